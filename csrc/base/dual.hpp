@@ -1,0 +1,62 @@
+// What every solver needs to know of the dual problem in pu_svm.hpp.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "pu_svm.hpp"
+
+namespace pu_svm {
+
+// The slope of a move that a bound forbids. Finite, so that differences of it are numbers.
+constexpr double blocked = 1e300;
+
+// A row's range. The dual's linear term has slope +1 below the kink and -1 above it.
+struct Box {
+  double lower, kink, upper;
+
+  Box(const Bounds& bounds, std::size_t row)
+      : lower(-bounds.negative[row]),
+        kink(bounds.positive[row] - bounds.negative[row]),
+        upper(bounds.positive[row]) {}
+
+  bool held_out() const { return lower == upper; }
+  double clip(double coef) const { return std::min(std::max(coef, lower), upper); }
+  bool is_free(double coef) const { return coef != lower && coef != kink && coef != upper; }
+
+  // With f = K coef, the optimum has  max(slope_up - f) <= bias <= min(slope_down - f).
+  double slope_up(double coef) const { return coef < kink ? 1 : coef < upper ? -1 : -blocked; }
+  double slope_down(double coef) const { return coef > kink ? -1 : coef > lower ? 1 : blocked; }
+
+  // Where the slope next changes.
+  double stop_up(double coef) const { return coef < kink ? kink : upper; }
+  double stop_down(double coef) const { return coef > kink ? kink : lower; }
+};
+
+// The most violating pair.
+struct Extremes {
+  double up = -blocked, down = blocked;
+
+  void include(double row_up, double row_down) {
+    up = std::max(up, row_up);
+    down = std::min(down, row_down);
+  }
+  double violation() const { return up - down; }
+  double middle() const { return (up + down) / 2; }
+};
+
+// The one place where a solve's arguments are checked.
+void validate(std::size_t rows, const Bounds&, const WarmStart&, const Settings&);
+
+// Zero, or the warm start moved inside the bounds and balanced.
+std::vector<double> feasible_start(const Bounds&, const WarmStart&);
+
+// Makes the coefficients sum to zero, if possible by moving only free ones.
+void restore_balance(const Bounds&, std::vector<double>& coef);
+
+// Takes `margins` without a bias, sets `violation` and `bias` by libSVM's rules, and adds the bias.
+void finish(const Bounds&, Solution&);
+
+[[noreturn]] void throw_overflow();
+
+}  // namespace pu_svm

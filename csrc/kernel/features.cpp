@@ -1,0 +1,108 @@
+#include "kernel/features.hpp"
+
+#include <numeric>
+
+namespace pu_svm {
+namespace {
+
+// Stores the row's tiled features, and returns its squared length over all features.
+template <class Real>
+double pack_row(const Layout& layout, const Matrix& matrix, std::size_t row, Real* tiled) {
+  const auto scaled = [&](std::size_t slot, double value) {
+    return Real((value - layout.centre[slot]) * layout.scale);
+  };
+  double rare_norm = 0;
+  if (layout.all_tiled && !matrix.sparse()) {
+    matrix.for_each(row, [&](std::size_t k, double value) { tiled[k] = scaled(k, value); });
+  } else {
+    for (std::size_t k = 0; k < layout.tiled; ++k) tiled[k] = scaled(k, 0);
+    matrix.for_each(row, [&](std::size_t column, double value) {
+      const std::size_t slot = std::size_t(layout.slot[column]);  // unused: beyond every slot
+      if (slot < layout.tiled) {
+        tiled[slot] = scaled(slot, value);
+      } else {
+        const double rounded = Real(value * layout.scale);
+        rare_norm += rounded * rounded;
+      }
+    });
+  }
+  double norm[4] = {rare_norm, 0, 0, 0};
+  std::size_t k = 0;
+  for (; k + 4 <= layout.tiled; k += 4) {
+    for (std::size_t l = 0; l < 4; ++l) norm[l] += double(tiled[k + l]) * tiled[k + l];
+  }
+  for (; k < layout.tiled; ++k) norm[0] += double(tiled[k]) * tiled[k];
+  return (norm[0] + norm[1]) + (norm[2] + norm[3]);
+}
+
+}  // namespace
+
+template <class Real>
+void RowFeatures<Real>::assign(const Layout& layout, const Matrix& matrix, std::size_t begin,
+                               std::size_t end, ThreadPool& pool) {
+  const std::size_t count = end - begin;
+  tiled.reserve(count * layout.tiled);
+  offsets.resize(count);
+  const double row_length = double(matrix.stored) / double(matrix.rows + 1);
+  const std::size_t step = items_per_task(2 * (double(layout.tiled) + row_length));
+  pool.run_ranges(count, step, [&](std::size_t first, std::size_t last) {
+    for (std::size_t k = first; k < last; ++k) {
+      const double norm = pack_row(layout, matrix, begin + k, tiled.data() + k * layout.tiled);
+      offsets[k] = Real((layout.transform == Transform::exp2 ? -norm : layout.kernel.coef0) / 2);
+    }
+  });
+  if (layout.rare == 0) return;
+  rare.starts.assign(1, 0);
+  rare.entries.clear();
+  for (std::size_t row = begin; row < end; ++row) {
+    if (row % 1024 == 0) pool.poll();
+    matrix.for_each(row, [&](std::size_t column, double value) {
+      const Index feature = layout.slot[column] - Index(layout.tiled);
+      if (feature >= 0 && value != 0) rare.entries.push_back({feature, Real(value * layout.scale)});
+    });
+    rare.starts.push_back(rare.entries.size());
+  }
+}
+
+template <class Real>
+void ColumnFeatures<Real>::assign(const Layout& layout, const RowFeatures<Real>& source,
+                                  const Indices& rows, std::size_t width, ThreadPool& pool) {
+  const std::size_t features = layout.tiled;
+  blocks = round_up(rows.size(), width) / width;
+  tiled.reserve(blocks * width * features);
+  offsets.assign(blocks * width, 0);
+  const std::size_t step = items_per_task(2 * double(width * features));
+  pool.run_ranges(blocks, step, [&](std::size_t first, std::size_t last) {
+    for (std::size_t column = first * width; column < last * width; ++column) {
+      const std::size_t row = std::size_t(rows[std::min(column, rows.size() - 1)]);
+      const Real* from = source.tiled.data() + row * features;
+      Real* to = tiled.data() + column / width * width * features + column % width;
+      for (std::size_t k = 0; k < features; ++k) to[k * width] = from[k];
+      offsets[column] = source.offsets[row];
+    }
+  });
+  if (layout.rare == 0) return;
+  // A counting sort. Each list's start is kept one place on, and moves back as the list fills.
+  rare.starts.assign(layout.rare + 2, 0);
+  for (Index row : rows) {
+    for (auto entry = source.rare.begin(row); entry != source.rare.end(row); ++entry) {
+      ++rare.starts[entry->index + 2];
+    }
+  }
+  std::partial_sum(rare.starts.begin(), rare.starts.end(), rare.starts.begin());
+  rare.entries.resize(rare.starts.back());
+  for (std::size_t column = 0; column < rows.size(); ++column) {
+    if (column % 1024 == 0) pool.poll();
+    const Index row = rows[column];
+    for (auto entry = source.rare.begin(row); entry != source.rare.end(row); ++entry) {
+      rare.entries[rare.starts[entry->index + 1]++] = {Index(column), entry->value};
+    }
+  }
+}
+
+template struct RowFeatures<float>;
+template struct RowFeatures<double>;
+template struct ColumnFeatures<float>;
+template struct ColumnFeatures<double>;
+
+}  // namespace pu_svm

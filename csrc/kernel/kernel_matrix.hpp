@@ -1,0 +1,39 @@
+// The kernel matrix of the training rows, as SMO uses it.
+#pragma once
+
+#include <memory>
+
+#include "kernel/evaluator.hpp"
+
+namespace pu_svm {
+
+// Arrays over columns are padded to a multiple of this, which every block width divides.
+constexpr std::size_t column_padding = 64;
+
+template <class Real>
+struct ColumnSet {
+  Indices rows;                   // in increasing order
+  ColumnFeatures<Real> features;  // packed on first use
+};
+
+template <class Real>
+class KernelMatrix {
+ public:
+  virtual ~KernelMatrix() = default;
+
+  // out[r][c] = K(rows[r], rows[c]), where rows are in increasing order
+  virtual void submatrix(const Indices& rows, Real* const* out, ThreadPool&) = 0;
+
+  // sum[c] += sum over r of coef[r] K(rows[r], columns.rows[c])
+  virtual void add_product(const Combination&, ColumnSet<Real>& columns, double* sum,
+                           ThreadPool&) = 0;
+};
+
+// Both borrow their arguments.
+template <class Real>
+std::unique_ptr<KernelMatrix<Real>> computed_kernel(const Layout&, const Matrix&,
+                                                    std::size_t cache_bytes, const Routines&,
+                                                    ThreadPool&);
+std::unique_ptr<KernelMatrix<double>> precomputed_kernel(const Matrix&, const Routines&);
+
+}  // namespace pu_svm

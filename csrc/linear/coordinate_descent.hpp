@@ -1,0 +1,19 @@
+#pragma once
+
+#include "linear/design.hpp"
+
+namespace pu_svm {
+
+// Dual coordinate descent with shrinking (Hsieh et al. 2008), keeping w = X' coef.
+//
+// One coordinate cannot move under sum(coef) = 0, so the constraint becomes an augmented
+// Lagrangian: bias * sum(coef) + (penalty / 2) sum(coef)^2, with bias += penalty * sum(coef) after
+// each epoch. The bias is then libSVM's, unregularised. An iteration is an epoch over the active
+// rows.
+//
+// Gives up, with Status::stalled, after visiting `max_passes` times as many rows as there are.
+Solution solve_coordinate_descent(const Design&, const std::vector<double>& squared_norms,
+                                  const Bounds&, const WarmStart&, const Settings&,
+                                  double max_passes, ThreadPool&);
+
+}  // namespace pu_svm

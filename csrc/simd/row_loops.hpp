@@ -1,0 +1,78 @@
+// Sums and products of stored rows.
+#pragma once
+
+#include "simd/pack.hpp"
+
+namespace pu_svm {
+namespace {
+
+// Reads a few rows side by side, each from end to end, which is what prefetchers follow best.
+template <std::size_t group, class Real>
+PU_SVM_INLINE void add_row_group(const Real* const* rows, const double* coef, std::size_t begin,
+                                 std::size_t end, double* sum) {
+  const Real* row[group];
+  Real factor[group];
+  PU_SVM_UNROLL
+  for (std::size_t r = 0; r < group; ++r) {
+    row[r] = rows[r];
+    factor[r] = Real(coef[r]);
+  }
+  std::size_t k = begin;
+  for (; k + lanes<Real> <= end; k += lanes<Real>) {
+    Pack<Real> partial{};
+    PU_SVM_UNROLL
+    for (std::size_t r = 0; r < group; ++r) partial += load(row[r] + k) * factor[r];
+    add_to<Real>(sum + k, partial);
+  }
+  for (; k < end; ++k) {
+    Real partial = 0;
+    PU_SVM_UNROLL
+    for (std::size_t r = 0; r < group; ++r) partial += row[r][k] * factor[r];
+    sum[k] += partial;
+  }
+}
+
+template <class Real>
+void add_rows(const Real* const* rows, const double* coef, std::size_t count, std::size_t begin,
+              std::size_t end, double* sum) {
+  std::size_t r = 0;
+  for (; r + 8 <= count; r += 8) add_row_group<8>(rows + r, coef + r, begin, end, sum);
+  for (; r < count; ++r) add_row_group<1>(rows + r, coef + r, begin, end, sum);
+}
+
+template <class Real>
+PU_SVM_INLINE Pack<double> load_as_double(const Real* from) {
+  double lane[lanes<double>];
+  for (std::size_t k = 0; k < lanes<double>; ++k) lane[k] = from[k];
+  return load(lane);
+}
+
+template <class Real>
+double dot(const Real* row, const double* weights, std::size_t count) {
+  constexpr std::size_t width = lanes<double>;
+  Pack<double> even{}, odd{};
+  std::size_t k = 0;
+  for (; k + 2 * width <= count; k += 2 * width) {
+    even += load_as_double(row + k) * load(weights + k);
+    odd += load_as_double(row + k + width) * load(weights + k + width);
+  }
+  double lane[width], sum = 0;
+  store(lane, even + odd);
+  for (; k < count; ++k) sum += row[k] * weights[k];
+  for (std::size_t half = width / 2; half > 0; half /= 2) {
+    for (std::size_t l = 0; l < half; ++l) lane[l] += lane[l + half];
+  }
+  return sum + lane[0];
+}
+
+template <class Real>
+void axpy(double factor, const Real* row, double* weights, std::size_t count) {
+  std::size_t k = 0;
+  for (; k + lanes<double> <= count; k += lanes<double>) {
+    store(weights + k, load(weights + k) + load_as_double(row + k) * factor);
+  }
+  for (; k < count; ++k) weights[k] += row[k] * factor;
+}
+
+}  // namespace
+}  // namespace pu_svm

@@ -1,0 +1,149 @@
+// Kernel values a tile at a time: the dot products stay in registers until they are transformed.
+#pragma once
+
+#include "simd/pack.hpp"
+
+namespace pu_svm {
+namespace {
+
+// As large as the registers allow: AVX-512 has 32, the others 16.
+constexpr std::size_t tile_rows = 6;
+constexpr std::size_t tile_packs = PU_SVM_VECTOR_BYTES == 64 ? 4 : 2;
+template <class Real>
+constexpr std::size_t block_width = tile_packs * lanes<Real>;
+
+// Sums run in Real for this many rows, then move to double.
+constexpr std::size_t rows_per_partial_sum = 8 * tile_rows;
+
+template <Transform transform, class Real>
+PU_SVM_INLINE Pack<Real> apply(Pack<Real> x, int degree) {
+  if constexpr (transform == Transform::exp2) {
+    return power_of_two<Real>(smaller(splat(Real(0)), x));
+  } else if constexpr (transform == Transform::tanh) {
+    const Pack<Real> doubled = x * Real(2.8853900817779268);  // 2 / log(2)
+    const Pack<Real> growth = power_of_two<Real>(smaller(doubled, splat(Real(64))));
+    return (growth - Real(1)) / (growth + Real(1));
+  } else if constexpr (transform == Transform::power) {
+    Pack<Real> power = splat(Real(1));
+    for (; degree > 0; degree /= 2, x = x * x) {
+      if (degree % 2) power = power * x;
+    }
+    return power;
+  } else {
+    return x;
+  }
+}
+
+template <class Real>
+using Tile = Pack<Real>[tile_rows][tile_packs];
+
+// Tiles past the last row repeat it.
+template <class Real>
+PU_SVM_INLINE std::size_t tile_row(const TileJob<Real>& job, std::size_t position) {
+  return smaller(position, job.row_count - 1);
+}
+
+template <class Real>
+PU_SVM_INLINE void dot_products(const TileJob<Real>& job, std::size_t first, std::size_t block,
+                                Tile<Real>& tile) {
+  const Real* row_values[tile_rows];
+  const Real* offsets = job.column_offsets + block * block_width<Real>;
+  PU_SVM_UNROLL
+  for (std::size_t r = 0; r < tile_rows; ++r) {
+    const std::size_t row = std::size_t(job.rows[tile_row(job, first + r)]);
+    row_values[r] = job.row_values + row * job.features;
+    PU_SVM_UNROLL
+    for (std::size_t p = 0; p < tile_packs; ++p) {
+      tile[r][p] = load(offsets + p * lanes<Real>) + job.row_offsets[row];
+    }
+  }
+  const Real* columns = job.column_values + block * job.features * block_width<Real>;
+  for (std::size_t k = 0; k < job.features; ++k, columns += block_width<Real>) {
+    Pack<Real> column[tile_packs];
+    PU_SVM_UNROLL
+    for (std::size_t p = 0; p < tile_packs; ++p) column[p] = load(columns + p * lanes<Real>);
+    PU_SVM_UNROLL
+    for (std::size_t r = 0; r < tile_rows; ++r) {
+      PU_SVM_UNROLL
+      for (std::size_t p = 0; p < tile_packs; ++p) tile[r][p] += column[p] * row_values[r][k];
+    }
+  }
+}
+
+template <Transform transform, class Real>
+void fill_as(const TileJob<Real>& job, Real* const* out, bool preloaded) {
+  for (std::size_t block = job.first_block; block < job.end_block; ++block) {
+    for (std::size_t first = 0; first < job.row_count; first += tile_rows) {
+      Tile<Real> tile;
+      dot_products(job, first, block, tile);
+      PU_SVM_UNROLL
+      for (std::size_t r = 0; r < tile_rows; ++r) {
+        if (first + r >= job.row_count) break;
+        PU_SVM_UNROLL
+        for (std::size_t p = 0; p < tile_packs; ++p) {
+          Real* to = out[first + r] + block * block_width<Real> + p * lanes<Real>;
+          const Pack<Real> dot = preloaded ? tile[r][p] + load(to) : tile[r][p];
+          store(to, apply<transform, Real>(dot, job.degree));
+        }
+      }
+    }
+  }
+}
+
+template <Transform transform, class Real>
+void accumulate_as(const TileJob<Real>& job, const double* coef, double* sum) {
+  for (std::size_t begin = 0; begin < job.row_count; begin += rows_per_partial_sum) {
+    const std::size_t count = smaller(rows_per_partial_sum, job.row_count - begin);
+    Real factor[rows_per_partial_sum] = {};
+    for (std::size_t r = 0; r < count; ++r) factor[r] = Real(coef[begin + r]);
+    for (std::size_t block = job.first_block; block < job.end_block; ++block) {
+      Pack<Real> partial[tile_packs] = {};
+      for (std::size_t first = 0; first < count; first += tile_rows) {
+        Tile<Real> tile;
+        dot_products(job, begin + first, block, tile);
+        PU_SVM_UNROLL
+        for (std::size_t r = 0; r < tile_rows; ++r) {
+          PU_SVM_UNROLL
+          for (std::size_t p = 0; p < tile_packs; ++p) {
+            partial[p] += apply<transform, Real>(tile[r][p], job.degree) * factor[first + r];
+          }
+        }
+      }
+      PU_SVM_UNROLL
+      for (std::size_t p = 0; p < tile_packs; ++p) {
+        add_to<Real>(sum + block * block_width<Real> + p * lanes<Real>, partial[p]);
+      }
+    }
+  }
+}
+
+template <class Real>
+void fill(const TileJob<Real>& job, Real* const* out, bool preloaded) {
+  switch (job.transform) {
+    case Transform::identity:
+      return fill_as<Transform::identity>(job, out, preloaded);
+    case Transform::power:
+      return fill_as<Transform::power>(job, out, preloaded);
+    case Transform::exp2:
+      return fill_as<Transform::exp2>(job, out, preloaded);
+    case Transform::tanh:
+      return fill_as<Transform::tanh>(job, out, preloaded);
+  }
+}
+
+template <class Real>
+void accumulate(const TileJob<Real>& job, const double* coef, double* sum) {
+  switch (job.transform) {
+    case Transform::identity:
+      return accumulate_as<Transform::identity>(job, coef, sum);
+    case Transform::power:
+      return accumulate_as<Transform::power>(job, coef, sum);
+    case Transform::exp2:
+      return accumulate_as<Transform::exp2>(job, coef, sum);
+    case Transform::tanh:
+      return accumulate_as<Transform::tanh>(job, coef, sum);
+  }
+}
+
+}  // namespace
+}  // namespace pu_svm

@@ -1,0 +1,51 @@
+from collections.abc import Callable
+from typing import Protocol
+
+from pu_svm._base.types import Floats, Rows
+
+SIMD_LEVELS: tuple[str, ...]
+KERNELS: tuple[str, ...]
+
+class _Kernel(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def gamma(self) -> float: ...
+    @property
+    def coef0(self) -> float: ...
+    @property
+    def degree(self) -> int: ...
+
+class Solution:
+    coef: Floats
+    margins: Floats
+    weights: Floats
+    bias: float
+    violation: float
+    iterations: int
+    status: str
+    method: str
+
+class Trainer:
+    def __init__(
+        self, X: Rows, kernel: _Kernel, method: str, cache_bytes: int, simd: str
+    ) -> None: ...
+    def solve(
+        self,
+        positive: Floats,
+        negative: Floats,
+        *,
+        start: Solution | None,
+        scale: float,
+        tol: float,
+        max_iter: int,
+        threads: int,
+        seed: int,
+        check: Callable[[], None] | None,
+    ) -> Solution: ...
+
+def available_simd_levels() -> tuple[str, ...]: ...
+def kernel_product(
+    support: Rows, coef: Floats, kernel: _Kernel, X: Rows, simd: str, tol: float, threads: int
+) -> Floats: ...
+def linear_product(weights: Floats, X: Rows, simd: str, threads: int) -> Floats: ...
