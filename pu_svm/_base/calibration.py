@@ -1,0 +1,129 @@
+"""Rising curves from a margin to a probability.
+
+Each is fitted to rows that count as positive with one weight and as negative with another.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.isotonic import isotonic_regression
+
+from pu_svm._base.types import Floats
+from pu_svm.exceptions import NothingLearnedWarning
+
+# Where a curve would be flat or fall, it rises this gently, so that it never changes a ranking.
+LEAST_SLOPE = 1e-6
+
+
+class Calibrator(Protocol):
+    def log_odds(self, margins: Floats) -> Floats:
+        """Finite, and strictly rising."""
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    slope: float
+    intercept: float
+
+    def log_odds(self, margins: Floats) -> Floats:
+        return self.slope * margins + self.intercept
+
+
+@dataclass(frozen=True)
+class Isotonic:
+    """Straight lines through the middles of the isotonic regression's steps."""
+
+    margins: tuple[float, ...]
+    probabilities: tuple[float, ...]
+
+    def log_odds(self, margins: Floats) -> Floats:
+        beyond = margins - np.clip(margins, self.margins[0], self.margins[-1])
+        return logit(np.interp(margins, self.margins, self.probabilities)) + LEAST_SLOPE * beyond
+
+
+def as_counts(positive: Floats, negative: Floats) -> tuple[Floats, Floats]:
+    """Weights as evidence: 2 is two rows, but weights scaled to a small total still count rows."""
+    total = positive + negative
+    scale = max(1.0, np.count_nonzero(total) / total.sum())
+    return scale * positive, scale * negative
+
+
+def fit_platt(
+    margins: Floats, positive: Floats, negative: Floats, resolution: float = 0.0
+) -> Sigmoid:
+    """Platt's sigmoid, with his smoothed targets, by Newton's method with backtracking.
+
+    Margins that differ by less than `resolution` differ by solver noise, and get no steep slope.
+    """
+    positive, negative = as_counts(positive, negative)
+    weights = positive + negative
+    n_positive, n_negative = positive.sum(), negative.sum()
+    targets = positive * (n_positive + 1) / (n_positive + 2) + negative / (n_negative + 2)
+    base_rate = targets.sum() / weights.sum()
+    centre = np.average(margins, weights=weights)
+    spread = np.sqrt(np.average((margins - centre) ** 2, weights=weights)) or 1.0
+    x = (margins - centre) / spread
+    ridge = weights.sum() * base_rate * (1 - base_rate) * (resolution / spread) ** 2 + 1e-12
+
+    def loss(slope: float, intercept: float) -> float:
+        z = slope * x + intercept
+        softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+        return float((weights * softplus - targets * z).sum() + ridge * slope**2 / 2)
+
+    point = np.array([0.0, logit(base_rate)])
+    best = loss(*point)
+    for _ in range(100):
+        p = expit(point[0] * x + point[1])
+        error, curvature = weights * p - targets, weights * p * (1 - p)
+        gradient = np.array([(error * x).sum() + ridge * point[0], error.sum()])
+        mixed = (curvature * x).sum()
+        hessian = [[(curvature * x * x).sum() + ridge, mixed], [mixed, curvature.sum() + 1e-12]]
+        step = np.linalg.solve(hessian, gradient)
+        if (step * gradient).sum() <= 1e-10 * best:
+            point -= step
+            break
+        while (value := loss(*(point - step))) > best and np.abs(step).max() > 1e-12:
+            step /= 2
+        point, best = point - step, value
+    if point[0] < 0:
+        point[1] = logit(base_rate)
+    slope = max(point[0] / spread, LEAST_SLOPE / max(spread, 1.0))
+    return Sigmoid(float(slope), float(point[1] - slope * centre))
+
+
+def fit_isotonic(margins: Floats, positive: Floats, negative: Floats) -> Isotonic:
+    used = positive + negative > 0
+    values, position = np.unique(margins[used], return_inverse=True)
+    weights = np.bincount(position, (positive + negative)[used])
+    fitted = isotonic_regression(
+        np.bincount(position, positive[used]) / weights, sample_weight=weights
+    )
+    levels, step = np.unique(np.clip(fitted, 1e-9, 1 - 1e-9).round(12), return_inverse=True)
+    middles = np.bincount(step, weights * values) / np.bincount(step, weights)
+    return Isotonic(tuple(middles.tolist()), tuple(levels.tolist()))
+
+
+def beats_chance(margins: Floats, positive: Floats, negative: Floats) -> bool:
+    """Whether the positives rank higher, by three standard errors (Wilcoxon's rank-sum test)."""
+    positive, negative = as_counts(positive, negative)
+    weights = positive + negative
+    position = np.unique(margins, return_inverse=True)[1]
+    tied = np.bincount(position, weights)
+    ranks = (np.cumsum(tied) - tied / 2)[position] / weights.sum() - 0.5
+    # The variance of the labels themselves, which for soft labels is less than p (1 - p).
+    surprise = positive - weights * positive.sum() / weights.sum()
+    variance = (surprise[weights > 0] ** 2 / weights[weights > 0]).sum() / 12
+    return bool((surprise * ranks).sum() > 3 * np.sqrt(variance) + 1e-9)
+
+
+def warn_if_nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> None:
+    if not beats_chance(margins, positive, negative):
+        warnings.warn(
+            "Nothing was learned: out of fold, the rows are ranked no better than chance could "
+            "rank them, so the probabilities say little beyond the base rate.",
+            NothingLearnedWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,107 @@
+"""Splits of the rows for out-of-fold margins."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from pu_svm._base.inputs import check_length
+from pu_svm._base.options import check_number
+from pu_svm._base.types import Floats, Integers, Mask
+
+MIN_PER_CLASS = 2
+
+
+class Fold(NamedTuple):
+    train: Mask
+    test: Mask
+
+
+def encode_groups(groups: Any, n_rows: int) -> Integers | None:
+    """Each row's group, numbered from 0."""
+    if groups is None:
+        return None
+    groups = np.asarray(groups)
+    check_length("groups", groups, n_rows)
+    try:
+        return np.unique(groups, return_inverse=True)[1]
+    except TypeError:
+        raise ValueError("groups has missing values, or values of several types") from None
+
+
+def deal(positive: Floats, negative: Floats, groups: Integers | None, seed: int) -> Integers:
+    """Each row's turn, when rows or groups are dealt out in order of their share of positives.
+
+    Unlike scikit-learn's stratified splitters, this takes soft labels, and rows of weight zero
+    (whose turn is -1) do not change where the others go.
+    """
+    units = np.arange(len(positive)) if groups is None else groups
+    total = np.bincount(units, positive + negative)
+    present = np.flatnonzero(total)
+    share = np.bincount(units, positive)[present] / total[present]
+    size = np.bincount(units, positive + negative > 0)[present]
+    chance = np.random.default_rng(seed).random(len(present))
+    turns = np.full(len(total), -1)
+    # The share is rounded, so that near-equal soft labels are dealt at random.
+    turns[present[np.lexsort((chance, size, np.ceil(8 * share) + (share == 1)))]] = np.arange(
+        len(present)
+    )
+    return turns[units]
+
+
+def count_units(weights: Floats, groups: Integers | None) -> int:
+    """How many rows, or groups if there are any, have some of this weight."""
+    return int(np.count_nonzero(weights if groups is None else np.bincount(groups, weights)))
+
+
+def check_splittable(positive: Floats, negative: Floats, groups: Integers | None) -> int:
+    """The most folds that can each have both classes."""
+    most = min(count_units(positive, groups), count_units(negative, groups))
+    if most < MIN_PER_CLASS:
+        raise ValueError(
+            f"Folds need a minimum of {MIN_PER_CLASS} {'rows' if groups is None else 'groups'} "
+            f"of each class, but one class has {most}"
+        )
+    return most
+
+
+def make_folds(
+    cv: Any, positive: Floats, negative: Floats, groups: Integers | None, seed: int
+) -> list[Fold]:
+    """Folds from a number, a splitter or a list of splits. Each row is tested at least once."""
+    if cv is None or isinstance(cv, Integral | float | str):
+        wanted = 5 if cv is None else cv
+        check_number("cv, unless it is a splitter,", wanted, at_least=2, integer=True)
+        count = min(int(wanted), check_splittable(positive, negative, groups))
+        fold_of_row = deal(positive, negative, groups, seed) % count
+        return [Fold(fold_of_row != k, fold_of_row == k) for k in range(count)]
+    folds = folds_from_splitter(cv, positive, negative, groups)
+    if not np.logical_or.reduce([fold.test for fold in folds]).all():
+        raise ValueError("cv must hold out every row at least once, as KFold does")
+    return folds
+
+
+def folds_from_splitter(
+    cv: Any, positive: Floats, negative: Floats, groups: Integers | None
+) -> list[Fold]:
+    rows = np.arange(len(positive))
+    splits = check_cv(cv).split(rows[:, None], (positive > negative).astype(int), groups)
+    folds = [Fold(np.isin(rows, train), np.isin(rows, test)) for train, test in splits]
+    if not folds:
+        raise ValueError("cv gave no splits")
+    for fold in folds:
+        if not (positive[fold.train].any() and negative[fold.train].any()):
+            raise ValueError("A training fold of cv has only one class: use a stratified splitter")
+        if groups is not None and np.isin(groups[fold.test], groups[fold.train]).any():
+            raise ValueError("cv splits a group: give a number of folds, or a group splitter")
+    return folds
+
+
+def pool_held_out(folds: list[Fold], margins: Iterable[Floats]) -> Floats:
+    """Joins the margins of each fold's test rows; a row tested several times gets their mean."""
+    total = np.zeros(len(folds[0].test))
+    for fold, values in zip(folds, margins, strict=True):
+        total[fold.test] += values
+    return total / np.sum([fold.test for fold in folds], axis=0)

@@ -1,0 +1,136 @@
+"""Checks of the data that an estimator is given."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from pu_svm._base.types import Data, Floats, Labels, Mask, Rows
+
+
+def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Rows:
+    """X as the core takes it, copied only if need be. Records or checks the column names."""
+    if sparse.issparse(X):
+        X = _canonical_csr(X)
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr",
+        dtype=[np.float64, np.float32],
+        order="C",
+        ensure_all_finite=False,
+    )
+    if not sparse.issparse(X):
+        X = np.require(X, requirements=["C", "A"])
+    check_finite(X, getattr(estimator, "feature_names_in_", None))
+    return X
+
+
+def _canonical_csr(X: Data) -> Rows:
+    # SciPy's own loops trust a matrix's indices, so these are checked before anything uses them.
+    # The checks work on a new object over the same arrays: the caller's matrix is never changed.
+    if X.ndim != 2:
+        raise ValueError(f"Expected a 2D sparse matrix, got one of shape {X.shape}")
+    compressed = {"csr": sparse.csr_array, "csc": sparse.csc_array, "bsr": sparse.bsr_array}
+    try:
+        if X.format in compressed:
+            X = compressed[X.format]((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if np.any(np.diff(X.indptr) < 0):
+                raise ValueError("indptr must not decrease")
+        else:
+            X = X.tocoo()
+            X = sparse.coo_array((X.data, (X.row, X.col)), shape=X.shape)
+    except ValueError as error:
+        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+    X = sparse.csr_array(X)
+    if not (X.has_canonical_format and X.data.flags.c_contiguous):
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def check_finite(X: Rows, names: Labels | None = None) -> None:
+    values = X.data if sparse.issparse(X) else X
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(values.sum()):
+            return
+    bad = np.flatnonzero(~np.isfinite(values))
+    if bad.size == 0:
+        return
+    if sparse.issparse(X):
+        row, column = int(np.searchsorted(X.indptr, bad[0], side="right")) - 1, X.indices[bad[0]]
+    else:
+        row, column = divmod(int(bad[0]), X.shape[1])
+    what = "NaN" if np.isnan(values.flat[bad[0]]) else "infinity"
+    name = "" if names is None else f" ({names[column]!r})"
+    others = f", and {bad.size - 1} more values that are not finite" if bad.size > 1 else ""
+    raise ValueError(f"X contains {what} at row {row}, column {column}{name}{others}")
+
+
+def check_length(name: str, values: Labels, n_rows: int) -> None:
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"{name} must have one entry for each of the {n_rows} rows; got shape {values.shape}"
+        )
+
+
+def check_values(name: str, values: Any, n_rows: int, at_most: float = np.inf) -> Floats:
+    """One finite, non-negative number for each row."""
+    checked = np.asarray(values, dtype=np.float64)
+    if checked.ndim == 0:
+        checked = np.full(n_rows, checked)
+    check_length(name, checked, n_rows)
+    bad = np.flatnonzero(~(np.isfinite(checked) & (checked >= 0) & (checked <= at_most)))
+    if bad.size:
+        value = checked[bad[0]]
+        cause = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else f"above {at_most}"
+        cause = "negative" if value < 0 else cause
+        raise ValueError(f"{name} is {cause} at row {bad[0]} (got {value})")
+    return checked
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = check_values("sample_weight", sample_weight, n_rows)
+    if not weights.any():
+        raise ValueError("sample_weight is zero for all rows: some weights must be above zero")
+    return weights
+
+
+def check_two_classes(y: Any, n_rows: int, advice: str) -> tuple[Labels, Mask]:
+    """The sorted classes, and which rows are of the second. `advice` is for more than two."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None")
+    y = column_or_1d(y, warn=True)
+    check_length("y", y, n_rows)
+    if y.dtype.kind in "fO":
+        for row in np.flatnonzero(~np.isfinite(y) if y.dtype.kind == "f" else _missing(y))[:1]:
+            raise ValueError(f"y contains NaN, infinity or a missing value at row {row}")
+    if y.dtype.kind not in "biu":
+        check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported, but y has {len(classes)} classes. {advice}"
+        )
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; a fit needs two")
+    return classes, y == classes[1]
+
+
+def _missing(labels: Labels) -> Mask:
+    return np.array([not isinstance(v, str) and str(v) in ("None", "nan", "<NA>") for v in labels])
+
+
+def check_class_totals(positive: Floats, negative: Floats, classes: Labels) -> None:
+    for label, weights in zip(classes.tolist(), (negative, positive), strict=True):
+        if not weights.any():
+            raise ValueError(
+                f"All the weights of class {label!r} are zero, which leaves only one class"
+            )

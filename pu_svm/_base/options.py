@@ -1,0 +1,57 @@
+"""Checks of an estimator's options."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str | None], also: str = "") -> None:
+    if not (isinstance(value, str | None) and value in choices):
+        listed = ", ".join(map(repr, choices)) + (f", or {also}" if also else "")
+        raise ValueError(f"{name} must be one of {listed}; got {value!r}")
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}")
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+    integer: bool = False,
+) -> None:
+    limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
+    number: Any = value
+    if not (
+        isinstance(value, Integral if integer else Real)
+        and math.isfinite(number)
+        and (above is None or number > above)
+        and (at_least is None or number >= at_least)
+        and (below is None or number < below)
+        and (at_most is None or number <= at_most)
+    ):
+        kind = "an integer" if integer else "a finite number"
+        limit = " and ".join(f"{word} {at}" for word, at in limits.items() if at is not None)
+        raise ValueError(f"{name} must be {f'{kind} {limit}'.strip()}; got {value!r}")
+
+
+def resolve_seed(random_state: Any) -> int:
+    """One seed for a whole fit. None is a fixed seed, so that a fit can always be repeated."""
+    if random_state is None:
+        return 0
+    if isinstance(random_state, Integral):
+        check_number("random_state", random_state, at_least=0, below=2**64, integer=True)
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,0 +1,169 @@
+"""The biased SVM of Liu et al. (2003), the paper's baseline."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+from tqdm import tqdm
+
+from pu_svm._base.folds import Fold, deal, folds_from_splitter, make_folds
+from pu_svm._base.options import check_number
+from pu_svm._base.types import Floats, Rows
+from pu_svm._pu.base import PUEstimator
+from pu_svm._pu.equations import pu_criterion
+from pu_svm._pu.sample import Sample
+from pu_svm._svm.problem import Problem
+from pu_svm._svm.svc import WeightedSVC, with_svm_tags
+
+PAPER_C_UNLABELED = tuple(k / 100 for k in range(1, 62, 2))
+PAPER_RATIOS = tuple(range(10, 201, 10))
+
+
+class BiasedSVC(PUEstimator):
+    """An SVM that takes unlabeled rows for negatives, but fines errors on labeled rows more.
+
+    Each pair of penalties is scored on held-out rows by recall^2 / p(predicted positive), and the
+    best is trained on all the rows. It gives no probabilities. Confirmed rows count as labeled in
+    that last fit alone.
+
+    Parameters
+    ----------
+    C_unlabeled : sequence of float, default=(0.01, 0.03, ..., 0.61)
+        The penalties to try on unlabeled rows.
+    ratios : sequence of float, default=(10, 20, ..., 200)
+        The penalties to try on labeled rows, as multiples of that on unlabeled rows.
+    cv : int, splitter, list of splits or None, default=None
+        None trains on 7/9 of the rows and scores on 2/9, as in the paper.
+    pos_label : label, default=None
+        As in `PUSVC`.
+    verbose : bool or None, default=None
+        Whether to show a progress bar on standard error. None shows it on a terminal.
+    kernel, degree, gamma, coef0, solver, tol, cache_size, max_iter, n_threads, random_state
+        As in `WeightedSVC`.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The chosen "C_unlabeled" and "ratio". Of equal scores, the smallest penalties win.
+    best_score_ : float
+    scores_ : ndarray of shape (len(C_unlabeled), len(ratios))
+        With both grids in increasing order.
+    estimator_ : WeightedSVC
+    n_fits_ : int
+        How many SVMs were trained.
+    """
+
+    def __init__(
+        self,
+        C_unlabeled: Any = PAPER_C_UNLABELED,
+        ratios: Any = PAPER_RATIOS,
+        *,
+        cv: Any = None,
+        pos_label: Any = None,
+        kernel: str = "linear",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        solver: str = "auto",
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        max_iter: int = -1,
+        n_threads: int | None = None,
+        random_state: Any = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.C_unlabeled = C_unlabeled
+        self.ratios = ratios
+        self.cv = cv
+        self.pos_label = pos_label
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.solver = solver
+        self.tol = tol
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_svm_tags(super().__sklearn_tags__(), self.kernel)
+
+    def _fit(self, X: Rows, sample: Sample) -> None:
+        penalties, ratios = (
+            _check_grid("C_unlabeled", self.C_unlabeled),
+            _check_grid("ratios", self.ratios),
+        )
+        problem = Problem(self, X, sample.weights, quiet=True)
+        folds = _validation_folds(self.cv, sample, problem.seed)
+        hide = None if self.verbose is None else not self.verbose
+        total = len(folds) * len(penalties) * len(ratios)
+        with tqdm(total=total, desc="Biased SVM", unit="fit", disable=hide) as progress:
+            tables = [_search(problem, sample, fold, penalties, ratios, progress) for fold in folds]
+        self.scores_ = np.mean(tables, axis=0)
+        row, column = np.unravel_index(np.argmax(self.scores_), self.scores_.shape)
+        C, ratio = penalties[row], ratios[column]
+        self.best_params_ = {"C_unlabeled": C, "ratio": ratio}
+        self.best_score_ = float(self.scores_[row, column])
+
+        positive = sample.weights * (sample.labeled | sample.confirmed)
+        solution = problem.solve(C * ratio * positive, C * (sample.weights - positive))
+        self.estimator_ = WeightedSVC._from_solution(problem, solution, C, np.array([1, ratio]))
+        self.n_fits_ = problem.n_solves
+        self.n_iter_ = self.estimator_.n_iter_
+        problem.warn_if_unconverged()
+
+    def _margin(self, X: Rows) -> Floats:
+        return self.estimator_._margin(X, self.n_threads)
+
+    _decision = _margin
+
+
+def _check_grid(name: str, grid: Any) -> list[float]:
+    values = np.ravel(grid).tolist()
+    if not values:
+        raise ValueError(f"{name} must hold at least one value")
+    for value in values:
+        check_number(f"Each of {name}", value, above=0)
+    return sorted(map(float, values))
+
+
+def _validation_folds(cv: Any, sample: Sample, seed: int) -> list[Fold]:
+    labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
+    if cv is None:
+        # Counted from the end, where the labeled rows are, so that even two of them are split.
+        turns = deal(labeled, unlabeled, sample.groups, seed)
+        test = np.isin((turns.max() - turns) % 9, (0, 4))
+        return [Fold(~test, test)]
+    if np.isscalar(cv):
+        return make_folds(cv, labeled, unlabeled, sample.groups, seed)
+    folds = folds_from_splitter(cv, labeled, unlabeled, sample.groups)
+    if not all(labeled[fold.test].any() for fold in folds):
+        raise ValueError("A test fold of cv has no labeled row: use a stratified splitter")
+    return folds
+
+
+def _search(
+    problem: Problem,
+    sample: Sample,
+    fold: Fold,
+    penalties: list[float],
+    ratios: list[float],
+    progress: tqdm,
+) -> list[list[float]]:
+    positive, negative = sample.labeled_weights * fold.train, sample.unlabeled_weights * fold.train
+    labeled, weights = sample.labeled[fold.test], sample.weights[fold.test]
+
+    def along_ratios(C: float) -> list[float]:
+        # A wider bound leaves the last solution feasible, and often still optimal.
+        solution, scores = None, []
+        for ratio in ratios:
+            solution = problem.solve(C * ratio * positive, C * negative, start=solution)
+            scores.append(pu_criterion(solution.margins[fold.test] > 0, labeled, weights))
+            with progress.get_lock():
+                progress.update()
+        return scores
+
+    return problem.map(along_ratios, penalties)

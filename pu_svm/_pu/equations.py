@@ -1,0 +1,47 @@
+"""The equations of Elkan and Noto (2008), under the paper's names.
+
+y is the true class and s = 1 marks a labeled row. g(x) = p(s=1 | x), and c = p(s=1 | y=1).
+"""
+
+import numpy as np
+
+from pu_svm._base.types import Floats, Mask
+
+
+def e1(g: Floats, labeled: Mask, weights: Floats) -> float:
+    """The mean of g over the labeled rows."""
+    return float(np.average(g[labeled], weights=weights[labeled]))
+
+
+def e2(g: Floats, labeled: Mask, weights: Floats) -> float:
+    """The labeled rows' share of the sum of g."""
+    return float((weights * g)[labeled].sum() / (weights * g).sum())
+
+
+def e3(g: Floats, labeled: Mask, weights: Floats) -> float:
+    """The largest g."""
+    return float(g[weights > 0].max())
+
+
+def lemma_1(g: Floats, c: float) -> Floats:
+    """p(y=1 | x) = g(x) / c. It passes 1 where g passes c."""
+    return g / c
+
+
+def w(log_odds_of_g: Floats, c: float) -> Floats:
+    """p(y=1 | x, s=0) = (1 - c) / c * g(x) / (1 - g(x)). It passes 1 where g passes c."""
+    return (1 - c) / c * np.exp(np.minimum(log_odds_of_g, 500))
+
+
+def expectation(
+    h_if_positive: Floats, h_if_negative: Floats, chance: Floats, weights: Floats
+) -> float:
+    """E[h(x, y)], where `chance` is 1 for a labeled row and w(x) for an unlabeled one."""
+    return float(np.average(chance * h_if_positive + (1 - chance) * h_if_negative, weights=weights))
+
+
+def pu_criterion(predicted: Mask, labeled: Mask, weights: Floats) -> float:
+    """recall^2 / p(predicted positive), of Lee and Liu (2003). Chance scores 1 at most."""
+    share = np.average(predicted, weights=weights)
+    recall = np.average(predicted[labeled], weights=weights[labeled])
+    return float(recall**2 / share) if share > 0 else 0.0

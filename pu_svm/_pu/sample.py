@@ -1,0 +1,86 @@
+"""What is known of the training rows, apart from their features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
+from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
+from pu_svm._base.types import Floats, Integers, Labels, Mask
+
+
+@dataclass(frozen=True)
+class Sample:
+    labels: Labels  # the user's names for unlabeled and labeled, in that order
+    labeled: Mask
+    weights: Floats
+    groups: Integers | None
+    confirmed: Mask  # unlabeled rows that a review found positive
+    rejected: Mask  # or negative
+
+    @property
+    def labeled_weights(self) -> Floats:
+        return self.weights * self.labeled
+
+    @property
+    def unlabeled_weights(self) -> Floats:
+        return self.weights * ~self.labeled
+
+    @property
+    def unknown(self) -> Mask:
+        return ~(self.labeled | self.confirmed | self.rejected)
+
+
+def check_sample(
+    y: Any, n_rows: int, sample_weight: Any, groups: Any, reviewed: Any, pos_label: Any
+) -> Sample:
+    advice = "y must have one value for labeled rows, and one for unlabeled rows."
+    labels, labeled = check_two_classes(y, n_rows, advice)
+    if _is_first(pos_label, labels):
+        labels, labeled = labels[::-1], ~labeled
+    verdicts = _check_reviewed(reviewed, labeled)
+    weights = check_weights(sample_weight, n_rows)
+    sample = Sample(
+        labels, labeled, weights, encode_groups(groups, n_rows), verdicts > 0, verdicts < 0
+    )
+    check_class_totals(sample.labeled_weights, sample.unlabeled_weights, labels)
+    for kind, part in (
+        ("labeled", sample.labeled_weights),
+        ("unlabeled", sample.unlabeled_weights),
+    ):
+        if (count := count_units(part, sample.groups)) < MIN_PER_CLASS:
+            units = "rows" if groups is None else "groups"
+            raise ValueError(
+                f"A fit needs at least {MIN_PER_CLASS} {kind} {units} (the minimum for folds), "
+                f"but there is only {count}"
+            )
+    return sample
+
+
+def _is_first(pos_label: Any, classes: Labels) -> bool:
+    names = classes.tolist()
+    if pos_label is None:
+        if isinstance(names[0], str | bytes):
+            raise ValueError(
+                f"y holds strings: set pos_label to the one of {names} that marks labeled rows"
+            )
+        return False
+    if pos_label not in names:
+        raise ValueError(f"pos_label is {pos_label!r}, but y holds {names}")
+    return bool(pos_label == names[0])
+
+
+def _check_reviewed(reviewed: Any, labeled: Mask) -> Labels:
+    if reviewed is None:
+        return np.zeros(len(labeled))
+    verdicts = np.asarray(reviewed)
+    check_length("reviewed", verdicts, len(labeled))
+    meaning = "reviewed must be +1 (confirmed), -1 (rejected) or 0 (not checked)"
+    if verdicts.dtype.kind not in "iuf":
+        raise ValueError(f"{meaning}; got values of type {verdicts.dtype}")
+    for row in np.flatnonzero(~np.isin(verdicts, (-1, 0, 1)))[:1]:
+        raise ValueError(f"{meaning}; row {row} has {verdicts[row]}")
+    for row in np.flatnonzero(labeled & (verdicts != 0))[:1]:
+        raise ValueError(f"reviewed is for unlabeled rows, but row {row} is labeled")
+    return verdicts

@@ -1,0 +1,1 @@
+"""The weighted SVM. It knows nothing of PU learning."""

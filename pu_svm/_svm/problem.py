@@ -1,0 +1,156 @@
+"""One matrix, on which any number of SVMs are trained: every fold, pass and C is other bounds."""
+
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from pu_svm import _core
+from pu_svm._base.folds import Fold, pool_held_out
+from pu_svm._base.options import check_choice, check_number, resolve_seed
+from pu_svm._base.types import Floats, Rows
+from pu_svm._svm.kernel import resolve_kernel
+from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
+from pu_svm._svm.machine import resolve_threads, simd_level
+
+SOLVERS = ("auto", "smo", "cd", "newton", "libsvm")
+Solution = _core.Solution | LibsvmSolution
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Problem:
+    """`options` has the SVM's settings as attributes, as each estimator does."""
+
+    def __init__(self, options: Any, X: Rows, weights: Floats, *, quiet: bool = False) -> None:
+        _check_solver_options(options)
+        self.options = options
+        self.kernel = resolve_kernel(options, X, weights)
+        self.seed = resolve_seed(options.random_state)
+        self.threads = resolve_threads(options.n_threads)
+        self.n_solves = 0
+        self.X = _check_precomputed(X) if self.kernel.name == "precomputed" else X
+        self._method = options.solver
+        if self.kernel.name != "linear" and self._method != "libsvm":
+            check_choice(
+                f"With kernel={options.kernel!r}, solver", self._method, ("auto", "smo", "libsvm")
+            )
+            self._method = "smo"
+        if self._method != "libsvm":
+            cache_bytes = min(int(options.cache_size * 2**20), sys.maxsize)
+            with overflow_as_value_error():
+                self._trainer = _core.Trainer(
+                    self.X, self.kernel, self._method, cache_bytes, simd_level()
+                )
+        self._verbose = options.verbose and not quiet
+        self._side_by_side = False
+        self._cancelled = threading.Event()
+        self._lock = threading.Lock()
+        self._shortfall: str | None = None
+
+    def solve(
+        self, positive: Floats, negative: Floats, start: Solution | None = None, scale: float = 1.0
+    ) -> Solution:
+        """Train with these bounds, from `start` with its coefficients multiplied by `scale`."""
+        solution: Solution
+        if self._method == "libsvm":
+            solution = solve_with_libsvm(self.X, self.kernel, positive, negative, self.options)
+        else:
+            with overflow_as_value_error():
+                solution = self._trainer.solve(
+                    positive,
+                    negative,
+                    start=start if isinstance(start, _core.Solution) else None,
+                    scale=scale,
+                    tol=self.options.tol,
+                    max_iter=self.options.max_iter,
+                    threads=1 if self._side_by_side else self.threads,
+                    seed=self.seed,
+                    check=self._raise_if_cancelled,
+                )
+        self._record(solution)
+        return solution
+
+    def solve_with_folds(
+        self, positive: Floats, negative: Floats, folds: list[Fold]
+    ) -> tuple[Solution, Floats]:
+        """The SVM on all the rows, and each row's margin from an SVM that did not see it.
+
+        No fold starts from the whole fit: what that knows of the held-out labels would survive
+        within the tolerance, and calibration magnifies it where the margins are nearly flat.
+        """
+        masks = [np.ones(len(positive), dtype=bool), *(fold.train for fold in folds)]
+        whole, *parts = self.map(lambda kept: self.solve(positive * kept, negative * kept), masks)
+        held_out = (part.margins[fold.test] for fold, part in zip(folds, parts, strict=True))
+        return whole, pool_held_out(folds, held_out)
+
+    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Run jobs that call `solve`. Linear solves are mostly serial, so they run side by side."""
+        parallel = self._method not in ("smo", "libsvm") and self.X.size > 10_000
+        if not parallel or self._side_by_side or min(self.threads, len(items)) < 2:
+            return [job(item) for item in items]
+        self._side_by_side = True
+        self._cancelled.clear()
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            return list(pool.map(job, items))
+        except BaseException:
+            self._cancelled.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+            self._side_by_side = False
+
+    def warn_if_unconverged(self) -> None:
+        """Call this once, at the end of a fit."""
+        if self._shortfall:
+            warnings.warn(self._shortfall, ConvergenceWarning, stacklevel=3)
+
+    def _raise_if_cancelled(self) -> None:
+        if self._side_by_side and self._cancelled.is_set():
+            raise CancelledError
+
+    def _record(self, solution: Solution) -> None:
+        self._raise_if_cancelled()
+        outcome = f"{solution.iterations} iterations, remaining violation {solution.violation:.3g}"
+        with self._lock:
+            self.n_solves += 1
+            if self._verbose:
+                print(f"[pu_svm] {solution.method}: {solution.status}, {outcome}", file=sys.stderr)
+        if solution.status != "converged":
+            limited = solution.status == "iteration_limit" and self.options.max_iter >= 0
+            advice = "Raise max_iter" if limited else "Scale the features, lower C or raise tol"
+            self._shortfall = (
+                f"The solver stopped short of tol={self.options.tol:g} ({outcome}). {advice}."
+            )
+
+
+@contextmanager
+def overflow_as_value_error() -> Iterator[None]:
+    """An overflow comes of bad input, which scikit-learn's tools expect as a ValueError."""
+    try:
+        yield
+    except OverflowError as error:
+        raise ValueError(str(error)) from None
+
+
+def _check_solver_options(options: Any) -> None:
+    check_choice("solver", options.solver, SOLVERS)
+    check_number("tol", options.tol, above=0)
+    check_number("cache_size", options.cache_size, above=0)
+    check_number("max_iter", options.max_iter, at_least=-1, below=2**63, integer=True)
+
+
+def _check_precomputed(X: Rows) -> Rows:
+    if sparse.issparse(X):
+        raise ValueError("A precomputed kernel must be dense, not sparse")
+    if X.shape[0] != X.shape[1]:
+        raise ValueError(f"A precomputed kernel must be square; got shape {X.shape}")
+    return X.astype(np.float64, copy=False)

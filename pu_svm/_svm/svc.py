@@ -1,0 +1,279 @@
+"""The SVM with a weight for each instance."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from pu_svm import _core
+from pu_svm._base.calibration import Sigmoid, fit_platt, warn_if_nothing_learned
+from pu_svm._base.class_weights import resolve_class_weight
+from pu_svm._base.decisions import labels_from, probabilities_from
+from pu_svm._base.fitting import all_or_nothing
+from pu_svm._base.folds import encode_groups, make_folds
+from pu_svm._base.inputs import (
+    check_class_totals,
+    check_rows,
+    check_two_classes,
+    check_values,
+    check_weights,
+)
+from pu_svm._base.options import check_flag, check_number
+from pu_svm._base.types import Data, Floats, Labels, Rows
+from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.problem import Problem, Solution, overflow_as_value_error
+
+# The options that the estimators built on this SVM pass on to it.
+SVM_OPTIONS = (
+    "kernel",
+    "degree",
+    "gamma",
+    "coef0",
+    "solver",
+    "tol",
+    "cache_size",
+    "max_iter",
+    "n_threads",
+    "random_state",
+    "verbose",
+)
+
+
+def with_svm_tags(tags: Tags, kernel: str) -> Tags:
+    tags.classifier_tags.multi_class = False
+    tags.input_tags.pairwise = kernel == "precomputed"
+    tags.input_tags.sparse = kernel != "precomputed"
+    return tags
+
+
+def _has_probabilities(svc: "WeightedSVC") -> bool:
+    if not svc.probability:
+        raise AttributeError("predict_proba needs probability=True")
+    return True
+
+
+class WeightedSVC(ClassifierMixin, BaseEstimator):
+    """libSVM's two-class C-SVC, with a weight for each row.
+
+    A row's bound is C x its class's weight x its own weight.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The penalty on hinge loss.
+    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}, default="linear"
+    degree : int, default=3
+        Of the polynomial kernel.
+    gamma : {"scale", "auto"} or float, default="scale"
+        "scale" is 1 / (features x the variance of X), with rows counted by their weights.
+        "auto" is 1 / features.
+    coef0 : float, default=0.0
+        The constant in the polynomial and sigmoid kernels.
+    probability : bool, default=False
+        Fit Platt's sigmoid to out-of-fold margins, using row weights but not class weights.
+        `decision_function` is then the log-odds, and `predict` follows it.
+    class_weight : dict, "balanced" or None, default=None
+        "balanced" gives both classes the same total weight.
+    cv : int, splitter or list of splits, default=5
+        The folds for `probability`. A number means shuffled, stratified folds.
+    solver : {"auto", "smo", "cd", "newton", "libsvm"}, default="auto"
+        "smo" takes any kernel. "cd" (coordinate descent) and "newton" are for the linear kernel,
+        where "auto" chooses between them by the shape of X. "libsvm" uses scikit-learn's `SVC`.
+    tol : float, default=1e-3
+        The largest violation of the optimality conditions that is accepted, as in libSVM.
+    cache_size : float, default=200
+        The most memory for kernel rows, in MB.
+    max_iter : int, default=-1
+        The most SMO steps, epochs or Newton steps. -1 stops only a hopeless fit.
+    n_threads : int or None, default=None
+        None uses the cores that the process may use, and obeys OMP_NUM_THREADS.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds and the order of coordinate descent. None is the same as 0.
+    verbose : bool, default=False
+        Report each solve on standard error.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    class_weight_ : ndarray of shape (2,)
+    support_ : ndarray of shape (n_SV,)
+        The caller's rows whose coefficient is not zero, those of `classes_[0]` first.
+    n_support_ : ndarray of shape (2,)
+    dual_coef_ : ndarray of shape (1, n_SV)
+    intercept_ : ndarray of shape (1,)
+    coef_ : ndarray of shape (1, n_features)
+        With the linear kernel.
+    support_vectors_ : array of shape (n_SV, n_features)
+        With the other computed kernels. A linear model needs none, and so stays small.
+    kernel_ : Kernel
+        The kernel's `name`, `gamma`, `coef0` and `degree`, as numbers.
+    calibrator_ : Sigmoid or None
+        The log-odds are `slope` x margin + `intercept`.
+    n_iter_ : ndarray of shape (1,)
+    solver_ : str
+        The method that finished the fit.
+    fit_status_ : int
+        0 if the fit reached `tol`, or else 1.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "linear",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        probability: bool = False,
+        class_weight: dict[Any, float] | str | None = None,
+        cv: Any = 5,
+        solver: str = "auto",
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        max_iter: int = -1,
+        n_threads: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.probability = probability
+        self.class_weight = class_weight
+        self.cv = cv
+        self.solver = solver
+        self.tol = tol
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Data, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train on two classes. `groups` keeps rows together in the folds for `probability`."""
+        with all_or_nothing(self):
+            X = check_rows(self, X, reset=True)
+            advice = "Wrap this estimator in sklearn.multiclass.OneVsRestClassifier."
+            classes, is_second = check_two_classes(y, X.shape[0], advice)
+            self._fit(X, classes, is_second.astype(np.float64), sample_weight, groups)
+        return self
+
+    def fit_soft(self, X: Data, p: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train with row i as class 1 with weight p[i], and as class 0 with weight 1 - p[i]."""
+        with all_or_nothing(self):
+            X = check_rows(self, X, reset=True)
+            p = check_values("p", p, X.shape[0], at_most=1)
+            self._fit(X, np.array([0, 1]), p, sample_weight, groups)
+        return self
+
+    def margin(self, X: Data) -> Floats:
+        """The raw SVM value of each row, which is positive on the side of `classes_[1]`."""
+        check_is_fitted(self)
+        return self._margin(check_rows(self, X, reset=False), self.n_threads)
+
+    def decision_function(self, X: Data) -> Floats:
+        """The margin, or with `probability=True` the log-odds of `classes_[1]`."""
+        margins = self.margin(X)
+        return margins if self.calibrator_ is None else self.calibrator_.log_odds(margins)
+
+    def predict(self, X: Data) -> Labels:
+        """The class on whose side `decision_function` falls."""
+        return labels_from(self.decision_function(X), self.classes_)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Data) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        log_odds = self.decision_function(X)
+        if self.calibrator_ is None:
+            raise ValueError("This model was fitted with probability=False: fit it again")
+        return probabilities_from(log_odds)
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_svm_tags(super().__sklearn_tags__(), self.kernel)
+
+    def _fit(self, X: Rows, classes: Labels, p: Floats, sample_weight: Any, groups: Any) -> None:
+        check_number("C", self.C, above=0)
+        check_flag("probability", self.probability)
+        weights = check_weights(sample_weight, X.shape[0])
+        groups = encode_groups(groups, X.shape[0])
+        positive, negative = weights * p, weights * (1 - p)
+        check_class_totals(positive, negative, classes)
+        factors = resolve_class_weight(self.class_weight, classes, positive, negative)
+        bounds = self.C * factors[1] * positive, self.C * factors[0] * negative
+        problem = Problem(self, X, weights)
+        calibrator = None
+        if self.probability:
+            folds = make_folds(self.cv, positive, negative, groups, problem.seed)
+            solution, held_out = problem.solve_with_folds(*bounds, folds)
+            calibrator = fit_platt(held_out, positive, negative, resolution=self.tol)
+            warn_if_nothing_learned(held_out, positive, negative)
+        else:
+            solution = problem.solve(*bounds)
+        self._adopt(problem, solution, classes, factors, calibrator)
+        problem.warn_if_unconverged()
+
+    @classmethod
+    def _from_solution(
+        cls, problem: Problem, solution: Solution, C: float, class_weight: Floats
+    ) -> Self:
+        """A fitted model of classes 0 and 1, for the estimators that drive a Problem themselves."""
+        options = {name: getattr(problem.options, name) for name in SVM_OPTIONS}
+        factors = None if np.all(class_weight == 1) else dict(enumerate(class_weight.tolist()))
+        model = cls(C, class_weight=factors, **options)
+        model._adopt(problem, solution, np.array([0, 1]), class_weight, None)
+        model.n_features_in_ = problem.X.shape[1]
+        if hasattr(problem.options, "feature_names_in_"):
+            model.feature_names_in_ = problem.options.feature_names_in_
+        return model
+
+    def _adopt(
+        self,
+        problem: Problem,
+        solution: Solution,
+        classes: Labels,
+        class_weight: Floats,
+        calibrator: Sigmoid | None,
+    ) -> None:
+        coef = solution.coef
+        sides = np.flatnonzero(coef < 0), np.flatnonzero(coef > 0)
+        self.classes_ = classes
+        self.class_weight_ = class_weight
+        self.kernel_ = problem.kernel
+        self.calibrator_ = calibrator
+        self.support_ = np.concatenate(sides).astype(np.int32)
+        self.n_support_ = np.array([len(side) for side in sides], dtype=np.int32)
+        self.dual_coef_ = coef[self.support_][None, :]
+        self.intercept_ = np.array([solution.bias])
+        self.n_iter_ = np.array([solution.iterations])
+        self.solver_ = solution.method
+        self.fit_status_ = int(solution.status != "converged")
+        self._tolerance = float(self.tol)
+        if problem.kernel.name == "linear":
+            weights = solution.weights if isinstance(solution, _core.Solution) else np.empty(0)
+            self.coef_ = (weights if weights.size else problem.X.T @ coef)[None, :]
+        elif problem.kernel.name != "precomputed":
+            self.support_vectors_ = problem.X[self.support_]
+
+    def _margin(self, X: Rows, n_threads: int | None) -> Floats:
+        simd, threads, coef = simd_level(), resolve_threads(n_threads), self.dual_coef_[0]
+        if self.kernel_.name == "linear":
+            product = _core.linear_product(self.coef_[0], X, simd, threads)
+        elif self.kernel_.name == "precomputed":
+            if sparse.issparse(X):
+                raise ValueError("A precomputed kernel must be dense, not sparse")
+            weights = np.bincount(self.support_, coef, X.shape[1]).astype(np.float64)
+            product = _core.linear_product(weights, X, simd, threads)
+        else:
+            with overflow_as_value_error():
+                product = _core.kernel_product(
+                    self.support_vectors_, coef, self.kernel_, X, simd, self._tolerance, threads
+                )
+        for row in np.flatnonzero(~np.isfinite(product))[:1]:
+            raise ValueError(f"The margin of row {row} overflows: scale the features")
+        return product + self.intercept_[0]
