@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 from pu_svm._base.types import Floats, Rows
 
@@ -49,3 +49,4 @@ def kernel_product(
     support: Rows, coef: Floats, kernel: _Kernel, X: Rows, simd: str, tol: float, threads: int
 ) -> Floats: ...
 def linear_product(weights: Floats, X: Rows, simd: str, threads: int) -> Floats: ...
+def parse_libsvm_text(text: bytes, max_index: int) -> dict[str, Any]: ...

@@ -273,3 +273,6 @@ def linear_product(const double[::1] weights not None, X, simd, int threads):
     with watch, nogil:
         c_linear_product(c_weights, rows.view, level, settings, out)
     return result
+
+
+include "_core_text.pxi"

@@ -1,0 +1,138 @@
+"""What the text of one cell means: a number, a date, a missing value or a name."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+DATE = "date"  # the unit of a column of dates, which count as days
+
+_MISSING = frozenset(
+    {"", "-", ".", "?", "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "\\n", "missing"}
+    | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+_NUMBER = re.compile(
+    r"(?P<sign>[-+(]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,']| (?=\d{3}))*+)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?P<after> ?[$€£¥₹%]| ?°[CF]?| [^\W\d][^\s\d)]{0,7}[23]?|)(?P<close>[-)]?)"
+)
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
+_WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,]0{0,2})?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
+_DATE = re.compile(
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d|\d{{4}})|(?:19|20)\d\d-[01]\d"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[t ,]+{_CLOCK})?|{_CLOCK}",
+    re.IGNORECASE,
+)
+
+
+class AmbiguousNumber(ValueError):
+    """A number such as 1,234, in a file that does not show which mark is decimal."""
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_date(cell: str) -> bool:
+    return len(cell) < 50 and _DATE.fullmatch(cell) is not None
+
+
+def _match_number(cell: str) -> re.Match[str] | None:
+    if len(cell) > 400:
+        return None
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'")
+    return _NUMBER.fullmatch(cell)
+
+
+def _decimal_mark(digits: str) -> str | None:
+    """The decimal mark that `digits` implies: "" if it has no marks, None if it could be either."""
+    if _EITHER_WAY.fullmatch(digits):
+        return None
+    last = max(digits.rfind("."), digits.rfind(","))
+    if last < 0:
+        return ""
+    mark = digits[last]
+    return mark if digits.count(mark) == 1 else ".,".replace(mark, "")
+
+
+def split_number(cell: str, decimal: str | None = ".") -> tuple[float, str] | None:
+    """The value and the unit of a number as people write them, or None if `cell` is not one."""
+    match = _match_number(cell)
+    if not match or (match["sign"] == "(") != (match["close"] == ")"):
+        return None
+    mark = _decimal_mark(match["digits"])
+    if mark is None:
+        if decimal is None:
+            raise AmbiguousNumber(cell)
+        mark = decimal
+    whole, _, fraction = match["digits"].partition(mark or ".")
+    if _GROUPED.fullmatch(whole):
+        whole = re.sub(r"\D", "", whole)
+    signs = match["sign"] + match["inner"] + match["close"].strip(")")
+    if not (whole + fraction).isdecimal() or len(signs) > 1:
+        return None
+    value = float(f"{whole}.{fraction}{match['exponent'] or ''}")
+    return -value if signs in ("-", "(") else value, match["before"] + match["after"].strip()
+
+
+def is_number(cell: str) -> bool:
+    return split_number(cell) is not None
+
+
+def to_number(cell: str, decimal: str | None, unit: str) -> float:
+    """The value of `cell`, NaN if it is missing. Raises ValueError if it is something else."""
+    if is_missing(cell):
+        return math.nan
+    if unit == DATE:
+        moment = datetime.fromisoformat(cell)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+    number = split_number(cell, decimal)
+    if number is None or number[1] not in ("", unit):
+        raise ValueError(cell)
+    return number[0]
+
+
+def guess_decimal(cells: Iterable[str], presume_point: bool) -> str | None:
+    """The decimal mark that most of the numbers show, or None if none shows it."""
+    votes = {".": 0, ",": 0}
+    has_point = False
+    for cell in cells:
+        if ("." in cell or "," in cell) and (match := _match_number(cell)):
+            has_point |= "." in cell
+            if (mark := _decimal_mark(match["digits"])) and is_number(cell):
+                votes[mark] += 1
+                if votes[mark] == 200:
+                    break
+    if votes[","] > votes["."]:
+        return ","
+    return "." if votes["."] or (has_point and presume_point) else None
+
+
+def fold(text: str) -> str:
+    """`text` without differences of case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+
+
+def to_key(cell: str) -> str:
+    """The form in which labels and categories are compared: "Yes" is "yes", "+1.0" is "1"."""
+    key = fold(cell)
+    if whole := _WHOLE.fullmatch(key):
+        return whole[2] if whole[1] != "-" or whole[2] == "0" else f"-{whole[2]}"
+    return key
+
+
+def to_id(cell: str) -> str:
+    if cell.endswith(".0") and cell[:-2].isdecimal():
+        return cell[:-2]
+    if not cell.isascii():
+        return unicodedata.normalize("NFC", cell)
+    return "" if cell in ("NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A") else cell
+
+
+def number_to_text(value: float) -> str:
+    return "" if value != value else repr(value).removesuffix(".0")

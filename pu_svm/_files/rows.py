@@ -1,0 +1,122 @@
+"""What every reader yields: a run of rows from one file."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pu_svm._files import cells
+from pu_svm._files.messages import quote, quote_some
+from pu_svm.exceptions import InputError
+
+
+def position_names(width: int) -> list[str]:
+    return [f"column{position}" for position in range(1, width + 1)]
+
+
+def text_array(texts: Iterable[str]) -> np.ndarray:
+    return np.fromiter(texts, object)
+
+
+def find_name(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that is `name`, or else differs from it only in case or spacing."""
+    if name in names:
+        return name
+    folded = cells.fold(name)
+    alike = [other for other in names if cells.fold(other) == folded]
+    return alike[0] if len(alike) == 1 else None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A run of rows from one file."""
+
+    file: str
+    row: np.ndarray  # data rows, from 1
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # each numeric, or of str objects
+    matrix: Any = None  # CSR features of libSVM and .npz files; column j is libSVM's index j
+    line: np.ndarray | None = None
+    layout: str = ""  # how the file was read, in words
+    named: bool = True  # false if the columns are only numbered
+    decimal: str | None = "."
+    file_index: int = 0  # the file's place among the inputs
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def places(self) -> np.ndarray:
+        """A number for each row that rises through all the inputs."""
+        return self.row + (self.file_index << 40)
+
+    def take(self, which: Any) -> "Rows":
+        return replace(
+            self,
+            row=self.row[which],
+            columns={name: column[which] for name, column in self.columns.items()},
+            matrix=None if self.matrix is None else self.matrix[which],
+            line=None if self.line is None else self.line[which],
+        )
+
+    def error(self, index: int, cause: str) -> InputError:
+        place = f"row {self.row[index]}" if self.line is None else f"line {self.line[index]}"
+        return InputError(f"{self.file}, {place}: {cause}")
+
+    def has(self, name: str) -> bool:
+        return find_name(name, self.columns) is not None
+
+    def column(self, name: str) -> np.ndarray:
+        found = find_name(name, self.columns)
+        if found is None:
+            present = quote_some(self.columns) or "none"
+            raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
+        return self.columns[found]
+
+    def texts(self, name: str) -> np.ndarray:
+        column = self.column(name)
+        if column.dtype == object:
+            return column
+        return text_array(map(cells.number_to_text, column.tolist()))
+
+    def ids(self, name: str) -> np.ndarray:
+        """The column's cells as ids are compared: exactly, except that 12.0 is 12."""
+        return text_array(map(cells.to_id, self.texts(name)))
+
+    def keys(self, name: str) -> np.ndarray:
+        """The column's cells in the form in which labels and categories are compared."""
+        texts = self.texts(name)
+        keys = {text: cells.to_key(text) for text in set(texts)}
+        return text_array(map(keys.__getitem__, texts))
+
+    def numbers(self, name: str, unit: str = "") -> np.ndarray:
+        """The column as finite floats, with NaN for missing values."""
+        column = self.column(name)
+        values = self._parse(name, column, unit) if column.dtype == object else column.astype(float)
+        if (infinite := np.isinf(values)).any():
+            index = int(infinite.argmax())
+            raise self.error(index, f"{quote(column[index])} in column {quote(name)} is not finite")
+        return values
+
+    def _parse(self, name: str, column: np.ndarray, unit: str) -> np.ndarray:
+        joined = "".join(column)
+        # float() is many times faster, but it reads 1_0 as ten and every point as decimal.
+        if unit != cells.DATE and "_" not in joined and (self.decimal == "." or "." not in joined):
+            with suppress(ValueError):
+                return np.array([float(cell) if cell else math.nan for cell in column])
+        values = dict.fromkeys(column, math.nan)
+        for cell in values:
+            try:
+                values[cell] = cells.to_number(cell, self.decimal, unit)
+            except ValueError as error:
+                if isinstance(error, cells.AmbiguousNumber):
+                    cause = "could hold a decimal or a thousands mark; set --decimal"
+                elif unit == cells.DATE:
+                    cause = "is not a date of the form 2024-01-31"
+                else:
+                    cause = "is not a number; correct it, or train with --categorical or --ignore"
+                index = column.tolist().index(cell)
+                raise self.error(index, f"{quote(cell)} in column {quote(name)} {cause}") from None
+        return np.fromiter(map(values.__getitem__, column), float, len(column))
