@@ -5,6 +5,9 @@ class InputError(ValueError):
     """A file cannot be used. The message names the file, the line if there is one, and why."""
 
 
+"""Warnings that a result should not be taken at face value, and errors."""
+
+
 class PUWarning(UserWarning):
     """The base of this package's warnings."""
 
@@ -19,3 +22,19 @@ class NothingLearnedWarning(PUWarning):
 
 class FewLabelsWarning(PUWarning):
     """There are too few labeled rows for a reliable estimate of c."""
+
+
+class LabelsStandApartWarning(PUWarning):
+    """Almost no unlabeled row resembles the labeled ones, so a feature may give the label away."""
+
+
+class BiasedLabelsWarning(PUWarning):
+    """The evidence conflicts so much that the labels are probably no random sample."""
+
+
+class PriorWarning(PUWarning):
+    """The given prior or c implies more positives than the data allow."""
+
+
+class PriorNeededError(ValueError, AttributeError):
+    """A case-control model without a prior was asked for something that needs one."""

@@ -1,6 +1,7 @@
 """Every estimator behaves as scikit-learn's tools expect."""
 
 import pickle
+from dataclasses import is_dataclass
 
 import numpy as np
 import pytest
@@ -65,7 +66,7 @@ def test_grid_search_over_a_pipeline_with_labeled_rows_first(model):
 
 
 def assert_same_state(left, right):
-    if hasattr(left, "get_params"):
+    if hasattr(left, "get_params") or is_dataclass(left):
         assert vars(left).keys() == vars(right).keys()
         for name, value in vars(left).items():
             assert_same_state(value, getattr(right, name))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.isotonic import isotonic_regression
 
@@ -30,6 +31,9 @@ class Sigmoid:
 
     def log_odds(self, margins: Floats) -> Floats:
         return self.slope * margins + self.intercept
+
+    def shifted(self, by: float) -> "Sigmoid":
+        return Sigmoid(self.slope, float(self.intercept + by))
 
 
 @dataclass(frozen=True)
@@ -119,11 +123,28 @@ def beats_chance(margins: Floats, positive: Floats, negative: Floats) -> bool:
     return bool((surprise * ranks).sum() > 3 * np.sqrt(variance) + 1e-9)
 
 
+def nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> str | None:
+    if beats_chance(margins, positive, negative):
+        return None
+    return (
+        "Nothing was learned: out of fold, the rows are ranked no better than chance could "
+        "rank them, so the probabilities say little beyond the base rate."
+    )
+
+
 def warn_if_nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> None:
-    if not beats_chance(margins, positive, negative):
-        warnings.warn(
-            "Nothing was learned: out of fold, the rows are ranked no better than chance could "
-            "rank them, so the probabilities say little beyond the base rate.",
-            NothingLearnedWarning,
-            stacklevel=4,
+    if message := nothing_learned(margins, positive, negative):
+        warnings.warn(message, NothingLearnedWarning, stacklevel=4)
+
+
+def shift_to_total(log_odds: Floats, weights: Floats, total: float) -> float:
+    """What to add to the log-odds for the weighted probabilities to sum to `total`."""
+    used = weights > 0
+    log_odds, weights = log_odds[used], weights[used]
+    share = np.clip(total / weights.sum(), 1e-12, 1 - 1e-9)
+    low, high = logit(share) - log_odds.max() - 1, logit(share) - log_odds.min() + 1
+    return float(
+        brentq(
+            lambda shift: np.average(expit(log_odds + shift), weights=weights) - share, low, high
         )
+    )

@@ -18,7 +18,7 @@ def probabilities_from(log_odds: Floats) -> Floats:
 
 def clipped_log_odds(probability: Floats, margins: Floats) -> Floats:
     """The logit of a probability that rises with the margin; past 0 or 1 it goes on rising."""
-    edge = 1e-12
+    edge = 1e-10  # any nearer to 1, the logit is mostly rounding error
     clipped = np.clip(probability, edge, 1 - edge)
     side = np.sign(probability - clipped)
     # Positive and strictly rising over all the reals, and never lost to underflow.

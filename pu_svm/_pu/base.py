@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from pu_svm._base.decisions import labels_from
 from pu_svm._base.fitting import all_or_nothing
 from pu_svm._base.inputs import check_length, check_rows, check_weights
-from pu_svm._base.types import Data, Floats, Labels
+from pu_svm._base.types import Data, Floats, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample, check_sample
 
@@ -65,7 +65,7 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         labeled, weights = y == self.pos_label_, check_weights(sample_weight, len(y))
         if not weights[labeled].any():
             raise ValueError(f"A score needs labeled rows, but no row of y is {self.pos_label_!r}")
-        return pu_criterion(predicted, labeled, weights)
+        return pu_criterion(predicted, weights * labeled, self._population(labeled, weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -75,6 +75,9 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _check_rows(self, X: Data, *, reset: bool) -> Data:
         return check_rows(self, X, reset=reset)
+
+    def _population(self, labeled: Mask, weights: Floats) -> Floats:
+        return weights
 
     def _rows_to_score(self, X: Data) -> Data:
         check_is_fitted(self)

@@ -161,7 +161,7 @@ def _search(
         solution, scores = None, []
         for ratio in ratios:
             solution = problem.solve(C * ratio * positive, C * negative, start=solution)
-            scores.append(pu_criterion(solution.margins[fold.test] > 0, labeled, weights))
+            scores.append(pu_criterion(solution.margins[fold.test] > 0, weights * labeled, weights))
             with progress.get_lock():
                 progress.update()
         return scores

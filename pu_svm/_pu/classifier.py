@@ -1,6 +1,6 @@
 """The method of Elkan and Noto on any scikit-learn classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,7 +17,8 @@ from pu_svm._base.folds import Fold, pool_held_out
 from pu_svm._base.inputs import check_finite
 from pu_svm._base.options import resolve_seed
 from pu_svm._base.types import Data, Floats, Integers, Mask
-from pu_svm._pu.elkan_noto import ElkanNoto, Pass
+from pu_svm._pu.elkan_noto import ElkanNoto
+from pu_svm._pu.learner import Pass
 from pu_svm._pu.sample import Sample
 
 
@@ -62,6 +63,19 @@ class ClassifierLearner:
             model = PrecomputedModel(model, rows)
         return Pass(model, pool_held_out(folds, map(held_out, folds)))
 
+    def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
+        if isinstance(model, PrecomputedModel):
+            return None, None
+        X, names = self.X, getattr(self.X, "columns", None)
+        if isinstance(model, Pipeline) and len(model) > 1:
+            X = model[:-1].transform(X)
+            try:
+                names = model[:-1].get_feature_names_out()
+            except AttributeError:
+                names = None
+        X = X if sparse.issparse(X) else np.asarray(X)
+        return (X, names) if X.ndim == 2 and X.dtype.kind in "biuf" else (None, None)
+
     def _train(self, positive: Floats, negative: Floats, kept: Mask) -> tuple[Any, Integers]:
         weights = np.column_stack([negative, positive]) * kept[:, None]
         rows, y = np.nonzero(weights)
@@ -105,11 +119,11 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
     estimator : classifier or Pipeline
         It is cloned, and gets X as it was given. It needs `decision_function` or
         `predict_proba`, and for the weighted method `sample_weight`.
-    calibration : {"platt", "isotonic"} or None, default="platt"
+    calibration : {"ceiling", "platt", "isotonic"} or None, default="ceiling"
         None trusts the classifier's own `predict_proba`.
     random_state : int, RandomState or None, default=None
         Seeds the folds. None is the same as 0.
-    method, label_frequency, cv, pos_label
+    method, label_frequency, scenario, prior, confidence, cv, pos_label
         As in `PUSVC`, whose fitted attributes this has too.
     """
 
@@ -120,8 +134,11 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
         estimator: Any,
         *,
         method: str = "weighted",
-        calibration: str | None = "platt",
-        label_frequency: str | float = "e1",
+        calibration: str | None = "ceiling",
+        label_frequency: str | float = "auto",
+        scenario: str = "single",
+        prior: float | str | None = None,
+        confidence: float = 0.95,
         cv: Any = 5,
         pos_label: Any = None,
         random_state: Any = None,
@@ -130,6 +147,9 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
         self.method = method
         self.calibration = calibration
         self.label_frequency = label_frequency
+        self.scenario = scenario
+        self.prior = prior
+        self.confidence = confidence
         self.cv = cv
         self.pos_label = pos_label
         self.random_state = random_state
@@ -155,7 +175,9 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
         self._uses_probabilities = self.calibration is None
         seed = resolve_seed(self.random_state)
         with locating_bad_values(X):
-            self._run(ClassifierLearner(self.estimator, X, self._uses_probabilities, seed), sample)
+            self._run(
+                ClassifierLearner(self.estimator, X, self._uses_probabilities, seed), X, sample
+            )
 
     def _check_abilities(self, sample: Sample) -> None:
         name = type(self.estimator).__name__

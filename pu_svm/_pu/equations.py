@@ -3,24 +3,26 @@
 y is the true class and s = 1 marks a labeled row. g(x) = p(s=1 | x), and c = p(s=1 | y=1).
 """
 
+from typing import Any
+
 import numpy as np
 
 from pu_svm._base.types import Floats, Mask
 
 
-def e1(g: Floats, labeled: Mask, weights: Floats) -> float:
-    """The mean of g over the labeled rows."""
-    return float(np.average(g[labeled], weights=weights[labeled]))
+def e1(g: Floats, labeled: Floats) -> Floats:
+    """The mean of g over the labeled rows. `labeled` is their weight, and 0 for the others."""
+    return (labeled * g).sum(axis=-1) / labeled.sum(axis=-1)
 
 
-def e2(g: Floats, labeled: Mask, weights: Floats) -> float:
+def e2(g: Floats, labeled: Floats, weights: Floats) -> Floats:
     """The labeled rows' share of the sum of g."""
-    return float((weights * g)[labeled].sum() / (weights * g).sum())
+    return (labeled * g).sum() / (weights * g).sum()
 
 
-def e3(g: Floats, labeled: Mask, weights: Floats) -> float:
+def e3(g: Floats, weights: Floats) -> Floats:
     """The largest g."""
-    return float(g[weights > 0].max())
+    return g[weights > 0].max()
 
 
 def lemma_1(g: Floats, c: float) -> Floats:
@@ -33,6 +35,11 @@ def w(log_odds_of_g: Floats, c: float) -> Floats:
     return (1 - c) / c * np.exp(np.minimum(log_odds_of_g, 500))
 
 
+def n_hidden(c: Any, n_labeled: Any) -> Any:
+    """How many positives go unlabeled beside those that were labeled, each with chance c."""
+    return n_labeled * (1 - c) / c
+
+
 def expectation(
     h_if_positive: Floats, h_if_negative: Floats, chance: Floats, weights: Floats
 ) -> float:
@@ -40,8 +47,8 @@ def expectation(
     return float(np.average(chance * h_if_positive + (1 - chance) * h_if_negative, weights=weights))
 
 
-def pu_criterion(predicted: Mask, labeled: Mask, weights: Floats) -> float:
+def pu_criterion(predicted: Mask, labeled: Floats, population: Floats) -> float:
     """recall^2 / p(predicted positive), of Lee and Liu (2003). Chance scores 1 at most."""
-    share = np.average(predicted, weights=weights)
-    recall = np.average(predicted[labeled], weights=weights[labeled])
+    share = np.average(predicted, weights=population)
+    recall = np.average(predicted, weights=labeled)
     return float(recall**2 / share) if share > 0 else 0.0

@@ -31,16 +31,20 @@ class Sample:
     def unknown(self) -> Mask:
         return ~(self.labeled | self.confirmed | self.rejected)
 
+    @property
+    def effective_labels(self) -> float:
+        """How many independent rows of equal weight would tell as much as the labeled ones."""
+        weights = self.labeled_weights / self.labeled_weights.max()
+        units = weights if self.groups is None else np.bincount(self.groups, weights)
+        return float(units.sum() ** 2 / (units**2).sum())
+
 
 def check_sample(
     y: Any, n_rows: int, sample_weight: Any, groups: Any, reviewed: Any, pos_label: Any
 ) -> Sample:
-    advice = "y must have one value for labeled rows, and one for unlabeled rows."
-    labels, labeled = check_two_classes(y, n_rows, advice)
-    if _is_first(pos_label, labels):
-        labels, labeled = labels[::-1], ~labeled
+    labels, labeled = check_labels(y, n_rows, pos_label)
     verdicts = _check_reviewed(reviewed, labeled)
-    weights = check_weights(sample_weight, n_rows)
+    weights = check_weights(sample_weight, n_rows).copy()
     sample = Sample(
         labels, labeled, weights, encode_groups(groups, n_rows), verdicts > 0, verdicts < 0
     )
@@ -56,6 +60,13 @@ def check_sample(
                 f"but there is only {count}"
             )
     return sample
+
+
+def check_labels(y: Any, n_rows: int, pos_label: Any) -> tuple[Labels, Mask]:
+    """The names for unlabeled and labeled, in that order, and which rows are labeled."""
+    advice = "y must have one value for labeled rows, and one for unlabeled rows."
+    labels, second = check_two_classes(y, n_rows, advice)
+    return (labels[::-1], ~second) if _is_first(pos_label, labels) else (labels, second)
 
 
 def _is_first(pos_label: Any, classes: Labels) -> bool:

@@ -2,40 +2,15 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.utils import Tags
 
-from pu_svm._base.class_weights import resolve_class_weight
-from pu_svm._base.folds import Fold
 from pu_svm._base.options import check_number
 from pu_svm._base.types import Floats, Rows
-from pu_svm._pu.elkan_noto import ElkanNoto, Pass
+from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.sample import Sample
+from pu_svm._pu.svm_learner import SvmLearner
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, with_svm_tags
-
-
-class SvmLearner:
-    """Every fold of both passes is one Problem with other bounds, so they share a kernel cache."""
-
-    def __init__(self, problem: Problem, C: float, class_weight: Any) -> None:
-        self.problem, self.C, self.class_weight = problem, C, class_weight
-        self.seed, self.resolution = problem.seed, problem.options.tol
-
-    def first_pass(self, sample: Sample, folds: list[Fold]) -> Pass:
-        positive, negative = sample.labeled_weights, sample.unlabeled_weights
-        factors = resolve_class_weight(self.class_weight, sample.labels, positive, negative)
-        return self._train(positive, negative, factors, folds)
-
-    def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
-        return self._train(positive, negative, np.ones(2), folds)
-
-    def _train(
-        self, positive: Floats, negative: Floats, factors: Floats, folds: list[Fold]
-    ) -> Pass:
-        bounds = self.C * factors[1] * positive, self.C * factors[0] * negative
-        solution, held_out = self.problem.solve_with_folds(*bounds, folds)
-        return Pass(WeightedSVC._from_solution(self.problem, solution, self.C, factors), held_out)
 
 
 class PUSVC(ElkanNoto):
@@ -43,12 +18,25 @@ class PUSVC(ElkanNoto):
 
     Parameters
     ----------
-    C : float, default=1.0
+    C : float or "auto", default="auto"
+        The penalty on hinge loss. "auto" chooses it for each pass, out of fold.
     method : {"weighted", "adjust"}, default="weighted"
         "adjust" divides g by c. "weighted" trains again, with each unlabeled row as both classes.
-    calibration : {"platt", "isotonic"}, default="platt"
-    label_frequency : {"e1", "e2", "e3"} or float, default="e1"
-        The estimator of c, or a known c.
+    calibration : {"ceiling", "platt", "isotonic"}, default="ceiling"
+        The curve from the first pass's margin to g. "ceiling" is a sigmoid that rises to c, where
+        Platt's rises to 1.
+    label_frequency : {"auto", "ceiling", "best_bin", "e1", "e2", "e3"} or float, default="auto"
+        The estimator of c, or a known c. e1 to e3 are the paper's; "ceiling" is the level at which
+        g flattens out; "best_bin" is the labeled share of the top rows; "auto" combines those two.
+    scenario : {"single", "case_control"}, default="single"
+        "single": the rows are one sample, in which some positives were labeled. "case_control":
+        the unlabeled rows are a sample of the whole population, and the labeled rows are another.
+    prior : float, "max" or None, default=None
+        The share of the population that is positive, or "max" for the largest that the data
+        allow. None is "max" in the single scenario. Under case-control it leaves only `margin`,
+        `predict_ratio`, `predict_label_proba` and `candidates`; the rest raise `PriorNeededError`.
+    confidence : float, default=0.95
+        Of `n_hidden_interval_`.
     class_weight : dict, "balanced" or None, default="balanced"
         For the first pass, of labeled against unlabeled rows.
     cv : int, splitter or list of splits, default=5
@@ -69,10 +57,21 @@ class PUSVC(ElkanNoto):
         The prevalence p(y=1).
     hidden_proba_ : ndarray of shape (n_rows,)
         Out of fold, the chance that each training row is positive; 1 for labeled rows.
+    held_out_margin_ : ndarray of shape (n_rows,)
+        The out-of-fold margin behind `hidden_proba_`, which breaks its ties.
     n_hidden_ : float
         The expected number of positives among the unlabeled, unreviewed rows.
+    n_hidden_interval_ : tuple of (low, high)
+        A range for that number, which covers sampling noise and the estimators' disagreement.
+    review_ : dict or None
+        If rows were reviewed: how many were ("reviewed"), how many of them the model "expected"
+        to be positive before it saw the verdicts, and how many were "confirmed".
+    telltale_features_ : ndarray
+        If the labeled rows stand apart, the columns that separate them most; otherwise empty.
+    C_ : float
+        The final SVM's penalty.
     n_clipped_ : int
-        How many of those rows had w above 1.
+        How many unlabeled, unreviewed rows had w above 1.
     estimator_, label_estimator_ : WeightedSVC
         The final SVM, and that of the first pass.
     n_fits_ : int
@@ -81,11 +80,14 @@ class PUSVC(ElkanNoto):
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float | str = "auto",
         *,
         method: str = "weighted",
-        calibration: str = "platt",
-        label_frequency: str | float = "e1",
+        calibration: str = "ceiling",
+        label_frequency: str | float = "auto",
+        scenario: str = "single",
+        prior: float | str | None = None,
+        confidence: float = 0.95,
         class_weight: dict[Any, float] | str | None = "balanced",
         cv: Any = 5,
         pos_label: Any = None,
@@ -105,6 +107,9 @@ class PUSVC(ElkanNoto):
         self.method = method
         self.calibration = calibration
         self.label_frequency = label_frequency
+        self.scenario = scenario
+        self.prior = prior
+        self.confidence = confidence
         self.class_weight = class_weight
         self.cv = cv
         self.pos_label = pos_label
@@ -137,9 +142,11 @@ class PUSVC(ElkanNoto):
 
     def _fit(self, X: Rows, sample: Sample) -> None:
         self._check_method()
-        check_number("C", self.C, above=0)
+        if not (isinstance(self.C, str) and self.C == "auto"):
+            check_number("C, unless it is 'auto',", self.C, above=0)
         problem = Problem(self, X, sample.weights)
-        self._run(SvmLearner(problem, self.C, self.class_weight), sample)
+        self._run(SvmLearner(problem, self.C, self.class_weight), X, sample)
+        self.C_ = self.estimator_.C
         self.n_fits_ = problem.n_solves
         self.n_iter_ = self.estimator_.n_iter_
         problem.warn_if_unconverged()

@@ -17,9 +17,9 @@ each_calibration = pytest.mark.parametrize("calibration", ["platt", "isotonic"])
 
 def test_equations_on_numbers_worked_by_hand():
     g, labeled, weights = np.array([0.8, 0.5, 0.2, 0.9]), np.arange(4) < 2, np.array([1, 2, 1, 0])
-    assert equations.e1(g, labeled, weights) == pytest.approx(0.6)
-    assert equations.e2(g, labeled, weights) == pytest.approx(0.9)
-    assert equations.e3(g, labeled, weights) == 0.8
+    assert equations.e1(g, labeled * weights) == pytest.approx(0.6)
+    assert equations.e2(g, labeled * weights, weights) == pytest.approx(0.9)
+    assert equations.e3(g, weights) == 0.8
     assert_allclose(equations.w(np.log(g / (1 - g)), 0.8), [1, 0.25, 0.0625, 2.25])
 
 

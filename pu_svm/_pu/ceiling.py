@@ -1,0 +1,125 @@
+"""Calibration with a ceiling: g(x) = c sigmoid(slope x margin + intercept).
+
+Platt's sigmoid rises to 1, but by Lemma 1 g cannot pass c. Here the sigmoid is p(y=1 | x) itself.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from pu_svm._base.calibration import LEAST_SLOPE, Sigmoid
+from pu_svm._base.types import Floats
+from pu_svm._pu.tally import Tally, from_the_top
+
+# Precisions of normal priors on the slope (per standard deviation of the margins), the intercept
+# and logit c. They are weak: they only keep the fit finite where the classes do not overlap.
+PRECISIONS = np.array([1e-2, 1e-3, 1e-2])
+HIGHEST_C = 1 - 1e-9
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    c: float
+    positive: Sigmoid  # p(y=1 | x)
+
+    def log_odds(self, margins: Floats) -> Floats:
+        """Of g. Near the ceiling it flattens out: rank by `positive`."""
+        c = min(self.c, HIGHEST_C)
+        return np.log(c) - np.logaddexp(np.log1p(-c), -self.positive.log_odds(margins))
+
+    @property
+    def hidden(self) -> Sigmoid:
+        """w(x), which is again a sigmoid, and so needs no clipping."""
+        return self.positive.shifted(np.log1p(-min(self.c, HIGHEST_C)))
+
+
+def fit_ceiling(tally: Tally, c: float, resolution: float) -> Ceiling:
+    """The most likely curve under a given ceiling."""
+    slope, intercept, _ = most_likely_curve(tally, resolution, c)
+    return Ceiling(c, Sigmoid(float(slope), float(intercept)))
+
+
+def most_likely_curve(
+    tally: Tally, resolution: float, c: float | None = None
+) -> tuple[Floats, Floats, Floats]:
+    """The slope, intercept and c of each resample, by a damped Newton's method.
+
+    Margins that differ by less than `resolution` differ by solver noise, and get no steep slope.
+    """
+    counts = tally.total.reshape(-1, len(tally.margins)).mean(axis=0)
+    centre = np.average(tally.margins, weights=counts)
+    spread = np.sqrt(np.average((tally.margins - centre) ** 2, weights=counts)) or 1.0
+    x = (tally.margins - centre) / spread
+    precisions = PRECISIONS.copy()
+    precisions[0] += tally.labeled.sum(axis=-1).mean() * (resolution / spread) ** 2
+    if c is not None:
+        precisions[2] = 0
+
+    point = _starting_point(tally, c)
+    free = 3 if c is None else 2
+    tolerance = 1e-10 if point.ndim == 1 else 1e-2  # resamples need only show their spread
+    length = np.ones(point.shape[:-1])
+    best = _loss(point, x, tally, precisions)
+    for _ in range(200):
+        gradient, curvature = _derivatives(point, x, tally, precisions, free)
+        step = np.zeros_like(point)
+        step[..., :free] = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        done = np.all(length * (step[..., :free] * gradient).sum(axis=-1) < tolerance)
+        trial = point - step * (length / np.maximum(np.abs(step).max(axis=-1) / 3, 1))[..., None]
+        trial[..., 0] = np.maximum(trial[..., 0], 0)
+        value = _loss(trial, x, tally, precisions)
+        better = value < best * (1 + 1e-14)
+        point, best = np.where(better[..., None], trial, point), np.minimum(value, best)
+        length = np.where(better & (trial[..., 0] > 0), np.minimum(2 * length, 1), length / 4)
+        if done:
+            break
+    slope = np.maximum(point[..., 0] / spread, LEAST_SLOPE / max(spread, 1.0))
+    return slope, point[..., 1] - slope * centre, expit(point[..., 2])
+
+
+def _starting_point(tally: Tally, c: float | None) -> Floats:
+    """A flat curve at the base rate, under the share of labels in the top bins."""
+    labeled, total = from_the_top(tally.labeled), from_the_top(tally.total)
+    if c is None:
+        top = (labeled >= labeled[..., :1] / 2).sum(axis=-1, keepdims=True) - 1
+        ceiling = np.take_along_axis((labeled + 0.5) / (total + 1), top, axis=-1)[..., 0]
+    else:
+        ceiling = np.full(labeled.shape[:-1], min(c, HIGHEST_C))
+    prior = np.clip(labeled[..., 0] / total[..., 0] / ceiling, 1e-9, 0.99)
+    return np.stack([np.zeros_like(prior), logit(prior), logit(ceiling)], axis=-1)
+
+
+def _curve(point: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
+    """g, 1 - p(y=1 | x) and 1 - c, each exact where it is tiny."""
+    z = np.clip(point[..., :1] * x + point[..., 1:2], -200, 200)
+    return expit(point[..., 2:]) * expit(z), expit(-z), expit(-point[..., 2:])
+
+
+def _loss(point: Floats, x: Floats, tally: Tally, precisions: Floats) -> Floats:
+    g, negative, missed = _curve(point, x)
+    not_g = negative + missed - negative * missed
+    likelihood = (tally.labeled * np.log(g) + tally.unlabeled * np.log(not_g)).sum(axis=-1)
+    return (precisions * point**2).sum(axis=-1) / 2 - likelihood
+
+
+def _derivatives(
+    point: Floats, x: Floats, tally: Tally, precisions: Floats, free: int
+) -> tuple[Floats, Floats]:
+    """The gradient, and the Hessian where it is positive definite, or else Fisher's information."""
+    g, negative, missed = _curve(point, x)
+    odds = g / (negative + missed - negative * missed)
+    residual = tally.unlabeled * odds - tally.labeled
+    of_log_g = np.stack(np.broadcast_arrays(negative * x, negative, missed), axis=-2)
+    gradient = np.einsum("...ib,...b->...i", of_log_g, residual) + precisions * point
+
+    def outer(rows: Floats, weights: Floats) -> Floats:
+        return np.einsum("...ib,...jb->...ij", rows * weights[..., None, :], rows)
+
+    information = outer(of_log_g, tally.total * odds) + np.diag(precisions)
+    hessian = outer(of_log_g, tally.unlabeled * odds * (1 + odds)) + np.diag(precisions)
+    hessian[..., :2, :2] -= outer(np.stack([x, x**0]), residual * negative * (1 - negative))
+    hessian[..., 2, 2] -= (residual * missed * (1 - missed)).sum(axis=-1)
+    hessian, information = hessian[..., :free, :free], information[..., :free, :free]
+    convex = np.linalg.eigvalsh(hessian)[..., :1, None] > 1e-6
+    return gradient[..., :free], np.where(convex, hessian, information)

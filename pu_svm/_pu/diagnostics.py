@@ -1,0 +1,86 @@
+"""Signs that a fit should not be taken at face value. Each check gives a message, or None."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm._base.folds import count_units
+from pu_svm._base.types import Data, Floats, Integers
+from pu_svm._pu.label_frequency import Evidence
+from pu_svm._pu.sample import Sample
+from pu_svm._pu.tally import Tally, from_the_top
+
+ENOUGH_LABELS = 30
+MOST_TELLTALES = 5
+
+
+def few_labels(sample: Sample) -> str | None:
+    count = count_units(sample.labeled_weights, sample.groups)
+    if count >= ENOUGH_LABELS:
+        return None
+    return (
+        f"With only {count} labeled {'rows' if sample.groups is None else 'groups'}, c is "
+        "uncertain, and so are the probabilities and the number of hidden positives."
+    )
+
+
+def labels_stand_apart(tally: Tally) -> str | None:
+    """Hidden positives would rank among the labeled rows: here almost nothing else does."""
+    labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
+    lowest = np.flatnonzero(labeled >= 0.9 * labeled[0])[-1]
+    if unlabeled[lowest] > 0.01 * min(labeled[0], unlabeled[0]):
+        return None
+    return (
+        "The labeled rows stand apart from all the others. Either almost no positive is hidden, "
+        "or something other than the class gives the labeled rows away, such as their source "
+        "or format; then the hidden count means nothing."
+    )
+
+
+def biased_labels(evidence: Evidence, estimates: dict[str, float], sample: Sample) -> str | None:
+    if (
+        sample.effective_labels < ENOUGH_LABELS
+        or estimates["ceiling"] < 1.5 * estimates["best_bin"]
+    ):
+        return None
+    return (
+        f"The estimators of c disagree (ceiling {estimates['ceiling']:.2f}, best bin "
+        f"{estimates['best_bin']:.2f}), so the labeled rows are probably no random sample of the "
+        "positives. Positives unlike the labeled ones will be missed, and the count too low."
+    )
+
+
+def too_many_positives(tally: Tally, c: float, sample: Sample) -> str | None:
+    """By Lemma 1, no part of the ranking can be labeled at a rate above c."""
+    labeled, total = from_the_top(tally.labeled), from_the_top(tally.total)
+    variance = total * c * (1 - c) * tally.labeled.sum() / sample.effective_labels
+    excess = labeled - c * total
+    if not np.any((excess > 4 * np.sqrt(variance)) & (labeled >= 0.2 * labeled[0])):
+        return None
+    return (
+        "The given prior or c implies more hidden positives than the data allow: too few "
+        "unlabeled rows resemble the labeled ones. The probabilities are probably too high."
+    )
+
+
+def telltale_features(X: Data, sample: Sample) -> Integers:
+    """The columns whose means differ most between labeled and unlabeled rows, for their spread."""
+    X = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(X) else np.asarray(X, np.float64)
+    shares = np.array(
+        [part / part.sum() for part in (sample.labeled_weights, sample.unlabeled_weights)]
+    )
+    means = shares @ X
+    variance = np.maximum(shares @ (X * X) - means**2, 0).mean(axis=0)
+    gap = np.nan_to_num((means[0] - means[1]) ** 2)
+    strength: Floats = np.divide(gap, gap + variance, out=np.zeros_like(gap), where=gap > 0)
+    best = np.argsort(-strength, kind="stable")[:MOST_TELLTALES]
+    return best[strength[best] > strength[best[0]] / 2]
+
+
+def name_features(columns: Integers, names: Sequence[Any] | None) -> str:
+    if not len(columns):
+        return ""
+    listed = (f"column {k}" if names is None else repr(str(names[k])) for k in columns)
+    return f" The strongest features are: {', '.join(listed)}."

@@ -1,0 +1,29 @@
+"""What the method needs from a classifier."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from pu_svm._base.folds import Fold
+from pu_svm._base.types import Data, Floats
+from pu_svm._pu.sample import Sample
+
+
+class Pass(NamedTuple):
+    model: Any  # trained on all the rows
+    held_out: Floats  # each row's margin from a model that did not see it
+
+
+class Learner(Protocol):
+    """Trains one kind of classifier on the rows of one fit."""
+
+    seed: int
+    resolution: float  # margins closer than this differ by noise
+
+    def first_pass(self, sample: Sample, folds: list[Fold]) -> Pass:
+        """Labeled against unlabeled."""
+
+    def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
+        """Each row as a positive with one weight, and as a negative with the other."""
+
+    def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
+        """The numeric columns that the model saw, if there are any, and names for them."""

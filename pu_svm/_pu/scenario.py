@@ -1,0 +1,74 @@
+"""How the rows were sampled, which decides what c, the prior and g say about each other.
+
+Single: one sample of the population, in which some positives were labeled.
+Case-control: a sample of positives, and a separate, unlabeled sample of the population.
+Pooled, the latter looks like a single sample whose hidden positives are the population's.
+"""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from pu_svm._base.options import check_choice, check_number
+from pu_svm._base.types import Floats, Mask
+
+SCENARIOS = ("single", "case_control")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    n_labeled: float
+    n_unlabeled: float
+
+    @property
+    def case_control(self) -> bool:
+        return self.name == "case_control"
+
+    @property
+    def labeled_share(self) -> float:
+        return self.n_labeled / (self.n_labeled + self.n_unlabeled)
+
+    def population(self, labeled: Mask, weights: Floats) -> Floats:
+        """The weights of the rows that are a sample of the population, and 0 for the others."""
+        return weights * ~labeled if self.case_control else weights
+
+    def c_from(self, prior: float) -> float:
+        if self.case_control:
+            return self.n_labeled / (self.n_labeled + prior * self.n_unlabeled)
+        if prior < self.labeled_share * (1 - 1e-9):
+            raise ValueError(
+                f"prior is {prior:g}, but a share of {self.labeled_share:.3g} of the rows is "
+                "labeled, and so positive. If the labeled rows were collected apart from the "
+                "others, set scenario='case_control'"
+            )
+        return min(self.labeled_share / prior, 1.0)
+
+    def prior_from(self, c: float) -> float:
+        if self.case_control:
+            return min(self.n_labeled * (1 - c) / c / self.n_unlabeled, 1.0)
+        return min(self.labeled_share / c, 1.0)
+
+    def ratio(self, log_odds_of_g: Floats) -> Floats:
+        """p(x | y=1) / p(x), which needs neither c nor the prior."""
+        if self.case_control:
+            return self.n_unlabeled / self.n_labeled * np.exp(np.minimum(log_odds_of_g, 500))
+        return expit(log_odds_of_g) / self.labeled_share
+
+
+def check_scenario(scenario: Any, prior: Any, known_c: bool) -> None:
+    check_choice("scenario", scenario, SCENARIOS)
+    if isinstance(prior, Real):
+        check_number("prior", prior, above=0, below=1)
+    else:
+        check_choice("prior", prior, (None, "max"), "a number")
+    if known_c and scenario == "case_control":
+        raise ValueError(
+            "Under scenario='case_control' the labeled rows are no share c of the positives: "
+            "give prior in place of c"
+        )
+    if known_c and prior is not None:
+        raise ValueError("A known c fixes the prior: give one of the two, not both")
