@@ -1,11 +1,8 @@
-"""Errors in users' files, and warnings that a result should not be taken at face value."""
+"""Errors of this package, and warnings that a result should not be taken at face value."""
 
 
 class InputError(ValueError):
     """A file cannot be used. The message names the file, the line if there is one, and why."""
-
-
-"""Warnings that a result should not be taken at face value, and errors."""
 
 
 class PUWarning(UserWarning):
