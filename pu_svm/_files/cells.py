@@ -20,6 +20,7 @@ _NUMBER = re.compile(
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
 _WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,]0{0,2})?")
+_INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
 _DATE = re.compile(
@@ -115,15 +116,15 @@ def guess_decimal(cells: Iterable[str], presume_point: bool) -> str | None:
 
 def fold(text: str) -> str:
     """`text` without differences of case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
 
 
 def to_key(cell: str) -> str:
-    """The form in which labels and categories are compared: "Yes" is "yes", "+1.0" is "1"."""
+    """The form in which labels and categories are compared: "Yes." is "yes", "+1.0" is "1"."""
     key = fold(cell)
     if whole := _WHOLE.fullmatch(key):
         return whole[2] if whole[1] != "-" or whole[2] == "0" else f"-{whole[2]}"
-    return key
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def to_id(cell: str) -> str:

@@ -1,6 +1,7 @@
 """Splitting the lines of a delimited file into cells."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,6 +12,8 @@ from pu_svm._files.source import Source
 
 Line = tuple[int, str]
 Record = tuple[int, list[str]]  # the number of its first line, and its cells
+
+_CODE_FENCE = re.compile(r"```\w*")  # around a table copied from a web page
 
 
 class Records:
@@ -45,7 +48,7 @@ class Records:
             if len(cells) > MAX_COLUMNS:
                 raise self._too_wide(number)
             cells = list(map(str.strip, cells))
-            if any(cells):
+            if any(cells) and not (len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0])):
                 yield number, cells
 
     def _too_wide(self, line: int) -> Exception:

@@ -115,6 +115,8 @@ class Rows:
                     cause = "could hold a decimal or a thousands mark; set --decimal"
                 elif unit == cells.DATE:
                     cause = "is not a date of the form 2024-01-31"
+                elif cells.is_number(cell):
+                    cause = f"has a unit, where the column has {quote(unit) if unit else 'none'}"
                 else:
                     cause = "is not a number; correct it, or train with --categorical or --ignore"
                 index = column.tolist().index(cell)

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from pu_svm._base.folds import Fold, deal, folds_from_splitter, make_folds
 from pu_svm._base.options import check_number
+from pu_svm._base.saving import Savable
 from pu_svm._base.types import Floats, Rows
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.equations import pu_criterion
@@ -19,7 +20,7 @@ PAPER_C_UNLABELED = tuple(k / 100 for k in range(1, 62, 2))
 PAPER_RATIOS = tuple(range(10, 201, 10))
 
 
-class BiasedSVC(PUEstimator):
+class BiasedSVC(Savable, PUEstimator):
     """An SVM that takes unlabeled rows for negatives, but fines errors on labeled rows more.
 
     Each pair of penalties is scored on held-out rows by recall^2 / p(predicted positive), and the

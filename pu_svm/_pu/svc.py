@@ -5,6 +5,7 @@ from typing import Any, Self
 from sklearn.utils import Tags
 
 from pu_svm._base.options import check_number
+from pu_svm._base.saving import Savable
 from pu_svm._base.types import Floats, Rows
 from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.sample import Sample
@@ -13,7 +14,7 @@ from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, with_svm_tags
 
 
-class PUSVC(ElkanNoto):
+class PUSVC(Savable, ElkanNoto):
     """An SVM that learns p(y=1 | x) from positive and unlabeled rows.
 
     Parameters

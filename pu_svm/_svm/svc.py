@@ -1,5 +1,6 @@
 """The SVM with a weight for each instance."""
 
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -23,9 +24,11 @@ from pu_svm._base.inputs import (
     check_weights,
 )
 from pu_svm._base.options import check_flag, check_number
+from pu_svm._base.saving import Savable
 from pu_svm._base.types import Data, Floats, Labels, Rows
 from pu_svm._svm.machine import resolve_threads, simd_level
 from pu_svm._svm.problem import Problem, Solution, overflow_as_value_error
+from pu_svm._svm.widths import pad_columns, widened, width_of
 
 # The options that the estimators built on this SVM pass on to it.
 SVM_OPTIONS = (
@@ -56,7 +59,7 @@ def _has_probabilities(svc: "WeightedSVC") -> bool:
     return True
 
 
-class WeightedSVC(ClassifierMixin, BaseEstimator):
+class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     """libSVM's two-class C-SVC, with a weight for each row.
 
     A row's bound is C x its class's weight x its own weight.
@@ -175,7 +178,13 @@ class WeightedSVC(ClassifierMixin, BaseEstimator):
     def margin(self, X: Data) -> Floats:
         """The raw SVM value of each row, which is positive on the side of `classes_[1]`."""
         check_is_fitted(self)
-        return self._margin(check_rows(self, X, reset=False), self.n_threads)
+        X = check_rows(self, X, reset=False)
+        if not hasattr(self, "n_features_in_"):  # libSVM's file does not record it
+            width = max(width_of(self), X.shape[1])
+            if self.kernel_.name == "precomputed" and X.shape[1] < width:
+                raise ValueError(f"X has {X.shape[1]} columns, but the kernel needs {width}")
+            return widened(self, width)._margin(pad_columns(X, width), self.n_threads)
+        return self._margin(X, self.n_threads)
 
     def decision_function(self, X: Data) -> Floats:
         """The margin, or with `probability=True` the log-odds of `classes_[1]`."""
@@ -193,6 +202,27 @@ class WeightedSVC(ClassifierMixin, BaseEstimator):
         if self.calibrator_ is None:
             raise ValueError("This model was fitted with probability=False: fit it again")
         return probabilities_from(log_odds)
+
+    def to_libsvm(self, path: str | PathLike[str]) -> None:
+        """Write libSVM's model file, in which column j is feature index j + 1.
+
+        The classes must be integers. A linear model is written as one vector, `coef_`.
+        """
+        from pu_svm._models.libsvm_convert import to_libsvm
+
+        to_libsvm(self, path)
+
+    @classmethod
+    def from_libsvm(cls, path: str | PathLike[str], *, zero_based: bool = False) -> Self:
+        """Read libSVM's model file for a two-class C-SVC, with its probabilities if it has any.
+
+        Feature index 1 is the first column, or index 0 with `zero_based`. As in libSVM, the model
+        takes rows of any width.
+        """
+        from pu_svm._models.libsvm_convert import from_libsvm
+
+        from_libsvm(model := cls(), path, zero_based)
+        return model
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)

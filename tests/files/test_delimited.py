@@ -46,6 +46,7 @@ SAME_TABLE = {
     "xz": lzma.compress(CLEAN.encode()),
     "title": "Sizes, as of May\n\n" + CLEAN,
     "padded title": "Sizes,,\n,,\nExported:,2024-01-02,\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
     "sep line": "sep=;\n" + SEMICOLONS,
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "padding": CLEAN.replace(",", " ,  "),

@@ -1,0 +1,14 @@
+"""The `save` method of the models that a model file can hold."""
+
+from os import PathLike
+
+
+class Savable:
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model, for `pu_svm.load` and `pu-svm predict`.
+
+        The file is checksummed, holds no pickle, and replaces an old one only once it is whole.
+        """
+        from pu_svm._models.storage import save  # the format depends on the models
+
+        save(self, path)

@@ -1,0 +1,1 @@
+"""Saved models, in our own format and in libSVM's."""

@@ -1,0 +1,1 @@
+"""Piles larger than memory: chunks, samples and clusters."""

@@ -1,0 +1,1 @@
+"""The jobs that start from files: train, rank, score and evaluate."""

@@ -1,0 +1,145 @@
+"""Measuring a model: against the truth where there is one, and else from positives alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import metrics as true_metrics
+
+from pu_svm import metrics
+from pu_svm._files import cells
+from pu_svm._files.messages import quote
+from pu_svm._files.rows import Rows
+from pu_svm._prepare import labels
+from pu_svm._prepare.names import resolve
+from pu_svm._prepare.oddities import Oddities
+from pu_svm._prepare.roles import name_with
+from pu_svm._scale.pile import Pile
+from pu_svm._workflow.gathering import read_weights
+from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, tallied
+from pu_svm.exceptions import InputError
+
+_TRUTH_NAMES = ("truth", "true_label", "y_true")
+
+
+@dataclass(frozen=True)
+class _Marker:
+    """Scores a chunk, and reads what its rows are marked as."""
+
+    scorer: Scorer
+    column: str | None
+    weight: str | None
+    positive_files: frozenset[int]
+
+    def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
+        scores, oddities = self.scorer(rows)
+        rows = self.scorer.align(rows)[1]
+        if self.column is None:
+            marks = np.full(
+                len(rows), "1" if rows.file_index in self.positive_files else "0", object
+            )
+        else:
+            marks = rows.keys(self.column)
+        return {
+            "score": scores["score"],
+            "predicted": scores["predicted"] == class_names(self.scorer.estimator)[1],
+            "mark": marks,
+            "weight": read_weights(rows, self.weight) if self.weight else np.ones(len(rows)),
+        }, oddities
+
+
+def _choose_column(
+    names: Sequence[str],
+    trained_on: str | None,
+    label: str | None,
+    truth: str | None,
+    by_file: bool,
+) -> tuple[str | None, bool]:
+    """The column to measure against, and whether it is the truth."""
+    if truth is None and label is None:
+        truth = next((n for n in names if cells.fold(n) in _TRUTH_NAMES and n != trained_on), None)
+    if truth is not None:
+        return resolve(truth, names), True
+    if by_file:
+        return None, False
+    usual = [
+        n
+        for n in labels.label_candidates(names)
+        if cells.fold(n) in (*labels.LABEL_NAMES, "s", "y")
+    ]
+    label = label or (trained_on if trained_on in names else next(iter(usual), None))
+    if label is None:
+        raise InputError(
+            "name a column with --label or --truth, or give --positive and --unlabeled"
+        )
+    return resolve(label, names), False
+
+
+def _true_scores(y: np.ndarray, found: Columns, decides: bool) -> dict[str, float]:
+    weighted = {"sample_weight": found["weight"]}
+    scores = {"roc_auc": true_metrics.roc_auc_score(y, found["score"], **weighted)}
+    if decides:
+        precision, recall, f1, _ = true_metrics.precision_recall_fscore_support(
+            y, found["predicted"], average="binary", zero_division=0, **weighted
+        )
+        accuracy = true_metrics.accuracy_score(y, found["predicted"], **weighted)
+        scores |= {"accuracy": accuracy, "precision": precision, "recall": recall, "f1": f1}
+    return scores
+
+
+def _estimates(
+    s: np.ndarray, found: Columns, decides: bool, scenario: str, known: dict[str, Any]
+) -> dict[str, float]:
+    weights, predicted = found["weight"], found["predicted"]
+    shared: dict[str, Any] = {"scenario": scenario, "sample_weight": weights}
+    scores = {"label_auc": true_metrics.roc_auc_score(s, found["score"], sample_weight=weights)}
+    if known:
+        scores["roc_auc"] = metrics.estimated_roc_auc(s, found["score"], **shared | known)
+    if decides:
+        scores["recall"] = metrics.estimated_recall(s, predicted, sample_weight=weights)
+        scores["pu_score"] = metrics.pu_score(s, predicted, **shared)
+    if known and decides:
+        scores["precision"] = metrics.estimated_precision(s, predicted, **shared | known)
+        scores["f1"] = metrics.estimated_f1(s, predicted, **shared | known)
+    return scores
+
+
+def evaluate(
+    scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, known: dict[str, float]
+) -> dict[str, Any]:
+    """`known` may hold a c or a prior, to use in place of the model's."""
+    files = scorer.open([*inputs.positive, *inputs.unlabeled, *inputs.tables], inputs.read)
+    pile = Pile(files, inputs.scheduler, progress=inputs.progress)
+    model, first = scorer.align(first_chunk(pile))
+    trained_on, weight = (
+        name_with(model.preparation.columns, role) for role in ("label", "weight")
+    )
+    column, is_truth = _choose_column([*first.columns], trained_on, label, truth, not inputs.tables)
+    positive_files = frozenset(file.index for file in files if file.argument < len(inputs.positive))
+    marker = _Marker(
+        scorer, column, weight if weight and first.has(weight) else None, positive_files
+    )
+    parts = list(tallied(pile.map(marker, "scoring")))
+    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    counts = Counter(found["mark"])
+    wanted = inputs.positive_labels or [value for value in model.positive_values if value in counts]
+    positive = np.isin(found["mark"], labels.positive_values(column or "", counts, wanted))
+    if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
+        raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
+    if positive.all():
+        raise InputError("every row is positive; a score needs other rows too")
+
+    decides = scorer.measure == "probability" or scorer.cut is not None
+    result = {"kind": "true" if is_truth else "estimated", "column": column}
+    sizes = {"n_rows": len(positive), "n_positive": int(positive.sum())}
+    if is_truth:
+        return result | sizes | _true_scores(positive, found, decides)
+    scenario = getattr(scorer.estimator, "scenario", "single")
+    name = "prior" if scenario == "case_control" else "c"
+    if not known and hasattr(scorer.estimator, f"{name}_"):
+        known = {name: getattr(scorer.estimator, f"{name}_")}
+    return result | sizes | known | _estimates(positive, found, decides, scenario, known)

@@ -1,0 +1,69 @@
+"""What there is to say about a model, as plain data."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from pu_svm._models.file_model import FileModel, measure_of, svm_of
+from pu_svm._prepare.preparation import Preparation
+from pu_svm._svm.widths import width_of
+
+_FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")
+
+
+def strongest_features(model: Any, count: int) -> list[dict[str, Any]]:
+    """For a linear model, the largest weights of each sign, the most positive first."""
+    is_prepared = isinstance(model, FileModel)
+    svm = svm_of(model.estimator if is_prepared else model)
+    if svm.kernel_.name != "linear":
+        return []
+    weights = svm.coef_[0]
+    order = np.argsort(-weights, kind="stable")
+    chosen = [j for j in order[:count] if weights[j] > 0] + [
+        j for j in order[-count:] if weights[j] < 0
+    ]
+    names = (
+        model.get_feature_names_out() if is_prepared else getattr(model, "feature_names_in_", None)
+    )
+    return [
+        {"feature": f"feature {j + 1}" if names is None else names[j], "weight": float(weights[j])}
+        for j in chosen
+    ]
+
+
+def preparation_facts(preparation: Preparation) -> dict[str, Any]:
+    ranges: dict[str, tuple[float, float]] = {}
+    for block in preparation.blocks:
+        if block.low is not None and block.high is not None and not preparation.takes_matrix:
+            ends = zip(block.low.tolist(), block.high.tolist(), strict=True)
+            ranges |= dict(zip(block.source.feature_names(), ends, strict=False))
+    columns = [
+        {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
+        for c in preparation.columns
+    ]
+    return {"columns": columns, "preparation": preparation.describe()}
+
+
+def model_facts(model: Any) -> dict[str, Any]:
+    is_prepared = isinstance(model, FileModel)
+    estimator = model.estimator if is_prepared else model
+    svm = svm_of(estimator)
+    kernel = asdict(svm.kernel_)
+    facts = {
+        "estimator": type(estimator).__name__,
+        "kernel": kernel.pop("name"),
+        **(kernel if svm.kernel_.gamma else {}),
+        "cost": svm.C,
+        "n_features": width_of(estimator),
+        "n_support_vectors": len(svm.support_),
+        "method": getattr(estimator, "method", None),
+        "scenario": getattr(estimator, "scenario", None),
+        "measure": measure_of(estimator),
+        "threshold": model.threshold if is_prepared else None,
+    }
+    if facts["threshold"] is None and facts["measure"] == "probability":
+        facts["threshold"] = 0.5 if hasattr(estimator, "predict_proba") else None
+    facts |= {name: getattr(estimator, f"{name}_", None) for name in _FINDINGS}
+    facts["summary"] = model.summary() if hasattr(estimator, "summary") else None
+    return facts | (preparation_facts(model.preparation) if is_prepared else {})

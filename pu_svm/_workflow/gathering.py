@@ -1,0 +1,205 @@
+"""From files to the rows that a fit sees: label, sample, merge and join the verdicts."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from pu_svm._files.messages import quote
+from pu_svm._files.rows import Rows
+from pu_svm._prepare.block import stack
+from pu_svm._prepare.names import resolve_all
+from pu_svm._prepare.roles import Column, assign_roles, is_group_name, name_with
+from pu_svm._scale.pile import Pile
+from pu_svm._scale.sampling import LowestTickets, draw_tickets, first_excluded, group_codes
+from pu_svm._workflow import labeling
+from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.overlap import Overlap, find_overlap
+from pu_svm._workflow.verdicts import Verdicts, read_verdicts
+from pu_svm.exceptions import InputError
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """Sorts the unlabeled rows of any chunk. It is small enough to send to another process."""
+
+    labeler: labeling.Labeler
+    overlap: Overlap
+    verdicts: Verdicts
+
+    def sort(self, rows: Rows) -> tuple[Rows, Rows, int]:
+        """The rows that are still open, those reviewed, and the number merged with positives."""
+        rows = self.labeler.align(rows)
+        rows = rows.take(~self.labeler.is_labeled(rows))
+        merged = self.overlap.is_merged(rows)
+        reviewed = self.verdicts.of(rows) != 0
+        return rows.take(~merged & ~reviewed), rows.take(~merged & reviewed), int(merged.sum())
+
+
+@dataclass
+class TrainingRows:
+    pile: Pile
+    sieve: Sieve
+    columns: list[Column]
+    group_column: str | None
+    chunks: list[Rows]
+    files: list[dict[str, object]]  # the name, layout and size of each
+    n_open: int  # unlabeled and unreviewed rows in the whole pile
+    n_merged: int
+    n_copies: int
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.argsort(np.concatenate([rows.places for rows in self.chunks]))
+
+    def collect(self, function: Callable[[Rows], Any]) -> Any:
+        """`function` of each chunk, as one vector or matrix in the order of the files."""
+        return stack([function(rows) for rows in self.chunks])[self._order]
+
+    @cached_property
+    def labeled(self) -> np.ndarray:
+        return self.collect(self.sieve.labeler.is_labeled)
+
+    @cached_property
+    def reviewed(self) -> np.ndarray:
+        return np.where(self.labeled, 0, self.collect(self.sieve.verdicts.of))
+
+    @property
+    def is_open(self) -> np.ndarray:
+        return ~self.labeled & (self.reviewed == 0)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.is_open.sum() < self.n_open
+
+    def groups(self) -> np.ndarray | None:
+        if self.group_column is None:
+            return None
+        codes = self.collect(partial(group_codes, group=self.group_column))
+        return np.unique(codes, return_inverse=True)[1]
+
+    def weights(self) -> np.ndarray | None:
+        name = name_with(self.columns, "weight")
+        return None if name is None else self.collect(partial(read_weights, name=name))
+
+
+def read_weights(rows: Rows, name: str) -> np.ndarray:
+    weights = rows.numbers(name)
+    if (bad := np.flatnonzero(~(weights >= 0))).size:
+        raise rows.error(bad[0], f"the weight in column {quote(name)} is missing or negative")
+    return weights
+
+
+@dataclass
+class _Split:
+    """A chunk's positives, and those of its unlabeled rows that could be in the sample."""
+
+    positives: Rows
+    unlabeled: Rows
+    n_unlabeled: int
+    tickets: np.ndarray
+    bar: np.uint64 | None = None
+
+
+def _split(
+    labeler: labeling.Labeler, group: str | None, size: int | None, seed: int, rows: Rows
+) -> _Split:
+    rows = labeler.align(rows)
+    labeled = labeler.is_labeled(rows)
+    unlabeled = rows.take(~labeled)
+    split = _Split(rows.take(labeled), unlabeled, len(unlabeled), np.empty(0))
+    if size is not None:
+        split.tickets = draw_tickets(unlabeled, group, seed)
+        split.bar = first_excluded(split.tickets, size)
+        if split.bar is not None:
+            kept = split.tickets < split.bar
+            split.unlabeled, split.tickets = unlabeled.take(kept), split.tickets[kept]
+    return split
+
+
+def _read_sample(
+    inputs: Inputs, pile: Pile, labeler: labeling.Labeler, group: str | None
+) -> tuple[list[Rows], list[Rows], int, list[dict[str, object]]]:
+    """The positives, the unlabeled rows or a sample of them, their number, and the files."""
+    positives, unlabeled = [], []
+    lowest = LowestTickets(inputs.max_unlabeled or 0)
+    n_positive: Counter[int] = Counter()
+    n_unlabeled: Counter[int] = Counter()
+    layouts = {}
+    task = partial(_split, labeler, group, inputs.max_unlabeled, inputs.seed)
+    for split in pile.map(task, "sampling"):
+        argument = pile.files[split.positives.file_index].argument
+        layouts[argument] = split.positives.layout
+        n_positive[argument] += len(split.positives)
+        n_unlabeled[argument] += split.n_unlabeled
+        if len(split.positives):
+            positives.append(split.positives)
+        if inputs.max_unlabeled is not None:
+            lowest.add(split.unlabeled, split.tickets, split.bar)
+        elif len(split.unlabeled):
+            unlabeled.append(split.unlabeled)
+    unlabeled = unlabeled or lowest.sample()
+    if not positives or not n_unlabeled.total():
+        raise InputError(f"the input has no {'unlabeled' if positives else 'positive'} rows")
+    if not unlabeled:
+        raise InputError("the first group drawn is larger than --max-unlabeled; raise it")
+    paths = [*inputs.positive, *inputs.unlabeled, *inputs.tables]
+    files: list[dict[str, object]] = [
+        {
+            "file": str(paths[i]),
+            "layout": layout,
+            "positive": n_positive[i],
+            "unlabeled": n_unlabeled[i],
+        }
+        for i, layout in layouts.items()
+    ]
+    return positives, unlabeled, n_unlabeled.total(), files
+
+
+def _count_open(sieve: Sieve, rows: Rows) -> tuple[int, Rows, int]:
+    still_open, reviewed, n_merged = sieve.sort(rows)
+    return len(still_open), reviewed, n_merged
+
+
+def gather(inputs: Inputs) -> TrainingRows:
+    files, heads = labeling.open_inputs(inputs)
+    pile = Pile(files, inputs.scheduler, inputs.max_unlabeled is None, inputs.progress)
+    names = labeling.all_names(heads)
+    given = labeling.resolve_roles(inputs.roles, names)
+    labeler = labeling.make_labeler(inputs, pile, heads, given)
+    if labeler.column is not None:
+        given[labeler.column] = "label"
+    groups = resolve_all(inputs.roles.get("group", ()), names)
+    groups += [name for name in names if is_group_name(name) and name not in given]
+    group = next(iter(groups), None)
+
+    positives, unlabeled, n_unlabeled, listing = _read_sample(inputs, pile, labeler, group)
+    sizes = [sum(map(len, positives)), sum(map(len, unlabeled))]
+    columns = assign_roles(positives + unlabeled, names, given, np.repeat([True, False], sizes))
+    overlap = find_overlap(
+        columns, positives, unlabeled, not inputs.case_control, inputs.drop_overlap
+    )
+    candidates = [file for file in files if file.index not in labeler.positive_files]
+    id_column = name_with(columns, "id")
+    verdicts = read_verdicts(inputs.reviewed, inputs.verdict_column, id_column, candidates)
+    sieve = Sieve(labeler, overlap, verdicts)
+
+    sorted_rows = [sieve.sort(rows) for rows in unlabeled]
+    still_open = [part[0] for part in sorted_rows]
+    tallies = [(len(part[0]), *part[1:]) for part in sorted_rows]
+    if sizes[1] < n_unlabeled and (overlap.can_merge or verdicts.by_key):
+        # Every reviewed row joins the fit, whether the sample drew it or not.
+        tallies = list(pile.map(partial(_count_open, sieve), "matching"))
+    reviewed = [part[1] for part in tallies if len(part[1])]
+    n_merged = sum(part[2] for part in tallies)
+    verdicts.warn_of_unmatched(reviewed, positives)
+    if not any(map(len, still_open)):
+        raise InputError("every unlabeled row is a known positive or has been reviewed")
+    n_copies = overlap.count_copies(still_open, sizes[1] / n_unlabeled, not inputs.case_control)
+
+    chunks = [rows for rows in positives + still_open + reviewed if len(rows)]
+    n_open = n_unlabeled - n_merged - sum(map(len, reviewed))
+    return TrainingRows(pile, sieve, columns, group, chunks, listing, n_open, n_merged, n_copies)

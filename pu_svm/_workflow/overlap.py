@@ -1,0 +1,109 @@
+"""Known positives that turn up again among the unlabeled rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pu_svm._files import cells
+from pu_svm._files.messages import count_of, quote, warn
+from pu_svm._files.rows import Rows
+from pu_svm._prepare.roles import Column, name_with
+from pu_svm._scale.hashing import hash_numbers, hash_texts, mix
+
+_MANY = 0.2  # of the positives
+
+
+def fingerprints(rows: Rows, columns: Sequence[Column]) -> np.ndarray:
+    """A hash of each row's features."""
+    if (matrix := rows.matrix) is not None:
+        entries = np.where(matrix.data != 0, mix(hash_numbers(matrix.data), matrix.indices), 0)
+        sums = np.append(np.uint64(0), entries.cumsum(dtype=np.uint64))
+        return np.diff(sums[matrix.indptr])
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in columns:
+        if column.role == "feature":
+            hashes = mix(hashes ^ hash_numbers(rows.numbers(column.name, column.unit)))
+        elif column.role == "category":
+            hashes = mix(hashes ^ hash_texts(rows.keys(column.name)))
+        elif column.role == "text":
+            hashes = mix(hashes ^ hash_texts(map(cells.fold, rows.texts(column.name))))
+    return hashes
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The rule by which an unlabeled row is merged with a positive one, and so left out."""
+
+    columns: list[Column]
+    of_positives: np.ndarray
+    by_features: bool = False
+    id_column: str | None = None
+    ids: frozenset[str] = frozenset()
+
+    @property
+    def can_merge(self) -> bool:
+        return self.by_features or self.id_column is not None
+
+    def is_merged(self, rows: Rows) -> np.ndarray:
+        merged = np.zeros(len(rows), bool)
+        if self.id_column is not None:
+            merged |= np.fromiter(map(self.ids.__contains__, rows.ids(self.id_column)), bool)
+        if self.by_features:
+            merged |= np.isin(fingerprints(rows, self.columns), self.of_positives)
+        return merged
+
+    def count_copies(self, unlabeled: Sequence[Rows], share: float, may_drop: bool) -> int:
+        """How many of the rows equal a positive. `share` of the pile is in `unlabeled`."""
+        hashes = np.concatenate([fingerprints(rows, self.columns) for rows in unlabeled])
+        n_copies = int(np.isin(hashes, self.of_positives).sum())
+        copied = np.isin(self.of_positives, hashes).mean()
+        if may_drop and n_copies >= 3 and copied >= _MANY * share:
+            warn(
+                f"{count_of(n_copies, 'unlabeled row')} equal a known positive. If the unlabeled"
+                " files include the positives themselves, they will pass for hidden ones:"
+                " merge them with --drop-overlap or --id"
+            )
+        return n_copies
+
+
+def _ids_mean_the_same(
+    name: str, columns: list[Column], positives: Sequence[Rows], unlabeled: Sequence[Rows]
+) -> bool:
+    """False for row numbers that start again in each file: there the features differ."""
+    known = {
+        key: value
+        for rows in positives
+        for key, value in zip(rows.ids(name), fingerprints(rows, columns), strict=True)
+        if key
+    }
+    agree: list[bool] = []
+    for rows in unlabeled:
+        twins = rows.take(np.fromiter(map(known.__contains__, rows.ids(name)), bool))
+        pairs = zip(twins.ids(name), fingerprints(twins, columns), strict=True)
+        agree += [known[key] == value for key, value in pairs]
+    if 2 * sum(agree) >= len(agree):
+        return True
+    warn(
+        f"{count_of(len(agree), 'unlabeled row')} share their {quote(name)} with a positive but"
+        f" differ from it, so they were not merged; if they are the same things, set --id"
+    )
+    return False
+
+
+def find_overlap(
+    columns: list[Column],
+    positives: Sequence[Rows],
+    unlabeled: Sequence[Rows],
+    by_id: bool,
+    by_features: bool,
+) -> Overlap:
+    hashes = np.concatenate([fingerprints(rows, columns) for rows in positives])
+    name = name_with(columns, "id")
+    is_guess = any(column.name == name and column.reason for column in columns)
+    if not by_id or name is None:
+        return Overlap(columns, hashes, by_features)
+    if is_guess and not _ids_mean_the_same(name, columns, positives, unlabeled):
+        return Overlap(columns, hashes, by_features)
+    ids = frozenset(key for rows in positives for key in rows.ids(name) if key)
+    return Overlap(columns, hashes, by_features, name, ids)

@@ -1,0 +1,92 @@
+"""The ranked list: every open row of the pile, likeliest positive first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pu_svm._files.rows import Rows
+from pu_svm._models.file_model import FileModel, measure_of
+from pu_svm._prepare.oddities import Oddities, OddityTally
+from pu_svm._prepare.roles import names_with
+from pu_svm._pu.svc import PUSVC
+from pu_svm._workflow.gathering import Sieve, TrainingRows
+from pu_svm._workflow.scoring import Columns, copy_columns
+
+N_PREVIEWS = 25
+_PREVIEW_LENGTH = 300
+
+
+@dataclass
+class Ranking:
+    columns: Columns
+    previews: list[str]  # the start of the text of the first rows, if they have text
+    n_rows: int  # before any cut
+
+
+def _best_first(values: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    return np.lexsort((-margins, -values))  # stable, so full ties keep the order of the files
+
+
+@dataclass(frozen=True)
+class _Ranker:
+    """Rows that the fit saw keep their out-of-fold margins; the model scores the rest."""
+
+    sieve: Sieve
+    model: FileModel
+    places: np.ndarray
+    margins: np.ndarray
+    kept: Sequence[str]
+
+    def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
+        rows = self.sieve.sort(rows)[0]
+        at = np.searchsorted(self.places, rows.places).clip(max=len(self.places) - 1)
+        margins, oddities = self.margins[at], Oddities()
+        if (new := self.places[at] != rows.places).any():
+            estimator, X, oddities = self.model._ready(rows.take(new))
+            margins[new] = estimator._label_margin(X)
+        values = _rank_values(self.model.estimator, margins)
+        previews = np.full(len(rows), "", object)
+        best = _best_first(values, margins)[:N_PREVIEWS]
+        for name in names_with(self.model.preparation.columns, "text"):
+            previews[best] += [f"{text[:_PREVIEW_LENGTH]} " for text in rows.texts(name)[best]]
+        columns = {
+            "file": np.full(len(rows), rows.file, object),
+            "row": rows.row,
+            self.model.measure: values,
+            "score": margins,
+        }
+        return columns | copy_columns(rows, self.kept) | {"": previews}, oddities
+
+
+def _rank_values(estimator: PUSVC, margins: np.ndarray) -> np.ndarray:
+    """From first-pass margins, the chance that an unlabeled row is positive, or else its ratio."""
+    if measure_of(estimator) == "ratio":
+        return estimator._scenario.ratio(estimator.label_calibrator_.log_odds(margins))
+    return np.minimum(estimator._w(margins), 1)
+
+
+def _join(parts: list[Columns], measure: str, top: int | None) -> Columns:
+    values, margins = (
+        np.concatenate([part[name] for part in parts]) for name in (measure, "score")
+    )
+    order = _best_first(values, margins)[:top]
+    return {name: np.concatenate([part.pop(name) for part in parts])[order] for name in [*parts[0]]}
+
+
+def rank(rows: TrainingRows, model: FileModel, kept: Sequence[str], top: int | None) -> Ranking:
+    places = rows.collect(lambda chunk: chunk.places)
+    ranker = _Ranker(rows.sieve, model, places, model.estimator.held_out_margin_, kept)
+    parts: list[Columns] = []
+    tally = OddityTally()
+    n_rows = 0
+    for part, oddities in rows.pile.map(ranker, "scoring"):
+        tally.add(oddities)
+        n_rows += len(part["row"])
+        parts.append(part)
+        if top and sum(len(part["row"]) for part in parts) > 2 * top:
+            parts = [_join(parts, model.measure, top)]
+    tally.warn()
+    columns = _join(parts, model.measure, top)
+    previews = [text.strip() for text in columns.pop("")[:N_PREVIEWS]]
+    return Ranking({"rank": np.arange(len(columns["row"])) + 1} | columns, previews, n_rows)

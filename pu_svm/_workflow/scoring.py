@@ -1,0 +1,260 @@
+"""Scoring any number of rows in a fixed amount of memory."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm._files.arrays import rows_from_memory
+from pu_svm._files.data_file import DataFile, open_files
+from pu_svm._files.limits import CHUNK_CELLS, CHUNK_ROWS
+from pu_svm._files.options import ReadOptions
+from pu_svm._files.rows import Rows, position_names
+from pu_svm._models.file_model import FileModel, measure_of, svm_of
+from pu_svm._models.storage import load
+from pu_svm._prepare.block import Block
+from pu_svm._prepare.names import resolve_all
+from pu_svm._prepare.oddities import Oddities, OddityTally
+from pu_svm._prepare.preparation import Preparation
+from pu_svm._prepare.roles import Column, names_with
+from pu_svm._prepare.sources import MatrixIndices, NumberColumns, Words
+from pu_svm._scale.pile import Pile
+from pu_svm._svm.widths import widened, width_of
+from pu_svm._workflow.verdicts import output_name
+from pu_svm.exceptions import InputError
+
+Columns = dict[str, np.ndarray]
+
+
+def copy_columns(rows: Rows, names: Sequence[str]) -> Columns:
+    """The user's own columns, for the output; blank where a file lacks one."""
+    blank = np.full(len(rows), "", object)
+    return {output_name(name): rows.texts(name) if rows.has(name) else blank for name in names}
+
+
+def _with_plain_input(estimator: Any, takes_matrix: bool, zero_based: bool) -> FileModel:
+    """An estimator that was fitted in Python, with a preparation that changes nothing."""
+    width = width_of(estimator)
+    names = getattr(estimator, "feature_names_in_", None)
+    if takes_matrix:
+        block = Block(MatrixIndices(np.arange(width) + (0 if zero_based else 1)))
+        preparation = Preparation(
+            [], True, [block], svm_of(estimator).kernel_.name == "precomputed"
+        )
+    else:
+        titles = position_names(width) if names is None else list(names)
+        columns = [Column(title, "feature") for title in titles]
+        block = Block(NumberColumns(titles, [""] * width))
+        preparation = Preparation(columns, names is not None, [block], True)
+    return FileModel(widened(estimator, width), preparation)
+
+
+def _could_be_prose(file: DataFile) -> bool:
+    return file.format == "csv" and file.source.suffix in ("", ".txt")
+
+
+@dataclass
+class Scorer:
+    """Scores one chunk. It can be sent to another process."""
+
+    model: Any
+    threshold: float | None = None
+    zero_based: bool = False
+    kept: Sequence[str] = ()
+    _plain: dict[tuple[bool, bool], FileModel] = field(default_factory=dict)
+
+    @property
+    def estimator(self) -> Any:
+        return self.model.estimator if isinstance(self.model, FileModel) else self.model
+
+    @property
+    def measure(self) -> str:
+        return measure_of(self.estimator)
+
+    @property
+    def cut(self) -> float | None:
+        return getattr(self.model, "threshold", None) if self.threshold is None else self.threshold
+
+    def open(self, paths: Iterable[Any], options: ReadOptions) -> list[DataFile]:
+        """The files, read with what the model knows of their form."""
+        if not isinstance(self.model, FileModel):
+            names = tuple(getattr(self.model, "feature_names_in_", ()))
+            return open_files(paths, replace(options, known_names=names))
+        preparation = self.model.preparation
+        names = tuple(column.name for column in preparation.columns if preparation.named)
+        takes_documents = names == ("text",) and isinstance(preparation.blocks[0].source, Words)
+        files = open_files(paths, replace(options, known_names=names))
+        if takes_documents and not (options.format or options.delimiter):
+            # A few lines of prose can look like a table, so only a table's extension makes it one.
+            return [
+                replace(file, format="text") if _could_be_prose(file) else file for file in files
+            ]
+        return files
+
+    def align(self, rows: Rows) -> tuple[FileModel, Rows]:
+        if isinstance(self.model, FileModel):
+            return self.model, self.model.preparation.align(rows)
+        takes_matrix = rows.matrix is not None
+        is_text_matrix = rows.layout == "libSVM"
+        if is_text_matrix and not self.zero_based and (rows.matrix.indices == 0).any():
+            raise InputError(
+                f"{rows.file}: uses feature index 0, but index 1 stands for this model's first"
+                " column; if the file counts from 0, set --zero-based"
+            )
+        zero_based = self.zero_based and is_text_matrix
+        if (key := (takes_matrix, zero_based)) not in self._plain:
+            self._plain[key] = _with_plain_input(self.model, takes_matrix, zero_based)
+        return self._plain[key], self._plain[key].preparation.align(rows)
+
+    def keeping(self, keep: Sequence[str], rows: Rows) -> "Scorer":
+        """A scorer that also gives the id and `keep`, as the columns of `rows` name them."""
+        model, rows = self.align(rows)
+        ids = [name for name in names_with(model.preparation.columns, "id") if rows.has(name)]
+        kept = [*ids, *resolve_all(keep, list(rows.columns))]
+        return replace(self, kept=list({name.casefold(): name for name in kept}.values()))
+
+    def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
+        model, rows = self.align(rows)
+        estimator, X, oddities = model._ready(rows)
+        margins = estimator.margin(X)
+        values, positive = _measure(estimator, X, margins)
+        if self.cut is not None:
+            if np.isnan(values).any():
+                raise ValueError("this model gives no probabilities, so it can have no threshold")
+            positive = values > self.cut
+        columns = {
+            "file": np.full(len(rows), rows.file, object),
+            "row": rows.row,
+            self.measure: values,
+            "score": margins,
+            "predicted": np.full(len(rows), np.nan)
+            if positive is None
+            else class_names(estimator)[positive.astype(int)],
+        }
+        return columns | copy_columns(rows, self.kept), oddities
+
+
+def class_names(estimator: Any) -> np.ndarray:
+    """The negative label, then the positive."""
+    is_first = estimator.classes_[0] == getattr(estimator, "pos_label_", None)
+    return estimator.classes_[::-1] if is_first else estimator.classes_
+
+
+def _measure(estimator: Any, X: Any, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each row's probability or ratio, NaN if the model has neither, and whether it is positive."""
+    if measure_of(estimator) == "ratio":
+        return estimator.predict_ratio(X), None
+    if not hasattr(estimator, "predict_proba"):
+        return np.full(len(margins), np.nan), margins > 0
+    column = estimator.classes_.tolist().index(class_names(estimator)[1])
+    probabilities = estimator.predict_proba(X)[:, column]
+    return probabilities, probabilities > 0.5
+
+
+def with_threads(model: Any, n_threads: int | None) -> Any:
+    """The number of threads that a model was trained with says nothing of this machine."""
+    if isinstance(model, FileModel):
+        return replace(model, estimator=with_threads(model.estimator, n_threads))
+    return copy.copy(model).set_params(n_threads=n_threads)
+
+
+def tallied(results: Iterable[tuple[Columns, Oddities]]) -> Iterator[Columns]:
+    tally = OddityTally()
+    for columns, oddities in results:
+        tally.add(oddities)
+        yield columns
+    tally.warn()
+
+
+def first_chunk(pile: Pile) -> Rows:
+    first = next((rows for file in pile.files for rows in file.chunks()), None)
+    if first is None:
+        raise pile.files[0].source.error("the file has no data rows")
+    return first
+
+
+def score_pile(scorer: Scorer, pile: Pile, keep: Sequence[str]) -> Iterator[Columns]:
+    return tallied(pile.map(scorer.keeping(keep, first_chunk(pile)), "scoring"))
+
+
+def _pieces(X: Any) -> Iterator[Any]:
+    if isinstance(X, dict):
+        yield X
+        return
+    X = X.tocsr() if sparse.issparse(X) else X
+    n_cells = X.nnz if sparse.issparse(X) else np.prod(X.shape)
+    size = min(CHUNK_ROWS, CHUNK_CELLS * X.shape[0] // max(n_cells, 1) + 1)
+    for start in range(0, X.shape[0], size):
+        yield getattr(X, "iloc", X)[start : start + size]
+
+
+def _check_width(estimator: Any, X: Any) -> None:
+    """Unlike a libSVM file, a matrix has a width, and a wrong one is a mistake."""
+    if X.shape[-1] != (width := getattr(estimator, "n_features_in_", X.shape[-1])):
+        raise ValueError(f"X has {X.shape[-1]} columns, but the model was fitted on {width}")
+
+
+def _score_memory(scorer: Scorer, batches: Iterable[Any], keep: Sequence[str]) -> Iterator[Any]:
+    is_prepared = isinstance(scorer.model, FileModel)
+    first_row = 1
+    for batch in batches:
+        for piece in _pieces(np.array(batch, object) if isinstance(batch, list) else batch):
+            is_table = isinstance(piece, dict) or hasattr(piece, "columns")
+            as_matrix = scorer.model.preparation.takes_matrix if is_prepared else not is_table
+            if as_matrix and not is_prepared:
+                _check_width(scorer.model, piece)
+            rows = rows_from_memory(piece, as_matrix, first_row)
+            if first_row == 1:
+                scorer = scorer.keeping(keep, rows)
+            first_row += len(rows)
+            yield scorer(rows)
+
+
+def score_chunks(
+    model: Any,
+    data: Any,
+    *,
+    keep: str | Sequence[str] = (),
+    threshold: float | None = None,
+    scheduler: Any = None,
+    zero_based: bool = False,
+    **reading: Any,
+) -> Iterator[Columns]:
+    """Score rows a chunk at a time, so that memory does not grow with their number.
+
+    Parameters
+    ----------
+    model : FileModel, PUSVC, WeightedSVC, BiasedSVC or path
+    data : path, list of paths, matrix, data frame, or an iterable of batches of rows
+        A string is a path. Documents go in a batch: ``[["first text", "second text"]]``.
+    keep : str or list of str, optional
+        Columns to pass through, besides the id.
+    threshold : float, optional
+        In place of the model's.
+    scheduler : str or distributed.Client, optional
+        Read and score Parquet files on this Dask cluster. Its workers must see the same paths.
+    zero_based : bool, default=False
+        Whether libSVM index 0, rather than 1, is the first column of an estimator.
+    **reading
+        `format`, `encoding`, `delimiter`, `decimal` and `header`, as on the command line.
+
+    Yields
+    ------
+    dict of ndarray
+        The columns of `pu-svm predict`, in input order: "file", "row", "probability" (or "ratio"),
+        "score", "predicted", and those kept.
+    """
+    model = load(model) if isinstance(model, str | os.PathLike) else model
+    scorer = Scorer(model, threshold, zero_based)
+    keep = [keep] if isinstance(keep, str) else keep
+    if isinstance(data, str | os.PathLike | dict) or hasattr(data, "shape"):
+        data = [data]
+    if data and isinstance(data, list | tuple) and isinstance(data[0], str | os.PathLike):
+        return score_pile(scorer, Pile(scorer.open(data, ReadOptions(**reading)), scheduler), keep)
+    if scheduler is not None or reading:
+        raise ValueError("scheduler and the options for reading apply only to files")
+    return tallied(_score_memory(scorer, data, keep))

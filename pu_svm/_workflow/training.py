@@ -1,0 +1,150 @@
+"""From gathered rows to a fitted model."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from pu_svm._files.messages import quote_some, warn
+from pu_svm._files.options import ReadOptions
+from pu_svm._models.file_model import FileModel
+from pu_svm._prepare.preparation import Preparation
+from pu_svm._prepare.roles import ROLES
+from pu_svm._pu.svc import PUSVC
+from pu_svm._workflow.gathering import TrainingRows, gather
+from pu_svm._workflow.inputs import Inputs
+from pu_svm.exceptions import LabelsStandApartWarning
+
+MOST_ROWS_FOR_RBF = 30_000
+
+
+@dataclass
+class Training:
+    rows: TrainingRows
+    preparation: Preparation
+    X: Any
+
+    @classmethod
+    def prepare(cls, inputs: Inputs) -> "Training":
+        rows = gather(inputs)
+        preparation = Preparation.learn(
+            rows.chunks, rows.columns, rows.sieve.labeler.named, inputs.prepare
+        )
+        if coded := [c.name for c in rows.columns if c.codes and not c.reason]:
+            warn(
+                f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
+                " they are codes for categories, say so with --categorical"
+            )
+        return cls(rows, preparation, rows.collect(lambda part: preparation.transform(part)[0]))
+
+    def default_kernel(self, approximate: bool = False) -> tuple[str, str]:
+        """The kernel that suits the data, and why."""
+        if approximate:
+            return "rbf", "it is to be approximated"
+        if sparse.issparse(self.X):
+            return "linear", "the data is sparse"
+        if self.X.shape[0] > MOST_ROWS_FOR_RBF:
+            return "linear", f"there are more than {MOST_ROWS_FOR_RBF:,} rows"
+        return "rbf", "the data is dense and not very large"
+
+    def fit(self, estimator: PUSVC, threshold: float | None) -> FileModel:
+        rows = self.rows
+        reviewed = rows.reviewed if rows.reviewed.any() else None
+        weights = rows.weights()
+        if rows.is_sample:  # each sampled row stands for several
+            stands_for = np.where(rows.is_open, rows.n_open / rows.is_open.sum(), 1)
+            weights = stands_for if weights is None else stands_for * weights
+        with warnings.catch_warnings():
+            # It is given again below, with the features by name instead of by number.
+            warnings.simplefilter("ignore", LabelsStandApartWarning)
+            estimator.fit(self.X, rows.labeled.astype(int), weights, rows.groups(), reviewed)
+        if LabelsStandApartWarning.__name__ in estimator._findings:
+            messages = estimator._warnings(self.preparation.feature_names())
+            warnings.warn(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning, 2)
+        return FileModel(
+            estimator, self.preparation, threshold, [*rows.sieve.labeler.positive_values]
+        )
+
+
+def _as_list(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | int | os.PathLike) else list(given)
+
+
+def fit_files(
+    table: Any = (),
+    *,
+    positive: Any = (),
+    unlabeled: Any = (),
+    estimator: PUSVC | None = None,
+    roles: Mapping[str, str | Sequence[str]] | None = None,
+    positive_label: Any = (),
+    prepare: bool = True,
+    drop_overlap: bool = False,
+    reviewed: Any = (),
+    max_unlabeled: int | None = None,
+    seed: int = 0,
+    scheduler: Any = None,
+    **reading: Any,
+) -> FileModel:
+    """Read, prepare and fit, as `pu-svm train` does.
+
+    Parameters
+    ----------
+    table : path or list of paths
+        Rows with a label column. Give this, or else `positive` and `unlabeled`.
+    positive, unlabeled : path or list of paths
+        A folder stands for the Parquet files in it.
+    estimator : PUSVC, optional
+        It is cloned. By default the kernel is chosen to suit the data.
+    roles : dict, optional
+        The column or columns to take as "label", "id", "group", "weight", "feature", "category",
+        "text" or "ignored". The rest are guessed.
+    positive_label : str, number or list, optional
+        What marks the positives in the label column.
+    prepare : bool, default=True
+        Scale numbers, fill gaps, and encode categories and text.
+    drop_overlap : bool, default=False
+        Merge unlabeled rows that equal a positive.
+    reviewed : path or list of paths, optional
+        Ranked lists with a column "verdict".
+    max_unlabeled : int, optional
+        Hold and train on a random sample of this many unlabeled rows. c and the counts still
+        describe all of them.
+    seed : int, default=0
+    scheduler : str or distributed.Client, optional
+        Read and sample Parquet files on this Dask cluster. Its workers must see the same paths.
+    **reading
+        `format`, `encoding`, `delimiter`, `decimal` and `header`, as on the command line.
+
+    Returns
+    -------
+    FileModel
+    """
+    if unknown := set(roles or ()) - set(ROLES):
+        raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
+    if estimator is not None and not isinstance(estimator, PUSVC):
+        raise TypeError(f"estimator must be a PUSVC, not {type(estimator).__name__}")
+    inputs = Inputs(
+        positive=_as_list(positive),
+        unlabeled=_as_list(unlabeled),
+        tables=_as_list(table),
+        read=ReadOptions(**reading),
+        roles={role: [*map(str, _as_list(names))] for role, names in (roles or {}).items()},
+        positive_labels=[*map(str, _as_list(positive_label))],
+        prepare=prepare,
+        drop_overlap=drop_overlap,
+        reviewed=_as_list(reviewed),
+        case_control=getattr(estimator, "scenario", None) == "case_control",
+        max_unlabeled=max_unlabeled,
+        seed=seed,
+        scheduler=scheduler,
+    )
+    training = Training.prepare(inputs)
+    if estimator is None:
+        estimator = PUSVC(kernel=training.default_kernel()[0], random_state=seed)
+    return training.fit(clone(estimator), None)

@@ -1,0 +1,112 @@
+"""Reading back a ranked list on which a person has marked what they checked."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pu_svm._files import cells
+from pu_svm._files.atomic import StrPath
+from pu_svm._files.data_file import DataFile, open_files
+from pu_svm._files.messages import count_of, quote, warn
+from pu_svm._files.options import ReadOptions
+from pu_svm._files.rows import Rows
+from pu_svm._files.spreadsheet import unprotect
+from pu_svm._prepare import labels
+from pu_svm.exceptions import InputError
+
+RESERVED_NAMES = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
+_UNDECIDED = frozenset({"unsure", "maybe", "skip", "todo"})
+
+
+def output_name(name: str) -> str:
+    """What a user's column is called beside our own."""
+    return f"input_{name}" if cells.fold(name) in RESERVED_NAMES else name
+
+
+@dataclass
+class Verdicts:
+    """+1 for confirmed and -1 for rejected, by id or by (index of the file, row)."""
+
+    id_column: str | None
+    by_key: dict[object, int] = field(default_factory=dict)
+    # Spreadsheets turn the id 007 into 7; with the row number it is still known.
+    _by_loose_id: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    def _keys(self, rows: Rows) -> list[object]:
+        numbers = rows.row.tolist()
+        ids = [""] * len(rows) if self.id_column is None else rows.ids(self.id_column)
+        keys: list[object] = []
+        for key, row in zip(ids, numbers, strict=True):
+            if key[:1] == "0" and key not in self.by_key:
+                key = self._by_loose_id.get((cells.to_key(key), row), key)
+            keys.append(key if key in self.by_key else (rows.file_index, row))
+        return keys
+
+    def of(self, rows: Rows) -> np.ndarray:
+        if not self.by_key:
+            return np.zeros(len(rows), np.int8)
+        return np.array([self.by_key.get(key, 0) for key in self._keys(rows)], np.int8)
+
+    def warn_of_unmatched(self, unlabeled: Iterable[Rows], positives: Iterable[Rows]) -> None:
+        if not self.by_key:
+            return
+        unmatched = self.by_key.keys() - {key for rows in unlabeled for key in self._keys(rows)}
+        moved = unmatched & {key for rows in positives for key in self._keys(rows)}
+        if moved:
+            warn(
+                f"{count_of(len(moved), 'reviewed row')} now stand among the positives. They were"
+                " picked by score, not at random, so that makes the hidden count too low; leave"
+                " them in the unlabeled files"
+            )
+        if len(unmatched - moved) == len(self.by_key):
+            raise InputError("no reviewed row matches an unlabeled row, by id or by file and row")
+        if unmatched - moved:
+            warn(f"no unlabeled row matches {count_of(len(unmatched - moved), 'reviewed row')}")
+
+    def add(self, rows: Rows, column: str, files: Sequence[DataFile]) -> None:
+        by_id = self.id_column is not None and rows.has(output_name(self.id_column))
+        by_place = rows.has("file") and rows.has("row")
+        if not (by_id or by_place):
+            raise InputError(f"{rows.file}: needs the id column, or the columns 'file' and 'row'")
+        blank = [""] * len(rows)
+        ids = rows.ids(output_name(self.id_column or "")) if by_id else blank
+        paths, numbers = (rows.texts("file"), rows.keys("row")) if by_place else (blank, blank)
+        for index, word in enumerate(rows.keys(column)):
+            if labels.is_unmarked(word) or word in _UNDECIDED:
+                continue
+            if word not in labels.YES and word not in labels.NO:
+                raise rows.error(index, f"the verdict {quote(word)} is not yes, no or blank")
+            row = int(numbers[index]) if numbers[index].isdecimal() else None
+            key: object = unprotect(ids[index])
+            if not key:
+                if row is None:
+                    raise rows.error(index, "a reviewed row has neither an id nor a row number")
+                key = (_find_file(unprotect(paths[index]), files, rows, index), row)
+            elif row is not None:
+                self._by_loose_id[cells.to_key(str(key)), row] = str(key)
+            verdict = 1 if word in labels.YES else -1
+            if self.by_key.setdefault(key, verdict) != verdict:
+                raise rows.error(index, "this row has the opposite verdict elsewhere")
+
+
+def _find_file(path: str, files: Sequence[DataFile], rows: Rows, index: int) -> int:
+    """The input that a list calls `path`, even if the list was made from another folder."""
+    for form in (str, os.path.abspath, lambda name: name.replace("\\", "/").rpartition("/")[2]):
+        matches = [file.index for file in files if form(file.source.name) == form(path)]
+        if len(matches) == 1:
+            return matches[0]
+    raise rows.error(index, f"{quote(path, 200)} is not one of the unlabeled files")
+
+
+def read_verdicts(
+    paths: Sequence[StrPath], column: str, id_column: str | None, unlabeled: Sequence[DataFile]
+) -> Verdicts:
+    verdicts = Verdicts(id_column)
+    for file in open_files(paths, ReadOptions(known_names=(column, "rank"))):
+        for rows in file.chunks():
+            verdicts.add(rows, column, unlabeled)
+    if paths and not verdicts.by_key:
+        warn(f"column {quote(column)} holds no verdict, so no row counts as reviewed")
+    return verdicts
