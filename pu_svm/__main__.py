@@ -1,0 +1,5 @@
+import sys
+
+from pu_svm._cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The command line. Only what a command needs is imported, and only once it is chosen."""

@@ -1,0 +1,34 @@
+"""libSVM's way with options: one letter, then a value; they end at the first file name."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from pu_svm._cli.main import UsageError
+
+
+def split_flags(argv: list[str], usage: str) -> tuple[list[tuple[str, str]], list[str]]:
+    if argv in (["--help"], ["-h"], []):
+        print(usage)
+        raise SystemExit(0 if argv else 2)
+    flags = []
+    rest = list(argv)
+    while rest and rest[0].startswith("-") and rest[0] != "-":
+        flag = rest.pop(0)
+        if flag != "-q" and not rest:
+            raise UsageError(f"{flag} needs a value")
+        flags.append((flag, "" if flag == "-q" else rest.pop(0)))
+    return flags, rest
+
+
+def convert(flag: str, text: str, kind: type, wanted: str, accepts: Callable[[Any], bool]) -> Any:
+    try:
+        if math.isfinite(value := kind(text)) and accepts(value):
+            return value
+    except (ValueError, OverflowError):
+        pass
+    raise UsageError(f"{flag} takes {wanted}, not {text!r}")
+
+
+def switch(flag: str, text: str) -> bool:
+    return bool(convert(flag, text, int, "0 or 1", (0, 1).__contains__))

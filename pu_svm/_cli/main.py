@@ -1,0 +1,92 @@
+"""Choosing the command, and turning its failures into messages and exit codes."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+from pu_svm._cli.arguments import build_parser
+from pu_svm._cli.terminal import Terminal, printable
+
+BAD_USAGE, BAD_INPUT, BAD_OUTPUT, LACKS_RESOURCE = 2, 3, 4, 5
+INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
+
+
+class UsageError(Exception):
+    """Options that make no sense together."""
+
+
+def _run(argv: list[str]) -> None:
+    if argv[:1] in (["svm-train"], ["svm-predict"]):  # libSVM's flags follow other rules
+        terminal = Terminal()
+        with terminal.showing_warnings():
+            import_module(f"pu_svm._cli.{argv[0].replace('-', '_')}").run(argv[1:], terminal)
+        return
+    parser, commands = build_parser()
+    if not argv or argv[0] not in commands:
+        parser.parse_args(argv)  # exits for --help, --version and mistakes
+        parser.print_help(sys.stderr)
+        raise SystemExit(BAD_USAGE)
+    args = commands[argv[0]].parse_intermixed_args(argv[1:])
+    rows_on_stdout = getattr(args, "output", None) == "-"
+    if rows_on_stdout and (args.json or argv[0] == "train"):
+        raise UsageError("name a file with -o, as standard output is for the summary")
+    terminal = Terminal(args.quiet, args.json, rows_on_stdout)
+    with terminal.showing_warnings():
+        import_module(f"pu_svm._cli.{argv[0]}").run(args, terminal)
+
+
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _fail(message: object, code: int) -> int:
+    print(f"pu-svm: error: {printable(message)}", file=sys.stderr)
+    return code
+
+
+def _discard_stdout() -> None:
+    """So that Python does not fail once more as it flushes on exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    with suppress(AttributeError):
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        with _cleaning_up_on_sigterm():
+            _run(list(sys.argv[1:] if argv is None else argv))
+            sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except UsageError as error:
+        return _fail(error, BAD_USAGE)
+    except ValueError as error:
+        return _fail(error, BAD_INPUT)
+    except BrokenPipeError:
+        _discard_stdout()
+        return PIPE_CLOSED
+    except (ImportError, ConnectionError) as error:
+        return _fail(error, LACKS_RESOURCE)
+    except MemoryError:
+        return _fail("out of memory; --max-unlabeled trains on a sample", LACKS_RESOURCE)
+    except OSError as error:  # faults in reading have become ValueErrors
+        _discard_stdout()
+        return _fail(f"cannot write {error.filename or 'the output'}: {error.strerror}", BAD_OUTPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    return 0

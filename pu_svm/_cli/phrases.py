@@ -1,0 +1,92 @@
+"""Facts as lines and tables, for the terminal and the report alike."""
+
+from typing import Any
+
+from pu_svm._files.messages import count_of
+
+Table = tuple[list[str], list[list[str]]]
+
+_MOST_NAMES = 12
+
+
+def file_table(files: list[dict[str, Any]]) -> Table:
+    rows = [[f["file"], f["layout"], f"{f['positive']:,}", f"{f['unlabeled']:,}"] for f in files]
+    return ["File", "Read as", "Positive", "Unlabeled"], rows
+
+
+def role_table(columns: list[dict[str, Any]]) -> Table:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        groups.setdefault((column["role"], column["reason"]), []).append(column["name"])
+    rows = []
+    for (role, reason), names in groups.items():
+        rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+        rows.append(
+            [role, ", ".join(names[:_MOST_NAMES]) + rest + (f" ({reason})" if reason else "")]
+        )
+    return ["Role", "Columns"], rows
+
+
+def row_notes(facts: dict[str, Any]) -> list[str]:
+    """What became of the unlabeled rows."""
+    counts = {
+        "Merged with a known positive": facts["n_merged"],
+        "Equal to a known positive, and kept": facts["n_identical"],
+        "Reviewed and confirmed": facts["n_confirmed"],
+        "Reviewed and rejected": facts["n_rejected"],
+    }
+    notes = [f"{what}: {count_of(n, 'unlabeled row')}." for what, n in counts.items() if n]
+    if facts["n_sampled"] < facts["n_unlabeled"]:
+        notes.append(
+            f"Trained on a random {facts['n_sampled']:,} of {facts['n_unlabeled']:,} unlabeled"
+            " rows; the estimates are for all of them."
+        )
+    return notes
+
+
+def number(value: Any) -> str:
+    return (
+        f"{value:.4g}"
+        if isinstance(value, float)
+        else f"{value:,}"
+        if type(value) is int
+        else str(value)
+    )
+
+
+def setting_table(facts: dict[str, Any]) -> Table:
+    titles = {
+        "estimator": "Estimator",
+        "scenario": "Scenario",
+        "method": "Method",
+        "kernel": "Kernel",
+        "nystroem": "Nystroem landmarks",
+        "gamma": "Gamma",
+        "cost": "Cost (the SVM's C)",
+        "n_features": "Features",
+        "n_support_vectors": "Support vectors",
+        "c": "Share of positives that are labeled (c)",
+        "prior": "Share of all rows that are positive (prior)",
+        "threshold": "Threshold",
+    }
+    if facts["kernel"] in ("poly", "sigmoid"):
+        titles |= {"coef0": "Coef0"} | ({"degree": "Degree"} if facts["kernel"] == "poly" else {})
+    rows = [
+        [title, number(facts[key])] for key, title in titles.items() if facts.get(key) is not None
+    ]
+    return ["", ""], rows
+
+
+def candidate_table(columns: dict[str, Any], previews: list[str], count: int) -> Table:
+    header = list(columns)
+    rows = [
+        [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells]
+        for cells in zip(*(column[:count].tolist() for column in columns.values()), strict=True)
+    ]
+    # Text that the user already keeps is not shown twice.
+    if any(
+        text and not any(text[:40] == cell[:40] for cell in row)
+        for text, row in zip(previews, rows, strict=False)
+    ):
+        return [*header, "text"], [[*row, text] for row, text in zip(rows, previews, strict=False)]
+    return header, rows

@@ -1,0 +1,42 @@
+"""pu-svm predict"""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+
+from pu_svm._cli.options import load_scorer, read_options
+from pu_svm._cli.output import check_outputs, write_rows
+from pu_svm._cli.terminal import Terminal
+from pu_svm._files.messages import count_of
+from pu_svm._scale.pile import Pile
+from pu_svm._workflow.scoring import Columns, class_names, score_pile
+
+
+def run(args: Namespace, terminal: Terminal) -> None:
+    check_outputs([args.output], [args.model, *args.files])
+    scorer = load_scorer(args)
+    pile = Pile(
+        scorer.open(args.files, read_options(args)), args.scheduler, progress=not args.quiet
+    )
+    counts: Counter[str] = Counter()
+
+    def counted() -> Iterator[Columns]:
+        for columns in score_pile(scorer, pile, args.keep):
+            counts["rows"] += len(columns["row"])
+            counts["positive"] += int(
+                (columns["predicted"] == class_names(scorer.estimator)[1]).sum()
+            )
+            yield columns
+
+    write_rows(args.output, counted())
+    decides = scorer.measure == "probability" or scorer.cut is not None
+    outcome = (
+        f"{counts['positive']:,} predicted positive"
+        if decides
+        else "no labels were predicted, for want of a prior or a --threshold on the ratio"
+    )
+    terminal.say(f"Scored {count_of(counts['rows'], 'row')}; {outcome}.")
+    n_positive = counts["positive"] if decides else None
+    terminal.json(
+        {"output": args.output, "n_rows": counts["rows"], "n_predicted_positive": n_positive}
+    )

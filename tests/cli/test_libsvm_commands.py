@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from libsvm import svmutil
+from sklearn.svm import SVC
+
+from pu_svm import WeightedSVC
+
+from samples import blobs
+
+X, Y = blobs(150)
+ROWS = [dict(enumerate(row, 1)) for row in X.tolist()]
+
+
+def write(path, labels, rows):
+    lines = (
+        " ".join([str(label), *(f"{j}:{v!r}" for j, v in row.items())])
+        for label, row in zip(labels, rows, strict=True)
+    )
+    Path(path).write_text("\n".join(lines) + "\n")
+
+
+def decisions(model, rows):
+    return np.ravel(svmutil.svm_predict([], rows, model, "-q")[2])
+
+
+@pytest.mark.parametrize("labels", [(-1, 1), (0, 1), (7, 3)])
+@pytest.mark.parametrize(
+    "flags",
+    ["", "-t 0 -c 0.3", "-t 1 -d 2 -r 1 -g 0.2", "-s 0 -t 2 -m 40 -h 0 -w1 3 -w-1 0.5 -w3 2"],
+)
+def test_same_model_as_libsvm(run, flags, labels):
+    write("data", y := np.take(labels, Y).tolist(), ROWS)
+    run(f"svm-train -e 1e-6 {flags} data")
+    ours, theirs = (
+        svmutil.svm_load_model("data.model"),
+        svmutil.svm_train(y, ROWS, f"-q -e 1e-6 {flags}"),
+    )
+    assert (ours.get_labels(), ours.get_nr_sv()) == (theirs.get_labels(), theirs.get_nr_sv())
+    np.testing.assert_allclose(decisions(ours, ROWS), decisions(theirs, ROWS), atol=1e-3)
+
+
+def test_precomputed_kernel_with_shuffled_serial_numbers(run):
+    order = np.random.default_rng(0).permutation(len(X))
+    rows = [dict(enumerate([int(i) + 1, *(X @ X[i]).tolist()])) for i in order]
+    write("data", y := Y[order].tolist(), rows)
+    run("svm-train -q -t 4 -e 1e-6 data m")
+    theirs = svmutil.svm_train(svmutil.svm_problem(y, rows, isKernel=True), "-q -t 4 -e 1e-6")
+    np.testing.assert_allclose(
+        decisions(svmutil.svm_load_model("m"), rows), decisions(theirs, rows), atol=2e-3
+    )
+    run("svm-predict data m out")
+    assert np.loadtxt("out").tolist() == svmutil.svm_predict([], rows, theirs, "-q")[0]
+
+
+def test_row_weights(run):
+    write("data", Y, ROWS)
+    np.savetxt("weights", weights := np.random.default_rng(0).integers(1, 9, len(Y)) / 2)
+    assert run("svm-train -q -e 1e-6 -W weights data m").out == ""
+    expected = SVC(gamma=1 / 6, tol=1e-6).fit(X, Y, weights).decision_function(X)
+    np.testing.assert_allclose(WeightedSVC.from_libsvm("m").margin(X), expected, atol=1e-3)
+    np.savetxt("weights", weights[1:])
+    assert "149 weights for 150 rows" in run("svm-train -W weights data m", code=3).err
+
+
+@pytest.mark.parametrize("probability", ["0", "1"])
+def test_predictions_on_narrower_and_wider_rows_equal_libsvms(run, probability):
+    write("data", 5 - 3 * Y, ROWS)
+    run("svm-train -b 1 data m")
+    rows = [{1: row[1]} for row in ROWS[:70]] + [row | {0: 1.0, 2**30: 1.5} for row in ROWS[70:]]
+    write("test", y := (5 - 3 * Y).tolist(), rows)
+    said = run(f"svm-predict -b {probability} test m out").out
+    model = svmutil.svm_load_model("m")
+    labels, (accuracy, *_), values = svmutil.svm_predict(y, rows, model, f"-q -b {probability}")
+    assert said == f"Accuracy = {accuracy:g}% ({round(accuracy * 1.5)}/150) (classification)\n"
+    if probability == "1":
+        assert Path("out").read_text().startswith("labels {} {}\n".format(*model.get_labels()))
+        np.testing.assert_allclose(np.loadtxt("out", skiprows=1), np.c_[labels, values], atol=1e-5)
+    else:
+        assert np.loadtxt("out").tolist() == labels
+
+
+def test_cross_validation_writes_no_model(run):
+    write("data", Y, ROWS)
+    said = run("svm-train -q -v 5 data").out
+    accuracy = float(said.removeprefix("Cross Validation Accuracy = ").rstrip("%\n"))
+    assert accuracy == pytest.approx(svmutil.svm_train(Y.tolist(), ROWS, "-q -v 5"), abs=6)
+    assert not Path("data.model").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("svm-train -s 3 data", 2, "epsilon-SVR; only C-SVC"),
+        ("svm-train -t 5 data", 2, "0 to 4"),
+        ("svm-train -c nan data", 2, "above 0"),
+        ("svm-train -wx 2 data", 2, "class label"),
+        ("svm-train -z 1 data", 2, "no option -z"),
+        ("svm-train data data", 2, "also an input"),
+        ("svm-train three", 3, "only two classes"),
+        ("svm-train -t 4 data", 3, "line 1: a precomputed row"),
+        ("svm-predict -b 1 data data.model out", 3, "no probabilities"),
+        ("svm-predict data absent out", 3, "absent: No such file"),
+    ],
+)
+def test_refusals(run, line, code, message):
+    write("data", Y, ROWS)
+    write("three", np.arange(len(Y)) % 3, ROWS)
+    run("svm-train data")
+    assert message in run(line, code=code).err
