@@ -1,7 +1,6 @@
 #include "base/dual.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 namespace pu_svm {
@@ -71,29 +70,32 @@ std::vector<double> feasible_start(const Bounds& bounds, const WarmStart& start)
   return coef;
 }
 
-void restore_balance(const Bounds& bounds, std::vector<double>& coef) {
-  const double excess = std::accumulate(coef.begin(), coef.end(), 0.0);
+bool balance_free_rows(const Bounds& bounds, std::vector<double>& coef) {
+  double excess = 0, total = 0, free_room = 0;
+  for (double value : coef) excess += value, total += std::abs(value);
   const auto room = [&](std::size_t row) {
     const Box box(bounds, row);
     if (!box.is_free(coef[row])) return 0.0;
     return (excess > 0 ? box.stop_down(coef[row]) : box.stop_up(coef[row])) - coef[row];
   };
-  double free_room = 0, heavy_side = 0;
+  if (std::abs(excess) <= 1e-14 * total) return true;
+  for (std::size_t row = 0; row < bounds.size; ++row) free_room += room(row);
+  if (std::abs(excess) > std::abs(free_room) + 1e-12 * total) return false;
+  const double share = std::min(1.0, std::abs(excess / free_room));
   for (std::size_t row = 0; row < bounds.size; ++row) {
-    free_room += room(row);
-    if ((coef[row] > 0) == (excess > 0)) heavy_side += coef[row];
+    coef[row] = Box(bounds, row).clip(coef[row] + share * room(row));
   }
-  if (std::abs(excess) < std::abs(free_room)) {
-    const double share = -excess / free_room;
-    for (std::size_t row = 0; row < bounds.size; ++row) {
-      coef[row] = Box(bounds, row).clip(coef[row] + share * room(row));
-    }
-  } else if (std::abs(excess) > 1e-12 * std::abs(heavy_side)) {
-    // Zero is inside every box, so one side can always be scaled towards it.
-    const double keep = std::max(0.0, 1 - excess / heavy_side);
-    for (double& value : coef) {
-      if ((value > 0) == (excess > 0)) value *= keep;
-    }
+  return true;
+}
+
+void restore_balance(const Bounds& bounds, std::vector<double>& coef) {
+  if (balance_free_rows(bounds, coef)) return;
+  // Zero is inside every box, so the heavier side can always be scaled towards it.
+  double above = 0, below = 0;
+  for (double value : coef) (value > 0 ? above : below) += std::abs(value);
+  const double keep = std::min(above, below) / std::max(above, below);
+  for (double& value : coef) {
+    if ((value > 0) == (above > below)) value *= keep;
   }
 }
 

@@ -51,7 +51,10 @@ void validate(std::size_t rows, const Bounds&, const WarmStart&, const Settings&
 // Zero, or the warm start moved inside the bounds and balanced.
 std::vector<double> feasible_start(const Bounds&, const WarmStart&);
 
-// Makes the coefficients sum to zero, if possible by moving only free ones.
+// Makes the coefficients sum to zero by moving only free ones; or, if it cannot, moves none.
+bool balance_free_rows(const Bounds&, std::vector<double>& coef);
+
+// Makes the coefficients sum to zero.
 void restore_balance(const Bounds&, std::vector<double>& coef);
 
 // Takes `margins` without a bias, sets `violation` and `bias` by libSVM's rules, and adds the bias.

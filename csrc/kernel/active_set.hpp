@@ -21,34 +21,28 @@ class ActiveSet {
     slope_down_[place] = box.slope_down(coef);
   }
 
-  // Finds the most violating pair, and candidates for the next call of choose().
-  Extremes survey(std::size_t working_set_size);
-
-  // Places in increasing order: the worst violators, and free rows of the last working set.
-  const Indices& choose(std::size_t working_set_size);
+  // Finds the most violating pair, and chooses at most `wanted` places to work on next: the
+  // worst violators, and the newest free rows of the last choice.
+  Extremes survey(std::size_t wanted);
+  const Indices& chosen() const { return chosen_; }  // in increasing order
 
   // The places that would move for some bias in [low, high].
-  std::size_t count_contenders(double low, double high) const;
   Indices contenders(double low, double high) const;
+  double estimate_share_of_contenders(double low, double high) const;
 
  private:
-  struct Candidates {
-    std::vector<double> best, where;
-  };
   bool contends(std::size_t place, double low, double high) const {
     return (slope_up_[place] - product_[place] >= low) |
            (slope_down_[place] - product_[place] <= high);
   }
-  void take(Index place);
-  void take_best(const Candidates&, std::size_t count);
+  void take(std::size_t place, Indices& list);
+  double take_violators(const std::vector<double>& slope, double sign, std::size_t count);
 
   std::size_t size_;
   const Routines& routines_;
-  std::vector<double> product_, slope_up_, slope_down_;
-  Candidates rising_, falling_;
-  Indices chosen_;
-  std::vector<std::int64_t> last_round_, first_round_;  // of a place's stay in the working set
-  std::int64_t round_ = 1;
+  std::vector<double> product_, slope_up_, slope_down_, best_, where_;
+  std::vector<std::uint64_t> taken_;  // a bit for each place
+  Indices chosen_, newest_first_;
 };
 
 }  // namespace pu_svm

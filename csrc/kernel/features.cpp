@@ -67,18 +67,23 @@ void RowFeatures<Real>::assign(const Layout& layout, const Matrix& matrix, std::
 template <class Real>
 void ColumnFeatures<Real>::assign(const Layout& layout, const RowFeatures<Real>& source,
                                   const Indices& rows, std::size_t width, ThreadPool& pool) {
-  const std::size_t features = layout.tiled;
+  const std::size_t features = layout.tiled, group = std::min<std::size_t>(width, 16);
   blocks = round_up(rows.size(), width) / width;
   tiled.reserve(blocks * width * features);
   offsets.assign(blocks * width, 0);
   const std::size_t step = items_per_task(2 * double(width * features));
   pool.run_ranges(blocks, step, [&](std::size_t first, std::size_t last) {
-    for (std::size_t column = first * width; column < last * width; ++column) {
-      const std::size_t row = std::size_t(rows[std::min(column, rows.size() - 1)]);
-      const Real* from = source.tiled.data() + row * features;
+    for (std::size_t column = first * width; column < last * width; column += group) {
+      const Real* from[16];
+      for (std::size_t l = 0; l < group; ++l) {
+        const std::size_t row = std::size_t(rows[std::min(column + l, rows.size() - 1)]);
+        from[l] = source.tiled.data() + row * features;
+        offsets[column + l] = source.offsets[row];
+      }
       Real* to = tiled.data() + column / width * width * features + column % width;
-      for (std::size_t k = 0; k < features; ++k) to[k * width] = from[k];
-      offsets[column] = source.offsets[row];
+      for (std::size_t k = 0; k < features; ++k, to += width) {
+        for (std::size_t l = 0; l < group; ++l) to[l] = from[l][k];
+      }
     }
   });
   if (layout.rare == 0) return;

@@ -29,18 +29,18 @@ class KernelTrainer final : public Trainer {
  public:
   KernelTrainer(const Matrix& matrix, const Kernel& kernel, std::size_t cache_bytes,
                 SimdLevel level)
-      : matrix_(matrix), cache_bytes_(cache_bytes), routines_(routines_for(level)) {
+      : matrix_(matrix),
+        kernel_(kernel),
+        cache_bytes_(cache_bytes),
+        routines_(routines_for(level)) {
     validate(matrix_);
-    if (kernel.type == KernelType::precomputed) {
-      full_ = precomputed_kernel(matrix_, routines_);
-    } else {
-      layout_.emplace(matrix_, kernel);
-    }
+    if (kernel.type == KernelType::precomputed) full_ = precomputed_kernel(matrix_, routines_);
   }
 
   Solution solve(const Bounds& bounds, const WarmStart& start, const Settings& settings) override {
     validate(matrix_.rows, bounds, start, settings);
     ThreadPool pool(settings.threads, settings.stop);
+    if (!full_ && !layout_) layout_.emplace(matrix_, kernel_, pool);
     const auto bound = [&](std::size_t row) {
       return std::max(bounds.positive[row], bounds.negative[row]);
     };
@@ -57,6 +57,7 @@ class KernelTrainer final : public Trainer {
 
  private:
   Matrix matrix_;
+  Kernel kernel_;
   std::size_t cache_bytes_;
   const Routines& routines_;
   std::optional<Layout> layout_;
@@ -95,9 +96,9 @@ void kernel_product(const Matrix& support, const double* coef, const Kernel& ker
   if (support.columns != rows.columns || kernel.type == KernelType::precomputed) {
     throw std::invalid_argument("The rows must have the same features as the support vectors");
   }
-  const Layout layout(support, kernel);
   const Routines& routines = routines_for(level);
   ThreadPool pool(settings.threads, settings.stop);
+  const Layout layout(support, kernel, pool);
   Combination terms;
   for (std::size_t row = 0; row < support.rows; ++row) terms.add(Index(row), coef[row]);
   const auto magnitude = [&](std::size_t row) { return std::abs(coef[row]); };

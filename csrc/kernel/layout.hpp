@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "pu_svm.hpp"
 #include "simd/routines.hpp"
 
@@ -9,9 +10,9 @@ namespace pu_svm {
 
 // How a matrix's features are stored for a kernel. Those that most rows have go in tiles for the
 // SIMD loops; the rare ones stay sparse and are reached through their columns. The choice depends
-// on the values alone, so a dense and a sparse copy of a matrix give the same bits.
+// on the values alone, not on whether the matrix came dense or sparse.
 struct Layout {
-  Layout(const Matrix&, const Kernel&);
+  Layout(const Matrix&, const Kernel&, ThreadPool&);
 
   // An upper estimate of the error in K coef, were the kernel evaluated in float.
   double float_error(double largest_coef, double coef_norm) const;

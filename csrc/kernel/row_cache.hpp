@@ -23,6 +23,7 @@ class RowCache {
   std::size_t free_slots() const { return capacity_ - order_.size(); }
 
   const Real* find(Index row) {
+    if (order_.empty()) return nullptr;
     Entry& entry = entries_[row];
     if (entry.values) order_.splice(order_.end(), order_, entry.place);
     return entry.values;

@@ -2,12 +2,18 @@
 
 #include <cmath>
 
-#include "base/tune.hpp"
 #include "kernel/active_set.hpp"
 #include "kernel/working_set.hpp"
 
 namespace pu_svm {
 namespace {
+
+// Its kernel matrix fits in a core's second-level cache.
+constexpr std::size_t working_set_size = 384;
+// A round ends when its violation has fallen to this share of the whole problem's.
+constexpr double inner_progress = 0.3;
+// The settled rows are set aside once the others are under this share.
+constexpr double shrink_at = 0.7;
 
 template <class Real>
 class Smo {
@@ -32,15 +38,10 @@ class Smo {
     descend(all, tolerance_);
     solution_.margins.assign(all.active.products(), all.active.products() + bounds_.size);
     finish(bounds_, solution_);
-    if (TUNE(TRACE, 0))
-      fprintf(stderr, "rounds %ld steps %ld work/n2 %.3f\n", rounds_, solution_.iterations,
-              work_ / bounds_.size / bounds_.size);
     return std::move(solution_);
   }
 
  private:
-  long rounds_ = 0;
-  double work_ = 0;
   struct Level {
     ActiveSet active;
     ColumnSet<Real> columns;
@@ -76,7 +77,7 @@ class Smo {
   void descend(Level& level, double target) {
     ActiveSet& active = level.active;
     for (bool may_shrink = false; solution_.status == Status::converged;) {
-      const Extremes extremes = active.survey(working_set_size_);
+      const Extremes extremes = active.survey(working_set_size);
       const double violation = extremes.violation();
       if (std::isnan(violation) || violation > blocked) throw_overflow();
       if (violation <= target) return;
@@ -84,13 +85,10 @@ class Smo {
         solution_.status = Status::iteration_limit;
         return;
       }
-      if (may_shrink && active.size() > working_set_size_) {
-        const double reach = TUNE(REACH, 0.5) * violation;
-        const double low = extremes.middle() - reach, high = extremes.middle() + reach;
-        if (double(active.count_contenders(low, high)) <
-            TUNE(SHRINK, 0.6) * double(active.size())) {
-          descend_on(level, active.contenders(low, high),
-                     std::max(target, violation * TUNE(DEPTH, 0)));
+      if (may_shrink && active.size() > working_set_size) {
+        const double low = extremes.down, high = extremes.up;
+        if (active.estimate_share_of_contenders(low, high) < shrink_at) {
+          descend_on(level, active.contenders(low, high), target);
           may_shrink = false;
           continue;
         }
@@ -104,10 +102,6 @@ class Smo {
   void descend_on(Level& level, const Indices& places, double target) {
     const Indices& rows = level.columns.rows;
     double* product = level.active.products();
-    if (TUNE(TRACE, 0) > 1)
-      fprintf(stderr, "  shrink %zu -> %zu round %ld steps %ld work %.3f viol %g\n", rows.size(),
-              places.size(), rounds_, solution_.iterations, work_ / bounds_.size / bounds_.size,
-              level.active.survey(working_set_size_).violation());
     Indices kept_rows, other_places;
     ColumnSet<Real> others;
     std::vector<double> before;
@@ -133,13 +127,12 @@ class Smo {
       refresh(level, places[k]);
     }
     std::vector<double> missed(round_up(other_places.size(), column_padding));
-    work_ += double(change.rows.size()) * others.rows.size();
     kernel_.add_product(change, others, missed.data(), pool_);
     for (std::size_t k = 0; k < other_places.size(); ++k) product[other_places[k]] += missed[k];
   }
 
   void run_round(Level& level, const Extremes& extremes, double target) {
-    const Indices& places = level.active.choose(working_set_size_);
+    const Indices& places = level.active.chosen();
     Indices rows;
     std::vector<double> product;
     for (Index place : places) {
@@ -150,8 +143,8 @@ class Smo {
     // Polishing a working set is wasted while the rows outside it are far from done.
     const bool whole = places.size() == level.active.size();
     const double tolerance =
-        std::max(0.9 * target, (whole ? 1e-4 : TUNE(INNER, 0.2)) * extremes.violation());
-    const std::int64_t budget = whole ? 100'000 : TUNE(BUDGET, 10) * std::int64_t(rows.size());
+        std::max(0.9 * target, (whole ? 1e-4 : inner_progress) * extremes.violation());
+    const std::int64_t budget = whole ? 100'000 : 10 * std::int64_t(rows.size());
     solution_.iterations +=
         working_set_.solve(tolerance, std::min(budget, max_steps_ - solution_.iterations));
 
@@ -162,8 +155,6 @@ class Smo {
       refresh(level, places[k]);
     }
     if (change.rows.empty()) solution_.status = Status::stalled;
-    ++rounds_;
-    work_ += double(change.rows.size()) * level.active.size();
     kernel_.add_product(change, level.columns, level.active.products(), pool_);
     pool_.poll();
   }
@@ -172,7 +163,6 @@ class Smo {
   const Bounds& bounds_;
   const double tolerance_;
   const std::int64_t max_steps_;
-  const std::size_t working_set_size_ = TUNE(Q, 256);
   const Routines& routines_;
   ThreadPool& pool_;
   WorkingSet<Real> working_set_;

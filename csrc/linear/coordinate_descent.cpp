@@ -1,13 +1,20 @@
 #include "linear/coordinate_descent.hpp"
 
-#include <numeric>
+#include <cmath>
 #include <random>
 
 #include "base/dual.hpp"
-#include "base/tune.hpp"
 
 namespace pu_svm {
 namespace {
+
+// Steps past a coordinate's own optimum. Any factor under 2 still descends, and this one saves
+// many epochs where rows are alike.
+constexpr double over_relaxation = 1.5;
+// At twice this, the bias and a lone free row would chase each other for ever.
+constexpr double bias_damping = (2 - over_relaxation) / over_relaxation;
+// Rows that were set aside are looked at again each time the violation falls by this factor.
+constexpr double recheck_at = 0.01;
 
 class CoordinateDescent {
  public:
@@ -38,16 +45,14 @@ class CoordinateDescent {
       const double violation = run_epoch();
       ++solution_.iterations;
       if (checked == blocked) checked = violation;
-      if (violation > std::max(target, checked * TUNE(RECHECK, 0.01))) continue;
-      // The epoch saw each row at another moment, and only the active ones: look at them all.
+      if (violation > std::max(target, checked * recheck_at)) continue;
+      const bool balanced = violation <= target && try_to_balance();
       measure();
-      if (TUNE(TRACE, 0))
-        fprintf(stderr, "epoch %ld passes %.1f active %zu viol %g true %g\n", solution_.iterations,
-                visits / bounds_.size, active_.size(), violation, solution_.violation);
-      if (solution_.violation <= settings_.tolerance) return std::move(solution_);
+      visits += double(bounds_.size) / 2;
+      if (balanced && solution_.violation <= settings_.tolerance) return std::move(solution_);
       if (violation <= target && solution_.violation < 4 * settings_.tolerance) target *= 0.8;
       checked = solution_.violation;
-      activate(solution_.violation * TUNE(LREACH, 1));
+      activate(solution_.violation + std::abs(bias_ - solution_.bias));
     }
   }
 
@@ -59,7 +64,7 @@ class CoordinateDescent {
       room += bounds_.positive[row] + bounds_.negative[row];
     }
     // Small beside a row's own curvature, yet enough to move the bias when the bounds are tiny.
-    penalty_ = std::max(TUNE(RHO, 0.1) * norms / double(active_.size()), 4 / room);
+    penalty_ = std::max(0.15 * norms / double(active_.size()), 4 / room);
   }
 
   // Takes up the rows that would move if their margin changed by `reach`.
@@ -98,7 +103,7 @@ class CoordinateDescent {
       active_[kept++] = row;
       if (up <= 0 && down >= 0) continue;
       seen.include(up, down);
-      const double flexibility = 1 / (squared_norms_[row] + penalty_);
+      const double flexibility = over_relaxation / (squared_norms_[row] + penalty_);
       const double below = coef + (1 - margin) * flexibility,
                    above = coef - (1 + margin) * flexibility;
       const double moved = box.clip(std::min(below, std::max(above, box.kink)));
@@ -107,26 +112,37 @@ class CoordinateDescent {
       coef = moved;
     }
     active_.resize(kept);
-    bias_ += penalty_ * balance_;
-    reach_ = seen.violation() * TUNE(EREACH, 0.5);
+    bias_ += bias_damping * penalty_ * balance_;
+    reach_ = seen.violation() * 0.25;
     return seen.violation();
   }
 
-  // Makes the point feasible, and finds its margins, bias and violation.
-  void measure() {
-    const std::vector<double> before = solution_.coef;
-    restore_balance(bounds_, solution_.coef);
+  void adopt_balanced(std::vector<double> coef) {
     for (std::size_t row = 0; row < bounds_.size; ++row) {
-      const double change = solution_.coef[row] - before[row];
+      const double change = coef[row] - solution_.coef[row];
       if (change != 0) design_.axpy(change, row, solution_.weights.data());
     }
+    solution_.coef = std::move(coef);
     balance_ = 0;
+  }
+
+  // An epoch sees each row at another moment, and only the active ones. This looks at them all.
+  void measure() {
     design_.multiply(solution_.weights.data(), solution_.margins.data(), pool_);
     finish(bounds_, solution_);
-    bias_ = solution_.bias;
+  }
+
+  bool try_to_balance() {
+    std::vector<double> coef = solution_.coef;
+    if (!balance_free_rows(bounds_, coef)) return false;
+    adopt_balanced(std::move(coef));
+    return true;
   }
 
   Solution stop(Status status) {
+    std::vector<double> coef = solution_.coef;
+    restore_balance(bounds_, coef);
+    adopt_balanced(std::move(coef));
     measure();
     if (solution_.violation > settings_.tolerance) solution_.status = status;
     return std::move(solution_);

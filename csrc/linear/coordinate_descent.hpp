@@ -7,8 +7,8 @@ namespace pu_svm {
 // Dual coordinate descent with shrinking (Hsieh et al. 2008), keeping w = X' coef.
 //
 // One coordinate cannot move under sum(coef) = 0, so the constraint becomes an augmented
-// Lagrangian: bias * sum(coef) + (penalty / 2) sum(coef)^2, with bias += penalty * sum(coef) after
-// each epoch. The bias is then libSVM's, unregularised. An iteration is an epoch over the active
+// Lagrangian: bias * sum(coef) + (penalty / 2) sum(coef)^2, and after each epoch the bias follows
+// sum(coef). The bias is then libSVM's, unregularised. An iteration is an epoch over the active
 // rows.
 //
 // Gives up, with Status::stalled, after visiting `max_passes` times as many rows as there are.

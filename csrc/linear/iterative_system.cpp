@@ -1,10 +1,13 @@
 #include <algorithm>
 
-#include "base/tune.hpp"
 #include "linear/newton_system.hpp"
 
 namespace pu_svm {
 namespace {
+
+// A rough step will do, since the line search and the next step correct it.
+constexpr double reduction = 1e-3;  // of the squared residual
+constexpr int max_iterations = 1000;
 
 // Eliminating the bias leaves  I + stiffness * (the weighted scatter of the rows about their mean).
 class IterativeSystem final : public NewtonSystem {
@@ -48,7 +51,7 @@ class IterativeSystem final : public NewtonSystem {
     }
     // With fewer rows than features, most eigenvalues are exactly 1, and Jacobi's scaling would
     // spread them out. So only the features that outweigh a typical row are scaled down.
-    const double floor = 1 + (rows_.size() < 2 * size_ ? TUNE(PFLOOR, 1) * typical : 0);
+    const double floor = 1 + (rows_.size() < 2 * size_ ? typical : 0);
     for (double& value : scatter) value = 1 / (floor + value);
     preconditioner_ = std::move(scatter);
   }
@@ -77,10 +80,10 @@ class IterativeSystem final : public NewtonSystem {
   std::vector<double> conjugate_gradients(std::vector<double> residual, ThreadPool& pool) {
     std::vector<double> step(size_), direction(size_), scaled(size_), image(size_);
     double last = 1, goal = 0;
-    for (int iteration = 0; iteration < TUNE(CGMAX, 1000); ++iteration) {
+    for (int iteration = 0; iteration < max_iterations; ++iteration) {
       for (std::size_t k = 0; k < size_; ++k) scaled[k] = preconditioner_[k] * residual[k];
       const double size = design_.dot(scaled, residual);
-      if (iteration == 0) goal = TUNE(CGTOL, 1e-3) * size;
+      if (iteration == 0) goal = reduction * size;
       if (!(size > goal)) break;
       for (std::size_t k = 0; k < size_; ++k) direction[k] = scaled[k] + size / last * direction[k];
       last = size;

@@ -1,11 +1,9 @@
 // Training and scoring without a kernel, and the choice between the two linear solvers.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 #include "base/dual.hpp"
-#include "base/tune.hpp"
 #include "linear/coordinate_descent.hpp"
 #include "linear/newton.hpp"
 
@@ -82,7 +80,7 @@ class LinearTrainer final : public Trainer {
 
   // Roughly what Newton's method would cost, in passes of coordinate descent over all rows.
   double newton_passes() const {
-    if (!is_direct()) return TUNE(CGPASSES, 300);
+    if (!is_direct()) return 300;
     const double rows = double(design_.matrix.rows), features = double(design_.matrix.columns);
     const double length = double(design_.matrix.stored) / rows;
     const double gram = 2 * rows * length * std::min(length, features / 8);
@@ -100,8 +98,9 @@ class LinearTrainer final : public Trainer {
                                       pool);
     }
     const Matrix& matrix = design_.matrix;
-    const bool narrow = matrix.columns <= 32 || (is_direct() && matrix.rows >= 20 * matrix.columns);
-    if (method_ == Method::newton || narrow) return newton(bounds, start, settings, pool);
+    const bool tall = matrix.rows >= 10 * matrix.columns && newton_passes() <= 60;
+    if (method_ == Method::newton || matrix.columns <= 32 || tall)
+      return newton(bounds, start, settings, pool);
     Solution first = solve_coordinate_descent(design_, squared_norms_, bounds, start, settings,
                                               newton_passes(), pool);
     if (first.status != Status::stalled) return first;

@@ -4,10 +4,14 @@
 #include <numeric>
 
 #include "base/dual.hpp"
-#include "base/tune.hpp"
 
 namespace pu_svm {
 namespace {
+
+// The slope of a row's response, over the width of its bounds: 1 / (the hinge's rounded width).
+constexpr double first_stiffness = 0.5, max_stiffness = 1e6;
+// An early round need only be solved to this share of the violation that is left.
+constexpr double inner_accuracy = 0.1;
 
 // A row's coefficient as a function of its margin: five pieces, of which the odd ones slope.
 struct Response {
@@ -40,13 +44,13 @@ class Newton {
   Solution solve(const WarmStart& start) {
     anchor_ = feasible_start(bounds_, start);
     weights_.assign(design_.matrix.columns, 0);
-    stiffness_ = TUNE(S0, 0.5);
+    stiffness_ = first_stiffness;
     if (start.solution && start.solution->weights.size() == weights_.size()) {
       weights_ = start.solution->weights;
       bias_ = start.solution->bias;
-      stiffness_ = TUNE(S1, 2);
+      stiffness_ = 4 * first_stiffness;
     }
-    double best = blocked, accuracy = TUNE(ACC, 0.1);
+    double best = blocked, accuracy = inner_accuracy;
     for (int setbacks = 0;;) {
       const std::int64_t steps_before = steps_;
       minimise(accuracy, false);
@@ -58,29 +62,25 @@ class Newton {
             relative_gap(solution) <= std::max(tolerance_ / 10, 1e-11))
           return solution;
       }
-      if (TUNE(TRACE, 0))
-        fprintf(
-            stderr, "steps %ld stiff %g viol %g gap %g free %ld\n", steps_, stiffness_,
-            solution.violation, relative_gap(solution),
-            std::count_if(curvature_.begin(), curvature_.end(), [](double c) { return c > 0; }));
       setbacks = solution.violation < 0.99 * best ? 0 : setbacks + 1;
       best = std::min(best, solution.violation);
       if (steps_ >= max_steps_ || setbacks > 30) {
-        solution.status = steps_ >= max_steps_ ? Status::iteration_limit : Status::stalled;
+        if (steps_ >= max_steps_) {
+          solution.status = Status::iteration_limit;
+        } else if (solution.violation > tolerance_) {  // or else only rounding keeps the gap open
+          solution.status = Status::stalled;
+        }
         return solution;
       }
       anchor_ = coef_;
-      accuracy = TUNE(ACC, 0.1) * std::min(solution.violation, 1 / stiffness_);
+      accuracy = inner_accuracy * std::min(solution.violation, 1 / stiffness_);
       // A steeper slope converges in fewer rounds, but makes each harder and rounds worse.
       const std::int64_t effort = steps_ - steps_before;
-      stiffness_ = std::min(stiffness_ * (effort <= TUNE(EASY, 3) ? TUNE(G1, 5) : TUNE(G2, 3)),
-                            max_stiffness);
+      stiffness_ = std::min(stiffness_ * (effort <= 3 ? 5 : 3), max_stiffness);
     }
   }
 
  private:
-  static constexpr double max_stiffness = 1e6;
-
   // In proportion to the row's bounds, so that a weight acts exactly as repeating the row does.
   Response response(std::size_t row) const {
     const Box box(bounds_, row);
@@ -114,13 +114,13 @@ class Newton {
       const double balance = std::accumulate(coef_.begin(), coef_.end(), 0.0);
       if (!std::isfinite(size)) throw_overflow();
       if (steps_ >= max_steps_ || moved <= accuracy) return;
-      if (final) {
-        const bool consistent = size * largest_norm_ <= tolerance_ / 100 && is_balanced(balance);
-        const bool at_rounding = moved < 1e-9 && size > last_size / 2;
-        if (consistent || at_rounding) return;
-      }
+      const bool balanced = is_balanced(balance);
+      if (final && balanced && size * largest_norm_ <= tolerance_ / 100) return;
+      const bool only_rounding_is_left =
+          moved < std::max(tolerance_ / 100, 1e-9) && size >= last_size / 2;
+      if (only_rounding_is_left) return;
       last_size = size;
-      step.push_back(balance);
+      step.push_back(balanced ? 0 : balance);
       moved = take_step(std::move(step));
       ++steps_;
     }

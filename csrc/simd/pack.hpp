@@ -65,6 +65,23 @@ PU_SVM_INLINE Any smaller(Any first, Any second) {
   return first < second ? first : second;
 }
 
+#if PU_SVM_VECTOR_BYTES == 64
+// Compilers turn the forms above into two instructions when one side is a constant.
+PU_SVM_INLINE Pack<float> larger(Pack<float> first, Pack<float> second) {
+  return _mm512_maskz_max_ps(0xffff, first, second);
+}
+PU_SVM_INLINE Pack<float> smaller(Pack<float> first, Pack<float> second) {
+  return _mm512_maskz_min_ps(0xffff, first, second);
+}
+#elif PU_SVM_VECTOR_BYTES == 32
+PU_SVM_INLINE Pack<float> larger(Pack<float> first, Pack<float> second) {
+  return _mm256_max_ps(first, second);
+}
+PU_SVM_INLINE Pack<float> smaller(Pack<float> first, Pack<float> second) {
+  return _mm256_min_ps(first, second);
+}
+#endif
+
 template <class Value>
 PU_SVM_INLINE Pack<Value> lane_numbers() {
   Value numbers[lanes<Value>];
@@ -87,48 +104,6 @@ PU_SVM_INLINE void add_to(double* sum, Pack<Real> pack) {
   Real lane[lanes<Real>];
   store(lane, pack);
   for (std::size_t k = 0; k < lanes<Real>; ++k) sum[k] += lane[k];
-}
-
-// 2^x to the last bit or so. Tiny results are raised, to keep later products from going subnormal.
-// The caller keeps x from overflowing the exponent.
-template <class Real>
-PU_SVM_INLINE Pack<Real> power_of_two(Pack<Real> x) {
-  constexpr bool single = sizeof(Real) == 4;
-  constexpr int mantissa_bits = single ? 23 : 52;
-  // Adding this rounds to an integer, and leaves its biased exponent in the lowest bits.
-  constexpr Real rounder = Real(3 * (Bits<Real>(1) << (mantissa_bits - 1)) + (single ? 127 : 1023));
-  x = larger(x, splat(Real(single ? -70 : -500)));
-  const Pack<Real> shifted = x + rounder;
-  const Pack<Real> fraction = x - (shifted - rounder);
-  Pack<Real> series;
-  if constexpr (single) {
-    // The polynomial of degree 5 with value 1 at 0 and the least relative error on [-1/2, 1/2].
-    constexpr float terms[] = {0.00132647291f, 0.00967151264f, 0.0555073374f,
-                               0.240222421f,   0.693146978f,   1.0f};
-    series = splat(terms[0]);
-    PU_SVM_UNROLL
-    for (int k = 1; k < 6; ++k) series = series * fraction + terms[k];
-  } else {
-    // Taylor's series: term k is log(2)^k / k!.
-    constexpr double terms[] = {2.5678435993488196e-11,
-                                4.44553827187081e-10,
-                                7.054911620801121e-09,
-                                1.0178086009239696e-07,
-                                1.3215486790144305e-06,
-                                1.5252733804059838e-05,
-                                0.00015403530393381606,
-                                0.0013333558146428441,
-                                0.009618129107628477,
-                                0.055504108664821576,
-                                0.2402265069591007,
-                                0.6931471805599453,
-                                1.0};
-    series = splat(terms[0]);
-    PU_SVM_UNROLL
-    for (int k = 1; k < 13; ++k) series = series * fraction + terms[k];
-  }
-  using Unsigned = Pack<std::make_unsigned_t<Bits<Real>>>;
-  return series * reinterpret<Pack<Real>>(reinterpret<Unsigned>(shifted) << mantissa_bits);
 }
 
 }  // namespace

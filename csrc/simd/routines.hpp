@@ -76,7 +76,7 @@ struct BucketJob {
   double* best;  // the largest sign * (slope - product) in each bucket
   double* where;
 };
-constexpr std::size_t bucket_step = 32;
+constexpr std::size_t bucket_step = 8;
 
 struct Routines {
   std::size_t vector_bytes;

@@ -9,6 +9,10 @@
 
 #include "simd/routines.hpp"
 
+#ifdef PU_SVM_X86_LEVELS
+#include <immintrin.h>
+#endif
+
 #define PU_SVM_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
 #define PU_SVM_BEGIN_TARGET(features) \

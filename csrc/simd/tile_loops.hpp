@@ -1,7 +1,7 @@
 // Kernel values a tile at a time: the dot products stay in registers until they are transformed.
 #pragma once
 
-#include "simd/pack.hpp"
+#include "simd/transforms.hpp"
 
 namespace pu_svm {
 namespace {
@@ -14,25 +14,6 @@ constexpr std::size_t block_width = tile_packs * lanes<Real>;
 
 // Sums run in Real for this many rows, then move to double.
 constexpr std::size_t rows_per_partial_sum = 8 * tile_rows;
-
-template <Transform transform, class Real>
-PU_SVM_INLINE Pack<Real> apply(Pack<Real> x, int degree) {
-  if constexpr (transform == Transform::exp2) {
-    return power_of_two<Real>(smaller(splat(Real(0)), x));
-  } else if constexpr (transform == Transform::tanh) {
-    const Pack<Real> doubled = x * Real(2.8853900817779268);  // 2 / log(2)
-    const Pack<Real> growth = power_of_two<Real>(smaller(doubled, splat(Real(64))));
-    return (growth - Real(1)) / (growth + Real(1));
-  } else if constexpr (transform == Transform::power) {
-    Pack<Real> power = splat(Real(1));
-    for (; degree > 0; degree /= 2, x = x * x) {
-      if (degree % 2) power = power * x;
-    }
-    return power;
-  } else {
-    return x;
-  }
-}
 
 template <class Real>
 using Tile = Pack<Real>[tile_rows][tile_packs];
@@ -79,12 +60,14 @@ void fill_as(const TileJob<Real>& job, Real* const* out, bool preloaded) {
       PU_SVM_UNROLL
       for (std::size_t r = 0; r < tile_rows; ++r) {
         if (first + r >= job.row_count) break;
+        Real* to = out[first + r] + block * block_width<Real>;
         PU_SVM_UNROLL
         for (std::size_t p = 0; p < tile_packs; ++p) {
-          Real* to = out[first + r] + block * block_width<Real> + p * lanes<Real>;
-          const Pack<Real> dot = preloaded ? tile[r][p] + load(to) : tile[r][p];
-          store(to, apply<transform, Real>(dot, job.degree));
+          if (preloaded) tile[r][p] += load(to + p * lanes<Real>);
         }
+        apply<transform, tile_packs, Real>(tile[r], job.degree);
+        PU_SVM_UNROLL
+        for (std::size_t p = 0; p < tile_packs; ++p) store(to + p * lanes<Real>, tile[r][p]);
       }
     }
   }
@@ -103,10 +86,9 @@ void accumulate_as(const TileJob<Real>& job, const double* coef, double* sum) {
         dot_products(job, begin + first, block, tile);
         PU_SVM_UNROLL
         for (std::size_t r = 0; r < tile_rows; ++r) {
+          apply<transform, tile_packs, Real>(tile[r], job.degree);
           PU_SVM_UNROLL
-          for (std::size_t p = 0; p < tile_packs; ++p) {
-            partial[p] += apply<transform, Real>(tile[r][p], job.degree) * factor[first + r];
-          }
+          for (std::size_t p = 0; p < tile_packs; ++p) partial[p] += tile[r][p] * factor[first + r];
         }
       }
       PU_SVM_UNROLL

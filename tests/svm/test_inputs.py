@@ -67,7 +67,7 @@ def test_dense_and_sparse_rows_can_be_mixed():
     X, y = documents()
     model = WeightedSVC(kernel="rbf", gamma=1.0)
     expected = model.fit(X, y).margin(X.toarray())
-    assert_array_equal(model.fit(X.toarray(), y).margin(X), expected)
+    assert_allclose(model.fit(X.toarray(), y).margin(X), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

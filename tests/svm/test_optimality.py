@@ -126,3 +126,10 @@ def test_scoring_far_rows_gives_the_bias_or_names_the_overflow():
     assert_allclose(model.margin(X[:3] * 1e200), model.intercept_[0])
     with pytest.raises(ValueError, match="row 0 overflows"):
         WeightedSVC(kernel="poly").fit(X, y).margin(X[:3] * 1e200)
+
+
+def test_rbf_on_huge_features_is_exact_even_when_the_bounds_are_tiny():
+    X, y = blobs(700, 17)
+    X *= np.logspace(0, 3.5, 17)
+    model = WeightedSVC(1e-4, kernel="rbf", gamma=0.8).fit(X, y)
+    assert_allclose(model.margin(X) - model.intercept_, coefficients(model, 700), atol=1e-9)
