@@ -45,7 +45,7 @@ class Problem:
             self._method = "smo"
         if self._method != "libsvm":
             cache_bytes = min(int(options.cache_size * 2**20), sys.maxsize)
-            with overflow_as_value_error():
+            with core_errors():
                 self._trainer = _core.Trainer(
                     self.X, self.kernel, self._method, cache_bytes, simd_level()
                 )
@@ -63,7 +63,7 @@ class Problem:
         if self._method == "libsvm":
             solution = solve_with_libsvm(self.X, self.kernel, positive, negative, self.options)
         else:
-            with overflow_as_value_error():
+            with core_errors():
                 solution = self._trainer.solve(
                     positive,
                     negative,
@@ -133,12 +133,16 @@ class Problem:
 
 
 @contextmanager
-def overflow_as_value_error() -> Iterator[None]:
-    """An overflow comes of bad input, which scikit-learn's tools expect as a ValueError."""
+def core_errors() -> Iterator[None]:
+    """Rewords the core's exceptions. scikit-learn's tools expect bad input as a ValueError."""
     try:
         yield
     except OverflowError as error:
         raise ValueError(str(error)) from None
+    except MemoryError as error:
+        raise MemoryError(
+            "The SVM ran out of memory: lower cache_size, or use fewer rows or features"
+        ) from error
 
 
 def _check_solver_options(options: Any) -> None:

@@ -27,7 +27,7 @@ from pu_svm._base.options import check_flag, check_number
 from pu_svm._base.saving import Savable
 from pu_svm._base.types import Data, Floats, Labels, Rows
 from pu_svm._svm.machine import resolve_threads, simd_level
-from pu_svm._svm.problem import Problem, Solution, overflow_as_value_error
+from pu_svm._svm.problem import Problem, Solution, core_errors
 from pu_svm._svm.widths import pad_columns, widened, width_of
 
 # The options that the estimators built on this SVM pass on to it.
@@ -300,7 +300,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
             weights = np.bincount(self.support_, coef, X.shape[1]).astype(np.float64)
             product = _core.linear_product(weights, X, simd, threads)
         else:
-            with overflow_as_value_error():
+            with core_errors():
                 product = _core.kernel_product(
                     self.support_vectors_, coef, self.kernel_, X, simd, self._tolerance, threads
                 )

@@ -1,0 +1,143 @@
+"""Time pu_svm beside libSVM, liblinear and scikit-learn-intelex, at equal answers.
+
+Exits with 1 if a target is missed or an answer differs.
+"""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from speed import growth
+
+
+class Target(NamedTuple):
+    peer: str
+    mean: float  # the least geometric mean of the speed-ups
+    each: float = 0  # the least on any one task
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    run: Callable[[Any], Any]
+    tasks: tuple[str, ...]
+    targets: tuple[Target, ...]
+
+
+def all_jobs() -> dict[str, Job]:
+    # Imported here, so that the processes whose memory is measured do not load the other libraries.
+    from speed import jobs
+
+    dense, text = ("magic", "letter", "usps"), ("swissprot", "r8")
+    soft, plain = partial(jobs.rbf_fit, soft=True), partial(jobs.rbf_fit, soft=False)
+    return {
+        "rbf": Job("second pass, RBF", soft, dense, (Target("SVC", 30), Target("intelex", 8, 3))),
+        "plain": Job("plain fit, RBF", plain, dense, (Target("intelex", 3),)),
+        "sparse": Job("second pass, sparse RBF", soft, text, (Target("intelex", 4),)),
+        "linear": Job(
+            "second pass, linear",
+            jobs.linear_second_pass,
+            (*text, "a9a", "w8a"),
+            (Target("LinearSVC", 4, 1.5), Target("SVC", 500)),
+        ),
+        "paper": Job(
+            "PUSVC.paper", jobs.paper_fit, (*dense, "swissprot"), (Target("intelex", 15),)
+        ),
+        "biased": Job(
+            "620 biased SVMs", jobs.biased_search, ("swissprot",), (Target("LinearSVC", 10),)
+        ),
+        "scoring": Job(
+            "scoring 100,000 rows", jobs.scoring, ("magic", "usps"), (Target("intelex", 1, 1),)
+        ),
+        "threads": Job("two threads", jobs.thread_scaling, dense, (Target("one thread", 1.6),)),
+        "small": Job("200 rows", jobs.small_fit, (*dense, *text, "a9a"), (Target("SVC", 1, 1),)),
+    }
+
+
+def run_job(job: Job, data: Path, max_rows: int | None) -> tuple[dict[str, list[float]], bool]:
+    """Prints a line for each task. Returns the speed-ups over each peer, and whether all agreed."""
+    from tasks import load_task
+
+    speed_ups: dict[str, list[float]] = {}
+    equal = True
+    for name in job.tasks:
+        task = load_task(name, data)
+        if max_rows:
+            rows = np.random.default_rng(0).permutation(len(task.y))[:max_rows]
+            task = replace(task, X=task.X[rows], y=task.y[rows])
+        result = job.run(task)
+        (_, ours), *others = result.seconds.items()
+        for peer, seconds in others:
+            speed_ups.setdefault(peer, []).append(seconds / ours)
+        times = "; ".join(f"{peer} {seconds:.3g}" for peer, seconds in others)
+        flag = "" if result.equal else " DIFFERENT"
+        print(
+            f"| {job.title} | {name} | {ours:.3g} | {times} | {result.agreement}{flag} |",
+            flush=True,
+        )
+        equal &= result.equal
+    return speed_ups, equal
+
+
+def draw(bars: list[tuple[str, list[float], float]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 0.36 * len(bars) + 1), layout="constrained")
+    axes = figure.subplots()
+    names, ratios, goals = zip(*bars, strict=True)
+    means = [geometric_mean(values) for values in ratios]
+    axes.barh(names, np.array(means) - 1, left=1, color="lightsteelblue", label="geometric mean")
+    for row, values in enumerate(ratios):
+        axes.plot(values, [row] * len(values), ".", color="navy", label=None if row else "one task")
+    axes.plot(goals, names, "|", color="tab:red", ms=16, mew=2, label="target")
+    axes.set(xscale="log", xlabel="times faster", xlim=(0.9, None))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.invert_yaxis()
+    axes.legend(loc="lower right")
+    figure.savefig(path, dpi=100)
+
+
+def main() -> int:
+    from tasks import add_data_option
+
+    jobs = all_jobs()
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_option(parser)
+    parser.add_argument("--jobs", nargs="+", choices=[*jobs, "growth"], default=[*jobs, "growth"])
+    parser.add_argument("--max-rows", type=int, help="a quick look; the targets are for all rows")
+    parser.add_argument("--chart", type=Path, help="where to save a chart of the speed-ups")
+    args = parser.parse_args()
+    warnings.filterwarnings("ignore", "Liblinear failed to converge")
+
+    print("| job | task | pu_svm, s | others, s | largest difference |\n" + "|---" * 5 + "|")
+    bars, verdicts, passed = [], [], True
+    for job in (jobs[name] for name in args.jobs if name in jobs):
+        speed_ups, equal = run_job(job, args.data, args.max_rows)
+        for peer, goal, each in job.targets:
+            mean, least = geometric_mean(speed_ups[peer]), min(speed_ups[peer])
+            met = equal and mean >= goal and least >= each
+            passed &= met
+            bars.append((f"{job.title}, against {peer}", speed_ups[peer], goal))
+            target = f"{goal:g}" + (f", each {each:g}" if each else "") + ("" if met else " MISSED")
+            verdicts.append(f"| {job.title} | {peer} | {mean:,.2f} | {least:,.2f} | {target} |")
+    print("\n| job | against | times faster | on the worst task | target |\n" + "|---" * 5 + "|")
+    print("\n".join(verdicts))
+    if args.chart:
+        draw(bars, args.chart)
+    if "growth" in args.jobs:
+        print(f"\nNumPy's float32 matrix product: {growth.matrix_product_rate():.0f} GFLOP/s\n")
+        for line in growth.growth_table():
+            print(line, flush=True)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

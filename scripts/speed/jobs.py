@@ -1,0 +1,160 @@
+"""Each job times us and the other libraries on one task, and says how far the answers differ."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sklearnex.svm
+from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import SVC
+
+from pu_svm import PUSVC, BiasedSVC, WeightedSVC
+
+from speed import peers
+from tasks import Task, label_some
+
+US = "pu_svm"
+MARGIN_LIMIT = 0.02
+OBJECTIVE_LIMIT = 1e-4
+
+
+@dataclass
+class Result:
+    seconds: dict[str, float] = field(default_factory=dict)
+    agreement: str = ""
+    equal: bool = True
+
+    def time(self, name: str, call: Callable[[], Any]) -> Any:
+        """Keeps the best of up to seven runs, begun within three seconds."""
+        deadline = time.perf_counter() + 3
+        for _ in range(7):
+            start = time.perf_counter()
+            answer = call()
+            self.seconds[name] = min(self.seconds.get(name, np.inf), time.perf_counter() - start)
+            if time.perf_counter() > deadline:
+                break
+        return answer
+
+    def compare(self, what: str, difference: float, limit: float) -> None:
+        self.agreement += f"{'; ' if self.agreement else ''}{what} {difference:.1e}"
+        self.equal &= bool(difference <= limit)
+
+    def compare_margins(self, what: str, ours: Any, theirs: Any) -> None:
+        self.compare(what, np.abs(ours - theirs).max(), MARGIN_LIMIT)
+
+
+def known_labels(task: Task) -> Any:
+    return label_some(task.y, 0.876 if task.name == "swissprot" else 0.5, np.random.default_rng(0))
+
+
+def soft_labels(task: Task) -> Any:
+    return np.where(known_labels(task), 1, np.where(task.y, 0.8, 0.05))
+
+
+def probe(task: Task) -> Any:
+    """The rows on which margins are compared: libSVM is slow to score them all."""
+    return task.X[:: 1 + task.X.shape[0] // 1000]
+
+
+def time_intelex(result: Result, job: Callable[[Any], Any], X: Any) -> Any:
+    """It is often quicker in float32, so it gets the better of both precisions."""
+    for rows in (X.astype(np.float32), X):
+        answer = result.time("intelex", partial(job, rows))
+    return answer
+
+
+def rbf_fit(task: Task, soft: bool) -> Result:
+    p = soft_labels(task) if soft else known_labels(task).astype(float)
+    gamma = WeightedSVC(kernel="rbf", tol=10).fit(task.X, task.y).kernel_.gamma
+    options: dict[str, Any] = {"kernel": "rbf", "gamma": gamma, "cache_size": peers.CACHE_MB}
+    result, (X, y, weights) = Result(), peers.duplicate(task.X, p)
+    ours = result.time(US, lambda: WeightedSVC(**options).fit_soft(task.X, p)).margin(probe(task))
+    time_intelex(result, lambda rows: sklearnex.svm.SVC(**options).fit(rows, y, weights), X)
+    svc = result.time("SVC", lambda: SVC(**options).fit(X, y, weights))
+    result.compare_margins("margins", ours, svc.decision_function(probe(task)))
+    if not soft:
+        model = result.time("libsvm-official", lambda: peers.fit_libsvm_official(X, y, gamma))
+        result.compare_margins("official", ours, peers.libsvm_official_margins(model, probe(task)))
+    return result
+
+
+def linear_second_pass(task: Task) -> Result:
+    p = soft_labels(task)
+    result, (X, y, weights) = Result(), peers.duplicate(task.X, p)
+
+    def objective(model: Any) -> float:
+        hinge = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
+        return float((model.coef_**2).sum() / 2 + (weights * hinge).sum())
+
+    ours = result.time(US, lambda: WeightedSVC().fit_soft(task.X, p))
+    theirs = result.time("LinearSVC", lambda: peers.liblinear().fit(X, y, weights))
+    result.compare("objective", objective(ours) / objective(theirs) - 1, OBJECTIVE_LIMIT)
+    if task.name == "swissprot":
+        svc = SVC(kernel="linear", cache_size=peers.CACHE_MB)
+        result.time("SVC", lambda: svc.fit(X, y, weights))
+        result.compare_margins(
+            "margins", ours.margin(probe(task)), svc.decision_function(probe(task))
+        )
+    return result
+
+
+def paper_fit(task: Task) -> Result:
+    labeled, cv, result = (
+        known_labels(task),
+        StratifiedKFold(5, shuffle=True, random_state=0),
+        Result(),
+    )
+    options: dict[str, Any] = {"kernel": task.kernel, "cache_size": peers.CACHE_MB}
+    ours = result.time(US, lambda: PUSVC.paper(cv=cv, **options).fit(task.X, labeled))
+    make = partial(sklearnex.svm.SVC, gamma=ours.estimator_.kernel_.gamma or 1.0, **options)
+    svm, c = time_intelex(result, lambda X: peers.paper_steps(make, X, labeled, cv), task.X)
+    result.compare("c", abs(ours.c_ - c), 0.002)
+    result.compare_margins("margins", ours.margin(probe(task)), svm.decision_function(probe(task)))
+    return result
+
+
+def biased_search(task: Task) -> Result:
+    labeled, result = known_labels(task), Result()
+    search = BiasedSVC(cv=[peers.validation_split(labeled)], verbose=False)
+    ours = result.time(US, lambda: search.fit(task.X, labeled)).best_score_
+    theirs = result.time("LinearSVC", lambda: peers.biased_search(task.X, labeled))
+    result.compare("best score", abs(ours / theirs - 1), 0.01)
+    return result
+
+
+def scoring(task: Task) -> Result:
+    labeled, result = known_labels(task), Result()
+    rows = task.X[np.arange(100_000) % len(labeled)]
+    model = WeightedSVC(kernel="rbf").fit(task.X, labeled)
+    ours = result.time(US, lambda: model.margin(rows))
+    for dtype in (np.float32, np.float64):
+        peer = sklearnex.svm.SVC(gamma=model.kernel_.gamma, cache_size=peers.CACHE_MB)
+        peer.fit(task.X.astype(dtype), labeled)
+        theirs = result.time("intelex", partial(peer.decision_function, rows.astype(dtype)))
+    result.compare_margins("margins", ours, theirs)
+    # For each value: the dot product, one addition, 14 operations of exp, and the weighted sum.
+    operations = len(rows) * len(model.support_) * (2 * rows.shape[1] + 17)
+    result.agreement += f" ({operations / result.seconds[US] / 1e9:.0f} GFLOP/s)"
+    return result
+
+
+def thread_scaling(task: Task) -> Result:
+    p, result, margins = soft_labels(task), Result(), {}
+    for name, threads in [(US, 2), ("one thread", 1)] * 2:
+        model = WeightedSVC(kernel="rbf", cache_size=peers.CACHE_MB, n_threads=threads)
+        margins[name] = result.time(name, partial(model.fit_soft, task.X, p)).margin(probe(task))
+    result.compare_margins("margins", *margins.values())
+    return result
+
+
+def small_fit(task: Task) -> Result:
+    rows = np.random.default_rng(0).choice(len(task.y), 200, replace=False)
+    X, y, result = task.X[rows], task.y[rows], Result()
+    for _ in range(10):
+        ours = result.time(US, lambda: WeightedSVC(kernel=task.kernel).fit(X, y))
+        theirs = result.time("SVC", lambda: SVC(kernel=task.kernel).fit(X, y))
+    result.compare_margins("margins", ours.margin(X), theirs.decision_function(X))
+    return result
