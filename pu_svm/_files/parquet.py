@@ -75,8 +75,11 @@ def _to_columns(source: Source, name: str, array: Any) -> dict[str, np.ndarray]:
             raise source.error(f"the vectors in column {quote(name)} are not of one usable length")
         block = array.flatten().to_numpy(zero_copy_only=False).reshape(len(array), -1)
         return {f"{name}[{index}]": column for index, column in enumerate(block.T)}
-    if types.is_temporal(kind):
-        array = array.cast("string")
+    if types.is_temporal(kind) or types.is_string(kind) or types.is_large_string(kind):
+        coded = array.cast("large_string").fill_null("").dictionary_encode()
+        return {
+            name: text_array(map(str.strip, coded.dictionary.to_pylist()))[coded.indices.to_numpy()]
+        }
     return {name: text_array(map(_to_text, array.to_pylist()))}
 
 

@@ -1,9 +1,10 @@
 """What every reader yields: a run of rows from one file."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,22 @@ def text_array(texts: Iterable[str]) -> np.ndarray:
     return np.fromiter(texts, object)
 
 
-def find_name(name: str, names: Iterable[str]) -> str | None:
-    """The one of `names` that is `name`, or else differs from it only in case or spacing."""
-    if name in names:
-        return name
-    folded = cells.fold(name)
-    alike = [other for other in names if cells.fold(other) == folded]
-    return alike[0] if len(alike) == 1 else None
+class NameIndex:
+    """Finds a name as it is, or else the only one that differs from it in case or spacing."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self._names:
+            folded = cells.fold(name)
+            found[folded] = None if folded in found else name
+        return found
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._names else self._by_folded.get(cells.fold(name))
 
 
 @dataclass(frozen=True)
@@ -65,11 +75,15 @@ class Rows:
         place = f"row {self.row[index]}" if self.line is None else f"line {self.line[index]}"
         return InputError(f"{self.file}, {place}: {cause}")
 
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.columns)
+
     def has(self, name: str) -> bool:
-        return find_name(name, self.columns) is not None
+        return self._index.find(name) is not None
 
     def column(self, name: str) -> np.ndarray:
-        found = find_name(name, self.columns)
+        found = self._index.find(name)
         if found is None:
             present = quote_some(self.columns) or "none"
             raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
@@ -79,15 +93,21 @@ class Rows:
         column = self.column(name)
         if column.dtype == object:
             return column
+        if column.dtype.kind in "iu":
+            return text_array(map(str, column.tolist()))
         return text_array(map(cells.number_to_text, column.tolist()))
 
     def ids(self, name: str) -> np.ndarray:
         """The column's cells as ids are compared: exactly, except that 12.0 is 12."""
-        return text_array(map(cells.to_id, self.texts(name)))
+        texts = self.texts(name)
+        return text_array(map(cells.to_id, texts)) if self.column(name).dtype == object else texts
 
     def keys(self, name: str) -> np.ndarray:
         """The column's cells in the form in which labels and categories are compared."""
-        texts = self.texts(name)
+        texts = self.column(name)
+        if texts.dtype != object:
+            values, positions = np.unique(texts + 0, return_inverse=True)
+            return text_array(map(cells.number_to_text, values.tolist()))[positions]
         keys = {text: cells.to_key(text) for text in set(texts)}
         return text_array(map(keys.__getitem__, texts))
 
@@ -100,12 +120,26 @@ class Rows:
             raise self.error(index, f"{quote(column[index])} in column {quote(name)} is not finite")
         return values
 
-    def _parse(self, name: str, column: np.ndarray, unit: str) -> np.ndarray:
-        joined = "".join(column)
+    def number_block(self, names: Sequence[str], units: Sequence[str]) -> np.ndarray:
+        """`numbers` of several columns; at one go where they are plain, as tables can be wide."""
+        columns = [self.column(name) for name in names]
+        if not any(units) and all(column.dtype == object for column in columns):
+            values = self._parse_plain(np.concatenate(columns))
+            if values is not None and not np.isinf(values).any():
+                return values.reshape(len(names), len(self)).T.copy()
+        return np.column_stack(list(map(self.numbers, names, units)))
+
+    def _parse_plain(self, texts: np.ndarray) -> np.ndarray | None:
+        joined = "".join(texts.tolist())
         # float() is many times faster, but it reads 1_0 as ten and every point as decimal.
-        if unit != cells.DATE and "_" not in joined and (self.decimal == "." or "." not in joined):
+        if "_" not in joined and (self.decimal == "." or "." not in joined):
             with suppress(ValueError):
-                return np.array([float(cell) if cell else math.nan for cell in column])
+                return np.where(texts == "", "nan", texts).astype(float)
+        return None
+
+    def _parse(self, name: str, column: np.ndarray, unit: str) -> np.ndarray:
+        if unit != cells.DATE and (plain := self._parse_plain(column)) is not None:
+            return plain
         values = dict.fromkeys(column, math.nan)
         for cell in values:
             try:

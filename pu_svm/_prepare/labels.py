@@ -67,11 +67,8 @@ def _is_two_valued(values: Collection[str]) -> bool:
 
 
 def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str:
-    """The label column, given the values of the candidates and any positive values asked for."""
+    """The label column, by the values of the candidates and any positive values asked for."""
     keys = {cells.to_key(value) for value in wanted}
-    for name in counts:
-        if cells.fold(name) in LABEL_NAMES:
-            return name
     fitting = [
         name
         for name, values in counts.items()

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from pu_svm._files import documents
 from pu_svm._files.messages import count_of, quote, quote_some, warn
-from pu_svm._files.rows import Rows, find_name
+from pu_svm._files.rows import NameIndex, Rows
 from pu_svm.exceptions import InputError
 
 
 def resolve(given: str, names: Sequence[str]) -> str:
     """The column that `given` means: a name, or else a position from 1."""
-    if found := find_name(given, names):
+    if found := NameIndex(names).find(given):
         return found
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
@@ -21,7 +21,9 @@ def resolve(given: str, names: Sequence[str]) -> str:
 def resolve_all(given: Iterable[str], names: Sequence[str]) -> list[str]:
     """As `resolve`, where an item may list several columns, with commas."""
     parts = (
-        part for item in given for part in ([item] if find_name(item, names) else item.split(","))
+        part
+        for item in given
+        for part in ([item] if NameIndex(names).find(item) else item.split(","))
     )
     return list(dict.fromkeys(resolve(part.strip(), names) for part in parts))
 

@@ -54,11 +54,6 @@ class Preparation:
             source = NumberColumns([c.name for c in numbers], [c.unit for c in numbers])
             parts.insert(0, blocks.learn_numbers(chunks, source, prepare, bool(texts)))
             dense = dense and parts[0].low is not None
-        if not parts:
-            roles = "; ".join(f"{c.name}: {c.role} {c.reason}".strip() for c in columns[:8])
-            raise InputError(
-                f"no column is left to learn from ({roles}); see --feature, --categorical, --text"
-            )
         return cls(columns, named, parts, dense)
 
     @property

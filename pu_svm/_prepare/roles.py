@@ -23,6 +23,7 @@ _ID_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
 _TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|comment|notes?)")
+_FRACTION = re.compile(r"[.,]\d*[1-9]")
 _MOST_CELLS_JUDGED = 2000
 _MOST_CODES = 20
 
@@ -96,16 +97,17 @@ def _is_serial(chunks: Sequence[Rows], name: str, is_first: bool) -> bool:
 def _guess_number_role(
     chunks: Sequence[Rows], name: str, sample: list[str], unit: str, is_first: bool
 ) -> Column:
-    distinct = {cells.to_key(cell) for cell in set(sample)}
     if _DATE_NAME.fullmatch(_words_of(name)):
         numbers = filter(None, map(cells.split_number, sample))
         if all(abs(value) > 10_000 for value, _ in numbers):
             return Column(name, "ignored", "dates")
-    whole = not unit and all(key.removeprefix("-").isdecimal() for key in distinct)
-    if whole and 2 * len(distinct) > len(sample) and _is_serial(chunks, name, is_first):
+    if unit or not all(cells.to_key(cell).removeprefix("-").isdecimal() for cell in set(sample)):
+        return Column(name, "feature", unit=unit)
+    distinct = set(map(cells.to_key, set(sample)))
+    if 2 * len(distinct) > len(sample) and _is_serial(chunks, name, is_first):
         return Column(name, "id", "numbers the rows")
-    codes = whole and 2 < len(distinct) <= min(_MOST_CODES, len(sample) / 3)
-    return Column(name, "feature", unit=unit, codes=codes)
+    codes = 2 < len(distinct) <= min(_MOST_CODES, len(sample) / 3)
+    return Column(name, "feature", codes=codes)
 
 
 def _guess_word_role(name: str, sample: list[str], alone: bool) -> Column:
@@ -130,7 +132,7 @@ def _guess_role(chunks: Sequence[Rows], name: str, names: Sequence[str]) -> Colu
     if not (sample := _sample_cells(chunks, name)):
         return Column(name, "ignored", "empty")
     unit, others = _usual_unit(sample)
-    is_measured = not others and any(re.search(r"[.,]\d*[1-9]", cell) for cell in sample)
+    is_measured = not others and _FRACTION.search(" ".join(sample))
     if _ID_NAME.fullmatch(words) and not is_measured:
         largest = max(chunks, key=len).texts(name)
         if len(set(largest)) > 0.9 * len(largest):
@@ -138,7 +140,7 @@ def _guess_role(chunks: Sequence[Rows], name: str, names: Sequence[str]) -> Colu
         return Column(name, "ignored", "an id that repeats: if its rows are alike, use --group")
     if chunks[0].matrix is not None:
         return Column(name, "ignored")
-    if 2 * sum(map(cells.is_date, sample[:200])) > len(sample[:200]):
+    if others and 2 * sum(map(cells.is_date, sample[:200])) > len(sample[:200]):
         return Column(name, "ignored", "dates")
     # A scale such as 1, 2, "3+" is a category; a stray word among numbers is a mistake.
     is_scale = len(set(sample)) <= _MOST_CODES and len(others) >= max(3, len(sample) / 50)
@@ -186,6 +188,7 @@ def assign_roles(
         labels.label_candidates(names) if len(names) > 1 or chunks[0].matrix is not None else []
     )
     columns = []
+    lacked: dict[str, list[str]] = {}
     for name in names:
         lacking = next((rows.file for rows in chunks if not rows.has(name)), None)
         by_name = cells.fold(name) in (*labels.LABEL_NAMES, *labels.SHORT_LABEL_NAMES)
@@ -196,8 +199,8 @@ def assign_roles(
                 raise InputError(f"{lacking}: has no column {quote(name)}")
             column = _set_role(chunks, name, given[name])
         elif lacking:
-            if not by_name and chunks[0].matrix is None:
-                warn(f"column {quote(name)} is not used, as {lacking} does not have it")
+            if not (by_name or name == "__index_level_0__") and chunks[0].matrix is None:
+                lacked.setdefault(lacking, []).append(name)
             column = Column(name, "ignored", f"not in {lacking}")
         elif (
             name in suspects
@@ -212,6 +215,14 @@ def assign_roles(
         else:
             column = _guess_role(chunks, name, names)
         columns.append(column)
+
+    for file, absent in lacked.items():
+        warn(f"{file} lacks {quote_some(absent)}, so no row's value there is used")
+    if chunks[0].matrix is None and not names_with(columns, *FEATURE_ROLES):
+        roles = "; ".join(
+            f"{c.name} is {c.role}" + f" ({c.reason})" * bool(c.reason) for c in columns[:8]
+        )
+        raise InputError(f"no column is left to learn from: {roles}. See --feature and --text")
 
     for role in ("id", "group", "weight", "label"):
         rivals = [column for column in columns if column.role == role]

@@ -60,7 +60,7 @@ class NumberColumns:
         return self.names
 
     def read(self, rows: Rows, oddities: Oddities) -> np.ndarray:
-        return np.column_stack(list(map(rows.numbers, self.names, self.units)))
+        return rows.number_block(self.names, self.units)
 
 
 @dataclass

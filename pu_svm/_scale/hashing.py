@@ -8,9 +8,8 @@ import numpy as np
 
 def mix(keys: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
     """Hashes of unsigned integers, by the output function of SplitMix64 (Steele et al. 2014)."""
-    state = keys.astype(np.uint64) + (np.atleast_1d(np.uint64(1)) + np.uint64(salt)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    steps = np.atleast_1d(salt).astype(np.uint64) + np.uint64(1)
+    state = keys.astype(np.uint64) + steps * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))

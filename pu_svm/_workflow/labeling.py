@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from pu_svm._files import cells, documents
 from pu_svm._files.data_file import DataFile, open_files
 from pu_svm._files.messages import quote
-from pu_svm._files.rows import Rows, find_name
+from pu_svm._files.rows import NameIndex, Rows
 from pu_svm._prepare import labels
 from pu_svm._prepare.names import align, column_names, resolve_all
 from pu_svm._scale.pile import Pile
@@ -65,11 +66,17 @@ def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Rows]]:
     return files, heads
 
 
+def _with_headers(heads: Sequence[Rows]) -> list[Rows]:
+    """The chunks whose names count. Lines of text take the name of a table's only column."""
+    tables = [rows for rows in heads if rows.layout != documents.LAYOUT]
+    return [rows for rows in tables or heads if rows.named]
+
+
 def all_names(heads: Sequence[Rows]) -> list[str]:
     names: list[str] = []
-    for rows in [rows for rows in heads if rows.named] or heads[:1]:
-        earlier = dict.fromkeys(names)
-        names += [name for name in column_names(rows) if not find_name(name, earlier)]
+    for rows in _with_headers(heads) or [next(rows for rows in heads if not rows.named)]:
+        earlier = NameIndex(names)
+        names += [name for name in column_names(rows) if not earlier.find(name)]
     return names
 
 
@@ -95,13 +102,15 @@ def _count_candidates(labeler: Labeler, names: list[str], rows: Rows) -> labels.
 def make_labeler(
     inputs: Inputs, pile: Pile, heads: Sequence[Rows], given: Mapping[str, str]
 ) -> Labeler:
-    labeler = Labeler(all_names(heads), any(rows.named for rows in heads))
+    labeler = Labeler(all_names(heads), bool(_with_headers(heads)))
     if not inputs.tables:
         positive = (file.index for file in pile.files if file.argument < len(inputs.positive))
         return replace(labeler, positive_files=frozenset(positive))
 
     chosen = [name for name, role in given.items() if role == "label"]
-    candidates = chosen or labels.label_candidates([n for n in labeler.names if n not in given])
+    candidates = labels.label_candidates([name for name in labeler.names if name not in given])
+    chosen = chosen or [name for name in candidates if cells.fold(name) in labels.LABEL_NAMES][:1]
+    candidates = chosen or candidates
     counts: labels.ValueCounts = {}
     for part in pile.map(partial(_count_candidates, labeler, candidates), "reading labels"):
         labels.add_counts(counts, part)

@@ -21,10 +21,11 @@ def fingerprints(rows: Rows, columns: Sequence[Column]) -> np.ndarray:
         sums = np.append(np.uint64(0), entries.cumsum(dtype=np.uint64))
         return np.diff(sums[matrix.indptr])
     hashes = np.zeros(len(rows), np.uint64)
+    if numbers := [column for column in columns if column.role == "feature"]:
+        block = rows.number_block([c.name for c in numbers], [c.unit for c in numbers])
+        hashes = mix(hash_numbers(block), np.arange(len(numbers))).sum(axis=1, dtype=np.uint64)
     for column in columns:
-        if column.role == "feature":
-            hashes = mix(hashes ^ hash_numbers(rows.numbers(column.name, column.unit)))
-        elif column.role == "category":
+        if column.role == "category":
             hashes = mix(hashes ^ hash_texts(rows.keys(column.name)))
         elif column.role == "text":
             hashes = mix(hashes ^ hash_texts(map(cells.fold, rows.texts(column.name))))

@@ -15,6 +15,7 @@ from pu_svm._files.options import ReadOptions
 from pu_svm._models.file_model import FileModel
 from pu_svm._prepare.preparation import Preparation
 from pu_svm._prepare.roles import ROLES
+from pu_svm._prepare.scalings import TfIdf
 from pu_svm._pu.svc import PUSVC
 from pu_svm._workflow.gathering import TrainingRows, gather
 from pu_svm._workflow.inputs import Inputs
@@ -35,7 +36,8 @@ class Training:
         preparation = Preparation.learn(
             rows.chunks, rows.columns, rows.sieve.labeler.named, inputs.prepare
         )
-        if coded := [c.name for c in rows.columns if c.codes and not c.reason]:
+        are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
+        if not are_counts and (coded := [column.name for column in rows.columns if column.codes]):
             warn(
                 f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
                 " they are codes for categories, say so with --categorical"

@@ -172,7 +172,7 @@ def test_a_column_that_only_the_positives_have_is_left_out(run, table):
     pd.read_csv("p.csv").assign(source=3.5).to_csv("p.csv", index=False)
     outcome = run(f"{DISCOVER} --json")
     assert roles(outcome)["source"] == "ignored"
-    assert "u.csv does not have it" in outcome.err
+    assert "u.csv lacks 'source'" in outcome.err
 
 
 def test_gaps_are_filled_and_marked(run, table):
