@@ -106,7 +106,7 @@ class LabelProbabilityDisplay(_Display):
     def _of(cls, model: ElkanNoto) -> Self:
         sample, margins = model._sample, model._label_margins
         n_bins = int(np.clip(sample.effective_labels / 12, 6, 24))
-        tally = tally_rows(margins, sample.labeled_weights, sample.unlabeled_weights, n_bins)
+        tally = tally_rows(margins, sample, n_bins)
         low, high = np.quantile(margins[sample.weights > 0], [0.001, 0.999])
         scores = np.linspace(low, high, 200)
         return cls(

@@ -110,8 +110,11 @@ def fit_isotonic(margins: Floats, positive: Floats, negative: Floats) -> Isotoni
     return Isotonic(tuple(middles.tolist()), tuple(levels.tolist()))
 
 
-def beats_chance(margins: Floats, positive: Floats, negative: Floats) -> bool:
-    """Whether the positives rank higher, by three standard errors (Wilcoxon's rank-sum test)."""
+def beats_chance(margins: Floats, positive: Floats, negative: Floats, copies: float = 1.0) -> bool:
+    """Whether the positives rank higher, by three standard errors (Wilcoxon's rank-sum test).
+
+    So many `copies` of a row count as one.
+    """
     positive, negative = as_counts(positive, negative)
     weights = positive + negative
     position = np.unique(margins, return_inverse=True)[1]
@@ -120,11 +123,13 @@ def beats_chance(margins: Floats, positive: Floats, negative: Floats) -> bool:
     # The variance of the labels themselves, which for soft labels is less than p (1 - p).
     surprise = positive - weights * positive.sum() / weights.sum()
     variance = (surprise[weights > 0] ** 2 / weights[weights > 0]).sum() / 12
-    return bool((surprise * ranks).sum() > 3 * np.sqrt(variance) + 1e-9)
+    return bool((surprise * ranks).sum() > 3 * np.sqrt(copies * variance) + 1e-9)
 
 
-def nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> str | None:
-    if beats_chance(margins, positive, negative):
+def nothing_learned(
+    margins: Floats, positive: Floats, negative: Floats, copies: float = 1.0
+) -> str | None:
+    if beats_chance(margins, positive, negative, copies):
         return None
     return (
         "Nothing was learned: out of fold, the rows are ranked no better than chance could "

@@ -4,17 +4,21 @@ Platt's sigmoid rises to 1, but by Lemma 1 g cannot pass c. Here the sigmoid is 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from pu_svm._base.calibration import LEAST_SLOPE, Sigmoid
+from pu_svm._base.calibration import LEAST_SLOPE, Sigmoid, shift_to_total
 from pu_svm._base.types import Floats
+from pu_svm._pu import equations
+from pu_svm._pu.sample import Sample
 from pu_svm._pu.tally import Tally, from_the_top
 
 # Precisions of normal priors on the slope (per standard deviation of the margins), the intercept
 # and logit c. They are weak: they only keep the fit finite where the classes do not overlap.
 PRECISIONS = np.array([1e-2, 1e-3, 1e-2])
+NEAR = 0.5  # the standard deviation of logit c about another estimate
 HIGHEST_C = 1 - 1e-9
 
 
@@ -33,17 +37,46 @@ class Ceiling:
         """w(x), which is again a sigmoid, and so needs no clipping."""
         return self.positive.shifted(np.log1p(-min(self.c, HIGHEST_C)))
 
+    def w(self, margins: Floats) -> Floats:
+        return expit(self.hidden.log_odds(margins)) * (self.c < 1)
+
 
 def fit_ceiling(tally: Tally, c: float, resolution: float) -> Ceiling:
     """The most likely curve under a given ceiling."""
-    slope, intercept, _ = most_likely_curve(tally, resolution, c)
-    return Ceiling(c, Sigmoid(float(slope), float(intercept)))
+    curve = most_likely_curve(tally, resolution, c=c)
+    return Ceiling(c, Sigmoid(float(curve.slope), float(curve.intercept)))
+
+
+def matched_to_c(curve: Ceiling, margins: Floats, sample: Sample) -> Ceiling:
+    """The curve, moved along the margins until the w add up to the count that c implies."""
+    if curve.c >= HIGHEST_C:
+        return curve
+    total = equations.n_hidden(curve.c, sample.labeled_weights.sum())
+    shift = shift_to_total(curve.hidden.log_odds(margins), sample.unlabeled_weights, total)
+    return Ceiling(curve.c, curve.positive.shifted(shift))
+
+
+class Curves(NamedTuple):
+    """One value of each for every resample of a tally."""
+
+    slope: Floats
+    intercept: Floats
+    c: Floats
+    log_likelihood: Floats
+
+    def positive(self, margins: Floats) -> Floats:
+        return expit(self.slope[..., None] * margins + self.intercept[..., None])
+
+
+class _Prior(NamedTuple):
+    means: Floats
+    precisions: Floats
 
 
 def most_likely_curve(
-    tally: Tally, resolution: float, c: float | None = None
-) -> tuple[Floats, Floats, Floats]:
-    """The slope, intercept and c of each resample, by a damped Newton's method.
+    tally: Tally, resolution: float, *, c: float | None = None, near: Floats | None = None
+) -> Curves:
+    """By a damped Newton's method. The ceiling is `c`, or is drawn to `near`, or is free.
 
     Margins that differ by less than `resolution` differ by solver noise, and get no steep slope.
     """
@@ -51,31 +84,31 @@ def most_likely_curve(
     centre = np.average(tally.margins, weights=counts)
     spread = np.sqrt(np.average((tally.margins - centre) ** 2, weights=counts)) or 1.0
     x = (tally.margins - centre) / spread
-    precisions = PRECISIONS.copy()
-    precisions[0] += tally.labeled.sum(axis=-1).mean() * (resolution / spread) ** 2
-    if c is not None:
-        precisions[2] = 0
-
     point = _starting_point(tally, c)
+    prior = _Prior(np.zeros_like(point), PRECISIONS.copy())
+    prior.precisions[0] += tally.labeled.sum(axis=-1).mean() * (resolution / spread) ** 2
+    if near is not None:
+        prior.means[..., 2], prior.precisions[2] = logit(near), NEAR**-2
+
     free = 3 if c is None else 2
     tolerance = 1e-10 if point.ndim == 1 else 1e-2  # resamples need only show their spread
     length = np.ones(point.shape[:-1])
-    best = _loss(point, x, tally, precisions)
+    best = _loss(point, x, tally, prior)
     for _ in range(200):
-        gradient, curvature = _derivatives(point, x, tally, precisions, free)
+        gradient, curvature = _derivatives(point, x, tally, prior, free)
         step = np.zeros_like(point)
         step[..., :free] = np.linalg.solve(curvature, gradient[..., None])[..., 0]
         done = np.all(length * (step[..., :free] * gradient).sum(axis=-1) < tolerance)
         trial = point - step * (length / np.maximum(np.abs(step).max(axis=-1) / 3, 1))[..., None]
         trial[..., 0] = np.maximum(trial[..., 0], 0)
-        value = _loss(trial, x, tally, precisions)
+        value = _loss(trial, x, tally, prior)
         better = value < best * (1 + 1e-14)
         point, best = np.where(better[..., None], trial, point), np.minimum(value, best)
         length = np.where(better & (trial[..., 0] > 0), np.minimum(2 * length, 1), length / 4)
         if done:
             break
     slope = np.maximum(point[..., 0] / spread, LEAST_SLOPE / max(spread, 1.0))
-    return slope, point[..., 1] - slope * centre, expit(point[..., 2])
+    return Curves(slope, point[..., 1] - slope * centre, expit(point[..., 2]), -best)
 
 
 def _starting_point(tally: Tally, c: float | None) -> Floats:
@@ -96,28 +129,30 @@ def _curve(point: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
     return expit(point[..., 2:]) * expit(z), expit(-z), expit(-point[..., 2:])
 
 
-def _loss(point: Floats, x: Floats, tally: Tally, precisions: Floats) -> Floats:
+def _loss(point: Floats, x: Floats, tally: Tally, prior: _Prior) -> Floats:
     g, negative, missed = _curve(point, x)
     not_g = negative + missed - negative * missed
     likelihood = (tally.labeled * np.log(g) + tally.unlabeled * np.log(not_g)).sum(axis=-1)
-    return (precisions * point**2).sum(axis=-1) / 2 - likelihood
+    return (prior.precisions * (point - prior.means) ** 2).sum(axis=-1) / 2 - likelihood
 
 
 def _derivatives(
-    point: Floats, x: Floats, tally: Tally, precisions: Floats, free: int
+    point: Floats, x: Floats, tally: Tally, prior: _Prior, free: int
 ) -> tuple[Floats, Floats]:
     """The gradient, and the Hessian where it is positive definite, or else Fisher's information."""
     g, negative, missed = _curve(point, x)
     odds = g / (negative + missed - negative * missed)
     residual = tally.unlabeled * odds - tally.labeled
     of_log_g = np.stack(np.broadcast_arrays(negative * x, negative, missed), axis=-2)
-    gradient = np.einsum("...ib,...b->...i", of_log_g, residual) + precisions * point
+    gradient = np.einsum("...ib,...b->...i", of_log_g, residual) + prior.precisions * (
+        point - prior.means
+    )
 
     def outer(rows: Floats, weights: Floats) -> Floats:
         return np.einsum("...ib,...jb->...ij", rows * weights[..., None, :], rows)
 
-    information = outer(of_log_g, tally.total * odds) + np.diag(precisions)
-    hessian = outer(of_log_g, tally.unlabeled * odds * (1 + odds)) + np.diag(precisions)
+    information = outer(of_log_g, tally.total * odds) + np.diag(prior.precisions)
+    hessian = outer(of_log_g, tally.unlabeled * odds * (1 + odds)) + np.diag(prior.precisions)
     hessian[..., :2, :2] -= outer(np.stack([x, x**0]), residual * negative * (1 - negative))
     hessian[..., 2, 2] -= (residual * missed * (1 - missed)).sum(axis=-1)
     hessian, information = hessian[..., :free, :free], information[..., :free, :free]

@@ -1,19 +1,72 @@
 """Signs that a fit should not be taken at face value. Each check gives a message, or None."""
 
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
+from pu_svm import exceptions
+from pu_svm._base.calibration import nothing_learned
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
 from pu_svm._pu.label_frequency import Evidence
+from pu_svm._pu.learner import Learner
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.tally import Tally, from_the_top
 
+if TYPE_CHECKING:
+    from pu_svm._pu.elkan_noto import ElkanNoto
+
 ENOUGH_LABELS = 30
 MOST_TELLTALES = 5
+
+
+@dataclass(frozen=True)
+class Findings:
+    texts: dict[str, str]  # by the name of the warning's class
+    features: Integers  # that give the labeled rows away
+    feature_names: tuple[str, ...]
+
+    def messages(self, names: Sequence[Any] | None = None) -> dict[str, str]:
+        """`names` are of all the columns, and replace those that the fit saw."""
+        messages = dict(self.texts)
+        if self.features.size:
+            listed = self.feature_names if names is None else _named(self.features, names)
+            kind = exceptions.LabelsStandApartWarning.__name__
+            messages[kind] += f" The strongest features are: {', '.join(listed)}."
+        return messages
+
+    def warn(self) -> None:
+        for kind, message in self.messages().items():
+            warnings.warn(message, getattr(exceptions, kind), stacklevel=5)
+
+
+def diagnose(model: "ElkanNoto", evidence: Evidence, learner: Learner) -> Findings:
+    sample, tally = model._sample, evidence.tally
+    labels = sample.labeled_weights, sample.unlabeled_weights
+    found: dict[type, str | None] = {
+        exceptions.NothingLearnedWarning: nothing_learned(
+            model._label_margins, *labels, sample.rows_per_group
+        ),
+        exceptions.LabelsStandApartWarning: labels_stand_apart(tally),
+    }
+    if known_c := model._scenario.c:
+        found[exceptions.PriorWarning] = too_many_positives(tally, known_c, sample)
+    elif hasattr(model, "c_"):
+        found[exceptions.FewLabelsWarning] = few_labels(sample)
+        if not any(found.values()):
+            found[exceptions.BiasedLabelsWarning] = biased_labels(
+                evidence, model.c_estimates_, sample
+            )
+    features, names = np.empty(0, dtype=np.intp), None
+    if found[exceptions.LabelsStandApartWarning]:
+        X, names = learner.features(model.label_estimator_)
+        features = features if X is None else telltale_features(X, sample)
+    texts = {kind.__name__: text for kind, text in found.items() if text}
+    return Findings(texts, features, _named(features, names))
 
 
 def few_labels(sample: Sample) -> str | None:
@@ -79,8 +132,5 @@ def telltale_features(X: Data, sample: Sample) -> Integers:
     return best[strength[best] > strength[best[0]] / 2]
 
 
-def name_features(columns: Integers, names: Sequence[Any] | None) -> str:
-    if not len(columns):
-        return ""
-    listed = (f"column {k}" if names is None else repr(str(names[k])) for k in columns)
-    return f" The strongest features are: {', '.join(listed)}."
+def _named(columns: Integers, names: Sequence[Any] | None) -> tuple[str, ...]:
+    return tuple(f"column {k}" if names is None else repr(str(names[k])) for k in columns)

@@ -1,9 +1,7 @@
 """The method of Elkan and Noto, over any classifier that takes weights."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +15,6 @@ from pu_svm._base.calibration import (
     Sigmoid,
     fit_isotonic,
     fit_platt,
-    nothing_learned,
     shift_to_total,
 )
 from pu_svm._base.decisions import clipped_log_odds, probabilities_from
@@ -25,16 +22,15 @@ from pu_svm._base.folds import Fold, make_folds
 from pu_svm._base.inputs import check_length
 from pu_svm._base.options import check_choice, check_number
 from pu_svm._base.types import Data, Floats, Integers, Mask
-from pu_svm._pu import diagnostics, equations, label_frequency
+from pu_svm._pu import equations, hidden_range, label_frequency, soft_labels
 from pu_svm._pu.base import PUEstimator
-from pu_svm._pu.ceiling import Ceiling, fit_ceiling
-from pu_svm._pu.hidden_range import hidden_range
+from pu_svm._pu.ceiling import Ceiling, fit_ceiling, matched_to_c
+from pu_svm._pu.diagnostics import diagnose
 from pu_svm._pu.label_frequency import Evidence
-from pu_svm._pu.learner import Learner
+from pu_svm._pu.learner import Learner, Pass
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario, check_scenario
 from pu_svm._pu.summary import summarise
-from pu_svm._pu.tally import tally_rows
 
 NEED_A_PRIOR = ("c_", "prior_", "hidden_proba_", "n_hidden_", "n_hidden_interval_", "n_clipped_")
 
@@ -105,17 +101,24 @@ class ElkanNoto(PUEstimator):
             For a warning that names features, if X had no column names.
         """
         check_is_fitted(self)
-        return summarise(self, [*self._warnings(feature_names).values()])
+        return summarise(self, [*self._findings.messages(feature_names).values()])
 
     @property
     def n_hidden_interval_(self) -> tuple[float, float]:
         """The range (low, high) for `n_hidden_`. It is resampled on demand, always alike."""
         self._require_prior("n_hidden_interval_")
-        known_c = self.c_ if self._c_is_known else None
-        low, high = hidden_range(
-            self._label_margins, self._sample, self._resolution, known_c, self._confidence
-        )
-        return min(low, self.n_hidden_), max(high, self.n_hidden_)
+        sample, resolution, given = self._sample, self._resolution, self._scenario
+        if given.prior is None:
+            shares = hidden_range.range_from_labels(
+                self._label_margins, sample, resolution, given.c, self._confidence
+            )
+        else:
+            population = given.population(sample.labeled, sample.weights)
+            shares = hidden_range.range_from_prior(
+                given.prior, sample, population, self._confidence
+            )
+        low, high = hidden_range.count_unreviewed(shares, self.held_out_margin_, sample, resolution)
+        return min(float(low), self.n_hidden_), max(float(high), self.n_hidden_)
 
     if not TYPE_CHECKING:  # which would take any misspelt attribute on trust
 
@@ -143,59 +146,90 @@ class ElkanNoto(PUEstimator):
         labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
         self._sample, self._resolution = sample, learner.resolution
         self._confidence = float(self.confidence)
-        self._scenario = Scenario(self.scenario, float(labeled.sum()), float(unlabeled.sum()))
-        known_c = self._known_c()
-        self._c_is_known = known_c is not None
-
+        self._scenario = Scenario.of(self.scenario, sample, self.label_frequency, self.prior)
         folds = make_folds(self.cv, labeled, unlabeled, sample.groups, learner.seed)
-        self.label_estimator_, self._label_margins = learner.first_pass(sample, folds)
-        evidence = Evidence(tally_rows(self._label_margins, labeled, unlabeled), learner.resolution)
-        self._estimate_c(evidence, known_c)
 
-        self.estimator_, self.calibrator_, self.review_ = self.label_estimator_, None, None
-        self.held_out_margin_ = self._label_margins
-        if hasattr(self, "c_"):
-            self._count_hidden()
-            if self.method == "weighted":
-                self._train_again(learner, folds)
-            self._shift = self._shift_to_prior(X) if self._scenario.case_control else 0.0
-        self._diagnose(evidence, learner)
+        first = learner.first_pass(sample, folds)
+        self.calibrator_, self.review_, self._shift = None, None, 0.0
+        if (
+            self.method == "weighted"
+            and self.calibration == "ceiling"
+            and first.by_model is not None
+        ):
+            evidence = self._fit_within_folds(learner, first, folds)
+        else:
+            evidence = self._fit_as_published(learner, first, folds)
+        if self._scenario.case_control and hasattr(self, "c_"):
+            # The probabilities of a sample of the population average to the prior.
+            total = self.prior_ * unlabeled.sum()
+            self._shift = shift_to_total(self._log_odds(self._margin(X)), unlabeled, total)
 
-    def _known_c(self) -> float | None:
-        if isinstance(self.prior, Real):
-            return self._scenario.c_from(float(self.prior))
-        return None if isinstance(self.label_frequency, str) else float(self.label_frequency)
+        self._findings = diagnose(self, evidence, learner)
+        self.telltale_features_ = self._findings.features
+        self._findings.warn()
 
-    def _estimate_c(self, evidence: Evidence, known_c: float | None) -> None:
-        sample, margins = self._sample, self._label_margins
+    def _fit_as_published(self, learner: Learner, first: Pass, folds: list[Fold]) -> Evidence:
+        """g, c and w come from the first pass, and the second learns from w."""
+        sample = self._sample
+        evidence = self._adopt_g(first, self._evidence(first))
+        if hasattr(self, "c_") and self.method == "weighted":
+            population = self._population(sample.labeled, sample.weights)
+            targets = soft_labels.as_published(self.hidden_proba_, sample, population)
+            self.estimator_, held_out, _ = learner.second_pass(*targets, folds)
+            self.calibrator_ = self._calibrate(held_out, *targets)
+        return evidence
+
+    def _fit_within_folds(self, learner: Learner, first: Pass, folds: list[Fold]) -> Evidence:
+        """Each fold runs both passes on its own, so that the second can supply g, c and w too."""
+        assert first.by_model is not None
+        sample, rough = self._sample, self._evidence(first)
+        c = self._scenario.c or label_frequency.estimate("auto", rough)
+        log_odds = fit_ceiling(rough.tally, c, self._resolution).hidden.log_odds(first.by_model)
+        targets = soft_labels.anchored(
+            soft_labels.w_within_folds(log_odds, sample, folds, c), sample, c
+        )
+        second = learner.second_pass(*targets, folds)
+        evidence = self._evidence(second)
+        self._adopt_g(second, evidence)
+
+        if sample.reviewed.any():  # in a pass of their own, since g and c must not see them
+            informed = learner.second_pass(*soft_labels.with_verdicts(*targets, sample), folds)
+            self.estimator_, self.held_out_margin_, _ = informed
+            if hasattr(self, "c_"):
+                curve = self._curve_under_c(self._evidence(informed), informed.held_out)
+                self.calibrator_ = curve.positive
+                self._count_hidden(curve.w(informed.held_out))
+        return evidence
+
+    def _evidence(self, trained: Pass) -> Evidence:
+        return Evidence.of(trained.held_out, self._sample, self._resolution)
+
+    def _adopt_g(self, trained: Pass, evidence: Evidence) -> Evidence:
+        """Calibrate this pass as g, estimate c from it, and let it stand as the final model."""
+        sample, margins = self._sample, trained.held_out
+        self.estimator_ = self.label_estimator_ = trained.model
+        self.held_out_margin_ = self._label_margins = margins
         if self.calibration == "ceiling":
-            slope, intercept, c = map(float, evidence.curve)
+            slope, intercept, c, _ = map(float, evidence.curve)
             self.label_calibrator_ = Ceiling(c, Sigmoid(slope, intercept))
         else:
             self.label_calibrator_ = self._calibrate(
                 margins, sample.labeled_weights, sample.unlabeled_weights
             )
         g = expit(self.label_calibrator_.log_odds(margins))
-        self.c_estimates_ = label_frequency.estimate_all(
-            evidence, g, sample.labeled_weights, sample.weights
-        )
-        if self._scenario.case_control and self.prior is None:
-            return
-        self.c_ = known_c or self.c_estimates_[str(self.label_frequency)]
-        if self.calibration == "ceiling":
-            self.label_calibrator_ = self._curve_under_c(evidence)
+        self.c_estimates_ = label_frequency.estimate_all(evidence, g, sample)
+        if self.prior is not None or not self._scenario.case_control:
+            self.c_ = self._scenario.c or self.c_estimates_[str(self.label_frequency)]
+            if self.calibration == "ceiling":
+                self.label_calibrator_ = self._curve_under_c(evidence, margins)
+            self._count_hidden(self._w(margins))
+        return evidence
 
-    def _curve_under_c(self, evidence: Evidence) -> Ceiling:
-        """The curve whose ceiling is `c_`, placed so that the w add up to what c implies."""
+    def _curve_under_c(self, evidence: Evidence, margins: Floats) -> Ceiling:
         curve = fit_ceiling(evidence.tally, self.c_, self._resolution)
-        if self.c_ == 1 or isinstance(self.label_frequency, Real):
+        if isinstance(self.label_frequency, Real):
             return curve  # a known c is a chance, which the labels need not have met exactly
-        shift = shift_to_total(
-            curve.hidden.log_odds(self._label_margins),
-            self._sample.unlabeled_weights,
-            equations.n_hidden(self.c_, self._scenario.n_labeled),
-        )
-        return replace(curve, positive=curve.positive.shifted(shift))
+        return matched_to_c(curve, margins, self._sample)
 
     def _calibrate(self, margins: Floats, positive: Floats, negative: Floats) -> Calibrator:
         if self.calibration is None:
@@ -204,70 +238,19 @@ class ElkanNoto(PUEstimator):
             return fit_isotonic(margins, positive, negative)
         return fit_platt(margins, positive, negative, self._resolution)
 
-    def _count_hidden(self) -> None:
-        sample, w = self._sample, self._w(self._label_margins)
+    def _count_hidden(self, w: Floats) -> None:
+        sample = self._sample
         self.n_clipped_ = int(np.count_nonzero(sample.unknown & (w > 1) & (sample.weights > 0)))
         w = np.minimum(w, 1)
         self.hidden_proba_ = np.where(sample.unknown, w, ~sample.rejected)
         self.n_hidden_ = float((sample.weights * w)[sample.unknown].sum())
-        self.prior_ = float(self.prior) if isinstance(self.prior, Real) else self.expectation(1, 0)
-        if (reviewed := sample.weights * (sample.confirmed | sample.rejected)).any():
+        self.prior_ = self._scenario.prior or self.expectation(1, 0)
+        if (reviewed := sample.weights * sample.reviewed).any():
             self.review_ = {
                 "reviewed": float(reviewed.sum()),
                 "expected": float((reviewed * w).sum()),
                 "confirmed": float(reviewed[sample.confirmed].sum()),
             }
-
-    def _train_again(self, learner: Learner, folds: list[Fold]) -> None:
-        sample = self._sample
-        weights = self._population(sample.labeled, sample.weights)
-        # Were every w clipped, or zero, the second pass would have only one class.
-        floor = 1e-6 * ~sample.labeled
-        positive = weights * np.maximum(self.hidden_proba_, floor * self._scenario.case_control)
-        negative = weights * np.maximum(1 - self.hidden_proba_, floor)
-        self.estimator_, held_out = learner.second_pass(positive, negative, folds)
-        self.calibrator_ = self._calibrate(held_out, positive, negative)
-
-    def _shift_to_prior(self, X: Data) -> float:
-        """What the log-odds lack for the mean probability of the unlabeled rows to be the prior."""
-        weights = self._sample.unlabeled_weights
-        return shift_to_total(self._log_odds(self._margin(X)), weights, self.prior_ * weights.sum())
-
-    def _diagnose(self, evidence: Evidence, learner: Learner) -> None:
-        sample, tally = self._sample, evidence.tally
-        found = {
-            exceptions.NothingLearnedWarning: nothing_learned(
-                self._label_margins, sample.labeled_weights, sample.unlabeled_weights
-            ),
-            exceptions.LabelsStandApartWarning: diagnostics.labels_stand_apart(tally),
-        }
-        if self._c_is_known:
-            found[exceptions.PriorWarning] = diagnostics.too_many_positives(tally, self.c_, sample)
-        elif hasattr(self, "c_"):
-            found[exceptions.FewLabelsWarning] = diagnostics.few_labels(sample)
-            if not any(found.values()):
-                found[exceptions.BiasedLabelsWarning] = diagnostics.biased_labels(
-                    evidence, self.c_estimates_, sample
-                )
-        self._findings = {kind.__name__: text for kind, text in found.items() if text}
-        self.telltale_features_, self._telltale_text = np.empty(0, dtype=np.intp), ""
-        if found[exceptions.LabelsStandApartWarning]:
-            X, names = learner.features(self.label_estimator_)
-            if X is not None:
-                self.telltale_features_ = diagnostics.telltale_features(X, sample)
-                self._telltale_text = diagnostics.name_features(self.telltale_features_, names)
-        for kind, message in self._warnings(None).items():
-            warnings.warn(message, getattr(exceptions, kind), stacklevel=5)
-
-    def _warnings(self, feature_names: Sequence[Any] | None) -> dict[str, str]:
-        messages = dict(self._findings)
-        if (kind := exceptions.LabelsStandApartWarning.__name__) in messages:
-            messages[kind] += (
-                self._telltale_text
-                if feature_names is None
-                else diagnostics.name_features(self.telltale_features_, feature_names)
-            )
-        return messages
 
     def _population(self, labeled: Mask, weights: Floats) -> Floats:
         return self._scenario.population(labeled, weights)
@@ -282,8 +265,8 @@ class ElkanNoto(PUEstimator):
 
     def _w(self, label_margins: Floats) -> Floats:
         curve = self.label_calibrator_
-        if isinstance(curve, Ceiling) and self.c_ < 1:
-            return expit(curve.hidden.log_odds(label_margins))
+        if isinstance(curve, Ceiling):
+            return curve.w(label_margins)
         return equations.w(curve.log_odds(label_margins), self.c_)
 
     def _label_margin(self, X: Data) -> Floats:

@@ -3,64 +3,72 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from pu_svm._base.types import Floats
 from pu_svm._pu import equations
-from pu_svm._pu.ceiling import most_likely_curve
-from pu_svm._pu.tally import Tally, from_the_top
+from pu_svm._pu.ceiling import Curves, most_likely_curve
+from pu_svm._pu.sample import Sample
+from pu_svm._pu.tally import Tally, from_the_top, tally_rows
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The first pass, out of fold. The tally may hold resamples: then so does each estimate."""
+    """Out-of-fold margins, in bins. If the tally holds resamples, so does each estimate."""
 
     tally: Tally
     resolution: float
 
+    @classmethod
+    def of(cls, margins: Floats, sample: Sample, resolution: float) -> Self:
+        return cls(tally_rows(margins, sample), resolution)
+
     @cached_property
-    def curve(self) -> tuple[Floats, Floats, Floats]:
+    def curve(self) -> Curves:
         return most_likely_curve(self.tally, self.resolution)
 
     @property
-    def g(self) -> Floats:
-        """Of each bin, on the curve with a ceiling."""
-        slope, intercept, c = (part[..., None] for part in self.curve)
-        return c * expit(slope * self.tally.margins + intercept)
+    def log_likelihood(self) -> float:
+        """How well the margins explain the labels. Unlike AUC, it ignores the order among sure
+        positives, which is noise."""
+        return float(self.curve.log_likelihood)
 
 
 def ceiling(evidence: Evidence) -> Floats:
     """The level at which g flattens out."""
-    return evidence.curve[2]
+    return evidence.curve.c
 
 
 def best_bin(evidence: Evidence) -> Floats:
-    """The labeled share above the threshold that is surest to leave few negatives above it.
+    """The labeled share of the rows above the threshold where that share is surest to be high.
 
-    Garg et al. (2021): the threshold minimises an upper confidence bound on the share of
-    positives among the unlabeled rows.
+    After Garg et al. (2021). Their bound on the sampling error is absolute, and swamps the
+    estimate where positives are rare; this one is relative.
     """
-    labeled = from_the_top(evidence.tally.labeled)
-    unlabeled = from_the_top(evidence.tally.unlabeled)
-    n_labeled, n_unlabeled = labeled[..., :1], unlabeled[..., :1]
-    delta, gamma = 0.1, 0.01
-    slack = (1 + gamma) * np.sqrt(np.log(4 / delta) / 2) * (n_labeled**-0.5 + n_unlabeled**-0.5)
-    bound = (unlabeled / n_unlabeled + slack) / np.maximum(labeled / n_labeled, 1e-12)
-    best = bound.argmin(axis=-1)[..., None]
-    above = np.take_along_axis(labeled, best, -1), np.take_along_axis(unlabeled, best, -1)
-    return (above[0] / (above[0] + above[1]))[..., 0]
+    labeled, total = from_the_top(evidence.tally.labeled), from_the_top(evidence.tally.total)
+    labeled = np.maximum(labeled, 1e-9)
+    share = labeled / (total + 1e-2)
+    error = np.sqrt((1 - share) / labeled + 1 / labeled**2)
+    # The few rows at the very top are the likeliest to be labeled by luck, or for a reason.
+    bound = np.where(labeled > 0.2499 * labeled[..., :1], np.log(share) - 4 * error, -np.inf)
+    return np.take_along_axis(share, bound.argmax(axis=-1)[..., None], axis=-1)[..., 0]
 
 
 def auto(evidence: Evidence) -> Floats:
-    """Between the ceiling, which tends to err high, and the best bin, which tends to err low."""
-    return np.sqrt(ceiling(evidence) * best_bin(evidence))
+    """The ceiling, drawn to the best bin.
+
+    Where g clearly flattens out, the pull is slight. Where it does not, the ceiling alone could
+    land anywhere up to 1, and the best bin decides.
+    """
+    return most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
 
 
 def cautious(evidence: Evidence) -> Floats:
     """e1 under the ceiling: too low wherever the classes overlap, so it bounds the range."""
-    return equations.e1(evidence.g, evidence.tally.labeled)
+    tally, curve = evidence.tally, evidence.curve
+    return equations.e1(curve.c[..., None] * curve.positive(tally.margins), tally.labeled)
 
 
 ESTIMATORS: dict[str, Callable[[Evidence], Floats]] = {
@@ -72,15 +80,15 @@ ESTIMATORS: dict[str, Callable[[Evidence], Floats]] = {
 NAMES = ("e1", "e2", "e3", *ESTIMATORS)
 
 
-def estimate_all(
-    evidence: Evidence, g: Floats, labeled: Floats, weights: Floats
-) -> dict[str, float]:
-    estimates = {
-        "e1": equations.e1(g, labeled),
-        "e2": equations.e2(g, labeled, weights),
-        "e3": equations.e3(g, weights),
-    }
+def estimate(name: str, evidence: Evidence) -> float:
     # No c is below the labeled share of all the rows, which it equals if all are positive.
-    least = labeled.sum() / weights.sum()
-    estimates |= {name: np.maximum(find(evidence), least) for name, find in ESTIMATORS.items()}
-    return {name: float(c) for name, c in estimates.items()}
+    least = evidence.tally.labeled.sum() / evidence.tally.total.sum()
+    return float(max(ESTIMATORS[name](evidence), least))
+
+
+def estimate_all(evidence: Evidence, g: Floats, sample: Sample) -> dict[str, float]:
+    return {
+        "e1": float(equations.e1(g, sample.labeled_weights)),
+        "e2": float(equations.e2(g, sample.labeled_weights, sample.weights)),
+        "e3": float(equations.e3(g, sample.weights)),
+    } | {name: estimate(name, evidence) for name in ESTIMATORS}

@@ -11,6 +11,8 @@ from pu_svm._pu.sample import Sample
 class Pass(NamedTuple):
     model: Any  # trained on all the rows
     held_out: Floats  # each row's margin from a model that did not see it
+    # All the rows' margins from each fold's model and then the whole, if they are not overfitted.
+    by_model: Floats | None = None
 
 
 class Learner(Protocol):

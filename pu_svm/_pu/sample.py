@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pu_svm._base.calibration import as_counts
 from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
 from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
 from pu_svm._base.types import Floats, Integers, Labels, Mask
@@ -28,15 +29,34 @@ class Sample:
         return self.weights * ~self.labeled
 
     @property
+    def reviewed(self) -> Mask:
+        return self.confirmed | self.rejected
+
+    @property
     def unknown(self) -> Mask:
-        return ~(self.labeled | self.confirmed | self.rejected)
+        return ~(self.labeled | self.reviewed)
 
     @property
     def effective_labels(self) -> float:
         """How many independent rows of equal weight would tell as much as the labeled ones."""
-        weights = self.labeled_weights / self.labeled_weights.max()
-        units = weights if self.groups is None else np.bincount(self.groups, weights)
-        return float(units.sum() ** 2 / (units**2).sum())
+        return effective_size(self.labeled_weights, self.groups)
+
+    @property
+    def rows_per_group(self) -> float:
+        """Of the labeled rows: by this factor their number overstates the evidence."""
+        if self.groups is None:
+            return 1.0
+        return effective_size(self.labeled_weights, None) / self.effective_labels
+
+    @property
+    def counts(self) -> Floats:
+        """The weights, on the scale of independent rows."""
+        return as_counts(self.weights, np.zeros(1))[0] / self.rows_per_group
+
+
+def effective_size(weights: Floats, groups: Integers | None) -> float:
+    units = weights if groups is None else np.bincount(groups, weights)
+    return float(1 / ((units / units.sum()) ** 2).sum())
 
 
 def check_sample(

@@ -5,15 +5,16 @@ Case-control: a sample of positives, and a separate, unlabeled sample of the pop
 Pooled, the latter looks like a single sample whose hidden positives are the population's.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 
 from pu_svm._base.options import check_choice, check_number
 from pu_svm._base.types import Floats, Mask
+from pu_svm._pu.sample import Sample
 
 SCENARIOS = ("single", "case_control")
 
@@ -23,6 +24,18 @@ class Scenario:
     name: str
     n_labeled: float
     n_unlabeled: float
+    c: float | None = None  # if it was given, or follows from a given prior
+    prior: float | None = None  # if it was given
+
+    @classmethod
+    def of(cls, name: str, sample: Sample, c: Any, prior: Any) -> Self:
+        """Of `c` and `prior`, a number is taken as known."""
+        scenario = cls(
+            name, float(sample.labeled_weights.sum()), float(sample.unlabeled_weights.sum())
+        )
+        if isinstance(prior, Real):
+            return replace(scenario, c=scenario.c_from(float(prior)), prior=float(prior))
+        return replace(scenario, c=float(c)) if isinstance(c, Real) else scenario
 
     @property
     def case_control(self) -> bool:

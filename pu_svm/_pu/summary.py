@@ -41,11 +41,11 @@ def _results(model: "ElkanNoto") -> Iterator[str]:
     prior = _share(model.prior_)
     if not scenario.case_control:
         yield (
-            f"The {n_labeled} labeled rows are {'taken to be' if model._c_is_known else 'about'} "
+            f"The {n_labeled} labeled rows are {'taken to be' if scenario.c else 'about'} "
             f"{_share(model.c_)} of all the positives (c = {model.c_:.3g}), and about {prior} of "
             "all the rows are positive."
         )
-    elif model._c_is_known:
+    elif scenario.c:
         yield f"This follows from the given prior: that {prior} of the population is positive."
     else:
         yield (
@@ -61,7 +61,7 @@ def _results(model: "ElkanNoto") -> Iterator[str]:
         f"This assumes that the {n_labeled} labeled rows are a random sample of the positives. "
         "If they are the easier ones, more are hidden."
     )
-    if not model._c_is_known:
+    if not scenario.c:
         assumption += (
             " It also assumes that the rows that rank highest are nearly all positive. If "
             "negatives look just the same, fewer are hidden."

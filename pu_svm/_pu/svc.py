@@ -9,7 +9,7 @@ from pu_svm._base.saving import Savable
 from pu_svm._base.types import Floats, Rows
 from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.sample import Sample
-from pu_svm._pu.svm_learner import SvmLearner
+from pu_svm._pu.svm_learner import SvmLearner, TunedSvmLearner
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, with_svm_tags
 
@@ -143,10 +143,13 @@ class PUSVC(Savable, ElkanNoto):
 
     def _fit(self, X: Rows, sample: Sample) -> None:
         self._check_method()
-        if not (isinstance(self.C, str) and self.C == "auto"):
+        if not (tuned := isinstance(self.C, str) and self.C == "auto"):
             check_number("C, unless it is 'auto',", self.C, above=0)
         problem = Problem(self, X, sample.weights)
-        self._run(SvmLearner(problem, self.C, self.class_weight), X, sample)
+        if tuned:
+            self._run(TunedSvmLearner(problem, self.class_weight), X, sample)
+        else:
+            self._run(SvmLearner(problem, float(self.C), self.class_weight), X, sample)
         self.C_ = self.estimator_.C
         self.n_fits_ = problem.n_solves
         self.n_iter_ = self.estimator_.n_iter_

@@ -1,79 +1,108 @@
-"""Both passes on the weighted SVM, and the choice of C."""
+"""Both passes on the weighted SVM."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.folds import Fold, pool_held_out
 from pu_svm._base.types import Data, Floats
+from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.learner import Pass
+from pu_svm._pu.penalty import Trial, units_of_C, walk
 from pu_svm._pu.sample import Sample
-from pu_svm._pu.tally import from_the_top, tally_rows
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.svc import WeightedSVC
-
-PATH = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 
 
 class SvmLearner:
     """Every fold of both passes is one Problem with other bounds, so they share a kernel cache."""
 
-    def __init__(self, problem: Problem, C: float | str, class_weight: Any) -> None:
+    def __init__(self, problem: Problem, C: float, class_weight: Any) -> None:
         self.problem, self.C, self.class_weight = problem, C, class_weight
         self.seed, self.resolution = problem.seed, problem.options.tol
 
     def first_pass(self, sample: Sample, folds: list[Fold]) -> Pass:
         positive, negative = sample.labeled_weights, sample.unlabeled_weights
         factors = resolve_class_weight(self.class_weight, sample.labels, positive, negative)
-        if not isinstance(self.C, str):
-            self._second_C = self.C
-            return self._train(self.C, positive, negative, factors, folds)
-        unit = 1 / self._spread(sample.weights)
-        bounds = factors[1] * positive, factors[0] * negative
-        parts: list[Solution | None] = [None] * len(folds)
-        best, last = (-np.inf, 0.0, positive), PATH[0]
-        for step in PATH:
-
-            def solve(
-                k: int, step: float = step, last: float = last, parts: Any = parts
-            ) -> Solution:
-                kept = unit * step * folds[k].train
-                return self.problem.solve(bounds[0] * kept, bounds[1] * kept, parts[k], step / last)
-
-            solved = self.problem.map(solve, range(len(folds)))
-            held_out = pool_held_out(
-                folds, (p.margins[f.test] for p, f in zip(solved, folds, strict=True))
-            )
-            tally = tally_rows(held_out, positive, negative)
-            score = (tally.unlabeled * (from_the_top(tally.labeled) - tally.labeled / 2)).sum()
-            if score <= best[0] * (1 + 1e-9):
-                break
-            best, last, parts = (score, unit * step, held_out), step, [*solved]
-        _, C, held_out = best
-        self._second_C = max(C, unit)
-        whole = self.problem.solve(C * bounds[0], C * bounds[1])
-        return Pass(WeightedSVC._from_solution(self.problem, whole, C, factors), held_out)
+        return self._train(positive, negative, factors, folds)
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
-        return self._train(self._second_C, positive, negative, np.ones(2), folds)
+        return self._train(positive, negative, np.ones(2), folds)
 
     def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
         X = None if self.problem.kernel.name == "precomputed" else self.problem.X
         return X, getattr(model, "feature_names_in_", None)
 
-    def _spread(self, weights: Floats) -> float:
-        if self.problem.kernel.name != "linear":
-            return 1.0
-        X, shares = self.problem.X, weights / weights.sum()
-        squares = X.multiply(X) if sparse.issparse(X) else X * X
-        return float((squares.T @ shares - (X.T @ shares) ** 2).sum()) or 1.0
-
     def _train(
-        self, C: float, positive: Floats, negative: Floats, factors: Floats, folds: list[Fold]
+        self, positive: Floats, negative: Floats, factors: Floats, folds: list[Fold]
     ) -> Pass:
-        bounds = C * factors[1] * positive, C * factors[0] * negative
+        bounds = self.C * factors[1] * positive, self.C * factors[0] * negative
         solution, held_out = self.problem.solve_with_folds(*bounds, folds)
-        return Pass(WeightedSVC._from_solution(self.problem, solution, C, factors), held_out)
+        return Pass(WeightedSVC._from_solution(self.problem, solution, self.C, factors), held_out)
+
+
+class TunedSvmLearner(SvmLearner):
+    """Chooses C for itself. Its second pass also takes one row of weights for each model."""
+
+    def __init__(self, problem: Problem, class_weight: Any) -> None:
+        super().__init__(problem, 1.0, class_weight)
+
+    def first_pass(self, sample: Sample, folds: list[Fold]) -> Pass:
+        positive, negative = sample.labeled_weights, sample.unlabeled_weights
+        factors = resolve_class_weight(self.class_weight, sample.labels, positive, negative)
+        positive, negative, self._weights = (
+            factors[1] * positive,
+            factors[0] * negative,
+            sample.weights,
+        )
+
+        def trial(C: float, start: Trial | None) -> Trial:
+            def solve(k: int) -> Solution:
+                kept = C * folds[k].train
+                warm = (start.folds[k], C / start.C) if start else (None, 1.0)
+                return self.problem.solve(kept * positive, kept * negative, *warm)
+
+            parts = self.problem.map(solve, range(len(folds)))
+            held_out = _held_out(self._aligned(parts), folds)
+            return Trial(C, Evidence.of(held_out, sample, self.resolution).log_likelihood, parts)
+
+        # C multiplies a sum over the rows, so the best one falls as their number grows.
+        rows = sample.counts.sum()
+        scale = rows / sample.weights.sum() * np.sqrt(5000 / rows)
+        units = [scale * u for u in units_of_C(self.problem.X, self.problem.kernel, sample.weights)]
+        best = walk(trial, [0.1 * unit for unit in units])
+        whole = self.problem.solve(best.C * positive, best.C * negative)
+        # The second pass has cleaner labels, which bear a larger C.
+        unit = units[-1] if 10 * units[0] < best.C else units[0]
+        self.C = float(np.clip(2 * unit, best.C, 6 * best.C))
+        return self._pass([*best.folds, whole], float(best.C), factors, folds)
+
+    def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
+        kept = self.C * np.array([*(fold.train for fold in folds), np.ones_like(folds[0].train)])
+        bounds = list(zip(kept * positive, kept * negative, strict=True))
+        solutions = self.problem.map(lambda pair: self.problem.solve(*pair), bounds)
+        return self._pass(solutions, self.C, np.ones(2), folds)
+
+    def _pass(
+        self, solutions: list[Solution], C: float, factors: Floats, folds: list[Fold]
+    ) -> Pass:
+        margins = self._aligned(solutions)
+        model = WeightedSVC._from_solution(self.problem, solutions[-1], C, factors)
+        return Pass(model, _held_out(margins[:-1], folds), margins)
+
+    def _aligned(self, solutions: list[Solution]) -> Floats:
+        """Each model's margins on all the rows, with the mean and spread of the last model's.
+
+        At small C the intercept is barely determined, and would blur the pooled margins.
+        """
+        margins = np.array([solution.margins for solution in solutions])
+        means = np.average(margins, axis=1, weights=self._weights)[:, None]
+        variances = np.average((margins - means) ** 2, axis=1, weights=self._weights)[:, None]
+        spreads = np.sqrt(variances) + self.resolution
+        return means[-1] + (margins - means) * spreads[-1] / spreads
+
+
+def _held_out(margins: Floats, folds: list[Fold]) -> Floats:
+    return pool_held_out(folds, (m[fold.test] for m, fold in zip(margins, folds, strict=True)))

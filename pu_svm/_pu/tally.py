@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pu_svm._base.calibration import as_counts
 from pu_svm._base.types import Floats, Integers
+from pu_svm._pu.sample import Sample
 
 N_BINS = 100
 
@@ -26,32 +26,27 @@ class Tally:
         return self.labeled + self.unlabeled
 
 
-def bin_rows(margins: Floats, labeled: Floats, unlabeled: Floats, n_bins: int = N_BINS) -> Integers:
+def bin_rows(margins: Floats, sample: Sample, n_bins: int = N_BINS) -> Integers:
     """Each row's bin. The two kinds of row have an equal say, so that few labels get many bins."""
+    labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
     mass = labeled / labeled.sum() + unlabeled / unlabeled.sum()
-    used = margins[mass > 0]
+    low, high = margins[mass > 0].min(), margins[mass > 0].max()
     # Copies of a row have margins that differ by rounding, and must share a bin.
-    steps = np.round(
-        margins / max(1e-7 * np.ptp(used), 1e-6 * min(1.0, np.abs(used).max()), 1e-300)
-    )
-    position = np.unique(
-        np.clip(steps, steps[mass > 0].min(), steps[mass > 0].max()), return_inverse=True
-    )[1]
+    grain = 1e-7 * max(high - low, min(max(-low, high), 1.0)) or 1.0
+    position = np.unique(np.round(np.clip(margins, low, high) / grain), return_inverse=True)[1]
     tied = np.bincount(position, mass)
     middle = (np.cumsum(tied) - tied / 2) / 2
     bins = np.minimum(np.floor(middle * n_bins + 1e-7), n_bins - 1)
-    filled = np.unique(bins[tied > 0])
-    return np.searchsorted(filled, bins)[position]
+    return np.searchsorted(np.unique(bins[tied > 0]), bins)[position]
 
 
-def tally_rows(margins: Floats, labeled: Floats, unlabeled: Floats, n_bins: int = N_BINS) -> Tally:
-    labeled, unlabeled = as_counts(labeled, unlabeled)
-    bins, weights = bin_rows(margins, labeled, unlabeled, n_bins), labeled + unlabeled
-    return Tally(
-        np.bincount(bins, weights * margins) / np.bincount(bins, weights),
-        np.bincount(bins, labeled).astype(np.float64),
-        np.bincount(bins, unlabeled).astype(np.float64),
+def tally_rows(margins: Floats, sample: Sample, n_bins: int = N_BINS) -> Tally:
+    bins, counts = bin_rows(margins, sample, n_bins), sample.counts
+    sums, labeled, unlabeled = (
+        np.bincount(bins, counts * values).astype(np.float64)
+        for values in (margins, sample.labeled, ~sample.labeled)
     )
+    return Tally(sums / (labeled + unlabeled), labeled, unlabeled)
 
 
 def from_the_top(counts: Floats) -> Floats:

@@ -1,0 +1,88 @@
+"""C="auto": where the search for C starts, and how it walks."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm._base.types import Floats, Rows
+from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.problem import Solution
+
+STEP = 10**0.5
+MOST_STEPS = 7
+NOISE = 1.0  # log-likelihoods closer than this are a tie
+
+
+class Trial(NamedTuple):
+    C: float
+    score: float  # the log-likelihood of the labels, out of fold
+    folds: list[Solution]
+
+
+def walk(trial: Callable[[float, Trial | None], Trial], starts: list[float]) -> Trial:
+    """The best C on a path of warm starts: up from the best of `starts`, or failing that down."""
+    origin = _best([trial(C, None) for C in starts])
+    best = last = origin
+    gain = -np.inf
+    for _ in range(MOST_STEPS):
+        new = trial(last.C * STEP, last)
+        last, gain, last_gain = new, new.score - last.score, gain
+        best = _best([best, new])
+        # Large C is the slowest to solve, so stop once the gains have all but ended.
+        at_peak = last_gain > 2 * NOISE and 8 * gain < last_gain
+        if at_peak or new.score < best.score - NOISE:
+            break
+    if best is origin:
+        for _ in range(MOST_STEPS):
+            new = trial(best.C / STEP, best)
+            if new.score < best.score + NOISE:
+                break
+            best = new
+    return best
+
+
+def _best(trials: list[Trial]) -> Trial:
+    """Of scores that differ only by rounding, the first."""
+    top = max(trial.score for trial in trials)
+    return next(trial for trial in trials if trial.score >= top - 1e-3)
+
+
+def units_of_C(X: Rows, kernel: Kernel, weights: Floats) -> list[float]:
+    """One over the variance of the rows in the kernel's space, so that units of X do not matter.
+
+    If a few columns hold most of the variance, a second unit gives the others their chance.
+    """
+    shares = weights / weights.sum()
+    if kernel.name == "precomputed":
+        variances = [(shares * X.diagonal()).sum() - np.einsum("i,ij,j->", shares, X, shares)]
+    else:
+        means, columns = _column_moments(X, shares)
+        variances = [_in_kernel_space(kernel, columns.sum(), (means**2).sum())]
+        if kernel.name == "linear" and not sparse.issparse(X) and columns.any():
+            small = np.quantile(columns[columns > 0], 0.25, method="lower") * X.shape[1]
+            variances += [small] if small < variances[0] / 100 else []
+    return [float(1 / v) if 1e-100 < v < 1e100 else 1.0 for v in variances]
+
+
+def _column_moments(X: Rows, shares: Floats) -> tuple[Floats, Floats]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sparse.issparse(X):
+            means, squares = X.T @ shares, X.astype(np.float64, copy=False).power(2).T @ shares
+        else:
+            means, squares = np.einsum("i,ij->j", shares, X), np.einsum("i,ij,ij->j", shares, X, X)
+        variances = squares - means**2
+        return means, np.where(variances > 1e-13 * squares, variances, 0)
+
+
+def _in_kernel_space(kernel: Kernel, variance: float, mean_squared: float) -> float:
+    """Roughly the mean of K(x, x) less the mean of K(x, z)."""
+    if kernel.name == "linear":
+        return variance
+    if kernel.name == "rbf":
+        return -np.expm1(-2 * kernel.gamma * variance)
+    with np.errstate(over="ignore", invalid="ignore"):
+        inner = kernel.gamma * np.array([mean_squared + variance, mean_squared]) + kernel.coef0
+        same, other = inner**kernel.degree if kernel.name == "poly" else np.tanh(inner)
+        return same - other
