@@ -99,6 +99,11 @@ def folds_from_splitter(
     return folds
 
 
+def training_rows(folds: list[Fold]) -> Mask:
+    """The rows that each model trains on: one for each fold, and last the whole."""
+    return np.array([*(fold.train for fold in folds), np.ones_like(folds[0].train)])
+
+
 def pool_held_out(folds: list[Fold], margins: Iterable[Floats]) -> Floats:
     """Joins the margins of each fold's test rows; a row tested several times gets their mean."""
     total = np.zeros(len(folds[0].test))

@@ -126,6 +126,8 @@ def check_part(part: Any) -> None:
         _require(
             part.name in SCENARIOS and all(0 < n < np.inf for n in sizes), "the scenario is wrong"
         )
+        given = [share for share in (part.c, part.prior) if share is not None]
+        _require(all(0 < share <= 1 for share in given), "a given c or prior is not in (0, 1]")
     elif isinstance(part, Isotonic):
         _require(len(part.margins) == len(part.probabilities) > 0, "a calibration is uneven")
         in_range = np.isfinite(part.margins).all() and all(0 < p < 1 for p in part.probabilities)

@@ -15,6 +15,7 @@ from pu_svm._prepare.scalings import DivideByLargest, Standardize, TfIdf
 from pu_svm._prepare.sources import Categories, MatrixIndices, NumberColumns, Words
 from pu_svm._pu.biased import BiasedSVC
 from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.diagnostics import Findings
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario
 from pu_svm._pu.svc import PUSVC
@@ -82,9 +83,7 @@ KINDS = [
             "_label_margins": Array,
             "_resolution": float,
             "_confidence": float,
-            "_c_is_known": bool,
-            "_findings": dict[str, str],
-            "_telltale_text": str,
+            "_findings": Findings,
         }
         | GIVEN_A_PRIOR,
         optional=frozenset({"feature_names_in_", *GIVEN_A_PRIOR}),
@@ -104,7 +103,17 @@ KINDS = [
     Kind("kernel", Kernel, {"name": str, "gamma": float, "coef0": float, "degree": int}),
     Kind("sigmoid", Sigmoid, {"slope": float, "intercept": float}),
     Kind("ceiling", Ceiling, {"c": float, "positive": Sigmoid}),
-    Kind("scenario", Scenario, {"name": str, "n_labeled": float, "n_unlabeled": float}),
+    Kind(
+        "scenario",
+        Scenario,
+        {"name": str, "n_labeled": float, "n_unlabeled": float}
+        | dict.fromkeys(["c", "prior"], float | None),
+    ),
+    Kind(
+        "findings",
+        Findings,
+        {"texts": dict[str, str], "features": Array, "feature_names": tuple[str, ...]},
+    ),
     Kind(
         "sample",
         Sample,

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from pu_svm._base.calibration import shift_to_total
-from pu_svm._base.folds import Fold
+from pu_svm._base.folds import Fold, training_rows
 from pu_svm._base.types import Floats
 from pu_svm._pu import equations
 from pu_svm._pu.sample import Sample
@@ -29,7 +29,7 @@ def w_within_folds(log_odds: Floats, sample: Sample, folds: list[Fold], c: float
     folds' models. With these, the second pass can be judged against the labels as the first is.
     """
     w = []
-    for own, kept in zip(log_odds, [*(fold.train for fold in folds), True], strict=True):
+    for own, kept in zip(log_odds, training_rows(folds), strict=True):
         total = equations.n_hidden(c, (sample.labeled_weights * kept).sum())
         w.append(expit(own + shift_to_total(own, sample.unlabeled_weights * kept, total)))
     return np.array(w)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pu_svm._base.class_weights import resolve_class_weight
-from pu_svm._base.folds import Fold, pool_held_out
+from pu_svm._base.folds import Fold, pool_held_out, training_rows
 from pu_svm._base.types import Data, Floats
 from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.learner import Pass
@@ -80,7 +80,7 @@ class TunedSvmLearner(SvmLearner):
         return self._pass([*best.folds, whole], float(best.C), factors, folds)
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
-        kept = self.C * np.array([*(fold.train for fold in folds), np.ones_like(folds[0].train)])
+        kept = self.C * training_rows(folds)
         bounds = list(zip(kept * positive, kept * negative, strict=True))
         solutions = self.problem.map(lambda pair: self.problem.solve(*pair), bounds)
         return self._pass(solutions, self.C, np.ones(2), folds)

@@ -65,8 +65,8 @@ class Training:
             # It is given again below, with the features by name instead of by number.
             warnings.simplefilter("ignore", LabelsStandApartWarning)
             estimator.fit(self.X, rows.labeled.astype(int), weights, rows.groups(), reviewed)
-        if LabelsStandApartWarning.__name__ in estimator._findings:
-            messages = estimator._warnings(self.preparation.feature_names())
+        if LabelsStandApartWarning.__name__ in estimator._findings.texts:
+            messages = estimator._findings.messages(self.preparation.feature_names())
             warnings.warn(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning, 2)
         return FileModel(
             estimator, self.preparation, threshold, [*rows.sieve.labeler.positive_values]
