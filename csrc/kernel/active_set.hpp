@@ -32,8 +32,8 @@ class ActiveSet {
 
  private:
   bool contends(std::size_t place, double low, double high) const {
-    return (slope_up_[place] - product_[place] >= low) |
-           (slope_down_[place] - product_[place] <= high);
+    const double product = product_[place];
+    return std::max(slope_up_[place] - product - low, high + product - slope_down_[place]) >= 0;
   }
   void take(std::size_t place, Indices& list);
   double take_violators(const std::vector<double>& slope, double sign, std::size_t count);

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC
 
+from pu_svm import _core
 from pu_svm._base.types import Floats, Rows
 from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.machine import resolve_threads, simd_level
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,10 @@ def solve_with_libsvm(
     rows = np.r_[np.flatnonzero(positive), np.flatnonzero(negative)]
     bounds = np.r_[positive[positive > 0], negative[negative > 0]]
     is_positive = np.arange(len(rows)) < np.count_nonzero(positive)
-    if sparse.issparse(X):
-        narrow = (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32))
-        X = sparse.csr_array(narrow, shape=X.shape)
-    elif kernel.name == "precomputed":
-        X = X[:, rows]
+    copies = X[np.ix_(rows, rows)] if kernel.name == "precomputed" else X[rows]
+    if sparse.issparse(copies):
+        narrow = (copies.data, copies.indices.astype(np.int32), copies.indptr.astype(np.int32))
+        copies = sparse.csr_array(narrow, shape=copies.shape)
     settings = asdict(kernel)
     svc = SVC(
         kernel=settings.pop("name"),
@@ -41,17 +42,19 @@ def solve_with_libsvm(
         cache_size=options.cache_size,
         max_iter=options.max_iter,
         **settings,
-    ).fit(X[rows], is_positive, sample_weight=bounds)
+    ).fit(copies, is_positive, sample_weight=bounds)
     alphas = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
-    margins = np.zeros(len(positive))
-    # Scoring is slow here, and only the held-out rows' margins are ever read.
-    held_out = np.flatnonzero(positive + negative == 0)
-    if held_out.size:
-        margins[held_out] = svc.decision_function(X[held_out])
+    coef = np.bincount(rows[svc.support_], alphas[0], len(positive)).astype(np.float64)
+    # libSVM would take longer to score the rows than it took to train on them.
+    simd, threads = simd_level(), resolve_threads(options.n_threads)
+    if kernel.name == "precomputed":
+        product = _core.linear_product(coef, X, simd, threads)
+    else:
+        product = _core.kernel_product(X, coef, kernel, X, simd, options.tol, threads)
     return LibsvmSolution(
-        coef=np.bincount(rows[svc.support_], alphas[0], len(positive)).astype(np.float64),
+        coef=coef,
         bias=float(svc.intercept_[0]),
         iterations=int(svc.n_iter_[0]),
         status="iteration_limit" if svc.fit_status_ else "converged",
-        margins=margins,
+        margins=product + svc.intercept_[0],
     )

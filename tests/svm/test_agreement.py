@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.svm import SVC
 
-from pu_svm import WeightedSVC
+from pu_svm import PUSVC, WeightedSVC
 
-from samples import blobs, documents
+from samples import blobs, documents, pu_blobs
 
 KERNELS = {
     "linear": {"kernel": "linear"},
@@ -103,6 +103,14 @@ def test_libsvm_solver_takes_soft_labels_and_folds(kernel):
         for solver in ("auto", "libsvm")
     )
     assert_same(ours.predict_proba(X), theirs.predict_proba(X))
+
+
+def test_libsvm_solver_serves_the_whole_pu_recipe():
+    X, s, _ = pu_blobs(400, gap=3)
+    ours, theirs = (
+        PUSVC(kernel="rbf", solver=name, tol=TOL).fit(X, s) for name in ("auto", "libsvm")
+    )
+    assert_allclose(ours.hidden_proba_, theirs.hidden_proba_, atol=0.01)
 
 
 @pytest.mark.parametrize("solver", ["smo", "cd", "newton"])
