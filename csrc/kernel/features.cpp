@@ -54,6 +54,7 @@ void RowFeatures<Real>::assign(const Layout& layout, const Matrix& matrix, std::
   if (layout.rare == 0) return;
   rare.starts.assign(1, 0);
   rare.entries.clear();
+  if (matrix.sparse()) rare.entries.reserve(matrix.start(end) - matrix.start(begin));
   for (std::size_t row = begin; row < end; ++row) {
     if (row % 1024 == 0) pool.poll();
     matrix.for_each(row, [&](std::size_t column, double value) {
@@ -89,7 +90,9 @@ void ColumnFeatures<Real>::assign(const Layout& layout, const RowFeatures<Real>&
   if (layout.rare == 0) return;
   // A counting sort. Each list's start is kept one place on, and moves back as the list fills.
   rare.starts.assign(layout.rare + 2, 0);
-  for (Index row : rows) {
+  for (std::size_t column = 0; column < rows.size(); ++column) {
+    if (column % 1024 == 0) pool.poll();
+    const Index row = rows[column];
     for (auto entry = source.rare.begin(row); entry != source.rare.end(row); ++entry) {
       ++rare.starts[entry->index + 2];
     }

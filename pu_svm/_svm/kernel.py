@@ -41,18 +41,27 @@ def resolve_kernel(options: Any, X: Rows, weights: Floats) -> Kernel:
 def _variance(X: Rows, weights: Floats) -> float:
     """Of all the entries of X, as if each row were repeated by its weight."""
     shares = weights / (weights.sum() * X.shape[1])
+    step = 1 + 50_000 * X.shape[0] // (X.size + 1)  # pieces that stay in the processor's cache
+    pieces = [slice(start, start + step) for start in range(0, X.shape[0], step)]
     with np.errstate(over="ignore", invalid="ignore"):
-        if sparse.issparse(X):
-            entry_shares = np.repeat(shares, np.diff(X.indptr))
-            mean = (entry_shares * X.data).sum()
-            zeros = (shares * (X.shape[1] - np.diff(X.indptr))).sum()
-            variance = (entry_shares * (X.data - mean) ** 2).sum() + zeros * mean**2
-        else:
-            mean = (shares * np.einsum("ij->i", X, dtype=np.float64)).sum()
-            variance, step = 0.0, 1 + 50_000 // X.shape[1]
-            for start in range(0, len(X), step):  # in pieces that stay in the processor's cache
-                part = np.subtract(X[start : start + step], mean, dtype=np.float64)
-                variance += (shares[start : start + step] * np.einsum("ij,ij->i", part, part)).sum()
+        mean = sum((shares[rows] * _row_sums(X, rows)).sum() for rows in pieces)
+        variance = sum((shares[rows] * _row_sums(X, rows, mean)).sum() for rows in pieces)
     if not np.isfinite(variance):
         raise ValueError("The variance of X overflows: scale the features")
     return float(variance) if variance > 1e-28 * mean**2 else 0.0
+
+
+def _row_sums(X: Rows, rows: slice, about: float | None = None) -> Floats:
+    """The sum of each row's entries, or of their squared distances from `about`."""
+    if not sparse.issparse(X):
+        if about is None:
+            return np.einsum("ij->i", X[rows], dtype=np.float64)
+        distances = np.subtract(X[rows], about, dtype=np.float64)
+        return np.einsum("ij,ij->i", distances, distances)
+    starts = X.indptr[rows.start : rows.stop + 1]
+    values, lengths = X.data[starts[0] : starts[-1]].astype(np.float64), np.diff(starts)
+    sums = np.zeros(len(lengths))
+    if about is not None:
+        values, sums = (values - about) ** 2, (X.shape[1] - lengths) * about**2
+    sums[lengths > 0] += np.add.reduceat(values, starts[:-1][lengths > 0] - starts[0])
+    return sums

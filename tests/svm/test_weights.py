@@ -58,3 +58,11 @@ def test_integer_weights_repeat_rows(kernel, layout):
     weighted = model.fit(layout(X), y, counts).margin(X)
     repeated = model.fit(layout(X.repeat(counts, axis=0)), y.repeat(counts)).margin(X)
     assert_allclose(weighted, repeated, atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_scale_is_one_over_the_features_times_the_variance(layout):
+    X, y = blobs(3000, 80)
+    X[X < 0], X[::7], X[-900:] = 0, 0, 0
+    model = WeightedSVC(kernel="rbf", tol=10).fit(layout(X), y)
+    assert model.kernel_.gamma == pytest.approx(1 / (80 * X.var()), rel=1e-12)
