@@ -35,3 +35,7 @@ class PriorWarning(PUWarning):
 
 class PriorNeededError(ValueError, AttributeError):
     """A case-control model without a prior was asked for something that needs one."""
+
+
+class SlowFitWarning(PUWarning):
+    """An exact kernel fit that is about to start may take hours."""

@@ -122,7 +122,7 @@ class LabelProbabilityDisplay(_Display):
         ax.plot(self.scores, self.g, color="C0", label="Fitted, g")
         if self.c is not None:
             ax.axhline(self.c, color="0.3", linestyle="--", label=f"Ceiling, c = {self.c:.3g}")
-        ax.set(xlabel="First-pass score, out of fold", ylabel="Share of rows that are labeled")
+        ax.set(xlabel="Score, out of fold", ylabel="Share of rows that are labeled")
         ax.set_ylim(bottom=0)
         ax.legend(loc="best")
 
@@ -145,7 +145,7 @@ class ExpectedFindsDisplay(_Display):
     @classmethod
     def _of(cls, model: ElkanNoto) -> Self:
         rows = model.candidates()
-        weights, chance = model._sample.weights[rows], model.hidden_proba_[rows]
+        weights, chance = model._row_weights[rows], model.hidden_proba_[rows]
         return cls(
             n_reviewed=np.append(0.0, weights.cumsum()),
             n_found=np.append(0.0, (weights * chance).cumsum()),
@@ -165,4 +165,4 @@ class ExpectedFindsDisplay(_Display):
         right = min(self.n_reviewed[-1], max(5 * self.interval[1], 50))
         ax.set(xlabel="Rows reviewed", ylabel="Positives expected", xlim=(0, max(right, 1)))
         ax.set_ylim(bottom=0)
-        ax.legend(loc="lower right")
+        ax.legend(loc="best")

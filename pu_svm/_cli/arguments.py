@@ -161,6 +161,9 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto is linear for sparse or very large data, and rbf otherwise",
     )
+    group.add_argument(
+        "--nystroem", type=_count(1), metavar="N", help="approximate the kernel with N landmarks"
+    )
     group.add_argument("--method", choices=("weighted", "adjust"))
     group.add_argument(
         "--scenario",

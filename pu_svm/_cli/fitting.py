@@ -20,6 +20,8 @@ def read(args: Namespace, terminal: Terminal, outputs: list[str | None]) -> Trai
     case_control = args.scenario == "case-control"
     if args.label_frequency is not None and (case_control or args.prior is not None):
         raise UsageError("a known c goes with neither --prior nor case-control")
+    if args.nystroem and args.kernel == "linear":
+        raise UsageError("--nystroem approximates a kernel other than linear")
     if (
         args.threshold is not None
         and args.threshold > 1
@@ -56,6 +58,7 @@ def _estimator(args: Namespace, kernel: str) -> PUSVC:
         "scenario": args.scenario.replace("-", "_"),
         "label_frequency": args.label_frequency,
         "prior": args.prior,
+        "nystroem": args.nystroem,
         "gamma": args.gamma,
         "degree": args.degree,
         "coef0": args.coef0,
@@ -84,7 +87,7 @@ def fit(
     args: Namespace, terminal: Terminal, training: Training
 ) -> tuple[FileModel, dict[str, Any]]:
     facts = _data_facts(training) | preparation_facts(training.preparation)
-    kernel, reason = training.default_kernel()
+    kernel, reason = training.default_kernel(approximate=bool(args.nystroem))
     if args.kernel != "auto":
         kernel, reason = args.kernel, "it was asked for"
     facts["kernel_reason"] = reason

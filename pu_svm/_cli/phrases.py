@@ -35,13 +35,7 @@ def row_notes(facts: dict[str, Any]) -> list[str]:
         "Reviewed and confirmed": facts["n_confirmed"],
         "Reviewed and rejected": facts["n_rejected"],
     }
-    notes = [f"{what}: {count_of(n, 'unlabeled row')}." for what, n in counts.items() if n]
-    if facts["n_sampled"] < facts["n_unlabeled"]:
-        notes.append(
-            f"Trained on a random {facts['n_sampled']:,} of {facts['n_unlabeled']:,} unlabeled"
-            " rows; the estimates are for all of them."
-        )
-    return notes
+    return [f"{what}: {count_of(n, 'unlabeled row')}." for what, n in counts.items() if n]
 
 
 def number(value: Any) -> str:

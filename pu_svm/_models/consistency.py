@@ -74,6 +74,7 @@ def _check_findings(model: PUSVC) -> None:
     shape = model._sample.weights.shape
     _check_floats("held_out_margin_", model.held_out_margin_, shape)
     _check_floats("the first pass's margins", model._label_margins, shape)
+    _check_floats("the row weights", model._row_weights, shape)
     _require(
         0 < model._confidence < 1 and 0 <= model._resolution < np.inf, "a setting is out of range"
     )
@@ -102,6 +103,7 @@ def _check_sample(sample: Sample) -> None:
             sample.groups.shape == shape and sample.groups.dtype.kind == "i",
             "the groups are uneven",
         )
+    _require(1 <= sample.stands_for < np.inf, "the sampling rate is out of range")
     has_both = sample.labeled_weights.any() and sample.unlabeled_weights.any()
     _require(has_both and (sample.weights >= 0).all(), "the row weights are out of range")
 

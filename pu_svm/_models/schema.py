@@ -27,7 +27,7 @@ Calibrator = Sigmoid | Isotonic | Ceiling
 
 _SVM_OPTIONS = (
     *("kernel", "degree", "gamma", "coef0", "solver", "tol", "cache_size", "max_iter"),
-    *("n_threads", "random_state", "verbose", "cv"),
+    *("n_threads", "random_state", "verbose", "cv", "nystroem"),
 )
 _ESTIMATOR = {
     "classes_": Array,
@@ -81,6 +81,8 @@ KINDS = [
             "_sample": Sample,
             "_scenario": Scenario,
             "_label_margins": Array,
+            "_row_weights": Array,
+            "_informed_curve": Ceiling | None,
             "_resolution": float,
             "_confidence": float,
             "_findings": Findings,
@@ -90,7 +92,7 @@ KINDS = [
         options=(
             *_SVM_OPTIONS,
             *("C", "method", "calibration", "label_frequency", "class_weight", "pos_label"),
-            *("scenario", "prior", "confidence"),
+            *("scenario", "prior", "confidence", "max_unlabeled"),
         ),
     ),
     Kind(
@@ -118,7 +120,7 @@ KINDS = [
         "sample",
         Sample,
         dict.fromkeys(["labels", "labeled", "weights", "confirmed", "rejected"], Array)
-        | {"groups": Array | None},
+        | {"groups": Array | None, "stands_for": float},
     ),
     Kind("isotonic", Isotonic, dict.fromkeys(["margins", "probabilities"], tuple[float, ...])),
     Kind(

@@ -36,12 +36,7 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             For unlabeled rows that have since been checked: +1 confirmed, -1 rejected, else 0.
         """
         with all_or_nothing(self):
-            X = self._check_rows(X, reset=True)
-            n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-            sample = check_sample(y, n_rows, sample_weight, groups, reviewed, self.pos_label)
-            self.classes_ = np.sort(sample.labels)
-            self.pos_label_ = sample.labels.tolist()[1]
-            self._fit(X, sample)
+            self._fit(*self._take_input(X, y, sample_weight, groups, reviewed))
         return self
 
     def margin(self, X: Data) -> Floats:
@@ -72,6 +67,16 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         tags.classifier_tags.multi_class = False
         tags.classifier_tags.poor_score = True  # against y, a hidden positive counts as an error
         return tags
+
+    def _take_input(
+        self, X: Data, y: Any, sample_weight: Any, groups: Any, reviewed: Any
+    ) -> tuple[Data, Sample]:
+        X = self._check_rows(X, reset=True)
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        sample = check_sample(y, n_rows, sample_weight, groups, reviewed, self.pos_label)
+        self.classes_ = np.sort(sample.labels)
+        self.pos_label_ = sample.labels.tolist()[1]
+        return X, sample
 
     def _check_rows(self, X: Data, *, reset: bool) -> Data:
         return check_rows(self, X, reset=reset)

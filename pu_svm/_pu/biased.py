@@ -13,6 +13,7 @@ from pu_svm._base.types import Floats, Rows
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample
+from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, with_svm_tags
 
@@ -39,7 +40,9 @@ class BiasedSVC(Savable, PUEstimator):
         As in `PUSVC`.
     verbose : bool or None, default=None
         Whether to show a progress bar on standard error. None shows it on a terminal.
-    kernel, degree, gamma, coef0, solver, tol, cache_size, max_iter, n_threads, random_state
+    kernel, degree, gamma, coef0, nystroem
+        As in `WeightedSVC`.
+    solver, tol, cache_size, max_iter, n_threads, random_state
         As in `WeightedSVC`.
 
     Attributes
@@ -65,6 +68,7 @@ class BiasedSVC(Savable, PUEstimator):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
+        nystroem: int | None = None,
         solver: str = "auto",
         tol: float = 1e-3,
         cache_size: float = 200,
@@ -81,6 +85,7 @@ class BiasedSVC(Savable, PUEstimator):
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
+        self.nystroem = nystroem
         self.solver = solver
         self.tol = tol
         self.cache_size = cache_size
@@ -97,10 +102,11 @@ class BiasedSVC(Savable, PUEstimator):
             _check_grid("C_unlabeled", self.C_unlabeled),
             _check_grid("ratios", self.ratios),
         )
-        problem = Problem(self, X, sample.weights, quiet=True)
+        problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights, quiet=True)
         folds = _validation_folds(self.cv, sample, problem.seed)
         hide = None if self.verbose is None else not self.verbose
         total = len(folds) * len(penalties) * len(ratios)
+        warn_if_slow(problem, total // 4 + 1)  # most start warm
         with tqdm(total=total, desc="Biased SVM", unit="fit", disable=hide) as progress:
             tables = [_search(problem, sample, fold, penalties, ratios, progress) for fold in folds]
         self.scores_ = np.mean(tables, axis=0)

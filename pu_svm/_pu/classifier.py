@@ -123,7 +123,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
         None trusts the classifier's own `predict_proba`.
     random_state : int, RandomState or None, default=None
         Seeds the folds. None is the same as 0.
-    method, label_frequency, scenario, prior, confidence, cv, pos_label
+    method, label_frequency, scenario, prior, confidence, max_unlabeled, cv, pos_label
         As in `PUSVC`, whose fitted attributes this has too.
     """
 
@@ -139,6 +139,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
         scenario: str = "single",
         prior: float | str | None = None,
         confidence: float = 0.95,
+        max_unlabeled: int | None = None,
         cv: Any = 5,
         pos_label: Any = None,
         random_state: Any = None,
@@ -150,6 +151,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
         self.scenario = scenario
         self.prior = prior
         self.confidence = confidence
+        self.max_unlabeled = max_unlabeled
         self.cv = cv
         self.pos_label = pos_label
         self.random_state = random_state
@@ -169,8 +171,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
             raise ValueError("X has no rows")
         return indexable(X)[0]
 
-    def _fit(self, X: Data, sample: Sample) -> None:
-        self._check_method()
+    def _learn(self, X: Data, sample: Sample) -> None:
         self._check_abilities(sample)
         self._uses_probabilities = self.calibration is None
         seed = resolve_seed(self.random_state)
@@ -195,7 +196,8 @@ class PUClassifier(MetaEstimatorMixin, ElkanNoto):
                     "use method='adjust'"
                 )
             if not np.isin(sample.weights, (0, 1)).all():
-                raise ValueError(f"{name}.fit does not take sample_weight")
+                needed = ", which max_unlabeled needs" if sample.stands_for > 1 else ""
+                raise ValueError(f"{name}.fit does not take sample_weight{needed}")
 
     def _margin_of(self, model: Any, X: Data) -> Floats:
         if isinstance(model, PrecomputedModel):

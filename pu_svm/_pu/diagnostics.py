@@ -12,9 +12,9 @@ from pu_svm import exceptions
 from pu_svm._base.calibration import nothing_learned
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
-from pu_svm._pu.label_frequency import Evidence
+from pu_svm._pu import equations
 from pu_svm._pu.learner import Learner
-from pu_svm._pu.sample import Sample
+from pu_svm._pu.sample import Sample, effective_size
 from pu_svm._pu.tally import Tally, from_the_top
 
 if TYPE_CHECKING:
@@ -44,23 +44,23 @@ class Findings:
             warnings.warn(message, getattr(exceptions, kind), stacklevel=5)
 
 
-def diagnose(model: "ElkanNoto", evidence: Evidence, learner: Learner) -> Findings:
-    sample, tally = model._sample, evidence.tally
+def diagnose(model: "ElkanNoto", tally: Tally, learner: Learner) -> Findings:
+    sample = model._sample
     labels = sample.labeled_weights, sample.unlabeled_weights
     found: dict[type, str | None] = {
         exceptions.NothingLearnedWarning: nothing_learned(
             model._label_margins, *labels, sample.rows_per_group
         ),
-        exceptions.LabelsStandApartWarning: labels_stand_apart(tally),
+        exceptions.LabelsStandApartWarning: labels_stand_apart(tally, model.c_estimates_["auto"]),
     }
     if known_c := model._scenario.c:
         found[exceptions.PriorWarning] = too_many_positives(tally, known_c, sample)
     elif hasattr(model, "c_"):
         found[exceptions.FewLabelsWarning] = few_labels(sample)
         if not any(found.values()):
-            found[exceptions.BiasedLabelsWarning] = biased_labels(
-                evidence, model.c_estimates_, sample
-            )
+            found[exceptions.BiasedLabelsWarning] = more_finds_than_expected(
+                model.review_
+            ) or biased_labels(tally, sample)
     features, names = np.empty(0, dtype=np.intp), None
     if found[exceptions.LabelsStandApartWarning]:
         X, names = learner.features(model.label_estimator_)
@@ -79,11 +79,13 @@ def few_labels(sample: Sample) -> str | None:
     )
 
 
-def labels_stand_apart(tally: Tally) -> str | None:
+def labels_stand_apart(tally: Tally, c: float) -> str | None:
     """Hidden positives would rank among the labeled rows: here almost nothing else does."""
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
     lowest = np.flatnonzero(labeled >= 0.9 * labeled[0])[-1]
-    if unlabeled[lowest] > 0.01 * min(labeled[0], unlabeled[0]):
+    # Fewer than this many hidden positives are as good as none.
+    negligible = 0.02 * min(labeled[0], unlabeled[0])
+    if min(unlabeled[lowest], equations.n_hidden(c, labeled[0])) > negligible:
         return None
     return (
         "The labeled rows stand apart from all the others. Either almost no positive is hidden, "
@@ -92,16 +94,37 @@ def labels_stand_apart(tally: Tally) -> str | None:
     )
 
 
-def biased_labels(evidence: Evidence, estimates: dict[str, float], sample: Sample) -> str | None:
-    if (
-        sample.effective_labels < ENOUGH_LABELS
-        or estimates["ceiling"] < 1.5 * estimates["best_bin"]
-    ):
+def biased_labels(tally: Tally, sample: Sample) -> str | None:
+    """A random sample gives the same c on the easiest positives as on the middling ones."""
+    labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
+    edges = [np.flatnonzero(labeled >= share * labeled[0])[-1] for share in (0.4, 0.8)]
+    table = np.diff([labeled[edges], unlabeled[edges]], prepend=0)
+    # Weights stand for rows that were never seen, and add no evidence.
+    sizes = [
+        effective_size(w, sample.groups) for w in (sample.labeled_weights, sample.unlabeled_weights)
+    ]
+    seen = table / np.array([[labeled[0]], [unlabeled[0]]]) * np.array(sizes)[:, None] + 0.5
+    log_odds_ratio = np.log(seen[0, 0] / seen[1, 0] * seen[1, 1] / seen[0, 1])
+    if not table[0, 1] or log_odds_ratio < max(np.log(2), 3 * np.sqrt((1 / seen).sum())):
+        return None
+    easy, middling = table[0] / table.sum(axis=0)
+    return (
+        f"Estimates of c disagree: {easy:.2f} from the clearest positives, {middling:.2f} from the "
+        "middling ones. Probably the labeled rows are no random sample of the positives, or else "
+        "the classes overlap heavily. Trust the ranking and the range more than the count."
+    )
+
+
+def more_finds_than_expected(review: dict[str, float] | None) -> str | None:
+    if review is None:
+        return None
+    excess = review["confirmed"] - review["expected"]
+    if excess < max(review["expected"] / 4, 4 * np.sqrt(review["expected"] + 1)):
         return None
     return (
-        f"The estimators of c disagree (ceiling {estimates['ceiling']:.2f}, best bin "
-        f"{estimates['best_bin']:.2f}), so the labeled rows are probably no random sample of the "
-        "positives. Positives unlike the labeled ones will be missed, and the count too low."
+        f"The review confirmed {review['confirmed']:,.0f} rows where {review['expected']:,.0f} "
+        "were expected. Probably the labeled rows are no random sample of the positives, and more "
+        "are hidden than the count says."
     )
 
 

@@ -1,12 +1,13 @@
 """The method of Elkan and Noto, over any classifier that takes weights."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from pu_svm import exceptions
@@ -20,7 +21,7 @@ from pu_svm._base.calibration import (
 from pu_svm._base.decisions import clipped_log_odds, probabilities_from
 from pu_svm._base.folds import Fold, make_folds
 from pu_svm._base.inputs import check_length
-from pu_svm._base.options import check_choice, check_number
+from pu_svm._base.options import check_choice, check_number, resolve_seed
 from pu_svm._base.types import Data, Floats, Integers, Mask
 from pu_svm._pu import equations, hidden_range, label_frequency, soft_labels
 from pu_svm._pu.base import PUEstimator
@@ -31,6 +32,7 @@ from pu_svm._pu.learner import Learner, Pass
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario, check_scenario
 from pu_svm._pu.summary import summarise
+from pu_svm._pu.thinning import draw
 
 NEED_A_PRIOR = ("c_", "prior_", "hidden_proba_", "n_hidden_", "n_hidden_interval_", "n_clipped_")
 
@@ -42,7 +44,9 @@ class ElkanNoto(PUEstimator):
     scenario: str
     prior: float | str | None
     confidence: float
+    max_unlabeled: int | None
     cv: Any
+    random_state: Any
     label_calibrator_: Calibrator
     calibrator_: Calibrator | None
     review_: dict[str, float] | None
@@ -54,21 +58,24 @@ class ElkanNoto(PUEstimator):
 
     def predict_label_proba(self, X: Data) -> Floats:
         """g(x) = p(s=1 | x): the chance that a row like this one is labeled."""
-        margins = self._label_margin(X)
+        X = self._rows_to_score(X)
+        margins = self._margin_of(self.label_estimator_, X)
         return expit(self.label_calibrator_.log_odds(margins))
 
     def predict_hidden_proba(self, X: Data) -> Floats:
-        """p(y=1 | x, s=0): the chance that a row is positive, given that it is unlabeled."""
+        """p(y=1 | x, s=0): the chance that a row is positive, given that it is unlabeled.
+
+        This is w(x), for new rows. For the training rows, `hidden_proba_` is out of fold.
+        """
         self._require_prior("predict_hidden_proba")
-        return np.minimum(self._w(self._label_margin(X)), 1)
+        return np.minimum(self._w(self._ranking_margin(self._rows_to_score(X))), 1)
 
     def predict_ratio(self, X: Data) -> Floats:
         """p(x | y=1) / p(x): how many times likelier than average a row is to be positive.
 
         It needs neither c nor a prior.
         """
-        margins = self._label_margin(X)
-        return self._scenario.ratio(self.label_calibrator_.log_odds(margins))
+        return self._ratio(self._ranking_margin(self._rows_to_score(X)))
 
     def candidates(self, n: int | None = None) -> Integers:
         """The training rows to review next, best first: the first `n`, or else all.
@@ -78,7 +85,7 @@ class ElkanNoto(PUEstimator):
         check_is_fitted(self)
         if n is not None:
             check_number("n", n, at_least=0, integer=True)
-        rows = np.flatnonzero(self._sample.unknown & (self._sample.weights > 0))
+        rows = np.flatnonzero(self._sample.unknown & (self._row_weights > 0))
         return rows[np.argsort(-self.held_out_margin_[rows], kind="stable")][:n]
 
     def expectation(self, h_if_positive: Any, h_if_negative: Any) -> float:
@@ -89,7 +96,7 @@ class ElkanNoto(PUEstimator):
             h = np.asarray(h, dtype=np.float64)
             values.append(np.broadcast_to(h, chance.shape) if h.ndim == 0 else h)
             check_length(name, values[-1], len(chance))
-        weights = self._population(self._sample.labeled, self._sample.weights)
+        weights = self._population(self._sample.labeled, self._row_weights)
         return equations.expectation(values[0], values[1], chance, weights)
 
     def summary(self, feature_names: Sequence[Any] | None = None) -> str:
@@ -101,6 +108,10 @@ class ElkanNoto(PUEstimator):
             For a warning that names features, if X had no column names.
         """
         check_is_fitted(self)
+        if feature_names is not None and np.any(self.telltale_features_ >= len(feature_names)):
+            raise ValueError(
+                f"feature_names must name every column; got {len(feature_names)} names"
+            )
         return summarise(self, [*self._findings.messages(feature_names).values()])
 
     @property
@@ -130,6 +141,36 @@ class ElkanNoto(PUEstimator):
     @abstractmethod
     def _margin_of(self, model: Any, X: Data) -> Floats: ...
 
+    @abstractmethod
+    def _learn(self, X: Data, sample: Sample) -> None:
+        """Make a learner, and `_run` it."""
+
+    def _fit(self, X: Data, sample: Sample) -> None:
+        self._check_method()
+        drawn = sample
+        if self.max_unlabeled is not None:
+            drawn = draw(sample, self.max_unlabeled, resolve_seed(self.random_state))
+        if drawn is sample:
+            self._learn(X, sample)
+        else:
+            rows = np.flatnonzero(drawn.weights)
+            self._learn(_safe_indexing(X, rows), drawn.take(rows))
+            self._score_the_rest(X, drawn, rows)
+            self._row_weights = sample.weights
+
+    def _score_the_rest(self, X: Data, sample: Sample, seen: Integers) -> None:
+        """Rows that the fit never saw are held out from its final models too."""
+        self._sample = sample
+        margins = self._ranking_margin(X)
+        label_margins = margins
+        if self._informed_curve:
+            label_margins = self._margin_of(self.label_estimator_, X)
+        label_margins[seen], margins[seen] = self._label_margins, self.held_out_margin_
+        self._label_margins, self.held_out_margin_ = label_margins, margins
+        if hasattr(self, "c_"):
+            w = np.minimum(self._w(margins), 1)
+            self.hidden_proba_ = np.where(sample.unknown, w, ~sample.rejected)
+
     def _check_method(self) -> None:
         check_choice("method", self.method, ("weighted", "adjust"))
         check_choice("calibration", self.calibration, self._calibrations)
@@ -141,11 +182,18 @@ class ElkanNoto(PUEstimator):
                 "label_frequency", self.label_frequency, label_frequency.NAMES, "a known c"
             )
         check_scenario(self.scenario, self.prior, known_c)
+        if self.max_unlabeled is not None:
+            check_number("max_unlabeled", self.max_unlabeled, at_least=2, integer=True)
+            if get_tags(self).input_tags.pairwise or isinstance(self.cv, Iterable):
+                raise ValueError(
+                    "max_unlabeled goes with neither a precomputed kernel nor a list of splits"
+                )
 
     def _run(self, learner: Learner, X: Data, sample: Sample) -> None:
         labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
         self._sample, self._resolution = sample, learner.resolution
-        self._confidence = float(self.confidence)
+        self._confidence, self._row_weights = float(self.confidence), sample.weights
+        self._informed_curve: Ceiling | None = None
         self._scenario = Scenario.of(self.scenario, sample, self.label_frequency, self.prior)
         folds = make_folds(self.cv, labeled, unlabeled, sample.groups, learner.seed)
 
@@ -164,7 +212,7 @@ class ElkanNoto(PUEstimator):
             total = self.prior_ * unlabeled.sum()
             self._shift = shift_to_total(self._log_odds(self._margin(X)), unlabeled, total)
 
-        self._findings = diagnose(self, evidence, learner)
+        self._findings = diagnose(self, evidence.tally, learner)
         self.telltale_features_ = self._findings.features
         self._findings.warn()
 
@@ -183,7 +231,7 @@ class ElkanNoto(PUEstimator):
         """Each fold runs both passes on its own, so that the second can supply g, c and w too."""
         assert first.by_model is not None
         sample, rough = self._sample, self._evidence(first)
-        c = self._scenario.c or label_frequency.estimate("auto", rough)
+        c = self._scenario.c or label_frequency.for_soft_labels(rough)
         log_odds = fit_ceiling(rough.tally, c, self._resolution).hidden.log_odds(first.by_model)
         targets = soft_labels.anchored(
             soft_labels.w_within_folds(log_odds, sample, folds, c), sample, c
@@ -199,6 +247,9 @@ class ElkanNoto(PUEstimator):
                 curve = self._curve_under_c(self._evidence(informed), informed.held_out)
                 self.calibrator_ = curve.positive
                 self._count_hidden(curve.w(informed.held_out))
+            else:
+                curve = self._evidence(informed).free_ceiling
+            self._informed_curve = curve
         return evidence
 
     def _evidence(self, trained: Pass) -> Evidence:
@@ -210,8 +261,7 @@ class ElkanNoto(PUEstimator):
         self.estimator_ = self.label_estimator_ = trained.model
         self.held_out_margin_ = self._label_margins = margins
         if self.calibration == "ceiling":
-            slope, intercept, c, _ = map(float, evidence.curve)
-            self.label_calibrator_ = Ceiling(c, Sigmoid(slope, intercept))
+            self.label_calibrator_ = evidence.free_ceiling
         else:
             self.label_calibrator_ = self._calibrate(
                 margins, sample.labeled_weights, sample.unlabeled_weights
@@ -263,15 +313,21 @@ class ElkanNoto(PUEstimator):
                 "Fit with prior=<that share> or prior='max', or use margin or predict_ratio"
             )
 
-    def _w(self, label_margins: Floats) -> Floats:
-        curve = self.label_calibrator_
-        if isinstance(curve, Ceiling):
-            return curve.w(label_margins)
-        return equations.w(curve.log_odds(label_margins), self.c_)
+    def _ranking_margin(self, X: Data) -> Floats:
+        """What `held_out_margin_` holds: the margin behind g, or of a pass that saw verdicts."""
+        return self._margin_of(
+            self.estimator_ if self._informed_curve else self.label_estimator_, X
+        )
 
-    def _label_margin(self, X: Data) -> Floats:
-        X = self._rows_to_score(X)
-        return self._margin_of(self.label_estimator_, X)
+    def _w(self, ranking_margins: Floats) -> Floats:
+        curve = self._informed_curve or self.label_calibrator_
+        if isinstance(curve, Ceiling):
+            return curve.w(ranking_margins)
+        return equations.w(curve.log_odds(ranking_margins), self.c_)
+
+    def _ratio(self, ranking_margins: Floats) -> Floats:
+        curve = self._informed_curve or self.label_calibrator_
+        return self._scenario.ratio(curve.log_odds(ranking_margins))
 
     def _margin(self, X: Data) -> Floats:
         return self._margin_of(self.estimator_, X)

@@ -70,7 +70,7 @@ def resample(tally: Tally, margins: Floats, sample: Sample) -> Tally:
         (sample.counts[used], (cells, blocks)), shape=(2 * n_bins, blocks.max() + 1)
     )
     counts = (table @ rng.exponential(size=(table.shape[1], N_RESAMPLES))).T
-    return Tally(tally.margins, counts[:, n_bins:], counts[:, :n_bins])
+    return Tally(tally.margins, counts[:, n_bins:], counts[:, :n_bins], tally.stands_for)
 
 
 def _counts(evidence: Evidence, known_c: float | None) -> Floats:
@@ -78,8 +78,12 @@ def _counts(evidence: Evidence, known_c: float | None) -> Floats:
     tally = evidence.tally
     if known_c is None:
         n_labeled = tally.labeled.sum(axis=-1)
-        counts = [equations.n_hidden(c(evidence), n_labeled) for c in (auto, ceiling, cautious)]
-        return np.minimum(counts, tally.unlabeled.sum(axis=-1))
+        central, top, most = np.minimum(
+            [equations.n_hidden(c(evidence), n_labeled) for c in (auto, ceiling, cautious)],
+            tally.unlabeled.sum(axis=-1),
+        )
+        # The more the classes overlap, the more negatives reach even the top and pass for hidden.
+        return np.array([central, top - (most - top) / 3, most])
     p = most_likely_curve(tally, evidence.resolution, c=known_c).positive(tally.margins)
     w = (1 - known_c) * p / np.maximum(1 - known_c * p, 1e-12)
     return (tally.unlabeled * w).sum(axis=-1)[None]

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from pu_svm._base.calibration import Sigmoid
 from pu_svm._base.types import Floats
 from pu_svm._pu import equations
-from pu_svm._pu.ceiling import Curves, most_likely_curve
+from pu_svm._pu.ceiling import Ceiling, Curves, most_likely_curve
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.tally import Tally, from_the_top, tally_rows
 
@@ -28,6 +29,11 @@ class Evidence:
     @cached_property
     def curve(self) -> Curves:
         return most_likely_curve(self.tally, self.resolution)
+
+    @property
+    def free_ceiling(self) -> Ceiling:
+        slope, intercept, c, _ = map(float, self.curve)
+        return Ceiling(c, Sigmoid(slope, intercept))
 
     @property
     def log_likelihood(self) -> float:
@@ -50,19 +56,24 @@ def best_bin(evidence: Evidence) -> Floats:
     labeled, total = from_the_top(evidence.tally.labeled), from_the_top(evidence.tally.total)
     labeled = np.maximum(labeled, 1e-9)
     share = labeled / (total + 1e-2)
-    error = np.sqrt((1 - share) / labeled + 1 / labeled**2)
+    grain = evidence.tally.stands_for  # a sampled pile is counted in coarser steps
+    rest = 1 - labeled / (total + 1e-2 + grain - 1)
+    error = np.sqrt(rest * (1 - share + grain * share) / labeled + 1 / labeled**2)
     # The few rows at the very top are the likeliest to be labeled by luck, or for a reason.
     bound = np.where(labeled > 0.2499 * labeled[..., :1], np.log(share) - 4 * error, -np.inf)
     return np.take_along_axis(share, bound.argmax(axis=-1)[..., None], axis=-1)[..., 0]
 
 
 def auto(evidence: Evidence) -> Floats:
-    """The ceiling, drawn to the best bin.
-
-    Where g clearly flattens out, the pull is slight. Where it does not, the ceiling alone could
-    land anywhere up to 1, and the best bin decides.
-    """
-    return most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
+    """The ceiling, guarded against its two ways of erring high."""
+    # Where g does not flatten out, the ceiling could land anywhere up to 1: the best bin decides.
+    c = most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
+    # Near 1, it rests on a handful of unlabeled rows at the very top, and the least preference
+    # for easy positives removes them. So a count that the overlap of the classes dwarfs is
+    # raised towards a third of that overlap. A count of nearly zero stays nearly zero.
+    hidden = equations.n_hidden(c, 1)
+    overlap = equations.n_hidden(cautious(evidence), 1) - hidden
+    return 1 / (1 + np.clip(overlap / 3, hidden, 4 * hidden))
 
 
 def cautious(evidence: Evidence) -> Floats:
@@ -80,10 +91,14 @@ ESTIMATORS: dict[str, Callable[[Evidence], Floats]] = {
 NAMES = ("e1", "e2", "e3", *ESTIMATORS)
 
 
-def estimate(name: str, evidence: Evidence) -> float:
-    # No c is below the labeled share of all the rows, which it equals if all are positive.
-    least = evidence.tally.labeled.sum() / evidence.tally.total.sum()
-    return float(max(ESTIMATORS[name](evidence), least))
+def for_soft_labels(evidence: Evidence) -> float:
+    """A c that errs low: training against a positive costs more than excusing a negative."""
+    return _possible(np.cbrt(auto(evidence) ** 2 * cautious(evidence)), evidence)
+
+
+def _possible(c: Floats, evidence: Evidence) -> float:
+    """No c is below the labeled share of all the rows, which it equals if all are positive."""
+    return float(max(c, evidence.tally.labeled.sum() / evidence.tally.total.sum()))
 
 
 def estimate_all(evidence: Evidence, g: Floats, sample: Sample) -> dict[str, float]:
@@ -91,4 +106,4 @@ def estimate_all(evidence: Evidence, g: Floats, sample: Sample) -> dict[str, flo
         "e1": float(equations.e1(g, sample.labeled_weights)),
         "e2": float(equations.e2(g, sample.labeled_weights, sample.weights)),
         "e3": float(equations.e3(g, sample.weights)),
-    } | {name: estimate(name, evidence) for name in ESTIMATORS}
+    } | {name: _possible(find(evidence), evidence) for name, find in ESTIMATORS.items()}

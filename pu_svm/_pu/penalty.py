@@ -30,8 +30,8 @@ def walk(trial: Callable[[float, Trial | None], Trial], starts: list[float]) -> 
         new = trial(last.C * STEP, last)
         last, gain, last_gain = new, new.score - last.score, gain
         best = _best([best, new])
-        # Large C is the slowest to solve, so stop once the gains have all but ended.
-        at_peak = last_gain > 2 * NOISE and 8 * gain < last_gain
+        # Large C is the slowest to solve, so stop once the gains fall off sharply.
+        at_peak = last_gain > 2 * NOISE and 2.5 * gain < last_gain
         if at_peak or new.score < best.score - NOISE:
             break
     if best is origin:

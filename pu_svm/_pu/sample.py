@@ -1,7 +1,7 @@
 """What is known of the training rows, apart from their features."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,6 +19,16 @@ class Sample:
     groups: Integers | None
     confirmed: Mask  # unlabeled rows that a review found positive
     rejected: Mask  # or negative
+    # If the unknown rows were drawn from a larger pile, their weights hold this factor.
+    stands_for: float = 1.0
+
+    def take(self, rows: Integers) -> Self:
+        per_row = {
+            name: getattr(self, name)[rows]
+            for name in ("labeled", "weights", "confirmed", "rejected")
+        }
+        groups = None if self.groups is None else encode_groups(self.groups[rows], len(rows))
+        return replace(self, groups=groups, **per_row)
 
     @property
     def labeled_weights(self) -> Floats:

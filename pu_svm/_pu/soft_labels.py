@@ -11,6 +11,8 @@ from pu_svm._pu.sample import Sample
 
 # Were every w one, or zero, the second pass would have only one class.
 LEAST_WEIGHT = 1e-6
+# Soft labels surer than calibrated ones push the boundary into the gap between the classes.
+SHARPNESS = 1.5
 
 
 def as_published(chance: Floats, sample: Sample, population: Floats) -> tuple[Floats, Floats]:
@@ -29,7 +31,7 @@ def w_within_folds(log_odds: Floats, sample: Sample, folds: list[Fold], c: float
     folds' models. With these, the second pass can be judged against the labels as the first is.
     """
     w = []
-    for own, kept in zip(log_odds, training_rows(folds), strict=True):
+    for own, kept in zip(SHARPNESS * log_odds, training_rows(folds), strict=True):
         total = equations.n_hidden(c, (sample.labeled_weights * kept).sum())
         w.append(expit(own + shift_to_total(own, sample.unlabeled_weights * kept, total)))
     return np.array(w)

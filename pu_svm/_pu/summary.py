@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from pu_svm._pu.elkan_noto import ElkanNoto
 
@@ -17,7 +19,11 @@ def summarise(model: "ElkanNoto", warnings: list[str]) -> str:
 def _results(model: "ElkanNoto") -> Iterator[str]:
     sample, scenario = model._sample, model._scenario
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
-    rows = "rows" if set(sample.weights.tolist()) <= {0, 1} else "rows (counted by weight)"
+    own_weights = sample.weights / np.where(sample.unknown, sample.stands_for, 1)
+    rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
+    if sample.stands_for > 1:
+        drawn = np.count_nonzero(sample.weights[sample.unknown])
+        yield f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
     if not hasattr(model, "c_"):
         yield (
             f"The {n_labeled} labeled {rows} were compared with a separate sample of "

@@ -10,6 +10,7 @@ from pu_svm._base.types import Floats, Rows
 from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.svm_learner import SvmLearner, TunedSvmLearner
+from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, with_svm_tags
 
@@ -20,15 +21,20 @@ class PUSVC(Savable, ElkanNoto):
     Parameters
     ----------
     C : float or "auto", default="auto"
-        The penalty on hinge loss. "auto" chooses it for each pass, out of fold.
+        The penalty on hinge loss. "auto" walks a warm-started path, and takes the C whose
+        out-of-fold margins best explain the labels; the second pass gets up to six times that.
+        With the default method and calibration, "auto" also runs both passes within each fold,
+        so that g, c and `hidden_proba_` come from the second. With a number they come from the
+        first, as in the paper.
     method : {"weighted", "adjust"}, default="weighted"
         "adjust" divides g by c. "weighted" trains again, with each unlabeled row as both classes.
     calibration : {"ceiling", "platt", "isotonic"}, default="ceiling"
-        The curve from the first pass's margin to g. "ceiling" is a sigmoid that rises to c, where
+        The curve from the margin to g. "ceiling" is a sigmoid that rises to c, where
         Platt's rises to 1.
     label_frequency : {"auto", "ceiling", "best_bin", "e1", "e2", "e3"} or float, default="auto"
         The estimator of c, or a known c. e1 to e3 are the paper's; "ceiling" is the level at which
-        g flattens out; "best_bin" is the labeled share of the top rows; "auto" combines those two.
+        g flattens out; "best_bin" is the labeled share of the top rows; "auto" is the ceiling, held
+        back by the best bin and e1 where the data do not pin it down.
     scenario : {"single", "case_control"}, default="single"
         "single": the rows are one sample, in which some positives were labeled. "case_control":
         the unlabeled rows are a sample of the whole population, and the labeled rows are another.
@@ -38,12 +44,17 @@ class PUSVC(Savable, ElkanNoto):
         `predict_ratio`, `predict_label_proba` and `candidates`; the rest raise `PriorNeededError`.
     confidence : float, default=0.95
         Of `n_hidden_interval_`.
+    max_unlabeled : int or None, default=None
+        Train on at most this many unlabeled, unreviewed rows, drawn at random and in whole groups.
+        All the rows are then scored, and c and the counts describe all of them.
     class_weight : dict, "balanced" or None, default="balanced"
         For the first pass, of labeled against unlabeled rows.
     cv : int, splitter or list of splits, default=5
     pos_label : label, default=None
         The value of y that marks labeled rows. Strings need it; of numbers it is the greater.
-    kernel, degree, gamma, coef0, solver, tol, cache_size, max_iter, n_threads, random_state
+    kernel, degree, gamma, coef0, nystroem
+        As in `WeightedSVC`.
+    solver, tol, cache_size, max_iter, n_threads, random_state
         As in `WeightedSVC`.
     verbose : bool, default=False
         Report each solve on standard error.
@@ -53,7 +64,7 @@ class PUSVC(Savable, ElkanNoto):
     c_ : float
         The chance that a positive is labeled.
     c_estimates_ : dict
-        Each estimator's c.
+        The c of each choice of `label_frequency`, side by side.
     prior_ : float
         The prevalence p(y=1).
     hidden_proba_ : ndarray of shape (n_rows,)
@@ -74,7 +85,7 @@ class PUSVC(Savable, ElkanNoto):
     n_clipped_ : int
         How many unlabeled, unreviewed rows had w above 1.
     estimator_, label_estimator_ : WeightedSVC
-        The final SVM, and that of the first pass.
+        The final SVM, and the one behind g. They may be the same.
     n_fits_ : int
         How many SVMs were trained.
     """
@@ -89,6 +100,7 @@ class PUSVC(Savable, ElkanNoto):
         scenario: str = "single",
         prior: float | str | None = None,
         confidence: float = 0.95,
+        max_unlabeled: int | None = None,
         class_weight: dict[Any, float] | str | None = "balanced",
         cv: Any = 5,
         pos_label: Any = None,
@@ -96,6 +108,7 @@ class PUSVC(Savable, ElkanNoto):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
+        nystroem: int | None = None,
         solver: str = "auto",
         tol: float = 1e-3,
         cache_size: float = 200,
@@ -111,6 +124,7 @@ class PUSVC(Savable, ElkanNoto):
         self.scenario = scenario
         self.prior = prior
         self.confidence = confidence
+        self.max_unlabeled = max_unlabeled
         self.class_weight = class_weight
         self.cv = cv
         self.pos_label = pos_label
@@ -118,6 +132,7 @@ class PUSVC(Savable, ElkanNoto):
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
+        self.nystroem = nystroem
         self.solver = solver
         self.tol = tol
         self.cache_size = cache_size
@@ -141,11 +156,11 @@ class PUSVC(Savable, ElkanNoto):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _fit(self, X: Rows, sample: Sample) -> None:
-        self._check_method()
+    def _learn(self, X: Rows, sample: Sample) -> None:
         if not (tuned := isinstance(self.C, str) and self.C == "auto"):
             check_number("C, unless it is 'auto',", self.C, above=0)
-        problem = Problem(self, X, sample.weights)
+        problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights)
+        warn_if_slow(problem, 25 if tuned else 10)
         if tuned:
             self._run(TunedSvmLearner(problem, self.class_weight), X, sample)
         else:

@@ -15,6 +15,8 @@ from pu_svm._pu.sample import Sample
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.svc import WeightedSVC
 
+PATH_SLACK = 10
+
 
 class SvmLearner:
     """Every fold of both passes is one Problem with other bounds, so they share a kernel cache."""
@@ -61,8 +63,10 @@ class TunedSvmLearner(SvmLearner):
         def trial(C: float, start: Trial | None) -> Trial:
             def solve(k: int) -> Solution:
                 kept = C * folds[k].train
-                warm = (start.folds[k], C / start.C) if start else (None, 1.0)
-                return self.problem.solve(kept * positive, kept * negative, *warm)
+                warm, scale = (start.folds[k], C / start.C) if start else (None, 1.0)
+                return self.problem.solve(
+                    kept * positive, kept * negative, warm, scale, slack=PATH_SLACK
+                )
 
             parts = self.problem.map(solve, range(len(folds)))
             held_out = _held_out(self._aligned(parts), folds)
@@ -73,7 +77,7 @@ class TunedSvmLearner(SvmLearner):
         scale = rows / sample.weights.sum() * np.sqrt(5000 / rows)
         units = [scale * u for u in units_of_C(self.problem.X, self.problem.kernel, sample.weights)]
         best = walk(trial, [0.1 * unit for unit in units])
-        whole = self.problem.solve(best.C * positive, best.C * negative)
+        whole = self.problem.solve(best.C * positive, best.C * negative, best.folds[0])
         # The second pass has cleaner labels, which bear a larger C.
         unit = units[-1] if 10 * units[0] < best.C else units[0]
         self.C = float(np.clip(2 * unit, best.C, 6 * best.C))

@@ -16,9 +16,10 @@ from pu_svm import _core
 from pu_svm._base.folds import Fold, pool_held_out
 from pu_svm._base.options import check_choice, check_number, resolve_seed
 from pu_svm._base.types import Floats, Rows
-from pu_svm._svm.kernel import resolve_kernel
+from pu_svm._svm.kernel import Kernel, resolve_kernel
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
 from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.nystroem import Landmarks
 
 SOLVERS = ("auto", "smo", "cd", "newton", "libsvm")
 Solution = _core.Solution | LibsvmSolution
@@ -27,18 +28,30 @@ Result = TypeVar("Result")
 
 
 class Problem:
-    """`options` has the SVM's settings as attributes, as each estimator does."""
+    """`options` has the SVM's settings as attributes, as each estimator does.
 
-    def __init__(self, options: Any, X: Rows, weights: Floats, *, quiet: bool = False) -> None:
+    `X` and `kernel` are the user's. The solver works on `solved_X` and `solved_kernel`, which are
+    the same unless the kernel is approximated.
+    """
+
+    def __init__(
+        self, options: Any, X: Rows, positive: Floats, negative: Floats, *, quiet: bool = False
+    ) -> None:
         _check_solver_options(options)
         self.options = options
-        self.kernel = resolve_kernel(options, X, weights)
+        self.kernel = resolve_kernel(options, X, positive + negative)
         self.seed = resolve_seed(options.random_state)
         self.threads = resolve_threads(options.n_threads)
         self.n_solves = 0
         self.X = _check_precomputed(X) if self.kernel.name == "precomputed" else X
+        self.solved_X, self.solved_kernel, self.landmarks = self.X, self.kernel, None
+        if options.nystroem is not None:
+            # Both classes get the same share of the landmarks, so that a rare one is covered too.
+            chance = positive / positive.sum() + negative / negative.sum()
+            self.landmarks = Landmarks(X, self.kernel, options.nystroem, chance, self.seed)
+            self.solved_X, self.solved_kernel = self.landmarks.features(), Kernel("linear")
         self._method = options.solver
-        if self.kernel.name != "linear" and self._method != "libsvm":
+        if self.solved_kernel.name != "linear" and self._method != "libsvm":
             check_choice(
                 f"With kernel={options.kernel!r}, solver", self._method, ("auto", "smo", "libsvm")
             )
@@ -47,7 +60,7 @@ class Problem:
             cache_bytes = min(int(options.cache_size * 2**20), sys.maxsize)
             with core_errors():
                 self._trainer = _core.Trainer(
-                    self.X, self.kernel, self._method, cache_bytes, simd_level()
+                    self.solved_X, self.solved_kernel, self._method, cache_bytes, simd_level()
                 )
         self._verbose = options.verbose and not quiet
         self._side_by_side = False
@@ -56,12 +69,20 @@ class Problem:
         self._shortfall: str | None = None
 
     def solve(
-        self, positive: Floats, negative: Floats, start: Solution | None = None, scale: float = 1.0
+        self,
+        positive: Floats,
+        negative: Floats,
+        start: Solution | None = None,
+        scale: float = 1.0,
+        slack: float = 1.0,
     ) -> Solution:
-        """Train with these bounds, from `start` with its coefficients multiplied by `scale`."""
+        """Train with these bounds, from `start` with its coefficients multiplied by `scale`.
+
+        A solve that only serves to choose a setting may stop at `slack` times the tolerance.
+        """
         solution: Solution
         if self._method == "libsvm":
-            solution = solve_with_libsvm(self.X, self.kernel, positive, negative, self.options)
+            solution = solve_with_libsvm(self.solved_X, self.solved_kernel, positive, negative, self.options)
         else:
             with core_errors():
                 solution = self._trainer.solve(
@@ -69,7 +90,7 @@ class Problem:
                     negative,
                     start=start if isinstance(start, _core.Solution) else None,
                     scale=scale,
-                    tol=self.options.tol,
+                    tol=slack * self.options.tol,
                     max_iter=self.options.max_iter,
                     threads=1 if self._side_by_side else self.threads,
                     seed=self.seed,
@@ -93,7 +114,7 @@ class Problem:
 
     def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Run jobs that call `solve`. Linear solves are mostly serial, so they run side by side."""
-        parallel = self._method not in ("smo", "libsvm") and self.X.size > 10_000
+        parallel = self._method not in ("smo", "libsvm") and self.solved_X.size > 10_000
         if not parallel or self._side_by_side or min(self.threads, len(items)) < 2:
             return [job(item) for item in items]
         self._side_by_side = True
@@ -107,6 +128,11 @@ class Problem:
         finally:
             pool.shutdown(cancel_futures=True)
             self._side_by_side = False
+
+    def linear_weights(self, solution: Solution) -> Floats:
+        """Of the columns of `solved_X`."""
+        known = isinstance(solution, _core.Solution) and solution.weights.size
+        return solution.weights if known else self.solved_X.T @ solution.coef  # type: ignore[union-attr]
 
     def warn_if_unconverged(self) -> None:
         """Call this once, at the end of a fit."""
@@ -150,6 +176,9 @@ def _check_solver_options(options: Any) -> None:
     check_number("tol", options.tol, above=0)
     check_number("cache_size", options.cache_size, above=0)
     check_number("max_iter", options.max_iter, at_least=-1, below=2**63, integer=True)
+    if options.nystroem is not None:
+        check_number("nystroem", options.nystroem, at_least=1, integer=True)
+        check_choice("With nystroem, kernel", options.kernel, ("rbf", "poly", "sigmoid"))
 
 
 def _check_precomputed(X: Rows) -> Rows:

@@ -26,6 +26,7 @@ from pu_svm._base.inputs import (
 from pu_svm._base.options import check_flag, check_number
 from pu_svm._base.saving import Savable
 from pu_svm._base.types import Data, Floats, Labels, Rows
+from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.machine import resolve_threads, simd_level
 from pu_svm._svm.problem import Problem, Solution, core_errors
 from pu_svm._svm.widths import pad_columns, widened, width_of
@@ -36,6 +37,7 @@ SVM_OPTIONS = (
     "degree",
     "gamma",
     "coef0",
+    "nystroem",
     "solver",
     "tol",
     "cache_size",
@@ -76,6 +78,9 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         "auto" is 1 / features.
     coef0 : float, default=0.0
         The constant in the polynomial and sigmoid kernels.
+    nystroem : int or None, default=None
+        Approximate a nonlinear kernel through this many rows, drawn at random, and train with the
+        linear solver. Those rows are then the support vectors.
     probability : bool, default=False
         Fit Platt's sigmoid to out-of-fold margins, using row weights but not class weights.
         `decision_function` is then the log-odds, and `predict` follows it.
@@ -131,6 +136,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
+        nystroem: int | None = None,
         probability: bool = False,
         class_weight: dict[Any, float] | str | None = None,
         cv: Any = 5,
@@ -147,6 +153,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
+        self.nystroem = nystroem
         self.probability = probability
         self.class_weight = class_weight
         self.cv = cv
@@ -236,7 +243,8 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         check_class_totals(positive, negative, classes)
         factors = resolve_class_weight(self.class_weight, classes, positive, negative)
         bounds = self.C * factors[1] * positive, self.C * factors[0] * negative
-        problem = Problem(self, X, weights)
+        problem = Problem(self, X, positive, negative)
+        warn_if_slow(problem, 4 if self.probability else 1)
         calibrator = None
         if self.probability:
             folds = make_folds(self.cv, positive, negative, groups, problem.seed)
@@ -271,6 +279,8 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         calibrator: Sigmoid | None,
     ) -> None:
         coef = solution.coef
+        if problem.landmarks:
+            coef = problem.landmarks.coefficients(problem.linear_weights(solution))
         sides = np.flatnonzero(coef < 0), np.flatnonzero(coef > 0)
         self.classes_ = classes
         self.class_weight_ = class_weight
@@ -285,8 +295,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         self.fit_status_ = int(solution.status != "converged")
         self._tolerance = float(self.tol)
         if problem.kernel.name == "linear":
-            weights = solution.weights if isinstance(solution, _core.Solution) else np.empty(0)
-            self.coef_ = (weights if weights.size else problem.X.T @ coef)[None, :]
+            self.coef_ = problem.linear_weights(solution)[None, :]
         elif problem.kernel.name != "precomputed":
             self.support_vectors_ = problem.X[self.support_]
 

@@ -54,6 +54,7 @@ def model_facts(model: Any) -> dict[str, Any]:
         "estimator": type(estimator).__name__,
         "kernel": kernel.pop("name"),
         **(kernel if svm.kernel_.gamma else {}),
+        "nystroem": svm.nystroem,
         "cost": svm.C,
         "n_features": width_of(estimator),
         "n_support_vectors": len(svm.support_),

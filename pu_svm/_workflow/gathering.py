@@ -71,10 +71,6 @@ class TrainingRows:
     def is_open(self) -> np.ndarray:
         return ~self.labeled & (self.reviewed == 0)
 
-    @property
-    def is_sample(self) -> bool:
-        return self.is_open.sum() < self.n_open
-
     def groups(self) -> np.ndarray | None:
         if self.group_column is None:
             return None

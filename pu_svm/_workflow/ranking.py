@@ -44,7 +44,7 @@ class _Ranker:
         margins, oddities = self.margins[at], Oddities()
         if (new := self.places[at] != rows.places).any():
             estimator, X, oddities = self.model._ready(rows.take(new))
-            margins[new] = estimator._label_margin(X)
+            margins[new] = estimator._ranking_margin(estimator._rows_to_score(X))
         values = _rank_values(self.model.estimator, margins)
         previews = np.full(len(rows), "", object)
         best = _best_first(values, margins)[:N_PREVIEWS]
@@ -60,9 +60,9 @@ class _Ranker:
 
 
 def _rank_values(estimator: PUSVC, margins: np.ndarray) -> np.ndarray:
-    """From first-pass margins, the chance that an unlabeled row is positive, or else its ratio."""
+    """The chance that an unlabeled row is positive, or else its ratio."""
     if measure_of(estimator) == "ratio":
-        return estimator._scenario.ratio(estimator.label_calibrator_.log_odds(margins))
+        return estimator._ratio(margins)
     return np.minimum(estimator._w(margins), 1)
 
 

@@ -17,6 +17,7 @@ from pu_svm._prepare.preparation import Preparation
 from pu_svm._prepare.roles import ROLES
 from pu_svm._prepare.scalings import TfIdf
 from pu_svm._pu.svc import PUSVC
+from pu_svm._pu.thinning import standing_for
 from pu_svm._workflow.gathering import TrainingRows, gather
 from pu_svm._workflow.inputs import Inputs
 from pu_svm.exceptions import LabelsStandApartWarning
@@ -56,15 +57,13 @@ class Training:
 
     def fit(self, estimator: PUSVC, threshold: float | None) -> FileModel:
         rows = self.rows
-        reviewed = rows.reviewed if rows.reviewed.any() else None
-        weights = rows.weights()
-        if rows.is_sample:  # each sampled row stands for several
-            stands_for = np.where(rows.is_open, rows.n_open / rows.is_open.sum(), 1)
-            weights = stands_for if weights is None else stands_for * weights
+        X, sample = estimator._take_input(
+            self.X, rows.labeled.astype(int), rows.weights(), rows.groups(), rows.reviewed
+        )
         with warnings.catch_warnings():
             # It is given again below, with the features by name instead of by number.
             warnings.simplefilter("ignore", LabelsStandApartWarning)
-            estimator.fit(self.X, rows.labeled.astype(int), weights, rows.groups(), reviewed)
+            estimator._fit(X, standing_for(sample, rows.n_open / rows.is_open.sum()))
         if LabelsStandApartWarning.__name__ in estimator._findings.texts:
             messages = estimator._findings.messages(self.preparation.feature_names())
             warnings.warn(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning, 2)
@@ -116,7 +115,7 @@ def fit_files(
         Ranked lists with a column "verdict".
     max_unlabeled : int, optional
         Hold and train on a random sample of this many unlabeled rows. c and the counts still
-        describe all of them.
+        describe all of them. The default is the estimator's.
     seed : int, default=0
     scheduler : str or distributed.Client, optional
         Read and sample Parquet files on this Dask cluster. Its workers must see the same paths.
@@ -142,7 +141,9 @@ def fit_files(
         drop_overlap=drop_overlap,
         reviewed=_as_list(reviewed),
         case_control=getattr(estimator, "scenario", None) == "case_control",
-        max_unlabeled=max_unlabeled,
+        max_unlabeled=(
+            getattr(estimator, "max_unlabeled", None) if max_unlabeled is None else max_unlabeled
+        ),
         seed=seed,
         scheduler=scheduler,
     )

@@ -1,0 +1,34 @@
+"""`max_unlabeled`: training on a random part of the unlabeled rows.
+
+Keeping a share f of them would raise the labeled share of the positives from c to
+c / (c + f (1 - c)). So each drawn row gets the weight 1 / f, and all estimates describe the whole.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pu_svm._base.folds import MIN_PER_CLASS, count_units
+from pu_svm._pu.sample import Sample
+
+
+def draw(sample: Sample, size: int, seed: int) -> Sample:
+    """At most `size` unlabeled, unreviewed rows keep a weight. A group is in or out as a whole."""
+    pile = sample.unknown & (sample.weights > 0)
+    if pile.sum() <= size:
+        return sample
+    units = np.arange(len(pile)) if sample.groups is None else sample.groups
+    tickets = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
+    drawn = pile & (tickets < np.partition(tickets[pile], size)[size])
+    if count_units(drawn * 1.0, sample.groups) < MIN_PER_CLASS:
+        raise ValueError(
+            f"max_unlabeled={size} has room for fewer than {MIN_PER_CLASS} whole groups: raise it"
+        )
+    thinned = replace(sample, weights=sample.weights * (drawn | ~pile))
+    return standing_for(thinned, sample.weights[pile].sum() / sample.weights[drawn].sum())
+
+
+def standing_for(sample: Sample, factor: float) -> Sample:
+    """The sample, with each unlabeled, unreviewed row counting for `factor` rows."""
+    weights = sample.weights * np.where(sample.unknown, factor, 1)
+    return replace(sample, weights=weights, stands_for=float(sample.stands_for * factor))
