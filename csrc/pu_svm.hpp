@@ -86,6 +86,11 @@ std::unique_ptr<Trainer> make_linear_trainer(const Matrix&, Method, SimdLevel);
 void kernel_product(const Matrix& support, const double* coef, const Kernel&, const Matrix& rows,
                     SimdLevel, const Settings&, double* out);
 
+// For each row, the `count` others with the greatest kernel value, greatest first. Ties go to the
+// earlier row.
+void nearest_rows(const Matrix& rows, const Kernel&, std::size_t count, SimdLevel, const Settings&,
+                  Index* out);
+
 // out_i = weights . rows_i
 void linear_product(const double* weights, const Matrix& rows, SimdLevel, const Settings&,
                     double* out);

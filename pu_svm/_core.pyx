@@ -68,6 +68,8 @@ cdef extern from "pu_svm.hpp" namespace "pu_svm" nogil:
     void c_kernel_product "pu_svm::kernel_product"(
         const CMatrix&, const double*, const CKernel&, const CMatrix&, SimdLevel, const Settings&,
         double*) except +
+    void c_nearest_rows "pu_svm::nearest_rows"(
+        const CMatrix&, const CKernel&, size_t, SimdLevel, const Settings&, int32_t*) except +
     void c_linear_product "pu_svm::linear_product"(
         const double*, const CMatrix&, SimdLevel, const Settings&, double*) except +
 
@@ -257,6 +259,19 @@ def kernel_product(support, const double[::1] coef not None, kernel, X, simd, do
     cdef Settings settings = watch.settings(tol, threads)
     with watch, nogil:
         c_kernel_product(vectors.view, c_coef, c_kernel, rows.view, level, settings, out)
+    return result
+
+
+def nearest_rows(X, kernel, size_t count, simd, int threads):
+    cdef Matrix rows = Matrix(X)
+    result = np.zeros((rows.view.rows, count), np.int32)
+    cdef int32_t* out = <int32_t*>address(result)
+    cdef CKernel c_kernel = to_kernel(kernel)
+    cdef SimdLevel level = to_level(simd)
+    cdef Watch watch = Watch()
+    cdef Settings settings = watch.settings(1, threads)
+    with watch, nogil:
+        c_nearest_rows(rows.view, c_kernel, count, level, settings, out)
     return result
 
 

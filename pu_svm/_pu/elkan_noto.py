@@ -28,7 +28,7 @@ from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.ceiling import Ceiling, fit_ceiling, matched_to_c
 from pu_svm._pu.diagnostics import diagnose
 from pu_svm._pu.label_frequency import Evidence
-from pu_svm._pu.learner import Learner, Pass
+from pu_svm._pu.learner import Learner, Pass, TunedLearner
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario, check_scenario
 from pu_svm._pu.summary import summarise
@@ -202,9 +202,9 @@ class ElkanNoto(PUEstimator):
         if (
             self.method == "weighted"
             and self.calibration == "ceiling"
-            and first.by_model is not None
+            and isinstance(learner, TunedLearner)
         ):
-            evidence = self._fit_within_folds(learner, first, folds)
+            evidence = self._fit_within_folds(learner, learner.teacher(first, folds), folds)
         else:
             evidence = self._fit_as_published(learner, first, folds)
         if self._scenario.case_control and hasattr(self, "c_"):

@@ -1,7 +1,7 @@
 """What the method needs from a classifier."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from pu_svm._base.folds import Fold
 from pu_svm._base.types import Data, Floats
@@ -29,3 +29,11 @@ class Learner(Protocol):
 
     def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
         """The numeric columns that the model saw, if there are any, and names for them."""
+
+
+@runtime_checkable
+class TunedLearner(Learner, Protocol):
+    """Its passes keep `by_model`, and its second takes a row of weights for each model."""
+
+    def teacher(self, first: Pass, folds: list[Fold]) -> Pass:
+        """The margins from which to make the soft labels. They need be no model's."""

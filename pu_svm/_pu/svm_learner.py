@@ -1,6 +1,7 @@
 """Both passes on the weighted SVM."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from pu_svm._base.folds import Fold, pool_held_out, training_rows
 from pu_svm._base.types import Data, Floats
 from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.learner import Pass
+from pu_svm._pu.neighbours import neighbour_graph, smoothed
 from pu_svm._pu.penalty import Trial, units_of_C, walk
 from pu_svm._pu.sample import Sample
 from pu_svm._svm.problem import Problem, Solution
@@ -54,11 +56,8 @@ class TunedSvmLearner(SvmLearner):
     def first_pass(self, sample: Sample, folds: list[Fold]) -> Pass:
         positive, negative = sample.labeled_weights, sample.unlabeled_weights
         factors = resolve_class_weight(self.class_weight, sample.labels, positive, negative)
-        positive, negative, self._weights = (
-            factors[1] * positive,
-            factors[0] * negative,
-            sample.weights,
-        )
+        positive, negative = factors[1] * positive, factors[0] * negative
+        self._sample = sample
 
         def trial(C: float, start: Trial | None) -> Trial:
             def solve(k: int) -> Solution:
@@ -69,8 +68,7 @@ class TunedSvmLearner(SvmLearner):
                 )
 
             parts = self.problem.map(solve, range(len(folds)))
-            held_out = _held_out(self._aligned(parts), folds)
-            return Trial(C, Evidence.of(held_out, sample, self.resolution).log_likelihood, parts)
+            return Trial(C, self._score(self._aligned(parts), folds), parts)
 
         # C multiplies a sum over the rows, so the best one falls as their number grows.
         rows = sample.counts.sum()
@@ -89,12 +87,25 @@ class TunedSvmLearner(SvmLearner):
         solutions = self.problem.map(lambda pair: self.problem.solve(*pair), bounds)
         return self._pass(solutions, self.C, np.ones(2), folds)
 
+    def teacher(self, first: Pass, folds: list[Fold]) -> Pass:
+        sample, margins = self._sample, first.by_model
+        graph = neighbour_graph(self.problem, sample.weights > 0)
+        if graph is None or margins is None:
+            return first
+        labels = training_rows(folds) * (sample.labeled - sample.labeled[sample.weights > 0].mean())
+        like, score = partial(self._like, margins[-1]), partial(self._score, folds=folds)
+        margins = smoothed(graph, margins, labels, like, score)
+        return Pass(None, _held_out(margins, folds), margins)
+
+    def _score(self, margins: Floats, folds: list[Fold]) -> float:
+        return Evidence.of(_held_out(margins, folds), self._sample, self.resolution).log_likelihood
+
     def _pass(
         self, solutions: list[Solution], C: float, factors: Floats, folds: list[Fold]
     ) -> Pass:
         margins = self._aligned(solutions)
         model = WeightedSVC._from_solution(self.problem, solutions[-1], C, factors)
-        return Pass(model, _held_out(margins[:-1], folds), margins)
+        return Pass(model, _held_out(margins, folds), margins)
 
     def _aligned(self, solutions: list[Solution]) -> Floats:
         """Each model's margins on all the rows, with the mean and spread of the last model's.
@@ -102,11 +113,16 @@ class TunedSvmLearner(SvmLearner):
         At small C the intercept is barely determined, and would blur the pooled margins.
         """
         margins = np.array([solution.margins for solution in solutions])
-        means = np.average(margins, axis=1, weights=self._weights)[:, None]
-        variances = np.average((margins - means) ** 2, axis=1, weights=self._weights)[:, None]
+        return self._like(margins[-1], margins)
+
+    def _like(self, pattern: Floats, values: Floats) -> Floats:
+        """Each row of `values`, with the mean and spread of `pattern`."""
+        values, weights = np.vstack([values, pattern]), self._sample.weights
+        means = np.average(values, axis=1, weights=weights)[:, None]
+        variances = np.average((values - means) ** 2, axis=1, weights=weights)[:, None]
         spreads = np.sqrt(variances) + self.resolution
-        return means[-1] + (margins - means) * spreads[-1] / spreads
+        return (means[-1] + (values - means) * spreads[-1] / spreads)[:-1]
 
 
 def _held_out(margins: Floats, folds: list[Fold]) -> Floats:
-    return pool_held_out(folds, (m[fold.test] for m, fold in zip(margins, folds, strict=True)))
+    return pool_held_out(folds, (margins[k, fold.test] for k, fold in enumerate(folds)))

@@ -129,6 +129,23 @@ void check_scoring(const Sample& sample, const Matrix& matrix, const Kernel& ker
          name + ", scoring");
 }
 
+void check_neighbours(const Sample& sample, const Matrix& matrix, const Kernel& kernel,
+                      const std::vector<double>& gram, SimdLevel level, const std::string& name) {
+  const std::size_t n = sample.rows, count = std::min<std::size_t>(3, n - 1);
+  Indices nearest(n * count);
+  nearest_rows(matrix, kernel, count, level, settings_with(1, 3), nearest.data());
+  bool right = true;
+  for (std::size_t row = 0; row < n; ++row) {
+    std::vector<double> others(gram.begin() + row * n, gram.begin() + (row + 1) * n);
+    others.erase(others.begin() + row);
+    std::partial_sort(others.begin(), others.begin() + count, others.end(), std::greater<>());
+    for (std::size_t k = 0; k < count; ++k) {
+      right &= std::abs(gram[row * n + nearest[row * count + k]] - others[k]) < 1e-5;
+    }
+  }
+  expect(right, name + ", neighbours");
+}
+
 void test_solvers(const Sample& sample) {
   const Matrix matrices[] = {sample.as_dense(), sample.as_single(), sample.as_sparse()};
   const std::size_t cache_sizes[] = {0, 300 * 4 * (sample.rows + 64), 1 << 26};
@@ -145,6 +162,7 @@ void test_solvers(const Sample& sample) {
                     *make_kernel_trainer(matrix, kernel, cache_sizes[(type + 2 * level) % 3], simd),
                     gram, name);
       check_scoring(sample, matrix, kernel, gram, simd, name);
+      check_neighbours(sample, matrix, kernel, gram, simd, name);
       if (kernel.type != KernelType::linear) continue;
       const Matrix stored{sample.rows, sample.rows, gram.size(), gram.data()};
       check_trainer(sample, *make_kernel_trainer(stored, {KernelType::precomputed}, 0, simd), gram,

@@ -1,0 +1,75 @@
+"""Rows that lie close together mostly share a class, and the unlabeled rows show which do.
+
+With few labels the first pass is noisy. Averaging its margins over a graph of nearest neighbours,
+and spreading the labels over that graph (Zhou et al. 2004), gives better soft labels.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from pu_svm import _core
+from pu_svm._base.types import Floats, Mask
+from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.machine import simd_level
+from pu_svm._svm.problem import Problem, core_errors
+
+N_NEIGHBOURS = 5
+FEWEST_ROWS = 100
+# The search is quadratic in the rows, as an exact kernel fit is but a linear one is not.
+MOST_ROWS_IF_LINEAR = 20_000
+# At each step a row takes this share from its neighbours, and the rest from its first value.
+MARGIN_SHARES = (0.7, 0.95)
+LABEL_SHARE = 0.97
+LABEL_BLENDS = (0.25, 0.5)
+
+
+def neighbour_graph(problem: Problem, used: Mask) -> sparse.csr_array | None:
+    """The matrix that averages over each used row's neighbours, or None if none is worth making.
+
+    Rows are near by distance under the RBF kernel, and otherwise by angle.
+    """
+    rows = np.flatnonzero(used)
+    too_many = problem.solved_kernel.name == "linear" and len(rows) > MOST_ROWS_IF_LINEAR
+    if too_many or len(rows) < FEWEST_ROWS or problem.kernel.name == "precomputed":
+        return None
+    # Ties go to the earlier row, and files often start with the labeled ones.
+    rows = np.random.default_rng([problem.seed, 3]).permutation(rows)
+    X, kernel = problem.X[rows], problem.kernel
+    if kernel.name != "rbf":
+        X, kernel = normalize(X.astype(np.float64, copy=False), copy=False), Kernel("linear")
+    with core_errors():
+        nearest = _core.nearest_rows(X, kernel, N_NEIGHBOURS, simd_level(), problem.threads)
+    ends = np.repeat(rows, N_NEIGHBOURS), rows[nearest.ravel()]
+    links = sparse.csr_array((np.ones(nearest.size), ends), shape=(len(used), len(used)))
+    links = links + links.T
+    return sparse.csr_array(links.multiply(1 / np.maximum(links.sum(axis=1), 1)[:, None]))
+
+
+def spread(graph: sparse.csr_array, values: Floats, share: float) -> Floats:
+    """Each row of `values`, smoothed over the graph."""
+    smooth = own = np.ascontiguousarray(values.T)
+    for _ in range(round(1.2 / (1 - share))):
+        smooth = share * (graph @ smooth) + (1 - share) * own
+    return smooth.T
+
+
+def smoothed(
+    graph: sparse.csr_array,
+    margins: Floats,
+    labels: Floats,
+    rescale: Callable[[Floats], Floats],
+    score: Callable[[Floats], float],
+) -> Floats:
+    """The best by `score` of several strengths of smoothing, of which one is none.
+
+    `margins` and `labels` have a row for each model, whose held-out labels are zero.
+    `rescale` brings any such values to the mean and spread of the margins.
+    """
+    margins = max(
+        [margins, *(rescale(spread(graph, margins, share)) for share in MARGIN_SHARES)], key=score
+    )
+    nearby = rescale(spread(graph, (graph @ labels.T).T, LABEL_SHARE))
+    return max([margins, *((1 - b) * margins + b * nearby for b in LABEL_BLENDS)], key=score)
