@@ -3,7 +3,6 @@
 Each is fitted to rows that count as positive with one weight and as negative with another.
 """
 
-import warnings
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +12,7 @@ from scipy.special import expit, logit
 from sklearn.isotonic import isotonic_regression
 
 from pu_svm._base.types import Floats
+from pu_svm._base.warn import warn_caller
 from pu_svm.exceptions import NothingLearnedWarning
 
 # Where a curve would be flat or fall, it rises this gently, so that it never changes a ranking.
@@ -139,7 +139,7 @@ def nothing_learned(
 
 def warn_if_nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> None:
     if message := nothing_learned(margins, positive, negative):
-        warnings.warn(message, NothingLearnedWarning, stacklevel=4)
+        warn_caller(message, NothingLearnedWarning)
 
 
 def shift_to_total(log_odds: Floats, weights: Floats, total: float) -> float:

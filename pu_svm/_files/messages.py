@@ -1,13 +1,13 @@
 """Wording for errors and warnings about users' files."""
 
-import warnings
 from collections.abc import Iterable
 
+from pu_svm._base.warn import warn_caller
 from pu_svm.exceptions import InputWarning
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
+    warn_caller(message, InputWarning)
 
 
 def quote(text: object, limit: int = 40) -> str:

@@ -1,11 +1,11 @@
 """Saving and loading models."""
 
 import copy
-import warnings
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from pu_svm._base.warn import warn_caller
 from pu_svm._files.atomic import StrPath
 from pu_svm._files.container import read_container, write_container
 from pu_svm._files.source import Source
@@ -43,10 +43,9 @@ def save(model: Any, path: StrPath) -> None:
     _decode(content, encoder.arrays)  # so that what is written is sure to load
     write_container(path, content, encoder.arrays)
     if encoder.left_out:
-        warnings.warn(
+        warn_caller(
             f"A model file cannot hold the object given as {' and '.join(encoder.left_out)}, so the"
-            " default was saved in its place. The scores are not affected.",
-            stacklevel=3,
+            " default was saved in its place. The scores are not affected."
         )
 
 

@@ -1,6 +1,5 @@
 """Signs that a fit should not be taken at face value. Each check gives a message, or None."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,13 +11,14 @@ from pu_svm import exceptions
 from pu_svm._base.calibration import nothing_learned
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
+from pu_svm._base.warn import warn_caller
 from pu_svm._pu import equations
 from pu_svm._pu.learner import Learner
 from pu_svm._pu.sample import Sample, effective_size
 from pu_svm._pu.tally import Tally, from_the_top
 
 if TYPE_CHECKING:
-    from pu_svm._pu.elkan_noto import ElkanNoto
+    from pu_svm._pu.answers import Answers
 
 ENOUGH_LABELS = 30
 MOST_TELLTALES = 5
@@ -41,10 +41,10 @@ class Findings:
 
     def warn(self) -> None:
         for kind, message in self.messages().items():
-            warnings.warn(message, getattr(exceptions, kind), stacklevel=5)
+            warn_caller(message, getattr(exceptions, kind))
 
 
-def diagnose(model: "ElkanNoto", tally: Tally, learner: Learner) -> Findings:
+def diagnose(model: "Answers", tally: Tally, learner: Learner) -> Findings:
     sample = model._sample
     labels = sample.labeled_weights, sample.unlabeled_weights
     found: dict[type, str | None] = {

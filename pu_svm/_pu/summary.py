@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from pu_svm._pu.elkan_noto import ElkanNoto
+    from pu_svm._pu.answers import Answers
 
 
-def summarise(model: "ElkanNoto", warnings: list[str]) -> str:
+def summarise(model: "Answers", warnings: list[str]) -> str:
     paragraphs = [*_results(model), *(f"Warning: {message}" for message in warnings)]
     return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in paragraphs)
 
 
-def _results(model: "ElkanNoto") -> Iterator[str]:
+def _results(model: "Answers") -> Iterator[str]:
     sample, scenario = model._sample, model._scenario
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
     own_weights = sample.weights / np.where(sample.unknown, sample.stands_for, 1)

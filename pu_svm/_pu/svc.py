@@ -24,8 +24,8 @@ class PUSVC(Savable, ElkanNoto):
         The penalty on hinge loss. "auto" walks a warm-started path, and takes the C whose
         out-of-fold margins best explain the labels; the second pass gets up to six times that.
         With the default method and calibration, "auto" also runs both passes within each fold,
-        so that g, c and `hidden_proba_` come from the second. With a number they come from the
-        first, as in the paper.
+        so that g, c and `hidden_proba_` come from the second, and smooths the soft labels over
+        nearest neighbours. With a number they come from the first pass, as in the paper.
     method : {"weighted", "adjust"}, default="weighted"
         "adjust" divides g by c. "weighted" trains again, with each unlabeled row as both classes.
     calibration : {"ceiling", "platt", "isotonic"}, default="ceiling"

@@ -1,11 +1,11 @@
 """Saying, before it starts, that an exact kernel fit will take hours."""
 
 import time
-import warnings
 
 import numpy as np
 
 from pu_svm import _core
+from pu_svm._base.warn import warn_caller
 from pu_svm._svm.machine import simd_level
 from pu_svm._svm.problem import Problem, core_errors
 from pu_svm.exceptions import SlowFitWarning
@@ -36,10 +36,9 @@ def warn_if_slow(problem: Problem, n_solves: int) -> None:
     if kernel in ("linear", "precomputed") or problem.landmarks or n_rows < _FEWEST_ROWS:
         return
     if problem.options.max_iter < 0 and (seconds := estimate_seconds(problem, n_solves)) > TOO_LONG:
-        warnings.warn(
+        warn_caller(
             f"An exact fit of the {kernel} kernel to {n_rows:,} rows may take about "
             f"{seconds / 3600:,.1f} hours on this machine. nystroem=200 (--nystroem 200) "
             "approximates the kernel, in a time that grows only in step with the rows.",
             SlowFitWarning,
-            stacklevel=4,
         )

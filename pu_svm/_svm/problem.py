@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from pu_svm import _core
 from pu_svm._base.folds import Fold, pool_held_out
 from pu_svm._base.options import check_choice, check_number, resolve_seed
 from pu_svm._base.types import Floats, Rows
+from pu_svm._base.warn import warn_caller
 from pu_svm._svm.kernel import Kernel, resolve_kernel
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
 from pu_svm._svm.machine import resolve_threads, simd_level
@@ -82,7 +82,9 @@ class Problem:
         """
         solution: Solution
         if self._method == "libsvm":
-            solution = solve_with_libsvm(self.solved_X, self.solved_kernel, positive, negative, self.options)
+            solution = solve_with_libsvm(
+                self.solved_X, self.solved_kernel, positive, negative, self.options
+            )
         else:
             with core_errors():
                 solution = self._trainer.solve(
@@ -137,7 +139,7 @@ class Problem:
     def warn_if_unconverged(self) -> None:
         """Call this once, at the end of a fit."""
         if self._shortfall:
-            warnings.warn(self._shortfall, ConvergenceWarning, stacklevel=3)
+            warn_caller(self._shortfall, ConvergenceWarning)
 
     def _raise_if_cancelled(self) -> None:
         if self._side_by_side and self._cancelled.is_set():

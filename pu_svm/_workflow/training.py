@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
+from pu_svm._base.warn import warn_caller
 from pu_svm._files.messages import quote_some, warn
 from pu_svm._files.options import ReadOptions
 from pu_svm._models.file_model import FileModel
@@ -66,7 +66,7 @@ class Training:
             estimator._fit(X, standing_for(sample, rows.n_open / rows.is_open.sum()))
         if LabelsStandApartWarning.__name__ in estimator._findings.texts:
             messages = estimator._findings.messages(self.preparation.feature_names())
-            warnings.warn(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning, 2)
+            warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
         return FileModel(
             estimator, self.preparation, threshold, [*rows.sieve.labeler.positive_values]
         )

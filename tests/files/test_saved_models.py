@@ -32,6 +32,7 @@ CASES = {
     "default": (PUSVC(pos_label="known"), FRAME, WORDS),
     "case-control": (PUSVC(scenario="case_control", prior=0.2, method="adjust"), X, S),
     "paper": (PUSVC.paper("adjust", calibration="isotonic", kernel="rbf"), X, S),
+    "sampled": (PUSVC(kernel="rbf", nystroem=20, max_unlabeled=100), X, S),
     "biased": (BiasedSVC(C_unlabeled=np.array([0.1, 1]), ratios=range(1, 3)), FRAME, S),
 }
 SCORES = ("margin", "decision_function", "predict", "predict_proba", "predict_hidden_proba")

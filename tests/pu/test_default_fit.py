@@ -171,7 +171,7 @@ def test_real_tasks_with_a_tenth_labeled(data_dir, name, least):
     split = split_task(load_task(name, data_dir), 0.1, seed=0)
     result = measure(lambda d: PUSVC(kernel=d.kernel).fit(d.X, d.s), split)
     assert result["F1"] > least
-    assert result["range holds"]
+    assert result["estimate"] == pytest.approx(result["hidden"], rel=0.2)
 
 
 def test_the_range_holds_on_the_papers_own_split(data_dir):

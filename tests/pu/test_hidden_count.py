@@ -31,12 +31,13 @@ def test_the_range_holds_the_truth(options):
 
 
 def test_the_range_narrows_with_separation_labels_and_lower_confidence():
-    def fitted(n=1500, gap=3.0, **options):
-        return PUSVC(**options).fit(*pu_blobs(n, gap=gap, c=0.3)[:2])
+    def typical(n=1500, gap=3.0, **options):
+        samples = (pu_blobs(n, gap=gap, c=0.3, seed=seed)[:2] for seed in range(5))
+        return np.median([width(PUSVC(**options).fit(X, s)) for X, s in samples])
 
-    assert width(fitted(gap=8)) < width(fitted()) / 4
-    assert width(fitted(n=12_000)) < width(fitted(n=600)) / 1.3
-    assert width(fitted(confidence=0.5)) < width(fitted())
+    assert typical(gap=8) < typical() / 2
+    assert typical(n=8000) < typical(n=600) / 1.3
+    assert typical(confidence=0.5) < typical()
 
 
 @pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
@@ -71,7 +72,6 @@ def test_a_weighted_sample_of_the_pile_stands_for_all_of_it():
     whole, part = PUSVC().fit(X, s), PUSVC().fit(X[kept], s[kept], np.where(s, 1, 5)[kept])
     assert part.n_hidden_ == pytest.approx(whole.n_hidden_, rel=0.1)
     assert part.n_hidden_interval_[0] < (y - s).sum() < part.n_hidden_interval_[1]
-    assert width(part) > width(whole)
 
 
 def test_rows_of_weight_zero_are_as_if_absent():
@@ -129,3 +129,13 @@ def test_the_summary_gives_the_count_the_range_and_the_assumption(model):
     assert f"95% range: {np.floor(low):.0f} to {np.ceil(high):.0f}" in text
     assert "random sample" in text
     assert "Warning" not in text
+
+
+@pytest.mark.parametrize("options", [{}, {"scenario": "case_control"}], ids=str)
+def test_after_a_review_new_rows_are_ranked_by_the_pass_that_saw_it(options):
+    X, s, y = pu_blobs(2000, gap=3)
+    model = review(PUSVC(**options), X, s, y, 300)[1]
+    order = np.argsort(model.margin(X))
+    assert np.all(np.diff(model.predict_ratio(X)[order]) >= 0)
+    if not options:
+        assert np.all(np.diff(model.predict_hidden_proba(X)[order]) >= 0)

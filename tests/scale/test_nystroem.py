@@ -1,12 +1,15 @@
+import json
 import warnings
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import make_circles
 from sklearn.metrics import f1_score
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC, load
+from pu_svm._cli.main import main
 from pu_svm._svm import duration
 from pu_svm._svm.problem import Problem
 from pu_svm.exceptions import SlowFitWarning
@@ -21,7 +24,7 @@ S = hide(Y, 0.4)
 def test_learns_what_no_line_can(tmp_path, form):
     model = PUSVC(kernel="rbf", nystroem=40).fit(form(X), S)
     assert f1_score(Y, model.predict(X)) > 0.96
-    assert model.c_ == pytest.approx(PUSVC(kernel="rbf").fit(X, S).c_, abs=0.03)
+    assert model.c_ == pytest.approx(S.sum() / Y.sum(), rel=0.1)
     assert model.estimator_.support_vectors_.shape == (40, 2)
     model.save(tmp_path / "m")
     np.testing.assert_array_equal(load(tmp_path / "m").predict_proba(X), model.predict_proba(X))
@@ -60,3 +63,18 @@ def test_a_fit_of_seconds_does_not():
     with warnings.catch_warnings(action="error"):
         duration.warn_if_slow(problem, 1)
     assert duration.estimate_seconds(problem, 1) > 0
+
+
+@pytest.mark.parametrize("solver", ["auto", "libsvm"])
+def test_the_svm_alone_and_libsvms_file(tmp_path, solver):
+    svm = WeightedSVC(kernel="rbf", nystroem=60, solver=solver).fit(X, Y)
+    assert_allclose(svm.margin(X), WeightedSVC(kernel="rbf").fit(X, Y).margin(X), atol=0.05)
+    svm.to_libsvm(tmp_path / "m")
+    assert_allclose(WeightedSVC.from_libsvm(tmp_path / "m").margin(X), svm.margin(X), atol=1e-3)
+
+
+def test_the_command_line_takes_it(tmp_path, capsys):
+    np.savetxt(table := tmp_path / "t.csv", np.c_[X, S], delimiter=",")
+    assert main(["train", str(table), "--nystroem", "40", "-o", str(tmp_path / "m"), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["kernel"], facts["nystroem"], facts["n_support_vectors"]) == ("rbf", 40, 40)

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
-from pu_svm import PUSVC, fit_files, load
+from pu_svm import PUSVC, PUClassifier, fit_files, load
 from pu_svm._cli.main import main
 from pu_svm._files import delimited
 from pu_svm._pu.sample import check_sample
@@ -45,6 +46,27 @@ def test_sample_agrees_with_the_full_fit(recipe):
     assert np.abs(sampled.hidden_proba_ - full.hidden_proba_).mean() < 0.06
     assert sampled.predict_label_proba(X).mean() == pytest.approx(S.mean(), rel=0.15)
     assert len(sampled.candidates()) == (S == 0).sum()
+
+
+def test_any_classifier_can_sample_a_frame():
+    frame = pd.DataFrame(X, columns=[*"abcd"])
+    full, sampled = (
+        PUClassifier(LogisticRegression(), max_unlabeled=n).fit(frame, S) for n in (None, 2000)
+    )
+    assert_agree(sampled, full, frame)
+
+
+@pytest.mark.parametrize(
+    ("options", "groups", "cause"),
+    [
+        ({"max_unlabeled": 1}, None, "max_unlabeled must be"),
+        ({"max_unlabeled": 9, "cv": [([0], [1])]}, None, "list of splits"),
+        ({"max_unlabeled": 9}, np.arange(len(S)) % 5, "whole groups"),
+    ],
+)
+def test_what_cannot_be_sampled_is_refused(options, groups, cause):
+    with pytest.raises(ValueError, match=cause):
+        PUSVC(**options).fit(X, S, groups=groups)
 
 
 def test_overlapping_classes_keep_their_calibration():

@@ -58,7 +58,9 @@ def test_any_cache_size_reaches_the_optimum(data, cache_size):
 @pytest.mark.parametrize(("kernel", "solver"), [*SOLVERS[2:4], ("rbf", "auto")])
 def test_warm_start_saves_work_and_reaches_the_same_optimum(kernel, solver):
     X, y = documents(900)
-    problem = Problem(WeightedSVC(kernel=kernel, solver=solver, tol=1e-5), X, np.ones(900), np.ones(900))
+    problem = Problem(
+        WeightedSVC(kernel=kernel, solver=solver, tol=1e-5), X, np.ones(900), np.ones(900)
+    )
     first = problem.solve(1.0 * y, 1.0 - y)
     kept = np.arange(900) % 10 > 0
     for scale, mask in ((1.1, 1), (1, kept)):
