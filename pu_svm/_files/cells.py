@@ -19,7 +19,9 @@ _NUMBER = re.compile(
 )
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
-_WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,]0{0,2})?")
+# Three zeros could be thousands.
+_WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,](?:0{0,2}|0{4,}))?")
+_SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes any number
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
@@ -122,6 +124,8 @@ def fold(text: str) -> str:
 def to_key(cell: str) -> str:
     """The form in which labels and categories are compared: "Yes." is "yes", "+1.0" is "1"."""
     key = fold(cell)
+    if _SCIENTIFIC.fullmatch(key):
+        key = number_to_text(float(key.replace(",", ".")))
     if whole := _WHOLE.fullmatch(key):
         return whole[2] if whole[1] != "-" or whole[2] == "0" else f"-{whole[2]}"
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
