@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from pu_svm import PUSVC
 from pu_svm._files.libsvm_data import read_libsvm
 from pu_svm._files.source import Source
 
-from tasks import add_data_option, load_task
+from tasks import add_data_option, label_some, load_task
 
 
 def run_command(*words: object) -> str:
@@ -55,13 +55,16 @@ def streaming(data: Path, scratch: Path) -> None:
         print("  discover, sampled:", run_command("discover", *sampled, "-o", output))
 
 
-def hide(y: np.ndarray, c: float, seed: int) -> np.ndarray:
-    return y & (np.random.default_rng(seed).random(len(y)) < c)
+def split(name: str, data: Path) -> list[np.ndarray]:
+    task = load_task(name, data)
+    return train_test_split(task.X, task.y, test_size=0.3, stratify=task.y, random_state=0)
 
 
 def timed_f1(
-    model: PUSVC, X: np.ndarray, s: np.ndarray, X_test: np.ndarray, y_test: np.ndarray
+    landmarks: int | None, X: np.ndarray, X_test: np.ndarray, y: np.ndarray, y_test: np.ndarray
 ) -> str:
+    model = PUSVC(kernel="rbf", nystroem=landmarks)
+    s = label_some(y, 0.3, np.random.default_rng(0))
     start = time.perf_counter()
     model.fit(X, s)
     seconds = time.perf_counter() - start
@@ -69,32 +72,18 @@ def timed_f1(
 
 
 def nystroem(data: Path, scratch: Path) -> None:
-    for name in ("magic", "letter"):
-        task = load_task(name, data)
-        X, X_test, y, y_test = train_test_split(
-            task.X, task.y, test_size=0.3, stratify=task.y, random_state=0
-        )
-        for landmarks in (None, 100, 300, 1000):
-            model = PUSVC(kernel="rbf", nystroem=landmarks)
-            print(
-                f"{name}, {landmarks or 'exact'}:",
-                timed_f1(model, X, hide(y, 0.3, 0), X_test, y_test),
-                flush=True,
-            )
+    for name, landmarks in product(("magic", "letter"), (None, 100, 300, 1000)):
+        print(f"{name}, {landmarks or 'exact'}:", timed_f1(landmarks, *split(name, data)))
 
 
 def million(data: Path, scratch: Path) -> None:
     """magic's training rows, drawn again with noise of a tenth of each column's deviation."""
-    task, rng = load_task("magic", data), np.random.default_rng(0)
-    X, X_test, y, y_test = train_test_split(
-        task.X, task.y, test_size=0.3, stratify=task.y, random_state=0
-    )
-    drawn = rng.integers(len(y), size=1_000_000)
-    X = X[drawn] + rng.normal(scale=0.1, size=(len(drawn), X.shape[1]))
-    model = PUSVC(kernel="rbf", nystroem=100)
-    print(
-        "1,000,000 rows, 100 landmarks:", timed_f1(model, X, hide(y[drawn], 0.3, 1), X_test, y_test)
-    )
+    (X, X_test, y, y_test), rng = split("magic", data), np.random.default_rng(0)
+    for n_rows, landmarks in ((100_000, None), (100_000, 100), (1_000_000, 100)):
+        drawn = rng.integers(len(y), size=n_rows)
+        rows = X[drawn] + rng.normal(scale=0.1, size=(n_rows, X.shape[1]))
+        result = timed_f1(landmarks, rows, X_test, y[drawn], y_test)
+        print(f"{n_rows:,} rows, {landmarks or 'exact'}: {result}", flush=True)
 
 
 def main() -> None:

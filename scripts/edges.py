@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.stats import rankdata
 from sklearn import metrics as true_metrics
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.preprocessing import scale
 from tqdm import tqdm
 
 from pu_svm import PUSVC, WeightedSVC, metrics
@@ -106,6 +107,20 @@ def real_split(data: Path) -> None:
     print(model.summary())
 
 
+def sightings(data: Path) -> None:
+    table = pd.read_csv(data / "bradypus.csv.gz")
+    s = table.pop("presence").to_numpy() == 1
+    X = scale(pd.get_dummies(table, columns=["ecoreg"]).to_numpy(float))
+    ratio, p = np.empty((2, len(s)))
+    for train, test in StratifiedKFold(10, shuffle=True, random_state=100).split(X, s):
+        model = PUSVC(kernel="rbf", scenario="case_control").fit(X[train], s[train])
+        ratio[test] = model.predict_ratio(X[test])
+        p[test] = model.set_params(prior=0.3).fit(X[train], s[train]).predict_proba(X[test])[:, 1]
+    print(f"\nBradypus, ten folds: AUC {true_metrics.roc_auc_score(s, ratio):.3f}")
+    for name, rows in (("sightings", s), ("background", ~s)):
+        print(f"{name}: mean ratio {ratio[rows].mean():.2f}, probability {p[rows].mean():.2f}")
+
+
 def report(edges: pd.DataFrame, errors: pd.DataFrame) -> None:
     medians = dict.fromkeys(["labeled", "hidden", "estimate", "width", "error of c"], "median")
     means = dict.fromkeys(["F1", "AUC", "range holds", "label warning", "any warning"], "mean")
@@ -128,6 +143,7 @@ def main() -> None:
         pd.DataFrame([measure_metrics(*run) for run in suite]),
     )
     real_split(args.data)
+    sightings(args.data)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ venv=$root/.venv
 make_venv() {
   cd "$root"
   if [ ! -e "$venv/made" ] || ! "$venv/bin/python" -c '' 2>/dev/null; then
-    "${PYTHON:-python3}" -m venv --clear "$venv"
+    "${PYTHON:-python3}" -m venv "$venv"
     "$venv/bin/python" -m pip install --quiet 'pip>=25.1' # for dependency groups
     touch "$venv/made"
   fi

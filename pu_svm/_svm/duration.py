@@ -38,7 +38,7 @@ def warn_if_slow(problem: Problem, n_solves: int) -> None:
     if problem.options.max_iter < 0 and (seconds := estimate_seconds(problem, n_solves)) > TOO_LONG:
         warn_caller(
             f"An exact fit of the {kernel} kernel to {n_rows:,} rows may take about "
-            f"{seconds / 3600:,.1f} hours on this machine. nystroem=200 (--nystroem 200) "
+            f"{seconds / 3600:,.1f} hours on this machine. nystroem=300 (--nystroem 300) "
             "approximates the kernel, in a time that grows only in step with the rows.",
             SlowFitWarning,
         )
