@@ -21,6 +21,10 @@ class FewLabelsWarning(PUWarning):
     """There are too few labeled rows for a reliable estimate of c."""
 
 
+class SmallSampleWarning(PUWarning):
+    """The sample that `max_unlabeled` drew holds too few hidden positives to count them by."""
+
+
 class LabelsStandApartWarning(PUWarning):
     """Almost no unlabeled row resembles the labeled ones, so a feature may give the label away."""
 

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pu_svm.exceptions import PUWarning
+
 from speed import growth
 
 
@@ -116,6 +118,7 @@ def main() -> int:
     parser.add_argument("--chart", type=Path, help="where to save a chart of the speed-ups")
     args = parser.parse_args()
     warnings.filterwarnings("ignore", "Liblinear failed to converge")
+    warnings.simplefilter("ignore", PUWarning)
 
     print("| job | task | pu_svm, s | others, s | largest difference |\n" + "|---" * 5 + "|")
     bars, verdicts, passed = [], [], True

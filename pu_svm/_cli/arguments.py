@@ -42,7 +42,9 @@ def _number(kind: type, wanted: str, accepts: Callable[[Any], bool], *words: str
 
 
 def _count(least: int) -> Any:
-    return _number(int, f"a whole number from {least} up", lambda value: least <= value < 2**32)
+    return _number(
+        int, f"a whole number from {least} to {2**32 - 1}", lambda value: least <= value < 2**32
+    )
 
 
 def _positive(*words: str) -> Any:
@@ -119,6 +121,12 @@ def _add_knowns(group: Any, *prior_words: str) -> None:
     )
 
 
+def _add_drop_overlap(group: Any) -> None:
+    group.add_argument(
+        "--drop-overlap", action="store_true", help="merge unlabeled rows that equal a positive"
+    )
+
+
 def _add_keep(group: Any) -> None:
     group.add_argument(
         "--keep", action="append", default=[], metavar="COLUMN", help="copy it to the output"
@@ -139,9 +147,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
 
     group = parser.add_argument_group("rows")
-    group.add_argument(
-        "--drop-overlap", action="store_true", help="merge unlabeled rows that equal a positive"
-    )
+    _add_drop_overlap(group)
     group.add_argument(
         "--reviewed",
         action="append",
@@ -243,6 +249,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     _add_labeled_input(evaluate)
     evaluate.add_argument("--label", metavar="COLUMN", help="marks the labeled rows of a TABLE")
     evaluate.add_argument("--truth", metavar="COLUMN", help="holds the true class of every row")
+    _add_drop_overlap(evaluate)
     _add_knowns(evaluate)
     _add_scoring(evaluate)
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pu_svm._cli.main import UsageError
 from pu_svm._cli.options import labeled_inputs, load_scorer
 from pu_svm._cli.terminal import Terminal
+from pu_svm._files.messages import count_of
 from pu_svm._workflow.evaluation import evaluate
 
 _MEANINGS = {
@@ -23,8 +24,12 @@ def run(args: Namespace, terminal: Terminal) -> None:
     known = {name: value for name, value in given.items() if value is not None}
     if len(known) > 1:
         raise UsageError("a known c fixes the prior: give one of the two")
-    inputs = labeled_inputs(args)
+    inputs = labeled_inputs(args, drop_overlap=args.drop_overlap)
     result = evaluate(load_scorer(args), inputs, args.label, args.truth, known)
+    if result["n_merged"]:
+        terminal.say(
+            f"Merged with a known positive: {count_of(result['n_merged'], 'unlabeled row')}."
+        )
     size = f"{result['n_rows']:,} rows, {result['n_positive']:,} of them"
     if result["kind"] == "true":
         terminal.say(f"True scores on {size} positive, by column {result['column']}:\n")
@@ -40,4 +45,10 @@ def run(args: Namespace, terminal: Terminal) -> None:
     terminal.table(["", "", ""], rows)
     if "roc_auc" not in result:
         terminal.say("Precision, F1 and ROC AUC need --prior, or in the single scenario --c.")
+    elif "f1" not in result:
+        terminal.say("Precision, recall and F1 need a --threshold on the ratio.")
+    if result["kind"] == "estimated" and 1 in (result.get("roc_auc"), result.get("precision")):
+        terminal.say(
+            "An estimate of 1 was cut off there: the prior or c may allow too many positives."
+        )
     terminal.json(result)

@@ -39,7 +39,7 @@ def run(argv: list[str], terminal: Terminal) -> None:
         raise ValueError(f"{model_path}: has no probabilities; train it with -b 1")
     platt = model.platt if with_probabilities else None
 
-    n_right = n_rows = 0
+    n_right = n_rows = 0  # of those that have a label
     with open_output(output_path) as stream:
         if platt:
             print("labels", *model.labels, file=stream)
@@ -54,8 +54,8 @@ def run(argv: list[str], terminal: Terminal) -> None:
                 predicted = np.where(values > 0, *model.labels)
                 stream.write("".join(f"{label}\n" for label in predicted.tolist()))
             n_right += int((predicted == labels).sum())
-            n_rows += len(labels)
-    if not quiet and output_path != "-":
+            n_rows += int((~np.isnan(labels)).sum())
+    if n_rows and not quiet and output_path != "-":
         terminal.say(
             f"Accuracy = {100 * n_right / n_rows:g}% ({n_right}/{n_rows}) (classification)"
         )

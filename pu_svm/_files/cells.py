@@ -83,6 +83,14 @@ def split_number(cell: str, decimal: str | None = ".") -> tuple[float, str] | No
     return -value if signs in ("-", "(") else value, match["before"] + match["after"].strip()
 
 
+def find_contradiction(column: Iterable[str], decimal: str) -> str | None:
+    """A cell with the other decimal mark, in a column that also has numbers such as 1.234."""
+    other = ".,".replace(decimal, "")
+    matches = ((cell, _match_number(cell)) for cell in column if other in cell)
+    marks = {_decimal_mark(match["digits"]): cell for cell, match in matches if match}
+    return marks.get(other) if None in marks else None
+
+
 def is_number(cell: str) -> bool:
     return split_number(cell) is not None
 

@@ -32,7 +32,7 @@ def usual_width(records: list[Record]) -> tuple[int, float]:
 
 def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) -> str | None:
     """The delimiter that splits `head` most evenly, if any splits `least_share` of it alike."""
-    shares = {}
+    shares, widths, misfits = {}, {}, {}
     for delimiter in DELIMITERS:
         records: list[Record] = []
         with suppress(InputError):  # `head` may end inside a quoted cell
@@ -40,8 +40,18 @@ def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) 
         width, share = usual_width(records)
         if width > 1 and share >= least_share:
             shares[delimiter] = share * min(1, 4 * len(records) / len(head))
+            widths[delimiter] = width
+            misfits[delimiter] = {line for line, row in records if len(row) != width}
+
+    def is_inside_cells(one: str, other: str) -> bool:
+        """As the bars of sp|P1|X are: the other splits the header too, or finds more columns."""
+        # Decimal commas give at most one more.
+        far_more = (one, other) in ((";", ","), ("|", ",")) and widths[other] > widths[one] + 1
+        return misfits[other] < misfits[one] or (far_more and misfits[other] == misfits[one])
+
     if shares:
-        return next(d for d, share in shares.items() if share >= 0.8 * max(shares.values()))
+        even = [d for d, share in shares.items() if share >= 0.8 * max(shares.values())]
+        return next(d for d in even if not any(is_inside_cells(d, other) for other in even))
     for delimiter in DELIMITERS:
         if not least_share and any(text.count(delimiter) >= MAX_COLUMNS for _, text in head):
             return delimiter  # for the reader to refuse

@@ -141,6 +141,12 @@ class Rows:
         if unit != cells.DATE and (plain := self._parse_plain(column)) is not None:
             return plain
         values = dict.fromkeys(column, math.nan)
+        if self.decimal and (odd := cells.find_contradiction(values, self.decimal)):
+            raise self.error(
+                column.tolist().index(odd),
+                f"{quote(odd)} in column {quote(name)} does not have the decimal mark"
+                f" {quote(self.decimal)}; correct it, or set --decimal",
+            )
         for cell in values:
             try:
                 values[cell] = cells.to_number(cell, self.decimal, unit)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from pu_svm._files import cells
-from pu_svm._files.messages import quote, quote_some
+from pu_svm._files.messages import quote, quote_some, warn
 from pu_svm._files.rows import Rows
 from pu_svm.exceptions import InputError
 
@@ -101,7 +101,12 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
     if len(marked) == 1:
         return marked
     if len(marked) == 2 and all(key.removeprefix("-").isdecimal() for key in marked):
-        return [max(marked, key=float)]
+        greater = max(marked, key=float)
+        warn(
+            f"column {quote(column)} holds {seen}, and the greater, {greater}, was taken to mark"
+            " the positives; --positive-label names another"
+        )
+        return [greater]
     raise InputError(
         f"column {quote(column)} holds {seen}; say which marks the positives with --positive-label"
     )

@@ -57,8 +57,9 @@ def align(rows: Rows, layouts: Sequence[Sequence[str]], named: bool) -> Rows:
                 return replace(rows, columns=dict(zip(names, rows.columns.values(), strict=False)))
     raise InputError(
         f"{rows.file}: has {count_of(len(rows.columns), 'column')} ({rows.layout or 'no names'})"
-        f" where {len(layouts[0])} were expected. Without a header in every file, columns match by"
-        " position. If the file was misread, set --format, --delimiter or --header"
+        f" where {len(layouts[0])} were expected. Columns match by position unless both this file"
+        " and the training files have a header. If the file was misread, set --format,"
+        " --delimiter or --header"
     )
 
 

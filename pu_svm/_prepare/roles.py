@@ -23,6 +23,9 @@ _ID_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
 _TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|comment|notes?)")
+# With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
+_NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
 _MOST_CELLS_JUDGED = 2000
 _MOST_CODES = 20
@@ -82,6 +85,9 @@ def _usual_unit(sample: list[str]) -> tuple[str, list[str]]:
 
 def _is_serial(chunks: Sequence[Rows], name: str, is_first: bool) -> bool:
     """Whether whole numbers number the rows, rather than measure something."""
+    numbers = max(chunks, key=len).numbers(name)
+    if len(np.unique(numbers)) < len(numbers):
+        return False
     by_file: dict[int, list[np.ndarray]] = {}
     for rows in chunks:
         by_file.setdefault(rows.file_index, []).append(rows.numbers(name))
@@ -91,7 +97,9 @@ def _is_serial(chunks: Sequence[Rows], name: str, is_first: bool) -> bool:
         return False
     rising = all((np.diff(run) > 0).all() for run in runs)
     everything = np.unique(np.concatenate(runs))
-    return bool((rising and is_first) or np.ptp(everything) < 1.1 * len(everything))
+    # A sample leaves gaps between the numbers, but so many measurements would have had ties.
+    crowded = np.ptp(everything) < max(1.1 * len(everything), len(longest) ** 2 / 12)
+    return bool((rising and is_first) or crowded or _NUMBERED_NAME.fullmatch(_words_of(name)))
 
 
 def _guess_number_role(
@@ -104,7 +112,9 @@ def _guess_number_role(
     if unit or not all(cells.to_key(cell).removeprefix("-").isdecimal() for cell in set(sample)):
         return Column(name, "feature", unit=unit)
     distinct = set(map(cells.to_key, set(sample)))
-    if 2 * len(distinct) > len(sample) and _is_serial(chunks, name, is_first):
+    if all(map(_COMPACT_DATE.fullmatch, distinct)):
+        return Column(name, "ignored", "dates")
+    if _is_serial(chunks, name, is_first):
         return Column(name, "id", "numbers the rows")
     codes = 2 < len(distinct) <= min(_MOST_CODES, len(sample) / 3)
     return Column(name, "feature", codes=codes)

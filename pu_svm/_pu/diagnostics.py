@@ -57,6 +57,7 @@ def diagnose(model: "Answers", tally: Tally, learner: Learner) -> Findings:
         found[exceptions.PriorWarning] = too_many_positives(tally, known_c, sample)
     elif hasattr(model, "c_"):
         found[exceptions.FewLabelsWarning] = few_labels(sample)
+        found[exceptions.SmallSampleWarning] = small_sample(model.n_hidden_, sample)
         if not any(found.values()):
             found[exceptions.BiasedLabelsWarning] = more_finds_than_expected(
                 model.review_
@@ -79,12 +80,24 @@ def few_labels(sample: Sample) -> str | None:
     )
 
 
+def small_sample(n_hidden: float, sample: Sample) -> str | None:
+    caught = n_hidden / sample.stands_for
+    if sample.stands_for < 2 or caught >= ENOUGH_LABELS:
+        return None
+    return (
+        f"The sample of the unlabeled rows holds only about {caught:.0f} hidden positives, too few "
+        "for a reliable c and count. Raise max_unlabeled (--max-unlabeled)."
+    )
+
+
 def labels_stand_apart(tally: Tally, c: float) -> str | None:
     """Hidden positives would rank among the labeled rows: here almost nothing else does."""
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
     lowest = np.flatnonzero(labeled >= 0.9 * labeled[0])[-1]
     # Fewer than this many hidden positives are as good as none.
     negligible = 0.02 * min(labeled[0], unlabeled[0])
+    if tally.stands_for > max(negligible, 1):  # a sample this thin could have missed them all
+        return None
     if min(unlabeled[lowest], equations.n_hidden(c, labeled[0])) > negligible:
         return None
     return (

@@ -5,7 +5,7 @@ It spans estimates that err on opposite sides, each widened by its own sampling 
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, ndtri, stdtrit
+from scipy.special import expit, gammaincinv, ndtri, stdtrit
 
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
@@ -35,9 +35,15 @@ def range_from_labels(
     drawn = (resamples.unlabeled * chance).sum(axis=-1)
     # ...but it is open which of the doubtful ones are positive.
     doubt = (chance * (1 - chance) * resamples.unlabeled.var(axis=0)).sum()
-    noise = np.sqrt((recounts - drawn).var(axis=-1) + doubt)
+    # If they are a sample of the pile, then how many it drew is an error after all.
+    unseen = 1 - 1 / tally.stands_for
+    noise = np.sqrt((recounts - drawn).var(axis=-1) + doubt + unseen * drawn.var())
     reach = stdtrit(max(sample.effective_labels - 1, 1), (1 + confidence) / 2) * noise
-    return np.array([min(counts - reach), max(counts + reach)]) / n_unlabeled
+    # No resample can draw a row that the sample missed, so a small count takes Poisson's bounds.
+    caught, tail = counts[0] / tally.stands_for + 1e-9, (1 - confidence) / 2
+    poisson = gammaincinv([caught, caught + 1], [tail, 1 - tail])
+    low, high = counts[0] + unseen * tally.stands_for * (poisson - caught)
+    return np.array([min(*(counts - reach), low), max(*(counts + reach), high)]) / n_unlabeled
 
 
 def range_from_prior(prior: float, sample: Sample, population: Floats, confidence: float) -> Floats:

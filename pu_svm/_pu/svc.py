@@ -6,7 +6,7 @@ from sklearn.utils import Tags
 
 from pu_svm._base.options import check_number
 from pu_svm._base.saving import Savable
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.types import Floats, Integers, Rows
 from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.svm_learner import SvmLearner, TunedSvmLearner
@@ -169,6 +169,11 @@ class PUSVC(Savable, ElkanNoto):
         self.n_fits_ = problem.n_solves
         self.n_iter_ = self.estimator_.n_iter_
         problem.warn_if_unconverged()
+
+    def _score_the_rest(self, X: Rows, sample: Sample, seen: Integers) -> None:
+        super()._score_the_rest(X, sample, seen)
+        for svm in {self.estimator_, self.label_estimator_}:
+            svm.support_ = seen[svm.support_].astype(svm.support_.dtype)
 
     def _margin_of(self, model: WeightedSVC, X: Rows) -> Floats:
         return model._margin(X, self.n_threads)

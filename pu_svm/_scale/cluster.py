@@ -12,6 +12,7 @@ from pu_svm._files.rows import Rows
 from pu_svm.exceptions import InputError
 
 _TASKS_PER_THREAD = 3
+_SCHEMES = ("", "tcp", "tls", "ws", "wss", "ucx", "ucxx", "inproc")
 
 
 class ClusterError(ConnectionError):
@@ -34,8 +35,14 @@ def _run_row_group(function: Callable[[Rows], Any], file: _Opaque, row_group: in
 
 
 def _connect(distributed: Any, scheduler: Any, stack: ExitStack) -> Any:
-    if not isinstance(scheduler, str):
+    if isinstance(scheduler, distributed.Client):
         return scheduler
+    # A Client that fails on the scheme leaves a thread behind, which keeps Python from exiting.
+    if isinstance(scheduler, str) and scheduler.rpartition("://")[0] not in _SCHEMES:
+        raise ClusterError(
+            f"{scheduler} is no Dask scheduler's address, such as tcp://HOST:8786; the dashboard"
+            " has another"
+        )
     try:
         return stack.enter_context(distributed.Client(scheduler, set_as_default=False))
     except (OSError, ValueError) as error:
@@ -47,7 +54,7 @@ def map_on_cluster(
 ) -> Iterator[tuple[int, Any]]:
     """The size of each chunk and `function` of it, in order. Other formats are read here.
 
-    `scheduler` is an address or a `distributed.Client`.
+    `scheduler` is an address, a cluster or a `distributed.Client`.
     """
     distributed = require("distributed", "dask")
     if not any(file.is_shareable for file in files):

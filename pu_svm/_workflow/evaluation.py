@@ -16,9 +16,11 @@ from pu_svm._prepare import labels
 from pu_svm._prepare.names import resolve
 from pu_svm._prepare.oddities import Oddities
 from pu_svm._prepare.roles import name_with
+from pu_svm._scale.hashing import mix
 from pu_svm._scale.pile import Pile
 from pu_svm._workflow.gathering import read_weights
 from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.overlap import fingerprints, identities, warn_of_copies
 from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, tallied
 from pu_svm.exceptions import InputError
 
@@ -36,7 +38,9 @@ class _Marker:
 
     def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
         scores, oddities = self.scorer(rows)
-        rows = self.scorer.align(rows)[1]
+        model, rows = self.scorer.align(rows)
+        columns = model.preparation.columns
+        id_column = name_with(columns, "id")
         if self.column is None:
             marks = np.full(
                 len(rows), "1" if rows.file_index in self.positive_files else "0", object
@@ -48,6 +52,10 @@ class _Marker:
             "predicted": scores["predicted"] == class_names(self.scorer.estimator)[1],
             "mark": marks,
             "weight": read_weights(rows, self.weight) if self.weight else np.ones(len(rows)),
+            "features": fingerprints(rows, columns),
+            "identity": identities(rows, columns, id_column)
+            if id_column and rows.has(id_column)
+            else mix(rows.places),
         }, oddities
 
 
@@ -76,6 +84,14 @@ def _choose_column(
             "name a column with --label or --truth, or give --positive and --unlabeled"
         )
     return resolve(label, names), False
+
+
+def _merged(found: Columns, labeled: np.ndarray, drop_overlap: bool) -> np.ndarray:
+    """The unlabeled rows that are known positives over again, and would count as errors."""
+    hashes = found["features" if drop_overlap else "identity"]
+    merged = ~labeled & np.isin(hashes, hashes[labeled])
+    warn_of_copies(found["features"][~labeled & ~merged], found["features"][labeled])
+    return merged
 
 
 def _true_scores(y: np.ndarray, found: Columns, decides: bool) -> dict[str, float]:
@@ -130,15 +146,24 @@ def evaluate(
     positive = np.isin(found["mark"], labels.positive_values(column or "", counts, wanted))
     if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
+    scenario = getattr(scorer.estimator, "scenario", "single")
+    merged = np.zeros(len(positive), bool)
+    if scenario == "single" and not is_truth:
+        merged = _merged(found, positive, inputs.drop_overlap)
+        found = {name: values[~merged] for name, values in found.items()}
+        positive = positive[~merged]
     if positive.all():
         raise InputError("every row is positive; a score needs other rows too")
 
     decides = scorer.measure == "probability" or scorer.cut is not None
     result = {"kind": "true" if is_truth else "estimated", "column": column}
-    sizes = {"n_rows": len(positive), "n_positive": int(positive.sum())}
+    sizes = {
+        "n_rows": len(positive),
+        "n_positive": int(positive.sum()),
+        "n_merged": int(merged.sum()),
+    }
     if is_truth:
         return result | sizes | _true_scores(positive, found, decides)
-    scenario = getattr(scorer.estimator, "scenario", "single")
     name = "prior" if scenario == "case_control" else "c"
     if not known and hasattr(scorer.estimator, f"{name}_"):
         known = {name: getattr(scorer.estimator, f"{name}_")}

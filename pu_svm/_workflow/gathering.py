@@ -17,7 +17,7 @@ from pu_svm._scale.pile import Pile
 from pu_svm._scale.sampling import LowestTickets, draw_tickets, first_excluded, group_codes
 from pu_svm._workflow import labeling
 from pu_svm._workflow.inputs import Inputs
-from pu_svm._workflow.overlap import Overlap, find_overlap
+from pu_svm._workflow.overlap import Overlap, find_overlap, without_repeats
 from pu_svm._workflow.verdicts import Verdicts, read_verdicts
 from pu_svm.exceptions import InputError
 
@@ -175,12 +175,16 @@ def gather(inputs: Inputs) -> TrainingRows:
     positives, unlabeled, n_unlabeled, listing = _read_sample(inputs, pile, labeler, group)
     sizes = [sum(map(len, positives)), sum(map(len, unlabeled))]
     columns = assign_roles(positives + unlabeled, names, given, np.repeat([True, False], sizes))
-    overlap = find_overlap(
-        columns, positives, unlabeled, not inputs.case_control, inputs.drop_overlap
-    )
-    candidates = [file for file in files if file.index not in labeler.positive_files]
     id_column = name_with(columns, "id")
-    verdicts = read_verdicts(inputs.reviewed, inputs.verdict_column, id_column, candidates)
+    # A group's name, such as a customer's, is shared by rows that are no copies of each other.
+    by_id = not inputs.case_control and id_column != group
+    if by_id and id_column is not None:
+        positives = without_repeats(positives, columns, id_column)
+    overlap = find_overlap(columns, positives, unlabeled, by_id, inputs.drop_overlap)
+    candidates = [file for file in files if file.index not in labeler.positive_files]
+    verdicts = read_verdicts(
+        inputs.reviewed, inputs.verdict_column, id_column, candidates, unlabeled
+    )
     sieve = Sieve(labeler, overlap, verdicts)
 
     sorted_rows = [sieve.sort(rows) for rows in unlabeled]

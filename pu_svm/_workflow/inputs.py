@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pu_svm._base.options import check_number
 from pu_svm._files.atomic import StrPath
 from pu_svm._files.options import ReadOptions
 
@@ -38,5 +39,5 @@ class Inputs:
             raise ValueError(
                 "overlap is never dropped under case-control: the sample must stay whole"
             )
-        if self.max_unlabeled is not None and self.max_unlabeled < 1:
-            raise ValueError(f"max_unlabeled must be 1 or more, not {self.max_unlabeled}")
+        if self.max_unlabeled is not None:
+            check_number("max_unlabeled", self.max_unlabeled, at_least=2, integer=True)

@@ -58,14 +58,37 @@ class Overlap:
         """How many of the rows equal a positive. `share` of the pile is in `unlabeled`."""
         hashes = np.concatenate([fingerprints(rows, self.columns) for rows in unlabeled])
         n_copies = int(np.isin(hashes, self.of_positives).sum())
-        copied = np.isin(self.of_positives, hashes).mean()
-        if may_drop and n_copies >= 3 and copied >= _MANY * share:
-            warn(
-                f"{count_of(n_copies, 'unlabeled row')} equal a known positive. If the unlabeled"
-                " files include the positives themselves, they will pass for hidden ones:"
-                " merge them with --drop-overlap or --id"
-            )
-        return n_copies
+        if may_drop:
+            warn_of_copies(hashes, self.of_positives, share)
+        return round(n_copies / share)
+
+
+def warn_of_copies(unlabeled: np.ndarray, positives: np.ndarray, share: float = 1.0) -> None:
+    """From fingerprints, of the positives and of a `share` of the unlabeled rows."""
+    n_copies = int(np.isin(unlabeled, positives).sum())
+    if n_copies >= 3 and np.isin(positives, unlabeled).mean() >= _MANY * share:
+        warn(
+            f"{'about ' * (share < 1)}{count_of(round(n_copies / share), 'unlabeled row')} equal a"
+            " known positive. If the unlabeled files include the positives themselves, they will"
+            " pass for hidden ones: merge them with --drop-overlap"
+        )
+
+
+def identities(rows: Rows, columns: Sequence[Column], id_column: str) -> np.ndarray:
+    """A hash of each row's id and features together. A row with no id is like no other."""
+    ids = rows.ids(id_column)
+    return np.where(ids == "", mix(rows.places), mix(hash_texts(ids) ^ fingerprints(rows, columns)))
+
+
+def without_repeats(positives: list[Rows], columns: list[Column], id_column: str) -> list[Rows]:
+    """A positive that is listed twice would count twice, and make c too high."""
+    hashes = np.concatenate([identities(rows, columns, id_column) for rows in positives])
+    first = np.zeros(len(hashes), bool)
+    first[np.unique(hashes, return_index=True)[1]] = True
+    if n_repeats := int((~first).sum()):
+        warn(f"merged {count_of(n_repeats, 'positive row')} with an equal one of the same id")
+    parts = np.split(first, np.cumsum([len(rows) for rows in positives])[:-1])
+    return [rows.take(kept) for rows, kept in zip(positives, parts, strict=True) if kept.any()]
 
 
 def _ids_mean_the_same(

@@ -16,6 +16,7 @@ from pu_svm._models.file_model import FileModel
 from pu_svm._prepare.preparation import Preparation
 from pu_svm._prepare.roles import ROLES
 from pu_svm._prepare.scalings import TfIdf
+from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._pu.svc import PUSVC
 from pu_svm._pu.thinning import standing_for
 from pu_svm._workflow.gathering import TrainingRows, gather
@@ -67,6 +68,11 @@ class Training:
         if LabelsStandApartWarning.__name__ in estimator._findings.texts:
             messages = estimator._findings.messages(self.preparation.feature_names())
             warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
+        if rows.sieve.verdicts.by_place and more_finds_than_expected(estimator.review_):
+            warn(
+                "the verdicts were joined by file and row: if rows have been added, removed or"
+                " sorted since the list was made, they are on the wrong rows"
+            )
         return FileModel(
             estimator, self.preparation, threshold, [*rows.sieve.labeler.positive_values]
         )
@@ -125,6 +131,8 @@ def fit_files(
     Returns
     -------
     FileModel
+        Its attributes for each row, such as `hidden_proba_`, cover the rows that the fit held, in
+        the order of the files. `score_chunks` scores them all, by file and row.
     """
     if unknown := set(roles or ()) - set(ROLES):
         raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
@@ -150,4 +158,4 @@ def fit_files(
     training = Training.prepare(inputs)
     if estimator is None:
         estimator = PUSVC(kernel=training.default_kernel()[0], random_state=seed)
-    return training.fit(clone(estimator), None)
+    return training.fit(clone(estimator).set_params(max_unlabeled=inputs.max_unlabeled), None)

@@ -30,9 +30,14 @@ class Verdicts:
     """+1 for confirmed and -1 for rejected, by id or by (index of the file, row)."""
 
     id_column: str | None
+    ids_repeat: bool = False
     by_key: dict[object, int] = field(default_factory=dict)
     # Spreadsheets turn the id 007 into 7; with the row number it is still known.
     _by_loose_id: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    @property
+    def by_place(self) -> bool:
+        return any(isinstance(key, tuple) for key in self.by_key)
 
     def _keys(self, rows: Rows) -> list[object]:
         numbers = rows.row.tolist()
@@ -68,6 +73,10 @@ class Verdicts:
     def add(self, rows: Rows, column: str, files: Sequence[DataFile]) -> None:
         by_id = self.id_column is not None and rows.has(output_name(self.id_column))
         by_place = rows.has("file") and rows.has("row")
+        if by_id and self.ids_repeat:
+            by_id = not by_place
+            if by_id:
+                warn(f"{rows.file}: ids repeat, so a verdict goes to every row with its id")
         if not (by_id or by_place):
             raise InputError(f"{rows.file}: needs the id column, or the columns 'file' and 'row'")
         blank = [""] * len(rows)
@@ -101,12 +110,21 @@ def _find_file(path: str, files: Sequence[DataFile], rows: Rows, index: int) -> 
 
 
 def read_verdicts(
-    paths: Sequence[StrPath], column: str, id_column: str | None, unlabeled: Sequence[DataFile]
+    paths: Sequence[StrPath],
+    column: str,
+    id_column: str | None,
+    files: Sequence[DataFile],
+    unlabeled: Sequence[Rows],
 ) -> Verdicts:
+    """`files` hold the unlabeled rows, of which `unlabeled` are all or a sample."""
     verdicts = Verdicts(id_column)
+    if paths and id_column is not None:
+        ids = [key for rows in unlabeled for key in rows.ids(id_column) if key]
+        # A few entries may be listed twice; numbers that start again in each file repeat often.
+        verdicts.ids_repeat = len(set(ids)) < 0.99 * len(ids)
     for file in open_files(paths, ReadOptions(known_names=(column, "rank"))):
         for rows in file.chunks():
-            verdicts.add(rows, column, unlabeled)
+            verdicts.add(rows, column, files)
     if paths and not verdicts.by_key:
         warn(f"column {quote(column)} holds no verdict, so no row counts as reviewed")
     return verdicts

@@ -79,6 +79,7 @@ def test_probabilities_are_the_estimators_out_of_fold(run):
     [
         (["Yes", "YES", " yes"], ["no", "", "No"], ""),
         (["1.0", "+1"], ["-1"], ""),
+        (["1.000000000000000000e+00", "1.000000"], ["0.000000000000000000e+00"], ""),
         (["found"], [""], ""),
         (["positive"], ["unlabeled"], ""),
         (["TRUE"], ["FALSE"], ""),
@@ -147,6 +148,10 @@ def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
         "storeID": rng.integers(30, size=n),
         "due": "31/01/2024",
         "created_at": rng.integers(1.6e9, 1.7e9, n),
+        "account_number": rng.choice(10**7, n, replace=False),
+        "custid": rng.choice(10**7, n, replace=False),
+        "opened": 20200101 + rng.integers(28, size=n),
+        "paid": rng.choice(10**7, n, replace=False),
         "ecoreg": rng.integers(1, 9, n),
         "weight": rng.random(n),
         "body_mass_index": rng.random(n),
@@ -154,7 +159,7 @@ def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
     table.drop(columns="truth").assign(**more).to_csv("t.csv", index=False)
     outcome = run("train t.csv -o m --json")
     features = [name for name, role in roles(outcome).items() if role == "feature"]
-    assert features == ["size", "mass", "ecoreg", "weight", "body_mass_index"]
+    assert features == ["size", "mass", "paid", "ecoreg", "weight", "body_mass_index"]
     assert (roles(outcome)["id"], roles(outcome)["kind"]) == ("id", "category")
     assert "'ecoreg'" in outcome.err
     assert "--categorical" in outcome.err
@@ -166,6 +171,32 @@ def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
     chosen = [roles(outcome)[name] for name in ("ecoreg", "serial", "id", "weight", "seen", "mass")]
     assert chosen == ["category", "id", "ignored", "weight", "feature", "ignored"]
     assert "--categorical" not in outcome.err
+
+
+def test_the_greater_of_two_other_numbers_is_positive_with_a_warning(run, table):
+    table.drop(columns="truth").assign(label=table.label + 1).to_csv("t.csv", index=False)
+    outcome = run("train t.csv -o m --json")
+    assert outcome.json["n_positive"] == table.label.sum()
+    assert "the greater, 2, was taken" in outcome.err
+
+
+@pytest.mark.parametrize("flags", ["", "--max-unlabeled 100"])
+def test_serial_numbers_are_an_id_in_a_sample_too(run, table, flags):
+    frame = table[["size", "mass"]].assign(record=np.random.default_rng(0).permutation(len(table)))
+    frame[table.label == 1].to_csv("p.csv", index=False)
+    frame.to_csv("u.csv", index=False)
+    outcome = run(f"{DISCOVER} --json {flags}")
+    assert (roles(outcome)["record"], outcome.json["n_merged"]) == ("id", table.label.sum())
+
+
+def test_row_numbers_that_restart_in_each_file_are_no_feature_and_join_no_verdict(run, table):
+    pile = table[table.label == 0]
+    for name, part in (("p", table[table.label == 1]), ("a", pile[::2]), ("b", pile[1::2])):
+        part[["size", "mass"]].reset_index(drop=True).to_csv(f"{name}.csv")
+    line = "discover --positive p.csv --unlabeled a.csv b.csv --json -o"
+    assert roles(run(line, "week1.csv"))["column1"] == "id"
+    pd.read_csv("week1.csv")[:30].assign(verdict="yes").to_csv("week1.csv", index=False)
+    assert run(line, "week2.csv", "--reviewed", "week1.csv").json["n_confirmed"] == 30
 
 
 def test_a_column_that_only_the_positives_have_is_left_out(run, table):
@@ -219,6 +250,26 @@ class TestOverlap:
         assert (outcome.json["n_merged"], roles(outcome)["column1"]) == (0, "id")
         assert "not merged" in outcome.err
 
+    def test_a_positive_that_is_listed_twice_counts_once(self, run, table):
+        pd.read_csv("p.csv")[:50].to_csv("again.csv", index=False)
+        outcome = run(f"{DISCOVER} --positive again.csv --json")
+        assert outcome.json["n_positive"] == table.label.sum()
+        assert "merged 50 positive rows" in outcome.err
+
+    def test_a_group_that_also_names_the_rows_merges_none(self, run, table):
+        frame = table[["size", "mass", "label"]].assign(customer=table.index // 4)
+        frame.to_csv("t.csv", index=False)
+        assert run("train t.csv -o m --json --id customer --group customer").json["n_merged"] == 0
+
+    def test_evaluate_merges_too(self, run, table):
+        table[table.label == 0].drop(columns=["label", "truth"]).to_csv("rest.csv", index=False)
+        for ignored, flag in (("", ""), ("--ignore id", "--drop-overlap")):
+            run(f"train --positive p.csv --unlabeled rest.csv -o m {ignored}")
+            line = f"evaluate m --json {flag} --positive p.csv --unlabeled"
+            whole, rest = run(line, "u.csv").json, run(line, "rest.csv").json
+            assert (whole["f1"], whole["n_merged"]) == (rest["f1"], table.label.sum())
+        assert "--drop-overlap" in run("evaluate m --positive p.csv --unlabeled u.csv").err
+
     def test_never_under_case_control(self, run, table):
         assert run(f"{DISCOVER} --json --scenario case-control").json["n_listed"] == len(table)
         assert list(pd.read_csv("ranked.csv"))[3] == "ratio"
@@ -245,6 +296,11 @@ class TestReview:
             self.before["n_hidden"] - after["n_confirmed"], abs=3
         )
         assert set(pd.read_csv("ranked.csv").id) == set(week1.id[30:])
+
+    def test_with_no_id_rows_that_have_moved_are_suspected(self, run, week1):
+        week1.drop(columns="id").to_csv("week1.csv", index=False)
+        pd.read_csv("u.csv")[::-1].to_csv("u.csv", index=False)
+        assert "on the wrong rows" in run(f"{DISCOVER} --reviewed week1.csv").err
 
     def test_the_id_wins_when_rows_have_moved(self, run, week1):
         week1.to_csv("week1.csv", index=False)

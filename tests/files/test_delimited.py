@@ -232,3 +232,15 @@ def test_real_files_are_read_as_they_are(data_dir, name, n_rows, n_columns, name
         n_columns,
         named,
     )
+
+
+@pytest.mark.parametrize("header", ["a,b,c,d,name\n", ""])
+@pytest.mark.parametrize("cell", ["sp|P1|X_HUMAN", "Mozilla (X11; Linux)"])
+def test_another_separator_inside_the_cells_splits_nothing(read, header, cell):
+    rows = read(header + "".join(f"{k}.5,2.5,3,4,{cell}\n" for k in range(20)))
+    assert [*rows.columns.values()][-1].tolist() == [cell] * 20
+
+
+def test_a_column_that_contradicts_the_decimal_mark_is_refused(read):
+    with pytest.raises(InputError, match=r"line 3: '1.2345' in column 'b' .* --decimal"):
+        read("a;b\n1;1.234\n3;1.2345\n", decimal=",").numbers("b")

@@ -77,6 +77,15 @@ def test_command_equals_one_process_when_a_worker_is_killed(
     assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
 
 
+def test_a_cluster_can_stand_for_its_client(pile, client):
+    assert fit(pile[0], scheduler=client.cluster).c_ == fit(pile[0]).c_
+
+
+def test_an_address_of_another_kind_is_refused(pile, client):
+    with pytest.raises(ConnectionError, match="dashboard"):
+        fit(pile[0], scheduler=client.scheduler.address.replace("tcp", "http"))
+
+
 def test_a_cluster_needs_parquet(pile, client):
     with pytest.raises(InputError, match="reads Parquet"):
         fit_files(pile[0] / "table.csv", scheduler=client)

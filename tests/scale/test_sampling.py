@@ -12,6 +12,7 @@ from pu_svm._pu.sample import check_sample
 from pu_svm._pu.thinning import draw
 from pu_svm._workflow.gathering import gather
 from pu_svm._workflow.inputs import Inputs
+from pu_svm.exceptions import SmallSampleWarning
 
 from samples import pu_blobs
 
@@ -83,6 +84,28 @@ def test_the_range_widens_and_survives_saving(tmp_path):
     assert "random 500" in " ".join(sampled.summary().split())
     sampled.save(tmp_path / "m")
     assert load(tmp_path / "m").summary() == sampled.summary()
+
+
+def test_a_sample_that_catches_few_hidden_positives_says_so_and_its_range_holds():
+    y = np.arange(30_000) < 400
+    rows, s = np.random.default_rng(0).normal(size=(30_000, 3)) + 3 * y[:, None], y.copy()
+    s[::2] = False
+    held = 0
+    for seed in range(20):
+        with pytest.warns(SmallSampleWarning, match="Raise max_unlabeled"):
+            model = PUSVC(max_unlabeled=400, random_state=seed).fit(rows, s)
+        held += model.n_hidden_interval_[0] <= 200 <= model.n_hidden_interval_[1]
+    assert held >= 18
+
+
+def test_support_indexes_the_callers_rows():
+    svm = PUSVC(kernel="rbf", max_unlabeled=500).fit(X[:3000], S[:3000]).estimator_
+    np.testing.assert_array_equal(X[svm.support_], svm.support_vectors_)
+
+
+def test_the_argument_of_fit_files_overrides_the_estimators(pile):
+    model = fit_files(pile[0] / "table.csv", estimator=PUSVC(max_unlabeled=200), max_unlabeled=900)
+    assert "random 900" in model.summary()
 
 
 def test_a_cap_above_the_pile_changes_nothing():
