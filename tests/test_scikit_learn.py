@@ -5,6 +5,7 @@ from dataclasses import is_dataclass
 
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression
@@ -36,6 +37,15 @@ each_estimator = pytest.mark.parametrize(
 
 
 def expected_failures(model):
+    failures = own_expected_failures(model)
+    if sklearn.__version__.startswith("1.6."):
+        for form in ("dense", "sparse"):
+            name = f"check_sample_weight_equivalence_on_{form}_data"
+            failures[name] = "in 1.6 the check gives its two fits different classes"
+    return failures
+
+
+def own_expected_failures(model):
     if not isinstance(model, WeightedSVC):
         return {"check_classifiers_classes": "string labels are refused without pos_label"}
     if model.probability:

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import StandardScaler
 
 from pu_svm import PUSVC, BiasedSVC, PUClassifier, WeightedSVC
 
@@ -91,6 +92,8 @@ def test_the_callers_matrix_is_left_alone():
 def test_column_names_are_kept_and_checked(model, form):
     X, y = blobs()
     table = FORMS[form](X)
+    if not hasattr(StandardScaler().fit(table), "feature_names_in_"):
+        pytest.skip("this scikit-learn is too old to see the names in this polars")
     assert model.fit(table, y).feature_names_in_.tolist() == NAMES
     with pytest.raises(ValueError, match="feature names"):
         model.predict(table[NAMES[::-1]])
