@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -142,11 +143,12 @@ def scoring(task: Task) -> Result:
 
 
 def thread_scaling(task: Task) -> Result:
-    p, result, margins = soft_labels(task), Result(), {}
-    for name, threads in [(US, 2), ("one thread", 1)] * 2:
-        model = WeightedSVC(kernel="rbf", cache_size=peers.CACHE_MB, n_threads=threads)
-        margins[name] = result.time(name, partial(model.fit_soft, task.X, p)).margin(probe(task))
-    result.compare_margins("margins", *margins.values())
+    """Medians of runs in turn: a shared machine's speed drifts by more than this job can bear."""
+    p = soft_labels(task)
+    models = [WeightedSVC(kernel="rbf", cache_size=peers.CACHE_MB, n_threads=n) for n in (2, 1)]
+    runs = [[timeit(partial(m.fit_soft, task.X, p), number=1) for m in models] for _ in range(21)]
+    result = Result(dict(zip((US, "one thread"), np.median(runs, axis=0), strict=True)))
+    result.compare_margins("margins", *(model.margin(probe(task)) for model in models))
     return result
 
 
