@@ -1,5 +1,6 @@
 """Choosing the command, and turning its failures into messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -7,6 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from types import ModuleType
 
 from pu_svm._cli.arguments import build_parser
 from pu_svm._cli.terminal import Terminal, printable
@@ -19,11 +21,24 @@ class UsageError(Exception):
     """Options that make no sense together."""
 
 
-def _run(argv: list[str]) -> None:
+def _load_command(name: str, own_process: bool) -> ModuleType:
+    if not own_process:
+        return import_module(f"pu_svm._cli.{name}")
+    # scikit-learn's import makes many objects that never die, and the collector would scan them
+    # again and again.
+    gc.disable()
+    try:
+        return import_module(f"pu_svm._cli.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _run(argv: list[str], own_process: bool) -> None:
     if argv[:1] in (["svm-train"], ["svm-predict"]):  # libSVM's flags follow other rules
         terminal = Terminal()
         with terminal.showing_warnings():
-            import_module(f"pu_svm._cli.{argv[0].replace('-', '_')}").run(argv[1:], terminal)
+            _load_command(argv[0].replace("-", "_"), own_process).run(argv[1:], terminal)
         return
     parser, commands = build_parser()
     if not argv or argv[0] not in commands:
@@ -36,7 +51,7 @@ def _run(argv: list[str]) -> None:
         raise UsageError("name a file with -o, as standard output is for the summary")
     terminal = Terminal(args.quiet, args.json, rows_on_stdout)
     with terminal.showing_warnings():
-        import_module(f"pu_svm._cli.{argv[0]}").run(args, terminal)
+        _load_command(argv[0], own_process).run(args, terminal)
 
 
 @contextmanager
@@ -69,7 +84,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with _cleaning_up_on_sigterm():
-            _run(list(sys.argv[1:] if argv is None else argv))
+            _run(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)
             sys.stdout.flush()
     except SystemExit as stop:
         return int(stop.code or 0)

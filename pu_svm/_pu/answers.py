@@ -174,9 +174,12 @@ class Answers(PUEstimator):
 
     def _decision(self, X: Data) -> Floats:
         self._require_prior("A probability or a predicted class")
-        return self._log_odds(self._margin(X)) + self._shift
+        return self._log_odds(self._margin(X))
 
     def _log_odds(self, margins: Floats) -> Floats:
+        return self._calibrated(margins) + self._shift
+
+    def _calibrated(self, margins: Floats) -> Floats:
         curve = self.label_calibrator_
         if self.calibrator_ is not None:
             return self.calibrator_.log_odds(margins)

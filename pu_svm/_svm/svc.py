@@ -205,10 +205,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        log_odds = self.decision_function(X)
-        if self.calibrator_ is None:
-            raise ValueError("This model was fitted with probability=False: fit it again")
-        return probabilities_from(log_odds)
+        return probabilities_from(self._log_odds(self.margin(X)))
 
     def to_libsvm(self, path: str | PathLike[str]) -> None:
         """Write libSVM's model file, in which column j is feature index j + 1.
@@ -298,6 +295,11 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
             self.coef_ = problem.linear_weights(solution)[None, :]
         elif problem.kernel.name != "precomputed":
             self.support_vectors_ = problem.X[self.support_]
+
+    def _log_odds(self, margins: Floats) -> Floats:
+        if self.calibrator_ is None:
+            raise ValueError("This model was fitted with probability=False: fit it again")
+        return self.calibrator_.log_odds(margins)
 
     def _margin(self, X: Rows, n_threads: int | None) -> Floats:
         simd, threads, coef = simd_level(), resolve_threads(n_threads), self.dual_coef_[0]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from pu_svm._base.decisions import probabilities_from
 from pu_svm._files.arrays import rows_from_memory
 from pu_svm._files.data_file import DataFile, open_files
 from pu_svm._files.limits import CHUNK_CELLS, CHUNK_ROWS
@@ -150,8 +151,7 @@ def _measure(estimator: Any, X: Any, margins: np.ndarray) -> tuple[np.ndarray, n
         return estimator.predict_ratio(X), None
     if not hasattr(estimator, "predict_proba"):
         return np.full(len(margins), np.nan), margins > 0
-    column = estimator.classes_.tolist().index(class_names(estimator)[1])
-    probabilities = estimator.predict_proba(X)[:, column]
+    probabilities = probabilities_from(estimator._log_odds(margins))[:, 1]
     return probabilities, probabilities > 0.5
 
 

@@ -24,6 +24,7 @@ from pu_svm._workflow.inputs import Inputs
 from pu_svm.exceptions import LabelsStandApartWarning
 
 MOST_ROWS_FOR_RBF = 30_000
+MOST_CODED_COLUMNS = 30  # more are pixels or counts, not categories
 
 
 @dataclass
@@ -39,7 +40,8 @@ class Training:
             rows.chunks, rows.columns, rows.sieve.labeler.named, inputs.prepare
         )
         are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
-        if not are_counts and (coded := [column.name for column in rows.columns if column.codes]):
+        coded = [column.name for column in rows.columns if column.codes]
+        if not are_counts and 0 < len(coded) <= MOST_CODED_COLUMNS:
             warn(
                 f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
                 " they are codes for categories, say so with --categorical"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import dump_svmlight_file
+from sklearn.datasets import dump_svmlight_file, load_digits
 
 from pu_svm import PUSVC, load
 
@@ -130,6 +130,15 @@ def test_a_label_column_left_in_the_files_is_no_feature(run, table, header):
     frame[table.label == 1].to_csv("p.csv", index=False, header=header)
     frame[table.label == 0].to_csv("u.csv", index=False, header=header)
     assert list(roles(run(f"{DISCOVER} --json")).values()) == ["feature", "feature", "label"]
+
+
+def test_pixels_are_taken_for_neither_labels_nor_codes(run):
+    X, digit = load_digits(return_X_y=True)
+    known = (digit == 3) & (np.arange(len(X)) % 2 == 0)
+    np.savetxt("p.csv", X[known], delimiter=",")
+    np.savetxt("u.csv", X[~known], delimiter=",")
+    outcome = run(f"{DISCOVER} --json")
+    assert (set(roles(outcome).values()), outcome.json["warnings"]) == ({"feature"}, [])
 
 
 def test_a_column_of_several_classes_is_pointed_out(run, table):
