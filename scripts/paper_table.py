@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from sklearn.metrics import confusion_matrix, f1_score, roc_auc_score, roc_curve
 from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
+from pu_svm.exceptions import BiasedLabelsWarning
 
 from tasks import Mask, add_data_option, load_swissprot
 
@@ -95,6 +97,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the ten folds")
     args = parser.parse_args()
 
+    warnings.simplefilter("ignore", BiasedLabelsWarning)  # rightly given: Q is harder than P
     X, sets = load_swissprot(args.data)
     approaches = [
         Approach("(i) ideal", WeightedSVC, (0.9600, 0.9472, 0.9912), sees_truth=True),
