@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.svm import SVC
 
 from pu_svm import _core
 from pu_svm._base.types import Floats, Rows
@@ -27,6 +26,8 @@ class LibsvmSolution:
 def solve_with_libsvm(
     X: Rows, kernel: Kernel, positive: Floats, negative: Floats, options: Any
 ) -> LibsvmSolution:
+    from sklearn.svm import SVC  # slow to import, and few fits need it
+
     # Copies of weight zero are left out: SVC would drop them and misnumber its support vectors.
     rows = np.r_[np.flatnonzero(positive), np.flatnonzero(negative)]
     bounds = np.r_[positive[positive > 0], negative[negative > 0]]
