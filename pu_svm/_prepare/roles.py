@@ -173,9 +173,13 @@ def _old_label_reason(chunks: Sequence[Rows], name: str, labeled: np.ndarray) ->
         return "labels inside the files are not used"
     keys = np.concatenate([rows.keys(name) for rows in chunks])
     of_positives, of_others = set(keys[labeled]), set(keys[~labeled])
-    constant = len(of_positives) == 1 and len(of_others) <= 30 and of_others != of_positives
-    # A feature that is nearly always zero can be so in every positive row by chance.
-    constant &= bool(np.mean([key in of_positives for key in keys[~labeled]]) < 0.9)
+    constant = (
+        len(of_positives) == 1
+        and len(of_others) <= 30
+        and of_others != of_positives
+        # A feature that is nearly always zero can be so in every positive row by chance.
+        and np.mean([key in of_positives for key in keys[~labeled]]) < 0.9
+    )
     if not constant or (labeled.sum() < 10 and of_positives & of_others):
         few_values = len(of_others) <= 30 and labeled.sum() >= 10 * len(of_positives)
         if few_values and np.mean([key not in of_positives for key in keys[~labeled]]) > 0.3:
