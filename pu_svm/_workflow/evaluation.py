@@ -40,7 +40,7 @@ class _Marker:
         scores, oddities = self.scorer(rows)
         model, rows = self.scorer.align(rows)
         columns = model.preparation.columns
-        id_column = name_with(columns, "id")
+        features, id_column = fingerprints(rows, columns), name_with(columns, "id")
         if self.column is None:
             marks = np.full(
                 len(rows), "1" if rows.file_index in self.positive_files else "0", object
@@ -52,8 +52,8 @@ class _Marker:
             "predicted": scores["predicted"] == class_names(self.scorer.estimator)[1],
             "mark": marks,
             "weight": read_weights(rows, self.weight) if self.weight else np.ones(len(rows)),
-            "features": fingerprints(rows, columns),
-            "identity": identities(rows, columns, id_column)
+            "features": features,
+            "identity": identities(rows, features, id_column)
             if id_column and rows.has(id_column)
             else mix(rows.places),
         }, oddities

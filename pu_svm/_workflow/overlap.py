@@ -74,15 +74,17 @@ def warn_of_copies(unlabeled: np.ndarray, positives: np.ndarray, share: float = 
         )
 
 
-def identities(rows: Rows, columns: Sequence[Column], id_column: str) -> np.ndarray:
-    """A hash of each row's id and features together. A row with no id is like no other."""
+def identities(rows: Rows, features: np.ndarray, id_column: str) -> np.ndarray:
+    """A hash of each row's id and fingerprint together. A row with no id is like no other."""
     ids = rows.ids(id_column)
-    return np.where(ids == "", mix(rows.places), mix(hash_texts(ids) ^ fingerprints(rows, columns)))
+    return np.where(ids == "", mix(rows.places), mix(hash_texts(ids) ^ features))
 
 
 def without_repeats(positives: list[Rows], columns: list[Column], id_column: str) -> list[Rows]:
     """A positive that is listed twice would count twice, and make c too high."""
-    hashes = np.concatenate([identities(rows, columns, id_column) for rows in positives])
+    hashes = np.concatenate(
+        [identities(rows, fingerprints(rows, columns), id_column) for rows in positives]
+    )
     first = np.zeros(len(hashes), bool)
     first[np.unique(hashes, return_index=True)[1]] = True
     if n_repeats := int((~first).sum()):
