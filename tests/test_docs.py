@@ -24,10 +24,13 @@ def program(page):
     return "\n".join(code if kind == "python" else shell.format(code) for kind, code in blocks)
 
 
+# A released page's examples run too, unless today's page has the very same.
+RELEASED_PAGES = sorted((ROOT / "tests" / "released").glob("*-manual/*.md"))
+EXAMPLES = {program(page): page for page in [*RELEASED_PAGES, *PAGES] if program(page)}
+
+
 @pytest.mark.skipif(os.name == "nt", reason="the examples use bash")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if program(page)], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", EXAMPLES.values(), ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run(page, tmp_path):
     tools, work = tmp_path / "bin", tmp_path / "work"
     tools.mkdir()

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pu_svm import load, score_chunks
@@ -28,5 +29,8 @@ def test_an_old_model_scores_as_it_did(path, tmp_path):
             assert scores[name] == pytest.approx(values, abs=1e-6)
         for name, value in expected["attributes"].items():
             assert getattr(model, name) == pytest.approx(value)
+        for name, values in expected.get("methods", {}).items():
+            rows = pd.read_csv(path.parent / expected["rows"])
+            assert getattr(model, name)(rows) == pytest.approx(values, abs=1e-6)
         if hasattr(model, "summary"):
             assert "labeled rows" in model.summary()
