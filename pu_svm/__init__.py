@@ -16,11 +16,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from pu_svm._models.file_model import FileModel
-    from pu_svm._models.storage import load
+    from pu_svm._features.file_model import FileModel
     from pu_svm._pu.biased import BiasedSVC
     from pu_svm._pu.classifier import PUClassifier
     from pu_svm._pu.svc import PUSVC
+    from pu_svm._storage.model_file import load
     from pu_svm._svm.svc import WeightedSVC
     from pu_svm._workflow.scoring import score_chunks
     from pu_svm._workflow.training import fit_files
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _HOMES = {
     "BiasedSVC": "pu_svm._pu.biased",
-    "FileModel": "pu_svm._models.file_model",
+    "FileModel": "pu_svm._features.file_model",
     "PUClassifier": "pu_svm._pu.classifier",
     "PUSVC": "pu_svm._pu.svc",
     "WeightedSVC": "pu_svm._svm.svc",
     "fit_files": "pu_svm._workflow.training",
-    "load": "pu_svm._models.storage",
+    "load": "pu_svm._storage.model_file",
     "score_chunks": "pu_svm._workflow.scoring",
 }
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from pu_svm._base.types import Floats, Integers, Rows
+from pu_svm._base.types import Floats, Integers, Matrix
 
 SIMD_LEVELS: tuple[str, ...]
 KERNELS: tuple[str, ...]
@@ -28,7 +28,7 @@ class Solution:
 
 class Trainer:
     def __init__(
-        self, X: Rows, kernel: _Kernel, method: str, cache_bytes: int, simd: str
+        self, X: Matrix, kernel: _Kernel, method: str, cache_bytes: int, simd: str
     ) -> None: ...
     def solve(
         self,
@@ -46,8 +46,8 @@ class Trainer:
 
 def available_simd_levels() -> tuple[str, ...]: ...
 def kernel_product(
-    support: Rows, coef: Floats, kernel: _Kernel, X: Rows, simd: str, tol: float, threads: int
+    support: Matrix, coef: Floats, kernel: _Kernel, X: Matrix, simd: str, tol: float, threads: int
 ) -> Floats: ...
-def nearest_rows(X: Rows, kernel: _Kernel, count: int, simd: str, threads: int) -> Integers: ...
-def linear_product(weights: Floats, X: Rows, simd: str, threads: int) -> Floats: ...
+def nearest_rows(X: Matrix, kernel: _Kernel, count: int, simd: str, threads: int) -> Integers: ...
+def linear_product(weights: Floats, X: Matrix, simd: str, threads: int) -> Floats: ...
 def parse_libsvm_text(text: bytes, max_index: int) -> dict[str, Any]: ...

@@ -26,8 +26,8 @@ import numpy as np
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.utils.validation import column_or_1d
 
+from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.inputs import check_length, check_weights
-from pu_svm._base.options import check_choice, check_number
 from pu_svm._base.types import Floats, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import check_labels

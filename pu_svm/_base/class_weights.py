@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pu_svm._base.options import check_choice, check_number
+from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Labels
 
 

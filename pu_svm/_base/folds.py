@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from pu_svm._base.checks import check_number
 from pu_svm._base.inputs import check_length
-from pu_svm._base.options import check_number
 from pu_svm._base.types import Floats, Integers, Mask
 
 MIN_PER_CLASS = 2
@@ -31,7 +31,9 @@ def encode_groups(groups: Any, n_rows: int) -> Integers | None:
         raise ValueError("groups has missing values, or values of several types") from None
 
 
-def deal(positive: Floats, negative: Floats, groups: Integers | None, seed: int) -> Integers:
+def stratified_order(
+    positive: Floats, negative: Floats, groups: Integers | None, seed: int
+) -> Integers:
     """Each row's turn, when rows or groups are dealt out in order of their share of positives.
 
     Unlike scikit-learn's stratified splitters, this takes soft labels, and rows of weight zero
@@ -75,7 +77,7 @@ def make_folds(
         wanted = 5 if cv is None else cv
         check_number("cv, unless it is a splitter,", wanted, at_least=2, integer=True)
         count = min(int(wanted), check_splittable(positive, negative, groups))
-        fold_of_row = deal(positive, negative, groups, seed) % count
+        fold_of_row = stratified_order(positive, negative, groups, seed) % count
         return [Fold(fold_of_row != k, fold_of_row == k) for k in range(count)]
     folds = folds_from_splitter(cv, positive, negative, groups)
     if not np.logical_or.reduce([fold.test for fold in folds]).all():

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from pu_svm._base.types import Data, Floats, Labels, Mask, Rows
+from pu_svm._base.types import Data, Floats, Labels, Mask, Matrix
 
 
-def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Rows:
+def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
     """X as the core takes it, copied only if need be. Records or checks the column names."""
     if sparse.issparse(X):
         X = _canonical_csr(X)
@@ -30,7 +30,7 @@ def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Rows:
     return X
 
 
-def _canonical_csr(X: Data) -> Rows:
+def _canonical_csr(X: Data) -> Matrix:
     # SciPy's own loops trust a matrix's indices, so these are checked before anything uses them.
     # The checks work on a new object over the same arrays: the caller's matrix is never changed.
     if X.ndim != 2:
@@ -54,7 +54,7 @@ def _canonical_csr(X: Data) -> Rows:
     return X
 
 
-def check_finite(X: Rows, names: Labels | None = None) -> None:
+def check_finite(X: Matrix, names: Labels | None = None) -> None:
     values = X.data if sparse.issparse(X) else X
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(values.sum()):

@@ -9,6 +9,6 @@ class Savable:
 
         The file is checksummed, holds no pickle, and replaces an old one only once it is whole.
         """
-        from pu_svm._models.storage import save  # the format depends on the models
+        from pu_svm._storage.model_file import save  # the format depends on the models
 
         save(self, path)

@@ -13,4 +13,4 @@ Labels: TypeAlias = NDArray[Any]
 # Whatever scikit-learn takes as X: arrays, lists, sparse matrices, data frames.
 Data: TypeAlias = Any
 # Checked data: a row-major array or a canonical CSR array, of finite float32 or float64.
-Rows: TypeAlias = Any
+Matrix: TypeAlias = Any

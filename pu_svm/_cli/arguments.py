@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pu_svm import __version__
-from pu_svm._files.options import FORMATS
+from pu_svm._io.read_options import FORMATS
 
 # The flag that sets each role.
 ROLE_FLAGS = {

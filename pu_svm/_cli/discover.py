@@ -6,9 +6,9 @@ from pu_svm._cli import fitting, phrases
 from pu_svm._cli.output import write_rows
 from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal, shorten
-from pu_svm._files.messages import count_of
-from pu_svm._prepare.names import resolve_all
-from pu_svm._prepare.roles import names_with
+from pu_svm._features.names import resolve_all
+from pu_svm._features.roles import names_with
+from pu_svm._io.messages import count_of
 from pu_svm._workflow.ranking import rank
 
 

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
+from pu_svm._cli.job_inputs import labeled_inputs, load_scorer
 from pu_svm._cli.main import UsageError
-from pu_svm._cli.options import labeled_inputs, load_scorer
 from pu_svm._cli.terminal import Terminal
-from pu_svm._files.messages import count_of
+from pu_svm._io.messages import count_of
 from pu_svm._workflow.evaluation import evaluate
 
 _MEANINGS = {

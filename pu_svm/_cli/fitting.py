@@ -5,12 +5,12 @@ from typing import Any
 
 from pu_svm._cli import phrases
 from pu_svm._cli.arguments import ROLE_FLAGS
+from pu_svm._cli.job_inputs import labeled_inputs
 from pu_svm._cli.main import UsageError
-from pu_svm._cli.options import labeled_inputs
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._extras import require
-from pu_svm._models.file_model import FileModel
+from pu_svm._features.file_model import FileModel
 from pu_svm._pu.svc import PUSVC
 from pu_svm._workflow.facts import model_facts, preparation_facts
 from pu_svm._workflow.training import Training

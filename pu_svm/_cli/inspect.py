@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from pu_svm._cli import phrases
 from pu_svm._cli.terminal import Terminal
-from pu_svm._models.storage import load
+from pu_svm._storage.model_file import load
 from pu_svm._workflow.facts import model_facts, strongest_features
 
 

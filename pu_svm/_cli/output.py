@@ -13,9 +13,9 @@ import numpy as np
 
 from pu_svm._cli.main import UsageError
 from pu_svm._cli.terminal import printable
-from pu_svm._files.atomic import write_text
-from pu_svm._files.limits import CHUNK_ROWS
-from pu_svm._files.spreadsheet import protect
+from pu_svm._io.atomic import write_text
+from pu_svm._io.limits import CHUNK_ROWS
+from pu_svm._io.spreadsheet import protect
 
 Columns = Mapping[str, np.ndarray]
 

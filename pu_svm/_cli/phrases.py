@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pu_svm._files.messages import count_of
+from pu_svm._io.messages import count_of
 
 Table = tuple[list[str], list[list[str]]]
 

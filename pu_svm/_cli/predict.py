@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 
-from pu_svm._cli.options import load_scorer, read_options
+from pu_svm._cli.job_inputs import load_scorer, read_options
 from pu_svm._cli.output import check_outputs, write_rows
 from pu_svm._cli.terminal import Terminal
-from pu_svm._files.messages import count_of
-from pu_svm._scale.pile import Pile
+from pu_svm._io.messages import count_of
+from pu_svm._workflow.pile import Pile
 from pu_svm._workflow.scoring import Columns, class_names, score_pile
 
 

@@ -9,8 +9,8 @@ from pu_svm import __version__, plots
 from pu_svm._cli import phrases
 from pu_svm._cli.terminal import printable
 from pu_svm._extras import require
-from pu_svm._files.atomic import write_text
-from pu_svm._models.file_model import FileModel
+from pu_svm._features.file_model import FileModel
+from pu_svm._io.atomic import write_text
 from pu_svm._workflow.facts import strongest_features
 from pu_svm._workflow.ranking import N_PREVIEWS, Ranking
 

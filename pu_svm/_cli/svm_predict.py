@@ -7,7 +7,7 @@ from pu_svm._cli.libsvm_flags import split_flags, switch
 from pu_svm._cli.main import UsageError
 from pu_svm._cli.output import check_outputs, open_output
 from pu_svm._cli.terminal import Terminal
-from pu_svm._models.libsvm_model import read_libsvm_model
+from pu_svm._svm.libsvm_model import read_libsvm_model
 from pu_svm._workflow.libsvm_tools import decisions
 
 USAGE = """usage: pu-svm svm-predict [options] TEST_FILE MODEL_FILE OUTPUT_FILE

@@ -7,7 +7,7 @@ from pu_svm._cli.libsvm_flags import convert, split_flags, switch
 from pu_svm._cli.main import UsageError
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
-from pu_svm._models.libsvm_model import KERNELS, write_libsvm_model
+from pu_svm._svm.libsvm_model import KERNELS, write_libsvm_model
 from pu_svm._workflow.libsvm_tools import TrainingSet
 
 USAGE = """usage: pu-svm svm-train [options] TRAINING_FILE [MODEL_FILE]

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pu_svm._cli import fitting
 from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal
-from pu_svm._prepare.roles import names_with
+from pu_svm._features.roles import names_with
 from pu_svm._workflow.ranking import N_PREVIEWS, rank
 
 

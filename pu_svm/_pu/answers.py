@@ -12,9 +12,9 @@ from pu_svm import exceptions
 from pu_svm._base.calibration import (
     Calibrator,
 )
+from pu_svm._base.checks import check_number
 from pu_svm._base.decisions import clipped_log_odds, probabilities_from
 from pu_svm._base.inputs import check_length
-from pu_svm._base.options import check_number
 from pu_svm._base.types import Data, Floats, Integers, Mask
 from pu_svm._pu import equations, hidden_range
 from pu_svm._pu.base import PUEstimator

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.utils import Tags
 from tqdm import tqdm
 
-from pu_svm._base.folds import Fold, deal, folds_from_splitter, make_folds
-from pu_svm._base.options import check_number
+from pu_svm._base.checks import check_number
+from pu_svm._base.folds import Fold, folds_from_splitter, make_folds, stratified_order
 from pu_svm._base.saving import Savable
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample
@@ -97,7 +97,7 @@ class BiasedSVC(Savable, PUEstimator):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _fit(self, X: Rows, sample: Sample) -> None:
+    def _fit(self, X: Matrix, sample: Sample) -> None:
         penalties, ratios = (
             _check_grid("C_unlabeled", self.C_unlabeled),
             _check_grid("ratios", self.ratios),
@@ -122,7 +122,7 @@ class BiasedSVC(Savable, PUEstimator):
         self.n_iter_ = self.estimator_.n_iter_
         problem.warn_if_unconverged()
 
-    def _margin(self, X: Rows) -> Floats:
+    def _margin(self, X: Matrix) -> Floats:
         return self.estimator_._margin(X, self.n_threads)
 
     _decision = _margin
@@ -141,7 +141,7 @@ def _validation_folds(cv: Any, sample: Sample, seed: int) -> list[Fold]:
     labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
     if cv is None:
         # Counted from the end, where the labeled rows are, so that even two of them are split.
-        turns = deal(labeled, unlabeled, sample.groups, seed)
+        turns = stratified_order(labeled, unlabeled, sample.groups, seed)
         test = np.isin((turns.max() - turns) % 9, (0, 4))
         return [Fold(~test, test)]
     if np.isscalar(cv):

@@ -13,9 +13,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
+from pu_svm._base.checks import resolve_seed
 from pu_svm._base.folds import Fold, pool_held_out
 from pu_svm._base.inputs import check_finite
-from pu_svm._base.options import resolve_seed
 from pu_svm._base.types import Data, Floats, Integers, Mask
 from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.learner import Pass

@@ -16,8 +16,8 @@ from pu_svm._base.calibration import (
     fit_platt,
     shift_to_total,
 )
+from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.folds import Fold, make_folds
-from pu_svm._base.options import check_choice, check_number, resolve_seed
 from pu_svm._base.types import Data, Floats, Integers
 from pu_svm._pu import label_frequency, soft_labels
 from pu_svm._pu.answers import Answers

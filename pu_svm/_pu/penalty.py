@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.kernel import Kernel
 from pu_svm._svm.problem import Solution
 
@@ -49,7 +49,7 @@ def _best(trials: list[Trial]) -> Trial:
     return next(trial for trial in trials if trial.score >= top - 1e-3)
 
 
-def units_of_C(X: Rows, kernel: Kernel, weights: Floats) -> list[float]:
+def units_of_C(X: Matrix, kernel: Kernel, weights: Floats) -> list[float]:
     """One over the variance of the rows in the kernel's space, so that units of X do not matter.
 
     If a few columns hold most of the variance, a second unit gives the others their chance.
@@ -66,7 +66,7 @@ def units_of_C(X: Rows, kernel: Kernel, weights: Floats) -> list[float]:
     return [float(1 / v) if 1e-100 < v < 1e100 else 1.0 for v in variances]
 
 
-def _column_moments(X: Rows, shares: Floats) -> tuple[Floats, Floats]:
+def _column_moments(X: Matrix, shares: Floats) -> tuple[Floats, Floats]:
     with np.errstate(over="ignore", invalid="ignore"):
         if sparse.issparse(X):
             means, squares = X.T @ shares, X.astype(np.float64, copy=False).power(2).T @ shares

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from pu_svm._base.options import check_choice, check_number
+from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Mask
 from pu_svm._pu.sample import Sample
 

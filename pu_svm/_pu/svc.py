@@ -4,9 +4,9 @@ from typing import Any, Self
 
 from sklearn.utils import Tags
 
-from pu_svm._base.options import check_number
+from pu_svm._base.checks import check_number
 from pu_svm._base.saving import Savable
-from pu_svm._base.types import Floats, Integers, Rows
+from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._pu.elkan_noto import ElkanNoto
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.svm_learner import SvmLearner, TunedSvmLearner
@@ -156,7 +156,7 @@ class PUSVC(Savable, ElkanNoto):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _learn(self, X: Rows, sample: Sample) -> None:
+    def _learn(self, X: Matrix, sample: Sample) -> None:
         if not (tuned := isinstance(self.C, str) and self.C == "auto"):
             check_number("C, unless it is 'auto',", self.C, above=0)
         problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights)
@@ -170,10 +170,10 @@ class PUSVC(Savable, ElkanNoto):
         self.n_iter_ = self.estimator_.n_iter_
         problem.warn_if_unconverged()
 
-    def _score_the_rest(self, X: Rows, sample: Sample, seen: Integers) -> None:
+    def _score_the_rest(self, X: Matrix, sample: Sample, seen: Integers) -> None:
         super()._score_the_rest(X, sample, seen)
         for svm in {self.estimator_, self.label_estimator_}:
             svm.support_ = seen[svm.support_].astype(svm.support_.dtype)
 
-    def _margin_of(self, model: WeightedSVC, X: Rows) -> Floats:
+    def _margin_of(self, model: WeightedSVC, X: Matrix) -> Floats:
         return model._margin(X, self.n_threads)

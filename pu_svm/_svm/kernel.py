@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm import _core
-from pu_svm._base.options import check_choice, check_number
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.checks import check_choice, check_number
+from pu_svm._base.types import Floats, Matrix
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Kernel:
     degree: int = 3
 
 
-def resolve_kernel(options: Any, X: Rows, weights: Floats) -> Kernel:
+def resolve_kernel(options: Any, X: Matrix, weights: Floats) -> Kernel:
     check_choice("kernel", options.kernel, _core.KERNELS)
     check_number("degree", options.degree, at_least=0, at_most=10_000, integer=True)
     check_number("coef0", options.coef0)
@@ -38,7 +38,7 @@ def resolve_kernel(options: Any, X: Rows, weights: Floats) -> Kernel:
     return Kernel(options.kernel, float(gamma), float(options.coef0), int(options.degree))
 
 
-def _variance(X: Rows, weights: Floats) -> float:
+def _variance(X: Matrix, weights: Floats) -> float:
     """Of all the entries of X, as if each row were repeated by its weight."""
     shares = weights / (weights.sum() * X.shape[1])
     step = 1 + 50_000 * X.shape[0] // (X.size + 1)  # pieces that stay in the processor's cache
@@ -51,7 +51,7 @@ def _variance(X: Rows, weights: Floats) -> float:
     return float(variance) if variance > 1e-28 * mean**2 else 0.0
 
 
-def _row_sums(X: Rows, rows: slice, about: float | None = None) -> Floats:
+def _row_sums(X: Matrix, rows: slice, about: float | None = None) -> Floats:
     """The sum of each row's entries, or of their squared distances from `about`."""
     if not sparse.issparse(X):
         if about is None:

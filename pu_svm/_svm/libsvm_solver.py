@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm import _core
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.kernel import Kernel
 from pu_svm._svm.machine import resolve_threads, simd_level
 
@@ -24,7 +24,7 @@ class LibsvmSolution:
 
 
 def solve_with_libsvm(
-    X: Rows, kernel: Kernel, positive: Floats, negative: Floats, options: Any
+    X: Matrix, kernel: Kernel, positive: Floats, negative: Floats, options: Any
 ) -> LibsvmSolution:
     from sklearn.svm import SVC  # slow to import, and few fits need it
 

@@ -7,7 +7,7 @@ from typing import Any
 import joblib
 
 from pu_svm import _core
-from pu_svm._base.options import check_choice, check_number
+from pu_svm._base.checks import check_choice, check_number
 
 # Reads the container's CPU quota from files, which is too slow to do for each fit.
 _cpu_quota = cache(joblib.cpu_count)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.kernel import Kernel
 
 # Weaker directions add nothing to the kernel, and their huge coefficients would magnify rounding.
@@ -21,7 +21,7 @@ _CELLS_AT_ONCE = 2_000_000
 class Landmarks:
     """`count` rows of X, drawn in proportion to `chance`."""
 
-    def __init__(self, X: Rows, kernel: Kernel, count: int, chance: Floats, seed: int) -> None:
+    def __init__(self, X: Matrix, kernel: Kernel, count: int, chance: Floats, seed: int) -> None:
         count = min(count, int(np.count_nonzero(chance)))
         rng = np.random.default_rng([seed, 2])
         self._rows = np.sort(rng.choice(len(chance), count, replace=False, p=chance / chance.sum()))
@@ -32,7 +32,7 @@ class Landmarks:
             raise ValueError("The kernel has no positive part to approximate: try kernel='rbf'")
         self._whitening = directions[:, strong] / np.sqrt(values[strong])
 
-    def features(self) -> Rows:
+    def features(self) -> Matrix:
         Z = np.empty((self._X.shape[0], self._whitening.shape[1]), np.float32)
         step = _CELLS_AT_ONCE // len(self._rows) + 1
         for start in range(0, len(Z), step):
@@ -43,7 +43,7 @@ class Landmarks:
         """For each row of X, from a linear model of the features. Only landmarks get any."""
         return np.bincount(self._rows, self._whitening @ weights, self._X.shape[0]).astype(float)
 
-    def _gram(self, X: Rows) -> Floats:
+    def _gram(self, X: Matrix) -> Floats:
         numbers = asdict(self._kernel)
         name = numbers.pop("name")
         with np.errstate(over="ignore", invalid="ignore"):

@@ -12,9 +12,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from pu_svm import _core
+from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.folds import Fold, pool_held_out
-from pu_svm._base.options import check_choice, check_number, resolve_seed
-from pu_svm._base.types import Floats, Rows
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._base.warn import warn_caller
 from pu_svm._svm.kernel import Kernel, resolve_kernel
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
@@ -35,7 +35,7 @@ class Problem:
     """
 
     def __init__(
-        self, options: Any, X: Rows, positive: Floats, negative: Floats, *, quiet: bool = False
+        self, options: Any, X: Matrix, positive: Floats, negative: Floats, *, quiet: bool = False
     ) -> None:
         _check_solver_options(options)
         self.options = options
@@ -183,7 +183,7 @@ def _check_solver_options(options: Any) -> None:
         check_choice("With nystroem, kernel", options.kernel, ("rbf", "poly", "sigmoid"))
 
 
-def _check_precomputed(X: Rows) -> Rows:
+def _check_precomputed(X: Matrix) -> Matrix:
     if sparse.issparse(X):
         raise ValueError("A precomputed kernel must be dense, not sparse")
     if X.shape[0] != X.shape[1]:

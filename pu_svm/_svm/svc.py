@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pu_svm import _core
 from pu_svm._base.calibration import Sigmoid, fit_platt, warn_if_nothing_learned
+from pu_svm._base.checks import check_flag, check_number
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.decisions import labels_from, probabilities_from
 from pu_svm._base.fitting import all_or_nothing
@@ -23,9 +24,8 @@ from pu_svm._base.inputs import (
     check_values,
     check_weights,
 )
-from pu_svm._base.options import check_flag, check_number
 from pu_svm._base.saving import Savable
-from pu_svm._base.types import Data, Floats, Labels, Rows
+from pu_svm._base.types import Data, Floats, Labels, Matrix
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.machine import resolve_threads, simd_level
 from pu_svm._svm.problem import Problem, Solution, core_errors
@@ -212,7 +212,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
 
         The classes must be integers. A linear model is written as one vector, `coef_`.
         """
-        from pu_svm._models.libsvm_convert import to_libsvm
+        from pu_svm._svm.libsvm_convert import to_libsvm
 
         to_libsvm(self, path)
 
@@ -223,7 +223,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         Feature index 1 is the first column, or index 0 with `zero_based`. As in libSVM, the model
         takes rows of any width.
         """
-        from pu_svm._models.libsvm_convert import from_libsvm
+        from pu_svm._svm.libsvm_convert import from_libsvm
 
         from_libsvm(model := cls(), path, zero_based)
         return model
@@ -231,7 +231,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _fit(self, X: Rows, classes: Labels, p: Floats, sample_weight: Any, groups: Any) -> None:
+    def _fit(self, X: Matrix, classes: Labels, p: Floats, sample_weight: Any, groups: Any) -> None:
         check_number("C", self.C, above=0)
         check_flag("probability", self.probability)
         weights = check_weights(sample_weight, X.shape[0])
@@ -290,7 +290,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         self.n_iter_ = np.array([solution.iterations])
         self.solver_ = solution.method
         self.fit_status_ = int(solution.status != "converged")
-        self._tolerance = float(self.tol)
+        self.tolerance_ = float(self.tol)
         if problem.kernel.name == "linear":
             self.coef_ = problem.linear_weights(solution)[None, :]
         elif problem.kernel.name != "precomputed":
@@ -301,7 +301,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
             raise ValueError("This model was fitted with probability=False: fit it again")
         return self.calibrator_.log_odds(margins)
 
-    def _margin(self, X: Rows, n_threads: int | None) -> Floats:
+    def _margin(self, X: Matrix, n_threads: int | None) -> Floats:
         simd, threads, coef = simd_level(), resolve_threads(n_threads), self.dual_coef_[0]
         if self.kernel_.name == "linear":
             product = _core.linear_product(self.coef_[0], X, simd, threads)
@@ -313,7 +313,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         else:
             with core_errors():
                 product = _core.kernel_product(
-                    self.support_vectors_, coef, self.kernel_, X, simd, self._tolerance, threads
+                    self.support_vectors_, coef, self.kernel_, X, simd, self.tolerance_, threads
                 )
         for row in np.flatnonzero(~np.isfinite(product))[:1]:
             raise ValueError(f"The margin of row {row} overflows: scale the features")

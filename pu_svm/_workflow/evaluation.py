@@ -9,18 +9,18 @@ import numpy as np
 from sklearn import metrics as true_metrics
 
 from pu_svm import metrics
-from pu_svm._files import cells
-from pu_svm._files.messages import quote
-from pu_svm._files.rows import Rows
-from pu_svm._prepare import labels
-from pu_svm._prepare.names import resolve
-from pu_svm._prepare.oddities import Oddities
-from pu_svm._prepare.roles import name_with
-from pu_svm._scale.hashing import mix
-from pu_svm._scale.pile import Pile
+from pu_svm._features import labels
+from pu_svm._features.names import resolve
+from pu_svm._features.out_of_range import OutOfRange
+from pu_svm._features.roles import name_with
+from pu_svm._io import cells
+from pu_svm._io.batch import Batch
+from pu_svm._io.messages import quote
 from pu_svm._workflow.gathering import read_weights
+from pu_svm._workflow.hashing import mix
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.overlap import fingerprints, identities, warn_of_copies
+from pu_svm._workflow.pile import Pile
 from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, tallied
 from pu_svm.exceptions import InputError
 
@@ -36,8 +36,8 @@ class _Marker:
     weight: str | None
     positive_files: frozenset[int]
 
-    def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
-        scores, oddities = self.scorer(rows)
+    def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
+        scores, out_of_range = self.scorer(rows)
         model, rows = self.scorer.align(rows)
         columns = model.preparation.columns
         features, id_column = fingerprints(rows, columns), name_with(columns, "id")
@@ -56,7 +56,7 @@ class _Marker:
             "identity": identities(rows, features, id_column)
             if id_column and rows.has(id_column)
             else mix(rows.places),
-        }, oddities
+        }, out_of_range
 
 
 def _choose_column(

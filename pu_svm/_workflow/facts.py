@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pu_svm._models.file_model import FileModel, measure_of, svm_of
-from pu_svm._prepare.preparation import Preparation
+from pu_svm._features.file_model import FileModel, measure_of, svm_of
+from pu_svm._features.preparation import Preparation
 from pu_svm._svm.widths import width_of
 
 _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")

@@ -8,29 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from pu_svm._files.messages import quote
-from pu_svm._files.rows import Rows
-from pu_svm._prepare.block import stack
-from pu_svm._prepare.names import resolve_all
-from pu_svm._prepare.roles import Column, assign_roles, is_group_name, name_with
-from pu_svm._scale.pile import Pile
-from pu_svm._scale.sampling import LowestTickets, draw_tickets, first_excluded, group_codes
+from pu_svm._features.block import stack
+from pu_svm._features.names import resolve_all
+from pu_svm._features.roles import Column, assign_roles, is_group_name, name_with
+from pu_svm._io.batch import Batch
+from pu_svm._io.messages import quote
 from pu_svm._workflow import labeling
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.overlap import Overlap, find_overlap, without_repeats
+from pu_svm._workflow.pile import Pile
+from pu_svm._workflow.sampling import LowestTickets, draw_tickets, first_excluded, group_codes
 from pu_svm._workflow.verdicts import Verdicts, read_verdicts
 from pu_svm.exceptions import InputError
 
 
 @dataclass(frozen=True)
-class Sieve:
+class RowFilter:
     """Sorts the unlabeled rows of any chunk. It is small enough to send to another process."""
 
     labeler: labeling.Labeler
     overlap: Overlap
     verdicts: Verdicts
 
-    def sort(self, rows: Rows) -> tuple[Rows, Rows, int]:
+    def sort(self, rows: Batch) -> tuple[Batch, Batch, int]:
         """The rows that are still open, those reviewed, and the number merged with positives."""
         rows = self.labeler.align(rows)
         rows = rows.take(~self.labeler.is_labeled(rows))
@@ -42,10 +42,10 @@ class Sieve:
 @dataclass
 class TrainingRows:
     pile: Pile
-    sieve: Sieve
+    row_filter: RowFilter
     columns: list[Column]
     group_column: str | None
-    chunks: list[Rows]
+    chunks: list[Batch]
     files: list[dict[str, object]]  # the name, layout and size of each
     n_open: int  # unlabeled and unreviewed rows in the whole pile
     n_merged: int
@@ -55,17 +55,17 @@ class TrainingRows:
     def _order(self) -> np.ndarray:
         return np.argsort(np.concatenate([rows.places for rows in self.chunks]))
 
-    def collect(self, function: Callable[[Rows], Any]) -> Any:
+    def collect(self, function: Callable[[Batch], Any]) -> Any:
         """`function` of each chunk, as one vector or matrix in the order of the files."""
         return stack([function(rows) for rows in self.chunks])[self._order]
 
     @cached_property
     def labeled(self) -> np.ndarray:
-        return self.collect(self.sieve.labeler.is_labeled)
+        return self.collect(self.row_filter.labeler.is_labeled)
 
     @cached_property
     def reviewed(self) -> np.ndarray:
-        return np.where(self.labeled, 0, self.collect(self.sieve.verdicts.of))
+        return np.where(self.labeled, 0, self.collect(self.row_filter.verdicts.of))
 
     @property
     def is_open(self) -> np.ndarray:
@@ -82,7 +82,7 @@ class TrainingRows:
         return None if name is None else self.collect(partial(read_weights, name=name))
 
 
-def read_weights(rows: Rows, name: str) -> np.ndarray:
+def read_weights(rows: Batch, name: str) -> np.ndarray:
     weights = rows.numbers(name)
     if (bad := np.flatnonzero(~(weights >= 0))).size:
         raise rows.error(bad[0], f"the weight in column {quote(name)} is missing or negative")
@@ -93,15 +93,15 @@ def read_weights(rows: Rows, name: str) -> np.ndarray:
 class _Split:
     """A chunk's positives, and those of its unlabeled rows that could be in the sample."""
 
-    positives: Rows
-    unlabeled: Rows
+    positives: Batch
+    unlabeled: Batch
     n_unlabeled: int
     tickets: np.ndarray
     bar: np.uint64 | None = None
 
 
 def _split(
-    labeler: labeling.Labeler, group: str | None, size: int | None, seed: int, rows: Rows
+    labeler: labeling.Labeler, group: str | None, size: int | None, seed: int, rows: Batch
 ) -> _Split:
     rows = labeler.align(rows)
     labeled = labeler.is_labeled(rows)
@@ -118,7 +118,7 @@ def _split(
 
 def _read_sample(
     inputs: Inputs, pile: Pile, labeler: labeling.Labeler, group: str | None
-) -> tuple[list[Rows], list[Rows], int, list[dict[str, object]]]:
+) -> tuple[list[Batch], list[Batch], int, list[dict[str, object]]]:
     """The positives, the unlabeled rows or a sample of them, their number, and the files."""
     positives, unlabeled = [], []
     lowest = LowestTickets(inputs.max_unlabeled or 0)
@@ -155,8 +155,8 @@ def _read_sample(
     return positives, unlabeled, n_unlabeled.total(), files
 
 
-def _count_open(sieve: Sieve, rows: Rows) -> tuple[int, Rows, int]:
-    still_open, reviewed, n_merged = sieve.sort(rows)
+def _count_open(row_filter: RowFilter, rows: Batch) -> tuple[int, Batch, int]:
+    still_open, reviewed, n_merged = row_filter.sort(rows)
     return len(still_open), reviewed, n_merged
 
 
@@ -185,14 +185,14 @@ def gather(inputs: Inputs) -> TrainingRows:
     verdicts = read_verdicts(
         inputs.reviewed, inputs.verdict_column, id_column, candidates, unlabeled
     )
-    sieve = Sieve(labeler, overlap, verdicts)
+    row_filter = RowFilter(labeler, overlap, verdicts)
 
-    sorted_rows = [sieve.sort(rows) for rows in unlabeled]
+    sorted_rows = [row_filter.sort(rows) for rows in unlabeled]
     still_open = [part[0] for part in sorted_rows]
     tallies = [(len(part[0]), *part[1:]) for part in sorted_rows]
     if sizes[1] < n_unlabeled and (overlap.can_merge or verdicts.by_key):
         # Every reviewed row joins the fit, whether the sample drew it or not.
-        tallies = list(pile.map(partial(_count_open, sieve), "matching"))
+        tallies = list(pile.map(partial(_count_open, row_filter), "matching"))
     reviewed = [part[1] for part in tallies if len(part[1])]
     n_merged = sum(part[2] for part in tallies)
     verdicts.warn_of_unmatched(reviewed, positives)
@@ -202,4 +202,6 @@ def gather(inputs: Inputs) -> TrainingRows:
 
     chunks = [rows for rows in positives + still_open + reviewed if len(rows)]
     n_open = n_unlabeled - n_merged - sum(map(len, reviewed))
-    return TrainingRows(pile, sieve, columns, group, chunks, listing, n_open, n_merged, n_copies)
+    return TrainingRows(
+        pile, row_filter, columns, group, chunks, listing, n_open, n_merged, n_copies
+    )

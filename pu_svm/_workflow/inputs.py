@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pu_svm._base.options import check_number
-from pu_svm._files.atomic import StrPath
-from pu_svm._files.options import ReadOptions
+from pu_svm._base.checks import check_number
+from pu_svm._io.atomic import StrPath
+from pu_svm._io.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

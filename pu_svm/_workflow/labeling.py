@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from pu_svm._files import cells, documents
-from pu_svm._files.data_file import DataFile, open_files
-from pu_svm._files.messages import quote
-from pu_svm._files.rows import NameIndex, Rows
-from pu_svm._prepare import labels
-from pu_svm._prepare.names import align, column_names, resolve_all
-from pu_svm._scale.pile import Pile
+from pu_svm._features import labels
+from pu_svm._features.names import align, column_names, resolve_all
+from pu_svm._io import cells, documents
+from pu_svm._io.batch import Batch, NameIndex
+from pu_svm._io.data_file import DataFile, open_files
+from pu_svm._io.messages import quote
 from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.pile import Pile
 from pu_svm.exceptions import InputError
 
 
@@ -26,18 +26,18 @@ class Labeler:
     column: str | None = None  # the labels, unless whole files are positive or unlabeled
     positive_values: Sequence[str] = ()
 
-    def align(self, rows: Rows) -> Rows:
+    def align(self, rows: Batch) -> Batch:
         return align(rows, [self.names], self.named)
 
-    def is_labeled(self, rows: Rows) -> np.ndarray:
+    def is_labeled(self, rows: Batch) -> np.ndarray:
         if self.column is None:
             return np.full(len(rows), rows.file_index in self.positive_files)
         return labels.is_positive(rows, self.column, self.positive_values)
 
 
-def _first_chunks(files: Sequence[DataFile]) -> list[Rows]:
+def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
     """One chunk for each path that the user gave."""
-    heads: dict[int, Rows] = {}
+    heads: dict[int, Batch] = {}
     for file in files:
         if file.argument not in heads and (rows := next(file.chunks(), None)):
             heads[file.argument] = rows
@@ -46,7 +46,7 @@ def _first_chunks(files: Sequence[DataFile]) -> list[Rows]:
     return list(heads.values())
 
 
-def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Rows]]:
+def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
     """The files, and a first chunk of each."""
     files = open_files([*inputs.positive, *inputs.unlabeled, *inputs.tables], inputs.read)
     seen: set[str] = set()
@@ -66,13 +66,13 @@ def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Rows]]:
     return files, heads
 
 
-def _with_headers(heads: Sequence[Rows]) -> list[Rows]:
+def _with_headers(heads: Sequence[Batch]) -> list[Batch]:
     """The chunks whose names count. Lines of text take the name of a table's only column."""
     tables = [rows for rows in heads if rows.layout != documents.LAYOUT]
     return [rows for rows in tables or heads if rows.named]
 
 
-def all_names(heads: Sequence[Rows]) -> list[str]:
+def all_names(heads: Sequence[Batch]) -> list[str]:
     names: list[str] = []
     for rows in _with_headers(heads) or [next(rows for rows in heads if not rows.named)]:
         earlier = NameIndex(names)
@@ -95,12 +95,12 @@ def resolve_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> d
     return given
 
 
-def _count_candidates(labeler: Labeler, names: list[str], rows: Rows) -> labels.ValueCounts:
+def _count_candidates(labeler: Labeler, names: list[str], rows: Batch) -> labels.ValueCounts:
     return labels.count_values(labeler.align(rows), names)
 
 
 def make_labeler(
-    inputs: Inputs, pile: Pile, heads: Sequence[Rows], given: Mapping[str, str]
+    inputs: Inputs, pile: Pile, heads: Sequence[Batch], given: Mapping[str, str]
 ) -> Labeler:
     labeler = Labeler(all_names(heads), bool(_with_headers(heads)))
     if not inputs.tables:

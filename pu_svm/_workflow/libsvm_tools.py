@@ -9,22 +9,22 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from pu_svm._files.libsvm_data import read_libsvm
-from pu_svm._files.messages import quote_some, warn
-from pu_svm._files.rows import Rows
-from pu_svm._files.source import Source
-from pu_svm._files.weights import read_weight_file
-from pu_svm._models.libsvm_convert import from_libsvm_model, to_libsvm_model
-from pu_svm._models.libsvm_model import LibsvmModel
-from pu_svm._prepare.block import DENSE_SHARE
-from pu_svm._prepare.oddities import Oddities
-from pu_svm._prepare.sources import MatrixIndices
+from pu_svm._features.block import DENSE_SHARE
+from pu_svm._features.out_of_range import OutOfRange
+from pu_svm._features.sources import MatrixIndices
+from pu_svm._io.batch import Batch
+from pu_svm._io.libsvm_data import read_libsvm
+from pu_svm._io.messages import quote_some, warn
+from pu_svm._io.source import Source
+from pu_svm._io.weights import read_weight_file
+from pu_svm._svm.libsvm_convert import from_libsvm_model, to_libsvm_model
+from pu_svm._svm.libsvm_model import LibsvmModel
 from pu_svm._svm.svc import WeightedSVC
 from pu_svm._svm.widths import append_column, pad_columns
 from pu_svm.exceptions import InputError
 
 
-def _read(path: str) -> Iterator[Rows]:
+def _read(path: str) -> Iterator[Batch]:
     rows = None
     for rows in read_libsvm(Source(path)):
         yield rows
@@ -35,10 +35,10 @@ def _read(path: str) -> Iterator[Rows]:
 def _compact(matrix: Any) -> tuple[MatrixIndices, Any]:
     """The indices in use, and `matrix` with only those columns."""
     used = MatrixIndices(np.unique(matrix.indices) if matrix.nnz else np.ones(1, np.int32))
-    return used, used.read(Rows("", np.arange(matrix.shape[0]), matrix=matrix), Oddities())
+    return used, used.read(Batch("", np.arange(matrix.shape[0]), matrix=matrix), OutOfRange())
 
 
-def _kernel_rows(rows: Rows, width: int) -> np.ndarray:
+def _kernel_rows(rows: Batch, width: int) -> np.ndarray:
     """Indices 1 to `width` of the rows of a precomputed kernel."""
     matrix = rows.matrix
     owners = np.repeat(np.arange(len(rows)), np.diff(matrix.indptr))
@@ -48,7 +48,7 @@ def _kernel_rows(rows: Rows, width: int) -> np.ndarray:
     return matrix.data[wanted].reshape(len(rows), width)
 
 
-def _serial_numbers(rows: Rows) -> np.ndarray:
+def _serial_numbers(rows: Batch) -> np.ndarray:
     matrix = rows.matrix
     starts = matrix.indptr[:-1]
     numbered = np.diff(matrix.indptr) > 0
@@ -140,7 +140,7 @@ def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.nd
         if model.kernel.name == "precomputed":
             X = _kernel_rows(rows, int(svm.support_.max(initial=0)) + 1)
         else:
-            oddities = Oddities()
-            known, unseen = used.read(rows, oddities), oddities.unseen_length
+            out_of_range = OutOfRange()
+            known, unseen = used.read(rows, out_of_range), out_of_range.unseen_length
             X = append_column(known, np.zeros(len(rows)) if unseen is None else unseen)
         yield rows.columns["label"], sign * svm.margin(X)

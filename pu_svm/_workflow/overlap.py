@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pu_svm._files import cells
-from pu_svm._files.messages import count_of, quote, warn
-from pu_svm._files.rows import Rows
-from pu_svm._prepare.roles import Column, name_with
-from pu_svm._scale.hashing import hash_numbers, hash_texts, mix
+from pu_svm._features.roles import Column, name_with
+from pu_svm._io import cells
+from pu_svm._io.batch import Batch
+from pu_svm._io.messages import count_of, quote, warn
+from pu_svm._workflow.hashing import hash_numbers, hash_texts, mix
 
 _MANY = 0.2  # of the positives
 
 
-def fingerprints(rows: Rows, columns: Sequence[Column]) -> np.ndarray:
+def fingerprints(rows: Batch, columns: Sequence[Column]) -> np.ndarray:
     """A hash of each row's features."""
     if (matrix := rows.matrix) is not None:
         entries = np.where(matrix.data != 0, mix(hash_numbers(matrix.data), matrix.indices), 0)
@@ -46,7 +46,7 @@ class Overlap:
     def can_merge(self) -> bool:
         return self.by_features or self.id_column is not None
 
-    def is_merged(self, rows: Rows) -> np.ndarray:
+    def is_merged(self, rows: Batch) -> np.ndarray:
         merged = np.zeros(len(rows), bool)
         if self.id_column is not None:
             merged |= np.fromiter(map(self.ids.__contains__, rows.ids(self.id_column)), bool)
@@ -54,7 +54,7 @@ class Overlap:
             merged |= np.isin(fingerprints(rows, self.columns), self.of_positives)
         return merged
 
-    def count_copies(self, unlabeled: Sequence[Rows], share: float, may_drop: bool) -> int:
+    def count_copies(self, unlabeled: Sequence[Batch], share: float, may_drop: bool) -> int:
         """How many of the rows equal a positive. `share` of the pile is in `unlabeled`."""
         hashes = np.concatenate([fingerprints(rows, self.columns) for rows in unlabeled])
         n_copies = int(np.isin(hashes, self.of_positives).sum())
@@ -74,13 +74,13 @@ def warn_of_copies(unlabeled: np.ndarray, positives: np.ndarray, share: float = 
         )
 
 
-def identities(rows: Rows, features: np.ndarray, id_column: str) -> np.ndarray:
+def identities(rows: Batch, features: np.ndarray, id_column: str) -> np.ndarray:
     """A hash of each row's id and fingerprint together. A row with no id is like no other."""
     ids = rows.ids(id_column)
     return np.where(ids == "", mix(rows.places), mix(hash_texts(ids) ^ features))
 
 
-def without_repeats(positives: list[Rows], columns: list[Column], id_column: str) -> list[Rows]:
+def without_repeats(positives: list[Batch], columns: list[Column], id_column: str) -> list[Batch]:
     """A positive that is listed twice would count twice, and make c too high."""
     hashes = np.concatenate(
         [identities(rows, fingerprints(rows, columns), id_column) for rows in positives]
@@ -94,7 +94,7 @@ def without_repeats(positives: list[Rows], columns: list[Column], id_column: str
 
 
 def _ids_mean_the_same(
-    name: str, columns: list[Column], positives: Sequence[Rows], unlabeled: Sequence[Rows]
+    name: str, columns: list[Column], positives: Sequence[Batch], unlabeled: Sequence[Batch]
 ) -> bool:
     """False for row numbers that start again in each file: there the features differ."""
     known = {
@@ -119,8 +119,8 @@ def _ids_mean_the_same(
 
 def find_overlap(
     columns: list[Column],
-    positives: Sequence[Rows],
-    unlabeled: Sequence[Rows],
+    positives: Sequence[Batch],
+    unlabeled: Sequence[Batch],
     by_id: bool,
     by_features: bool,
 ) -> Overlap:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pu_svm._files.rows import Rows
-from pu_svm._models.file_model import FileModel, measure_of
-from pu_svm._prepare.oddities import Oddities, OddityTally
-from pu_svm._prepare.roles import names_with
+from pu_svm._features.file_model import FileModel, measure_of
+from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._features.roles import names_with
+from pu_svm._io.batch import Batch
 from pu_svm._pu.svc import PUSVC
-from pu_svm._workflow.gathering import Sieve, TrainingRows
+from pu_svm._workflow.gathering import RowFilter, TrainingRows
 from pu_svm._workflow.scoring import Columns, copy_columns
 
 N_PREVIEWS = 25
@@ -32,18 +32,18 @@ def _best_first(values: np.ndarray, margins: np.ndarray) -> np.ndarray:
 class _Ranker:
     """Rows that the fit saw keep their out-of-fold margins; the model scores the rest."""
 
-    sieve: Sieve
+    row_filter: RowFilter
     model: FileModel
     places: np.ndarray
     margins: np.ndarray
     kept: Sequence[str]
 
-    def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
-        rows = self.sieve.sort(rows)[0]
+    def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
+        rows = self.row_filter.sort(rows)[0]
         at = np.searchsorted(self.places, rows.places).clip(max=len(self.places) - 1)
-        margins, oddities = self.margins[at], Oddities()
+        margins, out_of_range = self.margins[at], OutOfRange()
         if (new := self.places[at] != rows.places).any():
-            estimator, X, oddities = self.model._ready(rows.take(new))
+            estimator, X, out_of_range = self.model._ready(rows.take(new))
             margins[new] = estimator._ranking_margin(estimator._rows_to_score(X))
         values = _rank_values(self.model.estimator, margins)
         previews = np.full(len(rows), "", object)
@@ -56,7 +56,7 @@ class _Ranker:
             self.model.measure: values,
             "score": margins,
         }
-        return columns | copy_columns(rows, self.kept) | {"": previews}, oddities
+        return columns | copy_columns(rows, self.kept) | {"": previews}, out_of_range
 
 
 def _rank_values(estimator: PUSVC, margins: np.ndarray) -> np.ndarray:
@@ -76,12 +76,12 @@ def _join(parts: list[Columns], measure: str, top: int | None) -> Columns:
 
 def rank(rows: TrainingRows, model: FileModel, kept: Sequence[str], top: int | None) -> Ranking:
     places = rows.collect(lambda chunk: chunk.places)
-    ranker = _Ranker(rows.sieve, model, places, model.estimator.held_out_margin_, kept)
+    ranker = _Ranker(rows.row_filter, model, places, model.estimator.held_out_margin_, kept)
     parts: list[Columns] = []
-    tally = OddityTally()
+    tally = OutOfRangeCounts()
     n_rows = 0
-    for part, oddities in rows.pile.map(ranker, "scoring"):
-        tally.add(oddities)
+    for part, out_of_range in rows.pile.map(ranker, "scoring"):
+        tally.add(out_of_range)
         n_rows += len(part["row"])
         parts.append(part)
         if top and sum(len(part["row"]) for part in parts) > 2 * top:

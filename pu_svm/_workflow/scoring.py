@@ -10,28 +10,28 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.decisions import probabilities_from
-from pu_svm._files.arrays import rows_from_memory
-from pu_svm._files.data_file import DataFile, open_files
-from pu_svm._files.limits import CHUNK_CELLS, CHUNK_ROWS
-from pu_svm._files.options import ReadOptions
-from pu_svm._files.rows import Rows, position_names
-from pu_svm._models.file_model import FileModel, measure_of, svm_of
-from pu_svm._models.storage import load
-from pu_svm._prepare.block import Block
-from pu_svm._prepare.names import resolve_all
-from pu_svm._prepare.oddities import Oddities, OddityTally
-from pu_svm._prepare.preparation import Preparation
-from pu_svm._prepare.roles import Column, names_with
-from pu_svm._prepare.sources import MatrixIndices, NumberColumns, Words
-from pu_svm._scale.pile import Pile
+from pu_svm._features.block import Block
+from pu_svm._features.file_model import FileModel, measure_of, svm_of
+from pu_svm._features.names import resolve_all
+from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._features.preparation import Preparation
+from pu_svm._features.roles import Column, names_with
+from pu_svm._features.sources import MatrixIndices, NumberColumns, Words
+from pu_svm._io.arrays import rows_from_memory
+from pu_svm._io.batch import Batch, position_names
+from pu_svm._io.data_file import DataFile, open_files
+from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS
+from pu_svm._io.read_options import ReadOptions
+from pu_svm._storage.model_file import load
 from pu_svm._svm.widths import widened, width_of
+from pu_svm._workflow.pile import Pile
 from pu_svm._workflow.verdicts import output_name
 from pu_svm.exceptions import InputError
 
 Columns = dict[str, np.ndarray]
 
 
-def copy_columns(rows: Rows, names: Sequence[str]) -> Columns:
+def copy_columns(rows: Batch, names: Sequence[str]) -> Columns:
     """The user's own columns, for the output; blank where a file lacks one."""
     blank = np.full(len(rows), "", object)
     return {output_name(name): rows.texts(name) if rows.has(name) else blank for name in names}
@@ -96,7 +96,7 @@ class Scorer:
             ]
         return files
 
-    def align(self, rows: Rows) -> tuple[FileModel, Rows]:
+    def align(self, rows: Batch) -> tuple[FileModel, Batch]:
         if isinstance(self.model, FileModel):
             return self.model, self.model.preparation.align(rows)
         takes_matrix = rows.matrix is not None
@@ -111,16 +111,16 @@ class Scorer:
             self._plain[key] = _with_plain_input(self.model, takes_matrix, zero_based)
         return self._plain[key], self._plain[key].preparation.align(rows)
 
-    def keeping(self, keep: Sequence[str], rows: Rows) -> "Scorer":
+    def keeping(self, keep: Sequence[str], rows: Batch) -> "Scorer":
         """A scorer that also gives the id and `keep`, as the columns of `rows` name them."""
         model, rows = self.align(rows)
         ids = [name for name in names_with(model.preparation.columns, "id") if rows.has(name)]
         kept = [*ids, *resolve_all(keep, list(rows.columns))]
         return replace(self, kept=list({name.casefold(): name for name in kept}.values()))
 
-    def __call__(self, rows: Rows) -> tuple[Columns, Oddities]:
+    def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
         model, rows = self.align(rows)
-        estimator, X, oddities = model._ready(rows)
+        estimator, X, out_of_range = model._ready(rows)
         margins = estimator.margin(X)
         values, positive = _measure(estimator, X, margins)
         if self.cut is not None:
@@ -136,7 +136,7 @@ class Scorer:
             if positive is None
             else class_names(estimator)[positive.astype(int)],
         }
-        return columns | copy_columns(rows, self.kept), oddities
+        return columns | copy_columns(rows, self.kept), out_of_range
 
 
 def class_names(estimator: Any) -> np.ndarray:
@@ -162,15 +162,15 @@ def with_threads(model: Any, n_threads: int | None) -> Any:
     return copy.copy(model).set_params(n_threads=n_threads)
 
 
-def tallied(results: Iterable[tuple[Columns, Oddities]]) -> Iterator[Columns]:
-    tally = OddityTally()
-    for columns, oddities in results:
-        tally.add(oddities)
+def tallied(results: Iterable[tuple[Columns, OutOfRange]]) -> Iterator[Columns]:
+    tally = OutOfRangeCounts()
+    for columns, out_of_range in results:
+        tally.add(out_of_range)
         yield columns
     tally.warn()
 
 
-def first_chunk(pile: Pile) -> Rows:
+def first_chunk(pile: Pile) -> Batch:
     first = next((rows for file in pile.files for rows in file.chunks()), None)
     if first is None:
         raise pile.files[0].source.error("the file has no data rows")

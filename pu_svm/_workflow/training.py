@@ -10,12 +10,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from pu_svm._base.warn import warn_caller
-from pu_svm._files.messages import quote_some, warn
-from pu_svm._files.options import ReadOptions
-from pu_svm._models.file_model import FileModel
-from pu_svm._prepare.preparation import Preparation
-from pu_svm._prepare.roles import ROLES
-from pu_svm._prepare.scalings import TfIdf
+from pu_svm._features.file_model import FileModel
+from pu_svm._features.preparation import Preparation
+from pu_svm._features.roles import ROLES
+from pu_svm._features.scalings import TfIdf
+from pu_svm._io.messages import quote_some, warn
+from pu_svm._io.read_options import ReadOptions
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._pu.svc import PUSVC
 from pu_svm._pu.thinning import standing_for
@@ -37,7 +37,7 @@ class Training:
     def prepare(cls, inputs: Inputs) -> "Training":
         rows = gather(inputs)
         preparation = Preparation.learn(
-            rows.chunks, rows.columns, rows.sieve.labeler.named, inputs.prepare
+            rows.chunks, rows.columns, rows.row_filter.labeler.named, inputs.prepare
         )
         are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
         coded = [column.name for column in rows.columns if column.codes]
@@ -70,13 +70,13 @@ class Training:
         if LabelsStandApartWarning.__name__ in estimator._findings.texts:
             messages = estimator._findings.messages(self.preparation.feature_names())
             warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
-        if rows.sieve.verdicts.by_place and more_finds_than_expected(estimator.review_):
+        if rows.row_filter.verdicts.by_place and more_finds_than_expected(estimator.review_):
             warn(
                 "the verdicts were joined by file and row: if rows have been added, removed or"
                 " sorted since the list was made, they are on the wrong rows"
             )
         return FileModel(
-            estimator, self.preparation, threshold, [*rows.sieve.labeler.positive_values]
+            estimator, self.preparation, threshold, [*rows.row_filter.labeler.positive_values]
         )
 
 

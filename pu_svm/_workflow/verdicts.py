@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pu_svm._files import cells
-from pu_svm._files.atomic import StrPath
-from pu_svm._files.data_file import DataFile, open_files
-from pu_svm._files.messages import count_of, quote, warn
-from pu_svm._files.options import ReadOptions
-from pu_svm._files.rows import Rows
-from pu_svm._files.spreadsheet import unprotect
-from pu_svm._prepare import labels
+from pu_svm._features import labels
+from pu_svm._io import cells
+from pu_svm._io.atomic import StrPath
+from pu_svm._io.batch import Batch
+from pu_svm._io.data_file import DataFile, open_files
+from pu_svm._io.messages import count_of, quote, warn
+from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.spreadsheet import unprotect
 from pu_svm.exceptions import InputError
 
 RESERVED_NAMES = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
@@ -39,7 +39,7 @@ class Verdicts:
     def by_place(self) -> bool:
         return any(isinstance(key, tuple) for key in self.by_key)
 
-    def _keys(self, rows: Rows) -> list[object]:
+    def _keys(self, rows: Batch) -> list[object]:
         numbers = rows.row.tolist()
         ids = [""] * len(rows) if self.id_column is None else rows.ids(self.id_column)
         keys: list[object] = []
@@ -49,12 +49,12 @@ class Verdicts:
             keys.append(key if key in self.by_key else (rows.file_index, row))
         return keys
 
-    def of(self, rows: Rows) -> np.ndarray:
+    def of(self, rows: Batch) -> np.ndarray:
         if not self.by_key:
             return np.zeros(len(rows), np.int8)
         return np.array([self.by_key.get(key, 0) for key in self._keys(rows)], np.int8)
 
-    def warn_of_unmatched(self, unlabeled: Iterable[Rows], positives: Iterable[Rows]) -> None:
+    def warn_of_unmatched(self, unlabeled: Iterable[Batch], positives: Iterable[Batch]) -> None:
         if not self.by_key:
             return
         unmatched = self.by_key.keys() - {key for rows in unlabeled for key in self._keys(rows)}
@@ -70,7 +70,7 @@ class Verdicts:
         if unmatched - moved:
             warn(f"no unlabeled row matches {count_of(len(unmatched - moved), 'reviewed row')}")
 
-    def add(self, rows: Rows, column: str, files: Sequence[DataFile]) -> None:
+    def add(self, rows: Batch, column: str, files: Sequence[DataFile]) -> None:
         by_id = self.id_column is not None and rows.has(output_name(self.id_column))
         by_place = rows.has("file") and rows.has("row")
         if by_id and self.ids_repeat:
@@ -100,7 +100,7 @@ class Verdicts:
                 raise rows.error(index, "this row has the opposite verdict elsewhere")
 
 
-def _find_file(path: str, files: Sequence[DataFile], rows: Rows, index: int) -> int:
+def _find_file(path: str, files: Sequence[DataFile], rows: Batch, index: int) -> int:
     """The input that a list calls `path`, even if the list was made from another folder."""
     for form in (str, os.path.abspath, lambda name: name.replace("\\", "/").rpartition("/")[2]):
         matches = [file.index for file in files if form(file.source.name) == form(path)]
@@ -114,7 +114,7 @@ def read_verdicts(
     column: str,
     id_column: str | None,
     files: Sequence[DataFile],
-    unlabeled: Sequence[Rows],
+    unlabeled: Sequence[Batch],
 ) -> Verdicts:
     """`files` hold the unlabeled rows, of which `unlabeled` are all or a sample."""
     verdicts = Verdicts(id_column)

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from pu_svm import PUSVC, PUClassifier, fit_files, load
 from pu_svm._cli.main import main
-from pu_svm._files import delimited
+from pu_svm._io import delimited
 from pu_svm._pu.sample import check_sample
 from pu_svm._pu.thinning import draw
 from pu_svm._workflow.gathering import gather

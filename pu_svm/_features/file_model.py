@@ -1,0 +1,116 @@
+"""An estimator together with the preparation of its input."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pu_svm._base.saving import Savable
+from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._features.preparation import Preparation
+from pu_svm._io.arrays import rows_from_memory
+from pu_svm._io.batch import Batch
+from pu_svm._svm.widths import append_column, widened
+
+
+@dataclass(eq=False, repr=False)
+class FileModel(Savable):
+    """A model trained from files, by `fit_files` or `pu-svm train`. It prepares its own input.
+
+    Its methods take rows in the form of the training files: a data frame or a dict of columns, a
+    list of documents, or a matrix whose first column is libSVM's index 1. The estimator's fitted
+    attributes, such as `c_` and `n_hidden_`, can be read from it directly.
+
+    Attributes
+    ----------
+    estimator : PUSVC
+        It takes what `transform` gives.
+    preparation
+        The columns' roles and ranges, and their scaling.
+    threshold : float or None
+        `predict` gives 1 above this probability, or without a prior this ratio. None is 0.5.
+    positive_values : list of str
+        What marked the positives in the label column, if there was one.
+    """
+
+    estimator: Any
+    preparation: Preparation
+    threshold: float | None = None
+    positive_values: list[str] = field(default_factory=list)
+
+    def transform(self, X: Any) -> Any:
+        """The features that the estimator takes."""
+        return self.preparation.transform(self._to_rows(X))[0]
+
+    def get_feature_names_out(self) -> list[str]:
+        """The name of each column of `transform`."""
+        return self.preparation.feature_names()
+
+    def margin(self, X: Any) -> np.ndarray:
+        """The raw SVM value of each row."""
+        return self._call("margin", X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """p(y | x): negative in the first column, positive in the second."""
+        return self._call("predict_proba", X)
+
+    def predict_hidden_proba(self, X: Any) -> np.ndarray:
+        """p(y=1 | x, s=0): the chance that a row is positive, given that it is unlabeled."""
+        return self._call("predict_hidden_proba", X)
+
+    def predict_ratio(self, X: Any) -> np.ndarray:
+        """p(x | y=1) / p(x), which needs no prior."""
+        return self._call("predict_ratio", X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """1 for the rows above `threshold`, and 0 for the rest."""
+        if self.threshold is None:
+            return self._call("predict", X)
+        values = self.predict_ratio(X) if self.measure == "ratio" else self.predict_proba(X)[:, 1]
+        return (values > self.threshold).astype(int)
+
+    def summary(self) -> str:
+        """What the fit found, in plain words."""
+        return self.estimator.summary(self.get_feature_names_out())
+
+    @property
+    def measure(self) -> str:
+        """What the scores are: "probability", or under case-control with no prior "ratio"."""
+        return measure_of(self.estimator)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not name.endswith("_"):
+            raise AttributeError(f"FileModel has no attribute {name!r}")
+        return getattr(self.estimator, name)
+
+    def __repr__(self) -> str:
+        return f"FileModel({self.estimator!r}, {self.preparation.width} features)"
+
+    def _to_rows(self, X: Any) -> Batch:
+        return self.preparation.align(rows_from_memory(X, self.preparation.takes_matrix))
+
+    def _call(self, method: str, X: Any) -> np.ndarray:
+        estimator, features, out_of_range = self._ready(self._to_rows(X))
+        OutOfRangeCounts(out_of_range).warn()
+        return getattr(estimator, method)(features)
+
+    @cached_property
+    def _wider(self) -> Any:
+        return widened(self.estimator, self.preparation.width + 1)
+
+    def _ready(self, rows: Batch) -> tuple[Any, Any, OutOfRange]:
+        """An estimator and the features to give it, for rows that are aligned."""
+        features, out_of_range = self.preparation.transform(rows)
+        if out_of_range.unseen_length is None or svm_of(self.estimator).kernel_.name != "rbf":
+            return self.estimator, features, out_of_range
+        return self._wider, append_column(features, out_of_range.unseen_length), out_of_range
+
+
+def svm_of(estimator: Any) -> Any:
+    return getattr(estimator, "estimator_", estimator)
+
+
+def measure_of(estimator: Any) -> str:
+    is_case_control = getattr(estimator, "scenario", None) == "case_control"
+    return "ratio" if is_case_control and not hasattr(estimator, "prior_") else "probability"

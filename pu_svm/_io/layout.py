@@ -1,0 +1,138 @@
+"""Working out, from its first lines, how a delimited file is laid out."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import pairwise
+from statistics import median
+
+from pu_svm._io import cells
+from pu_svm._io.limits import MAX_COLUMNS
+from pu_svm._io.records import Line, Record, Records
+from pu_svm._io.source import Source
+from pu_svm.exceptions import InputError
+
+# In order of preference: commas also turn up in text and in numbers.
+DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
+NO_DELIMITER = "\x1f"
+
+_USUAL_NAMES = frozenset(
+    {"id", "label", "class", "target", "name", "title", "text", "abstract", "message", "category"}
+)
+_MOST_COLUMNS_JUDGED = 300
+
+
+def usual_width(records: list[Record]) -> tuple[int, float]:
+    """The most common number of cells, and the share of records that have it."""
+    widths = Counter(len(row) for _, row in records)
+    # In a tie, the first row that is no title decides.
+    width = max(widths, key=lambda width: (widths[width], width > 1), default=1)
+    return width, widths[width] / max(len(records), 1)
+
+
+def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) -> str | None:
+    """The delimiter that splits `head` most evenly, if any splits `least_share` of it alike."""
+    shares, widths, misfits = {}, {}, {}
+    for delimiter in DELIMITERS:
+        records: list[Record] = []
+        with suppress(InputError):  # `head` may end inside a quoted cell
+            records.extend(Records(source, head, delimiter, quiet=True))
+        width, share = usual_width(records)
+        if width > 1 and share >= least_share:
+            shares[delimiter] = share * min(1, 4 * len(records) / len(head))
+            widths[delimiter] = width
+            misfits[delimiter] = {line for line, row in records if len(row) != width}
+
+    def is_inside_cells(one: str, other: str) -> bool:
+        """As the bars of sp|P1|X are: the other splits the header too, or finds more columns."""
+        # Decimal commas give at most one more.
+        far_more = (one, other) in ((";", ","), ("|", ",")) and widths[other] > widths[one] + 1
+        return misfits[other] < misfits[one] or (far_more and misfits[other] == misfits[one])
+
+    if shares:
+        even = [d for d, share in shares.items() if share >= 0.8 * max(shares.values())]
+        return next(d for d in even if not any(is_inside_cells(d, other) for other in even))
+    for delimiter in DELIMITERS:
+        if not least_share and any(text.count(delimiter) >= MAX_COLUMNS for _, text in head):
+            return delimiter  # for the reader to refuse
+    words = [text.split() for _, text in head[1:] if text.strip()]
+    if words and all(len(row) > 1 and cells.is_number(row[len(row) // 2]) for row in words):
+        flat = [word for row in words for word in row[:_MOST_COLUMNS_JUDGED]]
+        if sum(map(cells.is_number, flat)) >= 2 / 3 * len(flat):
+            return " "
+    return None
+
+
+def _is_value(cell: str) -> bool:
+    return cells.is_number(cell) or cells.is_date(cell)
+
+
+def _counts_upward(row: list[str]) -> bool:
+    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
+    return (
+        len(numbers) >= 2
+        and len(numbers) == sum(map(cells.is_number, row))
+        and len({b - a for a, b in pairwise(numbers)}) == 1
+        and numbers[1] > numbers[0]
+        and (len(numbers) >= 4 or numbers[0] == 0 or numbers[0] > 1800)
+    )
+
+
+def _header_vote(cell: str, below: list[str]) -> float:
+    """Above zero if `cell` looks like the name of the values `below`, under zero if like one."""
+    below = [other for other in below if not cells.is_missing(other)]
+    if cells.is_missing(cell) or not below:
+        return 0
+    if 2 * sum(map(_is_value, below)) > len(below):
+        return -1 if _is_value(cell) else 2
+    if cells.fold(cell) in map(cells.fold, below) or len(cell.split()) > 6:
+        return -1
+    if cells.fold(cell) in _USUAL_NAMES:
+        return 2
+    if all(re.search(r"\d", other) for other in below):
+        return -1 if re.search(r"\d", cell) else 1
+    if 4 * len(set(below)) <= len(below) or median(len(other.split()) for other in below) > 6:
+        return 0.5 if len(cell.split()) <= 3 else 0
+    return 0
+
+
+def is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
+    known = {cells.fold(name) for name in known_names if not cells.is_number(name)}
+    if known.intersection(map(cells.fold, row)):
+        return True
+    row = row[:_MOST_COLUMNS_JUDGED]
+    body = [other[: len(row)] for other in body[:50] if len(other) >= len(row)]
+    if not body:
+        return not any(map(_is_value, row)) and all(len(cell.split()) <= 3 for cell in row)
+    if _counts_upward(row) and not any(map(_counts_upward, body)):
+        # Short runs such as 0,1 are also data, unless the rows below are of another kind.
+        alike = all(
+            cell.isdecimal() and len(cell) < 3 for other in [row, *body] for cell in other[1:]
+        )
+        if len(row) > 4 or not alike:
+            return True
+    return sum(map(_header_vote, row, map(list, zip(*body, strict=True)))) > 0
+
+
+def count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str, ...]) -> int:
+    """How many rows stand above the table."""
+
+    def n_filled(row: list[str]) -> int:
+        return sum(map(bool, row))
+
+    def could_be_title(row: list[str]) -> bool:
+        return not _is_value(row[0]) and (len(row) != width or n_filled(row) < fullest)
+
+    fullest = max(map(n_filled, rows))
+    n_titles = 0
+    while n_titles < len(rows) - 1 and could_be_title(rows[n_titles]):
+        n_titles += 1
+    # The header is the lowest candidate that holds only names; it may have empty cells itself.
+    for start in range(n_titles, -1, -1):
+        row = rows[start]
+        names_only = not any(map(_is_value, row)) or _counts_upward(row)
+        wide_enough = len(row) >= width - 1 and 2 * n_filled(row) > min(fullest, width)
+        if names_only and wide_enough and is_header(row, rows[start + 1 :], known_names):
+            return start
+    lone = (len(row) == 1 < width and not _is_value(row[0]) for row in rows)
+    return next((index for index, is_title in enumerate(lone) if not is_title), 0)

@@ -1,1 +1,0 @@
-"""Saved models, in our own format and in libSVM's."""

@@ -1,1 +1,0 @@
-"""Piles larger than memory: chunks, samples and clusters."""

@@ -1,0 +1,139 @@
+"""Checks that the parts of a loaded model agree, before any of them reaches the core."""
+
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm import _core
+from pu_svm._base.calibration import Isotonic, Sigmoid
+from pu_svm._features.file_model import FileModel
+from pu_svm._pu.base import PUEstimator
+from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.sample import Sample
+from pu_svm._pu.scenario import SCENARIOS, Scenario
+from pu_svm._pu.svc import PUSVC
+from pu_svm._storage.schema import GIVEN_A_PRIOR
+from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.machine import resolve_threads
+from pu_svm._svm.svc import WeightedSVC
+
+
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def _check_floats(name: str, array: Any, shape: tuple[int, ...], single: bool = False) -> None:
+    _require(array is not None and array.shape == shape, f"{name} should have shape {shape}")
+    values = array.data if sparse.issparse(array) else array
+    is_float = values.dtype == np.float64 or (single and values.dtype == np.float32)
+    _require(is_float and np.isfinite(values).all(), f"{name} should hold finite floats")
+
+
+def _check_estimator(model: Any) -> None:
+    resolve_threads(model.n_threads)
+    labels = model.classes_.tolist()
+    _require(model.classes_.shape == (2,) and labels[0] != labels[1], "there should be two classes")
+    _require(0 < getattr(model, "n_features_in_", 1) < 2**31, "the number of features is wrong")
+    if (names := getattr(model, "feature_names_in_", None)) is not None:
+        _require(names.shape == (model.n_features_in_,), "each feature should have one name")
+        _require(all(isinstance(name, str) for name in names), "a feature's name is no string")
+
+
+def _check_svm(svm: WeightedSVC) -> None:
+    _require(svm.support_.ndim == 1 and svm.support_.dtype == np.int32, "support_ is no vector")
+    n_vectors, kernel = len(svm.support_), svm.kernel_.name
+    _check_floats("dual_coef_", svm.dual_coef_, (1, n_vectors))
+    _check_floats("intercept_", svm.intercept_, (1,))
+    _require(0 < svm.tolerance_ < np.inf, "the tolerance is not positive")
+    width = getattr(svm, "n_features_in_", None)
+    name = "coef_" if kernel == "linear" else "support_vectors_"
+    if kernel == "precomputed":
+        inside = (svm.support_ >= 0) & (svm.support_ < (width or 2**31 - 1))
+        _require(inside.all(), "support_ points outside the training rows")
+        return
+    vectors = getattr(svm, name, None)
+    _require(vectors is not None and vectors.ndim == 2, f"{name} should be a matrix")
+    shape = (1 if kernel == "linear" else n_vectors, width or vectors.shape[1])  # type: ignore[union-attr]
+    _require(0 < shape[1] < 2**31, "the number of features is wrong")
+    _check_floats(name, vectors, shape, single=kernel != "linear")
+
+
+def _check_pu(model: Any) -> None:
+    _require(model.pos_label_ in model.classes_.tolist(), "pos_label_ is not one of the classes")
+    for svm in (model.estimator_, getattr(model, "label_estimator_", model.estimator_)):
+        same = getattr(svm, "n_features_in_", None) == model.n_features_in_
+        _require(same, "its SVMs differ in their number of features")
+    if isinstance(model, PUSVC):
+        _check_findings(model)
+
+
+def _check_findings(model: PUSVC) -> None:
+    shape = model._sample.weights.shape
+    _check_floats("held_out_margin_", model.held_out_margin_, shape)
+    _check_floats("the first pass's margins", model._label_margins, shape)
+    _check_floats("the row weights", model._row_weights, shape)
+    _require(
+        0 < model._confidence < 1 and 0 <= model._resolution < np.inf, "a setting is out of range"
+    )
+    columns = model.telltale_features_
+    inside = columns.dtype.kind == "i" and ((columns >= 0) & (columns < model.n_features_in_)).all()
+    _require(inside and columns.ndim == 1, "telltale_features_ points outside the features")
+    if "c_" not in vars(model):
+        _require(model._scenario.case_control, "c is missing")
+        return
+    _require(vars(model).keys() >= GIVEN_A_PRIOR.keys(), "an estimate is missing")
+    _require(0 < model.c_ <= 1, "c is not in (0, 1]")
+    _require(
+        np.isfinite([model.prior_, model.n_hidden_, model._shift]).all(),
+        "an estimate is not finite",
+    )
+    _check_floats("hidden_proba_", model.hidden_proba_, shape)
+
+
+def _check_sample(sample: Sample) -> None:
+    shape = (sample.weights.size,)
+    _check_floats("the row weights", sample.weights, shape)
+    for marks in (sample.labeled, sample.confirmed, sample.rejected):
+        _require(marks.shape == shape and marks.dtype == bool, "the rows' marks are uneven")
+    if sample.groups is not None:
+        _require(
+            sample.groups.shape == shape and sample.groups.dtype.kind == "i",
+            "the groups are uneven",
+        )
+    _require(1 <= sample.stands_for < np.inf, "the sampling rate is out of range")
+    has_both = sample.labeled_weights.any() and sample.unlabeled_weights.any()
+    _require(has_both and (sample.weights >= 0).all(), "the row weights are out of range")
+
+
+def check_part(part: Any) -> None:
+    """Raises ValueError. The parts of a preparation check themselves as they are made."""
+    if isinstance(part, WeightedSVC | PUEstimator):
+        _check_estimator(part)
+        (_check_svm if isinstance(part, WeightedSVC) else _check_pu)(part)
+    elif isinstance(part, Kernel):
+        _require(part.name in _core.KERNELS, "the kernel is unknown")
+        in_range = 0 <= part.gamma < np.inf and np.isfinite(part.coef0)
+        _require(in_range and 0 <= part.degree <= 10_000, "a number of the kernel is out of range")
+    elif isinstance(part, Sigmoid):
+        _require(np.isfinite(astuple(part)).all(), "a calibration is not finite")
+    elif isinstance(part, Ceiling):
+        _require(0 < part.c <= 1, "a ceiling is not in (0, 1]")
+    elif isinstance(part, Sample):
+        _check_sample(part)
+    elif isinstance(part, Scenario):
+        sizes = (part.n_labeled, part.n_unlabeled)
+        _require(
+            part.name in SCENARIOS and all(0 < n < np.inf for n in sizes), "the scenario is wrong"
+        )
+        given = [share for share in (part.c, part.prior) if share is not None]
+        _require(all(0 < share <= 1 for share in given), "a given c or prior is not in (0, 1]")
+    elif isinstance(part, Isotonic):
+        _require(len(part.margins) == len(part.probabilities) > 0, "a calibration is uneven")
+        in_range = np.isfinite(part.margins).all() and all(0 < p < 1 for p in part.probabilities)
+        _require(in_range, "a calibration is out of range")
+    elif isinstance(part, FileModel):
+        same = part.preparation.width == getattr(part.estimator, "n_features_in_", None)
+        _require(same, "the preparation and the SVM differ in their number of features")
