@@ -1,4 +1,4 @@
-"""libSVM's way with options: one letter, then a value; they end at the first file name."""
+"""Parses flags as libSVM does: each is a letter and a value, and they precede the file names."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""pu-svm svm-predict"""
+"""The svm-predict command, which writes and prints what libSVM's does."""
 
 import numpy as np
 from scipy.special import expit

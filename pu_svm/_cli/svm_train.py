@@ -1,4 +1,4 @@
-"""pu-svm svm-train"""
+"""The svm-train command: libSVM's flags, turned into the options of `WeightedSVC`."""
 
 import os
 from typing import Any
@@ -53,9 +53,8 @@ def run(argv: list[str], terminal: Terminal) -> None:
             name, rule = _NUMBERS[flag]
             options[name] = convert(flag, text, *rule)
         elif flag == "-t":
-            options["kernel"] = [*KERNELS][
-                convert(flag, text, int, "0 to 4", range(5).__contains__)
-            ]
+            number = convert(flag, text, int, "0 to 4", range(len(KERNELS)).__contains__)
+            options["kernel"] = list(KERNELS)[number]
         elif flag == "-s":
             if text != "0":
                 other = _OTHER_TYPES.get(text, "an unknown type")

@@ -1,4 +1,4 @@
-"""Between `WeightedSVC` and libSVM's model."""
+"""Converts between a fitted `WeightedSVC`, which is passed as `svm`, and libSVM's model."""
 
 from typing import Any
 
@@ -11,12 +11,11 @@ from pu_svm._io.arrays import index_matrix
 from pu_svm._io.atomic import StrPath
 from pu_svm._io.limits import MAX_ESTIMATOR_WIDTH
 from pu_svm._svm.libsvm_model import LibsvmModel, read_libsvm_model, write_libsvm_model
-from pu_svm._svm.svc import WeightedSVC
 from pu_svm.exceptions import InputError
 
 
-def to_libsvm_model(svm: WeightedSVC, vectors: Any = None, reverse: bool = False) -> LibsvmModel:
-    """`vectors` stands in for the support vectors. `reverse` puts `classes_[0]` first."""
+def to_libsvm_model(svm: Any, vectors: Any = None, reverse: bool = False) -> LibsvmModel:
+    """`vectors`, if given, replace the support vectors. `reverse` lists `classes_[0]` first."""
     check_is_fitted(svm)
     labels = svm.classes_.tolist()
     if not all(isinstance(v, int | float) and v == int(v) and abs(v) < 2**31 for v in labels):
@@ -35,8 +34,8 @@ def to_libsvm_model(svm: WeightedSVC, vectors: Any = None, reverse: bool = False
     return LibsvmModel(svm.kernel_, order, -sign * float(svm.intercept_[0]), coef, vectors, platt)
 
 
-def from_libsvm_model(model: LibsvmModel, vectors: Any, svm: WeightedSVC) -> None:
-    """Make `svm` the model. `vectors` are the model's, with the columns that `svm` is to have."""
+def from_libsvm_model(model: LibsvmModel, vectors: Any, svm: Any) -> None:
+    """Set the fitted attributes of `svm`. `vectors` are the model's, in the columns of `svm`."""
     kernel = model.kernel
     sign = 1 if model.labels[0] > model.labels[1] else -1
     order = np.argsort(sign * model.coef > 0, kind="stable")
@@ -63,11 +62,11 @@ def from_libsvm_model(model: LibsvmModel, vectors: Any, svm: WeightedSVC) -> Non
         svm.support_vectors_ = sparse.csr_array(vectors[order])
 
 
-def to_libsvm(svm: WeightedSVC, path: StrPath) -> None:
+def to_libsvm(svm: Any, path: StrPath) -> None:
     write_libsvm_model(to_libsvm_model(svm), path)
 
 
-def from_libsvm(svm: WeightedSVC, path: StrPath, zero_based: bool) -> None:
+def from_libsvm(svm: Any, path: StrPath, zero_based: bool) -> None:
     model = read_libsvm_model(path)
     vectors = model.vectors
     if model.kernel.name != "precomputed":

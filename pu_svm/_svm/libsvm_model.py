@@ -1,4 +1,4 @@
-"""libSVM's model file, for two-class C-SVC."""
+"""Reads and writes libSVM's model file, for two-class C-SVC."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from pu_svm._io.messages import quote
 from pu_svm._io.source import Source
 from pu_svm._svm.kernel import Kernel
 
-# Our name for each kernel, in the order of svm-train's -t; libSVM's name; the numbers it needs.
+# Each kernel's name in libSVM and its parameters, in the order of svm-train's -t.
 KERNELS = {
     "linear": ("linear", ()),
     "poly": ("polynomial", ("degree", "gamma", "coef0")),
@@ -32,35 +32,35 @@ _KEYS = frozenset(
 
 @dataclass(frozen=True)
 class LibsvmModel:
-    """decision = sum of coef x kernel - rho, and above zero it means `labels[0]`."""
+    """The decision value is sum(coef * kernel) - rho. Above zero, it predicts `labels[0]`."""
 
     kernel: Kernel
     labels: tuple[int, int]
     rho: float
     coef: np.ndarray
-    vectors: Any  # CSR, where column j is index j; precomputed, column 0 numbers a training row
+    vectors: Any  # CSR; column j is feature index j (precomputed: column 0 is a training row)
     platt: tuple[float, float] | None  # p(labels[0]) = 1 / (1 + exp(A decision + B))
 
 
 def write_libsvm_model(model: LibsvmModel, path: StrPath) -> None:
-    name, numbers = KERNELS[model.kernel.name]
-    first = model.coef > 0
+    name, parameters = KERNELS[model.kernel.name]
+    in_first_class = model.coef > 0
     header: dict[str, list[Any]] = {"svm_type": ["c_svc"], "kernel_type": [name]}
-    header |= {key: [getattr(model.kernel, key)] for key in numbers}
+    header |= {key: [getattr(model.kernel, key)] for key in parameters}
     header |= {
         "nr_class": [2],
-        "total_sv": [len(first)],
+        "total_sv": [len(model.coef)],
         "rho": [model.rho],
         "label": [*model.labels],
     }
     if model.platt:
         header |= {"probA": [model.platt[0]], "probB": [model.platt[1]]}
-    header |= {"nr_sv": [int(first.sum()), int((~first).sum())], "SV": []}
+    header |= {"nr_sv": [int(in_first_class.sum()), int((~in_first_class).sum())], "SV": []}
     vectors = model.vectors
     with write_text(path) as stream:
         for key, values in header.items():
             print(key, *values, file=stream)
-        for row in np.argsort(~first, kind="stable"):
+        for row in np.argsort(~in_first_class, kind="stable"):
             span = slice(vectors.indptr[row], vectors.indptr[row + 1])
             pairs = zip(vectors.indices[span].tolist(), vectors.data[span].tolist(), strict=True)
             features = "".join(f"{index}:{number_to_text(value)} " for index, value in pairs)
@@ -131,11 +131,11 @@ def _read_vectors(
         yield bytes(block)
 
     coef, parts = [np.empty(0)], [sparse.csr_matrix((0, MAX_FEATURE_INDEX + 1))]
-    for rows in parse_blocks(source, blocks(), first_line):
-        coef.append(rows.columns["label"])
-        parts.append(rows.matrix)
+    for batch in parse_blocks(source, blocks(), first_line):
+        coef.append(batch.columns["label"])
+        parts.append(batch.matrix)
         if np.isnan(coef[-1]).any():
-            raise rows.error(int(np.isnan(coef[-1]).argmax()), "the coefficient is missing")
+            raise batch.error(int(np.isnan(coef[-1]).argmax()), "the coefficient is missing")
     return np.concatenate(coef), sparse.vstack(parts, "csr")
 
 

@@ -24,74 +24,73 @@ from pu_svm._svm.widths import append_column, pad_columns
 from pu_svm.exceptions import InputError
 
 
-def _read(path: str) -> Iterator[Batch]:
-    rows = None
-    for rows in read_libsvm(Source(path)):
-        yield rows
-    if rows is None:
+def _read_batches(path: str) -> Iterator[Batch]:
+    batch = None
+    for batch in read_libsvm(Source(path)):
+        yield batch
+    if batch is None:
         raise InputError(f"{path}: the file has no data rows")
 
 
-def _compact(matrix: Any) -> tuple[MatrixIndices, Any]:
+def _used_columns(matrix: Any) -> tuple[MatrixIndices, Any]:
     """The indices in use, and `matrix` with only those columns."""
     used = MatrixIndices(np.unique(matrix.indices) if matrix.nnz else np.ones(1, np.int32))
     return used, used.read(Batch("", np.arange(matrix.shape[0]), matrix=matrix), OutOfRange())
 
 
-def _kernel_rows(rows: Batch, width: int) -> np.ndarray:
+def _kernel_rows(batch: Batch, width: int) -> np.ndarray:
     """Indices 1 to `width` of the rows of a precomputed kernel."""
-    matrix = rows.matrix
-    owners = np.repeat(np.arange(len(rows)), np.diff(matrix.indptr))
+    matrix = batch.matrix
+    row_of_entry = np.repeat(np.arange(len(batch)), np.diff(matrix.indptr))
     wanted = (matrix.indices >= 1) & (matrix.indices <= width)
-    if (short := np.bincount(owners[wanted], minlength=len(rows)) < width).any():
-        raise rows.error(int(short.argmax()), f"a precomputed kernel needs all of 1: to {width}:")
-    return matrix.data[wanted].reshape(len(rows), width)
+    if (short := np.bincount(row_of_entry[wanted], minlength=len(batch)) < width).any():
+        raise batch.error(int(short.argmax()), f"a precomputed kernel needs all of 1: to {width}:")
+    return matrix.data[wanted].reshape(len(batch), width)
 
 
-def _serial_numbers(rows: Batch) -> np.ndarray:
-    matrix = rows.matrix
+def _serial_numbers(batch: Batch) -> np.ndarray:
+    matrix = batch.matrix
     starts = matrix.indptr[:-1]
     numbered = np.diff(matrix.indptr) > 0
     numbered[numbered] = matrix.indices[starts[numbered]] == 0
-    serials = np.zeros(len(rows))
+    serials = np.zeros(len(batch))
     serials[numbered] = matrix.data[starts[numbered]]
-    if (
-        bad := (serials < 1) | (serials > matrix.indices.max(initial=0)) | (serials % 1 != 0)
-    ).any():
-        raise rows.error(
-            int(bad.argmax()), "a precomputed row must start with 0:<its serial number>"
-        )
+    bad = (serials < 1) | (serials > matrix.indices.max(initial=0)) | (serials % 1 != 0)
+    if bad.any():
+        cause = "a precomputed row must start with 0:<its serial number>"
+        raise batch.error(int(bad.argmax()), cause)
     return serials.astype(int)
 
 
 @dataclass
 class TrainingSet:
-    matrix: Any  # as in the file
-    X: Any
+    """The rows of svm-train's data file, with their labels and weights."""
+
+    matrix: Any  # column j is the file's feature index j
+    X: Any  # for the solver: only the columns in use
     y: np.ndarray
     weights: np.ndarray
-    serials: np.ndarray | None
+    serials: np.ndarray | None  # with a precomputed kernel, the 0: entry of each row
 
     @classmethod
     def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "TrainingSet":
-        chunks = list(_read(path))
-        for rows in chunks:
-            labels = rows.columns["label"]
+        batches = list(_read_batches(path))
+        for batch in batches:
+            labels = batch.columns["label"]
             if (bad := ~((labels % 1 == 0) & (np.abs(labels) < 2**31))).any():
-                raise rows.error(int(bad.argmax()), "a class label must be a whole number")
-        y = np.concatenate([rows.columns["label"] for rows in chunks]).astype(int)
+                raise batch.error(int(bad.argmax()), "a class label must be a whole number")
+        y = np.concatenate([batch.columns["label"] for batch in batches]).astype(int)
         if len(classes := np.unique(y)) != 2:
             raise InputError(f"{path}: only two classes are supported; found {quote_some(classes)}")
         weights = read_weight_file(weight_path, len(y)) if weight_path else np.ones(len(y))
-        matrix = sparse.vstack([rows.matrix for rows in chunks], "csr")
+        matrix = sparse.vstack([batch.matrix for batch in batches], "csr")
         if precomputed:
-            serials = np.concatenate([_serial_numbers(rows) for rows in chunks])
-            X = np.vstack([_kernel_rows(rows, serials.max())[:, serials - 1] for rows in chunks])
+            serials = np.concatenate([_serial_numbers(batch) for batch in batches])
+            X = np.vstack([_kernel_rows(batch, serials.max())[:, serials - 1] for batch in batches])
             return cls(matrix, X, y, weights, serials)
-        X = _compact(matrix)[1]
-        return cls(
-            matrix, X.toarray() if X.nnz >= DENSE_SHARE * np.prod(X.shape) else X, y, weights, None
-        )
+        X = _used_columns(matrix)[1]
+        is_dense = X.nnz >= DENSE_SHARE * np.prod(X.shape)
+        return cls(matrix, X.toarray() if is_dense else X, y, weights, None)
 
     def configure(self, options: dict[str, Any], class_weight: dict[int, float]) -> WeightedSVC:
         present = set(self.y.tolist())
@@ -131,16 +130,16 @@ class TrainingSet:
 
 
 def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each chunk of a data file, its labels and libSVM's decision values."""
+    """For each batch of a data file, its labels and libSVM's decision values."""
     svm = WeightedSVC()
-    used, vectors = _compact(model.vectors)
+    used, vectors = _used_columns(model.vectors)
     from_libsvm_model(model, pad_columns(vectors, len(used) + 1), svm)
     sign = 1 if model.labels[0] == svm.classes_[1] else -1
-    for rows in _read(path):
+    for batch in _read_batches(path):
         if model.kernel.name == "precomputed":
-            X = _kernel_rows(rows, int(svm.support_.max(initial=0)) + 1)
+            X = _kernel_rows(batch, int(svm.support_.max(initial=0)) + 1)
         else:
             out_of_range = OutOfRange()
-            known, unseen = used.read(rows, out_of_range), out_of_range.unseen_length
-            X = append_column(known, np.zeros(len(rows)) if unseen is None else unseen)
-        yield rows.columns["label"], sign * svm.margin(X)
+            known, unseen = used.read(batch, out_of_range), out_of_range.unseen_length
+            X = append_column(known, np.zeros(len(batch)) if unseen is None else unseen)
+        yield batch.columns["label"], sign * svm.margin(X)
