@@ -10,18 +10,16 @@ from scipy import sparse
 
 from pu_svm._features.out_of_range import OutOfRange
 from pu_svm._features.scalings import DivideByLargest, Standardize, TfIdf, check_vectors
-from pu_svm._features.sources import Categories, MatrixIndices, NumberColumns, Words
+from pu_svm._features.sources import Categories, MatrixIndices, NumberColumns, Words, is_shared
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote
 from pu_svm.exceptions import InputError
 
-DENSE_SHARE = 0.5
+DENSE_SHARE = 0.5  # a matrix that is this full is scaled like a table
 _FAR_OUTSIDE = "values far outside the training range"
 
 
 def stack(blocks: Sequence[Any]) -> Any:
-    if len(blocks) == 1:
-        return blocks[0]
     return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
@@ -39,9 +37,8 @@ class Block:
         if self.scaling:
             self.scaling.check(len(self.source))
         if self.low is not None or self.high is not None:
-            if self.low is None or self.high is None:
-                raise ValueError("a range has only one end")
-            check_vectors(1 if self.low.size == 1 else len(self.source), "f", self.low, self.high)
+            low, high = np.asarray(self.low), np.asarray(self.high)
+            check_vectors(1 if low.size == 1 else len(self.source), "f", low, high)
 
     @property
     def width(self) -> int:
@@ -65,20 +62,12 @@ class Block:
     def _check_gaps(self, rows: Batch, values: Any, out_of_range: OutOfRange) -> None:
         if not np.isnan(values.data if sparse.issparse(values) else values).any():
             return
-        entries = sparse.coo_matrix(values)
-        gaps = np.isnan(entries.data)
-        names = self.source.feature_names()
+        gaps, names = sparse.csr_matrix(values != values), self.source.feature_names()
         if not isinstance(self.scaling, Standardize):
-            cause = (
-                f"{quote(names[entries.col[gaps][0]])} has no value, and this model fills none in"
-            )
-            raise rows.error(int(entries.row[gaps][0]), cause)
-        gaps &= ~self.scaling.has_gaps[entries.col]
-        out_of_range.add(
-            "missing values where training had none, filled with the median",
-            np.bincount(entries.row[gaps], minlength=len(rows)) > 0,
-            (names[j] for j in np.unique(entries.col[gaps])),
-        )
+            row, name = gaps.nonzero()[0][0], quote(names[gaps.indices[0]])
+            raise rows.error(row, f"{name} has no value, and this model fills none in")
+        cause = "missing values where training had none, filled with the median"
+        out_of_range.add_cells(cause, gaps.toarray() & ~self.scaling.has_gaps, names)
 
     def _check_range(self, values: Any, out_of_range: OutOfRange) -> None:
         if self.low is None or self.high is None:
@@ -91,10 +80,7 @@ class Block:
             owners = np.searchsorted(values.indptr, far, "right") - 1
             out_of_range.add(_FAR_OUTSIDE, np.bincount(owners, minlength=values.shape[0]) > 0)
         elif (far := (values < low) | (values > high)).any():
-            names = self.source.feature_names()
-            out_of_range.add(
-                _FAR_OUTSIDE, far.any(axis=1), (names[j] for j in far.any(axis=0).nonzero()[0])
-            )
+            out_of_range.add_cells(_FAR_OUTSIDE, far, self.source.feature_names())
 
     def describe(self) -> str:
         source, size = self.source, len(self.source)
@@ -132,7 +118,7 @@ def learn_matrix(chunks: Sequence[Batch], prepare: bool) -> Block:
         raise InputError(f"{chunks[0].file}: every feature of every row is zero")
     block = learn_numbers(chunks, MatrixIndices(indices), prepare, beside_text=False)
     if isinstance(block.scaling, TfIdf):
-        shared = n_rows_using >= min(2, n_rows_using.max())  # as for the words of a text
+        shared = is_shared(n_rows_using)
         source = MatrixIndices(indices[shared], vocabulary=True)
         return Block(source, TfIdf(block.scaling.idf[shared]))
     return block

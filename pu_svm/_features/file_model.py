@@ -41,7 +41,7 @@ class FileModel(Savable):
 
     def transform(self, X: Any) -> Any:
         """The features that the estimator takes."""
-        return self.preparation.transform(self._to_rows(X))[0]
+        return self.preparation.transform(self._to_batch(X))[0]
 
     def get_feature_names_out(self) -> list[str]:
         """The name of each column of `transform`."""
@@ -87,11 +87,11 @@ class FileModel(Savable):
     def __repr__(self) -> str:
         return f"FileModel({self.estimator!r}, {self.preparation.width} features)"
 
-    def _to_rows(self, X: Any) -> Batch:
+    def _to_batch(self, X: Any) -> Batch:
         return self.preparation.align(rows_from_memory(X, self.preparation.takes_matrix))
 
     def _call(self, method: str, X: Any) -> np.ndarray:
-        estimator, features, out_of_range = self._ready(self._to_rows(X))
+        estimator, features, out_of_range = self.features_of(self._to_batch(X))
         OutOfRangeCounts(out_of_range).warn()
         return getattr(estimator, method)(features)
 
@@ -99,12 +99,14 @@ class FileModel(Savable):
     def _wider(self) -> Any:
         return widened(self.estimator, self.preparation.width + 1)
 
-    def _ready(self, rows: Batch) -> tuple[Any, Any, OutOfRange]:
-        """An estimator and the features to give it, for rows that are aligned."""
+    def features_of(self, rows: Batch) -> tuple[Any, Any, OutOfRange]:
+        """For an aligned batch: the estimator to call, its features, and what is out of range."""
         features, out_of_range = self.preparation.transform(rows)
         if out_of_range.unseen_length is None or svm_of(self.estimator).kernel_.name != "rbf":
             return self.estimator, features, out_of_range
         return self._wider, append_column(features, out_of_range.unseen_length), out_of_range
+
+    _ready = features_of
 
 
 def svm_of(estimator: Any) -> Any:

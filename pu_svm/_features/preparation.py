@@ -1,4 +1,4 @@
-"""All that turns rows into features. It is learnt once, and saved with the model."""
+"""The preparation, which turns rows into features. It is learnt once, and saved with the model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,17 +76,14 @@ class Preparation:
             return rows
         if rows.matrix is not None:
             raise InputError(f"{rows.file}: is a matrix, but the model was trained on columns")
-        layouts = [
-            [column.name for column in self.columns],
-            [column.name for column in self.columns if column.role != "label"],
-            names_with(self.columns, *FEATURE_ROLES),
-        ]
-        takes_documents = len(layouts[2]) == 1 and layouts[2] == names_with(self.columns, "text")
-        if takes_documents and len(layouts[1]) == 1 and len(rows.columns) > 1:
-            if rows.named and rows.has(layouts[2][0]):
+        every = [column.name for column in self.columns]
+        unlabeled = [column.name for column in self.columns if column.role != "label"]
+        if len(rows.columns) > 1 and len(unlabeled) == 1 and names_with(self.columns, "text"):
+            if rows.named and rows.has(unlabeled[0]):
                 return rows
-            if rows.named or len(rows.columns) != len(layouts[0]):
-                return with_longest_as(layouts[2][0], rows)
+            if rows.named or len(rows.columns) != len(every):
+                return with_longest_as(unlabeled[0], rows)
+        layouts = [every, unlabeled, names_with(self.columns, *FEATURE_ROLES)]
         return align(rows, layouts, self.named)
 
     def transform(self, rows: Batch) -> tuple[Any, OutOfRange]:
@@ -94,8 +91,7 @@ class Preparation:
         out_of_range = OutOfRange()
         parts = [block.transform(rows, out_of_range) for block in self.blocks]
         if self.dense:
-            return np.hstack(
-                [p.toarray() if sparse.issparse(p) else p for p in parts]
-            ), out_of_range
+            parts = [part.toarray() if sparse.issparse(part) else part for part in parts]
+            return np.hstack(parts), out_of_range
         parts = [sparse.csr_matrix(part) for part in parts]
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, "csr"), out_of_range

@@ -26,6 +26,7 @@ _TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|co
 # With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
 _NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
 _MOST_CELLS_JUDGED = 2000
 _MOST_CODES = 20
@@ -35,9 +36,10 @@ _MOST_CODES = 20
 class Column:
     name: str
     role: str
-    reason: str = ""  # why it has the role, where that is not plain
+    reason: str = ""  # for display: why it has the role, where that is not plain
     unit: str = ""
     codes: bool = False  # a feature of a few whole numbers, which may be a category
+    basis: str = "values"  # what set the role: "given" by the user, the "name" or the "values"
 
 
 def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
@@ -68,12 +70,8 @@ def _sample_cells(chunks: Sequence[Batch], name: str, most: int = _MOST_CELLS_JU
 
 def _usual_unit(sample: list[str]) -> tuple[str, list[str]]:
     """The most common unit among the numbers, and the cells that are not numbers of that unit."""
-    try:
-        np.array(sample, float)
-        if "_" not in "".join(sample):
-            return "", []
-    except ValueError:
-        pass
+    if all(map(_PLAIN_NUMBER.fullmatch, sample)):
+        return "", []
     numbers = {cell: cells.split_number(cell) for cell in set(sample)}
     units = Counter(number[1] for cell in sample if (number := numbers[cell]))
     unit, count = next(((u, n) for u, n in units.most_common() if u), ("", 0))
@@ -85,12 +83,11 @@ def _usual_unit(sample: list[str]) -> tuple[str, list[str]]:
 
 def _is_serial(chunks: Sequence[Batch], name: str, is_first: bool) -> bool:
     """Whether whole numbers number the rows, rather than measure something."""
-    numbers = max(chunks, key=len).numbers(name)
-    if len(np.unique(numbers)) < len(numbers):
-        return False
     by_file: dict[int, list[np.ndarray]] = {}
     for rows in chunks:
-        by_file.setdefault(rows.file_index, []).append(rows.numbers(name))
+        by_file.setdefault(rows.file_index, []).append(numbers := rows.numbers(name))
+        if len(np.unique(numbers)) < len(numbers):
+            return False
     runs = [np.concatenate(parts) for parts in by_file.values()]
     longest = max(runs, key=len)
     if len(longest) < 10 or any(len(np.unique(run)) < len(run) for run in runs):
@@ -136,9 +133,9 @@ def _guess_role(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Col
     if chunks[0].layout == documents.LAYOUT:
         return Column(name, "text")
     if words in ("sample weight", "row weight"):
-        return Column(name, "weight", "by its name")
+        return Column(name, "weight", "by its name", basis="name")
     if is_group_name(name):
-        return Column(name, "group", "by its name")
+        return Column(name, "group", "by its name", basis="name")
     if not (sample := _sample_cells(chunks, name)):
         return Column(name, "ignored", "empty")
     unit, others = _usual_unit(sample)
@@ -146,7 +143,7 @@ def _guess_role(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Col
     if _ID_NAME.fullmatch(words) and not is_measured:
         largest = max(chunks, key=len).texts(name)
         if len(set(largest)) > 0.9 * len(largest):
-            return Column(name, "id", "by its name")
+            return Column(name, "id", "by its name", basis="name")
         return Column(name, "ignored", "an id that repeats: if its rows are alike, use --group")
     if chunks[0].matrix is not None:
         return Column(name, "ignored")
@@ -159,15 +156,13 @@ def _guess_role(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Col
     return _guess_word_role(name, sample, alone=len(names) == 1)
 
 
-def _set_role(chunks: Sequence[Batch], name: str, role: str) -> Column:
-    if role != "feature":
-        return Column(name, role)
-    sample = _sample_cells(chunks, name)
+def _given_role(chunks: Sequence[Batch], name: str, role: str) -> Column:
+    sample = _sample_cells(chunks, name) if role == "feature" else []
     is_date = 2 * sum(map(cells.is_date, sample)) > len(sample)
-    return Column(name, role, unit=cells.DATE if is_date else _usual_unit(sample)[0])
+    return Column(name, role, unit=cells.DATE if is_date else _usual_unit(sample)[0], basis="given")
 
 
-def _old_label_reason(chunks: Sequence[Batch], name: str, labeled: np.ndarray) -> str | None:
+def _leftover_label_reason(chunks: Sequence[Batch], name: str, labeled: np.ndarray) -> str | None:
     """Why a column looks like labels left in the files, which would give the answer away."""
     if cells.fold(name) in labels.LABEL_NAMES:
         return "labels inside the files are not used"
@@ -200,49 +195,43 @@ def assign_roles(
 ) -> list[Column]:
     """A role for each of `names`. `given` maps names to the roles that the user set."""
     has_label = "label" in given.values()
-    suspects = (
-        labels.label_candidates(names) if len(names) > 1 or chunks[0].matrix is not None else []
-    )
+    is_table = chunks[0].matrix is None
+    suspects = [] if is_table and len(names) == 1 else labels.label_candidates(names)
     columns = []
     lacked: dict[str, list[str]] = {}
     for name in names:
         lacking = next((rows.file for rows in chunks if not rows.has(name)), None)
         by_name = cells.fold(name) in (*labels.LABEL_NAMES, *labels.SHORT_LABEL_NAMES)
-        if given.get(name) in ("ignored", "label"):
-            column = Column(name, given[name])
-        elif name in given:
-            if lacking:
+        if name in given:
+            if lacking and given[name] not in ("ignored", "label"):
                 raise InputError(f"{lacking}: has no column {quote(name)}")
-            column = _set_role(chunks, name, given[name])
+            column = _given_role(chunks, name, given[name])
         elif lacking:
-            if not (by_name or name == "__index_level_0__") and chunks[0].matrix is None:
+            if not (by_name or name == "__index_level_0__") and is_table:
                 lacked.setdefault(lacking, []).append(name)
             column = Column(name, "ignored", f"not in {lacking}")
         elif (
             name in suspects
             and (by_name or not has_label)
-            and (reason := _old_label_reason(chunks, name, labeled))
+            and (reason := _leftover_label_reason(chunks, name, labeled))
         ):
-            column = (
-                Column(name, "ignored", "may hold labels")
-                if has_label
-                else Column(name, "label", reason)
-            )
+            role = ("ignored", "may hold labels") if has_label else ("label", reason)
+            column = Column(name, *role)
         else:
             column = _guess_role(chunks, name, names)
         columns.append(column)
 
     for file, absent in lacked.items():
         warn(f"{file} lacks {quote_some(absent)}, so no row's value there is used")
-    if chunks[0].matrix is None and not names_with(columns, *FEATURE_ROLES):
+    if is_table and not names_with(columns, *FEATURE_ROLES):
         roles = "; ".join(
-            f"{c.name} is {c.role}" + f" ({c.reason})" * bool(c.reason) for c in columns[:8]
+            f"{c.name} is {c.role} ({c.reason})".removesuffix(" ()") for c in columns[:8]
         )
         raise InputError(f"no column is left to learn from: {roles}. See --feature and --text")
 
     for role in ("id", "group", "weight", "label"):
         rivals = [column for column in columns if column.role == role]
-        rivals.sort(key=lambda column: (column.name not in given, column.reason != "by its name"))
+        rivals.sort(key=lambda column: ("given", "name", "values").index(column.basis))
         for column in rivals[1:]:
             column.role, column.reason = "ignored", f"like the {role}: {column.reason}"
     return columns

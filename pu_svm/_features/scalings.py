@@ -1,20 +1,23 @@
-"""Ways to bring a block of numbers to a scale that suits an SVM."""
+"""Scalings that bring a block of features to a size that suits an SVM."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from pu_svm._io.messages import count_of
 
 _HEAVY_SKEW = 3.0
 
 
-def check_vectors(width: int, kind: str, *vectors: np.ndarray) -> None:
+def check_vectors(width: int, kind: str, *vectors: np.ndarray, above: float = -np.inf) -> None:
+    """Refuses the arrays of a damaged model."""
     for vector in vectors:
-        if vector.shape != (width,) or vector.dtype.kind != kind or not np.isfinite(vector).all():
-            raise ValueError(f"expected {width} finite values in an array of the preparation")
+        is_usable = vector.shape == (width,) and vector.dtype.kind == kind
+        if not is_usable or not ((vector > above) & (vector < np.inf)).all():
+            raise ValueError(f"expected {width} finite values above {above} in the preparation")
 
 
 def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,7 +28,7 @@ def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return shrunk.mean(axis=0) * size, np.where(deviation > 1e-14, deviation * size, 1.0)
 
 
-def _squash(values: np.ndarray, logged: np.ndarray) -> np.ndarray:
+def _log_tails(values: np.ndarray, logged: np.ndarray) -> np.ndarray:
     tails = values[:, logged]
     values[:, logged] = np.sign(tails) * np.log1p(np.abs(tails))
     return values
@@ -50,19 +53,18 @@ class Standardize:
         skew = (((values - center) / scale) ** 3).mean(axis=0)
         low, high = values.min(axis=0), values.max(axis=0)
         logged = (skew > _HEAVY_SKEW) & (low >= 0) & ((values > low) & (values < high)).any(axis=0)
-        center, scale = _moments(_squash(values, logged))
+        center, scale = _moments(_log_tails(values, logged))
         return cls(median, gaps.any(axis=0), logged, center, scale * shrink)
 
     def check(self, width: int) -> None:
-        check_vectors(width, "f", self.median, self.center, self.scale)
+        check_vectors(width, "f", self.median, self.center)
+        check_vectors(width, "f", self.scale, above=0)
         check_vectors(width, "b", self.has_gaps, self.logged)
-        if (self.scale <= 0).any():
-            raise ValueError("a scale is not positive")
 
     def apply(self, block: Any) -> np.ndarray:
         block = block.toarray() if sparse.issparse(block) else block
         gaps = np.isnan(block)
-        values = _squash(np.where(gaps, self.median, block), self.logged)
+        values = _log_tails(np.where(gaps, self.median, block), self.logged)
         with np.errstate(over="ignore"):  # an absurd value still gets a score, and a warning
             values = ((values - self.center) / self.scale).clip(-1e12, 1e12)
         return np.hstack([values, gaps[:, self.has_gaps]])
@@ -89,9 +91,7 @@ class DivideByLargest:
         return cls(np.where(largest > 0, largest, 1.0))
 
     def check(self, width: int) -> None:
-        check_vectors(width, "f", self.largest)
-        if (self.largest <= 0).any():
-            raise ValueError("a scale is not positive")
+        check_vectors(width, "f", self.largest, above=0)
 
     def apply(self, block: Any) -> sparse.csr_matrix:
         block = sparse.csr_matrix(block)
@@ -111,8 +111,7 @@ class TfIdf:
 
     @classmethod
     def learn(cls, counts: sparse.csr_matrix) -> "TfIdf":
-        n_documents = np.bincount(counts.indices, minlength=counts.shape[1])
-        return cls(np.log((1 + counts.shape[0]) / (1 + n_documents)) + 1)
+        return cls(TfidfTransformer().fit(counts).idf_)
 
     def check(self, width: int) -> None:
         check_vectors(width, "f", self.idf)
@@ -120,16 +119,13 @@ class TfIdf:
             raise ValueError("an inverse document frequency is out of range")
 
     def apply(self, block: Any) -> sparse.csr_matrix:
-        block = sparse.csr_matrix(block)
-        values = block.data.copy()
-        # Below 1, where the log would turn over, a value stays as it is.
-        repeated = np.flatnonzero(np.abs(values) > 1)
-        values[repeated] = np.sign(values[repeated]) * (1 + np.log(np.abs(values[repeated])))
-        values *= self.idf[block.indices]
-        block.data = np.square(values)
-        lengths = np.sqrt(block @ np.ones(block.shape[1])).clip(min=1e-150)
-        block.data = values / np.repeat(lengths, np.diff(block.indptr))
-        return block
+        block = sparse.csr_matrix(block, copy=True)
+        # Unlike sublinear_tf, this leaves a matrix's fractions and negative values their meaning.
+        size = np.abs(block.data).clip(min=1)
+        block.data *= (1 + np.log(size)) / size
+        transformer = TfidfTransformer()
+        transformer.idf_ = self.idf
+        return transformer.transform(block, copy=False) if block.shape[0] else block
 
     def describe(self) -> str:
         return "weighted by tf-idf, in rows of unit length"

@@ -1,15 +1,19 @@
-"""Ways to draw a block of numbers from rows: from columns, a matrix, categories or words."""
+"""What a block of features is read from: numeric columns, a matrix, categories or words."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 
 from pu_svm._features.out_of_range import OutOfRange
+from pu_svm._features.scalings import check_vectors
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote
@@ -24,24 +28,22 @@ def split_words(text: str) -> list[str]:
     words = _WORD.findall(text.lower() if text.isascii() else cells.fold(text))
     if not UNSPACED_SCRIPTS.search(text):
         return words
-    return [
-        piece
-        for word in words
-        for piece in (
-            [word[i : i + 2] for i in range(max(len(word) - 1, 1))]
-            if UNSPACED_SCRIPTS.search(word)
-            else [word]
-        )
-    ]
+    return [part for word in words for part in _character_pairs(word) or [word]]
 
 
-def _count_matrix(
-    positions: Sequence[int] | np.ndarray, starts: Sequence[int] | np.ndarray, width: int
-) -> sparse.csr_matrix:
-    parts = (np.ones(len(positions)), positions, starts)
-    matrix = sparse.csr_matrix(parts, shape=(len(starts) - 1, width))
-    matrix.sum_duplicates()
-    return matrix
+def _character_pairs(word: str) -> list[str]:
+    return [word[i : i + 2] for i in range(len(word) - 1)] if UNSPACED_SCRIPTS.search(word) else []
+
+
+def positions_in(known: Any, values: Any) -> np.ndarray:
+    """The position of each of `values` in `known`, or -1."""
+    known = pa.array(known)
+    return pc.index_in(pa.array(values, known.type), known).fill_null(-1).to_numpy()
+
+
+def is_shared(n_documents: np.ndarray) -> np.ndarray:
+    """The words to keep: one that is in a single document says nothing about any other."""
+    return n_documents >= min(2, n_documents.max())
 
 
 @dataclass
@@ -72,9 +74,8 @@ class MatrixIndices:
 
     def __post_init__(self) -> None:
         indices = self.indices
-        if indices.dtype.kind != "i" or indices.ndim != 1 or not len(indices):
-            raise ValueError("feature indices must be a vector of whole numbers")
-        if indices[0] < 0 or (indices[1:] <= indices[:-1]).any():
+        check_vectors(indices.size, "i", indices, above=-1)
+        if not len(indices) or (indices[1:] <= indices[:-1]).any():
             raise ValueError("feature indices must rise from 0")
 
     def __len__(self) -> int:
@@ -83,22 +84,11 @@ class MatrixIndices:
     def feature_names(self) -> list[str]:
         return [f"feature {index}" for index in self.indices.tolist()]
 
-    @cached_property
-    def _lookup(self) -> np.ndarray | None:
-        if self.indices[-1] >= 2**22:
-            return None
-        lookup = np.zeros(int(self.indices[-1]) + 1, np.int32)
-        lookup[self.indices] = np.arange(len(self))
-        return lookup
-
     def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
         if (matrix := rows.matrix) is None:
             raise InputError(f"{rows.file}: is a table or text, where libSVM or .npz was expected")
-        if self._lookup is None:
-            positions = np.searchsorted(self.indices, matrix.indices).clip(max=len(self) - 1)
-        else:
-            positions = self._lookup.take(matrix.indices, mode="clip")
-        known = self.indices[positions] == matrix.indices
+        positions = positions_in(self.indices, matrix.indices)
+        known = positions >= 0
         values = np.where(known, matrix.data, 0.0)
         if (infinite := np.flatnonzero(np.isinf(matrix.data))).size:
             index = int(np.searchsorted(matrix.indptr, infinite[0], "right")) - 1
@@ -108,9 +98,8 @@ class MatrixIndices:
             owners = np.searchsorted(matrix.indptr, unknown, "right") - 1
             squares = np.square(np.nan_to_num(matrix.data[unknown]).clip(-1e100, 1e100))
             out_of_range.unseen_length = np.sqrt(np.bincount(owners, squares, len(rows)))
-        block = sparse.csr_matrix(
-            (values, positions, matrix.indptr.copy()), shape=(len(rows), len(self))
-        )
+        parts = (values, positions.clip(0), matrix.indptr.copy())
+        block = sparse.csr_matrix(parts, shape=(len(rows), len(self)))
         block.eliminate_zeros()
         return block
 
@@ -130,15 +119,12 @@ class Categories:
     def feature_names(self) -> list[str]:
         return [f"{self.name} = {level or '(blank)'}" for level in self.levels]
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {level: position for position, level in enumerate(self.levels)}
-
     def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        positions = np.array([self._positions.get(key, -1) for key in rows.keys(self.name)], int)
+        positions = positions_in(self.levels, rows.keys(self.name))
         known = positions >= 0
         out_of_range.add("a category that training did not see", ~known, [self.name])
-        return _count_matrix(positions[known], np.append(0, known.cumsum()), len(self))
+        parts = (np.ones(known.sum()), positions[known], np.append(0, known.cumsum()))
+        return sparse.csr_matrix(parts, shape=(len(rows), len(self)))
 
 
 @dataclass
@@ -148,12 +134,13 @@ class Words:
 
     @classmethod
     def learn(cls, chunks: Sequence[Batch], name: str) -> "Words":
-        texts = (text for rows in chunks for text in rows.texts(name))
-        counts = Counter(word for text in texts for word in set(split_words(text)))
-        if not counts:
-            raise InputError(f"column {quote(name)} holds no words; leave it out with --ignore")
-        # A word of one document says nothing about any other.
-        return cls(name, sorted([word for word, count in counts.items() if count > 1] or counts))
+        vectorizer = CountVectorizer(analyzer=split_words)
+        try:
+            counts = vectorizer.fit_transform(text for rows in chunks for text in rows.texts(name))
+        except ValueError:
+            advice = "leave it out with --ignore"
+            raise InputError(f"column {quote(name)} holds no words; {advice}") from None
+        return cls(name, vectorizer.get_feature_names_out()[is_shared(counts.getnnz(0))].tolist())
 
     def __len__(self) -> int:
         return len(self.vocabulary)
@@ -162,17 +149,12 @@ class Words:
         return [f"{self.name}: {word}" for word in self.vocabulary]
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {word: position for position, word in enumerate(self.vocabulary)}
+    def _vectorizer(self) -> CountVectorizer:
+        return CountVectorizer(analyzer=split_words, vocabulary=self.vocabulary, dtype=float)
 
     def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        known = self._positions
-        positions: list[int] = []
-        starts = [0]
         texts = rows.texts(self.name)
-        for text in texts:
-            positions += [known[word] for word in split_words(text) if word in known]
-            starts.append(len(positions))
-        strange = (np.diff(starts) == 0) & (texts != "")
-        out_of_range.add("text without one known word", strange, [self.name])
-        return _count_matrix(positions, starts, len(self))
+        counts = self._vectorizer.transform(texts)
+        unknown = (counts.getnnz(axis=1) == 0) & (texts != "")
+        out_of_range.add("text without one known word", unknown, [self.name])
+        return counts

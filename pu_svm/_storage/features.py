@@ -18,7 +18,10 @@ FEATURE_KINDS = [
         {"columns": list[Column], "named": bool, "blocks": list[Block], "dense": bool},
     ),
     Kind(
-        "column", Column, dict.fromkeys(["name", "role", "reason", "unit"], str) | {"codes": bool}
+        "column",
+        Column,
+        dict.fromkeys(["name", "role", "reason", "unit", "basis"], str) | {"codes": bool},
+        optional=frozenset({"basis"}),
     ),
     Kind(
         "block",
