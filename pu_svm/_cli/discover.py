@@ -6,27 +6,22 @@ from pu_svm._cli import fitting, phrases
 from pu_svm._cli.output import write_rows
 from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal, shorten
-from pu_svm._features.names import resolve_all
-from pu_svm._features.roles import names_with
 from pu_svm._io.messages import count_of
-from pu_svm._workflow.ranking import rank
+from pu_svm._workflow.discovery import discover
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
-    training = fitting.read(args, terminal, [args.output, args.save])
-    columns = training.rows.columns
-    keep = resolve_all(args.keep, [column.name for column in columns])
-    model, facts = fitting.fit(args, terminal, training)
-    ranking = rank(training.rows, model, [*names_with(columns, "id"), *keep], args.top)
-    write_rows(args.output, [ranking.columns])
+    arguments = fitting.job_arguments(args, [args.output, args.save])
+    terminal.progress("Training and ranking...")
+    found = discover(**arguments, keep=args.keep, top=args.top, threshold=args.threshold)
+    write_rows(args.output, [{n: found.ranked[n].to_numpy() for n in found.ranked.column_names}])
     if args.save:
-        model.save(args.save)
+        found.model.save(args.save)
     if args.report:
-        write_report(args.report, model, facts, ranking, terminal.warnings)
-
-    n_listed = len(ranking.columns["rank"])
+        write_report(args.report, found, terminal.warnings)
+    fitting.describe(terminal, found.facts)
     if args.output != "-":
-        header, rows = phrases.candidate_table(ranking.columns, ranking.previews, 5)
+        header, rows = phrases.candidate_table(found, 5)
         terminal.table(header, ([shorten(cell, 50) for cell in row] for row in rows))
-        terminal.say(f"Wrote {count_of(n_listed, 'row')}, best first, to {args.output}")
-    terminal.json(facts | {"output": args.output, "n_listed": n_listed})
+        terminal.say(f"Wrote {count_of(len(found.ranked), 'row')}, best first, to {args.output}")
+    terminal.json(found.facts | {"output": args.output})

@@ -2,11 +2,12 @@
 
 from argparse import Namespace
 
-from pu_svm._cli.job_inputs import labeled_inputs, load_scorer
-from pu_svm._cli.main import UsageError
+from pu_svm._cli.errors import UsageError
+from pu_svm._cli.job_inputs import input_arguments, load_scorer
 from pu_svm._cli.terminal import Terminal
 from pu_svm._io.messages import count_of
 from pu_svm._workflow.evaluation import evaluate
+from pu_svm._workflow.inputs import Inputs
 
 _MEANINGS = {
     "precision": ("Precision", "of the rows called positive, the share that are"),
@@ -24,7 +25,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
     known = {name: value for name, value in given.items() if value is not None}
     if len(known) > 1:
         raise UsageError("a known c fixes the prior: give one of the two")
-    inputs = labeled_inputs(args, drop_overlap=args.drop_overlap)
+    inputs = Inputs.of(**input_arguments(args))
     result = evaluate(load_scorer(args), inputs, args.label, args.truth, known)
     if result["n_merged"]:
         terminal.say(

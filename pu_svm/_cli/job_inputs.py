@@ -1,41 +1,49 @@
 """From parsed arguments to the descriptions of input that the jobs take."""
 
 from argparse import Namespace
+from dataclasses import fields
 from typing import Any
 
-from pu_svm._cli.main import UsageError
+from pu_svm._cli.errors import UsageError
+from pu_svm._cli.input_options import ROLE_FLAGS
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._storage.model_file import load
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.scoring import Scorer, with_threads
 
+_PASSED_ON = (
+    "positive", "unlabeled", "positive_label", "prepare", "drop_overlap", "reviewed",
+    "verdict_column", "max_unlabeled", "seed", "scheduler",
+)  # fmt: skip
+
+
+def reading_arguments(args: Namespace) -> dict[str, Any]:
+    given = {item.name: getattr(args, item.name, None) for item in fields(ReadOptions)}
+    return {name: value for name, value in given.items() if value is not None}
+
 
 def read_options(args: Namespace) -> ReadOptions:
     try:
-        return ReadOptions(args.format, args.encoding, args.delimiter, args.decimal, args.header)
+        return ReadOptions(**reading_arguments(args))
     except ValueError as error:
         raise UsageError(str(error)) from None
 
 
-def labeled_inputs(args: Namespace, **more: Any) -> Inputs:
+def input_arguments(args: Namespace) -> dict[str, Any]:
+    """The command's input options, checked, as the keyword arguments of `discover`."""
     if bool(args.positive) != bool(args.unlabeled) or bool(args.positive) == bool(args.tables):
         stray = f" ({args.tables[0]} was taken for a TABLE)" if args.tables else ""
         raise UsageError(
             f"give --positive FILE and --unlabeled FILE, or else a TABLE with labels{stray}"
         )
+    roles = {role: getattr(args, f"role_{role}", ()) for role in ROLE_FLAGS}
+    arguments = {name: value for name, value in vars(args).items() if name in _PASSED_ON}
+    arguments |= {"table": args.tables, "roles": roles, **reading_arguments(args)}
     try:
-        return Inputs(
-            args.positive,
-            args.unlabeled,
-            args.tables,
-            read_options(args),
-            positive_labels=args.positive_label,
-            scheduler=args.scheduler,
-            progress=not args.quiet,
-            **more,
-        )
+        Inputs.of(**arguments, case_control=getattr(args, "scenario", None) == "case-control")
     except ValueError as error:
         raise UsageError(str(error)) from None
+    return arguments
 
 
 def load_scorer(args: Namespace) -> Scorer:

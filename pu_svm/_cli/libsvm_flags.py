@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pu_svm._cli.main import UsageError
+from pu_svm._cli.errors import UsageError
 
 
 def split_flags(argv: list[str], usage: str) -> tuple[list[tuple[str, str]], list[str]]:

@@ -10,15 +10,11 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
 
+from pu_svm._base.progress import showing_progress
+from pu_svm._cli import errors
 from pu_svm._cli.arguments import build_parser
+from pu_svm._cli.errors import UsageError
 from pu_svm._cli.terminal import Terminal, printable
-
-BAD_USAGE, BAD_INPUT, BAD_OUTPUT, LACKS_RESOURCE = 2, 3, 4, 5
-INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
-
-
-class UsageError(Exception):
-    """Options that make no sense together."""
 
 
 def _load_command(name: str, own_process: bool) -> ModuleType:
@@ -44,13 +40,14 @@ def _run(argv: list[str], own_process: bool) -> None:
     if not argv or argv[0] not in commands:
         parser.parse_args(argv)  # exits for --help, --version and mistakes
         parser.print_help(sys.stderr)
-        raise SystemExit(BAD_USAGE)
+        raise SystemExit(errors.BAD_USAGE)
     args = commands[argv[0]].parse_intermixed_args(argv[1:])
     rows_on_stdout = getattr(args, "output", None) == "-"
     if rows_on_stdout and (args.json or argv[0] == "train"):
         raise UsageError("name a file with -o, as standard output is for the summary")
     terminal = Terminal(args.quiet, args.json, rows_on_stdout)
-    with terminal.showing_warnings():
+    hides_progress = args.quiet or (rows_on_stdout and sys.stdout.isatty())
+    with terminal.showing_warnings(), showing_progress(False if hides_progress else None):
         _load_command(argv[0], own_process).run(args, terminal)
 
 
@@ -59,7 +56,7 @@ def _cleaning_up_on_sigterm() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(errors.TERMINATED))
     try:
         yield
     finally:
@@ -89,19 +86,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except UsageError as error:
-        return _fail(error, BAD_USAGE)
+        return _fail(error, errors.BAD_USAGE)
     except ValueError as error:
-        return _fail(error, BAD_INPUT)
+        return _fail(error, errors.BAD_INPUT)
     except BrokenPipeError:
         _discard_stdout()
-        return PIPE_CLOSED
+        return errors.PIPE_CLOSED
     except (ImportError, ConnectionError) as error:
-        return _fail(error, LACKS_RESOURCE)
+        return _fail(error, errors.LACKS_RESOURCE)
     except MemoryError:
-        return _fail("out of memory; --max-unlabeled trains on a sample", LACKS_RESOURCE)
+        return _fail("out of memory; --max-unlabeled trains on a sample", errors.LACKS_RESOURCE)
     except OSError as error:  # faults in reading have become ValueErrors
         _discard_stdout()
-        return _fail(f"cannot write {error.filename or 'the output'}: {error.strerror}", BAD_OUTPUT)
+        return _fail(
+            f"cannot write {error.filename or 'the output'}: {error.strerror}", errors.BAD_OUTPUT
+        )
     except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED)
+        return _fail("interrupted", errors.INTERRUPTED)
     return 0

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from pu_svm._cli.main import UsageError
+from pu_svm._cli.errors import UsageError
 from pu_svm._cli.terminal import printable
 from pu_svm._io.atomic import write_text
 from pu_svm._io.limits import CHUNK_ROWS

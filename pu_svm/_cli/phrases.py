@@ -27,25 +27,22 @@ def role_table(columns: list[dict[str, Any]]) -> Table:
     return ["Role", "Columns"], rows
 
 
-def row_notes(facts: dict[str, Any]) -> list[str]:
-    """What became of the unlabeled rows."""
+def notes(facts: dict[str, Any]) -> list[str]:
+    """How the columns were prepared, and what became of the unlabeled rows."""
     counts = {
         "Merged with a known positive": facts["n_merged"],
         "Equal to a known positive, and kept": facts["n_identical"],
         "Reviewed and confirmed": facts["n_confirmed"],
         "Reviewed and rejected": facts["n_rejected"],
     }
-    return [f"{what}: {count_of(n, 'unlabeled row')}." for what, n in counts.items() if n]
+    prepared = [f"Prepared: {line}." for line in facts["preparation"]]
+    return prepared + [f"{k}: {count_of(n, 'unlabeled row')}." for k, n in counts.items() if n]
 
 
 def number(value: Any) -> str:
-    return (
-        f"{value:.4g}"
-        if isinstance(value, float)
-        else f"{value:,}"
-        if type(value) is int
-        else str(value)
-    )
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return f"{value:,}" if type(value) is int else str(value)
 
 
 def setting_table(facts: dict[str, Any]) -> Table:
@@ -71,11 +68,11 @@ def setting_table(facts: dict[str, Any]) -> Table:
     return ["", ""], rows
 
 
-def candidate_table(columns: dict[str, Any], previews: list[str], count: int) -> Table:
-    header = list(columns)
+def candidate_table(found: Any, count: int) -> Table:
+    header, previews = found.ranked.column_names, found.facts["previews"]
     rows = [
-        [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells]
-        for cells in zip(*(column[:count].tolist() for column in columns.values()), strict=True)
+        [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row.values()]
+        for row in found.ranked[:count].to_pylist()
     ]
     # Text that the user already keeps is not shown twice.
     if any(

@@ -15,9 +15,7 @@ from pu_svm._workflow.scoring import Columns, class_names, score_pile
 def run(args: Namespace, terminal: Terminal) -> None:
     check_outputs([args.output], [args.model, *args.files])
     scorer = load_scorer(args)
-    pile = Pile(
-        scorer.open(args.files, read_options(args)), args.scheduler, progress=not args.quiet
-    )
+    pile = Pile(scorer.open(args.files, read_options(args)), args.scheduler)
     counts: Counter[str] = Counter()
 
     def counted() -> Iterator[Columns]:

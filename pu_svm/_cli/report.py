@@ -11,8 +11,9 @@ from pu_svm._cli.terminal import printable
 from pu_svm._extras import require
 from pu_svm._features.file_model import FileModel
 from pu_svm._io.atomic import write_text
+from pu_svm._workflow.discovery import Discovery
 from pu_svm._workflow.facts import strongest_features
-from pu_svm._workflow.ranking import N_PREVIEWS, Ranking
+from pu_svm._workflow.ranking import N_PREVIEWS
 
 _FINDS = (
     plots.ExpectedFindsDisplay,
@@ -55,9 +56,8 @@ def _feature_sides(model: FileModel) -> dict[str, list[dict[str, Any]]]:
     return {title: side for title, side in sides.items() if side}
 
 
-def write_report(
-    path: str, model: FileModel, facts: dict[str, Any], ranking: Ranking, warnings: list[str]
-) -> None:
+def write_report(path: str, found: Discovery, warnings: list[str]) -> None:
+    model, facts = found.model, found.facts
     jinja = require("jinja2", "plot")
     environment = jinja.Environment(
         autoescape=True,
@@ -78,12 +78,12 @@ def write_report(
         warnings=warnings,
         figures=[(_picture(display, model.estimator), *words) for display, *words in figures],
         measure=model.measure,
-        n_ranked=f"{ranking.n_rows:,}",
-        candidates=phrases.candidate_table(ranking.columns, ranking.previews, N_PREVIEWS),
+        n_ranked=f"{facts['n_unlabeled']:,}",
+        candidates=phrases.candidate_table(found, N_PREVIEWS),
         features=_feature_sides(model),
         files=phrases.file_table(facts["files"]),
         roles=phrases.role_table(facts["columns"]),
-        notes=[*(f"Prepared: {line}." for line in facts["preparation"]), *phrases.row_notes(facts)],
+        notes=phrases.notes(facts),
         settings=phrases.setting_table(facts),
     )
     with write_text(path) as stream:

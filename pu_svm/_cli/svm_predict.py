@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from pu_svm._cli.errors import UsageError
 from pu_svm._cli.libsvm_flags import split_flags, switch
-from pu_svm._cli.main import UsageError
 from pu_svm._cli.output import check_outputs, open_output
 from pu_svm._cli.terminal import Terminal
 from pu_svm._svm.libsvm_model import read_libsvm_model

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from pu_svm._cli.errors import UsageError
 from pu_svm._cli.libsvm_flags import convert, split_flags, switch
-from pu_svm._cli.main import UsageError
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._svm.libsvm_model import KERNELS, write_libsvm_model

@@ -47,21 +47,16 @@ class Terminal:
     def _results(self) -> TextIO:
         return sys.stderr if self._rows_on_stdout else sys.stdout
 
-    def _aside(self, text: str) -> None:
-        from tqdm import tqdm
-
-        tqdm.write(printable(text), sys.stderr)
-
     def progress(self, text: str) -> None:
         if not self.quiet:
-            self._aside(text)
+            print(printable(text), file=sys.stderr)
 
     @contextmanager
     def showing_warnings(self) -> Iterator[None]:
         def show(message: Warning | str, *_: object) -> None:
             if str(message) not in self.warnings:
                 self.warnings.append(str(message))
-                self._aside(f"warning: {message}")
+                print(printable(f"warning: {message}"), file=sys.stderr)
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
@@ -87,12 +82,7 @@ class Terminal:
         console = Console(file=self._results, width=None if self._results.isatty() else 120)
         with console.capture() as capture:
             console.print(table)
-        print(
-            *(line.rstrip() for line in capture.get().splitlines()),
-            "",
-            sep="\n",
-            file=self._results,
-        )
+        print(*map(str.rstrip, capture.get().splitlines()), "", sep="\n", file=self._results)
 
     def json(self, results: dict[str, Any]) -> None:
         if self.as_json:

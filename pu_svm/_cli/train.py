@@ -5,16 +5,24 @@ from argparse import Namespace
 from pu_svm._cli import fitting
 from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal
-from pu_svm._features.roles import names_with
-from pu_svm._workflow.ranking import N_PREVIEWS, rank
+from pu_svm._workflow.discovery import discover
+from pu_svm._workflow.facts import training_facts
+from pu_svm._workflow.ranking import N_PREVIEWS
+from pu_svm._workflow.training import fit_rows, gather_for
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
-    training = fitting.read(args, terminal, [args.output])
-    model, facts = fitting.fit(args, terminal, training)
+    arguments = fitting.job_arguments(args, [args.output])
+    terminal.progress("Training...")
+    if args.report:  # it shows the best rows, so they must be ranked
+        found = discover(**arguments, top=N_PREVIEWS, threshold=args.threshold)
+        model, facts = found.model, found.facts
+    else:
+        training = fit_rows(gather_for(**arguments), arguments["estimator"], args.threshold)
+        model, facts = training.model, training_facts(training)
     model.save(args.output)
     if args.report:
-        ranking = rank(training.rows, model, names_with(training.rows.columns, "id"), N_PREVIEWS)
-        write_report(args.report, model, facts, ranking, terminal.warnings)
+        write_report(args.report, found, terminal.warnings)
+    fitting.describe(terminal, facts)
     terminal.say(f"Wrote the model to {args.output}")
     terminal.json(facts | {"output": args.output})

@@ -1,7 +1,7 @@
 """Which column holds the labels, and which of its values mark the positives."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -11,18 +11,9 @@ from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm.exceptions import InputError
 
 LABEL_NAMES = (
-    *(
-        "label",
-        "labels",
-        "labeled",
-        "labelled",
-        "is_labeled",
-        "is_positive",
-        "positive",
-        "presence",
-    ),
-    *("class", "target", "truth", "true_label", "y_true"),
-)
+    "label", "labels", "labeled", "labelled", "is_labeled", "is_positive", "positive", "presence",
+    "class", "target", "truth", "true_label", "y_true",
+)  # fmt: skip
 # These are as often coordinates, so they count only if they hold two values.
 SHORT_LABEL_NAMES = ("s", "y")
 YES = frozenset(
@@ -34,6 +25,9 @@ NO = frozenset(
     | {"nein", "falsch", "non", "faux"}
 )
 _UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"})
+_UNSURE = frozenset({"unsure", "maybe", "?"})
+_CONFIRMED = YES | {"include", "included", "relevant", "accept", "accepted", "keep", "✓", "✔"}
+_REJECTED = NO | {"exclude", "excluded", "irrelevant", "not relevant", "reject", "✗", "✘"}
 _MOST_VALUES = 1000
 
 ValueCounts = dict[str, Counter[str]]
@@ -114,3 +108,26 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
 
 def is_positive(rows: Batch, column: str, values: Collection[str]) -> np.ndarray:
     return np.fromiter((key in values for key in rows.keys(column)), bool, len(rows))
+
+
+class BadVerdict(InputError):
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(f"the verdict {quote(key)} {cause}")
+        self.key = key
+
+
+def verdict_values(keys: Iterable[str]) -> dict[str, int | None]:
+    """For the keys of a whole column: 1 for yes, -1 for no, 0 for unsure and None for blank."""
+    values: dict[str, int | None] = dict.fromkeys(keys)
+    for key in values:
+        if key in _CONFIRMED or key in _REJECTED or key in _UNSURE:
+            values[key] = (key in _CONFIRMED) - (key in _REJECTED)
+        elif key in ("-", "\u2212", "\u2013") and "+" in values:  # else a dash is a blank
+            values[key] = -1
+        elif not (is_unmarked(key) or key in ("skip", "todo")):
+            raise BadVerdict(key, "is not yes, no, unsure or blank")
+    if "x" in values and sum(value == 1 for value in values.values()) > 1:
+        raise BadVerdict("x", "could be a tick or a cross; write yes or no")
+    if values.get("-", 0) is None and 1 in values.values() and -1 not in values.values():
+        raise BadVerdict("-", "could mean no or not checked; write no, or leave it blank")
+    return values

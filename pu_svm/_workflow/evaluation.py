@@ -127,8 +127,8 @@ def evaluate(
     scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, known: dict[str, float]
 ) -> dict[str, Any]:
     """`known` may hold a c or a prior, to use in place of the model's."""
-    files = scorer.open([*inputs.positive, *inputs.unlabeled, *inputs.tables], inputs.read)
-    pile = Pile(files, inputs.scheduler, progress=inputs.progress)
+    files = scorer.open(inputs.sources, inputs.read)
+    pile = Pile(files, inputs.scheduler)
     model, first = scorer.align(first_chunk(pile))
     trained_on, weight = (
         name_with(model.preparation.columns, role) for role in ("label", "weight")

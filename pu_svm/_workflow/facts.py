@@ -8,6 +8,7 @@ import numpy as np
 from pu_svm._features.file_model import FileModel, measure_of, svm_of
 from pu_svm._features.preparation import Preparation
 from pu_svm._svm.widths import width_of
+from pu_svm._workflow.training import Training
 
 _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")
 
@@ -68,3 +69,18 @@ def model_facts(model: Any) -> dict[str, Any]:
     facts |= {name: getattr(estimator, f"{name}_", None) for name in _FINDINGS}
     facts["summary"] = model.summary() if hasattr(estimator, "summary") else None
     return facts | (preparation_facts(model.preparation) if is_prepared else {})
+
+
+def training_facts(training: Training) -> dict[str, Any]:
+    rows = training.rows
+    return {
+        "files": rows.files,
+        "n_positive": int(rows.labeled.sum()),
+        "n_unlabeled": rows.n_open,
+        "n_sampled": int(rows.is_open.sum()),
+        "n_merged": rows.n_merged,
+        "n_identical": rows.n_copies,
+        "n_confirmed": int((rows.reviewed > 0).sum()),
+        "n_rejected": int((rows.reviewed < 0).sum()),
+        "kernel_reason": training.kernel_reason,
+    } | model_facts(training.model)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pu_svm._features.block import stack
 from pu_svm._features.names import resolve_all
+from pu_svm._features.preparation import Preparation
 from pu_svm._features.roles import Column, assign_roles, is_group_name, name_with
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote
@@ -41,6 +42,9 @@ class RowFilter:
 
 @dataclass
 class TrainingRows:
+    """The positives, the reviewed rows, and the open rows or a sample of them."""
+
+    inputs: Inputs
     pile: Pile
     row_filter: RowFilter
     columns: list[Column]
@@ -80,6 +84,10 @@ class TrainingRows:
     def weights(self) -> np.ndarray | None:
         name = name_with(self.columns, "weight")
         return None if name is None else self.collect(partial(read_weights, name=name))
+
+    def learn_preparation(self) -> Preparation:
+        named = self.row_filter.labeler.named
+        return Preparation.learn(self.chunks, self.columns, named, self.inputs.prepare)
 
 
 def read_weights(rows: Batch, name: str) -> np.ndarray:
@@ -142,7 +150,7 @@ def _read_sample(
         raise InputError(f"the input has no {'unlabeled' if positives else 'positive'} rows")
     if not unlabeled:
         raise InputError("the first group drawn is larger than --max-unlabeled; raise it")
-    paths = [*inputs.positive, *inputs.unlabeled, *inputs.tables]
+    paths = inputs.sources
     files: list[dict[str, object]] = [
         {
             "file": str(paths[i]),
@@ -162,7 +170,7 @@ def _count_open(row_filter: RowFilter, rows: Batch) -> tuple[int, Batch, int]:
 
 def gather(inputs: Inputs) -> TrainingRows:
     files, heads = labeling.open_inputs(inputs)
-    pile = Pile(files, inputs.scheduler, inputs.max_unlabeled is None, inputs.progress)
+    pile = Pile(files, inputs.scheduler, inputs.max_unlabeled is None)
     names = labeling.all_names(heads)
     given = labeling.resolve_roles(inputs.roles, names)
     labeler = labeling.make_labeler(inputs, pile, heads, given)
@@ -203,5 +211,5 @@ def gather(inputs: Inputs) -> TrainingRows:
     chunks = [rows for rows in positives + still_open + reviewed if len(rows)]
     n_open = n_unlabeled - n_merged - sum(map(len, reviewed))
     return TrainingRows(
-        pile, row_filter, columns, group, chunks, listing, n_open, n_merged, n_copies
+        inputs, pile, row_filter, columns, group, chunks, listing, n_open, n_merged, n_copies
     )

@@ -48,7 +48,7 @@ def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
 
 def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
     """The files, and a first chunk of each."""
-    files = open_files([*inputs.positive, *inputs.unlabeled, *inputs.tables], inputs.read)
+    files = open_files(inputs.sources, inputs.read)
     seen: set[str] = set()
     for file in files:
         if (path := os.path.realpath(file.source.path)) in seen:

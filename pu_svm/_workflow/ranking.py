@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from pu_svm._features.file_model import FileModel, measure_of
 from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
@@ -15,13 +16,6 @@ from pu_svm._workflow.scoring import Columns, copy_columns
 
 N_PREVIEWS = 25
 _PREVIEW_LENGTH = 300
-
-
-@dataclass
-class Ranking:
-    columns: Columns
-    previews: list[str]  # the start of the text of the first rows, if they have text
-    n_rows: int  # before any cut
 
 
 def _best_first(values: np.ndarray, margins: np.ndarray) -> np.ndarray:
@@ -74,19 +68,20 @@ def _join(parts: list[Columns], measure: str, top: int | None) -> Columns:
     return {name: np.concatenate([part.pop(name) for part in parts])[order] for name in [*parts[0]]}
 
 
-def rank(rows: TrainingRows, model: FileModel, kept: Sequence[str], top: int | None) -> Ranking:
+def rank(
+    rows: TrainingRows, model: FileModel, kept: Sequence[str], top: int | None
+) -> tuple[pa.Table, list[str]]:
+    """The list, and the start of the text of its first rows."""
     places = rows.collect(lambda chunk: chunk.places)
     ranker = _Ranker(rows.row_filter, model, places, model.estimator.held_out_margin_, kept)
     parts: list[Columns] = []
     tally = OutOfRangeCounts()
-    n_rows = 0
     for part, out_of_range in rows.pile.map(ranker, "scoring"):
         tally.add(out_of_range)
-        n_rows += len(part["row"])
         parts.append(part)
         if top and sum(len(part["row"]) for part in parts) > 2 * top:
             parts = [_join(parts, model.measure, top)]
     tally.warn()
     columns = _join(parts, model.measure, top)
     previews = [text.strip() for text in columns.pop("")[:N_PREVIEWS]]
-    return Ranking({"rank": np.arange(len(columns["row"])) + 1} | columns, previews, n_rows)
+    return pa.table({"rank": np.arange(len(columns["row"])) + 1} | columns), previews

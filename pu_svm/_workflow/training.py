@@ -1,6 +1,5 @@
 """From gathered rows to a fitted model."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,10 +11,8 @@ from sklearn.base import clone
 from pu_svm._base.warn import warn_caller
 from pu_svm._features.file_model import FileModel
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.roles import ROLES
 from pu_svm._features.scalings import TfIdf
 from pu_svm._io.messages import quote_some, warn
-from pu_svm._io.read_options import ReadOptions
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._pu.svc import PUSVC
 from pu_svm._pu.thinning import standing_for
@@ -27,61 +24,74 @@ MOST_ROWS_FOR_RBF = 30_000
 MOST_CODED_COLUMNS = 30  # more are pixels or counts, not categories
 
 
-@dataclass
+@dataclass(frozen=True)
 class Training:
     rows: TrainingRows
-    preparation: Preparation
-    X: Any
+    model: FileModel
+    margins: Any  # out of fold, for each of `rows`
+    kernel_reason: str
 
-    @classmethod
-    def prepare(cls, inputs: Inputs) -> "Training":
-        rows = gather(inputs)
-        preparation = Preparation.learn(
-            rows.chunks, rows.columns, rows.row_filter.labeler.named, inputs.prepare
-        )
-        are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
-        coded = [column.name for column in rows.columns if column.codes]
-        if not are_counts and 0 < len(coded) <= MOST_CODED_COLUMNS:
-            warn(
-                f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
-                " they are codes for categories, say so with --categorical"
-            )
-        return cls(rows, preparation, rows.collect(lambda part: preparation.transform(part)[0]))
 
-    def default_kernel(self, approximate: bool = False) -> tuple[str, str]:
-        """The kernel that suits the data, and why."""
-        if approximate:
-            return "rbf", "it is to be approximated"
-        if sparse.issparse(self.X):
-            return "linear", "the data is sparse"
-        if self.X.shape[0] > MOST_ROWS_FOR_RBF:
-            return "linear", f"there are more than {MOST_ROWS_FOR_RBF:,} rows"
-        return "rbf", "the data is dense and not very large"
-
-    def fit(self, estimator: PUSVC, threshold: float | None) -> FileModel:
-        rows = self.rows
-        X, sample = estimator._take_input(
-            self.X, rows.labeled.astype(int), rows.weights(), rows.groups(), rows.reviewed
-        )
-        with warnings.catch_warnings():
-            # It is given again below, with the features by name instead of by number.
-            warnings.simplefilter("ignore", LabelsStandApartWarning)
-            estimator._fit(X, standing_for(sample, rows.n_open / rows.is_open.sum()))
-        if LabelsStandApartWarning.__name__ in estimator._findings.texts:
-            messages = estimator._findings.messages(self.preparation.feature_names())
-            warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
-        if rows.row_filter.verdicts.by_place and more_finds_than_expected(estimator.review_):
-            warn(
-                "the verdicts were joined by file and row: if rows have been added, removed or"
-                " sorted since the list was made, they are on the wrong rows"
-            )
-        return FileModel(
-            estimator, self.preparation, threshold, [*rows.row_filter.labeler.positive_values]
+def _warn_of_codes(preparation: Preparation) -> None:
+    are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
+    coded = [column.name for column in preparation.columns if column.codes]
+    if not are_counts and 0 < len(coded) <= MOST_CODED_COLUMNS:
+        warn(
+            f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
+            " they are codes for categories, say so with --categorical"
         )
 
 
-def _as_list(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | int | os.PathLike) else list(given)
+def _choose_kernel(estimator: PUSVC, X: Any) -> tuple[str, str]:
+    """The kernel that suits the data, and why."""
+    if estimator.kernel != "auto":
+        return estimator.kernel, "it was asked for"
+    if estimator.nystroem:
+        return "rbf", "it is to be approximated"
+    if sparse.issparse(X):
+        return "linear", "the data is sparse"
+    if X.shape[0] > MOST_ROWS_FOR_RBF:
+        return "linear", f"there are more than {MOST_ROWS_FOR_RBF:,} rows"
+    return "rbf", "the data is dense and not very large"
+
+
+def fit_rows(
+    rows: TrainingRows, estimator: PUSVC | None = None, threshold: float | None = None
+) -> Training:
+    """Prepare the rows, and fit a clone of `estimator`, whose kernel may be "auto"."""
+    preparation = rows.learn_preparation()
+    _warn_of_codes(preparation)
+    X = rows.collect(lambda chunk: preparation.transform(chunk)[0])
+    estimator = estimator or PUSVC(kernel="auto", random_state=rows.inputs.seed)
+    kernel, reason = _choose_kernel(estimator, X)
+    estimator = clone(estimator).set_params(kernel=kernel, max_unlabeled=rows.inputs.max_unlabeled)
+    X, sample = estimator._take_input(
+        X, rows.labeled.astype(int), rows.weights(), rows.groups(), rows.reviewed
+    )
+    with warnings.catch_warnings():
+        # It is given again below, with the features by name instead of by number.
+        warnings.simplefilter("ignore", LabelsStandApartWarning)
+        estimator._fit(X, standing_for(sample, rows.n_open / rows.is_open.sum()))
+    if LabelsStandApartWarning.__name__ in estimator._findings.texts:
+        messages = estimator._findings.messages(preparation.feature_names())
+        warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
+    if rows.row_filter.verdicts.by_place and more_finds_than_expected(estimator.review_):
+        warn(
+            "the verdicts were joined by file and row: if rows have been added, removed or"
+            " sorted since the list was made, they are on the wrong rows"
+        )
+    model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
+    return Training(rows, model, estimator.held_out_margin_, reason)
+
+
+def gather_for(estimator: PUSVC | None, table: Any, **arguments: Any) -> TrainingRows:
+    """The rows that `estimator` needs, from the arguments of `fit_files`."""
+    if estimator is not None and not isinstance(estimator, PUSVC):
+        raise TypeError(f"estimator must be a PUSVC, not {type(estimator).__name__}")
+    if arguments.get("max_unlabeled") is None:
+        arguments["max_unlabeled"] = getattr(estimator, "max_unlabeled", None)
+    case_control = getattr(estimator, "scenario", None) == "case_control"
+    return gather(Inputs.of(table, case_control=case_control, **arguments))
 
 
 def fit_files(
@@ -136,28 +146,9 @@ def fit_files(
         Its attributes for each row, such as `hidden_proba_`, cover the rows that the fit held, in
         the order of the files. `score_chunks` scores them all, by file and row.
     """
-    if unknown := set(roles or ()) - set(ROLES):
-        raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
-    if estimator is not None and not isinstance(estimator, PUSVC):
-        raise TypeError(f"estimator must be a PUSVC, not {type(estimator).__name__}")
-    inputs = Inputs(
-        positive=_as_list(positive),
-        unlabeled=_as_list(unlabeled),
-        tables=_as_list(table),
-        read=ReadOptions(**reading),
-        roles={role: [*map(str, _as_list(names))] for role, names in (roles or {}).items()},
-        positive_labels=[*map(str, _as_list(positive_label))],
-        prepare=prepare,
-        drop_overlap=drop_overlap,
-        reviewed=_as_list(reviewed),
-        case_control=getattr(estimator, "scenario", None) == "case_control",
-        max_unlabeled=(
-            getattr(estimator, "max_unlabeled", None) if max_unlabeled is None else max_unlabeled
-        ),
-        seed=seed,
-        scheduler=scheduler,
-    )
-    training = Training.prepare(inputs)
-    if estimator is None:
-        estimator = PUSVC(kernel=training.default_kernel()[0], random_state=seed)
-    return training.fit(clone(estimator).set_params(max_unlabeled=inputs.max_unlabeled), None)
+    rows = gather_for(
+        estimator, table, positive=positive, unlabeled=unlabeled, roles=roles,
+        positive_label=positive_label, prepare=prepare, drop_overlap=drop_overlap,
+        reviewed=reviewed, max_unlabeled=max_unlabeled, seed=seed, scheduler=scheduler, **reading,
+    )  # fmt: skip
+    return fit_rows(rows, estimator).model

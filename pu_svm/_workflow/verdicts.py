@@ -17,7 +17,6 @@ from pu_svm._io.spreadsheet import unprotect
 from pu_svm.exceptions import InputError
 
 RESERVED_NAMES = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
-_UNDECIDED = frozenset({"unsure", "maybe", "skip", "todo"})
 
 
 def output_name(name: str) -> str:
@@ -82,11 +81,14 @@ class Verdicts:
         blank = [""] * len(rows)
         ids = rows.ids(output_name(self.id_column or "")) if by_id else blank
         paths, numbers = (rows.texts("file"), rows.keys("row")) if by_place else (blank, blank)
-        for index, word in enumerate(rows.keys(column)):
-            if labels.is_unmarked(word) or word in _UNDECIDED:
+        words = rows.keys(column).tolist()
+        try:
+            values = labels.verdict_values(words)
+        except labels.BadVerdict as error:
+            raise rows.error(words.index(error.key), str(error)) from None
+        for index, word in enumerate(words):
+            if not (verdict := values[word]):
                 continue
-            if word not in labels.YES and word not in labels.NO:
-                raise rows.error(index, f"the verdict {quote(word)} is not yes, no or blank")
             row = int(numbers[index]) if numbers[index].isdecimal() else None
             key: object = unprotect(ids[index])
             if not key:
@@ -95,7 +97,6 @@ class Verdicts:
                 key = (_find_file(unprotect(paths[index]), files, rows, index), row)
             elif row is not None:
                 self._by_loose_id[cells.to_key(str(key)), row] = str(key)
-            verdict = 1 if word in labels.YES else -1
             if self.by_key.setdefault(key, verdict) != verdict:
                 raise rows.error(index, "this row has the opposite verdict elsewhere")
 

@@ -1,0 +1,82 @@
+"""The options that say which rows to read, and how. Several commands share them."""
+
+import argparse
+from typing import Any
+
+from pu_svm._cli.values import count
+from pu_svm._io.read_options import FORMATS
+
+# The flag that sets each role.
+ROLE_FLAGS = {
+    "label": ("--label", "marks the positive rows of a TABLE"),
+    "id": ("--id", "names each row; unlabeled rows with a positive's id are merged with it"),
+    "group": ("--group", "rows that share its value stay in one fold"),
+    "weight": ("--weight", "how much each row counts"),
+    "feature": ("--feature", "a number, or an ISO date, to learn from"),
+    "category": ("--categorical", "a category, even if it is written as numbers"),
+    "text": ("--text", "free text"),
+    "ignored": ("--ignore", "not used"),
+}
+
+
+def _delimiter(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+
+
+def add_labeled_input(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "input", "libSVM, CSV, TSV, Parquet, .npz or text; compressed or not; - is standard input"
+    )
+    files: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
+    group.add_argument("tables", nargs="*", metavar="TABLE", help="rows with a label column")
+    group.add_argument("--positive", **files, help="the known positives")
+    group.add_argument("--unlabeled", "--unlabelled", **files, help="everything else")
+    group.add_argument(
+        "--positive-label",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="the label of a TABLE's positive rows, if it is not 1, yes or the like",
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("reading", "worked out from each file, unless set here")
+    group.add_argument("--format", choices=FORMATS)
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
+    group.add_argument("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or space")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    group.add_argument("--header", action=argparse.BooleanOptionalAction)
+    return group
+
+
+def add_output_style(group: Any) -> None:
+    group.add_argument("--json", action="store_true", help="print the results as JSON")
+    group.add_argument("-q", "--quiet", action="store_true", help="no progress, only warnings")
+
+
+def add_drop_overlap(group: Any) -> None:
+    group.add_argument(
+        "--drop-overlap", action="store_true", help="merge unlabeled rows that equal a positive"
+    )
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> Any:
+    """The options that `input_arguments` reads. Gives the group of those about rows."""
+    add_labeled_input(parser)
+    group = parser.add_argument_group(
+        "columns", "by name or by position from 1; repeat a flag, or list several with commas"
+    )
+    for role, (flag, meaning) in ROLE_FLAGS.items():
+        group.add_argument(
+            flag, dest=f"role_{role}", action="append", default=[], metavar="COLUMN", help=meaning
+        )
+    group.add_argument(
+        "--no-prepare", dest="prepare", action="store_false", help="use the numbers as they are"
+    )
+
+    group = parser.add_argument_group("rows")
+    add_drop_overlap(group)
+    group.add_argument("--seed", type=count(0), default=0, metavar="N", help="default: 0")
+    add_reading(parser)
+    return group
