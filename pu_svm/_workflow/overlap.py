@@ -126,7 +126,7 @@ def find_overlap(
 ) -> Overlap:
     hashes = np.concatenate([fingerprints(rows, columns) for rows in positives])
     name = name_with(columns, "id")
-    is_guess = any(column.name == name and column.reason for column in columns)
+    is_guess = any(column.name == name and column.basis != "given" for column in columns)
     if not by_id or name is None:
         return Overlap(columns, hashes, by_features)
     if is_guess and not _ids_mean_the_same(name, columns, positives, unlabeled):

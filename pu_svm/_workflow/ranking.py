@@ -37,7 +37,7 @@ class _Ranker:
         at = np.searchsorted(self.places, rows.places).clip(max=len(self.places) - 1)
         margins, out_of_range = self.margins[at], OutOfRange()
         if (new := self.places[at] != rows.places).any():
-            estimator, X, out_of_range = self.model._ready(rows.take(new))
+            estimator, X, out_of_range = self.model.features_of(rows.take(new))
             margins[new] = estimator._ranking_margin(estimator._rows_to_score(X))
         values = _rank_values(self.model.estimator, margins)
         previews = np.full(len(rows), "", object)

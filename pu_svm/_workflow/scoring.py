@@ -120,7 +120,7 @@ class Scorer:
 
     def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
         model, rows = self.align(rows)
-        estimator, X, out_of_range = model._ready(rows)
+        estimator, X, out_of_range = model.features_of(rows)
         margins = estimator.margin(X)
         values, positive = _measure(estimator, X, margins)
         if self.cut is not None:
