@@ -1,23 +1,17 @@
-"""Where results go, and rows as CSV."""
+"""Where results go."""
 
-import csv
 import errno
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-import numpy as np
-
 from pu_svm._cli.errors import UsageError
-from pu_svm._cli.terminal import printable
 from pu_svm._io.atomic import write_text
-from pu_svm._io.limits import CHUNK_ROWS
-from pu_svm._io.spreadsheet import protect
-
-Columns = Mapping[str, np.ndarray]
+from pu_svm._io.frames import to_table
+from pu_svm._io.writing import write_table
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -51,27 +45,5 @@ def open_output(path: str) -> Iterator[TextIO]:
     yield sys.stdout
 
 
-def _cells(column: np.ndarray, on_screen: bool) -> list[Any]:
-    values = column.tolist()
-    if column.dtype.kind == "f" and np.isnan(column).any():
-        return [value if value == value else "" for value in values]
-    if column.dtype.kind not in "OU":
-        return values
-    # A lone CR would end the row for some readers, and the csv module leaves it unquoted.
-    safe = {v: protect(v).replace("\r", "\n") if isinstance(v, str) else v for v in set(values)}
-    return [printable(safe[v]) for v in values] if on_screen else [safe[v] for v in values]
-
-
-def write_rows(path: str, chunks: Iterable[Columns]) -> None:
-    is_tsv = path.lower().removesuffix(".gz").endswith(".tsv")
-    with open_output(path) as stream:
-        on_screen = stream.isatty()
-        for number, columns in enumerate(chunks):
-            for start in range(0, max(len(columns["row"]), 1), CHUNK_ROWS):
-                text = io.StringIO()
-                writer = csv.writer(text, delimiter="\t" if is_tsv else ",", lineterminator="\n")
-                if number == start == 0:
-                    writer.writerow(_cells(np.array(list(columns), object), on_screen))
-                parts = (column[start : start + CHUNK_ROWS] for column in columns.values())
-                writer.writerows(zip(*(_cells(part, on_screen) for part in parts), strict=True))
-                stream.write(text.getvalue())
+def write_rows(path: str, chunks: Iterable[Any]) -> None:
+    write_table(path, map(to_table, chunks))

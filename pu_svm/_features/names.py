@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pu_svm._io import documents
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm.exceptions import InputError
@@ -32,7 +31,7 @@ def column_names(rows: Batch) -> list[str]:
     """The names of the columns, less those that a separator at the end of each line made."""
     names = list(rows.columns)
     while len(names) > 1 and names[-1] == f"column{len(names)}":
-        if rows.columns[names[-1]].dtype != object or rows.columns[names[-1]].any():
+        if rows.format != "csv" or any(rows.text_codes(names[-1])[1]):
             break
         names.pop()
     return names
@@ -46,7 +45,7 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
     """
     if rows.matrix is not None:
         return rows
-    is_documents = rows.layout == documents.LAYOUT
+    is_documents = rows.format == "text"
     if rows.named and named and not is_documents:
         return rows
     for width in (len(rows.columns), len(column_names(rows))):

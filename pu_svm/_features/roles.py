@@ -9,7 +9,7 @@ import numpy as np
 
 from pu_svm._features import labels
 from pu_svm._features.sources import UNSPACED_SCRIPTS
-from pu_svm._io import cells, documents
+from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm.exceptions import InputError
@@ -130,7 +130,7 @@ def _guess_word_role(name: str, sample: list[str], alone: bool) -> Column:
 
 def _guess_role(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Column:
     words = _words_of(name)
-    if chunks[0].layout == documents.LAYOUT:
+    if chunks[0].format == "text":
         return Column(name, "text")
     if words in ("sample weight", "row weight"):
         return Column(name, "weight", "by its name", basis="name")
@@ -147,6 +147,8 @@ def _guess_role(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Col
         return Column(name, "ignored", "an id that repeats: if its rows are alike, use --group")
     if chunks[0].matrix is not None:
         return Column(name, "ignored")
+    if all(rows.kind(name) == "boolean" or not any(rows.text_codes(name)[1]) for rows in chunks):
+        return Column(name, "feature")
     if others and 2 * sum(map(cells.is_date, sample[:200])) > len(sample[:200]):
         return Column(name, "ignored", "dates")
     # A scale such as 1, 2, "3+" is a category; a stray word among numbers is a mistake.

@@ -120,7 +120,7 @@ class Categories:
         return [f"{self.name} = {level or '(blank)'}" for level in self.levels]
 
     def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        positions = positions_in(self.levels, rows.keys(self.name))
+        positions = positions_in(list(map(cells.to_key, self.levels)), rows.keys(self.name))
         known = positions >= 0
         out_of_range.add("a category that training did not see", ~known, [self.name])
         parts = (np.ones(known.sum()), positions[known], np.append(0, known.cumsum()))

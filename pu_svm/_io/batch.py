@@ -1,25 +1,23 @@
-"""What every reader yields: a run of rows from one file."""
+"""What every reader yields: a run of rows from one file, as Arrow columns."""
 
-import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pu_svm._io import cells
+from pu_svm._io import cells, columns, numbers
 from pu_svm._io.messages import quote, quote_some
 from pu_svm.exceptions import InputError
+
+_NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
 
 
 def position_names(width: int) -> list[str]:
     return [f"column{position}" for position in range(1, width + 1)]
-
-
-def text_array(texts: Iterable[str]) -> np.ndarray:
-    return np.fromiter(texts, object)
 
 
 class NameIndex:
@@ -42,17 +40,20 @@ class NameIndex:
 
 @dataclass(frozen=True)
 class Batch:
-    """A run of rows from one file."""
+    """A run of rows from one file. A column keeps the file's own type until it is asked for."""
 
     file: str
     row: np.ndarray  # data rows, from 1
-    columns: dict[str, np.ndarray] = field(default_factory=dict)  # each numeric, or of str objects
+    columns: dict[str, pa.Array] = field(default_factory=dict)
     matrix: Any = None  # CSR features of libSVM and .npz files; column j is libSVM's index j
     line: np.ndarray | None = None
-    layout: str = ""  # how the file was read, in words
+    layout: str = ""  # how the file was read, in words, for display only
+    format: str = "frame"
     named: bool = True  # false if the columns are only numbered
     decimal: str | None = "."
     file_index: int = 0  # the file's place among the inputs
+    nested: dict[str, pa.Array] = field(default_factory=dict)  # `columns` holds their parts
+    index_names: tuple[str, ...] = ()  # the columns that are levels of pandas' index
 
     def __len__(self) -> int:
         return len(self.row)
@@ -63,12 +64,15 @@ class Batch:
         return self.row + (self.file_index << 40)
 
     def take(self, which: Any) -> "Batch":
+        positions = np.arange(len(self))[which]
+        indices = pa.array(positions)
         return replace(
             self,
-            row=self.row[which],
-            columns={name: column[which] for name, column in self.columns.items()},
-            matrix=None if self.matrix is None else self.matrix[which],
-            line=None if self.line is None else self.line[which],
+            row=self.row[positions],
+            columns={name: column.take(indices) for name, column in self.columns.items()},
+            nested={name: column.take(indices) for name, column in self.nested.items()},
+            matrix=None if self.matrix is None else self.matrix[positions],
+            line=None if self.line is None else self.line[positions],
         )
 
     def error(self, index: int, cause: str) -> InputError:
@@ -77,88 +81,78 @@ class Batch:
 
     @cached_property
     def _index(self) -> NameIndex:
-        return NameIndex(self.columns)
+        return NameIndex([*self.columns, *self.nested])
 
     def has(self, name: str) -> bool:
         return self._index.find(name) is not None
 
+    def parts_of(self, name: str) -> list[str]:
+        """The columns that a vector or a struct was split into; none for any other column."""
+        if (whole := self._index.find(name)) not in self.nested:
+            return []
+        return [part for part in self.columns if part.startswith((f"{whole}[", f"{whole}."))]
+
+    def _stored(self, name: str) -> pa.Array:
+        if (found := self._index.find(name)) is not None:
+            return self.columns[found] if found in self.columns else self.nested[found]
+        vectors = self.columns.get(whole := name.rpartition("[")[0])
+        if vectors is not None and vectors.null_count == len(self):
+            return pa.nulls(len(self))
+        if vectors is not None or whole in self.nested:
+            raise self.error(0, f"the vectors in column {quote(whole)} differ in length")
+        present = quote_some(self.columns) or "none"
+        raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
+
+    def kind(self, name: str) -> str:
+        """One of "number", "boolean", "date", "category" and "text"."""
+        return columns.kind_of(self._stored(name))
+
+    def arrow(self, name: str) -> pa.Array:
+        """The column in its own type."""
+        column = self._stored(name)
+        return pc.utf8_trim_whitespace(column) if columns.is_text(column.type) else column
+
+    def text_array(self, name: str) -> pa.Array:
+        """The cells as text without padding. A gap is the empty string."""
+        return columns.to_text(self._stored(name))
+
+    def id_array(self, name: str) -> pa.Array:
+        """The cells as ids are compared: exactly, except that 12.0 is 12."""
+        ids = pc.utf8_normalize(self.text_array(name), "NFC")
+        if pc.any(pc.ends_with(ids, ".0")).as_py():
+            ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
+        return pc.if_else(pc.is_in(ids, _NO_ID), "", ids)
+
+    def text_codes(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """For each row a place in the list of distinct texts, and that list."""
+        return columns.to_codes(self._stored(name))
+
+    def key_codes(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """As `text_codes`, in the form in which labels and categories are compared."""
+        codes, texts = self.text_codes(name)
+        places, keys = columns.to_codes(pa.array(map(cells.to_key, texts), pa.string()))
+        return places[codes], keys
+
     def column(self, name: str) -> np.ndarray:
-        found = self._index.find(name)
-        if found is None:
-            present = quote_some(self.columns) or "none"
-            raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
-        return self.columns[found]
+        return self.texts(name)
 
     def texts(self, name: str) -> np.ndarray:
-        column = self.column(name)
-        if column.dtype == object:
-            return column
-        if column.dtype.kind in "iu":
-            return text_array(map(str, column.tolist()))
-        return text_array(map(cells.number_to_text, column.tolist()))
+        return self.text_array(name).to_numpy(zero_copy_only=False)
 
     def ids(self, name: str) -> np.ndarray:
-        """The column's cells as ids are compared: exactly, except that 12.0 is 12."""
-        texts = self.texts(name)
-        return text_array(map(cells.to_id, texts)) if self.column(name).dtype == object else texts
+        return self.id_array(name).to_numpy(zero_copy_only=False)
 
     def keys(self, name: str) -> np.ndarray:
-        """The column's cells in the form in which labels and categories are compared."""
-        texts = self.column(name)
-        if texts.dtype != object:
-            values, positions = np.unique(texts + 0, return_inverse=True)
-            return text_array(map(cells.number_to_text, values.tolist()))[positions]
-        keys = {text: cells.to_key(text) for text in set(texts)}
-        return text_array(map(keys.__getitem__, texts))
+        codes, keys = self.key_codes(name)
+        return np.array(keys, object)[codes]
 
     def numbers(self, name: str, unit: str = "") -> np.ndarray:
         """The column as finite floats, with NaN for missing values."""
-        column = self.column(name)
-        values = self._parse(name, column, unit) if column.dtype == object else column.astype(float)
-        if (infinite := np.isinf(values)).any():
-            index = int(infinite.argmax())
-            raise self.error(index, f"{quote(column[index])} in column {quote(name)} is not finite")
-        return values
+        try:
+            return numbers.to_numbers(self._stored(name), self.decimal, unit)
+        except numbers.BadCell as bad:
+            cell = quote(self.text_array(name)[bad.index].as_py())
+            raise self.error(bad.index, f"{cell} in column {quote(name)} {bad.cause}") from None
 
     def number_block(self, names: Sequence[str], units: Sequence[str]) -> np.ndarray:
-        """`numbers` of several columns; at one go where they are plain, as tables can be wide."""
-        columns = [self.column(name) for name in names]
-        if not any(units) and all(column.dtype == object for column in columns):
-            values = self._parse_plain(np.concatenate(columns))
-            if values is not None and not np.isinf(values).any():
-                return values.reshape(len(names), len(self)).T.copy()
-        return np.column_stack(list(map(self.numbers, names, units)))
-
-    def _parse_plain(self, texts: np.ndarray) -> np.ndarray | None:
-        joined = "".join(texts.tolist())
-        # float() is many times faster, but it reads 1_0 as ten and every point as decimal.
-        if "_" not in joined and (self.decimal == "." or "." not in joined):
-            with suppress(ValueError):
-                return np.where(texts == "", "nan", texts).astype(float)
-        return None
-
-    def _parse(self, name: str, column: np.ndarray, unit: str) -> np.ndarray:
-        if unit != cells.DATE and (plain := self._parse_plain(column)) is not None:
-            return plain
-        values = dict.fromkeys(column, math.nan)
-        if self.decimal and (odd := cells.find_contradiction(values, self.decimal)):
-            raise self.error(
-                column.tolist().index(odd),
-                f"{quote(odd)} in column {quote(name)} does not have the decimal mark"
-                f" {quote(self.decimal)}; correct it, or set --decimal",
-            )
-        for cell in values:
-            try:
-                values[cell] = cells.to_number(cell, self.decimal, unit)
-            except ValueError as error:
-                if isinstance(error, cells.AmbiguousNumber):
-                    cause = "could hold a decimal or a thousands mark; set --decimal"
-                elif unit == cells.DATE:
-                    cause = "is not a date of the form 2024-01-31"
-                elif cells.is_number(cell):
-                    cause = f"has a unit, where the column has {quote(unit) if unit else 'none'}"
-                else:
-                    cause = "is not a number; correct it, or train with --categorical or --ignore"
-                index = column.tolist().index(cell)
-                raise self.error(index, f"{quote(cell)} in column {quote(name)} {cause}") from None
-        return np.fromiter(map(values.__getitem__, column), float, len(column))
+        return np.array(list(map(self.numbers, names, units))).T.copy()

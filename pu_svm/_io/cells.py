@@ -12,6 +12,7 @@ _MISSING = frozenset(
     {"", "-", ".", "?", "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "\\n", "missing"}
     | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+BOOLEANS = {"true": "1", "false": "0"}
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,']| (?=\d{3}))*+)(?P<exponent>[eE][-+]?\d+)?"
@@ -23,6 +24,8 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3
 _WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,](?:0{0,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes any number
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
+# What a typed date has beyond the text that it was read from: a midnight, a fraction of zeros.
+_IDLE_CLOCK = re.compile(r"^(\d{4}-\d\d-\d\d)(?:[t ]00:00:00|([t ][\d:]{8}))(?:\.0+)?$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
 _DATE = re.compile(
@@ -102,7 +105,7 @@ def to_number(cell: str, decimal: str | None, unit: str) -> float:
     if unit == DATE:
         moment = datetime.fromisoformat(cell)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
-    number = split_number(cell, decimal)
+    number = split_number(BOOLEANS.get(cell.lower(), cell), decimal)
     if number is None or number[1] not in ("", unit):
         raise ValueError(cell)
     return number[0]
@@ -130,21 +133,19 @@ def fold(text: str) -> str:
 
 
 def to_key(cell: str) -> str:
-    """The form in which labels and categories are compared: "Yes." is "yes", "+1.0" is "1"."""
+    """The form in which labels and categories are compared.
+
+    "Yes." is "yes"; "+1.0" and "True" are "1".
+    """
     key = fold(cell)
+    if key[4:5] == "-":
+        key = _IDLE_CLOCK.sub(r"\1\2", key)
     if _SCIENTIFIC.fullmatch(key):
         key = number_to_text(float(key.replace(",", ".")))
     if whole := _WHOLE.fullmatch(key):
         return whole[2] if whole[1] != "-" or whole[2] == "0" else f"-{whole[2]}"
-    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
-
-
-def to_id(cell: str) -> str:
-    if cell.endswith(".0") and cell[:-2].isdecimal():
-        return cell[:-2]
-    if not cell.isascii():
-        return unicodedata.normalize("NFC", cell)
-    return "" if cell in ("NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A") else cell
+    key = key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+    return BOOLEANS.get(key, key)
 
 
 def number_to_text(value: float) -> str:

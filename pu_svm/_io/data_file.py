@@ -4,14 +4,16 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pu_svm._io import layout, npz, parquet
-from pu_svm._io.atomic import StrPath
 from pu_svm._io.batch import Batch
-from pu_svm._io.delimited import read_delimited, take_batch
+from pu_svm._io.delimited import read_delimited
 from pu_svm._io.documents import read_documents
+from pu_svm._io.frames import Frame, is_frame
 from pu_svm._io.libsvm_data import looks_like_libsvm, read_libsvm
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.records import take_batch
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
 
@@ -38,8 +40,8 @@ def _guess_format(source: Source) -> str:
     for magic, cause in _NOT_DATA.items():
         if head.startswith(magic):
             raise source.error(cause)
-    n_controls = len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head))
-    if source.text_encoding() == "utf-8" and n_controls > len(head) / 50 + 1:
+    text = next(source.blocks(), b"")[:4096]
+    if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", text)) > len(text) / 50 + 1:
         raise source.error("this is not text, Parquet or .npz")
     if source.suffix in _SUFFIXES:
         return _SUFFIXES[source.suffix]
@@ -76,6 +78,8 @@ class DataFile:
 
     def chunks(self, row_group: int | None = None) -> Iterator[Batch]:
         match self.format:
+            case _ if isinstance(self.source, Frame):
+                chunks = self.source.chunks()
             case "libsvm":
                 chunks = read_libsvm(self.source)
             case "parquet":
@@ -95,13 +99,17 @@ class DataFile:
             raise self.source.error("the file has no data rows")
 
 
-def open_files(paths: Iterable[StrPath], options: ReadOptions) -> list[DataFile]:
-    """The files that `paths` name. A folder stands for the Parquet files in it."""
-    names = [os.fspath(path) for path in paths]
-    if names.count("-") > 1:
-        raise InputError("standard input (-) can be read only once")
+def open_files(inputs: Iterable[Any], options: ReadOptions) -> list[DataFile]:
+    """The files that paths and frames stand for. A folder stands for the Parquet files in it."""
     files: list[DataFile] = []
-    for argument, name in enumerate(names):
+    for argument, given in enumerate(inputs):
+        if isinstance(given, Frame) or is_frame(given):
+            frame = given if isinstance(given, Frame) else Frame(given, f"frame {argument + 1}")
+            files.append(DataFile(frame, "frame", options, len(files), argument))
+            continue
+        name = os.fspath(given)
+        if name == "-" and any(file.source.name == "-" for file in files):
+            raise InputError("standard input (-) can be read only once")
         is_folder = name != "-" and os.path.isdir(name)
         for part, keys in parquet.list_parts(name) if is_folder else [(name, {})]:
             source = Source(part, options.encoding)

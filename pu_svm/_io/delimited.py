@@ -1,53 +1,23 @@
 """CSV, TSV and their relatives."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import TypeVar
+from collections.abc import Iterator
+from itertools import dropwhile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pu_svm._io import cells, layout
+from pu_svm._io import cells, layout, numbers
 from pu_svm._io.batch import Batch, position_names
-from pu_svm._io.limits import CHUNK_BYTES, CHUNK_CELLS, CHUNK_ROWS
+from pu_svm._io.columns import distinct_names, to_text
+from pu_svm._io.limits import CHUNK_ROWS
 from pu_svm._io.messages import count_of, quote, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.records import Record, Records
+from pu_svm._io.records import Record, Run, read_runs, split_records, take_batch
 from pu_svm._io.source import Source
 
-Content = TypeVar("Content", str, list[str])
-
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-
-
-def take_batch(
-    items: Iterator[tuple[int, Content]], most: int = CHUNK_ROWS
-) -> list[tuple[int, Content]]:
-    """The next lines or records, up to `most` of them or a chunk's worth of text."""
-    batch = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += len(item[1]) if isinstance(item[1], str) else len("".join(item[1]))
-        if len(batch) >= most or (size >= CHUNK_BYTES and len(batch) > 2):
-            break
-    return batch
-
-
-def distinct_names(file: str, header: Iterable[str]) -> list[str]:
-    names = []
-    seen: Counter[str] = Counter()
-    for position, name in enumerate(header, 1):
-        first = name = name or f"column{position}"
-        while seen[name]:
-            seen[first] += 1
-            name = f"{first} ({seen[first]})"
-        if name != first:
-            warn(f"{file}: {quote(first)} names several columns; the next is called {quote(name)}")
-        seen[name] += 1
-        names.append(name)
-    return names
 
 
 def _choose_delimiter(source: Source, options: ReadOptions) -> tuple[str, int]:
@@ -89,60 +59,66 @@ def _split_head(
     return (line, names), body, len(names)
 
 
-def _checked(
-    source: Source, records: Iterable[Record], header: Record | None, width: int
-) -> Iterator[Record]:
-    """The data rows among `records`, each with `width` cells."""
-    total: Record | None = None
-    for record in records:
-        line, row = record
-        if len(row) != width:
-            if len(row) < width or any(row[width:]):
-                raise source.error(
-                    f"found {count_of(len(row), 'cell')} where the table has {width};"
-                    " look for a missing or an unquoted separator",
-                    line,
-                )
-            del row[width:]
-        if total:
-            yield total
-            total = None
-        if header and row == header[1] and width > 1:
-            warn(f"{source.name}, line {line}: left out a repeat of the header")
-        elif _TOTAL.fullmatch(row[0]) and any(map(cells.is_number, row)):
-            total = record  # data after all, if another row follows
-        else:
-            yield record
-    if total:
-        warn(f"{source.name}, line {total[0]}: left out the last row, which holds totals")
+def _rows_equal_to(table: pa.Table, row: list[str]) -> np.ndarray:
+    found = np.arange(len(table))
+    for index, cell in enumerate(row):
+        if len(found):
+            column = table.column(index).take(found) if index else table.column(0)
+            found = found[pc.equal(to_text(column), cell).to_numpy()]
+    return found
+
+
+def _data_rows(source: Source, runs: Iterator[Run], header: Record | None) -> Iterator[Run]:
+    """`runs` without empty rows, repeats of the header and a last row of totals."""
+    held: Run | None = None  # a row like totals, which is data after all if another follows
+    for table, lines in runs:
+        keep = np.ones(len(table), bool)
+        keep[_rows_equal_to(table, [""] * table.num_columns)] = False
+        for index in _rows_equal_to(table, header[1]) if header and len(header[1]) > 1 else ():
+            warn(f"{source.name}, line {lines[index]}: left out a repeat of the header")
+            keep[index] = False
+        if not keep.any():
+            continue
+        if not keep.all():
+            table, lines = table.filter(keep), lines[keep]
+        if held:
+            yield held
+            held = None
+        last = (column[-1].as_py() or "" for column in table.columns)
+        if _TOTAL.fullmatch(next(last).strip()) and any(cells.is_number(c.strip()) for c in last):
+            held, table, lines = (table[-1:], lines[-1:]), table[:-1], lines[:-1]
+        yield table, lines
+    if held:
+        warn(f"{source.name}, line {held[1][0]}: left out the last row, which holds totals")
 
 
 def read_delimited(source: Source, options: ReadOptions) -> Iterator[Batch]:
     delimiter, n_declarations = _choose_delimiter(source, options)
-    lines = (line for line in source.lines() if line[0] > n_declarations)
-    records = iter(Records(source, lines, delimiter))
-    if not (head := take_batch(records, 200)):
+    lines = dropwhile(lambda line: line[0] <= n_declarations, source.lines())
+    if not (head := take_batch(split_records(source, lines, delimiter, quiet=True), 200)):
         return
     header, body, width = _split_head(source, head, options)
+    if not body:
+        return
     names = distinct_names(source.name, header[1]) if header else position_names(width)
     separator = {**layout.DELIMITERS, " ": "space"}.get(delimiter, repr(delimiter))
     description = "one column" if width == 1 else f"{separator}-separated"
     description += f", header on line {header[0]}" if header else ", no header"
 
-    data = _checked(source, chain(body, records), header, width)
-    decimal = options.decimal
-    first_row = 1
-    while batch := take_batch(data, min(CHUNK_ROWS, max(CHUNK_CELLS // width, 1))):
-        numbers, rows = zip(*batch, strict=True)
+    runs = read_runs(source, delimiter, width, first_line=body[0][0])
+    decimal, first_row = options.decimal, 1
+    for table, line in _data_rows(source, runs, header):
         # Semicolons are the separator of the countries that write 1.234 for 1234.
-        decimal = decimal or cells.guess_decimal(chain.from_iterable(rows), delimiter != ";")
-        yield Batch(
-            source.name,
-            first_row + np.arange(len(rows)),
-            dict(zip(names, np.array(rows, object).T, strict=True)),
-            line=np.array(numbers),
-            layout=description + (", decimal commas" if decimal == "," else ""),
-            named=header is not None,
-            decimal=decimal,
-        )
-        first_row += len(rows)
+        decimal = decimal or numbers.guess_decimal(table, presume_point=delimiter != ";")
+        for part in table.combine_chunks().to_batches(CHUNK_ROWS) if len(table) else ():
+            yield Batch(
+                source.name,
+                first_row + np.arange(len(part)),
+                dict(zip(names, part.columns, strict=True)),
+                line=line[: len(part)],
+                layout=description + (", decimal commas" if decimal == "," else ""),
+                format="csv",
+                named=header is not None,
+                decimal=decimal,
+            )
+            first_row, line = first_row + len(part), line[len(part) :]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
-from pu_svm._io.batch import Batch, text_array
-from pu_svm._io.delimited import take_batch
+from pu_svm._io.batch import Batch
+from pu_svm._io.records import take_batch
 from pu_svm._io.source import Source
 
 LAYOUT = "text, one document a line"
@@ -16,6 +17,6 @@ def read_documents(source: Source) -> Iterator[Batch]:
     first_row = 1
     while batch := take_batch(documents):
         lines, texts = zip(*batch, strict=True)
-        row = first_row + np.arange(len(texts))
-        yield Batch(source.name, row, {"text": text_array(texts)}, None, np.array(lines), LAYOUT)
+        row, columns = first_row + np.arange(len(texts)), {"text": pa.array(texts)}
+        yield Batch(source.name, row, columns, None, np.array(lines), LAYOUT, "text")
         first_row += len(texts)

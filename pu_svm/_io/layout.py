@@ -8,7 +8,7 @@ from statistics import median
 
 from pu_svm._io import cells
 from pu_svm._io.limits import MAX_COLUMNS
-from pu_svm._io.records import Line, Record, Records
+from pu_svm._io.records import Line, Record, split_records
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
 
@@ -36,7 +36,7 @@ def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) 
     for delimiter in DELIMITERS:
         records: list[Record] = []
         with suppress(InputError):  # `head` may end inside a quoted cell
-            records.extend(Records(source, head, delimiter, quiet=True))
+            records.extend(split_records(source, head, delimiter, quiet=True))
         width, share = usual_width(records)
         if width > 1 and share >= least_share:
             shares[delimiter] = share * min(1, 4 * len(records) / len(head))

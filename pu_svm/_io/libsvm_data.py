@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from pu_svm import _core
-from pu_svm._io.batch import Batch, text_array
+from pu_svm._io.batch import Batch
 from pu_svm._io.limits import MAX_FEATURE_INDEX
 from pu_svm._io.messages import quote
 from pu_svm._io.source import Source
 
 _LABEL = r"(?:[-+]?[\d.]++(?:[eE][-+]?\d+)?|\?)"
-_ROW_START = re.compile(rf"{_LABEL}\s+[-\w.]+:|(?:\d+:{_LABEL}(?:\s+|$)){{2}}|\d+:{_LABEL}$")
+_PAIR = rf"\+?\d+:\s*{_LABEL}"
+_ROW_START = re.compile(rf"{_LABEL}\s+[-+\w.]+:|(?:{_PAIR}(?:\s+|$)){{2}}|\d+:{_LABEL}$")
 
 
 def looks_like_libsvm(lines: list[str]) -> bool:
@@ -29,20 +31,17 @@ def parse_blocks(source: Source, blocks: Iterable[bytes], first_line: int = 1) -
             token = f" (at {quote(parsed['error_token'])})" if parsed["error_token"] else ""
             raise source.error(parsed["error"] + token, first_line + parsed["n_lines"])
         if n_rows := len(parsed["labels"]):
-            columns = {"label": parsed["labels"]}
+            columns = {"label": pa.array(parsed["labels"])}
             if (query_ids := parsed["query_ids"]).max() >= 0:
-                columns["qid"] = text_array(str(i) if i >= 0 else "" for i in query_ids.tolist())
+                columns["qid"] = pa.array(query_ids, mask=query_ids < 0)
             if np.diff(spans := parsed["comments"].reshape(-1, 2)).any():
-                columns["comment"] = text_array(
-                    block[begin:end].decode("utf-8", "replace").strip()
-                    for begin, end in spans.tolist()
-                )
+                columns["comment"] = pa.array([block[a:b].decode() for a, b in spans.tolist()])
             matrix = sparse.csr_matrix(
                 (parsed["values"], parsed["indices"], parsed["row_starts"]),
                 shape=(n_rows, MAX_FEATURE_INDEX + 1),
             )
-            row = first_row + np.arange(n_rows)
-            yield Batch(source.name, row, columns, matrix, first_line + parsed["lines"], "libSVM")
+            row, line = first_row + np.arange(n_rows), first_line + parsed["lines"]
+            yield Batch(source.name, row, columns, matrix, line, "libSVM", "libsvm")
         first_row += n_rows
         first_line += parsed["n_lines"]
 

@@ -1,9 +1,17 @@
 """Wording for errors and warnings about users' files."""
 
+import re
 from collections.abc import Iterable
 
 from pu_svm._base.warn import warn_caller
 from pu_svm.exceptions import InputWarning
+
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """`text` with whatever would steer a terminal spelt out."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def warn(message: str) -> None:

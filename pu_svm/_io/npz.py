@@ -10,8 +10,9 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from pu_svm._io.arrays import index_matrix, to_column
+from pu_svm._io.arrays import index_matrix
 from pu_svm._io.batch import Batch
+from pu_svm._io.columns import to_arrow
 from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS, MAX_COLUMNS
 from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm._io.source import Source
@@ -127,11 +128,9 @@ def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
     size = min(CHUNK_ROWS, CHUNK_CELLS * n_rows // max(n_cells, 1) + 1)
     for start in range(0, n_rows, size):
         stop = min(start + size, n_rows)
-        columns = {name: to_column(member.read(stop - start)) for name, member in vectors.items()}
-        matrix = index_matrix(read(start, stop))
-        yield Batch(
-            source.name, np.arange(start, stop) + 1, columns, matrix, layout="NumPy archive"
-        )
+        columns = {name: to_arrow(member.read(stop - start)) for name, member in vectors.items()}
+        row, matrix = np.arange(start, stop) + 1, index_matrix(read(start, stop))
+        yield Batch(source.name, row, columns, matrix, layout="NumPy archive", format="npz")
 
 
 def read_npz(source: Source) -> Iterator[Batch]:

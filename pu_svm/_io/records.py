@@ -1,94 +1,182 @@
-"""Splitting the lines of a delimited file into cells."""
+"""Splitting a delimited file into cells.
+
+Arrow splits every block that follows RFC 4180. The csv module takes the first lines, whose width is
+not yet known, and blocks with stray quotes or ragged rows, which call for a decision.
+"""
 
 import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from io import BytesIO
+from itertools import chain, pairwise
+from typing import TypeVar
 
-from pu_svm._io.limits import MAX_COLUMNS, MAX_LINE_LENGTH
-from pu_svm._io.messages import warn
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from pu_svm._io.limits import CHUNK_BYTES, CHUNK_ROWS, MAX_COLUMNS, MAX_LINE_LENGTH
+from pu_svm._io.messages import count_of, warn
 from pu_svm._io.source import Source
 
 Line = tuple[int, str]
 Record = tuple[int, list[str]]  # the number of its first line, and its cells
+Run = tuple[pa.Table, np.ndarray]  # records as columns of text, and the first line of each
+Content = TypeVar("Content", str, list[str])
 
 _CODE_FENCE = re.compile(r"```\w*")  # around a table copied from a web page
 
 
-class Records:
+class _CutRecord(Exception):
+    """A block ends inside a quoted cell. The argument is the line on which its record starts."""
+
+
+def take_batch(
+    items: Iterator[tuple[int, Content]], most: int = CHUNK_ROWS
+) -> list[tuple[int, Content]]:
+    """The next lines or records, up to `most` of them or a chunk's worth of text."""
+    batch = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item[1]) if isinstance(item[1], str) else len("".join(item[1]))
+        if len(batch) >= most or (size >= CHUNK_BYTES and len(batch) > 2):
+            break
+    return batch
+
+
+def split_records(
+    source: Source, lines: Iterable[Line], delimiter: str, quiet: bool = False, cut: bool = False
+) -> Iterator[Record]:
     """The records of `lines`, with padding stripped and empty rows left out.
 
-    Quotes follow RFC 4180 where they can. Where they cannot, as in tab-separated messages, they are
-    ordinary characters, so that one stray quote does not swallow the rows after it.
+    Quotes that break RFC 4180, as in tab-separated messages, are ordinary characters, so that one
+    stray quote does not swallow the rows after it. `cut` says that the file goes on after `lines`.
     """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    fresh, put_back = iter(lines), deque[Line]()
+    plain = None if delimiter == " " else delimiter
 
-    def __init__(
-        self, source: Source, lines: Iterable[Line], delimiter: str, quiet: bool = False
-    ) -> None:
-        self._source = source
-        self._lines = iter(lines)
-        self._put_back: deque[Line] = deque()
-        self._delimiter = delimiter
-        self._quiet = quiet
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    def next_line() -> Line | None:
+        return put_back.popleft() if put_back else next(fresh, None)
 
-    def _next_line(self) -> Line | None:
-        return self._put_back.popleft() if self._put_back else next(self._lines, None)
+    def continued(taken: list[Line]) -> Iterator[str]:
+        yield taken[0][1]
+        while line := next_line():
+            taken.append(line)
+            yield line[1]
+        if cut:
+            raise _CutRecord(taken[0][0])
 
-    def __iter__(self) -> Iterator[Record]:
-        delimiter = self._delimiter
-        while line := self._next_line():
-            number, text = line
-            if len(text) > MAX_COLUMNS and '"' not in text and text.count(delimiter) >= MAX_COLUMNS:
-                raise self._too_wide(number)
-            if delimiter == " ":
-                text = text.strip()
-            cells = self._split_quoted(number, text) if '"' in text else self._split_plain(text)
-            if len(cells) > MAX_COLUMNS:
-                raise self._too_wide(number)
-            cells = list(map(str.strip, cells))
-            if any(cells) and not (len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0])):
-                yield number, cells
+    def parse(texts: Iterable[str], strict: bool) -> list[str]:
+        return next(csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=strict))
 
-    def _too_wide(self, line: int) -> Exception:
-        return self._source.error(f"more columns than the limit of {MAX_COLUMNS:,}", line)
-
-    def _split_plain(self, text: str) -> list[str]:
-        return text.split(None if self._delimiter == " " else self._delimiter)
-
-    def _parse(self, texts: Iterable[str], strict: bool) -> list[str]:
-        reader = csv.reader(texts, delimiter=self._delimiter, skipinitialspace=True, strict=strict)
-        return next(reader)
-
-    def _split_quoted(self, number: int, text: str) -> list[str]:
-        further: list[Line] = []
-
-        def texts() -> Iterator[str]:
-            yield text
-            while line := self._next_line():
-                further.append(line)
-                yield line[1]
-
+    def split_quoted(number: int, text: str) -> list[str]:
+        taken = [(number, text)]
         with suppress(csv.Error):
-            cells = self._parse(texts(), strict=True)
-            width = len(cells)
-            if not further or any(
-                len(self._split_plain(t)) != width for _, t in further if t.strip()
-            ):
-                return cells
-            # Each line that the quotes would join is also a whole row by itself.
-            if self._delimiter != "\t" or len(self._split_plain(text)) != width:
-                if width > 2 and not self._quiet:
+            cells = parse(continued(taken), strict=True)
+            widths = {len(part.split(plain)) for _, part in taken if part.strip()}
+            joins_whole_rows = len(taken) > 1 and widths == {len(cells)}
+            if not (joins_whole_rows and delimiter == "\t"):
+                if joins_whole_rows and len(cells) > 2 and not quiet:
                     warn(
-                        f"{self._source.name}, line {number}: a quoted cell runs on to line"
-                        f" {further[-1][0]}; if these are separate rows, remove the stray quote"
+                        f"{source.name}, line {number}: a quoted cell runs on to line"
+                        f" {taken[-1][0]}; if these are separate rows, remove the stray quote"
                     )
                 return cells
-
-        self._put_back.extendleft(reversed(further))
-        if self._delimiter == "\t":
-            return self._split_plain(text)
+        put_back.extendleft(reversed(taken[1:]))
+        if delimiter == "\t":
+            return text.split(plain)
         if text.count('"') % 2:
-            raise self._source.error("a quote is opened and not closed", number)
-        return self._parse([text.rstrip()], strict=False)
+            raise source.error("a quote is opened and not closed", number)
+        return parse([text.rstrip()], strict=False)
+
+    while line := next_line():
+        number, text = line[0], line[1].strip() + "\n" if plain is None else line[1]
+        cells = split_quoted(number, text) if '"' in text else text.split(plain, MAX_COLUMNS)
+        if len(cells) > MAX_COLUMNS:
+            raise source.error(f"more columns than the limit of {MAX_COLUMNS:,}", number)
+        cells = list(map(str.strip, cells))
+        if any(cells) and not (len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0])):
+            yield number, cells
+
+
+def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes] | None:
+    """The whole records of `block`, with lines from 0, and the rest. None if it is irregular."""
+    if delimiter == " " or not delimiter.isascii() or (width == 1 and b"```" in block):
+        return None
+    data = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    closing = np.arange(len(ends))  # the lines that end a record
+    if b'"' in block:
+        quotes = np.flatnonzero(data == ord('"'))
+        outside = np.append(data[quotes[::2] - 1], data[quotes[1::2] + 1])
+        if not np.isin(outside, list(f'{delimiter}"\n'.encode())).all():
+            return None
+        closing = closing[np.searchsorted(quotes, ends) % 2 == 0]
+    if not len(closing):
+        return None
+    opening = np.append(0, closing[:-1] + 1)
+    if width > 1 and (opening < closing).any():
+        n_marks = np.diff(np.searchsorted(np.flatnonzero(data == ord(delimiter)), ends), prepend=0)
+        is_whole = n_marks == width - 1
+        if (is_whole[opening] & is_whole[closing] & (opening < closing)).any():
+            return None  # stray quotes may have joined whole rows
+    names, size = list(map(str, range(width))), ends[closing[-1]] + 1
+    types = dict.fromkeys(names, pa.string())
+    with suppress(pa.ArrowInvalid):
+        table = arrow_csv.read_csv(
+            pa.py_buffer(block).slice(0, size),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(block), column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=types, null_values=[""], strings_can_be_null=True
+            ),
+        )
+        return (table, opening), block[size:]
+    return None
+
+
+def _to_runs(records: list[Record]) -> Iterator[Run]:
+    if records:
+        lines, rows = zip(*records, strict=True)
+        columns = enumerate(zip(*rows, strict=True))
+        yield pa.table({str(index): column for index, column in columns}), np.array(lines)
+
+
+def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> Iterator[Run]:
+    """The records from `first_line` on, a block at a time."""
+    rest, line = b"", 1  # what is left of the blocks so far, and its first line
+    for block, following in pairwise(chain(source.blocks(), [b""])):
+        is_last, block = not following, rest + block
+        if line < first_line:
+            *skipped, block = block.split(b"\n", first_line - line)
+            line += len(skipped)
+        block += b"\n" * (block[-1:] not in b"\n")
+        if (regular := _split_regular(block, delimiter, width)) and not (is_last and regular[1]):
+            (table, lines), rest = regular
+            yield table, line + lines
+            line += block.count(b"\n") - rest.count(b"\n")
+            continue
+        texts = BytesIO(block).readlines()
+        numbered = enumerate(map(bytes.decode, texts), line)
+        cut = not is_last and len(block) < MAX_LINE_LENGTH
+        records, n_lines = [], len(texts)
+        try:
+            for number, cells in split_records(source, numbered, delimiter, cut=cut):
+                if len(cells) < width or any(cells[width:]):
+                    yield from _to_runs(records)
+                    raise source.error(
+                        f"found {count_of(len(cells), 'cell')} where the table has {width};"
+                        " look for a missing or an unquoted separator",
+                        number,
+                    )
+                records.append((number, cells[:width]))
+        except _CutRecord as stop:
+            n_lines = stop.args[0] - line
+        yield from _to_runs(records)
+        rest, line = b"".join(texts[n_lines:]), line + n_lines

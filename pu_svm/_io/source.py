@@ -3,8 +3,8 @@
 import bz2
 import codecs
 import gzip
-import io
 import lzma
+import math
 import os
 import re
 import shutil
@@ -14,7 +14,10 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from pu_svm._io.atomic import StrPath
 from pu_svm._io.limits import CHUNK_BYTES, MAX_LINE_LENGTH
@@ -26,13 +29,8 @@ _UNPACKERS: dict[bytes, Any] = {
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_NARROW_ENCODINGS = ["utf_8", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 class Source:
@@ -76,7 +74,7 @@ class Source:
         return os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower()))[1]
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[Any]:
         with self._blamed(), ExitStack() as stack:
             stream = stack.enter_context(open(self.path, "rb"))
             start = stream.read(10)
@@ -90,62 +88,55 @@ class Source:
         with self.open() as stream:
             return stream.read(size)
 
-    def text_encoding(self) -> str:
-        if self.encoding:
-            return codecs.lookup(self.encoding).name
-        head = self.head()
-        for mark, encoding in _BYTE_ORDER_MARKS.items():
-            if head.startswith(mark):
-                return encoding
-        even, odd = head[::2].count(0), head[1::2].count(0)
-        if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 4:
-            return "utf-16-le" if odd > even else "utf-16-be"
-        return "utf-8"
+    def _detect_encoding(self, block: bytes) -> str:
+        is_wide = block[:2] in (b"\xff\xfe", b"\xfe\xff") or 8 * block.count(0) > len(block)
+        allowed = _WIDE_ENCODINGS if is_wide else _NARROW_ENCODINGS
+        # Tables are no prose, so no reading is refused for looking odd.
+        matches = from_bytes(block, threshold=math.inf, cp_isolation=allowed)
+        if not matches:
+            raise self.error("this is not text in UTF-8, -16, -32 or Windows-1252; set --encoding")
+        if any("utf_8" in match.could_be_from_charset for match in matches):
+            return "utf_8"
+        if not is_wide:
+            warn(f"{self.name}: not UTF-8, so read as Windows-1252; if wrong, set --encoding")
+        return matches[0].encoding
 
-    def _too_long(self, line: int) -> InputError:
-        return self.error(f"the line is longer than the limit of {MAX_LINE_LENGTH >> 20} MiB", line)
+    def _utf8(self) -> Iterator[tuple[bytes, bool]]:
+        """Pieces of the text, and whether each is the last.
+
+        The first piece that is more than ASCII decides the encoding.
+        """
+        decoder = None
+        with self.open() as stream:
+            while block := stream.read(CHUNK_BYTES):
+                if not self.encoding and b"\0" not in block:
+                    block += stream.readline(CHUNK_BYTES)  # so that no character is cut
+                if not self.encoding and (b"\0" in block or not block.isascii()):
+                    self.encoding = self._detect_encoding(block)
+                is_last = not stream.peek(1)
+                if self.encoding:
+                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                    # A byte order mark can start any line, as files get joined.
+                    block = decoder.decode(block, is_last).replace("\ufeff", "").encode()
+                yield block, is_last
+
+    def blocks(self) -> Iterator[bytes]:
+        """The text as UTF-8, in blocks of whole lines. Every line end becomes LF."""
+        rest, line = b"", 1
+        for piece, is_last in self._utf8():
+            block = rest + piece
+            # A final CR waits for the next piece, which may begin with its LF.
+            cut = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+            block, rest = (block, b"") if is_last else (block[:cut], block[cut:])
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if block:
+                yield block
+                line += block.count(b"\n")
+            if len(rest) > MAX_LINE_LENGTH:
+                limit = MAX_LINE_LENGTH >> 20
+                raise self.error(f"the line is longer than the limit of {limit} MiB", line)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, each ending in LF but perhaps the last."""
-        encoding = self.text_encoding()
-        guessed = encoding == "utf-8" and not self.encoding
-        errors = "surrogateescape" if guessed else "strict"
-        warned = False
-        with self.open() as stream, io.TextIOWrapper(stream, encoding, errors) as text:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1):
-                if len(line) > MAX_LINE_LENGTH:
-                    raise self._too_long(number)
-                if not line.isascii():
-                    line = line.lstrip("\ufeff")  # on any line, as files get joined
-                    if _UNDECODED.search(line):
-                        line = line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-                        if not warned:
-                            warn(
-                                f"{self.name}, line {number}: not UTF-8, so read as Windows-1252;"
-                                " set --encoding if that is wrong"
-                            )
-                        warned = True
-                yield number, line
-
-    def blocks(self) -> Iterator[bytes]:
-        """The text as UTF-8, in blocks of whole lines."""
-        encoding = self.text_encoding()
-        decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)()
-        with self.open() as stream:
-            rest = b""
-            while block := stream.read(CHUNK_BYTES):
-                if decoder:
-                    block = decoder.decode(block).encode()
-                # A final CR waits for the next block, which may begin with its LF.
-                cut = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
-                if cut:
-                    yield (rest + block[:cut]).removeprefix(codecs.BOM_UTF8)
-                    rest = b""
-                rest += block[cut:]
-                if len(rest) > MAX_LINE_LENGTH:
-                    for _ in self.lines():  # raises, with the line's number
-                        pass
-                    raise self.error("a line is longer than the limit")
-            if decoder:
-                decoder.decode(b"", final=True)
-            yield rest.removeprefix(codecs.BOM_UTF8)
+        return enumerate((line.decode() for block in self.blocks() for line in BytesIO(block)), 1)

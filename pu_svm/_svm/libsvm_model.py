@@ -132,7 +132,7 @@ def _read_vectors(
 
     coef, parts = [np.empty(0)], [sparse.csr_matrix((0, MAX_FEATURE_INDEX + 1))]
     for batch in parse_blocks(source, blocks(), first_line):
-        coef.append(batch.columns["label"])
+        coef.append(batch.columns["label"].to_numpy())
         parts.append(batch.matrix)
         if np.isnan(coef[-1]).any():
             raise batch.error(int(np.isnan(coef[-1]).argmax()), "the coefficient is missing")

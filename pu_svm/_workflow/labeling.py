@@ -9,7 +9,7 @@ import numpy as np
 
 from pu_svm._features import labels
 from pu_svm._features.names import align, column_names, resolve_all
-from pu_svm._io import cells, documents
+from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.messages import quote
@@ -68,7 +68,7 @@ def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
 
 def _with_headers(heads: Sequence[Batch]) -> list[Batch]:
     """The chunks whose names count. Lines of text take the name of a table's only column."""
-    tables = [rows for rows in heads if rows.layout != documents.LAYOUT]
+    tables = [rows for rows in heads if rows.format != "text"]
     return [rows for rows in tables or heads if rows.named]
 
 

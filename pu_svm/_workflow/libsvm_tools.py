@@ -76,10 +76,10 @@ class TrainingSet:
     def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "TrainingSet":
         batches = list(_read_batches(path))
         for batch in batches:
-            labels = batch.columns["label"]
+            labels = batch.columns["label"].to_numpy()
             if (bad := ~((labels % 1 == 0) & (np.abs(labels) < 2**31))).any():
                 raise batch.error(int(bad.argmax()), "a class label must be a whole number")
-        y = np.concatenate([batch.columns["label"] for batch in batches]).astype(int)
+        y = np.concatenate([batch.columns["label"].to_numpy() for batch in batches]).astype(int)
         if len(classes := np.unique(y)) != 2:
             raise InputError(f"{path}: only two classes are supported; found {quote_some(classes)}")
         weights = read_weight_file(weight_path, len(y)) if weight_path else np.ones(len(y))
@@ -142,4 +142,4 @@ def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.nd
             out_of_range = OutOfRange()
             known, unseen = used.read(batch, out_of_range), out_of_range.unseen_length
             X = append_column(known, np.zeros(len(batch)) if unseen is None else unseen)
-        yield batch.columns["label"], sign * svm.margin(X)
+        yield batch.columns["label"].to_numpy(), sign * svm.margin(X)

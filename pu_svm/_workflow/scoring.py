@@ -100,7 +100,7 @@ class Scorer:
         if isinstance(self.model, FileModel):
             return self.model, self.model.preparation.align(rows)
         takes_matrix = rows.matrix is not None
-        is_text_matrix = rows.layout == "libSVM"
+        is_text_matrix = rows.format == "libsvm"
         if is_text_matrix and not self.zero_based and (rows.matrix.indices == 0).any():
             raise InputError(
                 f"{rows.file}: uses feature index 0, but index 1 stands for this model's first"

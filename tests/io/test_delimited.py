@@ -238,7 +238,7 @@ def test_real_files_are_read_as_they_are(data_dir, name, n_rows, n_columns, name
 @pytest.mark.parametrize("cell", ["sp|P1|X_HUMAN", "Mozilla (X11; Linux)"])
 def test_another_separator_inside_the_cells_splits_nothing(read, header, cell):
     rows = read(header + "".join(f"{k}.5,2.5,3,4,{cell}\n" for k in range(20)))
-    assert [*rows.columns.values()][-1].tolist() == [cell] * 20
+    assert rows.texts([*rows.columns][-1]).tolist() == [cell] * 20
 
 
 def test_a_column_that_contradicts_the_decimal_mark_is_refused(read):

@@ -1,0 +1,122 @@
+"""Arrow columns of any type: making them, naming them, and reading them as text."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from pu_svm._io import cells
+from pu_svm._io.limits import MAX_COLUMNS
+from pu_svm._io.messages import quote, warn
+
+_NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
+_EXACT_WHOLE = 1e16  # from here on, Python too writes a float with an exponent
+
+
+def distinct_names(file: str, header: Iterable[str]) -> list[str]:
+    names = []
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(header, 1):
+        first = name = name.strip() or f"column{position}"
+        while seen[name]:
+            seen[first] += 1
+            name = f"{first} ({seen[first]})"
+        if name != first:
+            warn(f"{file}: {quote(first)} names several columns; the next is called {quote(name)}")
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def _as_text(values: Iterable[Any]) -> pa.Array:
+    texts = (v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values)
+    gaps = ("None", "nan", "NaT", "<NA>")
+    return pa.array([None if t in gaps else t.encode(errors="replace") for t in texts], pa.string())
+
+
+def to_arrow(values: Any) -> pa.Array:
+    """A sequence as an Arrow column. Values that share no type become text."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    with suppress(*_NOT_CONVERTED):
+        return pa.array(values, from_pandas=True)
+    return _as_text(values)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return types.is_string(kind) or types.is_large_string(kind)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
+
+
+def kind_of(column: pa.Array) -> str:
+    if is_number(kind := column.type):
+        return "number"
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return "date"
+    if types.is_dictionary(kind):
+        return "category"
+    if is_text(kind) and set(map(str.lower, to_codes(column[:9])[1])) <= {"", *cells.BOOLEANS}:
+        words = {text.lower() for text in to_codes(column)[1] if not cells.is_missing(text)}
+        return "boolean" if words and words <= cells.BOOLEANS.keys() else "text"
+    return "boolean" if types.is_boolean(kind) else "text"
+
+
+def split_nested(name: str, column: pa.Array) -> dict[str, pa.Array]:
+    """A struct's fields, or the entries of vectors of one length. Any other column stays whole."""
+    if types.is_struct(column.type):
+        fields = zip(column.type, column.flatten(), strict=True)
+        parts = (split_nested(f"{name}.{field.name}", values) for field, values in fields)
+        return {key: values for part in parts for key, values in part.items()}
+    is_list = isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    if is_list and (is_number(kind := column.type.value_type) or types.is_boolean(kind)):
+        lengths = column.value_lengths().drop_null().unique().to_pylist()
+        if len(lengths) == 1 and 0 < (width := lengths[0]) <= MAX_COLUMNS:
+            present = column.is_valid().to_numpy(zero_copy_only=False)
+            starts, entries = (present.cumsum() - 1) * width, column.flatten()
+            places = (pa.array(starts + index, mask=~present) for index in range(width))
+            return {f"{name}[{index}]": entries.take(at) for index, at in enumerate(places)}
+    return {name: column}
+
+
+def to_text(column: pa.Array) -> pa.Array:
+    """The cells as text without padding: a gap is empty, 12.0 is "12" and True is "1"."""
+    kind = column.type
+    if types.is_dictionary(kind):
+        return to_text(column.dictionary).take(column.indices).fill_null("")
+    if types.is_boolean(kind):
+        return to_text(column.cast("int8"))
+    if types.is_floating(kind):
+        values = column.to_numpy(zero_copy_only=False).astype(float)
+        texts = to_text(pa.array(values, from_pandas=True).cast("string"))
+        if (whole := (values == np.trunc(values)) & (abs(values) < _EXACT_WHOLE)).any():
+            integers = pa.array(values[whole].astype(np.int64)).cast("string")
+            return pc.replace_with_mask(texts, pa.array(whole), integers)
+        return texts
+    try:
+        column = column.cast("string")
+    except _NOT_CONVERTED:
+        try:
+            column = _as_text(column.to_pylist())
+        except _NOT_CONVERTED:  # such as a list of dates past the year 9999
+            column = _as_text(column[index : index + 1] for index in range(len(column)))
+    return pc.utf8_trim_whitespace(column).fill_null("")
+
+
+def to_codes(column: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """For each cell a place in the list of distinct texts, and that list."""
+    if not is_text(column.type) and not types.is_integer(column.type):
+        is_float, column = types.is_floating(column.type), to_text(column)
+        if is_float:  # as Python writes them, which is how files and saved models have them
+            codes, texts = to_codes(column)
+            return codes, [text and cells.number_to_text(float(text)) for text in texts]
+    raw = column.dictionary_encode(null_encoding="encode")
+    trimmed = to_text(raw.dictionary).dictionary_encode()
+    return trimmed.indices.to_numpy()[raw.indices.to_numpy()], trimmed.dictionary.to_pylist()

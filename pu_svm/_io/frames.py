@@ -1,0 +1,92 @@
+"""Tables with types of their own: pandas, polars, Arrow, and dicts of columns."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._io.batch import Batch
+from pu_svm._io.columns import distinct_names, split_nested, to_arrow
+from pu_svm._io.limits import CHUNK_BYTES, CHUNK_CELLS, CHUNK_ROWS, MAX_COLUMNS
+from pu_svm._io.source import Source
+from pu_svm.exceptions import InputError
+
+
+def _wrapped(data: Any) -> Any:
+    """`data` as a narwhals frame, or None if it is of no library that narwhals knows."""
+    frame = nw.from_native(data, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
+
+
+def is_frame(data: Any) -> bool:
+    return isinstance(data, Mapping | pa.RecordBatchReader) or hasattr(type(data), "columns")
+
+
+def to_table(data: Any, with_index: bool = True) -> pa.Table:
+    if nw.dependencies.is_pandas_dataframe(data):
+        # Column by column, as Arrow refuses a whole frame for one column of mixed types.
+        table = pa.table([to_arrow(c) for _, c in data.items()], list(map(str, data.columns)))
+        if not with_index:
+            return table
+        index = data.iloc[:, :0].set_axis([], axis=1)
+        with suppress(pa.ArrowException):
+            levels = pa.Table.from_pandas(index)
+            for name, level in zip(levels.column_names, levels.columns, strict=True):
+                table = table if name in table.column_names else table.append_column(name, level)
+            return table.replace_schema_metadata(levels.schema.metadata)
+        return table
+    if isinstance(data, Mapping):
+        arrays = list(map(to_arrow, data.values()))
+        if len(set(map(len, arrays))) != 1:
+            raise ValueError("X must have columns, all of one length")
+        return pa.table(arrays, list(map(str, data)))
+    frame = None if isinstance(data, pa.Table) else _wrapped(data)
+    return pa.table(data) if frame is None else frame.lazy().collect().to_arrow()
+
+
+def like(table: pa.Table, frame: Any) -> Any:
+    """`table` as the kind of frame that `frame` is. For anything else it stays an Arrow table."""
+    if nw.dependencies.is_pandas_dataframe(frame):
+        return table.to_pandas()
+    if isinstance(frame, pa.Table) or (wrapped := _wrapped(frame)) is None:
+        return table
+    return nw.from_arrow(table, backend=nw.get_native_namespace(wrapped)).to_native()
+
+
+def chunk_size(n_rows: int, n_cells: int, n_bytes: int) -> int:
+    return min(CHUNK_ROWS, int(n_rows / max(1, n_cells / CHUNK_CELLS, n_bytes / CHUNK_BYTES)) + 1)
+
+
+def typed_batch(file: str, table: Any, first_row: int, layout: str = "frame") -> Batch:
+    """An Arrow table or record batch, with its vectors and structs split into columns."""
+    if table.num_columns > MAX_COLUMNS:
+        raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
+    columns, nested = {}, {}
+    for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
+        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        column = column.storage if isinstance(column, pa.ExtensionArray) else column
+        columns |= (parts := split_nested(name, column))
+        nested |= {} if name in parts else {name: column}
+    levels = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    index = tuple(level for level in levels if isinstance(level, str))
+    row = first_row + np.arange(len(table))
+    return Batch(
+        file, row, columns, layout=layout, format=layout.lower(), nested=nested, index_names=index
+    )
+
+
+class Frame(Source):
+    """A table in memory, standing where a file would."""
+
+    def __init__(self, data: Any, name: str) -> None:
+        self.name, self.path, self.is_spooled = name, f"<frame at {id(data)}>", True
+        self.data, self.table = data, to_table(data)
+
+    def chunks(self) -> Iterator[Batch]:
+        table = self.table
+        size = chunk_size(len(table), len(table) * table.num_columns, table.nbytes)
+        for start in range(0, len(table), size):
+            yield typed_batch(self.name, table.slice(start, size), start + 1)

@@ -1,0 +1,79 @@
+"""Whole columns as numbers. Arrow parses the plain ones; `cells` reads each other spelling once."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pu_svm._io import cells, columns
+from pu_svm._io.messages import quote
+
+_MOST_CELLS_JUDGED = 1000
+
+
+@dataclass
+class BadCell(Exception):
+    index: int
+    cause: str
+
+
+def guess_decimal(table: pa.Table, presume_point: bool) -> str | None:
+    """The decimal mark that most of the numbers in columns of text show, if any shows it."""
+    parts = [part for column in table.columns for part in column.chunks if part.buffers()[2]]
+    marked = [p for p in parts if b"." in (text := bytes(p.buffers()[2])) or b"," in text]
+    texts = pa.chunked_array(marked, pa.string())
+    texts = texts.filter(pc.match_substring_regex(texts, r"^\PL*[.,]\pN"))
+    step = len(texts) // _MOST_CELLS_JUDGED + 1
+    spread = chain.from_iterable(part.to_pylist() for part in (texts[::step], texts.unique()))
+    return cells.guess_decimal(map(str.strip, spread), presume_point)
+
+
+def _cause(cell: str, error: ValueError, unit: str) -> str:
+    if isinstance(error, cells.AmbiguousNumber):
+        return "could hold a decimal or a thousands mark; set --decimal"
+    if unit == cells.DATE:
+        return "is not a date of the form 2024-01-31"
+    if cells.is_number(cell):
+        return f"has a unit, where the column has {quote(unit) if unit else 'none'}"
+    return "is not a number; correct it, or train with --categorical or --ignore"
+
+
+def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
+    coded = columns.to_text(column).dictionary_encode()
+    codes, texts = coded.indices.to_numpy(), coded.dictionary
+    fraction = rf"(\{decimal}\d+)?" if decimal else ""
+    is_plain = pc.match_substring_regex(texts, rf"^[-+]?\d+{fraction}([eE][-+]?\d+)?$")
+    plain = pc.if_else(pc.and_(is_plain, unit != cells.DATE), texts, None)
+    values = pc.replace_substring(plain, ",", ".").cast("float64").fill_null(np.nan)
+    values = values.to_numpy().copy()
+    others = np.flatnonzero(np.isnan(values))
+    spelt = dict(zip(texts.take(others).to_pylist(), others, strict=True))
+    if decimal and (odd := cells.find_contradiction(spelt, decimal)):
+        cause = f"does not have the decimal mark {quote(decimal)}; correct it, or set --decimal"
+        raise BadCell(int(np.argmax(codes == spelt[odd])), cause)
+    for cell, code in spelt.items():
+        try:
+            is_infinite = cell.lower().lstrip("+-") in ("inf", "infinity")
+            values[code] = np.inf if is_infinite else cells.to_number(cell, decimal, unit)
+        except ValueError as error:
+            raise BadCell(int(np.argmax(codes == code)), _cause(cell, error, unit)) from None
+    return values[codes]
+
+
+def to_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
+    """Finite floats, with NaN for missing values. Raises BadCell at the first of any other kind."""
+    values = None
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False).astype(float)
+    elif columns.is_text(column.type) and unit != cells.DATE:
+        with suppress(pa.ArrowInvalid):
+            column[:100].cast("float64")  # a cast that fails is slow, so a few cells go first
+            if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
+                values = column.cast("float64").to_numpy(zero_copy_only=False, writable=True)
+    values = _parse(column, decimal, unit) if values is None else values
+    if (infinite := np.isinf(values)).any():
+        raise BadCell(int(infinite.argmax()), "is not finite")
+    return values
