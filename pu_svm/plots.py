@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.types import Floats, Mask
 from pu_svm._extras import require
-from pu_svm._pu.elkan_noto import ElkanNoto
+from pu_svm._pu.estimator import ElkanNotoEstimator
 from pu_svm._pu.tally import tally_rows
 
 __all__ = ["ExpectedFindsDisplay", "LabelProbabilityDisplay", "ScoreDistributionDisplay"]
@@ -26,7 +26,7 @@ class _Display(ABC):
         """Draw a fitted model, or a pipeline that ends in one, on `ax` or in a new figure."""
         while isinstance(estimator, Pipeline):
             estimator = estimator[-1]
-        if not isinstance(estimator, ElkanNoto):
+        if not isinstance(estimator, ElkanNotoEstimator):
             raise TypeError(
                 f"{cls.__name__} needs a PUSVC or a PUClassifier; got {type(estimator).__name__}"
             )
@@ -43,7 +43,7 @@ class _Display(ABC):
 
     @classmethod
     @abstractmethod
-    def _of(cls, model: ElkanNoto) -> Self: ...
+    def _of(cls, model: ElkanNotoEstimator) -> Self: ...
 
     @abstractmethod
     def _draw(self, ax: Any) -> None: ...
@@ -63,8 +63,8 @@ class ScoreDistributionDisplay(_Display):
         self.scores, self.labeled, self.weights = scores, labeled, weights
 
     @classmethod
-    def _of(cls, model: ElkanNoto) -> Self:
-        sample = model._sample
+    def _of(cls, model: ElkanNotoEstimator) -> Self:
+        sample = model.result_.sample
         return cls(scores=model.held_out_margin_, labeled=sample.labeled, weights=sample.weights)
 
     def _draw(self, ax: Any) -> None:
@@ -103,8 +103,8 @@ class LabelProbabilityDisplay(_Display):
         self.bin_scores, self.bin_shares = bin_scores, bin_shares
 
     @classmethod
-    def _of(cls, model: ElkanNoto) -> Self:
-        sample, margins = model._sample, model._label_margins
+    def _of(cls, model: ElkanNotoEstimator) -> Self:
+        sample, margins = model.result_.sample, model.result_.g.held_out
         n_bins = int(np.clip(sample.effective_labels / 12, 6, 24))
         tally = tally_rows(margins, sample, n_bins)
         low, high = np.quantile(margins[sample.weights > 0], [0.001, 0.999])
@@ -143,9 +143,9 @@ class ExpectedFindsDisplay(_Display):
         self.n_reviewed, self.n_found, self.interval = n_reviewed, n_found, interval
 
     @classmethod
-    def _of(cls, model: ElkanNoto) -> Self:
+    def _of(cls, model: ElkanNotoEstimator) -> Self:
         rows = model.candidates()
-        weights, chance = model._row_weights[rows], model.hidden_proba_[rows]
+        weights, chance = model.result_.row_weights[rows], model.hidden_proba_[rows]
         return cls(
             n_reviewed=np.append(0.0, weights.cumsum()),
             n_found=np.append(0.0, (weights * chance).cumsum()),

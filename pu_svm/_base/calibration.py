@@ -17,6 +17,7 @@ from pu_svm.exceptions import NothingLearnedWarning
 
 # Where a curve would be flat or fall, it rises this gently, so that it never changes a ranking.
 LEAST_SLOPE = 1e-6
+SIGNIFICANT = 3  # standard errors
 
 
 class Calibrator(Protocol):
@@ -111,7 +112,7 @@ def fit_isotonic(margins: Floats, positive: Floats, negative: Floats) -> Isotoni
 
 
 def beats_chance(margins: Floats, positive: Floats, negative: Floats, copies: float = 1.0) -> bool:
-    """Whether the positives rank higher, by three standard errors (Wilcoxon's rank-sum test).
+    """Whether the positives rank significantly higher (Wilcoxon's rank-sum test).
 
     So many `copies` of a row count as one.
     """
@@ -123,7 +124,7 @@ def beats_chance(margins: Floats, positive: Floats, negative: Floats, copies: fl
     # The variance of the labels themselves, which for soft labels is less than p (1 - p).
     surprise = positive - weights * positive.sum() / weights.sum()
     variance = (surprise[weights > 0] ** 2 / weights[weights > 0]).sum() / 12
-    return bool((surprise * ranks).sum() > 3 * np.sqrt(copies * variance) + 1e-9)
+    return bool((surprise * ranks).sum() > SIGNIFICANT * np.sqrt(copies * variance) + 1e-9)
 
 
 def nothing_learned(

@@ -1,6 +1,7 @@
 """Splits of the rows for out-of-fold margins."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -25,19 +26,19 @@ def encode_groups(groups: Any, n_rows: int) -> Integers | None:
         return None
     groups = np.asarray(groups)
     check_length("groups", groups, n_rows)
-    try:
-        return np.unique(groups, return_inverse=True)[1]
-    except TypeError:
-        raise ValueError("groups has missing values, or values of several types") from None
+    with suppress(TypeError):
+        if np.all(groups == groups):  # which NaN and NaT are not
+            return np.unique(groups, return_inverse=True)[1]
+    raise ValueError("groups has missing values, or values of several types")
 
 
 def stratified_order(
     positive: Floats, negative: Floats, groups: Integers | None, seed: int
 ) -> Integers:
-    """Each row's turn, when rows or groups are dealt out in order of their share of positives.
+    """Each row's place when rows or groups are shuffled, then sorted by their share of positives.
 
     Unlike scikit-learn's stratified splitters, this takes soft labels, and rows of weight zero
-    (whose turn is -1) do not change where the others go.
+    (whose place is -1) do not change where the others go.
     """
     units = np.arange(len(positive)) if groups is None else groups
     total = np.bincount(units, positive + negative)
@@ -45,12 +46,12 @@ def stratified_order(
     share = np.bincount(units, positive)[present] / total[present]
     size = np.bincount(units, positive + negative > 0)[present]
     chance = np.random.default_rng(seed).random(len(present))
-    turns = np.full(len(total), -1)
-    # The share is rounded, so that near-equal soft labels are dealt at random.
-    turns[present[np.lexsort((chance, size, np.ceil(8 * share) + (share == 1)))]] = np.arange(
+    places = np.full(len(total), -1)
+    # The share is rounded, so that near-equal soft labels stay shuffled.
+    places[present[np.lexsort((chance, size, np.ceil(8 * share) + (share == 1)))]] = np.arange(
         len(present)
     )
-    return turns[units]
+    return places[units]
 
 
 def count_units(weights: Floats, groups: Integers | None) -> int:
@@ -69,33 +70,42 @@ def check_splittable(positive: Floats, negative: Floats, groups: Integers | None
     return most
 
 
+def resolve_cv(cv: Any, X: Any, y: Any, groups: Any) -> Any:
+    """A splitter's splits of the data as the user gave it. Any other `cv` stays as it is."""
+    is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
+    return list(cv.split(X, y, groups)) if is_splitter else cv
+
+
 def make_folds(
     cv: Any, positive: Floats, negative: Floats, groups: Integers | None, seed: int
 ) -> list[Fold]:
-    """Folds from a number, a splitter or a list of splits. Each row is tested at least once."""
+    """Folds from a number or a list of splits. Each row is tested at least once."""
     if cv is None or isinstance(cv, Integral | float | str):
         wanted = 5 if cv is None else cv
         check_number("cv, unless it is a splitter,", wanted, at_least=2, integer=True)
         count = min(int(wanted), check_splittable(positive, negative, groups))
         fold_of_row = stratified_order(positive, negative, groups, seed) % count
         return [Fold(fold_of_row != k, fold_of_row == k) for k in range(count)]
-    folds = folds_from_splitter(cv, positive, negative, groups)
+    folds = folds_from_splits(cv, positive, negative, groups)
     if not np.logical_or.reduce([fold.test for fold in folds]).all():
         raise ValueError("cv must hold out every row at least once, as KFold does")
     return folds
 
 
-def folds_from_splitter(
+def folds_from_splits(
     cv: Any, positive: Floats, negative: Floats, groups: Integers | None
 ) -> list[Fold]:
     rows = np.arange(len(positive))
-    splits = check_cv(cv).split(rows[:, None], (positive > negative).astype(int), groups)
-    folds = [Fold(np.isin(rows, train), np.isin(rows, test)) for train, test in splits]
+    folds = [
+        Fold(np.isin(rows, train), np.isin(rows, test)) for train, test in check_cv(cv).split(rows)
+    ]
     if not folds:
         raise ValueError("cv gave no splits")
     for fold in folds:
         if not (positive[fold.train].any() and negative[fold.train].any()):
             raise ValueError("A training fold of cv has only one class: use a stratified splitter")
+        if (fold.train & fold.test).any():
+            raise ValueError("A split of cv trains on rows that it also holds out")
         if groups is not None and np.isin(groups[fold.test], groups[fold.train]).any():
             raise ValueError("cv splits a group: give a number of folds, or a group splitter")
     return folds

@@ -54,6 +54,16 @@ def _canonical_csr(X: Data) -> Matrix:
     return X
 
 
+def as_matrix(X: Data) -> Matrix | None:
+    """X as the core takes it, or None if it is no table of numbers."""
+    if np.ndim(X[:1] if isinstance(X, list | tuple) else X) != 2:
+        return None
+    X = _canonical_csr(X) if sparse.issparse(X) else np.asarray(X)
+    if X.dtype.kind not in "biuf":
+        return None
+    return X.astype(np.float64) if sparse.issparse(X) else np.ascontiguousarray(X, np.float64)
+
+
 def check_finite(X: Matrix, names: Labels | None = None) -> None:
     values = X.data if sparse.issparse(X) else X
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,4 +1,4 @@
-"""The `save` method of the models that a model file can hold."""
+"""The `save` method. It is the one seam at which an import points up: the format knows the models."""
 
 from os import PathLike
 
@@ -9,6 +9,6 @@ class Savable:
 
         The file is checksummed, holds no pickle, and replaces an old one only once it is whole.
         """
-        from pu_svm._storage.model_file import save  # the format depends on the models
+        from pu_svm._storage.model_file import save
 
         save(self, path)

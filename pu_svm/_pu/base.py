@@ -10,17 +10,27 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pu_svm._base.decisions import labels_from
 from pu_svm._base.fitting import all_or_nothing
+from pu_svm._base.folds import resolve_cv
 from pu_svm._base.inputs import check_length, check_rows, check_weights
 from pu_svm._base.types import Data, Floats, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample, check_sample
+from pu_svm._pu.subsample import drawn_from
 
 
 class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     pos_label: Any
+    cv: Any
 
     def fit(
-        self, X: Data, y: Any, sample_weight: Any = None, groups: Any = None, reviewed: Any = None
+        self,
+        X: Data,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        reviewed: Any = None,
+        *,
+        pile_size: int | None = None,
     ) -> Self:
         """Learn from labeled and unlabeled rows.
 
@@ -34,9 +44,17 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             Rows of one group stay in one fold.
         reviewed : array of shape (n_rows,), optional
             For unlabeled rows that have since been checked: +1 confirmed, -1 rejected, else 0.
+        pile_size : int, optional
+            If the unlabeled, unreviewed rows are a random sample of a larger pile: its number of
+            rows. c and the counts then describe the whole pile.
         """
         with all_or_nothing(self):
-            self._fit(*self._take_input(X, y, sample_weight, groups, reviewed))
+            rows = self._check_rows(X, reset=True)
+            n_rows = rows.shape[0] if hasattr(rows, "shape") else len(rows)
+            sample = check_sample(y, n_rows, sample_weight, groups, reviewed, self.pos_label)
+            self.classes_, self.pos_label_ = np.sort(sample.labels), sample.labels.tolist()[1]
+            sample = sample if pile_size is None else drawn_from(sample, pile_size)
+            self._fit(rows, sample, resolve_cv(self.cv, X, y, groups))
         return self
 
     def margin(self, X: Data) -> Floats:
@@ -68,16 +86,6 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         tags.classifier_tags.poor_score = True  # against y, a hidden positive counts as an error
         return tags
 
-    def _take_input(
-        self, X: Data, y: Any, sample_weight: Any, groups: Any, reviewed: Any
-    ) -> tuple[Data, Sample]:
-        X = self._check_rows(X, reset=True)
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        sample = check_sample(y, n_rows, sample_weight, groups, reviewed, self.pos_label)
-        self.classes_ = np.sort(sample.labels)
-        self.pos_label_ = sample.labels.tolist()[1]
-        return X, sample
-
     def _check_rows(self, X: Data, *, reset: bool) -> Data:
         return check_rows(self, X, reset=reset)
 
@@ -89,7 +97,7 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return self._check_rows(X, reset=False)
 
     @abstractmethod
-    def _fit(self, X: Data, sample: Sample) -> None: ...
+    def _fit(self, X: Data, sample: Sample, cv: Any) -> None: ...
 
     @abstractmethod
     def _margin(self, X: Data) -> Floats: ...

@@ -1,21 +1,23 @@
 """The biased SVM of Liu et al. (2003), the paper's baseline."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
-from tqdm import tqdm
 
 from pu_svm._base.checks import check_number
-from pu_svm._base.folds import Fold, folds_from_splitter, make_folds, stratified_order
+from pu_svm._base.folds import Fold, folds_from_splits, make_folds, stratified_order
+from pu_svm._base.progress import showing_progress, task
 from pu_svm._base.saving import Savable
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample
 from pu_svm._svm.duration import warn_if_slow
+from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem
-from pu_svm._svm.svc import WeightedSVC, with_svm_tags
+from pu_svm._svm.svc import svm_from_solution, with_svm_tags
 
 PAPER_C_UNLABELED = tuple(k / 100 for k in range(1, 62, 2))
 PAPER_RATIOS = tuple(range(10, 201, 10))
@@ -97,18 +99,17 @@ class BiasedSVC(Savable, PUEstimator):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _fit(self, X: Matrix, sample: Sample) -> None:
+    def _fit(self, X: Matrix, sample: Sample, cv: Any) -> None:
         penalties, ratios = (
             _check_grid("C_unlabeled", self.C_unlabeled),
             _check_grid("ratios", self.ratios),
         )
         problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights, quiet=True)
-        folds = _validation_folds(self.cv, sample, problem.seed)
-        hide = None if self.verbose is None else not self.verbose
+        folds = _validation_folds(cv, sample, problem.seed)
         total = len(folds) * len(penalties) * len(ratios)
         warn_if_slow(problem, total // 4 + 1)  # most start warm
-        with tqdm(total=total, desc="Biased SVM", unit="fit", disable=hide) as progress:
-            tables = [_search(problem, sample, fold, penalties, ratios, progress) for fold in folds]
+        with showing_progress(self.verbose), task("Biased SVM", total, "fits") as advance:
+            tables = [_search(problem, sample, fold, penalties, ratios, advance) for fold in folds]
         self.scores_ = np.mean(tables, axis=0)
         row, column = np.unravel_index(np.argmax(self.scores_), self.scores_.shape)
         C, ratio = penalties[row], ratios[column]
@@ -117,13 +118,13 @@ class BiasedSVC(Savable, PUEstimator):
 
         positive = sample.weights * (sample.labeled | sample.confirmed)
         solution = problem.solve(C * ratio * positive, C * (sample.weights - positive))
-        self.estimator_ = WeightedSVC._from_solution(problem, solution, C, np.array([1, ratio]))
+        self.estimator_ = svm_from_solution(problem, solution, C, np.array([1, ratio]))
         self.n_fits_ = problem.n_solves
         self.n_iter_ = self.estimator_.n_iter_
         problem.warn_if_unconverged()
 
     def _margin(self, X: Matrix) -> Floats:
-        return self.estimator_._margin(X, self.n_threads)
+        return svm_margins(self.estimator_, X, self.n_threads)
 
     _decision = _margin
 
@@ -141,12 +142,12 @@ def _validation_folds(cv: Any, sample: Sample, seed: int) -> list[Fold]:
     labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
     if cv is None:
         # Counted from the end, where the labeled rows are, so that even two of them are split.
-        turns = stratified_order(labeled, unlabeled, sample.groups, seed)
-        test = np.isin((turns.max() - turns) % 9, (0, 4))
+        order = stratified_order(labeled, unlabeled, sample.groups, seed)
+        test = np.isin((order.max() - order) % 9, (0, 4))
         return [Fold(~test, test)]
     if np.isscalar(cv):
         return make_folds(cv, labeled, unlabeled, sample.groups, seed)
-    folds = folds_from_splitter(cv, labeled, unlabeled, sample.groups)
+    folds = folds_from_splits(cv, labeled, unlabeled, sample.groups)
     if not all(labeled[fold.test].any() for fold in folds):
         raise ValueError("A test fold of cv has no labeled row: use a stratified splitter")
     return folds
@@ -158,7 +159,7 @@ def _search(
     fold: Fold,
     penalties: list[float],
     ratios: list[float],
-    progress: tqdm,
+    advance: Callable[[], None],
 ) -> list[list[float]]:
     positive, negative = sample.labeled_weights * fold.train, sample.unlabeled_weights * fold.train
     labeled, weights = sample.labeled[fold.test], sample.weights[fold.test]
@@ -169,8 +170,7 @@ def _search(
         for ratio in ratios:
             solution = problem.solve(C * ratio * positive, C * negative, start=solution)
             scores.append(pu_criterion(solution.margins[fold.test] > 0, weights * labeled, weights))
-            with progress.get_lock():
-                progress.update()
+            advance()
         return scores
 
     return problem.map(along_ratios, penalties)

@@ -1,88 +1,77 @@
 """Signs that a fit should not be taken at face value. Each check gives a message, or None."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from scipy import sparse
 
 from pu_svm import exceptions
-from pu_svm._base.calibration import nothing_learned
+from pu_svm._base.calibration import SIGNIFICANT, nothing_learned
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
-from pu_svm._base.warn import warn_caller
+from pu_svm._learners.protocol import Learner
 from pu_svm._pu import equations
-from pu_svm._pu.learner import Learner
+from pu_svm._pu.findings import Findings, name_columns
+from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample, effective_size
-from pu_svm._pu.tally import Tally, from_the_top
-
-if TYPE_CHECKING:
-    from pu_svm._pu.answers import Answers
+from pu_svm._pu.tally import Tally, from_the_top, tally_rows
 
 ENOUGH_LABELS = 30
 MOST_TELLTALES = 5
+# Labeled rows stand apart if this share of them outranks all but a negligible number of others.
+APART_SHARE, NEGLIGIBLE_SHARE = 0.9, 0.02
+# The clearest positives are the top 40% of the labeled rows, and the middling ones the next 40%.
+CLEAR_AND_MIDDLING = (0.4, 0.8)
+BIAS_ODDS_RATIO = 2  # of being labeled, between those two
+SURPRISE = 4  # standard errors; warnings should be rare
+EXCESS_FINDS = 0.25  # of those expected
+LEAST_TOP_SHARE = 0.2  # of the labeled rows, in a part of the ranking that contradicts a given c
 
 
-@dataclass(frozen=True)
-class Findings:
-    texts: dict[str, str]  # by the name of the warning's class
-    features: Integers  # that give the labeled rows away
-    feature_names: tuple[str, ...]
-
-    def messages(self, names: Sequence[Any] | None = None) -> dict[str, str]:
-        """`names` are of all the columns, and replace those that the fit saw."""
-        messages = dict(self.texts)
-        if self.features.size:
-            listed = self.feature_names if names is None else _named(self.features, names)
-            kind = exceptions.LabelsStandApartWarning.__name__
-            messages[kind] += f" The strongest features are: {', '.join(listed)}."
-        return messages
-
-    def warn(self) -> None:
-        for kind, message in self.messages().items():
-            warn_caller(message, getattr(exceptions, kind))
-
-
-def diagnose(model: "Answers", tally: Tally, learner: Learner) -> Findings:
-    sample = model._sample
-    labels = sample.labeled_weights, sample.unlabeled_weights
+def diagnose(result: PUResult, learner: Learner) -> Findings:
+    sample, margins = result.sample, result.g.held_out
+    tally, counts = tally_rows(margins, sample), sample.counts * sample.rows_per_group
+    labels = counts * sample.labeled, counts * ~sample.labeled
+    unproven = nothing_learned(margins, *labels, sample.rows_per_group)
+    too_few = few_labels(sample, bool(unproven))
     found: dict[type, str | None] = {
-        exceptions.NothingLearnedWarning: nothing_learned(
-            model._label_margins, *labels, sample.rows_per_group
-        ),
-        exceptions.LabelsStandApartWarning: labels_stand_apart(tally, model.c_estimates_["auto"]),
+        exceptions.NothingLearnedWarning: None if too_few else unproven,
+        exceptions.LabelsStandApartWarning: labels_stand_apart(tally, result.c_estimates["auto"]),
+        exceptions.FewLabelsWarning: too_few if unproven else None,
     }
-    if known_c := model._scenario.c:
+    if known_c := result.scenario.c:
         found[exceptions.PriorWarning] = too_many_positives(tally, known_c, sample)
-    elif hasattr(model, "c_"):
-        found[exceptions.FewLabelsWarning] = few_labels(sample)
-        found[exceptions.SmallSampleWarning] = small_sample(model.n_hidden_, sample)
+    elif count := result.count:
+        found[exceptions.FewLabelsWarning] = too_few
+        found[exceptions.SmallSampleWarning] = small_sample(count.n_hidden, sample)
         if not any(found.values()):
-            found[exceptions.BiasedLabelsWarning] = more_finds_than_expected(
-                model.review_
-            ) or biased_labels(tally, sample)
-    features, names = np.empty(0, dtype=np.intp), None
-    if found[exceptions.LabelsStandApartWarning]:
-        X, names = learner.features(model.label_estimator_)
-        features = features if X is None else telltale_features(X, sample)
+            surprise = more_finds_than_expected(count.review)
+            found[exceptions.BiasedLabelsWarning] = surprise or biased_labels(tally, sample)
     texts = {kind.__name__: text for kind, text in found.items() if text}
-    return Findings(texts, features, _named(features, names))
+    X, names = (
+        learner.features(result.g.model)
+        if found[exceptions.LabelsStandApartWarning]
+        else (None, None)
+    )
+    if X is None:
+        return Findings(texts)
+    features = telltale_features(X, sample)
+    return Findings(texts, features, name_columns(features, names))
 
 
-def few_labels(sample: Sample) -> str | None:
+def few_labels(sample: Sample, unproven: bool) -> str | None:
     count = count_units(sample.labeled_weights, sample.groups)
     if count >= ENOUGH_LABELS:
         return None
     return (
         f"With only {count} labeled {'rows' if sample.groups is None else 'groups'}, c is "
         "uncertain, and so are the probabilities and the number of hidden positives."
+        + " They are too few to tell whether the ranking is better than chance."
+        * unproven
     )
 
 
 def small_sample(n_hidden: float, sample: Sample) -> str | None:
-    caught = n_hidden / sample.stands_for
-    if sample.stands_for < 2 or caught >= ENOUGH_LABELS:
+    caught = n_hidden / sample.sampling_weight
+    if sample.sampling_weight < 2 or caught >= ENOUGH_LABELS:
         return None
     return (
         f"The sample of the unlabeled rows holds only about {caught:.0f} hidden positives, too few "
@@ -93,10 +82,9 @@ def small_sample(n_hidden: float, sample: Sample) -> str | None:
 def labels_stand_apart(tally: Tally, c: float) -> str | None:
     """Hidden positives would rank among the labeled rows: here almost nothing else does."""
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
-    lowest = np.flatnonzero(labeled >= 0.9 * labeled[0])[-1]
-    # Fewer than this many hidden positives are as good as none.
-    negligible = 0.02 * min(labeled[0], unlabeled[0])
-    if tally.stands_for > max(negligible, 1):  # a sample this thin could have missed them all
+    lowest = np.flatnonzero(labeled >= APART_SHARE * labeled[0])[-1]
+    negligible = NEGLIGIBLE_SHARE * min(labeled[0], unlabeled[0])
+    if tally.sampling_weight > max(negligible, 1):  # a sample this thin could have missed them all
         return None
     if min(unlabeled[lowest], equations.n_hidden(c, labeled[0])) > negligible:
         return None
@@ -110,7 +98,7 @@ def labels_stand_apart(tally: Tally, c: float) -> str | None:
 def biased_labels(tally: Tally, sample: Sample) -> str | None:
     """A random sample gives the same c on the easiest positives as on the middling ones."""
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
-    edges = [np.flatnonzero(labeled >= share * labeled[0])[-1] for share in (0.4, 0.8)]
+    edges = [np.flatnonzero(labeled >= share * labeled[0])[-1] for share in CLEAR_AND_MIDDLING]
     table = np.diff([labeled[edges], unlabeled[edges]], prepend=0)
     # Weights stand for rows that were never seen, and add no evidence.
     sizes = [
@@ -118,7 +106,9 @@ def biased_labels(tally: Tally, sample: Sample) -> str | None:
     ]
     seen = table / np.array([[labeled[0]], [unlabeled[0]]]) * np.array(sizes)[:, None] + 0.5
     log_odds_ratio = np.log(seen[0, 0] / seen[1, 0] * seen[1, 1] / seen[0, 1])
-    if not table[0, 1] or log_odds_ratio < max(np.log(2), 3 * np.sqrt((1 / seen).sum())):
+    if not table[0, 1] or log_odds_ratio < max(
+        np.log(BIAS_ODDS_RATIO), SIGNIFICANT * np.sqrt((1 / seen).sum())
+    ):
         return None
     easy, middling = table[0] / table.sum(axis=0)
     return (
@@ -132,7 +122,7 @@ def more_finds_than_expected(review: dict[str, float] | None) -> str | None:
     if review is None:
         return None
     excess = review["confirmed"] - review["expected"]
-    if excess < max(review["expected"] / 4, 4 * np.sqrt(review["expected"] + 1)):
+    if excess < max(EXCESS_FINDS * review["expected"], SURPRISE * np.sqrt(review["expected"] + 1)):
         return None
     return (
         f"The review confirmed {review['confirmed']:,.0f} rows where {review['expected']:,.0f} "
@@ -146,7 +136,9 @@ def too_many_positives(tally: Tally, c: float, sample: Sample) -> str | None:
     labeled, total = from_the_top(tally.labeled), from_the_top(tally.total)
     variance = total * c * (1 - c) * tally.labeled.sum() / sample.effective_labels
     excess = labeled - c * total
-    if not np.any((excess > 4 * np.sqrt(variance)) & (labeled >= 0.2 * labeled[0])):
+    if not np.any(
+        (excess > SURPRISE * np.sqrt(variance)) & (labeled >= LEAST_TOP_SHARE * labeled[0])
+    ):
         return None
     return (
         "The given prior or c implies more hidden positives than the data allow: too few "
@@ -166,7 +158,3 @@ def telltale_features(X: Data, sample: Sample) -> Integers:
     strength: Floats = np.divide(gap, gap + variance, out=np.zeros_like(gap), where=gap > 0)
     best = np.argsort(-strength, kind="stable")[:MOST_TELLTALES]
     return best[strength[best] > strength[best[0]] / 2]
-
-
-def _named(columns: Integers, names: Sequence[Any] | None) -> tuple[str, ...]:
-    return tuple(f"column {k}" if names is None else repr(str(names[k])) for k in columns)

@@ -13,10 +13,12 @@ from pu_svm._pu import equations
 from pu_svm._pu.ceiling import fit_ceiling, most_likely_curve
 from pu_svm._pu.label_frequency import Evidence, auto, cautious, ceiling
 from pu_svm._pu.sample import Sample, effective_size
+from pu_svm._pu.scenario import Scenario
 from pu_svm._pu.tally import Tally, bin_rows, tally_rows
 
 N_RESAMPLES = 200
 MOST_BLOCKS = 2000
+IMPURITY = 1 / 3  # the range reaches below the ceiling's count by this share of the overlap
 
 
 def range_from_labels(
@@ -36,18 +38,19 @@ def range_from_labels(
     # ...but it is open which of the doubtful ones are positive.
     doubt = (chance * (1 - chance) * resamples.unlabeled.var(axis=0)).sum()
     # If they are a sample of the pile, then how many it drew is an error after all.
-    unseen = 1 - 1 / tally.stands_for
+    unseen = 1 - 1 / tally.sampling_weight
     noise = np.sqrt((recounts - drawn).var(axis=-1) + doubt + unseen * drawn.var())
     reach = stdtrit(max(sample.effective_labels - 1, 1), (1 + confidence) / 2) * noise
     # No resample can draw a row that the sample missed, so a small count takes Poisson's bounds.
-    caught, tail = counts[0] / tally.stands_for + 1e-9, (1 - confidence) / 2
+    caught, tail = counts[0] / tally.sampling_weight + 1e-9, (1 - confidence) / 2
     poisson = gammaincinv([caught, caught + 1], [tail, 1 - tail])
-    low, high = counts[0] + unseen * tally.stands_for * (poisson - caught)
+    low, high = counts[0] + unseen * tally.sampling_weight * (poisson - caught)
     return np.array([min(*(counts - reach), low), max(*(counts + reach), high)]) / n_unlabeled
 
 
-def range_from_prior(prior: float, sample: Sample, population: Floats, confidence: float) -> Floats:
+def range_from_prior(scenario: Scenario, sample: Sample, confidence: float) -> Floats:
     """The same where the prior is known, and only the sample's own share of positives is open."""
+    prior, population = scenario.prior or 0.0, scenario.population(sample.labeled, sample.weights)
     noise = np.sqrt(prior * (1 - prior) / effective_size(population, sample.groups))
     positives = (prior + np.array([-1, 1]) * ndtri((1 + confidence) / 2) * noise) * population.sum()
     return (positives - population[sample.labeled].sum()) / sample.unlabeled_weights.sum()
@@ -76,7 +79,7 @@ def resample(tally: Tally, margins: Floats, sample: Sample) -> Tally:
         (sample.counts[used], (cells, blocks)), shape=(2 * n_bins, blocks.max() + 1)
     )
     counts = (table @ rng.exponential(size=(table.shape[1], N_RESAMPLES))).T
-    return Tally(tally.margins, counts[:, n_bins:], counts[:, :n_bins], tally.stands_for)
+    return Tally(tally.margins, counts[:, n_bins:], counts[:, :n_bins], tally.sampling_weight)
 
 
 def _counts(evidence: Evidence, known_c: float | None) -> Floats:
@@ -89,7 +92,7 @@ def _counts(evidence: Evidence, known_c: float | None) -> Floats:
             tally.unlabeled.sum(axis=-1),
         )
         # The more the classes overlap, the more negatives reach even the top and pass for hidden.
-        return np.array([central, top - (most - top) / 3, most])
+        return np.array([central, top - IMPURITY * (most - top), most])
     p = most_likely_curve(tally, evidence.resolution, c=known_c).positive(tally.margins)
     w = (1 - known_c) * p / np.maximum(1 - known_c * p, 1e-12)
     return (tally.unlabeled * w).sum(axis=-1)[None]

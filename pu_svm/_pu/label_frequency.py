@@ -14,6 +14,13 @@ from pu_svm._pu.ceiling import Ceiling, Curves, most_likely_curve
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.tally import Tally, from_the_top, tally_rows
 
+# The best bin is judged this many standard errors below its share, since it is the best of many.
+BIN_CAUTION = 4
+# It holds at least this share of the labeled rows: the few at the very top are the likeliest to
+# be labeled by luck, or for a reason.
+LEAST_BIN = 0.2499
+SOFT_LABEL_CAUTION = 1 / 3  # how far the c of the soft labels moves towards the cautious one
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -56,24 +63,18 @@ def best_bin(evidence: Evidence) -> Floats:
     labeled, total = from_the_top(evidence.tally.labeled), from_the_top(evidence.tally.total)
     labeled = np.maximum(labeled, 1e-9)
     share = labeled / (total + 1e-2)
-    grain = evidence.tally.stands_for  # a sampled pile is counted in coarser steps
+    grain = evidence.tally.sampling_weight  # a sampled pile is counted in coarser steps
     rest = 1 - labeled / (total + 1e-2 + grain - 1)
     error = np.sqrt(rest * (1 - share + grain * share) / labeled + 1 / labeled**2)
-    # The few rows at the very top are the likeliest to be labeled by luck, or for a reason.
-    bound = np.where(labeled > 0.2499 * labeled[..., :1], np.log(share) - 4 * error, -np.inf)
+    bound = np.where(
+        labeled > LEAST_BIN * labeled[..., :1], np.log(share) - BIN_CAUTION * error, -np.inf
+    )
     return np.take_along_axis(share, bound.argmax(axis=-1)[..., None], axis=-1)[..., 0]
 
 
 def auto(evidence: Evidence) -> Floats:
-    """The ceiling, guarded against its two ways of erring high."""
-    # Where g does not flatten out, the ceiling could land anywhere up to 1: the best bin decides.
-    c = most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
-    # Near 1, it rests on a handful of unlabeled rows at the very top, and the least preference
-    # for easy positives removes them. So a count that the overlap of the classes dwarfs is
-    # raised towards a third of that overlap. A count of nearly zero stays nearly zero.
-    hidden = equations.n_hidden(c, 1)
-    overlap = equations.n_hidden(cautious(evidence), 1) - hidden
-    return 1 / (1 + np.clip(overlap / 3, hidden, 4 * hidden))
+    """The ceiling. Where g does not flatten out it could land anywhere, and the best bin decides."""
+    return most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
 
 
 def cautious(evidence: Evidence) -> Floats:
@@ -93,7 +94,8 @@ NAMES = ("e1", "e2", "e3", *ESTIMATORS)
 
 def for_soft_labels(evidence: Evidence) -> float:
     """A c that errs low: training against a positive costs more than excusing a negative."""
-    return _possible(np.cbrt(auto(evidence) ** 2 * cautious(evidence)), evidence)
+    c = auto(evidence)
+    return _possible(c * (cautious(evidence) / c) ** SOFT_LABEL_CAUTION, evidence)
 
 
 def _possible(c: Floats, evidence: Evidence) -> float:

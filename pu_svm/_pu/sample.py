@@ -10,6 +10,9 @@ from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
 from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
 from pu_svm._base.types import Floats, Integers, Labels, Mask
 
+# A weight of 2 is two rows. If the labeled rows weigh more than this, it is a unit such as money.
+MOST_REPEATS = 10
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -20,7 +23,7 @@ class Sample:
     confirmed: Mask  # unlabeled rows that a review found positive
     rejected: Mask  # or negative
     # If the unknown rows were drawn from a larger pile, their weights hold this factor.
-    stands_for: float = 1.0
+    sampling_weight: float = 1.0
 
     def take(self, rows: Integers) -> Self:
         per_row = {
@@ -61,7 +64,9 @@ class Sample:
     @property
     def counts(self) -> Floats:
         """The weights, on the scale of independent rows."""
-        return as_counts(self.weights, np.zeros(1))[0] / self.rows_per_group
+        counts = as_counts(self.weights, np.zeros(1))[0]
+        typical = counts[self.labeled & (counts > 0)].mean()
+        return counts / (typical if typical > MOST_REPEATS else 1) / self.rows_per_group
 
 
 def effective_size(weights: Floats, groups: Integers | None) -> float:

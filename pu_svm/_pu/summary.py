@@ -2,29 +2,30 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from pu_svm._pu.answers import Answers
+from pu_svm._pu.result import PUResult
 
 
-def summarise(model: "Answers", warnings: list[str]) -> str:
-    paragraphs = [*_results(model), *(f"Warning: {message}" for message in warnings)]
-    return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in paragraphs)
+def summarise(result: PUResult, feature_names: Sequence[Any] | None) -> str:
+    warnings = result.findings.messages(feature_names).values()
+    texts = [*paragraphs(result), *(f"Warning: {message}" for message in warnings)]
+    return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in texts)
 
 
-def _results(model: "Answers") -> Iterator[str]:
-    sample, scenario = model._sample, model._scenario
+def paragraphs(result: PUResult) -> Iterator[str]:
+    """The summary without its warnings."""
+    sample, scenario, count = result.sample, result.scenario, result.count
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
-    own_weights = sample.weights / np.where(sample.unknown, sample.stands_for, 1)
+    own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
     rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
-    if sample.stands_for > 1:
+    if sample.sampling_weight > 1:
         drawn = np.count_nonzero(sample.weights[sample.unknown])
         yield f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
-    if not hasattr(model, "c_"):
+    if count is None:
         yield (
             f"The {n_labeled} labeled {rows} were compared with a separate sample of "
             f"{n_unlabeled} from the whole population. The model ranks rows, and says how much "
@@ -37,18 +38,18 @@ def _results(model: "Answers") -> Iterator[str]:
         )
         return
 
-    low, high = model.n_hidden_interval_
+    low, high = result.n_hidden_interval
     left = _count(sample.weights[sample.unknown].sum())
     yield (
-        f"About {_count(model.n_hidden_)} of the {left} "
-        f"unlabeled{', unreviewed' if model.review_ else ''} {rows} are positive "
-        f"({100 * model._confidence:g}% range: {math.floor(low):,} to {math.ceil(high):,})."
+        f"About {_count(count.n_hidden)} of the {left} "
+        f"unlabeled{', unreviewed' if count.review else ''} {rows} are positive "
+        f"({100 * result.confidence:g}% range: {math.floor(low):,} to {math.ceil(high):,})."
     )
-    prior = _share(model.prior_)
+    prior = _share(count.prior)
     if not scenario.case_control:
         yield (
             f"The {n_labeled} labeled rows are {'taken to be' if scenario.c else 'about'} "
-            f"{_share(model.c_)} of all the positives (c = {model.c_:.3g}), and about {prior} of "
+            f"{_share(count.c)} of all the positives (c = {count.c:.3g}), and about {prior} of "
             "all the rows are positive."
         )
     elif scenario.c:
@@ -58,7 +59,7 @@ def _results(model: "Answers") -> Iterator[str]:
             f"This takes the largest prior that the data allow: that {prior} of the population "
             "is positive. The true share may be lower."
         )
-    if review := model.review_:
+    if review := count.review:
         yield (
             f"Of the {_count(review['reviewed'])} rows reviewed, {_count(review['confirmed'])} "
             f"were confirmed; without the verdicts the model expected {_count(review['expected'])}."

@@ -6,16 +6,23 @@ from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.saving import Savable
-from pu_svm._base.types import Floats, Integers, Matrix
-from pu_svm._pu.elkan_noto import ElkanNoto
+from pu_svm._base.types import Integers, Matrix
+from pu_svm._learners.svm import SvmLearner, TunedSvmLearner
+from pu_svm._pu import paper
+from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
+from pu_svm._pu.job import Job
+from pu_svm._pu.method import Recipe
+from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
-from pu_svm._pu.svm_learner import SvmLearner, TunedSvmLearner
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.problem import Problem
-from pu_svm._svm.svc import WeightedSVC, with_svm_tags
+from pu_svm._svm.svc import with_svm_tags
+
+# About how many solves' worth of time a fit takes, with C="auto" and with a number.
+TUNED_SOLVES, PLAIN_SOLVES = 25, 10
 
 
-class PUSVC(Savable, ElkanNoto):
+class PUSVC(Savable, ElkanNotoEstimator):
     """An SVM that learns p(y=1 | x) from positive and unlabeled rows.
 
     Parameters
@@ -33,8 +40,8 @@ class PUSVC(Savable, ElkanNoto):
         Platt's rises to 1.
     label_frequency : {"auto", "ceiling", "best_bin", "e1", "e2", "e3"} or float, default="auto"
         The estimator of c, or a known c. e1 to e3 are the paper's; "ceiling" is the level at which
-        g flattens out; "best_bin" is the labeled share of the top rows; "auto" is the ceiling, held
-        back by the best bin and e1 where the data do not pin it down.
+        g flattens out; "best_bin" is the labeled share of the top rows; "auto" is the ceiling, drawn
+        towards the best bin where the data do not pin it down.
     scenario : {"single", "case_control"}, default="single"
         "single": the rows are one sample, in which some positives were labeled. "case_control":
         the unlabeled rows are a sample of the whole population, and the labeled rows are another.
@@ -89,6 +96,9 @@ class PUSVC(Savable, ElkanNoto):
     n_fits_ : int
         How many SVMs were trained.
     """
+
+    C_ = from_result("final_model.estimator.C")
+    n_iter_ = from_result("final_model.estimator.n_iter_")
 
     def __init__(
         self,
@@ -156,24 +166,21 @@ class PUSVC(Savable, ElkanNoto):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _learn(self, X: Matrix, sample: Sample) -> None:
+    def _recipe(self) -> Recipe:
+        return super()._recipe() if isinstance(self.C, str) else paper.fit
+
+    def _learner(self, X: Matrix, sample: Sample, seed: int) -> SvmLearner:
         if not (tuned := isinstance(self.C, str) and self.C == "auto"):
             check_number("C, unless it is 'auto',", self.C, above=0)
         problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights)
-        warn_if_slow(problem, 25 if tuned else 10)
+        warn_if_slow(problem, TUNED_SOLVES if tuned else PLAIN_SOLVES)
         if tuned:
-            self._run(TunedSvmLearner(problem, self.class_weight), X, sample)
-        else:
-            self._run(SvmLearner(problem, float(self.C), self.class_weight), X, sample)
-        self.C_ = self.estimator_.C
-        self.n_fits_ = problem.n_solves
-        self.n_iter_ = self.estimator_.n_iter_
-        problem.warn_if_unconverged()
+            return TunedSvmLearner(problem, self.class_weight, sample.labels, sample.counts.sum())
+        return SvmLearner(problem, float(self.C), self.class_weight, sample.labels)
 
-    def _score_the_rest(self, X: Matrix, sample: Sample, seen: Integers) -> None:
-        super()._score_the_rest(X, sample, seen)
-        for svm in {self.estimator_, self.label_estimator_}:
-            svm.support_ = seen[svm.support_].astype(svm.support_.dtype)
-
-    def _margin_of(self, model: WeightedSVC, X: Matrix) -> Floats:
-        return model._margin(X, self.n_threads)
+    def _run(self, job: Job, X: Matrix, seen: Integers) -> PUResult:
+        result = super()._run(job, X, seen)
+        assert isinstance(job.learner, SvmLearner)
+        self.n_fits_ = job.learner.problem.n_solves
+        job.learner.problem.warn_if_unconverged()
+        return result.with_models(lambda model: model.renumbered(seen))

@@ -20,7 +20,7 @@ class Tally:
     margins: Floats
     labeled: Floats
     unlabeled: Floats
-    stands_for: float = 1.0  # an unlabeled row that was seen adds so much to a count
+    sampling_weight: float = 1.0  # an unlabeled row that was seen adds so much to a count
 
     @property
     def total(self) -> Floats:
@@ -47,7 +47,7 @@ def tally_rows(margins: Floats, sample: Sample, n_bins: int = N_BINS) -> Tally:
         np.bincount(bins, counts * values).astype(np.float64)
         for values in (margins, sample.labeled, ~sample.labeled)
     )
-    return Tally(sums / (labeled + unlabeled), labeled, unlabeled, sample.stands_for)
+    return Tally(sums / (labeled + unlabeled), labeled, unlabeled, sample.sampling_weight)
 
 
 def from_the_top(counts: Floats) -> Floats:

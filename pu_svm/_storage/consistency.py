@@ -11,10 +11,10 @@ from pu_svm._base.calibration import Isotonic, Sigmoid
 from pu_svm._features.file_model import FileModel
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import SCENARIOS, Scenario
 from pu_svm._pu.svc import PUSVC
-from pu_svm._storage.schema import GIVEN_A_PRIOR
 from pu_svm._svm.kernel import Kernel
 from pu_svm._svm.machine import resolve_threads
 from pu_svm._svm.svc import WeightedSVC
@@ -67,30 +67,26 @@ def _check_pu(model: Any) -> None:
         same = getattr(svm, "n_features_in_", None) == model.n_features_in_
         _require(same, "its SVMs differ in their number of features")
     if isinstance(model, PUSVC):
-        _check_findings(model)
+        columns = model.telltale_features_
+        inside = (
+            columns.dtype.kind == "i" and ((columns >= 0) & (columns < model.n_features_in_)).all()
+        )
+        _require(inside and columns.ndim == 1, "telltale_features_ points outside the features")
 
 
-def _check_findings(model: PUSVC) -> None:
-    shape = model._sample.weights.shape
-    _check_floats("held_out_margin_", model.held_out_margin_, shape)
-    _check_floats("the first pass's margins", model._label_margins, shape)
-    _check_floats("the row weights", model._row_weights, shape)
-    _require(
-        0 < model._confidence < 1 and 0 <= model._resolution < np.inf, "a setting is out of range"
-    )
-    columns = model.telltale_features_
-    inside = columns.dtype.kind == "i" and ((columns >= 0) & (columns < model.n_features_in_)).all()
-    _require(inside and columns.ndim == 1, "telltale_features_ points outside the features")
-    if "c_" not in vars(model):
-        _require(model._scenario.case_control, "c is missing")
+def _check_result(result: PUResult) -> None:
+    shape = result.sample.weights.shape
+    for values in (result.g.held_out, result.ranking.held_out, result.row_weights):
+        _check_floats("each row's margins and weight", values, shape)
+    _require(0 < result.confidence < 1 and 0 <= result.resolution < np.inf, "a setting is wrong")
+    if (count := result.count) is None:
+        _require(result.scenario.case_control, "c is missing")
         return
-    _require(vars(model).keys() >= GIVEN_A_PRIOR.keys(), "an estimate is missing")
-    _require(0 < model.c_ <= 1, "c is not in (0, 1]")
+    _require(0 < count.c <= 1, "c is not in (0, 1]")
     _require(
-        np.isfinite([model.prior_, model.n_hidden_, model._shift]).all(),
-        "an estimate is not finite",
+        np.isfinite([count.prior, count.n_hidden, result.shift]).all(), "a count is not finite"
     )
-    _check_floats("hidden_proba_", model.hidden_proba_, shape)
+    _check_floats("hidden_proba_", count.chances, shape)
 
 
 def _check_sample(sample: Sample) -> None:
@@ -103,7 +99,7 @@ def _check_sample(sample: Sample) -> None:
             sample.groups.shape == shape and sample.groups.dtype.kind == "i",
             "the groups are uneven",
         )
-    _require(1 <= sample.stands_for < np.inf, "the sampling rate is out of range")
+    _require(1 <= sample.sampling_weight < np.inf, "the sampling rate is out of range")
     has_both = sample.labeled_weights.any() and sample.unlabeled_weights.any()
     _require(has_both and (sample.weights >= 0).all(), "the row weights are out of range")
 
@@ -113,6 +109,8 @@ def check_part(part: Any) -> None:
     if isinstance(part, WeightedSVC | PUEstimator):
         _check_estimator(part)
         (_check_svm if isinstance(part, WeightedSVC) else _check_pu)(part)
+    elif isinstance(part, PUResult):
+        _check_result(part)
     elif isinstance(part, Kernel):
         _require(part.name in _core.KERNELS, "the kernel is unknown")
         in_range = 0 <= part.gamma < np.inf and np.isfinite(part.coef0)

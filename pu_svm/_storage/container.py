@@ -12,7 +12,7 @@ from pu_svm._io.atomic import StrPath, write_bytes
 from pu_svm._io.source import Source
 
 MAGIC = b"\x89PUSVM\r\n"
-VERSION = 1
+VERSION = 2
 DTYPES = ("|b1", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "<u8", "<f2", "<f4", "<f8")
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the JSON document
@@ -52,7 +52,8 @@ def _unpack(body: memoryview, document_size: int) -> tuple[Any, list[np.ndarray]
     return document["content"], arrays
 
 
-def read_container(source: Source) -> tuple[Any, list[np.ndarray]]:
+def read_container(source: Source) -> tuple[int, Any, list[np.ndarray]]:
+    """The version, the document and the arrays."""
     with source.open() as stream:
         prefix = stream.read(_PREFIX.size)
         if prefix.startswith(b"svm_type"):
@@ -66,12 +67,12 @@ def read_container(source: Source) -> tuple[Any, list[np.ndarray]]:
     if checksum.digest() != rest[-_CHECKSUM_SIZE:]:
         raise source.error("the model file is damaged or cut short: its checksum does not match")
     _, version, document_size = _PREFIX.unpack(prefix)
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise source.error(
-            f"the model has format version {version}, and this pu_svm reads version {VERSION};"
+            f"the model has format version {version}, and this pu_svm reads up to {VERSION};"
             " upgrade pu_svm"
         )
     try:
-        return _unpack(body, document_size)
+        return version, *_unpack(body, document_size)
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise source.error(f"not a valid model file: {error}") from error

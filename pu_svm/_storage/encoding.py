@@ -2,7 +2,7 @@
 
 import math
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Union, get_args, get_origin
 
@@ -78,9 +78,17 @@ def _state_of(value: Any) -> dict[str, Any]:
 
 
 class Decoder:
-    def __init__(self, kinds: list[Kind], arrays: list[np.ndarray]) -> None:
+    """`upgrade` brings the fields of an object in an older file up to today's."""
+
+    def __init__(
+        self,
+        kinds: list[Kind],
+        arrays: list[np.ndarray],
+        upgrade: Callable[..., dict[str, Any]] | None = None,
+    ) -> None:
         self._kinds = {kind.name: kind for kind in kinds}
-        self._arrays = arrays
+        self._arrays, self._upgrade = arrays, upgrade
+        self._numbered: list[Any] = []
         self.objects: list[Any] = []
 
     def decode(self, node: Any) -> Any:
@@ -98,7 +106,7 @@ class Decoder:
             case [("array", int(number))]:
                 return self._arrays[number]
             case [("same", int(number))]:
-                return self.objects[number]
+                return self._numbered[number]
             case [("objects", list(items))]:
                 return np.fromiter(self.decode(items), object)
             case [("strings", list(items))] if _are_few_strings(items):
@@ -106,12 +114,14 @@ class Decoder:
             case [("csr", list(parts))]:
                 return _to_csr(*self.decode(parts))
             case [("object", [str(name), dict(fields)])] if name in self._kinds:
-                self.objects.append(self._build(self._kinds[name], fields))
-                return self.objects[-1]
+                state = {key: self.decode(item) for key, item in fields.items()}
+                state = self._upgrade(name, state, self.build) if self._upgrade else state
+                self._numbered.append(self.build(name, **state))
+                return self._numbered[-1]
         raise ValueError(f"it holds an unknown kind of value, {str(node)[:60]}")
 
-    def _build(self, kind: Kind, fields: dict[str, Any]) -> Any:
-        state = {name: self.decode(node) for name, node in fields.items()}
+    def build(self, kind_name: str, /, **state: Any) -> Any:
+        kind = self._kinds[kind_name]
         options = {name: state.pop(name) for name in kind.options if name in state}
         if odd := (state.keys() ^ kind.fields.keys()) - kind.optional:
             raise ValueError(f"{kind.name} lacks, or should not have, {sorted(odd)}")
@@ -119,11 +129,10 @@ class Decoder:
             if not _conforms(value, kind.fields[name]):
                 raise ValueError(f"{name} of {kind.name} has the wrong type")
         state = {kind.attributes.get(name, name): value for name, value in state.items()}
-        if not kind.options:
-            return kind.cls(**state)
-        estimator = kind.cls(**options)
-        vars(estimator).update(state)
-        return estimator
+        self.objects.append(kind.cls(**(options if kind.options else state)))
+        if kind.options:
+            vars(self.objects[-1]).update(state)
+        return self.objects[-1]
 
 
 def _are_few_strings(items: list[Any]) -> bool:

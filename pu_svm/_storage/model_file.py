@@ -10,11 +10,14 @@ from pu_svm._features.file_model import FileModel
 from pu_svm._io.atomic import StrPath
 from pu_svm._io.source import Source
 from pu_svm._pu.base import PUEstimator
+from pu_svm._storage import version_1
 from pu_svm._storage.consistency import check_part
 from pu_svm._storage.container import read_container, write_container
 from pu_svm._storage.encoding import Decoder, Encoder
 from pu_svm._storage.schema import KINDS
 from pu_svm._svm.svc import WeightedSVC
+
+UPGRADES = {1: version_1.upgrade}
 
 
 class _ModelEncoder(Encoder):
@@ -49,8 +52,8 @@ def save(model: Any, path: StrPath) -> None:
         )
 
 
-def _decode(content: Any, arrays: list[Any]) -> Any:
-    decoder = Decoder(KINDS, arrays)
+def _decode(content: Any, arrays: list[Any], upgrade: Any = None) -> Any:
+    decoder = Decoder(KINDS, arrays, upgrade)
     model = decoder.decode(content)
     if not isinstance(model, WeightedSVC | PUEstimator | FileModel):
         raise ValueError("it holds no model")
@@ -77,9 +80,9 @@ def load(path: StrPath) -> Any:
         If the file is missing, damaged or of a newer format.
     """
     source = Source(path)
-    content, arrays = read_container(source)
+    version, content, arrays = read_container(source)
     faults = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
     try:
-        return _decode(content, arrays)
+        return _decode(content, arrays, UPGRADES.get(version))
     except faults as error:
         raise source.error(f"not a valid model file: {error}") from error

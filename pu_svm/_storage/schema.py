@@ -1,4 +1,4 @@
-"""Every field of format version 1. To add to it, raise the version and keep reading the old."""
+"""Every field of format version 2. To change one, raise the version and upgrade the old."""
 
 from typing import Any
 
@@ -8,9 +8,11 @@ from scipy import sparse
 from pu_svm._base.calibration import Isotonic, Sigmoid
 from pu_svm._features.file_model import FileModel
 from pu_svm._features.preparation import Preparation
+from pu_svm._learners.svm import SvmModel
 from pu_svm._pu.biased import BiasedSVC
 from pu_svm._pu.ceiling import Ceiling
-from pu_svm._pu.diagnostics import Findings
+from pu_svm._pu.findings import Findings
+from pu_svm._pu.result import HiddenCount, PUResult, Stage
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario
 from pu_svm._pu.svc import PUSVC
@@ -22,84 +24,91 @@ from pu_svm._svm.svc import WeightedSVC
 Array = np.ndarray
 Calibrator = Sigmoid | Isotonic | Ceiling
 
+Model = SvmModel
+
 _SVM_OPTIONS = (
     *("kernel", "degree", "gamma", "coef0", "solver", "tol", "cache_size", "max_iter"),
     *("n_threads", "random_state", "verbose", "cv", "nystroem"),
 )
-_ESTIMATOR = {
-    "classes_": Array,
-    "n_features_in_": int,
-    "feature_names_in_": Array,
-    "n_iter_": Array,
-}
-_PU_ESTIMATOR = _ESTIMATOR | {"pos_label_": Any, "estimator_": WeightedSVC, "n_fits_": int}
-# What a case-control fit without a prior lacks.
-GIVEN_A_PRIOR = {
-    "c_": float,
-    "prior_": float,
-    "hidden_proba_": Array,
-    "n_hidden_": float,
-    "n_clipped_": int,
-    "_shift": float,
-}
+_METHOD_OPTIONS = (
+    "method",
+    "calibration",
+    "label_frequency",
+    "scenario",
+    "prior",
+    "confidence",
+    "max_unlabeled",
+    "pos_label",
+)
+_PU_FIELDS = {"positive_label": (Any, "pos_label_"), "n_fits": (int, "n_fits_")}
+
+
+def _estimator(
+    cls: type, options: tuple[str, ...], *optional: str, **fields: tuple[Any, str]
+) -> Kind:
+    """Each field is given as its type, and the attribute that holds it."""
+    fields |= {
+        "classes": (Array, "classes_"),
+        "n_features_in": (int, "n_features_in_"),
+        "feature_names_in": (Array, "feature_names_in_"),
+    }
+    types, attributes = ({name: pair[k] for name, pair in fields.items()} for k in (0, 1))
+    return Kind(
+        cls.__name__, cls, types, frozenset({"feature_names_in", *optional}), options, attributes
+    )
+
 
 KINDS = [
-    Kind(
-        "WeightedSVC",
+    _estimator(
         WeightedSVC,
-        _ESTIMATOR
-        | dict.fromkeys(["class_weight_", "support_", "n_support_", "dual_coef_"], Array)
-        | {
-            "intercept_": Array,
-            "coef_": Array,
-            "support_vectors_": Array | sparse.csr_array,
-            "kernel_": Kernel,
-            "calibrator_": Sigmoid | None,
-            "solver_": str,
-            "fit_status_": int,
-            "_tolerance": float,
-        },
-        optional=frozenset({"n_features_in_", "feature_names_in_", "coef_", "support_vectors_"}),
-        options=(*_SVM_OPTIONS, "C", "probability", "class_weight"),
-        attributes={"_tolerance": "tolerance_"},
+        (*_SVM_OPTIONS, "C", "probability", "class_weight"),
+        *("n_features_in", "coef", "support_vectors"),
+        fitted_kernel=(Kernel, "kernel_"),
+        fitted_solver=(str, "solver_"),
+        class_factors=(Array, "class_weight_"),
+        support=(Array, "support_"),
+        n_support=(Array, "n_support_"),
+        dual_coef=(Array, "dual_coef_"),
+        intercept=(Array, "intercept_"),
+        coef=(Array, "coef_"),
+        support_vectors=(Array | sparse.csr_array, "support_vectors_"),
+        calibrator=(Sigmoid | None, "calibrator_"),
+        n_iter=(Array, "n_iter_"),
+        fit_status=(int, "fit_status_"),
+        tolerance=(float, "tolerance_"),
     ),
-    Kind(
-        "PUSVC",
+    _estimator(
         PUSVC,
-        _PU_ESTIMATOR
-        | {
-            "label_estimator_": WeightedSVC,
-            "label_calibrator_": Calibrator,
-            "calibrator_": Calibrator | None,
-            "c_estimates_": dict[str, float],
-            "held_out_margin_": Array,
-            "review_": dict[str, float] | None,
-            "telltale_features_": Array,
-            "C_": float,
-            "_sample": Sample,
-            "_scenario": Scenario,
-            "_label_margins": Array,
-            "_row_weights": Array,
-            "_informed_curve": Ceiling | None,
-            "_resolution": float,
-            "_confidence": float,
-            "_findings": Findings,
-        }
-        | GIVEN_A_PRIOR,
-        optional=frozenset({"feature_names_in_", *GIVEN_A_PRIOR}),
-        options=(
-            *_SVM_OPTIONS,
-            *("C", "method", "calibration", "label_frequency", "class_weight", "pos_label"),
-            *("scenario", "prior", "confidence", "max_unlabeled"),
-        ),
+        (*_SVM_OPTIONS, *_METHOD_OPTIONS, "C", "class_weight"),
+        result=(PUResult, "result_"),
+        **_PU_FIELDS,
+    ),
+    _estimator(
+        BiasedSVC,
+        (*_SVM_OPTIONS, "C_unlabeled", "ratios", "pos_label"),
+        estimator=(WeightedSVC, "estimator_"),
+        scores=(Array, "scores_"),
+        best_params=(dict[str, float], "best_params_"),
+        best_score=(float, "best_score_"),
+        n_iter=(Array, "n_iter_"),
+        **_PU_FIELDS,
     ),
     Kind(
-        "BiasedSVC",
-        BiasedSVC,
-        _PU_ESTIMATOR | {"scores_": Array, "best_params_": dict[str, float], "best_score_": float},
-        optional=frozenset({"feature_names_in_"}),
-        options=(*_SVM_OPTIONS, "C_unlabeled", "ratios", "pos_label"),
+        "result",
+        PUResult,
+        {"sample": Sample, "row_weights": Array, "scenario": Scenario, "findings": Findings}
+        | {"g": Stage, "ranking": Stage, "final_model": Model, "final_curve": Calibrator | None}
+        | {"c_estimates": dict[str, float], "count": HiddenCount | None}
+        | dict.fromkeys(["resolution", "confidence", "shift"], float),
     ),
+    Kind("stage", Stage, {"model": Model, "held_out": Array, "curve": Calibrator}),
+    Kind(
+        "count",
+        HiddenCount,
+        {"c": float, "prior": float, "n_hidden": float, "n_clipped": int}
+        | {"chances": Array, "review": dict[str, float] | None},
+    ),
+    Kind("svm", SvmModel, {"estimator": WeightedSVC}),
     Kind("kernel", Kernel, {"name": str, "gamma": float, "coef0": float, "degree": int}),
     Kind("sigmoid", Sigmoid, {"slope": float, "intercept": float}),
     Kind("ceiling", Ceiling, {"c": float, "positive": Sigmoid}),
@@ -118,7 +127,7 @@ KINDS = [
         "sample",
         Sample,
         dict.fromkeys(["labels", "labeled", "weights", "confirmed", "rejected"], Array)
-        | {"groups": Array | None, "stands_for": float},
+        | {"groups": Array | None, "sampling_weight": float},
     ),
     Kind("isotonic", Isotonic, dict.fromkeys(["margins", "probabilities"], tuple[float, ...])),
     Kind(

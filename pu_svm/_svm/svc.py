@@ -4,19 +4,17 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from pu_svm import _core
 from pu_svm._base.calibration import Sigmoid, fit_platt, warn_if_nothing_learned
 from pu_svm._base.checks import check_flag, check_number
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.decisions import labels_from, probabilities_from
 from pu_svm._base.fitting import all_or_nothing
-from pu_svm._base.folds import encode_groups, make_folds
+from pu_svm._base.folds import encode_groups, make_folds, resolve_cv
 from pu_svm._base.inputs import (
     check_class_totals,
     check_rows,
@@ -27,8 +25,8 @@ from pu_svm._base.inputs import (
 from pu_svm._base.saving import Savable
 from pu_svm._base.types import Data, Floats, Labels, Matrix
 from pu_svm._svm.duration import warn_if_slow
-from pu_svm._svm.machine import resolve_threads, simd_level
-from pu_svm._svm.problem import Problem, Solution, core_errors
+from pu_svm._svm.margins import svm_margins
+from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.widths import pad_columns, widened, width_of
 
 # The options that the estimators built on this SVM pass on to it.
@@ -168,18 +166,20 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     def fit(self, X: Data, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on two classes. `groups` keeps rows together in the folds for `probability`."""
         with all_or_nothing(self):
-            X = check_rows(self, X, reset=True)
+            rows = check_rows(self, X, reset=True)
             advice = "Wrap this estimator in sklearn.multiclass.OneVsRestClassifier."
-            classes, is_second = check_two_classes(y, X.shape[0], advice)
-            self._fit(X, classes, is_second.astype(np.float64), sample_weight, groups)
+            classes, is_second = check_two_classes(y, rows.shape[0], advice)
+            cv = resolve_cv(self.cv, X, y, groups) if self.probability else None
+            self._fit(rows, classes, is_second.astype(np.float64), sample_weight, groups, cv)
         return self
 
     def fit_soft(self, X: Data, p: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train with row i as class 1 with weight p[i], and as class 0 with weight 1 - p[i]."""
         with all_or_nothing(self):
-            X = check_rows(self, X, reset=True)
-            p = check_values("p", p, X.shape[0], at_most=1)
-            self._fit(X, np.array([0, 1]), p, sample_weight, groups)
+            rows = check_rows(self, X, reset=True)
+            p = check_values("p", p, rows.shape[0], at_most=1)
+            cv = resolve_cv(self.cv, X, 1 * (p > 0.5), groups) if self.probability else None
+            self._fit(rows, np.array([0, 1]), p, sample_weight, groups, cv)
         return self
 
     def margin(self, X: Data) -> Floats:
@@ -190,8 +190,8 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
             width = max(width_of(self), X.shape[1])
             if self.kernel_.name == "precomputed" and X.shape[1] < width:
                 raise ValueError(f"X has {X.shape[1]} columns, but the kernel needs {width}")
-            return widened(self, width)._margin(pad_columns(X, width), self.n_threads)
-        return self._margin(X, self.n_threads)
+            return svm_margins(widened(self, width), pad_columns(X, width), self.n_threads)
+        return svm_margins(self, X, self.n_threads)
 
     def decision_function(self, X: Data) -> Floats:
         """The margin, or with `probability=True` the log-odds of `classes_[1]`."""
@@ -205,7 +205,10 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        return probabilities_from(self._log_odds(self.margin(X)))
+        log_odds = self.decision_function(X)
+        if self.calibrator_ is None:
+            raise ValueError("This model was fitted with probability=False: fit it again")
+        return probabilities_from(log_odds)
 
     def to_libsvm(self, path: str | PathLike[str]) -> None:
         """Write libSVM's model file, in which column j is feature index j + 1.
@@ -231,7 +234,9 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _fit(self, X: Matrix, classes: Labels, p: Floats, sample_weight: Any, groups: Any) -> None:
+    def _fit(
+        self, X: Matrix, classes: Labels, p: Floats, sample_weight: Any, groups: Any, cv: Any
+    ) -> None:
         check_number("C", self.C, above=0)
         check_flag("probability", self.probability)
         weights = check_weights(sample_weight, X.shape[0])
@@ -244,77 +249,55 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         warn_if_slow(problem, 4 if self.probability else 1)
         calibrator = None
         if self.probability:
-            folds = make_folds(self.cv, positive, negative, groups, problem.seed)
+            folds = make_folds(cv, positive, negative, groups, problem.seed)
             solution, held_out = problem.solve_with_folds(*bounds, folds)
             calibrator = fit_platt(held_out, positive, negative, resolution=self.tol)
             warn_if_nothing_learned(held_out, positive, negative)
         else:
             solution = problem.solve(*bounds)
-        self._adopt(problem, solution, classes, factors, calibrator)
+        _adopt(self, problem, solution, classes, factors, calibrator)
         problem.warn_if_unconverged()
 
-    @classmethod
-    def _from_solution(
-        cls, problem: Problem, solution: Solution, C: float, class_weight: Floats
-    ) -> Self:
-        """A fitted model of classes 0 and 1, for the estimators that drive a Problem themselves."""
-        options = {name: getattr(problem.options, name) for name in SVM_OPTIONS}
-        factors = None if np.all(class_weight == 1) else dict(enumerate(class_weight.tolist()))
-        model = cls(C, class_weight=factors, **options)
-        model._adopt(problem, solution, np.array([0, 1]), class_weight, None)
-        model.n_features_in_ = problem.X.shape[1]
-        if hasattr(problem.options, "feature_names_in_"):
-            model.feature_names_in_ = problem.options.feature_names_in_
-        return model
 
-    def _adopt(
-        self,
-        problem: Problem,
-        solution: Solution,
-        classes: Labels,
-        class_weight: Floats,
-        calibrator: Sigmoid | None,
-    ) -> None:
-        coef = solution.coef
-        if problem.landmarks:
-            coef = problem.landmarks.coefficients(problem.linear_weights(solution))
-        sides = np.flatnonzero(coef < 0), np.flatnonzero(coef > 0)
-        self.classes_ = classes
-        self.class_weight_ = class_weight
-        self.kernel_ = problem.kernel
-        self.calibrator_ = calibrator
-        self.support_ = np.concatenate(sides).astype(np.int32)
-        self.n_support_ = np.array([len(side) for side in sides], dtype=np.int32)
-        self.dual_coef_ = coef[self.support_][None, :]
-        self.intercept_ = np.array([solution.bias])
-        self.n_iter_ = np.array([solution.iterations])
-        self.solver_ = solution.method
-        self.fit_status_ = int(solution.status != "converged")
-        self.tolerance_ = float(self.tol)
-        if problem.kernel.name == "linear":
-            self.coef_ = problem.linear_weights(solution)[None, :]
-        elif problem.kernel.name != "precomputed":
-            self.support_vectors_ = problem.X[self.support_]
+def svm_from_solution(
+    problem: Problem, solution: Solution, C: float, class_weight: Floats
+) -> WeightedSVC:
+    """A fitted model of classes 0 and 1, for the estimators that drive a Problem themselves."""
+    options = {name: getattr(problem.options, name) for name in SVM_OPTIONS}
+    factors = None if np.all(class_weight == 1) else dict(enumerate(class_weight.tolist()))
+    svm = WeightedSVC(C, class_weight=factors, **options)
+    _adopt(svm, problem, solution, np.array([0, 1]), class_weight, None)
+    svm.n_features_in_ = problem.X.shape[1]
+    if hasattr(problem.options, "feature_names_in_"):
+        svm.feature_names_in_ = problem.options.feature_names_in_
+    return svm
 
-    def _log_odds(self, margins: Floats) -> Floats:
-        if self.calibrator_ is None:
-            raise ValueError("This model was fitted with probability=False: fit it again")
-        return self.calibrator_.log_odds(margins)
 
-    def _margin(self, X: Matrix, n_threads: int | None) -> Floats:
-        simd, threads, coef = simd_level(), resolve_threads(n_threads), self.dual_coef_[0]
-        if self.kernel_.name == "linear":
-            product = _core.linear_product(self.coef_[0], X, simd, threads)
-        elif self.kernel_.name == "precomputed":
-            if sparse.issparse(X):
-                raise ValueError("A precomputed kernel must be dense, not sparse")
-            weights = np.bincount(self.support_, coef, X.shape[1]).astype(np.float64)
-            product = _core.linear_product(weights, X, simd, threads)
-        else:
-            with core_errors():
-                product = _core.kernel_product(
-                    self.support_vectors_, coef, self.kernel_, X, simd, self.tolerance_, threads
-                )
-        for row in np.flatnonzero(~np.isfinite(product))[:1]:
-            raise ValueError(f"The margin of row {row} overflows: scale the features")
-        return product + self.intercept_[0]
+def _adopt(
+    svm: WeightedSVC,
+    problem: Problem,
+    solution: Solution,
+    classes: Labels,
+    class_weight: Floats,
+    calibrator: Sigmoid | None,
+) -> None:
+    coef = solution.coef
+    if problem.landmarks:
+        coef = problem.landmarks.coefficients(problem.linear_weights(solution))
+    sides = np.flatnonzero(coef < 0), np.flatnonzero(coef > 0)
+    svm.classes_ = classes
+    svm.class_weight_ = class_weight
+    svm.kernel_ = problem.kernel
+    svm.calibrator_ = calibrator
+    svm.support_ = np.concatenate(sides).astype(np.int32)
+    svm.n_support_ = np.array([len(side) for side in sides], dtype=np.int32)
+    svm.dual_coef_ = coef[svm.support_][None, :]
+    svm.intercept_ = np.array([solution.bias])
+    svm.n_iter_ = np.array([solution.iterations])
+    svm.solver_ = solution.method
+    svm.fit_status_ = int(solution.status != "converged")
+    svm.tolerance_ = float(svm.tol)
+    if problem.kernel.name == "linear":
+        svm.coef_ = problem.linear_weights(solution)[None, :]
+    elif problem.kernel.name != "precomputed":
+        svm.support_vectors_ = problem.X[svm.support_]

@@ -33,8 +33,10 @@ def widened(model: Any, width: int) -> Any:
     state["n_features_in_"] = width
     for name in state.keys() & {"coef_", "support_vectors_"}:
         state[name] = pad_columns(state[name], width)
-    for name in state.keys() & {"estimator_", "label_estimator_"}:
-        state[name] = widened(state[name], width)
+    if "estimator_" in state:
+        state["estimator_"] = widened(state["estimator_"], width)
+    if "result_" in state:
+        state["result_"] = state["result_"].with_models(lambda part: part.widened(width))
     return model
 
 

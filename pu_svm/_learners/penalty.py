@@ -13,6 +13,12 @@ from pu_svm._svm.problem import Solution
 STEP = 10**0.5
 MOST_STEPS = 7
 NOISE = 1.0  # log-likelihoods closer than this are a tie
+PEAK_DROP = 2.5  # a step that gains this many times less than the last one is near the peak
+# These are in units of C, which suit this many rows and fall with the square root of their number.
+REFERENCE_ROWS = 5000
+FIRST_C, SECOND_C = 0.1, 2.0
+MOST_GROWTH = 6  # of C, from the first pass to the second
+DOMINANT = 100  # columns with this many times the others' variance would drown them
 
 
 class Trial(NamedTuple):
@@ -31,7 +37,7 @@ def walk(trial: Callable[[float, Trial | None], Trial], starts: list[float]) -> 
         last, gain, last_gain = new, new.score - last.score, gain
         best = _best([best, new])
         # Large C is the slowest to solve, so stop once the gains fall off sharply.
-        at_peak = last_gain > 2 * NOISE and 2.5 * gain < last_gain
+        at_peak = last_gain > 2 * NOISE and PEAK_DROP * gain < last_gain
         if at_peak or new.score < best.score - NOISE:
             break
     if best is origin:
@@ -49,7 +55,13 @@ def _best(trials: list[Trial]) -> Trial:
     return next(trial for trial in trials if trial.score >= top - 1e-3)
 
 
-def units_of_C(X: Matrix, kernel: Kernel, weights: Floats) -> list[float]:
+def for_second_pass(C: float, units: list[float]) -> float:
+    """The second pass has cleaner labels, which bear a larger C."""
+    unit = units[-1] if np.sqrt(DOMINANT) * units[0] < C else units[0]
+    return float(np.clip(SECOND_C * unit, C, MOST_GROWTH * C))
+
+
+def units_of_C(X: Matrix, kernel: Kernel, weights: Floats, n_rows: float) -> list[float]:
     """One over the variance of the rows in the kernel's space, so that units of X do not matter.
 
     If a few columns hold most of the variance, a second unit gives the others their chance.
@@ -62,8 +74,9 @@ def units_of_C(X: Matrix, kernel: Kernel, weights: Floats) -> list[float]:
         variances = [_in_kernel_space(kernel, columns.sum(), (means**2).sum())]
         if kernel.name == "linear" and not sparse.issparse(X) and columns.any():
             small = np.quantile(columns[columns > 0], 0.25, method="lower") * X.shape[1]
-            variances += [small] if small < variances[0] / 100 else []
-    return [float(1 / v) if 1e-100 < v < 1e100 else 1.0 for v in variances]
+            variances += [small] if small < variances[0] / DOMINANT else []
+    scale = np.sqrt(REFERENCE_ROWS * n_rows) / weights.sum()
+    return [float(scale / v if 1e-100 < v < 1e100 else scale) for v in variances]
 
 
 def _column_moments(X: Matrix, shares: Floats) -> tuple[Floats, Floats]:

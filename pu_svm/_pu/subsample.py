@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pu_svm._base.checks import check_number
 from pu_svm._base.folds import MIN_PER_CLASS, count_units
 from pu_svm._pu.sample import Sample
 
@@ -25,10 +26,17 @@ def draw(sample: Sample, size: int, seed: int) -> Sample:
             f"max_unlabeled={size} has room for fewer than {MIN_PER_CLASS} whole groups: raise it"
         )
     thinned = replace(sample, weights=sample.weights * (drawn | ~pile))
-    return standing_for(thinned, sample.weights[pile].sum() / sample.weights[drawn].sum())
+    return with_sampling_weight(thinned, sample.weights[pile].sum() / sample.weights[drawn].sum())
 
 
-def standing_for(sample: Sample, factor: float) -> Sample:
+def drawn_from(sample: Sample, pile_size: int) -> Sample:
+    """The sample, if its unlabeled, unreviewed rows were drawn from a pile of this many."""
+    n_drawn = int(sample.unknown.sum())
+    check_number("pile_size", pile_size, at_least=n_drawn, integer=True)
+    return with_sampling_weight(sample, pile_size / n_drawn) if n_drawn else sample
+
+
+def with_sampling_weight(sample: Sample, factor: float) -> Sample:
     """The sample, with each unlabeled, unreviewed row counting for `factor` rows."""
     weights = sample.weights * np.where(sample.unknown, factor, 1)
-    return replace(sample, weights=weights, stands_for=float(sample.stands_for * factor))
+    return replace(sample, weights=weights, sampling_weight=float(sample.sampling_weight * factor))

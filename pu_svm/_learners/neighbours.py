@@ -11,47 +11,63 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from pu_svm import _core
-from pu_svm._base.types import Floats, Mask
-from pu_svm._svm.kernel import Kernel
-from pu_svm._svm.machine import simd_level
-from pu_svm._svm.problem import Problem, core_errors
+from pu_svm._base.types import Floats, Mask, Matrix
+from pu_svm._svm.kernel import Kernel, resolve_kernel
+from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.problem import core_errors
+from pu_svm._svm.svc import WeightedSVC
 
 N_NEIGHBOURS = 5
 FEWEST_ROWS = 100
 # The search is quadratic in the rows, as an exact kernel fit is but a linear one is not.
-MOST_ROWS_IF_LINEAR = 20_000
+MOST_ROWS = 20_000
 # At each step a row takes this share from its neighbours, and the rest from its first value.
 MARGIN_SHARES = (0.7, 0.95)
 LABEL_SHARE = 0.97
-LABEL_BLENDS = (0.25, 0.5)
+LABEL_BLENDS = (0.25, 0.5)  # the spread labels' share of the result
+SPREAD_STEPS = 1.2  # over (1 - share): the steps after which a first value has mostly faded
 
 
-def neighbour_graph(problem: Problem, used: Mask) -> sparse.csr_array | None:
+def neighbour_graph(
+    X: Matrix, kernel: Kernel, used: Mask, seed: int, threads: int | None, any_size: bool = False
+) -> sparse.csr_array | None:
     """The matrix that averages over each used row's neighbours, or None if none is worth making.
 
     Rows are near by distance under the RBF kernel, and otherwise by angle.
     """
     rows = np.flatnonzero(used)
-    too_many = problem.solved_kernel.name == "linear" and len(rows) > MOST_ROWS_IF_LINEAR
-    if too_many or len(rows) < FEWEST_ROWS or problem.kernel.name == "precomputed":
+    too_many = not any_size and len(rows) > MOST_ROWS
+    if too_many or len(rows) < FEWEST_ROWS or kernel.name == "precomputed":
         return None
     # Ties go to the earlier row, and files often start with the labeled ones.
-    rows = np.random.default_rng([problem.seed, 3]).permutation(rows)
-    X, kernel = problem.X[rows], problem.kernel
+    rows = np.random.default_rng([seed, 3]).permutation(rows)
+    X = X[rows]
     if kernel.name != "rbf":
         X, kernel = normalize(X.astype(np.float64, copy=False), copy=False), Kernel("linear")
     with core_errors():
-        nearest = _core.nearest_rows(X, kernel, N_NEIGHBOURS, simd_level(), problem.threads)
+        nearest = _core.nearest_rows(
+            X, kernel, N_NEIGHBOURS, simd_level(), resolve_threads(threads)
+        )
     ends = np.repeat(rows, N_NEIGHBOURS), rows[nearest.ravel()]
     links = sparse.csr_array((np.ones(nearest.size), ends), shape=(len(used), len(used)))
     links = links + links.T
     return sparse.csr_array(links.multiply(1 / np.maximum(links.sum(axis=1), 1)[:, None]))
 
 
+def plain_graph(
+    X: Matrix, weights: Floats, seed: int, threads: int | None
+) -> sparse.csr_array | None:
+    """For a learner with no kernel: sparse rows are near by angle, and dense rows by distance."""
+    kernel = resolve_kernel(
+        WeightedSVC(kernel="linear" if sparse.issparse(X) else "rbf"), X, weights
+    )
+    return neighbour_graph(X, kernel, weights > 0, seed, threads)
+
+
 def spread(graph: sparse.csr_array, values: Floats, share: float) -> Floats:
     """Each row of `values`, smoothed over the graph."""
     smooth = own = np.ascontiguousarray(values.T)
-    for _ in range(round(1.2 / (1 - share))):
+    for _ in range(round(SPREAD_STEPS / (1 - share))):
         smooth = share * (graph @ smooth) + (1 - share) * own
     return smooth.T
 

@@ -1,0 +1,119 @@
+"""The weighted SVM as a learner. All its solves are one Problem, so they share a kernel cache."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pu_svm._base.class_weights import resolve_class_weight
+from pu_svm._base.folds import Fold, training_rows
+from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
+from pu_svm._learners import penalty
+from pu_svm._learners.neighbours import neighbour_graph
+from pu_svm._learners.protocol import Judge, Pass, aligned, held_out
+from pu_svm._svm.margins import svm_margins
+from pu_svm._svm.problem import Problem, Solution
+from pu_svm._svm.svc import WeightedSVC, svm_from_solution
+from pu_svm._svm.widths import widened
+
+PATH_SLACK = 10  # a solve that only serves to choose C stops at this many times the tolerance
+
+
+@dataclass(frozen=True)
+class SvmModel:
+    estimator: WeightedSVC
+
+    def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
+        return svm_margins(self.estimator, X, n_threads)
+
+    def renumbered(self, rows: Integers) -> "SvmModel":
+        """With `support_` in the caller's numbering, if it was trained on these of their rows."""
+        svm = copy.copy(self.estimator)
+        svm.support_ = rows[svm.support_].astype(svm.support_.dtype)
+        return SvmModel(svm)
+
+    def widened(self, width: int) -> "SvmModel":
+        return SvmModel(widened(self.estimator, width))
+
+
+class SvmLearner:
+    """With a given C. `class_weight` names `labels`, and is for the first pass."""
+
+    def __init__(self, problem: Problem, C: float, class_weight: Any, labels: Labels) -> None:
+        self.problem, self.C, self.class_weight, self.labels = problem, C, class_weight, labels
+        self.resolution = problem.options.tol
+
+    def first_pass(
+        self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
+    ) -> Pass:
+        factors = resolve_class_weight(self.class_weight, self.labels, positive, negative)
+        solutions = self._solve(factors[1] * positive, factors[0] * negative, self.C, folds)
+        return self._pass(solutions, self.C, factors, folds)
+
+    def second_pass(
+        self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
+    ) -> Pass:
+        return self._pass(self._solve(positive, negative, self.C, folds), self.C, np.ones(2), folds)
+
+    def neighbours(self, weights: Floats) -> Any:
+        problem = self.problem
+        is_exact = problem.solved_kernel.name != "linear"
+        return neighbour_graph(
+            problem.X, problem.kernel, weights > 0, problem.seed, problem.threads, is_exact
+        )
+
+    def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
+        X = None if self.problem.kernel.name == "precomputed" else self.problem.X
+        return X, getattr(self.problem.options, "feature_names_in_", None)
+
+    def _solve(
+        self, positive: Floats, negative: Floats, C: float, folds: list[Fold]
+    ) -> list[Solution]:
+        kept = C * training_rows(folds)
+        bounds = list(zip(kept * positive, kept * negative, strict=True))
+        return self.problem.map(lambda pair: self.problem.solve(*pair), bounds)
+
+    def _margins(self, solutions: list[Solution]) -> Floats:
+        return np.array([solution.margins for solution in solutions])
+
+    def _pass(
+        self, solutions: list[Solution], C: float, factors: Floats, folds: list[Fold]
+    ) -> Pass:
+        model = SvmModel(svm_from_solution(self.problem, solutions[-1], C, factors))
+        return Pass.of(model, self._margins(solutions), folds)
+
+
+class TunedSvmLearner(SvmLearner):
+    """Chooses C for itself. `n_rows` is how many independent rows the weights stand for."""
+
+    def __init__(self, problem: Problem, class_weight: Any, labels: Labels, n_rows: float) -> None:
+        super().__init__(problem, 1.0, class_weight, labels)
+        self.n_rows = n_rows
+
+    def first_pass(
+        self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
+    ) -> Pass:
+        self.weights = positive + negative
+        factors = resolve_class_weight(self.class_weight, self.labels, positive, negative)
+        positive, negative = factors[1] * positive, factors[0] * negative
+
+        def trial(C: float, start: penalty.Trial | None) -> penalty.Trial:
+            def solve(k: int) -> Solution:
+                kept = C * folds[k].train
+                warm, scale = (start.folds[k], C / start.C) if start else (None, 1.0)
+                return self.problem.solve(kept * positive, kept * negative, warm, scale, PATH_SLACK)
+
+            parts = self.problem.map(solve, range(len(folds)))
+            return penalty.Trial(C, judge(held_out(self._margins(parts), folds)), parts)
+
+        units = penalty.units_of_C(self.problem.X, self.problem.kernel, self.weights, self.n_rows)
+        best = penalty.walk(trial, [penalty.FIRST_C * unit for unit in units])
+        whole = self.problem.solve(best.C * positive, best.C * negative, best.folds[0])
+        self.C = penalty.for_second_pass(best.C, units)
+        return self._pass([*best.folds, whole], float(best.C), factors, folds)
+
+    def _margins(self, solutions: list[Solution]) -> Floats:
+        margins = super()._margins(solutions)
+        return aligned(margins, margins[-1], self.weights, self.resolution)

@@ -1,0 +1,139 @@
+"""All that a fit finds, as one frozen value, and the probabilities that follow from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+
+from pu_svm._base.calibration import Calibrator
+from pu_svm._base.decisions import clipped_log_odds
+from pu_svm._base.types import Data, Floats
+from pu_svm._learners.protocol import Model
+from pu_svm._pu import equations, hidden_range
+from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.findings import Findings
+from pu_svm._pu.sample import Sample
+from pu_svm._pu.scenario import Scenario
+from pu_svm.exceptions import PriorNeededError
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A model, its out-of-fold margins on the training rows, and the curve from those to g."""
+
+    model: Model
+    held_out: Floats
+    curve: Calibrator
+
+    def w(self, margins: Floats, c: float) -> Floats:
+        if isinstance(self.curve, Ceiling):
+            return self.curve.w(margins)
+        return equations.w(self.curve.log_odds(margins), c)
+
+
+@dataclass(frozen=True)
+class HiddenCount:
+    """What follows once c is known."""
+
+    c: float
+    prior: float
+    chances: Floats  # that each training row is positive
+    n_hidden: float
+    n_clipped: int
+    review: dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class PUResult:
+    sample: Sample
+    row_weights: Floats  # the caller's, before any sampling
+    scenario: Scenario
+    resolution: float
+    confidence: float
+    g: Stage  # of how the labels arose, so it never sees a verdict
+    ranking: Stage  # orders the unlabeled rows; often g itself
+    final_model: Model
+    c_estimates: dict[str, float]
+    count: HiddenCount | None = None  # None under case-control with no prior
+    final_curve: Calibrator | None = None  # to p(y=1 | x); None takes that from g, by Lemma 1
+    shift: float = 0.0  # of the log-odds, to meet a case-control prior
+    findings: Findings = field(default_factory=Findings)
+
+    @property
+    def has_prior(self) -> bool:
+        return self.count is not None
+
+    def counted(self, asked_for: str = "A probability or a predicted class") -> HiddenCount:
+        if self.count is None:
+            raise PriorNeededError(
+                f"{asked_for} needs a prior: case-control data cannot tell how common positives "
+                "are. Fit with prior=<that share> or prior='max', or use margin or predict_ratio"
+            )
+        return self.count
+
+    def ranking_margin(self, X: Data, n_threads: int | None = None) -> Floats:
+        """For new rows, what `ranking.held_out` holds for the training rows."""
+        return self.ranking.model.margins(X, n_threads)
+
+    def w(self, ranking_margins: Floats) -> Floats:
+        """p(y=1 | x, s=0)."""
+        return np.minimum(self.ranking.w(ranking_margins, self.counted().c), 1)
+
+    def ratio(self, ranking_margins: Floats) -> Floats:
+        """p(x | y=1) / p(x)."""
+        return self.scenario.ratio(self.ranking.curve.log_odds(ranking_margins))
+
+    def log_odds(self, margins: Floats) -> Floats:
+        """Of p(y=1 | x), from the final model's margins."""
+        c, curve, case_control = self.counted().c, self.g.curve, self.scenario.case_control
+        if self.final_curve is not None:
+            return self.shift + self.final_curve.log_odds(margins)
+        if isinstance(curve, Ceiling):
+            return self.shift + (curve.hidden if case_control else curve.positive).log_odds(margins)
+        g = expit(curve.log_odds(margins))
+        p = self.g.w(margins, c) if case_control else equations.lemma_1(g, c)
+        return self.shift + clipped_log_odds(p, margins)
+
+    @cached_property
+    def n_hidden_interval(self) -> tuple[float, float]:
+        """It is resampled on first use, always alike."""
+        n_hidden, sample = self.counted("n_hidden_interval_").n_hidden, self.sample
+        if self.scenario.prior is None:
+            shares = hidden_range.range_from_labels(
+                self.g.held_out, sample, self.resolution, self.scenario.c, self.confidence
+            )
+        else:
+            shares = hidden_range.range_from_prior(self.scenario, sample, self.confidence)
+        low, high = hidden_range.count_unreviewed(
+            shares, self.ranking.held_out, sample, self.resolution
+        )
+        low = low if low >= self.row_weights[self.row_weights > 0].min() else 0  # under one row
+        return min(float(low), n_hidden), max(float(high), n_hidden)
+
+    def with_models(self, change: Callable[[Any], Any]) -> Self:
+        """Models that were one and the same stay so."""
+        models = {
+            id(model): model for model in (self.g.model, self.ranking.model, self.final_model)
+        }
+        new = {key: change(model) for key, model in models.items()}
+        g, ranking = (replace(s, model=new[id(s.model)]) for s in (self.g, self.ranking))
+        ranking = g if self.ranking is self.g else ranking
+        return replace(self, g=g, ranking=ranking, final_model=new[id(self.final_model)])
+
+
+def count_hidden(w: Floats, c: float, sample: Sample, scenario: Scenario) -> HiddenCount:
+    """From each training row's w, which may still pass 1."""
+    n_clipped = int(np.count_nonzero(sample.unknown & (w > 1) & (sample.weights > 0)))
+    w = np.minimum(w, 1)
+    chances = np.where(sample.unknown, w, ~sample.rejected)
+    population = scenario.population(sample.labeled, sample.weights)
+    prior = scenario.prior or float(np.average(chances, weights=population))
+    review = None
+    if (reviewed := sample.weights * sample.reviewed).any():
+        totals = reviewed.sum(), (reviewed * w).sum(), reviewed[sample.confirmed].sum()
+        review = dict(zip(("reviewed", "expected", "confirmed"), map(float, totals), strict=True))
+    n_hidden = float((sample.weights * w)[sample.unknown].sum())
+    return HiddenCount(c, prior, chances, n_hidden, n_clipped, review)

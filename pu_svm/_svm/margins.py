@@ -1,0 +1,31 @@
+"""Scoring rows with a fitted SVM."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm import _core
+from pu_svm._base.types import Floats, Matrix
+from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.problem import core_errors
+
+
+def svm_margins(svm: Any, X: Matrix, n_threads: int | None) -> Floats:
+    """The margins of a `WeightedSVC` on rows that are already checked."""
+    simd, threads, coef = simd_level(), resolve_threads(n_threads), svm.dual_coef_[0]
+    if svm.kernel_.name == "linear":
+        product = _core.linear_product(svm.coef_[0], X, simd, threads)
+    elif svm.kernel_.name == "precomputed":
+        if sparse.issparse(X):
+            raise ValueError("A precomputed kernel must be dense, not sparse")
+        weights = np.bincount(svm.support_, coef, X.shape[1]).astype(np.float64)
+        product = _core.linear_product(weights, X, simd, threads)
+    else:
+        with core_errors():
+            product = _core.kernel_product(
+                svm.support_vectors_, coef, svm.kernel_, X, simd, svm.tolerance_, threads
+            )
+    for row in np.flatnonzero(~np.isfinite(product))[:1]:
+        raise ValueError(f"The margin of row {row} overflows: scale the features")
+    return product + svm.intercept_[0]
