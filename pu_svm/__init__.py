@@ -7,9 +7,11 @@ __version__ = "0.1.0"
 __all__ = [
     "PUSVC",
     "BiasedSVC",
+    "Discovery",
     "FileModel",
     "PUClassifier",
     "WeightedSVC",
+    "discover",
     "fit_files",
     "load",
     "score_chunks",
@@ -22,16 +24,19 @@ if TYPE_CHECKING:
     from pu_svm._pu.svc import PUSVC
     from pu_svm._storage.model_file import load
     from pu_svm._svm.svc import WeightedSVC
+    from pu_svm._workflow.discovery import Discovery, discover
     from pu_svm._workflow.scoring import score_chunks
     from pu_svm._workflow.training import fit_files
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _HOMES = {
     "BiasedSVC": "pu_svm._pu.biased",
+    "Discovery": "pu_svm._workflow.discovery",
     "FileModel": "pu_svm._features.file_model",
     "PUClassifier": "pu_svm._pu.classifier",
     "PUSVC": "pu_svm._pu.svc",
     "WeightedSVC": "pu_svm._svm.svc",
+    "discover": "pu_svm._workflow.discovery",
     "fit_files": "pu_svm._workflow.training",
     "load": "pu_svm._storage.model_file",
     "score_chunks": "pu_svm._workflow.scoring",

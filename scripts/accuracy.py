@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.progress import track
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from tqdm import tqdm
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
 
@@ -68,7 +68,7 @@ def main() -> None:
     methods = {"PUSVC()": METHODS["PUSVC()"]} if args.only_default else METHODS
     tasks = [load_task(name, args.data) for name in args.tasks]
     runs = []
-    for task, c, seed in tqdm([*product(tasks, SHARES, args.seeds)], disable=None):
+    for task, c, seed in track([*product(tasks, SHARES, args.seeds)], transient=True):
         split = split_task(task, c, seed)
         for name, fit in methods.items():
             runs.append({"method": name, "task": task.name, "c": c} | measure(fit, split))

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from rich.progress import track
 from scipy.stats import rankdata
 from sklearn import metrics as true_metrics
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import scale
-from tqdm import tqdm
 
 from pu_svm import PUSVC, WeightedSVC, metrics
 from pu_svm.exceptions import PUWarning
@@ -136,7 +136,7 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore", PUWarning)  # they are counted instead
     tasks = [load_task(name, args.data) for name in ACCURACY_TASKS]
-    edges = tqdm([*product(EDGES, tasks, args.seeds)], disable=None)
+    edges = track([*product(EDGES, tasks, args.seeds)], transient=True)
     suite = product(tasks, (0.1, 0.3, 0.7), args.seeds)
     report(
         pd.DataFrame([measure_edge(*run) for run in edges]),

@@ -97,7 +97,8 @@ def folds_from_splits(
 ) -> list[Fold]:
     rows = np.arange(len(positive))
     folds = [
-        Fold(np.isin(rows, train), np.isin(rows, test)) for train, test in check_cv(cv).split(rows)
+        Fold(np.isin(rows, train), np.isin(rows, test))
+        for train, test in check_cv(cv).split(rows, positive > negative, groups)
     ]
     if not folds:
         raise ValueError("cv gave no splits")

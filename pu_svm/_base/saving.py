@@ -1,4 +1,4 @@
-"""The `save` method. It is the one seam at which an import points up: the format knows the models."""
+"""The `save` method. Here alone an import points up, since the format knows the models."""
 
 from os import PathLike
 

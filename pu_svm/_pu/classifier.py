@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from pu_svm._base.types import Data
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
+from pu_svm._pu.ceiling import Ceiling
 from pu_svm._pu.estimator import ElkanNotoEstimator
 from pu_svm._pu.sample import Sample
 
@@ -57,6 +58,15 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         self.cv = cv
         self.pos_label = pos_label
         self.random_state = random_state
+
+    @property
+    def calibrator_(self) -> Any:
+        """From the second pass's margin to p(y=1 | x), or None if there was no second pass."""
+        result = self._fitted()
+        if result.final_curve or self.method == "adjust" or not result.has_prior:
+            return result.final_curve
+        assert isinstance(curve := result.g.curve, Ceiling)
+        return curve.hidden if result.scenario.case_control else curve.positive
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -81,14 +81,19 @@ class ElkanNotoEstimator(PUEstimator):
         This is w(x), for new rows. For the training rows, `hidden_proba_` is out of fold.
         """
         self._fitted().counted("predict_hidden_proba")
-        return self.result_.w(self._ranking_margin(X))
+        return self.result_.w(self.ranking_margin(X))
 
     def predict_ratio(self, X: Data) -> Floats:
         """p(x | y=1) / p(x): how many times likelier than average a row is to be positive.
 
         It needs neither c nor a prior.
         """
-        return self._fitted().ratio(self._ranking_margin(X))
+        return self._fitted().ratio(self.ranking_margin(X))
+
+    def ranking_margin(self, X: Data) -> Floats:
+        """For new rows, the score that `held_out_margin_` holds for the training rows."""
+        X = self._rows_to_score(X)
+        return self.result_.ranking_margin(X, self.n_threads)
 
     def candidates(self, n: int | None = None) -> Integers:
         """The training rows to review next, best first: the first `n`, or else all.
@@ -164,9 +169,6 @@ class ElkanNotoEstimator(PUEstimator):
 
     def _population(self, labeled: Mask, weights: Floats) -> Floats:
         return self.result_.scenario.population(labeled, weights)
-
-    def _ranking_margin(self, X: Data) -> Floats:
-        return self.result_.ranking_margin(self._rows_to_score(X), self.n_threads)
 
     def _margin(self, X: Data) -> Floats:
         return self.result_.final_model.margins(X, self.n_threads)

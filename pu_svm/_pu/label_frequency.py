@@ -73,7 +73,7 @@ def best_bin(evidence: Evidence) -> Floats:
 
 
 def auto(evidence: Evidence) -> Floats:
-    """The ceiling. Where g does not flatten out it could land anywhere, and the best bin decides."""
+    """The ceiling. Where g does not flatten out it could be anywhere, so the best bin decides."""
     return most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
 
 

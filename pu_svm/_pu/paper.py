@@ -1,4 +1,4 @@
-"""The recipe of Elkan and Noto (2008): g, c, w and the second pass. `equations` has its formulas."""
+"""The recipe of Elkan and Noto (2008): g, c, w and the second pass."""
 
 from dataclasses import replace
 

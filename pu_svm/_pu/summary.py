@@ -2,78 +2,94 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pu_svm._pu.result import PUResult
+from pu_svm._pu.result import HiddenCount, PUResult
+from pu_svm._pu.scenario import Scenario
+
+LOOSE_RANGE = 3  # a range whose ends differ by more than this factor pins nothing down
 
 
 def summarise(result: PUResult, feature_names: Sequence[Any] | None) -> str:
     warnings = result.findings.messages(feature_names).values()
-    texts = [*paragraphs(result), *(f"Warning: {message}" for message in warnings)]
+    texts = [*paragraphs(result).values(), *(f"Warning: {message}" for message in warnings)]
     return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in texts)
 
 
-def paragraphs(result: PUResult) -> Iterator[str]:
-    """The summary without its warnings."""
+def paragraphs(result: PUResult) -> dict[str, str]:
+    """The summary without its warnings. The keys, in order, are those that apply of "sample",
+    "ratio", "count", "share", "review", "basis" and "advice"."""
     sample, scenario, count = result.sample, result.scenario, result.count
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
     own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
     rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
+    texts = {}
     if sample.sampling_weight > 1:
         drawn = np.count_nonzero(sample.weights[sample.unknown])
-        yield f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
+        texts["sample"] = (
+            f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
+        )
     if count is None:
-        yield (
+        texts["ratio"] = (
             f"The {n_labeled} labeled {rows} were compared with a separate sample of "
             f"{n_unlabeled} from the whole population. The model ranks rows, and says how much "
             "more typical of the positives a row is than of the population (its ratio)."
         )
-        yield (
+        texts["basis"] = (
             "Such data cannot tell how common positives are. For probabilities and a count, "
             "give that share as the prior. The ranking assumes that the labeled rows are a "
             "random sample of the positives."
         )
-        return
+        return texts
 
     low, high = result.n_hidden_interval
     left = _count(sample.weights[sample.unknown].sum())
-    yield (
+    texts["count"] = (
         f"About {_count(count.n_hidden)} of the {left} "
         f"unlabeled{', unreviewed' if count.review else ''} {rows} are positive "
         f"({100 * result.confidence:g}% range: {math.floor(low):,} to {math.ceil(high):,})."
     )
-    prior = _share(count.prior)
-    if not scenario.case_control:
-        yield (
-            f"The {n_labeled} labeled rows are {'taken to be' if scenario.c else 'about'} "
-            f"{_share(count.c)} of all the positives (c = {count.c:.3g}), and about {prior} of "
-            "all the rows are positive."
-        )
-    elif scenario.c:
-        yield f"This follows from the given prior: that {prior} of the population is positive."
-    else:
-        yield (
-            f"This takes the largest prior that the data allow: that {prior} of the population "
-            "is positive. The true share may be lower."
-        )
+    texts["share"] = _share_of_positives(scenario, count)
     if review := count.review:
-        yield (
+        texts["review"] = (
             f"Of the {_count(review['reviewed'])} rows reviewed, {_count(review['confirmed'])} "
             f"were confirmed; without the verdicts the model expected {_count(review['expected'])}."
         )
-    assumption = (
-        f"This assumes that the {n_labeled} labeled rows are a random sample of the positives. "
-        "If they are the easier ones, more are hidden."
+    texts["basis"] = (
+        f"The count rests on the model{' and the verdicts' if count.review else ''}, not on an "
+        f"audit. It assumes that the {n_labeled} labeled rows are a random sample of the "
+        "positives. If they are the easier ones, more are hidden."
     )
     if not scenario.c:
-        assumption += (
+        texts["basis"] += (
             " It also assumes that the rows that rank highest are nearly all positive. If "
             "negatives look just the same, fewer are hidden."
         )
-    yield assumption
+    if high > LOOSE_RANGE * low and high >= 1:
+        texts["advice"] = (
+            "The data cannot pin the count down, so go by the ranking. For a count that holds, "
+            "check a few hundred rows in an audit (pu-svm review audit, or pu_svm.Audit)."
+        )
+    return texts
+
+
+def _share_of_positives(scenario: Scenario, count: HiddenCount) -> str:
+    prior = _share(count.prior)
+    if not scenario.case_control:
+        return (
+            f"The {_count(scenario.n_labeled)} labeled rows are "
+            f"{'taken to be' if scenario.c else 'about'} {_share(count.c)} of all the positives "
+            f"(c = {count.c:.3g}), and about {prior} of all the rows are positive."
+        )
+    if scenario.c:
+        return f"This follows from the given prior: that {prior} of the population is positive."
+    return (
+        f"This takes the largest prior that the data allow: that {prior} of the population "
+        "is positive. The true share may be lower."
+    )
 
 
 def _count(number: float) -> str:

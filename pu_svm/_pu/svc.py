@@ -40,8 +40,8 @@ class PUSVC(Savable, ElkanNotoEstimator):
         Platt's rises to 1.
     label_frequency : {"auto", "ceiling", "best_bin", "e1", "e2", "e3"} or float, default="auto"
         The estimator of c, or a known c. e1 to e3 are the paper's; "ceiling" is the level at which
-        g flattens out; "best_bin" is the labeled share of the top rows; "auto" is the ceiling, drawn
-        towards the best bin where the data do not pin it down.
+        g flattens out; "best_bin" is the labeled share of the top rows; "auto" is the ceiling,
+        drawn towards the best bin where the data do not pin it down.
     scenario : {"single", "case_control"}, default="single"
         "single": the rows are one sample, in which some positives were labeled. "case_control":
         the unlabeled rows are a sample of the whole population, and the labeled rows are another.

@@ -17,7 +17,7 @@ def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
     informed = job.second_pass(sample.weights * w, sample.weights * negative)
     margins, evidence = informed.held_out, job.evidence(informed.held_out)
     curve, count = evidence.free_ceiling, result.count
-    if count:
+    if count and job.settings.calibration == "ceiling":
         curve = matched_to_c(
             fit_ceiling(evidence.tally, count.c, evidence.resolution), margins, sample
         )

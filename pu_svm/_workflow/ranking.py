@@ -38,7 +38,7 @@ class _Ranker:
         margins, out_of_range = self.margins[at], OutOfRange()
         if (new := self.places[at] != rows.places).any():
             estimator, X, out_of_range = self.model.features_of(rows.take(new))
-            margins[new] = estimator._ranking_margin(estimator._rows_to_score(X))
+            margins[new] = estimator.ranking_margin(X)
         values = _rank_values(self.model.estimator, margins)
         previews = np.full(len(rows), "", object)
         best = _best_first(values, margins)[:N_PREVIEWS]
@@ -56,8 +56,8 @@ class _Ranker:
 def _rank_values(estimator: PUSVC, margins: np.ndarray) -> np.ndarray:
     """The chance that an unlabeled row is positive, or else its ratio."""
     if measure_of(estimator) == "ratio":
-        return estimator._ratio(margins)
-    return np.minimum(estimator._w(margins), 1)
+        return estimator.result_.ratio(margins)
+    return estimator.result_.w(margins)
 
 
 def _join(parts: list[Columns], measure: str, top: int | None) -> Columns:

@@ -151,7 +151,8 @@ def _measure(estimator: Any, X: Any, margins: np.ndarray) -> tuple[np.ndarray, n
         return estimator.predict_ratio(X), None
     if not hasattr(estimator, "predict_proba"):
         return np.full(len(margins), np.nan), margins > 0
-    probabilities = probabilities_from(estimator._log_odds(margins))[:, 1]
+    curve = getattr(estimator, "result_", None) or estimator.calibrator_
+    probabilities = probabilities_from(curve.log_odds(margins))[:, 1]
     return probabilities, probabilities > 0.5
 
 

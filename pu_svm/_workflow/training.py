@@ -15,7 +15,6 @@ from pu_svm._features.scalings import TfIdf
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._pu.svc import PUSVC
-from pu_svm._pu.thinning import standing_for
 from pu_svm._workflow.gathering import TrainingRows, gather
 from pu_svm._workflow.inputs import Inputs
 from pu_svm.exceptions import LabelsStandApartWarning
@@ -65,15 +64,13 @@ def fit_rows(
     estimator = estimator or PUSVC(kernel="auto", random_state=rows.inputs.seed)
     kernel, reason = _choose_kernel(estimator, X)
     estimator = clone(estimator).set_params(kernel=kernel, max_unlabeled=rows.inputs.max_unlabeled)
-    X, sample = estimator._take_input(
-        X, rows.labeled.astype(int), rows.weights(), rows.groups(), rows.reviewed
-    )
+    known = rows.labeled.astype(int), rows.weights(), rows.groups(), rows.reviewed
     with warnings.catch_warnings():
         # It is given again below, with the features by name instead of by number.
         warnings.simplefilter("ignore", LabelsStandApartWarning)
-        estimator._fit(X, standing_for(sample, rows.n_open / rows.is_open.sum()))
-    if LabelsStandApartWarning.__name__ in estimator._findings.texts:
-        messages = estimator._findings.messages(preparation.feature_names())
+        estimator.fit(X, *known, pile_size=rows.n_open)
+    if LabelsStandApartWarning.__name__ in estimator.result_.findings.texts:
+        messages = estimator.result_.findings.messages(preparation.feature_names())
         warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
     if rows.row_filter.verdicts.by_place and more_finds_than_expected(estimator.review_):
         warn(

@@ -17,7 +17,7 @@ def test_default_search_tries_the_papers_620_settings(capsys):
     model = BiasedSVC(verbose=True).fit(X, s)
     assert (model.scores_.shape, model.n_fits_) == ((31, 20), 621)
     assert f1_score(y, model.predict(X)) > 0.95
-    assert "620/620" in capsys.readouterr().err
+    assert "Biased SVM" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

@@ -8,9 +8,9 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, PUClassifier
+from pu_svm._learners.penalty import Trial, walk
 from pu_svm._pu import label_frequency
 from pu_svm._pu.ceiling import most_likely_curve
-from pu_svm._pu.penalty import Trial, walk
 from pu_svm._pu.tally import Tally
 
 from samples import blobs, documents, hide, pu_blobs

@@ -25,7 +25,7 @@ def test_any_pair_of_labels_gives_the_same_scores(model, yes, no, pos_label):
     plain = clone(model).fit(X, s)
     y = np.where(s, yes, no)
     named = clone(model).set_params(pos_label=pos_label).fit(X, y)
-    assert_array_equal(named.margin(X), plain.margin(X))
+    assert_allclose(named.margin(X), plain.margin(X), rtol=1e-12)  # the sign may round otherwise
     assert_array_equal(named.predict(X), np.where(plain.predict(X), yes, no))
     assert_array_equal(named.predict(X) == named.classes_[1], named.decision_function(X) > 0)
     assert named.score(X, y) == plain.score(X, s)

@@ -7,15 +7,14 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 
 from pu_svm import PUSVC
-from pu_svm._pu import neighbours
-from pu_svm._svm.problem import Problem
+from pu_svm._learners import neighbours
+from pu_svm._svm.kernel import Kernel
 
 from samples import blobs, documents, hide
 
 
 def graph_of(X, kernel, used):
-    ones = np.ones(len(used))
-    return neighbours.neighbour_graph(Problem(PUSVC(kernel=kernel), X, ones, ones), used)
+    return neighbours.neighbour_graph(X, Kernel(kernel, gamma=0.1), used, seed=0, threads=1)
 
 
 @pytest.mark.parametrize(("kernel", "metric"), [("rbf", "euclidean"), ("linear", "cosine")])

@@ -9,7 +9,7 @@ from pu_svm import PUSVC, PUClassifier, fit_files, load
 from pu_svm._cli.main import main
 from pu_svm._io import delimited
 from pu_svm._pu.sample import check_sample
-from pu_svm._pu.thinning import draw
+from pu_svm._pu.subsample import draw
 from pu_svm._workflow.gathering import gather
 from pu_svm._workflow.inputs import Inputs
 from pu_svm.exceptions import SmallSampleWarning

@@ -122,7 +122,7 @@ def test_newer_version_asks_for_an_upgrade(saved, tmp_path):
 
 
 def test_arrays_that_disagree_raise(saved, tmp_path):
-    content, arrays = read_container(Source(saved))
+    _, content, arrays = read_container(Source(saved))
     n_refused = 0
     for index, array in enumerate(arrays):
         for changed in (
@@ -153,7 +153,7 @@ def leaves(node, path=()):
 @settings(max_examples=250)
 @given(st.data())
 def test_any_changed_field_is_refused_or_still_scores(saved, data):
-    content, arrays = read_container(Source(saved))
+    _, content, arrays = read_container(Source(saved))
     *parents, key = data.draw(st.sampled_from(list(leaves(content))))
     node = content
     for step in parents:
