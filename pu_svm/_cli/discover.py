@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from pu_svm._cli import fitting, phrases
-from pu_svm._cli.output import write_rows
 from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal, shorten
 from pu_svm._io.messages import count_of
+from pu_svm._io.writing import write_table
 from pu_svm._workflow.discovery import discover
 
 
@@ -14,7 +14,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
     arguments = fitting.job_arguments(args, [args.output, args.save])
     terminal.progress("Training and ranking...")
     found = discover(**arguments, keep=args.keep, top=args.top, threshold=args.threshold)
-    write_rows(args.output, [{n: found.ranked[n].to_numpy() for n in found.ranked.column_names}])
+    write_table(args.output, [found.ranked])
     if args.save:
         found.model.save(args.save)
     if args.report:

@@ -14,7 +14,8 @@ from pu_svm._base.progress import showing_progress
 from pu_svm._cli import errors
 from pu_svm._cli.arguments import build_parser
 from pu_svm._cli.errors import UsageError
-from pu_svm._cli.terminal import Terminal, printable
+from pu_svm._cli.terminal import Terminal
+from pu_svm._io.messages import printable
 
 
 def _load_command(name: str, own_process: bool) -> ModuleType:

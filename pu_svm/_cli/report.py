@@ -2,15 +2,15 @@
 
 import base64
 import io
-from importlib.resources import files
 from typing import Any
 
 from pu_svm import __version__, plots
 from pu_svm._cli import phrases
-from pu_svm._cli.terminal import printable
 from pu_svm._extras import require
 from pu_svm._features.file_model import FileModel
 from pu_svm._io.atomic import write_text
+from pu_svm._io.messages import printable
+from pu_svm._pu.summary import paragraphs
 from pu_svm._workflow.discovery import Discovery
 from pu_svm._workflow.facts import strongest_features
 from pu_svm._workflow.ranking import N_PREVIEWS
@@ -60,21 +60,19 @@ def write_report(path: str, found: Discovery, warnings: list[str]) -> None:
     model, facts = found.model, found.facts
     jinja = require("jinja2", "plot")
     environment = jinja.Environment(
+        loader=jinja.PackageLoader("pu_svm", "_cli"),
         autoescape=True,
         finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja.StrictUndefined,
     )
-    template = environment.from_string(
-        files(__package__).joinpath("report.html").read_text("utf-8")
-    )
+    template = environment.get_template("report.html")
     figures: list[Any] = [_FINDS] if model.measure == "probability" else []
     figures += [_SCORES, _LABELS] if facts["scenario"] == "single" else [_SCORES]
-    paragraphs = [" ".join(text.split()) for text in facts["summary"].split("\n\n")]
     page = template.render(
         version=__version__,
-        summary=[text for text in paragraphs if not text.startswith("Warning:")],
+        summary=paragraphs(model.result_).values(),
         warnings=warnings,
         figures=[(_picture(display, model.estimator), *words) for display, *words in figures],
         measure=model.measure,

@@ -2,18 +2,13 @@
 
 import json
 import math
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: object) -> str:
-    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+from pu_svm._io.messages import printable
 
 
 def shorten(text: object, limit: int) -> str:

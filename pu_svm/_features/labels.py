@@ -107,8 +107,8 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
 
 
 def is_positive(rows: Batch, column: str, values: Collection[str]) -> np.ndarray:
-    values = set(map(cells.to_key, values))
-    return np.fromiter((key in values for key in rows.keys(column)), bool, len(rows))
+    codes, keys = rows.key_codes(column)
+    return np.array([key in values for key in keys], bool)[codes]
 
 
 class BadVerdict(InputError):

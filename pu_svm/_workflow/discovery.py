@@ -8,6 +8,7 @@ from pu_svm._base.checks import check_number
 from pu_svm._features.file_model import FileModel
 from pu_svm._features.names import resolve_all
 from pu_svm._features.roles import names_with
+from pu_svm._io.frames import like
 from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.inputs import as_list
 from pu_svm._workflow.ranking import rank
@@ -70,6 +71,7 @@ def discover(
     rows = gather_for(estimator, table, positive=positive, unlabeled=unlabeled, **options)
     kept = resolve_all(map(str, as_list(keep)), [column.name for column in rows.columns])
     training = fit_rows(rows, estimator, threshold)
-    ranked, previews = rank(rows, training.model, [*names_with(rows.columns, "id"), *kept], top)
+    ranked, previews = rank(training, [*names_with(rows.columns, "id"), *kept], top)
     facts = training_facts(training) | {"n_listed": len(ranked), "previews": previews}
+    ranked = like(ranked, rows.inputs.frame)
     return Discovery(ranked, facts["n_hidden"], facts["n_hidden_interval"], training.model, facts)

@@ -41,21 +41,18 @@ class _Marker:
         model, rows = self.scorer.align(rows)
         columns = model.preparation.columns
         features, id_column = fingerprints(rows, columns), name_with(columns, "id")
-        if self.column is None:
-            marks = np.full(
-                len(rows), "1" if rows.file_index in self.positive_files else "0", object
-            )
-        else:
-            marks = rows.keys(self.column)
+        by_file = np.full(len(rows), str(int(rows.file_index in self.positive_files)), object)
+        marks = by_file if self.column is None else rows.keys(self.column)
+        identity = mix(rows.places)
+        if id_column and rows.has(id_column):
+            identity = identities(rows, features, id_column)
         return {
             "score": scores["score"],
             "predicted": scores["predicted"] == class_names(self.scorer.estimator)[1],
             "mark": marks,
             "weight": read_weights(rows, self.weight) if self.weight else np.ones(len(rows)),
             "features": features,
-            "identity": identities(rows, features, id_column)
-            if id_column and rows.has(id_column)
-            else mix(rows.places),
+            "identity": identity,
         }, out_of_range
 
 
@@ -73,16 +70,11 @@ def _choose_column(
         return resolve(truth, names), True
     if by_file:
         return None, False
-    usual = [
-        n
-        for n in labels.label_candidates(names)
-        if cells.fold(n) in (*labels.LABEL_NAMES, "s", "y")
-    ]
+    label_names = (*labels.LABEL_NAMES, *labels.SHORT_LABEL_NAMES)
+    usual = [name for name in labels.label_candidates(names) if cells.fold(name) in label_names]
     label = label or (trained_on if trained_on in names else next(iter(usual), None))
     if label is None:
-        raise InputError(
-            "name a column with --label or --truth, or give --positive and --unlabeled"
-        )
+        raise InputError("name a --label or --truth column, or give --positive and --unlabeled")
     return resolve(label, names), False
 
 
@@ -142,7 +134,8 @@ def evaluate(
     found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     counts = Counter(found["mark"])
-    wanted = inputs.positive_labels or [value for value in model.positive_values if value in counts]
+    as_trained = [key for key in map(cells.to_key, model.positive_values) if key in counts]
+    wanted = inputs.positive_labels or as_trained
     positive = np.isin(found["mark"], labels.positive_values(column or "", counts, wanted))
     if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
@@ -156,15 +149,11 @@ def evaluate(
         raise InputError("every row is positive; a score needs other rows too")
 
     decides = scorer.measure == "probability" or scorer.cut is not None
-    result = {"kind": "true" if is_truth else "estimated", "column": column}
-    sizes = {
-        "n_rows": len(positive),
-        "n_positive": int(positive.sum()),
-        "n_merged": int(merged.sum()),
-    }
+    result: dict[str, Any] = {"kind": "true" if is_truth else "estimated", "column": column}
+    result |= {"n_rows": len(positive), "n_positive": positive.sum(), "n_merged": merged.sum()}
     if is_truth:
-        return result | sizes | _true_scores(positive, found, decides)
+        return result | _true_scores(positive, found, decides)
     name = "prior" if scenario == "case_control" else "c"
     if not known and hasattr(scorer.estimator, f"{name}_"):
         known = {name: getattr(scorer.estimator, f"{name}_")}
-    return result | sizes | known | _estimates(positive, found, decides, scenario, known)
+    return result | known | _estimates(positive, found, decides, scenario, known)

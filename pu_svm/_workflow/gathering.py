@@ -13,6 +13,7 @@ from pu_svm._features.names import resolve_all
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.roles import Column, assign_roles, is_group_name, name_with
 from pu_svm._io.batch import Batch
+from pu_svm._io.frames import Frame
 from pu_svm._io.messages import quote
 from pu_svm._workflow import labeling
 from pu_svm._workflow.inputs import Inputs
@@ -150,22 +151,17 @@ def _read_sample(
         raise InputError(f"the input has no {'unlabeled' if positives else 'positive'} rows")
     if not unlabeled:
         raise InputError("the first group drawn is larger than --max-unlabeled; raise it")
-    paths = inputs.sources
-    files: list[dict[str, object]] = [
-        {
-            "file": str(paths[i]),
-            "layout": layout,
-            "positive": n_positive[i],
-            "unlabeled": n_unlabeled[i],
-        }
+    names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
+    files = [
+        {"file": names[i], "layout": layout, "positive": n_positive[i], "unlabeled": n_unlabeled[i]}
         for i, layout in layouts.items()
     ]
     return positives, unlabeled, n_unlabeled.total(), files
 
 
-def _count_open(row_filter: RowFilter, rows: Batch) -> tuple[int, Batch, int]:
-    still_open, reviewed, n_merged = row_filter.sort(rows)
-    return len(still_open), reviewed, n_merged
+def _set_aside(row_filter: RowFilter, rows: Batch) -> tuple[None, Batch, int]:
+    """As `RowFilter.sort`, without sending the open rows back."""
+    return None, *row_filter.sort(rows)[1:]
 
 
 def gather(inputs: Inputs) -> TrainingRows:
@@ -195,14 +191,13 @@ def gather(inputs: Inputs) -> TrainingRows:
     )
     row_filter = RowFilter(labeler, overlap, verdicts)
 
-    sorted_rows = [row_filter.sort(rows) for rows in unlabeled]
-    still_open = [part[0] for part in sorted_rows]
-    tallies = [(len(part[0]), *part[1:]) for part in sorted_rows]
+    tallies: list[Any] = [row_filter.sort(rows) for rows in unlabeled]
+    still_open = [part for part, _, _ in tallies]
     if sizes[1] < n_unlabeled and (overlap.can_merge or verdicts.by_key):
         # Every reviewed row joins the fit, whether the sample drew it or not.
-        tallies = list(pile.map(partial(_count_open, row_filter), "matching"))
-    reviewed = [part[1] for part in tallies if len(part[1])]
-    n_merged = sum(part[2] for part in tallies)
+        tallies = list(pile.map(partial(_set_aside, row_filter), "matching"))
+    reviewed = [part for _, part, _ in tallies if len(part)]
+    n_merged = sum(count for _, _, count in tallies)
     verdicts.warn_of_unmatched(reviewed, positives)
     if not any(map(len, still_open)):
         raise InputError("every unlabeled row is a known positive or has been reviewed")

@@ -7,17 +7,21 @@ from typing import Any, Self
 
 from pu_svm._base.checks import check_number
 from pu_svm._features.roles import ROLES
+from pu_svm._io.frames import Frame, is_frame
 from pu_svm._io.messages import quote_some
 from pu_svm._io.read_options import ReadOptions
-
-
-def is_frame(given: Any) -> bool:
-    return hasattr(given, "columns")
 
 
 def as_list(given: Any) -> list[Any]:
     is_single = isinstance(given, str | int | os.PathLike) or is_frame(given)
     return [given] if is_single else list(given)
+
+
+def _named(given: Any, name: str) -> list[Any]:
+    """Paths and frames. A frame is called after the argument that gave it."""
+    items = as_list(given)
+    names = [f"{name} {n + 1}" if len(items) > 1 else name for n in range(len(items))]
+    return [Frame(x, own) if is_frame(x) else x for x, own in zip(items, names, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,11 @@ class Inputs:
             raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
         own = {item.name: options.pop(item.name) for item in fields(cls) if item.name in options}
         return cls(
-            *map(as_list, (positive, unlabeled, table)),
+            *map(_named, (positive, unlabeled, table), ("positive", "unlabeled", "table")),
             ReadOptions(**options),
             {role: [*map(str, as_list(names))] for role, names in (roles or {}).items()},
             [*map(str, as_list(positive_label))],
-            reviewed=as_list(reviewed),
+            reviewed=_named(reviewed, "reviewed"),
             **own,
         )
 
@@ -69,7 +73,9 @@ class Inputs:
     @property
     def frame(self) -> Any:
         """The frame whose kind the results take: the unlabeled rows', if they are in one."""
-        return next(filter(is_frame, [*self.unlabeled, *self.sources]), None)
+        return next(
+            (x.data for x in [*self.unlabeled, *self.sources] if isinstance(x, Frame)), None
+        )
 
     def __post_init__(self) -> None:
         by_file = bool(self.positive or self.unlabeled)

@@ -26,7 +26,8 @@ def fingerprints(rows: Batch, columns: Sequence[Column]) -> np.ndarray:
         hashes = mix(hash_numbers(block), np.arange(len(numbers))).sum(axis=1, dtype=np.uint64)
     for column in columns:
         if column.role == "category":
-            hashes = mix(hashes ^ hash_texts(rows.keys(column.name)))
+            codes, keys = rows.key_codes(column.name)
+            hashes = mix(hashes ^ hash_texts(keys)[codes])
         elif column.role == "text":
             hashes = mix(hashes ^ hash_texts(map(cells.fold, rows.texts(column.name))))
     return hashes

@@ -20,6 +20,7 @@ from pu_svm._features.sources import MatrixIndices, NumberColumns, Words
 from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch, position_names
 from pu_svm._io.data_file import DataFile, open_files
+from pu_svm._io.frames import is_frame, to_table
 from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._storage.model_file import load
@@ -31,21 +32,14 @@ from pu_svm.exceptions import InputError
 Columns = dict[str, np.ndarray]
 
 
-def copy_columns(rows: Batch, names: Sequence[str]) -> Columns:
-    """The user's own columns, for the output; blank where a file lacks one."""
-    blank = np.full(len(rows), "", object)
-    return {output_name(name): rows.texts(name) if rows.has(name) else blank for name in names}
-
-
 def _with_plain_input(estimator: Any, takes_matrix: bool, zero_based: bool) -> FileModel:
     """An estimator that was fitted in Python, with a preparation that changes nothing."""
     width = width_of(estimator)
     names = getattr(estimator, "feature_names_in_", None)
     if takes_matrix:
         block = Block(MatrixIndices(np.arange(width) + (0 if zero_based else 1)))
-        preparation = Preparation(
-            [], True, [block], svm_of(estimator).kernel_.name == "precomputed"
-        )
+        is_precomputed = svm_of(estimator).kernel_.name == "precomputed"
+        preparation = Preparation([], True, [block], is_precomputed)
     else:
         titles = position_names(width) if names is None else list(names)
         columns = [Column(title, "feature") for title in titles]
@@ -91,9 +85,7 @@ class Scorer:
         files = open_files(paths, replace(options, known_names=names))
         if takes_documents and not (options.format or options.delimiter):
             # A few lines of prose can look like a table, so only a table's extension makes it one.
-            return [
-                replace(file, format="text") if _could_be_prose(file) else file for file in files
-            ]
+            return [replace(f, format="text") if _could_be_prose(f) else f for f in files]
         return files
 
     def align(self, rows: Batch) -> tuple[FileModel, Batch]:
@@ -132,11 +124,13 @@ class Scorer:
             "row": rows.row,
             self.measure: values,
             "score": margins,
-            "predicted": np.full(len(rows), np.nan)
-            if positive is None
-            else class_names(estimator)[positive.astype(int)],
+            "predicted": np.full(len(rows), np.nan),
         }
-        return columns | copy_columns(rows, self.kept), out_of_range
+        if positive is not None:
+            columns["predicted"] = class_names(estimator)[positive.astype(int)]
+        blank = np.full(len(rows), "", object)
+        kept = {output_name(n): rows.texts(n) if rows.has(n) else blank for n in self.kept}
+        return columns | kept, out_of_range
 
 
 def class_names(estimator: Any) -> np.ndarray:
@@ -163,7 +157,8 @@ def with_threads(model: Any, n_threads: int | None) -> Any:
     return copy.copy(model).set_params(n_threads=n_threads)
 
 
-def tallied(results: Iterable[tuple[Columns, OutOfRange]]) -> Iterator[Columns]:
+def tallied(results: Iterable[tuple[Any, OutOfRange]]) -> Iterator[Any]:
+    """The results, and at the end a warning for each kind of row that was out of range."""
     tally = OutOfRangeCounts()
     for columns, out_of_range in results:
         tally.add(out_of_range)
@@ -183,9 +178,8 @@ def score_pile(scorer: Scorer, pile: Pile, keep: Sequence[str]) -> Iterator[Colu
 
 
 def _pieces(X: Any) -> Iterator[Any]:
-    if isinstance(X, dict):
-        yield X
-        return
+    if is_frame(X) and not hasattr(X, "iloc"):
+        X = to_table(X)
     X = X.tocsr() if sparse.issparse(X) else X
     n_cells = X.nnz if sparse.issparse(X) else np.prod(X.shape)
     size = min(CHUNK_ROWS, CHUNK_CELLS * X.shape[0] // max(n_cells, 1) + 1)
@@ -204,8 +198,9 @@ def _score_memory(scorer: Scorer, batches: Iterable[Any], keep: Sequence[str]) -
     first_row = 1
     for batch in batches:
         for piece in _pieces(np.array(batch, object) if isinstance(batch, list) else batch):
-            is_table = isinstance(piece, dict) or hasattr(piece, "columns")
-            as_matrix = scorer.model.preparation.takes_matrix if is_prepared else not is_table
+            as_matrix = (
+                scorer.model.preparation.takes_matrix if is_prepared else not is_frame(piece)
+            )
             if as_matrix and not is_prepared:
                 _check_width(scorer.model, piece)
             rows = rows_from_memory(piece, as_matrix, first_row)
@@ -252,7 +247,7 @@ def score_chunks(
     model = load(model) if isinstance(model, str | os.PathLike) else model
     scorer = Scorer(model, threshold, zero_based)
     keep = [keep] if isinstance(keep, str) else keep
-    if isinstance(data, str | os.PathLike | dict) or hasattr(data, "shape"):
+    if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):
         data = [data]
     if data and isinstance(data, list | tuple) and isinstance(data[0], str | os.PathLike):
         return score_pile(scorer, Pile(scorer.open(data, ReadOptions(**reading)), scheduler), keep)

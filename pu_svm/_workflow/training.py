@@ -111,10 +111,10 @@ def fit_files(
 
     Parameters
     ----------
-    table : path or list of paths
+    table : path, data frame, or list of them
         Rows with a label column. Give this, or else `positive` and `unlabeled`.
-    positive, unlabeled : path or list of paths
-        A folder stands for the Parquet files in it.
+    positive, unlabeled : path, data frame, or list of them
+        Frames are pandas, polars or Arrow. A folder stands for the Parquet files in it.
     estimator : PUSVC, optional
         It is cloned. By default the kernel is chosen to suit the data.
     roles : dict, optional
@@ -126,7 +126,7 @@ def fit_files(
         Scale numbers, fill gaps, and encode categories and text.
     drop_overlap : bool, default=False
         Merge unlabeled rows that equal a positive.
-    reviewed : path or list of paths, optional
+    reviewed : path, data frame, or list of them, optional
         Ranked lists with a column "verdict".
     max_unlabeled : int, optional
         Hold and train on a random sample of this many unlabeled rows. c and the counts still
