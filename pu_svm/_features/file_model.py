@@ -106,8 +106,6 @@ class FileModel(Savable):
             return self.estimator, features, out_of_range
         return self._wider, append_column(features, out_of_range.unseen_length), out_of_range
 
-    _ready = features_of
-
 
 def svm_of(estimator: Any) -> Any:
     return getattr(estimator, "estimator_", estimator)

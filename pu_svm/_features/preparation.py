@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from pu_svm._features import block as blocks
-from pu_svm._features.block import Block
+from pu_svm._features import profile
+from pu_svm._features.block import Block, Span
+from pu_svm._features.categories import Categories
+from pu_svm._features.drift import Distributions
+from pu_svm._features.learning import learn_matrix, learn_table
 from pu_svm._features.names import align, with_longest_as
 from pu_svm._features.out_of_range import OutOfRange
 from pu_svm._features.roles import FEATURE_ROLES, ROLES, Column, names_with
-from pu_svm._features.sources import Categories, MatrixIndices, NumberColumns
+from pu_svm._features.scalings import check_vectors
+from pu_svm._features.sources import MatrixIndices
+from pu_svm._features.words import Words
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote_some
 from pu_svm.exceptions import InputError
 
 _MOST_DENSE_CATEGORIES = 300
@@ -22,39 +28,75 @@ _MOST_DENSE_CATEGORIES = 300
 
 @dataclass
 class Preparation:
+    """The features are the numbers and the marks of their gaps, then vectors, categories, words.
+
+    Marks and categories are exactly 0 or 1, a number has mean 0 and deviation 1, and each text has
+    length 1.
+    """
+
     columns: list[Column]
     named: bool  # whether training saw a header
     blocks: list[Block]
     dense: bool
+    single_precision: bool = False
+    distributions: Distributions | None = None
+    background: np.ndarray | None = None  # ordinary values, against which reasons are found
 
     def __post_init__(self) -> None:
         if not self.blocks or any(column.role not in ROLES for column in self.columns):
             raise ValueError("the preparation has no features, or an unknown role")
+        if self.distributions and self.distributions.sizes.sum() != profile.n_bins(self.blocks):
+            raise ValueError("the histograms are not those of the preparation's columns")
+        if self.background is not None:
+            size = profile.N_BACKGROUND_ROWS * len(profile.dense_features(self.spans))
+            check_vectors(size, "f", self.background.ravel())
 
     @classmethod
     def learn(
         cls, chunks: Sequence[Batch], columns: list[Column], named: bool, prepare: bool
     ) -> "Preparation":
-        if chunks[0].matrix is not None:
-            if features := names_with(columns, *FEATURE_ROLES):
-                raise InputError(f"{quote_some(features)} cannot be a feature beside a matrix")
-            block = blocks.learn_matrix(chunks, prepare)
-            return cls(columns, named, [block], block.low is not None and block.low.size > 1)
+        return cls.learn_transform(chunks, columns, named, prepare)[0]
 
-        texts, categories = names_with(columns, "text"), names_with(columns, "category")
-        if not prepare and (texts or categories):
-            raise InputError(
-                f"with --no-prepare every feature must be a number, unlike"
-                f" {quote_some(texts + categories)}; leave them out with --ignore"
-            )
-        parts = [Block(Categories.learn(chunks, name)) for name in categories]
-        dense = not texts and sum(part.width for part in parts) <= _MOST_DENSE_CATEGORIES
-        parts += [blocks.learn_words(chunks, name) for name in texts]
-        if numbers := [column for column in columns if column.role == "feature"]:
-            source = NumberColumns([c.name for c in numbers], [c.unit for c in numbers])
-            parts.insert(0, blocks.learn_numbers(chunks, source, prepare, bool(texts)))
-            dense = dense and parts[0].low is not None
-        return cls(columns, named, parts, dense)
+    @classmethod
+    def learn_transform(
+        cls,
+        chunks: Sequence[Batch],
+        columns: list[Column],
+        named: bool,
+        prepare: bool,
+        *,
+        labeled: np.ndarray | None = None,
+        word_pairs: bool = False,
+    ) -> tuple["Preparation", Any]:
+        """The preparation, and the features of the chunks' rows, in the order of the chunks.
+
+        `labeled` marks the known positives, in that order too. It only ever settles whether far
+        values and rare levels carry a signal, by tests too strict to leak a row's own label.
+        """
+        labeled = np.zeros(sum(map(len, chunks)), bool) if labeled is None else labeled
+        if chunks[0].matrix is not None:
+            fitted = learn_matrix(chunks, columns, labeled, prepare)
+        else:
+            fitted = learn_table(chunks, columns, labeled, prepare, word_pairs)
+        blocks, parts = [block for block, _ in fitted], [part for _, part in fitted]
+        n_levels = sum(block.width for block in blocks if isinstance(block.source, Categories))
+        dense = n_levels <= _MOST_DENSE_CATEGORIES and not any(b.is_sparse for b in blocks)
+        preparation = cls(columns, named, blocks, dense, single_precision=prepare)
+        X = preparation._join(parts)
+        preparation.distributions = profile.learn_distributions(blocks, parts, labeled)
+        preparation.background = profile.learn_background(X, preparation.spans, labeled)
+        return preparation, X
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        """Which features each of the user's columns became."""
+        starts = accumulate((block.width for block in self.blocks), initial=0)
+        return [s for b, start in zip(self.blocks, starts, strict=False) for s in b.spans(start)]
+
+    @property
+    def takes_documents(self) -> bool:
+        names = [column.name for column in self.columns if self.named]
+        return names == ["text"] and isinstance(self.blocks[0].source, Words)
 
     @property
     def width(self) -> int:
@@ -90,8 +132,23 @@ class Preparation:
         """The features of rows that are aligned."""
         out_of_range = OutOfRange()
         parts = [block.transform(rows, out_of_range) for block in self.blocks]
-        if self.dense:
-            parts = [part.toarray() if sparse.issparse(part) else part for part in parts]
-            return np.hstack(parts), out_of_range
-        parts = [sparse.csr_matrix(part) for part in parts]
-        return parts[0] if len(parts) == 1 else sparse.hstack(parts, "csr"), out_of_range
+        if self.distributions and len(rows):
+            out_of_range.drift = profile.measure_drift(self.distributions, self.blocks, parts)
+        return self._join(parts), out_of_range
+
+    def _join(self, parts: Sequence[Any]) -> Any:
+        dtype = np.float32 if self.single_precision else np.float64
+        if not self.dense:
+            parts = [sparse.csr_matrix(part, dtype=dtype) for part in parts]
+            return parts[0] if len(parts) == 1 else sparse.hstack(parts, "csr")
+        X = np.zeros((parts[0].shape[0], self.width), dtype)
+        starts, end = np.arange(len(X)) * self.width, 0
+        for part in parts:
+            start, end = end, end + part.shape[1]
+            if sparse.issparse(part):
+                X.ravel()[np.repeat(starts + start, np.diff(part.indptr)) + part.indices] = (
+                    part.data
+                )
+            else:
+                X[:, start:end] = part
+        return X

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pu_svm._features import labels
-from pu_svm._features.sources import UNSPACED_SCRIPTS
+from pu_svm._features.tokens import UNSPACED_SCRIPTS
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote, quote_some, warn
@@ -53,6 +53,10 @@ def name_with(columns: Sequence[Column], role: str) -> str | None:
 def _words_of(name: str) -> str:
     """`customerID` and `customer_id` alike give "customer id"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(_words_of(name)) is not None
 
 
 def is_group_name(name: str) -> bool:
@@ -140,7 +144,7 @@ def _guess_role(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Col
         return Column(name, "ignored", "empty")
     unit, others = _usual_unit(sample)
     is_measured = not others and _FRACTION.search(" ".join(sample))
-    if _ID_NAME.fullmatch(words) and not is_measured:
+    if is_id_name(name) and not is_measured:
         largest = max(chunks, key=len).texts(name)
         if len(set(largest)) > 0.9 * len(largest):
             return Column(name, "id", "by its name", basis="name")

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from pu_svm._io.messages import count_of
 
-_HEAVY_SKEW = 3.0
+_USUAL_LARGEST = 0.95  # the quantile of a sparse feature's sizes that one wild cell cannot move
 
 
 def check_vectors(width: int, kind: str, *vectors: np.ndarray, above: float = -np.inf) -> None:
@@ -20,23 +20,15 @@ def check_vectors(width: int, kind: str, *vectors: np.ndarray, above: float = -n
             raise ValueError(f"expected {width} finite values above {above} in the preparation")
 
 
-def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and deviation, without overflow; a constant column's deviation is 1."""
-    size = np.abs(values).max(axis=0).clip(min=1e-300)
-    shrunk = values / size
-    deviation = shrunk.std(axis=0)
-    return shrunk.mean(axis=0) * size, np.where(deviation > 1e-14, deviation * size, 1.0)
-
-
-def _log_tails(values: np.ndarray, logged: np.ndarray) -> np.ndarray:
-    tails = values[:, logged]
-    values[:, logged] = np.sign(tails) * np.log1p(np.abs(tails))
-    return values
+def soft_limit(values: np.ndarray, limit: float) -> np.ndarray:
+    """`values` as they are within `limit`; beyond it they keep their order, within twice it."""
+    excess = np.log1p((np.abs(values) - limit).clip(0, np.finfo(float).max))
+    return np.sign(values) * (np.minimum(np.abs(values), limit) + limit * excess / (limit + excess))
 
 
 @dataclass
 class Standardize:
-    """Fill gaps with the median and mark them; take logs of long tails; centre and scale."""
+    """The scaling of format 1: fill and mark gaps, take logs of long tails, centre and scale."""
 
     median: np.ndarray
     has_gaps: np.ndarray
@@ -44,17 +36,9 @@ class Standardize:
     center: np.ndarray
     scale: np.ndarray
 
-    @classmethod
-    def learn(cls, values: np.ndarray, shrink: float) -> "Standardize":
-        gaps = np.isnan(values)
-        median = np.nanmedian(np.where(gaps.all(axis=0), 0.0, values), axis=0)
-        values = np.where(gaps, median, values)
-        center, scale = _moments(values)
-        skew = (((values - center) / scale) ** 3).mean(axis=0)
-        low, high = values.min(axis=0), values.max(axis=0)
-        logged = (skew > _HEAVY_SKEW) & (low >= 0) & ((values > low) & (values < high)).any(axis=0)
-        center, scale = _moments(_log_tails(values, logged))
-        return cls(median, gaps.any(axis=0), logged, center, scale * shrink)
+    @property
+    def marked(self) -> np.ndarray:
+        return np.flatnonzero(self.has_gaps)
 
     def check(self, width: int) -> None:
         check_vectors(width, "f", self.median, self.center)
@@ -64,7 +48,9 @@ class Standardize:
     def apply(self, block: Any) -> np.ndarray:
         block = block.toarray() if sparse.issparse(block) else block
         gaps = np.isnan(block)
-        values = _log_tails(np.where(gaps, self.median, block), self.logged)
+        values = np.where(gaps, self.median, block)
+        tails = values[:, self.logged]
+        values[:, self.logged] = np.sign(tails) * np.log1p(np.abs(tails))
         with np.errstate(over="ignore"):  # an absurd value still gets a score, and a warning
             values = ((values - self.center) / self.scale).clip(-1e12, 1e12)
         return np.hstack([values, gaps[:, self.has_gaps]])
@@ -84,11 +70,16 @@ class DivideByLargest:
     """Scaling that keeps a sparse block sparse."""
 
     largest: np.ndarray
+    limited: bool = False  # values above `largest` stay below twice it; in format 1 they do not
 
     @classmethod
     def learn(cls, block: sparse.csr_matrix) -> "DivideByLargest":
-        largest = abs(block).max(axis=0).toarray().ravel()
-        return cls(np.where(largest > 0, largest, 1.0))
+        """Every column must hold an entry."""
+        sizes = np.abs(block.data)
+        sizes = sizes[np.lexsort((sizes, block.indices))]
+        counts = block.getnnz(axis=0)
+        picks = np.cumsum(counts) - counts + (_USUAL_LARGEST * (counts - 1)).astype(int)
+        return cls(sizes[picks], limited=True)
 
     def check(self, width: int) -> None:
         check_vectors(width, "f", self.largest, above=0)
@@ -97,10 +88,11 @@ class DivideByLargest:
         block = sparse.csr_matrix(block)
         with np.errstate(over="ignore"):
             block.data = (block.data / self.largest[block.indices]).clip(-1e12, 1e12)
+        block.data = soft_limit(block.data, 1) if self.limited else block.data
         return block
 
     def describe(self) -> str:
-        return "each divided by its largest size"
+        return f"each divided by its largest {'usual ' * self.limited}size"
 
 
 @dataclass
@@ -111,7 +103,7 @@ class TfIdf:
 
     @classmethod
     def learn(cls, counts: sparse.csr_matrix) -> "TfIdf":
-        return cls(TfidfTransformer().fit(counts).idf_)
+        return cls(TfidfTransformer().fit(counts).idf_.astype(float))
 
     def check(self, width: int) -> None:
         check_vectors(width, "f", self.idf)
@@ -119,10 +111,10 @@ class TfIdf:
             raise ValueError("an inverse document frequency is out of range")
 
     def apply(self, block: Any) -> sparse.csr_matrix:
-        block = sparse.csr_matrix(block, copy=True)
+        block = sparse.csr_matrix(block)
         # Unlike sublinear_tf, this leaves a matrix's fractions and negative values their meaning.
-        size = np.abs(block.data).clip(min=1)
-        block.data *= (1 + np.log(size)) / size
+        size = np.maximum(np.abs(block.data), 1)
+        block.data = block.data * ((1 + np.log(size)) / size)
         transformer = TfidfTransformer()
         transformer.idf_ = self.idf
         return transformer.transform(block, copy=False) if block.shape[0] else block

@@ -1,38 +1,17 @@
-"""What a block of features is read from: numeric columns, a matrix, categories or words."""
+"""Numbers as they are read for a block of features: from numeric columns, or from a matrix."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 
 from pu_svm._features.out_of_range import OutOfRange
 from pu_svm._features.scalings import check_vectors
-from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote
 from pu_svm.exceptions import InputError
-
-UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]+|[$€£¥]")
-
-
-def split_words(text: str) -> list[str]:
-    """Words in lower case; in scripts written without spaces, each pair of characters."""
-    words = _WORD.findall(text.lower() if text.isascii() else cells.fold(text))
-    if not UNSPACED_SCRIPTS.search(text):
-        return words
-    return [part for word in words for part in _character_pairs(word) or [word]]
-
-
-def _character_pairs(word: str) -> list[str]:
-    return [word[i : i + 2] for i in range(len(word) - 1)] if UNSPACED_SCRIPTS.search(word) else []
 
 
 def positions_in(known: Any, values: Any) -> np.ndarray:
@@ -50,6 +29,7 @@ def is_shared(n_documents: np.ndarray) -> np.ndarray:
 class NumberColumns:
     names: list[str]
     units: list[str]
+    vector: str = ""  # the name of the vector, if the columns are its components
 
     def __post_init__(self) -> None:
         if len(self.names) != len(self.units):
@@ -102,59 +82,3 @@ class MatrixIndices:
         block = sparse.csr_matrix(parts, shape=(len(rows), len(self)))
         block.eliminate_zeros()
         return block
-
-
-@dataclass
-class Categories:
-    name: str
-    levels: list[str]
-
-    @classmethod
-    def learn(cls, chunks: Sequence[Batch], name: str) -> "Categories":
-        return cls(name, sorted({key for rows in chunks for key in rows.keys(name)}))
-
-    def __len__(self) -> int:
-        return len(self.levels)
-
-    def feature_names(self) -> list[str]:
-        return [f"{self.name} = {level or '(blank)'}" for level in self.levels]
-
-    def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        positions = positions_in(list(map(cells.to_key, self.levels)), rows.keys(self.name))
-        known = positions >= 0
-        out_of_range.add("a category that training did not see", ~known, [self.name])
-        parts = (np.ones(known.sum()), positions[known], np.append(0, known.cumsum()))
-        return sparse.csr_matrix(parts, shape=(len(rows), len(self)))
-
-
-@dataclass
-class Words:
-    name: str
-    vocabulary: list[str]
-
-    @classmethod
-    def learn(cls, chunks: Sequence[Batch], name: str) -> "Words":
-        vectorizer = CountVectorizer(analyzer=split_words)
-        try:
-            counts = vectorizer.fit_transform(text for rows in chunks for text in rows.texts(name))
-        except ValueError:
-            advice = "leave it out with --ignore"
-            raise InputError(f"column {quote(name)} holds no words; {advice}") from None
-        return cls(name, vectorizer.get_feature_names_out()[is_shared(counts.getnnz(0))].tolist())
-
-    def __len__(self) -> int:
-        return len(self.vocabulary)
-
-    def feature_names(self) -> list[str]:
-        return [f"{self.name}: {word}" for word in self.vocabulary]
-
-    @cached_property
-    def _vectorizer(self) -> CountVectorizer:
-        return CountVectorizer(analyzer=split_words, vocabulary=self.vocabulary, dtype=float)
-
-    def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        texts = rows.texts(self.name)
-        counts = self._vectorizer.transform(texts)
-        unknown = (counts.getnnz(axis=1) == 0) & (texts != "")
-        out_of_range.add("text without one known word", unknown, [self.name])
-        return counts

@@ -3,10 +3,14 @@
 import numpy as np
 
 from pu_svm._features.block import Block
+from pu_svm._features.categories import Categories
+from pu_svm._features.drift import Distributions
 from pu_svm._features.preparation import Preparation
+from pu_svm._features.quantiles import QuantileScaling
 from pu_svm._features.roles import Column
 from pu_svm._features.scalings import DivideByLargest, Standardize, TfIdf
-from pu_svm._features.sources import Categories, MatrixIndices, NumberColumns, Words
+from pu_svm._features.sources import MatrixIndices, NumberColumns
+from pu_svm._features.words import Words
 from pu_svm._storage.encoding import Kind
 
 Array = np.ndarray
@@ -15,7 +19,13 @@ FEATURE_KINDS = [
     Kind(
         "preparation",
         Preparation,
-        {"columns": list[Column], "named": bool, "blocks": list[Block], "dense": bool},
+        {"columns": list[Column], "named": bool, "blocks": list[Block], "dense": bool}
+        | {
+            "single_precision": bool,
+            "distributions": Distributions | None,
+            "background": Array | None,
+        },
+        optional=frozenset({"single_precision", "distributions", "background"}),
     ),
     Kind(
         "column",
@@ -28,20 +38,52 @@ FEATURE_KINDS = [
         Block,
         {
             "source": NumberColumns | MatrixIndices | Categories | Words,
-            "scaling": Standardize | DivideByLargest | TfIdf | None,
+            "scaling": QuantileScaling | Standardize | DivideByLargest | TfIdf | None,
             "low": Array | None,
             "high": Array | None,
         },
     ),
-    Kind("numbers", NumberColumns, {"names": list[str], "units": list[str]}),
+    Kind(
+        "numbers",
+        NumberColumns,
+        {"names": list[str], "units": list[str], "vector": str},
+        optional=frozenset({"vector"}),
+    ),
     Kind("indices", MatrixIndices, {"indices": Array, "vocabulary": bool}),
-    Kind("categories", Categories, {"name": str, "levels": list[str]}),
-    Kind("words", Words, {"name": str, "vocabulary": list[str]}),
+    Kind(
+        "categories",
+        Categories,
+        {"name": str, "levels": list[str], "pooled": bool, "spellings": list[str]},
+        optional=frozenset({"pooled", "spellings"}),
+    ),
+    Kind(
+        "words",
+        Words,
+        {"name": str, "vocabulary": list[str], "pairs": bool},
+        optional=frozenset({"pairs"}),
+    ),
     Kind(
         "standardize",
         Standardize,
         dict.fromkeys(["median", "has_gaps", "logged", "center", "scale"], Array),
     ),
-    Kind("divide", DivideByLargest, {"largest": Array}),
+    Kind(
+        "divide",
+        DivideByLargest,
+        {"largest": Array, "limited": bool},
+        optional=frozenset({"limited"}),
+    ),
+    Kind(
+        "quantiles",
+        QuantileScaling,
+        dict.fromkeys(["knots", "scores", "weights", "junk_below", "junk_above", "has_gaps"], Array)
+        | {"is_vector": bool},
+    ),
+    Kind(
+        "distributions",
+        Distributions,
+        {"columns": list[str], "n_unlabeled": int}
+        | dict.fromkeys(["sizes", "unlabeled", "labeled"], Array),
+    ),
     Kind("tfidf", TfIdf, {"idf": Array}),
 ]

@@ -16,7 +16,7 @@ from pu_svm._features.names import resolve_all
 from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.roles import Column, names_with
-from pu_svm._features.sources import MatrixIndices, NumberColumns, Words
+from pu_svm._features.sources import MatrixIndices, NumberColumns
 from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch, position_names
 from pu_svm._io.data_file import DataFile, open_files
@@ -81,9 +81,8 @@ class Scorer:
             return open_files(paths, replace(options, known_names=names))
         preparation = self.model.preparation
         names = tuple(column.name for column in preparation.columns if preparation.named)
-        takes_documents = names == ("text",) and isinstance(preparation.blocks[0].source, Words)
         files = open_files(paths, replace(options, known_names=names))
-        if takes_documents and not (options.format or options.delimiter):
+        if preparation.takes_documents and not (options.format or options.delimiter):
             # A few lines of prose can look like a table, so only a table's extension makes it one.
             return [replace(f, format="text") if _could_be_prose(f) else f for f in files]
         return files

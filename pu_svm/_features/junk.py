@@ -1,0 +1,91 @@
+"""No-data codes and wild cells: numbers that lie too far from their column to be measurements."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc
+
+from pu_svm._io.cells import number_to_text
+
+LARGEST = 1e300  # sums and differences of numbers within this cannot overflow
+
+_NINES = [10.0**digits - less for digits in range(2, 13) for less in (1, 2, 3)]
+_CODES = np.array([*_NINES, 99.9, 99.99, 999.9, 999.99, 999.25, 9999.9, 9999.99, 99999.9, 99999.99])
+# How many times as far from the median as any ordinary value a junk value must lie.
+_CODE_GAP = 3
+_WILD_GAP = 10
+_MOST_WILD_SHARE = 0.05  # more are a second population, not mistakes
+_FEWEST_ORDINARY = 20  # to judge by
+_TAIL_LENGTH = 50  # values from which the heaviness of a tail is estimated
+_TAIL_SURPRISE = 7  # a tail of that heaviness leaves so wide a gap once in e**7 columns
+_SIGNAL_P_VALUE = 0.001
+
+
+@dataclass(frozen=True)
+class Junk:
+    """A column's values outside `low` to `high` are junk. `values` are those that were seen."""
+
+    low: float
+    high: float
+    values: np.ndarray
+
+    def examples(self, most: int = 3) -> str:
+        """The commonest values, as text."""
+        values, counts = np.unique(self.values, return_counts=True)
+        order = np.lexsort((-np.abs(values), -counts))
+        listed = ", ".join(map(number_to_text, values[order[:most]].tolist()))
+        return listed + (" and others" if len(values) > most else "")
+
+
+def is_code(values: np.ndarray) -> np.ndarray:
+    """Which values have the form of a no-data code, such as -9999 or 998."""
+    return np.isin(np.abs(values), _CODES)
+
+
+def _without_codes(ordered: np.ndarray) -> np.ndarray:
+    """Sorted values, less the codes that stand clear of all the others."""
+    if not is_code(ordered[[0, -1]]).any():
+        return ordered
+    plain = ordered[~is_code(ordered)]
+    if len(plain) < _FEWEST_ORDINARY or plain[0] == plain[-1]:
+        return ordered
+    median = plain[len(plain) // 2]
+    reach = _CODE_GAP * max(plain[-1] - median, median - plain[0])
+    kept = (np.abs(ordered - median) <= reach) & ((ordered >= 0) | (plain[0] < 0))
+    return ordered[kept]
+
+
+def _without_wild(ordered: np.ndarray) -> np.ndarray:
+    """Sorted values, less the few that lie beyond a gap too wide for the column's own tail."""
+    distances = np.abs(ordered - ordered[len(ordered) // 2])
+    n_varying = np.count_nonzero(distances)
+    most = min(int(_MOST_WILD_SHARE * n_varying) + 1, n_varying - _FEWEST_ORDINARY)
+    if most < 1:
+        return ordered
+    farthest = np.sort(distances)[::-1][: min(most + _TAIL_LENGTH, n_varying)]
+    logs = np.log(farthest)
+    gaps = logs[:most] - logs[1 : most + 1]
+    for count in np.flatnonzero(gaps > np.log(_WILD_GAP))[::-1] + 1:
+        # Hill's estimator. Below the k-th largest value, a natural gap is about heaviness / k.
+        tail = logs[count : count + min(_TAIL_LENGTH, (n_varying - count) // 2)]
+        if count * gaps[count - 1] > _TAIL_SURPRISE * (tail.mean() - tail[-1]):
+            return ordered[distances <= farthest[count]]
+    return ordered
+
+
+def _marks_positives(cells: np.ndarray, labeled: np.ndarray) -> bool:
+    return bool(bdtrc(labeled[cells].sum() - 1, cells.sum(), labeled.mean()) < _SIGNAL_P_VALUE)
+
+
+def find_junk(values: np.ndarray, labeled: np.ndarray) -> Junk:
+    """The junk in one column. Far values that mark the positives are kept as measurements."""
+    ordered = np.sort(values[~np.isnan(values)]).clip(-LARGEST, LARGEST)
+    ordinary = _without_wild(_without_codes(ordered)) if len(ordered) else ordered
+    low, high = -np.finfo(float).max, np.finfo(float).max
+    if len(ordinary) < len(ordered):
+        below, above = values < ordinary[0], values > ordinary[-1]
+        if below.any() and not _marks_positives(below, labeled):
+            low = values[below].max() / 2 + ordinary[0] / 2
+        if above.any() and not _marks_positives(above, labeled):
+            high = values[above].min() / 2 + ordinary[-1] / 2
+    return Junk(low, high, values[(values < low) | (values > high)])
