@@ -1,7 +1,8 @@
 """The command's own error, and its exit codes."""
 
 BAD_USAGE, BAD_INPUT, BAD_OUTPUT, LACKS_RESOURCE = 2, 3, 4, 5
-INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
+INTERRUPTED, PIPE_CLOSED = 130, 141
+BY_SIGNAL = 128  # plus its number, as shells have it
 
 
 class UsageError(Exception):

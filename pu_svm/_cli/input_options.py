@@ -38,6 +38,13 @@ def add_labeled_input(parser: argparse.ArgumentParser) -> None:
         metavar="VALUE",
         help="the label of a TABLE's positive rows, if it is not 1, yes or the like",
     )
+    group.add_argument(
+        "--unlabeled-label",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="a label that means unlabeled; else, beside yes and blank, no means rejected",
+    )
 
 
 def add_reading(parser: argparse.ArgumentParser) -> Any:

@@ -12,8 +12,8 @@ from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.scoring import Scorer, with_threads
 
 _PASSED_ON = (
-    "positive", "unlabeled", "positive_label", "prepare", "drop_overlap", "reviewed",
-    "verdict_column", "max_unlabeled", "seed", "scheduler",
+    "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
+    "reviewed", "verdict_column", "max_unlabeled", "seed", "scheduler",
 )  # fmt: skip
 
 

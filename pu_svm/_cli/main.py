@@ -53,15 +53,20 @@ def _run(argv: list[str], own_process: bool) -> None:
 
 
 @contextmanager
-def _cleaning_up_on_sigterm() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(errors.TERMINATED))
+def _cleaning_up_on_signals() -> Iterator[None]:
+    """Unwind on SIGTERM and SIGHUP, so that temporary files go. What nohup ignores stays so."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    previous = {
+        number: signal.signal(number, lambda caught, _: sys.exit(errors.BY_SIGNAL + caught))
+        for number in numbers
+        if threading.current_thread() is threading.main_thread()
+        and signal.getsignal(number) is not signal.SIG_IGN
+    }
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _fail(message: object, code: int) -> int:
@@ -81,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with suppress(AttributeError):
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        with _cleaning_up_on_sigterm():
+        with _cleaning_up_on_signals():
             _run(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)
             sys.stdout.flush()
     except SystemExit as stop:

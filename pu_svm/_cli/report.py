@@ -13,7 +13,7 @@ from pu_svm._io.messages import printable
 from pu_svm._pu.summary import paragraphs
 from pu_svm._workflow.discovery import Discovery
 from pu_svm._workflow.facts import strongest_features
-from pu_svm._workflow.ranking import N_PREVIEWS
+from pu_svm._workflow.ranking import N_BEST
 
 _FINDS = (
     plots.ExpectedFindsDisplay,
@@ -77,7 +77,7 @@ def write_report(path: str, found: Discovery, warnings: list[str]) -> None:
         figures=[(_picture(display, model.estimator), *words) for display, *words in figures],
         measure=model.measure,
         n_ranked=f"{facts['n_unlabeled']:,}",
-        candidates=phrases.candidate_table(found, N_PREVIEWS),
+        candidates=phrases.candidate_table(found, N_BEST),
         features=_feature_sides(model),
         files=phrases.file_table(facts["files"]),
         roles=phrases.role_table(facts["columns"]),

@@ -7,7 +7,7 @@ from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal
 from pu_svm._workflow.discovery import discover
 from pu_svm._workflow.facts import training_facts
-from pu_svm._workflow.ranking import N_PREVIEWS
+from pu_svm._workflow.ranking import N_BEST
 from pu_svm._workflow.training import fit_rows, gather_for
 
 
@@ -15,10 +15,12 @@ def run(args: Namespace, terminal: Terminal) -> None:
     arguments = fitting.job_arguments(args, [args.output])
     terminal.progress("Training...")
     if args.report:  # it shows the best rows, so they must be ranked
-        found = discover(**arguments, top=N_PREVIEWS, threshold=args.threshold)
+        found = discover(**arguments, top=N_BEST, threshold=args.threshold)
         model, facts = found.model, found.facts
     else:
-        training = fit_rows(gather_for(**arguments), arguments["estimator"], args.threshold)
+        training = fit_rows(
+            gather_for(**arguments, streams=True), arguments["estimator"], args.threshold
+        )
         model, facts = training.model, training_facts(training)
     model.save(args.output)
     if args.report:

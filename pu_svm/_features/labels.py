@@ -7,7 +7,7 @@ import numpy as np
 
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote, quote_some, warn
+from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm.exceptions import InputError
 
 LABEL_NAMES = (
@@ -18,16 +18,19 @@ LABEL_NAMES = (
 SHORT_LABEL_NAMES = ("s", "y")
 YES = frozenset(
     {"1", "yes", "y", "true", "t", "x", "+", "p", "pos", "positive", "labeled", "labelled"}
-    | {"present", "presence", "confirmed", "ja", "wahr", "oui", "vrai"}
+    | {"present", "presence", "confirmed", "ja", "wahr", "oui", "vrai", "\u2713", "\u2714"}
+    | {"include", "included", "relevant", "accept", "accepted"}
 )
 NO = frozenset(
     {"0", "-1", "no", "n", "false", "f", "neg", "negative", "absent", "absence", "rejected"}
-    | {"nein", "falsch", "non", "faux"}
+    | {"nein", "falsch", "non", "faux", "\u2717", "\u2718"}
+    | {"exclude", "excluded", "irrelevant", "not relevant", "reject"}
 )
 _UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"})
 _UNSURE = frozenset({"unsure", "maybe", "?"})
-_CONFIRMED = YES | {"include", "included", "relevant", "accept", "accepted", "keep", "✓", "✔"}
-_REJECTED = NO | {"exclude", "excluded", "irrelevant", "not relevant", "reject", "✗", "✘"}
+_DASHES = ("-", "\u2212", "\u2013")
+# Of the rows that are not positive. Fewer blanks are gaps, rather than rows that await a verdict.
+_LEAST_BLANK_SHARE = 0.01
 _MOST_VALUES = 1000
 
 ValueCounts = dict[str, Counter[str]]
@@ -45,8 +48,13 @@ def label_candidates(names: Sequence[str]) -> list[str]:
 
 
 def count_values(rows: Batch, names: Sequence[str]) -> ValueCounts:
-    counts = {name: Counter(rows.keys(name)) for name in names if rows.has(name)}
-    return {name: Counter(dict(count.most_common(_MOST_VALUES))) for name, count in counts.items()}
+    counts = {}
+    for name in filter(rows.has, names):
+        codes, texts = rows.text_codes(name)
+        sizes, counts[name] = np.bincount(codes), Counter[str]()
+        for code in np.argsort(-sizes, kind="stable")[:_MOST_VALUES]:
+            counts[name][cells.to_key(texts[code])] += int(sizes[code])
+    return counts
 
 
 def add_counts(total: ValueCounts, counts: ValueCounts) -> None:
@@ -106,7 +114,36 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
     )
 
 
-def is_positive(rows: Batch, column: str, values: Collection[str]) -> np.ndarray:
+def rejected_values(
+    column: str, values: Counter[str], positive: Collection[str], unlabeled: Sequence[str]
+) -> list[str]:
+    """Beside yes and blank, no means that a row was checked and rejected. Beside yes alone, it
+    means unlabeled. `unlabeled` are values that the user says mean that."""
+    unlabeled = [cells.to_key(value) for value in unlabeled]
+    others = [key for key in values if key not in positive]
+    noes = [key for key in others if key in NO or (key in _DASHES and "+" in positive)]
+    noes = [key for key in noes if key not in unlabeled]
+    blanks = [key for key in others if key not in noes and (is_unmarked(key) or key in unlabeled)]
+    n_rejected, n_blank = (sum(values[key] for key in keys) for keys in (noes, blanks))
+    if not n_rejected or not n_blank:
+        return []
+    if n_blank < _LEAST_BLANK_SHARE * (n_blank + n_rejected) and not unlabeled:
+        warn(
+            f"column {quote(column)} is blank in only {count_of(n_blank, 'row')}, so those and the"
+            f" rows with {quote_some(noes)} alike are unlabeled. If the latter were reviewed and"
+            f" rejected, say --unlabeled-label {quote(blanks[0])}"
+        )
+        return []
+    warn(
+        f"column {quote(column)} has three states: {quote_some(positive)} was read as known,"
+        f" {quote_some(noes)} as reviewed and rejected ({count_of(n_rejected, 'row')}, not listed),"
+        f" and {quote_some(blanks)} as unreviewed ({count_of(n_blank, 'row')}). If the second are"
+        f" merely unlabeled, say --unlabeled-label {quote(noes[0])}"
+    )
+    return noes
+
+
+def has_value(rows: Batch, column: str, values: Collection[str]) -> np.ndarray:
     codes, keys = rows.key_codes(column)
     return np.array([key in values for key in keys], bool)[codes]
 
@@ -121,9 +158,9 @@ def verdict_values(keys: Iterable[str]) -> dict[str, int | None]:
     """For the keys of a whole column: 1 for yes, -1 for no, 0 for unsure and None for blank."""
     values: dict[str, int | None] = dict.fromkeys(keys)
     for key in values:
-        if key in _CONFIRMED or key in _REJECTED or key in _UNSURE:
-            values[key] = (key in _CONFIRMED) - (key in _REJECTED)
-        elif key in ("-", "\u2212", "\u2013") and "+" in values:  # else a dash is a blank
+        if key in YES or key in NO or key in _UNSURE:
+            values[key] = (key in YES) - (key in NO)
+        elif key in _DASHES and "+" in values:  # else a dash is a blank
             values[key] = -1
         elif not (is_unmarked(key) or key in ("skip", "todo")):
             raise BadVerdict(key, "is not yes, no, unsure or blank")

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pu_svm._extras import require
@@ -49,6 +49,18 @@ def _connect(distributed: Any, scheduler: Any, stack: ExitStack) -> Any:
         raise ClusterError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
 
 
+@contextmanager
+def _naming_faults(distributed: Any, client: Any) -> Iterator[None]:
+    """Dask has many errors, some a bare Exception, for a scheduler that has gone."""
+    try:
+        yield
+    except Exception as error:
+        lost = (distributed.KilledWorker, distributed.CancelledError, OSError)
+        if client.status == "running" and not isinstance(error, lost):
+            raise
+        raise ClusterError(f"the Dask cluster could not finish: {error}") from error
+
+
 def map_on_cluster(
     function: Callable[[Batch], Any], files: Sequence[DataFile], scheduler: Any
 ) -> Iterator[tuple[int, Any]]:
@@ -61,18 +73,18 @@ def map_on_cluster(
         raise InputError("a Dask cluster reads Parquet files, and none of the inputs is one")
     with ExitStack() as stack:
         client = _connect(distributed, scheduler, stack)
-        # A task, not scattered data, so that Dask can make it again if its worker dies.
-        shared = client.submit(_unwrap, _Opaque(function), pure=False)
-        # Few tasks are out at once, so that results do not pile up ahead of the reader.
-        most_pending = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 2)
+        with _naming_faults(distributed, client):
+            # A task, not scattered data, so that Dask can make it again if its worker dies.
+            shared = client.submit(_unwrap, _Opaque(function), pure=False)
+            # Few tasks are out at once, so that results do not pile up ahead of the reader.
+            most_pending = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 2)
         pending: deque[Any] = deque()
 
         def collect(leave: int) -> Iterator[tuple[int, Any]]:
             while len(pending) > leave:
-                try:
-                    yield from pending.popleft().result()
-                except (distributed.KilledWorker, distributed.CancelledError) as error:
-                    raise ClusterError(f"the Dask cluster could not finish: {error}") from error
+                with _naming_faults(distributed, client):
+                    results = pending.popleft().result()
+                yield from results
 
         for file in files:
             if not file.is_shareable:
@@ -81,6 +93,7 @@ def map_on_cluster(
                 continue
             for row_group in range(count_row_groups(file.source)):
                 task = (_run_row_group, shared, _Opaque(file), row_group)
-                pending.append(client.submit(*task, pure=False))
+                with _naming_faults(distributed, client):
+                    pending.append(client.submit(*task, pure=False))
                 yield from collect(most_pending)
         yield from collect(0)

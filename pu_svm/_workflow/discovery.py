@@ -68,10 +68,19 @@ def discover(
     """
     if top is not None:
         check_number("top", top, at_least=1, integer=True)
-    rows = gather_for(estimator, table, positive=positive, unlabeled=unlabeled, **options)
+    given = {"positive": positive, "unlabeled": unlabeled, "streams": True}
+    rows = gather_for(estimator, table, will_rank=True, **given, **options)
     kept = resolve_all(map(str, as_list(keep)), [column.name for column in rows.columns])
     training = fit_rows(rows, estimator, threshold)
-    ranked, previews = rank(training, [*names_with(rows.columns, "id"), *kept], top)
-    facts = training_facts(training) | {"n_listed": len(ranked), "previews": previews}
-    ranked = like(ranked, rows.inputs.frame)
+    ranking = rank(training, list(dict.fromkeys([*names_with(rows.columns, "id"), *kept])), top)
+    facts = training_facts(training) | {
+        "n_unlabeled": ranking.n_open,
+        "n_merged": ranking.n_merged,
+        "n_listed": len(ranking.table),
+        "previews": [
+            " ".join(r.texts(n)[0][:300] for n in names_with(rows.columns, "text"))
+            for r in ranking.best
+        ],
+    }
+    ranked = like(ranking.table, rows.inputs.frame)
     return Discovery(ranked, facts["n_hidden"], facts["n_hidden_interval"], training.model, facts)

@@ -17,9 +17,9 @@ from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote
 from pu_svm._workflow.gathering import read_weights
-from pu_svm._workflow.hashing import mix
+from pu_svm._workflow.hashing import fingerprints, mix
 from pu_svm._workflow.inputs import Inputs
-from pu_svm._workflow.overlap import fingerprints, identities, warn_of_copies
+from pu_svm._workflow.overlap import identities, warn_of_copies
 from pu_svm._workflow.pile import Pile
 from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, tallied
 from pu_svm.exceptions import InputError

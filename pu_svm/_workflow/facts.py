@@ -72,14 +72,19 @@ def model_facts(model: Any) -> dict[str, Any]:
 
 
 def training_facts(training: Training) -> dict[str, Any]:
-    rows = training.rows
+    rows, copies = training.rows, training.copies
+    scale = rows.n_open / training.seen.is_open.sum()
     return {
         "files": rows.files,
-        "n_positive": int(rows.labeled.sum()),
+        "id_list_column": (listed := rows.row_filter.labeler.id_list) and listed.column,
+        "n_positive": rows.n_known - int(copies.repeated_known.sum()),
         "n_unlabeled": rows.n_open,
-        "n_sampled": int(rows.is_open.sum()),
+        "n_sampled": int(training.seen.is_open.sum()),
         "n_merged": rows.n_merged,
-        "n_identical": rows.n_copies,
+        "n_identical": round(scale * copies.n_equal_to_known),
+        "n_repeated_positive": int(copies.repeated_known.sum()),
+        "n_copies_of_positives": round(scale * copies.of_known.sum()),
+        "n_repeated_unlabeled": copies.n_in_pile,
         "n_confirmed": int((rows.reviewed > 0).sum()),
         "n_rejected": int((rows.reviewed < 0).sum()),
         "kernel_reason": training.kernel_reason,

@@ -1,6 +1,7 @@
 """What a user says about the training data."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -11,10 +12,25 @@ from pu_svm._io.frames import Frame, is_frame
 from pu_svm._io.messages import quote_some
 from pu_svm._io.read_options import ReadOptions
 
+_FILE_NAME = re.compile(r"[^@]*\.[a-z]{2,7}")
+
 
 def as_list(given: Any) -> list[Any]:
     is_single = isinstance(given, str | int | os.PathLike) or is_frame(given)
     return [given] if is_single else list(given)
+
+
+def _ids_as_frame(given: Any) -> Any:
+    """Several values, of which none is a file or looks like one, are a list of ids."""
+    items = as_list(
+        given.to_pylist() if hasattr(given, "to_pylist") and not is_frame(given) else given
+    )
+    if len(items) < 2 or any(is_frame(x) or isinstance(x, os.PathLike) for x in items):
+        return items
+    texts = list(map(str, items))
+    if any(map(os.path.exists, texts)) or all(map(_FILE_NAME.fullmatch, texts)):
+        return items
+    return {"listed": items}
 
 
 def _named(given: Any, name: str) -> list[Any]:
@@ -32,6 +48,7 @@ class Inputs:
     read: ReadOptions = field(default_factory=ReadOptions)
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns of each role
     positive_labels: Sequence[str] = ()
+    unlabeled_labels: Sequence[str] = ()
     prepare: bool = True
     drop_overlap: bool = False
     reviewed: Sequence[Any] = ()
@@ -39,7 +56,9 @@ class Inputs:
     case_control: bool = False
     max_unlabeled: int | None = None
     seed: int = 0
+    streams: bool = False  # hold only a sample of a large pile, even with no `max_unlabeled`
     scheduler: Any = None
+    n_threads: int | None = None
 
     @classmethod
     def of(
@@ -50,6 +69,7 @@ class Inputs:
         unlabeled: Any = (),
         roles: Mapping[str, Any] | None = None,
         positive_label: Any = (),
+        unlabeled_label: Any = (),
         reviewed: Any = (),
         **options: Any,
     ) -> Self:
@@ -58,10 +78,13 @@ class Inputs:
             raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
         own = {item.name: options.pop(item.name) for item in fields(cls) if item.name in options}
         return cls(
-            *map(_named, (positive, unlabeled, table), ("positive", "unlabeled", "table")),
+            _named(_ids_as_frame(positive), "positive"),
+            _named(unlabeled, "unlabeled"),
+            _named(table, "table"),
             ReadOptions(**options),
             {role: [*map(str, as_list(names))] for role, names in (roles or {}).items()},
             [*map(str, as_list(positive_label))],
+            [*map(str, as_list(unlabeled_label))],
             reviewed=_named(reviewed, "reviewed"),
             **own,
         )
@@ -81,7 +104,7 @@ class Inputs:
         by_file = bool(self.positive or self.unlabeled)
         if by_file == bool(self.tables) or bool(self.positive) != bool(self.unlabeled):
             raise ValueError("give both positive and unlabeled files, or a table with labels")
-        if by_file and self.positive_labels:
+        if by_file and (self.positive_labels or self.unlabeled_labels):
             raise ValueError("a positive label applies to a table with labels, not to two files")
         if self.case_control and self.drop_overlap:
             raise ValueError("overlap is never dropped under case-control: its sample stays whole")

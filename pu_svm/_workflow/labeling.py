@@ -1,5 +1,6 @@
 """Opening the training files, and telling labeled rows from unlabeled ones."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,13 +10,17 @@ import numpy as np
 
 from pu_svm._features import labels
 from pu_svm._features.names import align, column_names, resolve_all
+from pu_svm._features.roles import is_id_name
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.messages import quote
+from pu_svm._workflow.id_lists import IdList, find_id_list
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.pile import Pile
 from pu_svm.exceptions import InputError
+
+HELD_BYTES = 32 * 2**20  # a larger pile is read again for each pass, unless all of it is to be held
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,24 @@ class Labeler:
     positive_files: frozenset[int] = frozenset()
     column: str | None = None  # the labels, unless whole files are positive or unlabeled
     positive_values: Sequence[str] = ()
+    rejected_values: Sequence[str] = ()
+    id_list: IdList | None = None  # the positives, if they were given by their ids
+    group: str | None = None  # the column that the user gave as the group
 
     def align(self, rows: Batch) -> Batch:
         return align(rows, [self.names], self.named)
 
     def is_labeled(self, rows: Batch) -> np.ndarray:
+        if self.id_list is not None:
+            return self.id_list.holds(rows)
         if self.column is None:
             return np.full(len(rows), rows.file_index in self.positive_files)
-        return labels.is_positive(rows, self.column, self.positive_values)
+        return labels.has_value(rows, self.column, self.positive_values)
+
+    def is_rejected(self, rows: Batch) -> np.ndarray:
+        if self.column is None or not self.rejected_values:
+            return np.zeros(len(rows), bool)
+        return labels.has_value(rows, self.column, self.rejected_values)
 
 
 def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
@@ -46,7 +61,7 @@ def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
     return list(heads.values())
 
 
-def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
+def _open(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
     """The files, and a first chunk of each."""
     files = open_files(inputs.sources, inputs.read)
     seen: set[str] = set()
@@ -60,9 +75,6 @@ def open_inputs(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
         known = tuple(name for rows in heads if rows.named for name in rows.columns)
         files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
         heads = _first_chunks(files)
-    if len({rows.matrix is None for rows in heads}) > 1:
-        kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
-        raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
     return files, heads
 
 
@@ -72,7 +84,7 @@ def _with_headers(heads: Sequence[Batch]) -> list[Batch]:
     return [rows for rows in tables or heads if rows.named]
 
 
-def all_names(heads: Sequence[Batch]) -> list[str]:
+def _all_names(heads: Sequence[Batch]) -> list[str]:
     names: list[str] = []
     for rows in _with_headers(heads) or [next(rows for rows in heads if not rows.named)]:
         earlier = NameIndex(names)
@@ -80,7 +92,7 @@ def all_names(heads: Sequence[Batch]) -> list[str]:
     return names
 
 
-def resolve_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
+def _resolve_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
     """From the columns given for each role, to the role given for each column."""
     given: dict[str, str] = {}
     for role, columns in roles.items():
@@ -99,14 +111,9 @@ def _count_candidates(labeler: Labeler, names: list[str], rows: Batch) -> labels
     return labels.count_values(labeler.align(rows), names)
 
 
-def make_labeler(
-    inputs: Inputs, pile: Pile, heads: Sequence[Batch], given: Mapping[str, str]
+def _by_label_column(
+    inputs: Inputs, pile: Pile, labeler: Labeler, given: Mapping[str, str]
 ) -> Labeler:
-    labeler = Labeler(all_names(heads), bool(_with_headers(heads)))
-    if not inputs.tables:
-        positive = (file.index for file in pile.files if file.argument < len(inputs.positive))
-        return replace(labeler, positive_files=frozenset(positive))
-
     chosen = [name for name, role in given.items() if role == "label"]
     candidates = labels.label_candidates([name for name in labeler.names if name not in given])
     chosen = chosen or [name for name in candidates if cells.fold(name) in labels.LABEL_NAMES][:1]
@@ -118,5 +125,54 @@ def make_labeler(
         column = chosen[0] if chosen else labels.guess_label_column(counts, inputs.positive_labels)
         values = labels.positive_values(column, counts[column], inputs.positive_labels)
     except InputError as error:
-        raise InputError(f"{heads[0].file}: {error}") from None
-    return replace(labeler, column=column, positive_values=values)
+        raise InputError(f"{pile.files[0].source.name}: {error}") from None
+    rejected = labels.rejected_values(column, counts[column], values, inputs.unlabeled_labels)
+    return replace(labeler, column=column, positive_values=values, rejected_values=rejected)
+
+
+def _labeler_for(heads: Sequence[Batch]) -> Labeler:
+    return Labeler(_all_names(heads), bool(_with_headers(heads)))
+
+
+def _pile_of(inputs: Inputs, files: Sequence[DataFile]) -> Pile:
+    hold_bytes = math.inf
+    if inputs.streams or inputs.max_unlabeled is not None:
+        hold_bytes = HELD_BYTES if inputs.scheduler is None else 0
+    return Pile(files, inputs.scheduler, hold_bytes, inputs.n_threads)
+
+
+def _by_id_list(
+    inputs: Inputs, known: Sequence[DataFile], pile: Pile, heads: Sequence[Batch]
+) -> Labeler | None:
+    own = [rows for rows in heads if rows.file_index < len(known)]
+    if not 0 < len(own) < len(heads):
+        return None
+    labeler = _labeler_for(heads[len(own) :])
+    given = (NameIndex(labeler.names).find(name) for name in inputs.roles.get("id", ()))
+    id_list = find_id_list(known, own, pile, labeler.align, labeler.names, next(given, None))
+    if id_list is not None and inputs.case_control:
+        raise InputError("under case-control the positives are a sample of their own, not ids")
+    return id_list and replace(labeler, id_list=id_list)
+
+
+def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
+    """The rows, what tells the positives among them, and the roles that are not to be guessed."""
+    files, heads = _open(inputs)
+    known = [file for file in files if file.argument < len(inputs.positive)]
+    pile = _pile_of(inputs, files[len(known) :])
+    labeler = _by_id_list(inputs, known, pile, heads)
+    if labeler is None:
+        if len({rows.matrix is None for rows in heads}) > 1:
+            kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
+            raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
+        pile = _pile_of(inputs, files)
+        labeler = replace(_labeler_for(heads), positive_files=frozenset(range(len(known))))
+    given = _resolve_roles(inputs.roles, labeler.names)
+    if inputs.tables:
+        labeler = _by_label_column(inputs, pile, labeler, given)
+        given[labeler.column or ""] = "label"
+    if labeler.id_list is not None and not is_id_name(labeler.id_list.column):
+        has_id = "id" in given.values() or any(map(is_id_name, labeler.names))
+        given.setdefault(labeler.id_list.column, "ignored" if has_id else "id")
+    groups = resolve_all(inputs.roles.get("group", ()), labeler.names)
+    return pile, replace(labeler, group=next(iter(groups), None)), given

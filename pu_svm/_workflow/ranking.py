@@ -6,71 +6,106 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._features.file_model import FileModel
 from pu_svm._features.out_of_range import OutOfRange
-from pu_svm._features.roles import names_with
 from pu_svm._io.batch import Batch
-from pu_svm._io.columns import to_text
+from pu_svm._io.columns import is_text, to_text
 from pu_svm._workflow.gathering import RowFilter
 from pu_svm._workflow.scoring import tallied
-from pu_svm._workflow.training import Training
-from pu_svm._workflow.verdicts import output_name
+from pu_svm._workflow.training import RowMargins, Training
+from pu_svm._workflow.verdicts import PLACES_PER_FILE, output_name
 
-N_PREVIEWS = 25
-_PREVIEW_LENGTH = 300
+N_BEST = 25  # rows that are kept whole, to be shown
+_LARGEST_STRING_ARRAY = 2**31 - 1  # bytes
+
+
+@dataclass(frozen=True)
+class Ranking:
+    table: pa.Table
+    places: np.ndarray  # of its rows, in its order
+    best: list[Batch]  # its first rows, one in each
+    n_open: int  # before any cut
+    n_merged: int
+
+
+@dataclass
+class _Scored:
+    """Some open rows in the order of the files, or else best first."""
+
+    columns: dict[str, pa.Array]
+    best: list[tuple[np.ndarray, Batch]]  # margins and whole rows, among which are the best
+    n_open: int
+    n_merged: int = 0
 
 
 @dataclass(frozen=True)
 class _Ranker:
-    """Rows that the fit saw keep their out-of-fold margins; the model scores the rest."""
-
     row_filter: RowFilter
-    model: FileModel
-    places: np.ndarray
-    margins: np.ndarray
+    margins: RowMargins
     kept: Sequence[str]
 
-    def __call__(self, rows: Batch) -> tuple[pa.Table, OutOfRange]:
-        rows, result = self.row_filter.sort(rows)[0], self.model.result_
-        at = np.searchsorted(self.places, rows.places).clip(max=len(self.places) - 1)
-        margins, out_of_range = self.margins[at], OutOfRange()
-        if (new := self.places[at] != rows.places).any():
-            estimator, X, out_of_range = self.model.features_of(rows.take(new))
-            margins[new] = estimator.ranking_margin(X)
-        previews, best = np.full(len(rows), "", object), np.argsort(-margins)[:N_PREVIEWS]
-        for name in names_with(self.model.preparation.columns, "text"):
-            previews[best] += [f"{text[:_PREVIEW_LENGTH]} " for text in rows.take(best).texts(name)]
-        values = result.w(margins) if result.has_prior else result.ratio(margins)
-        columns = {"file": pa.repeat(rows.file, len(rows)), "row": rows.row}
-        columns |= {self.model.measure: values, "score": margins, "": pa.array(previews, "string")}
+    def __call__(self, rows: Batch) -> tuple[_Scored, OutOfRange]:
+        rows, _, n_merged = self.row_filter.sort(rows)
+        margins, out_of_range = self.margins(rows)
+        columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
         for name in self.kept:
-            columns[output_name(name)] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
-        return pa.table(columns), out_of_range
+            columns[f"kept {name}"] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
+        best = np.sort(_best_first(margins, N_BEST))
+        return _Scored(
+            columns, [(margins[best], rows.take(best))], len(rows), n_merged
+        ), out_of_range
 
 
-def _joined(parts: list[pa.Array]) -> pa.ChunkedArray:
+def _best_first(margins: np.ndarray, top: int | None) -> np.ndarray:
+    """Ties keep their order."""
+    if top is None or top >= len(margins):
+        return np.argsort(-margins, kind="stable")
+    reaching = np.flatnonzero(margins >= np.partition(margins, -top)[-top])
+    return reaching[np.argsort(-margins[reaching], kind="stable")[:top]]
+
+
+def _joined(parts: list[pa.Array]) -> pa.Array:
     """The parts of a column, as text if the files disagree about its type."""
-    parts = [chunk for part in parts for chunk in part.chunks]
-    is_mixed = len({part.type for part in parts}) > 1
-    return pa.chunked_array(list(map(to_text, parts)) if is_mixed else parts)
+    if len({part.type for part in parts}) > 1:
+        parts = list(map(to_text, parts))
+    if is_text(parts[0].type) and sum(part.nbytes for part in parts) > _LARGEST_STRING_ARRAY:
+        parts = [part.cast(pa.large_string()) for part in parts]
+    return pa.concat_arrays(parts)
 
 
-def _best_first(parts: list[pa.Table], measure: str, top: int | None) -> pa.Table:
-    table = pa.table({name: _joined([p[name] for p in parts]) for name in parts[0].column_names})
-    # The sort is stable, so full ties keep the order of the files.
-    return table.take(np.lexsort((-table["score"].to_numpy(), -table[measure].to_numpy()))[:top])
+def _merged(parts: list[_Scored], top: int | None) -> _Scored:
+    """Best first. The parts are emptied a column at a time, so that no list is held twice."""
+    order = pa.array(_best_first(np.concatenate([p.columns["score"] for p in parts]), top))
+    names = list(parts[0].columns)
+    columns = {name: _joined([p.columns.pop(name) for p in parts]).take(order) for name in names}
+    least = columns["score"][:N_BEST][-1].as_py()
+    best = [(own, rows) for part in parts for own, rows in part.best if own.max() >= least]
+    return _Scored(columns, best, sum(part.n_open for part in parts))
 
 
-def rank(training: Training, kept: Sequence[str], top: int | None) -> tuple[pa.Table, list[str]]:
-    """The list, and the start of the text of its first rows."""
-    rows, model = training.rows, training.model
-    places = rows.collect(lambda chunk: chunk.places)
-    ranker = _Ranker(rows.row_filter, model, places, training.margins, kept)
-    parts: list[pa.Table] = []
-    for part in filter(len, tallied(rows.pile.map(ranker, "scoring"))):
-        parts.append(part)
-        if top and sum(map(len, parts)) > 2 * top:
-            parts = [_best_first(parts, model.measure, top)]
-    table = _best_first(parts, model.measure, top)
-    previews = [text.strip() for text in table[""][:N_PREVIEWS].to_pylist()]
-    return table.drop_columns("").add_column(0, "rank", [np.arange(len(table)) + 1]), previews
+def rank(training: Training, kept: Sequence[str], top: int | None) -> Ranking:
+    rows, result = training.rows, training.model.result_
+    ranker = _Ranker(rows.row_filter, training.row_margins, kept)
+    parts: list[_Scored] = []
+    n_merged = 0
+    for part in tallied(rows.pile.map(ranker, "scoring")):
+        n_merged += part.n_merged
+        parts += [part] if part.n_open else []
+        if top and sum(len(part.columns["score"]) for part in parts) > 2 * top:
+            parts = [_merged(parts, top)]
+    whole = _merged(parts, top)
+
+    places, margins = (whole.columns[name].to_numpy() for name in ("place", "score"))
+    file_indices, row_numbers = np.divmod(places, PLACES_PER_FILE)
+    names = {file.index: file.source.name for file in rows.pile.files}
+    file_names = pa.array([names.get(index, "") for index in range(max(names) + 1)])
+    columns = {
+        "rank": np.arange(1, len(places) + 1),
+        "file": pa.DictionaryArray.from_arrays(file_indices.astype(np.int32), file_names),
+        "row": row_numbers,
+        training.model.measure: result.w(margins) if result.has_prior else result.ratio(margins),
+        "score": margins,
+    }
+    columns |= {output_name(name): whole.columns[f"kept {name}"] for name in kept}
+    holders = {place: chunk for _, chunk in whole.best for place in chunk.places}
+    best = [holders[place].take(holders[place].places == place) for place in places[:N_BEST]]
+    return Ranking(pa.table(columns), places, best, whole.n_open, n_merged)

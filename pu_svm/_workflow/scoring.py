@@ -126,6 +126,7 @@ class Scorer:
             "predicted": np.full(len(rows), np.nan),
         }
         if positive is not None:
+            out_of_range.n_positive = int(positive.sum())
             columns["predicted"] = class_names(estimator)[positive.astype(int)]
         blank = np.full(len(rows), "", object)
         kept = {output_name(n): rows.texts(n) if rows.has(n) else blank for n in self.kept}

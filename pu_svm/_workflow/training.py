@@ -2,33 +2,68 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from scipy import sparse
+import numpy as np
 from sklearn.base import clone
 
+from pu_svm._base.progress import task
 from pu_svm._base.warn import warn_caller
 from pu_svm._features.file_model import FileModel
+from pu_svm._features.out_of_range import OutOfRange
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.scalings import TfIdf
+from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._pu.svc import PUSVC
+from pu_svm._workflow.copies import Copies, find_copies
+from pu_svm._workflow.estimators import kernel_settings
 from pu_svm._workflow.gathering import TrainingRows, gather
 from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.pile import rows_where
 from pu_svm.exceptions import LabelsStandApartWarning
 
-MOST_ROWS_FOR_RBF = 30_000
 MOST_CODED_COLUMNS = 30  # more are pixels or counts, not categories
 
 
 @dataclass(frozen=True)
-class Training:
-    rows: TrainingRows
+class RowMargins:
+    """Rows that the fit saw keep their out-of-fold margins; the model scores the rest."""
+
     model: FileModel
-    margins: Any  # out of fold, for each of `rows`
+    places: np.ndarray  # of the rows that the fit saw
+    n_threads: int | None
+
+    def __call__(self, rows: Batch) -> tuple[np.ndarray, OutOfRange]:
+        places = rows.places
+        at = np.searchsorted(self.places, places).clip(max=len(self.places) - 1)
+        margins, out_of_range = self.model.held_out_margin_[at], OutOfRange()
+        if (new := self.places[at] != places).any():
+            estimator, X, out_of_range = self.model.features_of(rows_where(rows, new))
+            margins[new] = estimator.result_.ranking_margin(X, self.n_threads)
+        return margins, out_of_range
+
+
+@dataclass(frozen=True)
+class Training:
+    rows: TrainingRows  # as they were gathered
+    seen: TrainingRows  # those that the fit saw
+    copies: Copies
+    model: FileModel
     kernel_reason: str
+
+    @property
+    def row_margins(self) -> RowMargins:
+        n_threads = 1 if self.rows.pile.shares_chunks else self.model.estimator.n_threads
+        return RowMargins(self.model, self.seen.places, n_threads)
+
+    @property
+    def margins(self) -> np.ndarray:
+        """For each of `rows`, the ranking margin of a model that never saw it."""
+        margins = replace(self.row_margins, n_threads=self.model.estimator.n_threads)
+        return self.rows.collect(lambda chunk: margins(chunk)[0])
 
 
 def _warn_of_codes(preparation: Preparation) -> None:
@@ -41,54 +76,72 @@ def _warn_of_codes(preparation: Preparation) -> None:
         )
 
 
-def _choose_kernel(estimator: PUSVC, X: Any) -> tuple[str, str]:
-    """The kernel that suits the data, and why."""
-    if estimator.kernel != "auto":
-        return estimator.kernel, "it was asked for"
-    if estimator.nystroem:
-        return "rbf", "it is to be approximated"
-    if sparse.issparse(X):
-        return "linear", "the data is sparse"
-    if X.shape[0] > MOST_ROWS_FOR_RBF:
-        return "linear", f"there are more than {MOST_ROWS_FOR_RBF:,} rows"
-    return "rbf", "the data is dense and not very large"
+def _sampled(rows: TrainingRows, may_sample: bool) -> tuple[TrainingRows, Copies, Any, Any]:
+    """The rows to fit, the copies, and each row's weight and group."""
+    may_sample = may_sample and rows.inputs.max_unlabeled is None
+    held = rows.with_open_sampled() if may_sample else rows
+    copies = find_copies(held)
+    weights, groups = copies.weights(held.weights()), copies.groups(held.groups())
+    if not may_sample or held.is_open.sum() == held.n_open:
+        return held, copies, weights, groups
+    seen = held.with_known_sampled()
+    if len(seen.places) == len(held.places):
+        return held, copies, weights, groups
+    kept = np.searchsorted(held.places, seen.places)
+    factors = np.where(seen.labeled, held.labeled.sum() / seen.labeled.sum(), 1)
+    weights = factors if weights is None else factors * weights[kept]
+    return seen, copies, weights, None if groups is None else groups[kept]
 
 
-def fit_rows(
-    rows: TrainingRows, estimator: PUSVC | None = None, threshold: float | None = None
-) -> Training:
-    """Prepare the rows, and fit a clone of `estimator`, whose kernel may be "auto"."""
-    preparation = rows.learn_preparation()
-    _warn_of_codes(preparation)
-    X = rows.collect(lambda chunk: preparation.transform(chunk)[0])
-    estimator = estimator or PUSVC(kernel="auto", random_state=rows.inputs.seed)
-    kernel, reason = _choose_kernel(estimator, X)
-    estimator = clone(estimator).set_params(kernel=kernel, max_unlabeled=rows.inputs.max_unlabeled)
-    known = rows.labeled.astype(int), rows.weights(), rows.groups(), rows.reviewed
-    with warnings.catch_warnings():
-        # It is given again below, with the features by name instead of by number.
-        warnings.simplefilter("ignore", LabelsStandApartWarning)
-        estimator.fit(X, *known, pile_size=rows.n_open)
-    if LabelsStandApartWarning.__name__ in estimator.result_.findings.texts:
-        messages = estimator.result_.findings.messages(preparation.feature_names())
-        warn_caller(messages[LabelsStandApartWarning.__name__], LabelsStandApartWarning)
-    if rows.row_filter.verdicts.by_place and more_finds_than_expected(estimator.review_):
+def _warn_of_findings(rows: TrainingRows, model: FileModel) -> None:
+    findings, kind = model.result_.findings, LabelsStandApartWarning
+    if kind.__name__ in findings.texts:
+        warn_caller(findings.messages(model.get_feature_names_out())[kind.__name__], kind)
+    if rows.row_filter.verdicts.by_place and more_finds_than_expected(model.review_):
         warn(
             "the verdicts were joined by file and row: if rows have been added, removed or"
             " sorted since the list was made, they are on the wrong rows"
         )
+
+
+def fit_rows(
+    rows: TrainingRows,
+    estimator: Any = None,
+    threshold: float | None = None,
+    may_sample: bool = True,
+) -> Training:
+    """Prepare the rows, and fit a clone of `estimator`. A PUSVC's kernel may be "auto"."""
+    seen, copies, weights, groups = _sampled(rows, may_sample)
+    with task("preparing"):
+        preparation, X = seen.prepare()
+    _warn_of_codes(preparation)
+    if estimator is None:
+        estimator = PUSVC(kernel="auto", random_state=rows.inputs.seed)
+    settings, reason = kernel_settings(estimator, preparation, X, seen.labeled)
+    estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
+    with warnings.catch_warnings():
+        # It is given again below, with the features by name instead of by number.
+        warnings.simplefilter("ignore", LabelsStandApartWarning)
+        y = seen.labeled.astype(int)
+        estimator.fit(X, y, weights, groups, seen.reviewed, pile_size=rows.n_open)
     model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
-    return Training(rows, model, estimator.held_out_margin_, reason)
+    _warn_of_findings(rows, model)
+    return Training(rows, seen, copies, model, reason)
 
 
-def gather_for(estimator: PUSVC | None, table: Any, **arguments: Any) -> TrainingRows:
+def gather_for(
+    estimator: PUSVC | None, table: Any, will_rank: bool = False, **arguments: Any
+) -> TrainingRows:
     """The rows that `estimator` needs, from the arguments of `fit_files`."""
     if estimator is not None and not isinstance(estimator, PUSVC):
         raise TypeError(f"estimator must be a PUSVC, not {type(estimator).__name__}")
     if arguments.get("max_unlabeled") is None:
         arguments["max_unlabeled"] = getattr(estimator, "max_unlabeled", None)
     case_control = getattr(estimator, "scenario", None) == "case_control"
-    return gather(Inputs.of(table, case_control=case_control, **arguments))
+    n_threads = getattr(estimator, "n_threads", None)
+    return gather(
+        Inputs.of(table, case_control=case_control, n_threads=n_threads, **arguments), will_rank
+    )
 
 
 def fit_files(
@@ -148,4 +201,4 @@ def fit_files(
         positive_label=positive_label, prepare=prepare, drop_overlap=drop_overlap,
         reviewed=reviewed, max_unlabeled=max_unlabeled, seed=seed, scheduler=scheduler, **reading,
     )  # fmt: skip
-    return fit_rows(rows, estimator).model
+    return fit_rows(rows, estimator, may_sample=False).model

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,20 @@ from pu_svm._io.spreadsheet import unprotect
 from pu_svm.exceptions import InputError
 
 RESERVED_NAMES = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
+PLACES_PER_FILE = 2**40  # as in `Batch.places`
 
 
 def output_name(name: str) -> str:
     """What a user's column is called beside our own."""
     return f"input_{name}" if cells.fold(name) in RESERVED_NAMES else name
+
+
+class PlacedVerdicts(NamedTuple):
+    """The rows of a list that are joined by file and row, and their places in the pile."""
+
+    rows: Batch
+    places: np.ndarray
+    verdict_column: str
 
 
 @dataclass
@@ -69,7 +79,10 @@ class Verdicts:
         if unmatched - moved:
             warn(f"no unlabeled row matches {count_of(len(unmatched - moved), 'reviewed row')}")
 
-    def add(self, rows: Batch, column: str, files: Sequence[DataFile]) -> None:
+    def add(
+        self, rows: Batch, column: str, values: dict[str, int | None], files: Sequence[DataFile]
+    ) -> PlacedVerdicts:
+        """`values` holds the meaning of each word in `column`."""
         by_id = self.id_column is not None and rows.has(output_name(self.id_column))
         by_place = rows.has("file") and rows.has("row")
         if by_id and self.ids_repeat:
@@ -81,12 +94,8 @@ class Verdicts:
         blank = [""] * len(rows)
         ids = rows.ids(output_name(self.id_column or "")) if by_id else blank
         paths, numbers = (rows.texts("file"), rows.keys("row")) if by_place else (blank, blank)
-        words = rows.keys(column).tolist()
-        try:
-            values = labels.verdict_values(words)
-        except labels.BadVerdict as error:
-            raise rows.error(words.index(error.key), str(error)) from None
-        for index, word in enumerate(words):
+        placed = {}
+        for index, word in enumerate(rows.keys(column)):
             if not (verdict := values[word]):
                 continue
             row = int(numbers[index]) if numbers[index].isdecimal() else None
@@ -94,11 +103,14 @@ class Verdicts:
             if not key:
                 if row is None:
                     raise rows.error(index, "a reviewed row has neither an id nor a row number")
-                key = (_find_file(unprotect(paths[index]), files, rows, index), row)
+                file_index = _find_file(unprotect(paths[index]), files, rows, index)
+                key = (file_index, row)
+                placed[index] = file_index * PLACES_PER_FILE + row
             elif row is not None:
                 self._by_loose_id[cells.to_key(str(key)), row] = str(key)
             if self.by_key.setdefault(key, verdict) != verdict:
                 raise rows.error(index, "this row has the opposite verdict elsewhere")
+        return PlacedVerdicts(rows.take(list(placed)), np.array(list(placed.values())), column)
 
 
 def _find_file(path: str, files: Sequence[DataFile], rows: Batch, index: int) -> int:
@@ -110,22 +122,33 @@ def _find_file(path: str, files: Sequence[DataFile], rows: Batch, index: int) ->
     raise rows.error(index, f"{quote(path, 200)} is not one of the unlabeled files")
 
 
+def _meanings(chunks: Sequence[Batch], column: str) -> dict[str, int | None]:
+    """Some words can be read only beside the others, so a file is judged as a whole."""
+    try:
+        return labels.verdict_values(key for rows in chunks for key in rows.key_codes(column)[1])
+    except labels.BadVerdict as error:
+        rows = next(rows for rows in chunks if error.key in rows.key_codes(column)[1])
+        raise rows.error(rows.keys(column).tolist().index(error.key), str(error)) from None
+
+
 def read_verdicts(
     paths: Sequence[StrPath],
     column: str,
     id_column: str | None,
     files: Sequence[DataFile],
     unlabeled: Sequence[Batch],
-) -> Verdicts:
+) -> tuple[Verdicts, list[PlacedVerdicts]]:
     """`files` hold the unlabeled rows, of which `unlabeled` are all or a sample."""
     verdicts = Verdicts(id_column)
     if paths and id_column is not None:
         ids = [key for rows in unlabeled for key in rows.ids(id_column) if key]
         # A few entries may be listed twice; numbers that start again in each file repeat often.
         verdicts.ids_repeat = len(set(ids)) < 0.99 * len(ids)
+    placed = []
     for file in open_files(paths, ReadOptions(known_names=(column, "rank"))):
-        for rows in file.chunks():
-            verdicts.add(rows, column, files)
+        chunks = list(file.chunks())
+        values = _meanings(chunks, column)
+        placed += [verdicts.add(rows, column, values, files) for rows in chunks]
     if paths and not verdicts.by_key:
         warn(f"column {quote(column)} holds no verdict, so no row counts as reviewed")
-    return verdicts
+    return verdicts, [part for part in placed if len(part.rows)]

@@ -1,0 +1,52 @@
+"""The estimator for a job: the one that was asked for, with a kernel that suits the rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import cross_val_score
+
+from pu_svm._features.preparation import Preparation
+from pu_svm._pu.svc import PUSVC
+from pu_svm._svm.svc import WeightedSVC
+
+MOST_ROWS_FOR_EXACT_KERNEL = 30_000
+# Past that, landmarks: as many as keep rows times landmarks at about 200 MB.
+LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
+_TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # rows of each kind, in the trial of the two kernels
+
+
+def _trial_auc(kernel: str, X: Any, labeled: np.ndarray, seed: Any) -> float:
+    rng = np.random.default_rng(seed if isinstance(seed, int) else 0)
+    kinds = (np.flatnonzero(labeled), np.flatnonzero(~labeled))
+    rows = np.concatenate([rng.permutation(kind)[:_TRIAL_ROWS] for kind in kinds])
+    svm = WeightedSVC(kernel=kernel, class_weight="balanced")
+    return cross_val_score(svm, X[rows], labeled[rows], cv=_TRIAL_FOLDS, scoring="roc_auc").mean()
+
+
+def _kernel_for(
+    preparation: Preparation, X: Any, labeled: np.ndarray, seed: Any
+) -> tuple[str, str]:
+    kinds = {span.kind for span in preparation.spans}
+    if not sparse.issparse(X) or not kinds & {"words", "entries"}:
+        return "rbf", "the data is a table"
+    if len(kinds) == 1 or min(labeled.sum(), (~labeled).sum()) < _TRIAL_FOLDS:
+        return "linear", "the data is sparse"
+    best = max(("linear", "rbf"), key=lambda kernel: _trial_auc(kernel, X, labeled, seed))
+    return best, "it did better in a trial on this mix of text and other columns"
+
+
+def kernel_settings(
+    svm: PUSVC, preparation: Preparation, X: Any, labeled: np.ndarray
+) -> tuple[dict[str, Any], str]:
+    """What takes the place of `kernel="auto"`, and why."""
+    if svm.kernel != "auto":
+        return {}, "it was asked for"
+    if svm.nystroem:
+        return {"kernel": "rbf"}, "it is to be approximated"
+    kernel, reason = _kernel_for(preparation, X, labeled, svm.random_state)
+    if kernel == "linear" or X.shape[0] <= MOST_ROWS_FOR_EXACT_KERNEL:
+        return {"kernel": kernel}, reason
+    landmarks = int(np.clip(LANDMARK_CELLS // X.shape[0], LEAST_LANDMARKS, MOST_LANDMARKS))
+    approximated = f"; past {MOST_ROWS_FOR_EXACT_KERNEL:,} rows it is approximated"
+    return {"kernel": kernel, "nystroem": landmarks}, reason + approximated
