@@ -1,7 +1,7 @@
 """A column of categories as one 0/1 feature for each level, with the rare levels pooled."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,7 +25,7 @@ _Z_SCORE = 3.0
 _COMMON_SPELLING_SHARE, _COMMON_SPELLING_ROWS = 0.05, 10
 
 
-def column_codes(chunks: Sequence[Batch], name: str) -> tuple[np.ndarray, list[str]]:
+def text_codes(chunks: Sequence[Batch], name: str) -> tuple[np.ndarray, list[str]]:
     """For each row of the chunks a place in the list of the column's distinct texts; and that."""
     places: dict[str, int] = {}
     parts = []
@@ -34,6 +34,15 @@ def column_codes(chunks: Sequence[Batch], name: str) -> tuple[np.ndarray, list[s
         own = [places.setdefault(text, len(places)) for text in texts]
         parts.append(np.array(own, np.int32)[codes])
     return np.concatenate(parts), list(places)
+
+
+def key_codes(
+    chunks: Sequence[Batch], name: str, key: Callable[[str], str] = cells.to_key
+) -> tuple[np.ndarray, list[str]]:
+    """As `text_codes`, with the texts that have one key merged, and the keys in order."""
+    codes, texts = text_codes(chunks, name)
+    keys, places = np.unique(np.array([*map(key, texts)], object), return_inverse=True)
+    return places[codes], keys.tolist()
 
 
 def _rates_differ(n_rows: np.ndarray, n_labeled: np.ndarray, rate: float) -> bool:
@@ -114,7 +123,7 @@ class Categories:
         cls, chunks: Sequence[Batch], name: str, labeled: np.ndarray
     ) -> tuple["Categories", sparse.csr_matrix]:
         """The levels, and the features of the chunks."""
-        codes, texts = column_codes(chunks, name)
+        codes, texts = text_codes(chunks, name)
         keys = [*map(cells.to_key, texts)]
         files = np.repeat([rows.file_index for rows in chunks], [*map(len, chunks)])
         spellings = _distinct_spellings(texts, keys, codes, files, labeled)

@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 
 from pu_svm._base.saving import Savable
+from pu_svm._features import effects
 from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.preparation import Preparation
+from pu_svm._features.profile import sample_of
+from pu_svm._features.reasons import Reason, explain, in_words
 from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch
 from pu_svm._svm.widths import append_column, widened
+
+_MOST_ROWS_FOR_IMPORTANCE = 500
 
 
 @dataclass(eq=False, repr=False)
@@ -70,6 +75,28 @@ class FileModel(Savable):
         values = self.predict_ratio(X) if self.measure == "ratio" else self.predict_proba(X)[:, 1]
         return (values > self.threshold).astype(int)
 
+    def reasons(self, X: Any, n: int = 3) -> list[str]:
+        """For each row, the `n` columns or words that raise its ranking score most.
+
+        Each row gets one line, such as "contract = month-to-month; tenure = 2". It is empty if
+        nothing in the row raises the score.
+        """
+        return [*map(in_words, self.explain(X, n))]
+
+    def explain(self, X: Any, n: int = 3) -> list[list[Reason]]:
+        """As `reasons`, each with its `column`, `value`, `effect` on the score and `is_word`."""
+        return explain(self.preparation, self._to_batch(X), self._ranking_score, n)
+
+    def importances(self, X: Any) -> dict[str, float]:
+        """Each column's share of the effects on the scores of these rows, the largest first.
+
+        Of more than 500 rows, a random 500 are used.
+        """
+        rows = self._to_batch(X)
+        rows = rows.take(sample_of(np.arange(len(rows)), _MOST_ROWS_FOR_IMPORTANCE))
+        features = self.preparation.transform(rows)[0]
+        return effects.importances(self.preparation, features, self._ranking_score)
+
     def summary(self) -> str:
         """What the fit found, in plain words."""
         return self.estimator.summary(self.get_feature_names_out())
@@ -88,12 +115,22 @@ class FileModel(Savable):
         return f"FileModel({self.estimator!r}, {self.preparation.width} features)"
 
     def _to_batch(self, X: Any) -> Batch:
+        if isinstance(X, Batch):  # the workflow's, which are aligned already
+            return X
         return self.preparation.align(rows_from_memory(X, self.preparation.takes_matrix))
+
+    @property
+    def _ranking_score(self) -> effects.Score:
+        return getattr(self.estimator, "ranking_margin", self.estimator.margin)
 
     def _call(self, method: str, X: Any) -> np.ndarray:
         estimator, features, out_of_range = self.features_of(self._to_batch(X))
+        answers = getattr(estimator, method)(features)
+        if method in ("predict", "predict_proba"):
+            positive = answers == 1 if method == "predict" else answers[:, 1] > 0.5
+            out_of_range.n_positive = int(positive.sum())
         OutOfRangeCounts(out_of_range).warn()
-        return getattr(estimator, method)(features)
+        return answers
 
     @cached_property
     def _wider(self) -> Any:

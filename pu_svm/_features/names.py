@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm.exceptions import InputError
@@ -17,14 +18,23 @@ def resolve(given: str, names: Sequence[str]) -> str:
     raise InputError(f"there is no column {quote(given)}; the columns: {quote_some(names, 20)}")
 
 
+def _components(given: str, names: Sequence[str]) -> list[str]:
+    """The columns that a vector or a struct called `given` was split into."""
+    starts = f"{cells.fold(given)}[", f"{cells.fold(given)}."
+    if NameIndex(names).find(given) or given.isdecimal():
+        return []
+    return [name for name in names if cells.fold(name).startswith(starts)]
+
+
 def resolve_all(given: Iterable[str], names: Sequence[str]) -> list[str]:
-    """As `resolve`, where an item may list several columns, with commas."""
+    """As `resolve`, where an item may list several columns with commas, or name a whole vector."""
     parts = (
         part
         for item in given
         for part in ([item] if NameIndex(names).find(item) else item.split(","))
     )
-    return list(dict.fromkeys(resolve(part.strip(), names) for part in parts))
+    found = (_components(part.strip(), names) or [resolve(part.strip(), names)] for part in parts)
+    return list(dict.fromkeys(name for some in found for name in some))
 
 
 def column_names(rows: Batch) -> list[str]:

@@ -1,0 +1,95 @@
+"""A column that gives the labels away is named, and no other."""
+
+import numpy as np
+import pytest
+from prepared import batch_of, phrases, prepare, two_classes
+
+from pu_svm._features.giveaways import find_giveaways
+
+FRAME, TRUTH, LABELED = two_classes()
+N = len(FRAME)
+RNG = np.random.default_rng(5)
+STATES = RNG.integers(40, size=N)
+NOTES = np.array(phrases(RNG, N), object)
+
+
+def chance(share):
+    return RNG.random(N) < share
+
+
+def named(frame, labeled=LABELED, pile_size=None):
+    preparation, X = prepare(frame, labeled)
+    found = find_giveaways(preparation, [batch_of(frame)], X, labeled, pile_size)
+    assert all(repr(giveaway.column) in giveaway.message for giveaway in found)
+    return [giveaway.column for giveaway in found]
+
+
+def among_others(**columns):
+    return FRAME[["a", "b"]].assign(**columns, c=FRAME.c, noise=FRAME.noise)
+
+
+FLAWS = {
+    "source": np.where(LABELED, "crm", "web"),
+    "numbered source": np.where(LABELED, 1, 2),
+    "source of a part of the pile": np.where(LABELED | chance(0.3), "crm", "web"),
+    "spellings": [
+        f"S{k}" if known else f"State {k}" for k, known in zip(STATES, LABELED, strict=True)
+    ],
+    "one spelling": np.where(chance(0.3), np.where(LABELED, "CA", "California"), "Ohio"),
+    "unit": RNG.normal(1.7, 0.1, N) * np.where(LABELED, 100, 1),
+    "filled in the known": np.where(LABELED | chance(0.3), RNG.normal(size=N), np.nan),
+    "blank in the known": np.where(LABELED & chance(0.5), np.nan, RNG.normal(size=N)),
+    "blank levels": np.where(LABELED | chance(0.3), RNG.choice(["x", "y"], N), ""),
+    "blank texts": np.where(LABELED | chance(0.3), NOTES, ""),
+    "footer on the known": NOTES + np.where(LABELED, " curated", ""),
+    "footer on the pile": NOTES + np.where(LABELED, "", " exported"),
+    "verdict in words": np.where(TRUTH | chance(0.4), "include", "exclude"),
+    "verdict as a flag": 1 * (TRUTH | chance(0.1)),
+}
+
+
+@pytest.mark.parametrize("beside_text", [False, True])
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_the_column_alone_is_named(flaw, beside_text):
+    more = {"note": NOTES[::-1], "kind": RNG.choice(["p", "q"], N)} if beside_text else {}
+    assert named(among_others(z=FLAWS[flaw], **more)) == ["z"]
+
+
+def test_a_verdict_is_known_by_its_name():
+    passed = 1 * (TRUTH | chance(0.5))
+    assert named(among_others(label_abstract_screening=passed)) == ["label_abstract_screening"]
+    assert named(among_others(is_adult=passed)) == []
+
+
+def test_two_giveaways_do_not_hide_each_other():
+    z = FLAWS["filled in the known"]
+    assert named(among_others(y=z, z=z * 2, source=FLAWS["source"])) == ["y", "z", "source"]
+
+
+@pytest.mark.parametrize("c", [0.1, 0.7])
+@pytest.mark.parametrize("shift", [0.0, 0.7, 2.0])
+def test_honestly_strong_features_are_not_named(c, shift):
+    frame, truth, labeled = two_classes(shift=shift, c=c)
+    honest = {
+        "far": RNG.normal(size=N) + 10 * truth,
+        "flag": chance(np.where(truth, 0.95, 0.05)),
+        "kind": np.where(truth | chance(0.2), "cat", "dog"),
+        "measured": np.where(truth | chance(0.2), RNG.normal(size=N), np.nan),
+        "topic": NOTES + np.where(truth, " insulin", ""),
+    }
+    for name, values in honest.items():
+        frame.insert(1, name, values)
+        assert named(frame, labeled) == [], name
+        del frame[name]
+
+
+def test_no_column_is_blamed_where_nothing_is_hidden():
+    frame, truth, _ = two_classes(shift=3.5)
+    frame.insert(1, "far", RNG.normal(size=N) + 10 * truth)
+    frame.insert(1, "rest", frame.noise[::-1].to_numpy() + 2 * truth)
+    assert "far" not in named(frame[["noise", "far", "rest", "a", "b", "c"]], truth)
+
+
+def test_a_thin_sample_that_missed_the_hidden_positives_proves_nothing():
+    frame = among_others(z=FLAWS["source"])
+    assert named(frame, pile_size=100 * N) == []

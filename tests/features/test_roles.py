@@ -1,0 +1,79 @@
+"""Roles that a file's own types, or its kind, settle."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from prepared import batch_of, phrases, roles_of
+
+from pu_svm._features import clues
+from pu_svm._features.names import resolve_all
+from pu_svm._features.roles import assign_roles
+from pu_svm._io.data_file import open_files
+from pu_svm._io.read_options import ReadOptions
+
+pytestmark = pytest.mark.filterwarnings("error")
+N = 200
+RNG = np.random.default_rng(0)
+SIZES = RNG.normal(size=N)
+DOIS = np.array([f"10.1000/j.{k}" for k in range(N)], object)
+
+
+def role(values, name="v"):
+    return roles_of({"first": SIZES, name: values, "last": SIZES})[1].role
+
+
+def roles_in(*inputs):
+    chunks = [rows for file in open_files(inputs, ReadOptions()) for rows in file.chunks()]
+    labeled = np.arange(sum(map(len, chunks))) % 2 == 0
+    return {c.name: c.role for c in assign_roles(chunks, list(chunks[0].columns), {}, labeled)}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (pd.Categorical(RNG.integers(5, size=N)), "category"),
+        (pd.Categorical(RNG.integers(10_000, 99_999, N).astype(str)), "category"),
+        (pd.Categorical(phrases(RNG, N)), "text"),
+        (RNG.random(N) < 0.5, "feature"),
+        (RNG.choice(["True", "False", ""], N), "feature"),
+        (pd.date_range("2020-01-01", periods=N), "ignored"),
+        (pa.array([[1.5] * (1 + k % 3) for k in range(N)]), "ignored"),
+    ],
+)
+def test_a_columns_own_type_decides(values, expected):
+    assert role(values) == expected
+
+
+def test_an_index_is_no_feature():
+    frame = pd.DataFrame({"year": np.repeat([2020, 2021], N // 2), "size": SIZES, "at": SIZES})
+    assert roles_in(frame.set_index("year"))["year"] == "ignored"
+    assert roles_in(frame.set_index("at")) == {"year": "feature", "size": "feature", "at": "id"}
+
+
+@pytest.mark.parametrize("name", ["DOI", "accession"])
+@pytest.mark.parametrize("blank", ["", None, "NA"])
+def test_an_id_may_have_blanks(name, blank):
+    assert role(np.where(RNG.random(N) < 0.3, blank, DOIS), name) == "id"
+
+
+def test_the_fuller_of_two_ids_is_the_id():
+    columns = roles_of({"doi": np.where(SIZES > 0, "", DOIS), "id": DOIS, "size": SIZES})
+    assert [column.role for column in columns] == ["ignored", "id", "feature"]
+
+
+def test_a_table_of_papers_is_not_learnt_from_its_authors():
+    papers = {name: phrases(RNG, N) for name in ("Title", "Authors", "Abstract")}
+    assert [column.role for column in roles_of(papers)] == ["text", "ignored", "text"]
+
+
+def test_a_vector_is_named_as_a_whole():
+    names = ["v[0]", "v[1]", "vv", "s.x", "w", "w[0]"]
+    assert resolve_all(["v,s", "w"], names) == ["v[0]", "v[1]", "s.x", "w"]
+
+
+def test_the_rows_that_are_judged_do_not_depend_on_the_chunks():
+    rows = batch_of({"v": np.arange(9000)})
+    pieces = [rows.take(slice(a, b)) for a, b in [(0, 1), (1, 3), (3, 4001), (4001, 9000)]]
+    [whole] = clues.sample_rows([rows])
+    assert np.concatenate([part.row for part in clues.sample_rows(pieces)]).tolist() == [*whole.row]
