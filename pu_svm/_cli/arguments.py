@@ -12,6 +12,7 @@ from pu_svm._cli.input_options import (
     add_output_style,
     add_reading,
 )
+from pu_svm._cli.review_arguments import add_commands
 from pu_svm._cli.values import count, number, positive
 
 _EXAMPLES = """examples:
@@ -171,6 +172,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     inspect.add_argument("model", metavar="MODEL")
     add_output_style(inspect)
 
+    review = add("review", "check rows, learn from the verdicts, count what is left, and stop")
+    steps = {f"review {name}": step for name, step in add_commands(review).items()}
+
     add("svm-train", "libSVM's svm-train, for two-class C-SVC")
     add("svm-predict", "libSVM's svm-predict")
-    return parser, commands.choices
+    return parser, commands.choices | steps

@@ -42,7 +42,10 @@ def _run(argv: list[str], own_process: bool) -> None:
         parser.parse_args(argv)  # exits for --help, --version and mistakes
         parser.print_help(sys.stderr)
         raise SystemExit(errors.BAD_USAGE)
-    args = commands[argv[0]].parse_intermixed_args(argv[1:])
+    if argv[0] == "review" and (len(argv) < 2 or f"review {argv[1]}" not in commands):
+        parser.parse_args(argv)  # exits, with the help or the mistake
+    n_words = 2 if argv[0] == "review" else 1
+    args = commands[" ".join(argv[:n_words])].parse_intermixed_args(argv[n_words:])
     rows_on_stdout = getattr(args, "output", None) == "-"
     if rows_on_stdout and (args.json or argv[0] == "train"):
         raise UsageError("name a file with -o, as standard output is for the summary")

@@ -1,0 +1,149 @@
+"""The commands under `pu-svm review`, and their options."""
+
+import argparse
+from typing import Any
+
+from pu_svm._cli.input_options import add_input_options, add_output_style, add_reading
+from pu_svm._cli.values import count, number
+
+_SHARE = number(float, "a number in (0, 1]", lambda value: 0 < value <= 1)
+_CONFIDENCE = number(float, "a number in (0, 1)", lambda value: 0 < value < 1)
+
+
+class _NoRows(argparse.Action):
+    """A flag after which the command lists no rows, so that standard output is for its summary."""
+
+    def __init__(self, option_strings: list[str], dest: str, help: str) -> None:
+        super().__init__(option_strings, dest, nargs=0, default=False, help=help)
+
+    def __call__(self, parser: Any, args: argparse.Namespace, *_: Any, **__: Any) -> None:
+        setattr(args, self.dest, True)
+        args.output = None
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="FILE",
+        help="in the format of its extension (default: CSV on standard output)",
+    )  # fmt: skip
+
+
+def _add_reviewer(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reviewer", metavar="NAME", help="default: your login name")
+
+
+def _add_goal(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--recall", type=_SHARE, default=0.95, metavar="R", help="default: 0.95")
+    parser.add_argument(
+        "--confidence", type=_CONFIDENCE, default=0.95, metavar="P", help="default: 0.95"
+    )
+
+
+def _add_start(parser: argparse.ArgumentParser) -> None:
+    rows = add_input_options(parser)
+    rows.add_argument(
+        "--scenario", type=lambda text: text.replace("_", "-"), choices=("single", "case-control"),
+        default="single", help="case-control: the pile is a separate sample of the population",
+    )  # fmt: skip
+    rows.add_argument(
+        "--reviewed", action="append", default=[], metavar="FILE",
+        help="an earlier ranked list with a verdict column; may be repeated",
+    )  # fmt: skip
+
+
+def _add_next(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-n", type=count(1), default=25, metavar="N", help="default: 25")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--skip", type=count(0), default=0, metavar="N", help="leave the first N to someone else"
+    )
+    which.add_argument(
+        "--second-opinion", action="store_true", help="list rows that only others have judged"
+    )
+    _add_reviewer(parser)
+    parser.add_argument("--reasons", type=count(1), metavar="N", help="say why each row is there")
+    _add_output(parser)
+
+
+def _add_record(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("batches", nargs="+", metavar="BATCH", help="- is standard input")
+    _add_reviewer(parser)
+    parser.add_argument("--verdict", default="verdict", metavar="COLUMN", help="that column's name")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--settle", action="store_true", help="override all earlier verdicts")
+    kind.add_argument(
+        "--random-sample", action="store_true",
+        help="the batch is a plain random sample of the pile that you drew; count by it",
+    )  # fmt: skip
+
+
+def _add_audit(parser: argparse.ArgumentParser) -> None:
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("-n", type=count(1), default=200, metavar="N", help="default: 200")
+    size.add_argument(
+        "--precision", type=_SHARE, metavar="P", help="enough rows to count to within this share"
+    )
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--plan", action=_NoRows, help="say what it would give, and draw nothing")
+    action.add_argument("--resume", action="store_true", help="list the rows that still wait")
+    action.add_argument("--close", action=_NoRows, help="end it with the answers that it has")
+    parser.add_argument("--seed", type=count(0), metavar="N", help="default: from the review's")
+    _add_output(parser)
+
+
+def _add_export(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group()
+    for name, meaning in (
+        ("found", "only the confirmed rows, without the known positives"),
+        ("log", "every verdict ever given, with its time and reviewer"),
+        ("all", "every row, with its verdict and probability"),
+    ):
+        what.add_argument(f"--{name}", dest="what", action="store_const", const=name, help=meaning)
+    parser.set_defaults(what="positives")
+    _add_output(parser)
+
+
+def _add_simulate(parser: argparse.ArgumentParser) -> None:
+    add_input_options(parser)
+    group = parser.add_argument_group("simulation", "--label marks the known positives, if given")
+    group.add_argument("--truth", required=True, metavar="COLUMN", help="the answer for every row")
+    group.add_argument(
+        "--known",
+        type=count(1),
+        default=10,
+        metavar="N",
+        help="random positives to start from (10)",
+    )
+    group.add_argument("-n", type=count(1), default=25, metavar="N", help="rows in a batch (25)")
+    _add_goal(group)
+    group.add_argument("--plot", metavar="FILE", help="recall against reading: .png, .svg or .pdf")
+    group.add_argument("-o", "--output", metavar="FILE", help="the same curve as a table")
+
+
+def add_commands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
+
+    def add(name: str, summary: str, takes_review: bool = True) -> Any:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(
+            name, help=summary, description=description, allow_abbrev=False
+        )
+        if takes_review:
+            command.add_argument("file", metavar="FILE", help="the review file")
+        add_output_style(command)
+        command.set_defaults(action=name)
+        return command
+
+    _add_start(add("start", "make a review file from known positives and a pile"))
+    _add_next(add("next", "list the likeliest unread rows, with a verdict column to fill in"))
+    _add_record(add("record", "save a batch's verdicts: yes, no or unsure"))
+    _add_reviewer(add("undo", "take back your latest verdict"))
+    _add_audit(add("audit", "draw a random sample, which counts the positives that are left"))
+    _add_goal(add("status", "show the counts, and whether you can stop"))
+    _add_output(add("disagreements", "list the rows on which reviewers differ"))
+    more = add("add", "add rows to the pile, such as a later search")
+    more.add_argument("unlabeled", nargs="+", metavar="ROWS", help="files of new rows")
+    add_reading(more)
+    _add_export(add("export", "write the positives, or the decision log"))
+    _add_simulate(add("simulate", "replay a review on a table with known answers", False))
+    return commands.choices

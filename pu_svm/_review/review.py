@@ -1,0 +1,267 @@
+"""A review: read the likeliest rows, record verdicts, count what is left and know when to stop."""
+
+import os
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._base.checks import check_choice, check_number
+from pu_svm._features.reasons import Reason
+from pu_svm._io.atomic import StrPath
+from pu_svm._io.messages import count_of, warn
+from pu_svm._io.read_options import ReadOptions
+from pu_svm._pu.svc import PUSVC
+from pu_svm._review import explaining, intake, listings, recording
+from pu_svm._review.answers import Answer, read_answers, rows_named
+from pu_svm._review.audit import Audit
+from pu_svm._review.counting import count_left
+from pu_svm._review.recording import reviewer_name
+from pu_svm._review.records import output_name
+from pu_svm._review.state import State
+from pu_svm._review.status import ReviewStatus, status_of
+from pu_svm._review.store import Store
+from pu_svm._workflow.inputs import as_list
+from pu_svm._workflow.training import gather_for
+
+_FRAME_TESTS = {
+    "pandas": nw.dependencies.is_pandas_dataframe,
+    "polars": nw.dependencies.is_polars_dataframe,
+}
+
+
+class Review:
+    """A pile under review, with every verdict on it. Make one with `create` or `open`.
+
+    Each change is on disk when its method returns, and each method first sees what other
+    processes have recorded. Threads may share one `Review`.
+
+    Rows come back in the kind of frame that the review was made from, or as a `pyarrow.Table`
+    for files. Their columns "file" and "row" name them, as does their id. A `batch` argument is a
+    frame, a dict of columns or the path of a file that has those.
+    """
+
+    def __init__(self, store: Store, as_arrow: bool = False) -> None:
+        self._state = State(store)
+        self._frames = None
+        with self._state.reading():
+            library = self._state.contents.settings["frames"]
+        if library in _FRAME_TESTS and not as_arrow:
+            with suppress(ImportError):
+                self._frames = import_module(library)
+
+    @classmethod
+    def create(
+        cls,
+        path: StrPath | None,
+        table: Any = (),
+        *,
+        estimator: Any = None,
+        scenario: str = "single",
+        **options: Any,
+    ) -> Self:
+        """Start a review in a new file, or with a path of None in memory.
+
+        The other arguments are those of `discover`: `positive` and `unlabeled`, or a `table` with
+        labels, and `roles`, `reviewed`, `seed` and so on. One known positive is enough. The rows
+        are copied into the file, so later changes to their sources do not matter.
+        """
+        if options.get("max_unlabeled") or getattr(estimator, "max_unlabeled", None):
+            raise ValueError("a review holds every row, so it takes no max_unlabeled")
+        check_choice("scenario", scenario, ("single", "case_control"))
+        if scenario != "single" and estimator is None:
+            estimator = PUSVC(kernel="auto", scenario=scenario, random_state=options.get("seed", 0))
+        name = None if path is None else os.fspath(path)
+        with Store.creating(name) as store:
+            rows = gather_for(estimator, table, **options)
+            kinds = (kind for kind, test in _FRAME_TESTS.items() if test(rows.inputs.frame))
+            with store.writing():
+                codes = intake.start(store, rows, estimator, next(kinds, None))
+            with (state := State(store)).writing():
+                given = np.flatnonzero(codes * ~state.contents.known).tolist()
+                answers = [Answer(row, int(codes[row]), reviewer_name(None), "") for row in given]
+                recording.record(state, answers, by_rank=False)
+        return cls(store) if name is None else cls.open(name)
+
+    @classmethod
+    def open(cls, path: StrPath, *, as_arrow: bool = False) -> Self:
+        """Open a review file. With `as_arrow`, rows always come back as a `pyarrow.Table`."""
+        return cls(Store.open(os.fspath(path)), as_arrow)
+
+    def close(self) -> None:
+        """Let go of the file. Nothing is lost if this is never called."""
+        self._state.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Review({self._state.store.name!r})"
+
+    def _frame(self, table: pa.Table) -> Any:
+        if self._frames is None:
+            return table
+        is_polars = self._frames.__name__ == "polars"
+        return self._frames.from_arrow(table) if is_polars else table.to_pandas()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The role of each of the rows' own columns: "id", "text", "feature" and so on."""
+        with self._state.reading():
+            contents = self._state.contents
+            roles = {column.name: column.role for column in contents.columns}
+            return {
+                output_name(name): roles.get(name, "ignored") for name in contents.records.names
+            }
+
+    def next(self, n: int = 25, *, skip: int = 0) -> Any:
+        """The `n` likeliest rows that have no verdict, with an empty column "verdict".
+
+        It changes nothing. A second reader can `skip` the rows that the first is reading. Rows
+        that an open audit waits for come only after all others.
+        """
+        check_number("n", n, at_least=1, integer=True)
+        check_number("skip", skip, at_least=0, integer=True)
+        with (state := self._state).reading():
+            rows = np.append(state.ranking().best(state.to_offer(), skip + n), state.pending())
+            return self._frame(listings.to_check(state, rows[skip : skip + n]))
+
+    def reasons(self, batch: Any, n: int = 3) -> list[list[Reason]]:
+        """For each row, the columns or words that raise it most. An audit's rows get none."""
+        check_number("n", n, at_least=1, integer=True)
+        with (state := self._state).reading():
+            rows = rows_named(as_list(batch), state.contents.records)
+            return explaining.reasons(state, np.array(rows, int), n)
+
+    def record(
+        self,
+        batch: Any,
+        *,
+        reviewer: str | None = None,
+        note: str = "",
+        column: str = "verdict",
+        random_sample: bool = False,
+    ) -> int:
+        """Save the verdicts of a batch: yes, no or unsure. Gives the number that were new.
+
+        Blank lines are passed over, and a bad line saves nothing. A reviewer's new verdict
+        replaces their earlier one, which stays in the history. The columns "reviewer" and "note"
+        override the arguments; the default reviewer is your login name. With `random_sample`,
+        the batch is a plain random sample of the pile that you drew, and serves as an audit.
+        """
+        with (state := self._state).writing():
+            answers = read_answers(
+                as_list(batch), state.contents, column, reviewer_name(reviewer), note
+            )
+            if random_sample:
+                recording.adopt_sample(state, np.unique([answer.row for answer in answers]))
+            return recording.record(state, answers, by_rank=not random_sample)
+
+    def settle(
+        self, batch: Any, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
+    ) -> int:
+        """As `record`, but these verdicts override every reviewer's earlier ones."""
+        with (state := self._state).writing():
+            answers = read_answers(
+                as_list(batch), state.contents, column, reviewer_name(reviewer), note
+            )
+            return recording.record(state, answers, settles=True)
+
+    def undo(self, *, reviewer: str | None = None) -> Any:
+        """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
+        with (state := self._state).writing():
+            row = recording.undo(state, reviewer_name(reviewer))
+        with state.reading():
+            rows = np.array([] if row is None else [row], int)
+            return self._frame(listings.with_verdicts(state, rows))
+
+    def audit(self, n: int = 200, *, random_state: Any = None) -> Any:
+        """Draw and save a guided random sample of the unread rows. Check them in their order."""
+        check_number("n", n, at_least=1, integer=True)
+        with (state := self._state).writing():
+            rows = recording.draw_audit(state, n, random_state)
+            if n_waiting := len(np.setdiff1d(state.pending(), rows)):
+                warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
+            return self._frame(listings.to_check(state, rows))
+
+    def waiting(self, n: int | None = None) -> Any:
+        """The rows, or the first `n`, that open audits still wait for."""
+        with (state := self._state).reading():
+            return self._frame(listings.to_check(state, state.pending()[:n]))
+
+    def close_audit(self) -> None:
+        """End the open audits with the answers that they have, and rank their other rows again."""
+        with (state := self._state).writing():
+            if len(state.pending()):
+                state.log_audit("close")
+
+    def expected_margin(self, n: int = 200, confidence: float = 0.95) -> float:
+        """About how far either way the range of the positives left will reach after `n` checks."""
+        chances = self._chances()
+        return Audit.expected_margin(chances, n, confidence) if len(chances) else 0.0
+
+    def checks_needed(self, precision: float, confidence: float = 0.95) -> int:
+        """About how many checks count the positives left to within `precision`: 0.1 is 10%."""
+        chances = self._chances()
+        return Audit.checks_needed(chances, precision, confidence) if len(chances) else 0
+
+    def _chances(self) -> np.ndarray:
+        with self._state.reading():
+            return np.concatenate(count_left(self._state).chances)
+
+    def status(self, recall: float = 0.95, confidence: float = 0.95) -> ReviewStatus:
+        """The counts, the positives left, and whether `recall` is reached at `confidence`."""
+        with self._state.reading():
+            return status_of(self._state, recall, confidence)
+
+    def progress(self) -> Any:
+        """Finds against reads: "n_read", "n_found" and "source" for each row read, in order."""
+        with self._state.reading():
+            return self._frame(listings.progress(self._state))
+
+    def search(self, text: str = "", *, verdict: str | None = None, n: int | None = None) -> Any:
+        """Judged rows, latest first, that hold `text` in a cell, a note or a reviewer's name."""
+        check_choice("verdict", verdict, (None, "yes", "no", "unsure", "disputed"))
+        with self._state.reading():
+            return self._frame(listings.search(self._state, text, verdict, n))
+
+    def history(self, batch: Any) -> Any:
+        """Every verdict that was ever given on these rows, oldest first."""
+        with (state := self._state).reading():
+            rows = set(rows_named(as_list(batch), state.contents.records))
+            entries = [entry for entry in state.ledger.entries if entry.row in rows]
+            return self._frame(listings.log(state, entries))
+
+    def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> Any:
+        """Rows that others have judged and this reviewer has not, without their verdicts."""
+        check_number("n", n, at_least=1, integer=True)
+        with self._state.reading():
+            return self._frame(listings.second_opinions(self._state, n, reviewer_name(reviewer)))
+
+    def disagreements(self) -> Any:
+        """Rows with a yes and a no, in "verdict_opinions", and an empty verdict to `settle`."""
+        with self._state.reading():
+            return self._frame(listings.disagreements(self._state))
+
+    def add(self, unlabeled: Any, **reading: Any) -> int:
+        """Add rows to the pile, such as a later search. Gives the number that were not in it."""
+        with (state := self._state).writing():
+            return intake.add(
+                state.store, state.contents, as_list(unlabeled), ReadOptions(**reading)
+            )
+
+    def export(self, what: str = "positives") -> Any:
+        """Rows with their verdicts.
+
+        "positives" are the known and the confirmed; "found" the confirmed alone; "log" has a line
+        for every verdict ever given; "all" has every row, with its "probability".
+        """
+        check_choice("what", what, listings.EXPORTS)
+        with self._state.reading():
+            return self._frame(listings.export(self._state, what))

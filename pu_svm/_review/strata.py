@@ -1,0 +1,149 @@
+"""Planning a stratified sample from probabilities, and counting from its answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+MOST_STRATA = 8
+LEAST_CHECKS_PER_STRATUM = 10
+# Models fitted to biased labels count too low, so the plan expects more than they say.
+RAISE_IN_LOG_ODDS = 1.0
+# This share of the checks is spread evenly, for the positives that the model does not expect.
+EVEN_SHARE = 0.25
+# Unseen rows added against each end of the range: one in all, and a little more in each stratum.
+PSEUDO_ROWS, PSEUDO_ROWS_PER_STRATUM = 1.0, 0.1
+N_DRAWS = 4000
+_LEAST_PROBABILITY = 1e-6
+_LEAST_DRAWS_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Count:
+    """An estimate, with simulated values whose quantiles give each end of its range."""
+
+    estimate: float
+    low_draws: np.ndarray
+    high_draws: np.ndarray
+
+    @classmethod
+    def between(cls, estimate: float, low: float, high: float) -> "Count":
+        return cls(estimate, np.full(N_DRAWS, float(low)), np.full(N_DRAWS, float(high)))
+
+    def __add__(self, other: "Count") -> "Count":
+        return Count(
+            self.estimate + other.estimate,
+            self.low_draws + other.low_draws,
+            self.high_draws + other.high_draws,
+        )
+
+    def scaled(self, factor: float) -> "Count":
+        return Count(factor * self.estimate, factor * self.low_draws, factor * self.high_draws)
+
+    def summarize(self, confidence: float, most: int) -> tuple[float, int, int]:
+        """The estimate and its range, all between 0 and `most`."""
+        tail = (1 - confidence) / 2
+        estimate = float(np.clip(self.estimate, 0, most))
+        low = np.clip(np.quantile(self.low_draws, tail, method="lower"), 0, estimate)
+        high = np.clip(np.quantile(self.high_draws, 1 - tail, method="higher"), estimate, most)
+        return estimate, int(np.floor(low + 1e-9)), int(np.ceil(high - 1e-9))
+
+
+def plan_strata(ordered: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The size of each stratum and its number of checks, for probabilities in falling order.
+
+    This is Neyman's allocation: checks go where the answer is least certain. The strata are cut
+    so that each needs about as many as the next.
+    """
+    bounded = np.clip(ordered, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    raised = expit(logit(bounded) + RAISE_IN_LOG_ODDS)
+    spread = np.sqrt(raised * (1 - raised))
+    share = (1 - EVEN_SHARE) * spread / spread.sum() + EVEN_SHARE / len(ordered)
+    n_strata = int(np.clip(n // LEAST_CHECKS_PER_STRATUM, 1, MOST_STRATA))
+    if ordered[0] == ordered[-1]:
+        n_strata = 1
+    cuts = np.searchsorted(share.cumsum(), np.arange(1, n_strata) / n_strata) + 1
+    sizes = np.diff(np.unique([0, *cuts.clip(max=len(ordered)), len(ordered)]))
+    # Equal numbers, except that a stratum which is checked whole passes on what it cannot use.
+    checks, to_place = np.zeros(len(sizes), int), n
+    for n_placed, stratum in enumerate(np.argsort(sizes, kind="stable")):
+        checks[stratum] = min(sizes[stratum], to_place // (len(sizes) - n_placed))
+        to_place -= checks[stratum]
+    return sizes, checks
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What is known of each stratum. Every field has one number for each."""
+
+    size: np.ndarray
+    expected_rate: np.ndarray  # by the plan's probabilities
+    n_yes: np.ndarray  # the sample's answers
+    n_no: np.ndarray
+    n_unsure: np.ndarray
+    n_found_later: np.ndarray  # verdicts on rows outside the sample, since it was drawn
+    n_rejected_later: np.ndarray
+
+    @property
+    def n_answered(self) -> np.ndarray:
+        return self.n_yes + self.n_no + self.n_unsure
+
+    @property
+    def n_unsampled(self) -> np.ndarray:
+        return self.size - self.n_answered.round()  # an expected tally has fractions
+
+    @property
+    def n_unread(self) -> np.ndarray:
+        return self.n_unsampled - self.n_found_later - self.n_rejected_later
+
+    def expected_variance(self) -> float:
+        """By the plan, so that it does not depend on what the answers were."""
+        rate = self.expected_rate.clip(0.01, 0.99)
+        variances = self.size * self.n_unsampled * rate * (1 - rate) / self.n_answered.clip(0.1)
+        return float(variances[self.n_unread > 0].sum())
+
+    def count_left(self, weight: float = 1.0, seed: int = 0) -> Count:
+        """The positives among the rows with no yes or no.
+
+        `weight` is this audit's share in a mean of several, which share one set of pseudo-rows.
+        """
+        n_sure = self.n_yes + self.n_no
+        rate = np.where(n_sure > 0, self.n_yes / np.maximum(n_sure, 1), self.expected_rate)
+        # A stratum may come out below zero, so that errors cancel and the sum stays unbiased.
+        left = (rate * self.n_unsampled - self.n_found_later).clip(-self.n_unread, self.n_unread)
+        rng = np.random.default_rng(seed)
+        pseudo_rows = weight * self._pseudo_rows()
+        fewest = _draw(rng, self.n_unsampled, self.n_yes, self.n_no + self.n_unsure + pseudo_rows)
+        low = (fewest - self.n_found_later[:, None]).clip(max=self.n_unread[:, None])
+        return Count(
+            float(left.sum() + rate @ self.n_unsure),
+            low[self.n_unread > 0].sum(axis=0),
+            self._most_left(rng, pseudo_rows) + self.n_unsure.sum(),
+        )
+
+    def _pseudo_rows(self) -> np.ndarray:
+        """Mostly where one row stands for most (after Korn and Graubard)."""
+        stands_for = np.where(self.n_unread > 0, self.n_unsampled / self.n_answered.clip(1), 0)
+        squares = stands_for**2
+        extra = PSEUDO_ROWS_PER_STRATUM if len(squares) > 1 else 0
+        return PSEUDO_ROWS * squares / max(squares.sum(), 1e-12) + extra
+
+    def _most_left(self, rng: np.random.Generator, pseudo_rows: np.ndarray) -> np.ndarray:
+        n_yes = self.n_yes + self.n_unsure + pseudo_rows
+        left = _draw(rng, self.n_unsampled, n_yes, self.n_no) - self.n_found_later[:, None]
+        for stratum in np.flatnonzero(self.n_found_later):
+            # Later finds rule out the draws that had fewer.
+            possible = left[stratum][left[stratum] >= 0]
+            if len(possible) >= _LEAST_DRAWS_KEPT:
+                left[stratum] = rng.choice(possible, N_DRAWS)
+            else:  # The sample was unlucky here, so the later verdicts join it.
+                yes, no = n_yes + self.n_found_later, self.n_no + self.n_rejected_later
+                left[stratum] = _draw(rng, self.n_unread, yes, no)[stratum]
+        return np.minimum(left, self.n_unread[:, None]).sum(axis=0)
+
+
+def _draw(rng: np.random.Generator, n: np.ndarray, yes: np.ndarray, no: np.ndarray) -> np.ndarray:
+    """Beta-binomial draws of the positives among `n` rows: one line for each stratum."""
+    shape = (len(n), N_DRAWS)
+    rates = rng.beta(np.maximum(yes, 1e-9)[:, None], np.maximum(no, 1e-9)[:, None], shape)
+    return rng.binomial(n.astype(np.int64)[:, None], rates)

@@ -1,0 +1,190 @@
+"""A review from start to export, through the commands."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def started(run, search):
+    search.known.to_csv("known.csv", index=False)
+    search.pile.to_csv("pile.csv", index=False)
+    return run("start w --positive known.csv --unlabeled pile.csv")
+
+
+@pytest.fixture
+def answer(search):
+    def answer(path):
+        batch = search.answered(pd.read_csv(path))
+        batch.to_csv(path, index=False)
+        return batch
+
+    return answer
+
+
+def test_read_audit_and_export(run, started, answer, search):
+    assert "pu-svm review next w" in started
+    assert "pu-svm review record w b.csv" in run("next w -n 30 -o b.csv")
+    batch = pd.read_csv("b.csv")
+    assert list(batch) == ["file", "row", "id", "title", "abstract", "verdict"]
+    assert batch["verdict"].isna().all()
+    assert list(search.pile["id"][batch["row"] - 1]) == list(batch["id"])
+    n_yes = (answer("b.csv")["verdict"] == "yes").sum()
+    assert "Recorded 30 verdicts" in run("record w b.csv --reviewer ann")
+    assert "Recorded nothing" in run("record w b.csv --reviewer ann")
+    status = run("status w --json")
+    assert (status["n_known"], status["n_confirmed"], status["n_rejected"]) == (
+        5,
+        n_yes,
+        30 - n_yes,
+    )
+    assert (status["n_unreviewed"], status["basis"], status["can_stop"]) == (565, "model", False)
+    assert "pu-svm review audit w" in run("status w")
+
+    run("audit w -n 120 -o a.csv")
+    answer("a.csv")
+    status = run("record w a.csv --json")
+    low, high = status["n_left_interval"]
+    assert status["basis"] == "audit"
+    assert low <= search.n_hidden - status["n_confirmed"] <= high
+    assert "guided: 120 of 120 answered" in run("status w")
+
+    run("export w -o found.csv")
+    found = pd.read_csv("found.csv")
+    assert len(found) == 5 + status["n_confirmed"]
+    assert search.truth[found["id"]].all()
+    assert set(found["verdict_source"]) == {"known", "ranking", "audit"}
+    assert run("export w --found -o found.csv --json")["n_listed"] == status["n_confirmed"]
+    run("export w --log -o log.csv")
+    log = pd.read_csv("log.csv")
+    assert len(log) == 150
+    assert (log["verdict_reviewer"][:30] == "ann").all()
+    assert pd.to_datetime(log["verdict_time"]).notna().all()
+
+
+def test_the_sources_can_change_or_go(run, started, answer, search):
+    run("next w -o b.csv")
+    search.pile[::-1].to_csv("pile.csv", index=False)
+    os.remove("known.csv")
+    batch = answer("b.csv")
+    batch.drop(columns="id").to_csv("b.csv", index=False)
+    run("record w b.csv")
+    run("export w --found -o found.csv")
+    assert set(pd.read_csv("found.csv")["id"]) == set(batch["id"][batch["verdict"] == "yes"])
+
+
+def test_a_bad_line_is_named_and_nothing_is_recorded(run, started, answer):
+    run("next w -o b.csv")
+    batch = answer("b.csv")
+    batch.loc[7, "verdict"] = "perhaps not"
+    batch.to_csv("b.csv", index=False)
+    assert "b.csv, line 9: the verdict 'perhaps not'" in run("record w b.csv", code=3)
+    assert run("status w --json")["n_unreviewed"] == 595
+
+
+def test_two_reviewers_disagree_and_settle(run, started):
+    run("next w -n 4 -o b.csv")
+    pd.read_csv("b.csv").assign(verdict="yes").to_csv("b.csv", index=False)
+    run("record w b.csv --reviewer ann")
+    run("next w --second-opinion --reviewer bob -o b.csv")
+    pd.read_csv("b.csv").assign(verdict=["yes", "no", "yes", "yes"], note="see").to_csv(
+        "b.csv", index=False
+    )
+    assert run("record w b.csv --reviewer bob --json")["n_disputed"] == 1
+    assert "--settle" in run("disagreements w -o d.csv")
+    disputed = pd.read_csv("d.csv")
+    assert list(disputed["verdict_opinions"]) == ["ann: yes; bob: no (see)"]
+    disputed.assign(verdict="no").to_csv("d.csv", index=False)
+    status = run("record w d.csv --settle --reviewer cy --json")
+    assert (status["n_confirmed"], status["n_rejected"], status["n_disputed"]) == (3, 1, 0)
+    assert (status["n_double_checked"], status["n_agreed"]) == (4, 3)
+    assert "is now disputed" in run("undo w --reviewer cy")
+    assert "no verdict of yours" in run("undo w --reviewer cy")
+
+
+def test_planning_resuming_and_closing_an_audit(run, started, answer):
+    loose, tight = (run(f"audit w --plan --precision {p} --json") for p in (0.8, 0.2))
+    assert loose["n_checks"] < tight["n_checks"]
+    assert loose["expected_margin"] > tight["expected_margin"]
+    assert not run("status w --json")["audits"]
+    run("audit w -n 60 -o a.csv")
+    batch = answer("a.csv")
+    batch[:40].to_csv("a.csv", index=False)
+    assert run("record w a.csv --json")["n_audit_waiting"] == 20
+    run("audit w --resume -o rest.csv")
+    assert list(pd.read_csv("rest.csv")["id"]) == list(batch["id"][40:])
+    status = run("audit w --close --json")
+    assert (status["n_audit_waiting"], status["basis"]) == (0, "audit")
+
+
+def test_adding_a_search_saved_under_the_same_name(run, started, answer, search, papers):
+    new = papers(50, 10, seed=1).drop(columns="truth")
+    pd.concat([search.pile[:20], new]).to_csv("pile.csv", index=False)
+    assert run("add w pile.csv --json")["n_added"] == 50
+    assert run("add w pile.csv --json")["n_added"] == 0
+    run("next w -n 1000 -o b.csv")
+    assert pd.read_csv("b.csv")["file"].value_counts().to_dict() == {
+        "pile.csv": 595,
+        "pile.csv (2)": 50,
+    }
+
+
+def test_reasons_name_the_words(run, started):
+    run("next w -n 5 --reasons 2 -o b.csv")
+    reasons = pd.read_csv("b.csv")["reasons"]
+    assert reasons.str.contains("statin|cholesterol|lipid|plaque|artery|coronary").all()
+
+
+def test_the_review_file_is_never_written_over(run, started):
+    assert "it exists" in run("start w --positive known.csv --unlabeled pile.csv", code=4)
+    assert "also an input" in run("export w -o w", code=2)
+    assert run("status w --json")["n_known"] == 5
+
+
+def test_mistakes_of_usage(run):
+    assert "simulate" in run("--help")
+    assert "COMMAND" in run("", code=2)
+    assert "invalid choice" in run("begin w", code=2)
+    assert "no such review file" in run("status w", code=3)
+    assert "expected a number in (0, 1]" in run("status w --recall 95", code=2)
+    assert not os.listdir()
+
+
+def test_a_matrix_is_reviewed_by_file_and_row(run):
+    rng = np.random.default_rng(0)
+    for name, n, start in (("P", 3, 1), ("Q", 20, 1), ("N", 150, 30)):
+        lines = [
+            sorted({*rng.integers(start, start + 20, 6), *rng.integers(50, 900, 20)})
+            for _ in range(n)
+        ]
+        with open(name, "w") as stream:
+            stream.writelines(f"0 {' '.join(f'{j}:{1 + j % 2}' for j in line)}\n" for line in lines)
+    run("start w --positive P --unlabeled Q N")
+    run("next w -n 10 --reasons 1 -o b.csv")
+    batch = pd.read_csv("b.csv")
+    assert (batch["file"] == "Q").sum() >= 8
+    assert batch["reasons"].str.startswith("feature").all()
+    batch.assign(verdict=batch["file"] == "Q").to_csv("b.csv", index=False)
+    assert run("record w b.csv --json")["n_recorded"] == 10
+
+
+def test_simulate(run, papers):
+    pytest.importorskip("matplotlib")
+    papers().to_csv("t.csv", index=False)
+    result = run("simulate t.csv --truth truth --known 3 --plot p.png -o curve.csv --json")
+    assert (result["n_known"], result["n_hidden"], result["n_pile"]) == (3, 57, 597)
+    assert 54 <= result["reads_to_recall"]["0.95"] < 120
+    assert result["recall_at_stop"] >= 0.95
+    assert result["stopped_at"] < 500
+    assert pd.read_csv("curve.csv")["recall"].iloc[[0, -1]].tolist() == [0.05, 1]
+    assert os.path.getsize("p.png") > 5000
+    assert "set --known lower" in run("simulate t.csv --truth truth --known 60", code=3)
+
+
+def test_a_simulation_cannot_learn_from_the_answers(run):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=200), "answer": 1 * (rng.random(200) < 0.2)})
+    table.to_csv("t.csv", index=False)
+    assert run("simulate t.csv --truth answer --known 3 --json")["reads_to_recall"]["0.95"] > 130
