@@ -14,10 +14,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
 
-from suite import Split, measure, show, split_task
+from suite import SHARES, Split, measure, show, split_task
 from tasks import ACCURACY_TASKS, add_data_option, load_task
-
-SHARES = (0.1, 0.3, 0.7)
 
 
 class Pulearn:

@@ -17,6 +17,7 @@ from pu_svm import exceptions
 from tasks import Mask, Task, label_some
 
 MOST_ROWS = 7500
+SHARES = (0.1, 0.3, 0.7)
 LABEL_WARNINGS = (exceptions.BiasedLabelsWarning, exceptions.LabelsStandApartWarning)
 
 
@@ -78,5 +79,6 @@ def measure(fit: Callable[[Split], Any], split: Split) -> dict[str, float]:
     return {name: float(value) for name, value in result.items()}
 
 
-def show(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n{table.to_string(float_format='{:.3f}'.format, na_rep='-')}")
+def show(title: str, table: pd.DataFrame, digits: int = 3) -> None:
+    text = table.to_string(float_format=f"{{:.{digits}f}}".format, na_rep="-")
+    print(f"\n{title}\n{text}", flush=True)

@@ -65,7 +65,8 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         result = self._fitted()
         if result.final_curve or self.method == "adjust" or not result.has_prior:
             return result.final_curve
-        assert isinstance(curve := result.g.curve, Ceiling)
+        curve = result.g.curve
+        assert isinstance(curve, Ceiling)
         return curve.hidden if result.scenario.case_control else curve.positive
 
     def __sklearn_tags__(self) -> Tags:

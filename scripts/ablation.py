@@ -1,0 +1,65 @@
+"""The accuracy suite without each step of the default fit, to show what each one earns."""
+
+import argparse
+from contextlib import ExitStack
+from itertools import product
+from typing import Any
+from unittest.mock import patch
+
+import pandas as pd
+from rich.progress import track
+
+from pu_svm import PUSVC
+
+from suite import SHARES, Split, measure, show, split_task
+from tasks import ACCURACY_TASKS, add_data_option, load_task
+
+# A name with a dot is a part of the package to replace; any other is an option of PUSVC.
+WITHOUT: dict[str, dict[str, Any]] = {
+    "nothing": {},
+    "balanced classes": {"class_weight": None},
+    "the search for C": {"_learners.penalty.MOST_STEPS": 0},
+    "aligning the folds": {"_learners.svm.aligned": lambda margins, *_: margins},
+    "smoothing over neighbours": {"_learners.neighbours.FEWEST_ROWS": float("inf")},
+    "a cautious c for the soft labels": {"_pu.label_frequency.SOFT_LABEL_CAUTION": 0},
+    "sharpening them": {"_pu.default_recipe.SHARPNESS": 1},
+    "anchoring them": {"_pu.default_recipe.ANCHOR_SHARE": 0},
+    "a larger C in the second pass": {"_learners.penalty.MOST_GROWTH": 1},
+    "the second pass": {"method": "adjust"},
+    "the best bin": {
+        "_pu.label_frequency.auto": lambda evidence: evidence.curve.c,
+        "label_frequency": "ceiling",
+    },
+    "the ceiling": {"calibration": "platt"},
+}
+
+
+def measure_without(step: str, split: Split) -> dict[str, float]:
+    with ExitStack() as stack:
+        options = {}
+        for name, value in WITHOUT[step].items():
+            if "." in name:
+                stack.enter_context(patch(f"pu_svm.{name}", value))
+            else:
+                options[name] = value
+        return measure(lambda d: PUSVC(kernel=d.kernel, **options).fit(d.X, d.s), split)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_option(parser)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[100, 101])
+    parser.add_argument("--without", nargs="+", choices=WITHOUT, default=[*WITHOUT])
+    args = parser.parse_args()
+    tasks = [load_task(name, args.data) for name in ACCURACY_TASKS]
+    runs = pd.DataFrame(
+        {"without": step, "c": c} | measure_without(step, split_task(task, c, seed))
+        for task, c, seed in track([*product(tasks, SHARES, args.seeds)], transient=True)
+        for step in args.without
+    )
+    for score in ("F1", "AUC", "error of c", "calibration error"):
+        show(f"Mean {score}", runs.pivot_table(score, "without", "c", sort=False), digits=4)
+
+
+if __name__ == "__main__":
+    main()
