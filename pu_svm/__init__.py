@@ -10,6 +10,7 @@ __all__ = [
     "Discovery",
     "FileModel",
     "PUClassifier",
+    "PUEnsemble",
     "WeightedSVC",
     "discover",
     "fit_files",
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from pu_svm._features.file_model import FileModel
     from pu_svm._pu.biased import BiasedSVC
     from pu_svm._pu.classifier import PUClassifier
+    from pu_svm._pu.ensemble import PUEnsemble
     from pu_svm._pu.svc import PUSVC
     from pu_svm._storage.model_file import load
     from pu_svm._svm.svc import WeightedSVC
@@ -34,6 +36,7 @@ _HOMES = {
     "Discovery": "pu_svm._workflow.discovery",
     "FileModel": "pu_svm._features.file_model",
     "PUClassifier": "pu_svm._pu.classifier",
+    "PUEnsemble": "pu_svm._pu.ensemble",
     "PUSVC": "pu_svm._pu.svc",
     "WeightedSVC": "pu_svm._svm.svc",
     "discover": "pu_svm._workflow.discovery",

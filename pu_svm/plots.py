@@ -1,4 +1,4 @@
-"""Pictures of a fitted `PUSVC` or `PUClassifier`, as scikit-learn draws them. Needs matplotlib.
+"""Pictures of a fitted `PUSVC`, `PUEnsemble` or `PUClassifier`. Needs matplotlib.
 
 `from_estimator(model, ax=None)` draws, and returns a display that keeps the numbers, `ax_` and
 `figure_`; its `plot(ax=None)` draws them again. All show the training rows, out of fold.
@@ -28,7 +28,7 @@ class _Display(ABC):
             estimator = estimator[-1]
         if not isinstance(estimator, ElkanNotoEstimator):
             raise TypeError(
-                f"{cls.__name__} needs a PUSVC or a PUClassifier; got {type(estimator).__name__}"
+                f"{cls.__name__} needs a PUSVC, PUEnsemble or PUClassifier; got {type(estimator).__name__}"
             )
         check_is_fitted(estimator)
         return cls._of(estimator).plot(ax)

@@ -19,7 +19,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
     "balanced classes": {"class_weight": None},
     "the search for C": {"_learners.penalty.MOST_STEPS": 0},
-    "aligning the folds": {"_learners.svm.aligned": lambda margins, *_: margins},
+    "aligning the folds": {"_learners.svm.alignment": lambda m, *_: (m[:, :1] ** 0, 0 * m[:, :1])},
     "smoothing over neighbours": {"_learners.neighbours.FEWEST_ROWS": float("inf")},
     "a cautious c for the soft labels": {"_pu.label_frequency.SOFT_LABEL_CAUTION": 0},
     "sharpening them": {"_pu.default_recipe.SHARPNESS": 1},

@@ -19,6 +19,9 @@ class Fold(NamedTuple):
     train: Mask
     test: Mask
 
+    def take(self, rows: Integers) -> "Fold":
+        return Fold(self.train[rows], self.test[rows])
+
 
 def encode_groups(groups: Any, n_rows: int) -> Integers | None:
     """Each row's group, numbered from 0."""

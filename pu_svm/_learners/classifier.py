@@ -17,9 +17,10 @@ from sklearn.utils.validation import has_fit_parameter
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.folds import Fold, training_rows
 from pu_svm._base.inputs import as_matrix, check_finite
+from pu_svm._base.progress import task
 from pu_svm._base.types import Data, Floats, Integers, Labels
 from pu_svm._learners.neighbours import plain_graph
-from pu_svm._learners.protocol import Judge, Pass
+from pu_svm._learners.protocol import Judge, Pass, held_out
 
 # Trees and neighbours give exact zeros and ones, whose logits would swamp a sigmoid's fit.
 LEAST_PROBABILITY = 1e-3
@@ -115,10 +116,13 @@ class ClassifierLearner:
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
         kept, by_model = training_rows(folds), []
-        for weights in np.stack([kept * negative, kept * positive], axis=-1):
-            model = self._train(weights)
-            by_model.append(model.margins(self.X))
-        return Pass.of(model, np.array(by_model), folds)
+        with task("training", len(kept), "models") as advance:
+            for weights in np.stack([kept * negative, kept * positive], axis=-1):
+                model = self._train(weights)
+                by_model.append(model.margins(self.X))
+                advance()
+        margins = np.array(by_model)
+        return Pass(model, held_out(margins, folds), lambda: margins)
 
     def neighbours(self, weights: Floats) -> Any:
         X = None if self.pairwise else as_matrix(self.X)

@@ -11,7 +11,7 @@ from pu_svm._svm.kernel import Kernel
 from pu_svm._svm.problem import Solution
 
 STEP = 10**0.5
-MOST_STEPS = 7
+MOST_STEPS, USUAL_STEPS = 7, 5
 NOISE = 1.0  # log-likelihoods closer than this are a tie
 PEAK_DROP = 2.5  # a step that gains this many times less than the last one is near the peak
 # These are in units of C, which suit this many rows and fall with the square root of their number.

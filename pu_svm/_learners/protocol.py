@@ -21,16 +21,18 @@ class Model(Protocol):
         """Of rows that are already checked: the higher, the more likely positive."""
 
 
+def _unavailable(*_: object) -> Any:
+    raise TypeError("This pass keeps only its final model")
+
+
 class Pass(NamedTuple):
     """One round of training: a model for each fold, and one on all the rows."""
 
     model: Any  # trained on all the rows
     held_out: Floats  # each row's margin from a model that did not see it
-    by_model: Floats  # every row's margin from each fold's model, and last from `model`
-
-    @classmethod
-    def of(cls, model: Any, by_model: Floats, folds: list[Fold]) -> "Pass":
-        return cls(model, held_out(by_model, folds), by_model)
+    # Gives every row's margin from each fold's model, and last from `model`.
+    by_model: Callable[[], Floats] = _unavailable
+    fold_model: Callable[[int], Any] = _unavailable
 
 
 class Learner(Protocol):
@@ -70,11 +72,16 @@ def moments(margins: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(((margins - mean) ** 2 * shares).sum(axis=-1, keepdims=True))
 
 
-def aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
-    """Each model's margins, given the mean and spread of `pattern`.
-
-    Folds' models differ in offset and scale, which would blur their pooled margins.
-    """
+def alignment(
+    margins: Floats, pattern: Floats, weights: Floats, resolution: float
+) -> tuple[Floats, Floats]:
+    """The factors and offsets that give each model's margins the mean and spread of `pattern`."""
     (mean, spread), (new_mean, new_spread) = moments(margins, weights), moments(pattern, weights)
     least = resolution + 1e-12
-    return new_mean + (margins - mean) * (new_spread + least) / (spread + least)
+    factor = (new_spread + least) / (spread + least)
+    return factor, new_mean - factor * mean
+
+
+def aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
+    factor, offset = alignment(margins, pattern, weights, resolution)
+    return factor * margins + offset

@@ -3,16 +3,17 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.folds import Fold, training_rows
+from pu_svm._base.progress import task
 from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
 from pu_svm._learners import penalty
 from pu_svm._learners.neighbours import neighbour_graph
-from pu_svm._learners.protocol import Judge, Pass, aligned, held_out
+from pu_svm._learners.protocol import Judge, Pass, alignment, held_out
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution
@@ -38,6 +39,15 @@ class SvmModel:
         return SvmModel(widened(self.estimator, width))
 
 
+class _Rescaled(NamedTuple):
+    model: SvmModel
+    factor: float
+    offset: float
+
+    def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
+        return self.factor * self.model.margins(X, n_threads) + self.offset
+
+
 class SvmLearner:
     """With a given C. `class_weight` names `labels`, and is for the first pass."""
 
@@ -49,13 +59,20 @@ class SvmLearner:
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
         factors = resolve_class_weight(self.class_weight, self.labels, positive, negative)
-        solutions = self._solve(factors[1] * positive, factors[0] * negative, self.C, folds)
+        solutions = self._solve(
+            factors[1] * positive, factors[0] * negative, self.C, folds, "SVM, first pass"
+        )
         return self._pass(solutions, self.C, factors, folds)
 
     def second_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
-        return self._pass(self._solve(positive, negative, self.C, folds), self.C, np.ones(2), folds)
+        return self._pass(
+            self._solve(positive, negative, self.C, folds, "SVM, second pass"),
+            self.C,
+            np.ones(2),
+            folds,
+        )
 
     def neighbours(self, weights: Floats) -> Any:
         problem = self.problem
@@ -69,20 +86,36 @@ class SvmLearner:
         return X, getattr(self.problem.options, "feature_names_in_", None)
 
     def _solve(
-        self, positive: Floats, negative: Floats, C: float, folds: list[Fold]
+        self, positive: Floats, negative: Floats, C: float, folds: list[Fold], title: str
     ) -> list[Solution]:
         kept = C * training_rows(folds)
         bounds = list(zip(kept * positive, kept * negative, strict=True))
-        return self.problem.map(lambda pair: self.problem.solve(*pair), bounds)
+        with task(title, len(bounds), "models") as advance:
 
-    def _margins(self, solutions: list[Solution]) -> Floats:
-        return np.array([solution.margins for solution in solutions])
+            def solve(pair: tuple[Floats, Floats]) -> Solution:
+                solution = self.problem.solve(*pair)
+                advance()
+                return solution
+
+            return self.problem.map(solve, bounds)
+
+    def _alignment(self, margins: Floats) -> tuple[Floats, Floats]:
+        return np.ones((len(margins), 1)), np.zeros((len(margins), 1))
 
     def _pass(
         self, solutions: list[Solution], C: float, factors: Floats, folds: list[Fold]
     ) -> Pass:
-        model = SvmModel(svm_from_solution(self.problem, solutions[-1], C, factors))
-        return Pass.of(model, self._margins(solutions), folds)
+        margins = np.array([solution.margins for solution in solutions])
+        scale, offset = self._alignment(margins)
+        margins = scale * margins + offset
+
+        def model(k: int) -> SvmModel:
+            return SvmModel(svm_from_solution(self.problem, solutions[k], C, factors))
+
+        def fold_model(k: int) -> _Rescaled:
+            return _Rescaled(model(k), scale[k, 0], offset[k, 0])
+
+        return Pass(model(-1), held_out(margins, folds), lambda: margins, fold_model)
 
 
 class TunedSvmLearner(SvmLearner):
@@ -103,17 +136,22 @@ class TunedSvmLearner(SvmLearner):
             def solve(k: int) -> Solution:
                 kept = C * folds[k].train
                 warm, scale = (start.folds[k], C / start.C) if start else (None, 1.0)
-                return self.problem.solve(kept * positive, kept * negative, warm, scale, PATH_SLACK)
+                part = self.problem.solve(kept * positive, kept * negative, warm, scale, PATH_SLACK)
+                advance()
+                return part
 
             parts = self.problem.map(solve, range(len(folds)))
-            return penalty.Trial(C, judge(held_out(self._margins(parts), folds)), parts)
+            margins = np.array([part.margins for part in parts])
+            scale, offset = self._alignment(margins)
+            return penalty.Trial(C, judge(held_out(scale * margins + offset, folds)), parts)
 
         units = penalty.units_of_C(self.problem.X, self.problem.kernel, self.weights, self.n_rows)
-        best = penalty.walk(trial, [penalty.FIRST_C * unit for unit in units])
-        whole = self.problem.solve(best.C * positive, best.C * negative, best.folds[0])
+        with task("SVM, first pass", penalty.USUAL_STEPS * len(folds), "models") as advance:
+            best = penalty.walk(trial, [penalty.FIRST_C * unit for unit in units])
+            whole = self.problem.solve(best.C * positive, best.C * negative, best.folds[0])
         self.C = penalty.for_second_pass(best.C, units)
         return self._pass([*best.folds, whole], float(best.C), factors, folds)
 
-    def _margins(self, solutions: list[Solution]) -> Floats:
-        margins = super()._margins(solutions)
-        return aligned(margins, margins[-1], self.weights, self.resolution)
+    def _alignment(self, margins: Floats) -> tuple[Floats, Floats]:
+        """At small C the intercept is barely determined, and would blur the pooled margins."""
+        return alignment(margins, margins[-1], self.weights, self.resolution)

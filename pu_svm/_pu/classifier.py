@@ -11,6 +11,7 @@ from pu_svm._base.types import Data
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
 from pu_svm._pu.ceiling import Ceiling
 from pu_svm._pu.estimator import ElkanNotoEstimator
+from pu_svm._pu.job import Settings
 from pu_svm._pu.sample import Sample
 
 
@@ -84,7 +85,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
             raise ValueError("X has no rows")
         return indexable(X)[0]
 
-    def _learner(self, X: Data, sample: Sample, seed: int) -> ClassifierLearner:
+    def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> ClassifierLearner:
         name = type(self.estimator).__name__
         if weight_argument(self.estimator) is None:
             if self.method == "weighted":

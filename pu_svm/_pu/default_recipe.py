@@ -28,13 +28,16 @@ ANCHOR_SHARE = 0.5
 
 
 def fit(job: Job) -> PUResult:
-    scores = smooth_over_neighbours(job, job.first_pass())
-    return paper.estimate(job, job.second_pass(*soft_labels(job, scores)))
+    return paper.estimate(job, second_pass(job, job.first_pass()))
+
+
+def second_pass(job: Job, first: Pass) -> Pass:
+    return job.second_pass(*soft_labels(job, smooth_over_neighbours(job, first)))
 
 
 def smooth_over_neighbours(job: Job, first: Pass) -> Floats:
     """Each model's first-pass scores, smoothed as far as that explains the labels better."""
-    sample, margins = job.sample, first.by_model
+    sample, margins = job.sample, first.by_model()
     if (graph := job.learner.neighbours(sample.weights)) is None:
         return margins
     labels = training_rows(job.folds) * (sample.labeled - sample.labeled[sample.weights > 0].mean())

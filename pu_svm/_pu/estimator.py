@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.decisions import probabilities_from
-from pu_svm._base.folds import Fold, make_folds
+from pu_svm._base.folds import make_folds
 from pu_svm._base.inputs import check_length
 from pu_svm._base.types import Data, Floats, Integers, Mask
 from pu_svm._learners.protocol import Learner
@@ -131,15 +131,14 @@ class ElkanNotoEstimator(PUEstimator):
         return summarise(self._fitted(), feature_names)
 
     @abstractmethod
-    def _learner(self, X: Data, sample: Sample, seed: int) -> Learner: ...
+    def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> Learner: ...
 
-    def _recipe(self) -> Recipe:
-        is_default = self.method == "weighted" and self.calibration == "ceiling"
-        return default_recipe.fit if is_default else paper.fit
+    def _recipe(self, settings: Settings) -> Recipe:
+        return default_recipe.fit if settings.is_default else paper.fit
 
     def _run(self, job: Job, X: Data, seen: Integers) -> PUResult:
         """`X` holds the caller's rows `seen`."""
-        return run_method(job, self._recipe(), X, self.n_threads)
+        return run_method(job, self._recipe(job.settings), X, self.n_threads)
 
     def _fit(self, X: Data, sample: Sample, cv: Any) -> None:
         check_choice("calibration", self.calibration, self._calibrations)
@@ -156,8 +155,10 @@ class ElkanNotoEstimator(PUEstimator):
         if drawn is not sample:
             seen = np.flatnonzero(drawn.weights)
             rows, part = _safe_indexing(X, seen), drawn.take(seen)
-            folds = [Fold(fold.train[seen], fold.test[seen]) for fold in folds]
-        result = self._run(Job(self._learner(rows, part, seed), part, folds, settings), rows, seen)
+            folds = [fold.take(seen) for fold in folds]
+        result = self._run(
+            Job(self._learner(rows, part, settings, seed), part, folds, settings), rows, seen
+        )
         if drawn is not sample:
             result = extend_to_all_rows(result, X, drawn, seen, self.n_threads)
         self.result_ = replace(result, row_weights=sample.weights)

@@ -44,6 +44,10 @@ class Settings:
         return isinstance(self.label_frequency, Real)
 
     @property
+    def is_default(self) -> bool:
+        return self.method == "weighted" and self.calibration == "ceiling"
+
+    @property
     def can_count(self) -> bool:
         return self.scenario == "single" or self.prior is not None
 

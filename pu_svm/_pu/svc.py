@@ -10,7 +10,7 @@ from pu_svm._base.types import Integers, Matrix
 from pu_svm._learners.svm import SvmLearner, TunedSvmLearner
 from pu_svm._pu import paper
 from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
-from pu_svm._pu.job import Job
+from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.method import Recipe
 from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
@@ -166,10 +166,10 @@ class PUSVC(Savable, ElkanNotoEstimator):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _recipe(self) -> Recipe:
-        return super()._recipe() if isinstance(self.C, str) else paper.fit
+    def _recipe(self, settings: Settings) -> Recipe:
+        return super()._recipe(settings) if isinstance(self.C, str) else paper.fit
 
-    def _learner(self, X: Matrix, sample: Sample, seed: int) -> SvmLearner:
+    def _learner(self, X: Matrix, sample: Sample, settings: Settings, seed: int) -> SvmLearner:
         if not (tuned := isinstance(self.C, str) and self.C == "auto"):
             check_number("C, unless it is 'auto',", self.C, above=0)
         problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights)

@@ -9,8 +9,13 @@ from scipy import sparse
 from pu_svm import _core
 from pu_svm._base.calibration import Isotonic, Sigmoid
 from pu_svm._features.file_model import FileModel
+from pu_svm._learners.blend import BlendModel
+from pu_svm._learners.logistic import LinearModel
+from pu_svm._learners.svm import SvmModel
+from pu_svm._learners.trees import TreeModel
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.estimator import ElkanNotoEstimator
 from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import SCENARIOS, Scenario
@@ -63,15 +68,37 @@ def _check_svm(svm: WeightedSVC) -> None:
 
 def _check_pu(model: Any) -> None:
     _require(model.pos_label_ in model.classes_.tolist(), "pos_label_ is not one of the classes")
-    for svm in (model.estimator_, getattr(model, "label_estimator_", model.estimator_)):
-        same = getattr(svm, "n_features_in_", None) == model.n_features_in_
-        _require(same, "its SVMs differ in their number of features")
-    if isinstance(model, PUSVC):
-        columns = model.telltale_features_
-        inside = (
-            columns.dtype.kind == "i" and ((columns >= 0) & (columns < model.n_features_in_)).all()
+    width = model.n_features_in_
+    if not isinstance(model, ElkanNotoEstimator):
+        _check_width(SvmModel(model.estimator_), width)
+        return
+    result = model.result_
+    for part in (result.g.model, result.ranking.model, result.final_model):
+        _require(
+            isinstance(part, SvmModel) == isinstance(model, PUSVC), "a part is of another kind"
         )
-        _require(inside and columns.ndim == 1, "telltale_features_ points outside the features")
+        _check_width(part, width)
+    _check_columns("telltale_features_", result.findings.features, width)
+
+
+def _check_columns(name: str, columns: Any, width: int) -> None:
+    inside = columns.dtype.kind == "i" and ((columns >= 0) & (columns < width)).all()
+    _require(inside and columns.ndim == 1, f"{name} points outside the features")
+
+
+def _check_width(model: Any, width: int) -> None:
+    if isinstance(model, BlendModel):
+        _check_columns("a blend's table", model.table_columns, width)
+        numbers = [model.offset, *(part.factor for part in model.parts)]
+        _require(model.parts and np.isfinite(numbers).all(), "a blend is empty, or not finite")
+        for part in model.parts:
+            _require(part.on_table or isinstance(part.model, SvmModel), "only an SVM takes words")
+            _check_width(part.model, len(model.table_columns) if part.on_table else width)
+    elif isinstance(model, LinearModel):
+        _check_floats("a linear model", np.append(model.coef, model.intercept), (width + 1,))
+    else:
+        own = model.width if isinstance(model, TreeModel) else model.estimator.n_features_in_
+        _require(own == width, "its parts differ in their number of features")
 
 
 def _check_result(result: PUResult) -> None:

@@ -71,7 +71,7 @@ def load(path: StrPath) -> Any:
 
     Returns
     -------
-    WeightedSVC, PUSVC, BiasedSVC or FileModel
+    WeightedSVC, PUSVC, PUEnsemble, BiasedSVC or FileModel
         What was saved. `pu-svm train` saves a `FileModel`, which prepares its own input.
 
     Raises

@@ -8,9 +8,13 @@ from scipy import sparse
 from pu_svm._base.calibration import Isotonic, Sigmoid
 from pu_svm._features.file_model import FileModel
 from pu_svm._features.preparation import Preparation
+from pu_svm._learners.blend import BlendModel, Part
+from pu_svm._learners.logistic import LinearModel
 from pu_svm._learners.svm import SvmModel
+from pu_svm._learners.trees import TreeModel
 from pu_svm._pu.biased import BiasedSVC
 from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.findings import Findings
 from pu_svm._pu.result import HiddenCount, PUResult, Stage
 from pu_svm._pu.sample import Sample
@@ -24,7 +28,7 @@ from pu_svm._svm.svc import WeightedSVC
 Array = np.ndarray
 Calibrator = Sigmoid | Isotonic | Ceiling
 
-Model = SvmModel
+Model = SvmModel | BlendModel
 
 _SVM_OPTIONS = (
     *("kernel", "degree", "gamma", "coef0", "solver", "tol", "cache_size", "max_iter"),
@@ -84,6 +88,13 @@ KINDS = [
         **_PU_FIELDS,
     ),
     _estimator(
+        PUEnsemble,
+        (*_METHOD_OPTIONS, "learners", "cv", "n_threads", "random_state"),
+        result=(PUResult, "result_"),
+        weights=(dict[str, float], "weights_"),
+        **_PU_FIELDS,
+    ),
+    _estimator(
         BiasedSVC,
         (*_SVM_OPTIONS, "C_unlabeled", "ratios", "pos_label"),
         estimator=(WeightedSVC, "estimator_"),
@@ -109,6 +120,23 @@ KINDS = [
         | {"chances": Array, "review": dict[str, float] | None},
     ),
     Kind("svm", SvmModel, {"estimator": WeightedSVC}),
+    Kind("trees", TreeModel, {"text": str}),
+    Kind("linear", LinearModel, {"coef": Array, "intercept": float}),
+    Kind(
+        "part",
+        Part,
+        {
+            "name": str,
+            "model": SvmModel | TreeModel | LinearModel,
+            "factor": float,
+            "on_table": bool,
+        },
+    ),
+    Kind(
+        "blend",
+        BlendModel,
+        {"parts": list[Part], "offset": float, "table_columns": Array, "svm": WeightedSVC | None},
+    ),
     Kind("kernel", Kernel, {"name": str, "gamma": float, "coef0": float, "degree": int}),
     Kind("sigmoid", Sigmoid, {"slope": float, "intercept": float}),
     Kind("ceiling", Ceiling, {"c": float, "positive": Sigmoid}),
@@ -134,7 +162,7 @@ KINDS = [
         "FileModel",
         FileModel,
         {
-            "estimator": PUSVC | BiasedSVC | WeightedSVC,
+            "estimator": PUSVC | PUEnsemble | BiasedSVC | WeightedSVC,
             "preparation": Preparation,
             "threshold": float | None,
             "positive_values": list[str],

@@ -1,0 +1,95 @@
+"""A weighted sum of several models' margins, and weights for it from the labels alone."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._learners.protocol import Judge
+
+LEAST_WEIGHT = 0.05  # a model with less is not worth the time that it takes to score
+WORD_SHARES = np.linspace(0, 1, 11)
+LEAST_GAIN = 2.0  # in log-likelihood, for the words and the table to be mixed
+MOST_TABLE_COLUMNS, LEAST_FILL = 300, 0.002  # of a sparse matrix; the share of rows in a column
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    model: Any
+    factor: float
+    on_table: bool  # whether it takes the table's columns, or else the whole matrix
+
+
+@dataclass(frozen=True)
+class BlendModel:
+    parts: list[Part]
+    offset: float
+    table_columns: Integers
+    svm: Any  # what the user sees as `svm_`, even if it has no weight
+
+    @property
+    def estimator(self) -> Any:
+        return self.svm or self.parts[0].model.estimator
+
+    def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
+        table = table_of(X, self.table_columns) if any(p.on_table for p in self.parts) else None
+        margins = (
+            p.factor * p.model.margins(table if p.on_table else X, n_threads) for p in self.parts
+        )
+        return sum(margins, np.full(X.shape[0], self.offset))
+
+    def widened(self, width: int) -> "BlendModel":
+        """For matrices with further columns, which the table leaves out."""
+        parts = [p if p.on_table else replace(p, model=p.model.widened(width)) for p in self.parts]
+        return replace(self, parts=parts)
+
+
+def table_of(X: Matrix, columns: Integers) -> Matrix:
+    if sparse.issparse(X):
+        return X[:, columns].toarray()
+    return X if len(columns) == X.shape[1] else np.ascontiguousarray(X[:, columns])
+
+
+def split_columns(X: Matrix) -> tuple[Integers, bool]:
+    """The columns that make a table for trees and the RBF kernel, and whether others are left.
+
+    In a sparse matrix, a column of fractions between 0 and 1 is a word's tf-idf, and is left.
+    """
+    n_rows, width = X.shape
+    if not sparse.issparse(X):
+        return np.arange(width), False
+    filled = np.bincount(X.indices, minlength=width)
+    fractions = np.bincount(X.indices[(X.data > 0) & (X.data < 1)], minlength=width)
+    others = np.bincount(X.indices[(X.data < 0) | (X.data > 1)], minlength=width)
+    # A word that only ever stands alone in its text has the value 1, but is rare.
+    is_table = ((fractions == 0) | (others > 0)) & (filled > LEAST_FILL * n_rows)
+    columns = _fullest(filled * is_table)
+    return columns, len(columns) < np.count_nonzero(filled)
+
+
+def fullest_columns(X: Matrix) -> Integers:
+    if not sparse.issparse(X):
+        return np.arange(X.shape[1])
+    return _fullest(1 + np.bincount(X.indices, minlength=X.shape[1]))
+
+
+def _fullest(filled: Integers) -> Integers:
+    columns = np.argsort(-filled, kind="stable")[:MOST_TABLE_COLUMNS]
+    return np.sort(columns[filled[columns] > 0])
+
+
+def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
+    """Near equal for models whose log-likelihoods differ by noise, which grows as sqrt(labels)."""
+    weights = np.exp((log_likelihoods - log_likelihoods.max()) / np.sqrt(n_labeled))
+    weights *= weights >= LEAST_WEIGHT * weights.sum()
+    return weights / weights.sum()
+
+
+def share_of_words(words: Floats, table: Floats, judge: Judge) -> float:
+    """Words and a table tell different things, so the weaker one can still add to the other."""
+    scores = np.array([judge(share * words + (1 - share) * table) for share in WORD_SHARES])
+    scores[[0, -1]] += LEAST_GAIN
+    return float(WORD_SHARES[scores.argmax()])

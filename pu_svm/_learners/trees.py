@@ -1,0 +1,109 @@
+"""Boosted trees and a random forest, by LightGBM. It is imported only when trees are used."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pu_svm._base.types import Floats, Matrix
+from pu_svm._learners.foldwise import FoldwiseLearner
+from pu_svm._learners.parallel import Check, side_by_side
+
+# Labels are scarce and noisy, so the trees are small and heavily regularised.
+BOOSTING: dict[str, Any] = {
+    "num_iterations": 100,
+    "learning_rate": 0.05,
+    "num_leaves": 8,
+    "min_data_in_leaf": 30,
+    "lambda_l2": 3,
+    "feature_fraction": 0.5,
+    "bagging_fraction": 0.7,
+}
+# From this many labeled rows on, larger trees and steps pay.
+MANY_LABELS = 3000
+LARGER_BOOSTING = BOOSTING | {"learning_rate": 0.1, "num_leaves": 16}
+NEGATIVE_WEIGHT = 3  # of all the negatives, over that of all the positives
+LEAF_SHARE = 0.02  # of the rows: the most that a leaf is required to hold
+FOREST: dict[str, Any] = {
+    "boosting": "rf",
+    "num_iterations": 50,
+    "num_leaves": 48,
+    "min_data_in_leaf": 3,
+    "feature_fraction_bynode": 0.3,
+    "bagging_fraction": 0.7,
+    "pos_bagging_fraction": 0.7,
+}
+NEGATIVES_IN_BAG = 2  # for each positive, in the bag of one tree of the forest
+ROWS_AT_ONCE = 20_000  # in scoring, so that Ctrl-C is noticed
+
+
+@dataclass(frozen=True)
+class TreeModel:
+    text: str  # LightGBM's own model format
+
+    @cached_property
+    def estimator(self) -> Any:
+        import lightgbm
+
+        try:
+            return lightgbm.Booster({"num_threads": 1, "verbosity": -1}, model_str=self.text)
+        except lightgbm.basic.LightGBMError as error:
+            raise ValueError(f"its trees cannot be read: {error}") from None
+
+    @property
+    def width(self) -> int:
+        return self.estimator.num_feature()
+
+    def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
+        booster = self.estimator
+
+        def score(start: int, check: Check | None = None) -> Floats:
+            return booster.predict(X[start : start + ROWS_AT_ONCE], raw_score=True, num_threads=1)
+
+        starts = range(0, len(X), ROWS_AT_ONCE)
+        if n_threads == 1 or len(starts) < 2:
+            return np.concatenate([np.empty(0), *map(score, starts)])
+        return np.concatenate(side_by_side("scoring", score, starts, n_threads))
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"text": self.text}
+
+
+def _grow(
+    settings: dict[str, Any], X: Matrix, y: Floats, weights: Floats, seed: int, check: Check
+) -> TreeModel:
+    import lightgbm
+
+    fixed = {"num_threads": 1, "verbosity": -1, "force_col_wise": True, "bagging_freq": 1}
+    settings = settings | fixed | {"seed": seed % 2**31, "metric": "none"}
+    rounds = settings.pop("num_iterations")
+    data = lightgbm.Dataset(X, y, weight=weights, params=settings)
+    booster = lightgbm.train(settings, data, rounds, callbacks=[check], keep_training_booster=True)
+    return TreeModel(booster.model_to_string())
+
+
+class BoostingLearner(FoldwiseLearner):
+    title = "boosted trees"
+
+    def train(self, X: Matrix, positive: Floats, negative: Floats, check: Check) -> TreeModel:
+        settings = LARGER_BOOSTING if self.n_labeled >= MANY_LABELS else BOOSTING
+        leaf = int(np.clip(LEAF_SHARE * len(X), 1, settings["min_data_in_leaf"]))
+        settings = settings | {"objective": "cross_entropy", "min_data_in_leaf": leaf}
+        weights = positive + NEGATIVE_WEIGHT * negative
+        return _grow(settings, X, positive / weights, weights, self.seed, check)
+
+
+class ForestLearner(FoldwiseLearner):
+    """Each tree sees most of the positives and a few negatives (Mordelet and Vert 2014)."""
+
+    title = "forest"
+
+    def train(self, X: Matrix, positive: Floats, negative: Floats, check: Check) -> TreeModel:
+        y = positive > negative
+        share = FOREST["pos_bagging_fraction"] * min(
+            1, NEGATIVES_IN_BAG * y.sum() / max((~y).sum(), 1)
+        )
+        weights = np.where(y, positive / positive[y].mean(), negative / negative[~y].mean())
+        settings = FOREST | {"objective": "binary", "neg_bagging_fraction": share}
+        return _grow(settings, X, 1.0 * y, weights, self.seed, check)
