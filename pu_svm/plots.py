@@ -28,7 +28,8 @@ class _Display(ABC):
             estimator = estimator[-1]
         if not isinstance(estimator, ElkanNotoEstimator):
             raise TypeError(
-                f"{cls.__name__} needs a PUSVC, PUEnsemble or PUClassifier; got {type(estimator).__name__}"
+                f"{cls.__name__} needs a PUSVC or a PUClassifier, or a PUEnsemble; "
+                f"got {type(estimator).__name__}"
             )
         check_is_fitted(estimator)
         return cls._of(estimator).plot(ax)

@@ -41,6 +41,12 @@ class BlendModel:
         )
         return sum(margins, np.full(X.shape[0], self.offset))
 
+    @property
+    def feature_weights(self) -> Floats | None:
+        if any(part.on_table for part in self.parts):
+            return None
+        return np.sum([p.factor * p.model.feature_weights for p in self.parts], axis=0)
+
     def widened(self, width: int) -> "BlendModel":
         """For matrices with further columns, which the table leaves out."""
         parts = [p if p.on_table else replace(p, model=p.model.widened(width)) for p in self.parts]

@@ -29,6 +29,10 @@ class SvmModel:
     def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
         return svm_margins(self.estimator, X, n_threads)
 
+    @property
+    def feature_weights(self) -> Floats | None:
+        return self.estimator.coef_[0] if self.estimator.kernel_.name == "linear" else None
+
     def renumbered(self, rows: Integers) -> "SvmModel":
         """With `support_` in the caller's numbering, if it was trained on these of their rows."""
         svm = copy.copy(self.estimator)

@@ -35,8 +35,9 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
 
     Parameters
     ----------
-    learners : {"auto", "trees"} or list of {"svm", "boosting", "forest", "logistic"}, default="auto"
-        "auto" is all four, and "trees" is boosting and the forest.
+    learners : {"auto", "trees"} or list of str, default="auto"
+        Any of "svm", "boosting", "forest" and "logistic". "auto" is all four, and "trees" is
+        boosting and the forest.
     method, calibration, label_frequency, scenario, prior, confidence, max_unlabeled, cv, pos_label
         As in `PUSVC`, whose methods and fitted attributes this has too.
     n_threads, random_state

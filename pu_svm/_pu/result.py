@@ -78,6 +78,11 @@ class PUResult:
         """For new rows, what `ranking.held_out` holds for the training rows."""
         return self.ranking.model.margins(X, n_threads)
 
+    @property
+    def ranking_weights(self) -> Floats | None:
+        """Each feature's weight, if the ranking margin is linear in the features."""
+        return getattr(self.ranking.model, "feature_weights", None)
+
     def w(self, ranking_margins: Floats) -> Floats:
         """p(y=1 | x, s=0)."""
         return np.minimum(self.ranking.w(ranking_margins, self.counted().c), 1)
