@@ -1,6 +1,6 @@
 """Whether new rows are distributed like the training rows, column by column.
 
-Each column has a histogram: of its scaled values, its levels, or how rare its words are. Two
+Each column has a histogram: of its scaled values, its levels, or its texts' words. Two
 histograms are compared by the share of one that would have to move to make it the other.
 """
 
@@ -17,7 +17,7 @@ from pu_svm._io.messages import count_of, quote_some
 # Half a deviation apart, and clear of 0, on which a constant column lies.
 _EDGES = np.arange(-2.25, 2.5, 0.5)
 _N_BINS = len(_EDGES) + 2  # the last is for gaps
-_N_RARITIES = 12  # bins of inverse document frequency; the last is for texts with no known word
+_N_TEXT_BINS = 24
 _FEWEST_ROWS = 30
 _LEAST_SHIFT = 0.25  # what moving a normal column by two thirds of a deviation gives
 _NOISE_FACTOR = 0.75  # about twice the distance that sampling alone gives on average
@@ -36,12 +36,12 @@ def level_histogram(indicators: sparse.csr_matrix) -> np.ndarray:
     return np.append(counts, indicators.shape[0] - counts.sum())[None]
 
 
-def word_histogram(weights: sparse.csr_matrix, idf: np.ndarray) -> np.ndarray:
-    """Each row's squared weights sum to 1, and are shared out by the rarity of their words."""
-    bins = np.minimum(idf[weights.indices].astype(int) - 1, _N_RARITIES - 2)
-    counts = np.bincount(bins, np.square(weights.data), _N_RARITIES).astype(float)
-    counts[-1] = (weights.getnnz(axis=1) == 0).sum()
-    return counts[None]
+def word_histograms(weights: sparse.csr_matrix, idf: np.ndarray) -> np.ndarray:
+    """Of how many known words each text has, and of how rare they are on average."""
+    lengths = np.log2(1 + weights.getnnz(axis=1))
+    rarities = weights.multiply(weights) @ idf
+    bins = (np.minimum(2 * values, _N_TEXT_BINS - 1).astype(int) for values in (lengths, rarities))
+    return np.array([np.bincount(own, minlength=_N_TEXT_BINS) for own in bins])
 
 
 @dataclass

@@ -18,6 +18,8 @@ _MOST_WILD_SHARE = 0.05  # more are a second population, not mistakes
 _FEWEST_ORDINARY = 20  # to judge by
 _TAIL_LENGTH = 50  # values from which the heaviness of a tail is estimated
 _TAIL_SURPRISE = 7  # a tail of that heaviness leaves so wide a gap once in e**7 columns
+_TAIL_SHARES = 0.15, 0.03  # of the values: the stretch of a tail that is extrapolated
+_FEWEST_TO_EXTRAPOLATE = 300
 _SIGNAL_P_VALUE = 0.001
 
 
@@ -55,26 +57,43 @@ def _without_codes(ordered: np.ndarray) -> np.ndarray:
     return ordered[kept]
 
 
+def _n_beyond_power_law(logs: np.ndarray) -> int:
+    """Wild cells of many sizes leave no gap, but lie far past the tail as the bulk begins it.
+
+    `logs` are of the distances from the median, the largest first.
+    """
+    if len(logs) < _FEWEST_TO_EXTRAPOLATE:
+        return 0
+    near, far = (int(share * len(logs)) for share in _TAIL_SHARES)
+    heaviness = (logs[far] - logs[near]) / np.log(near / far)
+    limit = logs[far] + heaviness * (np.log(far) + _TAIL_SURPRISE) + np.log(_CODE_GAP)
+    return int((logs > max(limit, logs[far] + np.log(_WILD_GAP))).sum())
+
+
 def _without_wild(ordered: np.ndarray) -> np.ndarray:
-    """Sorted values, less the few that lie beyond a gap too wide for the column's own tail."""
+    """Sorted values, less the few that lie beyond what the column's own tail could reach."""
     distances = np.abs(ordered - ordered[len(ordered) // 2])
     n_varying = np.count_nonzero(distances)
     most = min(int(_MOST_WILD_SHARE * n_varying) + 1, n_varying - _FEWEST_ORDINARY)
     if most < 1:
         return ordered
-    farthest = np.sort(distances)[::-1][: min(most + _TAIL_LENGTH, n_varying)]
+    farthest = np.sort(distances)[::-1][:n_varying]
     logs = np.log(farthest)
+    n_wild = _n_beyond_power_law(logs)
     gaps = logs[:most] - logs[1 : most + 1]
     for count in np.flatnonzero(gaps > np.log(_WILD_GAP))[::-1] + 1:
         # Hill's estimator. Below the k-th largest value, a natural gap is about heaviness / k.
         tail = logs[count : count + min(_TAIL_LENGTH, (n_varying - count) // 2)]
         if count * gaps[count - 1] > _TAIL_SURPRISE * (tail.mean() - tail[-1]):
-            return ordered[distances <= farthest[count]]
-    return ordered
+            n_wild = max(n_wild, count)
+            break
+    return ordered[distances <= farthest[n_wild]]
 
 
-def _marks_positives(cells: np.ndarray, labeled: np.ndarray) -> bool:
-    return bool(bdtrc(labeled[cells].sum() - 1, cells.sum(), labeled.mean()) < _SIGNAL_P_VALUE)
+def _marks_positives(values: np.ndarray, far: np.ndarray, labeled: np.ndarray) -> bool:
+    if labeled[far].all() and is_code(values[far]).all():
+        return False  # it is how the positives' source writes a gap
+    return bool(bdtrc(labeled[far].sum() - 1, far.sum(), labeled.mean()) < _SIGNAL_P_VALUE)
 
 
 def find_junk(values: np.ndarray, labeled: np.ndarray) -> Junk:
@@ -84,8 +103,8 @@ def find_junk(values: np.ndarray, labeled: np.ndarray) -> Junk:
     low, high = -np.finfo(float).max, np.finfo(float).max
     if len(ordinary) < len(ordered):
         below, above = values < ordinary[0], values > ordinary[-1]
-        if below.any() and not _marks_positives(below, labeled):
+        if below.any() and not _marks_positives(values, below, labeled):
             low = values[below].max() / 2 + ordinary[0] / 2
-        if above.any() and not _marks_positives(above, labeled):
+        if above.any() and not _marks_positives(values, above, labeled):
             high = values[above].min() / 2 + ordinary[-1] / 2
     return Junk(low, high, values[(values < low) | (values > high)])

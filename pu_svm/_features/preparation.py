@@ -142,13 +142,11 @@ class Preparation:
             parts = [sparse.csr_matrix(part, dtype=dtype) for part in parts]
             return parts[0] if len(parts) == 1 else sparse.hstack(parts, "csr")
         X = np.zeros((parts[0].shape[0], self.width), dtype)
-        starts, end = np.arange(len(X)) * self.width, 0
-        for part in parts:
-            start, end = end, end + part.shape[1]
+        ends = accumulate(part.shape[1] for part in parts)
+        for part, end in zip(parts, ends, strict=True):
             if sparse.issparse(part):
-                X.ravel()[np.repeat(starts + start, np.diff(part.indptr)) + part.indices] = (
-                    part.data
-                )
+                starts = np.arange(len(X)) * self.width + (end - part.shape[1])
+                X.ravel()[np.repeat(starts, np.diff(part.indptr)) + part.indices] = part.data
             else:
-                X[:, start:end] = part
+                X[:, end - part.shape[1] : end] = part
         return X

@@ -44,7 +44,7 @@ def _histograms(
             yield [source.name], drift.level_histogram(part[rows])
         elif isinstance(scaling, TfIdf):
             name = source.name if isinstance(source, Words) else "the word counts"
-            yield [name], drift.word_histogram(part[rows], scaling.idf)
+            yield [name, name], drift.word_histograms(part[rows], scaling.idf)
         elif isinstance(scaling, QuantileScaling):
             scores, marks = np.hsplit(part[rows], [len(source)])
             gaps = np.zeros(scores.shape, bool)

@@ -25,6 +25,7 @@ _MOST_VALUES_FOR_MOMENTS = 20_000
 _OUTER_STEPS = 8.0 ** np.arange(8)
 _OUTER_SCORES = 1 - 1 / (1 + np.log1p(_OUTER_STEPS))
 _N_KNOTS = len(_LEVELS) + 2 * len(_OUTER_STEPS)
+_FEWEST_FOR_TABLE = 1000
 _MOST_RELATIVE_SPREAD = 3  # of a vector's component, over the median component's
 
 
@@ -55,6 +56,15 @@ def _learn_curve(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         np.r_[scores[0] - _OUTER_SCORES[::-1], scores, scores[-1] + _OUTER_SCORES],
         spread if knots[0] < knots[-1] else 0.0,
     )
+
+
+def _follow_curve(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """`np.interp`; through a table where the values are a few whole numbers, which is faster."""
+    if len(values) > _FEWEST_FOR_TABLE:
+        low, high = values.min(), values.max()
+        if max(-low, high) < len(values) and ((whole := values.astype(np.intp)) == values).all():
+            return np.interp(np.arange(low, high + 1), knots, scores)[whole - int(low)]
+    return np.interp(values, knots, scores)
 
 
 @dataclass
@@ -113,7 +123,7 @@ class QuantileScaling:
             gaps[far] |= is_code(columns[far])
         np.copyto(columns, self.knots[:, [_N_KNOTS // 2]], where=gaps)
         for column, knots, scores in zip(columns, self.knots, self.scores, strict=True):
-            column[:] = np.interp(column, knots, scores)
+            column[:] = _follow_curve(column, knots, scores)
         columns *= self.weights[:, None]
         marks = gaps.any(axis=0)[None][: len(self.marked)] if self.is_vector else gaps[self.marked]
         return np.vstack([columns, marks], dtype=np.float32).T

@@ -18,6 +18,8 @@ from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.columns import to_text
 
+_ROWS_AT_ONCE = 5000
+
 
 @dataclass(frozen=True)
 class Reason:
@@ -109,7 +111,9 @@ def from_contributions(
 
 def explain(preparation: Preparation, rows: Batch, score: Score, n: int) -> list[list[Reason]]:
     """For each row of an aligned batch, at most `n` reasons, the strongest first."""
-    if not len(rows):
-        return []
-    X = preparation.transform(rows)[0]
-    return from_contributions(preparation, rows, X, contributions(preparation, X, score), n)
+    reasons = []
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows.take(slice(start, start + _ROWS_AT_ONCE))
+        X = preparation.transform(part)[0]
+        reasons += from_contributions(preparation, part, X, contributions(preparation, X, score), n)
+    return reasons

@@ -58,6 +58,15 @@ def test_wild_cells_of_many_values_and_on_both_sides():
         assert scaled(values)[:, 1].sum() == 20
 
 
+def test_wild_cells_that_leave_no_gap():
+    values = NORMAL - 3
+    values[:20] = np.geomspace(10, 1e6, 20)
+    with pytest.warns(InputWarning, match="1000000, "):
+        marks = scaled(values)[:, 1]
+    assert marks[5:20].all()
+    assert not marks[20:].any()
+
+
 def test_a_code_that_training_did_not_meet_counts_as_missing():
     preparation, _ = prepare(pd.DataFrame({"v": NORMAL}))
     X, out_of_range = preparation.transform(batch_of({"v": [-9999, np.nan, 5]}))
@@ -86,6 +95,14 @@ def test_far_values_that_mark_the_positives_are_kept():
     X = scaled(np.where(far, 1000 * NORMAL, NORMAL), far & (np.arange(2000) % 3 == 0))
     assert X.shape[1] == 1
     assert X[far].min() > X[~far].max()
+
+
+def test_a_code_that_only_the_positives_use_is_one_with_the_piles_blanks():
+    labeled, gaps = np.arange(2000) < 200, np.arange(2000) % 4 == 0
+    blank = np.where(gaps, np.nan, NORMAL)
+    with pytest.warns(InputWarning, match="-9999 in 'v'"):
+        X = scaled(np.where(gaps & labeled, -9999, blank), labeled)
+    assert (scaled(blank, labeled) == X).all()
 
 
 def test_constant_and_empty_columns():
