@@ -14,6 +14,7 @@ from pu_svm._features.profile import sample_of
 from pu_svm._features.reasons import Reason, explain, in_words
 from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch
+from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._svm.widths import append_column, widened
 
 _MOST_ROWS_FOR_IMPORTANCE = 500
@@ -23,13 +24,13 @@ _MOST_ROWS_FOR_IMPORTANCE = 500
 class FileModel(Savable):
     """A model trained from files, by `fit_files` or `pu-svm train`. It prepares its own input.
 
-    Its methods take rows in the form of the training files: a data frame or a dict of columns, a
-    list of documents, or a matrix whose first column is libSVM's index 1. The estimator's fitted
-    attributes, such as `c_` and `n_hidden_`, can be read from it directly.
+    Its methods take rows in the form of the training files: a pandas or polars frame, an Arrow
+    table, a dict of columns, a list of documents, or a matrix whose first column is libSVM's index
+    1. The estimator's fitted attributes, such as `c_` and `n_hidden_`, can be read from it.
 
     Attributes
     ----------
-    estimator : PUSVC
+    estimator : PUSVC or PUEnsemble
         It takes what `transform` gives.
     preparation
         The columns' roles and ranges, and their scaling.
@@ -53,7 +54,7 @@ class FileModel(Savable):
         return self.preparation.feature_names()
 
     def margin(self, X: Any) -> np.ndarray:
-        """The raw SVM value of each row."""
+        """The estimator's raw score of each row."""
         return self._call("margin", X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -121,7 +122,10 @@ class FileModel(Savable):
 
     @property
     def _ranking_score(self) -> effects.Score:
-        return getattr(self.estimator, "ranking_margin", self.estimator.margin)
+        if not hasattr(self.estimator, "result_"):
+            return self.estimator.margin
+        weights = self.estimator.result_.ranking_weights
+        return self.estimator.ranking_margin if weights is None else weights
 
     def _call(self, method: str, X: Any) -> np.ndarray:
         estimator, features, out_of_range = self.features_of(self._to_batch(X))
@@ -139,7 +143,10 @@ class FileModel(Savable):
     def features_of(self, rows: Batch) -> tuple[Any, Any, OutOfRange]:
         """For an aligned batch: the estimator to call, its features, and what is out of range."""
         features, out_of_range = self.preparation.transform(rows)
-        if out_of_range.unseen_length is None or svm_of(self.estimator).kernel_.name != "rbf":
+        # Only an RBF SVM alone counts features that training never saw, as libSVM does.
+        if out_of_range.unseen_length is None or isinstance(self.estimator, PUEnsemble):
+            return self.estimator, features, out_of_range
+        if svm_of(self.estimator).kernel_.name != "rbf":
             return self.estimator, features, out_of_range
         return self._wider, append_column(features, out_of_range.unseen_length), out_of_range
 

@@ -6,7 +6,7 @@ import pytest
 from prepared import batch_of, phrases, prepare
 from scipy import sparse
 
-from pu_svm import PUSVC, FileModel, load
+from pu_svm import PUSVC, FileModel, PUEnsemble, load
 from pu_svm._features import effects, reasons
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.arrays import rows_from_memory
@@ -32,10 +32,14 @@ def expected(index):
     return "note: refund" if cause == "note" else f"{cause} = {FRAME[cause][index]}"
 
 
-@pytest.fixture(scope="module", params=["linear", "rbf"])
+@pytest.fixture(scope="module", params=["linear", "rbf", "auto", "trees"])
 def model(request):
     preparation, X = prepare(FRAME, LABELED)
-    return FileModel(PUSVC(kernel=request.param, C=3).fit(X, LABELED), preparation)
+    if request.param in ("linear", "rbf"):
+        estimator = PUSVC(kernel=request.param, C=3)
+    else:
+        estimator = PUEnsemble(learners=request.param, cv=3, random_state=0)
+    return FileModel(estimator.fit(X, LABELED), preparation)
 
 
 def test_the_first_reason_is_the_cause(model):
