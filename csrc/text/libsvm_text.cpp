@@ -14,7 +14,7 @@ namespace {
 constexpr std::ptrdiff_t kLongestQuote = 40;
 constexpr std::int64_t kLargestQueryId = 99999999999999999;
 
-bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 class Parser {
@@ -34,9 +34,12 @@ class Parser {
   bool ends_row(const char* at) const { return at == end_ || is_line_end(*at) || *at == '#'; }
   bool ends_token(const char* at) const { return at == end_ || is_blank(*at) || ends_row(at); }
 
-  void skip_blanks() {
-    while (at_ != end_ && is_blank(*at_)) ++at_;
+  const char* after_blanks(const char* at) const {
+    while (at != end_ && is_blank(*at)) ++at;
+    return at;
   }
+
+  void skip_blanks() { at_ = after_blanks(at_); }
 
   const char* token_end() const {
     const char* at = at_;
@@ -50,8 +53,11 @@ class Parser {
     return false;
   }
 
-  // Reads digits; a number above `limit` comes back as some number above it.
+  // Reads digits, perhaps after a plus, and returns their end, or nullptr if there are none.
+  // A number above `limit` comes back as some number above it.
   const char* read_integer(const char* at, std::int64_t limit, std::int64_t& value) const {
+    if (at != end_ && *at == '+') ++at;
+    if (at == end_ || !is_digit(*at)) return nullptr;
     for (value = 0; at != end_ && is_digit(*at); ++at) {
       if (value <= limit) value = value * 10 + (*at - '0');
     }
@@ -94,8 +100,8 @@ class Parser {
   bool read_query_id() {
     std::int64_t query_id = -1;
     if (end_ - at_ >= 4 && std::memcmp(at_, "qid:", 4) == 0) {
-      const char* const last = read_integer(at_ + 4, kLargestQueryId, query_id);
-      if (last == at_ + 4 || !ends_token(last) || query_id > kLargestQueryId) {
+      const char* const last = read_integer(after_blanks(at_ + 4), kLargestQueryId, query_id);
+      if (last == nullptr || !ends_token(last) || query_id > kLargestQueryId) {
         return refuse("qid is not a whole number of at most 17 digits");
       }
       at_ = last;
@@ -112,14 +118,14 @@ class Parser {
     for (; !ends_row(at_); skip_blanks()) {
       std::int64_t index = 0;
       const char* const colon = read_integer(at_, max_index_, index);
-      if (colon == at_ || colon == end_ || *colon != ':') {
+      if (colon == nullptr || colon == end_ || *colon != ':') {
         return refuse("expected index:value, where the index is a whole number from 0 up");
       }
       if (index > max_index_) {
         return refuse("the feature index is above the limit of " + std::to_string(max_index_));
       }
       double value = 0;
-      const char* const last = read_decimal(colon + 1, end_, value);
+      const char* const last = read_decimal(after_blanks(colon + 1), end_, value);
       if (last == nullptr || !ends_token(last) || !std::isfinite(value)) {
         return refuse("the value is not a finite number");
       }
