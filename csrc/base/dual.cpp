@@ -112,6 +112,18 @@ void finish(const Bounds& bounds, Solution& solution) {
   for (double& margin : solution.margins) margin += solution.bias;
 }
 
+double relative_gap(const Bounds& bounds, const Solution& solution, double squared_weights,
+                    double squared_combined) {
+  double primal = squared_weights / 2, dual = -squared_combined / 2;
+  for (std::size_t row = 0; row < bounds.size; ++row) {
+    const double positive = bounds.positive[row], negative = bounds.negative[row];
+    const double margin = solution.margins[row], coef = solution.coef[row];
+    primal += positive * std::max(0.0, 1 - margin) + negative * std::max(0.0, 1 + margin);
+    dual += std::min(2 * negative + coef, 2 * positive - coef);
+  }
+  return (primal - dual) / primal;
+}
+
 void throw_overflow() {
   throw std::overflow_error(
       "The kernel's values overflow: scale the features, or lower gamma, degree or C");

@@ -28,6 +28,11 @@ struct Box {
   double slope_up(double coef) const { return coef < kink ? 1 : coef < upper ? -1 : -blocked; }
   double slope_down(double coef) const { return coef > kink ? -1 : coef > lower ? 1 : blocked; }
 
+  // How far a row's margin is past the one at which it would move; negative if short of it.
+  double pull(double coef, double margin) const {
+    return std::max(slope_up(coef) - margin, margin - slope_down(coef));
+  }
+
   // Where the slope next changes.
   double stop_up(double coef) const { return coef < kink ? kink : upper; }
   double stop_down(double coef) const { return coef > kink ? kink : lower; }
@@ -59,6 +64,13 @@ void restore_balance(const Bounds&, std::vector<double>& coef);
 
 // Takes `margins` without a bias, sets `violation` and `bias` by libSVM's rules, and adds the bias.
 void finish(const Bounds&, Solution&);
+
+// Of a finished linear solution, given the squared lengths of its weights and of X' coef.
+double relative_gap(const Bounds&, const Solution&, double squared_weights,
+                    double squared_combined);
+
+// The relative duality gap that the linear solvers close, as far as rounding lets them.
+inline double gap_tolerance(double tolerance) { return std::max(tolerance / 10, 1e-11); }
 
 [[noreturn]] void throw_overflow();
 

@@ -11,6 +11,12 @@ namespace pu_svm {
 // sum(coef). The bias is then libSVM's, unregularised. An iteration is an epoch over the active
 // rows.
 //
+// Where plain epochs are slow, as with a large C or rows that are alike, runs of accelerated epochs
+// come between them (momentum.hpp). Those need about the square root of their number.
+//
+// It stops at libSVM's rule. If the relative duality gap is then over tolerance / 10, it goes on
+// until that is closed or its work has doubled.
+//
 // Gives up, with Status::stalled, after visiting `max_passes` times as many rows as there are.
 Solution solve_coordinate_descent(const Design&, const std::vector<double>& squared_norms,
                                   const Bounds&, const WarmStart&, const Settings&,

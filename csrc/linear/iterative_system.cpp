@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "linear/newton_system.hpp"
 
@@ -43,17 +44,27 @@ class IterativeSystem final : public NewtonSystem {
         scatter[k] += weight * value * value;
       });
     }
-    double typical = 0;
     for (std::size_t k = 0; k < size_; ++k) {
       mean_[k] /= total_;
       scatter[k] = std::max(0.0, scatter[k] - total_ * mean_[k] * mean_[k]);
-      typical += scatter[k] / double(rows_.size());
     }
     // With fewer rows than features, most eigenvalues are exactly 1, and Jacobi's scaling would
     // spread them out. So only the features that outweigh a typical row are scaled down.
-    const double floor = 1 + (rows_.size() < 2 * size_ ? typical : 0);
+    const double floor = 1 + (rows_.size() < 2 * size_ ? typical_row(scatter) : 0);
     for (double& value : scatter) value = 1 / (floor + value);
     preconditioner_ = std::move(scatter);
+  }
+
+  // A row's mean share of the scatter, with no feature counted for more than that. Otherwise one
+  // feature in a large unit would set the floor, and hide all the others from the iteration.
+  double typical_row(const std::vector<double>& scatter) const {
+    for (double cap = std::numeric_limits<double>::infinity();;) {
+      double sum = 0;
+      for (double value : scatter) sum += std::min(value, cap);
+      const double typical = sum / double(rows_.size());
+      if (!(1 + typical < cap / 2)) return typical;
+      cap = 1 + typical;
+    }
   }
 
   void multiply(const std::vector<double>& vector, std::vector<double>& out, ThreadPool& pool) {

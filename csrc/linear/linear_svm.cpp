@@ -1,6 +1,8 @@
 // Training and scoring without a kernel, and the choice between the two linear solvers.
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <stdexcept>
 
 #include "base/dual.hpp"
@@ -11,6 +13,24 @@ namespace pu_svm {
 namespace {
 
 constexpr std::size_t max_direct_features = 1500;
+// What Newton's method costs with conjugate gradients, in passes of coordinate descent: where a few
+// features outweigh the rest, which its preconditioner cures, and where the trouble lies elsewhere.
+constexpr double passes_if_badly_scaled = 300, passes_if_well_scaled = 5000;
+
+// Whether a hundredth of the features in use hold nearly all of the rows' squared length.
+bool is_badly_scaled(const Matrix& matrix, ThreadPool& pool) {
+  constexpr double nearly_all = 0.98;
+  std::vector<double> squares(matrix.columns);
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    if (row % 1024 == 0) pool.poll();
+    matrix.for_each(row, [&](std::size_t k, double value) { squares[k] += value * value; });
+  }
+  squares.erase(std::remove(squares.begin(), squares.end(), 0.0), squares.end());
+  std::sort(squares.begin(), squares.end(), std::greater<>());
+  const auto heavy_end = squares.begin() + std::ptrdiff_t((squares.size() + 99) / 100);
+  return std::accumulate(squares.begin(), heavy_end, 0.0) >
+         nearly_all * std::accumulate(squares.begin(), squares.end(), 0.0);
+}
 
 // The column means of a dense matrix whose rows lie far from the origin; otherwise nothing.
 // The bias absorbs a shift, and both solvers lose speed and digits without it.
@@ -80,7 +100,7 @@ class LinearTrainer final : public Trainer {
 
   // Roughly what Newton's method would cost, in passes of coordinate descent over all rows.
   double newton_passes() const {
-    if (!is_direct()) return 300;
+    if (!is_direct()) return passes_if_badly_scaled;
     const double rows = double(design_.matrix.rows), features = double(design_.matrix.columns);
     const double length = double(design_.matrix.stored) / rows;
     const double gram = 2 * rows * length * std::min(length, features / 8);
@@ -101,14 +121,27 @@ class LinearTrainer final : public Trainer {
     const bool tall = matrix.rows >= 10 * matrix.columns && newton_passes() <= 60;
     if (method_ == Method::newton || matrix.columns <= 32 || tall)
       return newton(bounds, start, settings, pool);
-    Solution first = solve_coordinate_descent(design_, squared_norms_, bounds, start, settings,
-                                              newton_passes(), pool);
-    if (first.status != Status::stalled) return first;
-    Settings rest = settings;
-    if (rest.max_iterations >= 0) rest.max_iterations -= first.iterations;
-    Solution second = newton(bounds, {&first, 1}, rest, pool);
-    second.iterations += first.iterations;
-    return second;
+    Solution solution = solve_coordinate_descent(design_, squared_norms_, bounds, start, settings,
+                                                 newton_passes(), pool);
+    if (solution.status == Status::stalled && !is_direct() && !is_badly_scaled(matrix, pool)) {
+      solution = resume(solution, settings, [&](const WarmStart& from, const Settings& rest) {
+        return solve_coordinate_descent(design_, squared_norms_, bounds, from, rest,
+                                        passes_if_well_scaled, pool);
+      });
+    }
+    if (solution.status != Status::stalled) return solution;
+    return resume(solution, settings, [&](const WarmStart& from, const Settings& rest) {
+      return newton(bounds, from, rest, pool);
+    });
+  }
+
+  // Goes on from a stalled solution, with the iterations that it left.
+  template <class Solve>
+  static Solution resume(const Solution& stalled, Settings rest, Solve solve) {
+    if (rest.max_iterations >= 0) rest.max_iterations -= stalled.iterations;
+    Solution solution = solve({&stalled, 1}, rest);
+    solution.iterations += stalled.iterations;
+    return solution;
   }
 
   Solution newton(const Bounds& bounds, const WarmStart& start, const Settings& settings,

@@ -13,7 +13,8 @@ namespace pu_svm {
 //   w = sum_i coef_i(x_i . w + bias) x_i,   sum_i coef_i(x_i . w + bias) = 0
 //
 // in finitely many steps, and only rows on a sloping piece enter its matrix. The slope then grows,
-// and the next step starts from there. An iteration is one Newton step.
+// and the next step starts from there. An iteration is one Newton step. Rows that rest far from a
+// sloping piece are held for a round, so the later steps see only the few near the margin.
 //
 // It stops at libSVM's rule, but not before the relative duality gap is under tolerance / 10.
 Solution solve_newton(const Design&, NewtonSystem&, double largest_squared_norm, const Bounds&,

@@ -45,6 +45,11 @@ struct Choice {
   double violation;
 };
 
+// A quantity under momentum. linear/momentum.hpp says how the halves make its value.
+struct alignas(16) Lagged {
+  double lead, lag;
+};
+
 constexpr std::size_t max_working_set = 2048;
 constexpr double min_curvature = 1e-12;  // stands in where the kernel is not positive definite
 
@@ -65,6 +70,11 @@ struct KernelRoutines {
   std::size_t (*choose_partner)(const PairState<Real>&, std::size_t row, const Real* kernel_row);
   double (*dot)(const Real* row, const double* weights, std::size_t count);
   void (*axpy)(double factor, const Real* row, double* weights, std::size_t count);
+  // The same two for a sparse row, on both halves of each weight at once.
+  Lagged (*lagged_dot)(const Real* row, const Index* columns, const Lagged* weights,
+                       std::size_t count);
+  void (*lagged_axpy)(Lagged factor, const Real* row, const Index* columns, Lagged* weights,
+                      std::size_t count);
 };
 
 // Row k falls in bucket k % buckets. Both counts are multiples of `bucket_step`.

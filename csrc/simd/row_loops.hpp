@@ -74,5 +74,40 @@ void axpy(double factor, const Real* row, double* weights, std::size_t count) {
   for (; k < count; ++k) weights[k] += row[k] * factor;
 }
 
+#if defined(__GNUC__) && !defined(PU_SVM_NO_VECTOR_TYPES)
+typedef double Halves PU_SVM_VECTOR(sizeof(Lagged));
+#else
+struct Halves {
+  double lead, lag;
+  Halves operator+(Halves other) const { return {lead + other.lead, lag + other.lag}; }
+  Halves operator*(double factor) const { return {lead * factor, lag * factor}; }
+};
+#endif
+
+template <class Real>
+Lagged lagged_dot(const Real* row, const Index* columns, const Lagged* weights, std::size_t count) {
+  const auto term = [&](std::size_t k) {
+    return reinterpret<Halves>(weights[columns[k]]) * double(row[k]);
+  };
+  Halves sum[4] = {};
+  std::size_t k = 0;
+  for (; k + 4 <= count; k += 4) {
+    PU_SVM_UNROLL
+    for (std::size_t l = 0; l < 4; ++l) sum[l] = sum[l] + term(k + l);
+  }
+  for (; k < count; ++k) sum[0] = sum[0] + term(k);
+  return reinterpret<Lagged>((sum[0] + sum[1]) + (sum[2] + sum[3]));
+}
+
+template <class Real>
+void lagged_axpy(Lagged factor, const Real* row, const Index* columns, Lagged* weights,
+                 std::size_t count) {
+  const Halves both{factor.lead, factor.lag};
+  for (std::size_t k = 0; k < count; ++k) {
+    Lagged& weight = weights[columns[k]];
+    weight = reinterpret<Lagged>(reinterpret<Halves>(weight) + both * double(row[k]));
+  }
+}
+
 }  // namespace
 }  // namespace pu_svm

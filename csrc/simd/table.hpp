@@ -10,8 +10,8 @@ namespace {
 
 template <class Real>
 constexpr KernelRoutines<Real> kernel_routines = {
-    block_width<Real>,     fill<Real>,           accumulate<Real>, add_rows<Real>,
-    step_and_choose<Real>, choose_partner<Real>, dot<Real>,        axpy<Real>};
+    block_width<Real>,    fill<Real>, accumulate<Real>, add_rows<Real>,   step_and_choose<Real>,
+    choose_partner<Real>, dot<Real>,  axpy<Real>,       lagged_dot<Real>, lagged_axpy<Real>};
 
 // A constant, so that loading the library runs no instruction of this level.
 constexpr Routines routines = {sizeof(Pack<double>), kernel_routines<float>,

@@ -167,7 +167,7 @@ void test_solvers(const Sample& sample) {
       const Matrix stored{sample.rows, sample.rows, gram.size(), gram.data()};
       check_trainer(sample, *make_kernel_trainer(stored, {KernelType::precomputed}, 0, simd), gram,
                     name + ", precomputed");
-      for (Method method : {Method::automatic, Method::newton}) {
+      for (Method method : {Method::automatic, Method::coordinate_descent, Method::newton}) {
         check_trainer(sample, *make_linear_trainer(matrix, method, simd), gram, name + ", linear");
       }
     }

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from pu_svm import WeightedSVC
 from pu_svm._svm.problem import Problem
 
-from samples import blobs, coefficients, documents, gram, relative_gap, violation
+from samples import blobs, coefficients, documents, gram, hide, relative_gap, violation
 
 SOLVERS = [("linear", name) for name in ("auto", "smo", "cd", "newton")]
 SOLVERS += [(name, "auto") for name in ("poly", "rbf", "sigmoid")]
@@ -86,6 +86,41 @@ def test_unscaled_data_of_other_shapes_converges(n, d):
     X = (X + 1) * np.logspace(-1, 3, d)
     model = WeightedSVC().fit(X, y)
     assert violation(coefficients(model, n), model.margin(X), y, 1 - y) <= 1.1e-3
+
+
+def alike_documents():
+    """Each row has a near copy, and half of the positives are unlabeled: plain descent crawls."""
+    X, y = documents(400, 2000)
+    X = sparse.vstack([X, X + 0.1 * documents(400, 2000, seed=1)[0]], "csr")
+    return X, hide(np.tile(y, 2), 0.5)
+
+
+@pytest.mark.parametrize("form", ["sparse", "dense", "float32"])
+def test_momentum_solves_alike_rows_at_a_large_C_in_few_epochs(simd, form):
+    X, s = alike_documents()
+    X = {"sparse": X, "dense": X.toarray(), "float32": X.astype(np.float32)}[form]
+    model = WeightedSVC(100, solver="cd", max_iter=800).fit(X, s)
+    coef = coefficients(model, len(s))
+    assert violation(coef, model.margin(X), 100 * s, 100 * (1 - s)) <= 1e-3
+    assert relative_gap(model, X, s) <= 1e-4
+
+
+@pytest.mark.parametrize("max_iter", [4, 5, 30])
+def test_stopping_under_momentum_leaves_a_feasible_model(max_iter):
+    X, s = alike_documents()
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        model = WeightedSVC(100, solver="cd", max_iter=max_iter).fit(X, s)
+    coef = coefficients(model, len(s))
+    assert model.n_iter_[0] == max_iter
+    assert violation(coef, model.margin(X), 100 * s, 100 * (1 - s)) > 1e-3
+    assert_allclose(model.coef_[0], X.T @ coef, atol=1e-9)
+
+
+def test_a_few_features_in_a_large_unit_do_not_slow_newton_on_wide_data():
+    numbers, y = blobs(500, 5, gap=1)
+    words = sparse.random(500, 1600, density=0.005, random_state=0)
+    X = sparse.hstack([numbers * np.logspace(0, 4, 5), words], "csr")
+    assert relative_gap(WeightedSVC(solver="newton", max_iter=100).fit(X, y), X, y) < 1e-4
 
 
 def test_newton_solves_wide_sparse_data_iteratively():
