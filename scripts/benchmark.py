@@ -34,21 +34,33 @@ class Job:
     targets: tuple[Target, ...]
 
 
-def all_jobs() -> dict[str, Job]:
+def all_jobs(libsvm: bool = True) -> dict[str, Job]:
     # Imported here, so that the processes whose memory is measured do not load the other libraries.
     from speed import jobs
 
     dense, text = ("magic", "letter", "usps"), ("swissprot", "r8")
-    soft, plain = partial(jobs.rbf_fit, soft=True), partial(jobs.rbf_fit, soft=False)
+    soft, plain = (partial(jobs.rbf_fit, soft=soft, libsvm=libsvm) for soft in (True, False))
     return {
         "rbf": Job("second pass, RBF", soft, dense, (Target("SVC", 30), Target("intelex", 8, 3))),
         "plain": Job("plain fit, RBF", plain, dense, (Target("intelex", 3),)),
         "sparse": Job("second pass, sparse RBF", soft, text, (Target("intelex", 4),)),
         "linear": Job(
             "second pass, linear",
-            jobs.linear_second_pass,
+            partial(jobs.linear_second_pass, libsvm=libsvm),
             (*text, "a9a", "w8a"),
-            (Target("LinearSVC", 4, 1.5), Target("SVC", 500)),
+            (Target("LinearSVC", 9, 1.5), Target("SVC", 500)),
+        ),
+        "counts": Job(
+            "linear, raw counts",
+            partial(jobs.hard_linear_fit, C=1),
+            ("swissprot counts",),
+            (Target("LinearSVC", 2),),
+        ),
+        "large-C": Job(
+            "linear, C = 100",
+            partial(jobs.hard_linear_fit, C=100),
+            text,
+            (Target("LinearSVC", 2, 2),),
         ),
         "paper": Job(
             "PUSVC.paper", jobs.paper_fit, (*dense, "swissprot"), (Target("intelex", 15),)
@@ -116,7 +128,13 @@ def main() -> int:
     parser.add_argument("--jobs", nargs="+", choices=[*jobs, "growth"], default=[*jobs, "growth"])
     parser.add_argument("--max-rows", type=int, help="a quick look; the targets are for all rows")
     parser.add_argument("--chart", type=Path, help="where to save a chart of the speed-ups")
+    parser.add_argument(
+        "--skip-libsvm",
+        action="store_true",
+        help="leave out libSVM's long fits and their targets; compare RBF margins with intelex's",
+    )
     args = parser.parse_args()
+    jobs = all_jobs(libsvm=not args.skip_libsvm)
     warnings.filterwarnings("ignore", "Liblinear failed to converge")
     warnings.simplefilter("ignore", PUWarning)
 
@@ -125,6 +143,8 @@ def main() -> int:
     for job in (jobs[name] for name in args.jobs if name in jobs):
         speed_ups, equal = run_job(job, args.data, args.max_rows)
         for peer, goal, each in job.targets:
+            if args.skip_libsvm and peer not in speed_ups:
+                continue
             mean, least = geometric_mean(speed_ups[peer]), min(speed_ups[peer])
             met = equal and mean >= goal and least >= each
             passed &= met

@@ -44,17 +44,18 @@ def add_data_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_swissprot(data: Path) -> tuple[Any, NDArray[np.str_]]:
-    """Rows of unit length, and the set of each: P (labeled), Q (hidden positive) or N."""
+def load_swissprot(data: Path, unit_rows: bool = True) -> tuple[Any, NDArray[np.str_]]:
+    """Word counts, and the set of each: P (labeled), Q (hidden positive) or N."""
     folder = data if (data / "P").exists() else data / "swissprot"
     parts = [_read_libsvm(folder / name, SWISSPROT_FEATURES)[0] for name in "PQN"]
     sets = np.repeat(list("PQN"), [part.shape[0] for part in parts])
-    return normalize(sparse.vstack(parts, format="csr")), sets
+    X = sparse.vstack(parts, format="csr")
+    return normalize(X) if unit_rows else X, sets
 
 
 def load_task(name: str, data: Path) -> Task:
-    if name == "swissprot":
-        X, sets = load_swissprot(data)
+    if name in ("swissprot", "swissprot counts"):
+        X, sets = load_swissprot(data, unit_rows=name == "swissprot")
         return Task(name, X, sets != "N", "linear")
     if name in ("a9a", "w8a"):
         X, y = _read_libsvm(data / {"a9a": "a9a-train.libsvm", "w8a": "w8a.libsvm"}[name])

@@ -67,13 +67,18 @@ def time_intelex(result: Result, job: Callable[[Any], Any], X: Any) -> Any:
     return answer
 
 
-def rbf_fit(task: Task, soft: bool) -> Result:
+def rbf_fit(task: Task, soft: bool, libsvm: bool) -> Result:
     p = soft_labels(task) if soft else known_labels(task).astype(float)
     gamma = WeightedSVC(kernel="rbf", tol=10).fit(task.X, task.y).kernel_.gamma
     options: dict[str, Any] = {"kernel": "rbf", "gamma": gamma, "cache_size": peers.CACHE_MB}
     result, (X, y, weights) = Result(), peers.duplicate(task.X, p)
     ours = result.time(US, lambda: WeightedSVC(**options).fit_soft(task.X, p)).margin(probe(task))
-    time_intelex(result, lambda rows: sklearnex.svm.SVC(**options).fit(rows, y, weights), X)
+    intelex = time_intelex(
+        result, lambda rows: sklearnex.svm.SVC(**options).fit(rows, y, weights), X
+    )
+    if not libsvm:
+        result.compare_margins("margins", ours, intelex.decision_function(probe(task)))
+        return result
     svc = result.time("SVC", lambda: SVC(**options).fit(X, y, weights))
     result.compare_margins("margins", ours, svc.decision_function(probe(task)))
     if not soft:
@@ -82,18 +87,31 @@ def rbf_fit(task: Task, soft: bool) -> Result:
     return result
 
 
-def linear_second_pass(task: Task) -> Result:
-    p = soft_labels(task)
+def time_linear(task: Task, p: Any, C: float, limit: float) -> tuple[Result, WeightedSVC]:
+    """Our objective may be above liblinear's by the share `limit`."""
     result, (X, y, weights) = Result(), peers.duplicate(task.X, p)
 
     def objective(model: Any) -> float:
         hinge = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
-        return float((model.coef_**2).sum() / 2 + (weights * hinge).sum())
+        return float((model.coef_**2).sum() / 2 + C * (weights * hinge).sum())
 
-    ours = result.time(US, lambda: WeightedSVC().fit_soft(task.X, p))
-    theirs = result.time("LinearSVC", lambda: peers.liblinear().fit(X, y, weights))
-    result.compare("objective", objective(ours) / objective(theirs) - 1, OBJECTIVE_LIMIT)
-    if task.name == "swissprot":
+    ours = result.time(US, lambda: WeightedSVC(C).fit_soft(task.X, p))
+    theirs = result.time("LinearSVC", lambda: peers.liblinear(C=C).fit(X, y, weights))
+    result.compare("objective", objective(ours) / objective(theirs) - 1, limit)
+    return result, ours
+
+
+def hard_linear_fit(task: Task, C: float) -> Result:
+    """Labeled against unlabeled with half of the positives labeled, so that the classes overlap."""
+    labeled = label_some(task.y, 0.5, np.random.default_rng(0))
+    return time_linear(task, labeled.astype(float), C, limit=0)[0]
+
+
+def linear_second_pass(task: Task, libsvm: bool) -> Result:
+    p = soft_labels(task)
+    result, ours = time_linear(task, p, 1, OBJECTIVE_LIMIT)
+    if libsvm and task.name == "swissprot":
+        X, y, weights = peers.duplicate(task.X, p)
         svc = SVC(kernel="linear", cache_size=peers.CACHE_MB)
         result.time("SVC", lambda: svc.fit(X, y, weights))
         result.compare_margins(
