@@ -11,7 +11,8 @@ from setuptools.command.build_ext import build_ext
 # No -march: csrc/simd picks the instruction set at run time. No -ffast-math: it would change the
 # floating-point mode of the whole process.
 UNIX_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=fast", "-fvisibility=hidden", "-pthread"]
-MSVC_FLAGS = ["/std:c++17", "/O2", "/EHsc"]
+# Without the definition, std::mutex crashes if another package has loaded an older msvcp140.dll.
+MSVC_FLAGS = ["/std:c++17", "/O2", "/EHsc", "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR"]
 
 
 def files(pattern: str) -> list[str]:
