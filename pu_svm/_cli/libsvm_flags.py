@@ -1,6 +1,7 @@
 """Parses flags as libSVM does: each is a letter and a value, and they precede the file names."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +22,14 @@ def split_flags(argv: list[str], usage: str) -> tuple[list[tuple[str, str]], lis
     return flags, rest
 
 
-def convert(flag: str, text: str, kind: type, wanted: str, accepts: Callable[[Any], bool]) -> Any:
+def whole(text: str) -> int:
+    """Reads 2 or 2.0. libSVM would also take 2.5 and 2e1, but each as 2, so they are refused."""
+    return int(re.sub(r"\.0*\s*$", "", text))
+
+
+def convert(
+    flag: str, text: str, kind: Callable[[str], float], wanted: str, accepts: Callable[[Any], bool]
+) -> Any:
     try:
         if math.isfinite(value := kind(text)) and accepts(value):
             return value
@@ -31,4 +39,4 @@ def convert(flag: str, text: str, kind: type, wanted: str, accepts: Callable[[An
 
 
 def switch(flag: str, text: str) -> bool:
-    return bool(convert(flag, text, int, "0 or 1", (0, 1).__contains__))
+    return bool(convert(flag, text, whole, "0 or 1", (0, 1).__contains__))

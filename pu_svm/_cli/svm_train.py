@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from pu_svm._cli.errors import UsageError
-from pu_svm._cli.libsvm_flags import convert, split_flags, switch
+from pu_svm._cli.libsvm_flags import convert, split_flags, switch, whole
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._svm.libsvm_model import KERNELS, write_libsvm_model
@@ -29,12 +29,13 @@ Train a two-class C-SVC, with libSVM's flags, defaults and files.
   -s 0       C-SVC, the only type supported
   -q         print nothing else"""
 
-_OTHER_TYPES = {"1": "nu-SVC", "2": "one-class SVM", "3": "epsilon-SVR", "4": "nu-SVR"}
+_OTHER_TYPES = {1: "nu-SVC", 2: "one-class SVM", 3: "epsilon-SVR", 4: "nu-SVR"}
 _ABOVE_ZERO = (float, "a number above 0", lambda value: value > 0)
 _FROM_ZERO = (float, "a number from 0 up", lambda value: value >= 0)
+_CLASS_FACTOR = (float, "a number above 0 (0 would leave one class)", lambda value: value > 0)
 _ANY_NUMBER = (float, "a number", lambda value: True)
 _NUMBERS: dict[str, tuple[str, Any]] = {
-    "-d": ("degree", (int, "a whole number from 0 to 10000", lambda value: 0 <= value <= 10_000)),
+    "-d": ("degree", (whole, "a whole number from 0 to 10000", lambda value: 0 <= value <= 10_000)),
     "-g": ("gamma", _FROM_ZERO),
     "-r": ("coef0", _ANY_NUMBER),
     "-c": ("C", _ABOVE_ZERO),
@@ -53,11 +54,11 @@ def run(argv: list[str], terminal: Terminal) -> None:
             name, rule = _NUMBERS[flag]
             options[name] = convert(flag, text, *rule)
         elif flag == "-t":
-            number = convert(flag, text, int, "0 to 4", range(len(KERNELS)).__contains__)
+            number = convert(flag, text, whole, "0 to 4", range(len(KERNELS)).__contains__)
             options["kernel"] = list(KERNELS)[number]
         elif flag == "-s":
-            if text != "0":
-                other = _OTHER_TYPES.get(text, "an unknown type")
+            if number := convert(flag, text, whole, "0", lambda value: True):
+                other = _OTHER_TYPES.get(number, "an unknown type")
                 raise UsageError(f"-s {text} is {other}; only C-SVC (-s 0) is supported")
         elif flag == "-b":
             options["probability"] = switch(flag, text)
@@ -66,14 +67,14 @@ def run(argv: list[str], terminal: Terminal) -> None:
         elif flag in ("-n", "-p"):  # of other SVM types; C-SVC has no use for them in libSVM either
             convert(flag, text, *_ANY_NUMBER)
         elif flag == "-v":
-            n_folds = convert(flag, text, int, "2 or more folds", lambda value: value >= 2)
+            n_folds = convert(flag, text, whole, "2 or more folds", lambda value: value >= 2)
         elif flag == "-W":
             weight_path = text
         elif flag == "-q":
             quiet = True
         elif flag.startswith("-w"):
-            label = convert("-w", flag[2:], int, "a class label, as in -w1", lambda value: True)
-            class_weight[label] = class_weight.get(label, 1.0) * convert(flag, text, *_ABOVE_ZERO)
+            label = convert("-w", flag[2:], whole, "a class label, as in -w1", lambda value: True)
+            class_weight[label] = class_weight.get(label, 1.0) * convert(flag, text, *_CLASS_FACTOR)
         else:
             raise UsageError(f"svm-train has no option {flag}; see pu-svm svm-train --help")
     if len(paths) not in (1, 2):

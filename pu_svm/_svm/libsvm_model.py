@@ -12,7 +12,7 @@ from pu_svm._io.atomic import StrPath, write_text
 from pu_svm._io.cells import number_to_text
 from pu_svm._io.libsvm_data import parse_blocks
 from pu_svm._io.limits import CHUNK_BYTES, MAX_FEATURE_INDEX
-from pu_svm._io.messages import quote
+from pu_svm._io.messages import quote, warn
 from pu_svm._io.source import Source
 from pu_svm._svm.kernel import Kernel
 
@@ -121,8 +121,8 @@ def _read_vectors(
         block = bytearray()
         for number, line in lines:
             if not line.endswith("\n") and line.strip():
-                raise source.error(
-                    "cut short, it seems; if this line is whole, end it with a line break", number
+                warn(
+                    f"{source.name}, line {number}: no line break ends it; was the file cut short?"
                 )
             block += line.encode()
             if len(block) > CHUNK_BYTES:

@@ -41,6 +41,25 @@ def test_same_model_as_libsvm(run, flags, labels):
     np.testing.assert_allclose(decisions(ours, ROWS), decisions(theirs, ROWS), atol=1e-3)
 
 
+def test_whole_numbers_may_be_written_as_decimals(run):
+    write("data", 2 * Y - 1, ROWS)
+    run("svm-train -s 0 -t 1 -d 2 -h 0 -b 1 -w1 2 -w-1 3 data plain")
+    run("svm-train -s 0.0 -t 1. -d 2.0 -h 00 -b +1 -w1.0 2 -w-1.00 3 data decimal")
+    assert Path("decimal").read_text() == Path("plain").read_text()
+    assert run("svm-train -v 3.0 data").out == run("svm-train -v 3 data").out
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(" 2:", " +2:"), (":", ": "), (":", ":\t"), ("\n", "\f\n")]
+)
+def test_every_spelling_that_libsvm_reads_gives_one_model(run, old, new):
+    write("data", Y, ROWS)
+    Path("respelt").write_text(Path("data").read_text().replace(old, new))
+    run("svm-train data")
+    run("svm-train respelt")
+    assert Path("respelt.model").read_text() == Path("data.model").read_text()
+
+
 def test_precomputed_kernel_with_shuffled_serial_numbers(run):
     order = np.random.default_rng(0).permutation(len(X))
     rows = [dict(enumerate([int(i) + 1, *(X @ X[i]).tolist()])) for i in order]
@@ -96,6 +115,10 @@ def test_cross_validation_writes_no_model(run):
         ("svm-train -t 5 data", 2, "0 to 4"),
         ("svm-train -c nan data", 2, "above 0"),
         ("svm-train -wx 2 data", 2, "class label"),
+        ("svm-train -w1.5 2 data", 2, "class label"),
+        ("svm-train -w1 0 data", 2, "would leave one class"),
+        ("svm-train -d 2.5 data", 2, "whole number"),
+        ("svm-train -d 1e1 data", 2, "whole number"),
         ("svm-train -z 1 data", 2, "no option -z"),
         ("svm-train data data", 2, "also an input"),
         ("svm-train three", 3, "only two classes"),

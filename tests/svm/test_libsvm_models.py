@@ -7,7 +7,7 @@ from scipy import sparse
 
 from pu_svm import WeightedSVC, load
 from pu_svm._io.weights import read_weight_file
-from pu_svm.exceptions import InputError
+from pu_svm.exceptions import InputError, InputWarning
 
 from samples import blobs
 
@@ -98,7 +98,6 @@ SV
         ("total_sv 2", "total_sv 2000000000", "line 8: nr_sv"),
         ("label 1 -1", "label 1 1", "line 7"),
         ("-1 1:-1\n", "", "cut short"),
-        ("-1 1:-1\n", "-1 1:-1", "line 11: .*cut short"),
         ("-1 1:-1", "1:-1", "line 11: the coefficient"),
         ("2:0.5", "2:x", "line 10: the value"),
         ("2:0.5", "2000000000:1", "above the limit"),
@@ -112,6 +111,15 @@ def test_bad_model_names_file_and_cause(tmp_path, old, new, cause):
         WeightedSVC.from_libsvm(tmp_path / "bad")
 
 
+def test_model_with_no_final_line_break_is_read_with_a_warning(tmp_path):
+    (tmp_path / "whole").write_text(MODEL)
+    (tmp_path / "stripped").write_text(MODEL.rstrip())
+    with pytest.warns(InputWarning, match="stripped, line 11: .*cut short"):
+        model = WeightedSVC.from_libsvm(tmp_path / "stripped")
+    expected = WeightedSVC.from_libsvm(tmp_path / "whole").margin(X)
+    np.testing.assert_array_equal(model.margin(X), expected)
+
+
 def test_zero_based_model(tmp_path):
     (tmp_path / "m").write_text(MODEL.replace("1:", "0:").replace("2:", "1:"))
     model = WeightedSVC.from_libsvm(tmp_path / "m", zero_based=True)
@@ -123,6 +131,7 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("mutants") / "file"
 
 
+@pytest.mark.filterwarnings("ignore:.*no line break ends it")
 @settings(max_examples=200)
 @given(st.integers(0, len(MODEL)), st.integers(0, 5), st.text("019 .:-e\nx", max_size=4))
 def test_any_edit_of_a_model_is_refused_or_still_scores(scratch, start, length, text):
