@@ -55,9 +55,15 @@ def _add_knowns(group: Any, *prior_words: str) -> None:
     )
 
 
-def _add_keep(group: Any) -> None:
+def _add_output_columns(group: Any) -> None:
     group.add_argument(
         "--keep", action="append", default=[], metavar="COLUMN", help="copy it to the output"
+    )
+    group.add_argument(
+        "--reasons",
+        type=count(0),
+        metavar="N",
+        help="give each row's N columns or words that raise it most",
     )
 
 
@@ -74,18 +80,18 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         "--verdict", dest="verdict_column", default="verdict", metavar="COLUMN", help="its name"
     )
     group.add_argument(
-        "--max-unlabeled", type=count(2), metavar="N", help="train on a sample of N unlabeled rows"
+        "--max-unlabeled",
+        type=count(2),
+        metavar="N",
+        help="train on a sample of N unlabeled rows (default: sample only a large pile)",
     )
 
     group = parser.add_argument_group("model")
     group.add_argument(
-        "--kernel",
-        choices=("auto", "linear", "rbf", "poly", "sigmoid"),
+        "--learner",
+        choices=("auto", "svm", "trees"),
         default="auto",
-        help="auto is linear for sparse or very large data, and rbf otherwise",
-    )
-    group.add_argument(
-        "--nystroem", type=count(1), metavar="N", help="approximate the kernel with N landmarks"
+        help="auto, the default, blends those that do best out of fold",
     )
     group.add_argument("--method", choices=("weighted", "adjust"))
     group.add_argument(
@@ -97,11 +103,21 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
     _add_knowns(group, "max")
     _add_threshold(group, "0.5")
+    group.add_argument("--folds", type=count(2), metavar="N", help="default: 5")
+
+    group = parser.add_argument_group("SVM", "any of these keeps the SVM alone")
+    group.add_argument(
+        "--kernel",
+        choices=("auto", "linear", "rbf", "poly", "sigmoid"),
+        help="auto is linear for text and sparse data, and rbf for tables",
+    )
+    group.add_argument(
+        "--nystroem", type=count(1), metavar="N", help="approximate the kernel with N landmarks"
+    )
     group.add_argument("--cost", type=positive("auto"), help="the SVM's penalty (default: auto)")
     group.add_argument("--gamma", type=positive("scale", "auto"), help="default: scale")
     group.add_argument("--degree", type=count(1), metavar="N", help="of poly (default: 3)")
     group.add_argument("--coef0", type=number(float, "a number", math.isfinite), metavar="X")
-    group.add_argument("--folds", type=count(2), metavar="N", help="default: 5")
     _add_running(parser)
 
 
@@ -136,13 +152,13 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
         )
 
     labeled = "(--positive FILE... --unlabeled FILE... | TABLE...)"
-    csv_output = "the CSV file to write (default: standard output)"
+    output = ".csv, .tsv, .parquet, .xlsx, .jsonl or .ris (default: CSV on standard output)"
 
     discover = add(
         "discover", "rank the unlabeled rows, likeliest positive first", f"{labeled} [-o FILE]"
     )
-    discover.add_argument("-o", "--output", default="-", metavar="FILE", help=csv_output)
-    _add_keep(discover)
+    discover.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
+    _add_output_columns(discover)
     discover.add_argument("--top", type=count(1), metavar="N", help="list only the best N rows")
     discover.add_argument("--save", metavar="MODEL", help="also write the model")
 
@@ -155,8 +171,8 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     predict = add("predict", "score new rows with a saved model", "MODEL FILE... [-o FILE]")
     predict.add_argument("model", metavar="MODEL")
     predict.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
-    predict.add_argument("-o", "--output", default="-", metavar="FILE", help=csv_output)
-    _add_keep(predict)
+    predict.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
+    _add_output_columns(predict)
     _add_scoring(predict)
 
     evaluate = add("evaluate", "measure a model on rows it was not trained on", f"MODEL {labeled}")

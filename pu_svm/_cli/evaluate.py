@@ -41,7 +41,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
     rows = (
         [title, f"{result[key]:.3f}", meaning]
         for key, (title, meaning) in _MEANINGS.items()
-        if key in result
+        if result.get(key) is not None
     )
     terminal.table(["", "", ""], rows)
     if "roc_auc" not in result:

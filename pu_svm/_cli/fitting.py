@@ -7,9 +7,14 @@ from pu_svm._cli import phrases
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments
 from pu_svm._cli.output import check_outputs
+from pu_svm._cli.rendering import require_extras
 from pu_svm._cli.terminal import Terminal
-from pu_svm._extras import require
-from pu_svm._pu.svc import PUSVC
+from pu_svm._features.file_model import FileModel
+from pu_svm._workflow.estimators import choose_estimator
+
+SVM_FLAGS = ("kernel", "nystroem", "cost", "gamma", "degree", "coef0")
+_DETAILS = ("sample", "share", "evidence")  # paragraphs that only --verbose shows
+_N_IMPORTANCES = 5
 
 
 def job_arguments(args: Namespace, outputs: list[str | None]) -> dict[str, Any]:
@@ -27,23 +32,47 @@ def job_arguments(args: Namespace, outputs: list[str | None]) -> dict[str, Any]:
     inputs = [*args.positive, *args.unlabeled, *args.tables, *args.reviewed]
     check_outputs([*outputs, args.report], inputs)
     if args.report:
-        require("matplotlib", "plot")
-        require("jinja2", "plot")
+        require_extras()
     return arguments | {"estimator": _estimator(args)}
 
 
-def _estimator(args: Namespace) -> PUSVC:
-    names = ("kernel", "method", "label_frequency", "prior", "nystroem", "gamma", "degree", "coef0")
-    options = {name: getattr(args, name) for name in names}
-    options |= {"C": args.cost, "cv": args.folds, "n_threads": args.threads}
-    given = {name: value for name, value in options.items() if value is not None}
-    return PUSVC(scenario=args.scenario.replace("-", "_"), random_state=args.seed, **given)
+def _estimator(args: Namespace) -> Any:
+    def given(**options: Any) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if value is not None}
+
+    flags = given(**{name: getattr(args, name) for name in SVM_FLAGS})
+    if flags and args.learner == "trees":
+        raise UsageError(f"--{next(iter(flags))} is for the SVM, not for --learner trees")
+    options = given(
+        method=args.method,
+        scenario=args.scenario.replace("-", "_"),
+        label_frequency=args.label_frequency,
+        prior=args.prior,
+        cv=args.folds,
+        n_threads=args.threads,
+    )
+    options |= {"C" if name == "cost" else name: value for name, value in flags.items()}
+    return choose_estimator("svm" if flags else args.learner, None, args.seed).set_params(**options)
 
 
-def describe(terminal: Terminal, facts: dict[str, Any]) -> None:
-    terminal.table(*phrases.file_table(facts["files"]))
-    if facts["columns"]:
-        terminal.table(*phrases.role_table(facts["columns"]))
-    for line in phrases.notes(facts):
-        terminal.say(line)
-    terminal.say(f"Kernel: {facts['kernel']}, as {facts['kernel_reason']}.\n\n{facts['summary']}\n")
+def describe(terminal: Terminal, model: FileModel, facts: dict[str, Any]) -> None:
+    """A few lines on the data and the findings; with --verbose, all that is known."""
+    if terminal.verbose:
+        terminal.table(*phrases.file_table(facts["files"]))
+        if facts["columns"]:
+            terminal.table(*phrases.role_table(facts["columns"]))
+        terminal.say("\n".join(phrases.preparation(facts)) + "\n")
+        terminal.table(*phrases.setting_table(facts))
+        terminal.table(*phrases.depth_table(facts))
+    terminal.paragraph(f"{phrases.overview(facts)} {phrases.learner(facts)}")
+    shares = [f"{name} {share:.0%}" for name, share in facts.get("importances", {}).items()]
+    if len(shares) > 1:
+        n_shown = _N_IMPORTANCES * (4 if terminal.verbose else 1)
+        terminal.paragraph(f"What moves the scores most: {', '.join(shares[:n_shown])}.")
+    for paragraphs in phrases.findings(model, facts).values():
+        shown = (
+            text for name, text in paragraphs.items() if terminal.verbose or name not in _DETAILS
+        )
+        terminal.say()
+        terminal.paragraph(" ".join(shown))
+    terminal.say()

@@ -25,11 +25,13 @@ def _delimiter(text: str) -> str:
 
 def add_labeled_input(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "input", "libSVM, CSV, TSV, Parquet, .npz or text; compressed or not; - is standard input"
+        "input",
+        "CSV, TSV, Excel, Parquet, JSON Lines, RIS, MEDLINE, libSVM, .npz, text or a folder;"
+        " compressed or not; - is standard input",
     )
     files: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
     group.add_argument("tables", nargs="*", metavar="TABLE", help="rows with a label column")
-    group.add_argument("--positive", **files, help="the known positives")
+    group.add_argument("--positive", **files, help="the known positives, or a list of their ids")
     group.add_argument("--unlabeled", "--unlabelled", **files, help="everything else")
     group.add_argument(
         "--positive-label",
@@ -60,6 +62,7 @@ def add_reading(parser: argparse.ArgumentParser) -> Any:
 def add_output_style(group: Any) -> None:
     group.add_argument("--json", action="store_true", help="print the results as JSON")
     group.add_argument("-q", "--quiet", action="store_true", help="no progress, only warnings")
+    group.add_argument("-v", "--verbose", action="store_true", help="say all that is known")
 
 
 def add_drop_overlap(group: Any) -> None:

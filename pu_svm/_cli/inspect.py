@@ -19,8 +19,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
             for c in columns
         )
         terminal.table(["Column", "Role", "Range in training", ""], rows)
-    for line in facts.get("preparation", ()):
-        terminal.say(f"Prepared: {line}.")
+    terminal.say("\n".join(phrases.preparation(facts)))
     if features := facts["strongest_features"]:
         terminal.say()
         terminal.table(

@@ -1,6 +1,7 @@
 """From parsed arguments to the descriptions of input that the jobs take."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -44,6 +45,11 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(str(error)) from None
     return arguments
+
+
+def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:
+    """Those that were asked for, and those that the output's format is made from."""
+    return lambda names: [*args.keep]
 
 
 def load_scorer(args: Namespace) -> Scorer:

@@ -49,7 +49,7 @@ def _run(argv: list[str], own_process: bool) -> None:
     rows_on_stdout = getattr(args, "output", None) == "-"
     if rows_on_stdout and (args.json or argv[0] == "train"):
         raise UsageError("name a file with -o, as standard output is for the summary")
-    terminal = Terminal(args.quiet, args.json, rows_on_stdout)
+    terminal = Terminal(args.quiet, args.json, rows_on_stdout, args.verbose)
     hides_progress = args.quiet or (rows_on_stdout and sys.stdout.isatty())
     with terminal.showing_warnings(), showing_progress(False if hides_progress else None):
         _load_command(argv[0], own_process).run(args, terminal)

@@ -3,6 +3,8 @@
 from typing import Any
 
 from pu_svm._io.messages import count_of
+from pu_svm._pu.summary import paragraphs
+from pu_svm._workflow.facts import USUAL_RECALL
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -20,23 +22,96 @@ def role_table(columns: list[dict[str, Any]]) -> Table:
         groups.setdefault((column["role"], column["reason"]), []).append(column["name"])
     rows = []
     for (role, reason), names in groups.items():
-        rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        rows.append(
-            [role, ", ".join(names[:_MOST_NAMES]) + rest + (f" ({reason})" if reason else "")]
-        )
+        rows.append([role, _some(names, _MOST_NAMES) + (f" ({reason})" if reason else "")])
     return ["Role", "Columns"], rows
 
 
-def notes(facts: dict[str, Any]) -> list[str]:
-    """How the columns were prepared, and what became of the unlabeled rows."""
+def preparation(facts: dict[str, Any]) -> list[str]:
+    return [f"Prepared: {line}." for line in facts.get("preparation", ())]
+
+
+def row_notes(facts: dict[str, Any]) -> list[str]:
+    """What became of the rows that are not simply known or open."""
     counts = {
-        "Merged with a known positive": facts["n_merged"],
-        "Equal to a known positive, and kept": facts["n_identical"],
-        "Reviewed and confirmed": facts["n_confirmed"],
-        "Reviewed and rejected": facts["n_rejected"],
+        "merged with a known positive": facts["n_merged"],
+        "reviewed and confirmed": facts["n_confirmed"],
+        "reviewed and rejected": facts["n_rejected"],
+        "copying a known positive (listed, but not counted)": facts["n_copies_of_positives"],
+        "equal to a known positive (kept)": facts["n_identical"] - facts["n_copies_of_positives"],
+        "copying another (kept in one fold)": facts["n_repeated_unlabeled"],
     }
-    prepared = [f"Prepared: {line}." for line in facts["preparation"]]
-    return prepared + [f"{k}: {count_of(n, 'unlabeled row')}." for k, n in counts.items() if n]
+    notes = []
+    if column := facts["id_list_column"]:
+        notes.append(f"The positives are the rows whose {column} is on the list.")
+    if n_repeats := facts["n_repeated_positive"]:
+        notes.append(f"Left out as copies: {count_of(n_repeats, 'positive row')}.")
+    if parts := [f"{n:,} {what}" for what, n in counts.items() if n > 0]:
+        notes.append(f"Unlabeled rows: {'; '.join(parts)}.")
+    return notes
+
+
+def _some(names: list[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def overview(facts: dict[str, Any]) -> str:
+    """The rows and the columns, in a few sentences."""
+    known, pile = facts["n_positive"], facts["n_unlabeled"]
+    read = f"Read {count_of(known, 'known positive')} and {count_of(pile, 'unlabeled row')}"
+    if facts["n_sampled"] < pile:
+        read += f", of which the fit saw {facts['n_sampled']:,}"
+    by_role: dict[str, list[str]] = {}
+    for column in facts["columns"]:
+        by_role.setdefault(column["role"], []).append(column["name"])
+    kinds = {"feature": "numeric", "category": "categorical", "text": "text"}
+    used = [f"{len(by_role[role]):,} {kind}" for role, kind in kinds.items() if role in by_role]
+    columns = [", ".join(used)] if used else [count_of(facts["n_features"], "feature")]
+    columns += [
+        f"{role}: {_some(names, 4)}" for role, names in by_role.items() if role not in kinds
+    ]
+    return " ".join([f"{read}.", *row_notes(facts), f"Columns: {'; '.join(columns)}."])
+
+
+def learner(facts: dict[str, Any]) -> str:
+    """What was chosen, and why."""
+    if (weights := facts["learners"]) is None:
+        return f"Learner: the SVM. Kernel: {facts['kernel']}, as {facts['kernel_reason']}."
+    used = sorted((name for name in weights if weights[name] > 0), key=weights.get, reverse=True)
+    if len(used) == 1:
+        return f"Learner: {used[0]}."
+    shares = ", ".join(f"{name} {weights[name]:.0%}" for name in used)
+    return f"Learner: a blend of {shares}, by how each did out of fold."
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def depth_table(facts: dict[str, Any]) -> Table:
+    rows = [
+        [f"{d['recall']:.0%}", f"{d['n_rows']:,}", _share(d["n_rows"] / facts["n_unlabeled"])]
+        for d in facts["reading_depths"]
+    ]
+    return ["To find this share of the positives", "Read this many rows", "Of the pile"], rows
+
+
+def findings(model: Any, facts: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Paragraphs about the count and about the ranking. What can be trusted more comes first."""
+    count = paragraphs(model.result_)
+    count = {name: count[name] for name in sorted(count, key=lambda name: name == "sample")}
+    depth = next(d for d in facts["reading_depths"] if d["recall"] == USUAL_RECALL)
+    share = _share(depth["n_rows"] / facts["n_unlabeled"])
+    ranking = {
+        "depth": f"The top {count_of(depth['n_rows'], 'row')} ({share} of the pile) should hold"
+        f" {USUAL_RECALL:.0%} of the hidden positives that are like the known ones.",
+        "evidence": "That is where the known positives land when the model has not seen them. One"
+        f" of them outranks an unlabeled row {facts['label_auc']:.0%} of the time; guessing would"
+        " give 50%.",
+    }
+    if "count" in count and "advice" not in count:
+        return {"The count": count, "The ranking": ranking}
+    return {"The ranking": ranking, "The count": count}
 
 
 def number(value: Any) -> str:
@@ -65,19 +140,5 @@ def setting_table(facts: dict[str, Any]) -> Table:
     rows = [
         [title, number(facts[key])] for key, title in titles.items() if facts.get(key) is not None
     ]
-    return ["", ""], rows
-
-
-def candidate_table(found: Any, count: int) -> Table:
-    header, previews = found.ranked.column_names, found.facts["previews"]
-    rows = [
-        [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row.values()]
-        for row in found.ranked[:count].to_pylist()
-    ]
-    # Text that the user already keeps is not shown twice.
-    if any(
-        text and not any(text[:40] == cell[:40] for cell in row)
-        for text, row in zip(previews, rows, strict=False)
-    ):
-        return [*header, "text"], [[*row, text] for row, text in zip(rows, previews, strict=False)]
-    return header, rows
+    weights = (facts["learners"] or {}).items()
+    return ["", ""], rows + [[f"Weight of {name}", f"{weight:.2f}"] for name, weight in weights]

@@ -3,25 +3,25 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from pu_svm._cli.job_inputs import load_scorer, read_options
+from pu_svm._cli.job_inputs import columns_to_keep, load_scorer, read_options
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._io.frames import to_table
 from pu_svm._io.messages import count_of
 from pu_svm._io.writing import write_table
-from pu_svm._workflow.pile import Pile
-from pu_svm._workflow.scoring import Columns, class_names, score_pile
+from pu_svm._workflow.scoring import Columns, class_names, score_files
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
     check_outputs([args.output], [args.model, *args.files])
-    scorer = load_scorer(args)
-    pile = Pile(scorer.open(args.files, read_options(args)), args.scheduler)
+    scorer = replace(load_scorer(args), n_reasons=args.reasons)
+    files = scorer.open(args.files, read_options(args))
     counts: Counter[str] = Counter()
 
     def counted() -> Iterator[Columns]:
-        for columns in score_pile(scorer, pile, args.keep):
+        for columns in score_files(scorer, files, args.scheduler, columns_to_keep(args)):
             counts["rows"] += len(columns["row"])
             predicted = columns["predicted"]
             counts["positive"] += int((predicted == class_names(scorer.estimator)[1]).sum())

@@ -2,13 +2,17 @@
 
 import json
 import math
+import shutil
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
 from pu_svm._io.messages import printable
+
+_WIDEST = 110
 
 
 def shorten(text: object, limit: int) -> str:
@@ -31,9 +35,14 @@ class Terminal:
     """Results go to stdout, unless rows are going there; all else goes to stderr."""
 
     def __init__(
-        self, quiet: bool = False, as_json: bool = False, rows_on_stdout: bool = False
+        self,
+        quiet: bool = False,
+        as_json: bool = False,
+        rows_on_stdout: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.quiet = quiet
+        self.verbose = verbose
         self.as_json = as_json
         self.warnings: list[str] = []
         self._rows_on_stdout = rows_on_stdout
@@ -41,6 +50,11 @@ class Terminal:
     @property
     def _results(self) -> TextIO:
         return sys.stderr if self._rows_on_stdout else sys.stdout
+
+    @property
+    def width(self) -> int:
+        columns = shutil.get_terminal_size().columns if self._results.isatty() else _WIDEST
+        return min(columns, _WIDEST)
 
     def progress(self, text: str) -> None:
         if not self.quiet:
@@ -61,6 +75,9 @@ class Terminal:
     def say(self, text: str = "") -> None:
         if not self.as_json:
             print(printable(text), file=self._results)
+
+    def paragraph(self, text: str) -> None:
+        self.say(textwrap.fill(printable(text), self.width, break_on_hyphens=False))
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         if self.as_json:

@@ -1,5 +1,6 @@
 """pu-svm train"""
 
+import shlex
 from argparse import Namespace
 
 from pu_svm._cli import fitting
@@ -13,18 +14,17 @@ from pu_svm._workflow.training import fit_rows, gather_for
 
 def run(args: Namespace, terminal: Terminal) -> None:
     arguments = fitting.job_arguments(args, [args.output])
-    terminal.progress("Training...")
     if args.report:  # it shows the best rows, so they must be ranked
         found = discover(**arguments, top=N_BEST, threshold=args.threshold)
-        model, facts = found.model, found.facts
+        model, facts = found.model, found.facts | {"importances": found.importances()}
     else:
-        training = fit_rows(
-            gather_for(**arguments, streams=True), arguments["estimator"], args.threshold
-        )
+        rows = gather_for(**arguments, streams=True)
+        training = fit_rows(rows, arguments["estimator"], args.threshold)
         model, facts = training.model, training_facts(training)
     model.save(args.output)
     if args.report:
-        write_report(args.report, found, terminal.warnings)
-    fitting.describe(terminal, facts)
-    terminal.say(f"Wrote the model to {args.output}")
+        write_report(args.report, found, facts, terminal.warnings)
+    fitting.describe(terminal, model, facts)
+    terminal.say(f"Wrote the model to {args.output}. Next, score new rows with it:")
+    terminal.say(f"  pu-svm predict {shlex.quote(args.output)} FILE -o scores.csv")
     terminal.json(facts | {"output": args.output})

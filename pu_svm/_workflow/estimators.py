@@ -6,14 +6,37 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
+from pu_svm._base.checks import check_choice
+from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
+from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.svc import PUSVC
 from pu_svm._svm.svc import WeightedSVC
 
+LEARNERS = ("auto", "svm", "trees")
 MOST_ROWS_FOR_EXACT_KERNEL = 30_000
 # Past that, landmarks: as many as keep rows times landmarks at about 200 MB.
 LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
 _TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # rows of each kind, in the trial of the two kernels
+
+
+def choose_estimator(learner: str, estimator: Any, seed: int) -> Any:
+    """`estimator`, or else one for `learner`."""
+    check_choice("learner", learner, LEARNERS)
+    if estimator is None:
+        if learner == "svm":
+            return PUSVC(kernel="auto", random_state=seed)
+        return PUEnsemble(learner, random_state=seed)
+    if not isinstance(estimator, PUSVC | PUEnsemble):
+        raise TypeError(f"estimator must be a PUSVC or PUEnsemble, not {type(estimator).__name__}")
+    if learner != "auto":
+        raise ValueError("give learner or estimator, not both")
+    return estimator
+
+
+def svm_in(estimator: Any) -> Any:
+    """The fitted WeightedSVC. An ensemble of trees has none."""
+    return estimator.svm_ if isinstance(estimator, PUEnsemble) else svm_of(estimator)
 
 
 def _trial_auc(kernel: str, X: Any, labeled: np.ndarray, seed: Any) -> float:
@@ -37,9 +60,11 @@ def _kernel_for(
 
 
 def kernel_settings(
-    svm: PUSVC, preparation: Preparation, X: Any, labeled: np.ndarray
+    svm: PUSVC | PUEnsemble, preparation: Preparation, X: Any, labeled: np.ndarray
 ) -> tuple[dict[str, Any], str]:
     """What takes the place of `kernel="auto"`, and why."""
+    if isinstance(svm, PUEnsemble):
+        return {}, "the ensemble chose it"
     if svm.kernel != "auto":
         return {}, "it was asked for"
     if svm.nystroem:

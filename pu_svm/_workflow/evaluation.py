@@ -1,8 +1,9 @@
 """Measuring a model: against the truth where there is one, and else from positives alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,20 @@ from pu_svm._features.out_of_range import OutOfRange
 from pu_svm._features.roles import name_with
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote
+from pu_svm._io.messages import quote, warn
 from pu_svm._workflow.gathering import read_weights
 from pu_svm._workflow.hashing import fingerprints, mix
+from pu_svm._workflow.id_lists import find_id_list
 from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.labeling import Labeler
 from pu_svm._workflow.overlap import identities, warn_of_copies
 from pu_svm._workflow.pile import Pile
-from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, tallied
+from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, pile_for, tallied
 from pu_svm.exceptions import InputError
 
 _TRUTH_NAMES = ("truth", "true_label", "y_true")
+
+Measures = dict[str, Callable[[], Any]]
 
 
 @dataclass(frozen=True)
@@ -34,15 +39,17 @@ class _Marker:
     scorer: Scorer
     column: str | None
     weight: str | None
-    positive_files: frozenset[int]
+    labeler: Labeler  # for want of a column
 
     def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
         scores, out_of_range = self.scorer(rows)
         model, rows = self.scorer.align(rows)
         columns = model.preparation.columns
         features, id_column = fingerprints(rows, columns), name_with(columns, "id")
-        by_file = np.full(len(rows), str(int(rows.file_index in self.positive_files)), object)
-        marks = by_file if self.column is None else rows.keys(self.column)
+        if self.column is None:
+            marks = np.array(["0", "1"], object)[self.labeler.is_labeled(rows).astype(int)]
+        else:
+            marks = rows.keys(self.column)
         identity = mix(rows.places)
         if id_column and rows.has(id_column):
             identity = identities(rows, features, id_column)
@@ -86,57 +93,95 @@ def _merged(found: Columns, labeled: np.ndarray, drop_overlap: bool) -> np.ndarr
     return merged
 
 
-def _true_scores(y: np.ndarray, found: Columns, decides: bool) -> dict[str, float]:
-    weighted = {"sample_weight": found["weight"]}
-    scores = {"roc_auc": true_metrics.roc_auc_score(y, found["score"], **weighted)}
+def _true_scores(y: np.ndarray, found: Columns, decides: bool) -> Measures:
+    def measure(function: Any, name: str, **options: Any) -> Callable[[], float]:
+        return partial(function, y, found[name], sample_weight=found["weight"], **options)
+
+    scores = {"roc_auc": measure(_auc, "score")}
     if decides:
-        precision, recall, f1, _ = true_metrics.precision_recall_fscore_support(
-            y, found["predicted"], average="binary", zero_division=0, **weighted
-        )
-        accuracy = true_metrics.accuracy_score(y, found["predicted"], **weighted)
-        scores |= {"accuracy": accuracy, "precision": precision, "recall": recall, "f1": f1}
+        scores["accuracy"] = measure(true_metrics.accuracy_score, "predicted")
+        for name in ("precision", "recall", "f1"):
+            function = getattr(true_metrics, f"{name}_score")
+            scores[name] = measure(function, "predicted", zero_division=0 if y.any() else np.nan)
     return scores
+
+
+def _auc(y: np.ndarray, scores: np.ndarray, sample_weight: np.ndarray) -> float:
+    if y.all() or not y.any():
+        raise ValueError(f"{'every' if y.any() else 'no'} row is positive")
+    return true_metrics.roc_auc_score(y, scores, sample_weight=sample_weight)
 
 
 def _estimates(
     s: np.ndarray, found: Columns, decides: bool, scenario: str, known: dict[str, Any]
-) -> dict[str, float]:
+) -> Measures:
     weights, predicted = found["weight"], found["predicted"]
     shared: dict[str, Any] = {"scenario": scenario, "sample_weight": weights}
-    scores = {"label_auc": true_metrics.roc_auc_score(s, found["score"], sample_weight=weights)}
+    scores: Measures = {"label_auc": partial(_auc, s, found["score"], weights)}
     if known:
-        scores["roc_auc"] = metrics.estimated_roc_auc(s, found["score"], **shared | known)
+        scores["roc_auc"] = partial(metrics.estimated_roc_auc, s, found["score"], **shared | known)
     if decides:
-        scores["recall"] = metrics.estimated_recall(s, predicted, sample_weight=weights)
-        scores["pu_score"] = metrics.pu_score(s, predicted, **shared)
+        scores["recall"] = partial(np.average, predicted, weights=weights * s)
+        scores["pu_score"] = partial(metrics.pu_score, s, predicted, **shared)
     if known and decides:
-        scores["precision"] = metrics.estimated_precision(s, predicted, **shared | known)
-        scores["f1"] = metrics.estimated_f1(s, predicted, **shared | known)
+        scores["precision"] = partial(metrics.estimated_precision, s, predicted, **shared | known)
+        scores["f1"] = partial(metrics.estimated_f1, s, predicted, **shared | known)
     return scores
+
+
+def _taken(measures: Measures) -> dict[str, float | None]:
+    """One that these rows do not allow is None, and takes none of the others with it."""
+    values: dict[str, float | None] = {}
+    failed: dict[str, list[str]] = {}
+    for name, measure in measures.items():
+        try:
+            values[name] = None if np.isnan(value := measure()) else float(value)
+        except (ValueError, ZeroDivisionError) as error:
+            values[name] = None
+            failed.setdefault(str(error), []).append(name)
+    for cause, names in failed.items():
+        warn(f"no figure for {', '.join(names)}: {cause}")
+    return values
+
+
+def _aligned(scorer: Scorer, rows: Batch) -> Batch:
+    return scorer.align(rows)[1]
+
+
+def _open(scorer: Scorer, inputs: Inputs) -> tuple[Scorer, Pile, Labeler]:
+    """The rows to score, and what marks the positives among them if no column does."""
+    files = scorer.open(inputs.sources, inputs.read)
+    known = [file for file in files if file.argument < len(inputs.positive)]
+    if known:
+        others = files[len(known) :]
+        names = list(_aligned(scorer, first_chunk(others)).columns)
+        pile, align = Pile(others, inputs.scheduler), partial(_aligned, scorer)
+        if id_list := find_id_list(known, [first_chunk(known)], pile, align, names, None):
+            return *pile_for(scorer, others, inputs.scheduler), Labeler([], True, id_list=id_list)
+    by_file = Labeler([], True, frozenset(file.index for file in known))
+    return *pile_for(scorer, files, inputs.scheduler), by_file
 
 
 def evaluate(
     scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, known: dict[str, float]
 ) -> dict[str, Any]:
     """`known` may hold a c or a prior, to use in place of the model's."""
-    files = scorer.open(inputs.sources, inputs.read)
-    pile = Pile(files, inputs.scheduler)
-    model, first = scorer.align(first_chunk(pile))
+    scorer, pile, labeler = _open(scorer, inputs)
+    model, first = scorer.align(first_chunk(pile.files))
     trained_on, weight = (
         name_with(model.preparation.columns, role) for role in ("label", "weight")
     )
     column, is_truth = _choose_column([*first.columns], trained_on, label, truth, not inputs.tables)
-    positive_files = frozenset(file.index for file in files if file.argument < len(inputs.positive))
-    marker = _Marker(
-        scorer, column, weight if weight and first.has(weight) else None, positive_files
-    )
+    marker = _Marker(scorer, column, weight if weight and first.has(weight) else None, labeler)
     parts = list(tallied(pile.map(marker, "scoring")))
     found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     counts = Counter(found["mark"])
     as_trained = [key for key in map(cells.to_key, model.positive_values) if key in counts]
     wanted = inputs.positive_labels or as_trained
-    positive = np.isin(found["mark"], labels.positive_values(column or "", counts, wanted))
+    are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO
+    values = [] if are_all_negative else labels.positive_values(column or "", counts, wanted)
+    positive = np.isin(found["mark"], np.array(values, object))
     if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
     scenario = getattr(scorer.estimator, "scenario", "single")
@@ -145,15 +190,13 @@ def evaluate(
         merged = _merged(found, positive, inputs.drop_overlap)
         found = {name: values[~merged] for name, values in found.items()}
         positive = positive[~merged]
-    if positive.all():
-        raise InputError("every row is positive; a score needs other rows too")
 
     decides = scorer.measure == "probability" or scorer.cut is not None
     result: dict[str, Any] = {"kind": "true" if is_truth else "estimated", "column": column}
     result |= {"n_rows": len(positive), "n_positive": positive.sum(), "n_merged": merged.sum()}
     if is_truth:
-        return result | _true_scores(positive, found, decides)
+        return result | _taken(_true_scores(positive, found, decides))
     name = "prior" if scenario == "case_control" else "c"
     if not known and hasattr(scorer.estimator, f"{name}_"):
         known = {name: getattr(scorer.estimator, f"{name}_")}
-    return result | known | _estimates(positive, found, decides, scenario, known)
+    return result | known | _taken(_estimates(positive, found, decides, scenario, known))

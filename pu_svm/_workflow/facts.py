@@ -5,21 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from pu_svm._features.file_model import FileModel, measure_of, svm_of
+from pu_svm._features.file_model import FileModel, measure_of
 from pu_svm._features.preparation import Preparation
+from pu_svm._pu.ensemble import PUEnsemble
+from pu_svm._pu.result import PUResult
 from pu_svm._svm.widths import width_of
+from pu_svm._workflow.estimators import svm_in
 from pu_svm._workflow.training import Training
 
+USUAL_RECALL = 0.8
+_RECALLS = (0.25, 0.5, USUAL_RECALL, 0.9, 0.95)
+_SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_support_vectors")
 _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")
 
 
 def strongest_features(model: Any, count: int) -> list[dict[str, Any]]:
     """For a linear model, the largest weights of each sign, the most positive first."""
     is_prepared = isinstance(model, FileModel)
-    svm = svm_of(model.estimator if is_prepared else model)
-    if svm.kernel_.name != "linear":
+    estimator = model.estimator if is_prepared else model
+    if isinstance(estimator, PUEnsemble):
+        weights = estimator.result_.ranking_weights
+    else:
+        weights = svm.coef_[0] if (svm := svm_in(estimator)).kernel_.name == "linear" else None
+    if weights is None:
         return []
-    weights = svm.coef_[0]
     order = np.argsort(-weights, kind="stable")
     chosen = [j for j in order[:count] if weights[j] > 0] + [
         j for j in order[-count:] if weights[j] < 0
@@ -46,19 +55,28 @@ def preparation_facts(preparation: Preparation) -> dict[str, Any]:
     return {"columns": columns, "preparation": preparation.describe()}
 
 
-def model_facts(model: Any) -> dict[str, Any]:
-    is_prepared = isinstance(model, FileModel)
-    estimator = model.estimator if is_prepared else model
-    svm = svm_of(estimator)
+def _svm_facts(svm: Any) -> dict[str, Any]:
+    """For trees alone there is no SVM, and each is None."""
+    if svm is None:
+        return dict.fromkeys(_SVM_FACTS)
     kernel = asdict(svm.kernel_)
-    facts = {
-        "estimator": type(estimator).__name__,
+    return {
         "kernel": kernel.pop("name"),
         **(kernel if svm.kernel_.gamma else {}),
         "nystroem": svm.nystroem,
         "cost": svm.C,
-        "n_features": width_of(estimator),
         "n_support_vectors": len(svm.support_),
+    }
+
+
+def model_facts(model: Any) -> dict[str, Any]:
+    is_prepared = isinstance(model, FileModel)
+    estimator = model.estimator if is_prepared else model
+    facts = {
+        "estimator": type(estimator).__name__,
+        **_svm_facts(svm_in(estimator)),
+        "n_features": width_of(estimator),
+        "learners": getattr(estimator, "weights_", None),
         "method": getattr(estimator, "method", None),
         "scenario": getattr(estimator, "scenario", None),
         "measure": measure_of(estimator),
@@ -71,21 +89,44 @@ def model_facts(model: Any) -> dict[str, Any]:
     return facts | (preparation_facts(model.preparation) if is_prepared else {})
 
 
+def ranking_facts(result: PUResult) -> dict[str, Any]:
+    """How good the ranking is, by where the known positives fall in it. It needs no c."""
+    sample, margins = result.sample, result.g.held_out
+    order = np.argsort(-margins, kind="stable")
+    ends = np.append(np.diff(margins[order]) < 0, True)  # tied rows are read all or none
+    known = np.cumsum(sample.labeled_weights[order])[ends]
+    unlabeled = np.cumsum(sample.unlabeled_weights[order])[ends]
+    n_read = np.cumsum(sample.unknown[order])[ends] * sample.sampling_weight
+    depths = n_read[np.searchsorted(known, np.multiply(_RECALLS, known[-1] * (1 - 1e-9)))]
+    heights = known - np.diff(known, prepend=0) / 2
+    return {
+        "label_auc": float(heights @ np.diff(unlabeled, prepend=0) / known[-1] / unlabeled[-1]),
+        "reading_depths": [
+            {"recall": recall, "n_rows": max(round(depth), 1)}
+            for recall, depth in zip(_RECALLS, depths, strict=True)
+        ],
+    }
+
+
 def training_facts(training: Training) -> dict[str, Any]:
     rows, copies = training.rows, training.copies
     scale = rows.n_open / training.seen.is_open.sum()
-    return {
-        "files": rows.files,
-        "id_list_column": (listed := rows.row_filter.labeler.id_list) and listed.column,
-        "n_positive": rows.n_known - int(copies.repeated_known.sum()),
-        "n_unlabeled": rows.n_open,
-        "n_sampled": int(training.seen.is_open.sum()),
-        "n_merged": rows.n_merged,
-        "n_identical": round(scale * copies.n_equal_to_known),
-        "n_repeated_positive": int(copies.repeated_known.sum()),
-        "n_copies_of_positives": round(scale * copies.of_known.sum()),
-        "n_repeated_unlabeled": copies.n_in_pile,
-        "n_confirmed": int((rows.reviewed > 0).sum()),
-        "n_rejected": int((rows.reviewed < 0).sum()),
-        "kernel_reason": training.kernel_reason,
-    } | model_facts(training.model)
+    return (
+        {
+            "files": rows.files,
+            "id_list_column": (listed := rows.row_filter.labeler.id_list) and listed.column,
+            "n_positive": rows.n_known - int(copies.repeated_known.sum()),
+            "n_unlabeled": rows.n_open,
+            "n_sampled": int(training.seen.is_open.sum()),
+            "n_merged": rows.n_merged,
+            "n_identical": round(scale * copies.n_equal_to_known),
+            "n_repeated_positive": int(copies.repeated_known.sum()),
+            "n_copies_of_positives": round(scale * copies.of_known.sum()),
+            "n_repeated_unlabeled": copies.n_in_pile,
+            "n_confirmed": int((rows.reviewed > 0).sum()),
+            "n_rejected": int((rows.reviewed < 0).sum()),
+            "kernel_reason": training.kernel_reason,
+        }
+        | ranking_facts(training.model.result_)
+        | model_facts(training.model)
+    )

@@ -53,12 +53,12 @@ def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str | N
 
 
 def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
+    """With nothing beside it, a first id can pass for a header, so an unknown header is kept."""
     ids: list[str] = []
     for rows in file.chunks():
         if not ids and rows.line is not None and rows.named and not names.find(column):
-            # With nothing beside it, a first id can pass for a header. Headers have no digits.
             header = Batch(rows.file, rows.row[:1], {column: pa.array([column])})
-            ids += plain_ids(header, column).to_pylist() if any(map(str.isdigit, column)) else []
+            ids += plain_ids(header, column).to_pylist() if rows.format != "text" else []
         ids += filter(None, plain_ids(rows, column).to_pylist())
     return ids
 
@@ -102,7 +102,8 @@ def find_id_list(
     keys = [(file, key) for file in known if (key := columns.get(file.argument))]
     if len(names) < 2 or not keys or not all(columns.values()):
         return None
-    listed = dict.fromkeys(one for file, key in keys for one in _read_ids(file, key, index))
+    lists = [_read_ids(file, key, index) for file, key in keys]
+    listed = dict.fromkeys(one for own in lists for one in own)
     ids = pa.array(list(listed), pa.string())
     same_name = index.find(keys[0][1])
     likely = [same_name] if same_name else [n for n in names if n == id_column or is_id_name(n)]
@@ -124,9 +125,11 @@ def find_id_list(
     rivals = [name for name in found if len(found[name]) == len(found[column])]
     if len(rivals) > 1 and column != id_column:
         raise InputError(f"{source}: its ids fit {quote_some(rivals)} alike; choose with --id")
-    if absent := [one for one in listed if one not in found[column]]:
+    headers = {own[0] for own in lists if own and not any(map(str.isdigit, own[0]))}
+    if absent := [one for one in listed if one not in found[column] and one not in headers]:
+        n_ids = len(absent) + len(found[column])
         warn(
-            f"{source}: {len(absent):,} of {count_of(len(listed), 'id')} not found in column"
+            f"{source}: {len(absent):,} of {count_of(n_ids, 'id')} not found in column"
             f" {quote(column)} of the unlabeled rows, and so not used: {quote_some(absent)}"
         )
     return IdList(column, ids)

@@ -45,10 +45,10 @@ def warn_of_copies(unlabeled: np.ndarray, positives: np.ndarray, share: float = 
     """From fingerprints, of the positives and of a `share` of the unlabeled rows."""
     n_copies = int(np.isin(unlabeled, positives).sum())
     if n_copies >= 3 and np.isin(positives, unlabeled).mean() >= _MANY * share:
+        count = count_of(round(n_copies / share), "unlabeled row")
         warn(
-            f"{'about ' * int(share < 1)}{count_of(round(n_copies / share), 'unlabeled row')} equal a"
-            " known positive. If the unlabeled files include the positives themselves, merge"
-            " them with --drop-overlap, so that they are neither listed nor counted"
+            f"{'about ' if share < 1 else ''}{count} equal a known positive. If the unlabeled files"
+            " include the positives themselves, --drop-overlap takes them off the list"
         )
 
 

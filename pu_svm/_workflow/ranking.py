@@ -1,7 +1,7 @@
 """The ranked list: every open row of the pile, likeliest positive first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,10 @@ class Ranking:
     best: list[Batch]  # its first rows, one in each
     n_open: int  # before any cut
     n_merged: int
+
+    def with_reasons(self, lines: pa.Array) -> "Ranking":
+        names = [f"input_{n}" if n.lower() == "reasons" else n for n in self.table.column_names]
+        return replace(self, table=self.table.rename_columns(names).append_column("reasons", lines))
 
 
 @dataclass

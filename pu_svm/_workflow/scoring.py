@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._features.block import Block
-from pu_svm._features.file_model import FileModel, measure_of, svm_of
+from pu_svm._features.file_model import FileModel, measure_of
 from pu_svm._features.names import resolve_all
 from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.preparation import Preparation
@@ -30,6 +30,7 @@ from pu_svm._workflow.verdicts import output_name
 from pu_svm.exceptions import InputError
 
 Columns = dict[str, np.ndarray]
+Keep = Sequence[str] | Callable[[list[str]], Sequence[str]]  # names, or what chooses them
 
 
 def _with_plain_input(estimator: Any, takes_matrix: bool, zero_based: bool) -> FileModel:
@@ -38,7 +39,7 @@ def _with_plain_input(estimator: Any, takes_matrix: bool, zero_based: bool) -> F
     names = getattr(estimator, "feature_names_in_", None)
     if takes_matrix:
         block = Block(MatrixIndices(np.arange(width) + (0 if zero_based else 1)))
-        is_precomputed = svm_of(estimator).kernel_.name == "precomputed"
+        is_precomputed = getattr(estimator, "kernel", None) == "precomputed"
         preparation = Preparation([], True, [block], is_precomputed)
     else:
         titles = position_names(width) if names is None else list(names)
@@ -60,6 +61,7 @@ class Scorer:
     threshold: float | None = None
     zero_based: bool = False
     kept: Sequence[str] = ()
+    n_reasons: int | None = None
     _plain: dict[tuple[bool, bool], FileModel] = field(default_factory=dict)
 
     @property
@@ -102,11 +104,12 @@ class Scorer:
             self._plain[key] = _with_plain_input(self.model, takes_matrix, zero_based)
         return self._plain[key], self._plain[key].preparation.align(rows)
 
-    def keeping(self, keep: Sequence[str], rows: Batch) -> "Scorer":
+    def keeping(self, keep: Keep, rows: Batch) -> "Scorer":
         """A scorer that also gives the id and `keep`, as the columns of `rows` name them."""
         model, rows = self.align(rows)
         ids = [name for name in names_with(model.preparation.columns, "id") if rows.has(name)]
-        kept = [*ids, *resolve_all(keep, list(rows.columns))]
+        names = list(rows.columns)
+        kept = [*ids, *resolve_all(keep(names) if callable(keep) else keep, names)]
         return replace(self, kept=list({name.casefold(): name for name in kept}.values()))
 
     def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
@@ -130,6 +133,9 @@ class Scorer:
             columns["predicted"] = class_names(estimator)[positive.astype(int)]
         blank = np.full(len(rows), "", object)
         kept = {output_name(n): rows.texts(n) if rows.has(n) else blank for n in self.kept}
+        if self.n_reasons:
+            kept = {f"input_{n}" if n.lower() == "reasons" else n: own for n, own in kept.items()}
+            kept["reasons"] = np.array(model.reasons(rows, self.n_reasons), object)
         return columns | kept, out_of_range
 
 
@@ -166,15 +172,28 @@ def tallied(results: Iterable[tuple[Any, OutOfRange]]) -> Iterator[Any]:
     tally.warn()
 
 
-def first_chunk(pile: Pile) -> Batch:
-    first = next((rows for file in pile.files for rows in file.chunks()), None)
+def first_chunk(files: Sequence[DataFile]) -> Batch:
+    first = next((rows for file in files for rows in file.chunks()), None)
     if first is None:
-        raise pile.files[0].source.error("the file has no data rows")
+        raise files[0].source.error("the file has no data rows")
     return first
 
 
-def score_pile(scorer: Scorer, pile: Pile, keep: Sequence[str]) -> Iterator[Columns]:
-    return tallied(pile.map(scorer.keeping(keep, first_chunk(pile)), "scoring"))
+def pile_for(scorer: Scorer, files: Sequence[DataFile], scheduler: Any) -> tuple[Scorer, Pile]:
+    """The threads go either to the chunks or to the model, not to both."""
+    if scorer.n_reasons and scheduler is None:  # so slow that only the main thread may do it
+        return scorer, Pile(files, n_threads=1)
+    pile = Pile(files, scheduler, n_threads=scorer.estimator.n_threads)
+    return replace(
+        scorer, model=with_threads(scorer.model, 1)
+    ) if pile.shares_chunks else scorer, pile
+
+
+def score_files(
+    scorer: Scorer, files: Sequence[DataFile], scheduler: Any, keep: Keep
+) -> Iterator[Columns]:
+    scorer, pile = pile_for(scorer, files, scheduler)
+    return tallied(pile.map(scorer.keeping(keep, first_chunk(files)), "scoring"))
 
 
 def _pieces(X: Any) -> Iterator[Any]:
@@ -218,13 +237,14 @@ def score_chunks(
     threshold: float | None = None,
     scheduler: Any = None,
     zero_based: bool = False,
+    reasons: int | None = None,
     **reading: Any,
 ) -> Iterator[Columns]:
     """Score rows a chunk at a time, so that memory does not grow with their number.
 
     Parameters
     ----------
-    model : FileModel, PUSVC, WeightedSVC, BiasedSVC or path
+    model : FileModel, PUEnsemble, PUSVC, WeightedSVC, BiasedSVC or path
     data : path, list of paths, matrix, data frame, or an iterable of batches of rows
         A string is a path. Documents go in a batch: ``[["first text", "second text"]]``.
     keep : str or list of str, optional
@@ -235,6 +255,8 @@ def score_chunks(
         Read and score Parquet files on this Dask cluster. Its workers must see the same paths.
     zero_based : bool, default=False
         Whether libSVM index 0, rather than 1, is the first column of an estimator.
+    reasons : int, optional
+        Add "reasons": for each row, this many columns or words that raise it most.
     **reading
         `format`, `encoding`, `delimiter`, `decimal` and `header`, as on the command line.
 
@@ -245,12 +267,12 @@ def score_chunks(
         "score", "predicted", and those kept.
     """
     model = load(model) if isinstance(model, str | os.PathLike) else model
-    scorer = Scorer(model, threshold, zero_based)
+    scorer = Scorer(model, threshold, zero_based, n_reasons=reasons)
     keep = [keep] if isinstance(keep, str) else keep
     if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):
         data = [data]
     if data and isinstance(data, list | tuple) and isinstance(data[0], str | os.PathLike):
-        return score_pile(scorer, Pile(scorer.open(data, ReadOptions(**reading)), scheduler), keep)
+        return score_files(scorer, scorer.open(data, ReadOptions(**reading)), scheduler, keep)
     if scheduler is not None or reading:
         raise ValueError("scheduler and the options for reading apply only to files")
     return tallied(_score_memory(scorer, data, keep))

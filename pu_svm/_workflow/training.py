@@ -11,15 +11,15 @@ from sklearn.base import clone
 from pu_svm._base.progress import task
 from pu_svm._base.warn import warn_caller
 from pu_svm._features.file_model import FileModel
+from pu_svm._features.giveaways import Giveaway, find_giveaways
 from pu_svm._features.out_of_range import OutOfRange
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.scalings import TfIdf
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._pu.diagnostics import more_finds_than_expected
-from pu_svm._pu.svc import PUSVC
 from pu_svm._workflow.copies import Copies, find_copies
-from pu_svm._workflow.estimators import kernel_settings
+from pu_svm._workflow.estimators import choose_estimator, kernel_settings
 from pu_svm._workflow.gathering import TrainingRows, gather
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.pile import rows_where
@@ -93,9 +93,17 @@ def _sampled(rows: TrainingRows, may_sample: bool) -> tuple[TrainingRows, Copies
     return seen, copies, weights, None if groups is None else groups[kept]
 
 
-def _warn_of_findings(rows: TrainingRows, model: FileModel) -> None:
+def _find_giveaways(rows: TrainingRows, preparation: Preparation, X: Any) -> list[Giveaway]:
+    by_chunk = np.argsort(rows.file_order)
+    X = X if (np.diff(by_chunk) > 0).all() else X[by_chunk]
+    # Of the pile, the share that goes with the known rows that are held.
+    pile_size = (rows.n_open + np.count_nonzero(rows.reviewed)) * rows.labeled.sum() / rows.n_known
+    return find_giveaways(preparation, rows.chunks, X, rows.labeled[by_chunk], pile_size)
+
+
+def _warn_of_findings(rows: TrainingRows, model: FileModel, has_giveaways: bool) -> None:
     findings, kind = model.result_.findings, LabelsStandApartWarning
-    if kind.__name__ in findings.texts:
+    if kind.__name__ in findings.texts and not has_giveaways:
         warn_caller(findings.messages(model.get_feature_names_out())[kind.__name__], kind)
     if rows.row_filter.verdicts.by_place and more_finds_than_expected(model.review_):
         warn(
@@ -114,9 +122,11 @@ def fit_rows(
     seen, copies, weights, groups = _sampled(rows, may_sample)
     with task("preparing"):
         preparation, X = seen.prepare()
+        giveaways = _find_giveaways(seen, preparation, X)
+    for giveaway in giveaways:
+        warn_caller(giveaway.message, LabelsStandApartWarning)
     _warn_of_codes(preparation)
-    if estimator is None:
-        estimator = PUSVC(kernel="auto", random_state=rows.inputs.seed)
+    estimator = choose_estimator("auto", estimator, rows.inputs.seed)
     settings, reason = kernel_settings(estimator, preparation, X, seen.labeled)
     estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
     with warnings.catch_warnings():
@@ -125,16 +135,14 @@ def fit_rows(
         y = seen.labeled.astype(int)
         estimator.fit(X, y, weights, groups, seen.reviewed, pile_size=rows.n_open)
     model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
-    _warn_of_findings(rows, model)
+    _warn_of_findings(rows, model, bool(giveaways))
     return Training(rows, seen, copies, model, reason)
 
 
 def gather_for(
-    estimator: PUSVC | None, table: Any, will_rank: bool = False, **arguments: Any
+    estimator: Any, table: Any, will_rank: bool = False, **arguments: Any
 ) -> TrainingRows:
     """The rows that `estimator` needs, from the arguments of `fit_files`."""
-    if estimator is not None and not isinstance(estimator, PUSVC):
-        raise TypeError(f"estimator must be a PUSVC, not {type(estimator).__name__}")
     if arguments.get("max_unlabeled") is None:
         arguments["max_unlabeled"] = getattr(estimator, "max_unlabeled", None)
     case_control = getattr(estimator, "scenario", None) == "case_control"
@@ -149,7 +157,7 @@ def fit_files(
     *,
     positive: Any = (),
     unlabeled: Any = (),
-    estimator: PUSVC | None = None,
+    estimator: Any = None,
     roles: Mapping[str, str | Sequence[str]] | None = None,
     positive_label: Any = (),
     prepare: bool = True,
@@ -158,6 +166,7 @@ def fit_files(
     max_unlabeled: int | None = None,
     seed: int = 0,
     scheduler: Any = None,
+    learner: str | None = None,
     **reading: Any,
 ) -> FileModel:
     """Read, prepare and fit, as `pu-svm train` does.
@@ -167,9 +176,10 @@ def fit_files(
     table : path, data frame, or list of them
         Rows with a label column. Give this, or else `positive` and `unlabeled`.
     positive, unlabeled : path, data frame, or list of them
-        Frames are pandas, polars or Arrow. A folder stands for the Parquet files in it.
-    estimator : PUSVC, optional
-        It is cloned. By default the kernel is chosen to suit the data.
+        Frames are pandas, polars or Arrow. A folder stands for the files in it. `positive` may
+        also be a list of ids, in a file or in memory.
+    estimator : PUSVC or PUEnsemble, optional
+        It is cloned. By default it is a PUSVC whose kernel is chosen to suit the data.
     roles : dict, optional
         The column or columns to take as "label", "id", "group", "weight", "feature", "category",
         "text" or "ignored". The rest are guessed.
@@ -187,8 +197,11 @@ def fit_files(
     seed : int, default=0
     scheduler : str or distributed.Client, optional
         Read and sample Parquet files on this Dask cluster. Its workers must see the same paths.
+    learner : {"auto", "svm", "trees"}, optional
+        In place of `estimator`. "auto" is the default of `discover` and of the commands.
     **reading
-        `format`, `encoding`, `delimiter`, `decimal` and `header`, as on the command line.
+        `format`, `sheet`, `encoding`, `delimiter`, `decimal`, `header`, `missing`, `date_order`,
+        `unlabeled_label` and `verdict_column`, as on the command line.
 
     Returns
     -------
@@ -196,6 +209,9 @@ def fit_files(
         Its attributes for each row, such as `hidden_proba_`, cover the rows that the fit held, in
         the order of the files. `score_chunks` scores them all, by file and row.
     """
+    estimator = choose_estimator(
+        learner or ("svm" if estimator is None else "auto"), estimator, seed
+    )
     rows = gather_for(
         estimator, table, positive=positive, unlabeled=unlabeled, roles=roles,
         positive_label=positive_label, prepare=prepare, drop_overlap=drop_overlap,

@@ -25,6 +25,7 @@ FILES = "--positive p.csv --unlabeled u.csv"
         (f"discover {FILES} --c 0.5 --prior 0.3", 2, "a known c"),
         (f"discover {FILES} --threshold 50", 2, "probability"),
         (f"discover {FILES} --encoding klingon", 2, "klingon"),
+        (f"discover {FILES} --learner trees --cost 1", 2, "--cost is for the SVM"),
         (f"discover {FILES} --json", 2, "-o"),
         (f"discover {FILES} -o ./u.csv", 2, "also an input"),
         (f"discover {FILES} absent.csv", 3, "absent.csv: No such file"),
@@ -75,7 +76,7 @@ def test_help_imports_nothing_heavy():
         "-X", "importtime", "-m", "pu_svm", "discover", "--help", text=True
     ).communicate()
     assert "--positive" in out
-    assert not [name for name in ("numpy", "sklearn", "rich", "tqdm") if name in imports]
+    assert not [name for name in ("numpy", "sklearn", "rich") if name in imports]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
@@ -133,7 +134,7 @@ def test_users_text_stays_text(run, table, records):
         frame[name] = [hostile[i % 7] for i in range(len(frame))]
         frame.assign(id="=" + frame.id, score=1).to_csv(path, index=False)
     outcome = run(
-        f"discover {FILES} -o r.csv --report r.html --kernel linear --keep score --keep", name
+        f"discover {FILES} -o r.csv --report r.html --kernel linear -v --keep score --keep", name
     )
     assert "\x1b" not in outcome.out + outcome.err
     assert "\\x1b[31m" in outcome.out

@@ -36,20 +36,44 @@ def test_ranked_list(run, table):
     assert outcome.json["kernel"] == "rbf"
 
 
-def test_summary_is_on_stdout_and_progress_on_stderr(run, table):
+def test_summary_is_on_stdout(run, table):
     outcome = run(DISCOVER)
-    assert all(
-        text in outcome.out for text in ("95% range", "Kernel: rbf", "seen (dates)", "scaled")
-    )
-    assert "Training" in outcome.err
-    assert run(f"{DISCOVER} --quiet").err == ""
+    assert all(text in " ".join(outcome.out.split()) for text in ("95% range", "ignored: seen"))
+    assert outcome.err == ""
+    said = run(f"{DISCOVER} --verbose --learner svm").out
+    assert all(text in " ".join(said.split()) for text in ("Kernel: rbf", "seen (dates)", "scaled"))
+
+
+def test_progress_is_shown_on_a_terminal_unless_quiet(run, table, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert "scoring" in run(f"{DISCOVER} --cost 1").err
+    assert run(f"{DISCOVER} --cost 1 --quiet").err == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "estimator", "learners"),
+    [
+        ("", "PUEnsemble", {"svm", "boosting", "forest", "logistic"}),
+        ("--learner trees", "PUEnsemble", {"boosting", "forest"}),
+        ("--learner svm", "PUSVC", set()),
+        ("--gamma 0.5", "PUSVC", set()),
+    ],
+)
+def test_the_learner_is_said_saved_and_scored_with(run, table, flags, estimator, learners):
+    said = " ".join(run(f"{DISCOVER} --save m {flags}").out.split())
+    facts = run("inspect m --json").json
+    assert (facts["estimator"], set(facts["learners"] or ())) == (estimator, learners)
+    assert (max(learners, key=facts["learners"].get) if learners else "the SVM") in said
+    assert {"kernel", "gamma", "cost", "n_support_vectors"} < facts.keys()
+    assert run("evaluate m --positive p.csv --unlabeled u.csv --json").json["recall"] > 0.8
 
 
 def test_with_no_output_file_stdout_holds_only_rows(run, table):
     run(DISCOVER)
     outcome = run("discover --positive p.csv --unlabeled u.csv --top 7")
     assert outcome.out.splitlines() == Path("ranked.csv").read_text("utf-8").splitlines()[:8]
-    assert "95% range" in outcome.err
+    assert "95% range" in " ".join(outcome.err.split())
 
 
 def test_probabilities_are_the_estimators_out_of_fold(run):
@@ -217,7 +241,7 @@ def test_a_column_that_only_the_positives_have_is_left_out(run, table):
 
 def test_gaps_are_filled_and_marked(run, table):
     table.assign(mass=table.mass.mask(table.index % 9 == 0)).to_csv("t.csv", index=False)
-    assert "filled with the median" in run("train t.csv -o m --ignore truth").out
+    assert "filled with the median" in run("train t.csv -o m --ignore truth -v").out
     assert "mass is missing" in load("m").get_feature_names_out()
     refusal = run("train t.csv -o m --ignore truth,kind --no-prepare", code=3).err
     assert re.search(r"t.csv, line \d+: 'mass' has no value", refusal)

@@ -36,7 +36,7 @@ def test_scores_come_in_input_order_and_equal_pythons(run, table):
 
 def test_fit_files_is_train(run, table):
     run(TRAIN)
-    model = fit_files(positive="p.csv", unlabeled=[Path("u.csv")])
+    model = fit_files(positive="p.csv", unlabeled=[Path("u.csv")], learner="auto")
     np.testing.assert_array_equal(model.predict_proba(table), load("m").predict_proba(table))
     assert (model.c_, model.summary()) == (load("m").c_, load("m").summary())
 

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +53,7 @@ def test_an_error_in_a_worker_names_file_and_row(pile, client, tmp_path):
         list(score_chunks(fit(folder), tmp_path / "bad.parquet", scheduler=client))
 
 
-@pytest.mark.parametrize("task", ["sampling", "scoring"])
+@pytest.mark.parametrize("task", ["reading", "scoring"])
 def test_command_equals_one_process_when_a_worker_is_killed(
     pile, client, monkeypatch, tmp_path, task
 ):
@@ -63,7 +64,7 @@ def test_command_equals_one_process_when_a_worker_is_killed(
 
     client.wait_for_workers(2)
     victims = [min(client.run(os.getpid).values())]
-    run = Pile._run
+    run = Pile.map
 
     def run_and_kill(self, function, name):
         for number, result in enumerate(run(self, function, name)):
@@ -71,7 +72,7 @@ def test_command_equals_one_process_when_a_worker_is_killed(
                 os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
             yield result
 
-    monkeypatch.setattr(Pile, "_run", run_and_kill)
+    monkeypatch.setattr(Pile, "map", run_and_kill)
     assert main([*words, str(tmp_path / "there.csv"), "--scheduler", client.scheduler.address]) == 0
     assert not victims
     assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
@@ -89,3 +90,17 @@ def test_an_address_of_another_kind_is_refused(pile, client):
 def test_a_cluster_needs_parquet(pile, client):
     with pytest.raises(InputError, match="reads Parquet"):
         fit_files(pile[0] / "table.csv", scheduler=client)
+
+
+def test_a_scheduler_that_goes_away_is_a_connection_error(pile):
+    model = fit(pile[0])
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        LocalCluster(n_workers=1, processes=False, protocol="tcp", **options) as cluster,
+    ):
+        chunks = score_chunks(model, pile[0] / "pile", scheduler=cluster.scheduler_address)
+        next(chunks)
+        cluster.close()
+        with pytest.raises(ConnectionError, match="could not finish"):
+            list(chunks)
