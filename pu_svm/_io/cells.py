@@ -25,7 +25,7 @@ _WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,](?:0{0,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes any number
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
 # What a typed date has beyond the text that it was read from: a midnight, a fraction of zeros.
-_IDLE_CLOCK = re.compile(r"^(\d{4}-\d\d-\d\d)(?:[t ]00:00:00|([t ][\d:]{8}))(?:\.0+)?$")
+_IDLE_CLOCK = re.compile(r"^(\d{4}-\d\d-\d\d)(?:[t ]00:00:00|[t ]([\d:]{8}))(?:\.0+)?$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
 _DATE = re.compile(
@@ -139,7 +139,7 @@ def to_key(cell: str) -> str:
     """
     key = fold(cell)
     if key[4:5] == "-":
-        key = _IDLE_CLOCK.sub(r"\1\2", key)
+        key = _IDLE_CLOCK.sub(r"\1 \2", key).strip()
     if _SCIENTIFIC.fullmatch(key):
         key = number_to_text(float(key.replace(",", ".")))
     if whole := _WHOLE.fullmatch(key):

@@ -44,7 +44,9 @@ def to_arrow(values: Any) -> pa.Array:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     with suppress(*_NOT_CONVERTED):
-        return pa.array(values, from_pandas=True)
+        column = pa.array(values, from_pandas=True)
+        if "extension<pandas" not in str(column.type):  # periods and intervals read best as text
+            return column
     return _as_text(values)
 
 
@@ -67,6 +69,16 @@ def kind_of(column: pa.Array) -> str:
         words = {text.lower() for text in to_codes(column)[1] if not cells.is_missing(text)}
         return "boolean" if words and words <= cells.BOOLEANS.keys() else "text"
     return "boolean" if types.is_boolean(kind) else "text"
+
+
+def to_plain(column: Any) -> pa.Array:
+    """`column` in one piece, and in a layout that Arrow can select rows from."""
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if isinstance(column, pa.FixedShapeTensorArray):
+        return column.storage
+    if types.is_string_view(column.type) or types.is_binary_view(column.type):
+        return pa.array(column.to_pylist())
+    return column
 
 
 def split_nested(name: str, column: pa.Array) -> dict[str, pa.Array]:
@@ -100,14 +112,13 @@ def to_text(column: pa.Array) -> pa.Array:
             integers = pa.array(values[whole].astype(np.int64)).cast("string")
             return pc.replace_with_mask(texts, pa.array(whole), integers)
         return texts
+    if not isinstance(kind, pa.BaseExtensionType):
+        with suppress(*_NOT_CONVERTED):
+            return pc.utf8_trim_whitespace(column.cast("string")).fill_null("")
     try:
-        column = column.cast("string")
-    except _NOT_CONVERTED:
-        try:
-            column = _as_text(column.to_pylist())
-        except _NOT_CONVERTED:  # such as a list of dates past the year 9999
-            column = _as_text(column[index : index + 1] for index in range(len(column)))
-    return pc.utf8_trim_whitespace(column).fill_null("")
+        return to_text(_as_text(column.to_pylist()))
+    except _NOT_CONVERTED:  # such as a list of dates past the year 9999
+        return to_text(_as_text(column[index : index + 1] for index in range(len(column))))
 
 
 def to_codes(column: pa.Array) -> tuple[np.ndarray, list[str]]:

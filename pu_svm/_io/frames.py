@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._io.batch import Batch
-from pu_svm._io.columns import distinct_names, split_nested, to_arrow
+from pu_svm._io.columns import distinct_names, split_nested, to_arrow, to_plain
 from pu_svm._io.limits import CHUNK_BYTES, CHUNK_CELLS, CHUNK_ROWS, MAX_COLUMNS
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
@@ -66,8 +66,7 @@ def typed_batch(file: str, table: Any, first_row: int, layout: str = "frame") ->
         raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
     columns, nested = {}, {}
     for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
-        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        column = column.storage if isinstance(column, pa.ExtensionArray) else column
+        column = to_plain(column)
         columns |= (parts := split_nested(name, column))
         nested |= {} if name in parts else {name: column}
     levels = (table.schema.pandas_metadata or {}).get("index_columns", ())

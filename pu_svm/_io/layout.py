@@ -35,7 +35,7 @@ def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) 
     shares, widths, misfits = {}, {}, {}
     for delimiter in DELIMITERS:
         records: list[Record] = []
-        with suppress(InputError):  # `head` may end inside a quoted cell
+        with suppress(InputError):  # too many columns
             records.extend(split_records(source, head, delimiter, quiet=True))
         width, share = usual_width(records)
         if width > 1 and share >= least_share:

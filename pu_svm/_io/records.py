@@ -17,9 +17,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from pu_svm._io.cells import is_number
 from pu_svm._io.limits import CHUNK_BYTES, CHUNK_ROWS, MAX_COLUMNS, MAX_LINE_LENGTH
 from pu_svm._io.messages import count_of, warn
-from pu_svm._io.source import Source
+from pu_svm._io.source import Source, count_lines
 
 Line = tuple[int, str]
 Record = tuple[int, list[str]]  # the number of its first line, and its cells
@@ -47,6 +48,15 @@ def take_batch(
     return batch
 
 
+def _are_alike(line: str, other: str, delimiter: str | None) -> bool:
+    """Whether two lines are rows of one table, rather than prose with as many commas by chance."""
+    rows = [
+        [(is_number(cell.strip()), cell[:1] == " ") for cell in text.split(delimiter)]
+        for text in (line, other)
+    ]
+    return len(rows[0]) > 2 and rows[0] == rows[1]
+
+
 def split_records(
     source: Source, lines: Iterable[Line], delimiter: str, quiet: bool = False, cut: bool = False
 ) -> Iterator[Record]:
@@ -54,6 +64,7 @@ def split_records(
 
     Quotes that break RFC 4180, as in tab-separated messages, are ordinary characters, so that one
     stray quote does not swallow the rows after it. `cut` says that the file goes on after `lines`.
+    `quiet` is for a first look, which leaves the faults of quotes for the reading to report.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     fresh, put_back = iter(lines), deque[Line]()
@@ -80,7 +91,7 @@ def split_records(
             widths = {len(part.split(plain)) for _, part in taken if part.strip()}
             joins_whole_rows = len(taken) > 1 and widths == {len(cells)}
             if not (joins_whole_rows and delimiter == "\t"):
-                if joins_whole_rows and len(cells) > 2 and not quiet:
+                if joins_whole_rows and not quiet and _are_alike(text, taken[-1][1], plain):
                     warn(
                         f"{source.name}, line {number}: a quoted cell runs on to line"
                         f" {taken[-1][0]}; if these are separate rows, remove the stray quote"
@@ -90,6 +101,8 @@ def split_records(
         if delimiter == "\t":
             return text.split(plain)
         if text.count('"') % 2:
+            if quiet:
+                return text.replace('"', "").split(plain)
             raise source.error("a quote is opened and not closed", number)
         return parse([text.rstrip()], strict=False)
 
@@ -160,7 +173,7 @@ def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> It
         if (regular := _split_regular(block, delimiter, width)) and not (is_last and regular[1]):
             (table, lines), rest = regular
             yield table, line + lines
-            line += block.count(b"\n") - rest.count(b"\n")
+            line += count_lines(block) - count_lines(rest)
             continue
         texts = BytesIO(block).readlines()
         numbered = enumerate(map(bytes.decode, texts), line)

@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from typing import IO, Any
 
+import numpy as np
 from charset_normalizer import from_bytes
 
 from pu_svm._io.atomic import StrPath
@@ -31,6 +32,10 @@ _UNPACKERS: dict[bytes, Any] = {
 }
 _NARROW_ENCODINGS = ["utf_8", "cp1252"]
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+
+
+def count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # beats bytes.count
 
 
 class Source:
@@ -132,7 +137,7 @@ class Source:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if block:
                 yield block
-                line += block.count(b"\n")
+                line += count_lines(block)
             if len(rest) > MAX_LINE_LENGTH:
                 limit = MAX_LINE_LENGTH >> 20
                 raise self.error(f"the line is longer than the limit of {limit} MiB", line)
