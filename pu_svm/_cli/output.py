@@ -6,12 +6,10 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import TextIO
 
 from pu_svm._cli.errors import UsageError
 from pu_svm._io.atomic import write_text
-from pu_svm._io.frames import to_table
-from pu_svm._io.writing import write_table
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -43,7 +41,3 @@ def open_output(path: str) -> Iterator[TextIO]:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     yield sys.stdout
-
-
-def write_rows(path: str, chunks: Iterable[Any]) -> None:
-    write_table(path, map(to_table, chunks))

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._io import cells, columns, numbers
+from pu_svm._io import cells, columns, dates, numbers
 from pu_svm._io.messages import quote, quote_some
 from pu_svm.exceptions import InputError
+
+PLACES_PER_FILE = 2**40
 
 _NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
 
@@ -54,6 +56,8 @@ class Batch:
     file_index: int = 0  # the file's place among the inputs
     nested: dict[str, pa.Array] = field(default_factory=dict)  # `columns` holds their parts
     index_names: tuple[str, ...] = ()  # the columns that are levels of pandas' index
+    missing: tuple[str, ...] = ()  # words that stand for no value, each perhaps as COLUMN=WORD
+    date_order: str | None = None  # as the user set it
 
     def __len__(self) -> int:
         return len(self.row)
@@ -61,7 +65,11 @@ class Batch:
     @property
     def places(self) -> np.ndarray:
         """A number for each row that rises through all the inputs."""
-        return self.row + (self.file_index << 40)
+        return self.row + self.file_index * PLACES_PER_FILE
+
+    @property
+    def is_references(self) -> bool:
+        return self.format in ("ris", "medline")
 
     def take(self, which: Any) -> "Batch":
         positions = np.arange(len(self))[which]
@@ -103,9 +111,20 @@ class Batch:
         present = quote_some(self.columns) or "none"
         raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
 
+    def _values(self, name: str) -> pa.Array:
+        """The column, with gaps for the words that stand for no value."""
+        words = []
+        for word in self.missing:
+            column, _, value = word.partition("=")
+            if not (value and self.has(column)):
+                words.append(word)
+            elif self._index.find(name) in (self._index.find(column), *self.parts_of(column)):
+                words.append(value)
+        return columns.without(self._stored(name), words) if words else self._stored(name)
+
     def kind(self, name: str) -> str:
         """One of "number", "boolean", "date", "category" and "text"."""
-        return columns.kind_of(self._stored(name))
+        return columns.kind_of(self._values(name))
 
     def arrow(self, name: str) -> pa.Array:
         """The column in its own type."""
@@ -114,27 +133,24 @@ class Batch:
 
     def text_array(self, name: str) -> pa.Array:
         """The cells as text without padding. A gap is the empty string."""
-        return columns.to_text(self._stored(name))
+        return columns.to_text(self._values(name))
 
     def id_array(self, name: str) -> pa.Array:
         """The cells as ids are compared: exactly, except that 12.0 is 12."""
-        ids = pc.utf8_normalize(self.text_array(name), "NFC")
+        ids = pc.utf8_normalize(columns.to_text(self._stored(name)), "NFC")
         if pc.any(pc.ends_with(ids, ".0")).as_py():
             ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
         return pc.if_else(pc.is_in(ids, _NO_ID), "", ids)
 
     def text_codes(self, name: str) -> tuple[np.ndarray, list[str]]:
         """For each row a place in the list of distinct texts, and that list."""
-        return columns.to_codes(self._stored(name))
+        return columns.to_codes(self._values(name))
 
     def key_codes(self, name: str) -> tuple[np.ndarray, list[str]]:
         """As `text_codes`, in the form in which labels and categories are compared."""
         codes, texts = self.text_codes(name)
         places, keys = columns.to_codes(pa.array(map(cells.to_key, texts), pa.string()))
         return places[codes], keys
-
-    def column(self, name: str) -> np.ndarray:
-        return self.texts(name)
 
     def texts(self, name: str) -> np.ndarray:
         return self.text_array(name).to_numpy(zero_copy_only=False)
@@ -148,11 +164,23 @@ class Batch:
 
     def numbers(self, name: str, unit: str = "") -> np.ndarray:
         """The column as finite floats, with NaN for missing values."""
+        if self.date_order and unit.startswith(cells.DATE):
+            unit = f"{cells.DATE} {self.date_order}"
         try:
-            return numbers.to_numbers(self._stored(name), self.decimal, unit)
+            return numbers.to_numbers(self._values(name), self.decimal, unit)
         except numbers.BadCell as bad:
             cell = quote(self.text_array(name)[bad.index].as_py())
             raise self.error(bad.index, f"{cell} in column {quote(name)} {bad.cause}") from None
 
     def number_block(self, names: Sequence[str], units: Sequence[str]) -> np.ndarray:
         return np.array(list(map(self.numbers, names, units))).T.copy()
+
+
+def date_unit(chunks: Sequence[Batch], name: str) -> str:
+    """The unit of a column of dates, which holds their order if they need one."""
+    texts = (t for rows in chunks if rows.kind(name) != "date" for t in rows.text_codes(name)[1])
+    try:
+        order = chunks[0].date_order or dates.find_order(texts)
+    except dates.UnclearOrder as error:
+        raise InputError(f"{chunks[0].file}: in column {quote(name)}, {error}") from None
+    return f"{cells.DATE} {order}" if order else cells.DATE

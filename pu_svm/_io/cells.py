@@ -4,9 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
-DATE = "date"  # the unit of a column of dates, which count as days
+# The unit of a column of dates, which count as days. "date dmy" gives their order too.
+DATE = "date"
 
 _MISSING = frozenset(
     {"", "-", ".", "?", "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "\\n", "missing"}
@@ -102,9 +102,6 @@ def to_number(cell: str, decimal: str | None, unit: str) -> float:
     """The value of `cell`, NaN if it is missing. Raises ValueError if it is something else."""
     if is_missing(cell):
         return math.nan
-    if unit == DATE:
-        moment = datetime.fromisoformat(cell)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
     number = split_number(BOOLEANS.get(cell.lower(), cell), decimal)
     if number is None or number[1] not in ("", unit):
         raise ValueError(cell)

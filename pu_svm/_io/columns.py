@@ -121,6 +121,36 @@ def to_text(column: pa.Array) -> pa.Array:
         return to_text(_as_text(column[index : index + 1] for index in range(len(column))))
 
 
+def to_python(column: pa.Array) -> list[Any]:
+    """The cells as Python's own values, or as text where it has none for them."""
+    try:
+        return column.to_pylist()
+    except _NOT_CONVERTED:
+        return to_text(column).to_pylist()
+
+
+def _plain_spelling(texts: pa.Array) -> pa.Array:
+    """In lower case, -9999.0 as -9999, and a date without its midnight."""
+    idle = r"^([-+]?\d+)[.,]00?$|^([\d-]{10}) 00:00:00(?:\.0+)?$"
+    return pc.replace_substring_regex(pc.utf8_lower(texts), idle, r"\1\2")
+
+
+def without(column: pa.Array, words: list[str]) -> pa.Array:
+    """`column` with a gap wherever it holds one of `words`."""
+    if types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False)
+        codes = [number[0] for word in words if (number := cells.split_number(word))]
+        with np.errstate(over="ignore"):
+            gaps = np.isin(values, np.array(codes, values.dtype))
+    else:
+        coded = to_text(column).dictionary_encode()
+        found = pc.is_in(
+            _plain_spelling(coded.dictionary), _plain_spelling(to_text(pa.array(words)))
+        )
+        gaps = found.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
+    return column.take(pa.array(np.arange(len(column)), mask=gaps)) if gaps.any() else column
+
+
 def to_codes(column: pa.Array) -> tuple[np.ndarray, list[str]]:
     """For each cell a place in the list of distinct texts, and that list."""
     if not is_text(column.type) and not types.is_integer(column.type):

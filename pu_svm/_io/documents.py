@@ -9,7 +9,7 @@ from pu_svm._io.batch import Batch
 from pu_svm._io.records import take_batch
 from pu_svm._io.source import Source
 
-LAYOUT = "text, one document a line"
+_LAYOUT = "text, one document a line"
 
 
 def read_documents(source: Source) -> Iterator[Batch]:
@@ -18,5 +18,5 @@ def read_documents(source: Source) -> Iterator[Batch]:
     while batch := take_batch(documents):
         lines, texts = zip(*batch, strict=True)
         row, columns = first_row + np.arange(len(texts)), {"text": pa.array(texts)}
-        yield Batch(source.name, row, columns, None, np.array(lines), LAYOUT, "text")
+        yield Batch(source.name, row, columns, None, np.array(lines), _LAYOUT, "text")
         first_row += len(texts)

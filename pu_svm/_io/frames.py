@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._io.batch import Batch
-from pu_svm._io.columns import distinct_names, split_nested, to_arrow, to_plain
+from pu_svm._io.columns import distinct_names, is_number, split_nested, to_arrow, to_plain
 from pu_svm._io.limits import CHUNK_BYTES, CHUNK_CELLS, CHUNK_ROWS, MAX_COLUMNS
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
@@ -31,7 +31,8 @@ def to_table(data: Any, with_index: bool = True) -> pa.Table:
         table = pa.table([to_arrow(c) for _, c in data.items()], list(map(str, data.columns)))
         if not with_index:
             return table
-        index = data.iloc[:, :0].set_axis([], axis=1)
+        names = [None if str(name) in table.column_names else name for name in data.index.names]
+        index = data.iloc[:, :0].set_axis([], axis=1).rename_axis(names)
         with suppress(pa.ArrowException):
             levels = pa.Table.from_pandas(index)
             for name, level in zip(levels.column_names, levels.columns, strict=True):
@@ -60,20 +61,38 @@ def chunk_size(n_rows: int, n_cells: int, n_bytes: int) -> int:
     return min(CHUNK_ROWS, int(n_rows / max(1, n_cells / CHUNK_CELLS, n_bytes / CHUNK_BYTES)) + 1)
 
 
-def typed_batch(file: str, table: Any, first_row: int, layout: str = "frame") -> Batch:
+def _pandas_metadata(schema: pa.Schema) -> tuple[list[Any], set[str]]:
+    """The levels of the index, and the columns that were categorical, where pandas noted them."""
+    with suppress(ValueError, LookupError, TypeError):
+        noted = schema.pandas_metadata
+        coded = {c["field_name"] for c in noted["columns"] if c["pandas_type"] == "categorical"}
+        return list(noted["index_columns"]), coded
+    return [], set()
+
+
+def typed_batch(
+    file: str, table: Any, first_row: int, layout: str = "frame", format: str = "frame"
+) -> Batch:
     """An Arrow table or record batch, with its vectors and structs split into columns."""
     if table.num_columns > MAX_COLUMNS:
         raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
+    levels, categorical = _pandas_metadata(table.schema)
     columns, nested = {}, {}
     for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
         column = to_plain(column)
+        if name in categorical and is_number(column.type):  # Parquet keeps only those of text
+            column = column.dictionary_encode()
         columns |= (parts := split_nested(name, column))
         nested |= {} if name in parts else {name: column}
-    levels = (table.schema.pandas_metadata or {}).get("index_columns", ())
-    index = tuple(level for level in levels if isinstance(level, str))
     row = first_row + np.arange(len(table))
+    index = [level.strip() for level in levels if isinstance(level, str)]
+    for level in levels:
+        match level:  # a range is only noted, and is worth a column if it has a name
+            case {"name": str(name), "start": int(start), "step": int(step)} if name not in columns:
+                columns[name] = pa.array(start + step * (row - 1))
+                index.append(name)
     return Batch(
-        file, row, columns, layout=layout, format=layout.lower(), nested=nested, index_names=index
+        file, row, columns, layout=layout, format=format, nested=nested, index_names=tuple(index)
     )
 
 
@@ -83,6 +102,9 @@ class Frame(Source):
     def __init__(self, data: Any, name: str) -> None:
         self.name, self.path, self.is_spooled = name, f"<frame at {id(data)}>", True
         self.data, self.table = data, to_table(data)
+
+    def __len__(self) -> int:
+        return len(self.table)
 
     def chunks(self) -> Iterator[Batch]:
         table = self.table

@@ -20,6 +20,7 @@ _USUAL_NAMES = frozenset(
     {"id", "label", "class", "target", "name", "title", "text", "abstract", "message", "category"}
 )
 _MOST_COLUMNS_JUDGED = 300
+_SHORTEST_RUN = 4  # fewer numbers in equal steps are often chance
 
 
 def usual_width(records: list[Record]) -> tuple[int, float]:
@@ -67,15 +68,27 @@ def _is_value(cell: str) -> bool:
     return cells.is_number(cell) or cells.is_date(cell)
 
 
-def _counts_upward(row: list[str]) -> bool:
-    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
-    return (
-        len(numbers) >= 2
-        and len(numbers) == sum(map(cells.is_number, row))
-        and len({b - a for a, b in pairwise(numbers)}) == 1
-        and numbers[1] > numbers[0]
-        and (len(numbers) >= 4 or numbers[0] == 0 or numbers[0] > 1800)
-    )
+def _is_year(cell: str) -> bool:
+    return len(cell) == 4 and cell.isdecimal() and 1800 < int(cell) < 2200
+
+
+def _runs_in_order(row: list[str]) -> bool:
+    """Whether the values of `row` are a count, equal steps, or years or months in order."""
+    values = list(filter(_is_value, row))
+    if len(values) < 2:
+        return False
+    if all(_is_year(cell[:4]) and (len(cell) == 4 or cells.is_date(cell)) for cell in values):
+        return len(set(values)) == len(values) and sorted(values) in (values, values[::-1])
+    if not all(re.fullmatch(r"\d{1,9}(\.\d{1,6})?", cell) for cell in values):
+        return False
+    steps = {round(float(b) - float(a), 6) for a, b in pairwise(values)}
+    is_long = len(values) >= _SHORTEST_RUN
+    return len(steps) == 1 and steps.pop() > 0 and (is_long or values[:2] == ["0", "1"])
+
+
+def could_be_data(header: list[str], known_names: tuple[str, ...]) -> bool:
+    """Whether nothing but the order of its numbers shows that `header` is one."""
+    return all(map(_is_value, header)) and not set(header) <= set(known_names)
 
 
 def _header_vote(cell: str, below: list[str]) -> float:
@@ -84,6 +97,8 @@ def _header_vote(cell: str, below: list[str]) -> float:
     if cells.is_missing(cell) or not below:
         return 0
     if 2 * sum(map(_is_value, below)) > len(below):
+        if _is_year(cell) and not any(len(other) == 4 and other.isdecimal() for other in below):
+            return 1
         return -1 if _is_value(cell) else 2
     if cells.fold(cell) in map(cells.fold, below) or len(cell.split()) > 6:
         return -1
@@ -104,7 +119,9 @@ def is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...
     body = [other[: len(row)] for other in body[:50] if len(other) >= len(row)]
     if not body:
         return not any(map(_is_value, row)) and all(len(cell.split()) <= 3 for cell in row)
-    if _counts_upward(row) and not any(map(_counts_upward, body)):
+    if cells.fold(row[0]) == "id" and all(cells.fold(other[0]) != "id" for other in body):
+        return True
+    if _runs_in_order(row) and not any(map(_runs_in_order, body)):
         # Short runs such as 0,1 are also data, unless the rows below are of another kind.
         alike = all(
             cell.isdecimal() and len(cell) < 3 for other in [row, *body] for cell in other[1:]
@@ -124,13 +141,17 @@ def count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str, 
         return not _is_value(row[0]) and (len(row) != width or n_filled(row) < fullest)
 
     fullest = max(map(n_filled, rows))
+    # pandas leaves its index unnamed, and the row below, such as 0,1,2, can look like names.
+    has_index = len(rows[0]) == width and not rows[0][0] and all(rows[0][1:])
+    if has_index and len(rows) > 1 and _is_value(rows[1][0]):
+        return 0
     n_titles = 0
     while n_titles < len(rows) - 1 and could_be_title(rows[n_titles]):
         n_titles += 1
     # The header is the lowest candidate that holds only names; it may have empty cells itself.
     for start in range(n_titles, -1, -1):
         row = rows[start]
-        names_only = not any(map(_is_value, row)) or _counts_upward(row)
+        names_only = not any(map(_is_value, row)) or _runs_in_order(row)
         wide_enough = len(row) >= width - 1 and 2 * n_filled(row) > min(fullest, width)
         if names_only and wide_enough and is_header(row, rows[start + 1 :], known_names):
             return start

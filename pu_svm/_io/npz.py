@@ -18,7 +18,6 @@ from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
 
-MAGIC = b"PK\x03\x04"
 _SPARSE_PARTS = {
     "format",
     "shape",
@@ -103,8 +102,6 @@ def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, Callable[[int
 
 
 def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
-    if not all(name.endswith(".npy") for name in archive.namelist()):
-        raise source.error("a zip file or a workbook; unpack it, or save the sheet as CSV")
     members = {info.filename[:-4]: _Member(archive, info) for info in archive.infolist()}
     if {"format", "shape", "data"} <= members.keys():
         used, values = _SPARSE_PARTS, members["data"]

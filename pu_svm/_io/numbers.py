@@ -1,5 +1,6 @@
 """Whole columns as numbers. Arrow parses the plain ones; `cells` reads each other spelling once."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -8,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._io import cells, columns
+from pu_svm._io import cells, columns, dates
 from pu_svm._io.messages import quote
 
 _MOST_CELLS_JUDGED = 1000
+_TRIAL_CELLS = 100  # a cast that fails is slow, so it is tried on a few cells first
+_LONGEST_CODE = 40
+_TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 @dataclass
@@ -34,19 +38,53 @@ def guess_decimal(table: pa.Table, presume_point: bool) -> str | None:
 def _cause(cell: str, error: ValueError, unit: str) -> str:
     if isinstance(error, cells.AmbiguousNumber):
         return "could hold a decimal or a thousands mark; set --decimal"
-    if unit == cells.DATE:
-        return "is not a date of the form 2024-01-31"
+    flag = f"--missing{'=' if cell[0] == '-' else ' '}{shlex.quote(cell)}"
+    if not cell.isprintable() or len(cell) > _LONGEST_CODE:
+        flag = "--missing"
+    if unit.startswith(cells.DATE):
+        order = f" in the order {unit[-3:]} (see --date-order)" if unit != cells.DATE else ""
+        return f"is not a date{order}; correct it, or if it stands for no value, set {flag}"
     if cells.is_number(cell):
         return f"has a unit, where the column has {quote(unit) if unit else 'none'}"
-    return "is not a number; correct it, or train with --categorical or --ignore"
+    return (
+        f"is not a number; correct it, or if it stands for no value, set {flag}; or train with"
+        " --categorical or --ignore"
+    )
+
+
+def _distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    coded = columns.to_text(column).dictionary_encode()
+    return coded.indices.to_numpy(), coded.dictionary
+
+
+def _to_days(column: pa.Array, unit: str) -> np.ndarray:
+    with suppress(pa.ArrowException):
+        if not pa.types.is_timestamp(column.type) and not columns.is_number(column.type):
+            column[:_TRIAL_CELLS].cast(pa.timestamp("us"))
+            column = column.cast(pa.timestamp("us"))
+    if pa.types.is_timestamp(column.type):
+        ticks = column.cast("int64").to_numpy(zero_copy_only=False)
+        return ticks / _TICKS_A_SECOND[column.type.unit] / dates.SECONDS_A_DAY
+    codes, texts = _distinct(column)
+    spelt, values = texts.to_pylist(), np.full(len(texts), np.nan)
+    try:
+        order = unit.removeprefix(cells.DATE).strip() or dates.find_order(spelt)
+    except dates.UnclearOrder as error:
+        index = next(k for k, code in enumerate(codes) if spelt[code].lower() == error.cell)
+        raise BadCell(index, error.cause) from None
+    for code, cell in enumerate(spelt):
+        try:
+            values[code] = np.nan if cells.is_missing(cell) else dates.to_days(cell, order)
+        except ValueError as error:
+            raise BadCell(int(np.argmax(codes == code)), _cause(cell, error, unit)) from None
+    return values[codes]
 
 
 def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
-    coded = columns.to_text(column).dictionary_encode()
-    codes, texts = coded.indices.to_numpy(), coded.dictionary
+    codes, texts = _distinct(column)
     fraction = rf"(\{decimal}\d+)?" if decimal else ""
     is_plain = pc.match_substring_regex(texts, rf"^[-+]?\d+{fraction}([eE][-+]?\d+)?$")
-    plain = pc.if_else(pc.and_(is_plain, unit != cells.DATE), texts, None)
+    plain = pc.if_else(is_plain, texts, None)
     values = pc.replace_substring(plain, ",", ".").cast("float64").fill_null(np.nan)
     values = values.to_numpy().copy()
     others = np.flatnonzero(np.isnan(values))
@@ -65,12 +103,16 @@ def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
 
 def to_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
     """Finite floats, with NaN for missing values. Raises BadCell at the first of any other kind."""
+    if unit.startswith(cells.DATE) and not pa.types.is_floating(column.type):
+        return _to_days(column, unit)
     values = None
+    if columns.is_number(getattr(column.type, "value_type", column.type)):
+        decimal = "."  # the mark is a matter of text only
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False).astype(float)
-    elif columns.is_text(column.type) and unit != cells.DATE:
+    elif columns.is_text(column.type):
         with suppress(pa.ArrowInvalid):
-            column[:100].cast("float64")  # a cast that fails is slow, so a few cells go first
+            column[:_TRIAL_CELLS].cast("float64")
             if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
                 values = column.cast("float64").to_numpy(zero_copy_only=False, writable=True)
     values = _parse(column, decimal, unit) if values is None else values

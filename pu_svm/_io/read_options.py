@@ -1,8 +1,11 @@
 """What a user can say about how files are to be read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-FORMATS = ("libsvm", "csv", "tsv", "parquet", "npz", "text")
+FORMATS = ("libsvm", "csv", "tsv", "parquet", "npz", "text", "xlsx", "jsonl", "ris", "medline")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
 @dataclass(frozen=True)
@@ -14,11 +17,15 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    sheet: str | int | None = None  # a name, or a place from 1
+    missing: Any = ()  # words or numbers that stand for no value; becomes a tuple of str
+    date_order: str | None = None
     known_names: tuple[str, ...] = ()  # a row that holds one of these is a header
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *FORMATS):
-            raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {self.format!r}")
+        for name, choices in (("format", FORMATS), ("date_order", DATE_ORDERS)):
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
@@ -27,3 +34,6 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"encoding {self.encoding!r} is unknown") from None
+        words = () if self.missing is None else self.missing
+        words = [words] if isinstance(words, str) or not isinstance(words, Iterable) else words
+        object.__setattr__(self, "missing", tuple(map(str, words)))

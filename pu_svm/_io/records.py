@@ -154,7 +154,7 @@ def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes
     return None
 
 
-def _to_runs(records: list[Record]) -> Iterator[Run]:
+def to_runs(records: list[Record]) -> Iterator[Run]:
     if records:
         lines, rows = zip(*records, strict=True)
         columns = enumerate(zip(*rows, strict=True))
@@ -182,7 +182,7 @@ def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> It
         try:
             for number, cells in split_records(source, numbered, delimiter, cut=cut):
                 if len(cells) < width or any(cells[width:]):
-                    yield from _to_runs(records)
+                    yield from to_runs(records)
                     raise source.error(
                         f"found {count_of(len(cells), 'cell')} where the table has {width};"
                         " look for a missing or an unquoted separator",
@@ -191,5 +191,5 @@ def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> It
                 records.append((number, cells[:width]))
         except _CutRecord as stop:
             n_lines = stop.args[0] - line
-        yield from _to_runs(records)
+        yield from to_runs(records)
         rest, line = b"".join(texts[n_lines:]), line + n_lines

@@ -14,7 +14,7 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from typing import IO, Any
 
 import numpy as np
@@ -41,9 +41,10 @@ def count_lines(text: bytes) -> int:
 class Source:
     """An input that can be read any number of times. `name` is the path as given."""
 
-    def __init__(self, path: StrPath, encoding: str | None = None) -> None:
+    def __init__(self, path: StrPath, encoding: str | None = None, quiet: bool = False) -> None:
         self.name = os.fspath(path)
         self.encoding = encoding
+        self._quiet = quiet  # about a guess of the encoding
         self.path = os.path.abspath(self.name)
         self.is_spooled = self.name == "-" or not os.path.isfile(self.name)
         with self._blamed():
@@ -93,16 +94,28 @@ class Source:
         with self.open() as stream:
             return stream.read(size)
 
+    def estimate_lines(self) -> int | None:
+        """From the size of the file and of its first lines. None if it is compressed."""
+        with self.open() as stream:
+            head = stream.read(2**18)
+            if not head or not isinstance(stream, BufferedReader):
+                return None
+        n_lines = max(head.count(b"\n"), head.count(b"\r"), 1)
+        return round(n_lines * os.path.getsize(self.path) / len(head))
+
     def _detect_encoding(self, block: bytes) -> str:
         is_wide = block[:2] in (b"\xff\xfe", b"\xfe\xff") or 8 * block.count(0) > len(block)
         allowed = _WIDE_ENCODINGS if is_wide else _NARROW_ENCODINGS
         # Tables are no prose, so no reading is refused for looking odd.
         matches = from_bytes(block, threshold=math.inf, cp_isolation=allowed)
         if not matches:
-            raise self.error("this is not text in UTF-8, -16, -32 or Windows-1252; set --encoding")
+            raise self.error(
+                "this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252; if it is text, set"
+                " --encoding"
+            )
         if any("utf_8" in match.could_be_from_charset for match in matches):
             return "utf_8"
-        if not is_wide:
+        if not is_wide and not self._quiet:
             warn(f"{self.name}: not UTF-8, so read as Windows-1252; if wrong, set --encoding")
         return matches[0].encoding
 

@@ -1,16 +1,30 @@
-"""Writing tables of results."""
+"""Writing tables of results, in the format that the extension names."""
 
+import json
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from pu_svm._io import columns
 from pu_svm._io.atomic import StrPath, write_bytes
 from pu_svm._io.limits import CHUNK_ROWS
-from pu_svm._io.messages import printable
-from pu_svm._io.spreadsheet import protect
+from pu_svm._io.messages import printable, quote, warn
+from pu_svm._io.references import COLUMN_TAGS, OWN_FIELDS, to_ris
+from pu_svm._io.spreadsheet import protect, write_workbook
+from pu_svm.exceptions import InputError
+
+_ROW_GROUP_ROWS = 250_000
+_NOT_WRITTEN = (".xls", ".ods", ".json", ".xml", ".nbib", ".bib", ".feather", ".zip", ".bz2", ".xz")
+_NO_REFERENCES = "RIS is made from references, or from a table with a column 'title'"
+# JSON allows these in a string, but some readers end a line at them.
+_OTHER_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _csv_cells(column: pa.Array, delimiter: str, on_screen: bool) -> pa.Array:
@@ -42,17 +56,102 @@ def _csv_blocks(tables: Iterable[pa.Table], delimiter: str, on_screen: bool) -> 
             yield bytes(text[0].as_buffer()) + b"\n"
 
 
+def _write_csv(stream: IO[bytes], tables: Iterable[pa.Table], delimiter: str = ",") -> None:
+    for block in _csv_blocks(tables, delimiter, stream.isatty()):
+        stream.write(block)
+
+
+def _conformed(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    if column.type != field.type and columns.is_text(field.type):
+        texts = columns.to_text(column.combine_chunks())
+        column = pc.if_else(column.is_valid(), texts, None)
+    try:
+        return column.cast(field.type)
+    except pa.ArrowException as error:
+        raise InputError(
+            f"column {quote(field.name)} has one type in some rows and another in others, which"
+            " Parquet cannot hold; write CSV instead"
+        ) from error
+
+
+def _write_parquet(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    with ExitStack() as stack:
+        writer = None
+        for table in tables:
+            if writer is None:
+                fields = (f.with_type(_stored_type(f.type)) for f in table.schema)
+                writer = stack.enter_context(pq.ParquetWriter(stream, pa.schema(fields)))
+            parts = list(map(_conformed, table.columns, writer.schema))
+            writer.write_table(pa.table(parts, schema=writer.schema), _ROW_GROUP_ROWS)
+
+
+def _stored_type(kind: pa.DataType) -> pa.DataType:
+    """A type that later parts can share, whatever their own dictionaries and gaps."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.string() if pa.types.is_null(kind) else kind
+
+
+def _json_values(column: pa.Array) -> list[Any]:
+    if pa.types.is_floating(column.type):  # JSON has no NaN
+        column = column.cast("float64")
+        column = pc.if_else(pc.is_finite(column), column, None)
+    return columns.to_python(column)
+
+
+def _write_json_lines(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    for part in _parts(tables):
+        names, rows = part.schema.names, zip(*map(_json_values, part.columns), strict=True)
+        text = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+        stream.write(text.translate(_OTHER_LINE_ENDS).encode())
+
+
+def _write_ris(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    for part in _parts(tables):
+        names = part.schema.names
+        if not {"title", OWN_FIELDS} & set(map(str.lower, names)):
+            raise InputError(_NO_REFERENCES)
+        for row in zip(*(columns.to_text(c).to_pylist() for c in part.columns), strict=True):
+            stream.write(to_ris(dict(zip(names, row, strict=True))).replace("\n", "\r\n").encode())
+
+
+def _parts(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
+    return (part for table in tables for part in table.to_batches(CHUNK_ROWS))
+
+
+_WRITERS: dict[str, Callable[[IO[bytes], Iterable[pa.Table]], None]] = {
+    ".tsv": partial(_write_csv, delimiter="\t"),
+    **dict.fromkeys([".parquet", ".pq"], _write_parquet),
+    **dict.fromkeys([".jsonl", ".ndjson"], _write_json_lines),
+    ".xlsx": write_workbook,
+    ".ris": _write_ris,
+}
+
+
+def _suffix(path: StrPath) -> str:
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def columns_needed(path: StrPath, names: Iterable[str]) -> list[str]:
+    """The columns of the input, out of `names`, that the format of `path` is made from."""
+    if _suffix(path) != ".ris":
+        return []
+    needed = [name for name in names if name.lower() in (*COLUMN_TAGS, OWN_FIELDS)]
+    if not {"title", OWN_FIELDS} & set(map(str.lower, needed)):
+        raise InputError(f"{os.fspath(path)}: {_NO_REFERENCES}")
+    return needed
+
+
 def write_table(path: StrPath, tables: Iterable[pa.Table]) -> None:
-    """Write `tables`, the parts of one table, as CSV or TSV. The path "-" is standard output."""
+    """Write `tables`, the parts of one table. CSV is the default, and "-" is standard output."""
     if path == "-":
         sys.stdout.flush()
-        for block in _csv_blocks(tables, ",", sys.stdout.isatty()):
-            if hasattr(sys.stdout, "buffer"):
-                sys.stdout.buffer.write(block)
-            else:
-                sys.stdout.write(block.decode())
+        if hasattr(sys.stdout, "buffer"):
+            _write_csv(sys.stdout.buffer, tables)
+        else:
+            sys.stdout.writelines(map(bytes.decode, _csv_blocks(tables, ",", on_screen=False)))
         return
-    is_tsv = str(path).lower().removesuffix(".gz").endswith(".tsv")
+    if (suffix := _suffix(path)) in _NOT_WRITTEN:
+        warn(f"{path}: written as CSV; the other formats are {', '.join(_WRITERS)}")
     with write_bytes(path) as stream:
-        for block in _csv_blocks(tables, "\t" if is_tsv else ",", stream.isatty()):
-            stream.write(block)
+        _WRITERS.get(suffix, _write_csv)(stream, tables)

@@ -71,13 +71,6 @@ def test_malformed_sparse_npz(tmp_path, indices, indptr):
         read(tmp_path / "x.npz")
 
 
-def test_workbook_is_named(tmp_path):
-    with zipfile.ZipFile(tmp_path / "x.xlsx", "w") as archive:
-        archive.writestr("xl/workbook.xml", "")
-    with pytest.raises(InputError, match="save the sheet as CSV"):
-        read(tmp_path / "x.xlsx")
-
-
 def test_parquet_types(tmp_path):
     table = {
         "id": [2**60 + 1, None],

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pu_svm._io import cells, delimited
+from pu_svm._io import cells, tables
 from pu_svm._io.data_file import open_files
 from pu_svm._io.limits import MAX_COLUMNS
 from pu_svm._io.read_options import ReadOptions
@@ -148,7 +148,7 @@ def test_options_settle_doubt(read):
 
 
 def test_chunks_number_their_rows_on(read, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 2)
     chunks = read("a,b\n" + "1,2\n\n" * 5)
     assert [rows.row.tolist() for rows in chunks] == [[1, 2], [3, 4], [5]]
     assert chunks[2].line.tolist() == [10]

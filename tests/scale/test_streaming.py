@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, fit_files, score_chunks
-from pu_svm._io import delimited
+from pu_svm._io import tables
 from pu_svm._workflow import scoring
 from pu_svm.exceptions import InputError
 
@@ -20,7 +20,7 @@ def model(pile):
 
 def test_chunks_of_any_size_give_the_whole(pile, model, monkeypatch):
     folder, frame = pile
-    monkeypatch.setattr(delimited, "CHUNK_ROWS", 5000)
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 5000)
     monkeypatch.setattr(scoring, "CHUNK_ROWS", 5000)
     for data in (folder / "table.csv", frame, (frame[i : i + 5000] for i in (0, 5000, 10_000))):
         chunks = list(score_chunks(model, data, keep="label"))
@@ -42,7 +42,7 @@ def test_an_estimator_scores_matrices(pile, form):
 
 
 def test_reading_is_lazy(pile, model, monkeypatch, tmp_path):
-    monkeypatch.setattr(delimited, "CHUNK_ROWS", 1000)
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 1000)
     (tmp_path / "t.csv").write_text((pile[0] / "table.csv").read_text() + "cut\n")
     chunks = score_chunks(model, tmp_path / "t.csv")
     assert len(next(chunks)["row"]) == 1000

@@ -1,0 +1,119 @@
+"""JSON Lines, folders, and what is refused by its kind."""
+
+import io
+import json
+import pickle
+import sqlite3
+import zipfile
+
+import numpy as np
+import pytest
+
+from pu_svm._io import json_lines, records
+from pu_svm._io.data_file import open_files
+from pu_svm._io.read_options import ReadOptions
+from pu_svm.exceptions import InputError, InputWarning
+
+
+def lines_of(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.json", "t"])
+def test_json_lines_keep_their_types(load, name):
+    first = {"id": 2**70, "x": 1, "ok": True, "v": [1, 2.5], "s": {"u": 3}, "any": [{"a": 1}]}
+    rows = load(name, lines_of(first, {"x": 0.125, "id": "b", "any": 5, "s": None}) + "\n")
+    assert rows.texts("id").tolist() == [str(2**70), "b"]
+    found = rows.number_block(["x", "ok", "v[1]", "s.u"], [""] * 4)
+    np.testing.assert_array_equal(found, [[1, 1, 2.5, 3], [0.125, np.nan, np.nan, np.nan]])
+
+
+def test_a_key_that_later_rows_leave_out_is_a_gap(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_lines, "take_batch", lambda lines: records.take_batch(lines, 1))
+    (tmp_path / "t").write_text(lines_of({"a": 1, "v": [1], "s": {"u": 1}}, {"v": None, "b": 2}))
+    with pytest.warns(InputWarning, match="the first rows lack 'b'"):
+        _, second = open_files([tmp_path / "t"], ReadOptions())[0].chunks()
+    assert np.isnan(second.number_block(["a", "v[0]", "s.u"], [""] * 3)).all()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [('{"x": 1,', "not JSON"), ("[1]", "expected an object"), ("[" * 10**5, ".* too deep")],
+    ids=range(3),
+)
+def test_a_bad_json_line_is_named(load, line, message):
+    with pytest.raises(InputError, match=f"t.jsonl, line 3: {message}"):
+        load("t.jsonl", f'{{"x": 1}}\n\n{line}\n')
+
+
+def test_a_folder_of_documents(load, tmp_path):
+    (tmp_path / "sub").mkdir()
+    files = {"10.txt": b"ten,\r\nlines", "2.txt": "é".encode("utf-16"), "sub/_a": b"caf\xe9"}
+    for name, content in (files | {".DS_Store": b"\0\1", "Thumbs.db": b"\0\1", "3": b""}).items():
+        (tmp_path / name).write_bytes(content)
+    with pytest.warns(InputWarning, match="1 file as Windows-1252"):
+        rows = load(tmp_path)
+    assert rows.texts("id").tolist() == ["2.txt", "3", "10.txt", "sub/_a"]
+    assert rows.texts("text").tolist() == ["é", "", "ten,\nlines", "café"]
+
+
+@pytest.mark.parametrize(("name", "content"), [("b.csv", "x,y\n1,2\n"), ("b.pdf", "%PDF-1.7")])
+def test_a_folder_holds_nothing_else(load, tmp_path, name, content):
+    (tmp_path / "a.txt").write_text("words")
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=name):
+        load(tmp_path)
+
+
+def zipped(name):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.writestr(name, "")
+    return stream.getvalue()
+
+
+def database():
+    connection = sqlite3.connect(":memory:")
+    connection.execute("create table t (x)")
+    content = connection.serialize()
+    connection.close()
+    return content
+
+
+FOREIGN = {
+    "SQLite": database(),
+    "pickle": pickle.dumps([1]),
+    "Word": zipped("word/document.xml"),
+    "OpenDocument": zipped("content.xml"),
+    "zip archive": zipped("t.csv"),
+    "damaged": zipped("xl/workbook.xml")[:-30],
+    ".xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "image": b"\x89PNG\r\n\x1a\n",
+    "Feather": b"ARROW1\0\0",
+    "not text": np.arange(999.0).tobytes(),
+    "is not text": np.arange(999, dtype="i4").tobytes(),
+    "this is not text": np.random.default_rng(0).bytes(999),
+    "web page": "<!DOCTYPE html>\n<p>a, b",
+    "XML": '<?xml version="1.0"?>\n<a/>',
+    "one JSON value": json.dumps([{"a": 1}, {"a": 2}]),
+    "not JSON Lines": json.dumps({"a": [1, 2]}, indent=1),
+    "BibTeX": "% mine\n@article{key,\n  title = {T}\n}",
+    "ARFF": "% about\n@RELATION x\n",
+    "EndNote": "%0 Journal Article\n%T Title\n",
+    "Web of Science": "FN Clarivate\nVR 1.0\nPT J\n",
+    "FASTA": ">sp|P1\n" + "MKV" * 20 + "\n",
+}
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
+@pytest.mark.parametrize("name", ["t.csv", "t.txt"])
+@pytest.mark.parametrize("kind", FOREIGN)
+def test_other_formats_are_refused_by_kind(load, name, kind):
+    with pytest.raises(InputError, match=f"{name}: .*{kind}"):
+        load(name, FOREIGN[kind])
+
+
+@pytest.mark.parametrize(
+    "start", ["[1] A note", "<3 you all", "@ann {hi}", "{so} it goes", "<b><i>So</i></b> good"]
+)
+def test_documents_that_start_oddly_are_documents(load, start):
+    assert load("t.txt", f"{start}\nand one more\n").texts("text")[0] == start
