@@ -99,7 +99,7 @@ def alike_documents():
 def test_momentum_solves_alike_rows_at_a_large_C_in_few_epochs(simd, form):
     X, s = alike_documents()
     X = {"sparse": X, "dense": X.toarray(), "float32": X.astype(np.float32)}[form]
-    model = WeightedSVC(100, solver="cd", max_iter=800).fit(X, s)
+    model = WeightedSVC(100, solver="cd", max_iter=400).fit(X, s)
     coef = coefficients(model, len(s))
     assert violation(coef, model.margin(X), 100 * s, 100 * (1 - s)) <= 1e-3
     assert relative_gap(model, X, s) <= 1e-4
