@@ -28,6 +28,7 @@ _FEWEST_LABELS = 20
 # A trait gives the labels away if it allows fewer hidden positives than this for each known one,
 # and for each unlabeled row in the top.
 _MOST_HIDDEN_PER_KNOWN, _MOST_HIDDEN_IN_TOP = 0.6, 0.35
+_STRONG_LIFT, _MOST_HIDDEN_PER_KNOWN_BY_GAPS = 10, 2.0
 _NOTHING_HIDDEN = 0.1  # unlabeled rows in the top, for each labeled one
 
 
@@ -53,13 +54,16 @@ def _held_out_ranks(X: Any, labeled: np.ndarray) -> np.ndarray:
 
 
 def _is_lacking_in_lookalikes(
-    trait: np.ndarray, labeled: np.ndarray, top: np.ndarray, weight: float
+    trait: np.ndarray, labeled: np.ndarray, top: np.ndarray, weight: float, of_gaps: bool
 ) -> bool:
-    """Whether the trait is no commoner in the unlabeled rows of `top` than in the rest.
+    """Whether the trait is just as common in the unlabeled rows of `top` as in the rest.
 
-    Were it honest, its share in a part of the pile would rise with that part's ratio of labeled to
-    unlabeled rows, at a slope set by the number of hidden positives for each known one. `weight` is
-    the rows that an unlabeled row stands for, over those that a labeled row does.
+    If it were honest, its share in a part of the pile would rise with that part's ratio of labeled
+    to unlabeled rows, in proportion to the hidden positives for each known one. If it were a
+    condition of the class that is independent of the rest, its share would fall, since the labeled
+    rows were taken out. The data must rule out both.
+
+    `weight` is the rows that an unlabeled row stands for, over those that a labeled row does.
     """
     high, low = trait[top & ~labeled], trait[~top & ~labeled]
     if min(len(high), len(low), labeled.sum()) < _FEWEST_LABELS:
@@ -71,12 +75,13 @@ def _is_lacking_in_lookalikes(
     share = (trait[~labeled].sum() + 1) / (len(high) + len(low) + 2)
     margin = _STANDARD_ERRORS * np.sqrt(share * (1 - share) * (1 / len(high) + 1 / len(low)))
     rise = high.mean() - low.mean()
-    most_hidden = (max(rise, 0) + margin) / (contrast * (ratio - ratio_below))
-    return bool(
-        rise < margin
-        and most_hidden * weight < _MOST_HIDDEN_PER_KNOWN
-        and most_hidden * ratio < _MOST_HIDDEN_IN_TOP
-    )
+    slope = contrast * (ratio - ratio_below)
+    most_hidden = (max(rise, 0) + margin) / slope
+    is_clear = margin < rise + slope and most_hidden * weight < _MOST_HIDDEN_PER_KNOWN
+    # Gaps are seldom a condition of the class, so with few labels less evidence will do.
+    if of_gaps and ratio >= _STRONG_LIFT * ratio_below:
+        is_clear |= most_hidden * weight < _MOST_HIDDEN_PER_KNOWN_BY_GAPS
+    return bool(is_clear and abs(rise) < margin and most_hidden * ratio < _MOST_HIDDEN_IN_TOP)
 
 
 def _confirmed(suspects: Sequence[Suspect], rows: Sample) -> list[Suspect]:
@@ -98,8 +103,8 @@ def _confirmed(suspects: Sequence[Suspect], rows: Sample) -> list[Suspect]:
     def is_confirmed(suspect: Suspect) -> bool:
         if suspect.trait is None:
             return suspect.kind == "verdict" or not all_apart
-        trait = suspect.trait[scored]
-        return any(_is_lacking_in_lookalikes(trait, labeled, top, weight) for top in tops)
+        trait, of_gaps = suspect.trait[scored], suspect.kind == "gaps"
+        return any(_is_lacking_in_lookalikes(trait, labeled, top, weight, of_gaps) for top in tops)
 
     return [*filter(is_confirmed, suspects)]
 
@@ -110,7 +115,7 @@ def _message(suspect: Suspect) -> str:
             f"column {quote(suspect.column)} may be an earlier stage's verdict: {suspect.evidence}."
             " If new rows will not have it, leave it out with --ignore"
         )
-    alike = ", however like the positives they are otherwise" if suspect.kind == "uneven" else ""
+    alike = ", however like the positives they are otherwise" if suspect.trait is not None else ""
     return (
         f"column {quote(suspect.column)} gives the labels away: {suspect.evidence}{alike}. Hidden"
         " positives are then missed and the count is too low; make the column the same in both,"

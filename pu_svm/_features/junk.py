@@ -81,7 +81,7 @@ def _without_wild(ordered: np.ndarray) -> np.ndarray:
     logs = np.log(farthest)
     n_wild = _n_beyond_power_law(logs)
     gaps = logs[:most] - logs[1 : most + 1]
-    for count in np.flatnonzero(gaps > np.log(_WILD_GAP))[::-1] + 1:
+    for count in (np.flatnonzero(gaps > np.log(_WILD_GAP))[::-1] + 1).tolist():
         # Hill's estimator. Below the k-th largest value, a natural gap is about heaviness / k.
         tail = logs[count : count + min(_TAIL_LENGTH, (n_varying - count) // 2)]
         if count * gaps[count - 1] > _TAIL_SURPRISE * (tail.mean() - tail[-1]):

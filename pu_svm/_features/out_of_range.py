@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class OutOfRange:
             self.rows[cause] = which | self.rows.get(cause, False)
             self.columns.setdefault(cause, []).extend(columns)
 
-    def add_cells(self, cause: str, cells: np.ndarray, names: Iterable[str]) -> None:
+    def add_cells(self, cause: str, cells: Any, names: Iterable[str]) -> None:
         self.add(cause, cells.any(axis=1), compress(names, cells.any(axis=0)))
 
     def add_examples(self, cause: str, values: np.ndarray) -> None:

@@ -31,9 +31,11 @@ _FEWEST_OF_A_PART, _LEAST_PART = 15, 0.1  # the same, and their share, if they a
 _MOST = 0.8
 _LEAST_DIFFERENCE = 0.25  # between the shares of labeled and of unlabeled rows with a trait
 _ABSENT = 0.05  # a level is absent from the labeled rows below this part of its share of the rest
+_ABRUPT = 1.5  # unlabeled rows in the half of the labeled range next to a cut, over the other half
 _P_VALUE = 1e-4
 _MOST_VERDICTS = 5  # distinct values in a column of verdicts
 _MOST_PASSING = 1 / 3  # of the unlabeled rows, for a yes/no column to look like a verdict
+_FEWEST_PASSED = 100  # fewer labeled rows could all have an honest flag by chance
 _VERDICT_NAME = re.compile(
     r"\b(labels?|labell?ed|verdict|decision|p?disposition|(pre)?screen(ed|ing)|triaged?|stage ?\d"
     r"|shortlist(ed)?|included|inclusion|passed|approved|accepted|confirmed|reviewed|vetted"
@@ -46,8 +48,8 @@ _VERDICT_VALUE = re.compile(r"(include|accept|approve|confirm|pass|shortlist)(e?
 class Suspect:
     column: str
     # "apart": labeled rows lie where no others do. "verdict": all have an earlier stage's yes.
-    # "uneven": `trait` is far commoner among them, as an honest feature's could be too.
-    kind: Literal["apart", "verdict", "uneven"]
+    # "gaps" and "values": `trait` is far commoner among them, as an honest feature's could be too.
+    kind: Literal["apart", "verdict", "gaps", "values"]
     evidence: str
     features: np.ndarray
     trait: np.ndarray | None = None
@@ -85,7 +87,7 @@ def _by_gaps(rows: Sample, span: Span, gaps: np.ndarray) -> Iterator[Suspect]:
         if rows.stand_apart(n_labeled, n_unlabeled) and rows.are_enough(n_labeled):
             yield Suspect(span.column, "apart", evidence, span.features)
         elif rows.favours_labeled(trait):
-            yield Suspect(span.column, "uneven", evidence, span.features, trait)
+            yield Suspect(span.column, "gaps", evidence, span.features, trait)
 
 
 def _by_verdict(rows: Sample, span: Span, codes: np.ndarray, keys: list[str]) -> Iterator[Suspect]:
@@ -93,11 +95,13 @@ def _by_verdict(rows: Sample, span: Span, codes: np.ndarray, keys: list[str]) ->
     if not passed[rows.labeled].all() or not rows.favours_labeled(passed):
         return
     value = keys[codes[rows.labeled][0]]
+    is_selective = passed[~rows.labeled].mean() <= _MOST_PASSING
+    is_selective &= rows.labeled.sum() >= _FEWEST_PASSED
     is_yes_no = all(key in YES or key in NO or cells.is_missing(key) for key in keys)
     if (
         _VERDICT_NAME.search(words_of(span.column))
         or _VERDICT_VALUE.fullmatch(value)
-        or (is_yes_no and value in YES and passed[~rows.labeled].mean() <= _MOST_PASSING)
+        or (is_yes_no and value in YES and is_selective)
     ):
         evidence = f"it is {quote(value)} in {rows.shares(passed)}"
         yield Suspect(span.column, "verdict", evidence, span.features)
@@ -130,7 +134,7 @@ def _by_levels(rows: Sample, span: Span, level_of: Any) -> Iterator[Suspect]:
     # If many labeled rows are alone in their level, other levels are absent by chance.
     if rows.favours_labeled(trait) and (known == 1).sum() < _LEAST_PART * known.sum():
         evidence = f"it is {commonest(others * absent)} in {rows.shares(~trait)}"
-        yield Suspect(span.column, "uneven", evidence, span.features, trait)
+        yield Suspect(span.column, "values", evidence, span.features, trait)
 
 
 def _by_numbers(
@@ -151,6 +155,17 @@ def _by_numbers(
     is_table = rows.chunks[0].matrix is None
     if is_table and known[0] == known[-1] and len(np.unique(scores)) <= _MOST_VERDICTS:
         yield from _by_verdict(rows, span, *key_codes(rows.chunks, span.column))
+    within = (scores >= known[0]) & (scores <= known[-1])
+    if rows.favours_labeled(within):
+        # An honest feature's positives mostly thin out towards the others. These stop abruptly.
+        others, half = scores[~rows.labeled & within], known[len(known) // 2]
+        outside = scores[~within]
+        is_cut_below = (outside < half).mean() > 1 / 2
+        near, far = (others < half).sum(), (others > half).sum()
+        near, far = (near, far) if is_cut_below else (far, near)
+        if near <= _ABRUPT * far:
+            evidence = f"it is within the known positives' range in {rows.shares(within)}"
+            yield Suspect(span.column, "values", evidence, span.features, within)
 
 
 def _by_words(rows: Sample, span: Span, preparation: Preparation) -> Iterator[Suspect]:
@@ -182,7 +197,7 @@ def find_suspects(preparation: Preparation, rows: Sample) -> list[Suspect]:
     numeric = [span for span in preparation.spans if span.kind in ("number", "vector")]
     ends = np.array([span.features[[0, -1]] for span in numeric], int).ravel()
     values = iter(to_dense(rows.X[:, ends]).T.reshape(-1, 2, rows.X.shape[0]))
-    suspects = []
+    suspects: list[Suspect] = []
     for span in preparation.spans:
         if span.is_sparse:
             signs = _by_words(rows, span, preparation)

@@ -17,6 +17,11 @@ def chance(share):
     return RNG.random(N) < share
 
 
+@pytest.fixture(autouse=True)
+def same_draws():
+    RNG.bit_generator.state = np.random.default_rng(6).bit_generator.state
+
+
 def named(frame, labeled=LABELED, pile_size=None):
     preparation, X = prepare(frame, labeled)
     found = find_giveaways(preparation, [batch_of(frame)], X, labeled, pile_size)
@@ -36,6 +41,8 @@ FLAWS = {
         f"S{k}" if known else f"State {k}" for k, known in zip(STATES, LABELED, strict=True)
     ],
     "one spelling": np.where(chance(0.3), np.where(LABELED, "CA", "California"), "Ohio"),
+    "flag of the newer source": ~LABELED & chance(0.7),
+    "day added": RNG.uniform(0, np.where(LABELED, 300, 1000)),
     "unit": RNG.normal(1.7, 0.1, N) * np.where(LABELED, 100, 1),
     "filled in the known": np.where(LABELED | chance(0.3), RNG.normal(size=N), np.nan),
     "blank in the known": np.where(LABELED & chance(0.5), np.nan, RNG.normal(size=N)),
@@ -53,6 +60,12 @@ FLAWS = {
 def test_the_column_alone_is_named(flaw, beside_text):
     more = {"note": NOTES[::-1], "kind": RNG.choice(["p", "q"], N)} if beside_text else {}
     assert named(among_others(z=FLAWS[flaw], **more)) == ["z"]
+
+
+def test_gaps_are_named_with_few_labels_too():
+    labeled = two_classes(c=0.12)[2]
+    z = np.where(labeled | chance(0.3), RNG.normal(size=N), np.nan)
+    assert named(among_others(z=z), labeled) == ["z"]
 
 
 def test_a_verdict_is_known_by_its_name():
@@ -83,11 +96,21 @@ def test_honestly_strong_features_are_not_named(c, shift):
         del frame[name]
 
 
+@pytest.mark.parametrize("c", [0.1, 0.5, 0.9])
+def test_a_condition_that_every_positive_meets_is_not_named(c):
+    met = chance(0.45)
+    labeled = TRUTH & met & chance(c)
+    for values in (
+        np.where(met, "monthly", "yearly"),
+        RNG.random(N) + met,
+    ):
+        assert named(among_others(z=values), labeled) == []
+
+
 def test_no_column_is_blamed_where_nothing_is_hidden():
     frame, truth, _ = two_classes(shift=3.5)
     frame.insert(1, "far", RNG.normal(size=N) + 10 * truth)
-    frame.insert(1, "rest", frame.noise[::-1].to_numpy() + 2 * truth)
-    assert "far" not in named(frame[["noise", "far", "rest", "a", "b", "c"]], truth)
+    assert named(frame, truth) == []
 
 
 def test_a_thin_sample_that_missed_the_hidden_positives_proves_nothing():
