@@ -20,7 +20,8 @@ _FEWEST_ROWS = 3  # of a rare level that is kept
 _MOST_LEVELS = 2000
 _FEWEST_LABELS = 30  # with fewer, a level cannot be shown to be useless
 _P_VALUE = 0.001
-_Z_SCORE = 3.0
+_Z_SCORE, _LENIENT_Z_SCORE = 3.0, 2.0
+_FEWEST_NAMES = 100  # rare levels, in a column that is more like names than like a category
 # A spelling is common if it has this share of its level's rows, and this many, in one file.
 _COMMON_SPELLING_SHARE, _COMMON_SPELLING_ROWS = 0.05, 10
 
@@ -45,7 +46,9 @@ def key_codes(
     return places[codes], keys.tolist()
 
 
-def _rates_differ(n_rows: np.ndarray, n_labeled: np.ndarray, rate: float) -> bool:
+def _rates_differ(
+    n_rows: np.ndarray, n_labeled: np.ndarray, rate: float, z_score: float = _Z_SCORE
+) -> bool:
     """Whether levels are labeled at rates further from `rate` than chance explains.
 
     This is Pearson's statistic with its exact variance, since most levels have few rows.
@@ -55,7 +58,7 @@ def _rates_differ(n_rows: np.ndarray, n_labeled: np.ndarray, rate: float) -> boo
     variances = n_rows * rate * (1 - rate)
     excess = (np.square(n_labeled - n_rows * rate) / variances - 1).sum()
     deviation = np.sqrt(np.abs(2 + (1 - 6 * rate * (1 - rate)) / variances).sum())
-    return bool(excess > _Z_SCORE * deviation)
+    return bool(excess > z_score * deviation)
 
 
 def _is_symbol(spellings: Sequence[str], key: str) -> bool:
@@ -108,7 +111,12 @@ def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
     usable[np.argsort(-n_rows, kind="stable")[_MOST_LEVELS:]] = False
     if n_labeled.sum() < _FEWEST_LABELS or _rates_differ(n_rows[usable], n_labeled[usable], rate):
         return ~rare | usable
-    return ~rare | (usable & (bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()))
+    kept = ~rare | (usable & (bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()))
+    if rare.sum() < _FEWEST_NAMES:
+        return kept
+    # In a column of names, the common ones too need some sign of a signal.
+    rate = n_labeled.sum() / n_rows.sum()
+    return kept & _rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE)
 
 
 @dataclass

@@ -58,6 +58,8 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
     is_documents = rows.format == "text"
     if rows.named and named and not is_documents:
         return rows
+    if is_documents and list(layouts[0]) == ["id", "text"]:  # as a folder of documents has
+        return rows
     for width in (len(rows.columns), len(column_names(rows))):
         for names in layouts:
             if len(names) == width:

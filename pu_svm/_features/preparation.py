@@ -1,7 +1,7 @@
 """The preparation, which turns rows into features. It is learnt once, and saved with the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -41,6 +41,7 @@ class Preparation:
     single_precision: bool = False
     distributions: Distributions | None = None
     background: np.ndarray | None = None  # ordinary values, against which reasons are found
+    missing: list[str] = field(default_factory=list)  # the user's words for no value
 
     def __post_init__(self) -> None:
         if not self.blocks or any(column.role not in ROLES for column in self.columns):
@@ -82,6 +83,7 @@ class Preparation:
         n_levels = sum(block.width for block in blocks if isinstance(block.source, Categories))
         dense = n_levels <= _MOST_DENSE_CATEGORIES and not any(b.is_sparse for b in blocks)
         preparation = cls(columns, named, blocks, dense, single_precision=prepare)
+        preparation.missing = list(chunks[0].missing)
         X = preparation._join(parts)
         preparation.distributions = profile.learn_distributions(blocks, parts, labeled)
         preparation.background = profile.learn_background(X, preparation.spans, labeled)
@@ -118,6 +120,7 @@ class Preparation:
             return rows
         if rows.matrix is not None:
             raise InputError(f"{rows.file}: is a matrix, but the model was trained on columns")
+        rows = replace(rows, missing=tuple(dict.fromkeys([*self.missing, *rows.missing])))
         every = [column.name for column in self.columns]
         unlabeled = [column.name for column in self.columns if column.role != "label"]
         if len(rows.columns) > 1 and len(unlabeled) == 1 and names_with(self.columns, "text"):

@@ -11,7 +11,7 @@ from pu_svm._features.categories import key_codes
 from pu_svm._features.clues import is_group_name as is_group_name
 from pu_svm._features.clues import is_id_name as is_id_name
 from pu_svm._io import cells
-from pu_svm._io.batch import Batch
+from pu_svm._io.batch import Batch, date_unit
 from pu_svm._io.columns import is_number
 from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm.exceptions import InputError
@@ -22,6 +22,7 @@ ROLES = (*FEATURE_ROLES, "id", "group", "weight", "label", "ignored")
 _REFERENCE_TEXTS = ("title", "abstract", "keywords")
 _REFERENCE_IDS = ("doi", "pmid")
 _AUTHOR_NAMES = ("author", "authors", "author full names", "first author", "first authors")
+_NOT_THE_SUBJECT = "not what the paper is about"
 _MOST_CODES = 20
 _MOST_CLASSES = 30  # in a column of labels
 _LEAST_DISTINCT_NAMES = 0.7  # as a share of the cells, for words to be ids
@@ -93,18 +94,18 @@ def _role_by_type(chunks: Sequence[Batch], name: str, sample: list[str]) -> Colu
 
 def _role_by_format(chunks: Sequence[Batch], name: str, names: Sequence[str]) -> Column | None:
     """The role that the kind of file, or pandas' index, settles."""
-    if chunks[0].format == "text":
+    if chunks[0].format == "text" or (name == "text" and chunks[0].format == "folder"):
         return Column(name, "text")
     if any(name in rows.index_names for rows in chunks):
         return Column(name, "id" if clues.are_distinct(chunks, name) else "ignored", "the index")
     words = clues.words_of(name)
-    if any(getattr(rows, "is_references", False) for rows in chunks):
+    if any(rows.is_references for rows in chunks):
         if words in _REFERENCE_TEXTS:
             return Column(name, "text")
         if not is_id_name(name):
-            return Column(name, "ignored", "says where a paper is from, not what it is about")
+            return Column(name, "ignored", _NOT_THE_SUBJECT)
     elif words in _AUTHOR_NAMES and {"title", "abstract"} <= set(map(cells.fold, names)):
-        return Column(name, "ignored", "says where a paper is from, not what it is about")
+        return Column(name, "ignored", _NOT_THE_SUBJECT)
     return None
 
 
@@ -134,7 +135,7 @@ def _guess_role(
 
 def _given_role(chunks: Sequence[Batch], sampled: Sequence[Batch], name: str, role: str) -> Column:
     sample = clues.filled_cells(chunks, sampled, name) if role == "feature" else []
-    unit = cells.DATE if clues.are_dates(sample) else clues.usual_unit(sample)[0]
+    unit = date_unit(chunks, name) if clues.are_dates(sample) else clues.usual_unit(sample)[0]
     return Column(name, role, unit=unit, basis="given")
 
 
@@ -167,6 +168,16 @@ def _leftover_label_reason(
     return None
 
 
+def _is_aside(chunks: Sequence[Batch], name: str) -> bool:
+    """Whether a column is known to be no feature: an index, a file's name, a reference's source."""
+    return name == "__index_level_0__" or any(
+        name in rows.index_names
+        or (rows.is_references and name not in _REFERENCE_TEXTS)
+        or (rows.format == "folder" and name == "id")
+        for rows in chunks
+    )
+
+
 def _has(rows: Batch, name: str) -> bool:
     """Where every vector is null, a batch has the vector's column but none for its components."""
     return rows.has(name) or (name.endswith("]") and rows.has(name.rpartition("[")[0]))
@@ -192,7 +203,7 @@ def assign_roles(
     has_label = "label" in given.values()
     is_table = chunks[0].matrix is None
     suspects = [] if is_table and len(names) == 1 else labels.label_candidates(names)
-    suspects = [name for name in suspects if not any(name in rows.index_names for rows in chunks)]
+    suspects = [name for name in suspects if not _is_aside(chunks, name)]
     sampled = clues.sample_rows(chunks)
     columns = []
     lacked: dict[str, list[str]] = {}
@@ -204,8 +215,7 @@ def assign_roles(
                 raise InputError(f"{lacking}: has no column {quote(name)}")
             column = _given_role(chunks, sampled, name, given[name])
         elif lacking:
-            is_index = any(name in rows.index_names for rows in chunks)
-            if is_table and not (by_name or is_index or name == "__index_level_0__"):
+            if is_table and not by_name and not _is_aside(chunks, name):
                 lacked.setdefault(lacking, []).append(name)
             column = Column(name, "ignored", f"not in {lacking}")
         elif (

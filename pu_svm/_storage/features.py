@@ -24,8 +24,9 @@ FEATURE_KINDS = [
             "single_precision": bool,
             "distributions": Distributions | None,
             "background": Array | None,
+            "missing": list[str],
         },
-        optional=frozenset({"single_precision", "distributions", "background"}),
+        optional=frozenset({"single_precision", "distributions", "background", "missing"}),
     ),
     Kind(
         "column",

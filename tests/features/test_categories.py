@@ -37,11 +37,17 @@ def test_one_telling_level_is_kept_among_useless_ones():
     assert "hot" in levels(values).levels
 
 
-@pytest.mark.parametrize(("labeled", "most"), [(LABELED, 15), (np.arange(3000) < 2, 150)])
+@pytest.mark.parametrize(("labeled", "most"), [(LABELED, 2), (np.arange(3000) < 2, 150)])
 def test_names_that_are_mostly_seen_once_make_few_features(labeled, most):
     names = [f"name{k}" for k in RNG.zipf(1.2, 3000)]
     assert len(set(names)) > 800
     assert len(levels(names, labeled)) < most
+
+
+def test_a_telling_common_level_is_kept_among_names():
+    names = [f"name{k}" for k in RNG.integers(2000, size=3000)]
+    values = np.where(RNG.random(3000) < np.where(TRUTH, 0.4, 0.1), "acme", names)
+    assert levels(values).levels == ["acme"]
 
 
 def test_a_few_rare_levels_are_not_pooled():

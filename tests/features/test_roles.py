@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from prepared import batch_of, phrases, roles_of
+from prepared import batch_of, phrases, prepare, roles_of
 
 from pu_svm._features import clues
 from pu_svm._features.names import resolve_all
@@ -60,6 +60,22 @@ def test_an_id_may_have_blanks(name, blank):
 def test_the_fuller_of_two_ids_is_the_id():
     columns = roles_of({"doi": np.where(SIZES > 0, "", DOIS), "id": DOIS, "size": SIZES})
     assert [column.role for column in columns] == ["ignored", "id", "feature"]
+
+
+def test_references_are_learnt_from_their_title_abstract_and_keywords(tmp_path):
+    record = "TY  - JOUR\nTI  - On {0}\nAU  - Doe, J.\nPY  - 2020\nAB  - We study {0}.\nKW  - {0}\n"
+    record += "DO  - 10.1000/{0}\nER  - \n"
+    (tmp_path / "a.ris").write_text("".join(map(record.format, ["ants", "bees", "cats", "ants"])))
+    found = roles_in(tmp_path / "a.ris")
+    used = {name: role for name, role in found.items() if role != "ignored"}
+    assert used == {"title": "text", "abstract": "text", "keywords": "text", "doi": "id"}
+    table = pd.DataFrame({name: ["dogs"] for name in used})
+    assert roles_in(tmp_path / "a.ris", table) == found
+
+
+def test_dates_are_counted_in_the_order_that_the_column_shows():
+    frame = {"day": ["19/04/2019", "01/05/2019", "02/04/2019"]}
+    assert prepare(frame, day="feature")[1].ravel().argsort().tolist() == [2, 0, 1]
 
 
 def test_a_table_of_papers_is_not_learnt_from_its_authors():
