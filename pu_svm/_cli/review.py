@@ -13,8 +13,10 @@ from pu_svm._cli.review_simulate import simulate
 from pu_svm._cli.terminal import Terminal
 from pu_svm._features.reasons import in_words
 from pu_svm._io.messages import count_of, warn
-from pu_svm._io.writing import write_table
+from pu_svm._io.writing import columns_needed, write_table
+from pu_svm._review.listings import without_own_fields
 from pu_svm._review.review import Review
+from pu_svm._review.status import ReviewStatus
 
 
 def _write(
@@ -34,9 +36,14 @@ def _how_to_record(args: Namespace, *flags: str) -> str:
     return f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
 
 
+def _say(status: ReviewStatus, terminal: Terminal) -> None:
+    for paragraph in status.paragraphs().values():
+        terminal.paragraph(paragraph)
+
+
 def _tell_status(review: Review, terminal: Terminal, **facts: Any) -> None:
     status = review.status()
-    terminal.say(status.summary())
+    _say(status, terminal)
     terminal.json(facts | status.as_dict())
 
 
@@ -95,7 +102,7 @@ def _audit(review: Review, args: Namespace, terminal: Terminal) -> None:
         return _write(args, terminal, review.waiting(), advice)
     n = max(review.checks_needed(args.precision), 1) if args.precision else args.n
     facts = {"n_checks": n, "expected_margin": review.expected_margin(n)}
-    terminal.say(
+    terminal.paragraph(
         f"{count_of(n, 'check')} should count the positives left to within about"
         f" {facts['expected_margin']:,.0f} either way, if the model's"
         f" {review.status().n_left:,.0f} is near the truth."
@@ -121,7 +128,7 @@ def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
         answers = f"{audit['n_answered']:,} of {audit['n_rows']:,} answered, {audit['n_yes']:,} yes"
         lines.append((f"audit of {audit['time'][:10]}", f"{audit['kind']}: {answers}"))
     terminal.table(["", ""], lines)
-    terminal.say(status.summary())
+    _say(status, terminal)
     if status.basis == "model" and not (status.can_stop or status.n_audit_waiting):
         terminal.say(f"\nFor a count: pu-svm review audit {args.file} -o audit.csv")
     terminal.json(status.as_dict())
@@ -139,7 +146,9 @@ def _add(review: Review, args: Namespace, terminal: Terminal) -> None:
 
 
 def _export(review: Review, args: Namespace, terminal: Terminal) -> None:
-    _write(args, terminal, review.export(args.what))
+    rows = review.export(args.what)
+    is_for_references = columns_needed(args.output, rows.column_names)
+    _write(args, terminal, rows if is_for_references else without_own_fields(rows))
 
 
 _ON_A_REVIEW: dict[str, Callable[[Review, Namespace, Terminal], None]] = {

@@ -12,6 +12,7 @@ from pu_svm._features.labels import BadVerdict
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import open_files
+from pu_svm._io.frames import Frame
 from pu_svm._io.messages import quote
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.spreadsheet import unprotect
@@ -112,7 +113,9 @@ def locate(rows: Batch, records: Records) -> list[int | None]:
 
 def read_batches(sources: Sequence[Any], *names: str) -> Iterator[Batch]:
     for file in open_files(sources, ReadOptions(known_names=(*names, "row"))):
-        yield from file.chunks()
+        # The last batch of a review is empty, and a loop may well record it.
+        if not isinstance(file.source, Frame) or len(file.source.table):
+            yield from file.chunks()
 
 
 def rows_named(sources: Sequence[Any], records: Records) -> list[int]:

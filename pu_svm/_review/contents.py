@@ -9,7 +9,7 @@ from scipy import sparse
 
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.roles import Column, name_with
-from pu_svm._review.curves import Curves, FirstCount
+from pu_svm._pu.depth_curves import Curves, FirstCount
 from pu_svm._review.records import Origins, Records
 from pu_svm._review.store import Store
 from pu_svm._review.words import Words

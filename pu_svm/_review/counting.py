@@ -1,6 +1,5 @@
 """How many positives are left: by the audits where they reach, and by the curves elsewhere."""
 
-from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
@@ -8,20 +7,13 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from pu_svm._pu.depth_curves import Count
 from pu_svm._review.audit import OUTSIDE
-from pu_svm._review.curves import WEIGHT_OF_OTHER_PILES
 from pu_svm._review.state import AuditRecord, State
-from pu_svm._review.strata import Count
 from pu_svm._review.verdicts import BLANK, DISPUTED, NO, UNSURE, YES, is_decided, is_doubtful
 
+WEIGHT_OF_OTHER_PILES = 0.1  # of their verdicts, in the count of rows added at another time
 LEAST_AUDIT_ANSWERS = 20  # before an unfinished audit takes over the count
-
-
-@dataclass(frozen=True)
-class Left:
-    count: Count
-    basis: str  # "audit" or "model"
-    chances: list[np.ndarray]  # for each pile, of its unread rows in ranked order
 
 
 def _by_halves(n_rows: int) -> Count:
@@ -73,7 +65,8 @@ def _by_audits(state: State, audits: list[AuditRecord]) -> Count:
         later[audit.rows[answers != BLANK]] = BLANK
         tallies.append(audit.tally(np.where(answers == DISPUTED, UNSURE, answers), later))
         uncovered.append(np.count_nonzero(is_open & (audit.strata == OUTSIDE)))
-    weights = 1 / np.array([tally.expected_variance() + 1e-6 for tally in tallies])
+    n_left = float(np.mean([tally.estimate_left() for tally in tallies]))
+    weights = 1 / np.array([tally.expected_variance(n_left) + 1e-6 for tally in tallies])
     weights /= weights.sum()
     counts = (
         (tally.count_left(weight, seed) + _by_halves(n_outside)).scaled(weight)
@@ -84,23 +77,32 @@ def _by_audits(state: State, audits: list[AuditRecord]) -> Count:
     return reduce(add, counts)
 
 
-def count_left(state: State) -> Left:
-    piles, codes = list(state.piles()), state.ledger.codes
-    audits = usable_audits(state)
-    n_audited = state.pile_ends.index(len(audits[0].audit.strata)) + 1 if audits else 0
-    modelled = _by_curves(state, piles)
-    counts = [
-        count + _by_halves(np.count_nonzero(pile & is_doubtful(codes)))
-        for pile, (count, _) in zip(piles[n_audited:], modelled[n_audited:], strict=True)
-    ]
+def _n_piles_audited(state: State, audits: list[AuditRecord]) -> int:
+    return state.pile_ends.index(len(audits[0].audit.strata)) + 1 if audits else 0
+
+
+def count_left(state: State) -> tuple[Count, str]:
+    """The positives among the rows with no yes or no, and the basis: "audit" or "model"."""
+    piles, codes, audits = list(state.piles()), state.ledger.codes, usable_audits(state)
+    n_audited = _n_piles_audited(state, audits)
+    count = _by_audits(state, audits) if audits else Count.between(0, 0, 0)
+    unaudited = np.logical_or.reduce([np.zeros(len(codes), bool), *piles[n_audited:]])
+    count += _by_halves(np.count_nonzero(unaudited & is_doubtful(codes)))
+    if not (unaudited & state.unread()).any():
+        return count, "audit" if audits else "model"
+    return reduce(add, (own for own, _ in _by_curves(state, piles)[n_audited:]), count), "model"
+
+
+def falling_chances(state: State) -> list[np.ndarray]:
+    """For each pile, the chances of its unread rows in ranked order. They add up to the count."""
+    audits, modelled = usable_audits(state), _by_curves(state, list(state.piles()))
+    n_audited = _n_piles_audited(state, audits)
     chances = [_scaled_to(count.estimate, [curve])[0] for count, curve in modelled[n_audited:]]
-    if audits:
-        counts.append(_by_audits(state, audits))
-        n_doubtful = np.count_nonzero(is_doubtful(codes[: state.pile_ends[n_audited - 1]]))
-        curves = [curve for _, curve in modelled[:n_audited]]
-        chances = _scaled_to(counts[-1].estimate - n_doubtful / 2, curves) + chances
-    is_covered = bool(audits) and not any(map(len, chances[n_audited:]))
-    return Left(reduce(add, counts), "audit" if is_covered else "model", chances)
+    if not audits:
+        return chances
+    n_doubtful = np.count_nonzero(is_doubtful(state.ledger.codes[: state.pile_ends[n_audited - 1]]))
+    n_left = _by_audits(state, audits).estimate - n_doubtful / 2
+    return _scaled_to(n_left, [curve for _, curve in modelled[:n_audited]]) + chances
 
 
 def _scaled_to(total: float, chances: list[np.ndarray]) -> list[np.ndarray]:
@@ -117,7 +119,7 @@ def probabilities(state: State) -> np.ndarray:
     """For each row of the review, the chance that it is positive."""
     codes, unread = state.ledger.codes, state.unread()
     chances = np.where(is_doubtful(codes), 0.5, state.contents.known | (codes == YES))
-    for pile, falling in zip(state.piles(), count_left(state).chances, strict=True):
+    for pile, falling in zip(state.piles(), falling_chances(state), strict=True):
         rows = np.flatnonzero(pile & unread)
         chances[state.ranking().best(rows, len(rows))] = falling
     return chances

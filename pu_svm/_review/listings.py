@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._io.references import OWN_FIELDS
 from pu_svm._review.counting import probabilities
 from pu_svm._review.ledger import Entry
 from pu_svm._review.state import State
@@ -17,9 +18,15 @@ def _strings(texts: Sequence[str]) -> pa.Array:
     return pa.array(texts, pa.string())
 
 
+def without_own_fields(table: pa.Table) -> pa.Table:
+    """A reference's fields as its file had them are for RIS output, not for people."""
+    return table.select([name for name in table.column_names if name != OWN_FIELDS])
+
+
 def to_check(state: State, rows: np.ndarray, **more: pa.Array) -> pa.Table:
     """Rows with an empty verdict to fill in, and no score that could sway it."""
-    return state.contents.records.show(rows, **more, verdict=_strings([""] * len(rows)))
+    table = state.contents.records.show(rows, **more, verdict=_strings([""] * len(rows)))
+    return without_own_fields(table)
 
 
 def _sources(state: State, rows: np.ndarray) -> pa.Array:
@@ -72,7 +79,7 @@ def search(state: State, text: str, verdict: str | None, limit: int | None) -> p
         remarks = (" ".join(f"{e.reviewer} {e.note}" for e in ledger.standing(r)) for r in rows)
         in_remarks = np.array([text.casefold() in remark.casefold() for remark in remarks], bool)
         rows = rows[in_remarks | state.contents.records.containing(text, rows)]
-    return with_verdicts(state, rows[:limit])
+    return without_own_fields(with_verdicts(state, rows[:limit]))
 
 
 def disagreements(state: State) -> pa.Table:

@@ -38,7 +38,8 @@ def _place(state: State, rows: np.ndarray, by_rank: bool) -> dict[int, tuple[int
         if len(own := rows[pile[rows]]):
             among = np.flatnonzero(pile & unread)
             ranks = ranking.ranks(own, among)
-            is_near_top = ranks < max(RANKED_SHARE * len(among), len(own)) + len(pending)
+            n_passed_over = ranks - ranks.argsort().argsort()
+            is_near_top = n_passed_over <= RANKED_SHARE * (len(among) - len(own)) + len(pending)
             ranked = is_near_top & ~np.isin(own, pending) & by_rank
             facts = zip(state.free_depths(pile)[ranks].tolist(), map(int, ranked), strict=True)
             places |= dict(zip(own.tolist(), facts, strict=True))

@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._io import cells, columns
-from pu_svm._io.batch import Batch, NameIndex
+from pu_svm._io.batch import PLACES_PER_FILE, Batch, NameIndex
 from pu_svm._io.frames import typed_batch
-from pu_svm._workflow.verdicts import PLACES_PER_FILE
 
 # The columns that a review adds to its output. A user's column of such a name gets a prefix.
 OWN_NAMES = (

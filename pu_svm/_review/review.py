@@ -8,22 +8,23 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
+from sklearn.base import clone
 
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._features.reasons import Reason
 from pu_svm._io.atomic import StrPath
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._pu.svc import PUSVC
 from pu_svm._review import explaining, intake, listings, recording
 from pu_svm._review.answers import Answer, read_answers, rows_named
 from pu_svm._review.audit import Audit
-from pu_svm._review.counting import count_left
+from pu_svm._review.counting import falling_chances
 from pu_svm._review.recording import reviewer_name
 from pu_svm._review.records import output_name
 from pu_svm._review.state import State
 from pu_svm._review.status import ReviewStatus, status_of
 from pu_svm._review.store import Store
+from pu_svm._workflow.estimators import choose_estimator
 from pu_svm._workflow.inputs import as_list
 from pu_svm._workflow.training import gather_for
 
@@ -59,6 +60,7 @@ class Review:
         path: StrPath | None,
         table: Any = (),
         *,
+        learner: str = "auto",
         estimator: Any = None,
         scenario: str = "single",
         **options: Any,
@@ -67,13 +69,15 @@ class Review:
 
         The other arguments are those of `discover`: `positive` and `unlabeled`, or a `table` with
         labels, and `roles`, `reviewed`, `seed` and so on. One known positive is enough. The rows
-        are copied into the file, so later changes to their sources do not matter.
+        are copied into the file, so later changes to their sources do not matter. `learner` or
+        `estimator` makes the first list. `scenario` is "single" or "case_control".
         """
         if options.get("max_unlabeled") or getattr(estimator, "max_unlabeled", None):
             raise ValueError("a review holds every row, so it takes no max_unlabeled")
         check_choice("scenario", scenario, ("single", "case_control"))
-        if scenario != "single" and estimator is None:
-            estimator = PUSVC(kernel="auto", scenario=scenario, random_state=options.get("seed", 0))
+        estimator = choose_estimator(learner, estimator, options.get("seed", 0))
+        if scenario != "single":
+            estimator = clone(estimator).set_params(scenario=scenario)
         name = None if path is None else os.fspath(path)
         with Store.creating(name) as store:
             rows = gather_for(estimator, table, **options)
@@ -213,7 +217,7 @@ class Review:
 
     def _chances(self) -> np.ndarray:
         with self._state.reading():
-            return np.concatenate(count_left(self._state).chances)
+            return np.concatenate(falling_chances(self._state))
 
     def status(self, recall: float = 0.95, confidence: float = 0.95) -> ReviewStatus:
         """The counts, the positives left, and whether `recall` is reached at `confidence`."""

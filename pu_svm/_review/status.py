@@ -198,14 +198,14 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
         int((codes == code).sum()) for code in (YES, NO, UNSURE, DISPUTED)
     )
     n_unreviewed = len(codes) - n_known - n_yes - n_no
-    left = count_left(state)
-    n_left, low, high = left.count.summarize(confidence, n_unreviewed)
+    left, basis = count_left(state)
+    n_left, low, high = left.summarize(confidence, n_unreviewed)
     n_found = n_yes + (0 if settings["case_control"] else n_known)
     recalls = [n_found / (n_found + n) if n else 1.0 for n in (n_left, high, low)]
 
     most_left = stopping.most_left_for(n_found, recall)
     n_to_stop = _reads_to_stop(state, most_left, confidence)
-    is_audited = left.basis == "audit"
+    is_audited = basis == "audit"
     grounds = {
         "complete": n_unreviewed <= most_left,
         "audit": is_audited and high <= most_left,
@@ -218,7 +218,7 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
         n_duplicates=settings["n_duplicates"] + settings["n_merged"],
         n_left=n_left,
         n_left_interval=(low, high),
-        basis=left.basis,
+        basis=basis,
         recall=recalls[0],
         recall_interval=(recalls[1], recalls[2]),
         target_recall=recall,

@@ -5,48 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from pu_svm._pu.depth_curves import N_DRAWS, Count
+
 MOST_STRATA = 8
 LEAST_CHECKS_PER_STRATUM = 10
 # Models fitted to biased labels count too low, so the plan expects more than they say.
 RAISE_IN_LOG_ODDS = 1.0
 # This share of the checks is spread evenly, for the positives that the model does not expect.
-EVEN_SHARE = 0.25
-# Unseen rows added against each end of the range: one in all, and a little more in each stratum.
-PSEUDO_ROWS, PSEUDO_ROWS_PER_STRATUM = 1.0, 0.1
-N_DRAWS = 4000
+EVEN_SHARE = 0.45
+# Unseen rows added against each end of the range: some in all, and a little more in each stratum.
+PSEUDO_ROWS, PSEUDO_ROWS_PER_STRATUM = 0.6, 0.1
 _LEAST_PROBABILITY = 1e-6
 _LEAST_DRAWS_KEPT = 100
-
-
-@dataclass(frozen=True)
-class Count:
-    """An estimate, with simulated values whose quantiles give each end of its range."""
-
-    estimate: float
-    low_draws: np.ndarray
-    high_draws: np.ndarray
-
-    @classmethod
-    def between(cls, estimate: float, low: float, high: float) -> "Count":
-        return cls(estimate, np.full(N_DRAWS, float(low)), np.full(N_DRAWS, float(high)))
-
-    def __add__(self, other: "Count") -> "Count":
-        return Count(
-            self.estimate + other.estimate,
-            self.low_draws + other.low_draws,
-            self.high_draws + other.high_draws,
-        )
-
-    def scaled(self, factor: float) -> "Count":
-        return Count(factor * self.estimate, factor * self.low_draws, factor * self.high_draws)
-
-    def summarize(self, confidence: float, most: int) -> tuple[float, int, int]:
-        """The estimate and its range, all between 0 and `most`."""
-        tail = (1 - confidence) / 2
-        estimate = float(np.clip(self.estimate, 0, most))
-        low = np.clip(np.quantile(self.low_draws, tail, method="lower"), 0, estimate)
-        high = np.clip(np.quantile(self.high_draws, 1 - tail, method="higher"), estimate, most)
-        return estimate, int(np.floor(low + 1e-9)), int(np.ceil(high - 1e-9))
 
 
 def plan_strata(ordered: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -96,37 +66,49 @@ class Tally:
     def n_unread(self) -> np.ndarray:
         return self.n_unsampled - self.n_found_later - self.n_rejected_later
 
-    def expected_variance(self) -> float:
-        """By the plan, so that it does not depend on what the answers were."""
-        rate = self.expected_rate.clip(0.01, 0.99)
+    def expected_variance(self, n_left: float) -> float:
+        """Were `n_left` positives left, spread much as the plan expects and not as the answers say.
+
+        Weights from the answers would favour whichever audit happened to see fewer positives.
+        """
+        n_rows = self.size.sum()
+        shape = self.expected_rate * n_rows / max(self.expected_rate @ self.size, 1e-12)
+        n_positive = max(n_left, 1) + self.n_yes.sum() + self.n_found_later.sum()
+        rate = (n_positive / n_rows * (EVEN_SHARE + (1 - EVEN_SHARE) * shape)).clip(max=0.5)
         variances = self.size * self.n_unsampled * rate * (1 - rate) / self.n_answered.clip(0.1)
         return float(variances[self.n_unread > 0].sum())
 
-    def count_left(self, weight: float = 1.0, seed: int = 0) -> Count:
-        """The positives among the rows with no yes or no.
-
-        `weight` is this audit's share in a mean of several, which share one set of pseudo-rows.
-        """
+    def estimate_left(self) -> float:
+        """The positives among the rows with no yes or no. A noisy estimate can be negative."""
         n_sure = self.n_yes + self.n_no
         rate = np.where(n_sure > 0, self.n_yes / np.maximum(n_sure, 1), self.expected_rate)
         # A stratum may come out below zero, so that errors cancel and the sum stays unbiased.
         left = (rate * self.n_unsampled - self.n_found_later).clip(-self.n_unread, self.n_unread)
+        return float(left.sum() + rate @ self.n_unsure)
+
+    def count_left(self, weight: float = 1.0, seed: int = 0) -> Count:
+        """`estimate_left`, with its range.
+
+        `weight` is this audit's share in a mean of several, which share one set of pseudo-rows.
+        """
         rng = np.random.default_rng(seed)
         pseudo_rows = weight * self._pseudo_rows()
         fewest = _draw(rng, self.n_unsampled, self.n_yes, self.n_no + self.n_unsure + pseudo_rows)
         low = (fewest - self.n_found_later[:, None]).clip(max=self.n_unread[:, None])
         return Count(
-            float(left.sum() + rate @ self.n_unsure),
+            self.estimate_left(),
             low[self.n_unread > 0].sum(axis=0),
             self._most_left(rng, pseudo_rows) + self.n_unsure.sum(),
         )
 
     def _pseudo_rows(self) -> np.ndarray:
         """Mostly where one row stands for most (after Korn and Graubard)."""
-        stands_for = np.where(self.n_unread > 0, self.n_unsampled / self.n_answered.clip(1), 0)
-        squares = stands_for**2
-        extra = PSEUDO_ROWS_PER_STRATUM if len(squares) > 1 else 0
-        return PSEUDO_ROWS * squares / max(squares.sum(), 1e-12) + extra
+        if len(self.size) == 1:
+            return np.ones(1)  # which gives a plain sample its exact interval
+        sampling_weight = self.n_unsampled / self.n_answered.clip(1)
+        squares = np.where(self.n_unread > 0, sampling_weight**2, 0)
+        shared = PSEUDO_ROWS * squares / max(squares.sum(), 1e-12)
+        return shared + PSEUDO_ROWS_PER_STRATUM
 
     def _most_left(self, rng: np.random.Generator, pseudo_rows: np.ndarray) -> np.ndarray:
         n_yes = self.n_yes + self.n_unsure + pseudo_rows

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pu_svm import Review
 from pu_svm._cli.main import main
-from pu_svm._review.review import Review
 
 ON_TOPIC = ["statin", "cholesterol", "lipid", "plaque", "artery", "coronary"]
 # Positives of a second kind, which share few words with the first.

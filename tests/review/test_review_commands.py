@@ -1,6 +1,8 @@
 """A review from start to export, through the commands."""
 
 import os
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,7 +71,7 @@ def test_the_sources_can_change_or_go(run, started, answer, search):
     search.pile[::-1].to_csv("pile.csv", index=False)
     os.remove("known.csv")
     batch = answer("b.csv")
-    batch.drop(columns="id").to_csv("b.csv", index=False)
+    batch.drop(columns="id").to_csv("b.csv")
     run("record w b.csv")
     run("export w --found -o found.csv")
     assert set(pd.read_csv("found.csv")["id"]) == set(batch["id"][batch["verdict"] == "yes"])
@@ -188,3 +190,35 @@ def test_a_simulation_cannot_learn_from_the_answers(run):
     table = pd.DataFrame({"x": rng.normal(size=200), "answer": 1 * (rng.random(200) < 0.2)})
     table.to_csv("t.csv", index=False)
     assert run("simulate t.csv --truth answer --known 3 --json")["reads_to_recall"]["0.95"] > 130
+
+
+def as_ris(rows, extra=""):
+    record = (
+        "TY  - JOUR\nTI  - {title}\nAB  - {abstract}\nPY  - 2020\nDO  - 10.1/{id}\n{}ER  - \n\n"
+    )
+    return "".join(record.format(extra, **row) for row in rows.to_dict("records"))
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_references_go_in_and_back_out_with_their_own_fields(run, search, kind):
+    Path("known.ris").write_text(as_ris(search.known))
+    Path("one.ris").write_text(as_ris(search.pile[:150], "VL  - 12\n"))
+    Path("two.ris").write_text(as_ris(search.pile[100:200]))
+    status = run("start w --positive known.ris --unlabeled one.ris two.ris --json")
+    assert (status["n_unreviewed"], status["n_duplicates"]) == (200, 50)
+    run(f"next w -n 200 -o b.{kind}")
+    read, write = (
+        (pd.read_csv, "to_csv")
+        if kind == "csv"
+        else (partial(pd.read_excel, engine="openpyxl"), "to_excel")
+    )
+    batch = read(f"b.{kind}")
+    assert "ris" not in batch
+    batch = batch[batch["file"] == "one.ris"][:3]
+    getattr(batch.assign(verdict=["yes", "no", "yes"]), write)(f"b.{kind}", index=False)
+    run(f"record w b.{kind}")
+    run("export w --found -o found.ris")
+    found = Path("found.ris").read_text()
+    assert found.count("VL  - 12") == found.count("ER  -") == 2
+    assert batch["title"].iloc[2] in found
+    assert "VL  - 12" not in run("export w --found")

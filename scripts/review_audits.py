@@ -1,0 +1,161 @@
+"""The audit suite: guided against plain random samples, on piles whose labels are biased."""
+
+import json
+import tempfile
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from functools import partial
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from review_common import TABLES, Line, cached, load_table, seeds
+from scipy.stats import hypergeom, rankdata
+from sklearn.cluster import KMeans
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.preprocessing import scale
+
+from pu_svm import PUSVC, Audit, WeightedSVC, discover
+from pu_svm._cli.main import main as command
+
+from suite import MOST_ROWS
+from tasks import ACCURACY_TASKS, Mask, load_swissprot, load_task
+
+N_CHECKS, N_AUDITS, LABELED_SHARE = 200, 200, 0.3
+WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
+Piles = dict[str, tuple[np.ndarray, Mask]]  # the probabilities and the truth of each pile
+
+
+def label(way: str, X: Any, y: Mask, ease: np.ndarray, rng: np.random.Generator) -> Mask:
+    """`ease` is each row's score under the true labels."""
+    if way == "one cluster never":
+        clusters = KMeans(3, n_init=1, random_state=0).fit_predict(X[y])
+        chances = 1.0 * (clusters != np.bincount(clusters).argsort()[1])
+    else:
+        chances = rankdata(ease[y]) ** {"random": 0, "by rank": 1, "by rank cubed": 3}[way]
+    n_labeled = round(LABELED_SHARE * y.sum())
+    chosen = rng.choice(np.flatnonzero(y), n_labeled, replace=False, p=chances / chances.sum())
+    return np.isin(np.arange(len(y)), chosen)
+
+
+def task_piles(data: Path, name: str, seed: int) -> Piles:
+    task, rng, piles = load_task(name, data), np.random.default_rng(seed), {}
+    rows = rng.permutation(len(task.y))[:MOST_ROWS]
+    X, y = task.X[rows], task.y[rows]
+    ease = WeightedSVC(kernel=task.kernel).fit(X, y).decision_function(X)
+    thinned = ~y | (y.cumsum() <= (~y).sum() / 19)
+    for size, kept in (("whole", np.ones(len(y), bool)), ("thinned", thinned)):
+        for way in WAYS:
+            s = label(way, X[kept], y[kept], ease[kept], rng)
+            chances = PUSVC(kernel=task.kernel).fit(X[kept], s).hidden_proba_
+            piles[f"{name}, {size}, {way}"] = chances[~s], y[kept][~s]
+    return piles
+
+
+def discovered(table: pd.DataFrame, s: Mask, y: Mask) -> tuple[np.ndarray, Mask]:
+    ranked = discover(positive=table[s], unlabeled=table[~s]).ranked
+    return ranked["probability"].to_numpy(), y[~s][ranked["row"] - 1]
+
+
+def table_piles(data: Path, name: str, seed: int) -> Piles:
+    rng = np.random.default_rng(seed)
+    table, y = load_table(data, name, rng)
+    X = scale(pd.get_dummies(table.drop(columns="id")).astype(float).fillna(0).to_numpy())
+    ease = HistGradientBoostingClassifier(max_iter=30).fit(X, y).decision_function(X)
+    return {f"{name}, {way}": discovered(table, label(way, X, y, ease, rng), y) for way in WAYS}
+
+
+def real_piles(data: Path) -> Piles:
+    X, sets = load_swissprot(data)
+    chances = PUSVC(kernel="linear").fit(X, sets == "P").hidden_proba_
+    people = pd.read_csv(data / "natural" / "nhanes-diabetes.csv.gz").dropna(subset="truth")
+    s, y = (people.pop(name).to_numpy(bool) for name in ("labeled", "truth"))
+    return {
+        "swissprot, real split": (chances[sets != "P"], sets[sets != "P"] == "Q"),
+        "nhanes-diabetes": discovered(people, s, y),
+    }
+
+
+def all_piles(args: Namespace) -> Piles:
+    seed = args.first_seed
+    jobs = {f"task-{n}-{seed}": partial(task_piles, args.data, n, seed) for n in ACCURACY_TASKS}
+    jobs |= {f"table-{n}-{seed}": partial(table_piles, args.data, n, seed) for n in TABLES}
+    jobs["real"] = partial(real_piles, args.data)
+    with warnings.catch_warnings(action="ignore"):  # the labels are biased on purpose
+        parts = [cached(args.cache, f"piles-{name}", job) for name, job in jobs.items()]
+    return {name: pile for part in parts for name, pile in part.items()}
+
+
+def plain_sample(n_positive: int, size: int) -> tuple[float, float]:
+    """The mean error of a plain random sample, and the mean width of its exact interval."""
+    chances = hypergeom.pmf(seen := np.arange(N_CHECKS + 1), size, n_positive, N_CHECKS)
+
+    def first_count(passes: Any) -> np.ndarray:
+        low, high = np.zeros(len(seen), int), np.full(len(seen), size + 1)
+        while (low < high).any():
+            good = passes(np.minimum(middle := (low + high) // 2, size)) | (low == high)
+            low, high = np.where(good, low, middle + 1), np.where(good, middle, high)
+        return low
+
+    low = first_count(lambda count: hypergeom.sf(seen - 1, size, count, N_CHECKS) > 0.025)
+    high = first_count(lambda count: hypergeom.cdf(seen, size, count, N_CHECKS) <= 0.025) - 1
+    return chances @ abs(seen * size / N_CHECKS - n_positive), chances @ (high - low)
+
+
+def measure(chances: np.ndarray, truth: Mask, seed: int, n_audits: int) -> dict[str, float]:
+    rng = np.random.default_rng(seed)
+    audits = (Audit.draw(chances, N_CHECKS, rng) for _ in range(n_audits))
+    count, low, high = np.array([audit.estimate(truth[audit.rows]) for audit in audits]).T
+    error, width = plain_sample(n := truth.sum(), len(truth))
+    return {
+        "hidden": n,
+        "by the model": chances.sum(),
+        "by audits": count.mean(),
+        "holds": np.mean((low <= n) & (n <= high)),
+        "error": np.mean(abs(count - n)) / error,
+        "width": np.mean(high - low) / width,
+    }
+
+
+def audit_suite(args: Namespace) -> Iterator[Line]:
+    piles = all_piles(args).items()
+    table = pd.DataFrame({n: measure(*pile, args.first_seed, N_AUDITS) for n, pile in piles}).T
+    print(table.to_string(float_format="{:.2f}".format))
+    yield "audit suite: the 95% range holds, overall", table["holds"].mean()
+    yield "audit suite: the 95% range holds, on the worst pile", table["holds"].min()
+    yield "audit suite: error over a plain random sample's", table["error"].mean()
+    yield "audit suite: width over a plain random sample's", table["width"].mean()
+
+
+def run(*words: object) -> Any:
+    with redirect_stdout(StringIO()) as output:
+        if command(["review", *map(str, words), "--json", "--quiet"]):
+            raise SystemExit(1)
+    return json.loads(output.getvalue())
+
+
+def swissprot_by_commands(args: Namespace) -> Iterator[Line]:
+    P, Q, N = (args.data / "swissprot" / name for name in "PQN")
+    errors, holds = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        fresh, file, batch = (Path(folder, name) for name in ("fresh", "review", "batch.csv"))
+        run("start", fresh, "--positive", P, "--unlabeled", Q, N)
+        n_hidden = len(Q.read_text().splitlines())
+        for seed in seeds(args, 50):
+            file.write_bytes(fresh.read_bytes())
+            run("audit", file, "-n", N_CHECKS, "--seed", seed, "-o", batch)
+            rows = pd.read_csv(batch)
+            rows.assign(verdict=np.where(rows["file"] == str(Q), "yes", "no")).to_csv(
+                batch, index=False
+            )
+            run("record", file, batch)
+            status = run("status", file)
+            errors.append(abs(status["n_confirmed"] + status["n_left"] - n_hidden) / n_hidden)
+            low, high = status["n_left_interval"]
+            holds.append(low <= n_hidden - status["n_confirmed"] <= high)
+    yield "swissprot, through the commands: mean error of an audit of 200", float(np.mean(errors))
+    yield "swissprot, through the commands: its range holds", float(np.mean(holds))

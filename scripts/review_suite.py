@@ -1,0 +1,216 @@
+"""Measure reviews beside their rivals: the reading saved, the counts, the stopping test and speed.
+
+The last part, "speed", compares times, so run it on an idle machine.
+"""
+
+import tempfile
+import time
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import review_audits
+from review_common import (
+    BATCH,
+    TABLES,
+    Line,
+    cached,
+    load_table,
+    parse,
+    rival_features,
+    rival_order,
+    rival_ranking,
+    seeds,
+)
+
+from pu_svm import Review, discover
+from pu_svm._review import stopping
+from pu_svm._review.simulation import replay
+
+from tasks import Mask, label_some
+
+N_KNOWN, RECALL, CONFIDENCE, N_TABLE_READS = 10, 0.95, 0.95, 300
+
+
+def load_searches(data: Path) -> Iterator[tuple[str, pd.DataFrame, Mask]]:
+    for path in sorted((data / "reviews").glob("*.csv.gz")):
+        papers = pd.read_csv(path).fillna("")
+        truth = papers.pop("truth").to_numpy(bool)
+        yield path.name.removesuffix(".csv.gz"), papers, truth
+
+
+def start(table: pd.DataFrame, known: Mask, seed: int, path: Path | None = None) -> Review:
+    rows = pa.Table.from_pandas(table.assign(label=known), preserve_index=False)
+    return Review.create(path, rows, seed=seed)
+
+
+def answer(review: Review, rows: Any, truth: Mask) -> int:
+    verdicts = truth[rows["row"].to_numpy() - 1]
+    review.record({"file": rows["file"], "row": rows["row"], "verdict": verdicts})
+    return int(verdicts.sum())
+
+
+def most_typical(X: Any, truth: Mask) -> np.ndarray:
+    """The positives that are most like the mean positive."""
+    positives = np.flatnonzero(truth)
+    likeness = X[positives] @ np.ravel(X[positives].mean(axis=0))
+    return positives[np.argsort(-likeness)[:N_KNOWN]]
+
+
+def reads_until_stop(finds: Mask) -> int:
+    """By the same test, asked after every batch, for rows that are read in a given order."""
+    for n_read in range(0, len(finds), BATCH):
+        most_left = stopping.most_left_for(N_KNOWN + finds[:n_read].sum(), RECALL)
+        reading = stopping.Reading(finds[:n_read], len(finds) - n_read)
+        if reading.p_value(most_left) < 1 - CONFIDENCE:
+            return n_read
+    return len(finds)
+
+
+def screen(papers: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int, rival: Mask) -> dict:
+    review = start(papers, np.isin(np.arange(len(truth)), known), seed)
+    result = replay(review, truth, BATCH, RECALL, CONFIDENCE)
+    rounds = pd.DataFrame(result.rounds)
+    low, high = np.array(rounds["n_left_interval"].tolist()).T
+    rival_recall = (N_KNOWN + np.append(0, rival.cumsum())) / truth.sum()
+    return {
+        "read": result.reads_to(RECALL) / result.n_pile,
+        "rival read": rival_recall.searchsorted(RECALL - 1e-12) / len(rival),
+        "stop": result.stopped_at / result.n_pile,
+        "rival stop": reads_until_stop(rival) / len(rival),
+        "early": result.recall[result.stopped_at] < RECALL,
+        "rounds": len(rounds),
+        "holds": ((low <= rounds["n_truly_left"]) & (rounds["n_truly_left"] <= high)).mean(),
+    }
+
+
+def review_suite(args: Namespace) -> Iterator[Line]:
+    runs = []
+    for name, papers, truth in load_searches(args.data):
+        X = rival_features(papers["title"] + " " + papers["abstract"])
+        draws = {
+            ("random", seed): np.random.default_rng(seed).choice(
+                np.flatnonzero(truth), N_KNOWN, replace=False
+            )
+            for seed in seeds(args, 5)
+        }
+        draws["typical", args.first_seed] = most_typical(X, truth)
+        for (kind, seed), known in draws.items():
+            order = partial(rival_order, X, truth, known, seed)
+            rival = truth[cached(args.cache, f"order-{name}-{kind}-{seed}", order)]
+            runs.append({"known": kind, "search": name} | screen(papers, truth, known, seed, rival))
+    table = pd.DataFrame(runs)
+    print(table.groupby(["known", "search"]).mean().to_string(float_format="{:.2f}".format))
+    for kind, part in table.groupby("known"):
+        mean, title = part.mean(numeric_only=True), f"review suite, {kind} known positives"
+        yield f"{title}: reading to 95% recall, over the rival's", mean["read"] / mean["rival read"]
+        yield f"{title}: runs in which the test stops too early", mean["early"]
+        yield f"{title}: reading until it stops, as a share of the pile", mean["stop"]
+        yield f"{title}: the same over the rival's order", mean["stop"] / mean["rival stop"]
+        holds = np.average(part["holds"], weights=part["rounds"])
+        yield f"{title}: rounds in which the range without an audit holds", holds
+
+
+def read_table(table: pd.DataFrame, truth: Mask, known: Mask, seed: int) -> dict[str, float]:
+    first = discover(table.assign(label=known), seed=seed, top=N_TABLE_READS).ranked
+    review, n_found, holds = start(table, known, seed), 0, []
+    for _ in range(N_TABLE_READS // BATCH):
+        low, high = review.status().n_left_interval
+        holds.append(low <= truth.sum() - known.sum() - n_found <= high)
+        n_found += answer(review, review.next(BATCH), truth)
+    n_first = truth[first["row"] - 1].sum()
+    return {
+        "hidden": truth.sum() - known.sum(),
+        "first list": n_first,
+        "review": n_found,
+        "ratio": n_found / n_first,
+        "best possible": min(N_TABLE_READS, truth.sum() - known.sum()) / n_first,
+        "holds": np.mean(holds),
+    }
+
+
+def table_suite(args: Namespace) -> Iterator[Line]:
+    runs = {}
+    for name in TABLES:
+        for seed in seeds(args, 2):
+            table, truth = load_table(args.data, name, rng := np.random.default_rng(seed))
+            for share in (0.1, 0.3):
+                known = label_some(truth, share, rng)
+                runs[name, share, seed] = read_table(table, truth, known, seed)
+    results = pd.DataFrame(runs).T
+    print(results.groupby(level=[0, 1]).mean().to_string(float_format="{:.2f}".format))
+    yield (
+        "table suite: finds in the first 300 reads, over the first list's",
+        results["ratio"].mean(),
+    )
+    yield "table suite: the same for a perfect ranking", results["best possible"].mean()
+    yield "table suite: rounds in which the range without an audit holds", results["holds"].mean()
+
+
+def many_abstracts(data: Path, n: int) -> tuple[pd.DataFrame, Mask]:
+    """One search's records, each cut in two and joined to half of another of its class."""
+    papers, truth = next(s[1:] for s in load_searches(data) if s[0] == "nagtegaal")
+    rng = np.random.default_rng(0)
+    first = np.resize(rng.permutation(len(truth)), n)
+    others = [rng.choice(np.flatnonzero(truth == kind), n) for kind in (False, True)]
+    words = papers["abstract"].str.split().tolist()
+    abstracts = [
+        " ".join(words[i][: len(words[i]) // 2] + words[j][len(words[j]) // 2 :])
+        for i, j in zip(first, np.choose(truth[first], others), strict=True)
+    ]
+    columns = {"id": range(n), "title": papers["title"].to_numpy()[first], "abstract": abstracts}
+    return pd.DataFrame(columns), truth[first]
+
+
+def speed(args: Namespace) -> Iterator[Line]:
+    """From one verdict, written to disk, to the next row; after 100, 300 and 500 reads."""
+    for n in (2000, 100_000):
+        papers, truth = many_abstracts(args.data, n)
+        X, seen = rival_features(papers["title"] + " " + papers["abstract"]), np.flatnonzero(truth)
+        # The rival needs a negative, and the top of a large pile may have none.
+        known, seen = seen[:N_KNOWN], np.append(seen[:N_KNOWN], np.argmin(truth))
+        times = []
+        with tempfile.TemporaryDirectory() as folder:
+            labels = np.isin(np.arange(n), known)
+            with start(papers, labels, 0, Path(folder, "review")) as review:
+                for size in [100, *[1] * 7, 200, *[1] * 7, 200, *[1] * 7]:
+                    rows = review.next(size)
+                    seen = np.union1d(seen, rows["row"].to_numpy() - 1)
+                    started = time.perf_counter()
+                    answer(review, rows, truth)
+                    review.next(1)
+                    between = time.perf_counter()
+                    rival_ranking(X, seen, truth[seen])
+                    if size == 1:
+                        times.append((between - started, time.perf_counter() - between))
+        ours, theirs = np.median(times, axis=0)
+        print(f"{n:,} abstracts: {1000 * ours:.0f} ms, and the rival {1000 * theirs:.0f} ms")
+        yield f"from a verdict to the next row, {n:,} abstracts: over the rival's", ours / theirs
+
+
+PARTS = {
+    "reviews": review_suite,
+    "tables": table_suite,
+    "audits": review_audits.audit_suite,
+    "swissprot": review_audits.swissprot_by_commands,
+    "speed": speed,
+}
+
+
+def main() -> None:
+    args = parse(__doc__, PARTS)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        lines = [line for name in args.only for line in PARTS[name](args)]
+    print()
+    for measure, value in lines:
+        print(f"{value:6.3f}  {measure}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,165 @@
+"""The positives left in a review: by its model, and by its audits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from pu_svm import Review
+
+
+@pytest.fixture(scope="module")
+def biased(search_of):
+    """Classes that overlap, where only the plainest positives are known."""
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.normal(size=1500))[::-1]
+    truth = rng.random(1500) < expit(3 * x - 4) + 0.02
+    table = pd.DataFrame({"id": [f"R{i}" for i in range(1500)], "x": x, "truth": truth})
+    return search_of(table.sort_values("truth", ascending=False, kind="stable"), 5)
+
+
+@pytest.fixture(scope="module")
+def fresh(biased, tmp_path_factory):
+    """Gives a new copy of one review, after some ranked reading."""
+    folder = tmp_path_factory.mktemp("biased")
+    with biased.review(folder / "first") as review:
+        biased.read(review, 1, 30)
+
+    def fresh():
+        (folder / "copy").write_bytes((folder / "first").read_bytes())
+        return Review.open(folder / "copy")
+
+    return fresh
+
+
+def holds(search, status):
+    low, high = status.n_left_interval
+    return low <= search.n_hidden - status.n_confirmed <= high
+
+
+def test_without_an_audit_the_count_follows_the_verdicts(search):
+    review = search.review()
+    assert "cannot be told yet" in review.status().summary()
+    statuses = [search.read(review, 1, 40) for _ in range(8)]
+    # After one batch nothing shows yet that there is a second kind; only an audit could.
+    assert all(holds(search, status) for status in statuses[1:])
+    assert {status.basis for status in statuses} == {"model"}
+    assert statuses[1].n_left > 8
+    assert statuses[-1].n_left < 1
+    assert 0 < statuses[-1].n_left_interval[1] < 8
+    assert "rests on a model" in statuses[-1].summary()
+
+
+def test_finds_that_keep_coming_keep_the_count_up(biased):
+    review = biased.review()
+    statuses = [biased.read(review, 1, 100) for _ in range(10)]
+    assert sum(holds(biased, status) for status in statuses) >= 8
+    assert statuses[-1].n_left > 3
+
+
+def test_an_audit_holds_through_further_reading_and_a_second_audit(biased, fresh):
+    for seed in range(3):
+        with fresh() as review:
+            review.record(biased.answered(review.audit(150, random_state=seed)))
+            statuses = [review.status(), biased.read(review, 1, 200)]
+            review.record(biased.answered(review.audit(150, random_state=seed)))
+            statuses.append(review.status())
+        assert all(status.basis == "audit" and holds(biased, status) for status in statuses)
+        assert statuses[1].n_left_interval[1] < statuses[0].n_left_interval[1] - 30
+
+
+def test_two_audits_tell_more_than_the_second_alone(biased, fresh):
+    with fresh() as review:
+        widths = []
+        for _ in range(2):
+            review.record(biased.answered(review.audit(100)))
+            widths.append(np.ptp(review.status().n_left_interval))
+    assert widths[1] < 0.8 * widths[0]
+
+
+def test_recall_and_probabilities_follow_the_audit(biased, fresh):
+    with fresh() as review:
+        batch = review.audit(200)
+        assert list(batch) == ["file", "row", "id", "x", "verdict"]
+        review.record(biased.answered(batch))
+        status, rows = review.status(), review.export("all")
+    found = status.n_known + status.n_confirmed
+    assert status.recall == pytest.approx(found / (found + status.n_left))
+    assert status.recall_interval[0] == pytest.approx(found / (found + status.n_left_interval[1]))
+    unread = rows["probability"][rows["verdict"] == ""]
+    assert unread.sum() == pytest.approx(status.n_left, rel=1e-3)
+    assert unread.is_monotonic_decreasing
+
+
+def test_an_unfinished_audit(biased, fresh):
+    with fresh() as review:
+        batch = review.audit(200)
+        assert review.audit(200).equals(batch)
+        review.record(biased.answered(batch[:5]))
+        assert review.status().basis == "model"
+        review.record(biased.answered(batch[5:90]))
+        status = review.status()
+        assert (status.basis, status.n_audit_waiting, status.n_to_stop) == ("audit", 110, None)
+        assert holds(biased, status)
+        # Were its likeliest rows answered out of turn, the sample would no longer be random.
+        assert not set(review.next(300)["id"]) & set(batch["id"])
+        assert list(review.next(2000)["id"][-110:]) == list(batch["id"][90:])
+        review.close_audit()
+        assert set(review.next(100)["id"]) & set(batch["id"])
+        status = biased.read(review, 1, 100)
+        assert status.audits[0]["n_answered"] == 90
+        assert holds(biased, status)
+
+
+def test_a_plain_sample_that_the_user_drew(biased, fresh):
+    sample = biased.answered(biased.pile.sample(300, random_state=0))[["id", "verdict"]]
+    with fresh() as review:
+        new = sample[~sample["id"].isin(review.export("log")["id"])]
+        for _ in range(2):
+            review.record(sample, random_sample=True)
+        status = review.status()
+    assert [(audit["kind"], audit["n_rows"]) for audit in status.audits] == [("plain", len(new))]
+    assert status.n_left == pytest.approx((new["verdict"] == "yes").mean() * status.n_unreviewed)
+    assert status.basis == "audit"
+    assert holds(biased, status)
+
+
+def test_an_audit_does_not_cover_rows_added_later(biased, fresh):
+    with fresh() as review:
+        review.record(biased.answered(review.audit(200)))
+        before = review.status()
+        review.add(
+            pd.DataFrame({"id": [f"N{i}" for i in range(300)], "x": np.linspace(-2, 3, 300)})
+        )
+        assert review.status().basis == "model"
+        assert review.status().n_left > before.n_left + 10
+        batch = review.audit(100)
+        assert batch["id"].str.startswith("N").any()
+        review.record(batch.assign(verdict=batch["x"] > 1.3))
+        assert review.status().basis == "audit"
+
+
+def test_rows_are_drawn_singly_so_groups_need_no_correction(search_of):
+    rng = np.random.default_rng(0)
+    family = np.repeat(np.arange(150), 8)
+    x = np.linspace(2.5, -2.5, 150)[family] + rng.normal(0, 0.2, 1200)
+    truth = (family < 30) | (family % 25 == 0)
+    table = pd.DataFrame({"id": [f"R{i}" for i in range(1200)], "family": family, "x": x})
+    search, n_held = search_of(table.assign(truth=truth), 8), 0
+    for seed in range(4):
+        review = search.review(roles={"group": "family"})
+        review.record(search.answered(review.audit(150, random_state=seed)))
+        n_held += holds(search, review.status())
+    assert n_held == 4
+
+
+@pytest.mark.parametrize("n_known", [3, 30])
+def test_under_case_control_recall_is_of_the_pile_alone(biased, n_known):
+    known = biased.pile[biased.truth[biased.pile["id"]].to_numpy()][:n_known]
+    review = Review.create(None, positive=known, unlabeled=biased.pile, scenario="case_control")
+    status = review.status()
+    assert (status.n_unreviewed, status.recall) == (len(biased.pile), 0)
+    review.record(biased.answered(review.audit(200)))
+    status = review.status()
+    assert holds(biased, status)
+    assert status.recall == pytest.approx(status.n_confirmed / (status.n_confirmed + status.n_left))
