@@ -5,16 +5,21 @@ each place that fails, and the run goes on.
 """
 
 import hashlib
+import io
 import os
 import sys
 import traceback
 import warnings
+import zipfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import atheris
 import numpy as np
+import pyarrow as pa
+import xlsxwriter
 from scipy import sparse
 
 with atheris.instrument_imports(include=["pu_svm"]):
@@ -22,9 +27,11 @@ with atheris.instrument_imports(include=["pu_svm"]):
     from pu_svm._features.names import column_names
     from pu_svm._features.preparation import Preparation
     from pu_svm._features.roles import assign_roles
+    from pu_svm._io.batch import Batch, date_unit
     from pu_svm._io.data_file import open_files
     from pu_svm._io.read_options import ReadOptions
     from pu_svm._io.weights import read_weight_file
+    from pu_svm._io.writing import write_table
     from pu_svm._svm.libsvm_model import read_libsvm_model
     from pu_svm._workflow.libsvm_tools import decisions
     from pu_svm.exceptions import InputError
@@ -35,6 +42,67 @@ TABLE = "id,x,kind,text,label\n" + "".join(
     f"{i},{X[i, 0]},{'ab'[i % 3 % 2]},word {i % 4} and {i},{S[i]}\n" for i in range(12)
 )
 MATRIX = "1 0:1 3:2.5e1 # note\n-1 qid:2 2:-1 1:.5\r\n0\n"
+TABLES = [
+    TABLE,
+    'Title\n\na;b\n"1.234,5";"x\ny"\n(2);$3\nTotal;4\n',
+    'ham\t"a b\nspam\tc\n',
+    "id,2023,2022\r\nTrue,19/04/19 1:30 pm,2024-01-31T10:00Z\r\n,3 Apr 2020,-9\r\n",
+]
+RECORDS = [
+    '{"a": 1, "v": [1, 2.5], "s": {"u": null, "w": "x"}}\n{"a": "1,5", "v": null, "t": [true]}\n',
+    "TY  - JOUR\nTI  - A\nb\nKW  - k\nPY  - 2020\nDO  - 10.1000/x\nER  - \n\nTY - BOOK\nER -\n",
+    "PMID- 1\nTI  - A\n      b\nAU  - C\nLID - 10.1000/x [doi]\nDP  - 2020\n\nPMID- 2\nAB  - d\n",
+]
+WORKBOOK_PARTS = ("xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml")
+MOST_COLUMNS_TRIED = 8
+
+
+def read_every_way(path: Path, data: bytes) -> list[Batch]:
+    path.write_bytes(data)
+    chunks = list(open_files([path], ReadOptions(missing="-9"))[0].chunks())
+    for rows in chunks:
+        assert {len(column) for column in rows.take([0]).columns.values()} == {1}
+        for name in [*rows.columns, *rows.nested][:MOST_COLUMNS_TRIED]:
+            assert len(rows.keys(name)) == len(rows.ids(name)) == len(rows)
+            with suppress(InputError):
+                assert not np.isinf(rows.numbers(name)).any()
+            with suppress(InputError):
+                rows.numbers(name, date_unit(chunks, name))
+    return chunks
+
+
+def fuzz_table(path: Path, data: bytes) -> None:
+    read_every_way(path.with_suffix(".csv"), data)
+
+
+def fuzz_records(path: Path, data: bytes) -> None:
+    """JSON Lines and references. The latter must also come back from RIS output."""
+    chunks = read_every_way(path, data)
+    if chunks and chunks[0].is_references:
+        write_table("out.ris", [pa.table(rows.columns) for rows in chunks])
+        again = open_files(["out.ris"], ReadOptions(format="ris"))[0].chunks()
+        assert sum(map(len, again)) == sum(map(len, chunks))
+
+
+@cache
+def workbook_parts() -> dict[str, bytes]:
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["name", "x", "day"])
+        sheet.write_row(1, 0, ["a", 1.5])
+        sheet.write_row(2, 0, [True, "=1/0"])
+        sheet.write(1, 2, 45000.5, book.add_format({"num_format": 14}))
+    with zipfile.ZipFile(stream) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def fuzz_workbook(path: Path, data: bytes) -> None:
+    """The input is the XML of `WORKBOOK_PARTS`, with NULs between; it is zipped here."""
+    parts = workbook_parts() | dict(zip(WORKBOOK_PARTS, data.split(b"\0"), strict=False))
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    read_every_way(path, stream.getvalue())
 
 
 def fuzz_data(path: Path, data: bytes) -> None:
@@ -87,6 +155,11 @@ def without_envelope(model: Any) -> bytes:
 
 
 def seeds(target: str) -> list[bytes]:
+    if target in ("table", "records"):
+        texts = TABLES if target == "table" else RECORDS
+        return [*(text.encode() for text in texts), texts[0].encode("utf-16")]
+    if target == "workbook":
+        return [b"\0".join(workbook_parts()[name] for name in WORKBOOK_PARTS)]
     svms = [
         WeightedSVC(kernel=kernel, probability=True).fit(rows, S)
         for kernel, rows in [
@@ -103,14 +176,8 @@ def seeds(target: str) -> list[bytes]:
         return [without_envelope(model) for model in [*svms, *others, fit_files("table.csv")]]
     if target == "weights":
         return [b"1\n0.5\n2e1\n", "1\r\n0,5\r\n1.000,5".encode("utf-16")]
-    texts = [
-        TABLE,
-        MATRIX,
-        'Title\n\na;b\n"1.234,5";"x\ny"\n(2);$3\nTotal;4\n',
-        'ham\t"a b\nspam\tc\n',
-    ]
     return [
-        *(text.encode() for text in texts),
+        *(text.encode() for text in [*TABLES, *RECORDS, MATRIX]),
         TABLE.encode("utf-16"),
         saved(lambda path: np.savez(path, X=X, y=S)),
         saved(lambda path: sparse.save_npz(path, sparse.csr_matrix(X), compressed=False)),
