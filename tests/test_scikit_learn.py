@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from pu_svm import PUSVC, BiasedSVC, PUClassifier, WeightedSVC
+from pu_svm import PUSVC, BiasedSVC, PUClassifier, PUEnsemble, WeightedSVC
 
 from samples import pu_blobs
 
@@ -27,6 +27,7 @@ ESTIMATORS = [
     PUSVC.paper("weighted"),
     PUSVC.paper("adjust", kernel="rbf"),
     PUClassifier(LogisticRegression()),
+    PUEnsemble(),
     BiasedSVC([0.1, 1], [1, 2]),
 ]
 each_estimator = pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def own_expected_failures(model):
 @pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_scikit_learns_checks(estimator, check):
-    if "sample_weight_equivalence" in str(check):
+    if "sample_weight_equivalence" in str(check) and not isinstance(estimator, PUEnsemble):
         name = "estimator__tol" if isinstance(estimator, PUClassifier) else "tol"
         estimator = clone(estimator).set_params(**{name: TIGHT})
     check(estimator)

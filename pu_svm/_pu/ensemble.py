@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_choice
-from pu_svm._base.folds import Fold, stratified_order
 from pu_svm._base.saving import Savable
 from pu_svm._base.types import Integers, Matrix
 from pu_svm._learners.trees import MANY_LABELS
@@ -23,7 +21,7 @@ from pu_svm._pu.result import PUResult, Stage, count_hidden
 from pu_svm._pu.sample import Sample
 
 CHOICES = {"auto": NAMES, "trees": ("boosting", "forest")}
-RANKING_FOLDS = 3  # unlabeled rows are plentiful, so a third of them can be held out at a time
+PILE_FOLDS_SHARE = 2 / 3
 
 
 class PUEnsemble(Savable, ElkanNotoEstimator):
@@ -102,10 +100,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         )
 
     def _recipe(self, settings: Settings) -> Recipe:
-        if settings.calibration != "ceiling":
-            return paper.fit
-        # The folds of a splitter are the user's choice, and stand.
-        return _fit_and_rank if isinstance(self.cv, Integral | None) else _fit
+        return _fit_and_rank if settings.calibration == "ceiling" else paper.fit
 
     def _run(self, job: Job, X: Matrix, seen: Integers) -> PUResult:
         result = super()._run(job, X, seen)
@@ -115,31 +110,25 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         return result
 
 
-def _fit(job: Job) -> PUResult:
-    """The members have had their second passes already."""
-    return paper.estimate(job, job.first_pass())
-
-
 def _fit_and_rank(job: Job) -> PUResult:
-    """c needs held-out labeled rows, but the pile is ranked best by models that had them all."""
-    result, sample, learner = _fit(job), job.sample, job.learner
+    """The members have their second passes inside the blend's first."""
+    result, sample, learner = paper.estimate(job, job.first_pass()), job.sample, job.learner
     assert isinstance(learner, EnsembleLearner)
-    if learner.n_labeled >= MANY_LABELS or sample.reviewed.any():
+    if (
+        learner.n_labeled >= MANY_LABELS
+        or sample.reviewed.any()
+        or not (folds := job.folds_of_the_pile())
+    ):
         return result
-    folds = folds_of_the_pile(sample, learner.seed)
-    margins = np.where(sample.labeled, result.g.held_out, learner.held_out_again(folds))
+    # Neither score's models saw the row, and their errors partly cancel.
+    mean = (
+        PILE_FOLDS_SHARE * learner.held_out_again(folds)
+        + (1 - PILE_FOLDS_SHARE) * result.g.held_out
+    )
+    margins = np.where(sample.labeled, result.g.held_out, mean)
     curve, count = result.g.curve, result.count
     assert isinstance(curve, Ceiling)
     if count:
         curve = curve if job.settings.c_is_known else matched_to_c(curve, margins, sample)
         count = count_hidden(curve.w(margins), count.c, sample, result.scenario)
     return replace(result, ranking=Stage(result.g.model, margins, curve), count=count)
-
-
-def folds_of_the_pile(sample: Sample, seed: int) -> list[Fold]:
-    """Folds that always train on the labeled rows, but for those in a group that is held out."""
-    pile = sample.unlabeled_weights
-    places = stratified_order(np.zeros_like(pile), pile, sample.groups, seed)
-    count = min(RANKING_FOLDS, places.max() + 1)
-    tests = (places % count == k for k in range(count))
-    return [Fold(~test | (places < 0), test) for test in tests]

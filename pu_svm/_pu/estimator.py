@@ -156,9 +156,9 @@ class ElkanNotoEstimator(PUEstimator):
             seen = np.flatnonzero(drawn.weights)
             rows, part = _safe_indexing(X, seen), drawn.take(seen)
             folds = [fold.take(seen) for fold in folds]
-        result = self._run(
-            Job(self._learner(rows, part, settings, seed), part, folds, settings), rows, seen
-        )
+        learner = self._learner(rows, part, settings, seed)
+        job = Job(learner, part, folds, settings, None if isinstance(cv, Iterable) else seed)
+        result = self._run(job, rows, seen)
         if drawn is not sample:
             result = extend_to_all_rows(result, X, drawn, seen, self.n_threads)
         self.result_ = replace(result, row_weights=sample.weights)

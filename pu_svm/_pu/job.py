@@ -4,14 +4,18 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from pu_svm._base.checks import check_choice, check_number
-from pu_svm._base.folds import Fold
+from pu_svm._base.folds import Fold, stratified_order
 from pu_svm._base.types import Floats
 from pu_svm._learners.protocol import Learner, Pass
 from pu_svm._pu import label_frequency
 from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario, check_scenario
+
+RANKING_FOLDS = 3  # unlabeled rows are plentiful, so a third can be held out at a time
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Job:
     sample: Sample
     folds: list[Fold]
     settings: Settings
+    seed: int | None = None  # None if the folds are the user's own, and no others may be made
 
     @property
     def scenario(self) -> Scenario:
@@ -76,3 +81,20 @@ class Job:
 
     def second_pass(self, positive: Floats, negative: Floats) -> Pass:
         return self.learner.second_pass(positive, negative, self.folds, self.judge)
+
+    def folds_of_the_pile(self) -> list[Fold] | None:
+        """Folds that hold out only unreviewed rows, and any others that share their groups.
+
+        c needs held-out labeled rows, but the pile is ranked best by models that had them all.
+        """
+        sample = self.sample
+        if self.seed is None:
+            return None
+        pile = sample.weights * sample.unknown
+        places = stratified_order(np.zeros_like(pile), pile, sample.groups, self.seed)
+        tests = (places % RANKING_FOLDS == k for k in range(RANKING_FOLDS))
+        folds = [Fold(~test | (places < 0), test) for test in tests]
+        has_enough = places.max() >= RANKING_FOLDS - 1 and all(
+            sample.labeled_weights[fold.train].any() for fold in folds
+        )
+        return folds if has_enough else None

@@ -44,6 +44,7 @@ class HiddenCount:
     n_hidden: float
     n_clipped: int
     review: dict[str, float] | None
+    interval: tuple[float, float] | None = None  # if verdicts overruled the model's
 
 
 @dataclass(frozen=True)
@@ -103,20 +104,22 @@ class PUResult:
         return self.shift + clipped_log_odds(p, margins)
 
     @cached_property
+    def hidden_shares(self) -> Floats:
+        """The range for the share of the unlabeled rows that is positive, by the labels alone."""
+        if self.scenario.prior is not None:
+            return hidden_range.range_from_prior(self.scenario, self.sample, self.confidence)
+        return hidden_range.range_from_labels(
+            self.g.held_out, self.sample, self.resolution, self.scenario.c, self.confidence
+        )
+
+    @property
     def n_hidden_interval(self) -> tuple[float, float]:
-        """It is resampled on first use, always alike."""
-        n_hidden, sample = self.counted("n_hidden_interval_").n_hidden, self.sample
-        if self.scenario.prior is None:
-            shares = hidden_range.range_from_labels(
-                self.g.held_out, sample, self.resolution, self.scenario.c, self.confidence
-            )
-        else:
-            shares = hidden_range.range_from_prior(self.scenario, sample, self.confidence)
-        low, high = hidden_range.count_unreviewed(
-            shares, self.ranking.held_out, sample, self.resolution
+        count = self.counted("n_hidden_interval_")
+        low, high = count.interval or hidden_range.count_unreviewed(
+            self.hidden_shares, self.g.held_out, self.sample, self.resolution
         )
         low = low if low >= self.row_weights[self.row_weights > 0].min() else 0  # under one row
-        return min(float(low), n_hidden), max(float(high), n_hidden)
+        return min(float(low), count.n_hidden), max(float(high), count.n_hidden)
 
     def with_models(self, change: Callable[[Any], Any]) -> Self:
         """Models that were one and the same stay so."""

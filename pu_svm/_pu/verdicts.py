@@ -4,25 +4,91 @@ from dataclasses import replace
 
 import numpy as np
 
-from pu_svm._pu.ceiling import fit_ceiling, matched_to_c
+from pu_svm._base.calibration import shift_to_total
+from pu_svm._base.types import Floats
+from pu_svm._pu.ceiling import Ceiling, fit_ceiling
 from pu_svm._pu.job import Job
 from pu_svm._pu.paper import LEAST_WEIGHT
-from pu_svm._pu.result import PUResult, Stage, count_hidden
+from pu_svm._pu.result import HiddenCount, PUResult, Stage, count_hidden
+from pu_svm._pu.sample import Sample
+from pu_svm._pu.depth_curves import Curves, FirstCount
+
+# Together the unreviewed rows weigh as much as this many rejected ones: any more, and they would
+# outvote the verdicts.
+LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE = 200, 2
+# The model's count stands while it lies in this central share of what the verdicts make likely.
+PLAUSIBLE = 0.8
+HIGHEST_C = 0.999  # with c = 1 no curve could place the positives that verdicts show to be left
 
 
 def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
     sample = job.sample
-    w = result.count.chances if result.count else 1.0 * (sample.labeled | sample.confirmed)
-    negative = np.maximum(1 - w, LEAST_WEIGHT * ~sample.labeled)
-    informed = job.second_pass(sample.weights * w, sample.weights * negative)
+    weights = _weights(sample, result.count)
+    informed = job.second_pass(*weights)
     margins, evidence = informed.held_out, job.evidence(informed.held_out)
-    curve, count = evidence.free_ceiling, result.count
-    if count and job.settings.calibration == "ceiling":
-        curve = matched_to_c(
-            fit_ceiling(evidence.tally, count.c, evidence.resolution), margins, sample
+    if folds := job.folds_of_the_pile():
+        ranked = replace(job, folds=folds).second_pass(*weights).held_out
+        margins = np.where(sample.unknown, ranked, margins)
+    if result.count is None:
+        return replace(
+            result,
+            ranking=Stage(informed.model, margins, evidence.free_ceiling),
+            final_model=informed.model,
         )
-        count = count_hidden(curve.w(margins), count.c, sample, result.scenario)
-    ranking = Stage(informed.model, margins, curve)
+
+    count = _count_left(result, informed.held_out)
+    curve = fit_ceiling(evidence.tally, min(count.c, HIGHEST_C), evidence.resolution)
+    hidden = curve
+    if sample.weights[sample.unknown].any():
+        shift = shift_to_total(
+            curve.hidden.log_odds(margins), sample.weights * sample.unknown, count.n_hidden
+        )
+        hidden = Ceiling(curve.c, curve.positive.shifted(shift))
+    counted = count_hidden(hidden.w(margins), count.c, sample, result.scenario)
+    final_curve = curve.hidden if result.scenario.case_control else curve.positive
     return replace(
-        result, ranking=ranking, final_model=informed.model, final_curve=curve.positive, count=count
+        result,
+        ranking=Stage(informed.model, margins, hidden),
+        final_model=informed.model,
+        final_curve=final_curve,
+        count=replace(counted, review=count.review, interval=count.interval),
     )
+
+
+def _weights(sample: Sample, count: HiddenCount | None) -> tuple[Floats, Floats]:
+    """Labeled and confirmed rows against rejected rows and a light background, in balance."""
+    counts = sample.counts
+    positive = counts * (sample.labeled | sample.confirmed)
+    background = (
+        counts * sample.unknown * np.maximum(1 - (count.chances if count else 0), LEAST_WEIGHT)
+    )
+    most = max(LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE * positive.sum())
+    negative = counts * sample.rejected + background * most / max(background.sum(), most)
+    negative = np.maximum(negative, LEAST_WEIGHT * counts * ~sample.labeled * (not negative.any()))
+    half = sample.weights.sum() / 2
+    return positive * half / positive.sum(), negative * half / negative.sum()
+
+
+def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
+    """The model's count of the unreviewed rows, unless the verdicts speak against it."""
+    sample, count = result.sample, result.counted()
+    used = sample.weights > 0
+    if not (n_open := np.count_nonzero(sample.unknown & used)):
+        return count
+    pile, order = sample.unlabeled_weights, np.argsort(-margins, kind="stable")
+    depths = np.empty(len(pile))
+    depths[order] = (pile[order].cumsum() - pile[order] / 2) / pile.sum()
+    known, confirmed, rejected, unknown = (
+        depths[rows & used].clip(0, 1)
+        for rows in (sample.labeled, sample.confirmed, sample.rejected, sample.unknown)
+    )
+    expected = count.review["expected"] if count.review else 0
+    first = FirstCount((count.n_hidden + expected) / pile.sum(), *result.hidden_shares.clip(0, 1))
+    curves = Curves(first, known)
+    left = curves.predict(curves.evidence(confirmed, rejected), unknown)[0]
+    row_weight = pile[sample.unknown].sum() / n_open
+    _, low, high = left.summarize(PLAUSIBLE, n_open)
+    if low - 1 <= count.n_hidden / row_weight <= high + 1:
+        return count
+    n_left, *ends = (float(row_weight * n) for n in left.summarize(result.confidence, n_open))
+    return replace(count, n_hidden=n_left, interval=(ends[0], ends[1]))

@@ -117,7 +117,8 @@ KINDS = [
         "count",
         HiddenCount,
         {"c": float, "prior": float, "n_hidden": float, "n_clipped": int}
-        | {"chances": Array, "review": dict[str, float] | None},
+        | {"chances": Array, "review": dict[str, float] | None}
+        | {"interval": tuple[float, float] | None},
     ),
     Kind("svm", SvmModel, {"estimator": WeightedSVC}),
     Kind("trees", TreeModel, {"text": str}),

@@ -38,7 +38,9 @@ def _result(state: dict[str, Any], build: Callable[..., Any]) -> Any:
     count, review = None, take("review_")
     if "c_" in state:
         numbers = {name: take(f"{name}_") for name in ("c", "prior", "n_hidden", "n_clipped")}
-        count = build("count", chances=take("hidden_proba_"), review=review, **numbers)
+        count = build(
+            "count", chances=take("hidden_proba_"), review=review, interval=None, **numbers
+        )
     del state["telltale_features_"]  # the findings have them too
     kept = ("sample", "row_weights", "scenario", "resolution", "confidence", "findings")
     return build(
