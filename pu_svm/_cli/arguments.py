@@ -10,8 +10,8 @@ from pu_svm._cli.input_options import (
     add_input_options,
     add_labeled_input,
     add_output_style,
-    add_reading,
 )
+from pu_svm._cli.reading import add_reading
 from pu_svm._cli.review_arguments import add_commands
 from pu_svm._cli.values import count, number, positive
 

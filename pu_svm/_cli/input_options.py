@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
+from pu_svm._cli.reading import add_reading
 from pu_svm._cli.values import count
-from pu_svm._io.read_options import FORMATS
 
 # The flag that sets each role.
 ROLE_FLAGS = {
@@ -17,10 +17,6 @@ ROLE_FLAGS = {
     "text": ("--text", "free text"),
     "ignored": ("--ignore", "not used"),
 }
-
-
-def _delimiter(text: str) -> str:
-    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
 
 
 def add_labeled_input(parser: argparse.ArgumentParser) -> None:
@@ -47,16 +43,6 @@ def add_labeled_input(parser: argparse.ArgumentParser) -> None:
         metavar="VALUE",
         help="a label that means unlabeled; else, beside yes and blank, no means rejected",
     )
-
-
-def add_reading(parser: argparse.ArgumentParser) -> Any:
-    group = parser.add_argument_group("reading", "worked out from each file, unless set here")
-    group.add_argument("--format", choices=FORMATS)
-    group.add_argument("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
-    group.add_argument("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or space")
-    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
-    group.add_argument("--header", action=argparse.BooleanOptionalAction)
-    return group
 
 
 def add_output_style(group: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.input_options import ROLE_FLAGS
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.writing import columns_needed
 from pu_svm._storage.model_file import load
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.scoring import Scorer, with_threads
@@ -49,7 +50,7 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
 
 def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:
     """Those that were asked for, and those that the output's format is made from."""
-    return lambda names: [*args.keep]
+    return lambda names: [*args.keep, *columns_needed(args.output, names)]
 
 
 def load_scorer(args: Namespace) -> Scorer:

@@ -14,11 +14,12 @@ from pu_svm._features.file_model import FileModel
 from pu_svm._features.reasons import Reason, from_contributions, in_words
 from pu_svm._features.roles import names_with
 from pu_svm._io.batch import Batch
+from pu_svm._io.references import OWN_FIELDS
 from pu_svm._workflow.gathering import TrainingRows
 from pu_svm._workflow.labeling import Labeler
 from pu_svm._workflow.pile import rows_where
 
-_ROWS_AT_ONCE = 2000  # few enough for the progress bar to move
+_ROWS_AT_ONCE = 5000  # few enough for the progress bar to move
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def describe(
     others = names_with(preparation.columns, "feature", "category", "group", "ignored")
     candidates = []
     for rank, (rows, value, why) in enumerate(zip(best, values, reasons, strict=False), 1):
-        hidden = {"ris", *(part for name in rows.nested for part in rows.parts_of(name))}
+        hidden = {OWN_FIELDS, *(part for name in rows.nested for part in rows.parts_of(name))}
         cells = {
             name: _cell(rows, name) for name in others if name not in hidden and rows.has(name)
         }

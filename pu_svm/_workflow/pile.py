@@ -65,7 +65,7 @@ class Pile:
 
     @cached_property
     def _n_estimated(self) -> int:
-        return sum(getattr(file, "estimate_rows", int)() or 0 for file in self.files)
+        return sum(file.estimate_rows() or 0 for file in self.files)
 
     @property
     def n_rows(self) -> int:

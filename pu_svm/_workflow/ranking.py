@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._features.out_of_range import OutOfRange
-from pu_svm._io.batch import Batch
+from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.columns import is_text, to_text
 from pu_svm._workflow.gathering import RowFilter
 from pu_svm._workflow.scoring import tallied
 from pu_svm._workflow.training import RowMargins, Training
-from pu_svm._workflow.verdicts import PLACES_PER_FILE, output_name
+from pu_svm._workflow.verdicts import output_name
 
 N_BEST = 25  # rows that are kept whole, to be shown
 _LARGEST_STRING_ARRAY = 2**31 - 1  # bytes

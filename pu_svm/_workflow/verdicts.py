@@ -10,7 +10,7 @@ import numpy as np
 from pu_svm._features import labels
 from pu_svm._io import cells
 from pu_svm._io.atomic import StrPath
-from pu_svm._io.batch import Batch
+from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.messages import count_of, quote, warn
 from pu_svm._io.read_options import ReadOptions
@@ -18,7 +18,6 @@ from pu_svm._io.spreadsheet import unprotect
 from pu_svm.exceptions import InputError
 
 RESERVED_NAMES = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
-PLACES_PER_FILE = 2**40  # as in `Batch.places`
 
 
 def output_name(name: str) -> str:
