@@ -3,7 +3,8 @@
 A copy in another fold gives its twin away, and a known positive that is listed twice counts twice.
 In a table of a few coarse columns, though, equal rows are separate things, and must be left alone.
 So equal rows count as copies only if chance would hardly have made them: the product of how common
-each of their values is, times the number of rows, must be tiny.
+each of their values is, times the number of rows, must be tiny. Columns that depend on each other
+fool that product, so the table must also hold far more twins than its near twins would suggest.
 """
 
 from collections.abc import Iterator
@@ -15,16 +16,18 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from pu_svm._features.roles import FEATURE_ROLES
+from pu_svm._features.roles import FEATURE_ROLES, Column
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, warn
 from pu_svm._workflow.gathering import TrainingRows
-from pu_svm._workflow.hashing import cell_hashes, entry_hashes, fingerprints
+from pu_svm._workflow.hashing import cell_hashes, entry_hashes, fingerprints, mix
 from pu_svm._workflow.overlap import warn_of_copies
 
-# The expected number of chance twins below which a twin is a copy. Columns that depend on each
-# other make chance twins commoner than the product says, so this leaves room for a factor of 100.
-MOST_CHANCE_TWINS = 1e-4
+# The chance twins that a row may expect, if its twin is to count as a copy: where near twins vouch
+# for the product, and where nothing does.
+MOST_CHANCE_TWINS, MOST_UNCHECKED_CHANCE_TWINS = 1e-2, 1e-4
+LEAST_EXCESS = 4  # of the twins in a table, over the number that its near twins suggest
+MOST_COLUMNS_FOR_CHANCE = 50  # wider rows are not searched for near twins
 BITS_PER_CHARACTER = 1.0  # Shannon's estimate for English: short texts do recur by chance
 SHARE_WORTH_A_WARNING = 0.1
 
@@ -84,17 +87,60 @@ def _log_chances(rows: TrainingRows, distinct: np.ndarray) -> Iterator[np.ndarra
         yield log_shares
 
 
+def _twins_by_chance(cells: list[np.ndarray]) -> float:
+    """From the distinct rows that differ in one column alone: how many twins chance makes."""
+    terms = [mix(values, place) for place, values in enumerate(cells)]
+    whole, expected = np.sum(terms, axis=0, dtype=np.uint64), [0.0]
+    for term in terms:
+        counts = np.unique(term, return_counts=True)[1]
+        agreement = (counts * (counts - 1.0)).sum() / len(term) ** 2
+        n_near_twins = len(term) - len(np.unique(whole - term))
+        # A nearly constant column says little about chance.
+        expected.append(n_near_twins * min(agreement / (1 - agreement), 1))
+    return max(expected)
+
+
+def _with_too_many_twins(
+    rows: TrainingRows, hashes: np.ndarray, columns: list[Column]
+) -> np.ndarray:
+    """The rows with a twin, where there are more of them than chance explains: among the known
+    rows, among the others, or between the two."""
+    cells = [rows.collect(partial(cell_hashes, column=column)) for column in columns]
+
+    def too_many(twins: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """The rows `among` those that have one of these hashes, or none if they are few."""
+        distinct = np.flatnonzero(among)[np.unique(hashes[among], return_index=True)[1]]
+        expected = _twins_by_chance([own[distinct] for own in cells]) if len(twins) else 0
+        return among & np.isin(hashes, twins) & (len(twins) >= LEAST_EXCESS * expected)
+
+    sides = rows.labeled, ~rows.labeled
+    within = [np.unique(hashes[side][_repeats(hashes, side)[side]]) for side in sides]
+    between = np.intersect1d(*(hashes[side] for side in sides))
+    found = [*map(too_many, within, sides), too_many(between, np.ones(len(hashes), bool))]
+    return np.any(found, axis=0)
+
+
 def _sets_of_copies(rows: TrainingRows, hashes: np.ndarray) -> np.ndarray:
     """For each row, the first row of which it is a copy, or else itself."""
+    sets = np.arange(len(hashes))
     _, first, places, counts = np.unique(hashes, True, True, True)
+    columns = [column for column in rows.columns if column.role in FEATURE_ROLES]
+    suspect, most = counts[places] > 1, MOST_UNCHECKED_CHANCE_TWINS
+    if suspect.any() and 1 < len(columns) <= MOST_COLUMNS_FOR_CHANCE:
+        suspect, most = _with_too_many_twins(rows, hashes, columns), MOST_CHANCE_TWINS
+    if not suspect.any():
+        return sets
     log_twins = np.full(len(first), np.log(len(hashes)))
-    could_be_chance = counts > 1
-    for log_chances in _log_chances(rows, first) if could_be_chance.any() else ():
+    could_be_chance = suspect.copy()
+    for log_chances in _log_chances(rows, first):
         log_twins += log_chances
-        could_be_chance &= log_twins > np.log(MOST_CHANCE_TWINS)
+        could_be_chance &= log_twins[places] > np.log(most)
         if not could_be_chance.any():
             break
-    return np.where(could_be_chance[places], np.arange(len(hashes)), first[places])
+    copies = np.flatnonzero(suspect & ~could_be_chance)
+    _, first_copy, own = np.unique(hashes[copies], True, True)
+    sets[copies] = copies[first_copy[own]]
+    return sets
 
 
 def _repeats(sets: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -116,7 +162,8 @@ def find_copies(rows: TrainingRows) -> Copies:
     n_equal = int(np.isin(hashes[rows.is_open], hashes[rows.labeled]).sum())
     copies = Copies(sets, mergeable & _repeats(sets, rows.labeled), of_known, n_equal, n_in_pile)
     if not rows.inputs.case_control:
-        warn_of_copies(sets[rows.is_open], sets[rows.labeled], rows.is_open.sum() / rows.n_open)
+        share = rows.is_open.sum() / rows.n_open
+        warn_of_copies(hashes[rows.is_open], hashes[rows.labeled], share)
     _warn_if_many(copies, rows)
     return copies
 

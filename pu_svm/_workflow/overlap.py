@@ -44,7 +44,8 @@ def _is_among(ids: pa.Array, known: pa.Array) -> np.ndarray:
 def warn_of_copies(unlabeled: np.ndarray, positives: np.ndarray, share: float = 1.0) -> None:
     """From fingerprints, of the positives and of a `share` of the unlabeled rows."""
     n_copies = int(np.isin(unlabeled, positives).sum())
-    if n_copies >= 3 and np.isin(positives, unlabeled).mean() >= _MANY * share:
+    by_chance = np.mean(np.unique(unlabeled, return_counts=True)[1] > 1) if n_copies else 0
+    if n_copies >= 3 and np.isin(positives, unlabeled).mean() >= _MANY * share + 3 * by_chance:
         count = count_of(round(n_copies / share), "unlabeled row")
         warn(
             f"{'about ' if share < 1 else ''}{count} equal a known positive. If the unlabeled files"

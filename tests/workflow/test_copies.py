@@ -94,6 +94,13 @@ def test_rows_of_a_coarse_table_are_equal_by_chance(n_columns, n_values, as_word
     assert (copies.weights(None), copies.groups(None)) == (None, None)
 
 
+def test_columns_that_repeat_each_other_make_no_copies_of_chance_twins():
+    values = np.random.default_rng(0).integers(6, size=(2000, 6))
+    rows = pd.DataFrame(np.tile(values[:, :2], 4)).join(pd.DataFrame(values).add_prefix("x"))
+    assert copies_in(rows[:300], rows[300:]).weights(None) is None
+    assert copies_in(repeated(rows[:1500], 2), rows[1500:]).repeated_known.sum() >= 1500
+
+
 def test_a_row_of_defaults_is_no_copy_among_measurements():
     rows = ROWS.clip(lower=ROWS.quantile(0.7), axis=1)
     assert (copies := copies_in(rows[:200], rows[200:])).n_equal_to_known > 100
