@@ -8,6 +8,7 @@ import numpy as np
 
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._learners.foldwise import FoldwiseLearner
+from pu_svm._learners.leaf_masks import LeafMasks, leaf_masks
 from pu_svm._learners.parallel import Check, side_by_side
 
 # Labels are scarce and noisy, so the trees are small and heavily regularised.
@@ -35,6 +36,7 @@ FOREST: dict[str, Any] = {
     "pos_bagging_fraction": 0.7,
 }
 NEGATIVES_IN_BAG = 2  # for each positive, in the bag of one tree of the forest
+ROWS_WORTH_MASKS = 2000  # fewer are scored sooner than the masks are made
 ROWS_AT_ONCE = 20_000  # in scoring, so that Ctrl-C is noticed
 
 
@@ -47,9 +49,13 @@ class TreeModel:
         import lightgbm
 
         try:
-            return lightgbm.Booster({"num_threads": 1, "verbosity": -1}, model_str=self.text)
+            return lightgbm.Booster(model_str=self.text)
         except lightgbm.basic.LightGBMError as error:
             raise ValueError(f"its trees cannot be read: {error}") from None
+
+    @cached_property
+    def _masks(self) -> LeafMasks | None:
+        return leaf_masks(self.text)
 
     @property
     def width(self) -> int:
@@ -59,7 +65,10 @@ class TreeModel:
         booster = self.estimator
 
         def score(start: int, check: Check | None = None) -> Floats:
-            return booster.predict(X[start : start + ROWS_AT_ONCE], raw_score=True, num_threads=1)
+            rows = X[start : start + ROWS_AT_ONCE]
+            if len(rows) >= ROWS_WORTH_MASKS and self._masks and not np.isnan(rows).any():
+                return self._masks.margins(rows)
+            return booster.predict(rows, raw_score=True, num_threads=1)
 
         starts = range(0, len(X), ROWS_AT_ONCE)
         if n_threads == 1 or len(starts) < 2:

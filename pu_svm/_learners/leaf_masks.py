@@ -1,0 +1,108 @@
+"""Scoring many rows with small trees, a feature at a time (QuickScorer; Lucchese et al. 2015).
+
+A tree's leaves are the bits of a word, from left to right. A split that sends a row to the right
+clears the bits of its left side, and the row's leaf is the lowest bit that stays. So each feature
+needs one look-up for all the trees at once, and no branch. LightGBM's own scoring, which walks each
+tree for each row, takes several times as long for the same result.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pu_svm._base.types import Floats, Integers
+
+_CELLS_AT_ONCE = 200_000  # rows times trees; their words should stay in the cache
+_PLAIN_SPLITS = {"0", "2"}  # LightGBM's decision types with neither categories nor missing values
+
+
+@dataclass(frozen=True)
+class LeafMasks:
+    """Each table has a row for each outcome, with a word for each tree."""
+
+    stepped: list[tuple[int, Floats, np.ndarray]]  # a feature, its thresholds and its table
+    # Features with one threshold are looked up eight at a time, by a byte of their outcomes.
+    flag_features: Integers
+    flag_thresholds: Floats
+    flag_tables: list[np.ndarray]
+    leaf_values: Floats  # trees by bits
+    word: type
+
+    def margins(self, X: np.ndarray) -> Floats:
+        step = _CELLS_AT_ONCE // len(self.leaf_values) + 1
+        return np.concatenate([self._sum(X[at : at + step]) for at in range(0, len(X), step)])
+
+    def _sum(self, X: np.ndarray) -> Floats:
+        n_trees, n_bits = self.leaf_values.shape
+        left: np.ndarray = np.full((len(X), n_trees), np.iinfo(self.word).max, self.word)
+        for feature, thresholds, table in self.stepped:
+            left &= table.take(thresholds.searchsorted(X[:, feature]), axis=0)
+        flags = X.take(self.flag_features, axis=1) > self.flag_thresholds
+        outcomes = np.packbits(flags, axis=1, bitorder="little")
+        for byte, table in zip(outcomes.T, self.flag_tables, strict=True):
+            left &= table.take(byte, axis=0)
+        # The lowest bit alone is a power of two, and as a float it shows its place in the exponent.
+        lowest = (left & (~left + self.word(1))).astype(np.float32).view(np.int32)
+        leaves = (lowest >> 23) + (np.arange(n_trees, dtype=np.int32) * n_bits - 127)
+        return self.leaf_values.take(leaves).sum(axis=1)
+
+
+def _splits(tree: dict[str, list[str]], values: list[float]) -> Iterator[tuple[int, float, int]]:
+    """Each split's feature, threshold and left leaves. Fills `values`, from left to right."""
+
+    def walk(node: int) -> Iterator[tuple[int, float, int]]:
+        if node < 0:
+            values.append(float(tree["leaf_value"][~node]))
+            return
+        first = len(values)
+        yield from walk(int(tree["left_child"][node]))
+        left_leaves = (1 << len(values)) - (1 << first)
+        yield int(tree["split_feature"][node]), float(tree["threshold"][node]), left_leaves
+        yield from walk(int(tree["right_child"][node]))
+
+    return walk(0 if len(tree["leaf_value"]) > 1 else -1)
+
+
+def _flag_table(masks: list[np.ndarray]) -> np.ndarray:
+    table = np.full_like(masks[0], np.iinfo(masks[0].dtype).max)[None]
+    for mask in masks:
+        table = np.vstack([table, table & mask])
+    return table
+
+
+def leaf_masks(text: str) -> LeafMasks | None:
+    """From LightGBM's model text. None if the trees are too large, or of another kind."""
+    parts = text.partition("end of trees")[0].split("\nTree=")[1:]
+    lines = ((line.partition("=") for line in part.splitlines()) for part in parts)
+    trees = [{name: value.split() for name, _, value in own} for own in lines]
+    n_leaves = max((len(tree["leaf_value"]) for tree in trees), default=0)
+    word = next(
+        (w for w in (np.uint8, np.uint16, np.uint32, np.uint64) if np.iinfo(w).bits >= n_leaves),
+        None,
+    )
+    kinds = {kind for tree in trees for kind in tree.get("decision_type", ())}
+    if word is None or not trees or kinds - _PLAIN_SPLITS or "is_linear=1" in text:
+        return None
+
+    everything = np.iinfo(word).max
+    leaf_values = np.zeros((len(trees), n_leaves))
+    masks: dict[int, dict[float, np.ndarray]] = defaultdict(
+        lambda: defaultdict(lambda: np.full(len(trees), everything, word))
+    )
+    for number, tree in enumerate(trees):
+        values: list[float] = []
+        for feature, threshold, left_leaves in _splits(tree, values):
+            masks[feature][threshold][number] &= word(everything - left_leaves)
+        leaf_values[number, : len(values)] = values
+
+    stepped = []
+    for feature, own in masks.items():
+        if len(own) > 1:
+            rows = [np.full(len(trees), everything, word), *map(own.get, sorted(own))]
+            stepped.append((feature, np.array(sorted(own)), np.bitwise_and.accumulate(rows)))
+    flags = [(feature, *own.popitem()) for feature, own in masks.items() if len(own) == 1]
+    tables = [_flag_table([f[2] for f in flags[at : at + 8]]) for at in range(0, len(flags), 8)]
+    features, thresholds = np.array([f[0] for f in flags], int), np.array([f[1] for f in flags])
+    return LeafMasks(stepped, features, thresholds, tables, leaf_values, word)
