@@ -9,11 +9,13 @@ from sklearn.model_selection import cross_val_score
 from pu_svm._base.checks import check_choice
 from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
+from pu_svm._learners.trees import MANY_LABELS
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.svc import PUSVC
 from pu_svm._svm.svc import WeightedSVC
 
 LEARNERS = ("auto", "svm", "trees")
+FOLDS, FOLDS_FOR_MANY_LABELS = 5, 3  # with thousands of labels, a third of them can be spared
 MOST_ROWS_FOR_EXACT_KERNEL = 30_000
 # Past that, landmarks: as many as keep rows times landmarks at about 200 MB.
 LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
@@ -26,7 +28,7 @@ def choose_estimator(learner: str, estimator: Any, seed: int) -> Any:
     if estimator is None:
         if learner == "svm":
             return PUSVC(kernel="auto", random_state=seed)
-        return PUEnsemble(learner, random_state=seed)
+        return PUEnsemble(learner, cv=None, random_state=seed)
     if not isinstance(estimator, PUSVC | PUEnsemble):
         raise TypeError(f"estimator must be a PUSVC or PUEnsemble, not {type(estimator).__name__}")
     if learner != "auto":
@@ -59,17 +61,18 @@ def _kernel_for(
     return best, "it did better in a trial on this mix of text and other columns"
 
 
-def kernel_settings(
-    svm: PUSVC | PUEnsemble, preparation: Preparation, X: Any, labeled: np.ndarray
+def settings_for(
+    estimator: PUSVC | PUEnsemble, preparation: Preparation, X: Any, labeled: np.ndarray
 ) -> tuple[dict[str, Any], str]:
-    """What takes the place of `kernel="auto"`, and why."""
-    if isinstance(svm, PUEnsemble):
-        return {}, "the ensemble chose it"
-    if svm.kernel != "auto":
+    """What takes the place of `kernel="auto"` or `cv=None`, and the reason for the kernel."""
+    if isinstance(estimator, PUEnsemble):
+        folds = FOLDS_FOR_MANY_LABELS if labeled.sum() >= MANY_LABELS else FOLDS
+        return {"cv": folds} if estimator.cv is None else {}, "the ensemble chose it"
+    if estimator.kernel != "auto":
         return {}, "it was asked for"
-    if svm.nystroem:
+    if estimator.nystroem:
         return {"kernel": "rbf"}, "it is to be approximated"
-    kernel, reason = _kernel_for(preparation, X, labeled, svm.random_state)
+    kernel, reason = _kernel_for(preparation, X, labeled, estimator.random_state)
     if kernel == "linear" or X.shape[0] <= MOST_ROWS_FOR_EXACT_KERNEL:
         return {"kernel": kernel}, reason
     landmarks = int(np.clip(LANDMARK_CELLS // X.shape[0], LEAST_LANDMARKS, MOST_LANDMARKS))

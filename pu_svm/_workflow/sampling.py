@@ -13,9 +13,9 @@ from pu_svm._workflow.hashing import hash_texts, mix
 from pu_svm._workflow.pile import rows_where
 
 # Where the user sets no size. docs/scale.md has what these cost in precision.
-MOST_KNOWN = 10_000
+MOST_KNOWN = 6000
 UNLABELED_PER_KNOWN = 6
-LEAST_UNLABELED, MOST_UNLABELED = 60_000, 250_000
+LEAST_UNLABELED, MOST_UNLABELED = 40_000, 250_000
 # The count rests on the hidden positives in the sample. It is to catch this many, supposing that
 # as many are hidden as are known.
 HIDDEN_TO_CATCH = 300

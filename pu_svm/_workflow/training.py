@@ -19,7 +19,7 @@ from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._workflow.copies import Copies, find_copies
-from pu_svm._workflow.estimators import choose_estimator, kernel_settings
+from pu_svm._workflow.estimators import choose_estimator, settings_for
 from pu_svm._workflow.gathering import TrainingRows, gather
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.pile import rows_where
@@ -127,7 +127,7 @@ def fit_rows(
         warn_caller(giveaway.message, LabelsStandApartWarning)
     _warn_of_codes(preparation)
     estimator = choose_estimator("auto", estimator, rows.inputs.seed)
-    settings, reason = kernel_settings(estimator, preparation, X, seen.labeled)
+    settings, reason = settings_for(estimator, preparation, X, seen.labeled)
     estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
     with warnings.catch_warnings():
         # It is given again below, with the features by name instead of by number.
