@@ -18,7 +18,7 @@ from pu_svm import _core
 def main() -> None:
     package = Path(pu_svm.__file__).parent
     assert "site-packages" in package.parts, f"{package} is not an installed copy"
-    for name in ("py.typed", "_core.pyi", "_cli/report.html"):
+    for name in ("py.typed", "_core.pyi", "_report/templates/report.html", "_page/static/page.js"):
         assert (package / name).exists(), f"{name} is missing"
     level = _core.available_simd_levels()[-1]
     assert sys.argv[1:] in ([], [level]), f"the SIMD level is {level}"

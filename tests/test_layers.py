@@ -12,7 +12,8 @@ import pu_svm
 PACKAGE = Path(pu_svm.__file__).parent
 LOWEST_FIRST = [
     "exceptions", "_extras", "_core", "_base", "_io", "_svm", "_learners", "_pu", "metrics",
-    "plots", "_features", "_storage", "_workflow", "_review", "_page", "_cli", "__main__",
+    "plots", "_features", "_storage", "_workflow", "_review", "_report", "_page", "_cli",
+    "__main__",
 ]  # fmt: skip
 MODULES = [path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*.py"))]
 

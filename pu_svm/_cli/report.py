@@ -1,24 +1,22 @@
-"""The HTML report: one file, with no script and nothing to fetch."""
+"""The report of `discover` and `train`: one file, with no script and nothing to fetch."""
 
-import re
 from typing import Any
 
 from pu_svm import plots
 from pu_svm._cli import phrases
-from pu_svm._cli.rendering import picture, render
 from pu_svm._features.file_model import FileModel
-from pu_svm._features.reasons import Reason
+from pu_svm._io.atomic import write_text
+from pu_svm._report.rendering import picture, render
+from pu_svm._report.row_view import N_REASONS, RowView
+from pu_svm._workflow.candidates import Candidate
 from pu_svm._workflow.discovery import Discovery
 from pu_svm._workflow.facts import strongest_features
 
-_N_REASONS, _N_BARS = 5, 15
+_N_BARS = 15
 
 
-def marked(text: str, column: str, reasons: list[Reason]) -> list[tuple[str, bool]]:
-    """The pieces of a text, and whether each is one of the words among the reasons."""
-    words = [re.escape(r.value) for r in reasons if r.is_word and r.column == column and r.value]
-    pieces = re.split(rf"(?i)\b({'|'.join(words)})\b", text) if words else [text]
-    return [(piece, number % 2 == 1) for number, piece in enumerate(pieces)]
+def _view(row: Candidate) -> RowView:
+    return RowView.of((row.file, row.row, row.id), row.texts | row.cells, row.texts, row.reasons)
 
 
 def _feature_sides(model: FileModel) -> dict[str, list[tuple[str, float]]]:
@@ -41,16 +39,14 @@ def write_report(path: str, found: Discovery, facts: dict[str, Any], warnings: l
         name: picture(lambda ax, display=display: display.from_estimator(model.estimator, ax=ax))
         for name, display in displays.items()
     }
-    render(
-        path,
-        "report.html",
+    report = render(
+        "discovery.html",
         findings=phrases.findings(model, facts),
         warnings=warnings,
         pictures=pictures,
         facts=facts,
         depths=phrases.depth_table(facts),
-        candidates=found.top_rows(reasons=_N_REASONS),
-        marked=marked,
+        candidates=[(_view(row), row.value) for row in found.top_rows(reasons=N_REASONS)],
         importances=list(facts["importances"].items())[:_N_BARS],
         features=_feature_sides(model),
         files=phrases.file_table(facts["files"]),
@@ -58,3 +54,5 @@ def write_report(path: str, found: Discovery, facts: dict[str, Any], warnings: l
         notes=[phrases.learner(facts), *phrases.preparation(facts), *phrases.row_notes(facts)],
         settings=phrases.setting_table(facts),
     )
+    with write_text(path) as stream:
+        stream.write(report)

@@ -10,6 +10,7 @@ from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments, read_options, reading_arguments
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.review_simulate import simulate
+from pu_svm._cli.serve import report, serve
 from pu_svm._cli.terminal import Terminal
 from pu_svm._features.reasons import in_words
 from pu_svm._io.messages import count_of, warn
@@ -160,6 +161,8 @@ _ON_A_REVIEW: dict[str, Callable[[Review, Namespace, Terminal], None]] = {
     "disagreements": _disagreements,
     "add": _add,
     "export": _export,
+    "serve": serve,
+    "report": report,
 }
 
 

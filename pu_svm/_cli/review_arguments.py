@@ -103,6 +103,19 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     _add_output(parser)
 
 
+def _add_serve(parser: argparse.ArgumentParser) -> None:
+    port = number(int, "a port from 0 to 65535", lambda value: 0 <= value < 2**16)
+    parser.add_argument("--port", type=port, default=0, metavar="N", help="default: any free one")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    _add_reviewer(parser)
+    _add_goal(parser)
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="an HTML file")
+    _add_goal(parser)
+
+
 def _add_simulate(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     group = parser.add_argument_group("simulation", "--label marks the known positives, if given")
@@ -135,6 +148,7 @@ def add_commands(parser: argparse.ArgumentParser) -> dict[str, argparse.Argument
         return command
 
     _add_start(add("start", "make a review file from known positives and a pile"))
+    _add_serve(add("serve", "review the rows on a local page, with one key for each"))
     _add_next(add("next", "list the likeliest unread rows, with a verdict column to fill in"))
     _add_record(add("record", "save a batch's verdicts: yes, no or unsure"))
     _add_reviewer(add("undo", "take back your latest verdict"))
@@ -145,5 +159,6 @@ def add_commands(parser: argparse.ArgumentParser) -> dict[str, argparse.Argument
     more.add_argument("unlabeled", nargs="+", metavar="ROWS", help="files of new rows")
     add_reading(more)
     _add_export(add("export", "write the positives, or the decision log"))
+    _add_report(add("report", "write a report, with a paragraph for a methods section"))
     _add_simulate(add("simulate", "replay a review on a table with known answers", False))
     return commands.choices

@@ -15,17 +15,17 @@ from scipy import sparse
 from pu_svm._io import cells
 
 UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]+|[$€£¥]")
+WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]+|[$€£¥]")
 # For bytes of UTF-8: ASCII letters go to lower case, and ASCII that is in no word to a space.
 _CLEANED = bytes(
-    byte if byte > 127 else ord(chr(byte).lower() if _WORD.match(chr(byte)) else " ")
+    byte if byte > 127 else ord(chr(byte).lower() if WORD.match(chr(byte)) else " ")
     for byte in range(256)
 )
 
 
 def split_words(text: str) -> list[str]:
     """Words in lower case; in scripts written without spaces, each pair of characters."""
-    words = _WORD.findall(text.lower() if text.isascii() else cells.fold(text))
+    words = WORD.findall(text.lower() if text.isascii() else cells.fold(text))
     if not UNSPACED_SCRIPTS.search(text):
         return words
     return [part for word in words for part in _character_pairs(word) or [word]]

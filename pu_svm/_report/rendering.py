@@ -1,14 +1,14 @@
-"""Writing a report from a template. Users' text is escaped, and its control codes spelt out."""
+"""Filling templates. Users' text is escaped, and its control codes spelt out."""
 
 import base64
 import io
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from pu_svm import __version__
 from pu_svm._extras import require
-from pu_svm._io.atomic import write_text
-from pu_svm._io.messages import printable
+from pu_svm._io.messages import count_of, printable
 
 
 def require_extras() -> None:
@@ -25,17 +25,31 @@ def picture(draw: Callable[..., Any]) -> str:
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
-def render(path: str, template: str, **context: Any) -> None:
-    """`template` is a file of this package that extends report_base.html."""
+@cache
+def _environment() -> Any:
     jinja = require("jinja2", "plot")
     environment = jinja.Environment(
-        loader=jinja.PackageLoader("pu_svm", "_cli"),
+        loader=jinja.ChoiceLoader(
+            [
+                jinja.PackageLoader("pu_svm", f"{folder}/templates")
+                for folder in ("_report", "_page")
+            ]
+        ),
         autoescape=True,
         finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja.StrictUndefined,
     )
-    page = environment.get_template(template).render(version=__version__, **context)
-    with write_text(path) as stream:
-        stream.write(page)
+    environment.filters |= {
+        "number": "{:,.0f}".format,
+        "of": count_of,
+        "percent": lambda share: f"{100 * share:g}%",
+        "minute": lambda time: f"{time[:10]} {time[11:16]} UTC",
+    }
+    environment.globals["version"] = __version__
+    return environment
+
+
+def render(template: str, /, **context: Any) -> str:
+    return _environment().get_template(template).render(context)

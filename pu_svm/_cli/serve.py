@@ -1,0 +1,44 @@
+"""pu-svm review serve, and pu-svm review report"""
+
+import os
+import shlex
+import sys
+import threading
+import webbrowser
+from argparse import Namespace
+
+from pu_svm._cli.output import open_output
+from pu_svm._cli.terminal import Terminal
+from pu_svm._extras import require
+from pu_svm._report.rendering import require_extras
+from pu_svm._report.review_report import review_report
+from pu_svm._review.recording import reviewer_name
+from pu_svm._review.review import Review
+
+
+def serve(review: Review, args: Namespace, terminal: Terminal) -> None:
+    for module in ("flask", "waitress"):
+        require(module, "page")
+    from pu_svm._page.server import Server
+    from pu_svm._page.sitting import Sitting
+
+    name, reviewer = os.path.basename(args.file), reviewer_name(args.reviewer)
+    server = Server(Sitting(review, name, reviewer, args.recall, args.confidence), args.port)
+    terminal.say(f"The review is open at\n\n  {server.address}\n")
+    terminal.say("Whoever has that address on this computer can read and change it. Ctrl-C stops.")
+    terminal.json({"url": server.address, "port": server.port, "reviewer": reviewer})
+    sys.stdout.flush()
+    if not args.no_browser:  # in a thread, as opening some browsers waits until they close
+        threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+    server.run()
+    terminal.say(f"\nStopped. To go on: pu-svm review serve {shlex.quote(args.file)}")
+
+
+def report(review: Review, args: Namespace, terminal: Terminal) -> None:
+    require_extras()
+    text = review_report(review, os.path.basename(args.file), args.recall, args.confidence)
+    with open_output(args.output) as stream:
+        stream.write(text)
+    if args.output != "-":
+        terminal.say(f"Wrote the report to {args.output}.")
+    terminal.json({"output": args.output})

@@ -1,0 +1,190 @@
+"""The page's addresses. All HTML is made here, from templates; the script only puts it in place."""
+
+import io
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from flask import Blueprint, Flask, abort, current_app, redirect, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from pu_svm._io.messages import printable
+from pu_svm._io.writing import columns_needed, write_table
+from pu_svm._page.chart import finds_curve
+from pu_svm._page.guard import guard
+from pu_svm._page.sitting import TASKS, Card, Place, Sitting
+from pu_svm._report.rendering import render
+from pu_svm._report.review_report import review_report
+from pu_svm._report.row_view import views_of
+from pu_svm._review.listings import without_own_fields
+
+_VERDICTS = ("yes", "no", "unsure")
+_FORMATS = {
+    "csv": "CSV",
+    "xlsx": "Excel",
+    "ris": "RIS",
+    "jsonl": "JSON Lines",
+    "parquet": "Parquet",
+}
+_AUDIT_SIZES = (50, 100, 200, 400)
+_N_LISTED = 50  # past verdicts, at first
+_TASK = f"<any({', '.join(TASKS)}):task>"
+_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; sandbox"
+
+page = Blueprint("page", __name__)
+
+
+def create_app(sitting: Sitting, host: str, token: str) -> Flask:
+    app = Flask(__name__)
+    app.extensions["sitting"] = sitting
+    guard(app, host, token)
+    app.register_blueprint(page)
+    return app
+
+
+def _sitting() -> Sitting:
+    return current_app.extensions["sitting"]
+
+
+def _render(template: str, **context: Any) -> str:
+    return render(template, url_for=url_for, args=request.args, sitting=_sitting(), **context)
+
+
+def _standing() -> dict[str, Any]:
+    """What the side panel and the tabs are made from."""
+    status, progress = _sitting().status(), _sitting().review.progress()
+    return {"status": status, "n_read": len(progress), "curve": finds_curve(progress)}
+
+
+def _place() -> Place | None:
+    if "row" not in request.args:
+        return None
+    return Place(request.args["file"], request.args.get("row", 0, int))
+
+
+def _as_html(cards: list[Card]) -> str:
+    return _render("cards.html", cards=cards)
+
+
+@page.errorhandler(HTTPException)
+@page.errorhandler(ValueError)
+@page.errorhandler(ImportError)
+@page.errorhandler(OSError)
+def explain(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        cause, code = error.description, error.code or 500
+    elif isinstance(error, OSError):
+        cause, code = f"Cannot write {error.filename or 'the file'}: {error.strerror}.", 507
+    else:
+        cause, code = str(error), 400
+    if request.accept_mimetypes.best == "text/html":
+        return _render("error.html", cause=cause), code
+    return current_app.response_class(cause, code, mimetype="text/plain")
+
+
+@page.get("/")
+def start() -> ResponseReturnValue:
+    return judge("audit" if len(_sitting().review.waiting(1)) else "read")
+
+
+@page.get(f"/{_TASK}")
+def judge(task: str) -> ResponseReturnValue:
+    if task == "audit" and not len(_sitting().review.waiting(1)):
+        return redirect(url_for(".plan_audit"))
+    cards = _sitting().first_cards(task, _place())
+    return _render("judge.html", task=task, cards=cards, **_standing())
+
+
+@page.get(f"/{_TASK}/next")
+def next_cards(task: str) -> str:
+    return _as_html(_sitting().cards_after(task, _place() or Place("", 0)))
+
+
+@page.get("/panel")
+def panel() -> str:
+    return _render("standing.html", tab=request.args.get("tab"), **_standing())
+
+
+@page.post(f"/{_TASK}/verdict")
+def save(task: str) -> dict[str, str]:
+    verdict, note = request.form["verdict"], request.form.get("note", "")
+    if verdict not in _VERDICTS or (place := _place()) is None:
+        abort(400, "A verdict is yes, no or unsure, and names its file and row.")
+    return {"remark": _sitting().save(task, place, verdict, note.strip())}
+
+
+@page.post(f"/{_TASK}/undo")
+def undo(task: str) -> str:
+    return _as_html(_sitting().undo(task))
+
+
+@page.get("/audits")
+def plan_audit() -> str:
+    sitting, standing = _sitting(), _standing()
+    status = standing["status"]
+    n_unread = status.n_unreviewed - status.n_unsure - status.n_disputed
+    sizes = {min(n, n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
+    margins = {
+        n: sitting.review.expected_margin(n, sitting.confidence) for n in sorted(sizes) if n > 0
+    }
+    return _render("audits.html", margins=margins, n_unread=n_unread, **standing)
+
+
+@page.post("/audits")
+def start_audit() -> ResponseReturnValue:
+    if not len(_sitting().review.waiting(1)):  # else another tab has just drawn one
+        _sitting().review.audit(request.form.get("n", 0, int))
+    return redirect(url_for(".judge", task="audit"), 303)
+
+
+@page.post("/audits/close")
+def close_audit() -> ResponseReturnValue:
+    _sitting().review.close_audit()
+    return redirect(url_for(".plan_audit"), 303)
+
+
+@page.get("/verdicts")
+def verdicts() -> str:
+    review, args = _sitting().review, request.args
+    n = max(args.get("n", _N_LISTED, int), 1)
+    rows = review.search(args.get("text", "").strip(), verdict=args.get("verdict") or None, n=n + 1)
+    facts = rows.select([name for name in rows.column_names if name.startswith("verdict")])
+    found = list(zip(views_of(rows, review.roles), facts.to_pylist(), strict=True))
+    return _render("verdicts.html", found=found[:n], has_more=len(found) > n, **_standing())
+
+
+@page.get("/export")
+def export() -> str:
+    has_titles = "title" in map(str.lower, _sitting().review.roles)
+    formats = {key: name for key, name in _FORMATS.items() if key != "ris" or has_titles}
+    return _render("export.html", formats=formats, **_standing())
+
+
+def _attachment(name: str, content: bytes) -> ResponseReturnValue:
+    stem = os.path.splitext(printable(_sitting().name))[0].replace("\n", " ")
+    response = send_file(io.BytesIO(content), as_attachment=True, download_name=f"{stem}-{name}")
+    response.cache_control.no_store = True
+    return response
+
+
+@page.get("/download")
+def download() -> ResponseReturnValue:
+    what, extension = request.args["what"], request.args["format"]
+    if extension not in _FORMATS:
+        abort(400, f"The formats are {', '.join(_FORMATS)}.")
+    rows, name = _sitting().review.export(what), f"{what}.{extension}"
+    rows = rows if columns_needed(name, rows.column_names) else without_own_fields(rows)
+    with TemporaryDirectory() as folder:
+        write_table(path := Path(folder, name), [rows])
+        return _attachment(name, path.read_bytes())
+
+
+@page.get("/report")
+def report() -> ResponseReturnValue:
+    sitting = _sitting()
+    text = review_report(sitting.review, sitting.name, sitting.recall, sitting.confidence)
+    if "save" in request.args:
+        return _attachment("report.html", text.encode())
+    return text, {"Content-Security-Policy": _REPORT_POLICY}
