@@ -15,12 +15,18 @@ from pu_svm._io.batch import Batch
 
 _ID_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku)|id .*"
-    r"|index|idx|key|row|no|nr|unnamed 0|index level 0"
+    r"|index|idx|key|row|no|nr|unnamed 0( \d+)*|(index )?level 0"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
 _TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|comment|notes?)")
 # With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
 _NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
+_AUTHOR_NAME = re.compile(r"(first |book |group )?authors?( s| (full )?names?| address(es)?)?")
+_PUBLICATION_FIELD = re.compile(
+    r"\b(editors?|address(es)?|affiliations?|publi\w+|journal|source|conference|is[sb]ns?|volume"
+    r"|issue|pages?|urls?|link|copyright|funding|references|cited|citing|citations?)\b"
+)
+_FEWEST_PUBLICATION_FIELDS = 5  # in a table that a literature database exported
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
@@ -40,6 +46,20 @@ def is_id_name(name: str) -> bool:
 
 def is_group_name(name: str) -> bool:
     return words_of(name) in ("group id", "groups")
+
+
+def describes_publication(name: str, names: Sequence[str]) -> bool:
+    """Whether, in a table of papers, a column says who published one and where."""
+    words = words_of(name)
+    is_author = _AUTHOR_NAME.fullmatch(words) is not None
+    if not is_author and (not _PUBLICATION_FIELD.search(words) or is_id_name(name)):
+        return False
+    others = [*map(words_of, names)]
+    n_fields = sum(_PUBLICATION_FIELD.search(other) is not None for other in others)
+    are_papers = not {"abstract", "abstract note"}.isdisjoint(others) and any(
+        other.endswith("title") for other in others
+    )
+    return are_papers and (is_author or n_fields >= _FEWEST_PUBLICATION_FIELDS)
 
 
 def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:

@@ -28,7 +28,7 @@ _FEWEST_LABELS = 20
 # A trait gives the labels away if it allows fewer hidden positives than this for each known one,
 # and for each unlabeled row in the top.
 _MOST_HIDDEN_PER_KNOWN, _MOST_HIDDEN_IN_TOP = 0.6, 0.35
-_STRONG_LIFT, _MOST_HIDDEN_PER_KNOWN_BY_GAPS = 10, 2.0
+_NEARLY_ALL = 0.9  # of the labeled rows
 _NOTHING_HIDDEN = 0.1  # unlabeled rows in the top, for each labeled one
 
 
@@ -53,8 +53,18 @@ def _held_out_ranks(X: Any, labeled: np.ndarray) -> np.ndarray:
     return ranks
 
 
+def _rise(trait: np.ndarray, labeled: np.ndarray, top: np.ndarray) -> tuple[float, float]:
+    """How much commoner the trait is in the unlabeled rows of `top`; and the margin of error."""
+    high, low = trait[top & ~labeled], trait[~top & ~labeled]
+    if min(len(high), len(low)) < _FEWEST_LABELS:
+        return 0.0, np.inf
+    share = (trait[~labeled].sum() + 1) / (len(high) + len(low) + 2)
+    variance = share * (1 - share) * (1 / len(high) + 1 / len(low))
+    return high.mean() - low.mean(), _STANDARD_ERRORS * np.sqrt(variance)
+
+
 def _is_lacking_in_lookalikes(
-    trait: np.ndarray, labeled: np.ndarray, top: np.ndarray, weight: float, of_gaps: bool
+    trait: np.ndarray, labeled: np.ndarray, top: np.ndarray, weight: float
 ) -> bool:
     """Whether the trait is just as common in the unlabeled rows of `top` as in the rest.
 
@@ -65,22 +75,16 @@ def _is_lacking_in_lookalikes(
 
     `weight` is the rows that an unlabeled row stands for, over those that a labeled row does.
     """
-    high, low = trait[top & ~labeled], trait[~top & ~labeled]
-    if min(len(high), len(low), labeled.sum()) < _FEWEST_LABELS:
+    rise, margin = _rise(trait, labeled, top)
+    if margin == np.inf or labeled.sum() < _FEWEST_LABELS:
         return False
-    ratio, ratio_below = (top & labeled).sum() / len(high), (~top & labeled).sum() / len(low)
-    contrast = trait[labeled].mean() - low.mean()
+    ratio, ratio_below = (labeled[part].sum() / (~labeled[part]).sum() for part in (top, ~top))
+    contrast = trait[labeled].mean() - trait[~top & ~labeled].mean()
     if ratio < _LEAST_LIFT * ratio_below or contrast <= 0:
         return False
-    share = (trait[~labeled].sum() + 1) / (len(high) + len(low) + 2)
-    margin = _STANDARD_ERRORS * np.sqrt(share * (1 - share) * (1 / len(high) + 1 / len(low)))
-    rise = high.mean() - low.mean()
     slope = contrast * (ratio - ratio_below)
     most_hidden = (max(rise, 0) + margin) / slope
     is_clear = margin < rise + slope and most_hidden * weight < _MOST_HIDDEN_PER_KNOWN
-    # Gaps are seldom a condition of the class, so with few labels less evidence will do.
-    if of_gaps and ratio >= _STRONG_LIFT * ratio_below:
-        is_clear |= most_hidden * weight < _MOST_HIDDEN_PER_KNOWN_BY_GAPS
     return bool(is_clear and abs(rise) < margin and most_hidden * ratio < _MOST_HIDDEN_IN_TOP)
 
 
@@ -103,8 +107,11 @@ def _confirmed(suspects: Sequence[Suspect], rows: Sample) -> list[Suspect]:
     def is_confirmed(suspect: Suspect) -> bool:
         if suspect.trait is None:
             return suspect.kind == "verdict" or not all_apart
-        trait, of_gaps = suspect.trait[scored], suspect.kind == "gaps"
-        return any(_is_lacking_in_lookalikes(trait, labeled, top, weight, of_gaps) for top in tops)
+        trait = suspect.trait[scored]
+        # Gaps are seldom a condition of the class, so there it takes evidence to be cleared.
+        if suspect.kind == "gaps" and trait[labeled].mean() >= _NEARLY_ALL:
+            return all(rise <= margin for rise, margin in (_rise(trait, labeled, t) for t in tops))
+        return any(_is_lacking_in_lookalikes(trait, labeled, top, weight) for top in tops)
 
     return [*filter(is_confirmed, suspects)]
 

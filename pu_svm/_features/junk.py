@@ -10,7 +10,13 @@ from pu_svm._io.cells import number_to_text
 LARGEST = 1e300  # sums and differences of numbers within this cannot overflow
 
 _NINES = [10.0**digits - less for digits in range(2, 13) for less in (1, 2, 3)]
-_CODES = np.array([*_NINES, 99.9, 99.99, 999.9, 999.99, 999.25, 9999.9, 9999.99, 99999.9, 99999.99])
+_FRACTIONS = [99.9, 99.99, 999.9, 999.99, 999.25, 9999.9, 9999.99, 99999.9, 99999.99]
+_REPEATED_DIGITS = [float(digit * length) for digit in "678" for length in range(3, 9)]
+_INTEGER_LIMITS = [2.0**15 - 1, 2.0**15, 2.0**16 - 1, 2.0**31 - 1, 2.0**31, 2.0**32 - 1]
+_CODES = np.array([*_NINES, *_FRACTIONS, *_REPEATED_DIGITS, *_INTEGER_LIMITS])
+_SMALL_CODES = -np.arange(1.0, 10)  # as surveys write "refused" or "not asked"
+_MOST_SMALL_CODE_SHARE = 0.25  # a commoner one is a state, such as "never", and harms nothing
+_FEWEST_REPEATS = 5  # of a far value, for it to be a code whatever its form
 # How many times as far from the median as any ordinary value a junk value must lie.
 _CODE_GAP = 3
 _WILD_GAP = 10
@@ -57,6 +63,29 @@ def _without_codes(ordered: np.ndarray) -> np.ndarray:
     return ordered[kept]
 
 
+def _without_small_codes(ordered: np.ndarray) -> np.ndarray:
+    """Sorted values, less -1 to -9 where the others are not negative and do not lead up to them."""
+    negative, others = np.split(ordered, [np.searchsorted(ordered, 0)])
+    is_few = 0 < len(negative) <= _MOST_SMALL_CODE_SHARE * len(ordered)
+    if not is_few or len(others) < _FEWEST_ORDINARY or not np.isin(negative, _SMALL_CODES).all():
+        return ordered
+    steps = np.diff(np.unique(others))
+    is_apart = len(steps) > 1 and others[0] - negative[-1] > np.median(steps)
+    return others if is_apart else ordered
+
+
+def _without_far_heap(ordered: np.ndarray) -> np.ndarray:
+    """Sorted values, less one that recurs far from all the others, such as the year 0."""
+    for end in ordered[[0, -1]]:
+        others = ordered[ordered != end]
+        n_repeats = len(ordered) - len(others)
+        if len(others) >= _FEWEST_ORDINARY and _FEWEST_REPEATS <= n_repeats < len(others):
+            gap = min(abs(end - others[0]), abs(end - others[-1]))
+            if 0 < _WILD_GAP * (others[-1] - others[0]) < gap:
+                ordered = others
+    return ordered
+
+
 def _n_beyond_power_law(logs: np.ndarray) -> int:
     """Wild cells of many sizes leave no gap, but lie far past the tail as the bulk begins it.
 
@@ -99,7 +128,9 @@ def _marks_positives(values: np.ndarray, far: np.ndarray, labeled: np.ndarray) -
 def find_junk(values: np.ndarray, labeled: np.ndarray) -> Junk:
     """The junk in one column. Far values that mark the positives are kept as measurements."""
     ordered = np.sort(values[~np.isnan(values)]).clip(-LARGEST, LARGEST)
-    ordinary = _without_wild(_without_codes(ordered)) if len(ordered) else ordered
+    ordinary = ordered
+    for without in (_without_codes, _without_small_codes, _without_far_heap, _without_wild):
+        ordinary = without(ordinary) if len(ordinary) else ordinary
     low, high = -np.finfo(float).max, np.finfo(float).max
     if len(ordinary) < len(ordered):
         below, above = values < ordinary[0], values > ordinary[-1]

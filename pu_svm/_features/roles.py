@@ -21,7 +21,6 @@ ROLES = (*FEATURE_ROLES, "id", "group", "weight", "label", "ignored")
 
 _REFERENCE_TEXTS = ("title", "abstract", "keywords")
 _REFERENCE_IDS = ("doi", "pmid")
-_AUTHOR_NAMES = ("author", "authors", "author full names", "first author", "first authors")
 _NOT_THE_SUBJECT = "not what the paper is about"
 _MOST_CODES = 20
 _MOST_CLASSES = 30  # in a column of labels
@@ -104,7 +103,7 @@ def _role_by_format(chunks: Sequence[Batch], name: str, names: Sequence[str]) ->
             return Column(name, "text")
         if not is_id_name(name):
             return Column(name, "ignored", _NOT_THE_SUBJECT)
-    elif words in _AUTHOR_NAMES and {"title", "abstract"} <= set(map(cells.fold, names)):
+    elif clues.describes_publication(name, names):
         return Column(name, "ignored", _NOT_THE_SUBJECT)
     return None
 

@@ -147,19 +147,24 @@ def _by_numbers(
         return
     known = np.sort(scores[rows.labeled])
     tail = int(len(known) * (1 - _MOST) / 2)
-    inside = (scores >= known[tail]) & (scores <= known[-1 - tail])
-    n_labeled, n_unlabeled = inside[rows.labeled].sum(), inside[~rows.labeled].sum()
-    if rows.stand_apart(n_labeled, n_unlabeled) and rows.are_enough(n_labeled):
-        evidence = "hardly any unlabeled row has a value in the range of the known positives'"
-        yield Suspect(span.column, "apart", evidence, span.features)
+    half = known[len(known) // 2]
+    ranges = {
+        "in the range of": (scores >= known[tail]) & (scores <= known[-1 - tail]),
+        "as high as half of": scores >= half,
+        "as low as half of": scores <= half,
+    }
+    for where, inside in ranges.items():
+        n_labeled, n_unlabeled = inside[rows.labeled].sum(), inside[~rows.labeled].sum()
+        if rows.stand_apart(n_labeled, n_unlabeled) and rows.are_enough(n_labeled):
+            evidence = f"hardly any unlabeled row has a value {where} the known positives'"
+            yield Suspect(span.column, "apart", evidence, span.features)
     is_table = rows.chunks[0].matrix is None
     if is_table and known[0] == known[-1] and len(np.unique(scores)) <= _MOST_VERDICTS:
         yield from _by_verdict(rows, span, *key_codes(rows.chunks, span.column))
     within = (scores >= known[0]) & (scores <= known[-1])
     if rows.favours_labeled(within):
         # An honest feature's positives mostly thin out towards the others. These stop abruptly.
-        others, half = scores[~rows.labeled & within], known[len(known) // 2]
-        outside = scores[~within]
+        others, outside = scores[~rows.labeled & within], scores[~within]
         is_cut_below = (outside < half).mean() > 1 / 2
         near, far = (others < half).sum(), (others > half).sum()
         near, far = (near, far) if is_cut_below else (far, near)

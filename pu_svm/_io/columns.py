@@ -140,6 +140,7 @@ def without(column: pa.Array, words: list[str]) -> pa.Array:
     if types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
         codes = [number[0] for word in words if (number := cells.split_number(word))]
+        codes += [float(word) for word in words if word.lower() in ("inf", "-inf")]
         with np.errstate(over="ignore"):
             gaps = np.isin(values, np.array(codes, values.dtype))
     else:

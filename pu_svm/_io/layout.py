@@ -20,6 +20,7 @@ _USUAL_NAMES = frozenset(
     {"id", "label", "class", "target", "name", "title", "text", "abstract", "message", "category"}
 )
 _MOST_COLUMNS_JUDGED = 300
+_MOST_ROWS_JUDGED = 50
 _SHORTEST_RUN = 4  # fewer numbers in equal steps are often chance
 
 
@@ -116,7 +117,7 @@ def is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...
     if known.intersection(map(cells.fold, row)):
         return True
     row = row[:_MOST_COLUMNS_JUDGED]
-    body = [other[: len(row)] for other in body[:50] if len(other) >= len(row)]
+    body = [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]
     if not body:
         return not any(map(_is_value, row)) and all(len(cell.split()) <= 3 for cell in row)
     if cells.fold(row[0]) == "id" and all(cells.fold(other[0]) != "id" for other in body):
@@ -131,6 +132,20 @@ def is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...
     return sum(map(_header_vote, row, map(list, zip(*body, strict=True)))) > 0
 
 
+def _header_evidence(row: list[str], body: list[list[str]]) -> tuple[bool, bool]:
+    """What a row of text would lack: several of the usual names; a word above numbers."""
+    below = (other for other in body[:_MOST_ROWS_JUDGED] if len(other) == len(row))
+    return len(_USUAL_NAMES.intersection(map(cells.fold, row))) > 1, any(
+        not cells.is_missing(name) and 2 * sum(map(_is_value, column)) > len(column)
+        for name, *column in zip(row, *below, strict=True)
+    )
+
+
+def count_unnamed(header: list[str]) -> int:
+    """The blank names in front, under which pandas and R write their index."""
+    return next((place for place, name in enumerate(header) if name), 0)
+
+
 def count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str, ...]) -> int:
     """How many rows stand above the table."""
 
@@ -140,20 +155,30 @@ def count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str, 
     def could_be_title(row: list[str]) -> bool:
         return not _is_value(row[0]) and (len(row) != width or n_filled(row) < fullest)
 
+    def could_be_header(start: int) -> bool:
+        row = rows[start]
+        names_only = not any(map(_is_value, row)) or _runs_in_order(row)
+        wide_enough = len(row) >= width - 1 and 2 * n_filled(row) > min(fullest, width)
+        return names_only and wide_enough and is_header(row, rows[start + 1 :], known_names)
+
+    def names_every_column(row: list[str]) -> bool:
+        """But for an index in front, or one last column, such as notes typed beside the table."""
+        n_names = len(set(row) - {""})
+        return count_unnamed(row) + n_names == width or n_names == width - 1 > 2
+
     fullest = max(map(n_filled, rows))
-    # pandas leaves its index unnamed, and the row below, such as 0,1,2, can look like names.
+    # The row below pandas' unnamed index, such as 0,1,2, can look like names.
     has_index = len(rows[0]) == width and not rows[0][0] and all(rows[0][1:])
     if has_index and len(rows) > 1 and _is_value(rows[1][0]):
         return 0
     n_titles = 0
     while n_titles < len(rows) - 1 and could_be_title(rows[n_titles]):
         n_titles += 1
-    # The header is the lowest candidate that holds only names; it may have empty cells itself.
-    for start in range(n_titles, -1, -1):
-        row = rows[start]
-        names_only = not any(map(_is_value, row)) or _runs_in_order(row)
-        wide_enough = len(row) >= width - 1 and 2 * n_filled(row) > min(fullest, width)
-        if names_only and wide_enough and is_header(row, rows[start + 1 :], known_names):
-            return start
+    # The header is the lowest candidate, unless that is a row of text under a whole header.
+    candidates = filter(could_be_header, range(n_titles, -1, -1))
+    if (lowest := next(candidates, None)) is not None:
+        highest = min((s for s in candidates if names_every_column(rows[s])), default=lowest)
+        high, low = (_header_evidence(rows[s], rows[lowest + 1 :]) for s in (highest, lowest))
+        return highest if high > low or not any(low) else lowest
     lone = (len(row) == 1 < width and not _is_value(row[0]) for row in rows)
     return next((index for index, is_title in enumerate(lone) if not is_title), 0)

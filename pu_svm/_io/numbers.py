@@ -35,21 +35,22 @@ def guess_decimal(table: pa.Table, presume_point: bool) -> str | None:
     return cells.guess_decimal(map(str.strip, spread), presume_point)
 
 
-def _cause(cell: str, error: ValueError, unit: str) -> str:
-    if isinstance(error, cells.AmbiguousNumber):
-        return "could hold a decimal or a thousands mark; set --decimal"
+def _advise_missing(cell: str) -> str:
     flag = f"--missing{'=' if cell[0] == '-' else ' '}{shlex.quote(cell)}"
     if not cell.isprintable() or len(cell) > _LONGEST_CODE:
         flag = "--missing"
+    return f"correct it, or if it stands for no value, set {flag}"
+
+
+def _cause(cell: str, error: ValueError, unit: str) -> str:
+    if isinstance(error, cells.AmbiguousNumber):
+        return "could hold a decimal or a thousands mark; set --decimal"
     if unit.startswith(cells.DATE):
         order = f" in the order {unit[-3:]} (see --date-order)" if unit != cells.DATE else ""
-        return f"is not a date{order}; correct it, or if it stands for no value, set {flag}"
+        return f"is not a date{order}; {_advise_missing(cell)}"
     if cells.is_number(cell):
         return f"has a unit, where the column has {quote(unit) if unit else 'none'}"
-    return (
-        f"is not a number; correct it, or if it stands for no value, set {flag}; or train with"
-        " --categorical or --ignore"
-    )
+    return f"is not a number; {_advise_missing(cell)}; or train with --categorical or --ignore"
 
 
 def _distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -117,5 +118,7 @@ def to_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
                 values = column.cast("float64").to_numpy(zero_copy_only=False, writable=True)
     values = _parse(column, decimal, unit) if values is None else values
     if (infinite := np.isinf(values)).any():
-        raise BadCell(int(infinite.argmax()), "is not finite")
+        index = int(infinite.argmax())
+        advice = _advise_missing(columns.to_text(column[index : index + 1])[0].as_py())
+        raise BadCell(index, f"is not finite; {advice}")
     return values

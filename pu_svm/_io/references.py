@@ -39,28 +39,30 @@ _MEDLINE_TO_RIS = {
     **{"VI": "VL", "IP": "IS", "PG": "SP", "IS": "SN", "ISBN": "SN", "LA": "LA", "PB": "PB"},
     **{"PL": "CY", "PT": "M3", "PMID": "AN", "PMC": "C2"},
 }
-_STARTS = {"ris": re.compile(r"TY {1,2}-"), "medline": re.compile(r"PMID-")}
+# Exports get joined, even those of both formats, and one that ends in ER with no line break.
+_START = re.compile(r"(ER {1,2}- *)?(TY {1,2}-|PMID-)")
 _RIS_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}-(?: |$)", re.MULTILINE)
 _MEDLINE_FIELD = re.compile(r"^([A-Z]{2,4}) *- ?(.*(?:\n +\S.*)*)", re.MULTILINE)
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
 
 
-def _split_records(source: Source, start: re.Pattern[str]) -> Iterator[Line]:
+def _split_records(source: Source) -> Iterator[Line]:
     """The first line and the text of each record."""
     first, size = 0, 0
     lines: list[str] = []
     for number, line in source.lines():
-        if start.match(line):
+        if start := _START.match(line):
             if first:
-                yield first, "".join(lines)
-            first, size, lines = number, 0, []
+                yield first, "".join(lines) + line[: start.start(2)]
+            first, size, lines, line = number, 0, [], line[start.start(2) :]
         if (size := size + len(line)) > MAX_LINE_LENGTH:
             limit = MAX_LINE_LENGTH >> 20
             raise source.error(f"a record is longer than the limit of {limit} MiB", first or 1)
         lines.append(line)
-    if first:
-        yield first, "".join(lines)
+    if not first:
+        raise source.error("holds no references: no line starts with 'TY  -' or 'PMID-'")
+    yield first, "".join(lines)
 
 
 def _parse_ris(source: Source, line: int, text: str) -> tuple[Fields, str]:
@@ -132,11 +134,11 @@ def _to_row(fields: Fields, text: str) -> dict[str, str]:
 
 
 def read_references(source: Source, format: str) -> Iterator[Batch]:
-    records = _split_records(source, _STARTS[format])
+    records = _split_records(source)
     layout, first_row = f"{format.upper()}, one reference a row", 1
     while batch := take_batch(records):
         parsed = (
-            _parse_ris(source, line, text) if format == "ris" else _parse_medline(text)
+            _parse_ris(source, line, text) if text.startswith("TY") else _parse_medline(text)
             for line, text in batch
         )
         table = pa.RecordBatch.from_pylist([_to_row(*record) for record in parsed])

@@ -102,6 +102,7 @@ def to_batches(
     """`presume_point` says whether 1.234 is a fraction when no other number shows the mark."""
     names = distinct_names(source.name, header[1]) if header else position_names(width)
     description += f", header on line {header[0]}" if header else ", no header"
+    index_names = tuple(names[: layout.count_unnamed(header[1])]) if header else ()
     decimal, first_row = options.decimal, 1
     for table, line in _data_rows(source, runs, header):
         decimal = decimal or numbers.guess_decimal(table, presume_point)
@@ -115,5 +116,6 @@ def to_batches(
                 format=format,
                 named=header is not None,
                 decimal=decimal,
+                index_names=index_names,
             )
             first_row, line = first_row + len(part), line[len(part) :]

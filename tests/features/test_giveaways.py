@@ -44,6 +44,10 @@ FLAWS = {
     "flag of the newer source": ~LABELED & chance(0.7),
     "day added": RNG.uniform(0, np.where(LABELED, 300, 1000)),
     "unit": RNG.normal(1.7, 0.1, N) * np.where(LABELED, 100, 1),
+    "offset": RNG.normal(size=N) + 4 * LABELED,
+    "years that partly overlap": RNG.integers(
+        np.where(LABELED, 2010, 2014), np.where(LABELED, 2016, 2024)
+    ),
     "filled in the known": np.where(LABELED | chance(0.3), RNG.normal(size=N), np.nan),
     "blank in the known": np.where(LABELED & chance(0.5), np.nan, RNG.normal(size=N)),
     "blank levels": np.where(LABELED | chance(0.3), RNG.choice(["x", "y"], N), ""),
@@ -62,10 +66,11 @@ def test_the_column_alone_is_named(flaw, beside_text):
     assert named(among_others(z=FLAWS[flaw], **more)) == ["z"]
 
 
-def test_gaps_are_named_with_few_labels_too():
-    labeled = two_classes(c=0.12)[2]
-    z = np.where(labeled | chance(0.3), RNG.normal(size=N), np.nan)
-    assert named(among_others(z=z), labeled) == ["z"]
+@pytest.mark.parametrize("shift", [0.5, 2.0])
+def test_gaps_are_named_with_few_labels_and_weak_columns_too(shift):
+    frame, _, labeled = two_classes(shift=shift, c=0.12)
+    frame.insert(1, "z", np.where(labeled | chance(0.3), RNG.normal(size=N), np.nan))
+    assert named(frame, labeled) == ["z"]
 
 
 def test_a_verdict_is_known_by_its_name():
@@ -87,9 +92,10 @@ def test_honestly_strong_features_are_not_named(c, shift):
         "far": RNG.normal(size=N) + 10 * truth,
         "flag": chance(np.where(truth, 0.95, 0.05)),
         "kind": np.where(truth | chance(0.2), "cat", "dog"),
-        "measured": np.where(truth | chance(0.2), RNG.normal(size=N), np.nan),
         "topic": NOTES + np.where(truth, " insulin", ""),
     }
+    if shift:  # else no other column can show that hidden positives are measured too
+        honest["measured"] = np.where(truth | chance(0.2), RNG.normal(size=N), np.nan)
     for name, values in honest.items():
         frame.insert(1, name, values)
         assert named(frame, labeled) == [], name

@@ -42,13 +42,20 @@ def test_scores_are_standard_and_bounded_and_keep_the_order_of_the_tails():
 @pytest.mark.parametrize("n_rows", [1, 20])
 @pytest.mark.parametrize(
     ("clean", "junk"),
-    [(NORMAL, 999999), (NORMAL, -9999), (NORMAL, 99), (NORMAL, 4321.5), (AMOUNTS, -999)],
+    [(NORMAL, code) for code in (999999, -9999, 99, 4321.5)]
+    + [(AMOUNTS, code) for code in (-999, -888, -32768, -1)],
 )
 def test_junk_counts_as_missing_and_is_named(clean, junk, n_rows):
     rows = np.arange(len(clean)) < n_rows
     with pytest.warns(InputWarning, match=rf"missing: {junk} in 'v' \({n_rows} row"):
         X = scaled(np.where(rows, junk, clean))
     assert (scaled(np.where(rows, np.nan, clean)) == X).all()
+
+
+def test_a_far_value_that_recurs_is_a_code_whatever_its_form():
+    years = np.where(np.arange(2000) % 5, 2000 + np.arange(2000) % 23, 0)
+    with pytest.warns(InputWarning, match=r"missing: 0 in 'v' \(400 rows"):
+        assert scaled(years)[:, 1].sum() == 400
 
 
 def test_wild_cells_of_many_values_and_on_both_sides():
@@ -81,6 +88,7 @@ def test_a_code_that_training_did_not_meet_counts_as_missing():
         lambda rng: rng.lognormal(0, 3, 3000),
         lambda rng: rng.standard_cauchy(3000),
         lambda rng: rng.integers(0, 100, 3000),
+        lambda rng: rng.poisson(4, 3000) - 1,
         lambda rng: rng.exponential(500, 3000) * (rng.random(3000) < 0.03),
         lambda rng: 1.0 * (rng.random(3000) < 0.002),
     ],

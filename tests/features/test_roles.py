@@ -93,3 +93,11 @@ def test_the_rows_that_are_judged_do_not_depend_on_the_chunks():
     pieces = [rows.take(slice(a, b)) for a, b in [(0, 1), (1, 3), (3, 4001), (4001, 9000)]]
     [whole] = clues.sample_rows([rows])
     assert np.concatenate([part.row for part in clues.sample_rows(pieces)]).tolist() == [*whole.row]
+
+
+def test_an_export_of_a_literature_database_is_learnt_from_its_subject():
+    fields = ["Author/s", "Source Title", "Publisher", "Volume", "ISSN", "Publication Year"]
+    texts = {name: [f"some words on {k}" for k in DOIS] for name in ("Article Title", "Abstract")}
+    for n_fields, used in (6, []), (2, ["Source Title"]):
+        columns = roles_of(texts | dict.fromkeys(fields[:n_fields], SIZES))
+        assert [column.name for column in columns if column.role != "ignored"] == [*texts, *used]

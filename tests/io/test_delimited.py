@@ -97,6 +97,29 @@ def test_header_is_told_from_data(read, content, named, n_rows):
     assert (rows.named, len(rows)) == (named, n_rows)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",file,row,title,abstract,verdict\na,p.csv,x,text,b,yes\nb,p.csv,2,c,d,\nc,p.csv,3,c,d,\n",
+        ",title,summary\nash,Pores,None yet\n" + "k,Ions,a text that has very many words\n" * 2,
+        "name,city,kind,\nAnn,Paris,,\nBob,Rome,text,a note\nCid,Oslo,a,\n",
+    ],
+)
+def test_a_header_with_a_blank_is_no_title(read, content):
+    rows = read(content)
+    assert rows.line.tolist() == [2, 3, 4]
+
+
+def test_a_title_of_nearly_full_width_is_no_header(read):
+    with pytest.warns(InputWarning, match="1 line above"):
+        assert list(read("Sales,North,Draft,\nw,x,y,z\n1,2,3,4\n5,6,7,9\n").columns) == [*"wxyz"]
+
+
+def test_unnamed_columns_in_front_are_an_index(read):
+    assert read(",,x,\n7,0.5,1,\n7,0.25,2,\n").index_names == ("column1", "column2")
+
+
 def test_header_can_be_set(read):
     assert len(read("a,b\n1,2\n", header=False)) == 2
     assert list(read("7,3\n1,2\n", header=True).columns) == ["7", "3"]

@@ -100,6 +100,10 @@ FOREIGN = {
     "ARFF": "% about\n@RELATION x\n",
     "EndNote": "%0 Journal Article\n%T Title\n",
     "Web of Science": "FN Clarivate\nVR 1.0\nPT J\n",
+    "RefWorks": "RT Journal Article\nA1 Ash, A.\n",
+    "PubMed": "1. Cell. 2020;1:2.\n\nA title.\n\nPMID: 123\n",
+    "mailbox": "From a@example.org Mon Jan 1 00:00:00 2020\nSubject: a\n",
+    "VCF": "##fileformat=VCFv4.2\n",
     "FASTA": ">sp|P1\n" + "MKV" * 20 + "\n",
 }
 

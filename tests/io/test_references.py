@@ -98,6 +98,12 @@ def test_a_table_with_titles_becomes_records(load, tmp_path):
     assert not (tmp_path / "none.ris").exists()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("parts", [(RIS, MEDLINE), (MEDLINE, RIS), (RIS[:-1], RIS[22:])])
+def test_exports_that_were_joined(load, parts):
+    assert load("t.txt", "".join(parts)).texts("title").tolist()[::2] == [FIRST["title"]] * 2
+
+
 def test_no_record_is_lost_in_silence(load):
     with pytest.warns(InputWarning, match="line (3|18): the record has no ER line"):
         assert len(load("t.ris", RIS.replace("ER  -\n", ""))) == 2

@@ -24,7 +24,9 @@ def test_missing_can_name_its_column(load):
     assert (rows.texts("a")[0], rows.texts("b")[1]) == ("", "-9999")
 
 
-@pytest.mark.parametrize(("code", "kind"), [(-999.9, "f4"), (-999.9, "f8"), (99, "i2")])
+@pytest.mark.parametrize(
+    ("code", "kind"), [(-999.9, "f4"), (-999.9, "f8"), (99, "i2"), (np.inf, "f8")]
+)
 def test_missing_in_typed_columns(load, code, kind):
     rows = load({"x": np.array([code, 1], kind)}, missing=code)
     np.testing.assert_array_equal(rows.numbers("x"), [np.nan, 1])
