@@ -96,8 +96,11 @@ class Sitting:
         review, before = self.review, self._history(place)[-1:]
         record = review.settle if task == "settle" else review.record
         record(place.batch(verdict=verdict), reviewer=self.reviewer, note=note)
-        if not before or task == "settle":
+        if not before:
             return ""
+        if task == "settle":
+            was_settled = before[0]["action"] == "settle" and before[0]["verdict"] != verdict
+            return "That row had been settled otherwise. Yours now stands." if was_settled else ""
         if place in _places(review.disagreements()):
             return "Another reviewer differs on that row, so it is now under Disagreements."
         earlier = before[0]["verdict"] if before[0]["reviewer"] == self.reviewer else ""

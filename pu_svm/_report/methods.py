@@ -1,6 +1,7 @@
 """A review told as a paragraph for the methods section of a paper."""
 
 from collections.abc import Mapping
+from math import ceil, floor
 from typing import Any
 
 from pu_svm import __version__
@@ -14,9 +15,8 @@ def _was(number: int) -> str:
 
 def _material(status: ReviewStatus) -> str:
     n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
-    merged = f", after merging {count_of(status.n_duplicates, 'duplicate')}" * bool(
-        status.n_duplicates
-    )
+    n_merged = status.n_duplicates
+    merged = f", after merging {count_of(n_merged, 'duplicate')}" if n_merged else ""
     return (
         f"We ranked {count_of(n_pile, 'record')} with pu_svm {__version__}{merged}, starting from"
         f" {count_of(status.n_known, 'known positive')}. The ranking was refitted as verdicts came"
@@ -30,10 +30,11 @@ def _reading(status: ReviewStatus, n_by_source: Mapping[str, int]) -> str:
     ways = {"ranking": "in ranked order", "audit": "in random samples", "chosen": "otherwise"}
     split = ", ".join(f"{n_by_source[key]:,} {ways[key]}" for key in ways if n_by_source.get(key))
     n_open = status.n_unsure + status.n_disputed
+    undecided = f", with {n_open:,} undecided" if n_open else ""
     text = (
         f"In all, {count_of(len(status.reviewers), 'reviewer')} screened"
         f" {count_of(n_read, 'record')} ({split}): {_was(status.n_confirmed)} included and"
-        f" {status.n_rejected:,} excluded{f', with {n_open:,} undecided' * bool(n_open)}."
+        f" {status.n_rejected:,} excluded{undecided}."
     )
     if n_unread := status.n_unreviewed - n_open:
         text += f" The other {_was(n_unread)} not screened."
@@ -48,7 +49,7 @@ def _reading(status: ReviewStatus, n_by_source: Mapping[str, int]) -> str:
 def _audit(audit: Mapping[str, Any]) -> str:
     kind = "random sample, stratified by rank," if audit["kind"] == "guided" else "random sample"
     drawn = f"A {kind} of {count_of(audit['n_rows'], 'unscreened record')}"
-    unsure = f" and {audit['n_unsure']:,} undecided" * bool(audit["n_unsure"])
+    unsure = f" and {audit['n_unsure']:,} undecided" if audit["n_unsure"] else ""
     if audit["n_answered"] == audit["n_rows"]:
         return f"{drawn} held {count_of(audit['n_yes'], 'positive')}{unsure}."
     return (
@@ -58,15 +59,13 @@ def _audit(audit: Mapping[str, Any]) -> str:
 
 
 def _count(status: ReviewStatus) -> str:
-    if not status.n_unreviewed:
-        return "Every record was decided."
     if status.basis != "audit":
         return "No random sample gives a count of the positives that remain."
     (low, high), (least, most) = status.n_left_interval, status.recall_interval
     return (
-        f"By sampling we estimate that the records without a decision hold"
-        f" {count_of(round(status.n_left), 'positive')} ({100 * status.confidence:g}% interval"
-        f" {low:,} to {high:,}), a recall of {status.recall:.1%} ({least:.1%} to {most:.1%})."
+        f"By sampling, the records without a decision hold {low:,} to {high:,} positives"
+        f" ({100 * status.confidence:g}% interval; point estimate {status.n_left:,.0f}), which puts"
+        f" recall between {floor(1000 * least) / 10:g}% and {ceil(1000 * most) / 10:g}%."
     )
 
 
@@ -74,8 +73,7 @@ def _stopping(status: ReviewStatus) -> str:
     recall = f"a recall of at least {100 * status.target_recall:g}%"
     claim = f"{recall} at {100 * status.confidence:g}% confidence"
     return {
-        "complete": f"Whatever the remaining records hold, this gives {recall}."
-        * bool(status.n_unreviewed),
+        "complete": f"Whatever the remaining records hold, this gives {recall}.",
         "audit": f"The interval shows {claim}.",
         "test": "The hypergeometric stopping test of Callaghan and Müller-Hansen (2020), which"
         f" assumes that the ranking is no worse than chance, showed {claim}.",
@@ -87,8 +85,7 @@ def methods_paragraph(status: ReviewStatus, n_by_source: Mapping[str, int]) -> s
     """It claims no count that rests on the model alone."""
     sentences = [_material(status), _reading(status, n_by_source)]
     sentences += [_audit(audit) for audit in status.audits if audit["n_answered"]]
-    sentences += [_count(status), _stopping(status)]
-    if status.n_unreviewed:
-        known = "leaves out" if status.case_control else "includes"
-        sentences.append(f"Recall {known} the known positives.")
-    return " ".join(filter(None, sentences))
+    if not status.n_unreviewed:
+        return " ".join([*sentences, "Every record was decided."])
+    known = f"Recall {'leaves out' if status.case_control else 'includes'} the known positives."
+    return " ".join([*sentences, _count(status), _stopping(status), known])

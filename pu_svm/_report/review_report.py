@@ -32,6 +32,7 @@ def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: Any) -> None:
     if status.n_unreviewed:
         label = f"Range, by the {status.basis}"
         ax.fill_between(reads, least, most, color="C0", alpha=0.15, linewidth=0, label=label)
+        ax.plot(reads, least, color="C0", linewidth=0.7)
     if is_audited.any():
         either_end = np.append(is_audited, False) | np.append(False, is_audited)
         ax.plot(reads, np.where(either_end, recall, np.nan), color="C1", label="During an audit")

@@ -83,11 +83,11 @@ class RowView:
     ) -> "RowView":
         """`place` is the file, row and id; `texts` names those of the `cells` that are text."""
         reasons = strongest(reasons)
+        words = [reason.value or "" for reason in reasons if reason.is_word]
 
         def marked(name: str) -> Marked:
             lines = (" ".join(line.split()) for line in cells[name].splitlines())
-            words = [r.value or "" for r in reasons if r.is_word and r.column == name]
-            return mark_words("\n".join(lines), words)
+            return mark_words("\n".join(lines), words if name in texts else [])
 
         title = _title_column(cells, texts)
         others = [name for name in cells if name != title]
@@ -108,8 +108,8 @@ class RowView:
     def headline(self) -> str:
         """What stands for the row in a list."""
         text = next(filter(None, [self.title, *self.passages.values()]), [])
-        pairs = (f"{field.name} = {field.value}" for field in self.fields if field.value)
-        return "".join(piece for piece, _ in text) or "; ".join(pairs)
+        values = (field.value for field in self.fields if field.value)
+        return "".join(piece for piece, _ in text) or " · ".join(values)
 
 
 def _cells(column: pa.ChunkedArray) -> list[str]:

@@ -13,10 +13,14 @@ let nChanges = 0;
 let refreshing = null;
 const judgedMeanwhile = new Set(); // a list that was asked for earlier may still hold these
 
+class NoAnswer extends Error {
+  message = "The server does not answer. Start it again, and open the address that it prints.";
+}
+
 async function ask(address, fields) {
   const options = fields && { method: "POST", body: new URLSearchParams(fields) };
   const response = await fetch(address, options).catch(() => {
-    throw new Error("The server does not answer. Start it again, and open the address it prints.");
+    throw new NoAnswer();
   });
   if (!response.ok) throw new Error(await response.text());
   return response;
@@ -71,7 +75,8 @@ function refresh() {
         await fetchPanel();
       }
     } catch (error) {
-      if (element("failure").hidden) tell("failure", error.message);
+      // Leaving the page cuts requests off too. If the server is gone, the next verdict says so.
+      if (!(error instanceof NoAnswer)) tell("remark", error.message);
     } finally {
       refreshing = null;
     }
@@ -84,32 +89,23 @@ function takeAhead() {
   return ahead.shift();
 }
 
-async function exclusively(change) {
+async function exclusively(change, ifFailed) {
   if (isBusy) return;
   isBusy = true;
   element("desk").ariaBusy = "true";
-  let outcome = "Not saved.";
   try {
-    await change(() => (outcome = "Saved, but the next row did not come."));
     tell("failure", "");
+    await change();
     refresh();
   } catch (error) {
-    tell("failure", `${outcome} ${error.message}`);
+    tell("failure", `${ifFailed} ${error.message}`);
   } finally {
     isBusy = false;
     element("desk").ariaBusy = "false";
   }
 }
 
-async function save(verdict, onSaved) {
-  const { place, name, save: address } = shown.dataset;
-  const { remark } = await (await ask(address, { verdict, note: note.value })).json();
-  onSaved();
-  sessionStorage.removeItem(place);
-  judgedMeanwhile.add(place);
-  tell("remark", remark);
-  element("latest").textContent = `Saved ${verdict}: ${name}`;
-  if (element("back")) return location.assign(element("back").href);
+async function moveOn() {
   let card = takeAhead();
   if (!card) {
     await refreshing;
@@ -117,6 +113,17 @@ async function save(verdict, onSaved) {
     card = takeAhead();
   }
   show(card);
+}
+
+async function save(verdict) {
+  const { place, name, save: address } = shown.dataset;
+  const { remark } = await (await ask(address, { verdict, note: note.value })).json();
+  sessionStorage.removeItem(place);
+  judgedMeanwhile.add(place);
+  tell("remark", remark);
+  element("latest").textContent = `Saved ${verdict}: ${name}`;
+  if (element("back") && !remark) return element("back").click();
+  await moveOn().catch((error) => tell("failure", `Saved, but no next row. ${error.message}`));
 }
 
 async function undo() {
@@ -131,9 +138,9 @@ async function undo() {
 }
 
 for (const button of verdictButtons) {
-  button.onclick = () => exclusively((onSaved) => save(button.dataset.verdict, onSaved));
+  button.onclick = () => exclusively(() => save(button.dataset.verdict), "Not saved.");
 }
-element("undo").onclick = () => exclusively(undo);
+element("undo").onclick = () => exclusively(undo, "Not taken back.");
 note.oninput = () => sessionStorage.setItem(shown.dataset.place, note.value);
 
 addEventListener("keydown", (event) => {
