@@ -1,6 +1,7 @@
-"""Imports point one way, and importing the package loads nothing optional."""
+"""Imports point one way, modules keep to each other's public names, and the estimators are light."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -15,32 +16,77 @@ LOWEST_FIRST = [
     "plots", "_features", "_storage", "_workflow", "_review", "_report", "_page", "_cli",
     "__main__",
 ]  # fmt: skip
-MODULES = [path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*.py"))]
+# A model's `save` calls up to the file format, which must know every kind of model.
+SEAMS = {("_base.saving", "_storage.model_file")}
+TREES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if path.name != "__init__.py"
+}
+
+
+def imported_by(module):
+    """Wherever in the file the import stands, also inside a function."""
+    for node in ast.walk(TREES[module]):
+        names = [alias.name for alias in getattr(node, "names", ()) if isinstance(alias, ast.alias)]
+        if isinstance(node, ast.ImportFrom):
+            names = [node.module, *(f"{node.module}.{name}" for name in names)]
+        own = (name.removeprefix("pu_svm.") for name in names if name.startswith("pu_svm."))
+        yield from (name for name in own if name in TREES and (module, name) not in SEAMS)
 
 
 def test_no_module_imports_a_higher_layer():
-    upward = []
-    for module in (module for module in MODULES if module != Path("__init__.py")):
-        own = LOWEST_FIRST.index(module.parts[0].removesuffix(".py"))
-        # Only the top of a file counts: an estimator's `save` calls up to the format when it runs.
-        for node in ast.parse((PACKAGE / module).read_text(encoding="utf-8")).body:
-            if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "pu_svm":
-                layers = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                upward += [(module, name) for name in layers if name in LOWEST_FIRST[own + 1 :]]
-    assert not upward
+    def height(module):
+        return LOWEST_FIRST.index(module.partition(".")[0])
+
+    assert not [(a, b) for a in TREES for b in imported_by(a) if height(b) > height(a)]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    order = graphlib.TopologicalSorter({module: set(imported_by(module)) for module in TREES})
+    assert len([*order.static_order()]) == len(TREES)
+
+
+def private_names_of_others(tree):
+    nodes = [*ast.walk(tree)]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own |= {n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()"):
+            yield from {node.attr} - own
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith("pu_svm."):
+            yield from (alias.name for alias in node.names)
+
+
+def test_no_module_uses_the_private_names_of_another():
+    named_tuple_methods = {"_replace", "_asdict", "_fields"}
+    assert not [
+        (module, name)
+        for module, tree in TREES.items()
+        for name in private_names_of_others(tree)
+        if name.startswith("_") and not name.startswith("__") and name not in named_tuple_methods
+    ]
+
+
+# scikit-learn itself may load pyarrow and charset-normalizer, so our modules stand for those.
+FIT_AN_SVM = """
+from pu_svm import PUSVC, BiasedSVC, PUClassifier, WeightedSVC, metrics
+PUSVC().fit([[k] for k in range(60)], [k > 30 and k % 2 == 0 for k in range(60)]).summary()
+"""
+FOR_FILES = {"pu_svm._io.source", "pu_svm._io.batch", "python_calamine", "rispy", "xlsxwriter"}
+EXTRAS = {"matplotlib", "jinja2", "dask", "distributed", "flask", "waitress"}
 
 
 @pytest.mark.parametrize(
     ("program", "absent"),
     [
-        ("import pu_svm", {"numpy", "sklearn"}),
-        (
-            "from pu_svm import *; from pu_svm import metrics, plots",
-            {"matplotlib", "jinja2", "dask", "distributed"},
-        ),
+        ("import pu_svm", {"numpy", "sklearn", "pyarrow"}),
+        (FIT_AN_SVM, {"lightgbm", "sqlite3", *FOR_FILES, *EXTRAS}),
+        ("from pu_svm import *; from pu_svm import metrics, plots", {"lightgbm", *EXTRAS}),
     ],
+    ids=["the package", "an SVM", "every name"],
 )
 def test_imports_stay_light(program, absent):
-    command = [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"]
+    command = [sys.executable, "-c", f"{program}\nimport sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not absent & set(loaded)

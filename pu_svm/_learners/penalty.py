@@ -49,6 +49,17 @@ def walk(trial: Callable[[float, Trial | None], Trial], starts: list[float]) -> 
     return best
 
 
+def starting_points(units: list[float], n_rows: float) -> list[float]:
+    """Where the walk may start.
+
+    With many rows and few features the best C falls as 1 / rows, far below the usual start. Up
+    there the margins heap at -1, and the evidence is too rough for a walk to find its way down.
+    """
+    starts = [FIRST_C * unit for unit in units]
+    further = float(np.sqrt(REFERENCE_ROWS / n_rows))
+    return [*starts, further * starts[0]] if further < 1 / STEP else starts
+
+
 def _best(trials: list[Trial]) -> Trial:
     """Of scores that differ only by rounding, the first."""
     top = max(trial.score for trial in trials)

@@ -151,7 +151,7 @@ class TunedSvmLearner(SvmLearner):
 
         units = penalty.units_of_C(self.problem.X, self.problem.kernel, self.weights, self.n_rows)
         with task("SVM, first pass", penalty.USUAL_STEPS * len(folds), "models") as advance:
-            best = penalty.walk(trial, [penalty.FIRST_C * unit for unit in units])
+            best = penalty.walk(trial, penalty.starting_points(units, self.n_rows))
             whole = self.problem.solve(best.C * positive, best.C * negative, best.folds[0])
         self.C = penalty.for_second_pass(best.C, units)
         return self._pass([*best.folds, whole], float(best.C), factors, folds)

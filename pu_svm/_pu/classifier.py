@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 from pu_svm._base.types import Data
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
 from pu_svm._pu.ceiling import Ceiling
-from pu_svm._pu.estimator import ElkanNotoEstimator
+from pu_svm._pu.estimator import CALIBRATIONS, ElkanNotoEstimator
 from pu_svm._pu.job import Settings
 from pu_svm._pu.sample import Sample
 
@@ -31,7 +31,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         As in `PUSVC`, whose fitted attributes this has too.
     """
 
-    _calibrations = (*ElkanNotoEstimator._calibrations, None)
+    _calibrations = (*CALIBRATIONS, None)
 
     def __init__(
         self,

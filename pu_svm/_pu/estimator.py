@@ -26,6 +26,8 @@ from pu_svm._pu.sample import Sample
 from pu_svm._pu.subsample import draw
 from pu_svm._pu.summary import summarise
 
+CALIBRATIONS = ("ceiling", "platt", "isotonic")
+
 
 def from_result(path: str) -> Any:
     """A fitted attribute that is a part of `result_`."""
@@ -45,7 +47,7 @@ class ElkanNotoEstimator(PUEstimator):
     random_state: Any
     n_threads: int | None = None
     result_: PUResult
-    _calibrations: tuple[str | None, ...] = ("ceiling", "platt", "isotonic")
+    _calibrations: tuple[str | None, ...] = CALIBRATIONS
 
     c_ = from_count("c_", "c")
     prior_ = from_count("prior_", "prior")

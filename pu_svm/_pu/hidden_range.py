@@ -19,6 +19,19 @@ from pu_svm._pu.tally import Tally, bin_rows, tally_rows
 N_RESAMPLES = 200
 MOST_BLOCKS = 2000
 IMPURITY = 1 / 3  # the range reaches below the ceiling's count by this share of the overlap
+# The hidden share of the pile over c: where doubt in the lower end starts, and where it is total.
+# It is 5 if half of the pile is positive and a tenth of the positives are labeled.
+DOUBTFUL_PLATEAU = (5, 10)
+
+
+def trust_in_lower_end(c: float, sample: Sample) -> float:
+    """From 1 down to 0, as g levels off at a tiny c over much of the pile.
+
+    The labels cannot tell such a plateau of positives from a region that is partly positive
+    throughout, and on real tables it is mostly the second.
+    """
+    hidden = equations.n_hidden(c, sample.labeled_weights.sum()) / sample.unlabeled_weights.sum()
+    return float(np.interp(hidden / c, DOUBTFUL_PLATEAU, (1, 0)))
 
 
 def range_from_labels(

@@ -8,6 +8,7 @@ import numpy as np
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Data, Integers
 from pu_svm._pu.diagnostics import diagnose
+from pu_svm._pu.hidden_range import trust_in_lower_end
 from pu_svm._pu.job import Job
 from pu_svm._pu.result import PUResult, Stage
 from pu_svm._pu.sample import Sample
@@ -18,6 +19,9 @@ Recipe = Callable[[Job], PUResult]
 
 def run_method(job: Job, recipe: Recipe, X: Data, n_threads: int | None) -> PUResult:
     result = recipe(job)
+    if result.count and not result.scenario.c:
+        trust = trust_in_lower_end(result.c_estimates["auto"], job.sample)
+        result = replace(result, trust_in_lower_end=trust)
     if job.sample.reviewed.any():
         result = learn_from_verdicts(job, result)
     if result.scenario.case_control and result.count:

@@ -61,6 +61,7 @@ class PUResult:
     count: HiddenCount | None = None  # None under case-control with no prior
     final_curve: Calibrator | None = None  # to p(y=1 | x); None takes that from g, by Lemma 1
     shift: float = 0.0  # of the log-odds, to meet a case-control prior
+    trust_in_lower_end: float = 1.0  # the factor on it, in the range of the count
     findings: Findings = field(default_factory=Findings)
 
     @property
@@ -108,9 +109,10 @@ class PUResult:
         """The range for the share of the unlabeled rows that is positive, by the labels alone."""
         if self.scenario.prior is not None:
             return hidden_range.range_from_prior(self.scenario, self.sample, self.confidence)
-        return hidden_range.range_from_labels(
+        shares = hidden_range.range_from_labels(
             self.g.held_out, self.sample, self.resolution, self.scenario.c, self.confidence
         )
+        return shares * [self.trust_in_lower_end, 1]
 
     @property
     def n_hidden_interval(self) -> tuple[float, float]:

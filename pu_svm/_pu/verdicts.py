@@ -7,11 +7,11 @@ import numpy as np
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
 from pu_svm._pu.ceiling import Ceiling, fit_ceiling
+from pu_svm._pu.depth_curves import Curves, FirstCount
 from pu_svm._pu.job import Job
 from pu_svm._pu.paper import LEAST_WEIGHT
 from pu_svm._pu.result import HiddenCount, PUResult, Stage, count_hidden
 from pu_svm._pu.sample import Sample
-from pu_svm._pu.depth_curves import Curves, FirstCount
 
 # Together the unreviewed rows weigh as much as this many rejected ones: any more, and they would
 # outvote the verdicts.

@@ -110,7 +110,7 @@ KINDS = [
         {"sample": Sample, "row_weights": Array, "scenario": Scenario, "findings": Findings}
         | {"g": Stage, "ranking": Stage, "final_model": Model, "final_curve": Calibrator | None}
         | {"c_estimates": dict[str, float], "count": HiddenCount | None}
-        | dict.fromkeys(["resolution", "confidence", "shift"], float),
+        | dict.fromkeys(["resolution", "confidence", "shift", "trust_in_lower_end"], float),
     ),
     Kind("stage", Stage, {"model": Model, "held_out": Array, "curve": Calibrator}),
     Kind(

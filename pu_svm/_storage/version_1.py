@@ -53,4 +53,5 @@ def _result(state: dict[str, Any], build: Callable[..., Any]) -> Any:
         c_estimates=take("c_estimates_"),
         count=count,
         shift=take("_shift", 0.0),
+        trust_in_lower_end=1.0,
     )

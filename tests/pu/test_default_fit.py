@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, PUClassifier
-from pu_svm._learners.penalty import Trial, walk
+from pu_svm._learners.penalty import Trial, starting_points, walk
 from pu_svm._pu import label_frequency
 from pu_svm._pu.ceiling import most_likely_curve
 from pu_svm._pu.tally import Tally
@@ -181,3 +181,13 @@ def test_the_range_holds_on_the_papers_own_split(data_dir):
     low, high = model.n_hidden_interval_
     assert low <= 348 <= high < 700
     assert np.count_nonzero(sets[model.candidates(348)] == "Q") >= 240
+
+
+def test_on_many_rows_a_rough_plateau_at_large_C_does_not_trap_the_walk():
+    def trial(C, start):
+        steps = np.log10(C / 1e-5)
+        return Trial(C, -100 * abs(steps) if steps < 1.5 else -150 + 5 * steps, [])
+
+    assert walk(trial, [7e-4]).C > 1e-3
+    assert 3e-6 < walk(trial, starting_points([7e-3], n_rows=1e6)).C < 3e-5
+    assert len(starting_points([0.1], n_rows=20_000)) == 1

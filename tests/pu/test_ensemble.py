@@ -26,7 +26,7 @@ def test_the_learner_that_explains_the_labels_gets_the_weight():
     assert sum(model.weights_.values()) == pytest.approx(1)
     assert model.weights_["boosting"] + model.weights_["forest"] > 0.8
     assert average_precision_score(y[s == 0], model.held_out_margin_[s == 0]) > 0.95
-    assert model.n_hidden_ == pytest.approx((y - s).sum(), rel=0.15)
+    assert model.n_hidden_ == pytest.approx((y & ~s).sum(), rel=0.15)
     assert model.n_hidden_ == pytest.approx(model.hidden_proba_[s == 0].sum())
     assert model.estimator_ is model.svm_
     assert model.svm_.C == model.C_

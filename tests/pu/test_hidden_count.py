@@ -139,3 +139,13 @@ def test_after_a_review_new_rows_are_ranked_by_the_pass_that_saw_it(options):
     assert np.all(np.diff(model.predict_ratio(X)[order]) >= 0)
     if not options:
         assert np.all(np.diff(model.predict_hidden_proba(X)[order]) >= 0)
+
+
+def test_a_region_that_is_only_partly_positive_gives_no_confident_count():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 3))
+    X[:, 0] += 8 * (rng.random(8000) < 0.45)
+    y = (X[:, 0] > 4) & (rng.random(8000) < 0.13)
+    s = hide(y, 0.3)
+    low, high = PUSVC().fit(X, s).n_hidden_interval_
+    assert low <= (y & ~s).sum() <= high

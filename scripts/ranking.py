@@ -1,0 +1,95 @@
+"""How well `discover` ranks and counts with no options, beside boosted trees on the same rows."""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import job_rivals
+import numpy as np
+import pandas as pd
+from review_common import TABLES, load_table
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from pu_svm import PUSVC, PUEnsemble, discover
+
+from suite import show
+from tasks import Mask, add_data_option, label_some, load_swissprot
+
+SHARES = (0.1, 0.3)
+NATURAL = ("kepler-2015", "fermi-pulsars", "nhanes-diabetes")
+
+
+def scores_and_count(table: pd.DataFrame, known: Mask, **options: Any) -> tuple[Any, list[float]]:
+    """Each pile row's place from the bottom of the list, and the count with its range."""
+    found = discover(positive=table[known], unlabeled=table[~known], **options)
+    places = pd.Series(-np.arange(len(found.ranked)), found.ranked["id"])
+    return places[table["id"][~known]].to_numpy(), [found.n_hidden, *found.n_hidden_interval]
+
+
+def compare(
+    table: pd.DataFrame, known: Mask, truth: Any, metric: Any, **options: Any
+) -> dict[str, float]:
+    """`truth` is the pile's, with NaN where it is still open."""
+    ours, (count, low, high) = scores_and_count(table, known, **options)
+    rival = job_rivals.table(table.drop(columns="id"), known)[~known]
+    settled, hidden = ~np.isnan(truth), np.nansum(truth)
+    return {
+        "discover": metric(truth[settled], ours[settled]),
+        "rival": metric(truth[settled], rival[settled]),
+        "hidden": hidden,
+        "counted": count,
+        "low": low,
+        "high": high,
+        "range holds": low <= hidden <= high,
+    }
+
+
+def table_suite(data: Path, seeds: list[int], learner: str) -> Iterator[dict[str, Any]]:
+    for name, share, seed in product(TABLES, SHARES, seeds):
+        rng = np.random.default_rng(seed)
+        table, y = load_table(data, name, rng)
+        known = label_some(y, share, rng)
+        result = compare(table, known, 1.0 * y[~known], average_precision_score, learner=learner)
+        yield {"table": name} | result
+
+
+def natural_suite(data: Path, seeds: list[int], learner: str) -> Iterator[dict[str, Any]]:
+    for name, seed in product(NATURAL, seeds):
+        table = pd.read_csv(data / "natural" / f"{name}.csv.gz")
+        known, truth = table.pop("labeled").to_numpy() == 1, table.pop("truth").to_numpy(float)
+        result = compare(table, known, truth[~known], roc_auc_score, learner=learner, seed=seed)
+        yield {"table": name} | result
+
+
+def report(title: str, runs: Iterator[dict[str, Any]]) -> None:
+    means = pd.DataFrame(runs).groupby("table", sort=False).mean()
+    means.loc["mean"] = means.mean()
+    means.insert(2, "gain", means["discover"] - means["rival"])
+    show(title, means)
+
+
+def real_split(data: Path) -> None:
+    X, sets = load_swissprot(data)
+    hidden = int((sets == "Q").sum())
+    for kind in (PUSVC, PUEnsemble):
+        found = (sets[kind().fit(X, sets == "P").candidates(hidden)] == "Q").sum()
+        print(f"SwissProt, {kind.__name__}: {found} of Q in the top {hidden}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_option(parser)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[100, 101, 102])
+    parser.add_argument("--learner", default="auto")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    report("Table suite: average precision", table_suite(args.data, args.seeds, args.learner))
+    report("Natural suite: AUC", natural_suite(args.data, args.seeds, args.learner))
+    real_split(args.data)
+
+
+if __name__ == "__main__":
+    main()
