@@ -46,7 +46,7 @@ def key_codes(
     return places[codes], keys.tolist()
 
 
-def _rates_differ(
+def rates_differ(
     n_rows: np.ndarray, n_labeled: np.ndarray, rate: float, z_score: float = _Z_SCORE
 ) -> bool:
     """Whether levels are labeled at rates further from `rate` than chance explains.
@@ -95,7 +95,7 @@ def _distinct_spellings(
         n_labeled = np.bincount(codes[labeled], minlength=len(texts))[common]
         rate = n_labeled.sum() / n_rows[common].sum()
         # If the labeled rows have one spelling only, that is how their source wrote it.
-        matters = (n_labeled > 0).sum() > 1 and _rates_differ(n_rows[common], n_labeled, rate)
+        matters = (n_labeled > 0).sum() > 1 and rates_differ(n_rows[common], n_labeled, rate)
         if matters or _is_symbol(spellings, key):
             distinct += spellings
     return sorted(distinct)
@@ -109,14 +109,14 @@ def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
     rate = n_labeled[rare].sum() / n_rows[rare].sum()
     usable = rare & (n_rows >= _FEWEST_ROWS)
     usable[np.argsort(-n_rows, kind="stable")[_MOST_LEVELS:]] = False
-    if n_labeled.sum() < _FEWEST_LABELS or _rates_differ(n_rows[usable], n_labeled[usable], rate):
+    if n_labeled.sum() < _FEWEST_LABELS or rates_differ(n_rows[usable], n_labeled[usable], rate):
         return ~rare | usable
     kept = ~rare | (usable & (bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()))
     if rare.sum() < _FEWEST_NAMES:
         return kept
     # In a column of names, the common ones too need some sign of a signal.
     rate = n_labeled.sum() / n_rows.sum()
-    return kept & _rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE)
+    return kept & rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE)
 
 
 @dataclass

@@ -7,9 +7,9 @@ import numpy as np
 from pyarrow import types
 
 from pu_svm._features import clues, labels
-from pu_svm._features.categories import key_codes
 from pu_svm._features.clues import is_group_name as is_group_name
 from pu_svm._features.clues import is_id_name as is_id_name
+from pu_svm._features.leftover_labels import leftover_label_reason
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, date_unit
 from pu_svm._io.columns import is_number
@@ -23,7 +23,6 @@ _REFERENCE_TEXTS = ("title", "abstract", "keywords")
 _REFERENCE_IDS = ("doi", "pmid")
 _NOT_THE_SUBJECT = "not what the paper is about"
 _MOST_CODES = 20
-_MOST_CLASSES = 30  # in a column of labels
 _LEAST_DISTINCT_NAMES = 0.7  # as a share of the cells, for words to be ids
 
 
@@ -138,35 +137,6 @@ def _given_role(chunks: Sequence[Batch], sampled: Sequence[Batch], name: str, ro
     return Column(name, role, unit=unit, basis="given")
 
 
-def _leftover_label_reason(
-    chunks: Sequence[Batch], sampled: Sequence[Batch], name: str, labeled: np.ndarray
-) -> str | None:
-    """Why a column looks like labels left in the files, which would give the answer away."""
-    if cells.fold(name) in labels.LABEL_NAMES:
-        return "labels inside the files are not used"
-    if len({key for rows in sampled for key in rows.key_codes(name)[1]}) > 2 * _MOST_CLASSES:
-        return None
-    codes, keys = key_codes(chunks, name)
-    known, others = (np.bincount(codes[m], minlength=len(keys)) for m in (labeled, ~labeled))
-    if np.count_nonzero(others) > _MOST_CLASSES:
-        return None
-    n_values, n_shared = np.count_nonzero(known), others[known > 0].sum()
-    # A feature that is nearly always zero can be so in every positive row by chance.
-    is_constant = n_values == 1 and n_shared < 0.9 * others.sum()
-    if is_constant and (known.sum() >= 10 or not n_shared):
-        warn(
-            f"column {quote(name)} is {quote(keys[known.argmax()])} in every positive row, so it"
-            " was taken for labels and not used; --feature or --categorical would keep it"
-        )
-        return "the same in every positive row"
-    if known.sum() >= 10 * n_values and n_shared < 0.7 * others.sum():
-        warn(
-            f"column {quote(name)} is used, but it alone rules out many unlabeled rows; if it"
-            " holds their true class, leave it out with --ignore"
-        )
-    return None
-
-
 def _is_aside(chunks: Sequence[Batch], name: str) -> bool:
     """Whether a column is known to be no feature: an index, a file's name, a reference's source."""
     return name == "__index_level_0__" or any(
@@ -214,13 +184,14 @@ def assign_roles(
                 raise InputError(f"{lacking}: has no column {quote(name)}")
             column = _given_role(chunks, sampled, name, given[name])
         elif lacking:
-            if is_table and not by_name and not _is_aside(chunks, name):
+            is_filled = any(any(rows.text_codes(name)[1]) for rows in sampled if rows.has(name))
+            if is_table and is_filled and not by_name and not _is_aside(chunks, name):
                 lacked.setdefault(lacking, []).append(name)
             column = Column(name, "ignored", f"not in {lacking}")
         elif (
             name in suspects
             and (by_name or not has_label)
-            and (reason := _leftover_label_reason(chunks, sampled, name, labeled))
+            and (reason := leftover_label_reason(chunks, sampled, name, labeled))
         ):
             role = ("ignored", "may hold labels") if has_label else ("label", reason)
             column = Column(name, *role)

@@ -186,9 +186,8 @@ def _by_words(rows: Sample, span: Span, preparation: Preparation) -> Iterator[Su
         if found.any():
             features = span.features[found][np.argsort(-in_all[found], kind="stable")]
             names = np.array(preparation.feature_names(), object)[features]
-            evidence = (
-                f"most of the {where}, and hardly any other rows, have {quote_some(names, 5)}"
-            )
+            words = quote_some((name.removeprefix(f"{span.column}: ") for name in names), 5)
+            evidence = f"most of the {where}, and hardly any other rows, have {words}"
             yield Suspect(span.column or names[0], "apart", evidence, features)
     if span.kind == "words":
         blank = [pc.equal(chunk.text_array(span.column), "") for chunk in rows.chunks]

@@ -108,7 +108,8 @@ def find_id_list(
     same_name = index.find(keys[0][1])
     likely = [same_name] if same_name else [n for n in names if n == id_column or is_id_name(n)]
     found = _search(pile, align, likely, ids)
-    if not found and not same_name:
+    # Lines of text are a column "text" by our own naming, which says nothing of the pile's.
+    if not found and (not same_name or known[0].format == "text"):
         found = _search(pile, align, [name for name in names if name not in likely], ids)
     column = max(found, key=lambda name: (len(found[name]), name == id_column), default=None)
     is_feature = same_name and same_name != id_column and not is_id_name(same_name)

@@ -101,3 +101,15 @@ def test_an_export_of_a_literature_database_is_learnt_from_its_subject():
     for n_fields, used in (6, []), (2, ["Source Title"]):
         columns = roles_of(texts | dict.fromkeys(fields[:n_fields], SIZES))
         assert [column.name for column in columns if column.role != "ignored"] == [*texts, *used]
+
+
+@pytest.mark.parametrize("other", ["tenure", "plan"])
+def test_a_first_column_is_taken_for_labels_unless_another_shows_that_it_is_a_condition(other):
+    rng = np.random.default_rng(0)
+    monthly, new, chosen = rng.random((3, 600)) < 0.5
+    values = {"tenure": rng.random(600) + new, "plan": np.where(new, "basic", "plus")}
+    frame = {"contract": np.where(monthly, "monthly", "yearly"), "serial": np.arange(600)}
+    frame |= {other: values[other], "noise": rng.normal(size=600)}
+    assert roles_of(frame, monthly & new & chosen)[0].role == "category"
+    with pytest.warns(InputWarning, match="'contract' is 'monthly' in every positive row"):
+        assert roles_of(frame, monthly & chosen)[0].role == "label"

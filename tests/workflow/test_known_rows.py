@@ -139,3 +139,9 @@ def test_a_kept_column_shows_that_the_pile_was_sorted_again(kept):
     for changed in (pile.sort_values("size"), pile[1:]):
         with pytest.raises(InputError, match=f"'{kept}' is .* sorted, added or removed"):
             with_verdicts(words, changed.reset_index(drop=True), listed)
+
+
+def test_lines_of_ids_are_no_documents_beside_a_column_of_text():
+    pile = PILE[["id"]].assign(text=[f"some words on {gene}" for gene in PILE.gene])
+    rows = gathered(positive=write("ids.txt", PICKED.id), unlabeled=pile)
+    assert np.flatnonzero(rows.labeled).tolist() == CHOSEN
