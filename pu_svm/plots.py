@@ -19,6 +19,9 @@ from pu_svm._pu.tally import tally_rows
 
 __all__ = ["ExpectedFindsDisplay", "LabelProbabilityDisplay", "ScoreDistributionDisplay"]
 
+# The axes of the expected finds follow the curve, and not the range of the count.
+_MOST_HEADROOM, _SHARE_IN_FIRST_HALF = 1.5, 0.85
+
 
 class _Display(ABC):
     @classmethod
@@ -135,7 +138,7 @@ class ExpectedFindsDisplay(_Display):
     ----------
     n_reviewed, n_found : ndarray of shape (n_candidates + 1,)
     interval : tuple of (low, high)
-        The range for the number of hidden positives.
+        The range for the number of hidden positives. A wide one is given in the legend alone.
     """
 
     def __init__(
@@ -159,11 +162,16 @@ class ExpectedFindsDisplay(_Display):
         ax.plot(
             self.n_reviewed[ends], self.n_found[ends], ":", color="0.3", label="In random order"
         )
-        ax.axhspan(
-            *self.interval, color="C0", alpha=0.15, linewidth=0, label="Range for all hidden"
-        )
+        total, (low, high) = self.n_found[-1], self.interval
+        top = min(max(high, total), _MOST_HEADROOM * total)
+        label = f"Range for all hidden: {np.floor(low):,.0f} to {np.ceil(high):,.0f}"
+        if high <= top:
+            ax.axhspan(low, high, color="C0", alpha=0.15, linewidth=0, label=label)
+        else:  # so wide a band would fill the plot and flatten the curve
+            ax.plot([], [], " ", label=label)
         # Where positives are rare, the whole list would squeeze the curve against the axis.
-        right = min(self.n_reviewed[-1], max(5 * self.interval[1], 50))
-        ax.set(xlabel="Rows reviewed", ylabel="Positives expected", xlim=(0, max(right, 1)))
-        ax.set_ylim(bottom=0)
-        ax.legend(loc="best")
+        depth = np.interp(_SHARE_IN_FIRST_HALF * total, self.n_found, self.n_reviewed)
+        right = min(self.n_reviewed[-1], max(2 * depth, 50))
+        ax.set(xlabel="Rows reviewed", ylabel="Positives expected")
+        ax.set(xlim=(0, max(right, 1)), ylim=(0, 1.05 * top or 1))
+        ax.legend(loc="best", fontsize="small")
