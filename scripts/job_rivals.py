@@ -50,14 +50,16 @@ def abstracts(rows: pd.DataFrame, known: np.ndarray) -> np.ndarray:
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.svm import LinearSVC
 
-    X = TfidfVectorizer(min_df=2, sublinear_tf=True).fit_transform(rows["abstract"])
+    words = TfidfVectorizer(token_pattern=r"\w+", min_df=2, sublinear_tf=True)
+    X = words.fit_transform(rows["abstract"])
     model = LinearSVC(C=0.1, class_weight="balanced", random_state=0)
     return out_of_fold(model, model.decision_function, X, known)
 
 
 def main() -> None:
     kind, known_path, pile_path, output = sys.argv[1:]
-    known, pile = (pd.read_csv(path, engine="pyarrow") for path in (known_path, pile_path))
+    engine: Any = "pyarrow" if kind == "table" else "c"  # the first fails on a line break in a cell
+    known, pile = (pd.read_csv(path, engine=engine) for path in (known_path, pile_path))
     rows = pd.concat([known, pile], ignore_index=True).drop(columns="id")
     is_known = np.arange(len(rows)) < len(known)
     scores = {"table": table, "abstracts": abstracts}[kind](rows, is_known)[~is_known]

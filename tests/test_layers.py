@@ -1,4 +1,4 @@
-"""Imports point one way, modules keep to each other's public names, and the estimators are light."""
+"""Imports point one way, modules keep to public names, and the estimators are light."""
 
 import ast
 import graphlib

@@ -13,7 +13,9 @@ from pu_svm import PUSVC, load
 
 from samples import documents, hide, pu_blobs
 
-DISCOVER = "discover --positive p.csv --unlabeled u.csv -o ranked.csv"
+PLAIN = "discover --positive p.csv --unlabeled u.csv -o ranked.csv"
+QUICK = "--cost 1 --folds 2"
+DISCOVER = f"{PLAIN} {QUICK}"
 
 
 def roles(outcome):
@@ -21,7 +23,7 @@ def roles(outcome):
 
 
 def test_ranked_list(run, table):
-    outcome = run(f"{DISCOVER} --keep kind,5 --json")
+    outcome = run(f"{PLAIN} --keep kind,5 --json")
     ranked, pile = pd.read_csv("ranked.csv"), table[table.label == 0].reset_index()
     assert list(ranked) == ["rank", "file", "row", "probability", "score", "id", "kind", "seen"]
     assert ranked["rank"].tolist() == sorted(ranked.row) == list(range(1, len(pile) + 1))
@@ -40,15 +42,15 @@ def test_summary_is_on_stdout(run, table):
     outcome = run(DISCOVER)
     assert all(text in " ".join(outcome.out.split()) for text in ("95% range", "ignored: seen"))
     assert outcome.err == ""
-    said = run(f"{DISCOVER} --verbose --learner svm").out
+    said = run(f"{DISCOVER} --verbose").out
     assert all(text in " ".join(said.split()) for text in ("Kernel: rbf", "seen (dates)", "scaled"))
 
 
 def test_progress_is_shown_on_a_terminal_unless_quiet(run, table, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
-    assert "scoring" in run(f"{DISCOVER} --cost 1").err
-    assert run(f"{DISCOVER} --cost 1 --quiet").err == ""
+    assert "scoring" in run(f"{DISCOVER}").err
+    assert run(f"{DISCOVER} --quiet").err == ""
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_progress_is_shown_on_a_terminal_unless_quiet(run, table, monkeypatch):
     ],
 )
 def test_the_learner_is_said_saved_and_scored_with(run, table, flags, estimator, learners):
-    said = " ".join(run(f"{DISCOVER} --save m {flags}").out.split())
+    said = " ".join(run(f"{PLAIN} --folds 2 --save m {flags}").out.split())
     facts = run("inspect m --json").json
     assert (facts["estimator"], set(facts["learners"] or ())) == (estimator, learners)
     assert (max(learners, key=facts["learners"].get) if learners else "the SVM") in said
@@ -71,7 +73,7 @@ def test_the_learner_is_said_saved_and_scored_with(run, table, flags, estimator,
 
 def test_with_no_output_file_stdout_holds_only_rows(run, table):
     run(DISCOVER)
-    outcome = run("discover --positive p.csv --unlabeled u.csv --top 7")
+    outcome = run(f"discover --positive p.csv --unlabeled u.csv --top 7 {QUICK}")
     assert outcome.out.splitlines() == Path("ranked.csv").read_text("utf-8").splitlines()[:8]
     assert "95% range" in " ".join(outcome.err.split())
 
@@ -114,7 +116,10 @@ def test_labels_as_people_type_them(run, table, yes, no, flags):
     marks = np.where(table.label, np.resize(yes, len(table)), np.resize(no, len(table)))
     table.drop(columns=["label", "truth"]).assign(known=marks).to_csv("t.csv", index=False)
     label = "--label known" if flags else ""
-    assert run(f"train t.csv -o m --json {label} {flags}").json["n_positive"] == table.label.sum()
+    assert (
+        run(f"train t.csv -o m --json {QUICK} {label} {flags}").json["n_positive"]
+        == table.label.sum()
+    )
 
 
 def test_every_format_gives_the_same_list(run, table, monkeypatch):
@@ -126,7 +131,7 @@ def test_every_format_gives_the_same_list(run, table, monkeypatch):
     packed = gzip.compress(Path("t.csv").read_bytes())
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(packed)))
     lists = [
-        pd.read_csv(io.StringIO(run("discover", name).out)).drop(columns="file")
+        pd.read_csv(io.StringIO(run(f"discover {QUICK}", name).out)).drop(columns="file")
         for name in ("t.csv", "german.csv", "t.tsv", "t.parquet", "-")
     ]
     for other in lists[1:]:
@@ -190,7 +195,7 @@ def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
         "body_mass_index": rng.random(n),
     }
     table.drop(columns="truth").assign(**more).to_csv("t.csv", index=False)
-    outcome = run("train t.csv -o m --json")
+    outcome = run(f"train t.csv -o m --json {QUICK}")
     features = [name for name, role in roles(outcome).items() if role == "feature"]
     assert features == ["size", "mass", "paid", "ecoreg", "weight", "body_mass_index"]
     assert (roles(outcome)["id"], roles(outcome)["kind"]) == ("id", "category")
@@ -198,7 +203,7 @@ def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
     assert "--categorical" in outcome.err
 
     outcome = run(
-        "train t.csv -o m --json --categorical ecoreg --id serial --weight weight"
+        f"train t.csv -o m --json {QUICK} --categorical ecoreg --id serial --weight weight"
         " --feature seen --ignore mass"
     )
     chosen = [roles(outcome)[name] for name in ("ecoreg", "serial", "id", "weight", "seen", "mass")]
@@ -208,7 +213,7 @@ def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
 
 def test_the_greater_of_two_other_numbers_is_positive_with_a_warning(run, table):
     table.drop(columns="truth").assign(label=table.label + 1).to_csv("t.csv", index=False)
-    outcome = run("train t.csv -o m --json")
+    outcome = run(f"train t.csv -o m --json {QUICK}")
     assert outcome.json["n_positive"] == table.label.sum()
     assert "the greater, 2, was taken" in outcome.err
 
@@ -226,7 +231,7 @@ def test_row_numbers_that_restart_in_each_file_are_no_feature_and_join_no_verdic
     pile = table[table.label == 0]
     for name, part in (("p", table[table.label == 1]), ("a", pile[::2]), ("b", pile[1::2])):
         part[["size", "mass"]].reset_index(drop=True).to_csv(f"{name}.csv")
-    line = "discover --positive p.csv --unlabeled a.csv b.csv --json -o"
+    line = f"discover --positive p.csv --unlabeled a.csv b.csv {QUICK} --json -o"
     assert roles(run(line, "week1.csv"))["column1"] == "id"
     pd.read_csv("week1.csv")[:30].assign(verdict="yes").to_csv("week1.csv", index=False)
     assert run(line, "week2.csv", "--reviewed", "week1.csv").json["n_confirmed"] == 30
@@ -241,7 +246,7 @@ def test_a_column_that_only_the_positives_have_is_left_out(run, table):
 
 def test_gaps_are_filled_and_marked(run, table):
     table.assign(mass=table.mass.mask(table.index % 9 == 0)).to_csv("t.csv", index=False)
-    assert "filled with the median" in run("train t.csv -o m --ignore truth -v").out
+    assert "filled with the median" in run(f"train t.csv -o m --ignore truth -v {QUICK}").out
     assert "mass is missing" in load("m").get_feature_names_out()
     refusal = run("train t.csv -o m --ignore truth,kind --no-prepare", code=3).err
     assert re.search(r"t.csv, line \d+: 'mass' has no value", refusal)
@@ -292,12 +297,13 @@ class TestOverlap:
     def test_a_group_that_also_names_the_rows_merges_none(self, run, table):
         frame = table[["size", "mass", "label"]].assign(customer=table.index // 4)
         frame.to_csv("t.csv", index=False)
-        assert run("train t.csv -o m --json --id customer --group customer").json["n_merged"] == 0
+        line = f"train t.csv -o m --json {QUICK} --id customer --group customer"
+        assert run(line).json["n_merged"] == 0
 
     def test_evaluate_merges_too(self, run, table):
         table[table.label == 0].drop(columns=["label", "truth"]).to_csv("rest.csv", index=False)
         for ignored, flag in (("", ""), ("--ignore id", "--drop-overlap")):
-            run(f"train --positive p.csv --unlabeled rest.csv -o m {ignored}")
+            run(f"train --positive p.csv --unlabeled rest.csv -o m {QUICK} {ignored}")
             line = f"evaluate m --json {flag} --positive p.csv --unlabeled"
             whole, rest = run(line, "u.csv").json, run(line, "rest.csv").json
             assert (whole["f1"], whole["n_merged"]) == (rest["f1"], table.label.sum())

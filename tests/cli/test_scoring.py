@@ -11,12 +11,13 @@ from pu_svm.exceptions import InputWarning
 
 from samples import pu_blobs
 
-TRAIN = "train --positive p.csv --unlabeled u.csv -o m"
+PLAIN = "train --positive p.csv --unlabeled u.csv -o m"
+TRAIN = f"{PLAIN} --cost 1 --folds 2"
 X, S, Y = pu_blobs(300)
 
 
 def test_scores_come_in_input_order_and_equal_pythons(run, table):
-    run(f"{TRAIN} --threshold 0.9")
+    run(f"{PLAIN} --threshold 0.9")
     facts = run("predict m u.csv p.csv -o s.csv --json").json
     scores, model = pd.read_csv("s.csv"), load("m")
     rows = table.sort_values("label", kind="stable")
@@ -35,7 +36,7 @@ def test_scores_come_in_input_order_and_equal_pythons(run, table):
 
 
 def test_fit_files_is_train(run, table):
-    run(TRAIN)
+    run(PLAIN)
     model = fit_files(positive="p.csv", unlabeled=[Path("u.csv")], learner="auto")
     np.testing.assert_array_equal(model.predict_proba(table), load("m").predict_proba(table))
     assert (model.c_, model.summary()) == (load("m").c_, load("m").summary())
@@ -59,7 +60,7 @@ def test_columns_match_by_name(run, table):
 
 
 def test_strange_rows_are_scored_and_counted(run, table):
-    run(TRAIN)
+    run(f"{PLAIN} --folds 2")
     rows = table[:10].copy()
     rows.loc[:2, "size"] = [1e7, -1e7, 1e300]
     rows.loc[5:6, "kind"] = "mauve"

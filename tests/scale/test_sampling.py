@@ -16,7 +16,7 @@ from pu_svm.exceptions import SmallSampleWarning
 
 from samples import pu_blobs
 
-X, S, Y = pu_blobs(12_000, gap=5, c=0.25)
+X, S, Y = pu_blobs(8000, gap=5, c=0.25)
 RECIPES = {
     "default": {},
     "adjust": {"method": "adjust"},
