@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -22,3 +23,10 @@ def data_dir():
 @pytest.fixture(params=_core.available_simd_levels())
 def simd(request, monkeypatch):
     monkeypatch.setenv("PU_SVM_SIMD", request.param)
+
+
+@pytest.fixture(autouse=True)
+def same_draws(request):
+    """A module's own generator gives each test the same numbers, in whatever order they run."""
+    if rng := getattr(request.module, "RNG", None):
+        rng.bit_generator.state = np.random.default_rng(6).bit_generator.state

@@ -81,6 +81,9 @@ def assert_same_state(left, right):
         assert vars(left).keys() == vars(right).keys()
         for name, value in vars(left).items():
             assert_same_state(value, getattr(right, name))
+    elif isinstance(left, list):
+        for pair in zip(left, right, strict=True):
+            assert_same_state(*pair)
     else:
         np.testing.assert_equal(left, right)
 

@@ -30,6 +30,7 @@ _FEWEST_LABELS = 20
 _MOST_HIDDEN_PER_KNOWN, _MOST_HIDDEN_IN_TOP = 0.6, 0.35
 _NEARLY_ALL = 0.9  # of the labeled rows
 _NOTHING_HIDDEN = 0.1  # unlabeled rows in the top, for each labeled one
+_MOST_APART = 3  # columns; if more and most of them stand apart, so do the rows as a whole
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _is_lacking_in_lookalikes(
     return bool(is_clear and abs(rise) < margin and most_hidden * ratio < _MOST_HIDDEN_IN_TOP)
 
 
-def _confirmed(suspects: Sequence[Suspect], rows: Sample) -> list[Suspect]:
+def _confirmed(suspects: Sequence[Suspect], rows: Sample, n_columns: int) -> list[Suspect]:
     """The suspects that the other columns do not clear."""
     X, n_rows = rows.X, len(rows.labeled)
     most = min(_MOST_SCORED, _MOST_SCORED_ENTRIES * n_rows // max(X.size, 1) + sum(_MOST_TRAINED))
@@ -103,6 +104,8 @@ def _confirmed(suspects: Sequence[Suspect], rows: Sample) -> list[Suspect]:
     tops = [ranks >= np.quantile(ranks[labeled], 1 - share) for share in _TOP_SHARES]
     # Where the other columns also set the labeled rows apart, no one column is to blame.
     all_apart = weight * (tops[-1] & ~labeled).sum() < _NOTHING_HIDDEN * len(known) - weight
+    n_apart = sum(suspect.kind == "apart" for suspect in suspects)
+    all_apart |= n_apart > max(_MOST_APART, n_columns / 2)
 
     def is_confirmed(suspect: Suspect) -> bool:
         if suspect.trait is None:
@@ -146,5 +149,5 @@ def find_giveaways(
         return []
     rows = Sample(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
     suspects = find_suspects(preparation, rows)
-    confirmed = _confirmed(suspects, rows) if suspects else []
+    confirmed = _confirmed(suspects, rows, len(preparation.spans)) if suspects else []
     return [Giveaway(suspect.column, suspect.kind, _message(suspect)) for suspect in confirmed]

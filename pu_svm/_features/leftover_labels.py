@@ -1,4 +1,4 @@
-"""Labels that were left in the files of known and unlabeled rows, and would give the answer away."""
+"""Labels that were left in the files of known and unlabeled rows, and give the answer away."""
 
 from collections.abc import Sequence
 

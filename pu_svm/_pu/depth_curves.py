@@ -133,6 +133,7 @@ class Curves:
     """The prior. Depths are shares of the pile, from 0 at the top of the ranking."""
 
     def __init__(self, first: FirstCount | None, known_depths: np.ndarray) -> None:
+        self._most_found = first.high if first else 1.0
         shapes = _shapes()
         easy = _easy_shares(shapes, first)
         hard = np.minimum(easy * shapes.hard_per_easy, 0.9 * (1 - easy))
@@ -150,6 +151,10 @@ class Curves:
             # A known row may be a mistake, and lie anywhere.
             chances = _in_each_bin(depths, shapes.easy).clip(0) + 0.01 * np.diff(_EDGES)
             self._log_prior = weight * np.log(chances) @ _in_bins(known_depths)
+
+    def after_finding(self, share: float) -> "Curves":
+        """Finds beyond the first count's range show that the known positives are no guide."""
+        return self if share <= self._most_found else _without_first_fit()
 
     def evidence(self, yes_depths: np.ndarray, no_depths: np.ndarray) -> np.ndarray:
         """The log-likelihood of each curve."""
@@ -170,3 +175,8 @@ class Curves:
         falling = np.minimum.accumulate(weights @ self.rates)
         estimate = float(np.median(drawn)) * len(depths)
         return Count(estimate, counts, counts), np.interp(depths, _MIDDLES, falling)
+
+
+@cache
+def _without_first_fit() -> Curves:
+    return Curves(None, np.empty(0))

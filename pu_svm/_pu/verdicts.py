@@ -64,7 +64,7 @@ def _weights(sample: Sample, count: HiddenCount | None) -> tuple[Floats, Floats]
     )
     most = max(LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE * positive.sum())
     negative = counts * sample.rejected + background * most / max(background.sum(), most)
-    negative = np.maximum(negative, LEAST_WEIGHT * counts * ~sample.labeled * (not negative.any()))
+    negative = np.maximum(negative, LEAST_WEIGHT * counts * ~sample.labeled)  # some in every fold
     half = sample.weights.sum() / 2
     return positive * half / positive.sum(), negative * half / negative.sum()
 
@@ -84,7 +84,7 @@ def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
     )
     expected = count.review["expected"] if count.review else 0
     first = FirstCount((count.n_hidden + expected) / pile.sum(), *result.hidden_shares.clip(0, 1))
-    curves = Curves(first, known)
+    curves = Curves(first, known).after_finding(pile[sample.confirmed].sum() / pile.sum())
     left = curves.predict(curves.evidence(confirmed, rejected), unknown)[0]
     row_weight = pile[sample.unknown].sum() / n_open
     _, low, high = left.summarize(PLAUSIBLE, n_open)

@@ -22,7 +22,8 @@ def _by_halves(n_rows: int) -> Count:
 
 
 def _by_curves(state: State, piles: list[np.ndarray]) -> list[tuple[Count, np.ndarray]]:
-    curves, ledger = state.contents.curves, state.ledger
+    ledger = state.ledger
+    curves = state.contents.curves.after_finding(np.mean(ledger.codes[piles[0]] == YES))
     evidence = [
         curves.evidence(
             *(

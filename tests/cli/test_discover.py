@@ -257,7 +257,7 @@ def test_a_footer_on_the_positives_is_named(run):
     texts = [" ".join(f"w{k}" for k in rng.integers(60, size=8)) for _ in range(300)]
     Path("p.txt").write_text("\n".join(f"{text} curated" for text in texts[:60]))
     Path("u.txt").write_text("\n".join(texts[60:]))
-    assert "'text: curated'" in run("discover --positive p.txt --unlabeled u.txt -o r.csv").err
+    assert "have 'curated'" in run("discover --positive p.txt --unlabeled u.txt -o r.csv").err
 
 
 class TestOverlap:

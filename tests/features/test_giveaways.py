@@ -17,11 +17,6 @@ def chance(share):
     return RNG.random(N) < share
 
 
-@pytest.fixture(autouse=True)
-def same_draws():
-    RNG.bit_generator.state = np.random.default_rng(6).bit_generator.state
-
-
 def named(frame, labeled=LABELED, pile_size=None):
     preparation, X = prepare(frame, labeled)
     found = find_giveaways(preparation, [batch_of(frame)], X, labeled, pile_size)

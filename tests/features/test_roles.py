@@ -11,6 +11,7 @@ from pu_svm._features.names import resolve_all
 from pu_svm._features.roles import assign_roles
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
+from pu_svm.exceptions import InputWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 200

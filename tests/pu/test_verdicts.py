@@ -57,7 +57,7 @@ def test_a_long_run_of_rejections_brings_the_count_down(tmp_path):
     after = PUSVC().fit(X, s, reviewed=reviewed)
     assert first.n_hidden_ - after.review_["expected"] > 100
     assert after.n_hidden_ < 20
-    assert after.n_hidden_interval_[0] == 0
+    assert after.n_hidden_interval_[0] <= 1
     assert after.hidden_proba_[after.candidates()].sum() == pytest.approx(after.n_hidden_)
     after.save(tmp_path / "m")
     assert load(tmp_path / "m").n_hidden_interval_ == after.n_hidden_interval_

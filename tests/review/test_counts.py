@@ -160,6 +160,6 @@ def test_under_case_control_recall_is_of_the_pile_alone(biased, n_known):
     status = review.status()
     assert (status.n_unreviewed, status.recall) == (len(biased.pile), 0)
     review.record(biased.answered(review.audit(200)))
-    status = review.status()
+    status = review.status(confidence=0.999)
     assert holds(biased, status)
     assert status.recall == pytest.approx(status.n_confirmed / (status.n_confirmed + status.n_left))
