@@ -11,7 +11,7 @@ from pu_svm._learners.protocol import Judge
 
 LEAST_WEIGHT = 0.05  # a model with less is not worth the time that it takes to score
 WORD_SHARES = np.linspace(0, 1, 11)
-LEAST_GAIN = 2.0  # in log-likelihood, for the words and the table to be mixed
+GAIN_BY_CHANCE = 4.5  # in log-likelihood: three standard errors, as each part was tuned on it
 MOST_TABLE_COLUMNS, LEAST_FILL = 300, 0.002  # of a sparse matrix; the share of rows in a column
 
 
@@ -87,15 +87,18 @@ def _fullest(filled: Integers) -> Integers:
     return np.sort(columns[filled[columns] > 0])
 
 
-def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
-    """Near equal for models whose log-likelihoods differ by noise, which grows as sqrt(labels)."""
-    weights = np.exp((log_likelihoods - log_likelihoods.max()) / np.sqrt(n_labeled))
+def weights_by_evidence(log_likelihoods: Floats, votes: Floats, n_labeled: float) -> Floats:
+    """Near `votes` where the log-likelihoods differ by noise, which grows as sqrt(labels)."""
+    weights = votes * np.exp((log_likelihoods - log_likelihoods.max()) / np.sqrt(n_labeled))
     weights *= weights >= LEAST_WEIGHT * weights.sum()
     return weights / weights.sum()
 
 
 def share_of_words(words: Floats, table: Floats, judge: Judge) -> float:
-    """Words and a table tell different things, so the weaker one can still add to the other."""
+    """Words and a table tell different things, so the weaker one can still add to the other.
+
+    It gets the least share that does as well as the best, but for chance.
+    """
     scores = np.array([judge(share * words + (1 - share) * table) for share in WORD_SHARES])
-    scores[[0, -1]] += LEAST_GAIN
-    return float(WORD_SHARES[scores.argmax()])
+    good = WORD_SHARES[scores >= scores.max() - GAIN_BY_CHANCE]
+    return float(good[0] if scores[0] >= scores[-1] else good[-1])

@@ -15,16 +15,18 @@ from pu_svm._learners.parallel import Check, side_by_side
 BOOSTING: dict[str, Any] = {
     "num_iterations": 100,
     "learning_rate": 0.05,
-    "num_leaves": 8,
-    "min_data_in_leaf": 30,
-    "lambda_l2": 3,
+    "num_leaves": 6,
+    "min_data_in_leaf": 20,
+    "lambda_l2": 7,
     "feature_fraction": 0.5,
     "bagging_fraction": 0.7,
 }
 # From this many labeled rows on, larger trees and steps pay.
 MANY_LABELS = 3000
 LARGER_BOOSTING = BOOSTING | {"learning_rate": 0.1, "num_leaves": 16}
-NEGATIVE_WEIGHT = 3  # of all the negatives, over that of all the positives
+# Of all the negatives, over that of all the positives. With less, a leaf of one or two labeled rows
+# outweighs the unlabeled rows beside them.
+NEGATIVE_WEIGHT = 15
 LEAF_SHARE = 0.02  # of the rows: the most that a leaf is required to hold
 FOREST: dict[str, Any] = {
     "boosting": "rf",

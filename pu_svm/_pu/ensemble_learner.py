@@ -25,7 +25,7 @@ from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC
 
 FOLDWISE: dict[str, tuple[type[FoldwiseLearner], Bag]] = {
-    "boosting": (BoostingLearner, Bag(12_000, 3000, 36_000)),
+    "boosting": (BoostingLearner, Bag(12_000, 12_000, 36_000)),
     "forest": (ForestLearner, Bag(3000, 3000, 6000)),
     "logistic": (LogisticLearner, Bag(4000, 3000, 12_000)),
 }
@@ -214,7 +214,9 @@ class EnsembleLearner:
         if len(candidates) < 2:
             return [replace(c, weight=1.0) for c in candidates]
         evidence = np.array([judge(c.held_out) for c in candidates])
-        weights = blend.weights_by_evidence(evidence, self.n_labeled).tolist()
+        # A member's two passes say much the same, so they share one vote.
+        votes = np.array([1 / sum(c.member is d.member for d in candidates) for c in candidates])
+        weights = blend.weights_by_evidence(evidence, votes, self.n_labeled).tolist()
         return [replace(c, weight=weight) for c, weight in zip(candidates, weights, strict=True)]
 
     def _moments(self, margins: Floats) -> tuple[float, float]:

@@ -104,7 +104,7 @@ def test_threads_and_saving_change_no_score(tmp_path):
 
 
 def test_near_ties_share_the_weight_and_clear_losers_get_none():
-    weights = blend.weights_by_evidence(np.array([-500.0, -501, -600]), n_labeled=100)
+    weights = blend.weights_by_evidence(np.array([-500.0, -501, -600]), np.ones(3), n_labeled=100)
     assert_allclose(weights, [0.525, 0.475, 0], atol=0.001)
 
 
