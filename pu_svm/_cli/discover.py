@@ -40,10 +40,7 @@ def _say_what_next(terminal: Terminal, args: Namespace) -> None:
     words = args.tables or ["--positive", *args.positive, "--unlabeled", *args.unlabeled]
     if "-" in words or len(inputs := shlex.join(words)) > _LONGEST_COMMAND:
         inputs = "TABLE..." if args.tables else "--positive FILE... --unlabeled FILE..."
-    terminal.paragraph(
-        "Next, check the best rows in a review, started with the same input options. It learns"
-        " from your verdicts, and its audit gives a count that holds:"
-    )
+    terminal.paragraph("Next, check the best rows and count the rest, with the same input options:")
     terminal.say(f"  pu-svm review start work.pureview {inputs}")
 
 

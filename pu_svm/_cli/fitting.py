@@ -13,7 +13,7 @@ from pu_svm._report.rendering import require_extras
 from pu_svm._workflow.estimators import choose_estimator
 
 SVM_FLAGS = ("kernel", "nystroem", "cost", "gamma", "degree", "coef0")
-_DETAILS = ("sample", "share", "evidence")  # paragraphs that only --verbose shows
+_DETAILS = ("sample", "share", "purity", "evidence")  # paragraphs that only --verbose shows
 _N_IMPORTANCES = 5
 
 

@@ -1,5 +1,6 @@
 """pu-svm review"""
 
+import shlex
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +34,7 @@ def _write(
 
 def _how_to_record(args: Namespace, *flags: str) -> str:
     batch = "BATCH" if args.output in ("-", None) else args.output
-    command = " ".join(["pu-svm review record", args.file, batch, *flags])
+    command = shlex.join(["pu-svm", "review", "record", args.file, batch, *flags])
     return f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
 
 
@@ -55,7 +56,9 @@ def _start(args: Namespace, terminal: Terminal) -> None:
     terminal.progress("Reading and ranking...")
     with Review.create(args.file, **arguments, scenario=args.scenario.replace("-", "_")) as review:
         _tell_status(review, terminal, roles=review.roles)
-    terminal.say(f"\nNext: pu-svm review next {args.file} -o batch.csv")
+    file = shlex.quote(args.file)
+    terminal.say(f"\nNext, on a page:     pu-svm review serve {file}")
+    terminal.say(f"or in a spreadsheet: pu-svm review next {file} -o batch.csv")
 
 
 def _next(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -131,7 +134,7 @@ def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
     terminal.table(["", ""], lines)
     _say(status, terminal)
     if status.basis == "model" and not (status.can_stop or status.n_audit_waiting):
-        terminal.say(f"\nFor a count: pu-svm review audit {args.file} -o audit.csv")
+        terminal.say(f"\nFor a count: pu-svm review audit {shlex.quote(args.file)} -o audit.csv")
     terminal.json(status.as_dict())
 
 

@@ -127,7 +127,13 @@ class TunedSvmLearner(SvmLearner):
 
     def __init__(self, problem: Problem, class_weight: Any, labels: Labels, n_rows: float) -> None:
         super().__init__(problem, 1.0, class_weight, labels)
-        self.n_rows = n_rows
+        self.n_rows, self.searches, self.has_raised_C = n_rows, True, False
+
+    def without_search(self) -> "TunedSvmLearner":
+        """One that keeps the small C from which the search starts."""
+        learner = copy.copy(self)
+        learner.searches = False
+        return learner
 
     def first_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
@@ -151,8 +157,10 @@ class TunedSvmLearner(SvmLearner):
 
         units = penalty.units_of_C(self.problem.X, self.problem.kernel, self.weights, self.n_rows)
         with task("SVM, first pass", penalty.USUAL_STEPS * len(folds), "models") as advance:
-            best = penalty.walk(trial, penalty.starting_points(units, self.n_rows))
+            starts = penalty.starting_points(units, self.n_rows)
+            best = penalty.walk(trial, starts) if self.searches else trial(starts[0], None)
             whole = self.problem.solve(best.C * positive, best.C * negative, best.folds[0])
+        self.has_raised_C = max(starts) < best.C
         self.C = penalty.for_second_pass(best.C, units)
         return self._pass([*best.folds, whole], float(best.C), factors, folds)
 

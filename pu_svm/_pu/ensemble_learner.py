@@ -83,14 +83,9 @@ class EnsembleLearner:
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
         whole = Job(self, self.sample, folds, self.settings)
-        table = self._table_candidates(whole) if self.names else []
-        words = []
-        if self.has_words:
-            member = self._svm_member(whole, "linear", WORD_BAG)
-            first = member.job.first_pass()
-            words = [self._final_candidate(member, first, folds)]
+        table = self._weighed(self._table_candidates(whole), judge) if self.names else []
+        words = self._word_candidates(whole) if self.has_words else []
         share = float(bool(words))
-        table, words = self._weighed(table, judge), self._weighed(words, judge)
         if table and words:
             share = blend.share_of_words(
                 self._blend(words).held_out, self._blend(table).held_out, judge
@@ -156,6 +151,18 @@ class EnsembleLearner:
         if self.settings.is_default and (member.name == "svm" or self.n_labeled < MANY_LABELS):
             found.append(self._final_candidate(member, first, whole.folds))
         return found
+
+    def _word_candidates(self, whole: Job) -> list[Candidate]:
+        """Among so many words, a large C also learns what got the known positives labeled. The
+        labels reward that, so they cannot weigh it against a small C: each gets half."""
+        tuned = self._svm_member(whole, "linear", WORD_BAG)
+        found = [self._final_candidate(tuned, tuned.job.first_pass(), whole.folds)]
+        learner = tuned.job.learner
+        assert isinstance(learner, TunedSvmLearner)
+        if learner.has_raised_C:
+            stiff = replace(tuned, job=replace(tuned.job, learner=learner.without_search()))
+            found.insert(0, self._final_candidate(stiff, stiff.job.first_pass(), whole.folds))
+        return [replace(c, weight=1 / len(found)) for c in found]
 
     def _final_candidate(self, member: Member, first: Pass, folds: list[Fold]) -> Candidate:
         final = default_recipe.second_pass(member.job, first) if self.settings.is_default else first

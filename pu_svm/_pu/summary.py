@@ -21,7 +21,7 @@ def summarise(result: PUResult, feature_names: Sequence[Any] | None) -> str:
 
 def paragraphs(result: PUResult) -> dict[str, str]:
     """The summary without its warnings. The keys, in order, are those that apply of "sample",
-    "ratio", "count", "share", "review", "basis" and "advice"."""
+    "ratio", "count", "share", "review", "basis", "purity" and "advice"."""
     sample, scenario, count = result.sample, result.scenario, result.count
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
     own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
@@ -64,8 +64,8 @@ def paragraphs(result: PUResult) -> dict[str, str]:
         "positives. If they are the easier ones, more are hidden."
     )
     if not scenario.c:
-        texts["basis"] += (
-            " It also assumes that the rows that rank highest are nearly all positive. If "
+        texts["purity"] = (
+            "It also assumes that the rows that rank highest are nearly all positive. If "
             "negatives look just the same, fewer are hidden."
         )
     if high > LOOSE_RANGE * low and high >= 1:

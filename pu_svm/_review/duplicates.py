@@ -65,6 +65,21 @@ def _copy_keys(rows: Batch, fingerprints: np.ndarray, left_out: Sequence[str]) -
     return np.unique(hashes, return_inverse=True)[1]
 
 
+def _occurrences(keys: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows have its key."""
+    order = np.argsort(keys, kind="stable")
+    return (np.arange(len(keys)) - keys[order].searchsorted(keys[order]))[order.argsort()]
+
+
+def _turns(keys: np.ndarray, is_new: np.ndarray) -> np.ndarray:
+    """Where a review holds rows that are equal by chance, each matches one new row at most."""
+    turns = np.zeros(len(keys), int)
+    turns[~is_new] = _occurrences(keys[~is_new])
+    if turns.any():
+        turns[is_new] = _occurrences(keys[is_new])
+    return turns
+
+
 def _id_keys(rows: Batch, name: str, fingerprints: np.ndarray) -> Iterator[np.ndarray]:
     """Rows that share an id are one, unless most such rows differ: then the ids only count rows."""
     ids = rows.id_array(name)
@@ -87,12 +102,16 @@ def first_of_each_record(
     features: Sequence[str],
     id_column: str | None,
     has_only_text: bool,
+    is_new: np.ndarray,
+    copy_sets: np.ndarray | None,
 ) -> np.ndarray:
     """For each row, the position of the first row that is the same record.
 
-    `fingerprints` are hashes of the columns `features`, or of a matrix.
+    `fingerprints` are hashes of the columns `features`, or of a matrix. Equal rows in different
+    `copy_sets` are equal by chance, and stay apart.
     """
-    keys = [_copy_keys(rows, fingerprints, features)]
+    equal = _copy_keys(rows, fingerprints, features)
+    keys = [_both(equal, _turns(equal, is_new) if copy_sets is None else copy_sets)]
     keys += _reference_keys(rows, has_only_text)
     if id_column is not None:
         keys += _id_keys(rows, id_column, fingerprints)

@@ -19,21 +19,24 @@ from pu_svm._review.words import STEM_LENGTH
 
 def _of_words(contents: Contents, row: int, part: Part) -> list[Reason]:
     """What each word adds to the linear score. A pair's share is split between its two words."""
-    assert contents.words is not None
-    entries = contents.words.matrix[row]
+    words = contents.words
+    assert words is not None
+    entries = words.matrix[row]
     each_alone = sparse.csr_matrix(
         (entries.data, entries.indices, np.arange(entries.nnz + 1)), (entries.nnz, entries.shape[1])
     )
-    terms = contents.words.terms.take(entries.indices).to_pylist()
+    terms = words.terms.take(entries.indices).to_pylist()
     unclaimed = dict(zip(terms, (part.weight * part.score(each_alone)).tolist(), strict=True))
+    common = {term for term, j in zip(terms, entries.indices, strict=True) if words.is_common[j]}
     effects: Counter[tuple[str, str]] = Counter()
     batch = contents.records.batch(np.array([row]))
     for name in names_with(contents.columns, "text"):
-        words = split_words(batch.texts(name)[0])
-        for term in (*zip(words), *pairwise(words)):
+        text = split_words(batch.texts(name)[0])
+        for term in (*zip(text), *pairwise(text)):
             effect = unclaimed.pop(" ".join(word[:STEM_LENGTH] for word in term), 0)
-            for word in term:
-                effects[name, word] += effect / len(term)
+            telling = [word for word in term if word[:STEM_LENGTH] not in common]
+            for word in telling:
+                effects[name, word] += effect / len(telling)
     return [Reason(*key, effect, is_word=True) for key, effect in effects.items()]
 
 

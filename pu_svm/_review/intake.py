@@ -23,6 +23,7 @@ from pu_svm._review.ledger import now
 from pu_svm._review.records import Origins, own_columns, stack_tables
 from pu_svm._review.store import Store
 from pu_svm._review.words import learn_words
+from pu_svm._workflow.copies import hashes_and_sets
 from pu_svm._workflow.gathering import TrainingRows
 from pu_svm._workflow.hashing import fingerprints
 from pu_svm._workflow.training import fit_rows
@@ -80,7 +81,13 @@ def _read(chunks: Sequence[Batch], preparation: Preparation, result: Any = None)
     return _Rows(table, marks, stack(features))
 
 
-def _firsts(rows: _Rows, preparation: Preparation, case_control: bool) -> np.ndarray:
+def _firsts(
+    rows: _Rows,
+    preparation: Preparation,
+    case_control: bool,
+    n_old: int = 0,
+    copy_sets: np.ndarray | None = None,
+) -> np.ndarray:
     """For each row, the one that stands for it: a known positive if it is one."""
     if case_control:  # the pile is a sample of the population, and must stay whole
         return np.arange(len(rows.places))
@@ -92,6 +99,8 @@ def _firsts(rows: _Rows, preparation: Preparation, case_control: bool) -> np.nda
         names_with(columns, *FEATURE_ROLES),
         name_with(columns, "id"),
         has_only_text=len(names_with(columns, "feature", "category")) <= 1,  # but for the year
+        is_new=order >= n_old,
+        copy_sets=None if copy_sets is None else copy_sets[order],
     )
     return order[firsts][np.argsort(order)]
 
@@ -137,7 +146,9 @@ def start(store: Store, gathered: TrainingRows, estimator: Any, frames: str | No
                 zip(("share", "low", "high"), (counts / total).tolist(), strict=True)
             )
 
-    firsts = _firsts(rows, preparation, gathered.inputs.case_control)
+    # Two texts are hardly equal by chance, as two rows of a few coarse columns can be.
+    sets = None if names_with(preparation.columns, "text") else hashes_and_sets(gathered)[1]
+    firsts = _firsts(rows, preparation, gathered.inputs.case_control, copy_sets=sets)
     kept = np.flatnonzero(firsts == np.arange(len(firsts)))
     if gathered.labeled[kept].all():
         raise InputError("every unlabeled row is a copy of a known positive")
@@ -177,7 +188,7 @@ def add(store: Store, contents: Contents, sources: Sequence[Any], options: ReadO
         {name: np.append(values, new.marks[name]) for name, values in contents.marks.items()},
         stack([sparse.csr_matrix(contents.features), new.features]),
     )
-    firsts = _firsts(rows, preparation, contents.settings["case_control"])
+    firsts = _firsts(rows, preparation, contents.settings["case_control"], contents.n_rows)
     firsts[: contents.n_rows] = np.arange(contents.n_rows)  # rows already in the review stay
     kept = np.flatnonzero(firsts == np.arange(len(firsts)))
     if len(kept) == contents.n_rows:

@@ -89,6 +89,11 @@ class ReviewStatus:
                 f"The number of positives left cannot be told yet: anywhere from {low:,} to"
                 f" {high:,}. The ranking does not depend on it."
             )
+        elif not low and high > _VAGUE * max(self.n_left, 1):  # as when an audit meets no positive
+            count = (
+                f"Positives left: anywhere from 0 to {high:,}, so recall is at least"
+                f" {_percent(self.recall_interval[0])}."
+            )
         return {
             "progress": self._progress(),
             "count": count,

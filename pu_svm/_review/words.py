@@ -5,6 +5,7 @@ They are learnt again when rows are added, so they are not part of the saved pre
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +17,19 @@ from pu_svm._features.tokens import count_terms
 
 STEM_LENGTH = 5  # cutting words short joins their forms, in any language that inflects by endings
 MOST_EMPHASIS = 4.0  # a word of a short column, such as a title, counts as up to this many
+COMMON_SHARE = 0.6  # of the rows
 
 
 @dataclass(frozen=True)
 class Words:
     matrix: sparse.csr_matrix
     terms: pa.Array  # of each feature: a stem, or two with a space between
+
+    @cached_property
+    def is_common(self) -> np.ndarray:
+        """Terms such as "the", which make poor reasons."""
+        n_rows, width = self.matrix.shape
+        return np.bincount(self.matrix.indices, minlength=width) > COMMON_SHARE * n_rows
 
 
 def stems_of(terms: pa.Array) -> pa.Array:

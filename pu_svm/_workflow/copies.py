@@ -149,9 +149,14 @@ def _repeats(sets: np.ndarray, among: np.ndarray) -> np.ndarray:
     return repeats
 
 
-def find_copies(rows: TrainingRows) -> Copies:
+def hashes_and_sets(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
+    """Two numbers for each row: equal rows share the first, and only copies the second."""
     hashes = rows.collect(partial(fingerprints, columns=rows.columns, fold_text=False))
-    sets = np.unique(_sets_of_copies(rows, hashes), return_inverse=True)[1]
+    return hashes, np.unique(_sets_of_copies(rows, hashes), return_inverse=True)[1]
+
+
+def find_copies(rows: TrainingRows) -> Copies:
+    hashes, sets = hashes_and_sets(rows)
     # Rows with ids of their own are separate things, and a case-control sample must stay whole.
     # Such rows only share a fold.
     mergeable = np.full(len(sets), not rows.inputs.case_control)

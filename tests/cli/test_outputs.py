@@ -36,7 +36,7 @@ def test_a_wide_table_gets_one_screen_that_ends_with_the_next_step(run, table):
 
 
 def test_the_ranking_leads_where_the_count_is_not_pinned_down(run, table):
-    sure = one_line(run(f"discover {FILES} -o r.csv --kernel linear").out)
+    sure = one_line(run(f"discover {FILES} -o r.csv --kernel linear --c 0.6").out)
     assert sure.index("95% range") < sure.index("should hold")
     noise = np.random.default_rng(0).normal(size=len(table))
     table[["label"]].assign(x=noise + 0.5 * table.truth).to_csv("t.csv", index=False)

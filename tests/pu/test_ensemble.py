@@ -11,6 +11,7 @@ from pu_svm._pu import ensemble_learner
 from pu_svm._pu.members import Bag
 
 from samples import documents, hide, pu_blobs
+from tasks import load_swissprot
 
 
 def thresholds(n=2000, seed=0):
@@ -120,3 +121,8 @@ def test_several_classes_through_one_versus_rest():
     X, known = 4 * truth + rng.normal(size=(600, 3)), truth * (rng.random((600, 1)) < 0.4)
     model = OneVsRestClassifier(PUEnsemble(["logistic"])).fit(X, known)
     assert f1_score(truth, model.predict(X), average="macro") > 0.93
+
+
+def test_words_rank_hard_positives_well_where_the_easy_ones_are_labeled(data_dir):
+    X, sets = load_swissprot(data_dir)
+    assert (sets[PUEnsemble().fit(X, sets == "P").candidates(348)] == "Q").sum() >= 275

@@ -163,3 +163,12 @@ def test_under_case_control_recall_is_of_the_pile_alone(biased, n_known):
     status = review.status(confidence=0.999)
     assert holds(biased, status)
     assert status.recall == pytest.approx(status.n_confirmed / (status.n_confirmed + status.n_left))
+
+
+def test_an_audit_that_meets_no_positive_gives_only_a_bound(papers, search_of):
+    search = search_of(papers(n=2000, n_positive=6), 5)
+    review = search.review()
+    review.record(review.audit(40).assign(verdict="no"))
+    status = review.status()
+    assert status.n_left == 0
+    assert f"from 0 to {status.n_left_interval[1]}, so recall is at least" in status.summary()

@@ -139,9 +139,20 @@ def test_a_record_that_two_searches_returned_is_offered_once(papers):
 def test_exact_copies_are_offered_once_but_equal_rows_with_ids_are_not_merged():
     rng = np.random.default_rng(0)
     # A job's title and a year do not make a reference.
-    rows = pd.DataFrame({"title": "clerk", "year": 2020, "pay": rng.normal(size=30), "age": 40.5})
+    rows = pd.DataFrame({"title": "clerk", "year": 2020, "pay": rng.normal(size=30)})
+    rows[["age", "hours", "leave"]] = rng.normal(size=(30, 3))
     pile = pd.concat([rows[2:], rows[:10]], ignore_index=True)
     with pytest.warns(InputWarning, match="merged 10 duplicate rows"):
         assert len(Review.create(None, positive=rows[:2], unlabeled=pile).next(100)) == 28
     known, pile = rows[:2].assign(id=["a", "b"]), pile.assign(id=[f"R{i}" for i in range(38)])
     assert len(Review.create(None, positive=known, unlabeled=pile).next(100)) == 38
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_rows_that_are_equal_by_chance_are_each_offered_and_counted():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({name: rng.choice(list("abc"), 400) for name in ("plan", "region", "size")})
+    review = Review.create(None, positive=rows[:5], unlabeled=rows[5:300])
+    assert (review.status().n_known, review.status().n_unreviewed) == (5, 295)
+    assert review.add(rows[5:300]) == 0
+    assert review.add(rows) == 100
