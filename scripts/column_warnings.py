@@ -6,6 +6,9 @@ python scripts/column_warnings.py --data DIR
 import argparse
 import warnings
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +23,7 @@ from tasks import add_data_option
 MOST_ROWS = 12_000
 LABEL_FREQUENCIES = (0.1, 0.3, 0.7)
 # The file, how it is read, the column of its classes, and the positive ones.
-OTHERS = [
+OTHERS: list[tuple[str, dict[str, Any], int, list[Any]]] = [
     ("spambase.csv", {}, -1, [1]),
     ("magic04.csv", {"header": None}, -1, ["h"]),
     ("letter.csv", {}, 0, list("ABCDEFGHIJKLM")),
@@ -31,7 +34,7 @@ OTHERS = [
 ]
 
 
-def data_sets(folder):
+def data_sets(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series, bool]]:
     """The name, the rows, which are positive, and whether those are the real labels."""
     for path in sorted([*folder.glob("tables/*"), *folder.glob("reviews/*")]):
         rows = pd.read_csv(path)
@@ -46,7 +49,7 @@ def data_sets(folder):
         yield name, rows, rows.pop(rows.columns[column]).isin(positive), False
 
 
-def raised(rows, labeled):
+def raised(rows: pd.DataFrame, labeled: np.ndarray) -> dict[str, list[str]]:
     """The messages of each kind. Drift is of a random fifth of the rows from the rest."""
     batch = rows_from_memory(rows, as_matrix=False)
     cut = len(rows) // 5
@@ -57,7 +60,8 @@ def raised(rows, labeled):
     with warnings.catch_warnings(record=True) as of_junk:
         warnings.simplefilter("always")
         preparation, X = Preparation.learn_transform(known, columns, True, True, labeled=labeled)
-    drift = preparation.transform(new)[1].drift.message(n_positive=0)
+    tally = preparation.transform(new)[1].drift
+    drift = None if tally is None else tally.message(n_positive=0)
     return {
         "leftover labels": [str(warning.message) for warning in of_roles],
         "junk": [str(warning.message) for warning in of_junk],
@@ -66,11 +70,12 @@ def raised(rows, labeled):
     }
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
     rng = np.random.default_rng(0)
-    runs, by_kind = Counter(), defaultdict(Counter)
+    runs: Counter[str] = Counter()
+    by_kind: dict[str, Counter[str]] = defaultdict(Counter)
     for name, rows, positive, is_real in data_sets(parser.parse_args().data):
         for c in [1] if is_real else LABEL_FREQUENCIES:
             order = rng.permutation(len(rows))[:MOST_ROWS]

@@ -22,18 +22,18 @@ SHARES = (0.1, 0.3)
 NATURAL = ("kepler-2015", "fermi-pulsars", "nhanes-diabetes")
 
 
-def scores_and_count(table: pd.DataFrame, known: Mask, **options: Any) -> tuple[Any, list[float]]:
+def scores_and_count(table: pd.DataFrame, known: Mask, **options: Any) -> tuple[Any, list[Any]]:
     """Each pile row's place from the bottom of the list, and the count with its range."""
     found = discover(positive=table[known], unlabeled=table[~known], **options)
     places = pd.Series(-np.arange(len(found.ranked)), found.ranked["id"])
-    return places[table["id"][~known]].to_numpy(), [found.n_hidden, *found.n_hidden_interval]
+    return places[table["id"][~known]].to_numpy(), [found.n_hidden, found.n_hidden_interval]
 
 
 def compare(
     table: pd.DataFrame, known: Mask, truth: Any, metric: Any, **options: Any
 ) -> dict[str, float]:
     """`truth` is the pile's, with NaN where it is still open."""
-    ours, (count, low, high) = scores_and_count(table, known, **options)
+    ours, (count, (low, high)) = scores_and_count(table, known, **options)
     rival = job_rivals.table(table.drop(columns="id"), known)[~known]
     settled, hidden = ~np.isnan(truth), np.nansum(truth)
     return {

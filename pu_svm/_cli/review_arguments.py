@@ -16,9 +16,11 @@ class _NoRows(argparse.Action):
     def __init__(self, option_strings: list[str], dest: str, help: str) -> None:
         super().__init__(option_strings, dest, nargs=0, default=False, help=help)
 
-    def __call__(self, parser: Any, args: argparse.Namespace, *_: Any, **__: Any) -> None:
-        setattr(args, self.dest, True)
-        args.output = None
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
+    ) -> None:
+        setattr(namespace, self.dest, True)
+        namespace.output = None
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +34,7 @@ def _add_reviewer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reviewer", metavar="NAME", help="default: your login name")
 
 
-def _add_goal(parser: argparse.ArgumentParser) -> None:
+def _add_goal(parser: Any) -> None:
     parser.add_argument("--recall", type=_SHARE, default=0.95, metavar="R", help="default: 0.95")
     parser.add_argument(
         "--confidence", type=_CONFIDENCE, default=0.95, metavar="P", help="default: 0.95"

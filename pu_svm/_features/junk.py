@@ -102,7 +102,7 @@ def _n_beyond_power_law(logs: np.ndarray) -> int:
 def _without_wild(ordered: np.ndarray) -> np.ndarray:
     """Sorted values, less the few that lie beyond what the column's own tail could reach."""
     distances = np.abs(ordered - ordered[len(ordered) // 2])
-    n_varying = np.count_nonzero(distances)
+    n_varying = int(np.count_nonzero(distances))
     most = min(int(_MOST_WILD_SHARE * n_varying) + 1, n_varying - _FEWEST_ORDINARY)
     if most < 1:
         return ordered

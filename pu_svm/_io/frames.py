@@ -77,7 +77,8 @@ def typed_batch(
     if table.num_columns > MAX_COLUMNS:
         raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
     levels, categorical = _pandas_metadata(table.schema)
-    columns, nested = {}, {}
+    columns: dict[str, Any] = {}
+    nested: dict[str, Any] = {}
     for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
         column = to_plain(column)
         if name in categorical and is_number(column.type):  # Parquet keeps only those of text

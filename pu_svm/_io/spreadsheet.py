@@ -48,7 +48,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, date_styles: Any)
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value)
     elif (isinstance(value, float) and math.isfinite(value)) or (
-        isinstance(value, int | Decimal) and abs(value) < _MAX_EXACT_WHOLE
+        isinstance(value, int | Decimal) and -_MAX_EXACT_WHOLE < value < _MAX_EXACT_WHOLE
     ):
         sheet.write_number(row, column, value)
     elif is_day and getattr(value, "tzinfo", None) is None:

@@ -73,7 +73,7 @@ def split_columns(X: Matrix) -> tuple[Integers, bool]:
     # A word that only ever stands alone in its text has the value 1, but is rare.
     is_table = ((fractions == 0) | (others > 0)) & (filled > LEAST_FILL * n_rows)
     columns = _fullest(filled * is_table)
-    return columns, len(columns) < np.count_nonzero(filled)
+    return columns, len(columns) < int(np.count_nonzero(filled))
 
 
 def fullest_columns(X: Matrix) -> Integers:

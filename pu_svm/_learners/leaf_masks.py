@@ -101,7 +101,9 @@ def leaf_masks(text: str) -> LeafMasks | None:
     for feature, own in masks.items():
         if len(own) > 1:
             rows = [np.full(len(trees), everything, word), *map(own.get, sorted(own))]
-            stepped.append((feature, np.array(sorted(own)), np.bitwise_and.accumulate(rows)))
+            stepped.append(
+                (feature, np.array(sorted(own)), np.bitwise_and.accumulate(np.array(rows)))
+            )
     flags = [(feature, *own.popitem()) for feature, own in masks.items() if len(own) == 1]
     tables = [_flag_table([f[2] for f in flags[at : at + 8]]) for at in range(0, len(flags), 8)]
     features, thresholds = np.array([f[0] for f in flags], int), np.array([f[1] for f in flags])

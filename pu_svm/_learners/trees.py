@@ -117,4 +117,4 @@ class ForestLearner(FoldwiseLearner):
         )
         weights = np.where(y, positive / positive[y].mean(), negative / negative[~y].mean())
         settings = FOREST | {"objective": "binary", "neg_bagging_fraction": share}
-        return _grow(settings, X, 1.0 * y, weights, self.seed, check)
+        return _grow(settings, X, y.astype(float), weights, self.seed, check)

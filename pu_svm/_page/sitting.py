@@ -112,5 +112,5 @@ class Sitting:
         """The row whose verdict was taken back, to be judged again; or none."""
         rows = self.review.undo(reviewer=self.reviewer)
         others = "second" if task == "second" else "change"
-        now = rows["verdict"][0].as_py() if len(rows) else None
+        now = rows["verdict"][0].as_py() if len(rows) else ""
         return self._cards({"": "read", "disputed": "settle"}.get(now, others), rows)

@@ -79,7 +79,7 @@ def _within(folds: list[Fold], rows: Integers) -> list[Fold]:
 def _draw(whole: Job, bag: Bag, seed: int) -> Floats:
     """One over each row's chance of being in the bag, and 0 for the rows that are not."""
     sample, rng = whole.sample, np.random.default_rng([seed, 4])
-    factors = 1.0 * (sample.weights > 0)
+    factors = (sample.weights > 0).astype(float)
     labeled, unknown = (np.flatnonzero(factors * kind) for kind in (sample.labeled, sample.unknown))
     n_unknown = np.clip(UNLABELED_PER_LABEL * len(labeled), *bag[1:])
     for rows, size in ((labeled, bag.most_labeled), (unknown, n_unknown)):

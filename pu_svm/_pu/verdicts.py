@@ -73,7 +73,7 @@ def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
     """The model's count of the unreviewed rows, unless the verdicts speak against it."""
     sample, count = result.sample, result.counted()
     used = sample.weights > 0
-    if not (n_open := np.count_nonzero(sample.unknown & used)):
+    if not (n_open := int((sample.unknown & used).sum())):
         return count
     pile, order = sample.unlabeled_weights, np.argsort(-margins, kind="stable")
     depths = np.empty(len(pile))

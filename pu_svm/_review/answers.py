@@ -85,6 +85,7 @@ def locate(rows: Batch, records: Records) -> list[int | None]:
     if not (has_place or has_id):
         by_id = f", or {quote(id_name)}" if id_name else ""
         raise InputError(f"{rows.file}: needs the columns 'file' and 'row'{by_id}")
+    positions: list[int | None]
     positions = _by_place(rows, records.origins) if has_place else [None] * len(rows)
     if not (id_name and has_id):
         return positions

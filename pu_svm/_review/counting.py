@@ -65,7 +65,7 @@ def _by_audits(state: State, audits: list[AuditRecord]) -> Count:
         audit, answers, later = record.audit, record.answers(state.ledger), codes.copy()
         later[audit.rows[answers != BLANK]] = BLANK
         tallies.append(audit.tally(np.where(answers == DISPUTED, UNSURE, answers), later))
-        uncovered.append(np.count_nonzero(is_open & (audit.strata == OUTSIDE)))
+        uncovered.append(int((is_open & (audit.strata == OUTSIDE)).sum()))
     n_left = float(np.mean([tally.estimate_left() for tally in tallies]))
     weights = 1 / np.array([tally.expected_variance(n_left) + 1e-6 for tally in tallies])
     weights /= weights.sum()
@@ -88,7 +88,7 @@ def count_left(state: State) -> tuple[Count, str]:
     n_audited = _n_piles_audited(state, audits)
     count = _by_audits(state, audits) if audits else Count.between(0, 0, 0)
     unaudited = np.logical_or.reduce([np.zeros(len(codes), bool), *piles[n_audited:]])
-    count += _by_halves(np.count_nonzero(unaudited & is_doubtful(codes)))
+    count += _by_halves(int((unaudited & is_doubtful(codes)).sum()))
     if not (unaudited & state.unread()).any():
         return count, "audit" if audits else "model"
     return reduce(add, (own for own, _ in _by_curves(state, piles)[n_audited:]), count), "model"

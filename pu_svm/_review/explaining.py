@@ -48,7 +48,7 @@ def _of_columns(
     X.resize(len(rows), preparation.width)  # the preparation's own words are left empty
     X = X.toarray() if preparation.dense else X
 
-    def score(X: Any) -> np.ndarray:
+    def score(X: Any) -> Any:
         features = X[:, :width]
         if sparse.issparse(features) and not sparse.issparse(contents.features):
             features = features.toarray()

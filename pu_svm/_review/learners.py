@@ -65,4 +65,4 @@ def fit_trees(X: Any, positive: np.ndarray, weights: np.ndarray) -> Scorer:
     import lightgbm  # a review of text never needs it
 
     booster = lightgbm.train(_TREES, lightgbm.Dataset(X, positive, weight=weights), _N_TREES)
-    return lambda rows: booster.predict(rows, raw_score=True, num_threads=1)
+    return lambda rows: np.asarray(booster.predict(rows, raw_score=True, num_threads=1))

@@ -33,7 +33,7 @@ def _place(state: State, rows: np.ndarray, by_rank: bool) -> dict[int, tuple[int
         return {}
     # No ranking so far has seen these rows' verdicts, and the latest is the one that offered them.
     ranking, unread, pending = state.ranking(latest_will_do=True), state.unread(), state.pending()
-    places = {}
+    places: dict[int, tuple[int, int]] = {}
     for pile in state.piles():
         if len(own := rows[pile[rows]]):
             among = np.flatnonzero(pile & unread)

@@ -72,7 +72,7 @@ class Origins:
         return {"file": pa.array(self.files, pa.string()).take(file), "row": pa.array(row)}
 
     def has_duplicates(self, position: int) -> bool:
-        return np.count_nonzero(self.positions == position) > 1
+        return int((self.positions == position).sum()) > 1
 
     def find(self, file: int, row: int) -> int | None:
         if not 0 < row < PLACES_PER_FILE:

@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
 from pu_svm._base.checks import check_number
 from pu_svm._io.messages import count_of
 from pu_svm._review import stopping
@@ -166,17 +164,17 @@ def _percent(share: float) -> str:
 def _reads_to_stop(state: State, most_left: int, confidence: float) -> int | None:
     """Rows that ranked reading cannot reach are taken for positives."""
     ledger, offered = state.ledger, state.to_offer()
-    most_left -= np.count_nonzero(is_doubtful(ledger.codes)) + len(state.pending())
+    most_left -= int(is_doubtful(ledger.codes).sum()) + len(state.pending())
     if most_left < 0:
         return None
     readings = [
         stopping.Reading(
             ledger.codes[ledger.in_reading_order(pile & ledger.ranked)] != NO,
-            np.count_nonzero(pile[offered]),
+            int(pile[offered].sum()),
         )
         for pile in state.piles()
     ]
-    return stopping.reads_to_stop(readings, int(most_left), confidence)
+    return stopping.reads_to_stop(readings, most_left, confidence)
 
 
 def _audit_facts(state: State) -> list[dict[str, Any]]:

@@ -37,7 +37,8 @@ class Discovery:
         self.ranked = like(ranking.table, rows.inputs.frame)
         self.model = training.model
         counts = {"n_unlabeled": ranking.n_open, "n_merged": ranking.n_merged}
-        self.facts = training_facts(training) | counts | {"n_listed": len(ranking.table)}
+        counts["n_listed"] = len(ranking.table)
+        self.facts: dict[str, Any] = training_facts(training) | counts
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
         self._best = ranking.best

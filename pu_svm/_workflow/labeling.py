@@ -152,7 +152,7 @@ def _by_id_list(
     id_list = find_id_list(known, own, pile, labeler.align, labeler.names, next(given, None))
     if id_list is not None and inputs.case_control:
         raise InputError("under case-control the positives are a sample of their own, not ids")
-    return id_list and replace(labeler, id_list=id_list)
+    return None if id_list is None else replace(labeler, id_list=id_list)
 
 
 def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:

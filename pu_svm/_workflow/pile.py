@@ -99,7 +99,8 @@ class Pile:
         chunks = (rows for file in self.files for rows in file.chunks())
         if self._scheduler is not None:
             chunks = (rows for _, rows in map_on_cluster(_as_it_is, self.files, self._scheduler))
-        held, room = [], self._hold_bytes
+        held: list[Batch] = []
+        room = self._hold_bytes
         for rows in chunks:
             room -= _size_in_bytes(rows) if room > 0 else 0
             held = [*held, rows] if room > 0 else []
