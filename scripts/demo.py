@@ -1,42 +1,57 @@
-"""Hide most of the positives in scikit-learn's digits, and find them again."""
+"""Rank, review and count on scikit-learn's digits, where only the easy positives are known."""
+
+import warnings
 
 import numpy as np
+import pyarrow as pa
 from sklearn.datasets import load_digits
-from sklearn.metrics import precision_recall_fscore_support
 
-from pu_svm import PUSVC, WeightedSVC
+from pu_svm import Review, discover
 
-LABELED_SHARE = 0.3
+N_KNOWN, N_READ, N_CHECKS, BATCH = 40, 100, 200, 25
+
+
+def judge(review: Review, batch: pa.Table, truth: np.ndarray) -> int:
+    """Plays the reviewer, and gives the number of finds."""
+    verdicts = truth[batch["row"].to_numpy() - 1]
+    review.record({"file": batch["file"], "row": batch["row"], "verdict": verdicts})
+    return int(verdicts.sum())
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", UserWarning)
     X, digit = load_digits(return_X_y=True)
-    positive = digit % 2 == 0
-    labeled = positive & (np.random.default_rng(0).random(len(X)) < LABELED_SHARE)
-    truth = positive[~labeled]
+    positives = np.flatnonzero(np.isin(digit, (3, 8, 9)))
+    oddness = np.linalg.norm(X[positives] - X[positives].mean(axis=0), axis=1)
+    known = np.isin(np.arange(len(X)), positives[oddness.argsort()[:N_KNOWN]])
+    truth = np.isin(digit[~known], (3, 8, 9))
+    rows = pa.table({"pixels": list(X)})
+    given = {"positive": rows.filter(known), "unlabeled": rows.filter(~known)}
     print(
-        f"Of {len(X):,} handwritten digits, {positive.sum()} are even. {labeled.sum()} of those "
-        f"are labeled;\nthe other {truth.sum()} are hidden among {len(truth):,} unlabeled rows.\n"
+        f"The positives are handwritten 3s, 8s and 9s. The {N_KNOWN} most typical are known,\n"
+        f"and {truth.sum()} are hidden among {len(truth):,} unlabeled rows."
     )
 
-    pu = PUSVC(kernel="rbf").fit(X, labeled)
-    plain = WeightedSVC(kernel="rbf").fit(X, labeled)
+    found = discover(**given)
+    hits = truth[found.ranked["row"].to_numpy()[:N_READ] - 1].sum()
+    print(f"\n1. Rank. {hits} of the top {N_READ} are positive.")
+    print(f"   From such labels alone, the model counts {found.n_hidden:.0f} hidden.")
 
-    print(f"{'':<38}{'truth':>8}{'pu_svm':>8}{'plain SVM':>11}")
-    c = labeled.sum() / positive.sum()
-    print(f"{'share of positives labeled (c)':<38}{c:>8.2f}{pu.c_:>8.2f}{'-':>11}")
-    print(f"{'hidden positives, estimated':<38}{truth.sum():>8}{pu.n_hidden_:>8.0f}{'-':>11}")
-    found = [model.predict(X[~labeled]) for model in (pu, plain)]
-    hits = [np.count_nonzero(said & truth) for said in found]
-    print(f"{'hidden positives found':<38}{truth.sum():>8}{hits[0]:>8}{hits[1]:>11}")
-    wrong = [np.count_nonzero(said & ~truth) for said in found]
-    print(f"{'odd digits called even':<38}{0:>8}{wrong[0]:>8}{wrong[1]:>11}")
-    f1 = [
-        precision_recall_fscore_support(truth, said, average="binary", zero_division=0)[2]
-        for said in found
-    ]
-    print(f"{'F1 on the unlabeled rows':<38}{1:>8.2f}{f1[0]:>8.2f}{f1[1]:>11.2f}")
-    print("\nThe plain SVM takes every unlabeled row for a negative.")
+    review = Review.create(None, **given)
+    hits = sum(judge(review, review.next(BATCH), truth) for _ in range(N_READ // BATCH))
+    print(f"\n2. Review. It learns from each batch of {BATCH}: {hits} finds in {N_READ} reads.")
+
+    judge(review, review.audit(N_CHECKS), truth)
+    status = review.status()
+    print(f"\n3. Count. An audit checks {N_CHECKS} random rows.\n   {status.paragraphs()['count']}")
+    print(f"   In truth {truth.sum() - status.n_confirmed} are left.")
+
+    while not (status := review.status()).can_stop:
+        judge(review, review.next(BATCH), truth)
+    n_read = status.n_confirmed + status.n_rejected
+    print(f"\n4. Stop. After {n_read:,} of the {len(truth):,} rows:")
+    print(f"   {status.paragraphs()['stopping']}")
+    print(f"   In truth {status.n_confirmed} of the {truth.sum()} were found.")
 
 
 if __name__ == "__main__":

@@ -178,7 +178,7 @@ def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> It
         texts = BytesIO(block).readlines()
         numbered = enumerate(map(bytes.decode, texts), line)
         cut = not is_last and len(block) < MAX_LINE_LENGTH
-        records: list[list[str]] = []
+        records: list[tuple[int, list[str]]] = []
         n_lines = len(texts)
         try:
             for number, cells in split_records(source, numbered, delimiter, cut=cut):

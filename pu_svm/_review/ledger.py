@@ -35,9 +35,7 @@ class Ledger:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.codes: np.ndarray = np.zeros(0, np.int8)
-        self.first: np.ndarray = np.zeros(
-            0, np.int32
-        )  # the number of the row's first verdict, or 0
+        self.first: np.ndarray = np.zeros(0, np.int32)  # the number of its first verdict, or 0
         self.depth: np.ndarray = np.zeros(0, np.int32)
         self.ranked: np.ndarray = np.zeros(0, bool)
         self._by_row: dict[int, list[Entry]] = defaultdict(list)  # without those undone

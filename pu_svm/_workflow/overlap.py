@@ -93,10 +93,12 @@ def _ids_mean_the_same(
     agree = np.isin(found, known)
     if 2 * agree.sum() >= len(agree):
         return True
-    warn(
-        f"{count_of(len(agree), 'unlabeled row')} share their {quote(name)} with a positive but"
-        f" differ from it, so they were not merged; if they are the same things, set --id"
-    )
+    # The index that pandas adds to each file by itself is expected to start again.
+    if not (name.startswith("__index") and name in positives[0].index_names):
+        warn(
+            f"{count_of(len(agree), 'unlabeled row')} share their {quote(name)} with a positive"
+            " but differ from it, so they were not merged; if they are the same things, set --id"
+        )
     return False
 
 
