@@ -1,12 +1,15 @@
-"""The accuracy suite without each step of the default fit, to show what each one earns."""
+"""The accuracy suite, and two harder cases, without each step of the default fit."""
 
 import argparse
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from typing import Any
 from unittest.mock import patch
 
 import pandas as pd
+from edges import easy_labels, rare_positives
 from rich.progress import track
 
 from pu_svm import PUSVC
@@ -19,7 +22,6 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
     "balanced classes": {"class_weight": None},
     "the search for C": {"_learners.penalty.MOST_STEPS": 0},
-    "aligning the folds": {"_learners.svm.alignment": lambda m, *_: (m[:, :1] ** 0, 0 * m[:, :1])},
     "smoothing over neighbours": {"_learners.neighbours.FEWEST_ROWS": float("inf")},
     "a cautious c for the soft labels": {"_pu.label_frequency.SOFT_LABEL_CAUTION": 0},
     "sharpening them": {"_pu.default_recipe.SHARPNESS": 1},
@@ -32,6 +34,8 @@ WITHOUT: dict[str, dict[str, Any]] = {
     },
     "the ceiling": {"calibration": "platt"},
 }
+CASES: dict[str, Callable[..., Split]] = {f"c = {c}": partial(split_task, c=c) for c in SHARES}
+CASES |= {"rare": rare_positives, "biased": partial(easy_labels, power=1)}
 
 
 def measure_without(step: str, split: Split) -> dict[str, float]:
@@ -53,12 +57,12 @@ def main() -> None:
     args = parser.parse_args()
     tasks = [load_task(name, args.data) for name in ACCURACY_TASKS]
     runs = pd.DataFrame(
-        {"without": step, "c": c} | measure_without(step, split_task(task, c, seed))
-        for task, c, seed in track([*product(tasks, SHARES, args.seeds)], transient=True)
+        {"without": step, "case": case} | measure_without(step, CASES[case](task, seed=seed))
+        for task, case, seed in track([*product(tasks, CASES, args.seeds)], transient=True)
         for step in args.without
     )
-    for score in ("F1", "AUC", "error of c", "calibration error"):
-        show(f"Mean {score}", runs.pivot_table(score, "without", "c", sort=False), digits=4)
+    for score in ("F1", "AUC", "error of c"):
+        show(f"Mean {score}", runs.pivot_table(score, "without", "case", sort=False))
 
 
 if __name__ == "__main__":

@@ -72,16 +72,8 @@ def moments(margins: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(((margins - mean) ** 2 * shares).sum(axis=-1, keepdims=True))
 
 
-def alignment(
-    margins: Floats, pattern: Floats, weights: Floats, resolution: float
-) -> tuple[Floats, Floats]:
-    """The factors and offsets that give each model's margins the mean and spread of `pattern`."""
+def aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
+    """Each model's margins, with the mean and the spread of `pattern`."""
     (mean, spread), (new_mean, new_spread) = moments(margins, weights), moments(pattern, weights)
     least = resolution + 1e-12
-    factor = (new_spread + least) / (spread + least)
-    return factor, new_mean - factor * mean
-
-
-def aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
-    factor, offset = alignment(margins, pattern, weights, resolution)
-    return factor * margins + offset
+    return new_mean + (margins - mean) * (new_spread + least) / (spread + least)

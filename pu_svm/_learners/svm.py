@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from pu_svm._base.progress import task
 from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
 from pu_svm._learners import penalty
 from pu_svm._learners.neighbours import neighbour_graph
-from pu_svm._learners.protocol import Judge, Pass, alignment, held_out
+from pu_svm._learners.protocol import Judge, Pass, held_out
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution
@@ -41,15 +41,6 @@ class SvmModel:
 
     def widened(self, width: int) -> "SvmModel":
         return SvmModel(widened(self.estimator, width))
-
-
-class _Rescaled(NamedTuple):
-    model: SvmModel
-    factor: float
-    offset: float
-
-    def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
-        return self.factor * self.model.margins(X, n_threads) + self.offset
 
 
 class SvmLearner:
@@ -103,23 +94,15 @@ class SvmLearner:
 
             return self.problem.map(solve, bounds)
 
-    def _alignment(self, margins: Floats) -> tuple[Floats, Floats]:
-        return np.ones((len(margins), 1)), np.zeros((len(margins), 1))
-
     def _pass(
         self, solutions: list[Solution], C: float, factors: Floats, folds: list[Fold]
     ) -> Pass:
         margins = np.array([solution.margins for solution in solutions])
-        scale, offset = self._alignment(margins)
-        margins = scale * margins + offset
 
         def model(k: int) -> SvmModel:
             return SvmModel(svm_from_solution(self.problem, solutions[k], C, factors))
 
-        def fold_model(k: int) -> _Rescaled:
-            return _Rescaled(model(k), scale[k, 0], offset[k, 0])
-
-        return Pass(model(-1), held_out(margins, folds), lambda: margins, fold_model)
+        return Pass(model(-1), held_out(margins, folds), lambda: margins, model)
 
 
 class TunedSvmLearner(SvmLearner):
@@ -138,7 +121,7 @@ class TunedSvmLearner(SvmLearner):
     def first_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
-        self.weights = positive + negative
+        weights = positive + negative
         factors = resolve_class_weight(self.class_weight, self.labels, positive, negative)
         positive, negative = factors[1] * positive, factors[0] * negative
 
@@ -152,10 +135,9 @@ class TunedSvmLearner(SvmLearner):
 
             parts = self.problem.map(solve, range(len(folds)))
             margins = np.array([part.margins for part in parts])
-            scale, offset = self._alignment(margins)
-            return penalty.Trial(C, judge(held_out(scale * margins + offset, folds)), parts)
+            return penalty.Trial(C, judge(held_out(margins, folds)), parts)
 
-        units = penalty.units_of_C(self.problem.X, self.problem.kernel, self.weights, self.n_rows)
+        units = penalty.units_of_C(self.problem.X, self.problem.kernel, weights, self.n_rows)
         with task("SVM, first pass", penalty.USUAL_STEPS * len(folds), "models") as advance:
             starts = penalty.starting_points(units, self.n_rows)
             best = penalty.walk(trial, starts) if self.searches else trial(starts[0], None)
@@ -163,7 +145,3 @@ class TunedSvmLearner(SvmLearner):
         self.has_raised_C = max(starts) < best.C
         self.C = penalty.for_second_pass(best.C, units)
         return self._pass([*best.folds, whole], float(best.C), factors, folds)
-
-    def _alignment(self, margins: Floats) -> tuple[Floats, Floats]:
-        """At small C the intercept is barely determined, and would blur the pooled margins."""
-        return alignment(margins, margins[-1], self.weights, self.resolution)
