@@ -1,8 +1,12 @@
 """pu-svm review"""
 
+import os
 import shlex
+import warnings
 from argparse import Namespace
 from collections.abc import Callable
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -16,9 +20,11 @@ from pu_svm._cli.terminal import Terminal
 from pu_svm._features.reasons import in_words
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.writing import columns_needed, write_table
+from pu_svm._review.answers import lines_with_verdicts
 from pu_svm._review.listings import without_own_fields
 from pu_svm._review.review import Review
 from pu_svm._review.status import ReviewStatus
+from pu_svm.exceptions import InputError
 
 
 def _write(
@@ -30,6 +36,24 @@ def _write(
     if advice and len(rows) and not args.quiet:
         terminal.say(advice)
     terminal.json({"output": args.output, "n_listed": len(rows)} | facts)
+
+
+def _make_room(review: Review, path: str) -> None:
+    """A batch that was filled in and never recorded is set aside, not written over."""
+    if columns_needed(path, ["title"]):
+        raise UsageError("RIS has no place for a verdict; write the batch as .csv or .xlsx")
+    if not os.path.isfile(path):
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            filled = {line[:2] for line in lines_with_verdicts(path)}
+    except InputError:
+        return
+    log = review.export("log").select(["file", "row"]).to_pylist() if filled else []
+    if filled - {(line["file"], str(line["row"])) for line in log}:
+        names = (Path(path).with_name(f"unrecorded-{k}-{Path(path).name}") for k in count(1))
+        os.rename(path, kept := next(name for name in names if not name.exists()))
+        warn(f"{path} held verdicts that are not recorded, so it was kept as {kept}")
 
 
 def _how_to_record(args: Namespace, *flags: str) -> str:
@@ -105,11 +129,13 @@ def _audit(review: Review, args: Namespace, terminal: Terminal) -> None:
     if args.resume:
         return _write(args, terminal, review.waiting(), advice)
     n = max(review.checks_needed(args.precision), 1) if args.precision else args.n
+    status = review.status()
+    n = min(n, max(status.n_unreviewed - status.n_unsure - status.n_disputed, 1))
     facts = {"n_checks": n, "expected_margin": review.expected_margin(n)}
     terminal.paragraph(
         f"{count_of(n, 'check')} should count the positives left to within about"
-        f" {facts['expected_margin']:,.0f} either way, if the model's"
-        f" {review.status().n_left:,.0f} is near the truth."
+        f" {facts['expected_margin']:,.0f} either way, if today's guess of"
+        f" {status.n_left:,.0f} is near the truth."
     )
     if args.plan:
         return terminal.json(facts)
@@ -174,4 +200,6 @@ def run(args: Namespace, terminal: Terminal) -> None:
         return {"start": _start, "simulate": simulate}[args.action](args, terminal)
     check_outputs([getattr(args, "output", None)], [args.file])
     with Review.open(args.file, as_arrow=True) as review:
+        if args.action in ("next", "audit", "disagreements") and args.output not in (None, "-"):
+            _make_room(review, args.output)
         _ON_A_REVIEW[args.action](review, args, terminal)

@@ -99,6 +99,7 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
         ("found", "only the confirmed rows, without the known positives"),
         ("log", "every verdict ever given, with its time and reviewer"),
         ("all", "every row, with its verdict and probability"),
+        ("duplicates", "the rows with which others of the pile were merged, and those others"),
     ):
         what.add_argument(f"--{name}", dest="what", action="store_const", const=name, help=meaning)
     parser.set_defaults(what="positives")

@@ -27,7 +27,7 @@ NO = frozenset(
     | {"exclude", "excluded", "irrelevant", "not relevant", "reject"}
 )
 _UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"})
-_UNSURE = frozenset({"unsure", "maybe", "?"})
+_UNSURE = frozenset({"unsure", "not sure", "uncertain", "unclear", "undecided", "maybe", "?"})
 _DASHES = ("-", "\u2212", "\u2013")
 # Of the rows that are not positive. Fewer blanks are gaps, rather than rows that await a verdict.
 _LEAST_BLANK_SHARE = 0.01
@@ -99,7 +99,13 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
     if all(key in NO for key in marked):
         raise InputError(f"no row is marked positive in column {quote(column)}, which holds {seen}")
     if all(key in YES or key in NO for key in marked):
-        return [key for key in marked if key in YES]
+        yeses = [key for key in marked if key in YES]
+        if "x" in yeses and len(yeses) > 1 and not any(key in NO for key in marked):
+            warn(
+                f"column {quote(column)}: {quote_some(yeses)} were all read as yes. If 'x' is a"
+                " cross, name the others with --positive-label"
+            )
+        return yeses
     if len(marked) == 1:
         return marked
     if len(marked) == 2 and all(key.removeprefix("-").isdecimal() for key in marked):
@@ -124,6 +130,16 @@ def rejected_values(
     noes = [key for key in others if key in NO or (key in _DASHES and "+" in positive)]
     noes = [key for key in noes if key not in unlabeled]
     blanks = [key for key in others if key not in noes and (is_unmarked(key) or key in unlabeled)]
+    is_three_states = len(others) == 2 and len(positive) == 1
+    if is_three_states and unlabeled and not noes:
+        noes = [key for key in others if key not in blanks]
+    if is_three_states and (len(noes), len(blanks)) in ((2, 0), (1, 0), (0, 1)):
+        likeliest = (blanks or [max(others, key=lambda key: (key not in noes, values[key]))])[0]
+        warn(
+            f"column {quote(column)} has three values, and {quote_some(others)} were both read as"
+            f" unlabeled. If one marks rejected rows, name the other: --unlabeled-label"
+            f" {quote(likeliest)}"
+        )
     n_rejected, n_blank = (sum(values[key] for key in keys) for keys in (noes, blanks))
     if not n_rejected or not n_blank:
         return []
@@ -162,7 +178,7 @@ def verdict_values(keys: Iterable[str]) -> dict[str, int | None]:
             values[key] = (key in YES) - (key in NO)
         elif key in _DASHES and "+" in values:  # else a dash is a blank
             values[key] = -1
-        elif not (is_unmarked(key) or key in ("skip", "todo")):
+        elif not (is_unmarked(key) or key in ("skip", "todo", "disputed")):
             raise BadVerdict(key, "is not yes, no, unsure or blank")
     if "x" in values and sum(value == 1 for value in values.values()) > 1:
         raise BadVerdict("x", "could be a tick or a cross; write yes or no")

@@ -54,6 +54,7 @@ def leftover_label_reason(
     share, are_many = alike.sum() / others.sum(), known.sum() >= _FEWEST_ROWS * n_values
     # A feature that is nearly always zero can be so in every positive row by chance.
     is_constant = n_values == 1 and share < _MOST_SHARING_ONE and (are_many or not share)
+    is_constant &= known.sum() > 1
     if not is_constant and not (are_many and share < _MOST_SHARING_SOME):
         return None
     # If it held the class, the unlabeled rows with the known rows' values would be just like them.

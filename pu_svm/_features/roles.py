@@ -22,6 +22,7 @@ ROLES = (*FEATURE_ROLES, "id", "group", "weight", "label", "ignored")
 _REFERENCE_TEXTS = ("title", "abstract", "keywords")
 _REFERENCE_IDS = ("doi", "pmid")
 _NOT_THE_SUBJECT = "not what the paper is about"
+_IS_LIST = (types.is_list, types.is_large_list, types.is_fixed_size_list)
 _MOST_CODES = 20
 _LEAST_DISTINCT_NAMES = 0.7  # as a share of the cells, for words to be ids
 
@@ -84,7 +85,7 @@ def _role_by_type(chunks: Sequence[Batch], name: str, sample: list[str]) -> Colu
     if "category" in kinds and not (clues.are_phrases(name, sample) or clues.are_dates(sample)):
         return Column(name, "category")
     stored = (rows.arrow(name).type for rows in chunks)
-    items = (kind.value_type for kind in stored if types.is_nested(kind) and kind.num_fields == 1)
+    items = (kind.value_type for kind in stored if any(test(kind) for test in _IS_LIST))
     if any(is_number(kind) or types.is_nested(kind) for kind in items):
         return Column(name, "ignored", "lists that are no vectors of one length")
     return None

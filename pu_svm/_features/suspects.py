@@ -174,6 +174,9 @@ def _by_numbers(
 
 
 def _by_words(rows: Sample, span: Span, preparation: Preparation) -> Iterator[Suspect]:
+    if span.kind == "words":
+        blank = [pc.equal(chunk.text_array(span.column), "") for chunk in rows.chunks]
+        yield from _by_gaps(rows, span, pa.chunked_array(blank).to_numpy())
     X = sparse.csr_matrix(rows.X)
     in_all, known = (part.getnnz(axis=0)[span.features] for part in (X, X[rows.labeled]))
     others = in_all - known
@@ -189,9 +192,6 @@ def _by_words(rows: Sample, span: Span, preparation: Preparation) -> Iterator[Su
             words = quote_some((name.removeprefix(f"{span.column}: ") for name in names), 5)
             evidence = f"most of the {where}, and hardly any other rows, have {words}"
             yield Suspect(span.column or names[0], "apart", evidence, features)
-    if span.kind == "words":
-        blank = [pc.equal(chunk.text_array(span.column), "") for chunk in rows.chunks]
-        yield from _by_gaps(rows, span, pa.chunked_array(blank).to_numpy())
 
 
 def find_suspects(preparation: Preparation, rows: Sample) -> list[Suspect]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pu_svm._io.batch import Batch
 from pu_svm._io.columns import to_arrow
-from pu_svm._io.formats import SUFFIXES, binary_format
+from pu_svm._io.formats import SUFFIXES, binary_format, reference_format
 from pu_svm._io.limits import MAX_LINE_LENGTH
 from pu_svm._io.messages import count_of, quote, warn
 from pu_svm._io.read_options import ReadOptions
@@ -20,6 +20,8 @@ from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
 
 _LEFT_BY_SYSTEMS = ("thumbs.db", "desktop.ini", "__macosx")
+_MARKED_UP = (".html", ".htm", ".xml", ".rtf")
+_HEAD_BYTES = 2048
 
 
 def _list_files(folder: str) -> list[Path]:
@@ -44,6 +46,12 @@ def _partition_keys(part: Path) -> dict[str, str]:
     }
 
 
+def _is_document(source: Source) -> bool:
+    if source.suffix in (*SUFFIXES, *_MARKED_UP) or binary_format(source):
+        return False
+    return not reference_format(next(source.blocks(), b"")[:_HEAD_BYTES].decode(errors="ignore"))
+
+
 class TextFolder(Source):
     """Documents, as the columns `id` (the path inside the folder) and `text`."""
 
@@ -57,10 +65,10 @@ class TextFolder(Source):
 
     def _read(self, part: Path) -> str:
         source = Source(os.path.join(self.name, part), self._options.encoding, quiet=True)
-        if not self._options.format and (source.suffix in SUFFIXES or binary_format(source)):
+        if not self._options.format and not _is_document(source):
             raise self.error(
-                f"a folder must hold only Parquet files or only documents, unlike {source.name};"
-                " give tables and references by their own names"
+                f"a folder must hold only Parquet files or only plain documents, unlike"
+                f" {source.name}; give tables and references by their own names"
             )
         text = b""
         for block in source.blocks():

@@ -70,6 +70,7 @@ _TEXT_KINDS = {
     r"From \S+ .*\d{4}\n[\w-]+: ": "a mailbox; save each message as a text file in one folder",
     r"##(fileformat=VCF|gff-version)": f"a VCF or GFF file; {_AS_TABLE}",
     r">\S.*\n[A-Z*-]{20,}\n": "a FASTA file; make a table of features from it",
+    r"@\S.*\n[ACGTN]{20,}\n\+": "a FASTQ file; make a table of features from it",
     r"svm_type \w+\n": "a libSVM model, where a data file was expected",
     r"version https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
 }
@@ -79,6 +80,8 @@ _REFERENCES = {
     "ris": re.compile(r"(.*\n){0,20}?TY {1,2}- .*\n+[A-Z][A-Z0-9] {1,2}-"),
     "medline": re.compile(r"(.*\n){0,20}?PMID- ?\d+ *\n+[A-Z][A-Z ]{3}- "),
 }
+# Most other tools put each field on a line of its own, after a tag.
+_TAGGED_FIELDS = ("TI|Title", "AB|AU|Abstract|Authors?")
 _HEAD_BYTES = 8192
 _LEAST_EVEN_SHARE = 0.7  # prose has commas too, but not the same number on so many lines
 
@@ -134,14 +137,17 @@ def _text_format(source: Source, lines: list[tuple[int, str]]) -> str:
     return "text"
 
 
+def reference_format(head: str) -> str | None:
+    return next((name for name, start in _REFERENCES.items() if start.match(head)), None)
+
+
 def guess_format(source: Source) -> str:
     if found := binary_format(source):
         return found
     lines = [line for line in take_batch(source.lines(), 200) if line[1].strip()]
     head = "".join(text for _, text in lines)[:_HEAD_BYTES]
-    for name, start in _REFERENCES.items():
-        if start.match(head):
-            return name
+    if found := reference_format(head):
+        return found
     is_one_value = source.suffix == ".json" and len(lines) == 1
     if lines and _is_json_row(lines[0][1]) and not is_one_value:
         return "jsonl"
@@ -152,4 +158,7 @@ def guess_format(source: Source) -> str:
             raise source.error(f"this is {kind}. If it is not, set --format")
     if source.suffix in _UNREAD_SUFFIXES:
         raise source.error(f"{source.suffix} files are not read; convert it, or set --format")
+    is_tagged = all(re.search(rf"(?m)^({tags}) *([-:]\s|$)", head) for tags in _TAGGED_FIELDS)
+    if is_tagged and source.suffix not in SUFFIXES:
+        raise source.error(f"these are references in tagged text; {_AS_RIS}. If not, set --format")
     return SUFFIXES.get(source.suffix) or _text_format(source, lines)

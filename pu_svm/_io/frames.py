@@ -45,7 +45,11 @@ def to_table(data: Any, with_index: bool = True) -> pa.Table:
             raise ValueError("X must have columns, all of one length")
         return pa.table(arrays, list(map(str, data)))
     frame = None if isinstance(data, pa.Table) else _wrapped(data)
-    return pa.table(data) if frame is None else frame.lazy().collect().to_arrow()
+    if frame is None:
+        return pa.table(data)
+    frame = frame.lazy().collect()
+    too_wide = [name for name, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)]
+    return frame.with_columns(nw.col(name).cast(nw.String) for name in too_wide).to_arrow()
 
 
 def like(table: pa.Table, frame: Any) -> Any:

@@ -42,6 +42,9 @@ def _parse(source: Source, number: int, line: str) -> dict[str, Any]:
 
 def _to_column(values: list[Any], depth: int = 0) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
+    if kinds & {dict, list}:  # where writers put "" or [] for a missing one
+        values = [None if value in ("", []) else value for value in values]
+        kinds = set(map(type, values)) - {type(None)}
     if kinds == {dict} and depth < _MOST_DEPTH:
         objects = [value or {} for value in values]
         if 0 < len(keys := _keys_of(objects)) <= _MOST_FIELDS:

@@ -1,7 +1,7 @@
 """References: RIS and PubMed's MEDLINE are read into the same columns, and written as RIS."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from string import ascii_uppercase, digits
 from typing import Any
 
@@ -31,6 +31,16 @@ COLUMN_TAGS = {
     "type": ("TY",),
     "url": ("UR",),
 }
+# What databases and reference managers call those columns in their tables.
+_OTHER_NAMES = {
+    "title": ("article title", "document title", "primary title"),
+    "abstract": ("abstract note",),
+    "keywords": ("author keywords", "manual tags"),
+    "authors": ("author", "author/s", "author names"),
+    "year": ("publication year", "pubyear"),
+    "journal": ("source title", "publication title", "journal/book"),
+    "pmid": ("pubmed id", "pubmedid", "medline pmid"),
+}
 _LISTS = ("keywords", "authors")
 _RIS_TAGS = {a + b: a + b for a in ascii_uppercase for b in ascii_uppercase + digits}
 _MEDLINE_TO_RIS = {
@@ -42,9 +52,16 @@ _MEDLINE_TO_RIS = {
 # Exports get joined, even those of both formats, and one that ends in ER with no line break.
 _START = re.compile(r"(ER {1,2}- *)?(TY {1,2}-|PMID-)")
 _RIS_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}-(?: |$)", re.MULTILINE)
+_WRAPPED_ER = re.compile(r"^ER ?- *[^\W\d_]", re.MULTILINE)  # "ER - positive", within an abstract
 _MEDLINE_FIELD = re.compile(r"^([A-Z]{2,4}) *- ?(.*(?:\n +\S.*)*)", re.MULTILINE)
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
+
+
+def column_for(field: str, names: Iterable[str]) -> str | None:
+    """The column of a table that holds a field of `COLUMN_TAGS`."""
+    spelled = {name.lower().replace("_", " "): name for name in names}
+    return next(filter(None, map(spelled.get, (field, *_OTHER_NAMES.get(field, ())))), None)
 
 
 def _split_records(source: Source) -> Iterator[Line]:
@@ -66,6 +83,7 @@ def _split_records(source: Source) -> Iterator[Line]:
 
 
 def _parse_ris(source: Source, line: int, text: str) -> tuple[Fields, str]:
+    text = _WRAPPED_ER.sub(r" \g<0>", text)
     text, end, after = _RIS_TAG.sub(r"\1  - ", text).partition("\nER  - ")
     if not end:
         warn(f"{source.name}, line {line}: the record has no ER line, so it may be cut short")
@@ -157,7 +175,7 @@ def to_ris(row: dict[str, Any]) -> str:
     own = cells.pop(OWN_FIELDS, "")
     fields: Fields = {"TY": ["JOUR"]}
     for name, tags in COLUMN_TAGS.items():
-        text = cells.pop(name, "")
+        text = cells.pop(column_for(name, cells) or name, "")
         if name != "type" or re.fullmatch(r"[A-Z]{3,7}", text):
             fields[tags[0]] = text.split(";") if name in _LISTS else [text]
     if (pmid := fields.pop("PM"))[0]:

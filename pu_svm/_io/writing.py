@@ -16,12 +16,15 @@ from pu_svm._io import columns
 from pu_svm._io.atomic import StrPath, write_bytes
 from pu_svm._io.limits import CHUNK_ROWS
 from pu_svm._io.messages import printable, quote, warn
-from pu_svm._io.references import COLUMN_TAGS, OWN_FIELDS, to_ris
+from pu_svm._io.references import COLUMN_TAGS, OWN_FIELDS, column_for, to_ris
 from pu_svm._io.spreadsheet import protect, write_workbook
 from pu_svm.exceptions import InputError
 
 _ROW_GROUP_ROWS = 250_000
-_NOT_WRITTEN = (".xls", ".ods", ".json", ".xml", ".nbib", ".bib", ".feather", ".zip", ".bz2", ".xz")
+_NOT_WRITTEN = (
+    ".xls", ".xlsm", ".ods", ".json", ".xml", ".html", ".pdf", ".docx", ".nbib", ".bib", ".feather",
+    ".arrow", ".npz", ".npy", ".libsvm", ".pkl", ".sqlite", ".db", ".zip", ".bz2", ".xz", ".zst",
+)  # fmt: skip
 _NO_REFERENCES = "RIS is made from references, or from a table with a column 'title'"
 # JSON allows these in a string, but some readers end a line at them.
 _OTHER_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -109,7 +112,7 @@ def _write_json_lines(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
 def _write_ris(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
     for part in _parts(tables):
         names = part.schema.names
-        if not {"title", OWN_FIELDS} & set(map(str.lower, names)):
+        if not (OWN_FIELDS in names or column_for("title", names)):
             raise InputError(_NO_REFERENCES)
         for row in zip(*(columns.to_text(c).to_pylist() for c in part.columns), strict=True):
             stream.write(to_ris(dict(zip(names, row, strict=True))).replace("\n", "\r\n").encode())
@@ -136,8 +139,10 @@ def columns_needed(path: StrPath, names: Iterable[str]) -> list[str]:
     """The columns of the input, out of `names`, that the format of `path` is made from."""
     if _suffix(path) != ".ris":
         return []
-    needed = [name for name in names if name.lower() in (*COLUMN_TAGS, OWN_FIELDS)]
-    if not {"title", OWN_FIELDS} & set(map(str.lower, needed)):
+    names = list(names)
+    fields = {column_for(field, names) for field in (*COLUMN_TAGS, OWN_FIELDS)}
+    needed = [name for name in names if name in fields]
+    if not (OWN_FIELDS in needed or column_for("title", needed)):
         raise InputError(f"{os.fspath(path)}: {_NO_REFERENCES}")
     return needed
 

@@ -19,7 +19,12 @@ from pu_svm._io.spreadsheet import unprotect
 from pu_svm._review.contents import Contents
 from pu_svm._review.records import Origins, Records, output_name
 from pu_svm._review.verdicts import BLANK, WORDS, YES, codes_of_keys
+from pu_svm._workflow.moved_rows import comparable_values, is_rounded
 from pu_svm.exceptions import InputError
+
+_MOST_COLUMNS_CHECKED = 8
+_MOST_EDITED = 1 / 3  # of a batch's lines, in one column
+_OUT_OF_STEP = "were some columns sorted without the others, or is this another review's batch?"
 
 
 class Answer(NamedTuple):
@@ -78,6 +83,26 @@ def _could_be_mangled(written: str, real: str) -> bool:
     return not written.isdecimal() and (cells.is_number(written) or cells.is_date(written))
 
 
+def _check_cells(rows: Batch, positions: Sequence[int | None], records: Records) -> None:
+    """With no id, only the rows' own cells can show that a batch's places are not this review's."""
+    lines = [index for index, at in enumerate(positions) if at is not None]
+    names = [name for name in records.names if output_name(name) in rows.columns]
+    if not (lines and names):
+        return
+    stored = records.batch(np.array([positions[index] for index in lines]))
+    for name in [name for name in names if name in stored.columns][:_MOST_COLUMNS_CHECKED]:
+        given = comparable_values(rows, output_name(name))[lines]
+        own = comparable_values(stored, name)
+        odd = [k for k in np.flatnonzero(given != own) if not is_rounded(given[k], own[k])]
+        if len(odd) > _MOST_EDITED * len(lines):
+            # A value that the pile has nowhere was reformatted, rather than moved.
+            in_pile = set(comparable_values(records.batch(), name))
+            if len(moved := [k for k in odd if given[k] in in_pile]) > _MOST_EDITED * len(lines):
+                raise rows.error(
+                    lines[moved[0]], f"its {quote(name)} is that of another row; {_OUT_OF_STEP}"
+                )
+
+
 def locate(rows: Batch, records: Records) -> list[int | None]:
     """Each line's row in the review, by file and row or by id. Where both are given, they agree."""
     id_name = records.id_column and output_name(records.id_column)
@@ -88,6 +113,7 @@ def locate(rows: Batch, records: Records) -> list[int | None]:
     positions: list[int | None]
     positions = _by_place(rows, records.origins) if has_place else [None] * len(rows)
     if not (id_name and has_id):
+        _check_cells(rows, positions, records)
         return positions
     ids = rows.id_array(id_name).to_pylist()
     ids = list(map(unprotect, ids)) if rows.format == "csv" else ids
@@ -106,8 +132,8 @@ def locate(rows: Batch, records: Records) -> list[int | None]:
         ):
             raise rows.error(
                 index,
-                f"its id is {quote(given)}, but that file and row have {quote(real[index])}; were"
-                " some columns sorted without the others, or is this another review's batch?",
+                f"its id is {quote(given)}, but that file and row have {quote(real[index])};"
+                f" {_OUT_OF_STEP}",
             )
     return positions
 
@@ -158,10 +184,22 @@ def read_answers(
                     continue
                 cause = "names no row" if row is None else "is on a known positive"
                 raise rows.error(index, f"the verdict {quote(WORDS[code])} {cause}")
-            answer = Answer(row, code, names[index] or reviewer, notes[index] or note)
+            # An export joins the names of all who judged a row.
+            name = "" if "; " in names[index] and rows.has("verdict_time") else names[index]
+            answer = Answer(row, code, name or reviewer, notes[index] or note)
             earlier = answers.setdefault((row, answer.reviewer), answer)
             if earlier.code == BLANK:
                 answers[row, answer.reviewer] = answer
             elif code not in (BLANK, earlier.code):
                 raise rows.error(index, "this row has another verdict earlier in the batch")
     return list(answers.values())
+
+
+def lines_with_verdicts(path: str) -> set[tuple[str, str, str]]:
+    """The file, the row and the verdict of each filled line of a saved batch."""
+    lines = set()
+    for rows in read_batches([path], "verdict"):
+        if all(map(rows.has, ("file", "row", "verdict"))):
+            columns = _texts(rows, "file"), rows.keys("row"), rows.keys("verdict")
+            lines |= {line for line in zip(*columns, strict=True) if line[2]}
+    return lines

@@ -10,6 +10,7 @@ from pu_svm._review.strata import LEAST_CHECKS_PER_STRATUM, Tally, plan_strata
 from pu_svm._review.verdicts import BLANK, NO, UNSURE, YES, parse_verdicts
 
 OUTSIDE = -1  # the stratum of a row that the audit does not cover
+LEAST_SHARE_ANSWERED = 0.35
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +70,8 @@ class Audit:
 
         `verdicts` has one value for each of `rows`: "yes", True or 1; "no", False, 0 or -1;
         "unsure", which is a no for the low end and a yes for the high; or None, NaN or "" for a
-        row not yet checked. Check the rows in their order, so that any part is random too.
+        row not yet checked. Check the rows in their order, so that any part is random too: one
+        that is passed over counts as unsure.
         """
         check_confidence(confidence)
         answers = parse_verdicts(verdicts)
@@ -81,7 +83,10 @@ class Audit:
         if (answers == BLANK).all():
             raise ValueError("no row has a verdict yet")
         n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
-        left = self.tally(answers).count_left()
+        answers = as_sampled(given := answers)
+        later = np.zeros(len(self.strata), np.int8)
+        later[self.rows] = given * (answers == BLANK)
+        left = self.tally(answers, later).count_left()
         count, low, high = left.summarize(confidence, len(self.strata) - n_yes - n_no)
         return n_yes + count, n_yes + low, n_yes + high
 
@@ -120,6 +125,17 @@ class Audit:
 
     def __repr__(self) -> str:
         return f"Audit({len(self.rows):,} of {np.count_nonzero(self.strata != OUTSIDE):,} rows)"
+
+
+def as_sampled(answers: np.ndarray) -> np.ndarray:
+    """Verdict codes as a count may use them: only the start of the drawn order is a random sample.
+
+    It runs as far as a fair share of the rows is answered. A row that was passed over within it may
+    have been for its verdict, so it is taken for unsure.
+    """
+    gains = np.append(0, np.cumsum((answers != BLANK) - LEAST_SHARE_ANSWERED))
+    in_sample = np.arange(len(answers)) < gains.argmax()
+    return np.where(answers == BLANK, UNSURE, answers) * in_sample
 
 
 def check_confidence(confidence: float) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from pu_svm._features.block import stack
@@ -15,8 +16,9 @@ from pu_svm._features.roles import FEATURE_ROLES, name_with, names_with
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
 from pu_svm._io.frames import typed_batch
-from pu_svm._io.messages import count_of, warn
+from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.references import column_for
 from pu_svm._review.contents import Contents, save_object, save_rows
 from pu_svm._review.duplicates import first_of_each_record
 from pu_svm._review.ledger import now
@@ -88,20 +90,20 @@ def _firsts(
     n_old: int = 0,
     copy_sets: np.ndarray | None = None,
 ) -> np.ndarray:
-    """For each row, the one that stands for it: a known positive if it is one."""
+    """For each row, the one that stands for it: a known positive, or else the fullest copy."""
     if case_control:  # the pile is a sample of the population, and must stay whole
         return np.arange(len(rows.places))
     columns = preparation.columns
-    order = np.argsort(~rows.marks["known"], kind="stable")
-    firsts = first_of_each_record(
-        typed_batch("", rows.table.take(order), 1),
-        rows.marks["fingerprint"][order],
-        names_with(columns, *FEATURE_ROLES),
-        name_with(columns, "id"),
-        has_only_text=len(names_with(columns, "feature", "category")) <= 1,  # but for the year
-        is_new=order >= n_old,
-        copy_sets=None if copy_sets is None else copy_sets[order],
+    whole = typed_batch("", rows.table, 1)
+    texts = (whole.text_array(name) for name in names_with(columns, "text"))
+    n_blank = sum(
+        (pc.equal(text, "").to_numpy(zero_copy_only=False) for text in texts), 0 * rows.places
     )
+    is_new = np.arange(len(n_blank)) >= n_old
+    order = np.lexsort([n_blank, is_new, ~rows.marks["known"]])
+    sets = None if copy_sets is None else copy_sets[order]
+    fingerprints = rows.marks["fingerprint"][order]
+    firsts = first_of_each_record(whole.take(order), fingerprints, columns, is_new[order], sets)
     return order[firsts][np.argsort(order)]
 
 
@@ -132,6 +134,8 @@ def start(store: Store, gathered: TrainingRows, estimator: Any, frames: str | No
         for about_the_count in (FewLabelsWarning, SmallSampleWarning):  # the review has its own
             warnings.simplefilter("ignore", about_the_count)
         training = fit_rows(gathered, estimator) if _can_fit(gathered) else None
+    if name := name_with(gathered.columns, "weight"):
+        warn(f"a review counts rows: the weights in {quote(name)} shape only its first ranking")
     preparation = training.model.preparation if training else gathered.prepare()[0]
     rows = _read(gathered.chunks, preparation)
     rows = rows.take(np.argsort(rows.places))
@@ -169,12 +173,28 @@ def start(store: Store, gathered: TrainingRows, estimator: Any, frames: str | No
     return np.sign(np.bincount(origins.positions, gathered.reviewed))
 
 
+def _with_all_texts(rows: Batch, preparation: Preparation) -> Batch:
+    """Another database may export no keywords, or call its abstract otherwise."""
+    rows, texts = preparation.align(rows), names_with(preparation.columns, "text")
+    own = {
+        name: name if rows.has(name) else column_for(name.lower(), rows.columns) for name in texts
+    }
+    if not any(own.values()) or all(map(rows.has, texts)):
+        return rows
+    if lacking := [name for name in texts if not own[name]]:
+        warn(f"{rows.file}: has no column {quote_some(lacking)}, so it is blank in these rows")
+    blank = pa.nulls(len(rows), pa.string())
+    others = {name: column for name, column in rows.columns.items() if name not in own.values()}
+    found = {name: rows.arrow(source) if source else blank for name, source in own.items()}
+    return replace(rows, columns=others | found)
+
+
 def add(store: Store, contents: Contents, sources: Sequence[Any], options: ReadOptions) -> int:
     """Gives the number of rows that were new."""
     preparation, before = contents.preparation, contents.origins
     names = tuple(column.name for column in preparation.columns if preparation.named)
     chunks = [
-        replace(preparation.align(rows), file_index=len(before.files) + file.index)
+        replace(_with_all_texts(rows, preparation), file_index=len(before.files) + file.index)
         for file in open_files(sources, replace(options, known_names=names))
         for rows in file.chunks()
     ]

@@ -79,6 +79,13 @@ class Ledger:
         history = reversed(self._by_row.get(row, ()))
         return next((entry for entry in history if entry.reviewer == reviewer), None)
 
+    def was_given(self, row: int, reviewer: str, verdict: str, note: str) -> bool:
+        """An empty `note` stands for any."""
+        return any(
+            (entry.reviewer, entry.verdict) == (reviewer, verdict) and note in ("", entry.note)
+            for entry in self._by_row.get(row, ())
+        )
+
     def last_to_undo(self, reviewer: str) -> Entry | None:
         mine = (entry for entry in reversed(self.entries) if entry.reviewer == reviewer)
         return next((entry for entry in mine if entry in self._by_row[entry.row]), None)

@@ -11,7 +11,7 @@ from pu_svm._review.ledger import Entry
 from pu_svm._review.state import State
 from pu_svm._review.verdicts import CODES, DISPUTED, WORDS, YES
 
-EXPORTS = ("positives", "found", "log", "all")
+EXPORTS = ("positives", "found", "log", "all", "duplicates")
 
 
 def _strings(texts: Sequence[str]) -> pa.Array:
@@ -117,6 +117,9 @@ def export(state: State, what: str) -> pa.Table:
     ledger, known = state.ledger, np.flatnonzero(state.contents.known)
     if what == "log":
         return log(state, ledger.entries)
+    if what == "duplicates":
+        rows, origins = state.contents.origins.duplicates()
+        return with_verdicts(state, rows, **{f"duplicate_{k}": v for k, v in origins.items()})
     if what != "all":
         found = ledger.in_reading_order(ledger.codes == YES)
         return with_verdicts(state, found if what == "found" else np.append(known, found))

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from pu_svm._io.messages import count_of, warn
 from pu_svm._review.answers import Answer
 from pu_svm._review.audit import OUTSIDE, Audit
 from pu_svm._review.counting import probabilities
-from pu_svm._review.ledger import Entry, now
+from pu_svm._review.ledger import Entry, Ledger, now
 from pu_svm._review.state import State
 from pu_svm._review.verdicts import BLANK, WORDS
 
@@ -46,6 +47,14 @@ def _place(state: State, rows: np.ndarray, by_rank: bool) -> dict[int, tuple[int
     return {row: places[row] for row in ranking.best(rows, len(rows)).tolist()}
 
 
+def _was_recorded(ledger: Ledger, answers: Sequence[Answer]) -> bool:
+    """An old batch that is sent again must not take back later corrections."""
+    given = [answer for answer in answers if answer.code != BLANK]
+    return len(given) > 1 and all(
+        ledger.was_given(a.row, a.reviewer, WORDS[a.code], a.note) for a in given
+    )
+
+
 def record(
     state: State, answers: Sequence[Answer], settles: bool = False, by_rank: bool = True
 ) -> int:
@@ -59,6 +68,12 @@ def record(
         return settles and not (last.settles and ledger.standing(answer.row) == [last])
 
     news = [answer for answer in answers if answer.code != BLANK and is_news(answer)]
+    if news and not settles and _was_recorded(ledger, answers):
+        warn(
+            f"this batch was recorded before, and {count_of(len(news), 'verdict')} of it changed"
+            " since. The changes stand; to change a row back, record it by itself"
+        )
+        return 0
     rows = np.unique(np.array([answer.row for answer in news], int))
     places = _place(state, rows[ledger.codes[rows] == BLANK], by_rank)
     # In ranked order, as a batch sorted by verdict would end in a run of rejections.
@@ -109,7 +124,10 @@ def draw_audit(state: State, n: int, random_state: Any) -> np.ndarray:
 
 def adopt_sample(state: State, rows: np.ndarray) -> None:
     """Make an audit of the user's own random sample, without the rows that were read before."""
-    rows = rows.astype(int)
+    if not state.unread()[rows].any() and not any(
+        np.isin(record.audit.rows, rows).all() for record in state.audits
+    ):
+        warn("every row of the sample was read before, so it cannot count the unread rows")
     frame, rows = np.flatnonzero(state.unread()), rows[state.unread()[rows]]
     if not np.isin(rows, state.pending()).all():
         audit = Audit.from_sample(frame.searchsorted(rows), len(frame))

@@ -15,7 +15,8 @@ from pu_svm._io.frames import typed_batch
 # The columns that a review adds to its output. A user's column of such a name gets a prefix.
 OWN_NAMES = (
     "file", "row", "verdict", "verdict_note", "verdict_reviewer", "verdict_time", "verdict_action",
-    "verdict_source", "verdict_opinions", "probability", "reasons",
+    "verdict_source", "verdict_opinions", "probability", "reasons", "duplicate_file",
+    "duplicate_row",
 )  # fmt: skip
 
 
@@ -68,7 +69,15 @@ class Origins:
     own_places: np.ndarray  # of the review's rows
 
     def of(self, positions: np.ndarray) -> dict[str, pa.Array]:
-        file, row = np.divmod(self.own_places[positions], PLACES_PER_FILE)
+        return self._named(self.own_places[positions])
+
+    def duplicates(self) -> tuple[np.ndarray, dict[str, pa.Array]]:
+        """For each row that was merged: the row that stands for it, and where it came from."""
+        merged = self.places != self.own_places[self.positions]
+        return self.positions[merged], self._named(self.places[merged])
+
+    def _named(self, places: np.ndarray) -> dict[str, pa.Array]:
+        file, row = np.divmod(places, PLACES_PER_FILE)
         return {"file": pa.array(self.files, pa.string()).take(file), "row": pa.array(row)}
 
     def has_duplicates(self, position: int) -> bool:

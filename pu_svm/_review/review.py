@@ -164,7 +164,8 @@ class Review:
                 as_list(batch), state.contents, column, reviewer_name(reviewer), note
             )
             if random_sample:
-                recording.adopt_sample(state, np.unique([answer.row for answer in answers]))
+                rows = dict.fromkeys(answer.row for answer in answers)
+                recording.adopt_sample(state, np.fromiter(rows, int))
             return recording.record(state, answers, by_rank=not random_sample)
 
     def settle(
@@ -264,7 +265,8 @@ class Review:
         """Rows with their verdicts.
 
         "positives" are the known and the confirmed; "found" the confirmed alone; "log" has a line
-        for every verdict ever given; "all" has every row, with its "probability".
+        for every verdict ever given; "all" has every row, with its "probability"; "duplicates" has
+        a line for each row of the pile that was merged with another.
         """
         check_choice("what", what, listings.EXPORTS)
         with self._state.reading():

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pu_svm._review.audit import Audit
+from pu_svm._review.audit import Audit, as_sampled
 from pu_svm._review.contents import Contents
 from pu_svm._review.ledger import Entry, Ledger, now
 from pu_svm._review.ranker import Ranker, Ranking
 from pu_svm._review.store import Store
-from pu_svm._review.verdicts import BLANK, is_decided
+from pu_svm._review.verdicts import BLANK, UNSURE, is_decided
 
 
 @dataclass
@@ -28,6 +28,14 @@ class AuditRecord:
         if self.closed_after is None or (codes != BLANK).all():
             return codes
         return np.where(ledger.first[self.audit.rows] <= self.closed_after, codes, BLANK)
+
+    def sample(self, ledger: Ledger) -> np.ndarray:
+        """The answers that the count may use. A row that was passed over can be decided later."""
+        sampled, codes = as_sampled(self.answers(ledger)), ledger.codes[self.audit.rows]
+        return np.where((sampled != BLANK) & is_decided(codes), codes, UNSURE * (sampled != BLANK))
+
+    def n_skipped(self, ledger: Ledger) -> int:
+        return int((self.sample(ledger)[ledger.codes[self.audit.rows] == BLANK] != BLANK).sum())
 
 
 class State:

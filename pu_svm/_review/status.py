@@ -40,7 +40,8 @@ class ReviewStatus:
     n_audit_waiting : int
         Rows that an open audit waits for.
     audits : list of dict
-        For each: "kind", "time", "n_rows", "n_answered", "n_yes", "n_unsure" and "closed".
+        For each: "kind", "time", "n_rows", "n_answered", "n_yes", "n_unsure", "closed",
+        and "n_skipped": rows that were passed over, and so count as unsure.
     reviewers : dict
         The number of rows that each has judged.
     n_double_checked, n_agreed : int
@@ -116,16 +117,23 @@ class ReviewStatus:
         if not self.n_unreviewed:
             return "Every row has a verdict, so the count is exact."
         if self.basis == "audit":
+            n_skipped = sum(audit["n_skipped"] for audit in self.audits)
             return (
                 "The count rests on an audit: a random sample, so it holds however the known"
                 " positives were found."
+            ) + bool(n_skipped) * (
+                f" Passing over {count_of(n_skipped, 'row')} of it has widened the range, and may"
+                " have skewed the middle; give them verdicts too."
             )
         evidence = "the known positives"
         if self.n_confirmed or self.n_rejected:
             evidence = "how the rate of finds has fallen so far"
         return (
             f"The count rests on a model of {evidence}, which can miss positives of another kind."
-            " An audit gives a count that does not."
+        ) + (
+            " The open audit takes over as its rows get verdicts, in their order and noes too."
+            if self.n_audit_waiting
+            else " An audit gives a count that does not."
         )
 
     def _stopping(self) -> str:
@@ -186,6 +194,7 @@ def _audit_facts(state: State) -> list[dict[str, Any]]:
             "n_answered": int((answers != BLANK).sum()),
             "n_yes": int((answers == YES).sum()),
             "n_unsure": int(is_doubtful(answers).sum()),
+            "n_skipped": record.n_skipped(state.ledger),
             "closed": record.closed_after is not None,
         }
         for record in state.audits

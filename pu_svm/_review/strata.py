@@ -71,7 +71,7 @@ class Tally:
 
         Weights from the answers would favour whichever audit happened to see fewer positives.
         """
-        n_rows = self.size.sum()
+        n_rows = max(self.size.sum(), 1)
         shape = self.expected_rate * n_rows / max(self.expected_rate @ self.size, 1e-12)
         n_positive = max(n_left, 1) + self.n_yes.sum() + self.n_found_later.sum()
         rate = (n_positive / n_rows * (EVEN_SHARE + (1 - EVEN_SHARE) * shape)).clip(max=0.5)

@@ -22,6 +22,7 @@ from pu_svm._io.messages import count_of, warn
 from pu_svm._workflow.gathering import TrainingRows
 from pu_svm._workflow.hashing import cell_hashes, entry_hashes, fingerprints, mix
 from pu_svm._workflow.overlap import warn_of_copies
+from pu_svm._workflow.same_reference import first_linked, reference_keys, signatures
 
 # The chance twins that a row may expect, if its twin is to count as a copy: where near twins vouch
 # for the product, and where nothing does.
@@ -152,7 +153,10 @@ def _repeats(sets: np.ndarray, among: np.ndarray) -> np.ndarray:
 def hashes_and_sets(rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
     """Two numbers for each row: equal rows share the first, and only copies the second."""
     hashes = rows.collect(partial(fingerprints, columns=rows.columns, fold_text=False))
-    return hashes, np.unique(_sets_of_copies(rows, hashes), return_inverse=True)[1]
+    sets = _sets_of_copies(rows, hashes)
+    if rows.row_filter.overlap.references is not None:
+        sets = first_linked(1 + sets, *reference_keys(rows.collect(signatures)))
+    return hashes, np.unique(sets, return_inverse=True)[1]
 
 
 def find_copies(rows: TrainingRows) -> Copies:
@@ -180,6 +184,6 @@ def _warn_if_many(copies: Copies, rows: TrainingRows) -> None:
         warn(f"{count_of(n_repeats, 'known positive')} are exact copies of others; copies {effect}")
     if copies.n_in_pile > SHARE_WORTH_A_WARNING * rows.is_open.sum():
         warn(
-            f"{count_of(copies.n_in_pile, 'unlabeled row')} are exact copies of others; copies"
-            " share a fold, and each is listed and counted as a row"
+            f"{count_of(copies.n_in_pile, 'unlabeled row')} are copies of others; copies share a"
+            " fold, and each is listed and counted as a row. A review offers and counts them once"
         )

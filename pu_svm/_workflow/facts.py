@@ -114,7 +114,8 @@ def training_facts(training: Training) -> dict[str, Any]:
     return (
         {
             "files": rows.files,
-            "id_list_column": (listed := rows.row_filter.labeler.id_list) and listed.column,
+            "id_list_column": (listed := rows.row_filter.labeler.id_list)
+            and " or ".join(listed.columns),
             "n_positive": rows.n_known - int(copies.repeated_known.sum()),
             "n_unlabeled": rows.n_open,
             "n_sampled": int(training.seen.is_open.sum()),

@@ -18,8 +18,14 @@ from pu_svm._workflow import sampling
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.labeling import Labeler, open_labeled
 from pu_svm._workflow.moved_rows import check_places
-from pu_svm._workflow.overlap import Overlap, find_overlap, without_repeats
+from pu_svm._workflow.overlap import (
+    Overlap,
+    find_overlap,
+    without_repeated_references,
+    without_repeats,
+)
 from pu_svm._workflow.pile import Pile, rows_where
+from pu_svm._workflow.same_reference import holds_references
 from pu_svm._workflow.verdicts import Verdicts, read_verdicts
 from pu_svm.exceptions import InputError
 
@@ -213,7 +219,9 @@ def gather(inputs: Inputs, will_rank: bool = False) -> TrainingRows:
     by_id = not inputs.case_control and id_column != group
     if by_id and id_column is not None:
         positives = without_repeats(positives, columns, id_column)
-    overlap = find_overlap(columns, positives, unlabeled, by_id, inputs.drop_overlap)
+    if by_reference := not inputs.case_control and holds_references(positives[0], columns):
+        positives = without_repeated_references(positives)
+    overlap = find_overlap(columns, positives, unlabeled, by_id, inputs.drop_overlap, by_reference)
     candidates = [file for file in pile.files if file.index not in labeler.positive_files]
     verdicts, by_place = read_verdicts(
         inputs.reviewed, inputs.verdict_column, id_column, candidates, unlabeled

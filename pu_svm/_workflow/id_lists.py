@@ -1,9 +1,10 @@
 """Known positives that are given as a bare list of ids, PMIDs or DOIs of rows in the pile."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from pu_svm._features.roles import is_id_name
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile
 from pu_svm._io.messages import count_of, quote, quote_some, warn
+from pu_svm._io.references import column_for
 from pu_svm._workflow.pile import Pile
 from pu_svm.exceptions import InputError
 
@@ -33,11 +35,34 @@ def plain_ids(rows: Batch, column: str) -> pa.Array:
 
 @dataclass(frozen=True)
 class IdList:
-    column: str  # of the pile
+    columns: tuple[str, ...]  # of the pile: one, or else its DOI and its PMID
     ids: pa.Array
 
     def holds(self, rows: Batch) -> np.ndarray:
-        return pc.is_in(plain_ids(rows, self.column), self.ids).to_numpy(zero_copy_only=False)
+        matches = (pc.is_in(plain_ids(rows, name), self.ids) for name in self.columns)
+        return np.any([match.to_numpy(zero_copy_only=False) for match in matches], axis=0)
+
+
+def _with_partner(column: str, names: Iterable[str]) -> list[str]:
+    """Some papers have only a DOI and others only a PMID, so the two are searched together."""
+    pair = [name for field in ("doi", "pmid") if (name := column_for(field, names))]
+    return pair if column in pair else [column]
+
+
+def _as_in_folder(listed: Iterable[str], pile: Pile) -> dict[str, None]:
+    """A document may be listed with its folder, or without its extension."""
+    by_stem = defaultdict(list)
+    for names in pile.map(_document_names, "finding ids"):
+        for name in names:
+            by_stem[PureWindowsPath(name).stem].append(name)
+    found = (by_stem.get(one) or by_stem.get(PureWindowsPath(one).stem, []) for one in listed)
+    return {
+        (own[0] if len(own) == 1 else one): None for one, own in zip(listed, found, strict=True)
+    }
+
+
+def _document_names(rows: Batch) -> list[str]:
+    return list(rows.ids("id"))
 
 
 def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str | None:
@@ -102,11 +127,19 @@ def find_id_list(
     keys = [(file, key) for file in known if (key := columns.get(file.argument))]
     if len(names) < 2 or not keys or not all(columns.values()):
         return None
-    lists = [_read_ids(file, key, index) for file, key in keys]
+    own_names = {head.file_index: list(head.columns) for head in heads}
+    lists = [
+        _read_ids(file, name, index)
+        for file, key in keys
+        for name in _with_partner(key, own_names.get(file.index, ()))
+    ]
     listed = dict.fromkeys(one for own in lists for one in own)
+    if all(file.format == "folder" for file in pile.files):
+        listed = _as_in_folder(listed, pile)
     ids = pa.array(list(listed), pa.string())
     same_name = index.find(keys[0][1])
-    likely = [same_name] if same_name else [n for n in names if n == id_column or is_id_name(n)]
+    likely = [name for name in names if name == id_column or is_id_name(name)]
+    likely = _with_partner(same_name, names) if same_name else likely
     found = _search(pile, align, likely, ids)
     # Lines of text are a column "text" by our own naming, which says nothing of the pile's.
     if not found and (not same_name or known[0].format == "text"):
@@ -123,14 +156,16 @@ def find_id_list(
             f"{source}: has nothing to learn from, so it was taken for a list of ids, but"
             f" {where} of the unlabeled rows names no row by {quote_some(listed, 3)}"
         )
+    chosen = _with_partner(column, found)
     rivals = [name for name in found if len(found[name]) == len(found[column])]
-    if len(rivals) > 1 and column != id_column:
+    if not set(rivals) <= set(chosen) and column != id_column:
         raise InputError(f"{source}: its ids fit {quote_some(rivals)} alike; choose with --id")
     headers = {own[0] for own in lists if own and not any(map(str.isdigit, own[0]))}
-    if absent := [one for one in listed if one not in found[column] and one not in headers]:
-        n_ids = len(absent) + len(found[column])
+    present = {one for name in chosen for one in found[name]}
+    if absent := [one for one in listed if one not in present and one not in headers]:
         warn(
-            f"{source}: {len(absent):,} of {count_of(n_ids, 'id')} not found in column"
-            f" {quote(column)} of the unlabeled rows, and so not used: {quote_some(absent)}"
+            f"{source}: {len(absent):,} of {count_of(len(absent) + len(present), 'id')} not found"
+            f" in column {quote_some(chosen)} of the unlabeled rows, and so not used:"
+            f" {quote_some(absent)}"
         )
-    return IdList(column, ids)
+    return IdList(tuple(chosen), ids)

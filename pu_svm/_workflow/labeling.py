@@ -14,7 +14,7 @@ from pu_svm._features.roles import is_id_name
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile, open_files
-from pu_svm._io.messages import quote
+from pu_svm._io.messages import quote, warn
 from pu_svm._workflow.id_lists import IdList, find_id_list
 from pu_svm._workflow.inputs import Inputs
 from pu_svm._workflow.pile import Pile
@@ -67,7 +67,10 @@ def _open(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
     seen: set[str] = set()
     for file in files:
         if (path := os.path.realpath(file.source.path)) in seen:
-            raise file.source.error("the file is given twice")
+            raise file.source.error(
+                "the file is given twice"
+                + "; to use two of its sheets, save each as a file" * (file.format == "xlsx")
+            )
         seen.add(path)
     heads = _first_chunks(files)
     if len({rows.named for rows in heads}) > 1:
@@ -168,11 +171,14 @@ def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
         pile = _pile_of(inputs, files)
         labeler = replace(_labeler_for(heads), positive_files=frozenset(range(len(known))))
     given = _resolve_roles(inputs.roles, labeler.names)
+    for name, _, value in (word.partition("=") for word in inputs.read.missing):
+        if name and value and not any(rows.has(name) for rows in heads):
+            warn(f"--missing names a column {quote(name)}, but there is none")
     if inputs.tables:
         labeler = _by_label_column(inputs, pile, labeler, given)
         given[labeler.column or ""] = "label"
-    if labeler.id_list is not None and not is_id_name(labeler.id_list.column):
+    if labeler.id_list is not None and not is_id_name(listed := labeler.id_list.columns[0]):
         has_id = "id" in given.values() or any(map(is_id_name, labeler.names))
-        given.setdefault(labeler.id_list.column, "ignored" if has_id else "id")
+        given.setdefault(listed, "ignored" if has_id else "id")
     groups = resolve_all(inputs.roles.get("group", ()), labeler.names)
     return pile, replace(labeler, group=next(iter(groups), None)), given

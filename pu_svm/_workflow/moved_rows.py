@@ -25,12 +25,12 @@ def _comparable(text: str) -> str:
     return cells.to_key(unprotect(text))
 
 
-def _values(rows: Batch, name: str) -> np.ndarray:
+def comparable_values(rows: Batch, name: str) -> np.ndarray:
     codes, texts = rows.text_codes(name)
     return np.array(list(map(_comparable, texts)), object)[codes]
 
 
-def _is_rounded(listed: str, own: str) -> bool:
+def is_rounded(listed: str, own: str) -> bool:
     """A spreadsheet saves a number as it showed it."""
     with suppress(ValueError):
         return round(float(own), len(listed.partition(".")[2])) == float(listed)
@@ -43,7 +43,7 @@ def _look_up(
     """For each column: its values at `places`, and those of the `wanted` that it has anywhere."""
     rows = labeler.align(rows)
     at = np.isin(rows.places, places)
-    columns = {name: _values(rows, name) for name in wanted if rows.has(name)}
+    columns = {name: comparable_values(rows, name) for name in wanted if rows.has(name)}
     return {
         name: (dict(zip(rows.places[at], own[at], strict=True)), wanted[name].intersection(own))
         for name, own in columns.items()
@@ -55,7 +55,9 @@ def check_places(lists: Sequence[PlacedVerdicts], pile: Pile, labeler: Labeler) 
         names = [n for n in labeler.names if listed.has(output_name(n))]
         names = [n for n in names if cells.fold(n) != cells.fold(verdict_column)]
         kept = {
-            name: _values(listed, output_name(name)) for name in names if name != labeler.column
+            name: comparable_values(listed, output_name(name))
+            for name in names
+            if name != labeler.column
         }
         if not kept:
             continue
@@ -68,7 +70,7 @@ def check_places(lists: Sequence[PlacedVerdicts], pile: Pile, labeler: Labeler) 
             in_pile = set().union(*(present for _, present in found))
             for index, (place, value) in enumerate(zip(places, values, strict=True)):
                 own = at_place.get(place, value)
-                if own != value and value in in_pile and not _is_rounded(value, own):
+                if own != value and value in in_pile and not is_rounded(value, own):
                     raise listed.error(
                         index,
                         f"{quote(name)} is {quote(value)} here, but {quote(own)} in that row of the"

@@ -1,7 +1,7 @@
 """Known positives that turn up again among the unlabeled rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from pu_svm._features.roles import Column
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn
+from pu_svm._io.references import column_for
 from pu_svm._workflow.hashing import fingerprints, hash_texts, mix
+from pu_svm._workflow.same_reference import first_of_each_reference, signatures
 
 _MANY = 0.2  # of the positives have a twin, where the pile is likely to include them
 
@@ -23,10 +25,11 @@ class Overlap:
     fingerprints: np.ndarray | None  # of the positives, if equal features merge rows
     id_column: str | None = None
     ids: pa.Array | None = None
+    references: np.ndarray | None = None  # the positives' signatures, if they are papers
 
     @property
     def can_merge(self) -> bool:
-        return self.fingerprints is not None or self.id_column is not None
+        return any(x is not None for x in (self.fingerprints, self.id_column, self.references))
 
     def is_merged(self, rows: Batch) -> np.ndarray:
         merged = np.zeros(len(rows), bool)
@@ -34,6 +37,9 @@ class Overlap:
             merged |= _is_among(rows.id_array(self.id_column), self.ids)
         if self.fingerprints is not None and len(rows):
             merged |= np.isin(fingerprints(rows, self.columns), self.fingerprints)
+        if self.references is not None and len(rows):
+            n_known = len(self.references)
+            merged |= first_of_each_reference(self.references, signatures(rows))[n_known:] < n_known
         return merged
 
 
@@ -67,10 +73,20 @@ def without_repeats(positives: list[Batch], columns: list[Column], id_column: st
     hashes = np.concatenate(
         [identities(rows, fingerprints(rows, columns), id_column) for rows in positives]
     )
-    first = np.zeros(len(hashes), bool)
-    first[np.unique(hashes, return_index=True)[1]] = True
-    if n_repeats := int((~first).sum()):
-        warn(f"merged {count_of(n_repeats, 'positive row')} with an equal one of the same id")
+    return _first_of_each(positives, hashes, "an equal one of the same id")
+
+
+def without_repeated_references(positives: list[Batch]) -> list[Batch]:
+    firsts = first_of_each_reference(*map(signatures, positives))
+    return _first_of_each(positives, firsts, "another of the same DOI, PMID, or title and year")
+
+
+def _first_of_each(positives: list[Batch], keys: np.ndarray, twin: str) -> list[Batch]:
+    first = np.zeros(len(keys), bool)
+    first[np.unique(keys, return_index=True)[1]] = True
+    if first.all():
+        return positives
+    warn(f"merged {count_of(int((~first).sum()), 'positive row')} with {twin}")
     parts = np.split(first, np.cumsum([len(rows) for rows in positives])[:-1])
     return [rows.take(kept) for rows, kept in zip(positives, parts, strict=True) if kept.any()]
 
@@ -108,15 +124,20 @@ def find_overlap(
     unlabeled: Sequence[Batch],
     by_id: bool,
     by_features: bool,
+    by_reference: bool = False,
 ) -> Overlap:
     hashes = np.concatenate([fingerprints(r, columns) for r in positives]) if by_features else None
+    references = np.concatenate(list(map(signatures, positives))) if by_reference else None
+    overlap = Overlap(columns, hashes, references=references)
     column = next((column for column in columns if column.role == "id"), None)
     if not by_id or column is None:
-        return Overlap(columns, hashes)
+        return overlap
     ids = pa.concat_arrays([rows.id_array(column.name) for rows in positives])
     ids = ids.filter(pc.not_equal(ids, ""))
+    if by_reference and any(column_for(field, [column.name]) for field in ("doi", "pmid")):
+        return replace(overlap, id_column=column.name, ids=ids[:0])  # the signatures cover them
     if column.basis == "given" or _ids_mean_the_same(
         column.name, ids, columns, positives, unlabeled
     ):
-        return Overlap(columns, hashes, column.name, ids)
-    return Overlap(columns, hashes)
+        return replace(overlap, id_column=column.name, ids=ids)
+    return overlap

@@ -114,3 +114,8 @@ def test_a_first_column_is_taken_for_labels_unless_another_shows_that_it_is_a_co
     assert roles_of(frame, monthly & new & chosen)[0].role == "category"
     with pytest.warns(InputWarning, match="'contract' is 'monthly' in every positive row"):
         assert roles_of(frame, monthly & chosen)[0].role == "label"
+
+
+def test_a_column_of_maps_stops_nothing():
+    maps = pa.array([[("a", k)] for k in range(40)], pa.map_(pa.string(), pa.int64()))
+    assert roles_of({"x": np.linspace(0, 1, 40), "m": maps})[0].role == "feature"

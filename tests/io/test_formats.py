@@ -121,3 +121,29 @@ def test_other_formats_are_refused_by_kind(load, name, kind):
 )
 def test_documents_that_start_oddly_are_documents(load, start):
     assert load("t.txt", f"{start}\nand one more\n").texts("text")[0] == start
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "<1>\nVN  - Ovid\nTI  - Pores\nAB  - On pores.\n",
+        "Record #1 of 9\nAU: Ash A\nTI: Pores\n",
+        "Authors\n  Ash A\nTitle\n  Pores\n",
+    ],
+)
+def test_references_in_other_tagged_text_are_refused(load, record):
+    with pytest.raises(InputError, match="references in tagged text"):
+        load("t.txt", record * 3)
+
+
+def test_a_folder_of_exports_is_no_folder_of_documents(load, tmp_path):
+    (tmp_path / "f").mkdir()
+    (tmp_path / "f" / "pubmed.txt").write_text("PMID- 1\nTI  - Pores\n")
+    with pytest.raises(InputError, match="references by their own names"):
+        load("f")
+
+
+def test_an_empty_json_value_is_a_gap(load):
+    rows = load("t.jsonl", lines_of({"v": [1, 2], "s": {"u": 3}}, {"v": [], "s": ""}))
+    found = rows.number_block(["v[1]", "s.u"], ["", ""])
+    np.testing.assert_array_equal(found, [[2, 3], [np.nan, np.nan]])

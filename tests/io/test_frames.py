@@ -129,3 +129,8 @@ def test_structs_and_far_dates(tmp_path):
 def test_string_views_can_be_selected_from():
     rows = read(pa.table({"a": pa.array(["x", "y"], pa.string_view())}))
     assert rows.take([1]).texts("a").tolist() == ["y"]
+
+
+def test_polars_widest_integers_are_text(load):
+    frame = pl.DataFrame({"n": pl.Series([1, 2], dtype=pl.Int128)})
+    assert load(frame).numbers("n").tolist() == [1, 2]

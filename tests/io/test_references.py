@@ -127,3 +127,21 @@ def test_real_exports(load, data_dir, name, n_records):
     assert len(rows) == n_records
     assert all(rows.texts("title"))
     assert sum(doi.startswith("10.") for doi in rows.texts("doi")) >= 0.8 * n_records
+
+
+def test_a_wrapped_line_that_starts_with_er_does_not_end_the_record(load):
+    rows = load(
+        "t.ris", "TY  - JOUR\nAB  - Most were\nER - positive tumours.\nTI  - Pores\nER  - \n"
+    )
+    assert (rows.texts("abstract")[0], rows.texts("title")[0]) == (
+        "Most were ER - positive tumours.",
+        "Pores",
+    )
+
+
+def test_a_databases_own_column_names_become_fields(tmp_path):
+    table = pa.table({"Article Title": ["Pores"], "Publication Year": ["2019"]})
+    write_table(
+        path := tmp_path / "t.ris", [table.select(columns_needed(path, table.schema.names))]
+    )
+    assert path.read_text().splitlines()[1:3] == ["TI  - Pores", "PY  - 2019"]

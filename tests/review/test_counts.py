@@ -172,3 +172,38 @@ def test_an_audit_that_meets_no_positive_gives_only_a_bound(papers, search_of):
     status = review.status()
     assert status.n_left == 0
     assert f"from 0 to {status.n_left_interval[1]}, so recall is at least" in status.summary()
+
+
+@pytest.mark.parametrize("first", ["yes", "no"])
+def test_an_audit_that_is_answered_by_verdict_does_not_mislead(biased, fresh, first):
+    with fresh() as review:
+        batch = biased.answered(review.audit(300))
+        review.record(batch[batch["verdict"] == first])
+        status = review.status(recall=0.5)
+        assert not status.can_stop
+        assert status.basis == "model" or (holds(biased, status) and "Passing" in status.summary())
+        review.record(batch)
+        assert review.status().audits[0]["n_skipped"] == 0
+
+
+def test_finds_that_overtake_an_audit_do_not_bring_the_count_to_zero(search):
+    review = search.review()
+    review.record(review.audit(30).assign(verdict="no"))  # as if it had been unlucky
+    status = search.read(review, 1, 15)
+    assert status.basis == "audit"
+    assert 2 < status.n_left < status.n_left_interval[1]
+
+
+def test_an_audit_keeps_its_worth_when_rows_are_added(biased, fresh):
+    def more(n, name):
+        return pd.DataFrame({"id": [f"{name}{i}" for i in range(n)], "x": np.linspace(-3, -2, n)})
+
+    with fresh() as review:
+        review.record(biased.answered(review.audit(400)))
+        width = np.ptp(review.status().n_left_interval)
+        review.add(more(2, "A"))
+        assert review.status().basis == "audit"
+        review.add(more(30, "B"))
+        batch = review.audit(25)
+        review.record(batch.assign(verdict=batch["id"].map(biased.truth).eq(True)))
+        assert np.ptp(review.status().n_left_interval) < 1.2 * width + 32

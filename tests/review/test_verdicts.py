@@ -126,7 +126,7 @@ def test_a_record_that_two_searches_returned_is_offered_once(papers):
     other["title"] = ["Known", "Other", "Third", rows["title"][4].upper() + ".", rows["title"][5]]
     other.loc[1, "doi"] = "https://doi.org/10.1/ab"
     other.loc[4, "year"] = "2021"  # so this one is new
-    with pytest.warns(InputWarning, match="merged 4 duplicate rows"):
+    with pytest.warns(InputWarning, match="merged 3 duplicate rows"):
         review = Review.create(None, positive=rows[:2], unlabeled=[rows[2:], other])
     batch = review.next(100)
     assert (len(batch), review.status().n_duplicates) == (11, 4)
@@ -156,3 +156,68 @@ def test_rows_that_are_equal_by_chance_are_each_offered_and_counted():
     assert (review.status().n_known, review.status().n_unreviewed) == (5, 295)
     assert review.add(rows[5:300]) == 0
     assert review.add(rows) == 100
+
+
+def references(papers, n=12):
+    return papers(n, 4).drop(columns=["truth", "id"]).assign(year="2020", doi="", pmid="")
+
+
+@pytest.mark.parametrize(
+    "shared", [{"doi": "10.1/supplement"}, {"pmid": "-1"}, {"title": "[Not Available]."}]
+)
+def test_different_papers_that_share_a_field_stay_apart(papers, shared):
+    rows = references(papers)
+    rows.loc[5:7, list(shared)] = list(shared.values())
+    assert Review.create(None, positive=rows[:2], unlabeled=rows[2:]).status().n_unreviewed == 10
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
+def test_the_fullest_copy_stays_and_the_other_is_listed(papers):
+    rows = references(papers).rename(columns={"title": "Article Title"})
+    pile = pd.concat([rows[5:6].assign(abstract=""), rows[2:]])
+    merged = Review.create(None, positive=rows[:2], unlabeled=pile).export("duplicates")
+    assert merged[["row", "duplicate_row", "abstract"]].values.tolist() == [
+        [5, 1, rows.abstract[5]]
+    ]
+
+
+def test_a_later_search_that_numbers_its_rows_again_and_lacks_a_column(papers):
+    rows = papers(40, 8).drop(columns=["id", "truth"])
+    first = rows[:30].assign(id=range(30))
+    review = Review.create(None, positive=first[:2], unlabeled=first[2:])
+    assert review.add(pd.concat([rows[:25], rows[30:35]]).assign(id=range(30))) == 5
+    with pytest.warns(InputWarning, match="no column 'abstract'"):
+        assert review.add(rows[35:][["title"]]) == 5
+
+
+def test_an_old_batch_does_not_take_back_a_correction(review):
+    batch = review.next(5).assign(verdict="no")
+    review.record(batch)
+    review.record(batch[:1].assign(verdict="yes"))
+    with pytest.warns(InputWarning, match="recorded before"):
+        assert review.record(batch) == 0
+    assert counts(review)[:2] == (1, 4)
+    assert review.record(batch[:1]) == 1
+
+
+def test_an_export_can_be_recorded_again(review):
+    batch = review.next(2)
+    review.record(batch.assign(verdict="yes"), reviewer="first")
+    review.record(batch.assign(verdict=["yes", "no"]), reviewer="second")
+    review.record(review.export("all"), reviewer="first")
+    assert review.status().reviewers == {"first": 2, "second": 2}
+
+
+def test_without_ids_the_cells_show_a_batch_of_another_review(papers):
+    rows = papers(40, 8).drop(columns=["id", "truth"])
+    one, other = (
+        Review.create(None, positive=rows[:2], unlabeled=pile) for pile in (rows[2:], rows[:1:-1])
+    )
+    batch = one.next(6).assign(verdict="yes")
+    with pytest.raises(InputError, match="that of another row"):
+        other.record(batch)
+    assert one.record(batch.assign(title="edited")) == 6
+
+
+def test_one_known_positive_keeps_its_id(papers, search_of):
+    assert search_of(papers(15, 4), 1).review().roles["id"] == "id"

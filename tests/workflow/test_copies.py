@@ -48,7 +48,7 @@ def test_known_positives_that_are_listed_twice_count_once(clean):
 
 
 def test_copies_in_the_pile_share_a_fold_and_count_as_rows(clean):
-    with pytest.warns(InputWarning, match="exact copies"):
+    with pytest.warns(InputWarning, match="copies of others"):
         found = run(repeated(KNOWN, 3), repeated(PILE, 3))
     scores = found.ranked.groupby(found.ranked.row % len(PILE)).score
     assert scores.agg(np.ptp).max() < 1e-5

@@ -145,3 +145,51 @@ def test_lines_of_ids_are_no_documents_beside_a_column_of_text():
     pile = PILE[["id"]].assign(text=[f"some words on {gene}" for gene in PILE.gene])
     rows = gathered(positive=write("ids.txt", PICKED.id), unlabeled=pile)
     assert np.flatnonzero(rows.labeled).tolist() == CHOSEN
+
+
+def test_a_list_may_name_some_papers_by_doi_and_others_by_pmid():
+    listed = PICKED[["doi", "pmid"]].astype(str)
+    listed.iloc[:2, 0] = listed.iloc[2:, 1] = ""
+    listed.to_csv("two.csv", index=False)
+    for name in ("two.csv", write("mixed.txt", listed.doi + listed.pmid)):
+        rows = gathered(positive=name, unlabeled="pile.csv")
+        assert np.flatnonzero(rows.labeled).tolist() == CHOSEN
+
+
+@pytest.mark.parametrize("form", ["docs/d{}.txt", "d{}"])
+def test_documents_may_be_listed_with_their_folder_or_without_their_extension(tmp_path, form):
+    (tmp_path / "docs").mkdir()
+    for k in range(20):
+        write(f"docs/d{k}.txt", [f"some words on topic {k}"])
+    rows = gathered(positive=write("ids.txt", map(form.format, (3, 10))), unlabeled="docs")
+    assert np.flatnonzero(rows.labeled).tolist() == [3, 10]
+
+
+@pytest.mark.parametrize(
+    ("values", "positive", "unlabeled"),
+    [([1, -1, 0], 1, "0"), (["yes", "no", "pending"], "yes", "pending"), (["a", "b", ""], "a", "")],
+)
+def test_a_third_label_is_pointed_out_and_the_remedy_works(values, positive, unlabeled):
+    table = PILE.assign(label=np.repeat(values, [20, 30, 150]))
+    with pytest.warns(InputWarning, match=f"three values.*--unlabeled-label '{unlabeled}'"):
+        assert gathered(table, positive_label=positive).n_open == 180
+    with pytest.warns(InputWarning, match="three states"):
+        assert gathered(table, positive_label=positive, unlabeled_label=[unlabeled]).n_open == 150
+
+
+def test_an_x_beside_a_yes_is_pointed_out():
+    with pytest.warns(InputWarning, match="'x' is a cross"):
+        gathered(PILE.assign(label=np.repeat(["y", "x", ""], [20, 30, 150])))
+
+
+def test_a_paper_that_two_tools_exported_is_one_known_positive():
+    papers = PILE[["doi"]].assign(title=[f"On the gene {gene} in mice" for gene in PILE.gene])
+    again = papers.assign(doi=papers.doi.str.lower(), title=papers.title + ".")
+    with pytest.warns(InputWarning, match="merged 4 positive rows"):
+        rows = gathered(positive=[papers.iloc[CHOSEN], again.iloc[CHOSEN]], unlabeled=again)
+    assert (rows.n_known, rows.n_merged, rows.n_open) == (4, 4, N_ROWS - 4)
+
+
+def test_a_missing_value_for_a_column_that_is_not_there():
+    with pytest.warns(InputWarning, match="column 'mass', but there is none"):
+        gathered(positive=PICKED, unlabeled=PILE, missing="mass=-99")
