@@ -17,7 +17,7 @@ LOWEST_FIRST = [
     "__main__",
 ]  # fmt: skip
 # A model's `save` calls up to the file format, which must know every kind of model.
-SEAMS = {("_base.saving", "_storage.model_file")}
+SEAMS = {("_base.saving", "_storage.model_file"), ("_base.saving", "_storage.version_1")}
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
     for path in sorted(PACKAGE.rglob("*.py"))

@@ -18,7 +18,7 @@ from pu_svm._features.profile import dense_features, to_dense
 Score = Callable[[Any], np.ndarray] | np.ndarray
 
 _MOST_CELLS = 2**22  # in the altered rows that are scored at once
-_MOST_COLUMNS_IN_FULL = 50  # in a wider table a number is compared with its median alone
+_MOST_COLUMNS_IN_FULL = 50  # in a wider table a number is compared with fewer values
 NEGLIGIBLE = 1e-6  # an effect as small as the rounding of single precision
 
 
@@ -65,7 +65,7 @@ def _column_effects(preparation: Preparation, X: Any, score: Any, own: np.ndarra
     ends = np.cumsum([len(span.features) for span in spans], dtype=int)
     for span, background in zip(spans, np.hsplit(_background(preparation), ends), strict=False):
         if span.kind == "number" and len(spans) > _MOST_COLUMNS_IN_FULL:
-            background = background[[len(background) // 2]]
+            background = background[::2]
         current, effects = to_dense(X[:, span.features]), np.zeros(len(own))
         for values, count in zip(*np.unique(background, axis=0, return_counts=True), strict=True):
             differs = np.flatnonzero((np.abs(current - values) > NEGLIGIBLE).any(axis=1))

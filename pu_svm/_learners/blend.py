@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.protocol import Judge
 
 LEAST_WEIGHT = 0.05  # a model with less is not worth the time that it takes to score
 WORD_SHARES = np.linspace(0, 1, 11)
 GAIN_BY_CHANCE = 4.5  # in log-likelihood: three standard errors, as each part was tuned on it
-MOST_TABLE_COLUMNS, LEAST_FILL = 300, 0.002  # of a sparse matrix; the share of rows in a column
+# Of a sparse matrix: the shares of the rows that fill a column, if it is to be used or to be dense,
+LEAST_FILL, DENSE_FILL = 0.002, 0.25
+# and how many of the other columns are made dense, beside a linear SVM and with none.
+MOST_TABLE_COLUMNS, MOST_COLUMNS_FOR_TREES = 300, 2000
+CELLS_AT_ONCE = 2**24  # that are made dense, in scoring
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class BlendModel:
         return self.svm or self.parts[0].model.estimator
 
     def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
+        step = CELLS_AT_ONCE // max(len(self.table_columns), 1)
+        if sparse.issparse(X) and X.shape[0] > step:
+            parts = (X[start : start + step] for start in range(0, X.shape[0], step))
+            return np.concatenate([self.margins(part, n_threads) for part in parts])
         table = table_of(X, self.table_columns) if any(p.on_table for p in self.parts) else None
         margins = (
             p.factor * p.model.margins(table if p.on_table else X, n_threads) for p in self.parts
@@ -71,25 +79,39 @@ def split_columns(X: Matrix) -> tuple[Integers, bool]:
     fractions = np.bincount(X.indices[(X.data > 0) & (X.data < 1)], minlength=width)
     others = np.bincount(X.indices[(X.data < 0) | (X.data > 1)], minlength=width)
     # A word that only ever stands alone in its text has the value 1, but is rare.
-    is_table = ((fractions == 0) | (others > 0)) & (filled > LEAST_FILL * n_rows)
-    columns = _fullest(filled * is_table)
+    is_word = (fractions > 0) & (others == 0)
+    is_dense = filled > DENSE_FILL * n_rows
+    if (is_word & is_dense).any() and not _have_whole_lengths(X, is_word):
+        is_word &= ~is_dense
+    usable = filled * (~is_word & (filled > LEAST_FILL * n_rows))
+    columns = _fullest(usable, MOST_TABLE_COLUMNS + int((is_dense & ~is_word).sum()))
     return columns, len(columns) < int(np.count_nonzero(filled))
+
+
+def _have_whole_lengths(X: Matrix, columns: Mask) -> bool:
+    """The tf-idf of each text has length 1, which tells "the" from a number scaled into (0, 1)."""
+    squares = X[:: X.shape[0] // 500 + 1].power(2) @ columns.astype(float)
+    return bool(np.median(abs(squares - squares.round())) < 1e-3)
 
 
 def fullest_columns(X: Matrix) -> Integers:
     if not sparse.issparse(X):
         return np.arange(X.shape[1])
-    return _fullest(1 + np.bincount(X.indices, minlength=X.shape[1]))
+    filled = np.bincount(X.indices, minlength=X.shape[1])
+    return _fullest(
+        1 + filled, MOST_COLUMNS_FOR_TREES + int((filled > DENSE_FILL * X.shape[0]).sum())
+    )
 
 
-def _fullest(filled: Integers) -> Integers:
-    columns = np.argsort(-filled, kind="stable")[:MOST_TABLE_COLUMNS]
+def _fullest(filled: Integers, n: int) -> Integers:
+    columns = np.argsort(-filled, kind="stable")[:n]
     return np.sort(columns[filled[columns] > 0])
 
 
 def weights_by_evidence(log_likelihoods: Floats, votes: Floats, n_labeled: float) -> Floats:
     """Near `votes` where the log-likelihoods differ by noise, which grows as sqrt(labels)."""
-    weights = votes * np.exp((log_likelihoods - log_likelihoods.max()) / np.sqrt(n_labeled))
+    noise = max(np.sqrt(n_labeled), GAIN_BY_CHANCE)
+    weights = votes * np.exp((log_likelihoods - log_likelihoods.max()) / noise)
     weights *= weights >= LEAST_WEIGHT * weights.sum()
     return weights / weights.sum()
 

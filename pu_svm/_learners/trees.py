@@ -27,6 +27,7 @@ LARGER_BOOSTING = BOOSTING | {"learning_rate": 0.1, "num_leaves": 16}
 # Of all the negatives, over that of all the positives. With less, a leaf of one or two labeled rows
 # outweighs the unlabeled rows beside them.
 NEGATIVE_WEIGHT = 15
+LEAST_COLUMNS = 4  # that one tree may use, so that it sees how they go together
 LEAF_SHARE = 0.02  # of the rows: the most that a leaf is required to hold
 FOREST: dict[str, Any] = {
     "boosting": "rf",
@@ -38,6 +39,7 @@ FOREST: dict[str, Any] = {
     "pos_bagging_fraction": 0.7,
 }
 NEGATIVES_IN_BAG = 2  # for each positive, in the bag of one tree of the forest
+LEAST_IN_BAG = 20  # so that no bag is drawn empty
 ROWS_WORTH_MASKS = 2000  # fewer are scored sooner than the masks are made
 ROWS_AT_ONCE = 20_000  # in scoring, so that Ctrl-C is noticed
 
@@ -100,9 +102,10 @@ class BoostingLearner(FoldwiseLearner):
     def train(self, X: Matrix, positive: Floats, negative: Floats, check: Check) -> TreeModel:
         settings = LARGER_BOOSTING if self.n_labeled >= MANY_LABELS else BOOSTING
         leaf = int(np.clip(LEAF_SHARE * len(X), 1, settings["min_data_in_leaf"]))
-        settings = settings | {"objective": "cross_entropy", "min_data_in_leaf": leaf}
+        share = float(np.clip(LEAST_COLUMNS / X.shape[1], settings["feature_fraction"], 1))
+        own = {"objective": "cross_entropy", "min_data_in_leaf": leaf, "feature_fraction": share}
         weights = positive + NEGATIVE_WEIGHT * negative
-        return _grow(settings, X, positive / weights, weights, self.seed, check)
+        return _grow(settings | own, X, positive / weights, weights, self.seed, check)
 
 
 class ForestLearner(FoldwiseLearner):
@@ -112,9 +115,10 @@ class ForestLearner(FoldwiseLearner):
 
     def train(self, X: Matrix, positive: Floats, negative: Floats, check: Check) -> TreeModel:
         y = positive > negative
-        share = FOREST["pos_bagging_fraction"] * min(
-            1, NEGATIVES_IN_BAG * y.sum() / max((~y).sum(), 1)
-        )
+        n_positive, n_negative = y.sum(), max((~y).sum(), 1)
+        n_drawn = max(NEGATIVES_IN_BAG * n_positive, LEAST_IN_BAG)
+        shares = {"neg_bagging_fraction": FOREST["bagging_fraction"] * min(1, n_drawn / n_negative)}
+        shares |= {"pos_bagging_fraction": 1.0} if n_positive < LEAST_IN_BAG / 2 else {}
         weights = np.where(y, positive / positive[y].mean(), negative / negative[~y].mean())
-        settings = FOREST | {"objective": "binary", "neg_bagging_fraction": share}
+        settings = FOREST | shares | {"objective": "binary"}
         return _grow(settings, X, y.astype(float), weights, self.seed, check)

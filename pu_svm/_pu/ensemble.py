@@ -24,6 +24,10 @@ CHOICES = {"auto": NAMES, "trees": ("boosting", "forest")}
 PILE_FOLDS_SHARE = 2 / 3
 
 
+def _of_svm(name: str) -> Any:
+    return from_result(f"final_model.svm.{name}")
+
+
 class PUEnsemble(Savable, ElkanNotoEstimator):
     """Learns p(y=1 | x) from positive and unlabeled rows, with several learners at once.
 
@@ -46,12 +50,21 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     weights_ : dict
         The weight of each learner that was tried, by name. The SVM on words is "linear svm".
     svm_ : WeightedSVC or None
-        The SVM among the learners, whatever its weight; the linear one if there are two.
+        The SVM among the learners, whatever its weight. For words beside other columns, it is a
+        linear SVM on all of them, trained on the blend's chances. Its options, such as `kernel`,
+        can be read on the ensemble too.
     estimator_
-        That SVM, or else the model with the most weight. It is only a part of the blend.
+        That SVM, or else the model with the most weight. It does not give the blend's scores.
     """
 
     svm_ = from_result("final_model.svm")
+    # Programs read these from the models of `pu-svm train`, which may be ensembles.
+    kernel, C, gamma, degree, coef0, nystroem = map(
+        _of_svm, ("kernel", "C", "gamma", "degree", "coef0", "nystroem")
+    )
+    class_weight, tol, solver, max_iter, cache_size, verbose = map(
+        _of_svm, ("class_weight", "tol", "solver", "max_iter", "cache_size", "verbose")
+    )
     C_ = from_result("final_model.svm.C")
     n_iter_ = from_result("final_model.svm.n_iter_")
 
@@ -105,6 +118,10 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     def _run(self, job: Job, X: Matrix, seen: Integers) -> PUResult:
         result = super()._run(job, X, seen)
         assert isinstance(job.learner, EnsembleLearner)
+        chances = result.count.chances if result.count else job.sample.labeled.astype(float)
+        final: Any = result.final_model
+        shown = job.learner.with_linear_svm(final, chances)
+        result = result.with_models(lambda model: shown if model is final else model)
         self.weights_ = job.learner.weights()
         self.n_fits_ = sum(problem.n_solves for problem in job.learner.problems)
         return result

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 
 from pu_svm._base.folds import Fold
 from pu_svm._base.types import Data, Floats, Labels, Matrix
@@ -20,6 +21,7 @@ from pu_svm._learners.trees import MANY_LABELS, BoostingLearner, ForestLearner
 from pu_svm._pu import default_recipe
 from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.members import Bag, Member
+from pu_svm._pu.paper import LEAST_WEIGHT
 from pu_svm._pu.sample import Sample
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC
@@ -73,7 +75,7 @@ class EnsembleLearner:
         else:
             names = ["svm"] if self.is_tiny else names
             self.has_words |= not self.columns.size
-        if self.n_labeled >= MANY_LABELS and "boosting" in names:
+        if self.n_labeled >= MANY_LABELS and {"boosting", "svm"} <= set(names):
             names = [name for name in names if name != "forest"]  # it earns its time on few labels
         self.names = names if self.columns.size else []
         self.table = blend.table_of(X, self.columns)
@@ -121,6 +123,18 @@ class EnsembleLearner:
         for c in self.candidates:
             totals[c.member.name] += c.weight
         return totals
+
+    def with_linear_svm(self, model: BlendModel, chances: Floats) -> BlendModel:
+        """Where words and a table are blended, no member's weights describe all the columns. So
+        the user is shown a linear SVM that is trained on the blend's chances."""
+        words = [c for c in self.candidates if not c.member.on_table]
+        if not words or not self.columns.size:
+            return model
+        rows, options = words[-1].member.rows, words[-1].model.estimator
+        weights = words[-1].member.job.sample.weights
+        svm = clone(options).set_params(C=1.0, class_weight=None)
+        p = chances[rows].clip(LEAST_WEIGHT, 1 - LEAST_WEIGHT)
+        return replace(model, svm=svm.fit_soft(self.X[rows], p, weights / weights.mean()))
 
     def neighbours(self, weights: Floats) -> None:
         return None

@@ -15,6 +15,7 @@ from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.folds import make_folds
 from pu_svm._base.inputs import check_length
+from pu_svm._base.saving import upgraded_pickle
 from pu_svm._base.types import Data, Floats, Integers, Mask
 from pu_svm._learners.protocol import Learner
 from pu_svm._pu import default_recipe, equations, paper
@@ -131,6 +132,9 @@ class ElkanNotoEstimator(PUEstimator):
                 f"feature_names must name every column; got {len(feature_names)} names"
             )
         return summarise(self._fitted(), feature_names)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgraded_pickle(state))
 
     @abstractmethod
     def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> Learner: ...

@@ -80,7 +80,7 @@ class Review:
             estimator = clone(estimator).set_params(scenario=scenario)
         name = None if path is None else os.fspath(path)
         with Store.creating(name) as store:
-            rows = gather_for(estimator, table, **options)
+            rows = gather_for(estimator, table, merges_copies=True, **options)
             kinds = (kind for kind, test in _FRAME_TESTS.items() if test(rows.inputs.frame))
             with store.writing():
                 codes = intake.start(store, rows, estimator, next(kinds, None))

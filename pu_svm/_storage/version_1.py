@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from pu_svm._learners.classifier import ClassifierModel
+from pu_svm._pu.sample import Sample
+from pu_svm._storage.schema import KINDS
+
 # The other fields of an estimator only lose their underscores.
 _RENAMED = {
     "pos_label_": "positive_label",
@@ -22,6 +26,27 @@ def upgrade(kind: str, state: dict[str, Any], build: Callable[..., Any]) -> dict
     if kind in ("WeightedSVC", "BiasedSVC", "PUSVC"):
         state = {_RENAMED.get(name, name.strip("_")): value for name, value in state.items()}
     return state
+
+
+def upgrade_pickle(state: dict[str, Any]) -> dict[str, Any]:
+    """A pickle of that release has the same fields, and was the only way to keep a PUClassifier."""
+    state = dict(state)
+    if "_tolerance" in state:
+        state["tolerance_"] = state.pop("_tolerance")
+        return state
+    classes, trusted = (
+        {kind.name: kind.cls for kind in KINDS},
+        state.pop("_uses_probabilities", None),
+    )
+
+    def build(kind: str, **fields: Any) -> Any:
+        if kind == "svm" and trusted is not None:
+            return ClassifierModel(fields["estimator"], False, trusted, None)
+        return classes[kind](**fields)
+
+    state["_sample"] = Sample(**upgrade("sample", dict(vars(state["_sample"])), build))
+    state["result_"] = _result(state, build)
+    return {name: value for name, value in state.items() if name not in ("C_", "n_iter_")}
 
 
 def _result(state: dict[str, Any], build: Callable[..., Any]) -> Any:

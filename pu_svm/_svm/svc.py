@@ -22,7 +22,7 @@ from pu_svm._base.inputs import (
     check_values,
     check_weights,
 )
-from pu_svm._base.saving import Savable
+from pu_svm._base.saving import Savable, upgraded_pickle
 from pu_svm._base.types import Data, Floats, Labels, Matrix
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.margins import svm_margins
@@ -230,6 +230,9 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
 
         from_libsvm(model := cls(), path, zero_based)
         return model
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgraded_pickle(state))
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)

@@ -182,7 +182,8 @@ def _warn_if_many(copies: Copies, rows: TrainingRows) -> None:
     if n_repeats > SHARE_WORTH_A_WARNING * rows.labeled.sum():
         effect = "count once" if copies.repeated_known.any() else "share a fold"
         warn(f"{count_of(n_repeats, 'known positive')} are exact copies of others; copies {effect}")
-    if copies.n_in_pile > SHARE_WORTH_A_WARNING * rows.is_open.sum():
+    are_many = copies.n_in_pile > SHARE_WORTH_A_WARNING * rows.is_open.sum()
+    if are_many and not rows.inputs.merges_copies:
         warn(
             f"{count_of(copies.n_in_pile, 'unlabeled row')} are copies of others; copies share a"
             " fold, and each is listed and counted as a row. A review offers and counts them once"

@@ -23,10 +23,9 @@ def strongest_features(model: Any, count: int) -> list[dict[str, Any]]:
     """For a linear model, the largest weights of each sign, the most positive first."""
     is_prepared = isinstance(model, FileModel)
     estimator = model.estimator if is_prepared else model
-    if isinstance(estimator, PUEnsemble):
-        weights = estimator.result_.ranking_weights
-    else:
-        weights = svm.coef_[0] if (svm := svm_in(estimator)).kernel_.name == "linear" else None
+    weights = estimator.result_.ranking_weights if isinstance(estimator, PUEnsemble) else None
+    if weights is None and (svm := svm_in(estimator)) and svm.kernel_.name == "linear":
+        weights = svm.coef_[0]
     if weights is None:
         return []
     order = np.argsort(-weights, kind="stable")

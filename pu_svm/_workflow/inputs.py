@@ -36,8 +36,17 @@ def _ids_as_frame(given: Any) -> Any:
 def _named(given: Any, name: str) -> list[Any]:
     """Paths and frames. A frame is called after the argument that gave it."""
     items = as_list(given)
+    if not all(is_frame(x) or isinstance(x, str | os.PathLike | Frame) for x in items):
+        raise TypeError(
+            f"{name} must be a path, a data frame or a list of them; for a matrix, use PUEnsemble"
+        )
     names = [f"{name} {n + 1}" if len(items) > 1 else name for n in range(len(items))]
     return [Frame(x, own) if is_frame(x) else x for x, own in zip(items, names, strict=True)]
+
+
+def unexpected_argument(name: str) -> TypeError:
+    advice = f"roles={{{name!r}: ...}}" if name in ROLES else "estimator=, if it is the model's"
+    return TypeError(f"unexpected argument {name!r}; give it through {advice}")
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,7 @@ class Inputs:
     max_unlabeled: int | None = None
     seed: int = 0
     streams: bool = False  # hold only a sample of a large pile, even with no `max_unlabeled`
+    merges_copies: bool = False  # the caller will, so those in the pile need no warning
     scheduler: Any = None
     n_threads: int | None = None
 
@@ -77,6 +87,8 @@ class Inputs:
         if unknown := set(roles or ()) - set(ROLES):
             raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
         own = {item.name: options.pop(item.name) for item in fields(cls) if item.name in options}
+        if unknown := options.keys() - {item.name for item in fields(ReadOptions)}:
+            raise unexpected_argument(min(unknown))
         return cls(
             _named(_ids_as_frame(positive), "positive"),
             _named(unlabeled, "unlabeled"),

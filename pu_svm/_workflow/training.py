@@ -21,7 +21,7 @@ from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._workflow.copies import Copies, find_copies
 from pu_svm._workflow.estimators import choose_estimator, settings_for
 from pu_svm._workflow.gathering import TrainingRows, gather
-from pu_svm._workflow.inputs import Inputs
+from pu_svm._workflow.inputs import Inputs, unexpected_argument
 from pu_svm._workflow.pile import rows_where
 from pu_svm.exceptions import LabelsStandApartWarning
 
@@ -143,6 +143,8 @@ def gather_for(
     estimator: Any, table: Any, will_rank: bool = False, **arguments: Any
 ) -> TrainingRows:
     """The rows that `estimator` needs, from the arguments of `fit_files`."""
+    if taken := arguments.keys() & {"n_threads", "case_control"}:
+        raise unexpected_argument(min(taken))
     if arguments.get("max_unlabeled") is None:
         arguments["max_unlabeled"] = getattr(estimator, "max_unlabeled", None)
     case_control = getattr(estimator, "scenario", None) == "case_control"
@@ -169,7 +171,7 @@ def fit_files(
     learner: str | None = None,
     **reading: Any,
 ) -> FileModel:
-    """Read, prepare and fit, as `pu-svm train` does.
+    """Read, prepare and fit, as `pu-svm train --learner svm` does, but on every row.
 
     Parameters
     ----------

@@ -126,3 +126,37 @@ def test_several_classes_through_one_versus_rest():
 def test_words_rank_hard_positives_well_where_the_easy_ones_are_labeled(data_dir):
     X, sets = load_swissprot(data_dir)
     assert (sets[PUEnsemble().fit(X, sets == "P").candidates(348)] == "Q").sum() >= 275
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+@pytest.mark.parametrize("n_labeled", [2, 3, 4])
+def test_a_handful_of_labels_is_enough_to_rank(n_labeled):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    s = X[:, 0].argsort().argsort() >= 300 - n_labeled
+    assert np.isfinite(PUEnsemble(["forest"]).fit(X, s).margin(X)).all()
+    assert roc_auc_score(X[:, 0] > 1.5, PUEnsemble().fit(X, s).margin(X)) > 0.8
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_boosting_sees_how_two_columns_go_together():
+    X = np.random.default_rng(0).random((2000, 2))
+    y = (X[:, 0] > 0.4) ^ (X[:, 1] > 0.4)
+    assert roc_auc_score(y, PUEnsemble(["boosting"]).fit(X, hide(y, 0.4)).margin(X)) > 0.95
+
+
+def test_dense_columns_of_a_sparse_matrix_are_never_taken_for_words():
+    words, rng = documents(200)[0], np.random.default_rng(0)
+    for numbers in (rng.normal(size=(200, 320)), rng.random((200, 3))):
+        columns, has_words = blend.split_columns(sparse.hstack([numbers, words], "csr"))
+        assert has_words
+        assert set(range(numbers.shape[1])) <= set(columns)
+    assert not blend.split_columns(sparse.csr_array(words))[0].size
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_beside_idle_words_the_svm_that_is_shown_has_weights_for_the_numbers():
+    numbers, s, _ = pu_blobs(600)
+    X = sparse.hstack([numbers, documents(600)[0][::-1]], "csr")
+    model = PUEnsemble().fit(X, s)
+    assert model.kernel == "linear"
+    assert np.corrcoef(X @ model.estimator_.coef_[0], model.margin(X))[0, 1] > 0.8

@@ -1,6 +1,7 @@
 """Models that a release saved open for ever. Add fixtures for a new version; change none."""
 
 import json
+import pickle
 from pathlib import Path
 
 import pandas as pd
@@ -34,3 +35,11 @@ def test_an_old_model_scores_as_it_did(path, tmp_path):
             assert getattr(model, name)(rows) == pytest.approx(values, abs=1e-6)
         if hasattr(model, "summary"):
             assert "labeled rows" in model.summary()
+
+
+@pytest.mark.parametrize("name", ["PUSVC", "PUClassifier"])
+def test_an_estimator_that_format_1s_release_pickled_scores_as_it_did(name):
+    model, X, expected = pickle.loads((FIXTURES / "version-1-pickles" / f"{name}.pkl").read_bytes())
+    assert model.predict_proba(X) == pytest.approx(expected["probabilities"])
+    assert model.n_hidden_interval_ == pytest.approx(expected["interval"], rel=0.1)
+    assert (model.c_, model.candidates(5).tolist()) == (expected["c"], expected["candidates"])

@@ -193,3 +193,10 @@ def test_a_paper_that_two_tools_exported_is_one_known_positive():
 def test_a_missing_value_for_a_column_that_is_not_there():
     with pytest.warns(InputWarning, match="column 'mass', but there is none"):
         gathered(positive=PICKED, unlabeled=PILE, missing="mass=-99")
+
+
+def test_an_argument_in_the_wrong_place_is_named():
+    with pytest.raises(TypeError, match="'label'; give it through roles="):
+        gathered(PILE, label="kind")
+    with pytest.raises(TypeError, match="for a matrix, use PUEnsemble"):
+        gathered(np.eye(3))
