@@ -40,7 +40,7 @@ FOREST: dict[str, Any] = {
 }
 NEGATIVES_IN_BAG = 2  # for each positive, in the bag of one tree of the forest
 LEAST_IN_BAG = 20  # so that no bag is drawn empty
-ROWS_WORTH_MASKS = 2000  # fewer are scored sooner than the masks are made
+ROWS_WORTH_MASKS = 8000  # fewer are scored sooner than the masks are made
 ROWS_AT_ONCE = 20_000  # in scoring, so that Ctrl-C is noticed
 
 
@@ -88,7 +88,7 @@ def _grow(
 ) -> TreeModel:
     import lightgbm
 
-    fixed = {"num_threads": 1, "verbosity": -1, "force_col_wise": True, "bagging_freq": 1}
+    fixed = {"num_threads": 1, "verbosity": -1, "force_row_wise": True, "bagging_freq": 1}
     settings = settings | fixed | {"seed": seed % 2**31, "metric": "none"}
     rounds = settings.pop("num_iterations")
     data = lightgbm.Dataset(X, y, weight=weights, params=settings)

@@ -8,7 +8,9 @@ import numpy as np
 
 from pu_svm._base.folds import Fold
 from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._learners.parallel import Check, side_by_side
 from pu_svm._learners.protocol import Learner, Pass
+from pu_svm._learners.trees import ROWS_AT_ONCE
 from pu_svm._pu.job import Job
 from pu_svm._pu.sample import Sample
 
@@ -57,10 +59,18 @@ class Member:
         """Every row's margin. Outside the bag too, it is from the model of the row's fold."""
         margins, is_scored = np.zeros(self.X.shape[0]), np.zeros(self.X.shape[0], bool)
         margins[self.rows], is_scored[self.rows] = trained.held_out, True
+        parts = {}
         for k, fold in enumerate(folds):
             if (rows := np.flatnonzero(fold.test & ~is_scored)).size:
-                margins[rows] = trained.fold_model(k).margins(self.X[rows], self.n_threads)
-                is_scored[rows] = True
+                parts[k], is_scored[rows] = rows, True
+
+        def score(k: int, check: Check) -> None:
+            for rows in np.array_split(parts[k], len(parts[k]) // ROWS_AT_ONCE + 1):
+                check()
+                margins[rows] = trained.fold_model(k).margins(self.X[rows], 1)
+
+        if parts:
+            side_by_side("scoring", score, list(parts), self.n_threads)
         return margins
 
     def train(self, positive: Floats, negative: Floats, folds: list[Fold]) -> tuple[Any, Floats]:
