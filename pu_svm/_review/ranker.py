@@ -21,7 +21,7 @@ MOST_KNOWN = 3000  # more are sampled, to keep a refit quick
 BACKGROUND_PER_POSITIVE, MOST_BACKGROUND = 2, 10_000
 TEXT_BACKGROUND, TEXT_BACKGROUND_WEIGHT = 500, 0.8
 TABLE_BACKGROUND, TABLE_REJECTION_WEIGHT = 1500, 4.0
-VERDICTS_TO_EQUAL_FIRST_LIST = 25
+LEAST_VERDICTS_TO_EQUAL_FIRST_LIST = 25
 POSITIVES_TO_EQUAL_SIMILARITY = 20  # trees need more positives than likeness does
 SHORTLIST = 20_000  # in a table, only this many unread rows from the first list are scored again
 
@@ -85,9 +85,8 @@ class Ranker:
         parts = self.learn(codes)
         if first is None:
             return Ranking(self._blend(parts), parts)
-        # Trees soon learn what the first fit knew; one linear model needs as many verdicts as that
-        # fit had labels.
-        even_at = VERDICTS_TO_EQUAL_FIRST_LIST if self._is_table else self._known.sum()
+        # It takes about as many verdicts as the first fit had labels to know as much.
+        even_at = max(LEAST_VERDICTS_TO_EQUAL_FIRST_LIST, len(self._known_rows))
         parts.append(Part("first", np.asarray, even_at / n_verdicts / _spread(first[~self._known])))
         if not self._is_table or is_open.sum() <= SHORTLIST:
             return Ranking(self._blend(parts), parts)

@@ -14,7 +14,9 @@ RAISE_IN_LOG_ODDS = 1.0
 # This share of the checks is spread evenly, for the positives that the model does not expect.
 EVEN_SHARE = 0.45
 # Unseen rows added against each end of the range: some in all, and a little more in each stratum.
-PSEUDO_ROWS, PSEUDO_ROWS_PER_STRATUM = 0.6, 0.1
+PSEUDO_ROWS, PSEUDO_ROWS_PER_STRATUM = 0.3, 0.1
+# A check counts for this much in the range, which is not exact once there are several strata.
+EFFECTIVE_CHECK = 0.9
 _LEAST_PROBABILITY = 1e-6
 _LEAST_DRAWS_KEPT = 100
 
@@ -127,5 +129,6 @@ class Tally:
 def _draw(rng: np.random.Generator, n: np.ndarray, yes: np.ndarray, no: np.ndarray) -> np.ndarray:
     """Beta-binomial draws of the positives among `n` rows: one line for each stratum."""
     shape = (len(n), N_DRAWS)
-    rates = rng.beta(np.maximum(yes, 1e-9)[:, None], np.maximum(no, 1e-9)[:, None], shape)
+    yes, no = np.maximum([yes, no], 1e-9) * (EFFECTIVE_CHECK if len(n) > 1 else 1)
+    rates = rng.beta(yes[:, None], no[:, None], shape)
     return rng.binomial(n.astype(np.int64)[:, None], rates)
