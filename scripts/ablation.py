@@ -28,6 +28,10 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "anchoring them": {"_pu.default_recipe.ANCHOR_SHARE": 0},
     "a larger C in the second pass": {"_learners.penalty.MOST_GROWTH": 1},
     "the second pass": {"method": "adjust"},
+    "the best bin": {
+        "_pu.label_frequency.auto": lambda evidence: evidence.curve.c,
+        "label_frequency": "ceiling",
+    },
     "the ceiling": {"calibration": "platt"},
 }
 CASES: dict[str, Callable[..., Split]] = {f"c = {c}": partial(split_task, c=c) for c in SHARES}

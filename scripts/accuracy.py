@@ -12,7 +12,7 @@ from rich.progress import track
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from pu_svm import PUSVC, BiasedSVC, WeightedSVC
+from pu_svm import PUSVC, BiasedSVC, PUEnsemble, WeightedSVC
 
 from suite import SHARES, Split, measure, show, split_task
 from tasks import ACCURACY_TASKS, add_data_option, load_task
@@ -41,6 +41,7 @@ class Pulearn:
 
 METHODS: dict[str, Callable[[Split], Any]] = {
     "PUSVC()": lambda d: PUSVC(kernel=d.kernel).fit(d.X, d.s),
+    "PUEnsemble()": lambda d: PUEnsemble().fit(d.X, d.s),
     "PUSVC.paper()": lambda d: PUSVC.paper(kernel=d.kernel).fit(d.X, d.s),
     "BiasedSVC": lambda d: BiasedSVC(
         [0.01, 0.03, 0.1, 0.3], [2, 5, 10, 20, 50], kernel=d.kernel, verbose=False
@@ -61,9 +62,9 @@ def main() -> None:
     parser.add_argument(
         "--tasks", nargs="+", default=ACCURACY_TASKS, choices=[*ACCURACY_TASKS, "a9a", "w8a"]
     )
-    parser.add_argument("--only-default", action="store_true", help="leave out the other methods")
+    parser.add_argument("--only-default", action="store_true", help="PUSVC() and PUEnsemble()")
     args = parser.parse_args()
-    methods = {"PUSVC()": METHODS["PUSVC()"]} if args.only_default else METHODS
+    methods = dict([*METHODS.items()][:2]) if args.only_default else METHODS
     tasks = [load_task(name, args.data) for name in args.tasks]
     runs = []
     for task, c, seed in track([*product(tasks, SHARES, args.seeds)], transient=True):

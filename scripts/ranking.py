@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from review_common import TABLES, load_table
 from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
 
-from pu_svm import PUSVC, PUEnsemble, discover
+from pu_svm import PUSVC, PUEnsemble, discover, fit_files
 
 from suite import show
 from tasks import Mask, add_data_option, label_some, load_swissprot
@@ -22,25 +23,23 @@ SHARES = (0.1, 0.3)
 NATURAL = ("kepler-2015", "fermi-pulsars", "nhanes-diabetes")
 
 
-def scores_and_count(table: pd.DataFrame, known: Mask, **options: Any) -> tuple[Any, list[Any]]:
-    """Each pile row's place from the bottom of the list, and the count with its range."""
-    found = discover(positive=table[known], unlabeled=table[~known], **options)
-    places = pd.Series(-np.arange(len(found.ranked)), found.ranked["id"])
-    return places[table["id"][~known]].to_numpy(), [found.n_hidden, found.n_hidden_interval]
-
-
 def compare(
     table: pd.DataFrame, known: Mask, truth: Any, metric: Any, **options: Any
 ) -> dict[str, float]:
     """`truth` is the pile's, with NaN where it is still open."""
-    ours, (count, (low, high)) = scores_and_count(table, known, **options)
+    found: Any = discover(positive=table[known], unlabeled=table[~known], **options)
+    places = pd.Series(-np.arange(len(found.ranked)), found.ranked["id"])
+    ours, (low, high) = places[table["id"][~known]].to_numpy(), found.n_hidden_interval
+    by_ceiling = min(known.sum() * (1 / found.model.c_estimates_["ceiling"] - 1), len(truth))
     rival = job_rivals.table(table.drop(columns="id"), known)[~known]
     settled, hidden = ~np.isnan(truth), np.nansum(truth)
     return {
         "discover": metric(truth[settled], ours[settled]),
         "rival": metric(truth[settled], rival[settled]),
         "hidden": hidden,
-        "counted": count,
+        "counted": found.n_hidden,
+        "error": abs(found.n_hidden / hidden - 1),
+        "no best bin": abs(by_ceiling / hidden - 1),
         "low": low,
         "high": high,
         "range holds": low <= hidden <= high,
@@ -79,6 +78,20 @@ def real_split(data: Path) -> None:
         print(f"SwissProt, {kind.__name__}: {found} of Q in the top {hidden}")
 
 
+def sightings(data: Path, seeds: list[int]) -> None:
+    """Ten folds: how often a held-out sighting outranks a background site."""
+    table = pd.read_csv(data / "bradypus.csv.gz").astype({"ecoreg": "category"})
+    seen, ratios = table.pop("presence").to_numpy() == 1, np.empty((len(seeds), len(table)))
+    for seed, own in zip(seeds, ratios, strict=True):
+        for train, test in StratifiedKFold(10, shuffle=True, random_state=seed).split(table, seen):
+            rows, model = table.iloc[train], PUEnsemble(scenario="case_control")
+            fitted = fit_files(
+                positive=rows[seen[train]], unlabeled=rows[~seen[train]], estimator=model
+            )
+            own[test] = fitted.predict_ratio(table.iloc[test])
+    print(f"Bradypus, PUEnsemble: AUC {np.mean([roc_auc_score(seen, r) for r in ratios]):.3f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
@@ -89,6 +102,7 @@ def main() -> None:
     report("Table suite: average precision", table_suite(args.data, args.seeds, args.learner))
     report("Natural suite: AUC", natural_suite(args.data, args.seeds, args.learner))
     real_split(args.data)
+    sightings(args.data, args.seeds)
 
 
 if __name__ == "__main__":

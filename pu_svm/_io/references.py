@@ -51,8 +51,9 @@ _MEDLINE_TO_RIS = {
 }
 # Exports get joined, even those of both formats, and one that ends in ER with no line break.
 _START = re.compile(r"(ER {1,2}- *)?(TY {1,2}-|PMID-)")
-_RIS_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}-(?: |$)", re.MULTILINE)
-_WRAPPED_ER = re.compile(r"^ER ?- *[^\W\d_]", re.MULTILINE)  # "ER - positive", within an abstract
+_RIS_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}-(?:[ \t]|$)", re.MULTILINE)
+# Text that only looks like a record's end, such as "ER - positive" within an abstract.
+_WRAPPED_ER = re.compile(r"^ER( ?- *[^\W\d_]|  -[^ \t\n])", re.MULTILINE)
 _MEDLINE_FIELD = re.compile(r"^([A-Z]{2,4}) *- ?(.*(?:\n +\S.*)*)", re.MULTILINE)
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")

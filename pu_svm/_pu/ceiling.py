@@ -18,6 +18,7 @@ from pu_svm._pu.tally import Tally, from_the_top
 # Precisions of normal priors on the slope (per standard deviation of the margins), the intercept
 # and logit c. They are weak: they only keep the fit finite where the classes do not overlap.
 PRECISIONS = np.array([1e-2, 1e-3, 1e-2])
+NEAR = 0.5  # the standard deviation of logit c about another estimate
 HIGHEST_C = 1 - 1e-9
 
 
@@ -72,8 +73,10 @@ class _Prior(NamedTuple):
     precisions: Floats
 
 
-def most_likely_curve(tally: Tally, resolution: float, *, c: float | None = None) -> Curves:
-    """By a damped Newton's method. The ceiling is `c`, or else is free.
+def most_likely_curve(
+    tally: Tally, resolution: float, *, c: float | None = None, near: Floats | None = None
+) -> Curves:
+    """By a damped Newton's method. The ceiling is `c`, or is drawn to `near`, or is free.
 
     Margins that differ by less than `resolution` differ by solver noise, and get no steep slope.
     """
@@ -84,6 +87,8 @@ def most_likely_curve(tally: Tally, resolution: float, *, c: float | None = None
     point = _starting_point(tally, c)
     prior = _Prior(np.zeros_like(point), PRECISIONS.copy())
     prior.precisions[0] += tally.labeled.sum(axis=-1).mean() * (resolution / spread) ** 2
+    if near is not None:
+        prior.means[..., 2], prior.precisions[2] = logit(near), NEAR**-2
 
     free = 3 if c is None else 2
     tolerance = 1e-10 if point.ndim == 1 else 1e-2  # resamples need only show their spread

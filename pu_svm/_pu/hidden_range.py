@@ -11,7 +11,7 @@ from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
 from pu_svm._pu import equations
 from pu_svm._pu.ceiling import fit_ceiling, most_likely_curve
-from pu_svm._pu.label_frequency import Evidence, cautious, ceiling
+from pu_svm._pu.label_frequency import Evidence, auto, cautious, ceiling
 from pu_svm._pu.sample import Sample, effective_size
 from pu_svm._pu.scenario import Scenario
 from pu_svm._pu.tally import Tally, bin_rows, tally_rows
@@ -100,12 +100,12 @@ def _counts(evidence: Evidence, known_c: float | None) -> Floats:
     tally = evidence.tally
     if known_c is None:
         n_labeled = tally.labeled.sum(axis=-1)
-        central, most = np.minimum(
-            [equations.n_hidden(c(evidence), n_labeled) for c in (ceiling, cautious)],
+        central, top, most = np.minimum(
+            [equations.n_hidden(c(evidence), n_labeled) for c in (auto, ceiling, cautious)],
             tally.unlabeled.sum(axis=-1),
         )
         # The more the classes overlap, the more negatives reach even the top and pass for hidden.
-        return np.array([central, central - IMPURITY * (most - central), most])
+        return np.array([central, top - IMPURITY * (most - top), most])
     p = most_likely_curve(tally, evidence.resolution, c=known_c).positive(tally.margins)
     w = (1 - known_c) * p / np.maximum(1 - known_c * p, 1e-12)
     return (tally.unlabeled * w).sum(axis=-1)[None]

@@ -72,6 +72,11 @@ def best_bin(evidence: Evidence) -> Floats:
     return np.take_along_axis(share, bound.argmax(axis=-1)[..., None], axis=-1)[..., 0]
 
 
+def auto(evidence: Evidence) -> Floats:
+    """The ceiling. Where g does not flatten out it could be anywhere, so the best bin decides."""
+    return most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
+
+
 def cautious(evidence: Evidence) -> Floats:
     """e1 under the ceiling: too low wherever the classes overlap, so it bounds the range."""
     tally, curve = evidence.tally, evidence.curve
@@ -81,7 +86,7 @@ def cautious(evidence: Evidence) -> Floats:
 ESTIMATORS: dict[str, Callable[[Evidence], Floats]] = {
     "ceiling": ceiling,
     "best_bin": best_bin,
-    "auto": ceiling,
+    "auto": auto,
 }
 # The paper's three are defined on each row's calibrated g, and need no bins.
 NAMES = ("e1", "e2", "e3", *ESTIMATORS)
@@ -89,7 +94,7 @@ NAMES = ("e1", "e2", "e3", *ESTIMATORS)
 
 def for_soft_labels(evidence: Evidence) -> float:
     """A c that errs low: training against a positive costs more than excusing a negative."""
-    c = ceiling(evidence)
+    c = auto(evidence)
     return _possible(c * (cautious(evidence) / c) ** SOFT_LABEL_CAUTION, evidence)
 
 

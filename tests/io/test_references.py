@@ -145,3 +145,8 @@ def test_a_databases_own_column_names_become_fields(tmp_path):
         path := tmp_path / "t.ris", [table.select(columns_needed(path, table.schema.names))]
     )
     assert path.read_text().splitlines()[1:3] == ["TI  - Pores", "PY  - 2019"]
+
+
+def test_text_that_sticks_to_an_er_ends_no_record(load):
+    rows = load("t.ris", "TY  - JOUR\nAB  - One\nER  -{\nTY two\nTI  - Pores\nER  -\t\n")
+    assert rows.texts("title").tolist() == ["Pores"]
