@@ -9,11 +9,11 @@ from typing import Any
 from unittest.mock import patch
 
 import pandas as pd
-from edges import easy_labels, rare_positives
 from rich.progress import track
 
 from pu_svm import PUSVC
 
+from edges import easy_labels, rare_positives
 from suite import SHARES, Split, measure, show, split_task
 from tasks import ACCURACY_TASKS, add_data_option, load_task
 

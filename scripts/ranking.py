@@ -7,15 +7,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import job_rivals
 import numpy as np
 import pandas as pd
-from review_common import TABLES, load_table
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, PUEnsemble, discover, fit_files
 
+import job_rivals
+from review_common import TABLES, load_table
 from suite import show
 from tasks import Mask, add_data_option, label_some, load_swissprot
 

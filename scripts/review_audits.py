@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from review_common import TABLES, Line, cached, load_table, seeds
 from scipy.stats import hypergeom, rankdata
 from sklearn.cluster import KMeans
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -22,6 +21,7 @@ from sklearn.preprocessing import scale
 from pu_svm import PUSVC, Audit, WeightedSVC, discover
 from pu_svm._cli.main import main as command
 
+from review_common import TABLES, Line, cached, load_table, seeds
 from suite import MOST_ROWS
 from tasks import ACCURACY_TASKS, Mask, load_swissprot, load_task
 

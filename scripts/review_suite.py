@@ -1,8 +1,9 @@
 """Measure reviews beside their rivals: the reading saved, the counts, the stopping test and speed.
 
-The last part, "speed", compares times, so run it on an idle machine.
+The parts "speed" and "million" take times, so run them on an idle machine.
 """
 
+import resource
 import tempfile
 import time
 import warnings
@@ -15,7 +16,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+from pu_svm import Review, discover
+from pu_svm._review import stopping
+from pu_svm._review.simulation import replay
+
 import review_audits
+from benchmark_jobs import table_blocks
 from review_common import (
     BATCH,
     TABLES,
@@ -28,11 +35,6 @@ from review_common import (
     rival_ranking,
     seeds,
 )
-
-from pu_svm import Review, discover
-from pu_svm._review import stopping
-from pu_svm._review.simulation import replay
-
 from tasks import Mask, label_some
 
 N_KNOWN, RECALL, CONFIDENCE, N_TABLE_READS = 10, 0.95, 0.95, 300
@@ -194,12 +196,35 @@ def speed(args: Namespace) -> Iterator[Line]:
         yield f"from a verdict to the next row, {n:,} abstracts: over the rival's", ours / theirs
 
 
+def million(args: Namespace) -> Iterator[Line]:
+    """The census table, drawn again to a million rows."""
+    [(table, truth)] = table_blocks(args.data, 1_000_000, rng := np.random.default_rng(0))
+    known, clock = label_some(truth, 0.1, rng), [time.perf_counter()]
+    with tempfile.TemporaryDirectory() as folder:
+        start(table.assign(id=range(len(table))), known, 0, path := Path(folder, "review")).close()
+        clock.append(time.perf_counter())
+        with Review.open(path) as review:
+            rows = review.next(BATCH)
+            clock.append(time.perf_counter())
+            answer(review, rows, truth)
+            review.next(BATCH)
+            clock.append(time.perf_counter())
+            review.audit(200)
+            clock.append(time.perf_counter())
+        yield "a million rows: megabytes on disk", path.stat().st_size / 1e6
+    steps = ("start", "open and list", "record and list again", "draw an audit")
+    for step, seconds in zip(steps, np.diff(clock), strict=True):
+        yield f"a million rows: seconds to {step}", seconds
+    yield "a million rows: peak megabytes", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+
+
 PARTS = {
     "reviews": review_suite,
     "tables": table_suite,
     "audits": review_audits.audit_suite,
     "swissprot": review_audits.swissprot_by_commands,
     "speed": speed,
+    "million": million,
 }
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from prepared import batch_of, prepare, two_classes
 
 from pu_svm._features.categories import Categories
+
+from prepared import batch_of, prepare, two_classes
 
 _, TRUTH, LABELED = two_classes(3000)
 RNG = np.random.default_rng(1)

@@ -4,11 +4,12 @@ import copy
 
 import numpy as np
 import pytest
-from prepared import batch_of, phrases, prepare, two_classes
 
 from pu_svm import PUSVC, FileModel, load
 from pu_svm._features.out_of_range import OutOfRangeCounts
 from pu_svm.exceptions import InputWarning
+
+from prepared import batch_of, phrases, prepare, two_classes
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*such scores are less sure")
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from prepared import batch_of, phrases, prepare, two_classes
 
 from pu_svm._features.giveaways import find_giveaways
+
+from prepared import batch_of, phrases, prepare, two_classes
 
 FRAME, TRUTH, LABELED = two_classes()
 N = len(FRAME)

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from prepared import batch_of, phrases, prepare, two_classes
 from scipy import sparse
 
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.arrays import rows_from_memory
 from pu_svm.exceptions import InputWarning
+
+from prepared import batch_of, phrases, prepare, two_classes
 
 pytestmark = pytest.mark.filterwarnings("error")
 RNG = np.random.default_rng(0)

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from prepared import batch_of, phrases, prepare
 from scipy import sparse
 
 from pu_svm import PUSVC, FileModel, PUEnsemble, load
 from pu_svm._features import effects, reasons
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.arrays import rows_from_memory
+
+from prepared import batch_of, phrases, prepare
 
 N = 1200
 RNG = np.random.default_rng(0)

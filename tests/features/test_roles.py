@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from prepared import batch_of, phrases, prepare, roles_of
 
 from pu_svm._features import clues
 from pu_svm._features.names import resolve_all
@@ -12,6 +11,8 @@ from pu_svm._features.roles import assign_roles
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
 from pu_svm.exceptions import InputWarning
+
+from prepared import batch_of, phrases, prepare, roles_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 200

@@ -5,12 +5,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from prepared import phrases, two_classes
 from sklearn.metrics import roc_auc_score
 
 from pu_svm import discover, load
 from pu_svm._cli.main import main
 from pu_svm.exceptions import LabelsStandApartWarning
+
+from prepared import phrases, two_classes
 
 N = 1500
 RNG = np.random.default_rng(0)

@@ -6,12 +6,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prepared import batch_of, phrases, prepare
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from pu_svm._features import words
 from pu_svm._features.tokens import count_terms, split_words
 from pu_svm.exceptions import InputError
+
+from prepared import batch_of, phrases, prepare
 
 TEXTS = st.text("aB1_ $€-.'\n\u00a0ÉßİΣ“”\u2013日本語のकि", max_size=25)
 
