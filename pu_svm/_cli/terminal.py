@@ -69,6 +69,8 @@ class Terminal:
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
+            for category in (DeprecationWarning, FutureWarning):  # from one library to another
+                warnings.simplefilter("ignore", category)
             warnings.showwarning = show  # type: ignore[assignment]
             yield
 

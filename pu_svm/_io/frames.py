@@ -16,7 +16,9 @@ from pu_svm.exceptions import InputError
 
 
 def _wrapped(data: Any) -> Any:
-    """`data` as a narwhals frame, or None if it is of no library that narwhals knows."""
+    """`data` as a narwhals frame, or None if it is Arrow's or of no library that narwhals knows."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return None
     frame = nw.from_native(data, pass_through=True)
     return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
 
@@ -44,8 +46,7 @@ def to_table(data: Any, with_index: bool = True) -> pa.Table:
         if len(set(map(len, arrays))) != 1:
             raise ValueError("X must have columns, all of one length")
         return pa.table(arrays, list(map(str, data)))
-    frame = None if isinstance(data, pa.Table) else _wrapped(data)
-    if frame is None:
+    if (frame := _wrapped(data)) is None:
         return pa.table(data)
     frame = frame.lazy().collect()
     too_wide = [name for name, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)]
@@ -56,7 +57,7 @@ def like(table: pa.Table, frame: Any) -> Any:
     """`table` as the kind of frame that `frame` is. For anything else it stays an Arrow table."""
     if nw.dependencies.is_pandas_dataframe(frame):
         return table.to_pandas()
-    if isinstance(frame, pa.Table) or (wrapped := _wrapped(frame)) is None:
+    if (wrapped := _wrapped(frame)) is None:
         return table
     return nw.from_arrow(table, backend=nw.get_native_namespace(wrapped)).to_native()
 
@@ -113,6 +114,7 @@ class Frame(Source):
 
     def chunks(self) -> Iterator[Batch]:
         table = self.table
-        size = chunk_size(len(table), len(table) * table.num_columns, table.nbytes)
+        n_bytes = table.get_total_buffer_size()  # older Arrows have no `nbytes` for string views
+        size = chunk_size(len(table), len(table) * table.num_columns, n_bytes)
         for start in range(0, len(table), size):
             yield typed_batch(self.name, table.slice(start, size), start + 1)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import pu_svm
+from pu_svm._cli.terminal import Terminal
 
 FILES = "--positive p.csv --unlabeled u.csv"
 
@@ -69,6 +71,16 @@ def start(*words, **options):
         stderr=subprocess.PIPE,
         **options,
     )
+
+
+def test_a_librarys_notice_to_its_callers_is_not_shown(capsys):
+    class Renamed(UserWarning, DeprecationWarning):
+        pass
+
+    with Terminal().showing_warnings():
+        for category in (Renamed, FutureWarning, UserWarning):
+            warnings.warn(category.__name__, category, stacklevel=1)
+    assert capsys.readouterr().err == "warning: UserWarning\n"
 
 
 def test_help_imports_nothing_heavy():

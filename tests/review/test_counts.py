@@ -58,14 +58,18 @@ def test_finds_that_keep_coming_keep_the_count_up(biased):
 
 
 def test_an_audit_holds_through_further_reading_and_a_second_audit(biased, fresh):
-    for seed in range(3):
+    held, high_ends = [], []
+    for seed in range(20):
         with fresh() as review:
             review.record(biased.answered(review.audit(150, random_state=seed)))
             statuses = [review.status(), biased.read(review, 1, 200)]
             review.record(biased.answered(review.audit(150, random_state=seed)))
             statuses.append(review.status())
-        assert all(status.basis == "audit" and holds(biased, status) for status in statuses)
-        assert statuses[1].n_left_interval[1] < statuses[0].n_left_interval[1] - 30
+        assert {status.basis for status in statuses} == {"audit"}
+        held.append([holds(biased, status) for status in statuses])
+        high_ends.append([status.n_left_interval[1] for status in statuses])
+    assert np.sum(held, axis=0).min() >= 17  # a 95% range may miss
+    assert np.median(np.diff(high_ends), axis=0).max() < -30
 
 
 def test_two_audits_tell_more_than_the_second_alone(biased, fresh):
