@@ -78,7 +78,7 @@ def test_the_list_is_the_callers_kind_of_frame_with_its_ids(kind):
     known, pile = (table[rows].drop(columns="label") for rows in (table.label, ~table.label))
     found = discover(positive=kind(known), unlabeled=kind(pile), keep="category")
     assert type(found.ranked) is type(kind(pile))
-    ranked = pa.table(found.ranked).to_pandas()
+    ranked = pd.DataFrame(pa.table(found.ranked).to_pydict())
     assert list(ranked) == ["rank", "file", "row", "probability", "score", "id", "category"]
     assert ranked.id.tolist() == pile.id.iloc[ranked.row - 1].tolist()
     assert found.n_hidden == pytest.approx(ranked.probability.sum())
