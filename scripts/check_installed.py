@@ -39,7 +39,8 @@ def listed_rows(path: str) -> list[int]:
 
 
 def check_review(truth: np.ndarray) -> None:
-    Path("work.pureview").unlink(missing_ok=True)
+    for name in ("work.pureview", "audit.csv"):
+        Path(name).unlink(missing_ok=True)
     run(f"review start work.pureview {FILES}")
     run("review audit work.pureview -o audit.csv")
     lines = (f"pile.csv,{row},{truth[row - 1]}\n" for row in listed_rows("audit.csv"))

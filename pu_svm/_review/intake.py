@@ -94,7 +94,7 @@ def _firsts(
     if case_control:  # the pile is a sample of the population, and must stay whole
         return np.arange(len(rows.places))
     columns = preparation.columns
-    whole = typed_batch("", rows.table, 1)
+    whole = typed_batch("", rows.table.drop_columns(""), 1)
     texts = (whole.text_array(name) for name in names_with(columns, "text"))
     n_blank = sum(
         (pc.equal(text, "").to_numpy(zero_copy_only=False) for text in texts), 0 * rows.places

@@ -148,6 +148,14 @@ def test_exact_copies_are_offered_once_but_equal_rows_with_ids_are_not_merged():
     assert len(Review.create(None, positive=known, unlabeled=pile).next(100)) == 38
 
 
+@pytest.mark.filterwarnings("error::pu_svm.exceptions.InputWarning")
+def test_the_first_column_of_a_file_without_a_header_is_its_own(tmp_path):
+    rows, files = np.random.default_rng(0).normal(size=(30, 3)), {}
+    for name, part in (("positive", rows[:2]), ("unlabeled", rows[2:])):
+        np.savetxt(files.setdefault(name, tmp_path / f"{name}.csv"), part, delimiter=",")
+    assert Review.create(None, **files).status().n_unreviewed == 28
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_rows_that_are_equal_by_chance_are_each_offered_and_counted():
     rng = np.random.default_rng(0)
