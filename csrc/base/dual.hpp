@@ -25,8 +25,15 @@ struct Box {
   bool is_free(double coef) const { return coef != lower && coef != kink && coef != upper; }
 
   // With f = K coef, the optimum has  max(slope_up - f) <= bias <= min(slope_down - f).
-  double slope_up(double coef) const { return coef < kink ? 1 : coef < upper ? -1 : -blocked; }
-  double slope_down(double coef) const { return coef > kink ? -1 : coef > lower ? 1 : blocked; }
+  // Looked up, since the processor cannot foresee which piece a row is on.
+  double slope_up(double coef) const {
+    static constexpr double slopes[] = {-blocked, -1, 1};
+    return slopes[(coef < upper) + (coef < kink)];
+  }
+  double slope_down(double coef) const {
+    static constexpr double slopes[] = {blocked, 1, -1};
+    return slopes[(coef > lower) + (coef > kink)];
+  }
 
   // How far a row's margin is past the one at which it would move; negative if short of it.
   double pull(double coef, double margin) const {

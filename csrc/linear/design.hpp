@@ -63,15 +63,6 @@ class Design {
                     });
   }
 
-  // The same for some rows only. The other entries of `out` stay as they are.
-  void multiply(const double* weights, const Indices& rows, double* out, ThreadPool& pool) const {
-    pool.run_ranges(rows.size(), items_per_task(cycles_per_row()),
-                    [&](std::size_t begin, std::size_t end) {
-                      for (std::size_t k = begin; k < end; ++k)
-                        out[rows[k]] = dot(rows[k], weights);
-                    });
-  }
-
   // X' coef
   std::vector<double> combine(const std::vector<double>& coef, ThreadPool& pool) const {
     std::vector<double> weights(matrix.columns);

@@ -23,6 +23,12 @@ struct Response {
 // Sums over all rows: of the coefficients, of their absolute values, and of the curvature.
 struct Totals {
   double sum, size, curvature;
+
+  void operator+=(const Totals& other) {
+    sum += other.sum;
+    size += other.size;
+    curvature += other.curvature;
+  }
 };
 
 // Each row's margin and coefficient during Newton's method. Only the active rows follow a step.
@@ -84,45 +90,49 @@ class RowResponses {
 
   // Gives each active row the coefficient that its margin calls for, and keeps combined = X' coef.
   Totals update(std::vector<double>& combined) {
+    run_blocks([&](std::size_t begin, std::size_t end, Block& block) {
+      // The first block adds in place, so wide data with few rows needs no second vector.
+      block.combined.assign(begin == 0 ? 0 : combined.size(), 0.0);
+      double* sum = begin == 0 ? combined.data() : block.combined.data();
+      Totals totals{};
+      for (std::size_t k = begin; k < end; ++k) {
+        const Index row = active_[k];
+        const Response curve = response(row);
+        const double coef = curve.at(margins_[row]);
+        curvature_[row] = curve.box.is_free(coef) ? curve.box.upper - curve.box.lower : 0;
+        if (coef != coef_[row]) design_.axpy(coef - coef_[row], row, sum);
+        coef_[row] = coef;
+        totals += {coef, std::abs(coef), curvature_[row]};
+      }
+      block.totals = totals;
+    });
     Totals totals{held_sum_, held_size_, 0};
-    for (std::size_t k = 0; k < active_.size(); ++k) {
-      if (k % 1024 == 0) pool_.poll();
-      const Index row = active_[k];
-      const Response curve = response(row);
-      const double coef = curve.at(margins_[row]);
-      curvature_[row] = curve.box.is_free(coef) ? curve.box.upper - curve.box.lower : 0;
-      if (coef != coef_[row]) design_.axpy(coef - coef_[row], row, combined.data());
-      coef_[row] = coef;
-      totals.sum += coef;
-      totals.size += std::abs(coef);
-      totals.curvature += curvature_[row];
+    for (const Block& block : blocks_) {
+      totals += block.totals;
+      design_.routines.full.axpy(1, block.combined.data(), combined.data(), block.combined.size());
     }
     return totals;
   }
 
   // Finds what a whole step would do to the margins, and returns the largest change.
   double propose(const std::vector<double>& step, double bias_step) {
-    design_.multiply(step.data(), active_, change_.data(), pool_);
+    run_blocks([&](std::size_t begin, std::size_t end, Block& block) {
+      for (std::size_t k = begin; k < end; ++k)
+        change_[active_[k]] = design_.dot(active_[k], step.data()) + bias_step;
+      block.step = effect_of_step(begin, end);
+    });
     double largest = 0;
-    for (Index row : active_) largest = std::max(largest, std::abs(change_[row] += bias_step));
+    for (const Block& block : blocks_) largest = std::max(largest, block.step.largest_change);
     return largest;
   }
 
   // The root in (0, 1] of the objective's derivative along the step, which is piecewise linear,
-  // rises, and starts at -descent. Only the rows that change piece are looked at more than once.
+  // rises, and starts at -descent. Only the rows that change piece are looked at again.
   double line_search(double descent, double curvature) {
     crossing_.clear();
-    for (Index row : active_) {
-      const Response curve = response(row);
-      const double change = change_[row], end = curve.at(margins_[row] + change);
-      if (end == coef_[row]) continue;
-      const bool same_slope = curvature_[row] > 0 && curve.box.is_free(end) &&
-                              (end < curve.box.kink) == (coef_[row] < curve.box.kink);
-      if (same_slope) {
-        curvature += curve.slope * change * change;
-      } else {
-        crossing_.push_back(row);
-      }
+    for (const Block& block : blocks_) {
+      curvature += block.step.curvature;
+      crossing_.insert(crossing_.end(), block.step.crossing.begin(), block.step.crossing.end());
     }
     double low = 0, high = 1, length = 1;
     for (int iteration = 0; iteration < 100; ++iteration) {
@@ -148,6 +158,50 @@ class RowResponses {
   }
 
  private:
+  struct StepEffect {
+    double largest_change = 0;
+    double curvature = 0;  // along the step, of the rows that stay on one slope
+    Indices crossing;      // the rows that change piece
+  };
+
+  // One task's results. They are added up in order, so the number of threads changes nothing.
+  struct Block {
+    Totals totals;
+    std::vector<double> combined;
+    StepEffect step;
+  };
+
+  template <class Task>
+  void run_blocks(Task task) {
+    // A block's rows must cost much more than clearing and adding its own vector of features.
+    constexpr double least_cycles = 2e5, cycles_per_feature = 32;
+    const double cycles = least_cycles + cycles_per_feature * double(design_.matrix.columns);
+    const std::size_t size = std::size_t(cycles / design_.cycles_per_row()) + 1;
+    blocks_.resize((active_.size() + size - 1) / size);
+    pool_.run_ranges(active_.size(), size, [&](std::size_t begin, std::size_t end) {
+      task(begin, end, blocks_[begin / size]);
+    });
+  }
+
+  StepEffect effect_of_step(std::size_t begin, std::size_t end) const {
+    StepEffect effect;
+    for (std::size_t k = begin; k < end; ++k) {
+      const Index row = active_[k];
+      const Response curve = response(row);
+      const double change = change_[row], coef = curve.at(margins_[row] + change);
+      effect.largest_change = std::max(effect.largest_change, std::abs(change));
+      if (coef == coef_[row]) continue;
+      const bool same_slope = curvature_[row] > 0 && curve.box.is_free(coef) &&
+                              (coef < curve.box.kink) == (coef_[row] < curve.box.kink);
+      if (same_slope) {
+        effect.curvature += curve.slope * change * change;
+      } else {
+        effect.crossing.push_back(row);
+      }
+    }
+    return effect;
+  }
+
   // In proportion to the row's bounds, so that a weight acts exactly as repeating the row does.
   Response response(std::size_t row) const {
     const Box box(bounds_, row);
@@ -159,6 +213,7 @@ class RowResponses {
   ThreadPool& pool_;
   std::vector<double> anchor_, coef_, curvature_, change_, margins_;
   Indices active_, held_, crossing_;
+  std::vector<Block> blocks_;
   double held_sum_ = 0, held_size_ = 0;  // of the held rows' coefficients, and of their sizes
   double stiffness_ = 1, reach_ = blocked;
 };

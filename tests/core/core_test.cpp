@@ -188,6 +188,14 @@ void test_linear_solves_at_once() {
   expect(own == other, "two linear solves at once agree");
 }
 
+void test_newton_shares_many_rows_among_threads() {
+  const Sample sample(20'000, 8, 1);
+  const auto trainer = make_linear_trainer(sample.as_sparse(), Method::newton, SimdLevel::portable);
+  const Solution alone = trainer->solve(sample.bounds(), {}, settings_with(1e-3, 1));
+  const Solution shared = trainer->solve(sample.bounds(), {}, settings_with(1e-3, 3));
+  expect(alone.violation <= 1e-3 && shared.coef == alone.coef, "threads change no bit");
+}
+
 void test_a_stopped_trainer_can_be_used_again() {
   const Sample sample(5000, 60, 1);
   const auto make = [&] {
@@ -239,6 +247,7 @@ int main() {
     test_solvers(sample);
   }
   test_linear_solves_at_once();
+  test_newton_shares_many_rows_among_threads();
   test_a_stopped_trainer_can_be_used_again();
   test_bad_arguments();
   std::printf("%d passed, %d failed\n", passed, failed);
