@@ -194,8 +194,8 @@ class CoordinateDescent {
       if (violation <= goal || (ascent > 0 && epoch > trial_epochs)) break;
     }
     momentum.settle();
+    // The bias waits for a plain epoch. This balance may have overshot, and following it can cycle.
     balance_ = momentum.balance();
-    bias_ += bias_damping * penalty_ * balance_;
     // A row whose lead rests on a corner is still a little short of it, so it is taken up again.
     std::vector<bool> was_active(bounds_.size);
     for (Index row : active_) was_active[row] = true;

@@ -46,6 +46,16 @@ def test_solution_meets_the_optimality_conditions(simd, kernel, solver, problem,
     assert_allclose(model.margin(X), margins, atol=tol)
 
 
+@pytest.mark.parametrize("C", [10, 100])
+def test_coordinate_descent_converges_when_most_rows_are_empty(C):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        X = rng.normal(size=(130, 1)) * (rng.random((130, 1)) < 0.03)
+        y = (X[:, 0] + rng.normal(size=130) > 0).astype(float)
+        model = WeightedSVC(C, solver="cd").fit(X, y)
+        assert violation(coefficients(model, 130), model.margin(X), C * y, C * (1 - y)) <= 1.1e-3
+
+
 @pytest.mark.parametrize("cache_size", [0.001, 1.5, 200])
 @pytest.mark.parametrize("data", [blobs(1500, 80), documents(1500)], ids=["dense", "sparse"])
 def test_any_cache_size_reaches_the_optimum(data, cache_size):
