@@ -14,7 +14,8 @@ namespace {
 constexpr std::ptrdiff_t kLongestQuote = 40;
 constexpr std::int64_t kLargestQueryId = 99999999999999999;
 
-bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+// The first comparison settles it for a digit.
+bool is_blank(char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\f' || c == '\v'); }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 class Parser {
