@@ -56,9 +56,10 @@ class ThreadPool {
   std::atomic<bool> failed_{false}, closing_{false};
 };
 
-// How many items make a task that is worth handing to another thread.
-inline std::size_t items_per_task(double cycles_per_item) {
-  constexpr double task_cycles = 4e4;
+// A shorter task is not worth handing to another thread.
+constexpr double least_task_cycles = 4e4;
+
+inline std::size_t items_per_task(double cycles_per_item, double task_cycles = least_task_cycles) {
   return std::size_t(task_cycles / std::max(cycles_per_item, 1.0)) + 1;
 }
 

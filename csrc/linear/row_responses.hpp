@@ -176,7 +176,7 @@ class RowResponses {
     // A block's rows must cost much more than clearing and adding its own vector of features.
     constexpr double least_cycles = 2e5, cycles_per_feature = 32;
     const double cycles = least_cycles + cycles_per_feature * double(design_.matrix.columns);
-    const std::size_t size = std::size_t(cycles / design_.cycles_per_row()) + 1;
+    const std::size_t size = items_per_task(design_.cycles_per_row(), cycles);
     blocks_.resize((active_.size() + size - 1) / size);
     pool_.run_ranges(active_.size(), size, [&](std::size_t begin, std::size_t end) {
       task(begin, end, blocks_[begin / size]);
