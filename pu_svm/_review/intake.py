@@ -22,7 +22,7 @@ from pu_svm._io.references import column_for
 from pu_svm._review.contents import Contents, save_object, save_rows
 from pu_svm._review.duplicates import first_of_each_record
 from pu_svm._review.ledger import now
-from pu_svm._review.records import Origins, own_columns, stack_tables
+from pu_svm._review.records import PLACEHOLDER, Origins, own_columns, stack_tables
 from pu_svm._review.store import Store
 from pu_svm._review.words import learn_words
 from pu_svm._workflow.copies import hashes_and_sets
@@ -94,7 +94,7 @@ def _firsts(
     if case_control:  # the pile is a sample of the population, and must stay whole
         return np.arange(len(rows.places))
     columns = preparation.columns
-    whole = typed_batch("", rows.table.drop_columns(""), 1)
+    whole = typed_batch("", rows.table.drop_columns(PLACEHOLDER), 1)
     texts = (whole.text_array(name) for name in names_with(columns, "text"))
     n_blank = sum(
         (pc.equal(text, "").to_numpy(zero_copy_only=False) for text in texts), 0 * rows.places

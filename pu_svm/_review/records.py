@@ -19,6 +19,8 @@ OWN_NAMES = (
     "duplicate_row",
 )  # fmt: skip
 
+PLACEHOLDER = ""  # a column of nulls, so that a table with no other column keeps its length
+
 
 def output_name(name: str) -> str:
     return f"input_{name}" if cells.fold(name) in OWN_NAMES else name
@@ -27,7 +29,7 @@ def output_name(name: str) -> str:
 def own_columns(rows: Batch, left_out: Sequence[str]) -> pa.Table:
     """A batch's columns with vectors whole, and in types that can be joined and sliced."""
     parts = {part for name in rows.nested for part in rows.parts_of(name)}
-    table = {"": pa.nulls(len(rows))}  # so that a table with no other column keeps its length
+    table = {PLACEHOLDER: pa.nulls(len(rows))}
     for name in [*rows.columns, *rows.nested]:
         if name not in parts and name not in left_out:
             column = rows.arrow(name)
@@ -48,7 +50,9 @@ def stack_tables(tables: Sequence[pa.Table]) -> pa.Table:
     stacked = {}
     for name in names:
         parts = [
-            table.select([name]) if name in table.column_names else pa.table({name: table[""]})
+            table.select([name])
+            if name in table.column_names
+            else pa.table({name: table[PLACEHOLDER]})
             for table in renamed
         ]
         try:

@@ -16,7 +16,7 @@ from pu_svm._io.data_file import open_files
 from pu_svm._io.frames import Frame
 from pu_svm._io.messages import count_of, quote
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._review.records import own_columns, stack_tables
+from pu_svm._review.records import PLACEHOLDER, own_columns, stack_tables
 from pu_svm._review.review import Review
 from pu_svm.exceptions import InputError
 
@@ -96,7 +96,7 @@ def simulate(
     values = labels.positive_values(name, counts, wanted)
     truth = np.concatenate([labels.has_value(rows, name, values) for rows in chunks])
     # The answers are taken out of the table, so nothing can learn from them.
-    table = stack_tables([own_columns(rows, [name]) for rows in chunks]).drop_columns([""])
+    table = stack_tables([own_columns(rows, [name]) for rows in chunks]).drop_columns(PLACEHOLDER)
     roles = dict(options.pop("roles", None) or {})
     if not roles.get("label"):
         if n_known >= truth.sum():
