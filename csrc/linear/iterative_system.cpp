@@ -10,6 +10,10 @@ namespace {
 constexpr double reduction = 1e-3;  // of the squared residual
 constexpr int max_iterations = 1000;
 
+// A part's rows must cost much more than clearing and adding its own vector of features.
+constexpr double cycles_per_feature = 20;
+constexpr std::size_t max_parts = 64;
+
 // Eliminating the bias leaves  I + stiffness * (the weighted scatter of the rows about their mean).
 class IterativeSystem final : public NewtonSystem {
  public:
@@ -71,8 +75,8 @@ class IterativeSystem final : public NewtonSystem {
     const double shift = design_.dot(mean_, vector);
     // Each part has its own sum, so their number is fixed by the data and not by the threads.
     const double cycles = design_.cycles_per_row() * double(rows_.size());
-    const std::size_t parts =
-        std::clamp<std::size_t>(std::size_t(cycles / (4e4 + 20 * double(size_))), 1, 64);
+    const double part_cycles = least_task_cycles + cycles_per_feature * double(size_);
+    const auto parts = std::clamp<std::size_t>(std::size_t(cycles / part_cycles), 1, max_parts);
     const std::size_t step = (rows_.size() + parts - 1) / parts;
     partial_.assign(parts * size_, 0);
     pool.run_ranges(rows_.size(), step, [&](std::size_t begin, std::size_t end) {
