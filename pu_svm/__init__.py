@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from pu_svm._pu.classifier import PUClassifier
     from pu_svm._pu.ensemble import PUEnsemble
     from pu_svm._pu.svc import PUSVC
-    from pu_svm._review.audit import Audit
+    from pu_svm._review.counting.audit import Audit
+    from pu_svm._review.counting.status import ReviewStatus
     from pu_svm._review.review import Review
-    from pu_svm._review.status import ReviewStatus
     from pu_svm._storage.model_file import load
     from pu_svm._svm.svc import WeightedSVC
     from pu_svm._workflow.discovery import Discovery, discover
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _HOMES = {
-    "Audit": "pu_svm._review.audit",
+    "Audit": "pu_svm._review.counting.audit",
     "BiasedSVC": "pu_svm._pu.biased",
     "Discovery": "pu_svm._workflow.discovery",
     "FileModel": "pu_svm._features.file_model",
@@ -46,7 +46,7 @@ _HOMES = {
     "PUEnsemble": "pu_svm._pu.ensemble",
     "PUSVC": "pu_svm._pu.svc",
     "Review": "pu_svm._review.review",
-    "ReviewStatus": "pu_svm._review.status",
+    "ReviewStatus": "pu_svm._review.counting.status",
     "WeightedSVC": "pu_svm._svm.svc",
     "discover": "pu_svm._workflow.discovery",
     "fit_files": "pu_svm._workflow.training",

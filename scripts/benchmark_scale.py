@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
 from pu_svm import PUSVC
-from pu_svm._io.libsvm_data import read_libsvm
+from pu_svm._io.readers.libsvm import read_libsvm
 from pu_svm._io.source import Source
 
 from tasks import add_data_option, label_some, load_task

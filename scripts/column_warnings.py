@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pu_svm._features.giveaways import find_giveaways
+from pu_svm._dataset.roles import assign_roles
+from pu_svm._features.checks.giveaways import find_giveaways
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.roles import assign_roles
 from pu_svm._io.arrays import rows_from_memory
 
 from tasks import add_data_option

@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pu_svm import Review, discover
-from pu_svm._review import stopping
+from pu_svm._review.counting import stopping
 from pu_svm._review.simulation import replay
 
 import review_audits

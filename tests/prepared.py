@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from pu_svm._dataset.roles import assign_roles
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.roles import assign_roles
 from pu_svm._io.arrays import rows_from_memory
 
 

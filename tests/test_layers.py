@@ -13,7 +13,7 @@ import pu_svm
 PACKAGE = Path(pu_svm.__file__).parent
 LOWEST_FIRST = [
     "exceptions", "_extras", "_core", "_base", "_io", "_svm", "_learners", "_pu", "metrics",
-    "plots", "_features", "_storage", "_workflow", "_review", "_report", "_page", "_cli",
+    "plots", "_dataset", "_features", "_storage", "_workflow", "_review", "_report", "_page", "_cli",
     "__main__",
 ]  # fmt: skip
 # A model's `save` calls up to the file format, which must know every kind of model.

@@ -5,9 +5,9 @@ from argparse import Namespace
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments, load_scorer
 from pu_svm._cli.terminal import Terminal
+from pu_svm._dataset.inputs import Inputs
 from pu_svm._io.messages import count_of
 from pu_svm._workflow.evaluation import evaluate
-from pu_svm._workflow.inputs import Inputs
 
 _MEANINGS = {
     "precision": ("Precision", "of the rows called positive, the share that are"),

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from pu_svm._base.atomic import write_text
 from pu_svm._cli.errors import UsageError
-from pu_svm._io.atomic import write_text
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:

@@ -17,13 +17,13 @@ from pu_svm._cli.output import check_outputs
 from pu_svm._cli.review_simulate import simulate
 from pu_svm._cli.serve import report, serve
 from pu_svm._cli.terminal import Terminal
-from pu_svm._features.reasons import in_words
+from pu_svm._features.explain.reasons import in_words
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.writing import columns_needed, write_table
 from pu_svm._review.answers import lines_with_verdicts
+from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.listings import without_own_fields
 from pu_svm._review.review import Review
-from pu_svm._review.status import ReviewStatus
 from pu_svm.exceptions import InputError
 
 

@@ -6,12 +6,12 @@ from argparse import Namespace
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._base.atomic import write_bytes
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments, read_options, reading_arguments
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._extras import require
-from pu_svm._io.atomic import write_bytes
 from pu_svm._io.writing import write_table
 from pu_svm._review import simulation
 from pu_svm._review.simulation import Simulation

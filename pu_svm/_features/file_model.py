@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from pu_svm._base.saving import Savable
-from pu_svm._features import effects
-from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._dataset.roles import Column
+from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._features.encoders.block import Block
+from pu_svm._features.encoders.sources import MatrixIndices, NumberColumns
+from pu_svm._features.explain import effects
+from pu_svm._features.explain.reasons import Reason, explain, in_words
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.profile import sample_of
-from pu_svm._features.reasons import Reason, explain, in_words
 from pu_svm._io.arrays import rows_from_memory
-from pu_svm._io.batch import Batch
+from pu_svm._io.batch import Batch, position_names
 from pu_svm._pu.ensemble import PUEnsemble
-from pu_svm._svm.widths import append_column, widened
+from pu_svm._svm.widths import append_column, widened, width_of
 
 _MOST_ROWS_FOR_IMPORTANCE = 500
 
@@ -158,3 +161,19 @@ def svm_of(estimator: Any) -> Any:
 def measure_of(estimator: Any) -> str:
     is_case_control = getattr(estimator, "scenario", None) == "case_control"
     return "ratio" if is_case_control and not hasattr(estimator, "prior_") else "probability"
+
+
+def with_plain_input(estimator: Any, takes_matrix: bool, zero_based: bool) -> FileModel:
+    """An estimator that was fitted in Python, with a preparation that changes nothing."""
+    width = width_of(estimator)
+    names = getattr(estimator, "feature_names_in_", None)
+    if takes_matrix:
+        block = Block(MatrixIndices(np.arange(width) + (0 if zero_based else 1)))
+        is_precomputed = getattr(estimator, "kernel", None) == "precomputed"
+        preparation = Preparation([], True, [block], is_precomputed)
+    else:
+        titles = position_names(width) if names is None else list(names)
+        columns = [Column(title, "feature") for title in titles]
+        block = Block(NumberColumns(titles, [""] * width))
+        preparation = Preparation(columns, names is not None, [block], True)
+    return FileModel(widened(estimator, width), preparation)

@@ -9,20 +9,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from pu_svm._dataset.names import align, with_longest_as
+from pu_svm._dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
 from pu_svm._features import profile
-from pu_svm._features.block import Block, Span
-from pu_svm._features.categories import Categories
-from pu_svm._features.drift import Distributions
-from pu_svm._features.learning import learn_matrix, learn_table
-from pu_svm._features.names import align, with_longest_as
-from pu_svm._features.out_of_range import OutOfRange
-from pu_svm._features.roles import FEATURE_ROLES, ROLES, Column, names_with
-from pu_svm._features.scalings import check_vectors
-from pu_svm._features.sources import MatrixIndices
-from pu_svm._features.words import Words
+from pu_svm._features.checks.drift import Distributions
+from pu_svm._features.checks.out_of_range import OutOfRange
+from pu_svm._features.encoders.block import Block
+from pu_svm._features.encoders.categories import Categories
+from pu_svm._features.encoders.learning import learn_matrix, learn_table
+from pu_svm._features.encoders.scalings import TfIdf, check_vectors
+from pu_svm._features.encoders.sources import MatrixIndices
+from pu_svm._features.encoders.words import Words
 from pu_svm._io.batch import Batch
+from pu_svm._io.messages import quote_some, warn
+from pu_svm._learners.spans import Span
 from pu_svm.exceptions import InputError
 
+MOST_CODED_COLUMNS = 30  # more are pixels or counts, not categories
 _MOST_DENSE_CATEGORIES = 300
 
 
@@ -153,3 +156,26 @@ class Preparation:
             else:
                 X[:, end - part.shape[1] : end] = part
         return X
+
+
+def warn_of_codes(preparation: Preparation) -> None:
+    are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
+    coded = [column.name for column in preparation.columns if column.codes]
+    if not are_counts and 0 < len(coded) <= MOST_CODED_COLUMNS:
+        warn(
+            f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
+            " they are codes for categories, say so with --categorical"
+        )
+
+
+def preparation_facts(preparation: Preparation) -> dict[str, Any]:
+    ranges: dict[str, tuple[float, float]] = {}
+    for block in preparation.blocks:
+        if block.low is not None and block.high is not None and not preparation.takes_matrix:
+            ends = zip(block.low.tolist(), block.high.tolist(), strict=True)
+            ranges |= dict(zip(block.source.feature_names(), ends, strict=False))
+    columns = [
+        {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
+        for c in preparation.columns
+    ]
+    return {"columns": columns, "preparation": preparation.describe()}

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pu_svm._features import drift
-from pu_svm._features.block import Block, Span
-from pu_svm._features.categories import Categories
-from pu_svm._features.quantiles import QuantileScaling
-from pu_svm._features.scalings import TfIdf
-from pu_svm._features.words import Words
+from pu_svm._features.checks import drift
+from pu_svm._features.encoders.block import Block
+from pu_svm._features.encoders.categories import Categories
+from pu_svm._features.encoders.quantiles import QuantileScaling
+from pu_svm._features.encoders.scalings import TfIdf
+from pu_svm._features.encoders.words import Words
+from pu_svm._learners.spans import Span
 
 N_BACKGROUND_ROWS = 5
 _MOST_TRAINING_ROWS = 5000

@@ -1,6 +1,6 @@
 """What every reader yields: a run of rows from one file, as Arrow columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -184,3 +184,23 @@ def date_unit(chunks: Sequence[Batch], name: str) -> str:
     except dates.UnclearOrder as error:
         raise InputError(f"{chunks[0].file}: in column {quote(name)}, {error}") from None
     return f"{cells.DATE} {order}" if order else cells.DATE
+
+
+def text_codes(chunks: Sequence[Batch], name: str) -> tuple[np.ndarray, list[str]]:
+    """For each row of the chunks a place in the list of the column's distinct texts; and that."""
+    places: dict[str, int] = {}
+    parts = []
+    for rows in chunks:
+        codes, texts = rows.text_codes(name)
+        own = [places.setdefault(text, len(places)) for text in texts]
+        parts.append(np.array(own, np.int32)[codes])
+    return np.concatenate(parts), list(places)
+
+
+def key_codes(
+    chunks: Sequence[Batch], name: str, key: Callable[[str], str] = cells.to_key
+) -> tuple[np.ndarray, list[str]]:
+    """As `text_codes`, with the texts that have one key merged, and the keys in order."""
+    codes, texts = text_codes(chunks, name)
+    keys, places = np.unique(np.array([*map(key, texts)], object), return_inverse=True)
+    return places[codes], keys.tolist()

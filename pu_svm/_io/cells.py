@@ -12,6 +12,7 @@ _MISSING = frozenset(
     {"", "-", ".", "?", "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "\\n", "missing"}
     | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 BOOLEANS = {"true": "1", "false": "0"}
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from pu_svm._io import folders, parquet
 from pu_svm._io.batch import Batch
-from pu_svm._io.delimited import read_delimited
-from pu_svm._io.documents import read_documents
 from pu_svm._io.formats import binary_format, guess_format
 from pu_svm._io.frames import Frame, is_frame
-from pu_svm._io.json_lines import read_json_lines
-from pu_svm._io.libsvm_data import read_libsvm
-from pu_svm._io.npz import read_npz
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.references import read_references
+from pu_svm._io.readers import folders, parquet
+from pu_svm._io.readers.delimited import read_delimited
+from pu_svm._io.readers.documents import read_documents
+from pu_svm._io.readers.json_lines import read_json_lines
+from pu_svm._io.readers.libsvm import read_libsvm
+from pu_svm._io.readers.npz import read_npz
+from pu_svm._io.readers.references import read_references
+from pu_svm._io.readers.workbook import read_workbook
 from pu_svm._io.source import Source
-from pu_svm._io.workbook import read_workbook
 from pu_svm.exceptions import InputError
 
 

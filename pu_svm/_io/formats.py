@@ -5,9 +5,9 @@ import re
 import zipfile
 from contextlib import suppress
 
-from pu_svm._io import layout
-from pu_svm._io.libsvm_data import looks_like_libsvm
-from pu_svm._io.records import take_batch
+from pu_svm._io.readers import layout
+from pu_svm._io.readers.libsvm import looks_like_libsvm
+from pu_svm._io.readers.splitting import take_batch
 from pu_svm._io.source import Source
 
 SUFFIXES = {

@@ -20,7 +20,7 @@ from typing import IO, Any
 import numpy as np
 from charset_normalizer import from_bytes
 
-from pu_svm._io.atomic import StrPath
+from pu_svm._base.atomic import StrPath
 from pu_svm._io.limits import CHUNK_BYTES, MAX_LINE_LENGTH
 from pu_svm._io.messages import warn
 from pu_svm.exceptions import InputError

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._io import columns
-from pu_svm._io.atomic import StrPath, write_bytes
 from pu_svm._io.limits import CHUNK_ROWS
 from pu_svm._io.messages import printable, quote, warn
-from pu_svm._io.references import COLUMN_TAGS, OWN_FIELDS, column_for, to_ris
+from pu_svm._io.readers.references import COLUMN_TAGS, OWN_FIELDS, column_for, to_ris
 from pu_svm._io.spreadsheet import protect, write_workbook
 from pu_svm.exceptions import InputError
 

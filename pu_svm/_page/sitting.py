@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pu_svm._report.row_view import N_REASONS, RowView, views_of
+from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.review import Review
-from pu_svm._review.status import ReviewStatus
 
 # What a row is shown for. All but "change" have a queue of rows.
 TASKS = ("read", "audit", "second", "settle", "change")

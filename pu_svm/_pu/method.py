@@ -8,11 +8,11 @@ import numpy as np
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Data, Integers
 from pu_svm._pu.diagnostics import diagnose
+from pu_svm._pu.feedback import learn_from_verdicts
 from pu_svm._pu.hidden_range import trust_in_lower_end
 from pu_svm._pu.job import Job
 from pu_svm._pu.result import PUResult, Stage
 from pu_svm._pu.sample import Sample
-from pu_svm._pu.verdicts import learn_from_verdicts
 
 Recipe = Callable[[Job], PUResult]
 

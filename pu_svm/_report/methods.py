@@ -6,7 +6,7 @@ from typing import Any
 
 from pu_svm import __version__
 from pu_svm._io.messages import count_of
-from pu_svm._review.status import ReviewStatus
+from pu_svm._review.counting.status import ReviewStatus
 
 
 def _was(number: int) -> str:

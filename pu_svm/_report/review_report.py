@@ -10,8 +10,8 @@ import pyarrow as pa
 from pu_svm._report.methods import methods_paragraph
 from pu_svm._report.rendering import picture, render
 from pu_svm._report.row_view import N_REASONS, views_of
+from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.review import Review
-from pu_svm._review.status import ReviewStatus
 
 _N_CANDIDATES, _MOST_FINDS_LISTED = 25, 500
 

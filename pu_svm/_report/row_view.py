@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pu_svm._features.reasons import Reason
-from pu_svm._features.tokens import UNSPACED_SCRIPTS, WORD, split_words
+from pu_svm._features.encoders.tokens import WORD, split_words
+from pu_svm._features.explain.reasons import Reason
 from pu_svm._io import columns
+from pu_svm._io.cells import UNSPACED_SCRIPTS
 
 N_REASONS = 8  # to ask for; words need that many, and `strongest` drops the idle ones
 _MOST_COLUMN_REASONS = 4  # with more, half of a table's fields would be marked

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._features.labels import BadVerdict
+from pu_svm._dataset.labels import BadVerdict
+from pu_svm._dataset.moved_rows import comparable_values, is_rounded
+from pu_svm._dataset.verdicts import BLANK, WORDS, YES, codes_of_keys
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import open_files
@@ -16,10 +18,8 @@ from pu_svm._io.frames import Frame
 from pu_svm._io.messages import quote
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.spreadsheet import unprotect
-from pu_svm._review.contents import Contents
-from pu_svm._review.records import Origins, Records, output_name
-from pu_svm._review.verdicts import BLANK, WORDS, YES, codes_of_keys
-from pu_svm._workflow.moved_rows import comparable_values, is_rounded
+from pu_svm._review.file.contents import Contents
+from pu_svm._review.file.records import Origins, Records, output_name
 from pu_svm.exceptions import InputError
 
 _MOST_COLUMNS_CHECKED = 8

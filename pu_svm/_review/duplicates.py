@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pu_svm._features.roles import FEATURE_ROLES, Column, name_with, names_with
+from pu_svm._dataset import same_reference
+from pu_svm._dataset.hashing import mix
+from pu_svm._dataset.overlap import identities
+from pu_svm._dataset.roles import FEATURE_ROLES, Column, name_with, names_with
 from pu_svm._io.batch import Batch
-from pu_svm._workflow import same_reference
-from pu_svm._workflow.hashing import mix
-from pu_svm._workflow.overlap import identities
 
 
 def _occurrences(keys: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._io.references import OWN_FIELDS
-from pu_svm._review.counting import probabilities
-from pu_svm._review.ledger import Entry
-from pu_svm._review.state import State
-from pu_svm._review.verdicts import CODES, DISPUTED, WORDS, YES
+from pu_svm._dataset.verdicts import CODES, DISPUTED, WORDS, YES
+from pu_svm._io.readers.references import OWN_FIELDS
+from pu_svm._review.counting.counts import probabilities
+from pu_svm._review.file.ledger import Entry
+from pu_svm._review.file.state import State
 
 EXPORTS = ("positives", "found", "log", "all", "duplicates")
 

@@ -10,22 +10,24 @@ import numpy as np
 import pyarrow as pa
 from sklearn.base import clone
 
+from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
-from pu_svm._features.reasons import Reason
-from pu_svm._io.atomic import StrPath
+from pu_svm._dataset.inputs import as_list
+from pu_svm._features.explain.reasons import Reason
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._review import explaining, intake, listings, recording
+from pu_svm._review import importing, listings, recording
 from pu_svm._review.answers import Answer, read_answers, rows_named
-from pu_svm._review.audit import Audit
-from pu_svm._review.counting import falling_chances
+from pu_svm._review.counting import bookkeeping
+from pu_svm._review.counting.audit import Audit
+from pu_svm._review.counting.counts import falling_chances
+from pu_svm._review.counting.status import ReviewStatus, status_of
+from pu_svm._review.file.records import output_name
+from pu_svm._review.file.state import State
+from pu_svm._review.file.store import Store
+from pu_svm._review.ranking import explaining
 from pu_svm._review.recording import reviewer_name
-from pu_svm._review.records import output_name
-from pu_svm._review.state import State
-from pu_svm._review.status import ReviewStatus, status_of
-from pu_svm._review.store import Store
 from pu_svm._workflow.estimators import choose_estimator
-from pu_svm._workflow.inputs import as_list
 from pu_svm._workflow.training import gather_for
 
 _FRAME_TESTS = {
@@ -83,7 +85,7 @@ class Review:
             rows = gather_for(estimator, table, merges_copies=True, **options)
             kinds = (kind for kind, test in _FRAME_TESTS.items() if test(rows.inputs.frame))
             with store.writing():
-                codes = intake.start(store, rows, estimator, next(kinds, None))
+                codes = importing.start(store, rows, estimator, next(kinds, None))
             with (state := State(store)).writing():
                 given = np.flatnonzero(codes * ~state.contents.known).tolist()
                 answers = [Answer(row, int(codes[row]), reviewer_name(None), "") for row in given]
@@ -165,7 +167,7 @@ class Review:
             )
             if random_sample:
                 rows = dict.fromkeys(answer.row for answer in answers)
-                recording.adopt_sample(state, np.fromiter(rows, int))
+                bookkeeping.adopt_sample(state, np.fromiter(rows, int))
             return recording.record(state, answers, by_rank=not random_sample)
 
     def settle(
@@ -190,7 +192,7 @@ class Review:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).writing():
-            rows = recording.draw_audit(state, n, random_state)
+            rows = bookkeeping.draw_audit(state, n, random_state)
             if n_waiting := len(np.setdiff1d(state.pending(), rows)):
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
             return self._frame(listings.to_check(state, rows))
@@ -257,7 +259,7 @@ class Review:
     def add(self, unlabeled: Any, **reading: Any) -> int:
         """Add rows to the pile, such as a later search. Gives the number that were not in it."""
         with (state := self._state).writing():
-            return intake.add(
+            return importing.add(
                 state.store, state.contents, as_list(unlabeled), ReadOptions(**reading)
             )
 

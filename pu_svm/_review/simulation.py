@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.progress import task
-from pu_svm._features import labels
-from pu_svm._features.names import resolve_all
+from pu_svm._dataset import labels
+from pu_svm._dataset.names import resolve_all
 from pu_svm._io.data_file import open_files
 from pu_svm._io.frames import Frame
 from pu_svm._io.messages import count_of, quote
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._review.records import PLACEHOLDER, own_columns, stack_tables
+from pu_svm._review.file.records import PLACEHOLDER, own_columns, stack_tables
 from pu_svm._review.review import Review
 from pu_svm.exceptions import InputError
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pu_svm._io.atomic import StrPath, write_bytes
+from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._io.source import Source
 
 MAGIC = b"\x89PUSVM\r\n"

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from pu_svm._features.block import Block
-from pu_svm._features.categories import Categories
-from pu_svm._features.drift import Distributions
+from pu_svm._dataset.roles import Column
+from pu_svm._features.checks.drift import Distributions
+from pu_svm._features.encoders.block import Block
+from pu_svm._features.encoders.categories import Categories
+from pu_svm._features.encoders.quantiles import QuantileScaling
+from pu_svm._features.encoders.scalings import DivideByLargest, Standardize, TfIdf
+from pu_svm._features.encoders.sources import MatrixIndices, NumberColumns
+from pu_svm._features.encoders.words import Words
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.quantiles import QuantileScaling
-from pu_svm._features.roles import Column
-from pu_svm._features.scalings import DivideByLargest, Standardize, TfIdf
-from pu_svm._features.sources import MatrixIndices, NumberColumns
-from pu_svm._features.words import Words
 from pu_svm._storage.encoding import Kind
 
 Array = np.ndarray

@@ -5,9 +5,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from pu_svm._base.atomic import StrPath
 from pu_svm._base.warn import warn_caller
 from pu_svm._features.file_model import FileModel
-from pu_svm._io.atomic import StrPath
 from pu_svm._io.source import Source
 from pu_svm._pu.base import PUEstimator
 from pu_svm._storage import version_1

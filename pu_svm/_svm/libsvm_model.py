@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pu_svm._io.atomic import StrPath, write_text
+from pu_svm._base.atomic import StrPath, write_text
 from pu_svm._io.cells import number_to_text
-from pu_svm._io.libsvm_data import parse_blocks
 from pu_svm._io.limits import CHUNK_BYTES, MAX_FEATURE_INDEX
 from pu_svm._io.messages import quote, warn
+from pu_svm._io.readers.libsvm import parse_blocks
 from pu_svm._io.source import Source
 from pu_svm._svm.kernel import Kernel
 

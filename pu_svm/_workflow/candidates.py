@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._base.matrices import stack
 from pu_svm._base.progress import task
-from pu_svm._features import effects
-from pu_svm._features.block import stack
+from pu_svm._dataset.dataset import Dataset
+from pu_svm._dataset.labeling import Labeler
+from pu_svm._dataset.pile import rows_where
+from pu_svm._dataset.roles import names_with
+from pu_svm._features.explain import effects
+from pu_svm._features.explain.reasons import Reason, from_contributions, in_words
 from pu_svm._features.file_model import FileModel
-from pu_svm._features.reasons import Reason, from_contributions, in_words
-from pu_svm._features.roles import names_with
 from pu_svm._io.batch import Batch
-from pu_svm._io.references import OWN_FIELDS
-from pu_svm._workflow.gathering import TrainingRows
-from pu_svm._workflow.labeling import Labeler
-from pu_svm._workflow.pile import rows_where
+from pu_svm._io.readers.references import OWN_FIELDS
 
 _ROWS_AT_ONCE = 5000  # few enough for the progress bar to move
 
@@ -47,7 +47,7 @@ def _at_places(labeler: Labeler, places: np.ndarray, rows: Batch) -> Batch:
     return rows_where(labeler.align(rows), places[at] == rows.places)
 
 
-def list_reasons(rows: TrainingRows, model: FileModel, places: np.ndarray, n: int) -> pa.Array:
+def list_reasons(rows: Dataset, model: FileModel, places: np.ndarray, n: int) -> pa.Array:
     """A line of reasons for the row at each of `places`. It takes one more pass over the pile."""
     in_file_order, lines = np.sort(places), []
     choose = partial(_at_places, rows.row_filter.labeler, in_file_order)

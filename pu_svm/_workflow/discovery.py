@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pu_svm._base.checks import check_number
-from pu_svm._features.names import resolve_all
-from pu_svm._features.roles import names_with
+from pu_svm._dataset import sampling
+from pu_svm._dataset.inputs import as_list
+from pu_svm._dataset.names import resolve_all
+from pu_svm._dataset.roles import names_with
 from pu_svm._io.frames import like
-from pu_svm._workflow import candidates, sampling
+from pu_svm._workflow import candidates
 from pu_svm._workflow.estimators import choose_estimator
 from pu_svm._workflow.facts import training_facts
-from pu_svm._workflow.inputs import as_list
-from pu_svm._workflow.ranking import N_BEST, Ranking, rank
+from pu_svm._workflow.ranking import N_BEST, RankedList, rank
 from pu_svm._workflow.training import Training, fit_rows, gather_for
 
 _ROWS_FOR_IMPORTANCES = 500
@@ -32,7 +33,7 @@ class Discovery:
         What `pu-svm discover --json` prints.
     """
 
-    def __init__(self, training: Training, ranking: Ranking) -> None:
+    def __init__(self, training: Training, ranking: RankedList) -> None:
         rows = training.seen
         self.ranked = like(ranking.table, rows.inputs.frame)
         self.model = training.model

@@ -1,18 +1,22 @@
 """The estimator for a job: the one that was asked for, with a kernel that suits the rows."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from pu_svm._base.checks import check_choice
+from pu_svm._dataset.dataset import Dataset
 from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
 from pu_svm._learners.trees import MANY_LABELS
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.svc import PUSVC
 from pu_svm._svm.svc import WeightedSVC
+from pu_svm.exceptions import LabelsStandApartWarning
 
 LEARNERS = ("auto", "svm", "trees")
 FOLDS, FOLDS_FOR_MANY_LABELS = 5, 3  # with thousands of labels, a third of them can be spared
@@ -78,3 +82,22 @@ def settings_for(
     landmarks = int(np.clip(LANDMARK_CELLS // X.shape[0], LEAST_LANDMARKS, MOST_LANDMARKS))
     approximated = f"; past {MOST_ROWS_FOR_EXACT_KERNEL:,} rows it is approximated"
     return {"kernel": kernel, "nystroem": landmarks}, reason + approximated
+
+
+def fit_estimator(
+    estimator: Any,
+    preparation: Preparation,
+    X: Any,
+    rows: Dataset,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+) -> tuple[Any, str]:
+    """A fitted clone of `estimator`, and the reason for its kernel."""
+    settings, reason = settings_for(estimator, preparation, X, rows.labeled)
+    estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
+    with warnings.catch_warnings():
+        # The caller gives this warning again, with the features by name instead of by number.
+        warnings.simplefilter("ignore", LabelsStandApartWarning)
+        y = rows.labeled.astype(int)
+        estimator.fit(X, y, weights, groups, rows.reviewed, pile_size=rows.n_open)
+    return estimator, reason

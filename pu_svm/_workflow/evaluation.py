@@ -10,20 +10,20 @@ import numpy as np
 from sklearn import metrics as true_metrics
 
 from pu_svm import metrics
-from pu_svm._features import labels
-from pu_svm._features.names import resolve
-from pu_svm._features.out_of_range import OutOfRange
-from pu_svm._features.roles import name_with
+from pu_svm._dataset import labels
+from pu_svm._dataset.dataset import read_weights
+from pu_svm._dataset.hashing import fingerprints, mix
+from pu_svm._dataset.id_lists import find_id_list
+from pu_svm._dataset.inputs import Inputs
+from pu_svm._dataset.labeling import Labeler
+from pu_svm._dataset.names import resolve
+from pu_svm._dataset.overlap import identities, warn_of_copies
+from pu_svm._dataset.pile import Pile
+from pu_svm._dataset.roles import name_with
+from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote, warn
-from pu_svm._workflow.gathering import read_weights
-from pu_svm._workflow.hashing import fingerprints, mix
-from pu_svm._workflow.id_lists import find_id_list
-from pu_svm._workflow.inputs import Inputs
-from pu_svm._workflow.labeling import Labeler
-from pu_svm._workflow.overlap import identities, warn_of_copies
-from pu_svm._workflow.pile import Pile
 from pu_svm._workflow.scoring import Columns, Scorer, class_names, first_chunk, pile_for, tallied
 from pu_svm.exceptions import InputError
 

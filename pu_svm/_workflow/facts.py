@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pu_svm._features.file_model import FileModel, measure_of
-from pu_svm._features.preparation import Preparation
+from pu_svm._features.preparation import preparation_facts
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.result import PUResult
 from pu_svm._svm.widths import width_of
@@ -39,19 +39,6 @@ def strongest_features(model: Any, count: int) -> list[dict[str, Any]]:
         {"feature": f"feature {j + 1}" if names is None else names[j], "weight": float(weights[j])}
         for j in chosen
     ]
-
-
-def preparation_facts(preparation: Preparation) -> dict[str, Any]:
-    ranges: dict[str, tuple[float, float]] = {}
-    for block in preparation.blocks:
-        if block.low is not None and block.high is not None and not preparation.takes_matrix:
-            ends = zip(block.low.tolist(), block.high.tolist(), strict=True)
-            ranges |= dict(zip(block.source.feature_names(), ends, strict=False))
-    columns = [
-        {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
-        for c in preparation.columns
-    ]
-    return {"columns": columns, "preparation": preparation.describe()}
 
 
 def _svm_facts(svm: Any) -> dict[str, Any]:

@@ -9,14 +9,14 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from pu_svm._features.block import DENSE_SHARE
-from pu_svm._features.out_of_range import OutOfRange
-from pu_svm._features.sources import MatrixIndices
+from pu_svm._features.checks.out_of_range import OutOfRange
+from pu_svm._features.encoders.block import DENSE_SHARE
+from pu_svm._features.encoders.sources import MatrixIndices
 from pu_svm._io.batch import Batch
-from pu_svm._io.libsvm_data import read_libsvm
 from pu_svm._io.messages import quote_some, warn
+from pu_svm._io.readers.libsvm import read_libsvm
+from pu_svm._io.readers.weights import read_weight_file
 from pu_svm._io.source import Source
-from pu_svm._io.weights import read_weight_file
 from pu_svm._svm.libsvm_convert import from_libsvm_model, to_libsvm_model
 from pu_svm._svm.libsvm_model import LibsvmModel
 from pu_svm._svm.svc import WeightedSVC

@@ -6,27 +6,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._features.out_of_range import OutOfRange
+from pu_svm._dataset.dataset import RowFilter
+from pu_svm._dataset.sheets import output_name
+from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.columns import is_text, to_text
-from pu_svm._workflow.gathering import RowFilter
 from pu_svm._workflow.scoring import tallied
 from pu_svm._workflow.training import RowMargins, Training
-from pu_svm._workflow.verdicts import output_name
 
 N_BEST = 25  # rows that are kept whole, to be shown
 _LARGEST_STRING_ARRAY = 2**31 - 1  # bytes
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankedList:
     table: pa.Table
     places: np.ndarray  # of its rows, in its order
     best: list[Batch]  # its first rows, one in each
     n_open: int  # before any cut
     n_merged: int
 
-    def with_reasons(self, lines: pa.Array) -> "Ranking":
+    def with_reasons(self, lines: pa.Array) -> "RankedList":
         names = [f"input_{n}" if n.lower() == "reasons" else n for n in self.table.column_names]
         return replace(self, table=self.table.rename_columns(names).append_column("reasons", lines))
 
@@ -86,7 +86,7 @@ def _merged(parts: list[_Scored], top: int | None) -> _Scored:
     return _Scored(columns, best, sum(part.n_open for part in parts))
 
 
-def rank(training: Training, kept: Sequence[str], top: int | None) -> Ranking:
+def rank(training: Training, kept: Sequence[str], top: int | None) -> RankedList:
     rows, result = training.rows, training.model.result_
     ranker = _Ranker(rows.row_filter, training.row_margins, kept)
     parts: list[_Scored] = []
@@ -112,4 +112,4 @@ def rank(training: Training, kept: Sequence[str], top: int | None) -> Ranking:
     columns |= {output_name(name): whole.columns[f"kept {name}"] for name in kept}
     holders = {place: chunk for _, chunk in whole.best for place in chunk.places}
     best = [holders[place].take(holders[place].places == place) for place in places[:N_BEST]]
-    return Ranking(pa.table(columns), places, best, whole.n_open, n_merged)
+    return RankedList(pa.table(columns), places, best, whole.n_open, n_merged)

@@ -10,43 +10,23 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.decisions import probabilities_from
-from pu_svm._features.block import Block
-from pu_svm._features.file_model import FileModel, measure_of
-from pu_svm._features.names import resolve_all
-from pu_svm._features.out_of_range import OutOfRange, OutOfRangeCounts
-from pu_svm._features.preparation import Preparation
-from pu_svm._features.roles import Column, names_with
-from pu_svm._features.sources import MatrixIndices, NumberColumns
+from pu_svm._dataset.names import resolve_all
+from pu_svm._dataset.pile import Pile
+from pu_svm._dataset.roles import names_with
+from pu_svm._dataset.sheets import output_name
+from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._features.file_model import FileModel, measure_of, with_plain_input
 from pu_svm._io.arrays import rows_from_memory
-from pu_svm._io.batch import Batch, position_names
+from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.frames import is_frame, to_table
 from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._storage.model_file import load
-from pu_svm._svm.widths import widened, width_of
-from pu_svm._workflow.pile import Pile
-from pu_svm._workflow.verdicts import output_name
 from pu_svm.exceptions import InputError
 
 Columns = dict[str, np.ndarray]
 Keep = Sequence[str] | Callable[[list[str]], Sequence[str]]  # names, or what chooses them
-
-
-def _with_plain_input(estimator: Any, takes_matrix: bool, zero_based: bool) -> FileModel:
-    """An estimator that was fitted in Python, with a preparation that changes nothing."""
-    width = width_of(estimator)
-    names = getattr(estimator, "feature_names_in_", None)
-    if takes_matrix:
-        block = Block(MatrixIndices(np.arange(width) + (0 if zero_based else 1)))
-        is_precomputed = getattr(estimator, "kernel", None) == "precomputed"
-        preparation = Preparation([], True, [block], is_precomputed)
-    else:
-        titles = position_names(width) if names is None else list(names)
-        columns = [Column(title, "feature") for title in titles]
-        block = Block(NumberColumns(titles, [""] * width))
-        preparation = Preparation(columns, names is not None, [block], True)
-    return FileModel(widened(estimator, width), preparation)
 
 
 def _could_be_prose(file: DataFile) -> bool:
@@ -101,7 +81,7 @@ class Scorer:
             )
         zero_based = self.zero_based and is_text_matrix
         if (key := (takes_matrix, zero_based)) not in self._plain:
-            self._plain[key] = _with_plain_input(self.model, takes_matrix, zero_based)
+            self._plain[key] = with_plain_input(self.model, takes_matrix, zero_based)
         return self._plain[key], self._plain[key].preparation.align(rows)
 
     def keeping(self, keep: Keep, rows: Batch) -> "Scorer":

@@ -1,31 +1,26 @@
 """From gathered rows to a fitted model."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from pu_svm._base.progress import task
 from pu_svm._base.warn import warn_caller
+from pu_svm._dataset.copies import Copies, find_copies
+from pu_svm._dataset.dataset import Dataset, gather
+from pu_svm._dataset.inputs import Inputs, unexpected_argument
+from pu_svm._dataset.pile import rows_where
+from pu_svm._features.checks.giveaways import Giveaway, find_giveaways
+from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.file_model import FileModel
-from pu_svm._features.giveaways import Giveaway, find_giveaways
-from pu_svm._features.out_of_range import OutOfRange
-from pu_svm._features.preparation import Preparation
-from pu_svm._features.scalings import TfIdf
+from pu_svm._features.preparation import Preparation, warn_of_codes
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote_some, warn
+from pu_svm._io.messages import warn
 from pu_svm._pu.diagnostics import more_finds_than_expected
-from pu_svm._workflow.copies import Copies, find_copies
-from pu_svm._workflow.estimators import choose_estimator, settings_for
-from pu_svm._workflow.gathering import TrainingRows, gather
-from pu_svm._workflow.inputs import Inputs, unexpected_argument
-from pu_svm._workflow.pile import rows_where
+from pu_svm._workflow.estimators import choose_estimator, fit_estimator
 from pu_svm.exceptions import LabelsStandApartWarning
-
-MOST_CODED_COLUMNS = 30  # more are pixels or counts, not categories
 
 
 @dataclass(frozen=True)
@@ -48,8 +43,8 @@ class RowMargins:
 
 @dataclass(frozen=True)
 class Training:
-    rows: TrainingRows  # as they were gathered
-    seen: TrainingRows  # those that the fit saw
+    rows: Dataset  # as they were gathered
+    seen: Dataset  # those that the fit saw
     copies: Copies
     model: FileModel
     kernel_reason: str
@@ -66,17 +61,17 @@ class Training:
         return self.rows.collect(lambda chunk: margins(chunk)[0])
 
 
-def _warn_of_codes(preparation: Preparation) -> None:
-    are_counts = isinstance(preparation.blocks[0].scaling, TfIdf)
-    coded = [column.name for column in preparation.columns if column.codes]
-    if not are_counts and 0 < len(coded) <= MOST_CODED_COLUMNS:
-        warn(
-            f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
-            " they are codes for categories, say so with --categorical"
-        )
+def prepare(rows: Dataset) -> tuple[Preparation, Any]:
+    """A preparation that is learnt from the rows, and their features in the files' order."""
+    labeled = np.sort(rows.labeled)[::-1]  # the known chunks come first
+    named, scales = rows.row_filter.labeler.named, rows.inputs.prepare
+    preparation, X = Preparation.learn_transform(
+        rows.chunks, rows.columns, named, scales, labeled=labeled
+    )
+    return preparation, X if (np.diff(rows.file_order) > 0).all() else X[rows.file_order]
 
 
-def _sampled(rows: TrainingRows, may_sample: bool) -> tuple[TrainingRows, Copies, Any, Any]:
+def _sampled(rows: Dataset, may_sample: bool) -> tuple[Dataset, Copies, Any, Any]:
     """The rows to fit, the copies, and each row's weight and group."""
     may_sample = may_sample and rows.inputs.max_unlabeled is None
     held = rows.with_open_sampled() if may_sample else rows
@@ -93,7 +88,7 @@ def _sampled(rows: TrainingRows, may_sample: bool) -> tuple[TrainingRows, Copies
     return seen, copies, weights, None if groups is None else groups[kept]
 
 
-def _find_giveaways(rows: TrainingRows, preparation: Preparation, X: Any) -> list[Giveaway]:
+def _find_giveaways(rows: Dataset, preparation: Preparation, X: Any) -> list[Giveaway]:
     by_chunk = np.argsort(rows.file_order)
     X = X if (np.diff(by_chunk) > 0).all() else X[by_chunk]
     # Of the pile, the share that goes with the known rows that are held.
@@ -101,7 +96,7 @@ def _find_giveaways(rows: TrainingRows, preparation: Preparation, X: Any) -> lis
     return find_giveaways(preparation, rows.chunks, X, rows.labeled[by_chunk], pile_size)
 
 
-def _warn_of_findings(rows: TrainingRows, model: FileModel, has_giveaways: bool) -> None:
+def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> None:
     findings, kind = model.result_.findings, LabelsStandApartWarning
     if kind.__name__ in findings.texts and not has_giveaways:
         warn_caller(findings.messages(model.get_feature_names_out())[kind.__name__], kind)
@@ -113,7 +108,7 @@ def _warn_of_findings(rows: TrainingRows, model: FileModel, has_giveaways: bool)
 
 
 def fit_rows(
-    rows: TrainingRows,
+    rows: Dataset,
     estimator: Any = None,
     threshold: float | None = None,
     may_sample: bool = True,
@@ -121,27 +116,19 @@ def fit_rows(
     """Prepare the rows, and fit a clone of `estimator`. A PUSVC's kernel may be "auto"."""
     seen, copies, weights, groups = _sampled(rows, may_sample)
     with task("preparing"):
-        preparation, X = seen.prepare()
+        preparation, X = prepare(seen)
         giveaways = _find_giveaways(seen, preparation, X)
     for giveaway in giveaways:
         warn_caller(giveaway.message, LabelsStandApartWarning)
-    _warn_of_codes(preparation)
+    warn_of_codes(preparation)
     estimator = choose_estimator("auto", estimator, rows.inputs.seed)
-    settings, reason = settings_for(estimator, preparation, X, seen.labeled)
-    estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
-    with warnings.catch_warnings():
-        # It is given again below, with the features by name instead of by number.
-        warnings.simplefilter("ignore", LabelsStandApartWarning)
-        y = seen.labeled.astype(int)
-        estimator.fit(X, y, weights, groups, seen.reviewed, pile_size=rows.n_open)
+    estimator, reason = fit_estimator(estimator, preparation, X, seen, weights, groups)
     model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
     _warn_of_findings(rows, model, bool(giveaways))
     return Training(rows, seen, copies, model, reason)
 
 
-def gather_for(
-    estimator: Any, table: Any, will_rank: bool = False, **arguments: Any
-) -> TrainingRows:
+def gather_for(estimator: Any, table: Any, will_rank: bool = False, **arguments: Any) -> Dataset:
     """The rows that `estimator` needs, from the arguments of `fit_files`."""
     if taken := arguments.keys() & {"n_threads", "case_control"}:
         raise unexpected_argument(min(taken))

@@ -24,13 +24,13 @@ from scipy import sparse
 
 with atheris.instrument_imports(include=["pu_svm"]):
     from pu_svm import PUSVC, BiasedSVC, WeightedSVC, fit_files, load, score_chunks
-    from pu_svm._features.names import column_names
+    from pu_svm._dataset.names import column_names
+    from pu_svm._dataset.roles import assign_roles
     from pu_svm._features.preparation import Preparation
-    from pu_svm._features.roles import assign_roles
     from pu_svm._io.batch import Batch, date_unit
     from pu_svm._io.data_file import open_files
     from pu_svm._io.read_options import ReadOptions
-    from pu_svm._io.weights import read_weight_file
+    from pu_svm._io.readers.weights import read_weight_file
     from pu_svm._io.writing import write_table
     from pu_svm._svm.libsvm_model import read_libsvm_model
     from pu_svm._workflow.libsvm_tools import decisions

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pu_svm._features.categories import Categories
+from pu_svm._features.encoders.categories import Categories
 
 from prepared import batch_of, prepare, two_classes
 

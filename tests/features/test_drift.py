@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pu_svm import PUSVC, FileModel, load
-from pu_svm._features.out_of_range import OutOfRangeCounts
+from pu_svm._features.checks.out_of_range import OutOfRangeCounts
 from pu_svm.exceptions import InputWarning
 
 from prepared import batch_of, phrases, prepare, two_classes

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pu_svm._features.giveaways import find_giveaways
+from pu_svm._features.checks.giveaways import find_giveaways
 
 from prepared import batch_of, phrases, prepare, two_classes
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, FileModel, PUEnsemble, load
-from pu_svm._features import effects, reasons
+from pu_svm._features.explain import effects, reasons
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.arrays import rows_from_memory
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from pu_svm._features import words
-from pu_svm._features.tokens import count_terms, split_words
+from pu_svm._features.encoders import words
+from pu_svm._features.encoders.tokens import count_terms, split_words
 from pu_svm.exceptions import InputError
 
 from prepared import batch_of, phrases, prepare

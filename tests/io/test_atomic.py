@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pu_svm._io.atomic import write_text
+from pu_svm._base.atomic import write_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and links")
 
@@ -18,7 +18,7 @@ def old(tmp_path):
 
 def write_in_child(path, before, during):
     script = (
-        f"import os, resource, sys\nfrom pu_svm._io.atomic import write_text\n{before}\n"
+        f"import os, resource, sys\nfrom pu_svm._base.atomic import write_text\n{before}\n"
         f"with write_text(sys.argv[1]) as stream:\n stream.write('new' * 100_000)\n {during}"
     )
     return subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)

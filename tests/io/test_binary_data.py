@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
-from pu_svm._io import npz
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.readers import npz
 from pu_svm.exceptions import InputError
 
 X = np.array([[0, 2.5, 0], [0, 0, 0], [1, 0, -3], [4, 0, 0], [0, 5, 6]])

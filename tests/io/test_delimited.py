@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pu_svm._io import cells, tables
+from pu_svm._io import cells
 from pu_svm._io.data_file import open_files
 from pu_svm._io.limits import MAX_COLUMNS
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.readers import tables
 from pu_svm.exceptions import InputError, InputWarning
 
 CLEAN = "name,size,count\nZoë,1234.5,3\nAl,-0.25,4\nBo,7,\n"

@@ -9,9 +9,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from pu_svm._io import json_lines, records
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.readers import json_lines, splitting
 from pu_svm.exceptions import InputError, InputWarning
 
 
@@ -29,7 +29,7 @@ def test_json_lines_keep_their_types(load, name):
 
 
 def test_a_key_that_later_rows_leave_out_is_a_gap(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_lines, "take_batch", lambda lines: records.take_batch(lines, 1))
+    monkeypatch.setattr(json_lines, "take_batch", lambda lines: splitting.take_batch(lines, 1))
     (tmp_path / "t").write_text(lines_of({"a": 1, "v": [1], "s": {"u": 1}}, {"v": None, "b": 2}))
     with pytest.warns(InputWarning, match="the first rows lack 'b'"):
         _, second = open_files([tmp_path / "t"], ReadOptions())[0].chunks()

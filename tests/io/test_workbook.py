@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from pu_svm._io import workbook
+from pu_svm._io.readers import workbook
 from pu_svm.exceptions import InputError, InputWarning
 
 ROWS = [

@@ -63,7 +63,7 @@ def test_a_failed_save_gives_its_cause(tab, review, monkeypatch):
 
     card = tab.cards("/")[0]
     with monkeypatch.context() as patch:
-        patch.setattr("pu_svm._review.store.Store.append", refuse)
+        patch.setattr("pu_svm._review.file.store.Store.append", refuse)
         response = tab.judge(card, "yes")
     assert (response.status_code, response.mimetype) == (507, "text/plain")
     assert "the disk is full" in response.text

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pu_svm._cli.main import main
-from pu_svm._features.reasons import Reason
+from pu_svm._features.explain.reasons import Reason
 from pu_svm._report.methods import methods_paragraph
 from pu_svm._report.row_view import RowView, mark_words
 from pu_svm.plots import ExpectedFindsDisplay

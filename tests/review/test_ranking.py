@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from pu_svm import Review, discover
-from pu_svm._review import ranker
+from pu_svm._review.ranking import ranker
 
 
 def two_clusters(n=1500, seed=0):

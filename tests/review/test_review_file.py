@@ -36,7 +36,7 @@ def n_read(path):
 KILLED_WHILE_WRITING = """
 import os, signal, sys
 from pu_svm import Review
-from pu_svm._review.store import Store
+from pu_svm._review.file.store import Store
 
 review = Review.open(sys.argv[1])
 review.record(review.next(5).assign(verdict="no"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from pu_svm._review.stopping import Reading, most_left_for
+from pu_svm._review.counting.stopping import Reading, most_left_for
 
 
 def test_the_p_value_is_the_least_over_every_run_of_latest_rows():

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 from pu_svm import PUSVC, fit_files, score_chunks
 from pu_svm._cli.main import main
-from pu_svm._workflow.pile import Pile
+from pu_svm._dataset.pile import Pile
 from pu_svm.exceptions import InputError
 
 

@@ -8,9 +8,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pu_svm import PUSVC, discover, fit_files
-from pu_svm._workflow import estimators, labeling, sampling
-from pu_svm._workflow import pile as passes
-from pu_svm._workflow.gathering import RowFilter
+from pu_svm._dataset import labeling, sampling
+from pu_svm._dataset import pile as passes
+from pu_svm._dataset.dataset import RowFilter
+from pu_svm._workflow import estimators
 
 
 @pytest.fixture

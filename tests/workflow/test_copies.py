@@ -8,9 +8,9 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, discover
-from pu_svm._workflow.copies import find_copies
-from pu_svm._workflow.gathering import gather
-from pu_svm._workflow.inputs import Inputs
+from pu_svm._dataset.copies import find_copies
+from pu_svm._dataset.dataset import gather
+from pu_svm._dataset.inputs import Inputs
 from pu_svm.exceptions import InputWarning
 
 from samples import pu_blobs

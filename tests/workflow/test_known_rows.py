@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pu_svm._workflow.gathering import gather
-from pu_svm._workflow.inputs import Inputs
+from pu_svm._dataset.dataset import gather
+from pu_svm._dataset.inputs import Inputs
 from pu_svm.exceptions import InputError, InputWarning
 
 pytestmark = pytest.mark.filterwarnings("error::pu_svm.exceptions.PUWarning")

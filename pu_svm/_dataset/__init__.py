@@ -1,0 +1,1 @@
+"""The rows of a job: their places, roles, labels, identity and verdicts."""

@@ -1,0 +1,184 @@
+"""Opening the training files, and telling labeled rows from unlabeled ones."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pu_svm._dataset import labels
+from pu_svm._dataset.id_lists import IdList, find_id_list
+from pu_svm._dataset.inputs import Inputs
+from pu_svm._dataset.names import align, column_names, resolve_all
+from pu_svm._dataset.pile import Pile
+from pu_svm._dataset.roles import is_id_name
+from pu_svm._io import cells
+from pu_svm._io.batch import Batch, NameIndex
+from pu_svm._io.data_file import DataFile, open_files
+from pu_svm._io.messages import quote, warn
+from pu_svm.exceptions import InputError
+
+HELD_BYTES = 32 * 2**20  # a larger pile is read again for each pass, unless all of it is to be held
+
+
+@dataclass(frozen=True)
+class Labeler:
+    names: list[str]
+    named: bool
+    positive_files: frozenset[int] = frozenset()
+    column: str | None = None  # the labels, unless whole files are positive or unlabeled
+    positive_values: Sequence[str] = ()
+    rejected_values: Sequence[str] = ()
+    id_list: IdList | None = None  # the positives, if they were given by their ids
+    group: str | None = None  # the column that the user gave as the group
+
+    def align(self, rows: Batch) -> Batch:
+        return align(rows, [self.names], self.named)
+
+    def is_labeled(self, rows: Batch) -> np.ndarray:
+        if self.id_list is not None:
+            return self.id_list.holds(rows)
+        if self.column is None:
+            return np.full(len(rows), rows.file_index in self.positive_files)
+        return labels.has_value(rows, self.column, self.positive_values)
+
+    def is_rejected(self, rows: Batch) -> np.ndarray:
+        if self.column is None or not self.rejected_values:
+            return np.zeros(len(rows), bool)
+        return labels.has_value(rows, self.column, self.rejected_values)
+
+
+def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
+    """One chunk for each path that the user gave."""
+    heads: dict[int, Batch] = {}
+    for file in files:
+        if file.argument not in heads and (rows := next(file.chunks(), None)):
+            heads[file.argument] = rows
+    if not heads:
+        raise files[0].source.error("the file has no data rows")
+    return list(heads.values())
+
+
+def _open(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
+    """The files, and a first chunk of each."""
+    files = open_files(inputs.sources, inputs.read)
+    seen: set[str] = set()
+    for file in files:
+        if (path := os.path.realpath(file.source.path)) in seen:
+            raise file.source.error(
+                "the file is given twice"
+                + "; to use two of its sheets, save each as a file" * (file.format == "xlsx")
+            )
+        seen.add(path)
+    heads = _first_chunks(files)
+    if len({rows.named for rows in heads}) > 1:
+        # One file's header settles a doubtful first row in another.
+        known = tuple(name for rows in heads if rows.named for name in rows.columns)
+        files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
+        heads = _first_chunks(files)
+    return files, heads
+
+
+def _with_headers(heads: Sequence[Batch]) -> list[Batch]:
+    """The chunks whose names count. Lines of text take the name of a table's only column."""
+    tables = [rows for rows in heads if rows.format != "text"]
+    return [rows for rows in tables or heads if rows.named]
+
+
+def _all_names(heads: Sequence[Batch]) -> list[str]:
+    names: list[str] = []
+    for rows in _with_headers(heads) or [next(rows for rows in heads if not rows.named)]:
+        earlier = NameIndex(names)
+        names += [name for name in column_names(rows) if not earlier.find(name)]
+    return names
+
+
+def _resolve_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
+    """From the columns given for each role, to the role given for each column."""
+    given: dict[str, str] = {}
+    for role, columns in roles.items():
+        resolved = resolve_all(columns, names)
+        if len(resolved) > 1 and role in ("id", "group", "weight", "label"):
+            raise InputError(f"only one column can be the {role}")
+        for name in resolved:
+            # A customer number can both name rows and group them.
+            if given.setdefault(name, role) != role and {given[name], role} != {"id", "group"}:
+                raise InputError(f"column {quote(name)} is given as {given[name]} and as {role}")
+            given[name] = "id" if given[name] != role else role
+    return given
+
+
+def _count_candidates(labeler: Labeler, names: list[str], rows: Batch) -> labels.ValueCounts:
+    return labels.count_values(labeler.align(rows), names)
+
+
+def _by_label_column(
+    inputs: Inputs, pile: Pile, labeler: Labeler, given: Mapping[str, str]
+) -> Labeler:
+    chosen = [name for name, role in given.items() if role == "label"]
+    candidates = labels.label_candidates([name for name in labeler.names if name not in given])
+    chosen = chosen or [name for name in candidates if cells.fold(name) in labels.LABEL_NAMES][:1]
+    candidates = chosen or candidates
+    counts: labels.ValueCounts = {}
+    for part in pile.map(partial(_count_candidates, labeler, candidates), "reading labels"):
+        labels.add_counts(counts, part)
+    try:
+        column = chosen[0] if chosen else labels.guess_label_column(counts, inputs.positive_labels)
+        values = labels.positive_values(column, counts[column], inputs.positive_labels)
+    except InputError as error:
+        raise InputError(f"{pile.files[0].source.name}: {error}") from None
+    rejected = labels.rejected_values(column, counts[column], values, inputs.unlabeled_labels)
+    return replace(labeler, column=column, positive_values=values, rejected_values=rejected)
+
+
+def _labeler_for(heads: Sequence[Batch]) -> Labeler:
+    return Labeler(_all_names(heads), bool(_with_headers(heads)))
+
+
+def _pile_of(inputs: Inputs, files: Sequence[DataFile]) -> Pile:
+    hold_bytes = math.inf
+    if inputs.streams or inputs.max_unlabeled is not None:
+        hold_bytes = HELD_BYTES if inputs.scheduler is None else 0
+    return Pile(files, inputs.scheduler, hold_bytes, inputs.n_threads)
+
+
+def _by_id_list(
+    inputs: Inputs, known: Sequence[DataFile], pile: Pile, heads: Sequence[Batch]
+) -> Labeler | None:
+    own = [rows for rows in heads if rows.file_index < len(known)]
+    if not 0 < len(own) < len(heads):
+        return None
+    labeler = _labeler_for(heads[len(own) :])
+    given = (NameIndex(labeler.names).find(name) for name in inputs.roles.get("id", ()))
+    id_list = find_id_list(known, own, pile, labeler.align, labeler.names, next(given, None))
+    if id_list is not None and inputs.case_control:
+        raise InputError("under case-control the positives are a sample of their own, not ids")
+    return None if id_list is None else replace(labeler, id_list=id_list)
+
+
+def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
+    """The rows, what tells the positives among them, and the roles that are not to be guessed."""
+    files, heads = _open(inputs)
+    known = [file for file in files if file.argument < len(inputs.positive)]
+    pile = _pile_of(inputs, files[len(known) :])
+    labeler = _by_id_list(inputs, known, pile, heads)
+    if labeler is None:
+        if len({rows.matrix is None for rows in heads}) > 1:
+            kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
+            raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
+        pile = _pile_of(inputs, files)
+        labeler = replace(_labeler_for(heads), positive_files=frozenset(range(len(known))))
+    given = _resolve_roles(inputs.roles, labeler.names)
+    for name, _, value in (word.partition("=") for word in inputs.read.missing):
+        if name and value and not any(rows.has(name) for rows in heads):
+            warn(f"--missing names a column {quote(name)}, but there is none")
+    if inputs.tables:
+        labeler = _by_label_column(inputs, pile, labeler, given)
+        given[labeler.column or ""] = "label"
+    if labeler.id_list is not None and not is_id_name(listed := labeler.id_list.columns[0]):
+        has_id = "id" in given.values() or any(map(is_id_name, labeler.names))
+        given.setdefault(listed, "ignored" if has_id else "id")
+    groups = resolve_all(inputs.roles.get("group", ()), labeler.names)
+    return pile, replace(labeler, group=next(iter(groups), None)), given

@@ -1,0 +1,103 @@
+"""A random sample of a stream of rows, the same however the stream is cut into chunks.
+
+Each row draws a ticket from the seed and its place, or from the seed and its group. The rows with
+the lowest tickets are the sample, so a group is in or out as a whole.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pu_svm._dataset.hashing import hash_texts, mix
+from pu_svm._dataset.pile import rows_where
+from pu_svm._io.batch import Batch
+
+# Where the user sets no size. docs/scale.md has what these cost in precision.
+MOST_KNOWN = 6000
+UNLABELED_PER_KNOWN = 6
+LEAST_UNLABELED, MOST_UNLABELED = 40_000, 250_000
+# The count rests on the hidden positives in the sample. It is to catch this many, supposing that
+# as many are hidden as are known.
+HIDDEN_TO_CATCH = 300
+MOST_CELLS = 50_000_000  # held of a wide table, beyond LEAST_UNLABELED rows
+_SLACK = 1.5  # times the sample's size are held before it is thinned again
+
+
+def largest_sample(n_columns: int) -> int:
+    """How many unlabeled rows to hold while it is unknown how many the fit will want."""
+    return int(np.clip(MOST_CELLS // max(n_columns, 1), LEAST_UNLABELED, MOST_UNLABELED))
+
+
+def sample_size(n_known: int, n_unlabeled: int) -> int:
+    """How many unlabeled rows are enough for both the ranking and the count."""
+    to_rank = UNLABELED_PER_KNOWN * min(n_known, MOST_KNOWN)
+    to_count = n_unlabeled * HIDDEN_TO_CATCH // n_known
+    return int(np.clip(max(to_rank, to_count), LEAST_UNLABELED, MOST_UNLABELED))
+
+
+def draw_tickets(rows: Batch, group: str | None, seed: int) -> np.ndarray:
+    identities = mix(rows.places) if group is None else group_codes(rows, group)
+    return mix(identities, seed)
+
+
+def group_codes(rows: Batch, group: str) -> np.ndarray:
+    """A number for each row's group. A row with none is a group by itself."""
+    names = rows.id_array(group).dictionary_encode()
+    distinct, codes = names.dictionary.to_numpy(zero_copy_only=False), names.indices.to_numpy()
+    return np.where((distinct == "")[codes], mix(rows.places), hash_texts(distinct)[codes])
+
+
+def first_excluded(tickets: np.ndarray, size: int) -> np.uint64 | None:
+    """The lowest ticket that a sample of at most `size` leaves out, if it leaves any out."""
+    return np.partition(tickets, size)[size] if len(tickets) > size else None
+
+
+class LowestTickets:
+    """Keeps the at most `size` rows with the lowest tickets, in their order of arrival."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._parts: list[tuple[Batch, np.ndarray]] = []
+        self._n_held = 0
+        self._cutoff: np.uint64 | None = None
+
+    def add(self, rows: Batch, tickets: np.ndarray, cutoff: np.uint64 | None = None) -> None:
+        """`cutoff` is a ticket that is known to be out, as the chunk was thinned before it came."""
+        self._lower_cutoff(cutoff)
+        self._hold(rows, tickets)
+        if self._n_held > _SLACK * self._size:
+            self._thin()
+
+    def _lower_cutoff(self, cutoff: np.uint64 | None) -> None:
+        if cutoff is not None and (self._cutoff is None or cutoff < self._cutoff):
+            self._cutoff = cutoff
+
+    def _hold(self, rows: Batch, tickets: np.ndarray) -> None:
+        if self._cutoff is not None:
+            kept = tickets < self._cutoff
+            rows, tickets = rows_where(rows, kept), tickets[kept]
+        if len(rows):
+            self._parts.append((rows, tickets))
+            self._n_held += len(rows)
+
+    def _thin(self) -> None:
+        parts, self._parts, self._n_held = self._parts, [], 0
+        if parts:
+            self._lower_cutoff(first_excluded(np.concatenate([t for _, t in parts]), self._size))
+        while parts:
+            self._hold(*parts.pop(0))
+
+    def sample(self) -> list[Batch]:
+        self._thin()
+        return [rows for rows, _ in self._parts]
+
+
+def thinned(chunks: Sequence[Batch], size: int, group: str | None, seed: int) -> list[Batch]:
+    """A sample of rows that are held. They all stay if it would hold under half of `size`, as it
+    does where groups are too large to draw from."""
+    if sum(map(len, chunks)) <= size:
+        return list(chunks)
+    tickets = [draw_tickets(rows, group, seed) for rows in chunks]
+    cutoff = first_excluded(np.concatenate(tickets), size)
+    drawn = [rows.take(own < cutoff) for rows, own in zip(chunks, tickets, strict=True)]
+    return list(filter(len, drawn)) if 2 * sum(map(len, drawn)) >= size else list(chunks)

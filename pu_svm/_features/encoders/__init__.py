@@ -1,0 +1,1 @@
+"""The encoders, which turn each kind of column into features."""

@@ -1,0 +1,1 @@
+"""Why a row is ranked where it is."""

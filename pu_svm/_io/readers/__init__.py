@@ -1,0 +1,1 @@
+"""The readers, with one file for each format."""

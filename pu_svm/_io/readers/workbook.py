@@ -1,0 +1,154 @@
+"""Excel workbooks. A sheet is laid out as a CSV file is, with titles, a header and totals."""
+
+import datetime
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache, reduce
+from itertools import chain
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from pu_svm._io import cells
+from pu_svm._io.batch import Batch
+from pu_svm._io.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO
+from pu_svm._io.messages import quote, quote_some, warn
+from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.readers import tables
+from pu_svm._io.readers.splitting import Record, Run, take_batch, to_runs
+from pu_svm._io.source import Source
+from pu_svm.exceptions import InputError
+
+_SMALL_BYTES = 16 * 2**20  # may be unpacked from any size
+_NOTES_SHARE = 0.1  # a sheet with fewer cells than this share of the largest's is passed over
+_CELL_OR_ROW = re.compile(
+    rb"<(?:\w+:)?(c|row)(?=[\s/>])"
+    rb"""(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]*+)(\d{1,18}))?[^<>]*+(?<=(.))>""",
+    re.DOTALL,
+)
+_SHARED_TEXT = re.compile(rb"""\st\s*=\s*["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_DAMAGE = (CalamineError, zipfile.BadZipFile, ValueError, RuntimeError, OverflowError, KeyError)
+
+
+@lru_cache(maxsize=2**14)
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, code: 26 * number + code - 64, letters[:9].upper(), 0)
+
+
+def _span(xml: bytes) -> int:
+    """The cells in the rectangle from A1 to the last filled row and column of a sheet."""
+    row = column = height = width = 0
+    for match in _CELL_OR_ROW.finditer(xml):
+        tag, letters, digits, last = match.groups()
+        # A row or a cell that gives no place follows the one before it.
+        if tag == b"row":
+            row, column = int(digits or row + 1), 0
+            continue
+        column = _column_number(letters) if letters else column + 1
+        if last != b"/":
+            height, width = max(height, int(digits or row)), max(width, column)
+    return height * width
+
+
+def _check_size(source: Source, archive: zipfile.ZipFile) -> None:
+    """calamine holds every cell of a sheet's rectangle, each with its own copy of its text."""
+    parts = [part for part in archive.infolist() if "/media/" not in part.filename]
+    packed = sum(part.compress_size for part in parts)
+    room = min(max(MAX_UNPACKED_RATIO * packed, _SMALL_BYTES), MAX_UNPACKED_BYTES)
+    advice = "save the sheet as CSV"
+    if (size := sum(part.file_size for part in parts)) > room:
+        raise source.error(
+            f"the workbook unpacks to {size >> 20:,} MiB, past the limit of {room >> 20:,} MiB for"
+            f" its size; {advice}"
+        )
+    shared = (archive.read(p) for p in parts if p.filename.lower().endswith("sharedstrings.xml"))
+    lengths = list(map(len, re.split(rb"<(?:\w+:)?si[\s/>]", b"".join(shared))[1:]))
+    for xml in map(archive.read, parts):
+        if _span(xml) > MAX_CELLS:
+            raise source.error(
+                f"a sheet spans more than the limit of {MAX_CELLS:,} cells; {advice}"
+            )
+        used = (int(match[1]) for match in _SHARED_TEXT.finditer(xml))
+        if sum(lengths[index] for index in used if index < len(lengths)) > MAX_UNPACKED_BYTES:
+            limit = MAX_UNPACKED_BYTES >> 20
+            raise source.error(f"a sheet's text is past the limit of {limit:,} MiB; {advice}")
+
+
+def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | int | None) -> Any:
+    names = book.sheet_names
+    if wanted is not None:
+        places = {str(place): name for place, name in enumerate(names, 1)}
+        known = places | {cells.fold(name): name for name in names}
+        if (name := known.get(cells.fold(str(wanted)))) is None:
+            raise source.error(f"has no sheet {quote(wanted)}; its sheets: {quote_some(names, 20)}")
+        return book.get_sheet_by_name(name)
+    names = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ] or names
+    if not names:
+        raise source.error("the workbook has no sheets")
+    if len(names) == 1:
+        return book.get_sheet_by_name(names[0])
+    sizes = {sheet.name: sheet.height * sheet.width for sheet in map(book.get_sheet_by_name, names)}
+    chosen = next(name for name in sizes if sizes[name] >= _NOTES_SHARE * max(sizes.values()))
+    if others := [name for name in sizes if sizes[name] and name != chosen]:
+        warn(
+            f"{source.name}: read the sheet {quote(chosen)}, and not {quote_some(others)};"
+            " --sheet names another"
+        )
+    return book.get_sheet_by_name(chosen)
+
+
+def _load(source: Source, wanted: str | int | None) -> Any:
+    with source.open() as stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                archive.getinfo("xl/workbook.xml")  # calamine would try other formats too
+                _check_size(source, archive)
+            stream.seek(0)
+            return _choose_sheet(source, CalamineWorkbook.from_filelike(stream), wanted)
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise source.error(f"cannot be read as a workbook ({error})") from error
+
+
+def _to_text(value: Any, decimal: str) -> str:
+    if isinstance(value, datetime.timedelta):
+        value = value / datetime.timedelta(days=1)  # as Excel itself counts
+    if isinstance(value, float):
+        return cells.number_to_text(value).replace(".", decimal)
+    return str(value).strip()
+
+
+def _records(sheet: Any, decimal: str) -> Iterator[Record]:
+    """The rows that are not empty, with the numbers that Excel shows beside them."""
+    for number, row in enumerate(sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1):
+        if any(texts := [_to_text(value, decimal) for value in row]):
+            yield number, texts
+
+
+def _runs(records: Iterator[Record]) -> Iterator[Run]:
+    while batch := take_batch(records):
+        yield from to_runs(batch)
+
+
+def read_workbook(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    sheet = _load(source, options.sheet)
+    # Only numbers that were typed as text can have another decimal mark.
+    typed = (
+        v for row in sheet.to_python(nrows=tables.HEAD_ROWS) for v in row if isinstance(v, str)
+    )
+    decimal = options.decimal or cells.guess_decimal(map(str.strip, typed), True) or "."
+    records = _records(sheet, decimal)
+    if not (head := take_batch(records, tables.HEAD_ROWS)):
+        return
+    header, body, width = tables.split_head(source, head, options)
+    runs = _runs(chain(body, records))
+    layout = f"workbook, sheet {quote(sheet.name)}"
+    options = replace(options, decimal=decimal)
+    yield from tables.to_batches(source, runs, header, width, options, layout, "xlsx")

@@ -1,0 +1,1 @@
+"""How many positives are left, and when to stop."""

@@ -1,0 +1,1 @@
+"""The review file, and what an open review knows of it."""

@@ -1,0 +1,1 @@
+"""The ranking that learns from verdicts."""
