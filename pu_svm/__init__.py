@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pu_svm._moved import serve_old_modules
+
 __version__ = "0.1.0"
 __all__ = [
     "PUSVC",
@@ -30,9 +32,9 @@ if TYPE_CHECKING:
     from pu_svm._review.counting.audit import Audit
     from pu_svm._review.counting.status import ReviewStatus
     from pu_svm._review.review import Review
-    from pu_svm._storage.model_file import load
     from pu_svm._svm.svc import WeightedSVC
     from pu_svm._workflow.discovery import Discovery, discover
+    from pu_svm._workflow.loading import load
     from pu_svm._workflow.scoring import score_chunks
     from pu_svm._workflow.training import fit_files
 
@@ -50,12 +52,14 @@ _HOMES = {
     "WeightedSVC": "pu_svm._svm.svc",
     "discover": "pu_svm._workflow.discovery",
     "fit_files": "pu_svm._workflow.training",
-    "load": "pu_svm._storage.model_file",
+    "load": "pu_svm._workflow.loading",
     "score_chunks": "pu_svm._workflow.scoring",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("exceptions", "metrics", "plots"):
+        return import_module(f"pu_svm.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'pu_svm' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
@@ -63,3 +67,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted([*globals(), *__all__])
+
+
+serve_old_modules()

@@ -11,13 +11,12 @@ import pytest
 import pu_svm
 
 PACKAGE = Path(pu_svm.__file__).parent
+# A module belongs to the longest of these names that it begins with.
 LOWEST_FIRST = [
-    "exceptions", "_extras", "_core", "_base", "_io", "_svm", "_learners", "_pu", "metrics",
-    "plots", "_dataset", "_features", "_storage", "_workflow", "_review", "_report", "_page", "_cli",
-    "__main__",
+    "exceptions", "_extras", "_moved", "_core", "_base.types", "_storage.kinds", "_base",
+    "_storage", "_io", "_svm", "_learners", "_pu", "metrics", "plots", "_dataset", "_features",
+    "_workflow", "_review", "_report", "_page", "_cli", "__main__",
 ]  # fmt: skip
-# A model's `save` calls up to the file format, which must know every kind of model.
-SEAMS = {("_base.saving", "_storage.model_file"), ("_base.saving", "_storage.version_1")}
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
     for path in sorted(PACKAGE.rglob("*.py"))
@@ -32,12 +31,13 @@ def imported_by(module):
         if isinstance(node, ast.ImportFrom):
             names = [node.module, *(f"{node.module}.{name}" for name in names)]
         own = (name.removeprefix("pu_svm.") for name in names if name.startswith("pu_svm."))
-        yield from (name for name in own if name in TREES and (module, name) not in SEAMS)
+        yield from (name for name in own if name in TREES)
 
 
 def test_no_module_imports_a_higher_layer():
     def height(module):
-        return LOWEST_FIRST.index(module.partition(".")[0])
+        layers = [name for name in LOWEST_FIRST if f"{module}.".startswith(f"{name}.")]
+        return LOWEST_FIRST.index(max(layers, key=len))
 
     assert not [(a, b) for a in TREES for b in imported_by(a) if height(b) > height(a)]
 

@@ -4,7 +4,7 @@ Each is fitted to rows that count as positive with one weight and as negative wi
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from scipy.optimize import brentq
@@ -13,6 +13,7 @@ from sklearn.isotonic import isotonic_regression
 
 from pu_svm._base.types import Floats
 from pu_svm._base.warn import warn_caller
+from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import NothingLearnedWarning
 
 # Where a curve would be flat or fall, it rises this gently, so that it never changes a ranking.
@@ -20,11 +21,13 @@ LEAST_SLOPE = 1e-6
 SIGNIFICANT = 3  # standard errors
 
 
+@runtime_checkable
 class Calibrator(Protocol):
     def log_odds(self, margins: Floats) -> Floats:
         """Finite, and strictly rising."""
 
 
+@saved_as("sigmoid")
 @dataclass(frozen=True)
 class Sigmoid:
     slope: float
@@ -36,7 +39,11 @@ class Sigmoid:
     def shifted(self, by: float) -> "Sigmoid":
         return Sigmoid(self.slope, float(self.intercept + by))
 
+    def check_saved(self) -> None:
+        require(np.isfinite([self.slope, self.intercept]).all(), "a calibration is not finite")
 
+
+@saved_as("isotonic")
 @dataclass(frozen=True)
 class Isotonic:
     """Straight lines through the middles of the isotonic regression's steps."""
@@ -47,6 +54,11 @@ class Isotonic:
     def log_odds(self, margins: Floats) -> Floats:
         beyond = margins - np.clip(margins, self.margins[0], self.margins[-1])
         return logit(np.interp(margins, self.margins, self.probabilities)) + LEAST_SLOPE * beyond
+
+    def check_saved(self) -> None:
+        require(len(self.margins) == len(self.probabilities) > 0, "a calibration is uneven")
+        in_range = np.isfinite(self.margins).all() and all(0 < p < 1 for p in self.probabilities)
+        require(in_range, "a calibration is out of range")
 
 
 def as_counts(positive: Floats, negative: Floats) -> tuple[Floats, Floats]:

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from pu_svm._cli import phrases
 from pu_svm._cli.terminal import Terminal
-from pu_svm._storage.model_file import load
 from pu_svm._workflow.facts import model_facts, strongest_features
+from pu_svm._workflow.loading import load
 
 
 def run(args: Namespace, terminal: Terminal) -> None:

@@ -10,7 +10,7 @@ from pu_svm._cli.input_options import ROLE_FLAGS
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.writing import columns_needed
-from pu_svm._storage.model_file import load
+from pu_svm._workflow.loading import load
 from pu_svm._workflow.scoring import Scorer, with_threads
 
 _PASSED_ON = (

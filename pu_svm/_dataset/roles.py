@@ -14,6 +14,7 @@ from pu_svm._io import cells
 from pu_svm._io.batch import Batch, date_unit
 from pu_svm._io.columns import is_number
 from pu_svm._io.messages import quote, quote_some, warn
+from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
 FEATURE_ROLES = ("feature", "category", "text")
@@ -27,6 +28,7 @@ _MOST_CODES = 20
 _LEAST_DISTINCT_NAMES = 0.7  # as a share of the cells, for words to be ids
 
 
+@saved_as("column")
 @dataclass
 class Column:
     name: str

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from pu_svm._base.saving import Savable
 from pu_svm._dataset.roles import Column
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.encoders.block import Block
@@ -18,11 +17,14 @@ from pu_svm._features.profile import sample_of
 from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch, position_names
 from pu_svm._pu.ensemble import PUEnsemble
+from pu_svm._storage.kinds import require, saved_as
+from pu_svm._storage.saving import Savable
 from pu_svm._svm.widths import append_column, widened, width_of
 
 _MOST_ROWS_FOR_IMPORTANCE = 500
 
 
+@saved_as("FileModel")
 @dataclass(eq=False, repr=False)
 class FileModel(Savable):
     """A model trained from files, by `fit_files` or `pu-svm train`. It prepares its own input.
@@ -152,6 +154,10 @@ class FileModel(Savable):
         if svm_of(self.estimator).kernel_.name != "rbf":
             return self.estimator, features, out_of_range
         return self._wider, append_column(features, out_of_range.unseen_length), out_of_range
+
+    def check_saved(self) -> None:
+        same = self.preparation.width == getattr(self.estimator, "n_features_in_", None)
+        require(same, "the preparation and the estimator differ in their number of features")
 
 
 def svm_of(estimator: Any) -> Any:

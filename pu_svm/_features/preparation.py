@@ -23,12 +23,14 @@ from pu_svm._features.encoders.words import Words
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._learners.spans import Span
+from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
 MOST_CODED_COLUMNS = 30  # more are pixels or counts, not categories
 _MOST_DENSE_CATEGORIES = 300
 
 
+@saved_as("preparation")
 @dataclass
 class Preparation:
     """The features are the numbers and the marks of their gaps, then vectors, categories, words.

@@ -8,6 +8,9 @@ from scipy import sparse
 
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.protocol import Judge
+from pu_svm._learners.svm import SvmModel
+from pu_svm._storage.kinds import check_columns, require, saved_as
+from pu_svm._svm.svc import WeightedSVC
 
 LEAST_WEIGHT = 0.05  # a model with less is not worth the time that it takes to score
 WORD_SHARES = np.linspace(0, 1, 11)
@@ -19,20 +22,22 @@ MOST_TABLE_COLUMNS, MOST_COLUMNS_FOR_TREES = 300, 2000
 CELLS_AT_ONCE = 2**24  # that are made dense, in scoring
 
 
+@saved_as("part")
 @dataclass(frozen=True)
 class Part:
     name: str
-    model: Any
+    model: Any  # a Model
     factor: float
     on_table: bool  # whether it takes the table's columns, or else the whole matrix
 
 
+@saved_as("blend")
 @dataclass(frozen=True)
 class BlendModel:
     parts: list[Part]
     offset: float
     table_columns: Integers
-    svm: Any  # what the user sees as `svm_`, even if it has no weight
+    svm: WeightedSVC | None  # what the user sees as `svm_`, even if it has no weight
 
     @property
     def estimator(self) -> Any:
@@ -59,6 +64,14 @@ class BlendModel:
         """For matrices with further columns, which the table leaves out."""
         parts = [p if p.on_table else replace(p, model=p.model.widened(width)) for p in self.parts]
         return replace(self, parts=parts)
+
+    def check_width(self, width: int) -> None:
+        check_columns("a blend's table", self.table_columns, width)
+        numbers = [self.offset, *(part.factor for part in self.parts)]
+        require(self.parts and np.isfinite(numbers).all(), "a blend is empty, or not finite")
+        for part in self.parts:
+            require(part.on_table or isinstance(part.model, SvmModel), "only an SVM takes words")
+            part.model.check_width(len(self.table_columns) if part.on_table else width)
 
 
 def table_of(X: Matrix, columns: Integers) -> Matrix:

@@ -81,6 +81,9 @@ class ClassifierModel:
             p = np.asarray(self.estimator.predict_proba(X)[:, 1], dtype=np.float64)
             return sign * logit(edge + (1 - 2 * edge) * p)
 
+    def check_width(self, width: int) -> None:
+        """A file never holds a user's classifier, so there is nothing to check."""
+
 
 class ClassifierLearner:
     """Trains clones on the user's `labels`, with a soft row given twice."""

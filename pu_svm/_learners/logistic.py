@@ -9,12 +9,14 @@ from scipy.special import expit
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._learners.foldwise import FoldwiseLearner
 from pu_svm._learners.parallel import Check
+from pu_svm._storage.kinds import check_floats, saved_as
 
 RIDGE = 0.02  # times the weight of one class; on columns whose spread is at most 1
 MANY_LABELS = 1000  # past this, the ridge stops growing
 MOST_STEPS, TOLERANCE = 100, 1e-6
 
 
+@saved_as("linear")
 @dataclass(frozen=True)
 class LinearModel:
     coef: Floats
@@ -26,6 +28,9 @@ class LinearModel:
 
     def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
         return np.einsum("ij,j->i", X, self.coef) + self.intercept
+
+    def check_width(self, width: int) -> None:
+        check_floats("a linear model", np.append(self.coef, self.intercept), (width + 1,))
 
 
 class LogisticLearner(FoldwiseLearner):

@@ -1,7 +1,7 @@
 """What the method needs from a classifier: weights and folds in, a model and its scores out."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pu_svm._base.types import Data, Floats
 Judge = Callable[[Floats], float]
 
 
+@runtime_checkable
 class Model(Protocol):
     @property
     def estimator(self) -> Any:
@@ -19,6 +20,9 @@ class Model(Protocol):
 
     def margins(self, X: Data, n_threads: int | None = None) -> Floats:
         """Of rows that are already checked: the higher, the more likely positive."""
+
+    def check_width(self, width: int) -> None:
+        """Raises ValueError unless it takes this many features. Loading a file asks this."""
 
 
 def _unavailable(*_: object) -> Any:

@@ -14,6 +14,7 @@ from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
 from pu_svm._learners import penalty
 from pu_svm._learners.neighbours import neighbour_graph
 from pu_svm._learners.protocol import Judge, Pass, held_out
+from pu_svm._storage.kinds import require, saved_as
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution
@@ -22,6 +23,7 @@ from pu_svm._svm.widths import widened
 PATH_SLACK = 10  # a solve that only serves to choose C stops at this many times the tolerance
 
 
+@saved_as("svm")
 @dataclass(frozen=True)
 class SvmModel:
     estimator: WeightedSVC
@@ -41,6 +43,11 @@ class SvmModel:
 
     def widened(self, width: int) -> "SvmModel":
         return SvmModel(widened(self.estimator, width))
+
+    def check_width(self, width: int) -> None:
+        require(
+            self.estimator.n_features_in_ == width, "its parts differ in their number of features"
+        )
 
 
 class SvmLearner:

@@ -10,6 +10,7 @@ from pu_svm._base.types import Floats, Matrix
 from pu_svm._learners.foldwise import FoldwiseLearner
 from pu_svm._learners.leaf_masks import LeafMasks, leaf_masks
 from pu_svm._learners.parallel import Check, side_by_side
+from pu_svm._storage.kinds import require, saved_as
 
 # Labels are scarce and noisy, so the trees are small and heavily regularised.
 BOOSTING: dict[str, Any] = {
@@ -44,6 +45,7 @@ ROWS_WORTH_MASKS = 8000  # fewer are scored sooner than the masks are made
 ROWS_AT_ONCE = 20_000  # in scoring, so that Ctrl-C is noticed
 
 
+@saved_as("trees")
 @dataclass(frozen=True)
 class TreeModel:
     text: str  # LightGBM's own model format
@@ -61,10 +63,6 @@ class TreeModel:
     def _masks(self) -> LeafMasks | None:
         return leaf_masks(self.text)
 
-    @property
-    def width(self) -> int:
-        return self.estimator.num_feature()
-
     def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
         booster = self.estimator
 
@@ -81,6 +79,11 @@ class TreeModel:
 
     def __getstate__(self) -> dict[str, str]:
         return {"text": self.text}
+
+    def check_width(self, width: int) -> None:
+        require(
+            self.estimator.num_feature() == width, "its parts differ in their number of features"
+        )
 
 
 def _grow(

@@ -16,11 +16,17 @@ from pu_svm._base.types import Data, Floats, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample, check_sample
 from pu_svm._pu.subsample import drawn_from
+from pu_svm._storage.kinds import require
+from pu_svm._storage.saving import check_saved_classifier
+from pu_svm._svm.machine import resolve_threads
+
+SAVED_FIELDS = {"positive_label": ("pos_label_", object), "n_fits": ("n_fits_", int)}
 
 
 class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     pos_label: Any
     cv: Any
+    n_threads: int | None = None
 
     def fit(
         self,
@@ -79,6 +85,12 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if not weights[labeled].any():
             raise ValueError(f"A score needs labeled rows, but no row of y is {self.pos_label_!r}")
         return pu_criterion(predicted, weights * labeled, self._population(labeled, weights))
+
+    def check_saved(self) -> None:
+        """Raise ValueError if the fitted attributes disagree. Loading a model calls this."""
+        check_saved_classifier(self)
+        resolve_threads(self.n_threads)
+        require(self.pos_label_ in self.classes_.tolist(), "pos_label_ is not one of the classes")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

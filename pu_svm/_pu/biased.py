@@ -9,20 +9,29 @@ from sklearn.utils import Tags
 from pu_svm._base.checks import check_number
 from pu_svm._base.folds import Fold, folds_from_splits, make_folds, stratified_order
 from pu_svm._base.progress import showing_progress, task
-from pu_svm._base.saving import Savable
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._pu.base import PUEstimator
+from pu_svm._pu.base import SAVED_FIELDS, PUEstimator
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample
+from pu_svm._storage.kinds import require, saved_estimator
+from pu_svm._storage.saving import Savable
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem
-from pu_svm._svm.svc import svm_from_solution, with_svm_tags
+from pu_svm._svm.svc import WeightedSVC, svm_from_solution, with_svm_tags
 
 PAPER_C_UNLABELED = tuple(k / 100 for k in range(1, 62, 2))
 PAPER_RATIOS = tuple(range(10, 201, 10))
 
 
+@saved_estimator(
+    estimator=("estimator_", WeightedSVC),
+    scores=("scores_", np.ndarray),
+    best_params=("best_params_", dict[str, float]),
+    best_score=("best_score_", float),
+    n_iter=("n_iter_", np.ndarray),
+    **SAVED_FIELDS,
+)
 class BiasedSVC(Savable, PUEstimator):
     """An SVM that takes unlabeled rows for negatives, but fines errors on labeled rows more.
 
@@ -95,6 +104,11 @@ class BiasedSVC(Savable, PUEstimator):
         self.n_threads = n_threads
         self.random_state = random_state
         self.verbose = verbose
+
+    def check_saved(self) -> None:
+        super().check_saved()
+        is_same = self.estimator_.n_features_in_ == self.n_features_in_
+        require(is_same, "its parts differ in their number of features")
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)

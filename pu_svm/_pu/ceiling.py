@@ -14,6 +14,7 @@ from pu_svm._base.types import Floats
 from pu_svm._pu import equations
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.tally import Tally, from_the_top
+from pu_svm._storage.kinds import require, saved_as
 
 # Precisions of normal priors on the slope (per standard deviation of the margins), the intercept
 # and logit c. They are weak: they only keep the fit finite where the classes do not overlap.
@@ -22,6 +23,7 @@ NEAR = 0.5  # the standard deviation of logit c about another estimate
 HIGHEST_C = 1 - 1e-9
 
 
+@saved_as("ceiling")
 @dataclass(frozen=True)
 class Ceiling:
     c: float
@@ -39,6 +41,9 @@ class Ceiling:
 
     def w(self, margins: Floats) -> Floats:
         return expit(self.hidden.log_odds(margins)) * (self.c < 1)
+
+    def check_saved(self) -> None:
+        require(0 < self.c <= 1, "a ceiling is not in (0, 1]")
 
 
 def fit_ceiling(tally: Tally, c: float, resolution: float) -> Ceiling:

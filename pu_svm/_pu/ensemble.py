@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_choice
-from pu_svm._base.saving import Savable
 from pu_svm._base.types import Integers, Matrix
 from pu_svm._learners.trees import MANY_LABELS
 from pu_svm._pu import paper
+from pu_svm._pu.base import SAVED_FIELDS
 from pu_svm._pu.ceiling import Ceiling, matched_to_c
 from pu_svm._pu.ensemble_learner import NAMES, EnsembleLearner
 from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
@@ -19,6 +19,8 @@ from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.method import Recipe
 from pu_svm._pu.result import PUResult, Stage, count_hidden
 from pu_svm._pu.sample import Sample
+from pu_svm._storage.kinds import saved_estimator
+from pu_svm._storage.saving import Savable
 
 CHOICES = {"auto": NAMES, "trees": ("boosting", "forest")}
 PILE_FOLDS_SHARE = 2 / 3
@@ -28,6 +30,9 @@ def _of_svm(name: str) -> Any:
     return from_result(f"final_model.svm.{name}")
 
 
+@saved_estimator(
+    result=("result_", PUResult), weights=("weights_", dict[str, float]), **SAVED_FIELDS
+)
 class PUEnsemble(Savable, ElkanNotoEstimator):
     """Learns p(y=1 | x) from positive and unlabeled rows, with several learners at once.
 

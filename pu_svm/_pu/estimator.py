@@ -15,8 +15,8 @@ from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.folds import make_folds
 from pu_svm._base.inputs import check_length
-from pu_svm._base.saving import upgraded_pickle
 from pu_svm._base.types import Data, Floats, Integers, Mask
+from pu_svm._learners.classifier import ClassifierModel
 from pu_svm._learners.protocol import Learner
 from pu_svm._pu import default_recipe, equations, paper
 from pu_svm._pu.base import PUEstimator
@@ -26,6 +26,8 @@ from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.subsample import draw
 from pu_svm._pu.summary import summarise
+from pu_svm._storage.kinds import check_columns
+from pu_svm._storage.version_1 import upgrade_pickle
 
 CALIBRATIONS = ("ceiling", "platt", "isotonic")
 
@@ -46,7 +48,6 @@ class ElkanNotoEstimator(PUEstimator):
     method: str
     calibration: str | None
     random_state: Any
-    n_threads: int | None = None
     result_: PUResult
     _calibrations: tuple[str | None, ...] = CALIBRATIONS
 
@@ -134,7 +135,17 @@ class ElkanNotoEstimator(PUEstimator):
         return summarise(self._fitted(), feature_names)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(upgraded_pickle(state))
+        def as_model(classifier: object, trusted: bool) -> ClassifierModel:
+            return ClassifierModel(classifier, False, trusted, None)
+
+        super().__setstate__(upgrade_pickle(state, as_model))
+
+    def check_saved(self) -> None:
+        super().check_saved()
+        result, width = self.result_, self.n_features_in_
+        for model in (result.g.model, result.ranking.model, result.final_model):
+            model.check_width(width)
+        check_columns("telltale_features_", result.findings.features, width)
 
     @abstractmethod
     def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> Learner: ...

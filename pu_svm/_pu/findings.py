@@ -9,8 +9,10 @@ import numpy as np
 from pu_svm import exceptions
 from pu_svm._base.types import Integers
 from pu_svm._base.warn import warn_caller
+from pu_svm._storage.kinds import saved_as
 
 
+@saved_as("findings")
 @dataclass(frozen=True)
 class Findings:
     texts: dict[str, str] = field(default_factory=dict)  # by the name of the warning's class

@@ -17,9 +17,11 @@ from pu_svm._pu.ceiling import Ceiling
 from pu_svm._pu.findings import Findings
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario
+from pu_svm._storage.kinds import check_floats, require, saved_as
 from pu_svm.exceptions import PriorNeededError
 
 
+@saved_as("stage")
 @dataclass(frozen=True)
 class Stage:
     """A model, its out-of-fold margins on the training rows, and the curve from those to g."""
@@ -34,6 +36,7 @@ class Stage:
         return equations.w(self.curve.log_odds(margins), c)
 
 
+@saved_as("count")
 @dataclass(frozen=True)
 class HiddenCount:
     """What follows once c is known."""
@@ -47,6 +50,7 @@ class HiddenCount:
     interval: tuple[float, float] | None = None  # if verdicts overruled the model's
 
 
+@saved_as("result")
 @dataclass(frozen=True)
 class PUResult:
     sample: Sample
@@ -132,6 +136,19 @@ class PUResult:
         g, ranking = (replace(s, model=new[id(s.model)]) for s in (self.g, self.ranking))
         ranking = g if self.ranking is self.g else ranking
         return replace(self, g=g, ranking=ranking, final_model=new[id(self.final_model)])
+
+    def check_saved(self) -> None:
+        shape = self.sample.weights.shape
+        for values in (self.g.held_out, self.ranking.held_out, self.row_weights):
+            check_floats("each row's margins and weight", values, shape)
+        require(0 < self.confidence < 1 and 0 <= self.resolution < np.inf, "a setting is wrong")
+        if (count := self.count) is None:
+            require(self.scenario.case_control, "c is missing")
+            return
+        require(0 < count.c <= 1, "c is not in (0, 1]")
+        numbers = [count.prior, count.n_hidden, self.shift]
+        require(np.isfinite(numbers).all(), "a count is not finite")
+        check_floats("hidden_proba_", count.chances, shape)
 
 
 def count_hidden(w: Floats, c: float, sample: Sample, scenario: Scenario) -> HiddenCount:

@@ -9,11 +9,13 @@ from pu_svm._base.calibration import as_counts
 from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
 from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
 from pu_svm._base.types import Floats, Integers, Labels, Mask
+from pu_svm._storage.kinds import check_floats, require, saved_as
 
 # A weight of 2 is two rows. If the labeled rows weigh more than this, it is a unit such as money.
 MOST_REPEATS = 10
 
 
+@saved_as("sample")
 @dataclass(frozen=True)
 class Sample:
     labels: Labels  # the user's names for unlabeled and labeled, in that order
@@ -67,6 +69,17 @@ class Sample:
         counts = as_counts(self.weights, np.zeros(1))[0]
         typical = counts[self.labeled & (counts > 0)].mean()
         return counts / (typical if typical > MOST_REPEATS else 1) / self.rows_per_group
+
+    def check_saved(self) -> None:
+        shape = (self.weights.size,)
+        check_floats("the row weights", self.weights, shape)
+        for marks in (self.labeled, self.confirmed, self.rejected):
+            require(marks.shape == shape and marks.dtype == bool, "the rows' marks are uneven")
+        if (groups := self.groups) is not None:
+            require(groups.shape == shape and groups.dtype.kind == "i", "the groups are uneven")
+        require(1 <= self.sampling_weight < np.inf, "the sampling rate is out of range")
+        has_both = self.labeled_weights.any() and self.unlabeled_weights.any()
+        require(has_both and (self.weights >= 0).all(), "the row weights are out of range")
 
 
 def effective_size(weights: Floats, groups: Integers | None) -> float:

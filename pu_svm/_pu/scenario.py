@@ -15,10 +15,12 @@ from scipy.special import expit
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Mask
 from pu_svm._pu.sample import Sample
+from pu_svm._storage.kinds import require, saved_as
 
 SCENARIOS = ("single", "case_control")
 
 
+@saved_as("scenario")
 @dataclass(frozen=True)
 class Scenario:
     name: str
@@ -70,6 +72,12 @@ class Scenario:
         if self.case_control:
             return self.n_unlabeled / self.n_labeled * np.exp(np.minimum(log_odds_of_g, 500))
         return expit(log_odds_of_g) / self.labeled_share
+
+    def check_saved(self) -> None:
+        has_rows = all(0 < n < np.inf for n in (self.n_labeled, self.n_unlabeled))
+        require(self.name in SCENARIOS and has_rows, "the scenario is wrong")
+        given = [share for share in (self.c, self.prior) if share is not None]
+        require(all(0 < share <= 1 for share in given), "a given c or prior is not in (0, 1]")
 
 
 def check_scenario(scenario: Any, prior: Any, known_c: bool) -> None:

@@ -5,15 +5,17 @@ from typing import Any, Self
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_number
-from pu_svm._base.saving import Savable
 from pu_svm._base.types import Integers, Matrix
 from pu_svm._learners.svm import SvmLearner, TunedSvmLearner
 from pu_svm._pu import paper
+from pu_svm._pu.base import SAVED_FIELDS
 from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
 from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.method import Recipe
 from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
+from pu_svm._storage.kinds import saved_estimator
+from pu_svm._storage.saving import Savable
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import with_svm_tags
@@ -22,6 +24,7 @@ from pu_svm._svm.svc import with_svm_tags
 TUNED_SOLVES, PLAIN_SOLVES = 25, 10
 
 
+@saved_estimator(result=("result_", PUResult), **SAVED_FIELDS)
 class PUSVC(Savable, ElkanNotoEstimator):
     """An SVM that learns p(y=1 | x) from positive and unlabeled rows.
 

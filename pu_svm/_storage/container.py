@@ -4,22 +4,24 @@ import hashlib
 import json
 import math
 import struct
-from typing import Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from pu_svm._base.atomic import StrPath, write_bytes
-from pu_svm._io.source import Source
+from pu_svm.exceptions import InputError
+
+Json: TypeAlias = Any
 
 MAGIC = b"\x89PUSVM\r\n"
-VERSION = 2
+VERSION = 3
 DTYPES = ("|b1", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "<u8", "<f2", "<f4", "<f8")
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the JSON document
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
-def write_container(path: StrPath, content: Any, arrays: list[np.ndarray]) -> None:
+def write_container(path: StrPath, content: Json, arrays: list[np.ndarray]) -> None:
     arrays = [np.asarray(array, array.dtype.newbyteorder("<"), order="C") for array in arrays]
     listing = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
     document = json.dumps({"arrays": listing, "content": content}, allow_nan=False).encode()
@@ -32,7 +34,7 @@ def write_container(path: StrPath, content: Any, arrays: list[np.ndarray]) -> No
         stream.write(checksum.digest())
 
 
-def _unpack(body: memoryview, document_size: int) -> tuple[Any, list[np.ndarray]]:
+def _unpack(body: memoryview, document_size: int) -> tuple[Json, list[np.ndarray]]:
     document = json.loads(bytes(body[:document_size]))
     arrays = []
     offset = document_size
@@ -52,27 +54,23 @@ def _unpack(body: memoryview, document_size: int) -> tuple[Any, list[np.ndarray]
     return document["content"], arrays
 
 
-def read_container(source: Source) -> tuple[int, Any, list[np.ndarray]]:
-    """The version, the document and the arrays."""
-    with source.open() as stream:
-        prefix = stream.read(_PREFIX.size)
-        if prefix.startswith(b"svm_type"):
-            raise source.error("a libSVM model; use svm-predict, or WeightedSVC.from_libsvm")
-        if not prefix.startswith(MAGIC):
-            raise source.error("not a pu_svm model file")
-        rest = memoryview(stream.read())
+def read_container(stream: IO[bytes]) -> tuple[int, Json, list[np.ndarray]]:
+    """The version, the document and the arrays. Raises InputError for any other kind of file."""
+    prefix = stream.read(_PREFIX.size)
+    if prefix.startswith(b"svm_type"):
+        raise InputError("a libSVM model; use svm-predict, or WeightedSVC.from_libsvm")
+    if not prefix.startswith(MAGIC):
+        raise InputError("not a pu_svm model file")
+    rest = memoryview(stream.read())
     body = rest[:-_CHECKSUM_SIZE]
     checksum = hashlib.sha256(prefix)
     checksum.update(body)
     if checksum.digest() != rest[-_CHECKSUM_SIZE:]:
-        raise source.error("the model file is damaged or cut short: its checksum does not match")
+        raise InputError("the model file is damaged or cut short: its checksum does not match")
     _, version, document_size = _PREFIX.unpack(prefix)
     if not 1 <= version <= VERSION:
-        raise source.error(
+        raise InputError(
             f"the model has format version {version}, and this pu_svm reads up to {VERSION};"
             " upgrade pu_svm"
         )
-    try:
-        return version, *_unpack(body, document_size)
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
-        raise source.error(f"not a valid model file: {error}") from error
+    return version, *_unpack(body, document_size)

@@ -1,11 +1,8 @@
 """Reading format version 1, in which an estimator's fields were its attributes."""
 
 from collections.abc import Callable
-from typing import Any
 
-from pu_svm._learners.classifier import ClassifierModel
-from pu_svm._pu.sample import Sample
-from pu_svm._storage.schema import KINDS
+from pu_svm._storage.kinds import KINDS, State
 
 # The other fields of an estimator only lose their underscores.
 _RENAMED = {
@@ -16,7 +13,7 @@ _RENAMED = {
 }
 
 
-def upgrade(kind: str, state: dict[str, Any], build: Callable[..., Any]) -> dict[str, Any]:
+def upgrade(kind: str, state: State, build: Callable[..., object]) -> State:
     """One object's fields, as version 2 has them. `build` makes an object of a kind."""
     if kind == "sample":
         state["sampling_weight"] = state.pop("stands_for")
@@ -28,28 +25,28 @@ def upgrade(kind: str, state: dict[str, Any], build: Callable[..., Any]) -> dict
     return state
 
 
-def upgrade_pickle(state: dict[str, Any]) -> dict[str, Any]:
-    """A pickle of that release has the same fields, and was the only way to keep a PUClassifier."""
-    state = dict(state)
-    if "_tolerance" in state:
-        state["tolerance_"] = state.pop("_tolerance")
+def upgrade_pickle(state: State, as_model: Callable[[object, bool], object]) -> State:
+    """The attributes of a PU estimator, also if the release that wrote format 1 pickled it.
+
+    Its pickles have the fields of its files. For a PUClassifier, `as_model` wraps a classifier,
+    given whether its own probabilities are trusted.
+    """
+    if "_label_margins" not in state:
         return state
-    classes, trusted = (
-        {kind.name: kind.cls for kind in KINDS},
-        state.pop("_uses_probabilities", None),
-    )
+    state = dict(state)
+    trusted = state.pop("_uses_probabilities", None)
 
-    def build(kind: str, **fields: Any) -> Any:
+    def build(kind: str, **fields: object) -> object:
         if kind == "svm" and trusted is not None:
-            return ClassifierModel(fields["estimator"], False, trusted, None)
-        return classes[kind](**fields)
+            return as_model(fields["estimator"], trusted)
+        return KINDS[kind].make(fields)
 
-    state["_sample"] = Sample(**upgrade("sample", dict(vars(state["_sample"])), build))
+    state["_sample"] = build("sample", **upgrade("sample", dict(vars(state["_sample"])), build))
     state["result_"] = _result(state, build)
     return {name: value for name, value in state.items() if name not in ("C_", "n_iter_")}
 
 
-def _result(state: dict[str, Any], build: Callable[..., Any]) -> Any:
+def _result(state: State, build: Callable[..., object]) -> object:
     take = state.pop
     final, labeler = take("estimator_"), take("label_estimator_")
     final_model = build("svm", estimator=final)

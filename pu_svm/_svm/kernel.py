@@ -9,14 +9,21 @@ from scipy import sparse
 from pu_svm import _core
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Matrix
+from pu_svm._storage.kinds import require, saved_as
 
 
+@saved_as("kernel")
 @dataclass(frozen=True)
 class Kernel:
     name: str
     gamma: float = 0.0
     coef0: float = 0.0
     degree: int = 3
+
+    def check_saved(self) -> None:
+        require(self.name in _core.KERNELS, "the kernel is unknown")
+        in_range = 0 <= self.gamma < np.inf and np.isfinite(self.coef0)
+        require(in_range and 0 <= self.degree <= 10_000, "a number of the kernel is out of range")
 
 
 def resolve_kernel(options: Any, X: Matrix, weights: Floats) -> Kernel:

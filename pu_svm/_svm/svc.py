@@ -4,6 +4,7 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -22,9 +23,12 @@ from pu_svm._base.inputs import (
     check_values,
     check_weights,
 )
-from pu_svm._base.saving import Savable, upgraded_pickle
 from pu_svm._base.types import Data, Floats, Labels, Matrix
+from pu_svm._storage.kinds import check_columns, check_floats, require, saved_estimator
+from pu_svm._storage.saving import Savable, check_saved_classifier
 from pu_svm._svm.duration import warn_if_slow
+from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.machine import resolve_threads
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.widths import pad_columns, widened, width_of
@@ -59,6 +63,22 @@ def _has_probabilities(svc: "WeightedSVC") -> bool:
     return True
 
 
+@saved_estimator(
+    *("n_features_in", "coef", "support_vectors"),
+    fitted_kernel=("kernel_", Kernel),
+    fitted_solver=("solver_", str),
+    class_factors=("class_weight_", np.ndarray),
+    support=("support_", np.ndarray),
+    n_support=("n_support_", np.ndarray),
+    dual_coef=("dual_coef_", np.ndarray),
+    intercept=("intercept_", np.ndarray),
+    coef=("coef_", np.ndarray),
+    support_vectors=("support_vectors_", np.ndarray | sparse.csr_array),
+    calibrator=("calibrator_", Sigmoid | None),
+    n_iter=("n_iter_", np.ndarray),
+    fit_status=("fit_status_", int),
+    tolerance=("tolerance_", float),
+)
 class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
     """libSVM's two-class C-SVC, with a weight for each row.
 
@@ -232,7 +252,28 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         return model
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(upgraded_pickle(state))
+        renamed = {"_tolerance": "tolerance_"}  # since the release that wrote model format 1
+        super().__setstate__({renamed.get(name, name): value for name, value in state.items()})
+
+    def check_saved(self) -> None:
+        """Raise ValueError if the fitted attributes disagree. Loading a model calls this."""
+        check_saved_classifier(self)
+        resolve_threads(self.n_threads)
+        support, kernel = self.support_, self.kernel_.name
+        require(support.ndim == 1 and support.dtype == np.int32, "support_ is no vector")
+        check_floats("dual_coef_", self.dual_coef_, (1, len(support)))
+        check_floats("intercept_", self.intercept_, (1,))
+        require(0 < self.tolerance_ < np.inf, "the tolerance is not positive")
+        width = getattr(self, "n_features_in_", None)
+        if kernel == "precomputed":
+            check_columns("support_", support, width or 2**31 - 1)
+            return
+        name = "coef_" if kernel == "linear" else "support_vectors_"
+        vectors = getattr(self, name, np.empty(0))
+        require(vectors.ndim == 2, f"{name} should be a matrix")
+        shape = (1 if kernel == "linear" else len(support), width or vectors.shape[1])
+        require(0 < shape[1] < 2**31, "the number of features is wrong")
+        check_floats(name, vectors, shape, single=kernel != "linear")
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)

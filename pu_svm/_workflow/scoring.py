@@ -22,7 +22,7 @@ from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.frames import is_frame, to_table
 from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._storage.model_file import load
+from pu_svm._workflow.loading import load
 from pu_svm.exceptions import InputError
 
 Columns = dict[str, np.ndarray]

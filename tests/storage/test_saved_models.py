@@ -3,6 +3,7 @@ import json
 import pickle
 import struct
 from dataclasses import is_dataclass
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC, load
-from pu_svm._io.source import Source
 from pu_svm._storage.container import read_container, write_container
 from pu_svm.exceptions import InputError
 
@@ -122,7 +122,7 @@ def test_newer_version_asks_for_an_upgrade(saved, tmp_path):
 
 
 def test_arrays_that_disagree_raise(saved, tmp_path):
-    _, content, arrays = read_container(Source(saved))
+    _, content, arrays = read_container(BytesIO(saved.read_bytes()))
     n_refused = 0
     for index, array in enumerate(arrays):
         for changed in (
@@ -153,7 +153,7 @@ def leaves(node, path=()):
 @settings(max_examples=250)
 @given(st.data())
 def test_any_changed_field_is_refused_or_still_scores(saved, data):
-    _, content, arrays = read_container(Source(saved))
+    _, content, arrays = read_container(BytesIO(saved.read_bytes()))
     *parents, key = data.draw(st.sampled_from(list(leaves(content))))
     node = content
     for step in parents:

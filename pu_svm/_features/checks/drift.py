@@ -13,6 +13,7 @@ from scipy import sparse
 
 from pu_svm._features.encoders.scalings import check_vectors
 from pu_svm._io.messages import count_of, quote_some
+from pu_svm._storage.kinds import saved_as
 
 # Half a deviation apart, and clear of 0, on which a constant column lies.
 _EDGES = np.arange(-2.25, 2.5, 0.5)
@@ -44,6 +45,7 @@ def word_histograms(weights: sparse.csr_matrix, idf: np.ndarray) -> np.ndarray:
     return np.array([np.bincount(own, minlength=_N_TEXT_BINS) for own in bins])
 
 
+@saved_as("distributions")
 @dataclass
 class Distributions:
     """The histograms of the training rows, end to end, as shares."""

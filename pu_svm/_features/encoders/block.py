@@ -15,11 +15,13 @@ from pu_svm._features.encoders.words import Words
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote
 from pu_svm._learners.spans import Span
+from pu_svm._storage.kinds import saved_as
 
 DENSE_SHARE = 0.5  # a matrix that is this full is scaled like a table
 _FAR_OUTSIDE = "values far outside the training range"
 
 
+@saved_as("block")
 @dataclass
 class Block:
     source: NumberColumns | MatrixIndices | Categories | Words

@@ -14,6 +14,7 @@ from pu_svm._dataset.leftover_labels import rates_differ
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, text_codes
+from pu_svm._storage.kinds import saved_as
 
 _RARE_SHARE = 0.01  # of the rows
 _FEWEST_RARE_LEVELS = 10  # fewer do no harm, and are not pooled
@@ -85,6 +86,7 @@ def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
     return kept & rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE)
 
 
+@saved_as("categories")
 @dataclass
 class Categories:
     name: str

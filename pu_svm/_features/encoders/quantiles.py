@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from pu_svm._features.checks.junk import LARGEST, Junk, is_code
 from pu_svm._features.encoders.scalings import check_vectors, soft_limit
 from pu_svm._io.messages import count_of
+from pu_svm._storage.kinds import saved_as
 
 _LEVELS = np.r_[0, ndtr(np.linspace(-3.5, 3.5, 45)), 1]  # denser in the tails
 _TRIMMED_SHARE = 0.01  # of each tail, for the z-score's mean and deviation
@@ -67,6 +68,7 @@ def _follow_curve(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> 
     return np.interp(values, knots, scores)
 
 
+@saved_as("quantiles")
 @dataclass
 class QuantileScaling:
     """Fill gaps and junk with the median and mark them; follow each column's curve."""

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from pu_svm._io.messages import count_of
+from pu_svm._storage.kinds import saved_as
 
 _USUAL_LARGEST = 0.95  # the quantile of a sparse feature's sizes that one wild cell cannot move
 
@@ -26,6 +27,7 @@ def soft_limit(values: np.ndarray, limit: float) -> np.ndarray:
     return np.sign(values) * (np.minimum(np.abs(values), limit) + limit * excess / (limit + excess))
 
 
+@saved_as("standardize")
 @dataclass
 class Standardize:
     """The scaling of format 1: fill and mark gaps, take logs of long tails, centre and scale."""
@@ -65,6 +67,7 @@ class Standardize:
         return "; ".join(parts)
 
 
+@saved_as("divide")
 @dataclass
 class DivideByLargest:
     """Scaling that keeps a sparse block sparse."""
@@ -95,6 +98,7 @@ class DivideByLargest:
         return f"each divided by its largest {'usual ' * self.limited}size"
 
 
+@saved_as("tfidf")
 @dataclass
 class TfIdf:
     """(1 + log count) times inverse document frequency, in rows of unit length."""

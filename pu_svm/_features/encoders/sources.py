@@ -11,6 +11,7 @@ from scipy import sparse
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.scalings import check_vectors
 from pu_svm._io.batch import Batch
+from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
 
@@ -25,6 +26,7 @@ def is_shared(n_documents: np.ndarray) -> np.ndarray:
     return n_documents >= min(2, n_documents.max())
 
 
+@saved_as("numbers")
 @dataclass
 class NumberColumns:
     names: list[str]
@@ -45,6 +47,7 @@ class NumberColumns:
         return rows.number_block(self.names, self.units)
 
 
+@saved_as("indices")
 @dataclass
 class MatrixIndices:
     """The features of a matrix that training saw, so that a huge index costs no memory."""

@@ -16,6 +16,7 @@ from pu_svm._features.encoders.sources import is_shared, positions_in
 from pu_svm._features.encoders.tokens import TermCounts, count_terms
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote
+from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
 _SLICE_BYTES = 2**22  # of text that is split at once: it bounds memory, and the wait for Ctrl-C
@@ -58,6 +59,7 @@ def _all_terms(parts: Sequence[TermCounts]) -> pa.Array:
     return pa.concat_arrays([pa.array([], pa.large_string()), *(part.terms for part in parts)])
 
 
+@saved_as("words")
 @dataclass
 class Words:
     name: str

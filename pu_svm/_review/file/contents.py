@@ -13,11 +13,8 @@ from pu_svm._pu.depth_curves import Curves, FirstCount
 from pu_svm._review.file.records import Origins, Records
 from pu_svm._review.file.store import Store
 from pu_svm._review.ranking.words import Words
-from pu_svm._storage.consistency import check_part
 from pu_svm._storage.container import VERSION as MODEL_VERSION
-from pu_svm._storage.encoding import Decoder, Encoder
-from pu_svm._storage.model_file import UPGRADES
-from pu_svm._storage.schema import KINDS
+from pu_svm._storage.encoding import Encoder, decode
 
 
 def _arrays_of(matrix: Any) -> dict[str, np.ndarray]:
@@ -113,16 +110,12 @@ class Contents:
         with self._store.decoding(name):
             if saved["version"] > MODEL_VERSION:
                 raise ValueError("a newer pu_svm wrote it")
-            decoder = Decoder(KINDS, list(arrays.values()), UPGRADES.get(saved["version"]))
-            value = decoder.decode(saved["content"])
-            for part in decoder.objects:
-                check_part(part)
-            return value
+            return decode(saved["content"], list(arrays.values()), saved["version"])
 
 
 def save_object(store: Store, name: str, value: Any) -> None:
     """As a model file holds it: plain values and arrays, with no pickle."""
-    encoder = Encoder(KINDS)
+    encoder = Encoder()
     store.put_json(name, {"version": MODEL_VERSION, "content": encoder.encode(value)})
     store.put_arrays(f"{name} arrays", {str(i): array for i, array in enumerate(encoder.arrays)})
 
