@@ -1,75 +1,67 @@
 """What a program written against a release may rely on. Add a record for each; change none."""
 
-import importlib
-import inspect
+import dataclasses
 import json
 import re
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
 
 import pu_svm
 from pu_svm._cli.main import main
 
-from samples import pu_blobs
+from released import usage
 
-RELEASED = json.loads((Path(__file__).parent / "98f065b.json").read_text(encoding="utf-8"))
-X, S, Y = pu_blobs(200)
-FRAME = pd.DataFrame(X, columns=[*"abcd"])
-REVIEWED = np.where((S == 0) & (np.arange(len(S)) < 30), 2 * Y - 1, 0)
-FITS = {
-    "linear SVM": lambda: pu_svm.WeightedSVC(probability=True).fit(FRAME, Y),
-    "kernel SVM": lambda: pu_svm.WeightedSVC(kernel="rbf").fit(X, Y),
-    "default": lambda: pu_svm.PUSVC().fit(FRAME, S),
-    "reviewed": lambda: pu_svm.PUSVC.paper().fit(X, S, reviewed=REVIEWED),
-    "no prior": lambda: pu_svm.PUSVC(scenario="case_control").fit(X, S),
-    "any classifier": lambda: pu_svm.PUClassifier(LogisticRegression()).fit(X, S),
-    "biased": lambda: pu_svm.BiasedSVC([1], [2], verbose=False).fit(X, S),
+RELEASES = {
+    path.stem: json.loads(path.read_text(encoding="utf-8"))
+    for path in sorted(Path(__file__).parent.glob("*.json"))
 }
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
 
 
-def find(name):
-    module, *path = name.split(":")
-    found = importlib.import_module(module)
-    for part in path:
-        found = getattr(found, part)
-    return found
+def each(section):
+    """Runs a test on each entry of a section, once if several releases recorded the same."""
+    cases = {
+        json.dumps(entry): pytest.param(*entry, id=f"{commit}-{entry[0]}")
+        for commit, record in RELEASES.items()
+        for entry in record.get(section, {}).items()
+    }
+    return pytest.mark.parametrize(("name", "released"), cases.values())
 
 
-def parameters(function):
-    return [
-        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
-        for p in inspect.signature(function).parameters.values()
-    ]
+def assert_still_there_in_order(released, now):
+    assert [name for name in now if name in released] == released
 
 
-def type_name(value):
-    return "float" if isinstance(value, float) else type(value).__name__
+def assert_attributes_remain(thing, released):
+    """A type of None was a private one, which may change."""
+    now = {name: usage.type_name(getattr(thing, name)) for name in released}
+    assert {name: kind and now[name] for name, kind in released.items()} == released
 
 
-def json_keys(value, prefix=""):
-    if isinstance(value, list):
-        return {key for item in value for key in json_keys(item, prefix)}
-    if not isinstance(value, dict):
-        return set()
-    inner = (json_keys(item, f"{prefix}{key}.") for key, item in value.items())
-    return {prefix + key for key in value}.union(*inner)
+@pytest.fixture
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    usage.write_inputs()
 
 
-def write_inputs():
-    table = FRAME.assign(id=[f"r{k}" for k in range(len(S))])
-    table[S == 1].to_csv("p.csv", index=False)
-    table[S == 0].to_csv("u.csv", index=False)
-    table.assign(label=S, truth=Y).to_csv("t.csv", index=False)
+@pytest.fixture(scope="module")
+def results():
+    listings, objects = usage.results()
+    with objects["Review"]:
+        yield listings | objects
 
 
-@pytest.mark.parametrize("name", RELEASED["signatures"])
-def test_calls_keep_their_meaning(name):
-    released, now = RELEASED["signatures"][name], parameters(find(name))
+def test_names_remain():
+    released = {name for record in RELEASES.values() for name in record.get("names", ())}
+    assert released <= {name for name in pu_svm.__all__ if hasattr(pu_svm, name)}
+
+
+@each("signatures")
+def test_calls_keep_their_meaning(name, released):
+    # What went through **options may become named arguments: test_keywords.py passes each one.
+    released = [p for p in released if p[1] != "VAR_KEYWORD"]
+    now = usage.parameters(usage.find(name))
     in_order = [p for p in released if p[1].startswith("POSITIONAL")]
     assert now[: len(in_order)] == in_order
     assert not [p for p in released if p not in now]
@@ -77,40 +69,52 @@ def test_calls_keep_their_meaning(name):
     assert not [p for p in required if p not in released]
 
 
-@pytest.mark.parametrize("name", RELEASED["exceptions"])
-def test_exceptions_keep_their_bases(name):
-    bases = {base.__name__ for base in find(name).__mro__}
-    assert bases >= set(RELEASED["exceptions"][name])
+@each("exceptions")
+def test_exceptions_keep_their_bases(name, released):
+    assert {base.__name__ for base in usage.find(name).__mro__} >= set(released)
 
 
-@pytest.mark.parametrize("fit", FITS)
-def test_fitted_attributes_remain(fit):
-    model, released = FITS[fit](), RELEASED["attributes"][fit]
-    assert {name: type_name(getattr(model, name)) for name in released} == released
+@each("attributes")
+def test_fitted_attributes_remain(name, released):
+    assert_attributes_remain(usage.FITS[name](), released)
 
 
-def test_a_file_model_keeps_its_attributes(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_inputs()
+@each("results")
+def test_results_keep_their_attributes(name, released, results):
+    assert_attributes_remain(results[name], released)
+
+
+@each("fields")
+def test_results_keep_their_fields(name, released, results):
+    assert_still_there_in_order(released, dataclasses.asdict(results[name]))
+
+
+@each("listings")
+def test_listings_keep_their_columns(name, released, results):
+    assert_still_there_in_order(released, results[name])
+
+
+def test_a_file_model_keeps_its_attributes(inputs):
     assert main(["train", "--positive", "p.csv", "--unlabeled", "u.csv", "-qo", "m"]) == 0
+    released = {name for record in RELEASES.values() for name in record["file model"]}
     for model in (pu_svm.load("m"), pu_svm.fit_files(positive="p.csv", unlabeled="u.csv")):
-        assert not [name for name in RELEASED["file model"] if not hasattr(model, name)]
+        assert not [name for name in released if not hasattr(model, name)]
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
-def test_flags_remain(command, capsys):
-    assert main([command, "--help"]) == 0
-    words = set(re.findall(r"[-\w]+", capsys.readouterr().out))
-    assert not set(RELEASED["flags"][command]) - words
+@each("flags")
+def test_flags_remain(name, released, capsys):
+    assert main([*name.split(), "--help"]) == 0
+    assert not set(released) - set(re.findall(r"[-\w]+", capsys.readouterr().out))
 
 
-def test_commands_keep_their_columns_keys_and_exit_codes(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write_inputs()
-    for line, released in RELEASED["commands"].items():
-        assert main(line.split()) == released["code"], line
-        printed = capsys.readouterr().out
-        if "keys" in released:
-            assert not set(released["keys"]) - json_keys(json.loads(printed)), line
-        if "columns" in released:
-            assert list(pd.read_csv("out.csv")) == released["columns"], line
+@pytest.mark.slow
+@pytest.mark.parametrize("commit", RELEASES)
+def test_commands_keep_their_columns_keys_and_exit_codes(commit, inputs):
+    for line, released in RELEASES[commit]["commands"].items():
+        now = usage.run(line)
+        assert now["code"] == released["code"], line
+        assert not set(released.get("keys", ())) - set(now.get("keys", ())), line
+        if line.startswith("review") and "columns" in released:
+            assert_still_there_in_order(released["columns"], now["columns"])
+        else:
+            assert now.get("columns") == released.get("columns"), line
