@@ -20,10 +20,10 @@ def serve(review: Review, args: Namespace, terminal: Terminal) -> None:
     for module in ("flask", "waitress"):
         require(module, "page")
     from pu_svm._page.server import Server
-    from pu_svm._page.sitting import Sitting
+    from pu_svm._page.reviewer_view import ReviewerView
 
     name, reviewer = os.path.basename(args.file), reviewer_name(args.reviewer)
-    server = Server(Sitting(review, name, reviewer, args.recall, args.confidence), args.port)
+    server = Server(ReviewerView(review, name, reviewer, args.recall, args.confidence), args.port)
     terminal.say(f"The review is open at\n\n  {server.address}\n")
     terminal.say("Whoever has that address on this computer can read and change it. Ctrl-C stops.")
     terminal.json({"url": server.address, "port": server.port, "reviewer": reviewer})

@@ -14,7 +14,7 @@ from pu_svm._io.messages import printable
 from pu_svm._io.writing import columns_needed, write_table
 from pu_svm._page.chart import finds_curve
 from pu_svm._page.guard import guard
-from pu_svm._page.sitting import TASKS, Card, Place, Sitting
+from pu_svm._page.reviewer_view import TASKS, Card, Place, ReviewerView
 from pu_svm._report.rendering import render
 from pu_svm._report.review_report import review_report
 from pu_svm._report.row_view import views_of
@@ -31,30 +31,33 @@ _FORMATS = {
 _AUDIT_SIZES = (50, 100, 200, 400)
 _N_LISTED = 50  # past verdicts, at first
 _TASK = f"<any({', '.join(TASKS)}):task>"
-_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; sandbox"
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline';"
+    " sandbox allow-popups allow-popups-to-escape-sandbox"  # so that a DOI opens
+)
 
 page = Blueprint("page", __name__)
 
 
-def create_app(sitting: Sitting, host: str, token: str) -> Flask:
+def create_app(view: ReviewerView, host: str, token: str) -> Flask:
     app = Flask(__name__)
-    app.extensions["sitting"] = sitting
+    app.extensions["view"] = view
     guard(app, host, token)
     app.register_blueprint(page)
     return app
 
 
-def _sitting() -> Sitting:
-    return current_app.extensions["sitting"]
+def _view() -> ReviewerView:
+    return current_app.extensions["view"]
 
 
 def _render(template: str, **context: Any) -> str:
-    return render(template, url_for=url_for, args=request.args, sitting=_sitting(), **context)
+    return render(template, url_for=url_for, args=request.args, view=_view(), **context)
 
 
 def _standing() -> dict[str, Any]:
     """What the side panel and the tabs are made from."""
-    status, progress = _sitting().status(), _sitting().review.progress()
+    status, progress = _view().status(), _view().review.progress()
     return {"status": status, "n_read": len(progress), "curve": finds_curve(progress)}
 
 
@@ -86,20 +89,20 @@ def explain(error: Exception) -> ResponseReturnValue:
 
 @page.get("/")
 def start() -> ResponseReturnValue:
-    return judge("audit" if len(_sitting().review.waiting(1)) else "read")
+    return judge("audit" if len(_view().review.waiting(1)) else "read")
 
 
 @page.get(f"/{_TASK}")
 def judge(task: str) -> ResponseReturnValue:
-    if task == "audit" and not len(_sitting().review.waiting(1)):
+    if task == "audit" and not len(_view().review.waiting(1)):
         return redirect(url_for(".plan_audit"))
-    cards = _sitting().first_cards(task, _place())
+    cards = _view().first_cards(task, _place())
     return _render("judge.html", task=task, cards=cards, **_standing())
 
 
 @page.get(f"/{_TASK}/next")
 def next_cards(task: str) -> str:
-    return _as_html(_sitting().cards_after(task, _place() or Place("", 0)))
+    return _as_html(_view().cards_after(task, _place() or Place("", 0)))
 
 
 @page.get("/panel")
@@ -112,42 +115,40 @@ def save(task: str) -> dict[str, str]:
     verdict, note = request.form["verdict"], request.form.get("note", "")
     if verdict not in _VERDICTS or (place := _place()) is None:
         abort(400, "A verdict is yes, no or unsure, and names its file and row.")
-    return {"remark": _sitting().save(task, place, verdict, note.strip())}
+    return {"remark": _view().save(task, place, verdict, note.strip())}
 
 
 @page.post(f"/{_TASK}/undo")
 def undo(task: str) -> str:
-    return _as_html(_sitting().undo(task))
+    return _as_html(_view().undo(task))
 
 
 @page.get("/audits")
 def plan_audit() -> str:
-    sitting, standing = _sitting(), _standing()
+    view, standing = _view(), _standing()
     status = standing["status"]
     n_unread = status.n_unreviewed - status.n_unsure - status.n_disputed
     sizes = {min(n, n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
-    margins = {
-        n: sitting.review.expected_margin(n, sitting.confidence) for n in sorted(sizes) if n > 0
-    }
+    margins = {n: view.review.expected_margin(n, view.confidence) for n in sorted(sizes) if n > 0}
     return _render("audits.html", margins=margins, n_unread=n_unread, **standing)
 
 
 @page.post("/audits")
 def start_audit() -> ResponseReturnValue:
-    if not len(_sitting().review.waiting(1)):  # else another tab has just drawn one
-        _sitting().review.audit(request.form.get("n", 0, int))
+    if not len(_view().review.waiting(1)):  # else another tab has just drawn one
+        _view().review.audit(request.form.get("n", 0, int))
     return redirect(url_for(".judge", task="audit"), 303)
 
 
 @page.post("/audits/close")
 def close_audit() -> ResponseReturnValue:
-    _sitting().review.close_audit()
+    _view().review.close_audit()
     return redirect(url_for(".plan_audit"), 303)
 
 
 @page.get("/verdicts")
 def verdicts() -> str:
-    review, args = _sitting().review, request.args
+    review, args = _view().review, request.args
     n = max(args.get("n", _N_LISTED, int), 1)
     rows = review.search(args.get("text", "").strip(), verdict=args.get("verdict") or None, n=n + 1)
     facts = rows.select([name for name in rows.column_names if name.startswith("verdict")])
@@ -157,13 +158,13 @@ def verdicts() -> str:
 
 @page.get("/export")
 def export() -> str:
-    has_titles = "title" in map(str.lower, _sitting().review.roles)
+    has_titles = "title" in map(str.lower, _view().review.roles)
     formats = {key: name for key, name in _FORMATS.items() if key != "ris" or has_titles}
     return _render("export.html", formats=formats, **_standing())
 
 
 def _attachment(name: str, content: bytes) -> ResponseReturnValue:
-    stem = os.path.splitext(printable(_sitting().name))[0].replace("\n", " ")
+    stem = os.path.splitext(printable(_view().name))[0].replace("\n", " ")
     response = send_file(io.BytesIO(content), as_attachment=True, download_name=f"{stem}-{name}")
     response.cache_control.no_store = True
     return response
@@ -174,7 +175,7 @@ def download() -> ResponseReturnValue:
     what, extension = request.args["what"], request.args["format"]
     if extension not in _FORMATS:
         abort(400, f"The formats are {', '.join(_FORMATS)}.")
-    rows, name = _sitting().review.export(what), f"{what}.{extension}"
+    rows, name = _view().review.export(what), f"{what}.{extension}"
     rows = rows if columns_needed(name, rows.column_names) else without_own_fields(rows)
     with TemporaryDirectory() as folder:
         write_table(path := Path(folder, name), [rows])
@@ -183,8 +184,8 @@ def download() -> ResponseReturnValue:
 
 @page.get("/report")
 def report() -> ResponseReturnValue:
-    sitting = _sitting()
-    text = review_report(sitting.review, sitting.name, sitting.recall, sitting.confidence)
+    view = _view()
+    text = review_report(view.review, view.name, view.recall, view.confidence)
     if "save" in request.args:
         return _attachment("report.html", text.encode())
     return text, {"Content-Security-Policy": _REPORT_POLICY}

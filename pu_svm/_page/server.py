@@ -9,7 +9,7 @@ from waitress.server import create_server
 
 from pu_svm._page.app import create_app
 from pu_svm._page.guard import MOST_REQUEST_BYTES
-from pu_svm._page.sitting import Sitting
+from pu_svm._page.reviewer_view import ReviewerView
 
 _LOOPBACK = "127.0.0.1"
 
@@ -17,7 +17,7 @@ _LOOPBACK = "127.0.0.1"
 class Server:
     """It listens from the start, and answers once it runs. Port 0 is any free one."""
 
-    def __init__(self, sitting: Sitting, port: int) -> None:
+    def __init__(self, view: ReviewerView, port: int) -> None:
         try:
             listener = socket.create_server((_LOOPBACK, port))
         except OSError as error:
@@ -30,7 +30,7 @@ class Server:
         self.address = f"http://{host}/?token={token}"
         # Waitress reads a whole request before the app sees it, so it needs the limit too.
         self._server = create_server(
-            create_app(sitting, host, token),
+            create_app(view, host, token),
             sockets=[listener],
             max_request_body_size=MOST_REQUEST_BYTES,
             max_request_header_size=MOST_REQUEST_BYTES,

@@ -1,40 +1,42 @@
-"""Filling templates. Users' text is escaped, and its control codes spelt out."""
+"""Filling templates. Users' text is escaped, and its control codes are spelt out."""
 
 import base64
 import io
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pu_svm import __version__
 from pu_svm._extras import require
 from pu_svm._io.messages import count_of, printable
 
+if TYPE_CHECKING:
+    from jinja2 import Environment, Template
+    from matplotlib.axes import Axes
+
+_PICTURE_INCHES, _PICTURE_DPI = (5.2, 3.6), 170
+
 
 def require_extras() -> None:
-    """Fail before the work, rather than after it."""
+    """Fail now if a report cannot be made, rather than after the work that it reports."""
     require("matplotlib", "plot")
     require("jinja2", "plot")
 
 
-def picture(draw: Callable[..., Any]) -> str:
-    """What `draw` puts on the axes that it is given, as the source of an image."""
-    figure = require("matplotlib.figure", "plot").Figure((5.2, 3.6), layout="constrained")
+def picture(draw: Callable[["Axes"], object]) -> str:
+    """Let `draw` fill a pair of axes, and give the picture as the source of an HTML image."""
+    figure = require("matplotlib.figure", "plot").Figure(_PICTURE_INCHES, layout="constrained")
     draw(figure.subplots())
-    figure.savefig(image := io.BytesIO(), format="png", dpi=170)
+    figure.savefig(image := io.BytesIO(), format="png", dpi=_PICTURE_DPI)
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
 @cache
-def _environment() -> Any:
+def _environment() -> "Environment":
     jinja = require("jinja2", "plot")
+    loaders = [jinja.PackageLoader("pu_svm", f"{name}/templates") for name in ("_report", "_page")]
     environment = jinja.Environment(
-        loader=jinja.ChoiceLoader(
-            [
-                jinja.PackageLoader("pu_svm", f"{folder}/templates")
-                for folder in ("_report", "_page")
-            ]
-        ),
+        loader=jinja.ChoiceLoader(loaders),
         autoescape=True,
         finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
         trim_blocks=True,
@@ -51,5 +53,9 @@ def _environment() -> Any:
     return environment
 
 
-def render(template: str, /, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+def template(name: str) -> "Template":
+    return _environment().get_template(name)
+
+
+def render(name: str, /, **context: object) -> str:
+    return template(name).render(context)

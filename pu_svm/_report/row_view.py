@@ -1,27 +1,29 @@
-"""A row laid out for reading: a title, passages of text and fields, with its reasons marked."""
+"""A row laid out for reading: a title, passages of text and fields, with highlights."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 
-from pu_svm._features.encoders.tokens import WORD, split_words
 from pu_svm._features.explain.reasons import Reason
 from pu_svm._io import columns
-from pu_svm._io.cells import UNSPACED_SCRIPTS
+from pu_svm._io.readers.references import column_for
+from pu_svm._report.passages import Highlights, Piece, Section, highlight, split_sections
 
-N_REASONS = 8  # to ask for; words need that many, and `strongest` drops the idle ones
-_MOST_COLUMN_REASONS = 4  # with more, half of a table's fields would be marked
-_LEAST_SHARE_OF_EFFECT = 0.15  # of the strongest reason's
-_TITLE_NAMES = ("title", "subject", "headline")
-_LONGEST_TITLE, _LONGEST_FIELD = 400, 160  # in characters; a longer cell is a passage
-_MOST_FIELDS = 40  # the others are folded away
-_MOST_VALUES_IN_CELL = 8  # nobody reads a longer vector
-
-Marked = list[tuple[str, bool]]  # the pieces of a text, and whether each is a reason
+N_REASONS = 8  # Ask the model for this many reasons. `strongest` then drops the weak ones.
+_MOST_COLUMN_REASONS = 4  # With more, half of a table's fields would be highlighted.
+_LEAST_SHARE_OF_EFFECT = 0.15  # A reason is shown if it has this share of the strongest's effect.
+_TITLE_NAMES = {"title", "subject", "headline"}
+_LONGEST_TITLE = 400  # in characters
+_LONGEST_FIELD = 160  # A cell with more characters is shown as a passage.
+_MOST_FIELDS = 40  # Later fields are folded away.
+_MOST_VALUES_IN_CELL = 8  # A longer vector is shown as its length.
+_CITATION = ("authors", "year", "journal")
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_MODEL_ONLY = Highlights()
 
 
 class Field(NamedTuple):
@@ -30,33 +32,27 @@ class Field(NamedTuple):
     is_reason: bool
 
 
-def _word_spans(text: str, words: Collection[str]) -> Iterator[range]:
-    for match in WORD.finditer(text):
-        if UNSPACED_SCRIPTS.search(match[0]) and len(match[0]) > 1:
-            spans = [range(start, start + 2) for start in range(match.start(), match.end() - 1)]
-        else:
-            spans = [range(*match.span())]
-        yield from (s for s in spans if " ".join(split_words(text[s.start : s.stop])) in words)
+class Link(NamedTuple):
+    text: str
+    address: str
 
 
-def mark_words(text: str, words: Collection[str]) -> Marked:
-    """`words` are as the model has them: folded, and perhaps in pairs."""
-    singles = {word for term in words for word in term.split()}
-    places = {place for span in _word_spans(text, singles) for place in span} if singles else set()
-    runs = groupby(enumerate(text), lambda item: item[0] in places)
-    return [("".join(letter for _, letter in run), is_reason) for is_reason, run in runs]
+def doi_link(cell: str) -> Link | None:
+    """A link to the DOI in a cell. The host is fixed, and the cell gives only the escaped path."""
+    doi = _DOI.search(unquote(cell))
+    return Link(doi[0], f"https://doi.org/{quote(doi[0])}") if doi else None
 
 
 def strongest(reasons: Sequence[Reason]) -> list[Reason]:
-    """Of a row's reasons, which come strongest first, those worth a reader's attention."""
+    """The reasons that are worth a reader's attention. They must come strongest first."""
     strong = [r for r in reasons if r.effect >= _LEAST_SHARE_OF_EFFECT * reasons[0].effect]
     surplus = [r for r in strong if not r.is_word][_MOST_COLUMN_REASONS:]
     return [reason for reason in strong if reason not in surplus]
 
 
 def _title_column(cells: Mapping[str, str], texts: Collection[str]) -> str | None:
-    """One that is named so, or else the first of several texts."""
-    named = [name for name in cells if set(re.split(r"[\W_]", name.lower())) & {*_TITLE_NAMES}]
+    """The text column that is named like a title, or else the first of several."""
+    named = [name for name in cells if _TITLE_NAMES & set(re.split(r"[\W_]", name.lower()))]
     in_order = [name for name in cells if name in texts]
     choices = [name for name in named if name in texts or (texts and name.lower() == "title")]
     choices += in_order[:1] if len(in_order) > 1 else []
@@ -68,8 +64,10 @@ class RowView:
     file: str
     row: int
     id: str
-    title: Marked
-    passages: dict[str, Marked]
+    title: list[Piece]
+    citation: list[str]  # a reference's authors, year and journal
+    doi: Link | None
+    passages: dict[str, list[Section]]
     fields: list[Field]
     more_fields: list[Field]
     why: list[str]
@@ -81,39 +79,60 @@ class RowView:
         cells: Mapping[str, str],
         texts: Collection[str],
         reasons: Sequence[Reason],
-    ) -> "RowView":
-        """`place` is the file, row and id; `texts` names those of the `cells` that are text."""
+        highlights: Highlights = _MODEL_ONLY,
+    ) -> Self:
+        """`place` is the file, row and id. `texts` names those of the `cells` that are text."""
         reasons = strongest(reasons)
         words = [reason.value or "" for reason in reasons if reason.is_word]
-
-        def marked(name: str) -> Marked:
-            lines = (" ".join(line.split()) for line in cells[name].splitlines())
-            return mark_words("\n".join(lines), words if name in texts else [])
-
-        title = _title_column(cells, texts)
-        others = [name for name in cells if name != title]
-        passages = {n: marked(n) for n in others if n in texts or len(cells[n]) > _LONGEST_FIELD}
         raising = {reason.column for reason in reasons}
+        cells = {
+            name: "\n".join(" ".join(line.split()) for line in cell.splitlines())
+            for name, cell in cells.items()
+        }
+
+        def pieces(name: str, text: str) -> list[Piece]:
+            return highlight(text, words if name in texts else [], highlights)
+
+        title, doi_column = _title_column(cells, texts), column_for("doi", cells)
+        doi = doi_link(cells[doi_column] if doi_column else place[2])
+        is_reference = bool(title and column_for("abstract", cells))
+        cited = [name for field in _CITATION if is_reference and (name := column_for(field, cells))]
+        shown_apart = {title, *cited, doi_column if doi else None}
+        others = [name for name in cells if name not in shown_apart]
+        passages = {
+            name: [Section(head, pieces(name, text)) for head, text in split_sections(cells[name])]
+            for name in others
+            if name in texts or (len(cells[name]) > _LONGEST_FIELD and not is_reference)
+        }
         fields = [
             Field(name, " ".join(cells[name].split()), name in raising)
             for name in others
-            # Beside a text, a gap is clutter; in a table it is a fact, and keeps fields in place.
+            # Beside a text, an empty field is clutter. In a table it is a fact.
             if name not in passages and (cells[name] or name in raising or not texts)
         ]
-        shown = [field for k, field in enumerate(fields) if k < _MOST_FIELDS or field.is_reason]
-        more = [field for field in fields[_MOST_FIELDS:] if not field.is_reason]
-        why = list(dict.fromkeys(str(r.value if r.is_word else r) for r in reasons))
-        return cls(*place, marked(title) if title else [], passages, shown, more, why)
+        n_shown = 0 if cited else _MOST_FIELDS
+        return cls(
+            *place,
+            title=pieces(title, cells[title]) if title else [],
+            citation=[cells[name] for name in cited if cells[name]],
+            doi=doi,
+            passages=passages,
+            fields=[field for k, field in enumerate(fields) if k < n_shown or field.is_reason],
+            more_fields=[field for field in fields[n_shown:] if not field.is_reason],
+            why=list(dict.fromkeys(str(r.value if r.is_word else r) for r in reasons)),
+        )
 
     @property
     def headline(self) -> str:
-        """What stands for the row in a list."""
-        text = next(filter(None, [self.title, *self.passages.values()]), [])
+        """The text that stands for the row in a list."""
+        openings = [sections[0].pieces for sections in self.passages.values() if sections]
+        pieces = next(filter(None, [self.title, *openings]), [])
         values = (field.value for field in self.fields if field.value)
-        return "".join(piece for piece, _ in text) or " · ".join(values)
+        return "".join(piece.text for piece in pieces) or " · ".join(values)
 
 
-def _cells(column: pa.ChunkedArray) -> list[str]:
+def cell_texts(column: pa.ChunkedArray) -> list[str]:
+    """The cells of a column as a reader is shown them."""
     if pa.types.is_boolean(column.type):
         return ["" if flag is None else str(flag) for flag in column.to_pylist()]
     plain = columns.to_plain(column)
@@ -123,14 +142,19 @@ def _cells(column: pa.ChunkedArray) -> list[str]:
 
 
 def views_of(
-    rows: pa.Table, roles: Mapping[str, str], reasons: Sequence[Sequence[Reason]] | None = None
+    rows: pa.Table,
+    roles: Mapping[str, str],
+    reasons: Sequence[Sequence[Reason]] | None = None,
+    highlights: Highlights = _MODEL_ONLY,
 ) -> list[RowView]:
-    """For rows that a review handed out, given its `roles`."""
-    own = {name: _cells(rows[name]) for name in rows.column_names if name in roles}
+    """Lay out rows that a review handed out, given its `roles`."""
+    own = {name: cell_texts(rows[name]) for name in rows.column_names if name in roles}
     ids = next((own.pop(name) for name in list(own) if roles[name] == "id"), [""] * len(rows))
     texts = [name for name in own if roles[name] == "text"]
     places = zip(rows["file"].to_pylist(), rows["row"].to_pylist(), ids, strict=True)
     return [
-        RowView.of(place, {n: own[n][k] for n in own}, texts, reasons[k] if reasons else [])
+        RowView.of(
+            place, {n: own[n][k] for n in own}, texts, reasons[k] if reasons else [], highlights
+        )
         for k, place in enumerate(places)
     ]

@@ -72,7 +72,7 @@ class Card:
         self.data = {k: html.unescape(v) for k, v in re.findall(r'data-(\w+)="(.*?)"', source)}
         self.place = {name: value for name, (value,) in parse_qs(self.data["place"]).items()}
         self.id = re.search("<bdi>(.*?)</bdi>", source)[1]
-        self.marks = [html.unescape(mark) for mark in re.findall("<mark>(.*?)</mark>", source)]
+        self.highlights = [html.unescape(mark) for mark in re.findall("<mark>(.*?)</mark>", source)]
 
 
 class Tab:
@@ -81,9 +81,9 @@ class Tab:
     def __init__(self, review, reviewer="first"):
         pytest.importorskip("flask")
         from pu_svm._page.app import create_app
-        from pu_svm._page.sitting import Sitting
+        from pu_svm._page.reviewer_view import ReviewerView
 
-        app = create_app(Sitting(review, "papers.pureview", reviewer), HOST, TOKEN)
+        app = create_app(ReviewerView(review, "papers.pureview", reviewer), HOST, TOKEN)
         app.config["SERVER_NAME"] = HOST
         self.client = app.test_client()
 

@@ -16,11 +16,11 @@ def standing(review):
     return dict(review.search()[["id", "verdict"]].to_numpy())
 
 
-def test_rows_come_in_ranked_order_with_their_reasons_marked(tab, review):
+def test_rows_come_in_ranked_order_with_their_reasons_highlighted(tab, review):
     cards, best = tab.cards("/"), review.next(3)
     assert [card.id for card in cards] == best["id"].tolist()
     assert best["title"][0] in cards[0].text
-    assert review.reasons(best)[0][0].value in map(str.lower, cards[0].marks)
+    assert review.reasons(best)[0][0].value in map(str.lower, cards[0].highlights)
 
 
 def test_a_verdict_is_in_the_file_and_moves_the_ranking(tab, review):
@@ -169,6 +169,6 @@ def test_a_table_shows_its_fields(tab_on):
     review = Review.create(None, positive=as_arrow(rows[:8]), unlabeled=as_arrow(rows[8:]))
     card = tab_on(review).cards("/")[0]
     own = rows.iloc[7 + int(card.place["row"])]
-    assert f"{own['size']:g}" in card.marks
+    assert f"{own['size']:g}" in card.highlights
     for field in (f"input_row {own['row']}", f"flag {own['flag']}", "vector (12 values)"):
         assert field in card.text

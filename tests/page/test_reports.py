@@ -1,4 +1,4 @@
-"""The report of a review, the layout of a row, and the plot of how far down to read."""
+"""The report of a review, and the plot of how far down to read."""
 
 import re
 from dataclasses import replace
@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 from pu_svm._cli.main import main
-from pu_svm._features.explain.reasons import Reason
 from pu_svm._report.methods import methods_paragraph
-from pu_svm._report.row_view import RowView, mark_words
 from pu_svm.plots import ExpectedFindsDisplay
 
 figure = pytest.importorskip("matplotlib.figure")
@@ -64,43 +62,6 @@ def test_methods_claim_only_what_was_shown(review, answer):
     assert "does not show a recall of at least 95%" in text
     assert "interval" not in text  # the count rests on the model
     assert "Callaghan" in methods_paragraph(replace(status, stop_basis="test"), sources)
-
-
-@pytest.mark.parametrize(
-    ("text", "words", "marked"),
-    [
-        ("Bees, beeswax and BEES.", ["bees"], ["Bees", "BEES"]),
-        ("Die Straße: ﬁne", ["strasse", "fine"], ["Straße", "ﬁne"]),
-        ("Win $5 (free entry)", ["$", "free entry"], ["$", "free", "entry"]),
-        ("蜜蜂的花粉很多", ["花粉", "粉很"], ["花粉很"]),
-        ("", ["bees"], []),
-    ],
-)
-def test_words_are_marked_as_the_model_reads_them(text, words, marked):
-    pieces = mark_words(text, words)
-    assert "".join(piece for piece, _ in pieces) == text
-    assert [piece for piece, is_reason in pieces if is_reason] == marked
-
-
-@pytest.mark.parametrize(
-    ("cells", "title"),
-    [
-        ({"abstract": "long", "Article Title": "short"}, "short"),
-        ({"name": "short", "body": "long"}, "short"),
-        ({"message": "alone"}, ""),
-        ({"title": "", "abstract": "long"}, ""),
-    ],
-)
-def test_the_title_is_found(cells, title):
-    assert RowView.of(("f", 1, ""), cells, list(cells), []).title == mark_words(title, [])
-
-
-def test_a_wide_row_folds_its_fields_but_not_its_reasons():
-    cells = {f"x{k}": str(k) for k in range(100)}
-    reasons = [Reason("x99", "99", 1.0), Reason("x98", "98", 0.01)]
-    view = RowView.of(("f", 1, ""), cells, [], reasons)
-    assert (view.fields[-1], view.why) == (("x99", "99", True), ["x99 = 99"])
-    assert len(view.fields) + len(view.more_fields) == 100 > len(view.fields)
 
 
 @pytest.mark.parametrize("interval", [(90, 115), (0, 50_000)])

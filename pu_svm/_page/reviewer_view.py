@@ -39,7 +39,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Sitting:
+class ReviewerView:
     """It keeps nothing of its own, so tabs and commands cannot get out of step with it."""
 
     review: Review  # one that hands out Arrow tables
