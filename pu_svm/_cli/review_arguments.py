@@ -1,7 +1,8 @@
 """The commands under `pu-svm review`, and their options."""
 
 import argparse
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 from pu_svm._cli.input_options import add_input_options, add_output_style, add_reading
 from pu_svm._cli.values import count, number
@@ -11,13 +12,17 @@ _CONFIDENCE = number(float, "a number in (0, 1)", lambda value: 0 < value < 1)
 
 
 class _NoRows(argparse.Action):
-    """A flag after which the command lists no rows, so that standard output is for its summary."""
+    """A flag with which the command lists no rows, which frees standard output for a summary."""
 
     def __init__(self, option_strings: list[str], dest: str, help: str) -> None:
         super().__init__(option_strings, dest, nargs=0, default=False, help=help)
 
     def __call__(
-        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
     ) -> None:
         setattr(namespace, self.dest, True)
         namespace.output = None
@@ -34,7 +39,7 @@ def _add_reviewer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reviewer", metavar="NAME", help="default: your login name")
 
 
-def _add_goal(parser: Any) -> None:
+def _add_goal(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recall", type=_SHARE, default=0.95, metavar="R", help="default: 0.95")
     parser.add_argument(
         "--confidence", type=_CONFIDENCE, default=0.95, metavar="P", help="default: 0.95"
@@ -131,37 +136,74 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
         help="random positives to start from (10)",
     )
     group.add_argument("-n", type=count(1), default=25, metavar="N", help="rows in a batch (25)")
-    _add_goal(group)
+    _add_goal(parser)
     group.add_argument("--plot", metavar="FILE", help="recall against reading: .png, .svg or .pdf")
     group.add_argument("-o", "--output", metavar="FILE", help="the same curve as a table")
 
 
+def _add_later_rows(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("unlabeled", nargs="+", metavar="ROWS", help="files of new rows")
+    add_reading(parser)
+
+
+class _Command(NamedTuple):
+    handler: str  # a module of this package, and the function in it that runs the command
+    add_options: Callable[[argparse.ArgumentParser], None]
+    summary: str
+
+
+_COMMANDS = {
+    "start": _Command(
+        "review_start.start", _add_start, "make a review file from known positives and a pile"
+    ),
+    "serve": _Command(
+        "serve.serve", _add_serve, "review the rows on a local page, with one key for each"
+    ),
+    "next": _Command(
+        "review_sheets.next_rows",
+        _add_next,
+        "list the likeliest unread rows, with a verdict column to fill in",
+    ),
+    "record": _Command(
+        "review_sheets.record", _add_record, "save a batch's verdicts: yes, no or unsure"
+    ),
+    "undo": _Command("review_sheets.undo", _add_reviewer, "take back your latest verdict"),
+    "audit": _Command(
+        "review_sheets.audit",
+        _add_audit,
+        "draw a random sample, which counts the positives that are left",
+    ),
+    "status": _Command(
+        "review_status.show_status", _add_goal, "show the counts, and whether you can stop"
+    ),
+    "disagreements": _Command(
+        "review_sheets.disagreements", _add_output, "list the rows on which reviewers differ"
+    ),
+    "add": _Command(
+        "review_start.add", _add_later_rows, "add rows to the pile, such as a later search"
+    ),
+    "export": _Command(
+        "review_sheets.export", _add_export, "write the positives, or the decision log"
+    ),
+    "report": _Command(
+        "serve.report", _add_report, "write a report, with a paragraph for a methods section"
+    ),
+    "simulate": _Command(
+        "review_simulate.simulate", _add_simulate, "replay a review on a table with known answers"
+    ),
+}
+
+
 def add_commands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
     commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-
-    def add(name: str, summary: str, takes_review: bool = True) -> Any:
+    for name, (handler, add_options, summary) in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(
             name, help=summary, description=description, allow_abbrev=False
         )
-        if takes_review:
+        if name != "simulate":
             command.add_argument("file", metavar="FILE", help="the review file")
         add_output_style(command)
-        command.set_defaults(action=name)
-        return command
-
-    _add_start(add("start", "make a review file from known positives and a pile"))
-    _add_serve(add("serve", "review the rows on a local page, with one key for each"))
-    _add_next(add("next", "list the likeliest unread rows, with a verdict column to fill in"))
-    _add_record(add("record", "save a batch's verdicts: yes, no or unsure"))
-    _add_reviewer(add("undo", "take back your latest verdict"))
-    _add_audit(add("audit", "draw a random sample, which counts the positives that are left"))
-    _add_goal(add("status", "show the counts, and whether you can stop"))
-    _add_output(add("disagreements", "list the rows on which reviewers differ"))
-    more = add("add", "add rows to the pile, such as a later search")
-    more.add_argument("unlabeled", nargs="+", metavar="ROWS", help="files of new rows")
-    add_reading(more)
-    _add_export(add("export", "write the positives, or the decision log"))
-    _add_report(add("report", "write a report, with a paragraph for a methods section"))
-    _add_simulate(add("simulate", "replay a review on a table with known answers", False))
+        add_options(command)
+        command.set_defaults(handler=handler, opens_review=name not in ("start", "simulate"))
     return commands.choices

@@ -19,8 +19,8 @@ from pu_svm._review.review import Review
 def serve(review: Review, args: Namespace, terminal: Terminal) -> None:
     for module in ("flask", "waitress"):
         require(module, "page")
-    from pu_svm._page.server import Server
     from pu_svm._page.reviewer_view import ReviewerView
+    from pu_svm._page.server import Server
 
     name, reviewer = os.path.basename(args.file), reviewer_name(args.reviewer)
     server = Server(ReviewerView(review, name, reviewer, args.recall, args.confidence), args.port)

@@ -224,11 +224,5 @@ def test_references_go_in_and_back_out_with_their_own_fields(run, search, kind):
     assert "VL  - 12" not in run("export w --found")
 
 
-def test_a_filled_batch_that_was_not_recorded_is_set_aside(run, search):
-    search.review("r").close()
-    run("next r -o batch.csv")
-    search.answered(pd.read_csv("batch.csv")).to_csv("batch.csv", index=False)
-    assert "kept as unrecorded-1-batch.csv" in run("next r -o batch.csv")
-    assert run("record r unrecorded-1-batch.csv --json")["n_recorded"] == 25
-    assert "kept as" not in run("next r -o unrecorded-1-batch.csv")
-    assert "no place for a verdict" in run("next r -o batch.ris", code=2)
+def test_a_batch_cannot_be_ris(run, started):
+    assert "no place for a verdict" in run("next w -o batch.ris", code=2)

@@ -1,0 +1,107 @@
+"""The commands that write sheets of rows and read them back."""
+
+import shlex
+from argparse import Namespace
+
+import pyarrow as pa
+
+from pu_svm._cli.errors import UsageError
+from pu_svm._cli.review_status import tell_status
+from pu_svm._cli.terminal import Terminal
+from pu_svm._features.explain.reasons import in_words
+from pu_svm._io.messages import count_of, warn
+from pu_svm._io.writing import columns_needed, write_table
+from pu_svm._review.listings import without_own_fields
+from pu_svm._review.review import Review
+
+
+def _write(
+    args: Namespace, terminal: Terminal, rows: pa.Table, advice: str = "", **facts: object
+) -> None:
+    write_table(args.output, [rows])
+    if args.output != "-":
+        terminal.say(f"Wrote {count_of(len(rows), 'row')} to {args.output}.")
+    if advice and len(rows) and not args.quiet:
+        terminal.say(advice)
+    terminal.json({"output": args.output, "n_listed": len(rows)} | facts)
+
+
+def _check_has_room_for_verdicts(path: str) -> None:
+    if columns_needed(path, ["title"]):
+        raise UsageError("RIS has no place for a verdict; write the batch as .csv or .xlsx")
+
+
+def _how_to_record(args: Namespace, *flags: str) -> str:
+    batch = "BATCH" if args.output in ("-", None) else args.output
+    command = shlex.join(["pu-svm", "review", "record", args.file, batch, *flags])
+    return f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
+
+
+def next_rows(review: Review, args: Namespace, terminal: Terminal) -> None:
+    _check_has_room_for_verdicts(args.output)
+    if args.second_opinion:
+        rows = review.second_opinions(args.n, reviewer=args.reviewer)
+    else:
+        rows = review.next(args.n, skip=args.skip)
+    if not len(rows):
+        warn("no row is left to offer")
+    elif args.reasons:
+        reasons = pa.array(map(in_words, review.reasons(rows, args.reasons)), pa.string())
+        rows = rows.add_column(rows.column_names.index("verdict"), "reasons", reasons)
+    _write(args, terminal, rows, _how_to_record(args))
+
+
+def record(review: Review, args: Namespace, terminal: Terminal) -> None:
+    options = {"reviewer": args.reviewer, "column": args.verdict}
+    if args.settle:
+        n_new = review.settle(args.batches, **options)
+    else:
+        n_new = review.record(args.batches, random_sample=args.random_sample, **options)
+    terminal.say(
+        f"Recorded {count_of(n_new, 'verdict')}."
+        if n_new
+        else "Recorded nothing: every verdict is blank, or was recorded before."
+    )
+    tell_status(review, terminal, n_recorded=n_new)
+
+
+def undo(review: Review, args: Namespace, terminal: Terminal) -> None:
+    rows = review.undo(reviewer=args.reviewer).select(["file", "row", "verdict"]).to_pylist()
+    for row in rows:
+        terminal.say(f"Row {row['row']} of {row['file']} is now {row['verdict'] or 'unread'}.")
+    if not rows:
+        terminal.say("There is no verdict of yours to take back.")
+    terminal.json({"undone": rows})
+
+
+def audit(review: Review, args: Namespace, terminal: Terminal) -> None:
+    if args.close:
+        review.close_audit()
+        return tell_status(review, terminal)
+    _check_has_room_for_verdicts(args.output or "-")
+    advice = f"Check the rows in their order. {_how_to_record(args)}"
+    if args.resume:
+        return _write(args, terminal, review.waiting(), advice)
+    n = max(review.checks_needed(args.precision), 1) if args.precision else args.n
+    status = review.status()
+    n = min(n, max(status.n_unreviewed - status.n_unsure - status.n_disputed, 1))
+    facts = {"n_checks": n, "expected_margin": review.expected_margin(n)}
+    terminal.paragraph(
+        f"{count_of(n, 'check')} should count the positives left to within about"
+        f" {facts['expected_margin']:,.0f} either way, if today's guess of"
+        f" {status.n_left:,.0f} is near the truth."
+    )
+    if args.plan:
+        return terminal.json(facts)
+    _write(args, terminal, review.audit(n, random_state=args.seed), advice, **facts)
+
+
+def disagreements(review: Review, args: Namespace, terminal: Terminal) -> None:
+    _check_has_room_for_verdicts(args.output)
+    _write(args, terminal, review.disagreements(), _how_to_record(args, "--settle"))
+
+
+def export(review: Review, args: Namespace, terminal: Terminal) -> None:
+    rows = review.export(args.what)
+    is_for_references = columns_needed(args.output, rows.column_names)
+    _write(args, terminal, rows if is_for_references else without_own_fields(rows))
