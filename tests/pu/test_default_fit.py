@@ -13,9 +13,9 @@ from pu_svm._pu import label_frequency
 from pu_svm._pu.ceiling import most_likely_curve
 from pu_svm._pu.tally import Tally
 
+from experiments.datasets import load_swissprot, load_task
+from experiments.suite import calibration_error, measure, split_task
 from samples import blobs, documents, hide, pu_blobs
-from suite import calibration_error, measure, split_task
-from tasks import load_swissprot, load_task
 
 MODELS = [
     PUSVC(),

@@ -10,8 +10,8 @@ from pu_svm._learners import blend
 from pu_svm._pu import ensemble_learner
 from pu_svm._pu.members import Bag
 
+from experiments.datasets import load_swissprot
 from samples import documents, hide, pu_blobs
-from tasks import load_swissprot
 
 
 def thresholds(n=2000, seed=0):

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from pu_svm import PUSVC, PUClassifier
 
+from experiments.datasets import label_some, load_task
 from samples import blobs, hide, pu_blobs
-from tasks import label_some, load_task
 
 each_model = pytest.mark.parametrize(
     "model", [PUSVC(), PUSVC.paper(), PUClassifier(LogisticRegression())], ids=repr

@@ -8,9 +8,9 @@ from sklearn.model_selection import GridSearchCV
 
 from pu_svm import PUSVC, metrics
 
+from experiments.datasets import load_task
+from experiments.suite import split_task
 from samples import blobs, hide, pu_blobs
-from suite import split_task
-from tasks import load_task
 
 
 def scored_rows(scenario):

@@ -1,4 +1,4 @@
-"""Time the whole job, from CSV files to a ranked list, beside the scripts of job_rivals.py.
+"""Time the whole job, from CSV files to a ranked list, beside experiments/rivals.py.
 
 Each side runs as a process of its own, with no flag. The script fails if a target is missed, or if
 pu-svm's average precision is more than 0.005 below the rival's. The results are in
@@ -20,7 +20,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tasks import add_data_option
+from experiments import rivals
+from experiments.datasets import load_searches, load_whole_table
+from experiments.running import add_data_option
 
 KNOWN_SHARE = 0.1
 PRECISION_SLACK = 0.005
@@ -63,12 +65,12 @@ class Run:
 
 def table_blocks(data: Path, n_rows: int, rng: np.random.Generator) -> Iterator[Block]:
     """The census table, drawn again, with a fresh `fnlwgt` so that rows do not repeat."""
-    census = pd.read_csv(data / "tables" / "adult.csv.gz")
+    census, truth = load_whole_table(data, "adult")
     for start in range(0, n_rows, ROWS_PER_BLOCK):
         size = min(ROWS_PER_BLOCK, n_rows - start)
-        rows = census.iloc[rng.choice(len(census), size, replace=n_rows > len(census))]
+        drawn = rng.choice(len(census), size, replace=n_rows > len(census))
         fresh = rng.integers(10_000, 900_000, size)
-        yield rows.drop(columns="truth").assign(fnlwgt=fresh), rows.truth.to_numpy() == 1
+        yield census.iloc[drawn].assign(fnlwgt=fresh), truth[drawn]
 
 
 def abstract_blocks(data: Path, n_rows: int, rng: np.random.Generator) -> Iterator[Block]:
@@ -76,9 +78,9 @@ def abstract_blocks(data: Path, n_rows: int, rng: np.random.Generator) -> Iterat
 
     One in twenty is positive, and takes about half of its sentences from included papers.
     """
-    searches = sorted((data / "reviews").glob("*.csv.gz"))
-    for path in searches:
-        papers = pd.read_csv(path).dropna(subset="abstract")
+    searches = list(load_searches(data))
+    for _, papers, included in searches:
+        papers = papers.assign(truth=included)[papers.abstract != ""]
         sentences = papers.assign(text=papers.abstract.str.split(r"(?<=\.) ")).explode("text")
         pools = [sentences.text[sentences.truth == truth].to_numpy(object) for truth in (0, 1)]
         shape = (n_rows // len(searches), SENTENCES_PER_ABSTRACT)
@@ -140,8 +142,7 @@ def run_job(job: Job, args: argparse.Namespace, folder: Path) -> tuple[Run, bool
     files = ["--positive", "known.csv", "--unlabeled", "pile.csv", "-o", "ranked.csv"]
     commands = {"pu-svm": ["-m", "pu_svm", "discover", *files]}
     if job.most_time is not None and not args.no_rival:
-        script = Path(__file__).resolve().with_name("job_rivals.py")
-        commands["rival"] = [str(script), job.kind, *files[1::2]]
+        commands["rival"] = [rivals.__file__, job.kind, *files[1::2]]
     rounds = [[measure(words, folder) for words in commands.values()] for _ in range(args.runs)]
     medians = [
         sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]

@@ -14,13 +14,20 @@ from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, PUEnsemble, discover, fit_files
 
-import job_rivals
-from review_common import TABLES, load_table
-from suite import show
-from tasks import Mask, add_data_option, label_some, load_swissprot
+from experiments import rivals
+from experiments.datasets import (
+    NATURAL,
+    TABLES,
+    Mask,
+    label_some,
+    load_natural,
+    load_sightings,
+    load_swissprot,
+    load_table,
+)
+from experiments.running import add_data_option, show
 
 SHARES = (0.1, 0.3)
-NATURAL = ("kepler-2015", "fermi-pulsars", "nhanes-diabetes")
 
 
 def compare(
@@ -31,7 +38,7 @@ def compare(
     places = pd.Series(-np.arange(len(found.ranked)), found.ranked["id"])
     ours, (low, high) = places[table["id"][~known]].to_numpy(), found.n_hidden_interval
     by_ceiling = min(known.sum() * (1 / found.model.c_estimates_["ceiling"] - 1), len(truth))
-    rival = job_rivals.table(table.drop(columns="id"), known)[~known]
+    rival = rivals.table(table.drop(columns="id"), known)[~known]
     settled, hidden = ~np.isnan(truth), np.nansum(truth)
     return {
         "discover": metric(truth[settled], ours[settled]),
@@ -57,8 +64,7 @@ def table_suite(data: Path, seeds: list[int], learner: str) -> Iterator[dict[str
 
 def natural_suite(data: Path, seeds: list[int], learner: str) -> Iterator[dict[str, Any]]:
     for name, seed in product(NATURAL, seeds):
-        table = pd.read_csv(data / "natural" / f"{name}.csv.gz")
-        known, truth = table.pop("labeled").to_numpy() == 1, table.pop("truth").to_numpy(float)
+        table, known, truth = load_natural(data, name)
         result = compare(table, known, truth[~known], roc_auc_score, learner=learner, seed=seed)
         yield {"table": name} | result
 
@@ -80,8 +86,8 @@ def real_split(data: Path) -> None:
 
 def sightings(data: Path, seeds: list[int]) -> None:
     """Ten folds: how often a held-out sighting outranks a background site."""
-    table = pd.read_csv(data / "bradypus.csv.gz").astype({"ecoreg": "category"})
-    seen, ratios = table.pop("presence").to_numpy() == 1, np.empty((len(seeds), len(table)))
+    table, seen = load_sightings(data)
+    table, ratios = table.astype({"ecoreg": "category"}), np.empty((len(seeds), len(table)))
     for seed, own in zip(seeds, ratios, strict=True):
         for train, test in StratifiedKFold(10, shuffle=True, random_state=seed).split(table, seen):
             rows, model = table.iloc[train], PUEnsemble(scenario="case_control")

@@ -17,7 +17,9 @@ import numpy as np
 
 from pu_svm.exceptions import PUWarning
 
-from speed import growth
+from benchmarks.svm import growth, jobs
+from experiments.datasets import load_task
+from experiments.running import add_data_option
 
 
 class Target(NamedTuple):
@@ -35,8 +37,6 @@ class Job:
 
 
 def all_jobs(libsvm: bool = True) -> dict[str, Job]:
-    # Imported here, so that the processes whose memory is measured do not load the other libraries.
-    from speed import jobs
 
     dense, text = ("magic", "letter", "usps"), ("swissprot", "r8")
     soft, plain = (partial(jobs.rbf_fit, soft=soft, libsvm=libsvm) for soft in (True, False))
@@ -78,7 +78,6 @@ def all_jobs(libsvm: bool = True) -> dict[str, Job]:
 
 def run_job(job: Job, data: Path, max_rows: int | None) -> tuple[dict[str, list[float]], bool]:
     """Prints a line for each task. Returns the speed-ups over each peer, and whether all agreed."""
-    from tasks import load_task
 
     speed_ups: dict[str, list[float]] = {}
     equal = True
@@ -120,7 +119,6 @@ def draw(bars: list[tuple[str, list[float], float]], path: Path) -> None:
 
 
 def main() -> int:
-    from tasks import add_data_option
 
     jobs = all_jobs()
     parser = argparse.ArgumentParser(description=__doc__)

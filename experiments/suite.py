@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from pu_svm import exceptions
 
-from tasks import Mask, Task, label_some
+from experiments.datasets import Mask, Task, label_some
 
 MOST_ROWS = 7500
 SHARES = (0.1, 0.3, 0.7)
@@ -77,8 +76,3 @@ def measure(fit: Callable[[Split], Any], split: Split) -> dict[str, float]:
             "any warning": any(issubclass(w.category, exceptions.PUWarning) for w in caught),
         }
     return {name: float(value) for name, value in result.items()}
-
-
-def show(title: str, table: pd.DataFrame, digits: int = 3) -> None:
-    text = table.to_string(float_format=f"{{:.{digits}f}}".format, na_rep="-")
-    print(f"\n{title}\n{text}", flush=True)

@@ -14,8 +14,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 from pu_svm import PUSVC, BiasedSVC, PUEnsemble, WeightedSVC
 
-from suite import SHARES, Split, measure, show, split_task
-from tasks import ACCURACY_TASKS, add_data_option, load_task
+from experiments.datasets import ACCURACY_TASKS, load_task
+from experiments.running import add_data_option, show
+from experiments.suite import SHARES, Split, measure, split_task
 
 
 class Pulearn:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from pu_svm import PUClassifier
 
-from tasks import label_some
+from experiments.datasets import label_some
 
 C = 0.2
 

@@ -14,8 +14,8 @@ from sklearn.svm import SVC
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
 
-from speed import peers
-from tasks import Task, label_some
+from benchmarks.svm import peers
+from experiments.datasets import Task, label_some
 
 US = "pu_svm"
 MARGIN_LIMIT = 0.02

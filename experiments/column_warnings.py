@@ -1,14 +1,10 @@
-"""How often clean public data raises each warning about columns. No model is fitted.
-
-python scripts/column_warnings.py --data DIR
-"""
+"""How often clean public data raises each warning about columns. No model is fitted."""
 
 import argparse
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,35 +14,34 @@ from pu_svm._features.checks.giveaways import find_giveaways
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.arrays import rows_from_memory
 
-from tasks import add_data_option
+from experiments.datasets import (
+    CLASSIFIED,
+    NATURAL,
+    TABLES,
+    Mask,
+    load_classified,
+    load_natural,
+    load_searches,
+    load_sightings,
+    load_whole_table,
+)
+from experiments.running import add_data_option
 
 MOST_ROWS = 12_000
 LABEL_FREQUENCIES = (0.1, 0.3, 0.7)
-# The file, how it is read, the column of its classes, and the positive ones.
-OTHERS: list[tuple[str, dict[str, Any], int, list[Any]]] = [
-    ("spambase.csv", {}, -1, [1]),
-    ("magic04.csv", {"header": None}, -1, ["h"]),
-    ("letter.csv", {}, 0, list("ABCDEFGHIJKLM")),
-    ("pendigits-train.csv", {}, -1, [0, 2, 4, 6, 8]),
-    ("usps-train.csv.gz", {"header": None}, 0, [0, 1, 2, 3, 4]),
-    ("sms-spam.tsv", {"header": None, "sep": "\t", "quoting": 3}, 0, ["spam"]),
-    ("r8-train.tsv", {"header": None, "sep": "\t", "quoting": 3}, 0, ["acq"]),
-]
 
 
-def data_sets(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series, bool]]:
+def data_sets(data: Path) -> Iterator[tuple[str, pd.DataFrame, Mask, bool]]:
     """The name, the rows, which are positive, and whether those are the real labels."""
-    for path in sorted([*folder.glob("tables/*"), *folder.glob("reviews/*")]):
-        rows = pd.read_csv(path)
-        yield path.name, rows, rows.pop("truth") == 1, False
-    for path in sorted(folder.glob("natural/*")):
-        rows = pd.read_csv(path).drop(columns="truth")
-        yield path.name, rows, rows.pop("labeled") == 1, True
-    rows = pd.read_csv(folder / "bradypus.csv.gz")
-    yield "bradypus", rows, rows.pop(rows.columns[0]) == 1, True
-    for name, reading, column, positive in OTHERS:
-        rows = pd.read_csv(folder / name, **reading)
-        yield name, rows, rows.pop(rows.columns[column]).isin(positive), False
+    for name, papers, truth in load_searches(data):
+        yield name, papers, truth, False
+    for name in TABLES:
+        yield name, *load_whole_table(data, name), False
+    for name in sorted(NATURAL):
+        yield name, *load_natural(data, name)[:2], True
+    yield "bradypus", *load_sightings(data), True
+    for name in CLASSIFIED:
+        yield name, *load_classified(data, name), False
 
 
 def raised(rows: pd.DataFrame, labeled: np.ndarray) -> dict[str, list[str]]:
@@ -79,7 +74,7 @@ def main() -> None:
     for name, rows, positive, is_real in data_sets(parser.parse_args().data):
         for c in [1] if is_real else LABEL_FREQUENCIES:
             order = rng.permutation(len(rows))[:MOST_ROWS]
-            labeled = positive.to_numpy()[order] & (rng.random(len(order)) < c)
+            labeled = positive[order] & (rng.random(len(order)) < c)
             runs[name] += 1
             for kind, messages in raised(rows.iloc[order], labeled).items():
                 by_kind[kind].update([name] if messages else [])

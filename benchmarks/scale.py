@@ -17,7 +17,8 @@ from pu_svm import PUSVC
 from pu_svm._io.readers.libsvm import read_libsvm
 from pu_svm._io.source import Source
 
-from tasks import add_data_option, label_some, load_task
+from experiments.datasets import label_some, load_task
+from experiments.running import add_data_option
 
 
 def run_command(*words: object) -> str:

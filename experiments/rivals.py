@@ -1,6 +1,6 @@
-"""The whole job as a data scientist would script it, for benchmark_jobs.py to measure against.
+"""What pu_svm is measured against: a data scientist's scripts, and a screening tool's order.
 
-usage: job_rivals.py {table,abstracts} KNOWN.csv PILE.csv RANKED.csv
+The scripts also run on their own: rivals.py {table,abstracts} KNOWN.csv PILE.csv RANKED.csv
 
 Each rival imports only what it needs, since its start-up is a part of its time.
 """
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 N_FOLDS = 5
+BATCH = 25  # the rows that a reviewer reads between two fits
 TREE_SETTINGS: dict[str, Any] = {
     "n_estimators": 150,
     "learning_rate": 0.03,
@@ -54,6 +55,33 @@ def abstracts(rows: pd.DataFrame, known: np.ndarray) -> np.ndarray:
     X = words.fit_transform(rows["abstract"])
     model = LinearSVC(C=0.1, class_weight="balanced", random_state=0)
     return out_of_fold(model, model.decision_function, X, known)
+
+
+def rival_features(texts: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, max_df=0.95).fit_transform(texts)
+
+
+def rival_ranking(X: Any, seen: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """One refit and ranking with the default settings of ASReview 3 (ELAS u4)."""
+    from sklearn.svm import LinearSVC
+
+    unseen = np.setdiff1d(np.arange(X.shape[0]), seen)
+    weights = np.where(y, 1, y.sum() / (9.8 * (~y).sum()))
+    svm = LinearSVC(C=0.11, random_state=0).fit(X[seen], y, weights / weights.mean())
+    return unseen[np.argsort(-svm.decision_function(X[unseen]))]
+
+
+def rival_order(X: Any, truth: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
+    """The order in which the rival offers the pile. It must be given one negative to start."""
+    order = np.random.default_rng(seed).choice(np.flatnonzero(~truth), 1)
+    while True:
+        seen = np.append(known, order)
+        ranked = rival_ranking(X, seen, truth[seen])
+        if not truth[ranked[BATCH:]].any():
+            return np.append(order, ranked)
+        order = np.append(order, ranked[:BATCH])
 
 
 def main() -> None:

@@ -21,9 +21,17 @@ from sklearn.preprocessing import scale
 from pu_svm import PUSVC, Audit, WeightedSVC, discover
 from pu_svm._cli.main import main as command
 
-from review_common import TABLES, Line, cached, load_table, seeds
-from suite import MOST_ROWS
-from tasks import ACCURACY_TASKS, Mask, load_swissprot, load_task
+from experiments.datasets import (
+    ACCURACY_TASKS,
+    TABLES,
+    Mask,
+    load_natural,
+    load_swissprot,
+    load_table,
+    load_task,
+)
+from experiments.running import Line, cached, run_parts, seeds
+from experiments.suite import MOST_ROWS
 
 N_CHECKS, N_AUDITS, LABELED_SHARE = 200, 200, 0.3
 WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
@@ -72,11 +80,11 @@ def table_piles(data: Path, name: str, seed: int) -> Piles:
 def real_piles(data: Path) -> Piles:
     X, sets = load_swissprot(data)
     chances = PUSVC(kernel="linear").fit(X, sets == "P").hidden_proba_
-    people = pd.read_csv(data / "natural" / "nhanes-diabetes.csv.gz").dropna(subset="truth")
-    s, y = (people.pop(name).to_numpy(bool) for name in ("labeled", "truth"))
+    people, s, y = load_natural(data, "nhanes-diabetes")
+    settled = ~np.isnan(y)
     return {
         "swissprot, real split": (chances[sets != "P"], sets[sets != "P"] == "Q"),
-        "nhanes-diabetes": discovered(people, s, y),
+        "nhanes-diabetes": discovered(people[settled], s[settled], y[settled] == 1),
     }
 
 
@@ -159,3 +167,7 @@ def swissprot_by_commands(args: Namespace) -> Iterator[Line]:
             holds.append(low <= n_hidden - status["n_confirmed"] <= high)
     yield "swissprot, through the commands: mean error of an audit of 200", float(np.mean(errors))
     yield "swissprot, through the commands: its range holds", float(np.mean(holds))
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, {"audits": audit_suite, "swissprot": swissprot_by_commands})

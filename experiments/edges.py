@@ -19,8 +19,16 @@ from sklearn.preprocessing import scale
 from pu_svm import PUSVC, WeightedSVC, metrics
 from pu_svm.exceptions import PUWarning
 
-from suite import Split, measure, show, split_task
-from tasks import ACCURACY_TASKS, Task, add_data_option, label_some, load_swissprot, load_task
+from experiments.datasets import (
+    ACCURACY_TASKS,
+    Task,
+    label_some,
+    load_sightings,
+    load_swissprot,
+    load_task,
+)
+from experiments.running import add_data_option, show
+from experiments.suite import Split, measure, split_task
 
 
 def fit_default(split: Split) -> PUSVC:
@@ -108,8 +116,7 @@ def real_split(data: Path) -> None:
 
 
 def sightings(data: Path) -> None:
-    table = pd.read_csv(data / "bradypus.csv.gz")
-    s = table.pop("presence").to_numpy() == 1
+    table, s = load_sightings(data)
     X = scale(pd.get_dummies(table, columns=["ecoreg"]).to_numpy(float))
     ratio, p = np.empty((2, len(s)))
     for train, test in StratifiedKFold(10, shuffle=True, random_state=100).split(X, s):

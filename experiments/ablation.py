@@ -13,9 +13,10 @@ from rich.progress import track
 
 from pu_svm import PUSVC
 
-from edges import easy_labels, rare_positives
-from suite import SHARES, Split, measure, show, split_task
-from tasks import ACCURACY_TASKS, add_data_option, load_task
+from experiments.datasets import ACCURACY_TASKS, load_task
+from experiments.edges import easy_labels, rare_positives
+from experiments.running import add_data_option, show
+from experiments.suite import SHARES, Split, measure, split_task
 
 # A name with a dot is a part of the package to replace; any other is an option of PUSVC.
 WITHOUT: dict[str, dict[str, Any]] = {

@@ -17,7 +17,8 @@ from sklearn.model_selection import StratifiedKFold
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
 from pu_svm.exceptions import BiasedLabelsWarning
 
-from tasks import Mask, add_data_option, load_swissprot
+from experiments.datasets import Mask, load_swissprot
+from experiments.running import add_data_option
 
 FALSE_POSITIVES = 100
 

@@ -1,0 +1,86 @@
+"""Time a review: from a verdict to the next row, and each step on a million rows."""
+
+import resource
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pu_svm import Review
+
+from benchmarks.whole_job import table_blocks
+from experiments.datasets import Mask, label_some, load_searches
+from experiments.reviews import N_KNOWN, answer, start
+from experiments.rivals import BATCH, rival_features, rival_ranking
+from experiments.running import Line, run_parts
+
+
+def many_abstracts(data: Path, n: int) -> tuple[pd.DataFrame, Mask]:
+    """One search's records, each cut in two and joined to half of another of its class."""
+    papers, truth = next(s[1:] for s in load_searches(data) if s[0] == "nagtegaal")
+    rng = np.random.default_rng(0)
+    first = np.resize(rng.permutation(len(truth)), n)
+    others = [rng.choice(np.flatnonzero(truth == kind), n) for kind in (False, True)]
+    words = papers["abstract"].str.split().tolist()
+    abstracts = [
+        " ".join(words[i][: len(words[i]) // 2] + words[j][len(words[j]) // 2 :])
+        for i, j in zip(first, np.choose(truth[first], others), strict=True)
+    ]
+    columns = {"id": range(n), "title": papers["title"].to_numpy()[first], "abstract": abstracts}
+    return pd.DataFrame(columns), truth[first]
+
+
+def speed(args: Namespace) -> Iterator[Line]:
+    """From one verdict, written to disk, to the next row; after 100, 300 and 500 reads."""
+    for n in (2000, 100_000):
+        papers, truth = many_abstracts(args.data, n)
+        X, seen = rival_features(papers["title"] + " " + papers["abstract"]), np.flatnonzero(truth)
+        # The rival needs a negative, and the top of a large pile may have none.
+        known, seen = seen[:N_KNOWN], np.append(seen[:N_KNOWN], np.argmin(truth))
+        times = []
+        with tempfile.TemporaryDirectory() as folder:
+            labels = np.isin(np.arange(n), known)
+            with start(papers, labels, 0, Path(folder, "review")) as review:
+                for size in [100, *[1] * 7, 200, *[1] * 7, 200, *[1] * 7]:
+                    rows = review.next(size)
+                    seen = np.union1d(seen, rows["row"].to_numpy() - 1)
+                    started = time.perf_counter()
+                    answer(review, rows, truth)
+                    review.next(1)
+                    between = time.perf_counter()
+                    rival_ranking(X, seen, truth[seen])
+                    if size == 1:
+                        times.append((between - started, time.perf_counter() - between))
+        ours, theirs = np.median(times, axis=0)
+        print(f"{n:,} abstracts: {1000 * ours:.0f} ms, and the rival {1000 * theirs:.0f} ms")
+        yield f"from a verdict to the next row, {n:,} abstracts: over the rival's", ours / theirs
+
+
+def million(args: Namespace) -> Iterator[Line]:
+    """The census table, drawn again to a million rows."""
+    [(table, truth)] = table_blocks(args.data, 1_000_000, rng := np.random.default_rng(0))
+    known, clock = label_some(truth, 0.1, rng), [time.perf_counter()]
+    with tempfile.TemporaryDirectory() as folder:
+        start(table.assign(id=range(len(table))), known, 0, path := Path(folder, "review")).close()
+        clock.append(time.perf_counter())
+        with Review.open(path) as review:
+            rows = review.next(BATCH)
+            clock.append(time.perf_counter())
+            answer(review, rows, truth)
+            review.next(BATCH)
+            clock.append(time.perf_counter())
+            review.audit(200)
+            clock.append(time.perf_counter())
+        yield "a million rows: megabytes on disk", path.stat().st_size / 1e6
+    steps = ("start", "open and list", "record and list again", "draw an audit")
+    for step, seconds in zip(steps, np.diff(clock), strict=True):
+        yield f"a million rows: seconds to {step}", seconds
+    yield "a million rows: peak megabytes", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, {"speed": speed, "million": million})

@@ -1,0 +1,1 @@
+"""The speed of the SVM, beside that of other libraries."""
