@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,38 +23,19 @@ from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.readers.references import column_for
 from pu_svm._review.duplicates import first_of_each_record
-from pu_svm._review.file.contents import Contents, save_object, save_rows
-from pu_svm._review.file.ledger import now
+from pu_svm._review.file.contents import NO_PAIRS, Contents, Rows, save_object
 from pu_svm._review.file.records import PLACEHOLDER, Origins, own_columns, stack_tables
 from pu_svm._review.file.store import Store
-from pu_svm._review.ranking.words import learn_words
+from pu_svm._review.merging import save_records
 from pu_svm._workflow.training import fit_rows, prepare
 from pu_svm.exceptions import FewLabelsWarning, InputError, SmallSampleWarning
 
 MOST_ROWS = 20_000_000
 # With fewer known positives there is no first fit, and the review's own ranker starts alone.
 LEAST_FOR_A_FIT, LEAST_FOR_A_FIT_TO_TEXT = 10, 30
-_DENSE_SHARE = 0.5  # of the features that are not zero, above which a plain array is smaller
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """Rows as they are read, with duplicates among them."""
-
-    table: pa.Table
-    marks: dict[str, np.ndarray]
-    features: Any
-
-    @property
-    def places(self) -> np.ndarray:
-        return self.marks["place"]
-
-    def take(self, which: np.ndarray) -> "_Rows":
-        marks = {name: values[which] for name, values in self.marks.items()}
-        return _Rows(self.table.take(which), marks, self.features[which])
-
-
-def _read(chunks: Sequence[Batch], preparation: Preparation, result: Any = None) -> _Rows:
+def _read(chunks: Sequence[Batch], preparation: Preparation, result: Any = None) -> Rows:
     """`result`, of the first fit, scores rows that it has not seen."""
     if sum(map(len, chunks)) > MOST_ROWS:
         raise InputError(f"a review holds at most {MOST_ROWS:,} rows; review the top of a list")
@@ -80,11 +61,11 @@ def _read(chunks: Sequence[Batch], preparation: Preparation, result: Any = None)
     table = stack_tables(
         [own_columns(rows, [*left_out, *unnamed.difference(ids)]) for rows in chunks]
     )
-    return _Rows(table, marks, stack(features))
+    return Rows(table, marks, stack(features))
 
 
 def _firsts(
-    rows: _Rows,
+    rows: Rows,
     preparation: Preparation,
     case_control: bool,
     n_old: int = 0,
@@ -105,19 +86,6 @@ def _firsts(
     fingerprints = rows.marks["fingerprint"][order]
     firsts = first_of_each_record(whole.take(order), fingerprints, columns, is_new[order], sets)
     return order[firsts][np.argsort(order)]
-
-
-def _save(
-    store: Store, settings: dict[str, Any], rows: _Rows, origins: Origins, texts: Sequence[str]
-) -> None:
-    batch = typed_batch("", rows.table.select(texts), 1)
-    words = learn_words([batch.text_array(name) for name in texts]) if texts else None
-    features = rows.features
-    if features.nnz >= _DENSE_SHARE * np.prod(features.shape):
-        features = features.toarray()
-    save_rows(store, settings, rows.table, origins, rows.marks, features, words)
-    number = len(store.lines_after("additions", 0)) + 1
-    store.append("additions", [(number, now(), len(rows.table))])
 
 
 def _can_fit(rows: Dataset) -> bool:
@@ -157,19 +125,22 @@ def start(store: Store, gathered: Dataset, estimator: Any, frames: str | None) -
     if gathered.labeled[kept].all():
         raise InputError("every unlabeled row is a copy of a known positive")
     _warn_of_duplicates(len(firsts) - len(kept), preparation)
-    files = _file_names([], gathered.chunks)
-    origins = Origins(files, rows.places, kept.searchsorted(firsts), rows.places[kept])
+    files, rules = _file_names([], gathered.chunks), np.zeros(len(firsts), np.int8)
+    origins = Origins(files, rows.places, kept.searchsorted(firsts), kept, rules, ["same record"])
     settings = {
         "roles": [[column.name, column.role] for column in preparation.columns],
         "seed": gathered.inputs.seed,
         "case_control": gathered.inputs.case_control,
         "frames": frames,
         "first_count": first_count,
-        "n_merged": gathered.n_merged,
+        "n_overlap_dropped": gathered.n_merged,
+        "query": "",
+        "merged_after": [],
+        "imported": {},
     }
     save_object(store, "preparation", preparation)
     save_object(store, "estimator", training and training.model.estimator)
-    _save(store, settings, rows.take(kept), origins, names_with(preparation.columns, "text"))
+    save_records(store, "add", settings, rows, origins, NO_PAIRS)
     return np.sign(np.bincount(origins.positions, gathered.reviewed))
 
 
@@ -203,25 +174,21 @@ def add(store: Store, contents: Contents, sources: Sequence[Any], options: ReadO
     if contents.n_rows + sum(map(len, chunks)) > MOST_ROWS:
         raise InputError(f"a review holds at most {MOST_ROWS:,} rows")
     new = _read(chunks, preparation, contents.estimator and contents.estimator.result_)
-    rows = _Rows(
-        stack_tables([contents.records.table, new.table]),
-        {name: np.append(values, new.marks[name]) for name, values in contents.marks.items()},
-        stack([sparse.csr_matrix(contents.features), new.features]),
-    )
-    firsts = _firsts(rows, preparation, contents.settings["case_control"], contents.n_rows)
-    firsts[: contents.n_rows] = np.arange(contents.n_rows)  # rows already in the review stay
-    kept = np.flatnonzero(firsts == np.arange(len(firsts)))
-    if len(kept) == contents.n_rows:
-        return 0
-    origins = Origins(
-        _file_names(before.files, chunks),
-        np.append(before.places, new.places),
-        np.append(before.positions, kept.searchsorted(firsts[contents.n_rows :])),
-        rows.places[kept],
-    )
-    texts = names_with(preparation.columns, "text")
-    _save(store, contents.settings, rows.take(kept), origins, texts)
-    return len(kept) - contents.n_rows
+    old = contents.records_as_read()
+    records, n_old = old.followed_by(new), len(old.places)
+    firsts = _firsts(records, preparation, contents.settings["case_control"], n_old)[n_old:]
+    places = np.append(before.places, new.places)
+    own_leads = np.append(before.lead_of, np.arange(len(before.places), len(places)))
+    lead_of = np.append(before.lead_of, own_leads[places.searchsorted(records.places[firsts])])
+    origins = replace(
+        before,
+        files=_file_names(before.files, chunks),
+        places=places,
+        rules=np.pad(before.rules, (0, len(new.places))),
+    ).with_leads(lead_of)
+    if len(origins.leads) > contents.n_rows:
+        save_records(store, "add", contents.settings, records, origins, contents.doubtful)
+    return len(origins.leads) - contents.n_rows
 
 
 def _file_names(earlier: list[str], chunks: Sequence[Batch]) -> list[str]:

@@ -1,9 +1,10 @@
 """A review: read the likeliest rows, record verdicts, count what is left and know when to stop."""
 
 import os
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -12,21 +13,25 @@ from sklearn.base import clone
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
+from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.inputs import as_list
 from pu_svm._features.explain.reasons import Reason
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._review import importing, listings, recording
-from pu_svm._review.answers import Answer, read_answers, rows_named
+from pu_svm._review import flow, importing, listings, offering, recording
+from pu_svm._review.answers import read_answers, rows_named
 from pu_svm._review.counting import bookkeeping
 from pu_svm._review.counting.audit import Audit
 from pu_svm._review.counting.counts import falling_chances
 from pu_svm._review.counting.status import ReviewStatus, status_of
+from pu_svm._review.file import choices
 from pu_svm._review.file.records import output_name
 from pu_svm._review.file.state import State
 from pu_svm._review.file.store import Store
+from pu_svm._review.file.tables import Stored
+from pu_svm._review.flow import Flow
 from pu_svm._review.ranking import explaining
-from pu_svm._review.recording import reviewer_name
+from pu_svm._review.recording import Answer, reviewer_name
 from pu_svm._workflow.estimators import choose_estimator
 from pu_svm._workflow.training import gather_for
 
@@ -34,6 +39,18 @@ _FRAME_TESTS = {
     "pandas": nw.dependencies.is_pandas_dataframe,
     "polars": nw.dependencies.is_polars_dataframe,
 }
+
+
+# A pandas, polars or Arrow frame, as the review was made from.
+Frame: TypeAlias = Any
+# A frame, a dict of columns or a path; or a list of them.
+Sheet: TypeAlias = Any
+_DAY = 24 * 60  # in minutes
+
+
+def _blind_to(reviewer: str | None) -> str | None:
+    """For a listing, no reviewer means the whole review, and not the login name."""
+    return None if reviewer is None else reviewer_name(reviewer)
 
 
 class Review:
@@ -45,6 +62,9 @@ class Review:
     Rows come back in the kind of frame that the review was made from, or as a `pyarrow.Table`
     for files. Their columns "file" and "row" name them, as does their id. A `batch` argument is a
     frame, a dict of columns or the path of a file that has those.
+
+    A listing that is asked for by a `reviewer` is blind: it tells nothing of the verdicts, notes
+    and reasons on rows that they have not judged. Without a `reviewer` it shows everything.
     """
 
     def __init__(self, store: Store, as_arrow: bool = False) -> None:
@@ -65,6 +85,7 @@ class Review:
         learner: str = "auto",
         estimator: Any = None,
         scenario: str = "single",
+        exclusion_reasons: Iterable[str] = (),
         **options: Any,
     ) -> Self:
         """Start a review in a new file, or with a path of None in memory.
@@ -85,6 +106,7 @@ class Review:
             rows = gather_for(estimator, table, merges_copies=True, **options)
             kinds = (kind for kind, test in _FRAME_TESTS.items() if test(rows.inputs.frame))
             with store.writing():
+                choices.set_exclusion_reasons(store, exclusion_reasons)
                 codes = importing.start(store, rows, estimator, next(kinds, None))
             with (state := State(store)).writing():
                 given = np.flatnonzero(codes * ~state.contents.known).tolist()
@@ -110,7 +132,7 @@ class Review:
     def __repr__(self) -> str:
         return f"Review({self._state.store.name!r})"
 
-    def _frame(self, table: pa.Table) -> Any:
+    def _frame(self, table: pa.Table) -> Frame:
         if self._frames is None:
             return table
         is_polars = self._frames.__name__ == "polars"
@@ -126,19 +148,77 @@ class Review:
                 output_name(name): roles.get(name, "ignored") for name in contents.records.names
             }
 
-    def next(self, n: int = 25, *, skip: int = 0) -> Any:
+    @property
+    def query(self) -> str:
+        """The question that the review was started from, or ""."""
+        with self._state.reading():
+            return self._state.contents.settings["query"]
+
+    @property
+    def exclusion_reasons(self) -> tuple[str, ...]:
+        """The reasons for a no, in order. Assign a list to set them; verdicts keep their own."""
+        with self._state.reading():
+            return tuple(choices.exclusion_reasons(self._state.store))
+
+    @exclusion_reasons.setter
+    def exclusion_reasons(self, reasons: Iterable[str]) -> None:
+        with self._state.writing():
+            choices.set_exclusion_reasons(self._state.store, reasons)
+
+    def preferences(self, *, reviewer: str | None = None) -> dict[str, Stored]:
+        """What `set_preferences` saved for a reviewer, such as the page's words to highlight."""
+        with self._state.reading():
+            return choices.preferences(self._state.store, reviewer_name(reviewer))
+
+    def set_preferences(
+        self, preferences: Mapping[str, object], *, reviewer: str | None = None
+    ) -> None:
+        """Save a reviewer's preferences: any dict that JSON can hold. No ranking depends on it."""
+        with self._state.writing():
+            choices.set_preferences(self._state.store, reviewer_name(reviewer), preferences)
+
+    def next(
+        self,
+        n: int = 25,
+        *,
+        skip: int = 0,
+        reviewer: str | None = None,
+        double_screen: bool = False,
+        hold_minutes: float = _DAY,
+    ) -> Frame:
         """The `n` likeliest rows that have no verdict, with an empty column "verdict".
 
-        It changes nothing. A second reader can `skip` the rows that the first is reading. Rows
-        that an open audit waits for come only after all others.
+        Rows that were passed over come first, and those that an open audit waits for come last.
+        Without a `reviewer` it changes nothing. With one, the rows are held for them for
+        `hold_minutes`, and colleagues get other rows for as long as there are any. With
+        `double_screen`, a reviewer gets first the rows that only others have judged, and then the
+        likeliest, whoever holds them.
         """
         check_number("n", n, at_least=1, integer=True)
         check_number("skip", skip, at_least=0, integer=True)
         with (state := self._state).reading():
-            rows = np.append(state.ranking().best(state.to_offer(), skip + n), state.pending())
-            return self._frame(listings.to_check(state, rows[skip : skip + n]))
+            state.ranking()  # a refit takes too long to keep colleagues from writing meanwhile
+            if double_screen:
+                judged = offering.judged_by_others_alone(state, reviewer_name(reviewer))
+                rows = np.append(judged, offering.likeliest(state, skip + n))[skip : skip + n]
+                return self._frame(listings.to_check(state, rows))
+        return self._hand_out(
+            lambda held: offering.likeliest(state, skip + n, held)[skip:], reviewer, hold_minutes
+        )
 
-    def reasons(self, batch: Any, n: int = 3) -> list[list[Reason]]:
+    def _hand_out(
+        self, choose: Callable[[Mask], Integers], reviewer: str | None, hold_minutes: float
+    ) -> Frame:
+        check_number("hold_minutes", hold_minutes, at_least=0)
+        state, name = self._state, _blind_to(reviewer)
+        if name is not None and hold_minutes:
+            with suppress(PermissionError), state.writing():  # a read-only review holds nothing
+                offering.hold(state, rows := offering.free(state, choose, name), name, hold_minutes)
+                return self._frame(listings.to_check(state, rows))
+        with state.reading():
+            return self._frame(listings.to_check(state, offering.free(state, choose, name)))
+
+    def reasons(self, batch: Sheet, n: int = 3) -> list[list[Reason]]:
         """For each row, the columns or words that raise it most. An audit's rows get none."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).reading():
@@ -147,7 +227,7 @@ class Review:
 
     def record(
         self,
-        batch: Any,
+        batch: Sheet,
         *,
         reviewer: str | None = None,
         note: str = "",
@@ -162,33 +242,33 @@ class Review:
         the batch is a plain random sample of the pile that you drew, and serves as an audit.
         """
         with (state := self._state).writing():
-            answers = read_answers(
-                as_list(batch), state.contents, column, reviewer_name(reviewer), note
-            )
+            answers = self._answers(batch, column, reviewer, note)
             if random_sample:
                 rows = dict.fromkeys(answer.row for answer in answers)
                 bookkeeping.adopt_sample(state, np.fromiter(rows, int))
             return recording.record(state, answers, by_rank=not random_sample)
 
     def settle(
-        self, batch: Any, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
+        self, batch: Sheet, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
     ) -> int:
         """As `record`, but these verdicts override every reviewer's earlier ones."""
         with (state := self._state).writing():
-            answers = read_answers(
-                as_list(batch), state.contents, column, reviewer_name(reviewer), note
-            )
-            return recording.record(state, answers, settles=True)
+            answers = self._answers(batch, column, reviewer, note)
+            return recording.record(state, [one._replace(action="settle") for one in answers])
 
-    def undo(self, *, reviewer: str | None = None) -> Any:
+    def _answers(self, batch: Sheet, column: str, reviewer: str | None, note: str) -> list[Answer]:
+        contents, name = self._state.contents, reviewer_name(reviewer)
+        return [Answer(*one) for one in read_answers(as_list(batch), contents, column, name, note)]
+
+    def undo(self, *, reviewer: str | None = None) -> Frame:
         """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
         with (state := self._state).writing():
-            row = recording.undo(state, reviewer_name(reviewer))
+            record = recording.undo(state, reviewer_name(reviewer))
         with state.reading():
-            rows = np.array([] if row is None else [row], int)
+            rows = state.contents.origins.positions[[] if record is None else [record]]
             return self._frame(listings.with_verdicts(state, rows))
 
-    def audit(self, n: int = 200, *, random_state: Any = None) -> Any:
+    def audit(self, n: int = 200, *, random_state: Any = None) -> Frame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).writing():
@@ -197,10 +277,16 @@ class Review:
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
             return self._frame(listings.to_check(state, rows))
 
-    def waiting(self, n: int | None = None) -> Any:
-        """The rows, or the first `n`, that open audits still wait for."""
-        with (state := self._state).reading():
-            return self._frame(listings.to_check(state, state.pending()[:n]))
+    def waiting(
+        self, n: int | None = None, *, reviewer: str | None = None, hold_minutes: float = _DAY
+    ) -> Frame:
+        """The rows, or the first `n`, that open audits still wait for, held as in `next`."""
+
+        def choose(held: Mask) -> Integers:
+            pending = self._state.pending()
+            return pending[~held[pending]][:n]
+
+        return self._hand_out(choose, reviewer, hold_minutes)
 
     def close_audit(self) -> None:
         """End the open audits with the answers that they have, and rank their other rows again."""
@@ -227,34 +313,78 @@ class Review:
         with self._state.reading():
             return status_of(self._state, recall, confidence)
 
-    def progress(self) -> Any:
+    def progress(self) -> Frame:
         """Finds against reads: "n_read", "n_found" and "source" for each row read, in order."""
         with self._state.reading():
             return self._frame(listings.progress(self._state))
 
-    def search(self, text: str = "", *, verdict: str | None = None, n: int | None = None) -> Any:
-        """Judged rows, latest first, that hold `text` in a cell, a note or a reviewer's name."""
-        check_choice("verdict", verdict, (None, "yes", "no", "unsure", "disputed"))
-        with self._state.reading():
-            return self._frame(listings.search(self._state, text, verdict, n))
+    def flow(self) -> Flow:
+        """The counts of PRISMA 2020's flow diagram, and the facts for a methods section.
 
-    def history(self, batch: Any) -> Any:
+        Every record that was "identified", by file, is among the "duplicates", "screened" or
+        "not_screened". Those screened are "included", of which some were "known", or "excluded";
+        "excluded_by_reason" counts the noes that have a reason. Rows that are "undecided", being
+        unsure or disputed, are among those not screened.
+
+        "searches" has the time, files and duplicates of the start and of each `add`. The other
+        keys are "duplicates_by_rule"; "screeners" and "arbiters", with the rows that each judged or
+        settled; "conflicts" and "conflicts_open"; and "imported", the decisions of each other tool.
+        """
+        with self._state.reading():
+            return flow.flow(self._state)
+
+    def agreement(self) -> Frame:
+        """For each two reviewers: "first", "second", "n_rows", "n_agreed" and Cohen's "kappa".
+
+        It compares their first yes or no on the rows that both decided, without settlements.
+        """
+        with self._state.reading():
+            return self._frame(flow.agreement(self._state))
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        verdict: str | None = None,
+        n: int | None = None,
+        reviewer: str | None = None,
+    ) -> Frame:
+        """Judged rows, latest first, that hold `text` in a cell, a note, a reason or a name.
+
+        `verdict` keeps those that stand at "yes", "no", "unsure" or "disputed". "unread" searches
+        the unread rows instead, likeliest first, and "known" the known positives.
+        """
+        check_choice("verdict", verdict, listings.SEARCHES)
+        with self._state.reading():
+            return self._frame(listings.search(self._state, text, verdict, n, _blind_to(reviewer)))
+
+    def history(self, batch: Sheet, *, reviewer: str | None = None) -> Frame:
         """Every verdict that was ever given on these rows, oldest first."""
         with (state := self._state).reading():
             rows = set(rows_named(as_list(batch), state.contents.records))
             entries = [entry for entry in state.ledger.entries if entry.row in rows]
-            return self._frame(listings.log(state, entries))
+            return self._frame(listings.log(state, entries, _blind_to(reviewer)))
 
-    def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> Any:
+    def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> Frame:
         """Rows that others have judged and this reviewer has not, without their verdicts."""
         check_number("n", n, at_least=1, integer=True)
-        with self._state.reading():
-            return self._frame(listings.second_opinions(self._state, n, reviewer_name(reviewer)))
+        with (state := self._state).reading():
+            rows = offering.judged_by_others_alone(state, reviewer_name(reviewer))
+            return self._frame(listings.to_check(state, rows[:n]))
 
-    def disagreements(self) -> Any:
+    def disagreements(self, *, reviewer: str | None = None) -> Frame:
         """Rows with a yes and a no, in "verdict_opinions", and an empty verdict to `settle`."""
         with self._state.reading():
-            return self._frame(listings.disagreements(self._state))
+            return self._frame(listings.disagreements(self._state, _blind_to(reviewer)))
+
+    def duplicates(self, *, doubtful: bool = False) -> Frame:
+        """A line for each record that was merged into another, or for each `doubtful` pair.
+
+        It has the other record's "file", "row" and cells; then its own, under names that begin
+        with "duplicate_"; and "duplicate_rule". Doubtful pairs look alike, but stayed apart.
+        """
+        with self._state.reading():
+            return self._frame(listings.duplicates(self._state, doubtful))
 
     def add(self, unlabeled: Any, **reading: Any) -> int:
         """Add rows to the pile, such as a later search. Gives the number that were not in it."""
@@ -263,7 +393,7 @@ class Review:
                 state.store, state.contents, as_list(unlabeled), ReadOptions(**reading)
             )
 
-    def export(self, what: str = "positives") -> Any:
+    def export(self, what: str = "positives", *, reviewer: str | None = None) -> Frame:
         """Rows with their verdicts.
 
         "positives" are the known and the confirmed; "found" the confirmed alone; "log" has a line
@@ -272,4 +402,4 @@ class Review:
         """
         check_choice("what", what, listings.EXPORTS)
         with self._state.reading():
-            return self._frame(listings.export(self._state, what))
+            return self._frame(listings.export(self._state, what, _blind_to(reviewer)))

@@ -18,8 +18,8 @@ def place_in_ranking(state: State, rows: np.ndarray, by_rank: bool) -> dict[int,
     """For rows that get their first verdict, best first: the depth, and whether it is ranked."""
     if not len(rows):
         return {}
-    # No ranking so far has seen these rows' verdicts, and the latest is the one that offered them.
-    ranking, unread, pending = state.ranking(latest_will_do=True), state.unread(), state.pending()
+    # No ranking so far has seen these rows' verdicts.
+    ranking, unread, pending = state.ranking(), state.unread(), state.pending()
     places: dict[int, tuple[int, int]] = {}
     for pile in state.piles():
         if len(own := rows[pile[rows]]):

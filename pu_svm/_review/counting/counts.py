@@ -143,7 +143,7 @@ def _scaled_to(total: float, chances: list[np.ndarray]) -> list[np.ndarray]:
 def probabilities(state: State) -> np.ndarray:
     """For each row of the review, the chance that it is positive."""
     codes, unread = state.ledger.codes, state.unread()
-    chances = np.where(is_doubtful(codes), 0.5, state.contents.known | (codes == YES))
+    chances = np.where(is_doubtful(codes), 0.5, state.known() | (codes == YES))
     for pile, falling in zip(state.piles(), falling_chances(state), strict=True):
         rows = np.flatnonzero(pile & unread)
         chances[state.ranking().best(rows, len(rows))] = falling

@@ -205,7 +205,7 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
     check_number("recall", recall, above=0, at_most=1)
     check_confidence(confidence)
     settings, codes = state.contents.settings, state.ledger.codes
-    n_known = int(state.contents.known.sum())
+    n_known = int(state.known().sum())
     n_yes, n_no, n_unsure, n_disputed = (
         int((codes == code).sum()) for code in (YES, NO, UNSURE, DISPUTED)
     )
@@ -227,7 +227,7 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
     n_double_checked, n_agreed = state.ledger.agreement()
     return ReviewStatus(
         n_known, n_yes, n_no, n_unreviewed, n_unsure, n_disputed,
-        n_duplicates=settings["n_duplicates"] + settings["n_merged"],
+        n_duplicates=state.contents.n_duplicates,
         n_left=n_left,
         n_left_interval=(low, high),
         basis=basis,

@@ -1,23 +1,70 @@
 """All that a review holds about its rows. Each part is read from the file when first needed."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
+from pu_svm._base.matrices import stack
+from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._dataset.roles import Column, name_with
 from pu_svm._features.preparation import Preparation
 from pu_svm._pu.depth_curves import Curves, FirstCount
-from pu_svm._review.file.records import Origins, Records
+from pu_svm._review.file.records import Origins, Records, stack_tables
 from pu_svm._review.file.store import Store
+from pu_svm._review.file.tables import Stored
 from pu_svm._review.ranking.words import Words
 from pu_svm._storage.container import VERSION as MODEL_VERSION
 from pu_svm._storage.encoding import Encoder, decode
 
+_DENSE_SHARE = 0.5  # of the features that are not zero, above which a plain array is smaller
 
-def _arrays_of(matrix: Any) -> dict[str, np.ndarray]:
+
+@dataclass(frozen=True)
+class Rows:
+    """Records or rows: their own cells, their marks (see `Contents.marks`) and their features."""
+
+    table: pa.Table
+    marks: dict[str, np.ndarray]
+    features: Matrix
+
+    @property
+    def places(self) -> Integers:
+        return self.marks["place"]
+
+    def take(self, which: Integers) -> "Rows":
+        if np.array_equal(which, np.arange(len(self.places))):
+            return self
+        marks = {name: values[which] for name, values in self.marks.items()}
+        return Rows(self.table.take(which), marks, self.features[which])
+
+    def followed_by(self, other: "Rows") -> "Rows":
+        return Rows(
+            stack_tables([self.table, other.table]),
+            {name: np.append(values, other.marks[name]) for name, values in self.marks.items()},
+            stack([sparse.csr_matrix(rows.features) for rows in (self, other)]),
+        )
+
+
+class Pairs(NamedTuple):
+    """Pairs of records, each with the place of a rule in `Origins.rule_names`."""
+
+    first: Integers
+    second: Integers
+    rules: Integers
+
+    def take(self, which: Mask) -> "Pairs":
+        return Pairs(*(values[which] for values in self))
+
+
+NO_PAIRS = Pairs(*np.empty((3, 0), np.intp))
+
+
+def _arrays_of(matrix: Matrix) -> dict[str, np.ndarray]:
     if not sparse.issparse(matrix):
         return {"dense": matrix}
     parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
@@ -27,11 +74,11 @@ def _arrays_of(matrix: Any) -> dict[str, np.ndarray]:
 class Contents:
     """Use it while the store is open for reading or writing."""
 
-    def __init__(self, store: Store, n_rows: int) -> None:
-        self._store, self.n_rows = store, n_rows
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     @cached_property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Stored]:
         return self._store.get_json("settings")
 
     @cached_property
@@ -41,28 +88,61 @@ class Contents:
     @cached_property
     def marks(self) -> dict[str, np.ndarray]:
         """For each row: "known", "place", "fingerprint" and, after a first fit, "first_margin"."""
-        marks = self._store.get_arrays("marks")
-        self._check_lengths("marks", *map(len, marks.values()))
-        return marks
+        return self._store.get_arrays("marks")
 
     @property
-    def known(self) -> np.ndarray:
+    def known(self) -> Mask:
+        """The rows that came in as known positives, whatever verdict they have had since."""
         return self.marks["known"]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.known)
+
+    @property
+    def n_duplicates(self) -> int:
+        # Version 1 only counted the pile's copies of known positives.
+        return len(self.origins.places) - self.n_rows + self.settings.get("n_overlap_dropped", 0)
 
     @cached_property
     def origins(self) -> Origins:
-        arrays = self._store.get_arrays("origins")
-        files = self.settings["files"]
-        return Origins(files, arrays["places"], arrays["positions"], self.marks["place"])
+        arrays, settings = self._store.get_arrays("origins"), self.settings
+        leads = arrays["places"].searchsorted(self.marks["place"])
+        return Origins(settings["files"], leads=leads, rule_names=settings["rules"], **arrays)
+
+    @cached_property
+    def doubtful(self) -> Pairs:
+        """Records that look alike, but that no rule merged."""
+        has_some = self._store.has("doubtful")
+        return Pairs(**self._store.get_arrays("doubtful")) if has_some else NO_PAIRS
+
+    def cells_as_read(self, records: Integers) -> pa.Table:
+        """Some records' own cells. They are null for the duplicates of a version 1 file."""
+        tables, places = [self.records.table], [self.marks["place"]]
+        if self._store.has("copies"):  # these come first, as a row may have its duplicates' cells
+            tables.insert(0, self._store.get_table("copies"))
+            places.insert(0, self._store.get_arrays("copies marks")["place"])
+        wanted, held = pa.array(self.origins.places[records]), pa.array(np.concatenate(places))
+        return pa.concat_tables(tables).take(pc.index_in(wanted, held))
+
+    def records_as_read(self) -> Rows:
+        """Every record as it was before any merge, but for the duplicates of a version 1 file."""
+        rows = Rows(self.records.table, self.marks, self.features)
+        if self._store.has("copies"):
+            marks, features = (
+                self._store.get_arrays("copies marks"),
+                self._matrix("copies features"),
+            )
+            rows = Rows(self._store.get_table("copies"), marks, features).followed_by(rows)
+        return rows.take(np.unique(rows.places, return_index=True)[1])
 
     @cached_property
     def records(self) -> Records:
         table = self._store.get_table("rows").combine_chunks()
-        self._check_lengths("rows", len(table))
         return Records(table, self.origins, name_with(self.columns, "id"))
 
     @cached_property
-    def features(self) -> Any:
+    def features(self) -> Matrix:
         """The prepared features, up to those of the words."""
         return self._matrix("features")
 
@@ -77,7 +157,7 @@ class Contents:
         return self._saved_object("preparation")
 
     @cached_property
-    def estimator(self) -> Any:
+    def estimator(self) -> Stored:
         """The fit to the known positives alone, or None if they were too few."""
         return self._saved_object("estimator")
 
@@ -91,21 +171,16 @@ class Contents:
             known_depths = np.mean(ends, axis=0) / len(pile)
         return Curves(first and FirstCount(**first), known_depths)
 
-    def _check_lengths(self, name: str, *lengths: int) -> None:
-        if set(lengths) != {self.n_rows}:
-            raise self._store.damaged(f"its item {name!r} does not have {self.n_rows:,} rows")
-
-    def _matrix(self, name: str) -> Any:
+    def _matrix(self, name: str) -> Matrix:
         arrays = self._store.get_arrays(name)
         with self._store.decoding(name):
             if (matrix := arrays.get("dense")) is None:
                 parts = (arrays["data"], arrays["indices"], arrays["indptr"])
                 matrix = sparse.csr_matrix(parts, tuple(arrays["shape"]))
                 matrix.check_format()
-        self._check_lengths(name, matrix.shape[0])
         return matrix
 
-    def _saved_object(self, name: str) -> Any:
+    def _saved_object(self, name: str) -> Stored:
         saved, arrays = self._store.get_json(name), self._store.get_arrays(f"{name} arrays")
         with self._store.decoding(name):
             if saved["version"] > MODEL_VERSION:
@@ -113,28 +188,36 @@ class Contents:
             return decode(saved["content"], list(arrays.values()), saved["version"])
 
 
-def save_object(store: Store, name: str, value: Any) -> None:
+def save_object(store: Store, name: str, value: object) -> None:
     """As a model file holds it: plain values and arrays, with no pickle."""
     encoder = Encoder()
     store.put_json(name, {"version": MODEL_VERSION, "content": encoder.encode(value)})
     store.put_arrays(f"{name} arrays", {str(i): array for i, array in enumerate(encoder.arrays)})
 
 
-def save_rows(
+def save_contents(
     store: Store,
-    settings: dict[str, Any],
-    table: pa.Table,
+    settings: dict[str, Stored],
     origins: Origins,
-    marks: dict[str, np.ndarray],
-    features: Any,
+    doubtful: Pairs,
+    rows: Rows,
+    copies: Rows,
     words: Words | None,
 ) -> None:
-    counts = {"files": origins.files, "n_duplicates": len(origins.places) - len(table)}
-    store.put_json("settings", settings | counts)
-    store.put_table("rows", table)
-    store.put_arrays("origins", {"places": origins.places, "positions": origins.positions})
-    store.put_arrays("marks", marks)
+    """`copies` are the records, as they were read, of the rows that have more than one."""
+    store.put_json("settings", settings | {"files": origins.files, "rules": origins.rule_names})
+    arrays = {name: getattr(origins, name) for name in ("places", "positions", "rules")}
+    store.put_arrays("origins", arrays)
+    store.put_arrays("doubtful", doubtful._asdict())
+    features = rows.features
+    if sparse.issparse(features) and features.nnz >= _DENSE_SHARE * np.prod(features.shape):
+        features = features.toarray()
+    store.put_table("rows", rows.table)
+    store.put_arrays("marks", rows.marks)
     store.put_arrays("features", _arrays_of(features))
+    store.put_table("copies", copies.table)
+    store.put_arrays("copies marks", copies.marks)
+    store.put_arrays("copies features", _arrays_of(copies.features))
     if words is not None:
         store.put_arrays("words", _arrays_of(words.matrix))
         store.put_table("terms", pa.table({"term": words.terms}))

@@ -1,13 +1,15 @@
 """From the log of verdicts to where each row stands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from pu_svm._dataset.verdicts import BLANK, CODES, DISPUTED, UNSURE
+from pu_svm._base.types import Integers, Mask
+from pu_svm._dataset.verdicts import BLANK, CODES, DISPUTED, NO, UNSURE
 
 
 def now() -> str:
@@ -15,36 +17,45 @@ def now() -> str:
 
 
 class Entry(NamedTuple):
-    """One line of the log. schema.sql explains the fields."""
+    """A line of the log, whose fields schema.sql explains, and the row that now has its record."""
 
     number: int
     time: str
-    row: int
+    record: int
     verdict: str
+    exclusion_reason: str
     reviewer: str
     note: str
     settles: int
     undoes: int
     depth: int
     ranked: int
+    row: int
+
+    @property
+    def line(self) -> tuple[int | str, ...]:
+        return self[:-1]
+
+    @property
+    def action(self) -> str:
+        return "undo" if self.undoes else "settle" if self.settles else "record"
 
 
 class Ledger:
-    """The log, and for each row its verdict code and the facts of its first verdict."""
+    """The log, and for each row its verdict code and the facts of its first verdict.
 
-    def __init__(self) -> None:
+    A known positive keeps the code BLANK unless it stands at no or is disputed. `merged_after`
+    has, for each row that was merged by hand, the length of the log at that time.
+    """
+
+    def __init__(self, known: Mask, merged_after: Mapping[int, int]) -> None:
+        self._known, self._merged_after = known, merged_after
         self.entries: list[Entry] = []
-        self.codes: np.ndarray = np.zeros(0, np.int8)
-        self.first: np.ndarray = np.zeros(0, np.int32)  # the number of its first verdict, or 0
-        self.depth: np.ndarray = np.zeros(0, np.int32)
-        self.ranked: np.ndarray = np.zeros(0, bool)
+        self.codes = np.zeros(len(known), np.int8)
+        self.first = np.zeros(len(known), np.int32)  # the number of its first verdict, or 0
+        self.depth = np.zeros(len(known), np.int32)
+        self.ranked = np.zeros(len(known), bool)
         self._by_row: dict[int, list[Entry]] = defaultdict(list)  # without those undone
-
-    def grow(self, n_rows: int) -> None:
-        self.codes, self.first, self.depth, self.ranked = (
-            np.pad(array, (0, n_rows - len(array)))
-            for array in (self.codes, self.first, self.depth, self.ranked)
-        )
 
     def extend(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -59,52 +70,86 @@ class Ledger:
                 (history[0].number, history[0].depth, history[0].ranked) if history else (0, 0, 0)
             )
 
+    def history(self, row: int) -> list[Entry]:
+        """The verdicts on a row that were not undone, oldest first."""
+        return self._by_row.get(row, [])
+
     def standing(self, row: int) -> list[Entry]:
-        """The last settlement, if any, and each reviewer's latest verdict since then."""
-        latest: dict[str, Entry] = {}
-        for entry in self._by_row.get(row, ()):
-            if entry.settles:
-                latest.clear()
-            latest[entry.reviewer] = entry
-        return list(latest.values())
+        """The last settlement, if any, and each reviewer's latest verdict since then.
+
+        A verdict from before a merge by hand replaces only those on its own record. So a yes on
+        one of the merged records and a no on the other make a dispute, whoever gave them.
+        """
+        standing: list[Entry] = []
+        for entry in self.history(row):
+            is_on_whole_row = entry.number > self._merged_after.get(row, 0)
+            standing = [
+                earlier
+                for earlier in standing
+                if not (is_on_whole_row or earlier.record == entry.record)
+                or not (entry.settles or earlier.reviewer == entry.reviewer)
+            ]
+            standing.append(entry)
+        return standing
 
     def _resolve(self, row: int) -> int:
         """One reviewer's yes or no outweighs another's doubt."""
         codes = {CODES[entry.verdict] for entry in self.standing(row)}
-        if len(sure := codes - {UNSURE}) > 1:
-            return DISPUTED
-        return next(iter(sure or codes), BLANK)
+        sure = codes - {UNSURE}
+        code = DISPUTED if len(sure) > 1 else next(iter(sure or codes), BLANK)
+        return BLANK if self._known[row] and code not in (NO, DISPUTED) else code
+
+    def exclusion_reason(self, row: int) -> str:
+        """Why a rejected row was excluded: the latest reason among the noes that stand."""
+        noes = (e for e in reversed(self.standing(row)) if e.verdict == "no" and e.exclusion_reason)
+        return next((e.exclusion_reason for e in noes), "") if self.codes[row] == NO else ""
 
     def latest_by(self, row: int, reviewer: str) -> Entry | None:
-        history = reversed(self._by_row.get(row, ()))
-        return next((entry for entry in history if entry.reviewer == reviewer), None)
-
-    def was_given(self, row: int, reviewer: str, verdict: str, note: str) -> bool:
-        """An empty `note` stands for any."""
-        return any(
-            (entry.reviewer, entry.verdict) == (reviewer, verdict) and note in ("", entry.note)
-            for entry in self._by_row.get(row, ())
-        )
+        return next((e for e in reversed(self.history(row)) if e.reviewer == reviewer), None)
 
     def last_to_undo(self, reviewer: str) -> Entry | None:
         mine = (entry for entry in reversed(self.entries) if entry.reviewer == reviewer)
-        return next((entry for entry in mine if entry in self._by_row[entry.row]), None)
+        return next((entry for entry in mine if entry in self.history(entry.row)), None)
 
-    def in_reading_order(self, which: np.ndarray | bool = True) -> np.ndarray:
+    def judged_by(self, reviewer: str) -> Mask:
+        judged = np.zeros(len(self.codes), bool)
+        judged[[row for row in self._by_row if self.latest_by(row, reviewer)]] = True
+        return judged
+
+    def in_reading_order(self, which: Mask | bool = True) -> Integers:
         """The rows of the mask `which` that have a verdict."""
         rows = np.flatnonzero((self.codes != BLANK) & which)
         return rows[np.argsort(self.first[rows])]
 
-    def rows_by_reviewer(self) -> dict[str, int]:
-        histories = self._by_row.values()
-        return dict(Counter(name for of in histories for name in {e.reviewer: 0 for e in of}))
+    def rows_by_reviewer(self, action: str | None = None) -> dict[str, int]:
+        """How many rows each has judged; with an `action`, by "record" or by "settle" alone."""
+        names = (
+            dict.fromkeys(entry.reviewer for entry in history if action in (None, entry.action))
+            for history in self._by_row.values()
+        )
+        return dict(Counter(name for of_row in names for name in of_row))
+
+    def _first_answers(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row that several reviewers decided, with the first yes or no of each."""
+        for row, history in self._by_row.items():
+            decided = (e for e in reversed(history) if e.verdict != "unsure" and not e.settles)
+            if len(answers := {entry.reviewer: entry.verdict for entry in decided}) > 1:
+                yield row, answers
 
     def agreement(self) -> tuple[int, int]:
         """The rows that several reviewers decided, and those on which their first answers agree."""
-        firsts = [
-            {e.reviewer: e.verdict for e in reversed(of) if e.verdict != "unsure" and not e.settles}
-            for of in self._by_row.values()
-            if len(of) > 1
-        ]
-        several = [answers for answers in firsts if len(answers) > 1]
+        several = [answers for _, answers in self._first_answers()]
         return len(several), sum(len(set(answers.values())) == 1 for answers in several)
+
+    def paired_answers(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
+        """For each two reviewers, their first answers on the rows that both decided."""
+        paired = defaultdict(list)
+        for _, answers in self._first_answers():
+            for first, second in combinations(sorted(answers), 2):
+                paired[first, second].append((answers[first], answers[second]))
+        return dict(sorted(paired.items()))
+
+    def n_conflicts(self) -> int:
+        """The rows that are disputed, or on which the reviewers' first answers differed."""
+        differed = [row for row, answers in self._first_answers() if len({*answers.values()}) > 1]
+        return len({*differed, *np.flatnonzero(self.codes == DISPUTED).tolist()})

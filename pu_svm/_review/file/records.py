@@ -1,13 +1,14 @@
 """The rows of a review as they are shown: their own columns, and where each came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pu_svm._base.types import Integers
 from pu_svm._io import cells, columns
 from pu_svm._io.batch import PLACES_PER_FILE, Batch, NameIndex
 from pu_svm._io.frames import typed_batch
@@ -16,7 +17,7 @@ from pu_svm._io.frames import typed_batch
 OWN_NAMES = (
     "file", "row", "verdict", "verdict_note", "verdict_reviewer", "verdict_time", "verdict_action",
     "verdict_source", "verdict_opinions", "probability", "reasons", "duplicate_file",
-    "duplicate_row",
+    "duplicate_row", "duplicate_rule", "exclusion_reason",
 )  # fmt: skip
 
 PLACEHOLDER = ""  # a column of nulls, so that a table with no other column keeps its length
@@ -65,24 +66,39 @@ def stack_tables(tables: Sequence[pa.Table]) -> pa.Table:
 
 @dataclass(frozen=True)
 class Origins:
-    """Every row that was read, in order, with the review's row that stands for it."""
+    """Every record that was read, in order, with the review's row that it belongs to.
+
+    A row is one record, or several that are the same thing. Its lead is the record whose file and
+    row name it; the others are duplicates. Rows are in the order of their leads.
+    """
 
     files: list[str]
-    places: np.ndarray  # the file's place in `files` and the row in it, as in `Batch.places`
-    positions: np.ndarray  # a duplicate has the position of the row that it repeats
-    own_places: np.ndarray  # of the review's rows
+    places: Integers  # the file's place in `files` and the row in it, as in `Batch.places`
+    positions: Integers  # of each record's row
+    leads: Integers  # the number of each row's lead
+    rules: np.ndarray  # for each duplicate, the place in `rule_names` of the rule that merged it
+    rule_names: list[str]
 
-    def of(self, positions: np.ndarray) -> dict[str, pa.Array]:
-        return self._named(self.own_places[positions])
+    @property
+    def lead_of(self) -> Integers:
+        """For each record, the lead of its row."""
+        return self.leads[self.positions]
 
-    def duplicates(self) -> tuple[np.ndarray, dict[str, pa.Array]]:
-        """For each row that was merged: the row that stands for it, and where it came from."""
-        merged = self.places != self.own_places[self.positions]
-        return self.positions[merged], self._named(self.places[merged])
+    def with_leads(self, lead_of: Integers) -> "Origins":
+        is_lead = lead_of == np.arange(len(lead_of))
+        return replace(self, leads=np.flatnonzero(is_lead), positions=is_lead.cumsum()[lead_of] - 1)
 
-    def _named(self, places: np.ndarray) -> dict[str, pa.Array]:
-        file, row = np.divmod(places, PLACES_PER_FILE)
-        return {"file": pa.array(self.files, pa.string()).take(file), "row": pa.array(row)}
+    def duplicates(self) -> Integers:
+        return np.flatnonzero(self.lead_of != np.arange(len(self.places)))
+
+    def named(self, records: Integers, prefix: str = "") -> dict[str, pa.Array]:
+        """The columns "file" and "row" of some records."""
+        file, row = np.divmod(self.places[records], PLACES_PER_FILE)
+        files = pa.array(self.files, pa.string())
+        return {f"{prefix}file": files.take(file), f"{prefix}row": pa.array(row)}
+
+    def rule_texts(self, codes: Integers) -> pa.Array:
+        return pa.array(self.rule_names, pa.string()).take(codes)
 
     def has_duplicates(self, position: int) -> bool:
         return int((self.positions == position).sum()) > 1
@@ -107,12 +123,15 @@ class Records:
     def names(self) -> list[str]:
         return [name for name in self.table.column_names if name]
 
+    @property
+    def shown_names(self) -> list[str]:
+        return sorted(self.names, key=lambda name: name != self.id_column)
+
     def show(self, positions: np.ndarray, **more: Sequence | np.ndarray | pa.Array) -> pa.Table:
         """File, row, the id and the other columns of some rows, followed by `more`."""
         taken = self.table.take(positions)
-        names = sorted(self.names, key=lambda name: name != self.id_column)
-        own = {output_name(name): taken[name] for name in names}
-        return pa.table(self.origins.of(positions) | own | more)
+        own = {output_name(name): taken[name] for name in self.shown_names}
+        return pa.table(self.origins.named(self.origins.leads[positions]) | own | more)
 
     def batch(self, positions: np.ndarray | None = None) -> Batch:
         table = self.table if positions is None else self.table.take(positions)

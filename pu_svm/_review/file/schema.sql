@@ -1,4 +1,7 @@
--- Version 1 of the review file. docs/review.md describes it.
+-- Version 2 of the review file. docs/review.md describes it.
+--
+-- A record is one row of an input file. Records are numbered from 0 in the order in which they were
+-- read, and keep their numbers when they are merged or split.
 
 CREATE TABLE items (
     name TEXT NOT NULL,
@@ -8,20 +11,25 @@ CREATE TABLE items (
     PRIMARY KEY (name, piece)
 );
 
--- The three logs below only grow. Their lines are numbered from 1, without gaps.
+-- The four logs below only grow. Their lines are numbered from 1, without gaps. A line's checksum
+-- covers the lines before it too.
 
-CREATE TABLE additions (
+CREATE TABLE changes (
     number INTEGER PRIMARY KEY,
     time TEXT NOT NULL,
-    n_rows INTEGER NOT NULL,  -- in the review, after this addition
+    action TEXT NOT NULL,  -- add, also for the start; or split or merge
+    n_records INTEGER NOT NULL,  -- in the review, after this change
+    n_verdicts INTEGER NOT NULL,  -- the length of the verdict log at that time
+    contents INTEGER NOT NULL,  -- the sum of the items' checksums, which tells reviews apart
     checksum INTEGER NOT NULL
 );
 
 CREATE TABLE verdicts (
     number INTEGER PRIMARY KEY,
     time TEXT NOT NULL,
-    row INTEGER NOT NULL,  -- the position in the review, from 0
+    record INTEGER NOT NULL,
     verdict TEXT NOT NULL,  -- yes, no or unsure; empty for an undo
+    exclusion_reason TEXT NOT NULL,
     reviewer TEXT NOT NULL,
     note TEXT NOT NULL,
     settles INTEGER NOT NULL,  -- 1 if it overrides all earlier verdicts on the row
@@ -37,4 +45,21 @@ CREATE TABLE audits (
     action TEXT NOT NULL,  -- guided or plain for a new sample; close to end all that are open
     n_verdicts INTEGER NOT NULL,  -- the length of the verdict log at that time
     checksum INTEGER NOT NULL
+);
+
+-- Records that were passed over: left blank above an answered line of a batch, or split off.
+
+CREATE TABLE passes (
+    number INTEGER PRIMARY KEY,
+    time TEXT NOT NULL,
+    record INTEGER NOT NULL,
+    checksum INTEGER NOT NULL
+);
+
+-- Who is reading which record, so that others are offered different ones. No count depends on it.
+
+CREATE TABLE holds (
+    record INTEGER PRIMARY KEY,
+    reviewer TEXT NOT NULL,
+    until REAL NOT NULL  -- in seconds since 1970
 );

@@ -1,28 +1,28 @@
-"""The review file: one SQLite database of named items and of logs that only grow."""
+"""The review file on disk: making it, checking it, and taking turns to read and write it.
+
+Every transaction opens the file anew. So a file that was moved, deleted or replaced by a backup is
+seen for what it now is, and nothing is ever written to a file that no longer has the name.
+"""
 
 import errno
-import io
-import json
 import os
 import secrets
 import sqlite3
 import threading
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from importlib.resources import files
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-import pyarrow as pa
-
+from pu_svm._io.messages import quote
+from pu_svm._review.file.migrations import migrate
+from pu_svm._review.file.tables import APPLICATION_ID, VERSION, Tables
 from pu_svm.exceptions import InputError
 
-APPLICATION_ID = int.from_bytes(b"PUrv")
-VERSION = 1
-_PIECE_BYTES = 2**24  # far below SQLite's limit on one value
 _SECONDS_TO_WAIT = 120  # for another process that is writing
+_SECONDS_PER_TRY = 0.1  # SQLite does not notice Ctrl-C while it waits, so it waits in short steps
+_DRAFT = ".pu-svm-{}.review-draft"
 _WRITE_ERRORS = {
     sqlite3.SQLITE_FULL: (errno.ENOSPC, "the disk is full"),
     sqlite3.SQLITE_IOERR: (errno.EIO, "the disk refused it"),
@@ -30,43 +30,86 @@ _WRITE_ERRORS = {
     sqlite3.SQLITE_CANTOPEN: (errno.EACCES, "its folder is missing or not writable"),
     sqlite3.SQLITE_BUSY: (errno.EBUSY, "another program holds it"),
 }
+# A user's own views are harmless. A trigger could change what is saved, and a view under the name
+# of one of our tables what is read.
+_FOREIGN_CODE = """SELECT type, name FROM sqlite_master WHERE type = 'trigger' OR type = 'view'
+    AND lower(name) IN ('items', 'changes', 'verdicts', 'audits', 'passes', 'holds')"""
 
 
-def _checksum(line: Sequence[Any]) -> int:
-    return zlib.crc32(json.dumps(line, default=repr).encode())
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        address, timeout=_SECONDS_PER_TRY, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
-class Store:
-    """Use it inside `reading` or `writing`, which let in one thread at a time."""
+def _error_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
-    def __init__(self, name: str, address: str) -> None:
-        self.name = name
-        self._lock = threading.RLock()
-        with self._explaining_errors(writing=True):
-            self._database = sqlite3.connect(
-                address, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
-            )
+
+def _execute_when_free(database: sqlite3.Connection, *statements: str) -> None:
+    deadline = time.monotonic() + _SECONDS_TO_WAIT
+    for statement in statements:
+        while True:
+            try:
+                database.execute(statement).fetchall()
+                break
+            except sqlite3.OperationalError as error:
+                if _error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+
+
+@contextmanager
+def _explaining_errors(name: str, writing: bool) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise  # a bug of ours, and no fault of the file
+    except sqlite3.Error as error:
+        if (code := _error_code(error)) == sqlite3.SQLITE_NOTADB:
+            raise InputError(f"{name}: is not a review file, or is damaged") from None
+        if code not in _WRITE_ERRORS:
+            raise InputError(f"{name}: the review file is damaged: {error}") from None
+        number, cause = _WRITE_ERRORS[code]
+        if writing:
+            raise OSError(number, f"{cause}, so nothing was saved", name) from None
+        raise InputError(f"{name}: cannot be read: {error}") from None
+
+
+class Store(Tables):
+    """Use its tables inside `reading` or `writing`, which let in one thread at a time.
+
+    Those blocks do not nest. With no `path`, all of them go through the one `database`.
+    """
+
+    def __init__(self, name: str, database: sqlite3.Connection, path: Path | None = None) -> None:
+        super().__init__(name, database)
+        self._path, self._lock, self._is_closed = path, threading.RLock(), False
+        self._migrated: tuple[tuple[int, ...], sqlite3.Connection] | None = None
 
     @classmethod
     @contextmanager
     def creating(cls, path: str | None) -> Iterator[Self]:
         """A store to fill. On disk it is a draft, which takes its name only if all goes well."""
         if path is None:
-            yield cls("the review", ":memory:")._with_schema()
+            yield cls("the review", _connect(":memory:"))._with_schema()
             return
-        check_free(path)
-        draft = Path(path).absolute().with_name(f".pu-svm-{secrets.token_hex(6)}.tmp")
-        store = cls(path, draft.as_uri())
+        _check_free(path)
+        folder = Path(path).absolute().parent
+        _clear_abandoned_drafts(folder)
+        draft = folder / _DRAFT.format(secrets.token_hex(6))
         try:
-            yield store._with_schema()
-            store.close()
-            check_free(path)
-            draft.rename(path)
+            with _explaining_errors(path, writing=True), closing(_connect(draft.as_uri())) as new:
+                # The lock tells other starts that this draft is not abandoned.
+                new.execute("PRAGMA locking_mode = EXCLUSIVE")
+                new.execute("PRAGMA journal_mode = MEMORY")
+                yield cls(path, new)._with_schema()
+                _check_free(path)
+                if os.name == "nt":  # Windows renames no open file
+                    new.close()
+                draft.rename(path)
         finally:
-            store.close()
-            for leftover in (draft, f"{draft}-journal"):
-                with suppress(OSError):
-                    os.unlink(leftover)
+            with suppress(OSError):
+                draft.unlink()
 
     @classmethod
     def open(cls, path: str) -> Self:
@@ -74,168 +117,140 @@ class Store:
             raise InputError(f"{path}: no such review file; `pu-svm review start` makes one")
         if not os.access(path, os.R_OK):
             raise InputError(f"{path}: permission denied")
-        store = cls(path, Path(path).absolute().as_uri() + "?mode=rw")
-        try:
-            store._check()
-        except BaseException:
-            store.close()
-            raise
+        absolute = Path(path).absolute()
+        with _explaining_errors(path, writing=False):
+            store = cls(path, _connect(absolute.as_uri() + "?mode=rw"), absolute)
+        with store.reading():
+            if store.value("PRAGMA quick_check(1)") != "ok":
+                raise store.damaged("SQLite's check of it failed")
         return store
 
     def _with_schema(self) -> Self:
-        schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-        marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-        with self._explaining_errors(writing=True):
-            self._database.executescript(f"BEGIN; {marks} {schema} COMMIT;")
+        with self.writing():
+            self.create_missing()
         return self
-
-    def _check(self) -> None:
-        with self._explaining_errors(writing=False):
-            self._database.execute("PRAGMA trusted_schema = OFF")
-            # A commit ends by deleting the journal; EXTRA makes that outlast a power cut too.
-            self._database.execute("PRAGMA synchronous = EXTRA")
-        with self.reading():
-            if self._one("PRAGMA application_id") != APPLICATION_ID:
-                raise InputError(f"{self.name}: is not a review file")
-            if (version := self._one("PRAGMA user_version")) > VERSION:
-                raise InputError(
-                    f"{self.name}: is a review file of version {version}, newer than the"
-                    f" {VERSION} that this pu_svm reads; upgrade pu_svm"
-                )
-            if version < 1 or self._one("SELECT count(*) FROM sqlite_master WHERE type IN"
-                                        " ('view', 'trigger')"):  # fmt: skip
-                raise self.damaged("its tables are not those of a review")
-            if self._one("PRAGMA quick_check(1)") != "ok":
-                raise self.damaged("SQLite's check of it failed")
 
     def close(self) -> None:
         with self._lock:
-            self._database.close()
+            self._is_closed = True
+            self.database.close()
+            self._forget_migrated()
 
-    def damaged(self, cause: object) -> InputError:
-        return InputError(f"{self.name}: the review file is damaged: {cause}")
+    def __del__(self) -> None:
+        self.close()
 
-    @contextmanager
-    def _explaining_errors(self, writing: bool) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.ProgrammingError as error:
-            raise ValueError(f"{self.name}: {error}") from None
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise InputError(f"{self.name}: is not a review file, or is damaged") from None
-            if code not in _WRITE_ERRORS:
-                raise self.damaged(error) from None
-            number, cause = _WRITE_ERRORS[code]
-            if writing:
-                raise OSError(number, f"{cause}, so nothing was saved", self.name) from None
-            raise InputError(f"{self.name}: cannot be read: {error}") from None
-
-    def reading(self) -> Any:
+    def reading(self) -> AbstractContextManager[None]:
         """All reads in the block see one state of the file."""
         return self._transaction(writing=False)
 
-    def writing(self) -> Any:
+    def writing(self) -> AbstractContextManager[None]:
         """The block's changes are on disk when it ends, or else none of them is."""
         return self._transaction(writing=True)
 
     @contextmanager
     def _transaction(self, writing: bool) -> Iterator[None]:
-        with self._lock, self._explaining_errors(writing):
-            if self._database.in_transaction:
-                yield
-                return
-            self._database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        with self._lock, _explaining_errors(self.name, writing):
+            if self._is_closed:
+                raise ValueError(f"{self.name}: the review is closed")
+            self._end_transaction()  # in case Ctrl-C cut the last one short
             try:
+                if self._path is None:
+                    self.database.execute("BEGIN")
+                else:
+                    self._begin_in_file(self._path, writing)
                 yield
-                self._database.commit()
+                if writing:
+                    _execute_when_free(self.database, "COMMIT")
             finally:
-                self._database.rollback()
+                self._end_transaction()
 
-    def _one(self, query: str) -> Any:
-        return self._database.execute(query).fetchone()[0]
+    def _end_transaction(self) -> None:
+        if self._path is None and not self._is_closed:
+            self.database.rollback()
+        elif self._migrated is None or self.database is not self._migrated[1]:
+            self.database.close()
 
-    def append(self, log: str, lines: Iterable[Sequence[Any]]) -> None:
-        """Add lines, each beginning with its number, to one of the schema's logs."""
-        for line in lines:
-            marks = ", ".join("?" * (len(line) + 1))
-            self._database.execute(f"INSERT INTO {log} VALUES ({marks})", (*line, _checksum(line)))
+    def _begin_in_file(self, path: Path, writing: bool) -> None:
+        if not path.is_file():
+            unsaved = ", so nothing was saved" if writing else ""
+            raise InputError(f"{self.name}: the review file was moved or deleted{unsaved}")
+        self.database = _connect(path.as_uri() + "?mode=rw")
+        _execute_when_free(
+            self.database,
+            "PRAGMA trusted_schema = OFF",
+            # A commit ends by deleting the journal; EXTRA makes that outlast a power cut too.
+            "PRAGMA synchronous = EXTRA",
+            "BEGIN IMMEDIATE" if writing else "BEGIN",
+            "SELECT count(*) FROM sqlite_master",  # a reader gets its lock with its first read
+        )
+        if (version := self._checked_version()) == VERSION:
+            self._forget_migrated()
+        elif writing:
+            migrate(self, version)
+        else:
+            with closing(self.database):
+                self.database = self._migrated_copy(path, version)
 
-    def lines_after(self, log: str, n_known: int) -> list[list[Any]]:
-        found = self._database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_known,))
-        lines = []
-        for number, (*line, checksum) in enumerate(found, n_known + 1):
-            if line[0] != number or checksum != _checksum(line):
-                raise self.damaged(f"line {number} of its {log} is missing or altered")
-            lines.append(line)
-        return lines
+    def _checked_version(self) -> int:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise InputError(f"{self.name}: is not a review file")
+        if (version := self.value("PRAGMA user_version")) > VERSION:
+            raise InputError(
+                f"{self.name}: is a review file of version {version}, newer than the"
+                f" {VERSION} that this pu_svm reads; upgrade pu_svm"
+            )
+        if version < 1:
+            raise self.damaged("it has no version")
+        for kind, name in self.database.execute(_FOREIGN_CODE).fetchall():
+            raise InputError(
+                f"{self.name}: the SQL {kind} {quote(name)} in it could alter the review;"
+                f" remove it with DROP {kind.upper()}"
+            )
+        return version
 
-    def put(self, name: str, data: Any) -> None:
-        self._database.execute("DELETE FROM items WHERE name = ?", (name,))
-        view, checksum = memoryview(data), 0
-        for piece, start in enumerate(range(0, len(view), _PIECE_BYTES)):
-            part = view[start : start + _PIECE_BYTES]
-            checksum = zlib.crc32(part, checksum)
-            line = (name, piece, part, checksum)
-            self._database.execute("INSERT INTO items VALUES (?, ?, ?, ?)", line)
+    def _migrated_copy(self, path: Path, version: int) -> sqlite3.Connection:
+        """Reading never changes a file, so an old one is read through a temporary copy."""
+        status = path.stat()
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if self._migrated is None or self._migrated[0] != stamp:
+            self._forget_migrated()
+            copy = _connect("")
+            try:
+                self.database.backup(copy)
+                copy.execute("BEGIN")
+                migrate(Tables(self.name, copy), version)
+                copy.commit()
+            except BaseException:
+                copy.close()
+                raise
+            self._migrated = stamp, copy
+        return self._migrated[1]
 
-    def get(self, name: str) -> bytes:
-        query = "SELECT data, checksum FROM items WHERE name = ? ORDER BY piece"
-        parts, checksum = [], 0
-        for part, expected in self._database.execute(query, (name,)):
-            if not isinstance(part, bytes) or (checksum := zlib.crc32(part, checksum)) != expected:
-                raise self.damaged(f"its item {name!r} is altered")
-            parts.append(part)
-        if not parts:
-            raise self.damaged(f"its item {name!r} is missing")
-        return b"".join(parts)
-
-    @contextmanager
-    def decoding(self, name: str) -> Iterator[None]:
-        """If the block cannot make sense of the item, the file is damaged."""
-        try:
-            yield
-        except InputError:
-            raise
-        except (ValueError, LookupError, TypeError, OSError, EOFError, pa.ArrowException) as error:
-            raise self.damaged(f"its item {name!r} cannot be read ({error})") from None
-
-    def put_json(self, name: str, value: Any) -> None:
-        self.put(name, json.dumps(value).encode())
-
-    def get_json(self, name: str) -> Any:
-        with self.decoding(name):
-            return json.loads(self.get(name))
-
-    def put_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
-        stream = io.BytesIO()
-        for array in (np.array(list(arrays)), *arrays.values()):
-            np.save(stream, array, allow_pickle=False)
-        self.put(name, stream.getbuffer())
-
-    def get_arrays(self, name: str) -> dict[str, np.ndarray]:
-        with self.decoding(name):
-            stream = io.BytesIO(self.get(name))
-            keys = np.load(stream, allow_pickle=False).tolist()
-            return {key: np.load(stream, allow_pickle=False) for key in keys}
-
-    def put_table(self, name: str, table: pa.Table) -> None:
-        stream = pa.BufferOutputStream()
-        options = pa.ipc.IpcWriteOptions(compression="zstd")
-        with pa.ipc.new_stream(stream, table.schema, options=options) as writer:
-            writer.write_table(table)
-        self.put(name, stream.getvalue())
-
-    def get_table(self, name: str) -> pa.Table:
-        with self.decoding(name):
-            table = pa.ipc.open_stream(self.get(name)).read_all()
-            table.validate(full=True)
-            return table
+    def _forget_migrated(self) -> None:
+        migrated, self._migrated = self._migrated, None
+        if migrated is not None:
+            migrated[1].close()
 
 
-def check_free(path: str) -> None:
+def _check_free(path: str) -> None:
     if os.path.lexists(path):
         raise FileExistsError(errno.EEXIST, "it exists, and a review is never written over", path)
     if not os.path.isdir(os.path.dirname(os.path.abspath(path))):
         raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
+
+
+def _clear_abandoned_drafts(folder: Path) -> None:
+    """A start that is still running holds a lock on its draft, from the draft's first byte on."""
+    for draft in folder.glob(_DRAFT.format("*")):
+        with suppress(OSError):
+            if draft.stat().st_size and not _is_locked(draft):
+                draft.unlink()
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with closing(_connect(path.as_uri() + "?mode=rw")) as database:
+            database.execute("BEGIN IMMEDIATE")
+    except sqlite3.Error as error:
+        return _error_code(error) == sqlite3.SQLITE_BUSY
+    return False

@@ -1,0 +1,141 @@
+"""The tables of a review file: named items, and logs that only grow. All carry checksums."""
+
+import io
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pu_svm.exceptions import InputError
+
+APPLICATION_ID = int.from_bytes(b"PUrv")
+VERSION = 2
+_PIECE_BYTES = 2**24  # far below SQLite's limit on one value
+
+# What SQLite and JSON give back. Its type is that of the schema only because its checksum matched.
+Stored = Any
+
+
+def line_checksum(line: Sequence[object], previous: int = 0) -> int:
+    return zlib.crc32(json.dumps(line, default=repr).encode(), previous)
+
+
+class Tables:
+    """Reads and writes through `database`, whose transactions are the caller's to manage."""
+
+    def __init__(self, name: str, database: sqlite3.Connection) -> None:
+        self.name, self.database = name, database
+
+    def damaged(self, cause: object) -> InputError:
+        return InputError(f"{self.name}: the review file is damaged: {cause}")
+
+    def value(self, query: str, *parameters: object) -> Stored:
+        """The first value that a query gives, or None."""
+        return (self.database.execute(query, parameters).fetchone() or [None])[0]
+
+    def create_missing(self) -> None:
+        """Create those of the schema's tables that the file lacks, and mark it as of `VERSION`."""
+        schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+        for statement in schema.replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS").split(";\n"):
+            self.database.execute(statement)
+        self.database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.database.execute(f"PRAGMA user_version = {VERSION}")
+
+    def length(self, log: str) -> int:
+        return self.value(f"SELECT max(number) FROM {log}") or 0
+
+    def checksum_at(self, log: str, number: int) -> int:
+        """The checksum of a log's first `number` lines; 0 if it has no such line."""
+        return self.value(f"SELECT checksum FROM {log} WHERE number = ?", number) or 0
+
+    def append(self, log: str, lines: Iterable[Sequence[Stored]]) -> None:
+        """Add lines, each beginning with its number, to one of the schema's logs."""
+        for line in lines:
+            checksum = line_checksum(line, self.checksum_at(log, line[0] - 1))
+            slots = ", ".join("?" * (len(line) + 1))
+            self.database.execute(f"INSERT INTO {log} VALUES ({slots})", (*line, checksum))
+
+    def lines_after(self, log: str, n_known: int) -> list[list[Stored]]:
+        """A log's lines after the first `n_known`, checked, and without their checksums."""
+        previous, lines = self.checksum_at(log, n_known), []
+        found = self.database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_known,))
+        for number, (*line, checksum) in enumerate(found, n_known + 1):
+            if line[0] != number or checksum != line_checksum(line, previous):
+                raise self.damaged(f"line {number} of its {log} is missing or altered")
+            lines.append(line)
+            previous = checksum
+        return lines
+
+    def items_checksum(self) -> int:
+        return self.value("SELECT sum(checksum) FROM items")
+
+    def has(self, name: str) -> bool:
+        return bool(self.value("SELECT 1 FROM items WHERE name = ?", name))
+
+    def put(self, name: str, data: bytes | memoryview) -> None:
+        self.database.execute("DELETE FROM items WHERE name = ?", (name,))
+        view, checksum = memoryview(data), 0
+        for piece, start in enumerate(range(0, len(view), _PIECE_BYTES)):
+            part = view[start : start + _PIECE_BYTES]
+            checksum = zlib.crc32(part, checksum)
+            line = (name, piece, part, checksum)
+            self.database.execute("INSERT INTO items VALUES (?, ?, ?, ?)", line)
+
+    def get(self, name: str) -> bytes:
+        query = "SELECT data, checksum FROM items WHERE name = ? ORDER BY piece"
+        parts, checksum = [], 0
+        for part, expected in self.database.execute(query, (name,)):
+            if not isinstance(part, bytes) or (checksum := zlib.crc32(part, checksum)) != expected:
+                raise self.damaged(f"its item {name!r} is altered")
+            parts.append(part)
+        if not parts:
+            raise self.damaged(f"its item {name!r} is missing")
+        return b"".join(parts)
+
+    @contextmanager
+    def decoding(self, name: str) -> Iterator[None]:
+        """If the block cannot make sense of the item, the file is damaged."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, OSError, EOFError, pa.ArrowException) as error:
+            raise self.damaged(f"its item {name!r} cannot be read ({error})") from None
+
+    def put_json(self, name: str, value: object) -> None:
+        self.put(name, json.dumps(value).encode())
+
+    def get_json(self, name: str) -> Stored:
+        with self.decoding(name):
+            return json.loads(self.get(name))
+
+    def put_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
+        stream = io.BytesIO()
+        for array in (np.array(list(arrays)), *arrays.values()):
+            np.save(stream, array, allow_pickle=False)
+        self.put(name, stream.getbuffer())
+
+    def get_arrays(self, name: str) -> dict[str, np.ndarray]:
+        with self.decoding(name):
+            stream = io.BytesIO(self.get(name))
+            keys = np.load(stream, allow_pickle=False).tolist()
+            return {key: np.load(stream, allow_pickle=False) for key in keys}
+
+    def put_table(self, name: str, table: pa.Table) -> None:
+        stream = pa.BufferOutputStream()
+        options = pa.ipc.IpcWriteOptions(compression="zstd")
+        with pa.ipc.new_stream(stream, table.schema, options=options) as writer:
+            writer.write_table(table)
+        self.put(name, stream.getvalue())
+
+    def get_table(self, name: str) -> pa.Table:
+        with self.decoding(name):
+            table = pa.ipc.open_stream(self.get(name)).read_all()
+            table.validate(full=True)
+            return table

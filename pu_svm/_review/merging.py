@@ -1,0 +1,175 @@
+"""Making one row of the records that are the same thing, and splitting or merging them by hand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from pu_svm._base.types import Integers
+from pu_svm._dataset.verdicts import BLANK, NO, YES
+from pu_svm._io import cells
+from pu_svm._io.batch import Batch
+from pu_svm._io.frames import typed_batch
+from pu_svm._io.messages import count_of, quote, warn
+from pu_svm._io.readers.references import OWN_FIELDS, column_for
+from pu_svm._review.file.contents import Pairs, Rows, save_contents
+from pu_svm._review.file.records import Origins
+from pu_svm._review.file.state import State, log_change
+from pu_svm._review.file.store import Store
+from pu_svm._review.file.tables import Stored
+from pu_svm._review.ranking.words import learn_words
+from pu_svm.exceptions import InputError
+
+BY_HAND = "by hand"
+
+
+def first_in_each(sets: Integers, *preferences: np.ndarray) -> Integers:
+    """For each item, the first of its set: by the lowest `preferences`, then by its position."""
+    order = np.lexsort(preferences[::-1]) if preferences else np.arange(len(sets))
+    _, firsts, own = np.unique(sets[order], return_index=True, return_inverse=True)
+    chosen = np.empty_like(order)
+    chosen[order] = order[firsts][own]
+    return chosen
+
+
+def with_rules(origins: Origins, names: Sequence[str]) -> tuple[Origins, Integers]:
+    """The origins with these rules' names among their own, and the code of each name."""
+    known = list(dict.fromkeys([*origins.rule_names, *names]))
+    return replace(origins, rule_names=known), np.array(list(map(known.index, names)), np.int8)
+
+
+def _filled_lengths(copies: Batch, name: str) -> Integers:
+    codes, texts = copies.text_codes(name)
+    return np.array([0 if cells.is_missing(text) else len(text) for text in texts])[codes]
+
+
+def _fuse(records: Rows, positions: Integers, leads: Integers, copies: Integers) -> Rows:
+    """One row for each lead. A reference takes the fullest abstract, and whatever its lead lacks.
+
+    `positions` has each record's row; `leads` and `copies` are places in `records`.
+    """
+    rows = records.take(leads)
+    names = [name for name in records.table.column_names if name]
+    if not len(copies) or column_for("title", names) is None:
+        return rows
+    batch = typed_batch("", records.table.select(names).take(copies), 1)
+    own_rows = positions[copies]
+    is_duplicate = leads[own_rows] != copies
+    table, marks = rows.table, dict(rows.marks)
+    for name in (name for name in names if name in batch.columns and name != OWN_FIELDS):
+        lengths, is_abstract = _filled_lengths(batch, name), name == column_for("abstract", names)
+        best = first_in_each(own_rows, -lengths if is_abstract else lengths == 0, is_duplicate)
+        sources = leads.copy()
+        sources[own_rows] = copies[best]
+        if not np.array_equal(sources, leads):
+            column = records.table[name].take(sources)
+            table = table.set_column(table.column_names.index(name), name, column)
+        if is_abstract and "first_margin" in marks:  # a known row keeps its out-of-fold margin
+            fullest = np.where(marks["known"], leads, sources)
+            marks["first_margin"] = records.marks["first_margin"][fullest]
+    return Rows(table, marks, rows.features)
+
+
+def save_records(
+    store: Store,
+    action: str,
+    settings: dict[str, Stored],
+    records: Rows,
+    origins: Origins,
+    doubtful: Pairs,
+) -> None:
+    """Save the rows that `origins` makes of `records`, which are in the order of their places."""
+    numbers = origins.places.searchsorted(records.places)
+    positions = origins.positions[numbers]
+    copies = np.flatnonzero(np.bincount(positions)[positions] > 1)
+    rows = _fuse(records, positions, numbers.searchsorted(origins.leads), copies)
+    n_at_start = store.value("SELECT min(n_records) FROM changes") or len(origins.places)
+    if rows.marks["known"][origins.leads < n_at_start].all():
+        raise InputError("every unlabeled row is a copy of a known positive")
+    words = None
+    if texts := [name for name, role in settings["roles"] if role == "text"]:
+        batch = typed_batch("", rows.table.select(texts), 1)
+        words = learn_words([batch.text_array(name) for name in texts])
+    # One line will do for two rows, however many of their records look alike.
+    ends = np.sort([origins.positions[doubtful.first], origins.positions[doubtful.second]], axis=0)
+    is_first = first_in_each(ends[0] * len(origins.leads) + ends[1]) == np.arange(ends.shape[1])
+    doubtful = doubtful.take(is_first & (ends[0] != ends[1]))
+    save_contents(store, settings, origins, doubtful, rows, records.take(copies), words)
+    log_change(store, action, len(origins.places))
+
+
+def _describe(origins: Origins, record: int) -> str:
+    file, row = (column[0].as_py() for column in origins.named(np.array([record])).values())
+    return f"row {row} of {quote(file, 200)}"
+
+
+def split(state: State, named: Integers, named_with: Integers) -> int:
+    """Give each record that is `named` a row of its own. Gives the number of changes.
+
+    `named_with` has the other record of each line, or the same again if the line named only one.
+    """
+    contents, origins = state.contents, state.contents.origins
+    positions, doubtful = origins.positions, contents.doubtful
+    is_apart = positions[named] != positions[named_with]
+    apart = {
+        *map(
+            frozenset, zip(positions[named[is_apart]], positions[named_with[is_apart]], strict=True)
+        )
+    }
+    listed = zip(positions[doubtful.first], positions[doubtful.second], strict=True)
+    is_decided = np.array([frozenset(pair) in apart for pair in listed], bool)
+    leaving = np.unique(named[~is_apart])
+    leaving = leaving[np.bincount(positions)[positions[leaving]] > 1]
+    if not (len(leaving) or is_decided.any()):
+        return 0
+
+    records = contents.records_as_read()
+    numbers = origins.places.searchsorted(records.places)
+    is_kept, is_known = np.zeros((2, len(positions)), bool)
+    is_kept[numbers], is_known[numbers] = True, records.marks["known"]
+    sets = positions.copy()
+    sets[leaving] = contents.n_rows + np.arange(len(leaving))
+    was_duplicate = origins.lead_of != np.arange(len(sets))
+    after = origins.with_leads(first_in_each(sets, was_duplicate, ~is_kept, ~is_known))
+    if len(lost := after.leads[~is_kept[after.leads]]):
+        raise InputError(
+            f"{_describe(origins, lost[0])} was merged by an earlier pu_svm, which kept no copy of"
+            " it; `add` it from a file, and then split that copy off"
+        )
+    save_records(
+        state.store, "split", contents.settings, records, after, doubtful.take(~is_decided)
+    )
+    # A new row was never ranked, so the counts must allow that it is positive until it is read.
+    state.log_passes(np.setdiff1d(after.leads, origins.leads))
+    return len(after.leads) - contents.n_rows + int(is_decided.sum())
+
+
+def merge(state: State, first: Integers, second: Integers) -> int:
+    """Make one row of the rows of each pair of records. Gives the number of rows that went."""
+    contents, origins, ledger = state.contents, state.contents.origins, state.ledger
+    ends, n_rows = (origins.positions[first], origins.positions[second]), contents.n_rows
+    links = sparse.csr_matrix((np.ones(len(first), bool), ends), (n_rows, n_rows))
+    sets = connected_components(links, directed=False)[1]
+    # The row that was read first stays, so that its verdict keeps the depth that was noted for it.
+    staying = first_in_each(sets, ~contents.known, ledger.codes == BLANK, ledger.first)
+    if not len(going := np.flatnonzero(staying != np.arange(n_rows))):
+        return 0
+    after, (by_hand,) = with_rules(origins, [BY_HAND])
+    rules = origins.rules.copy()
+    rules[origins.leads[going]] = by_hand
+    after = replace(after, rules=rules).with_leads(origins.leads[staying][origins.positions])
+    involved = origins.leads[np.union1d(going, staying[going])].tolist()
+    merges = contents.settings["merged_after"] + [[lead, len(ledger.entries)] for lead in involved]
+    settings = contents.settings | {"merged_after": merges}
+    codes = np.where(state.known(), YES, ledger.codes)
+    if len(torn := np.intersect1d(sets[codes == YES], sets[codes == NO])):
+        warn(
+            f"{count_of(len(torn), 'merged row')} had both a yes and a no. Such a row is now"
+            " disputed, unless it is a known positive, for which the no stands"
+        )
+    save_records(
+        state.store, "merge", settings, contents.records_as_read(), after, contents.doubtful
+    )
+    return len(going)
