@@ -12,7 +12,7 @@ import pandas as pd
 from pu_svm._dataset.roles import assign_roles
 from pu_svm._features.checks.giveaways import find_giveaways
 from pu_svm._features.preparation import Preparation
-from pu_svm._io.arrays import rows_from_memory
+from pu_svm._io.frames import rows_from_memory
 
 from experiments.datasets import (
     CLASSIFIED,

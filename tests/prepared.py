@@ -5,7 +5,7 @@ import pandas as pd
 
 from pu_svm._dataset.roles import assign_roles
 from pu_svm._features.preparation import Preparation
-from pu_svm._io.arrays import rows_from_memory
+from pu_svm._io.frames import rows_from_memory
 
 
 def batch_of(frame):

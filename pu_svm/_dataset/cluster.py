@@ -8,7 +8,6 @@ from typing import Any
 from pu_svm._extras import require
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile
-from pu_svm._io.readers.parquet import count_row_groups
 from pu_svm.exceptions import InputError
 
 _TASKS_PER_THREAD = 3
@@ -91,7 +90,7 @@ def map_on_cluster(
                 yield from collect(0)
                 yield from ((len(rows), function(rows)) for rows in file.chunks())
                 continue
-            for row_group in range(count_row_groups(file.source)):
+            for row_group in range(file.count_row_groups()):
                 task = (_run_row_group, shared, _Opaque(file), row_group)
                 with _naming_faults(distributed, client):
                     pending.append(client.submit(*task, pure=False))

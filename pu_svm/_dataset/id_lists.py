@@ -16,7 +16,7 @@ from pu_svm._dataset.roles import is_id_name
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile
 from pu_svm._io.messages import count_of, quote, quote_some, warn
-from pu_svm._io.readers.references import column_for
+from pu_svm._io.references import column_for
 from pu_svm.exceptions import InputError
 
 _WRAPPING = (

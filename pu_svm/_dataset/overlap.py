@@ -12,7 +12,7 @@ from pu_svm._dataset.roles import Column
 from pu_svm._dataset.same_reference import first_of_each_reference, signatures
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn
-from pu_svm._io.readers.references import column_for
+from pu_svm._io.references import column_for
 
 _MANY = 0.2  # of the positives have a twin, where the pile is likely to include them
 

@@ -11,7 +11,7 @@ from pu_svm._dataset.hashing import hash_texts, mix
 from pu_svm._dataset.roles import Column, names_with
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._io.readers.references import column_for
+from pu_svm._io.references import column_for
 
 NO_KEY = 0
 # A table of people may have a title and a year too, and one of proteins may cite a DOI.

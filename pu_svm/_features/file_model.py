@@ -14,8 +14,8 @@ from pu_svm._features.explain import effects
 from pu_svm._features.explain.reasons import Reason, explain, in_words
 from pu_svm._features.preparation import Preparation
 from pu_svm._features.profile import sample_of
-from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch, position_names
+from pu_svm._io.frames import rows_from_memory
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._storage.saving import Savable

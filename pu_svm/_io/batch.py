@@ -1,20 +1,22 @@
 """What every reader yields: a run of rows from one file, as Arrow columns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._io import cells, columns, dates, numbers
+from pu_svm._base.types import Matrix
+from pu_svm._io import cells, columns, dates, numbers, references
 from pu_svm._io.messages import quote, quote_some
+from pu_svm._io.source import Source, take_batch
 from pu_svm.exceptions import InputError
 
 PLACES_PER_FILE = 2**40
 
+_CELLS_AT_ONCE = 100_000  # short columns are converted together, up to this many cells
 _NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
 
 
@@ -23,7 +25,10 @@ def position_names(width: int) -> list[str]:
 
 
 class NameIndex:
-    """Finds a name as it is, or else the only one that differs from it in case or spacing."""
+    """Finds a name as it is, or else the only one that differs from it in case or spacing.
+
+    Among the columns of references, it also finds a field by what another database calls it.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)
@@ -36,8 +41,34 @@ class NameIndex:
             found[folded] = None if folded in found else name
         return found
 
-    def find(self, name: str) -> str | None:
+    @cached_property
+    def are_references(self) -> bool:
+        return references.are_references(self._names)
+
+    def _find_spelling(self, name: str) -> str | None:
         return name if name in self._names else self._by_folded.get(cells.fold(name))
+
+    def find(self, name: str) -> str | None:
+        if found := self._find_spelling(name):
+            return found
+        own = references.field_of(name)
+        return references.column_for(own, self._names) if own and self.are_references else None
+
+    def match(self, others: Sequence[str]) -> dict[str, str]:
+        """For each column of another table that is also here, its name here. No two share one."""
+        pairs = [(other, other) for other in others if other in self._names]
+        pairs += [(other, name) for other in others if (name := self._find_spelling(other))]
+        if self.are_references or references.are_references(others):
+            for own in references.FIELDS:
+                other, name = (references.column_for(own, n) for n in (others, self._names))
+                pairs += [(other, name)] if other and name else []
+        matched: dict[str, str] = {}
+        taken: set[str] = set()
+        for other, name in pairs:
+            if other not in matched and name not in taken:
+                matched[other] = name
+                taken.add(name)
+        return matched
 
 
 @dataclass(frozen=True)
@@ -47,7 +78,7 @@ class Batch:
     file: str
     row: np.ndarray  # data rows, from 1
     columns: dict[str, pa.Array] = field(default_factory=dict)
-    matrix: Any = None  # CSR features of libSVM and .npz files; column j is libSVM's index j
+    matrix: Matrix = None  # CSR features, or None for a table; column j is libSVM's index j
     line: np.ndarray | None = None
     layout: str = ""  # how the file was read, in words, for display only
     format: str = "frame"
@@ -69,16 +100,16 @@ class Batch:
 
     @property
     def is_references(self) -> bool:
-        return self.format in ("ris", "medline")
+        """Whether the rows are papers. Each database's name for a field then finds its column."""
+        return self._index.are_references
 
-    def take(self, which: Any) -> "Batch":
+    def take(self, which: slice | Sequence[int] | np.ndarray) -> "Batch":
         positions = np.arange(len(self))[which]
-        indices = pa.array(positions)
         return replace(
             self,
             row=self.row[positions],
-            columns={name: column.take(indices) for name, column in self.columns.items()},
-            nested={name: column.take(indices) for name, column in self.nested.items()},
+            columns=columns.take_rows(self.columns, positions),
+            nested=columns.take_rows(self.nested, positions),
             matrix=None if self.matrix is None else self.matrix[positions],
             line=None if self.line is None else self.line[positions],
         )
@@ -94,32 +125,58 @@ class Batch:
     def has(self, name: str) -> bool:
         return self._index.find(name) is not None
 
+    def can_read(self, name: str) -> bool:
+        """Whether the batch has the column, or lacks one that reads as blank."""
+        return self.has(name) or self._reads_as_blank(name)
+
+    def _reads_as_blank(self, name: str) -> bool:
+        """A field that an export of references leaves out, or an entry of vectors all missing."""
+        if references.field_of(name) and self.is_references:
+            return True
+        vectors = self.columns.get(name.rpartition("[")[0])
+        return vectors is not None and vectors.null_count == len(self)
+
+    @cached_property
+    def _parts(self) -> dict[str, list[str]]:
+        return {
+            whole: [part for part in self.columns if part.startswith((f"{whole}[", f"{whole}."))]
+            for whole in self.nested
+        }
+
     def parts_of(self, name: str) -> list[str]:
         """The columns that a vector or a struct was split into; none for any other column."""
-        if (whole := self._index.find(name)) not in self.nested:
-            return []
-        return [part for part in self.columns if part.startswith((f"{whole}[", f"{whole}."))]
+        return self._parts.get(self._index.find(name) or "", [])
 
     def _stored(self, name: str) -> pa.Array:
         if (found := self._index.find(name)) is not None:
             return self.columns[found] if found in self.columns else self.nested[found]
-        vectors = self.columns.get(whole := name.rpartition("[")[0])
-        if vectors is not None and vectors.null_count == len(self):
+        if self._reads_as_blank(name):
             return pa.nulls(len(self))
-        if vectors is not None or whole in self.nested:
+        if (whole := name.rpartition("[")[0]) in self.columns or whole in self.nested:
             raise self.error(0, f"the vectors in column {quote(whole)} differ in length")
         present = quote_some(self.columns) or "none"
         raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
 
-    def _values(self, name: str) -> pa.Array:
-        """The column, with gaps for the words that stand for no value."""
-        words = []
+    @cached_property
+    def _missing_words(self) -> dict[str | None, list[str]]:
+        """The words that stand for no value in each column, and under None those for all."""
+        words: dict[str | None, list[str]] = {None: []}
         for word in self.missing:
             column, _, value = word.partition("=")
             if not (value and self.has(column)):
-                words.append(word)
-            elif self._index.find(name) in (self._index.find(column), *self.parts_of(column)):
-                words.append(value)
+                words[None].append(word)
+                continue
+            for name in (self._index.find(column), *self.parts_of(column)):
+                words.setdefault(name, []).append(value)
+        return words
+
+    def _values(self, name: str) -> pa.Array:
+        """The column, with gaps for the words that stand for no value."""
+        if not self.missing:
+            return self._stored(name)
+        words = self._missing_words[None] + self._missing_words.get(
+            self._index.find(name) or "", []
+        )
         return columns.without(self._stored(name), words) if words else self._stored(name)
 
     def kind(self, name: str) -> str:
@@ -172,8 +229,57 @@ class Batch:
             cell = quote(self.text_array(name)[bad.index].as_py())
             raise self.error(bad.index, f"{cell} in column {quote(name)} {bad.cause}") from None
 
+    def plain_numbers(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Many columns as a block of floats, and for each whether it holds only plain numbers.
+
+        A plain number is typed as one, or is finite and written with no unit or thousands mark. A
+        missing value is NaN. The block's values mean nothing for the columns that are not plain.
+        """
+        arrays = [*map(self._values, names)]
+        by_type: dict[pa.DataType, list[int]] = {}
+        for position, array in enumerate(arrays):
+            by_type.setdefault(array.type, []).append(position)
+        block = np.full((len(names), len(self)), np.inf)
+        width = max(1, _CELLS_AT_ONCE // max(1, len(self)))
+        for kind, positions in by_type.items():
+            for start in range(0, len(positions), width) if numbers.may_be_plain(kind) else ():
+                some = positions[start : start + width]
+                joined = pa.concat_arrays([arrays[position] for position in some])
+                values = numbers.to_plain_numbers(joined, self.decimal)
+                block[some] = values.reshape(len(some), len(self))
+        return block.T, ~np.isinf(block).any(axis=1)
+
     def number_block(self, names: Sequence[str], units: Sequence[str]) -> np.ndarray:
-        return np.array(list(map(self.numbers, names, units))).T.copy()
+        """`numbers` of each of `names`, as the columns of a column-major matrix."""
+        block, is_plain = self.plain_numbers(names)
+        for position, (name, unit) in enumerate(zip(names, units, strict=True)):
+            if unit or not is_plain[position]:
+                block[:, position] = self.numbers(name, unit)
+        return block
+
+
+def text_batches(
+    source: Source,
+    records: Iterator[tuple[int, list[str]]],
+    names: Sequence[str],
+    layout: str,
+    format: str,
+) -> Iterator[Batch]:
+    """Batches from a reader's records, each of which is its first line and a text for each name."""
+    first_row = 1
+    while batch := take_batch(records):
+        lines, rows = zip(*batch, strict=True)
+        own = dict(zip(names, map(pa.array, zip(*rows, strict=True)), strict=True))
+        yield Batch(
+            source.name,
+            first_row + np.arange(len(rows)),
+            own,
+            None,
+            np.array(lines),
+            layout,
+            format,
+        )
+        first_row += len(rows)
 
 
 def date_unit(chunks: Sequence[Batch], name: str) -> str:
@@ -187,7 +293,7 @@ def date_unit(chunks: Sequence[Batch], name: str) -> str:
 
 
 def text_codes(chunks: Sequence[Batch], name: str) -> tuple[np.ndarray, list[str]]:
-    """For each row of the chunks a place in the list of the column's distinct texts; and that."""
+    """`Batch.text_codes` of several chunks together."""
     places: dict[str, int] = {}
     parts = []
     for rows in chunks:

@@ -8,11 +8,10 @@ from collections.abc import Iterable
 # The unit of a column of dates, which count as days. "date dmy" gives their order too.
 DATE = "date"
 
-_MISSING = frozenset(
+MISSING = frozenset(
     {"", "-", ".", "?", "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "\\n", "missing"}
     | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
-UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 BOOLEANS = {"true": "1", "false": "0"}
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
@@ -27,6 +26,7 @@ _SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes an
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
 # What a typed date has beyond the text that it was read from: a midnight, a fraction of zeros.
 _IDLE_CLOCK = re.compile(r"^(\d{4}-\d\d-\d\d)(?:[t ]00:00:00|[t ]([\d:]{8}))(?:\.0+)?$")
+UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
 _DATE = re.compile(
@@ -41,7 +41,7 @@ class AmbiguousNumber(ValueError):
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
 
 
 def is_date(cell: str) -> bool:

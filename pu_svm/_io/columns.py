@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,13 +32,13 @@ def distinct_names(file: str, header: Iterable[str]) -> list[str]:
     return names
 
 
-def _as_text(values: Iterable[Any]) -> pa.Array:
+def _as_text(values: Iterable[object]) -> pa.Array:
     texts = (v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values)
     gaps = ("None", "nan", "NaT", "<NA>")
     return pa.array([None if t in gaps else t.encode(errors="replace") for t in texts], pa.string())
 
 
-def to_arrow(values: Any) -> pa.Array:
+def to_arrow(values: Iterable[object]) -> pa.Array:
     """A sequence as an Arrow column. Values that share no type become text."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
@@ -48,6 +47,13 @@ def to_arrow(values: Any) -> pa.Array:
         if "extension<pandas" not in str(column.type):  # periods and intervals read best as text
             return column
     return _as_text(values)
+
+
+def split_block(block: np.ndarray) -> list[pa.Array]:
+    """The columns of a matrix of numbers, which share one buffer. NaN is a gap."""
+    n_rows, width = block.shape
+    flat = pa.array(block.T.ravel(), from_pandas=True)
+    return [flat.slice(index * n_rows, n_rows) for index in range(width)]
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -71,7 +77,7 @@ def kind_of(column: pa.Array) -> str:
     return "boolean" if types.is_boolean(kind) else "text"
 
 
-def to_plain(column: Any) -> pa.Array:
+def to_plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """`column` in one piece, and in a layout that Arrow can select rows from."""
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if isinstance(column, pa.FixedShapeTensorArray):
@@ -92,10 +98,19 @@ def split_nested(name: str, column: pa.Array) -> dict[str, pa.Array]:
         lengths = column.value_lengths().drop_null().unique().to_pylist()
         if len(lengths) == 1 and 0 < (width := lengths[0]) <= MAX_COLUMNS:
             present = column.is_valid().to_numpy(zero_copy_only=False)
-            starts, entries = (present.cumsum() - 1) * width, column.flatten()
-            places = (pa.array(starts + index, mask=~present) for index in range(width))
-            return {f"{name}[{index}]": entries.take(at) for index, at in enumerate(places)}
+            starts = (present.cumsum() - 1) * width
+            places = (np.arange(width)[:, None] + starts).ravel()
+            gaps = None if present.all() else np.tile(~present, width)
+            flat, size = column.flatten().take(pa.array(places, mask=gaps)), len(column)
+            return {f"{name}[{index}]": flat.slice(index * size, size) for index in range(width)}
     return {name: column}
+
+
+def take_rows(named: dict[str, pa.Array], positions: np.ndarray) -> dict[str, pa.Array]:
+    if not named:
+        return {}
+    whole = pa.RecordBatch.from_arrays([*named.values()], [""] * len(named))
+    return dict(zip(named, whole.take(pa.array(positions)).columns, strict=True))
 
 
 def to_text(column: pa.Array) -> pa.Array:
@@ -121,7 +136,7 @@ def to_text(column: pa.Array) -> pa.Array:
         return to_text(_as_text(column[index : index + 1] for index in range(len(column))))
 
 
-def to_python(column: pa.Array) -> list[Any]:
+def to_python(column: pa.Array) -> list[object]:
     """The cells as Python's own values, or as text where it has none for them."""
     try:
         return column.to_pylist()

@@ -1,31 +1,30 @@
-"""A data file of any format, a folder or a frame, read in chunks."""
+"""A data file of any format, a folder or data in memory, read in chunks."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from types import ModuleType
+
+import pyarrow as pa
 
 from pu_svm._io.batch import Batch
-from pu_svm._io.formats import binary_format, guess_format
-from pu_svm._io.frames import Frame, is_frame
+from pu_svm._io.folders import TextFolder, open_folder
+from pu_svm._io.frames import Frame, is_in_memory
+from pu_svm._io.guess_format import binary_format, guess_format
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers import folders, parquet
-from pu_svm._io.readers.delimited import read_delimited
-from pu_svm._io.readers.documents import read_documents
-from pu_svm._io.readers.json_lines import read_json_lines
-from pu_svm._io.readers.libsvm import read_libsvm
-from pu_svm._io.readers.npz import read_npz
-from pu_svm._io.readers.references import read_references
-from pu_svm._io.readers.workbook import read_workbook
+from pu_svm._io.readers import FORMATS
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
+
+_PATH_AND_SHEET = re.compile(r"(.+\.xls[xm](?:\.gz)?):([^:/\\]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class DataFile:
     source: Source
-    format: str
+    format: str  # a key of FORMATS, or "frame" or "folder"
     options: ReadOptions
     index: int  # its place among the inputs
     argument: int  # the place of the path that named it, which may be a folder's
@@ -36,76 +35,92 @@ class DataFile:
         """Whether another process could read a part of it."""
         return self.format == "parquet" and not self.source.is_spooled
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Two inputs have the same identity if they are one file, or one sheet of a workbook."""
+        sheet = self._sheet[0].layout if self.format == "xlsx" and self._sheet else ""
+        return os.path.realpath(self.source.path), sheet
+
+    @property
+    def _reader(self) -> ModuleType:
+        return FORMATS[self.format].reader()
+
     @cached_property
     def _sheet(self) -> list[Batch]:
         """A sheet can only be parsed whole, so it is kept for the next pass."""
-        return list(read_workbook(self.source, self.options))
+        return list(self._reader.read(self.source, self.options))
 
     def _read(self, row_group: int | None) -> Iterable[Batch]:
-        if isinstance(self.source, Frame | folders.TextFolder):
+        if isinstance(self.source, Frame | TextFolder):
             return self.source.chunks()
-        match self.format:
-            case "libsvm":
-                return read_libsvm(self.source)
-            case "parquet":
-                return parquet.read_parquet(self.source, self.folder_keys, row_group)
-            case "npz":
-                return read_npz(self.source)
-            case "text":
-                return read_documents(self.source)
-            case "xlsx":
-                return self._sheet
-            case "jsonl":
-                return read_json_lines(self.source, self.options)
-            case "ris" | "medline":
-                return read_references(self.source, self.format)
-        return read_delimited(self.source, self.options)
+        if self.format == "xlsx":
+            return self._sheet
+        if row_group is not None:
+            return self._reader.read(self.source, self.options, row_group)
+        return self._reader.read(self.source, replace(self.options, format=self.format))
 
     def chunks(self, row_group: int | None = None) -> Iterator[Batch]:
-        empty = True
-        options = self.options
-        told: dict[str, Any] = {"missing": options.missing, "date_order": options.date_order}
-        told |= {"decimal": options.decimal} if options.decimal else {}
+        """The rows of the file, or of one row group if it is shareable."""
+        is_empty, options = True, self.options
         for rows in self._read(row_group):
-            empty = False
-            yield replace(rows, file_index=self.index, **told)
+            is_empty = False
+            keys = {name: pa.repeat(value, len(rows)) for name, value in self.folder_keys.items()}
+            yield replace(
+                rows,
+                columns=keys | rows.columns,
+                file_index=self.index,
+                missing=options.missing,
+                date_order=options.date_order,
+                decimal=options.decimal or rows.decimal,
+            )
         # An empty part of a Parquet data set is ordinary; an empty text file is a failed export.
-        if empty and self.format != "parquet":
+        if is_empty and self.format != "parquet":
             raise self.source.error("the file has no data rows")
+
+    def count_row_groups(self) -> int:
+        """The number of parts that a shareable file can be read in."""
+        return self._reader.count_row_groups(self.source)
 
     def estimate_rows(self) -> int | None:
         """About how many rows there are, for a progress bar. None where that is not cheap."""
-        if isinstance(self.source, Frame | folders.TextFolder):
+        if isinstance(self.source, Frame | TextFolder):
             return len(self.source)
-        if self.format == "parquet":
-            return parquet.count_rows(self.source)
-        if self.format in ("csv", "tsv", "libsvm", "text", "jsonl"):
-            return self.source.estimate_lines()
-        return None
+        count_rows = getattr(self._reader, "count_rows", None)
+        return count_rows(self.source) if count_rows else None
+
+
+def split_sheet(name: str) -> tuple[str, str | None]:
+    """The path and the sheet of `book.xlsx:Sheet`. Any other name is all path."""
+    match = None if os.path.exists(name) else _PATH_AND_SHEET.fullmatch(name)
+    return (match[1], match[2]) if match else (name, None)
 
 
 def _open_path(name: str, options: ReadOptions) -> list[tuple[Source, str, dict[str, str]]]:
     """The source, the format and the `name=value` folders of each file that `name` stands for."""
     if name != "-" and os.path.isdir(name):
-        return folders.open_folder(name, options)
-    source = Source(name, options.encoding)
+        return open_folder(name, options)
+    source = Source(split_sheet(name)[0], options.encoding)
+    source.name = name
     if options.format:
         return [(source, options.format, {})]
     kind = (binary_format(source) or "csv") if options.delimiter else guess_format(source)
     return [(source, kind, {})]
 
 
-def open_files(inputs: Iterable[Any], options: ReadOptions) -> list[DataFile]:
-    """The files that paths and frames stand for."""
+def open_files(inputs: Iterable[object], options: ReadOptions) -> list[DataFile]:
+    """The files that paths, frames and matrices stand for."""
     files: list[DataFile] = []
     for argument, given in enumerate(inputs):
-        if isinstance(given, Frame) or is_frame(given):
+        if isinstance(given, Frame) or is_in_memory(given):
             frame = given if isinstance(given, Frame) else Frame(given, f"frame {argument + 1}")
             files.append(DataFile(frame, "frame", options, len(files), argument))
             continue
+        if not isinstance(given, str | os.PathLike):
+            raise TypeError(f"expected a path, a frame or a matrix, not {type(given).__name__}")
         name = os.fspath(given)
         if name == "-" and any(file.source.name == "-" for file in files):
             raise InputError("standard input (-) can be read only once")
-        for source, kind, keys in _open_path(name, options):
-            files.append(DataFile(source, kind, options, len(files), argument, keys))
+        own = replace(options, sheet=split_sheet(name)[1] or options.sheet)
+        for source, kind, keys in _open_path(name, own):
+            files.append(DataFile(source, kind, own, len(files), argument, keys))
     return files

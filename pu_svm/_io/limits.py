@@ -1,6 +1,7 @@
 """Sizes past which input is refused, and the size of what is read at once."""
 
 MAX_LINE_LENGTH = 64 * 2**20
+MAX_LINES_IN_CELL = 200_000
 MAX_COLUMNS = 250_000
 MAX_FEATURE_INDEX = 2**31 - 2
 # An estimator has a column for every index up to the largest, where files keep only those in use.
@@ -13,3 +14,15 @@ MAX_UNPACKED_RATIO = 100
 CHUNK_BYTES = 4 * 2**20
 CHUNK_CELLS = 500_000
 CHUNK_ROWS = 50_000
+# Each column of a chunk costs some time of its own. If the chunks of a wide table had ever fewer
+# rows, time would grow as the square of its width. So they may be this many times the usual size,
+# to reach this many rows.
+WIDE_CHUNK_FACTOR = 16
+WIDE_CHUNK_ROWS = 256
+
+
+def chunk_size(n_rows: int, n_cells: int, n_bytes: int = 0, n_columns: int = 0) -> int:
+    """The number of rows to read at once, from the size of a whole table."""
+    size = int(n_rows / max(1, n_cells / CHUNK_CELLS, n_bytes / CHUNK_BYTES)) + 1
+    wanted = min(WIDE_CHUNK_ROWS, n_columns, WIDE_CHUNK_FACTOR * size)
+    return min(CHUNK_ROWS, max(size, wanted))

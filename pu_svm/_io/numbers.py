@@ -81,13 +81,26 @@ def _to_days(column: pa.Array, unit: str) -> np.ndarray:
     return values[codes]
 
 
-def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
-    codes, texts = _distinct(column)
+def _cast(column: pa.Array, decimal: str | None) -> np.ndarray | None:
+    """A column of text as numbers, if Arrow can read every cell of it."""
+    with suppress(pa.ArrowInvalid):
+        column[:_TRIAL_CELLS].cast("float64")
+        if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
+            return column.cast("float64").to_numpy(zero_copy_only=False, writable=True)
+    return None
+
+
+def _parse_plain(texts: pa.Array, decimal: str | None) -> np.ndarray:
+    """NaN for each text that is more than digits, a sign, the decimal mark and an exponent."""
     fraction = rf"(\{decimal}\d+)?" if decimal else ""
     is_plain = pc.match_substring_regex(texts, rf"^[-+]?\d+{fraction}([eE][-+]?\d+)?$")
     plain = pc.if_else(is_plain, texts, None)
-    values = pc.replace_substring(plain, ",", ".").cast("float64").fill_null(np.nan)
-    values = values.to_numpy().copy()
+    return pc.replace_substring(plain, ",", ".").cast("float64").fill_null(np.nan).to_numpy().copy()
+
+
+def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
+    codes, texts = _distinct(column)
+    values = _parse_plain(texts, decimal)
     others = np.flatnonzero(np.isnan(values))
     spelt = dict(zip(texts.take(others).to_pylist(), others, strict=True))
     if decimal and (odd := cells.find_contradiction(spelt, decimal)):
@@ -102,6 +115,31 @@ def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
     return values[codes]
 
 
+def may_be_plain(kind: pa.DataType) -> bool:
+    """Whether `to_plain_numbers` takes a column of this type."""
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_null, columns.is_text)
+    return any(test(kind) for test in tests)
+
+
+def to_plain_numbers(column: pa.Array, decimal: str | None) -> np.ndarray:
+    """What `to_numbers` gives for the cells that need no decision, and infinity for the others.
+
+    Those cells are typed numbers, missing values, and digits with at most the decimal mark.
+    """
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return column.to_numpy(zero_copy_only=False).astype(float)
+    if pa.types.is_null(column.type):
+        return np.full(len(column), np.nan)
+    if (values := _cast(column, decimal)) is not None:
+        return values
+    codes, texts = _distinct(column)
+    values = _parse_plain(texts, decimal)
+    others = np.flatnonzero(np.isnan(values))
+    is_missing = pc.is_in(pc.utf8_lower(texts.take(others)), pa.array(cells.MISSING))
+    values[others[~is_missing.to_numpy(zero_copy_only=False)]] = np.inf
+    return values[codes]
+
+
 def to_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
     """Finite floats, with NaN for missing values. Raises BadCell at the first of any other kind."""
     if unit.startswith(cells.DATE) and not pa.types.is_floating(column.type):
@@ -109,13 +147,12 @@ def to_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
     values = None
     if columns.is_number(getattr(column.type, "value_type", column.type)):
         decimal = "."  # the mark is a matter of text only
+    if pa.types.is_boolean(column.type):
+        column = column.cast("int8")
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        values = column.to_numpy(zero_copy_only=False).astype(float)
+        values = to_plain_numbers(column, decimal)
     elif columns.is_text(column.type):
-        with suppress(pa.ArrowInvalid):
-            column[:_TRIAL_CELLS].cast("float64")
-            if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
-                values = column.cast("float64").to_numpy(zero_copy_only=False, writable=True)
+        values = _cast(column, decimal)
     values = _parse(column, decimal, unit) if values is None else values
     if (infinite := np.isinf(values)).any():
         index = int(infinite.argmax())

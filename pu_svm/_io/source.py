@@ -12,20 +12,23 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from io import BufferedReader, BytesIO
-from typing import IO, Any
+from io import BufferedIOBase, BufferedReader, BytesIO
+from typing import IO, TypeVar, cast
 
 import numpy as np
 from charset_normalizer import from_bytes
 
 from pu_svm._base.atomic import StrPath
-from pu_svm._io.limits import CHUNK_BYTES, MAX_LINE_LENGTH
+from pu_svm._io.limits import CHUNK_BYTES, CHUNK_ROWS, MAX_LINE_LENGTH
 from pu_svm._io.messages import warn
 from pu_svm.exceptions import InputError
 
-_UNPACKERS: dict[bytes, Any] = {
+Line = tuple[int, str]  # its number from 1, and its text
+Content = TypeVar("Content", str, list[str])
+
+_UNPACKERS: dict[bytes, Callable[..., IO[bytes] | BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -36,6 +39,20 @@ _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 def count_lines(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # beats bytes.count
+
+
+def take_batch(
+    items: Iterator[tuple[int, Content]], most: int = CHUNK_ROWS
+) -> list[tuple[int, Content]]:
+    """The next lines or records, up to `most` of them or a chunk's worth of text."""
+    batch = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item[1]) if isinstance(item[1], str) else len("".join(item[1]))
+        if len(batch) >= most or (size >= CHUNK_BYTES and len(batch) > 2):
+            break
+    return batch
 
 
 class Source:
@@ -74,20 +91,23 @@ class Source:
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
 
+    def too_long(self, what: str, line: int | None = None) -> InputError:
+        return self.error(f"{what} is longer than the limit of {MAX_LINE_LENGTH >> 20} MiB", line)
+
     @property
     def suffix(self) -> str:
         """The extension in lower case, ignoring that of a compressor."""
         return os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower()))[1]
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
+    def open(self) -> Iterator[BufferedReader]:
         with self._blamed(), ExitStack() as stack:
             stream = stack.enter_context(open(self.path, "rb"))
             start = stream.read(10)
             stream.seek(0)
             for magic, unpack in _UNPACKERS.items():
                 if re.match(magic, start):
-                    stream = stack.enter_context(unpack(stream))
+                    stream = cast("BufferedReader", stack.enter_context(unpack(stream)))
             yield stream
 
     def head(self, size: int = 4096) -> bytes:
@@ -152,9 +172,24 @@ class Source:
                 yield block
                 line += count_lines(block)
             if len(rest) > MAX_LINE_LENGTH:
-                limit = MAX_LINE_LENGTH >> 20
-                raise self.error(f"the line is longer than the limit of {limit} MiB", line)
+                raise self.too_long("the line", line)
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def lines(self) -> Iterator[Line]:
         """Numbered lines, each ending in LF but perhaps the last."""
         return enumerate((line.decode() for block in self.blocks() for line in BytesIO(block)), 1)
+
+    def records(self, start: re.Pattern[bytes]) -> Iterator[Line]:
+        """The text, cut before each line that `start` matches, with the first line of each part."""
+        pending, line = bytearray(), 1
+        for block in self.blocks():
+            done = 0
+            for cut in (*(match.start() for match in start.finditer(block)), None):
+                pending += block[done:cut]
+                if len(pending) > MAX_LINE_LENGTH:
+                    raise self.too_long("the record", line)
+                if cut is not None and pending:
+                    yield line, pending.decode()
+                    pending, line = bytearray(), line + pending.count(b"\n")
+                done = cut or 0
+        if pending:
+            yield line, pending.decode()

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +16,11 @@ from pu_svm._io.columns import to_python
 from pu_svm._io.limits import CHUNK_ROWS
 from pu_svm._io.messages import count_of, warn
 from pu_svm.exceptions import InputError
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
+    from xlsxwriter.format import Format
+    from xlsxwriter.worksheet import Worksheet
 
 # Excel's own limits.
 MAX_SHEET_ROWS = 1_048_576
@@ -40,7 +45,9 @@ def unprotect(cell: str) -> str:
     return cell[1:] if is_protected else cell
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: Any, date_styles: Any) -> bool:
+def _write_cell(
+    sheet: "Worksheet", row: int, column: int, value: object, date_styles: list["Format"]
+) -> bool:
     """Gives whether the cell's text had to be cut."""
     if value is None or value == "" or value != value:
         return False
@@ -64,7 +71,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, date_styles: Any)
     return False
 
 
-def _fill(book: Any, tables: Iterable[pa.Table]) -> None:
+def _fill(book: "Workbook", tables: Iterable[pa.Table]) -> None:
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     styles = [book.add_format({"num_format": f"yyyy-mm-dd{clock}"}) for clock in ("", " hh:mm:ss")]
@@ -91,11 +98,15 @@ def _fill(book: Any, tables: Iterable[pa.Table]) -> None:
 
 def write_workbook(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     with tempfile.TemporaryDirectory(prefix="pu-svm-") as folder:
         # Rows go to disk as they come, and the zip file needs a stream that can seek.
         path = os.path.join(folder, "book.xlsx")
-        with Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book:
-            _fill(book, tables)
+        try:
+            with Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book:
+                _fill(book, tables)
+        except FileCreateError as error:  # it wraps the system's own, such as for a full disk
+            raise OSError(error.args[0].errno, error.args[0].strerror) from error
         with open(path, "rb") as packed:
             shutil.copyfileobj(packed, stream)

@@ -2,30 +2,36 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._io import columns
+from pu_svm._io.batch import NameIndex
 from pu_svm._io.limits import CHUNK_ROWS
 from pu_svm._io.messages import printable, quote, warn
-from pu_svm._io.readers.references import COLUMN_TAGS, OWN_FIELDS, column_for, to_ris
+from pu_svm._io.references import FIELDS, OWN_FIELDS, column_for
+from pu_svm._io.ris_records import to_ris
 from pu_svm._io.spreadsheet import protect, write_workbook
 from pu_svm.exceptions import InputError
+
+# The columns that a format is made from, out of those at hand. It raises InputError if too few are.
+Needs = Callable[[list[str]], list[str]]
 
 _ROW_GROUP_ROWS = 250_000
 _NOT_WRITTEN = (
     ".xls", ".xlsm", ".ods", ".json", ".xml", ".html", ".pdf", ".docx", ".nbib", ".bib", ".feather",
     ".arrow", ".npz", ".npy", ".libsvm", ".pkl", ".sqlite", ".db", ".zip", ".bz2", ".xz", ".zst",
 )  # fmt: skip
-_NO_REFERENCES = "RIS is made from references, or from a table with a column 'title'"
+_FASTA_LINE_LENGTH = 60
 # JSON allows these in a string, but some readers end a line at them.
 _OTHER_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -78,6 +84,8 @@ def _conformed(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
 
 
 def _write_parquet(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    import pyarrow.parquet as pq
+
     with ExitStack() as stack:
         writer = None
         for table in tables:
@@ -94,7 +102,7 @@ def _stored_type(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_null(kind) else kind
 
 
-def _json_values(column: pa.Array) -> list[Any]:
+def _json_values(column: pa.Array) -> list[object]:
     if pa.types.is_floating(column.type):  # JSON has no NaN
         column = column.cast("float64")
         column = pc.if_else(pc.is_finite(column), column, None)
@@ -109,25 +117,64 @@ def _write_json_lines(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
         stream.write(text.translate(_OTHER_LINE_ENDS).encode())
 
 
-def _write_ris(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
-    for part in _parts(tables):
-        names = part.schema.names
-        if not (OWN_FIELDS in names or column_for("title", names)):
-            raise InputError(_NO_REFERENCES)
-        for row in zip(*(columns.to_text(c).to_pylist() for c in part.columns), strict=True):
-            stream.write(to_ris(dict(zip(names, row, strict=True))).replace("\n", "\r\n").encode())
-
-
 def _parts(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
     return (part for table in tables for part in table.to_batches(CHUNK_ROWS))
 
 
-_WRITERS: dict[str, Callable[[IO[bytes], Iterable[pa.Table]], None]] = {
-    ".tsv": partial(_write_csv, delimiter="\t"),
-    **dict.fromkeys([".parquet", ".pq"], _write_parquet),
-    **dict.fromkeys([".jsonl", ".ndjson"], _write_json_lines),
-    ".xlsx": write_workbook,
-    ".ris": _write_ris,
+def _rows_of_text(tables: Iterable[pa.Table], needs: Needs) -> Iterator[dict[str, str]]:
+    for part in _parts(tables):
+        needs(names := part.schema.names)
+        for row in zip(*(columns.to_text(c).to_pylist() for c in part.columns), strict=True):
+            yield dict(zip(names, row, strict=True))
+
+
+def _ris_columns(names: list[str]) -> list[str]:
+    fields = {OWN_FIELDS, *(column_for(field, names) for field in FIELDS)}
+    if not (OWN_FIELDS in names or column_for("title", names)):
+        raise InputError("RIS is made from references, or from a table with a column 'title'")
+    return [name for name in names if name in fields]
+
+
+def _write_ris(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    for row in _rows_of_text(tables, _ris_columns):
+        stream.write(to_ris(row).replace("\n", "\r\n").encode())
+
+
+def _fasta_columns(names: list[str]) -> list[str]:
+    index = NameIndex(names)
+    if not index.find("sequence"):
+        raise InputError("FASTA is made from sequences, or from a table with a column 'sequence'")
+    return [*filter(None, map(index.find, ("id", "description", "sequence")))]
+
+
+def _write_fasta(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    """Each header has the id, the description, and then the other columns as name=value."""
+    for number, row in enumerate(_rows_of_text(tables, _fasta_columns), 1):
+        cells = {name.lower(): " ".join(text.split()) for name, text in row.items()}
+        # At the start of a line, > would make it a header and ; a comment.
+        letters = re.sub(r"[ >;]", "", cells.pop("sequence", ""))
+        name = cells.pop("id", "") or cells.pop("accession", "") or f"sequence{number}"
+        words = [name.replace(" ", "_"), cells.pop("description", "")]
+        words += [f"{'_'.join(key.split())}={text}" for key, text in cells.items() if text]
+        starts = range(0, len(letters), _FASTA_LINE_LENGTH)
+        lines = (letters[start : start + _FASTA_LINE_LENGTH] + "\n" for start in starts)
+        stream.write(f">{' '.join(filter(None, words))}\n{''.join(lines)}".encode())
+
+
+@dataclass(frozen=True)
+class _Writer:
+    write: Callable[[IO[bytes], Iterable[pa.Table]], None]
+    needs: Needs = lambda names: []
+
+
+_CSV = _Writer(_write_csv)
+_WRITERS = {
+    ".tsv": _Writer(partial(_write_csv, delimiter="\t")),
+    **dict.fromkeys([".parquet", ".pq"], _Writer(_write_parquet)),
+    **dict.fromkeys([".jsonl", ".ndjson"], _Writer(_write_json_lines)),
+    ".xlsx": _Writer(write_workbook),
+    ".ris": _Writer(_write_ris, _ris_columns),
+    **dict.fromkeys([".fasta", ".fa", ".faa", ".fna"], _Writer(_write_fasta, _fasta_columns)),
 }
 
 
@@ -137,14 +184,10 @@ def _suffix(path: StrPath) -> str:
 
 def columns_needed(path: StrPath, names: Iterable[str]) -> list[str]:
     """The columns of the input, out of `names`, that the format of `path` is made from."""
-    if _suffix(path) != ".ris":
-        return []
-    names = list(names)
-    fields = {column_for(field, names) for field in (*COLUMN_TAGS, OWN_FIELDS)}
-    needed = [name for name in names if name in fields]
-    if not (OWN_FIELDS in needed or column_for("title", needed)):
-        raise InputError(f"{os.fspath(path)}: {_NO_REFERENCES}")
-    return needed
+    try:
+        return _WRITERS.get(_suffix(path), _CSV).needs(list(names))
+    except InputError as error:
+        raise InputError(f"{os.fspath(path)}: {error}") from None
 
 
 def write_table(path: StrPath, tables: Iterable[pa.Table]) -> None:
@@ -159,4 +202,4 @@ def write_table(path: StrPath, tables: Iterable[pa.Table]) -> None:
     if (suffix := _suffix(path)) in _NOT_WRITTEN:
         warn(f"{path}: written as CSV; the other formats are {', '.join(_WRITERS)}")
     with write_bytes(path) as stream:
-        _WRITERS.get(suffix, _write_csv)(stream, tables)
+        _WRITERS.get(suffix, _CSV).write(stream, tables)

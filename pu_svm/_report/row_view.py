@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pu_svm._features.explain.reasons import Reason
 from pu_svm._io import columns
-from pu_svm._io.readers.references import column_for
+from pu_svm._io.references import column_for
 from pu_svm._report.passages import Highlights, Piece, Section, highlight, split_sections
 
 N_REASONS = 8  # Ask the model for this many reasons. `strongest` then drops the weak ones.

@@ -21,7 +21,7 @@ from pu_svm._io.data_file import open_files
 from pu_svm._io.frames import typed_batch
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers.references import column_for
+from pu_svm._io.references import column_for
 from pu_svm._review.duplicates import first_of_each_record
 from pu_svm._review.file.contents import NO_PAIRS, Contents, Rows, save_object
 from pu_svm._review.file.records import PLACEHOLDER, Origins, own_columns, stack_tables

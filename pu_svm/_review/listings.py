@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, CODES, DISPUTED, WORDS, YES
-from pu_svm._io.readers.references import OWN_FIELDS
+from pu_svm._io.references import OWN_FIELDS
 from pu_svm._review.counting.counts import probabilities
 from pu_svm._review.file import choices
 from pu_svm._review.file.ledger import Entry

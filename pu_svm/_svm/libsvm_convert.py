@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.calibration import Sigmoid
-from pu_svm._io.arrays import index_matrix
+from pu_svm._io.frames import index_matrix
 from pu_svm._io.limits import MAX_ESTIMATOR_WIDTH
 from pu_svm._svm.libsvm_model import LibsvmModel, read_libsvm_model, write_libsvm_model
 from pu_svm.exceptions import InputError

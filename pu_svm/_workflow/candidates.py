@@ -17,7 +17,7 @@ from pu_svm._features.explain import effects
 from pu_svm._features.explain.reasons import Reason, from_contributions, in_words
 from pu_svm._features.file_model import FileModel
 from pu_svm._io.batch import Batch
-from pu_svm._io.readers.references import OWN_FIELDS
+from pu_svm._io.references import OWN_FIELDS
 
 _ROWS_AT_ONCE = 5000  # few enough for the progress bar to move
 

@@ -16,10 +16,9 @@ from pu_svm._dataset.roles import names_with
 from pu_svm._dataset.sheets import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.file_model import FileModel, measure_of, with_plain_input
-from pu_svm._io.arrays import rows_from_memory
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile, open_files
-from pu_svm._io.frames import is_frame, to_table
+from pu_svm._io.frames import is_frame, rows_from_memory, to_table
 from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._workflow.loading import load

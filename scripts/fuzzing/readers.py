@@ -59,7 +59,7 @@ MOST_COLUMNS_TRIED = 8
 
 def read_every_way(path: Path, data: bytes) -> list[Batch]:
     path.write_bytes(data)
-    chunks = list(open_files([path], ReadOptions(missing="-9"))[0].chunks())
+    chunks = list(open_files([path], ReadOptions(missing=("-9",)))[0].chunks())
     for rows in chunks:
         assert {len(column) for column in rows.take([0]).columns.values()} == {1}
         for name in [*rows.columns, *rows.nested][:MOST_COLUMNS_TRIED]:

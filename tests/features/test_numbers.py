@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from pu_svm._features.preparation import Preparation
-from pu_svm._io.arrays import rows_from_memory
+from pu_svm._io.frames import rows_from_memory
 from pu_svm.exceptions import InputWarning
 
 from prepared import batch_of, phrases, prepare, two_classes

@@ -8,7 +8,7 @@ from scipy import sparse
 from pu_svm import PUSVC, FileModel, PUEnsemble, load
 from pu_svm._features.explain import effects, reasons
 from pu_svm._features.preparation import Preparation
-from pu_svm._io.arrays import rows_from_memory
+from pu_svm._io.frames import rows_from_memory
 
 from prepared import batch_of, phrases, prepare
 

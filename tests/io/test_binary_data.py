@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
+from pu_svm._io import limits
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers import npz
 from pu_svm.exceptions import InputError
 
 X = np.array([[0, 2.5, 0], [0, 0, 0], [1, 0, -3], [4, 0, 0], [0, 5, 6]])
@@ -31,7 +31,7 @@ def read(path):
     ],
 )
 def test_npz_columns_are_libsvm_indices_from_one(tmp_path, monkeypatch, save):
-    monkeypatch.setattr(npz, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 2)
     save(tmp_path / "x.npz")
     chunks = read(tmp_path / "x.npz")
     assert [rows.row.tolist() for rows in chunks] == [[1, 2], [3, 4], [5]]

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pu_svm._io import cells
+from pu_svm._io import cells, tables
 from pu_svm._io.data_file import open_files
 from pu_svm._io.limits import MAX_COLUMNS
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers import tables
+from pu_svm._io.readers import delimited
+from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError, InputWarning
 
 CLEAN = "name,size,count\nZoë,1234.5,3\nAl,-0.25,4\nBo,7,\n"
@@ -268,3 +269,31 @@ def test_another_separator_inside_the_cells_splits_nothing(read, header, cell):
 def test_a_column_that_contradicts_the_decimal_mark_is_refused(read):
     with pytest.raises(InputError, match=r"line 3: '1.2345' in column 'b' .* --decimal"):
         read("a;b\n1;1.234\n3;1.2345\n", decimal=",").numbers("b")
+
+
+@pytest.mark.parametrize("text", ['say "hi", twice', '"all"', 'one\nand "two"', 'a \\ and "b"'])
+def test_quotes_may_be_escaped_with_a_backslash(load, text):
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    rows = load("t.csv", f'id,text,x\n1,"{escaped}",2\n2,"plain",3\n3,"C:\\",4\n')
+    assert rows.texts("text").tolist() == [text, "plain", "C:\\"]
+
+
+@pytest.mark.parametrize("units", [",,-,-", ",,kg,cm", "-,(name),[kg],%"])
+def test_a_row_of_units_is_left_out(load, units):
+    with pytest.warns(InputWarning, match="line 2: left out the row of units"):
+        rows = load("t.csv", f"id,kind,mass,size\n{units}\n1,a,2.5,3\n2,b,4,5\n3,a,1,7\n")
+    assert rows.numbers("mass").tolist() == [2.5, 4, 1]
+
+
+@pytest.mark.parametrize("first", [",,NA,NA", ",b,-,-", "7,,kg,cm", ",,,-"])
+def test_a_first_row_with_gaps_is_no_row_of_units(load, first):
+    assert len(load("t.csv", f"id,kind,mass,size\n{first}\n1,a,2.5,3\n2,b,4,-\n3,a,1,7\n")) == 4
+
+
+def test_the_search_for_a_closing_quote_gives_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_LINES_IN_CELL", 50)
+    (tmp_path / "t.csv").touch()
+    lines = enumerate(['1,"\n', *["1,2\n"] * 999], 1)
+    with pytest.raises(InputError, match="line 1: a quote is opened and not closed"):
+        next(delimited.split_records(Source(tmp_path / "t.csv"), lines, ","))
+    assert next(lines)[0] < 60

@@ -4,14 +4,17 @@ import io
 import json
 import pickle
 import sqlite3
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
 import pytest
 
+from pu_svm._io import readers, source
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers import json_lines, splitting
+from pu_svm._io.readers import json_lines
 from pu_svm.exceptions import InputError, InputWarning
 
 
@@ -29,7 +32,7 @@ def test_json_lines_keep_their_types(load, name):
 
 
 def test_a_key_that_later_rows_leave_out_is_a_gap(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_lines, "take_batch", lambda lines: splitting.take_batch(lines, 1))
+    monkeypatch.setattr(json_lines, "take_batch", lambda lines: source.take_batch(lines, 1))
     (tmp_path / "t").write_text(lines_of({"a": 1, "v": [1], "s": {"u": 1}}, {"v": None, "b": 2}))
     with pytest.warns(InputWarning, match="the first rows lack 'b'"):
         _, second = open_files([tmp_path / "t"], ReadOptions())[0].chunks()
@@ -96,15 +99,13 @@ FOREIGN = {
     "XML": '<?xml version="1.0"?>\n<a/>',
     "one JSON value": json.dumps([{"a": 1}, {"a": 2}]),
     "not JSON Lines": json.dumps({"a": [1, 2]}, indent=1),
-    "BibTeX": "% mine\n@article{key,\n  title = {T}\n}",
     "ARFF": "% about\n@RELATION x\n",
     "EndNote": "%0 Journal Article\n%T Title\n",
-    "Web of Science": "FN Clarivate\nVR 1.0\nPT J\n",
     "RefWorks": "RT Journal Article\nA1 Ash, A.\n",
     "PubMed": "1. Cell. 2020;1:2.\n\nA title.\n\nPMID: 123\n",
     "mailbox": "From a@example.org Mon Jan 1 00:00:00 2020\nSubject: a\n",
     "VCF": "##fileformat=VCFv4.2\n",
-    "FASTA": ">sp|P1\n" + "MKV" * 20 + "\n",
+    "FASTQ": "@read\n" + "ACGT" * 20 + "\n+\n",
 }
 
 
@@ -147,3 +148,58 @@ def test_an_empty_json_value_is_a_gap(load):
     rows = load("t.jsonl", lines_of({"v": [1, 2], "s": {"u": 3}}, {"v": [], "s": ""}))
     found = rows.number_block(["v[1]", "s.u"], ["", ""])
     np.testing.assert_array_equal(found, [[2, 3], [np.nan, np.nan]])
+
+
+NEW_READER = """
+from pu_svm._io.batch import text_batches
+
+def read(source, options):
+    records = ((number, line.strip().split(" is ")) for number, line in source.lines())
+    return text_batches(source, records, ["thing", "quality"], "sayings", "sayings")
+"""
+
+
+def test_a_new_reader_is_one_file_and_one_line(load, tmp_path, monkeypatch):
+    (tmp_path / "sayings.py").write_text(NEW_READER)
+    monkeypatch.setattr(readers, "__path__", [*readers.__path__, str(tmp_path)])
+    line = readers.Format("sayings", ".say", lambda head: head.text.startswith("time is "))
+    monkeypatch.setitem(readers.FORMATS, "sayings", line)
+    by_content = load("t.txt", "time is short\n")
+    by_suffix = load("t.say", "life is short\n")
+    by_option = load("t.csv", "art is short\n", format="sayings")
+    assert {rows.texts("quality")[0] for rows in (by_content, by_suffix, by_option)} == {"short"}
+
+
+COPY_A_CSV_FILE = """
+import sys
+import pyarrow as pa
+from pu_svm._io.data_file import open_files
+from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.writing import write_table
+chunks = open_files([sys.argv[1]], ReadOptions())[0].chunks()
+write_table(sys.argv[1] + ".tsv", [pa.table(rows.columns) for rows in chunks])
+print(*sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_only_the_readers_and_writers_in_use_are_imported(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,2\n")
+    command = [sys.executable, "-c", COPY_A_CSV_FILE, tmp_path / "t.csv"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert [name for name in loaded if ".readers." in name] == ["pu_svm._io.readers.delimited"]
+    libraries = {"rispy", "python_calamine", "xlsxwriter", "pyarrow.parquet", "bibtexparser"}
+    assert not libraries & {*loaded}
+
+
+@pytest.mark.parametrize("separator", [",", ", ", "; ", " "])
+@pytest.mark.parametrize("n_times", [1, 500])
+def test_ids_on_one_line_are_a_column(load, separator, n_times):
+    ids = ["31858815", "10.1000/(a);2-x", "9876", "1234567"] * n_times
+    rows = load("t.csv", separator.join(ids) + "\n")
+    assert (rows.texts("column1").tolist(), rows.named) == (ids, False)
+
+
+@pytest.mark.parametrize("content", ["1,20,300\n", "31858815,0.5\n", "31858815,1234567\n" * 2])
+def test_rows_of_numbers_are_no_list_of_ids(load, content):
+    assert load("t.csv", content).format == "csv"

@@ -3,6 +3,7 @@
 import datetime
 import uuid
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,10 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
-from pu_svm._io import cells
+from pu_svm._io import cells, limits
 from pu_svm._io.data_file import open_files
-from pu_svm._io.frames import is_frame, like
+from pu_svm._io.frames import is_frame, is_in_memory, like, rows_from_memory
 from pu_svm._io.read_options import ReadOptions
 from pu_svm.exceptions import InputError
 
@@ -134,3 +136,81 @@ def test_string_views_can_be_selected_from():
 def test_polars_widest_integers_are_text(load):
     frame = pl.DataFrame({"n": pl.Series([1, 2], dtype=pl.Int128)})
     assert load(frame).numbers("n").tolist() == [1, 2]
+
+
+class Stream:
+    """A table of a library that offers nothing but Arrow's stream."""
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return pa.table({"x": [1.5, 2.5]}).__arrow_c_stream__(requested_schema)
+
+
+def test_anything_with_an_arrow_stream_is_a_frame():
+    relation = duckdb.connect().sql("select x from (values (1.5), (2.5)) as t(x)")
+    for frame in (Stream(), relation):
+        assert read(frame).numbers("x").tolist() == [1.5, 2.5]
+        assert isinstance(like(pa.table({"a": [1]}), frame), pa.Table)
+    assert not any(map(is_in_memory, [pl.Series([1]), pa.chunked_array([[1]]), np.arange(3)]))
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.coo_matrix]
+)
+def test_a_matrix_in_memory_is_read_as_from_npz(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 2)
+    values = np.array([[1, 0], [0, np.nan], [0, -2]], np.float32)
+    sparse.save_npz(tmp_path / "t.npz", sparse.csr_matrix(values))
+    files = open_files([form(values), tmp_path / "t.npz"], ReadOptions())
+    for own, saved in zip(*(file.chunks() for file in files), strict=True):
+        assert (own.row.tolist(), own.matrix.shape) == (saved.row.tolist(), saved.matrix.shape)
+        for part in ("data", "indices", "indptr"):
+            np.testing.assert_array_equal(getattr(own.matrix, part), getattr(saved.matrix, part))
+
+
+def test_an_array_of_other_things_is_a_table_with_no_header():
+    rows = read(np.array([["a", 1], ["b", 2]], object))
+    assert (rows.named, rows.numbers("column2").tolist()) == (False, [1, 2])
+    with pytest.raises(InputError, match="real numbers"):
+        read(np.eye(2) * 1j)
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_one_row(form):
+    row = form({"x": np.float32(1.5), "kind": "red", "gap": None, "v": [1.0, 2.0]})
+    rows = rows_from_memory(row, False, names=["x", "kind"])
+    assert (len(rows), rows.texts("kind")[0], rows.texts("gap")[0]) == (1, "red", "")
+    assert rows.number_block(["x", "v[1]"], ["", ""]).tolist() == [[1.5, 2]]
+
+
+@pytest.mark.parametrize("index", [None, ["first", "second"]])
+def test_a_series_of_documents_is_a_column(index):
+    assert len(rows_from_memory(pd.Series(["a b", "c d"], index), False, names=["text"])) == 2
+
+
+@pytest.mark.parametrize("empty", [[], {"x": []}, pd.DataFrame({"x": [1.0]}).head(0)])
+def test_no_rows(empty):
+    assert rows_from_memory(empty, False, names=["x"]).number_block(["x"], [""]).shape == (0, 1)
+    assert len(rows_from_memory([], True)) == 0
+
+
+@pytest.mark.parametrize("decimal", [".", ","])
+def test_a_block_holds_what_each_column_gives(decimal):
+    table = {
+        "text": [f"1{decimal}5", "2"],
+        "gap": [" NA", "1e3"],
+        "money": ["$1", "2"],
+        "typed": [0.1, None],
+        "whole": [-1, 9],
+        "flag": [True, False],
+    }
+    rows = read(table, decimal=decimal, missing="whole=9")
+    assert rows.plain_numbers([*table])[1].tolist() == [True, True, False, True, True, False]
+    expected = [[1.5, np.nan, 1, 0.1, -1, 1], [2, 1000, 2, np.nan, np.nan, 0]]
+    np.testing.assert_array_equal(rows.number_block([*table], ["", "", "$", "", "", ""]), expected)
+    with pytest.raises(InputError, match="row 2: 'inf' in column 'b' is not finite"):
+        read({"a": [1.0, 2.0], "b": [1.0, np.inf]}).number_block(["a", "b"], ["", ""])
+
+
+def test_the_number_of_chunks_does_not_grow_with_the_width():
+    assert limits.chunk_size(102, 102 * 12_600, n_columns=12_600) >= 102
+    assert limits.chunk_size(10**6, 10**7, n_columns=10) == limits.CHUNK_ROWS

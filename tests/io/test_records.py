@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pu_svm._io import source
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers import splitting
+from pu_svm._io.readers import delimited
 from pu_svm.exceptions import InputError, InputWarning
 
 
@@ -42,11 +42,11 @@ def test_blocks_of_any_size_give_the_records_of_the_whole(tmp_path_factory, rows
     def by_blocks():
         return [
             (line, [(cell or "").strip() for cell in row.values()])
-            for table, lines in splitting.read_runs(file, mark, 3, 1)
+            for table, lines in delimited.read_runs(file, mark, 3, 1)
             for line, row in zip(lines, table.to_pylist(), strict=True)
         ]
 
-    whole = outcome(lambda: list(splitting.split_records(file, file.lines(), mark)))
+    whole = outcome(lambda: list(delimited.split_records(file, file.lines(), mark)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "CHUNK_BYTES", size)
         found = outcome(by_blocks)

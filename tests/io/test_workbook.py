@@ -6,6 +6,8 @@ import numpy as np
 import openpyxl
 import pytest
 
+from pu_svm._io.data_file import open_files
+from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.readers import workbook
 from pu_svm.exceptions import InputError, InputWarning
 
@@ -103,5 +105,30 @@ def test_one_long_text_in_many_cells_is_refused(load, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 2**20)
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["long " * 6000] * 50)
-    with pytest.raises(InputError, match="text is past the limit"):
+    with pytest.raises(InputError, match="has text past the limit"):
         load("t.xlsx")
+
+
+def test_each_path_can_name_its_sheet(save):
+    path = save(known=[["x"], [1]], pile=[["x"], [2], [3]])
+    files = open_files([f"{path}:{sheet}" for sheet in ("Pile", "known", 2)], ReadOptions(sheet=1))
+    assert [len(next(file.chunks())) for file in files] == [2, 1, 2]
+    assert files[0].identity == files[2].identity != files[1].identity
+    assert next(files[1].chunks()).file == f"{path}:known"
+
+
+def test_parts_may_be_named_with_backslashes(load, save, tmp_path):
+    with zipfile.ZipFile(save(data=ROWS)) as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name.replace("/", "\\"), old.read(name))
+    assert len(load("b.xlsx")) == 2
+
+
+def test_a_sheet_past_the_limit_does_not_stop_another(load, save):
+    path = save(data=ROWS, notes=[["end"]])
+    rewrite(path, {"xl/worksheets/sheet2.xml": lambda xml: xml.replace(b'r="A1"', b'r="Z1048576"')})
+    assert len(load(path, sheet=1)) == 2
+    with pytest.warns(InputWarning, match="and not 'notes'"):
+        assert len(load(path)) == 2
+    with pytest.raises(InputError, match="the sheet 'notes' spans more than the limit"):
+        load(path, sheet="notes")

@@ -1,5 +1,7 @@
 import csv
 import datetime
+import errno
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -75,3 +77,13 @@ def test_parquet_takes_parts_of_different_types(tmp_path):
     parts = [pa.table({"id": pa.nulls(1)}), pa.table({"id": [7]}), pa.table({"id": ["x"]})]
     write_table(tmp_path / "o.parquet", parts)
     assert pq.read_table(tmp_path / "o.parquet")["id"].to_pylist() == [None, "7", "x"]
+
+
+def test_a_full_disk_while_a_workbook_is_packed_is_an_os_error(tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(zipfile.ZipFile, "write", fail)
+    with pytest.raises(OSError, match=r"No space left on device: .*o\.xlsx"):
+        write_table(tmp_path / "o.xlsx", [pa.table({"x": [1]})])
+    assert not [*tmp_path.iterdir()]

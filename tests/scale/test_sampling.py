@@ -9,7 +9,7 @@ from pu_svm import PUSVC, PUClassifier, fit_files, load
 from pu_svm._cli.main import main
 from pu_svm._dataset.dataset import gather
 from pu_svm._dataset.inputs import Inputs
-from pu_svm._io.readers import tables
+from pu_svm._io import tables
 from pu_svm._pu.sample import check_sample
 from pu_svm._pu.subsample import draw
 from pu_svm.exceptions import SmallSampleWarning

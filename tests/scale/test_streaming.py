@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, fit_files, score_chunks
-from pu_svm._io.readers import tables
+from pu_svm._io import tables
 from pu_svm._workflow import scoring
 from pu_svm.exceptions import InputError
 

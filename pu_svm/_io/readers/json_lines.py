@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +18,18 @@ from pu_svm._io.frames import typed_batch
 from pu_svm._io.limits import MAX_CELLS
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers.splitting import take_batch
-from pu_svm._io.source import Source
+from pu_svm._io.source import Source, take_batch
+
+count_rows = Source.estimate_lines
 
 _MOST_FIELDS = 1000  # an object with more keys is a mapping, such as word counts, and stays text
 _MOST_DEPTH = 8
 
+Value = str | float | bool | None | list["Value"] | dict[str, "Value"]
+Object = dict[str, Value]
 
-def _parse(source: Source, number: int, line: str) -> dict[str, Any]:
+
+def _parse(source: Source, number: int, line: str) -> Object:
     try:
         row = json.loads(line)
     except json.JSONDecodeError as error:
@@ -40,32 +43,32 @@ def _parse(source: Source, number: int, line: str) -> dict[str, Any]:
     return row
 
 
-def _to_column(values: list[Any], depth: int = 0) -> pa.Array:
+def _to_column(values: list[Value], depth: int = 0) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {dict, list}:  # where writers put "" or [] for a missing one
         values = [None if value in ("", []) else value for value in values]
         kinds = set(map(type, values)) - {type(None)}
     if kinds == {dict} and depth < _MOST_DEPTH:
-        objects = [value or {} for value in values]
+        objects = [value if isinstance(value, dict) else {} for value in values]
         if 0 < len(keys := _keys_of(objects)) <= _MOST_FIELDS:
             return _to_table(objects, keys, depth + 1).to_struct_array().combine_chunks()
     if kinds == {list}:
-        kinds = {type(entry) for value in values for entry in value or ()}
+        kinds = {type(entry) for value in values if isinstance(value, list) for entry in value}
     if kinds & {dict, list}:
         values = [value if value is None else str(value) for value in values]
     return to_arrow(values)
 
 
-def _keys_of(objects: list[dict[str, Any]]) -> list[str]:
+def _keys_of(objects: list[Object]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(objects)))
 
 
-def _to_table(objects: list[dict[str, Any]], keys: list[str], depth: int = 0) -> pa.Table:
+def _to_table(objects: list[Object], keys: list[str], depth: int = 0) -> pa.Table:
     columns = [_to_column([row.get(key) for row in objects], depth) for key in keys]
     return pa.table(columns, [key.encode(errors="replace").decode() for key in keys])
 
 
-def read_json_lines(source: Source, options: ReadOptions) -> Iterator[Batch]:
+def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     lines = (line for line in source.lines() if not line[1].isspace())
     names: dict[str, None] = {}
     decimal, first_row = options.decimal, 1

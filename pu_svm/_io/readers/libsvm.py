@@ -1,6 +1,5 @@
 """Data files in libSVM's text format."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -11,16 +10,10 @@ from pu_svm import _core
 from pu_svm._io.batch import Batch
 from pu_svm._io.limits import MAX_FEATURE_INDEX
 from pu_svm._io.messages import quote
+from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.source import Source
 
-_LABEL = r"(?:[-+]?[\d.]++(?:[eE][-+]?\d+)?|\?)"
-_PAIR = rf"\+?\d+:\s*{_LABEL}"
-_ROW_START = re.compile(rf"{_LABEL}\s+[-+\w.]+:|(?:{_PAIR}(?:\s+|$)){{2}}|\d+:{_LABEL}$")
-
-
-def looks_like_libsvm(lines: list[str]) -> bool:
-    lines = [line for line in lines if line[0] != "#" and not re.fullmatch(_LABEL, line)]
-    return bool(lines) and 2 * sum(bool(_ROW_START.match(line)) for line in lines) >= len(lines)
+count_rows = Source.estimate_lines
 
 
 def parse_blocks(source: Source, blocks: Iterable[bytes], first_line: int = 1) -> Iterator[Batch]:
@@ -48,3 +41,7 @@ def parse_blocks(source: Source, blocks: Iterable[bytes], first_line: int = 1) -
 
 def read_libsvm(source: Source) -> Iterator[Batch]:
     return parse_blocks(source, source.blocks())
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    return read_libsvm(source)

@@ -4,19 +4,21 @@ import math
 import zipfile
 from collections.abc import Callable, Iterator
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from pu_svm._io.arrays import index_matrix
 from pu_svm._io.batch import Batch
 from pu_svm._io.columns import to_arrow
-from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS, MAX_COLUMNS
+from pu_svm._io.frames import index_matrix
+from pu_svm._io.limits import MAX_COLUMNS, chunk_size
 from pu_svm._io.messages import quote, quote_some, warn
+from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
+
+RowReader = Callable[[int, int], np.ndarray | sparse.csr_matrix]  # the rows from start to stop
 
 _SPARSE_PARTS = {
     "format",
@@ -29,7 +31,7 @@ _SPARSE_PARTS = {
     "coords",
     "_is_array",
 }
-_MOST_DEFLATE_GAINS = 1040
+_MOST_DEFLATE_GAINS = 1040  # the format cannot pack data tighter than this
 
 
 class _Member:
@@ -54,10 +56,10 @@ class _Member:
         return np.frombuffer(self._stream.read(count * self.dtype.itemsize), self.dtype, count)
 
     def whole(self) -> np.ndarray:
-        order: Any = "F" if self._by_columns else "C"
-        return self.read(math.prod(self.shape)).reshape(self.shape, order=order)
+        values = self.read(math.prod(self.shape))
+        return values.reshape(self.shape, order="F" if self._by_columns else "C")
 
-    def row_reader(self) -> Callable[[int, int], Any]:
+    def row_reader(self) -> RowReader:
         if self._by_columns:
             array = self.whole()
             return lambda start, stop: array[start:stop]
@@ -65,7 +67,7 @@ class _Member:
         return lambda start, stop: self.read((stop - start) * width).reshape(stop - start, width)
 
 
-def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, Callable[[int, int], Any]]:
+def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, RowReader]:
     n_rows, width = map(int, members["shape"].whole())
     layout = members["format"].whole().astype(str).item()
     data = members["data"]
@@ -74,7 +76,7 @@ def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, Callable[[int
             raise ValueError("the sparse matrix has another number of rows than its shape says")
         starts = [members["indptr"].read(1)]
 
-        def read(start: int, stop: int) -> Any:
+        def read_rows(start: int, stop: int) -> sparse.csr_matrix:
             pointers = np.append(starts.pop(), members["indptr"].read(stop - start))
             starts.append(pointers[-1:])
             size = int(pointers[-1]) - int(pointers[0])
@@ -83,7 +85,7 @@ def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, Callable[[int
             matrix.check_format(full_check=True)
             return matrix
 
-        return n_rows, data.shape[0], read
+        return n_rows, data.shape[0], read_rows
 
     if n_rows > 1000 * (data.shape[0] + 1000):
         raise ValueError(f"{n_rows:,} rows, nearly all empty; save the matrix as CSR")
@@ -105,7 +107,7 @@ def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
     members = {info.filename[:-4]: _Member(archive, info) for info in archive.infolist()}
     if {"format", "shape", "data"} <= members.keys():
         used, values = _SPARSE_PARTS, members["data"]
-        n_rows, n_cells, read = _sparse_reader(members)
+        n_rows, n_cells, read_rows = _sparse_reader(members)
     else:
         matrices = [name for name, member in members.items() if len(member.shape) == 2]
         matrices = [name for name in matrices if name in ("X", "x")] or matrices
@@ -114,7 +116,7 @@ def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
         used, values = set(matrices), members[matrices[0]]
         if not 0 < values.shape[1] <= MAX_COLUMNS:
             raise ValueError(f"the matrix must have from 1 to {MAX_COLUMNS:,} columns")
-        n_rows, n_cells, read = values.shape[0], math.prod(values.shape), values.row_reader()
+        n_rows, n_cells, read_rows = values.shape[0], math.prod(values.shape), values.row_reader()
     if values.dtype.kind not in "biuf":
         raise ValueError(f"the matrix must hold real numbers, not {values.dtype}")
 
@@ -122,15 +124,15 @@ def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
     vectors = {name: m for name, m in others.items() if m.shape in ((n_rows,), (n_rows, 1))}
     if unused := [name for name in others if name not in vectors]:
         warn(f"{source.name}: left out {quote_some(unused)}, for want of one value a row")
-    size = min(CHUNK_ROWS, CHUNK_CELLS * n_rows // max(n_cells, 1) + 1)
+    size = chunk_size(n_rows, n_cells)
     for start in range(0, n_rows, size):
         stop = min(start + size, n_rows)
         columns = {name: to_arrow(member.read(stop - start)) for name, member in vectors.items()}
-        row, matrix = np.arange(start, stop) + 1, index_matrix(read(start, stop))
+        row, matrix = np.arange(start, stop) + 1, index_matrix(read_rows(start, stop))
         yield Batch(source.name, row, columns, matrix, layout="NumPy archive", format="npz")
 
 
-def read_npz(source: Source) -> Iterator[Batch]:
+def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     damage = (zipfile.BadZipFile, LookupError, TypeError, RuntimeError, OverflowError, SyntaxError)
     with source.open() as stream:
         try:

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pu_svm._io.batch import Batch
-from pu_svm._io.frames import chunk_size, typed_batch
+from pu_svm._io.frames import typed_batch
+from pu_svm._io.limits import chunk_size
+from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.source import Source
 
 
 @contextmanager
-def _open(source: Source) -> Iterator[Any]:
+def _open(source: Source) -> Iterator[pq.ParquetFile]:
     with source.open() as stream:
         try:
             # Without these two settings Arrow holds a whole row group, or more, in memory.
@@ -33,7 +33,7 @@ def count_rows(source: Source) -> int:
         return file.metadata.num_rows
 
 
-def read_parquet(source: Source, keys: dict[str, str], row_group: int | None) -> Iterator[Batch]:
+def read(source: Source, options: ReadOptions, row_group: int | None = None) -> Iterator[Batch]:
     """One row group, or all. The chunks are the same either way."""
     with _open(source) as file:
         first_row = 1
@@ -43,9 +43,7 @@ def read_parquet(source: Source, keys: dict[str, str], row_group: int | None) ->
                 first_row += group.num_rows
                 continue
             n_cells = sum(group.column(i).num_values for i in range(group.num_columns))
-            size = chunk_size(group.num_rows, n_cells, group.total_byte_size)
+            size = chunk_size(group.num_rows, n_cells, group.total_byte_size, group.num_columns)
             for part in file.iter_batches(size, row_groups=[index], use_threads=False):
-                rows = typed_batch(source.name, part, first_row, "Parquet", "parquet")
-                folders = {name: pa.repeat(value, len(rows)) for name, value in keys.items()}
-                yield replace(rows, columns=folders | rows.columns)
-                first_row += len(rows)
+                yield typed_batch(source.name, part, first_row, "Parquet", "parquet")
+                first_row += len(part)

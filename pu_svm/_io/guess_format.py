@@ -1,24 +1,10 @@
 """Telling a file's format from its content and its extension, and refusing the others by kind."""
 
-import json
 import re
 import zipfile
-from contextlib import suppress
 
-from pu_svm._io.readers import layout
-from pu_svm._io.readers.libsvm import looks_like_libsvm
-from pu_svm._io.readers.splitting import take_batch
-from pu_svm._io.source import Source
-
-SUFFIXES = {
-    **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
-    **dict.fromkeys([".libsvm", ".svm", ".svmlight"], "libsvm"),
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
-    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
-    **dict.fromkeys([".nbib", ".medline"], "medline"),
-    ".npz": "npz",
-    ".ris": "ris",
-}
+from pu_svm._io.readers import CUT, FORMATS, Head
+from pu_svm._io.source import Line, Source, take_batch
 
 _AS_TABLE = "export the table as CSV or Parquet"
 _AS_TEXT = "save its text as a text file"
@@ -62,53 +48,59 @@ _TEXT_KINDS = {
     r"\{\\rtf": f"an RTF document; {_AS_TEXT}",
     r"(?i)(%.*\n|\s)*+@relation\s": f"an ARFF file; {_AS_TABLE}",
     r"%%MatrixMarket": "a Matrix Market file; save the matrix with scipy.sparse.save_npz",
-    r"(.*\n){0,20}?@[A-Za-z]+ ?\{[^,\n]*,\s*\w+\s*=": f"BibTeX; {_AS_RIS}",
     r"\s*%0 .*\n%\S ": f"an EndNote export; {_AS_RIS}",
-    r"FN .*\nVR \d|PT [A-Z]\n[A-Z]{2} ": f"a Web of Science export; {_AS_RIS}",
     r"RT [A-Z][\w ,]+\n[A-Z][A-Z0-9] ": f"a RefWorks export; {_AS_RIS}",
     r"1[.:] (?s:.*?)\bPMID:\s\d+": "PubMed's summaries or abstracts; save in the format PubMed",
     r"From \S+ .*\d{4}\n[\w-]+: ": "a mailbox; save each message as a text file in one folder",
     r"##(fileformat=VCF|gff-version)": f"a VCF or GFF file; {_AS_TABLE}",
-    r">\S.*\n[A-Z*-]{20,}\n": "a FASTA file; make a table of features from it",
-    r"@\S.*\n[ACGTN]{20,}\n\+": "a FASTQ file; make a table of features from it",
+    r"@\S.*\n[ACGTN]{20,}\n\+": "a FASTQ file; convert it to FASTA",
     r"svm_type \w+\n": "a libSVM model, where a data file was expected",
     r"version https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
 }
-_UNREAD_SUFFIXES = (".json", ".xml", ".arff", ".bib", ".html", ".htm", ".yaml", ".yml", ".sql")
-# Some tools write a few lines about the export above the first record.
-_REFERENCES = {
-    "ris": re.compile(r"(.*\n){0,20}?TY {1,2}- .*\n+[A-Z][A-Z0-9] {1,2}-"),
-    "medline": re.compile(r"(.*\n){0,20}?PMID- ?\d+ *\n+[A-Z][A-Z ]{3}- "),
-}
+_UNREAD_SUFFIXES = (".json", ".xml", ".arff", ".html", ".htm", ".yaml", ".yml", ".sql")
 # Most other tools put each field on a line of its own, after a tag.
 _TAGGED_FIELDS = ("TI|Title", "AB|AU|Abstract|Authors?")
 _HEAD_BYTES = 8192
+_HEAD_LINES = 200
 _LEAST_EVEN_SHARE = 0.7  # prose has commas too, but not the same number on so many lines
+_LABEL = r"(?:[-+]?[\d.]++(?:[eE][-+]?\d+)?|\?)"
+_PAIR = rf"\+?\d+:\s*{_LABEL}"
+_ROW_START = re.compile(rf"{_LABEL}\s+[-+\w.]+:|(?:{_PAIR}(?:\s+|$)){{2}}|\d+:{_LABEL}$")
 
 
-def _zipped_format(source: Source) -> str:
+def _looks_like_libsvm(lines: list[str]) -> bool:
+    lines = [line for line in lines if line[0] != "#" and not re.fullmatch(_LABEL, line)]
+    return bool(lines) and 2 * sum(bool(_ROW_START.match(line)) for line in lines) >= len(lines)
+
+
+def _recognised(head: Head) -> str | None:
+    return next((name for name, format in FORMATS.items() if format.recognises(head)), None)
+
+
+def _by_suffix(suffix: str) -> str | None:
+    return next((name for name, own in FORMATS.items() if suffix in own.suffixes.split()), None)
+
+
+def _zip_members(source: Source) -> list[str]:
     try:
         with source.open() as stream, zipfile.ZipFile(stream) as archive:
-            names = archive.namelist()
+            return archive.namelist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError, OverflowError) as error:
         raise source.error(f"the file is damaged or cut short ({error})") from error
-    if "xl/workbook.xml" in names:
-        return "xlsx"
-    if all(name.endswith(".npy") for name in names):
-        return "npz"
-    kinds = (kind for name, kind in _ZIPPED_KINDS.items() if name in names)
-    raise source.error(f"this is {next(kinds, f'a zip archive; {_UNPACK}')}")
 
 
 def binary_format(source: Source) -> str | None:
     """The format of a file that is not text, and None for text."""
-    head = source.head()
-    if head.startswith(b"PAR1") and b"\0" in head:
-        return "parquet"
-    if head.startswith(b"PK\3\4"):
-        return _zipped_format(source)
+    start = source.head()
+    is_zip = start.startswith(b"PK\3\4")
+    members = _zip_members(source) if is_zip else []
+    if found := _recognised(Head(source.suffix, start, "".join(f"{name}\n" for name in members))):
+        return found
+    if is_zip:
+        kinds = (kind for name, kind in _ZIPPED_KINDS.items() if name in members)
+        raise source.error(f"this is {next(kinds, f'a zip archive; {_UNPACK}')}")
     for magic, kind in _BINARY_KINDS.items():
-        if re.match(magic, head, re.DOTALL):
+        if re.match(magic, start, re.DOTALL):
             raise source.error(f"this is {kind}")
     text = next(source.blocks(), b"")[:_HEAD_BYTES]
     # Text has a stray control character at most; NULs at the end are padding.
@@ -117,19 +109,20 @@ def binary_format(source: Source) -> str | None:
     return None
 
 
-def _is_json_row(line: str) -> bool:
-    with suppress(ValueError, RecursionError):
-        return isinstance(json.loads(line), dict)
-    return False
+def _first_lines(source: Source) -> tuple[list[Line], Head]:
+    lines = [line for line in take_batch(source.lines(), _HEAD_LINES) if line[1].strip()]
+    # Each line is cut by itself, so that one long line does not hide those after it.
+    starts = (text if len(text) <= _HEAD_BYTES else text[:_HEAD_BYTES] + CUT for _, text in lines)
+    return lines, Head(source.suffix, b"", text="".join(starts))
 
 
-def _text_format(source: Source, lines: list[tuple[int, str]]) -> str:
+def _text_format(source: Source, lines: list[Line]) -> str:
     """libSVM, a table or documents, for a file whose extension does not say."""
-    if looks_like_libsvm([text.strip() for _, text in lines]):
+    if _looks_like_libsvm([text.strip() for _, text in lines]):
         return "libsvm"
     if lines and all(re.fullmatch(r"[-+]?[01]", text.strip()) for _, text in lines):
         return "libsvm"  # rows without features
-    if delimiter := layout.guess_delimiter(source, lines, _LEAST_EVEN_SHARE):
+    if delimiter := FORMATS["csv"].reader().guess_delimiter(source, lines, _LEAST_EVEN_SHARE):
         is_prose = all(f"{delimiter} " in text and len(text.split()) > 6 for _, text in lines)
         has_words = sum(c.isalpha() for c in lines[-1][1]) > len(lines[-1][1]) * 0.6
         if delimiter == "\t" or not (is_prose and has_words):
@@ -137,28 +130,29 @@ def _text_format(source: Source, lines: list[tuple[int, str]]) -> str:
     return "text"
 
 
-def reference_format(head: str) -> str | None:
-    return next((name for name, start in _REFERENCES.items() if start.match(head)), None)
+def is_plain_text(source: Source) -> bool:
+    """Whether neither the content nor the extension of a file shows a format."""
+    if _by_suffix(source.suffix) or binary_format(source):
+        return False
+    return _recognised(_first_lines(source)[1]) in (None, "ids", "jsonl")
 
 
 def guess_format(source: Source) -> str:
     if found := binary_format(source):
         return found
-    lines = [line for line in take_batch(source.lines(), 200) if line[1].strip()]
-    head = "".join(text for _, text in lines)[:_HEAD_BYTES]
-    if found := reference_format(head):
+    lines, head = _first_lines(source)
+    if found := _recognised(head):
         return found
-    is_one_value = source.suffix == ".json" and len(lines) == 1
-    if lines and _is_json_row(lines[0][1]) and not is_one_value:
-        return "jsonl"
-    if SUFFIXES.get(source.suffix) == "jsonl" and not head.lstrip().startswith("["):
-        return "jsonl"
+    by_suffix = _by_suffix(source.suffix)
+    if by_suffix == "jsonl" and not head.text.lstrip().startswith("["):
+        return by_suffix
+    text = head.text[:_HEAD_BYTES]
     for pattern, kind in _TEXT_KINDS.items():
-        if re.match(pattern, head):
+        if re.match(pattern, text):
             raise source.error(f"this is {kind}. If it is not, set --format")
     if source.suffix in _UNREAD_SUFFIXES:
         raise source.error(f"{source.suffix} files are not read; convert it, or set --format")
-    is_tagged = all(re.search(rf"(?m)^({tags}) *([-:]\s|$)", head) for tags in _TAGGED_FIELDS)
-    if is_tagged and source.suffix not in SUFFIXES:
+    is_tagged = all(re.search(rf"(?m)^({tags}) *([-:]\s|$)", text) for tags in _TAGGED_FIELDS)
+    if is_tagged and not by_suffix:
         raise source.error(f"these are references in tagged text; {_AS_RIS}. If not, set --format")
-    return SUFFIXES.get(source.suffix) or _text_format(source, lines)
+    return by_suffix or _text_format(source, lines)

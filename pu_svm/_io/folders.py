@@ -11,17 +11,15 @@ import pyarrow as pa
 
 from pu_svm._io.batch import Batch
 from pu_svm._io.columns import to_arrow
-from pu_svm._io.formats import SUFFIXES, binary_format, reference_format
+from pu_svm._io.guess_format import binary_format, is_plain_text
 from pu_svm._io.limits import MAX_LINE_LENGTH
 from pu_svm._io.messages import count_of, quote, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.readers.splitting import take_batch
-from pu_svm._io.source import Source
+from pu_svm._io.source import Source, take_batch
 from pu_svm.exceptions import InputError
 
 _LEFT_BY_SYSTEMS = ("thumbs.db", "desktop.ini", "__macosx")
 _MARKED_UP = (".html", ".htm", ".xml", ".rtf")
-_HEAD_BYTES = 2048
 
 
 def _list_files(folder: str) -> list[Path]:
@@ -46,12 +44,6 @@ def _partition_keys(part: Path) -> dict[str, str]:
     }
 
 
-def _is_document(source: Source) -> bool:
-    if source.suffix in (*SUFFIXES, *_MARKED_UP) or binary_format(source):
-        return False
-    return not reference_format(next(source.blocks(), b"")[:_HEAD_BYTES].decode(errors="ignore"))
-
-
 class TextFolder(Source):
     """Documents, as the columns `id` (the path inside the folder) and `text`."""
 
@@ -65,7 +57,7 @@ class TextFolder(Source):
 
     def _read(self, part: Path) -> str:
         source = Source(os.path.join(self.name, part), self._options.encoding, quiet=True)
-        if not self._options.format and not _is_document(source):
+        if not self._options.format and (source.suffix in _MARKED_UP or not is_plain_text(source)):
             raise self.error(
                 f"a folder must hold only Parquet files or only plain documents, unlike"
                 f" {source.name}; give tables and references by their own names"
@@ -73,7 +65,7 @@ class TextFolder(Source):
         text = b""
         for block in source.blocks():
             if len(text := text + block) > MAX_LINE_LENGTH:
-                raise source.error(f"longer than the limit of {MAX_LINE_LENGTH >> 20} MiB")
+                raise source.too_long("the document")
         if source.encoding == "cp1252" and not self._options.encoding:
             self._guessed.add(source.name)
         return text.decode()

@@ -1,0 +1,19 @@
+"""PMIDs or DOIs side by side, as they are pasted from a search box."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pu_svm._io.batch import Batch, position_names, text_batches
+from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.source import Source
+
+# A semicolon can also stand inside a DOI, as in 10.1002/...3.0.CO;2-X.
+_SEPARATOR = re.compile(r"[\s,]+|;(?=\s|$|10\.|\d+(?:[\s,;]|$))")
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    lines = source.lines()
+    ids = ((number, [one]) for number, line in lines for one in _SEPARATOR.split(line) if one)
+    batches = text_batches(source, ids, position_names(1), "a list of ids", "ids")
+    return (replace(rows, named=False) for rows in batches)
