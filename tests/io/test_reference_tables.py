@@ -46,7 +46,7 @@ HEADERS = {
 def test_each_database_gives_the_fields_under_its_names_and_ours(load, database):
     names = HEADERS[database].split("|")
     rows = load({name: [f"of {name}"] for name in sorted(names) if name})
-    assert rows.is_references
+    assert are_references(rows.columns)
     for field, name in zip(ORDER, names, strict=False):
         assert rows.texts(field)[0] == (name and f"of {name}")
         assert (rows.has(field), rows.can_read(field)) == (bool(name), True)
@@ -68,7 +68,7 @@ def test_each_database_gives_the_fields_under_its_names_and_ours(load, database)
 )
 def test_other_tables_are_no_references(load, header):
     rows = load({name: ["x"] for name in header.split("|")})
-    assert not rows.is_references
+    assert not are_references(rows.columns)
     assert not rows.can_read("abstract")
     assert not rows.has("Article Title")
 
@@ -134,6 +134,6 @@ def test_real_exports_of_databases(load, data_dir):
     paths = sorted((data_dir / "exports").iterdir())
     assert paths
     for rows in map(load, paths):
-        assert rows.is_references
+        assert are_references(rows.columns)
         assert sum(map(bool, rows.texts("title"))) > 0.8 * len(rows)
         assert any("10." in doi for doi in rows.texts("doi"))
