@@ -10,10 +10,12 @@ __all__ = [
     "PUSVC",
     "Audit",
     "BiasedSVC",
+    "Candidate",
     "Discovery",
     "FileModel",
     "PUClassifier",
     "PUEnsemble",
+    "Reason",
     "Review",
     "ReviewStatus",
     "WeightedSVC",
@@ -24,6 +26,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from pu_svm import exceptions as exceptions
+    from pu_svm import metrics as metrics
+    from pu_svm import plots as plots
+    from pu_svm._features.explain.reasons import Reason
     from pu_svm._features.file_model import FileModel
     from pu_svm._pu.biased import BiasedSVC
     from pu_svm._pu.classifier import PUClassifier
@@ -33,6 +39,7 @@ if TYPE_CHECKING:
     from pu_svm._review.counting.status import ReviewStatus
     from pu_svm._review.review import Review
     from pu_svm._svm.svc import WeightedSVC
+    from pu_svm._workflow.candidates import Candidate
     from pu_svm._workflow.discovery import Discovery, discover
     from pu_svm._workflow.loading import load
     from pu_svm._workflow.scoring import score_chunks
@@ -42,11 +49,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Audit": "pu_svm._review.counting.audit",
     "BiasedSVC": "pu_svm._pu.biased",
+    "Candidate": "pu_svm._workflow.candidates",
     "Discovery": "pu_svm._workflow.discovery",
     "FileModel": "pu_svm._features.file_model",
     "PUClassifier": "pu_svm._pu.classifier",
     "PUEnsemble": "pu_svm._pu.ensemble",
     "PUSVC": "pu_svm._pu.svc",
+    "Reason": "pu_svm._features.explain.reasons",
     "Review": "pu_svm._review.review",
     "ReviewStatus": "pu_svm._review.counting.status",
     "WeightedSVC": "pu_svm._svm.svc",
@@ -57,7 +66,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name in ("exceptions", "metrics", "plots"):
         return import_module(f"pu_svm.{name}")
     if name not in _HOMES:

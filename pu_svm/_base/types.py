@@ -14,3 +14,7 @@ Labels: TypeAlias = NDArray[Any]
 Data: TypeAlias = Any
 # Checked data: a row-major array or a canonical CSR array, of finite float32 or float64.
 Matrix: TypeAlias = Any
+
+
+# Plain data about a job, as the commands print it in JSON.
+Facts: TypeAlias = dict[str, Any]

@@ -25,7 +25,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
     known = {name: value for name, value in given.items() if value is not None}
     if len(known) > 1:
         raise UsageError("a known c fixes the prior: give one of the two")
-    inputs = Inputs.of(**input_arguments(args))
+    inputs = Inputs.of(input_arguments(args))
     result = evaluate(load_scorer(args), inputs, args.label, args.truth, known)
     if result["n_merged"]:
         terminal.say(

@@ -30,7 +30,7 @@ def job_arguments(args: Namespace, outputs: list[str | None]) -> dict[str, Any]:
     if "-" in (args.report, getattr(args, "save", None)):
         raise UsageError("a report or a model needs a file name")
     inputs = [*args.positive, *args.unlabeled, *args.tables, *args.reviewed]
-    check_outputs([*outputs, args.report], inputs)
+    check_outputs([*outputs, args.report], inputs, own_columns=getattr(args, "keep", ()))
     if args.report:
         require_extras()
     return arguments | {"estimator": _estimator(args)}

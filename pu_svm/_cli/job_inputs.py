@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.input_options import ROLE_FLAGS
-from pu_svm._dataset.inputs import Inputs
+from pu_svm._dataset.inputs import Inputs, Purpose
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.writing import columns_needed
 from pu_svm._workflow.loading import load
@@ -33,7 +33,9 @@ def read_options(args: Namespace) -> ReadOptions:
 
 def input_arguments(args: Namespace) -> dict[str, Any]:
     """The command's input options, checked, as the keyword arguments of `discover`."""
-    if bool(args.positive) != bool(args.unlabeled) or bool(args.positive) == bool(args.tables):
+    purpose: Purpose = "review" if getattr(args, "query", None) else "fit"
+    has_both = args.unlabeled and (args.positive or purpose == "review")
+    if (args.positive or args.unlabeled) if args.tables else not has_both:
         stray = f" ({args.tables[0]} was taken for a TABLE)" if args.tables else ""
         raise UsageError(
             f"give --positive FILE and --unlabeled FILE, or else a TABLE with labels{stray}"
@@ -42,7 +44,8 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     arguments = {name: value for name, value in vars(args).items() if name in _PASSED_ON}
     arguments |= {"table": args.tables, "roles": roles, **reading_arguments(args)}
     try:
-        Inputs.of(**arguments, case_control=getattr(args, "scenario", None) == "case-control")
+        case_control = getattr(args, "scenario", None) == "case-control"
+        replace(Inputs.of(arguments, purpose), case_control=case_control)
     except ValueError as error:
         raise UsageError(str(error)) from None
     return arguments

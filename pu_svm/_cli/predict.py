@@ -15,7 +15,7 @@ from pu_svm._workflow.scoring import Columns, class_names, score_files
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
-    check_outputs([args.output], [args.model, *args.files])
+    check_outputs([args.output], [args.model, *args.files], own_columns=args.keep)
     scorer = replace(load_scorer(args), n_reasons=args.reasons)
     files = scorer.open(args.files, read_options(args))
     counts: Counter[str] = Counter()

@@ -6,10 +6,12 @@ from argparse import Namespace
 from pu_svm._cli import fitting
 from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal
+from pu_svm._dataset.dataset import read_dataset
+from pu_svm._dataset.inputs import Inputs
 from pu_svm._workflow.discovery import discover
 from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.ranking import N_BEST
-from pu_svm._workflow.training import fit_rows, gather_for
+from pu_svm._workflow.training import fit_rows
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
@@ -18,7 +20,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
         found = discover(**arguments, top=N_BEST, threshold=args.threshold)
         model, facts = found.model, found.facts | {"importances": found.importances()}
     else:
-        rows = gather_for(**arguments, streams=True)
+        rows = read_dataset(Inputs.of(arguments, "rank", arguments["estimator"]))
         training = fit_rows(rows, arguments["estimator"], args.threshold)
         model, facts = training.model, training_facts(training)
     model.save(args.output)

@@ -1,119 +1,131 @@
-"""From files to the rows that a fit sees: label, sample, merge and join the verdicts."""
+"""The rows of a job. `discover`, `fit_files`, `evaluate` and a review all start from a Dataset.
 
-from collections import Counter
-from collections.abc import Callable
+A Dataset holds the known positives, the rows that have a verdict, and the open rows or a sample of
+them. Its `pile` can read every row again, and its `row_filter` sorts any chunk of the pile as the
+held rows were sorted.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from pu_svm._base.matrices import stack
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset import sampling
+from pu_svm._dataset.identity import Identity, KnownRows, SameRows
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._dataset.labeling import Labeler, open_labeled
-from pu_svm._dataset.moved_rows import check_places
-from pu_svm._dataset.overlap import (
-    Overlap,
-    find_overlap,
-    without_repeated_references,
-    without_repeats,
-)
+from pu_svm._dataset.locating import PileLookup
 from pu_svm._dataset.pile import Pile, rows_where
 from pu_svm._dataset.roles import Column, assign_roles, is_group_name, name_with
-from pu_svm._dataset.same_reference import holds_references
-from pu_svm._dataset.sheets import Verdicts, read_verdicts
+from pu_svm._dataset.sheets import Answer, read_answers
+from pu_svm._dataset.verdicts import NO, YES
 from pu_svm._io.batch import Batch
-from pu_svm._io.frames import Frame
-from pu_svm._io.messages import quote
+from pu_svm._io.messages import count_of, quote, warn
 from pu_svm.exceptions import InputError
 
 
 @dataclass(frozen=True)
 class RowFilter:
-    """Sorts the unlabeled rows of any chunk. It is small enough to send to another process."""
+    """Sorts the unlabeled rows of any chunk. It can be sent to another process."""
 
     labeler: Labeler
-    overlap: Overlap
-    verdicts: Verdicts
+    known: KnownRows
+    confirmed: Integers  # the places of the rows that a sheet confirms
+    rejected: Integers
 
     def verdicts_of(self, rows: Batch) -> np.ndarray:
-        """+1 for a confirmed row and -1 for a rejected one. A list overrules the label column."""
-        listed = self.verdicts.of(rows)
-        return np.where(listed == 0, -self.labeler.is_rejected(rows).astype(np.int8), listed)
+        """+1 for a confirmed row and -1 for a rejected one. A sheet overrules the label column."""
+        is_rejected = self.labeler.is_rejected(rows) | np.isin(rows.places, self.rejected)
+        return np.where(np.isin(rows.places, self.confirmed), YES, NO * is_rejected).astype(np.int8)
 
     def sort(self, rows: Batch) -> tuple[Batch, Batch, int]:
         """The rows that are still open, those reviewed, and the number merged with positives."""
         rows = self.labeler.align(rows)
         rows = rows_where(rows, ~self.labeler.is_labeled(rows))
-        merged, reviewed = self.overlap.is_merged(rows), self.verdicts_of(rows) != 0
+        merged, reviewed = self.known.found_in(rows), self.verdicts_of(rows) != 0
         still_open = rows_where(rows, ~merged & ~reviewed)
         return still_open, rows.take(~merged & reviewed), int(merged.sum())
 
 
 @dataclass
 class Dataset:
-    """The positives, the open rows (unlabeled and unreviewed) and the reviewed ones, as held."""
+    """Every array that it gives has one value for each held row, in the order of the files."""
 
     inputs: Inputs
     pile: Pile
     row_filter: RowFilter
     columns: list[Column]
     group_column: str | None
+    identity: Identity
+    answers: list[Answer]  # all the verdicts of `inputs.reviewed`, the unsure ones too
     known_chunks: list[Batch]
-    open_chunks: list[Batch]
+    open_chunks: list[Batch]  # rows that are unlabeled and have no yes or no
     reviewed_chunks: list[Batch]
-    files: list[dict[str, Any]]  # the name, layout and size of each
-    n_known: int  # these three are of the whole input, of which a sample may be held
+    files: list[sampling.FileCounts]
+    # These count the whole input, of which only a sample may be held.
+    n_known: int
     n_open: int
-    n_merged: int
+    n_merged: int  # unlabeled rows that are a known positive over again, and were left out
 
     @property
     def chunks(self) -> list[Batch]:
         return [*self.known_chunks, *self.open_chunks, *self.reviewed_chunks]
 
     @cached_property
-    def file_order(self) -> np.ndarray:
+    def file_order(self) -> Integers:
         """What puts the rows of `chunks` in the order of the files."""
         return np.argsort(np.concatenate([rows.places for rows in self.chunks]), kind="stable")
 
-    @cached_property
-    def places(self) -> np.ndarray:
-        return self.collect(lambda rows: rows.places)
-
-    def collect(self, function: Callable[[Batch], Any]) -> Any:
+    def collect(self, function: Callable[[Batch], Matrix]) -> Matrix:
         """`function` of each chunk, as one vector or matrix in the order of the files."""
         return stack([function(rows) for rows in self.chunks])[self.file_order]
 
     @cached_property
-    def labeled(self) -> np.ndarray:
+    def places(self) -> Integers:
+        return self.collect(lambda rows: rows.places)
+
+    @cached_property
+    def labeled(self) -> Mask:
         return self.file_order < sum(map(len, self.known_chunks))
 
     @cached_property
     def reviewed(self) -> np.ndarray:
+        """+1 for a confirmed row, -1 for a rejected one, and 0 for any other."""
         return np.where(self.labeled, 0, self.collect(self.row_filter.verdicts_of))
 
     @property
-    def is_open(self) -> np.ndarray:
+    def is_open(self) -> Mask:
         return ~self.labeled & (self.reviewed == 0)
 
-    def groups(self) -> np.ndarray | None:
+    @cached_property
+    def same_rows(self) -> SameRows:
+        known_first = np.sort(self.labeled)[::-1]
+        return self.identity.same_rows(self.chunks, known_first).reordered(self.file_order)
+
+    def groups(self) -> Integers | None:
         if self.group_column is None:
             return None
         codes = self.collect(partial(sampling.group_codes, group=self.group_column))
         return np.unique(codes, return_inverse=True)[1]
 
-    def weights(self) -> np.ndarray | None:
+    def weights(self) -> Floats | None:
         name = name_with(self.columns, "weight")
         return None if name is None else self.collect(partial(read_weights, name=name))
 
     def with_open_sampled(self) -> "Dataset":
         """With no more open rows than a fit has use for."""
-        size = sampling.sample_size(self.n_known, self.n_open)
-        return replace(self, open_chunks=self._draw(self.open_chunks, size))
+        drawn = self._draw(
+            self.open_chunks, sampling.sample_size(max(self.n_known, 1), self.n_open)
+        )
+        return self if drawn is self.open_chunks else replace(self, open_chunks=drawn)
 
     def with_known_sampled(self) -> "Dataset":
-        return replace(self, known_chunks=self._draw(self.known_chunks, sampling.MOST_KNOWN))
+        drawn = self._draw(self.known_chunks, sampling.MOST_KNOWN)
+        return self if drawn is self.known_chunks else replace(self, known_chunks=drawn)
 
     def _draw(self, chunks: list[Batch], size: int) -> list[Batch]:
         return sampling.thinned(chunks, size, self.group_column, self.inputs.seed)
@@ -126,108 +138,127 @@ def read_weights(rows: Batch, name: str) -> np.ndarray:
     return weights
 
 
-@dataclass
-class _Split:
-    """A chunk's positives, and those of its unlabeled rows that could be in the sample."""
-
-    positives: Batch
-    unlabeled: Batch
-    n_unlabeled: int
-    tickets: np.ndarray
-    cutoff: np.uint64 | None = None
-
-
-def _split(labeler: Labeler, group: str | None, size: int | None, seed: int, rows: Batch) -> _Split:
-    rows = labeler.align(rows)
-    labeled = labeler.is_labeled(rows)
-    unlabeled = rows_where(rows, ~labeled)
-    split = _Split(rows_where(rows, labeled), unlabeled, len(unlabeled), np.empty(0))
-    if size is not None:
-        split.tickets = sampling.draw_tickets(unlabeled, group, seed)
-        split.cutoff = sampling.first_excluded(split.tickets, size)
-        if split.cutoff is not None:
-            kept = split.tickets < split.cutoff
-            split.unlabeled, split.tickets = unlabeled.take(kept), split.tickets[kept]
-    return split
-
-
-def _read_sample(
-    inputs: Inputs, pile: Pile, labeler: Labeler, group: str | None
-) -> tuple[list[Batch], list[Batch], list[dict[str, Any]]]:
-    """The positives, the unlabeled rows or a sample of them, and what each file held."""
-    size = inputs.max_unlabeled
-    if size is None and inputs.streams:
-        size = sampling.largest_sample(len(labeler.names))
-    positives, unlabeled, lowest = [], [], sampling.LowestTickets(size or 0)
-    n_positive: Counter[int] = Counter()
-    n_unlabeled: Counter[int] = Counter()
-    layouts, arguments = {}, {file.index: file.argument for file in pile.files}
-    for split in pile.map(partial(_split, labeler, group, size, inputs.seed), "reading"):
-        argument = arguments[split.positives.file_index]
-        layouts[argument] = split.positives.layout
-        n_positive[argument] += len(split.positives)
-        n_unlabeled[argument] += split.n_unlabeled
-        if len(split.positives):
-            positives.append(split.positives)
-        if size is not None:
-            lowest.add(split.unlabeled, split.tickets, split.cutoff)
-        elif len(split.unlabeled):
-            unlabeled.append(split.unlabeled)
-    unlabeled = unlabeled or lowest.sample()
-    if not positives or not n_unlabeled.total():
-        raise InputError(f"the input has no {'unlabeled' if positives else 'positive'} rows")
-    if not unlabeled:
-        raise InputError(f"the first group drawn has over {size:,} rows; raise --max-unlabeled")
-    names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
-    files = [
-        {"file": names[i], "layout": layout, "positive": n_positive[i], "unlabeled": n_unlabeled[i]}
-        for i, layout in layouts.items()
-    ]
-    return positives, unlabeled, files
-
-
-def _set_aside(row_filter: RowFilter, rows: Batch) -> tuple[None, Batch, int]:
-    """As `RowFilter.sort`, without sending the open rows back."""
-    return None, *row_filter.sort(rows)[1:]
-
-
-def gather(inputs: Inputs, will_rank: bool = False) -> Dataset:
-    """`will_rank` says that a later pass will count the merged rows exactly."""
+def read_dataset(inputs: Inputs) -> Dataset:
+    """Read the user's rows, and guess the roles that the user did not give."""
     pile, labeler, given = open_labeled(inputs)
-    groups = [name for name in labeler.names if is_group_name(name) and name not in given]
-    group = labeler.group or next(iter(groups), None)
-
-    positives, unlabeled, files = _read_sample(inputs, pile, labeler, group)
-    sizes = [sum(map(len, positives)), sum(map(len, unlabeled))]
-    labeled = np.repeat([True, False], sizes)
-    columns = assign_roles(positives + unlabeled, labeler.names, given, labeled)
-    id_column = name_with(columns, "id")
-    # A group's name, such as a customer's, is shared by rows that are no copies of each other.
-    by_id = not inputs.case_control and id_column != group
-    if by_id and id_column is not None:
-        positives = without_repeats(positives, columns, id_column)
-    if by_reference := not inputs.case_control and holds_references(positives[0], columns):
-        positives = without_repeated_references(positives)
-    overlap = find_overlap(columns, positives, unlabeled, by_id, inputs.drop_overlap, by_reference)
-    candidates = [file for file in pile.files if file.index not in labeler.positive_files]
-    verdicts, by_place = read_verdicts(
-        inputs.reviewed, inputs.verdict_column, id_column, candidates, unlabeled
-    )
-    check_places(by_place, pile, labeler)
-    row_filter = RowFilter(labeler, overlap, verdicts)
-
-    parts: list[Any] = [row_filter.sort(rows) for rows in unlabeled]
-    still_open = [rows for rows, _, _ in parts if len(rows)]
-    n_unlabeled = sum(file["unlabeled"] for file in files)
-    may_merge = any(count for _, _, count in parts) if will_rank else overlap.can_merge
-    if sizes[1] < n_unlabeled and (may_merge or verdicts.by_key or labeler.rejected_values):
-        # Every reviewed row joins the fit, whether the sample drew it or not.
-        parts = list(pile.map(partial(_set_aside, row_filter), "matching"))
-    reviewed = [rows for _, rows, _ in parts if len(rows)]
-    n_merged = sum(count for _, _, count in parts)
-    verdicts.warn_of_unmatched(reviewed, positives)
-    if not still_open:
+    groups = (name for name in labeler.names if is_group_name(name) and name not in given)
+    group = labeler.group or next(groups, None)
+    known, unlabeled, files = sampling.read_sample(inputs, pile, labeler, group)
+    if not unlabeled or not (known or inputs.purpose == "review"):
+        raise InputError(f"the input has no {'positive' if unlabeled else 'unlabeled'} rows")
+    columns = assign_roles(known + unlabeled, labeler.names, given, _known_first(known, unlabeled))
+    dataset = _assemble(inputs, pile, labeler, columns, group, known, unlabeled, files)
+    if not dataset.open_chunks:
         raise InputError("every unlabeled row is a known positive or has been reviewed")
-    n_open = n_unlabeled - n_merged - sum(map(len, reviewed))
-    held, counts = (positives, still_open, reviewed), (sum(map(len, positives)), n_open, n_merged)
-    return Dataset(inputs, pile, row_filter, columns, group, *held, files, *counts)
+    return dataset
+
+
+def dataset_with_roles(
+    inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]
+) -> Dataset:
+    """The rows of `pile`, whose columns have the roles that a model learnt."""
+    held = sampling.read_sample(inputs, pile, labeler, None)
+    return _assemble(inputs, pile, labeler, columns, None, *held)
+
+
+def _known_first(known: Sequence[Batch], others: Sequence[Batch]) -> Mask:
+    return np.repeat([True, False], [sum(map(len, chunks)) for chunks in (known, others)])
+
+
+def _assemble(
+    inputs: Inputs,
+    pile: Pile,
+    labeler: Labeler,
+    columns: list[Column],
+    group: str | None,
+    known: list[Batch],
+    unlabeled: list[Batch],
+    files: list[sampling.FileCounts],
+) -> Dataset:
+    """Merge the rows that are known positives over again, and set aside those with a verdict."""
+    identity = Identity.of(
+        columns,
+        known + unlabeled,
+        _known_first(known, unlabeled),
+        merges=not inputs.case_control,
+        drop_overlap=inputs.drop_overlap,
+        group=group,
+    )
+    # A review keeps every record, so that it can show each merge and take it back.
+    known_rows = KnownRows(identity, [] if inputs.purpose == "review" else known)
+    known = _without_repeats(known, known_rows)
+    answers = _read_sheets(inputs, pile, labeler, name_with(columns, "id"), files)
+    row_filter = RowFilter(labeler, known_rows, *_decided_places(answers))
+
+    parts = [row_filter.sort(rows) for rows in unlabeled]
+    still_open = [rows for rows, _, _ in parts if len(rows)]
+    set_aside = [part[1:] for part in parts]
+    n_unlabeled = sum(file["unlabeled"] for file in files)
+    # Ranking reads every row again and counts the merged ones, so it needs no pass to rule them out.
+    may_merge = known_rows.can_recur and (inputs.purpose == "fit" or any(n for _, n in set_aside))
+    is_sample = sum(map(len, unlabeled)) < n_unlabeled
+    if is_sample and (may_merge or answers or labeler.rejected_values):
+        # Every reviewed row joins the fit, whether the sample drew it or not.
+        set_aside = list(pile.map(partial(_set_aside, row_filter), "matching"))
+    reviewed = [rows for rows, _ in set_aside if len(rows)]
+    n_merged, n_reviewed = sum(count for _, count in set_aside), sum(map(len, reviewed))
+    _warn_of_verdicts_on_known(row_filter, reviewed)
+    return Dataset(
+        *(inputs, pile, row_filter, columns, group, identity, answers),
+        *(known, still_open, reviewed, files),
+        n_known=sum(map(len, known)),
+        n_open=n_unlabeled - n_merged - n_reviewed,
+        n_merged=n_merged,
+    )
+
+
+def _set_aside(row_filter: RowFilter, rows: Batch) -> tuple[Batch, int]:
+    return row_filter.sort(rows)[1:]
+
+
+def _without_repeats(chunks: list[Batch], known: KnownRows) -> list[Batch]:
+    """A positive that is listed twice would count twice, and make c too high."""
+    if not known.can_recur or not (repeats := known.repeats()).any():
+        return chunks
+    warn(
+        f"merged {count_of(int(repeats.sum()), 'positive row')} with another of the same id or paper"
+    )
+    parts = np.split(~repeats, np.cumsum([len(rows) for rows in chunks])[:-1])
+    return [rows.take(kept) for rows, kept in zip(chunks, parts, strict=True) if kept.any()]
+
+
+def _read_sheets(
+    inputs: Inputs,
+    pile: Pile,
+    labeler: Labeler,
+    id_column: str | None,
+    files: Sequence[sampling.FileCounts],
+) -> list[Answer]:
+    if not inputs.reviewed:
+        return []
+    lookup = PileLookup(pile, labeler, id_column, sum(file["unlabeled"] for file in files))
+    if not (answers := read_answers(inputs.reviewed, lookup, inputs.verdict_column)):
+        column = quote(inputs.verdict_column)
+        warn(f"column {column} holds no verdict, so no row counts as reviewed")
+    return answers
+
+
+def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:
+    """The confirmed and the rejected rows. A row with both a yes and a no stays open."""
+    codes = defaultdict(set)
+    for answer in answers:
+        if answer.action != "record":
+            codes[answer.place].clear()
+        codes[answer.place] |= {answer.code} & {YES, NO}
+    confirmed, rejected = ([p for p, own in codes.items() if own == {code}] for code in (YES, NO))
+    return np.array(confirmed, np.int64), np.array(rejected, np.int64)
+
+
+def _warn_of_verdicts_on_known(row_filter: RowFilter, reviewed: Sequence[Batch]) -> None:
+    places = np.concatenate([np.empty(0, np.int64), *(rows.places for rows in reviewed)])
+    if n_moved := len(np.setdiff1d(np.append(row_filter.confirmed, row_filter.rejected), places)):
+        warn(
+            f"{count_of(n_moved, 'reviewed row')} now stand among the positives. They were picked"
+            " by score, not at random, so that makes the hidden count too low; leave them in the"
+            " unlabeled files"
+        )

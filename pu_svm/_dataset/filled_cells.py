@@ -8,7 +8,7 @@ import pyarrow as pa
 from pu_svm._base.atomic import StrPath
 from pu_svm._dataset import labels
 from pu_svm._dataset.sheets import RESERVED_NAMES
-from pu_svm._dataset.verdicts import WORDS, codes_of_keys
+from pu_svm._dataset.verdicts import WORDS, parse_verdicts
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
@@ -60,7 +60,7 @@ def _columns(rows: Batch, own_columns: Collection[str]) -> dict[str, str]:
 def _parts(rows: Batch, name: str, column: str) -> list[list[str]]:
     """Each cell as the log would spell it. An export joins the notes and the reasons of a row."""
     if column == "verdict":
-        return [[WORDS[code]] for code in codes_of_keys(rows.keys(name)).tolist()]
+        return [[WORDS[code]] for code in parse_verdicts(rows.keys(name)).tolist()]
     texts = _texts(rows, name)
     return [(t.casefold() if column == "exclusion_reason" else t).split("; ") for t in texts]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 
+from pu_svm._base.types import Matrix
 from pu_svm._dataset.roles import FEATURE_ROLES, Column
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
@@ -30,7 +30,7 @@ def hash_numbers(values: np.ndarray) -> np.ndarray:
     return mix(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64))
 
 
-def entry_hashes(matrix: Any) -> np.ndarray:
+def entry_hashes(matrix: Matrix) -> np.ndarray:
     """Of the index and value of each stored entry of a CSR matrix; 0 for a zero."""
     return np.where(matrix.data != 0, mix(hash_numbers(matrix.data), matrix.indices), 0)
 
@@ -50,7 +50,10 @@ def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True)
         sums = np.append(np.uint64(0), entry_hashes(matrix).cumsum(dtype=np.uint64))
         return np.diff(sums[matrix.indptr])
     hashes = np.zeros(len(rows), np.uint64)
+    if numeric := [column for column in columns if column.role == "feature"]:
+        block = rows.number_block([c.name for c in numeric], [c.unit for c in numeric])
+        hashes += mix(hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
     for column in columns:
-        if column.role in FEATURE_ROLES:
+        if column.role in FEATURE_ROLES and column.role != "feature":
             hashes = mix(hashes ^ cell_hashes(rows, column, fold_text))
     return hashes

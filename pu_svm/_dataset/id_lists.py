@@ -23,8 +23,9 @@ _WRAPPING = (
     r"(?i)^(?:(?:https?://)?(?:(?:dx\.|www\.)?doi\.org|pubmed\.ncbi\.nlm\.nih\.gov)/"
     r"|doi:? *|pmid[:-]? *)(10\.\S+?|\d+)/?$"
 )
-MOST_ROWS_PER_ID = 3  # on average; a column whose values recur more often is a feature
-MOST_WORDS_PER_ID = 2  # on average; longer cells are documents
+# Unless its name says that it holds ids, a column whose values recur more often is a feature.
+MOST_ROWS_PER_ID = 3
+MOST_WORDS_PER_ID = 2  # Cells that are longer than this on average are documents.
 
 
 def plain_ids(rows: Batch, column: str) -> pa.Array:
@@ -107,7 +108,7 @@ def _search(
     return {
         name: counts
         for name, counts in found.items()
-        if 0 < counts.total() <= MOST_ROWS_PER_ID * len(counts)
+        if counts and (is_id_name(name) or counts.total() <= MOST_ROWS_PER_ID * len(counts))
     }
 
 

@@ -1,112 +1,118 @@
-"""What a user says about the training data."""
+"""What a user says about the rows of a job: where they are, and how to read them."""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
+from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
+from pu_svm._base.types import Data
 from pu_svm._dataset.roles import ROLES
-from pu_svm._io.frames import Frame, is_frame
+from pu_svm._io.data_file import split_sheet
+from pu_svm._io.frames import Frame, is_in_memory
 from pu_svm._io.messages import quote_some
 from pu_svm._io.read_options import ReadOptions
+from pu_svm.exceptions import InputError
+
+# The types of the arguments that the public calls share.
+Rows: TypeAlias = StrPath | Sequence[StrPath] | Data  # paths, frames or matrices
+Names: TypeAlias = str | int | Sequence[str | int]  # one or several columns, labels or words
+Roles: TypeAlias = Mapping[str, Names]
+Scheduler: TypeAlias = str | object  # an address, a cluster or a `distributed.Client`
+
+Given: TypeAlias = StrPath | Frame
+# "fit" holds every row, and "rank" only a sample of a large pile. "review" holds every row with
+# its duplicates, and needs no known positive.
+Purpose: TypeAlias = Literal["fit", "rank", "review"]
 
 _FILE_NAME = re.compile(r"[^@]*\.[a-z]{2,7}")
 
 
-def as_list(given: Any) -> list[Any]:
-    is_single = isinstance(given, str | int | os.PathLike) or is_frame(given)
-    return [given] if is_single else list(given)
+def as_list(given: Rows) -> list[Data]:
+    is_single = isinstance(given, str | os.PathLike) or is_in_memory(given)
+    return [given] if is_single or not isinstance(given, Iterable) else list(given)
 
 
-def _ids_as_frame(given: Any) -> Any:
+def _ids_as_frame(given: Rows) -> Rows:
     """Several values, of which none is a file or looks like one, are a list of ids."""
-    items = as_list(
-        given.to_pylist() if hasattr(given, "to_pylist") and not is_frame(given) else given
-    )
-    if len(items) < 2 or any(is_frame(x) or isinstance(x, os.PathLike) for x in items):
+    is_arrow_column = hasattr(given, "to_pylist") and not is_in_memory(given)
+    items = as_list(given.to_pylist() if is_arrow_column else given)  # type: ignore[union-attr]
+    if len(items) < 2 or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items):
         return items
-    texts = list(map(str, items))
-    if any(map(os.path.exists, texts)) or all(map(_FILE_NAME.fullmatch, texts)):
+    paths = [split_sheet(str(item))[0] for item in items]
+    if any(map(os.path.exists, paths)) or all(map(_FILE_NAME.fullmatch, paths)):
         return items
     return {"listed": items}
 
 
-def _named(given: Any, name: str) -> list[Any]:
+def _sources(given: Rows, name: str) -> list[Given]:
     """Paths and frames. A frame is called after the argument that gave it."""
     items = as_list(given)
-    if not all(is_frame(x) or isinstance(x, str | os.PathLike | Frame) for x in items):
-        raise TypeError(
-            f"{name} must be a path, a data frame or a list of them; for a matrix, use PUEnsemble"
-        )
+    if not all(is_in_memory(x) or isinstance(x, str | os.PathLike | Frame) for x in items):
+        raise TypeError(f"{name} must be a path, a data frame, a matrix or a list of them")
     names = [f"{name} {n + 1}" if len(items) > 1 else name for n in range(len(items))]
-    return [Frame(x, own) if is_frame(x) else x for x, own in zip(items, names, strict=True)]
-
-
-def unexpected_argument(name: str) -> TypeError:
-    advice = f"roles={{{name!r}: ...}}" if name in ROLES else "estimator=, if it is the model's"
-    return TypeError(f"unexpected argument {name!r}; give it through {advice}")
+    return [Frame(x, own) if is_in_memory(x) else x for x, own in zip(items, names, strict=True)]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    positive: Sequence[Any] = ()
-    unlabeled: Sequence[Any] = ()
-    tables: Sequence[Any] = ()
+    positive: Sequence[Given] = ()
+    unlabeled: Sequence[Given] = ()
+    tables: Sequence[Given] = ()
+    reviewed: Sequence[Given] = ()
     read: ReadOptions = field(default_factory=ReadOptions)
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns of each role
     positive_labels: Sequence[str] = ()
     unlabeled_labels: Sequence[str] = ()
     prepare: bool = True
     drop_overlap: bool = False
-    reviewed: Sequence[Any] = ()
     verdict_column: str = "verdict"
-    case_control: bool = False
     max_unlabeled: int | None = None
     seed: int = 0
-    streams: bool = False  # hold only a sample of a large pile, even with no `max_unlabeled`
-    merges_copies: bool = False  # the caller will, so those in the pile need no warning
-    scheduler: Any = None
+    scheduler: Scheduler = None
+    purpose: Purpose = "fit"
+    case_control: bool = False
     n_threads: int | None = None
 
     @classmethod
     def of(
-        cls,
-        table: Any = (),
-        *,
-        positive: Any = (),
-        unlabeled: Any = (),
-        roles: Mapping[str, Any] | None = None,
-        positive_label: Any = (),
-        unlabeled_label: Any = (),
-        reviewed: Any = (),
-        **options: Any,
+        cls, arguments: Mapping[str, Any], purpose: Purpose = "fit", estimator: object = None
     ) -> Self:
-        """From the arguments of `discover`. `options` are other fields, or those for reading."""
-        if unknown := set(roles or ()) - set(ROLES):
-            raise ValueError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
-        own = {item.name: options.pop(item.name) for item in fields(cls) if item.name in options}
-        if unknown := options.keys() - {item.name for item in fields(ReadOptions)}:
-            raise unexpected_argument(min(unknown))
+        """From the arguments of a public call, by name. Those that are not about rows are ignored.
+
+        The estimator that will be fitted supplies the scenario and the number of threads.
+        """
+        roles = arguments.get("roles") or {}
+        if unknown := set(roles) - set(ROLES):
+            raise InputError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
+        reading = {f.name: arguments[f.name] for f in fields(ReadOptions) if f.name in arguments}
+        plain = ("prepare", "drop_overlap", "verdict_column", "seed", "scheduler")
+        most = arguments.get("max_unlabeled")
         return cls(
-            _named(_ids_as_frame(positive), "positive"),
-            _named(unlabeled, "unlabeled"),
-            _named(table, "table"),
-            ReadOptions(**options),
-            {role: [*map(str, as_list(names))] for role, names in (roles or {}).items()},
-            [*map(str, as_list(positive_label))],
-            [*map(str, as_list(unlabeled_label))],
-            reviewed=_named(reviewed, "reviewed"),
-            **own,
+            _sources(_ids_as_frame(arguments.get("positive", ())), "positive"),
+            *(
+                _sources(arguments.get(name, ()), name)
+                for name in ("unlabeled", "table", "reviewed")
+            ),
+            read=ReadOptions(**reading),
+            roles={role: [*map(str, as_list(names))] for role, names in roles.items()},
+            positive_labels=[*map(str, as_list(arguments.get("positive_label", ())))],
+            unlabeled_labels=[*map(str, as_list(arguments.get("unlabeled_label", ())))],
+            max_unlabeled=getattr(estimator, "max_unlabeled", None) if most is None else most,
+            purpose=purpose,
+            case_control=getattr(estimator, "scenario", None) == "case_control",
+            n_threads=getattr(estimator, "n_threads", None),
+            **{name: arguments[name] for name in plain if name in arguments},
         )
 
     @property
-    def sources(self) -> list[Any]:
+    def sources(self) -> list[Given]:
         return [*self.positive, *self.unlabeled, *self.tables]
 
     @property
-    def frame(self) -> Any:
+    def frame(self) -> Data:
         """The frame whose kind the results take: the unlabeled rows', if they are in one."""
         return next(
             (x.data for x in [*self.unlabeled, *self.sources] if isinstance(x, Frame)), None
@@ -114,11 +120,14 @@ class Inputs:
 
     def __post_init__(self) -> None:
         by_file = bool(self.positive or self.unlabeled)
-        if by_file == bool(self.tables) or bool(self.positive) != bool(self.unlabeled):
-            raise ValueError("give both positive and unlabeled files, or a table with labels")
+        has_both = self.unlabeled and (self.positive or self.purpose == "review")
+        if by_file == bool(self.tables) or (by_file and not has_both):
+            raise InputError("give both positive and unlabeled files, or a table with labels")
         if by_file and (self.positive_labels or self.unlabeled_labels):
-            raise ValueError("a positive label applies to a table with labels, not to two files")
+            raise InputError("a positive label applies to a table with labels, not to two files")
         if self.case_control and self.drop_overlap:
-            raise ValueError("overlap is never dropped under case-control: its sample stays whole")
+            raise InputError("overlap is never dropped under case-control: its sample stays whole")
         if self.max_unlabeled is not None:
             check_number("max_unlabeled", self.max_unlabeled, at_least=2, integer=True)
+            if self.purpose == "review":
+                raise InputError("a review holds every row, so it takes no max_unlabeled")

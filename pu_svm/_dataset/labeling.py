@@ -1,8 +1,7 @@
 """Opening the training files, and telling labeled rows from unlabeled ones."""
 
 import math
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -33,9 +32,10 @@ class Labeler:
     rejected_values: Sequence[str] = ()
     id_list: IdList | None = None  # the positives, if they were given by their ids
     group: str | None = None  # the column that the user gave as the group
+    aligner: Callable[[Batch], Batch] | None = None  # a model's, if the names are those it learnt
 
     def align(self, rows: Batch) -> Batch:
-        return align(rows, [self.names], self.named)
+        return self.aligner(rows) if self.aligner else align(rows, [self.names], self.named)
 
     def is_labeled(self, rows: Batch) -> np.ndarray:
         if self.id_list is not None:
@@ -64,14 +64,9 @@ def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
 def _open(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
     """The files, and a first chunk of each."""
     files = open_files(inputs.sources, inputs.read)
-    seen: set[str] = set()
-    for file in files:
-        if (path := os.path.realpath(file.source.path)) in seen:
-            raise file.source.error(
-                "the file is given twice"
-                + "; to use two of its sheets, save each as a file" * (file.format == "xlsx")
-            )
-        seen.add(path)
+    firsts = {file.identity: file for file in reversed(files)}
+    if twice := next((file for file in files if firsts[file.identity] is not file), None):
+        raise twice.source.error("the file is given twice")
     heads = _first_chunks(files)
     if len({rows.named for rows in heads}) > 1:
         # One file's header settles a doubtful first row in another.
@@ -90,8 +85,8 @@ def _with_headers(heads: Sequence[Batch]) -> list[Batch]:
 def _all_names(heads: Sequence[Batch]) -> list[str]:
     names: list[str] = []
     for rows in _with_headers(heads) or [next(rows for rows in heads if not rows.named)]:
-        earlier = NameIndex(names)
-        names += [name for name in column_names(rows) if not earlier.find(name)]
+        earlier = NameIndex(names).match(own := column_names(rows))
+        names += [name for name in own if name not in earlier]
     return names
 
 
@@ -114,16 +109,21 @@ def _count_candidates(labeler: Labeler, names: list[str], rows: Batch) -> labels
     return labels.count_values(labeler.align(rows), names)
 
 
+def count_labels(pile: Pile, labeler: Labeler, names: list[str]) -> labels.ValueCounts:
+    """How often each of these columns holds each value, in the whole pile."""
+    counts: labels.ValueCounts = {}
+    for part in pile.map(partial(_count_candidates, labeler, names), "reading labels"):
+        labels.add_counts(counts, part)
+    return counts
+
+
 def _by_label_column(
     inputs: Inputs, pile: Pile, labeler: Labeler, given: Mapping[str, str]
 ) -> Labeler:
     chosen = [name for name, role in given.items() if role == "label"]
     candidates = labels.label_candidates([name for name in labeler.names if name not in given])
     chosen = chosen or [name for name in candidates if cells.fold(name) in labels.LABEL_NAMES][:1]
-    candidates = chosen or candidates
-    counts: labels.ValueCounts = {}
-    for part in pile.map(partial(_count_candidates, labeler, candidates), "reading labels"):
-        labels.add_counts(counts, part)
+    counts = count_labels(pile, labeler, chosen or candidates)
     try:
         column = chosen[0] if chosen else labels.guess_label_column(counts, inputs.positive_labels)
         values = labels.positive_values(column, counts[column], inputs.positive_labels)
@@ -139,7 +139,7 @@ def _labeler_for(heads: Sequence[Batch]) -> Labeler:
 
 def _pile_of(inputs: Inputs, files: Sequence[DataFile]) -> Pile:
     hold_bytes = math.inf
-    if inputs.streams or inputs.max_unlabeled is not None:
+    if inputs.purpose == "rank" or inputs.max_unlabeled is not None:
         hold_bytes = HELD_BYTES if inputs.scheduler is None else 0
     return Pile(files, inputs.scheduler, hold_bytes, inputs.n_threads)
 

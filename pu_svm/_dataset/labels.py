@@ -1,7 +1,7 @@
 """Which column holds the labels, and which of its values mark the positives."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -27,8 +27,7 @@ NO = frozenset(
     | {"exclude", "excluded", "irrelevant", "not relevant", "reject"}
 )
 _UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"})
-_UNSURE = frozenset({"unsure", "not sure", "uncertain", "unclear", "undecided", "maybe", "?"})
-_DASHES = ("-", "\u2212", "\u2013")
+DASHES = ("-", "\u2212", "\u2013")
 # Of the rows that are not positive. Fewer blanks are gaps, rather than rows that await a verdict.
 _LEAST_BLANK_SHARE = 0.01
 _MOST_VALUES = 1000
@@ -127,7 +126,7 @@ def rejected_values(
     means unlabeled. `unlabeled` are values that the user says mean that."""
     unlabeled = [cells.to_key(value) for value in unlabeled]
     others = [key for key in values if key not in positive]
-    noes = [key for key in others if key in NO or (key in _DASHES and "+" in positive)]
+    noes = [key for key in others if key in NO or (key in DASHES and "+" in positive)]
     noes = [key for key in noes if key not in unlabeled]
     blanks = [key for key in others if key not in noes and (is_unmarked(key) or key in unlabeled)]
     is_three_states = len(others) == 2 and len(positive) == 1
@@ -162,26 +161,3 @@ def rejected_values(
 def has_value(rows: Batch, column: str, values: Collection[str]) -> np.ndarray:
     codes, keys = rows.key_codes(column)
     return np.array([key in values for key in keys], bool)[codes]
-
-
-class BadVerdict(InputError):
-    def __init__(self, key: str, cause: str) -> None:
-        super().__init__(f"the verdict {quote(key)} {cause}")
-        self.key = key
-
-
-def verdict_values(keys: Iterable[str]) -> dict[str, int | None]:
-    """For the keys of a whole column: 1 for yes, -1 for no, 0 for unsure and None for blank."""
-    values: dict[str, int | None] = dict.fromkeys(keys)
-    for key in values:
-        if key in YES or key in NO or key in _UNSURE:
-            values[key] = (key in YES) - (key in NO)
-        elif key in _DASHES and "+" in values:  # else a dash is a blank
-            values[key] = -1
-        elif not (is_unmarked(key) or key in ("skip", "todo", "disputed")):
-            raise BadVerdict(key, "is not yes, no, unsure or blank")
-    if "x" in values and sum(value == 1 for value in values.values()) > 1:
-        raise BadVerdict("x", "could be a tick or a cross; write yes or no")
-    if values.get("-", 0) is None and 1 in values.values() and -1 not in values.values():
-        raise BadVerdict("-", "could mean no or not checked; write no, or leave it blank")
-    return values

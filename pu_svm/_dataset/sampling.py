@@ -4,23 +4,30 @@ Each row draws a ticket from the seed and its place, or from the seed and its gr
 the lowest tickets are the sample, so a group is in or out as a whole.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypedDict
 
 import numpy as np
 
 from pu_svm._dataset.hashing import hash_texts, mix
-from pu_svm._dataset.pile import rows_where
+from pu_svm._dataset.inputs import Inputs
+from pu_svm._dataset.labeling import Labeler
+from pu_svm._dataset.pile import Pile, rows_where
 from pu_svm._io.batch import Batch
+from pu_svm._io.frames import Frame
+from pu_svm.exceptions import InputError
 
-# Where the user sets no size. docs/scale.md has what these cost in precision.
+# These sizes apply where the user sets none. docs/scale.md has what they cost in precision.
 MOST_KNOWN = 6000
 UNLABELED_PER_KNOWN = 6
 LEAST_UNLABELED, MOST_UNLABELED = 40_000, 250_000
 # The count rests on the hidden positives in the sample. It is to catch this many, supposing that
 # as many are hidden as are known.
 HIDDEN_TO_CATCH = 300
-MOST_CELLS = 50_000_000  # held of a wide table, beyond LEAST_UNLABELED rows
-_SLACK = 1.5  # times the sample's size are held before it is thinned again
+# Of a wide table, no more cells than this are held, unless LEAST_UNLABELED rows have more.
+MOST_CELLS = 50_000_000
+_SLACK = 1.5  # The rows held may grow to this multiple of the sample before they are thinned.
 
 
 def largest_sample(n_columns: int) -> int:
@@ -92,12 +99,75 @@ class LowestTickets:
         return [rows for rows, _ in self._parts]
 
 
-def thinned(chunks: Sequence[Batch], size: int, group: str | None, seed: int) -> list[Batch]:
+def thinned(chunks: list[Batch], size: int, group: str | None, seed: int) -> list[Batch]:
     """A sample of rows that are held. They all stay if it would hold under half of `size`, as it
     does where groups are too large to draw from."""
     if sum(map(len, chunks)) <= size:
-        return list(chunks)
+        return chunks
     tickets = [draw_tickets(rows, group, seed) for rows in chunks]
     cutoff = first_excluded(np.concatenate(tickets), size)
     drawn = [rows.take(own < cutoff) for rows, own in zip(chunks, tickets, strict=True)]
-    return list(filter(len, drawn)) if 2 * sum(map(len, drawn)) >= size else list(chunks)
+    return list(filter(len, drawn)) if 2 * sum(map(len, drawn)) >= size else chunks
+
+
+class FileCounts(TypedDict):
+    """How one of the user's arguments was read, and how many rows of each kind it held."""
+
+    file: str
+    layout: str
+    positive: int
+    unlabeled: int
+
+
+@dataclass
+class _Split:
+    """A chunk's positives, and those of its unlabeled rows that could be in the sample."""
+
+    positives: Batch
+    unlabeled: Batch
+    n_unlabeled: int
+    tickets: np.ndarray
+    cutoff: np.uint64 | None = None
+
+
+def _split(labeler: Labeler, group: str | None, size: int | None, seed: int, rows: Batch) -> _Split:
+    rows = labeler.align(rows)
+    labeled = labeler.is_labeled(rows)
+    unlabeled = rows_where(rows, ~labeled)
+    split = _Split(rows_where(rows, labeled), unlabeled, len(unlabeled), np.empty(0))
+    if size is not None:
+        split.tickets = draw_tickets(unlabeled, group, seed)
+        split.cutoff = first_excluded(split.tickets, size)
+        if split.cutoff is not None:
+            kept = split.tickets < split.cutoff
+            split.unlabeled, split.tickets = unlabeled.take(kept), split.tickets[kept]
+    return split
+
+
+def read_sample(
+    inputs: Inputs, pile: Pile, labeler: Labeler, group: str | None
+) -> tuple[list[Batch], list[Batch], list[FileCounts]]:
+    """The positives, the unlabeled rows or a sample of them, and what each file held."""
+    size = inputs.max_unlabeled
+    if size is None and inputs.purpose == "rank":
+        size = largest_sample(len(labeler.names))
+    positives, unlabeled, lowest = [], [], LowestTickets(size or 0)
+    names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
+    arguments = {file.index: file.argument for file in pile.files}
+    files: dict[int, FileCounts] = {}
+    for split in pile.map(partial(_split, labeler, group, size, inputs.seed), "reading"):
+        argument, layout = arguments[split.positives.file_index], split.positives.layout
+        empty = FileCounts(file=names[argument], layout=layout, positive=0, unlabeled=0)
+        counts = files.setdefault(argument, empty)
+        counts["positive"] += len(split.positives)
+        counts["unlabeled"] += split.n_unlabeled
+        if len(split.positives):
+            positives.append(split.positives)
+        if size is not None:
+            lowest.add(split.unlabeled, split.tickets, split.cutoff)
+        elif len(split.unlabeled):
+            unlabeled.append(split.unlabeled)
+    unlabeled = unlabeled or lowest.sample()
+    if not unlabeled and any(counts["unlabeled"] for counts in files.values()):
+        raise InputError(f"the first group drawn has over {size:,} rows; raise --max-unlabeled")
+    return positives, unlabeled, list(files.values())

@@ -1,153 +1,108 @@
-"""Reading back a ranked list on which a person has marked what they checked."""
+"""Reading back a sheet: a ranked list or a review's batch on which people wrote their verdicts."""
 
-import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pu_svm._base.atomic import StrPath
-from pu_svm._dataset import labels
-from pu_svm._io import cells
-from pu_svm._io.batch import PLACES_PER_FILE, Batch
-from pu_svm._io.data_file import DataFile, open_files
-from pu_svm._io.messages import count_of, quote, warn
+from pu_svm._dataset.inputs import Given
+from pu_svm._dataset.locating import Lookup, locate, sheet_texts
+from pu_svm._dataset.verdicts import BLANK, WORDS, BadVerdict, codes_of_words
+from pu_svm._io.batch import Batch, NameIndex
+from pu_svm._io.data_file import open_files
+from pu_svm._io.frames import Frame
+from pu_svm._io.messages import quote
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.spreadsheet import unprotect
-from pu_svm.exceptions import InputError
 
-RESERVED_NAMES = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
+_ACTIONS = ("record", "settle", "undo")
 
 
-def output_name(name: str) -> str:
-    """What a user's column is called beside our own."""
-    return f"input_{name}" if cells.fold(name) in RESERVED_NAMES else name
+class Answer(NamedTuple):
+    """What one line of a sheet says of one row."""
+
+    place: int  # as in `Batch.places`
+    code: int
+    reviewer: str = ""  # It is empty if the line names nobody.
+    note: str = ""
+    exclusion_reason: str = ""
+    # Only a review's exported log has these two.
+    action: str = "record"
+    time: str = ""
 
 
-class PlacedVerdicts(NamedTuple):
-    """The rows of a list that are joined by file and row, and their places in the pile."""
-
-    rows: Batch
-    places: np.ndarray
-    verdict_column: str
-
-
-@dataclass
-class Verdicts:
-    """+1 for confirmed and -1 for rejected, by id or by (index of the file, row)."""
-
-    id_column: str | None
-    ids_repeat: bool = False
-    by_key: dict[object, int] = field(default_factory=dict)
-    # Spreadsheets turn the id 007 into 7; with the row number it is still known.
-    _by_loose_id: dict[tuple[str, int], str] = field(default_factory=dict)
-
-    @property
-    def by_place(self) -> bool:
-        return any(isinstance(key, tuple) for key in self.by_key)
-
-    def _keys(self, rows: Batch) -> list[object]:
-        numbers = rows.row.tolist()
-        ids = [""] * len(rows) if self.id_column is None else rows.ids(self.id_column)
-        keys: list[object] = []
-        for key, row in zip(ids, numbers, strict=True):
-            if key[:1] == "0" and key not in self.by_key:
-                key = self._by_loose_id.get((cells.to_key(key), row), key)
-            keys.append(key if key in self.by_key else (rows.file_index, row))
-        return keys
-
-    def of(self, rows: Batch) -> np.ndarray:
-        if not self.by_key:
-            return np.zeros(len(rows), np.int8)
-        return np.array([self.by_key.get(key, 0) for key in self._keys(rows)], np.int8)
-
-    def warn_of_unmatched(self, unlabeled: Iterable[Batch], positives: Iterable[Batch]) -> None:
-        if not self.by_key:
-            return
-        unmatched = self.by_key.keys() - {key for rows in unlabeled for key in self._keys(rows)}
-        moved = unmatched & {key for rows in positives for key in self._keys(rows)}
-        if moved:
-            warn(
-                f"{count_of(len(moved), 'reviewed row')} now stand among the positives. They were"
-                " picked by score, not at random, so that makes the hidden count too low; leave"
-                " them in the unlabeled files"
-            )
-        if len(unmatched - moved) == len(self.by_key):
-            raise InputError("no reviewed row matches an unlabeled row, by id or by file and row")
-        if unmatched - moved:
-            warn(f"no unlabeled row matches {count_of(len(unmatched - moved), 'reviewed row')}")
-
-    def add(
-        self, rows: Batch, column: str, values: dict[str, int | None], files: Sequence[DataFile]
-    ) -> PlacedVerdicts:
-        """`values` holds the meaning of each word in `column`."""
-        by_id = self.id_column is not None and rows.has(output_name(self.id_column))
-        by_place = rows.has("file") and rows.has("row")
-        if by_id and self.ids_repeat:
-            by_id = not by_place
-            if by_id:
-                warn(f"{rows.file}: ids repeat, so a verdict goes to every row with its id")
-        if not (by_id or by_place):
-            raise InputError(f"{rows.file}: needs the id column, or the columns 'file' and 'row'")
-        blank = [""] * len(rows)
-        ids = rows.ids(output_name(self.id_column or "")) if by_id else blank
-        paths, numbers = (rows.texts("file"), rows.keys("row")) if by_place else (blank, blank)
-        placed = {}
-        for index, word in enumerate(rows.keys(column)):
-            if not (verdict := values[word]):
-                continue
-            row = int(numbers[index]) if numbers[index].isdecimal() else None
-            key: object = unprotect(ids[index])
-            if not key:
-                if row is None:
-                    raise rows.error(index, "a reviewed row has neither an id nor a row number")
-                file_index = _find_file(unprotect(paths[index]), files, rows, index)
-                key = (file_index, row)
-                placed[index] = file_index * PLACES_PER_FILE + row
-            elif row is not None:
-                self._by_loose_id[cells.to_key(str(key)), row] = str(key)
-            if self.by_key.setdefault(key, verdict) != verdict:
-                raise rows.error(index, "this row has the opposite verdict elsewhere")
-        return PlacedVerdicts(rows.take(list(placed)), np.array(list(placed.values())), column)
+def _chunks(sources: Sequence[Given], *names: str) -> Iterator[list[Batch]]:
+    """The chunks of each sheet. The last batch of a review is empty, and a loop may record it."""
+    for file in open_files(sources, ReadOptions(known_names=(*names, "row", "rank"))):
+        if not isinstance(file.source, Frame) or len(file.source):
+            yield list(file.chunks())
 
 
-def _find_file(path: str, files: Sequence[DataFile], rows: Batch, index: int) -> int:
-    """The input that a list calls `path`, even if the list was made from another folder."""
-    for form in (str, os.path.abspath, lambda name: name.replace("\\", "/").rpartition("/")[2]):
-        matches = [file.index for file in files if form(file.source.name) == form(path)]
-        if len(matches) == 1:
-            return matches[0]
-    raise rows.error(index, f"{quote(path, 200)} is not one of the unlabeled files")
-
-
-def _meanings(chunks: Sequence[Batch], column: str) -> dict[str, int | None]:
-    """Some words can be read only beside the others, so a file is judged as a whole."""
+def _codes(chunks: Sequence[Batch], column: str) -> list[np.ndarray]:
+    coded = [rows.key_codes(column) for rows in chunks]
     try:
-        return labels.verdict_values(key for rows in chunks for key in rows.key_codes(column)[1])
-    except labels.BadVerdict as error:
-        rows = next(rows for rows in chunks if error.key in rows.key_codes(column)[1])
-        raise rows.error(rows.keys(column).tolist().index(error.key), str(error)) from None
+        codes = codes_of_words(key for _, keys in coded for key in keys)
+    except BadVerdict as bad:
+        rows = next(rows for rows in chunks if bad.key in rows.key_codes(column)[1])
+        raise rows.error(rows.keys(column).tolist().index(bad.key), str(bad)) from None
+    return [np.array([codes[key] for key in keys], np.int8)[places] for places, keys in coded]
 
 
-def read_verdicts(
-    paths: Sequence[StrPath],
-    column: str,
-    id_column: str | None,
-    files: Sequence[DataFile],
-    unlabeled: Sequence[Batch],
-) -> tuple[Verdicts, list[PlacedVerdicts]]:
-    """`files` hold the unlabeled rows, of which `unlabeled` are all or a sample."""
-    verdicts = Verdicts(id_column)
-    if paths and id_column is not None:
-        ids = [key for rows in unlabeled for key in rows.ids(id_column) if key]
-        # A few entries may be listed twice; numbers that start again in each file repeat often.
-        verdicts.ids_repeat = len(set(ids)) < 0.99 * len(ids)
-    placed = []
-    for file in open_files(paths, ReadOptions(known_names=(column, "rank"))):
-        chunks = list(file.chunks())
-        values = _meanings(chunks, column)
-        placed += [verdicts.add(rows, column, values, files) for rows in chunks]
-    if paths and not verdicts.by_key:
-        warn(f"column {quote(column)} holds no verdict, so no row counts as reviewed")
-    return verdicts, [part for part in placed if len(part.rows)]
+def _details(rows: Batch, own: NameIndex) -> Iterator[tuple[str, str, str, str, str]]:
+    """For each line, the fields of an `Answer` that follow its code."""
+
+    def about_verdict(name: str) -> list[str]:
+        # A plain column "note" or "reviewer" is about the verdict, unless the pile has one too.
+        is_plain = not rows.has(f"verdict_{name}") and not own.find(name)
+        return sheet_texts(rows, name if is_plain else f"verdict_{name}")
+
+    names, is_log = about_verdict("reviewer"), rows.has("verdict_action")
+    if rows.has("verdict_time") and not is_log:  # Such an export joins all who judged a row.
+        names = ["" if "; " in name else name for name in names]
+    actions = [action.lower() or "record" for action in sheet_texts(rows, "verdict_action")]
+    for index, action in enumerate(actions):
+        if action not in _ACTIONS:
+            raise rows.error(index, f"the action {quote(action)} is not record, settle or undo")
+    times = sheet_texts(rows, "verdict_time") if is_log else [""] * len(rows)
+    reasons = sheet_texts(rows, "exclusion_reason")
+    return zip(names, about_verdict("note"), reasons, actions, times, strict=True)
+
+
+def read_answers(
+    sources: Sequence[Given], lookup: Lookup, column: str = "verdict", with_blanks: bool = False
+) -> list[Answer]:
+    """The verdicts of some sheets, in their order. The first bad line raises an error.
+
+    A reviewer has one answer for a row, except in an exported log, whose every line is kept.
+    """
+    answers: list[Answer] = []
+    positions: dict[tuple[int, str], int] = {}
+    own = NameIndex(lookup.names)
+    for chunks in _chunks(sources, column):
+        codes, is_log = _codes(chunks, column), chunks[0].has("verdict_action")
+        wanted = [(own_codes != BLANK) | (with_blanks or is_log) for own_codes in codes]
+        located = locate(chunks, wanted, lookup, column)
+        for (rows, places), own_codes, used in zip(located, codes, wanted, strict=True):
+            lines = zip(places, own_codes[used].tolist(), _details(rows, own), strict=True)
+            for index, (named, code, details) in enumerate(lines):
+                if named is None and code != BLANK:
+                    raise rows.error(index, f"the verdict {quote(WORDS[code])} names no row")
+                for answer in (Answer(place, code, *details) for place in named or ()):
+                    key = answer.place, answer.reviewer
+                    at = len(answers) if is_log else positions.setdefault(key, len(answers))
+                    if at == len(answers):
+                        answers.append(answer)
+                    elif answers[at].code == BLANK:
+                        answers[at] = answer
+                    elif code not in (BLANK, answers[at].code):
+                        raise rows.error(index, "this row has another verdict on an earlier line")
+    return answers
+
+
+def read_places(sources: Sequence[Given], lookup: Lookup) -> list[int]:
+    """The place of the row that each line names, whatever its verdict."""
+    found = (
+        places
+        for chunks in _chunks(sources)
+        for _, places in locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup)
+    )
+    return [place for places in found for named in places for place in named or ()]

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._dataset.labels import BadVerdict
-from pu_svm._dataset.moved_rows import comparable_values, is_rounded
-from pu_svm._dataset.verdicts import BLANK, WORDS, YES, codes_of_keys
+from pu_svm._dataset.for_review import codes_of_keys, is_rounded
+from pu_svm._dataset.locating import comparable_values
+from pu_svm._dataset.verdicts import BLANK, WORDS, YES, BadVerdict
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import open_files

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pu_svm._dataset import same_reference
+from pu_svm._dataset.for_review import identities
 from pu_svm._dataset.hashing import mix
-from pu_svm._dataset.overlap import identities
 from pu_svm._dataset.roles import FEATURE_ROLES, Column, name_with, names_with
 from pu_svm._io.batch import Batch
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pu_svm._base.matrices import stack
-from pu_svm._dataset.copies import hashes_and_sets
 from pu_svm._dataset.dataset import Dataset
+from pu_svm._dataset.for_review import hashes_and_sets
 from pu_svm._dataset.hashing import fingerprints
 from pu_svm._dataset.roles import FEATURE_ROLES, name_with, names_with
 from pu_svm._features.preparation import Preparation

@@ -5,15 +5,22 @@ from typing import Any
 
 from pu_svm._base.checks import check_number
 from pu_svm._dataset import sampling
-from pu_svm._dataset.inputs import as_list
+from pu_svm._dataset.dataset import read_dataset
+from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.roles import names_with
 from pu_svm._io.frames import like
 from pu_svm._workflow import candidates
-from pu_svm._workflow.estimators import choose_estimator
 from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.ranking import N_BEST, RankedList, rank
-from pu_svm._workflow.training import Training, fit_rows, gather_for
+from pu_svm._workflow.training import (
+    Estimator,
+    LearnerName,
+    ScenarioName,
+    Training,
+    estimator_for,
+    fit_rows,
+)
 
 _ROWS_FOR_IMPORTANCES = 500
 
@@ -68,17 +75,35 @@ class Discovery:
 
 
 def discover(
-    table: Any = (),
+    table: Rows = (),
     *,
-    positive: Any = (),
-    unlabeled: Any = (),
-    learner: str = "auto",
-    estimator: Any = None,
-    keep: str | Sequence[str] | Callable[[list[str]], Sequence[str]] = (),
+    positive: Rows = (),
+    unlabeled: Rows = (),
+    learner: LearnerName = "auto",
+    estimator: Estimator | None = None,
+    scenario: ScenarioName | None = None,
+    keep: Names | Callable[[list[str]], Sequence[str]] = (),
     top: int | None = None,
     reasons: int | None = None,
     threshold: float | None = None,
-    **options: Any,
+    roles: Roles | None = None,
+    positive_label: Names = (),
+    unlabeled_label: Names = (),
+    prepare: bool = True,
+    drop_overlap: bool = False,
+    reviewed: Rows = (),
+    verdict_column: str = "verdict",
+    max_unlabeled: int | None = None,
+    seed: int = 0,
+    scheduler: Scheduler = None,
+    format: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    missing: Names = (),
+    date_order: str | None = None,
 ) -> Discovery:
     """Rank the unlabeled rows, and count the positives among them, as `pu-svm discover` does.
 
@@ -86,12 +111,19 @@ def discover(
 
     Parameters
     ----------
-    table, positive, unlabeled, **options
-        As in `fit_files`. Frames may hold numbers, categories, booleans, dates, text and gaps.
+    table : path, data frame, or list of them
+        Rows with a label column. Give this, or else `positive` and `unlabeled`.
+    positive, unlabeled : path, data frame, matrix, or list of them
+        A frame is pandas', polars', DuckDB's or anything else that offers an Arrow stream. It may
+        hold numbers, categories, booleans, dates, text, sequences, vectors and gaps. A matrix is
+        NumPy's or SciPy's. A folder stands for the files in it. `positive` may also be a list of
+        ids, in a file or in memory.
     learner : {"auto", "svm", "trees"}, default="auto"
-        "auto" blends those that explain the labels best, out of fold.
-    estimator : PUEnsemble or PUSVC, optional
-        In place of `learner`, to set its options, such as the scenario. It is cloned.
+        "auto" blends the learners that explain the labels best, out of fold.
+    estimator : PUEnsemble, PUSVC or PUClassifier, optional
+        In place of `learner`, to set its options. It is cloned, and gets the prepared columns.
+    scenario : {"single", "case_control"}, optional
+        How the rows were sampled, as in `PUSVC`. The default is the estimator's, or "single".
     keep : str, list of str or function, optional
         Columns to copy into the list, besides the id. A function chooses them from all the names.
     top : int, optional
@@ -100,13 +132,31 @@ def discover(
         Add a column "reasons": for each listed row, this many columns or words that raise it most.
     threshold : float, optional
         Kept in the model, for `predict`.
+    roles : dict, optional
+        The column or columns to take as "label", "id", "group", "weight", "feature", "category",
+        "text", "sequence" or "ignored". The roles of the others are guessed.
+    positive_label, unlabeled_label : str, number or list, optional
+        What marks the positives in the label column, and what marks the unlabeled rows.
+    prepare : bool, default=True
+        Scale numbers, fill gaps, and encode categories and text.
+    drop_overlap : bool, default=False
+        Merge unlabeled rows that equal a positive.
+    reviewed : path, data frame, or list of them, optional
+        Ranked lists on which verdicts were filled in, in the column `verdict_column`.
+    max_unlabeled : int, optional
+        Hold and train on a random sample of this many unlabeled rows. c and the counts still
+        describe all of them. The default is the estimator's.
+    seed : int, default=0
+    scheduler : str or distributed.Client, optional
+        Read and score Parquet files on this Dask cluster. Its workers must see the same paths.
+    format, sheet, encoding, delimiter, decimal, header, missing, date_order : optional
+        How to read the files, as on the command line. By default it is worked out from each.
     """
     for name, value in (("top", top), ("reasons", reasons or None)):
         if value is not None:
             check_number(name, value, at_least=1, integer=True)
-    estimator = choose_estimator(learner, estimator, options.get("seed", 0))
-    given = {"positive": positive, "unlabeled": unlabeled, "streams": True}
-    rows = gather_for(estimator, table, will_rank=True, **given, **options)
+    estimator = estimator_for(learner, estimator, scenario, seed)
+    rows = read_dataset(Inputs.of(locals(), "rank", estimator))
     names = [column.name for column in rows.columns]
     wanted = resolve_all(map(str, keep(names) if callable(keep) else as_list(keep)), names)
     kept = list(dict.fromkeys([*names_with(rows.columns, "id"), *wanted]))

@@ -1,8 +1,7 @@
 """Measuring a model: against the truth where there is one, and else from positives alone."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,17 +9,20 @@ import numpy as np
 from sklearn import metrics as true_metrics
 
 from pu_svm import metrics
+from pu_svm._base.types import Facts
 from pu_svm._dataset import labels
-from pu_svm._dataset.dataset import read_weights
-from pu_svm._dataset.hashing import fingerprints, mix
+from pu_svm._dataset.dataset import dataset_with_roles, read_weights
 from pu_svm._dataset.id_lists import find_id_list
+from pu_svm._dataset.identity import KnownRows
 from pu_svm._dataset.inputs import Inputs
-from pu_svm._dataset.labeling import Labeler
+from pu_svm._dataset.labeling import HELD_BYTES, Labeler, count_labels
 from pu_svm._dataset.names import resolve
-from pu_svm._dataset.overlap import identities, warn_of_copies
 from pu_svm._dataset.pile import Pile
-from pu_svm._dataset.roles import name_with
+from pu_svm._dataset.repeats import warn_if_pile_includes_known
+from pu_svm._dataset.roles import FEATURE_ROLES, Column, name_with
+from pu_svm._dataset.sampling import LEAST_UNLABELED
 from pu_svm._features.checks.out_of_range import OutOfRange
+from pu_svm._features.file_model import FileModel
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote, warn
@@ -29,37 +31,30 @@ from pu_svm.exceptions import InputError
 
 _TRUTH_NAMES = ("truth", "true_label", "y_true")
 
-Measures = dict[str, Callable[[], Any]]
+Measures = dict[str, Callable[[], float]]
 
 
 @dataclass(frozen=True)
 class _Marker:
-    """Scores a chunk, and reads what its rows are marked as."""
+    """Scores a chunk, and says which of its rows are marked positive."""
 
     scorer: Scorer
-    column: str | None
+    labeler: Labeler
     weight: str | None
-    labeler: Labeler  # for want of a column
+    known: KnownRows | None  # None if no row is to be merged
 
     def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
         scores, out_of_range = self.scorer(rows)
-        model, rows = self.scorer.align(rows)
-        columns = model.preparation.columns
-        features, id_column = fingerprints(rows, columns), name_with(columns, "id")
-        if self.column is None:
-            marks = np.array(["0", "1"], object)[self.labeler.is_labeled(rows).astype(int)]
-        else:
-            marks = rows.keys(self.column)
-        identity = mix(rows.places)
-        if id_column and rows.has(id_column):
-            identity = identities(rows, features, id_column)
+        rows = self.labeler.align(rows)
+        positive, merged = self.labeler.is_labeled(rows), np.zeros(len(rows), bool)
+        if self.known is not None:
+            merged[~positive] = self.known.found_in(rows.take(~positive))
         return {
             "score": scores["score"],
             "predicted": scores["predicted"] == class_names(self.scorer.estimator)[1],
-            "mark": marks,
+            "positive": positive,
+            "merged": merged,
             "weight": read_weights(rows, self.weight) if self.weight else np.ones(len(rows)),
-            "features": features,
-            "identity": identity,
         }, out_of_range
 
 
@@ -85,16 +80,8 @@ def _choose_column(
     return resolve(label, names), False
 
 
-def _merged(found: Columns, labeled: np.ndarray, drop_overlap: bool) -> np.ndarray:
-    """The unlabeled rows that are known positives over again, and would count as errors."""
-    hashes = found["features" if drop_overlap else "identity"]
-    merged = ~labeled & np.isin(hashes, hashes[labeled])
-    warn_of_copies(found["features"][~labeled & ~merged], found["features"][labeled])
-    return merged
-
-
 def _true_scores(y: np.ndarray, found: Columns, decides: bool) -> Measures:
-    def measure(function: Any, name: str, **options: Any) -> Callable[[], float]:
+    def measure(function: Callable[..., float], name: str, **options: float) -> Callable[[], float]:
         return partial(function, y, found[name], sample_weight=found["weight"], **options)
 
     scores = {"roc_auc": measure(_auc, "score")}
@@ -113,7 +100,7 @@ def _auc(y: np.ndarray, scores: np.ndarray, sample_weight: np.ndarray) -> float:
 
 
 def _estimates(
-    s: np.ndarray, found: Columns, decides: bool, scenario: str, known: dict[str, Any]
+    s: np.ndarray, found: Columns, decides: bool, scenario: str, known: dict[str, float]
 ) -> Measures:
     weights, predicted = found["weight"], found["predicted"]
     shared: dict[str, Any] = {"scenario": scenario, "sample_weight": weights}
@@ -150,49 +137,65 @@ def _aligned(scorer: Scorer, rows: Batch) -> Batch:
 
 def _open(scorer: Scorer, inputs: Inputs) -> tuple[Scorer, Pile, Labeler]:
     """The rows to score, and what marks the positives among them if no column does."""
-    files = scorer.open(inputs.sources, inputs.read)
+    files, align = scorer.open(inputs.sources, inputs.read), partial(_aligned, scorer)
     known = [file for file in files if file.argument < len(inputs.positive)]
+    labeler = Labeler([], True, frozenset(file.index for file in known), aligner=align)
     if known:
         others = files[len(known) :]
-        names = list(_aligned(scorer, first_chunk(others)).columns)
-        pile, align = Pile(others, inputs.scheduler), partial(_aligned, scorer)
+        names, pile = list(align(first_chunk(others)).columns), Pile(others, inputs.scheduler)
         if id_list := find_id_list(known, [first_chunk(known)], pile, align, names, None):
-            return *pile_for(scorer, others, inputs.scheduler), Labeler([], True, id_list=id_list)
-    by_file = Labeler([], True, frozenset(file.index for file in known))
-    return *pile_for(scorer, files, inputs.scheduler), by_file
+            files, labeler = others, Labeler([], True, id_list=id_list, aligner=align)
+    return *pile_for(scorer, files, inputs.scheduler, HELD_BYTES), labeler
+
+
+def _by_column(
+    pile: Pile,
+    labeler: Labeler,
+    column: str,
+    is_truth: bool,
+    wanted: Sequence[str],
+    model: FileModel,
+) -> Labeler:
+    """A labeler that marks the positives by a column of labels or of the truth."""
+    counts = count_labels(pile, labeler, [column])[column]
+    if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
+        raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
+    wanted = wanted or [key for key in map(cells.to_key, model.positive_values) if key in counts]
+    are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO
+    values = [] if are_all_negative else labels.positive_values(column, counts, wanted)
+    return replace(labeler, column=column, positive_values=values, id_list=None)
+
+
+def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]) -> KnownRows:
+    """An unlabeled row that is a known positive over again would count as an error."""
+    sampled = replace(inputs, purpose="rank", max_unlabeled=LEAST_UNLABELED)
+    rows = dataset_with_roles(sampled, pile, labeler, columns)
+    warn_if_pile_includes_known(rows)
+    return rows.row_filter.known
 
 
 def evaluate(
     scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, known: dict[str, float]
-) -> dict[str, Any]:
+) -> Facts:
     """`known` may hold a c or a prior, to use in place of the model's."""
     scorer, pile, labeler = _open(scorer, inputs)
     model, first = scorer.align(first_chunk(pile.files))
-    trained_on, weight = (
-        name_with(model.preparation.columns, role) for role in ("label", "weight")
-    )
+    columns = [c for c in model.preparation.columns if c.role in FEATURE_ROLES or first.has(c.name)]
+    trained_on = name_with(model.preparation.columns, "label")
     column, is_truth = _choose_column([*first.columns], trained_on, label, truth, not inputs.tables)
-    marker = _Marker(scorer, column, weight if weight and first.has(weight) else None, labeler)
-    parts = list(tallied(pile.map(marker, "scoring")))
-    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-    counts = Counter(found["mark"])
-    as_trained = [key for key in map(cells.to_key, model.positive_values) if key in counts]
-    wanted = inputs.positive_labels or as_trained
-    are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO
-    values = [] if are_all_negative else labels.positive_values(column or "", counts, wanted)
-    positive = np.isin(found["mark"], np.array(values, object))
-    if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
-        raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
+    if column is not None:
+        labeler = _by_column(pile, labeler, column, is_truth, inputs.positive_labels, model)
     scenario = getattr(scorer.estimator, "scenario", "single")
-    merged = np.zeros(len(positive), bool)
-    if scenario == "single" and not is_truth:
-        merged = _merged(found, positive, inputs.drop_overlap)
-        found = {name: values[~merged] for name, values in found.items()}
-        positive = positive[~merged]
+    merges = scenario == "single" and not is_truth
+    known_rows = _known_rows(inputs, pile, labeler, columns) if merges else None
 
+    marker = _Marker(scorer, labeler, name_with(columns, "weight"), known_rows)
+    parts = list(tallied(pile.map(marker, "scoring")))
+    merged = np.concatenate([part["merged"] for part in parts])
+    found = {name: np.concatenate([part[name] for part in parts])[~merged] for name in parts[0]}
+    positive = found["positive"]
     decides = scorer.measure == "probability" or scorer.cut is not None
-    result: dict[str, Any] = {"kind": "true" if is_truth else "estimated", "column": column}
+    result: Facts = {"kind": "true" if is_truth else "estimated", "column": column}
     result |= {"n_rows": len(positive), "n_positive": positive.sum(), "n_merged": merged.sum()}
     if is_truth:
         return result | _taken(_true_scores(positive, found, decides))

@@ -95,21 +95,21 @@ def ranking_facts(result: PUResult) -> dict[str, Any]:
 
 
 def training_facts(training: Training) -> dict[str, Any]:
-    rows, copies = training.rows, training.copies
+    rows, repeats = training.rows, training.repeats
     scale = rows.n_open / training.seen.is_open.sum()
     return (
         {
             "files": rows.files,
             "id_list_column": (listed := rows.row_filter.labeler.id_list)
             and " or ".join(listed.columns),
-            "n_positive": rows.n_known - int(copies.repeated_known.sum()),
+            "n_positive": rows.n_known - int(repeats.repeated_known.sum()),
             "n_unlabeled": rows.n_open,
             "n_sampled": int(training.seen.is_open.sum()),
             "n_merged": rows.n_merged,
-            "n_identical": round(scale * copies.n_equal_to_known),
-            "n_repeated_positive": int(copies.repeated_known.sum()),
-            "n_copies_of_positives": round(scale * copies.of_known.sum()),
-            "n_repeated_unlabeled": copies.n_in_pile,
+            "n_identical": round(scale * repeats.n_equal_to_known),
+            "n_repeated_positive": int(repeats.repeated_known.sum()),
+            "n_copies_of_positives": round(scale * repeats.of_known.sum()),
+            "n_repeated_unlabeled": repeats.n_in_pile,
             "n_confirmed": int((rows.reviewed > 0).sum()),
             "n_rejected": int((rows.reviewed < 0).sum()),
             "kernel_reason": training.kernel_reason,

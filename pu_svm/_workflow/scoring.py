@@ -10,10 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.decisions import probabilities_from
+from pu_svm._dataset.inputs import Scheduler
+from pu_svm._dataset.locating import output_name
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.pile import Pile
 from pu_svm._dataset.roles import names_with
-from pu_svm._dataset.sheets import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.file_model import FileModel, measure_of, with_plain_input
 from pu_svm._io.batch import Batch
@@ -158,14 +159,16 @@ def first_chunk(files: Sequence[DataFile]) -> Batch:
     return first
 
 
-def pile_for(scorer: Scorer, files: Sequence[DataFile], scheduler: Any) -> tuple[Scorer, Pile]:
+def pile_for(
+    scorer: Scorer, files: Sequence[DataFile], scheduler: Scheduler, hold_bytes: int = 0
+) -> tuple[Scorer, Pile]:
     """The threads go either to the chunks or to the model, not to both."""
-    if scorer.n_reasons and scheduler is None:  # so slow that only the main thread may do it
+    if scorer.n_reasons and scheduler is None:  # Only the main thread notices Ctrl-C soon enough.
         return scorer, Pile(files, n_threads=1)
-    pile = Pile(files, scheduler, n_threads=scorer.estimator.n_threads)
-    return replace(
-        scorer, model=with_threads(scorer.model, 1)
-    ) if pile.shares_chunks else scorer, pile
+    pile = Pile(files, scheduler, hold_bytes * (scheduler is None), scorer.estimator.n_threads)
+    if pile.shares_chunks:
+        scorer = replace(scorer, model=with_threads(scorer.model, 1))
+    return scorer, pile
 
 
 def score_files(

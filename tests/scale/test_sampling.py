@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from pu_svm import PUSVC, PUClassifier, fit_files, load
 from pu_svm._cli.main import main
-from pu_svm._dataset.dataset import gather
+from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._io import tables
 from pu_svm._pu.sample import check_sample
@@ -148,7 +148,7 @@ def test_the_sample_does_not_depend_on_the_chunks(pile, tmp_path, monkeypatch, r
     samples = []
     for size in (70, 5000):
         monkeypatch.setattr(tables, "CHUNK_ROWS", size)
-        rows = gather(Inputs(tables=[tmp_path / "t.csv"], roles=roles, max_unlabeled=300))
+        rows = read_dataset(Inputs(tables=[tmp_path / "t.csv"], roles=roles, max_unlabeled=300))
         samples.append(rows.collect(lambda chunk: chunk.row)[rows.is_open] - 1)
     np.testing.assert_array_equal(*samples)
     assert 290 < len(samples[0]) <= 300

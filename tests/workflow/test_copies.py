@@ -8,9 +8,9 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, discover
-from pu_svm._dataset.copies import find_copies
-from pu_svm._dataset.dataset import gather
+from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs
+from pu_svm._dataset.repeats import Repeats
 from pu_svm.exceptions import InputWarning
 
 from samples import pu_blobs
@@ -26,7 +26,7 @@ def run(known, pile, **options):
 
 def copies_in(known, pile, **options):
     with warnings.catch_warnings(action="ignore"):
-        return find_copies(gather(Inputs.of(positive=known, unlabeled=pile, **options)))
+        return Repeats.of(read_dataset(Inputs.of(dict(positive=known, unlabeled=pile, **options))))
 
 
 def repeated(rows, times):
@@ -75,11 +75,12 @@ def test_rows_with_ids_of_their_own_only_share_a_fold():
 
 def test_copies_join_the_groups_that_they_are_in():
     known = repeated(KNOWN[:2], 2).assign(team=["a", "b", "c", "b"])
-    rows = gather(
-        Inputs.of(positive=known, unlabeled=PILE.assign(team=""), roles={"group": "team"})
+    rows = read_dataset(
+        Inputs.of(
+            {"positive": known, "unlabeled": PILE.assign(team=""), "roles": {"group": "team"}}
+        )
     )
-    with pytest.warns(InputWarning):
-        groups = find_copies(rows).groups(rows.groups())
+    groups = Repeats.of(rows).groups(rows.groups())
     assert groups[0] == groups[2] != groups[1] == groups[3]
 
 

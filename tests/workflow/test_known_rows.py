@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pu_svm._dataset.dataset import gather
+from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs
 from pu_svm.exceptions import InputError, InputWarning
 
@@ -31,7 +31,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def gathered(table=(), **arguments):
-    return gather(Inputs.of(table, **arguments))
+    return read_dataset(Inputs.of(arguments | {"table": table}))
 
 
 def write(name, lines):
@@ -193,10 +193,3 @@ def test_a_paper_that_two_tools_exported_is_one_known_positive():
 def test_a_missing_value_for_a_column_that_is_not_there():
     with pytest.warns(InputWarning, match="column 'mass', but there is none"):
         gathered(positive=PICKED, unlabeled=PILE, missing="mass=-99")
-
-
-def test_an_argument_in_the_wrong_place_is_named():
-    with pytest.raises(TypeError, match="'label'; give it through roles="):
-        gathered(PILE, label="kind")
-    with pytest.raises(TypeError, match="for a matrix, use PUEnsemble"):
-        gathered(np.eye(3))

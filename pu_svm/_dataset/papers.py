@@ -1,0 +1,275 @@
+"""Telling whether two references are one paper, as several searches or databases returned it.
+
+Records that share an id, a part of the title or a place in a journal are compared field by field.
+No one field settles it: the posters of a supplement share a DOI, and a conference abstract shares
+its title with the later article. A pair that looks alike and yet disagrees somewhere stays apart,
+since a duplicate costs the reader a few seconds, and a wrong merge loses a paper.
+"""
+
+import html
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pu_svm._io import cells
+from pu_svm._io.batch import Batch
+
+_FIELDS = ("doi", "pmid", "title", "authors", "year", "journal", "volume", "pages", "abstract")
+_MARKUP = re.compile(r"</?[a-z][\w:-]*(?: [^<>]*)?/?>|\\[a-z]+(?=\s*\{)")
+_SUBTITLE = re.compile(r"[:?.] | - |\[|\(")
+_NUMERAL = re.compile(r"\d+|\b[ivx]{1,4}\b")
+# An erratum, a comment or a reply repeats the title of the paper, and may follow it on the page.
+_ABOUT_ANOTHER = re.compile(r"\b(errat|corrigend|correction|retract|repl(y|ies)|response|comment)")
+_KEY_LETTERS = 30  # Records are compared if their titles begin or end with these many alike.
+_NEIGHBOURS = 4  # Where many records share a key, each is compared with so many, in title order.
+_MOST_GENERIC_WORDS = 2  # A title such as "Editorial" or "Not available" tells little.
+_ALIKE_TITLES = 0.9  # Similar titles have at least this share of their letters in common.
+_FEWEST_ABSTRACT_WORDS = 15  # A shorter abstract is likely a notice that there is none.
+# Abstracts agree if they share this much of the shorter one's words, and differ below the second.
+_ALIKE_ABSTRACTS, _UNLIKE_ABSTRACTS = 0.9, 0.6
+_MOST_YEARS_APART = 1  # A paper often appears online in the year before it is printed.
+
+
+class Link(NamedTuple):
+    """Two rows, by their positions, and the rule that connects them."""
+
+    first: int
+    second: int
+    rule: str
+
+
+def _words(text: str) -> list[str]:
+    """The words of a field, without case, accents or markup."""
+    text = _MARKUP.sub("", html.unescape(text).lower())
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text.casefold())
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.findall(r"[^\W_]+", text)
+
+
+def _first_match(pattern: str, text: str) -> str:
+    return match[0] if (match := re.search(pattern, text)) else ""
+
+
+@dataclass(eq=False)
+class Paper:
+    """The fields of one record as the file wrote them. Each is cleaned when first compared."""
+
+    fields: dict[str, str]
+
+    @cached_property
+    def doi(self) -> str:
+        text = html.unescape(unquote(self.fields["doi"])).lower().replace("\\", "")
+        return _first_match(r"10\.\d+/\S*[^\s.,;]", text)
+
+    @cached_property
+    def pmid(self) -> str:
+        return _first_match(r"(?<![-\d.])[1-9]\d*", self.fields["pmid"])
+
+    @cached_property
+    def title_words(self) -> list[str]:
+        return _words(self.fields["title"])
+
+    @cached_property
+    def title(self) -> str:
+        return "".join(self.title_words)
+
+    @cached_property
+    def main_title(self) -> str:
+        return "".join(_words(_SUBTITLE.split(self.fields["title"].lstrip("["))[0]))
+
+    @cached_property
+    def has_generic_title(self) -> bool:
+        is_unspaced = cells.UNSPACED_SCRIPTS.search(self.title) and len(self.title) > 6
+        return len(self.title_words) <= _MOST_GENERIC_WORDS and not is_unspaced
+
+    @cached_property
+    def surnames(self) -> set[str]:
+        """The words of the authors' names that are too long to be initials."""
+        names = re.sub(r"\b[A-Z]{1,3}\b", " ", self.fields["authors"])
+        return {word for word in _words(names) if len(word) > 1} - {"and", "et", "al", "anonymous"}
+
+    @cached_property
+    def year(self) -> int:
+        return int(_first_match(r"\d{4}", self.fields["year"]) or 0)
+
+    @cached_property
+    def journal(self) -> list[str]:
+        return _words(re.split(r"[:(=]", self.fields["journal"])[0])
+
+    @cached_property
+    def volume(self) -> str:
+        return _first_match(r"[1-9]\d*", self.fields["volume"])
+
+    @cached_property
+    def page(self) -> str:
+        """The first page. A spreadsheet may have made a date of the range, which tells nothing."""
+        pages = self.fields["pages"]
+        return "" if re.search(r"[A-Za-z]{3}|/", pages) else _first_match(r"[1-9]\d*", pages)
+
+    @cached_property
+    def abstract(self) -> set[str]:
+        words = set(_words(self.fields["abstract"]))
+        return words if len(words) >= _FEWEST_ABSTRACT_WORDS else set()
+
+    def search_keys(self) -> Iterator[tuple[str, ...]]:
+        """Two records are compared only if they share one of these."""
+        keys = [("doi", self.doi), ("pmid", self.pmid), ("main title", self.main_title)]
+        keys += [("start", self.title[:_KEY_LETTERS]), ("end", self.title[-_KEY_LETTERS:])]
+        yield from (key for key in keys if key[1])
+        if self.page and self.surnames:
+            yield "place", self.page, min(self.surnames)
+
+
+def papers_in(rows: Batch) -> list[Paper]:
+    columns = [rows.text_array(field).to_pylist() for field in _FIELDS]
+    filled = ([text * (not cells.is_missing(text[:9])) for text in own] for own in columns)
+    return [Paper(dict(zip(_FIELDS, row, strict=True))) for row in zip(*filled, strict=True)]
+
+
+def _equal(one: object, other: object) -> bool | None:
+    """None stands for "cannot tell", here and below: one of the records lacks the field."""
+    return one == other if one and other else None
+
+
+def _abstracts_agree(one: Paper, other: Paper) -> bool | None:
+    if not (one.abstract and other.abstract):
+        return None
+    shared = len(one.abstract & other.abstract) / min(len(one.abstract), len(other.abstract))
+    return True if shared >= _ALIKE_ABSTRACTS else False if shared < _UNLIKE_ABSTRACTS else None
+
+
+def _journals_agree(one: Paper, other: Paper) -> bool | None:
+    """An abbreviation keeps the letters of the full name in their order."""
+    short, full = sorted(("".join(one.journal), "".join(other.journal)), key=len)
+    letters = iter(full)
+    return all(letter in letters for letter in short) if short else None
+
+
+def _agreement(one: Paper, other: Paper) -> dict[str, bool | None]:
+    years = abs(one.year - other.year) if one.year and other.year else None
+    pages, volumes = _equal(one.page, other.page), _equal(one.volume, other.volume)
+    if pages and years == 0 and _journals_agree(one, other):
+        volumes = True  # whatever they say: some databases put a supplement's number there
+    return {
+        "DOIs": _equal(one.doi, other.doi),
+        "PMIDs": _equal(one.pmid, other.pmid),
+        "authors": bool(one.surnames & other.surnames) if one.surnames and other.surnames else None,
+        "years": None if years is None else years <= _MOST_YEARS_APART,
+        "volumes": volumes,
+        "pages": pages,
+        "abstracts": _abstracts_agree(one, other),
+    }
+
+
+def _titles_are_similar(one: Paper, other: Paper) -> bool:
+    """They differ by a subtitle or by a few letters, and not by a number such as "part II"."""
+    texts = [" ".join(paper.title_words) for paper in (one, other)]
+    if _ABOUT_ANOTHER.findall(texts[0]) != _ABOUT_ANOTHER.findall(texts[1]):
+        return False
+    short, long = sorted((one, other), key=lambda paper: len(paper.title))
+    if short.title == long.main_title and short.title:
+        return True
+    if _NUMERAL.findall(texts[0]) != _NUMERAL.findall(texts[1]):
+        return False
+    matcher = SequenceMatcher(None, one.title, other.title, autojunk=False)
+    return matcher.quick_ratio() >= _ALIKE_TITLES and matcher.ratio() >= _ALIKE_TITLES
+
+
+def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
+    """Whether they are one paper, and by what rule. If they are not, the rule that nearly holds."""
+    agree = _agreement(one, other)
+    differing = [field for field, agrees in agree.items() if agrees is False]
+    shared_id = "DOI" if agree["DOIs"] else "PMID" if agree["PMIDs"] else ""
+    same_title = _equal(one.title, other.title)
+    same_place = bool(agree["volumes"] and agree["pages"])
+    same_content = same_place or bool(agree["abstracts"])
+    may_be_alike = bool(shared_id or same_content or (agree["authors"] and agree["years"]))
+    is_similar = same_title is False and may_be_alike and _titles_are_similar(one, other)
+    is_telling = not (one.has_generic_title and other.has_generic_title)
+
+    if shared_id:
+        if (same_title and is_telling) or (agree["DOIs"] and agree["PMIDs"]):
+            # With the id and the title in common, one field that differs is a database's slip.
+            is_same = len({*differing} - {"volumes", "years"}) <= 1
+        else:  # The title may be missing, or translated.
+            is_alike = same_title is not False or is_similar or (same_content and agree["authors"])
+            is_same = bool(is_alike) and not differing
+        rule = f"same {shared_id}"
+        if not (is_same or same_title or is_similar or agree["authors"] or agree["pages"]):
+            return False, ""
+    elif same_title or is_similar:
+        if not same_place and _journals_agree(one, other) is False:
+            differing.append("journals")
+        if same_title and is_telling:
+            has_support = same_content or agree["authors"] or _equal(one.year, other.year)
+        else:
+            has_support = agree["abstracts"] or (same_place and agree["authors"])
+        is_same = bool(has_support) and not differing
+        rule = "same title" if same_title else "similar title"
+        if not (is_same or is_telling):
+            return False, ""
+    else:
+        return False, ""
+    if is_same:
+        return True, rule
+    differing += ["titles"] * (same_title is False and not is_similar)
+    if not differing:
+        return False, f"{rule}, but too little else to compare"
+    return False, f"{rule}, but the {' and '.join(differing)} differ"
+
+
+def _pairs(papers: Sequence[Paper]) -> list[tuple[int, int]]:
+    """The pairs of records that are worth comparing."""
+    blocks = defaultdict(list)
+    for position, paper in enumerate(papers):
+        for key in paper.search_keys():
+            blocks[key].append(position)
+    pairs: set[tuple[int, int]] = set()
+    for block in blocks.values():
+        if len(block) > 1:
+            block.sort(key=lambda k: (papers[k].title, papers[k].year, papers[k].page))
+            for step in range(1, _NEIGHBOURS + 1):
+                pairs.update(zip(block, block[step:], strict=False))
+    return sorted({(min(pair), max(pair)) for pair in pairs})
+
+
+def link_papers(papers: Sequence[Paper]) -> tuple[list[Link], list[Link]]:
+    """The links that join records into papers, and the doubtful pairs that stay apart."""
+    matches, doubts = list[Link](), list[Link]()
+    for one, other in _pairs(papers):
+        is_same, rule = _compare(papers[one], papers[other])
+        if rule:
+            (matches if is_same else doubts).append(Link(one, other, rule))
+    members = {position: [position] for link in matches for position in link[:2]}
+    joined = []
+    # A record with few fields can match two papers. It goes with one, and must not join the two.
+    for link in sorted(matches, key=lambda link: "title" in link.rule):
+        left, right = members[link.first], members[link.second]
+        if left is right:
+            continue
+        if "title" in link.rule and _clash([papers[k] for k in left], [papers[k] for k in right]):
+            doubts.append(link._replace(rule=f"{link.rule}, but it matches another paper too"))
+            continue
+        left, right = sorted((left, right), key=len, reverse=True)
+        left += right
+        members.update(dict.fromkeys(right, left))
+        joined.append(link)
+    by_papers: dict[frozenset[int], Link] = {}
+    for link in doubts:
+        ends = frozenset(members.get(position, [position])[0] for position in link[:2])
+        if len(ends) == 2:
+            by_papers.setdefault(ends, link)
+    return joined, list(by_papers.values())
+
+
+def _clash(left: Sequence[Paper], right: Sequence[Paper]) -> bool:
+    """Whether some record of one paper plainly differs from some record of the other."""
+    pairs = ((one, other) for one in left[:_NEIGHBOURS] for other in right[:_NEIGHBOURS])
+    return any(False in _agreement(*pair).values() and not _compare(*pair)[0] for pair in pairs)
