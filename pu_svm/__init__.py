@@ -1,7 +1,7 @@
 """Learn a classifier from positive and unlabeled examples (Elkan and Noto, KDD 2008)."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pu_svm._moved import serve_old_modules
 
@@ -11,6 +11,7 @@ __all__ = [
     "Audit",
     "BiasedSVC",
     "Candidate",
+    "CountDoubt",
     "Discovery",
     "FileModel",
     "PUClassifier",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from pu_svm._features.file_model import FileModel
     from pu_svm._pu.biased import BiasedSVC
     from pu_svm._pu.classifier import PUClassifier
+    from pu_svm._pu.doubt import CountDoubt
     from pu_svm._pu.ensemble import PUEnsemble
     from pu_svm._pu.svc import PUSVC
     from pu_svm._review.counting.audit import Audit
@@ -50,6 +52,7 @@ _HOMES = {
     "Audit": "pu_svm._review.counting.audit",
     "BiasedSVC": "pu_svm._pu.biased",
     "Candidate": "pu_svm._workflow.candidates",
+    "CountDoubt": "pu_svm._pu.doubt",
     "Discovery": "pu_svm._workflow.discovery",
     "FileModel": "pu_svm._features.file_model",
     "PUClassifier": "pu_svm._pu.classifier",

@@ -2,7 +2,7 @@
 
 
 class InputError(ValueError):
-    """A file cannot be used. The message names the file, the line if there is one, and why."""
+    """Input cannot be used. The message says why, and for a file gives its name and the line."""
 
 
 class PUWarning(UserWarning):
@@ -11,6 +11,10 @@ class PUWarning(UserWarning):
 
 class InputWarning(PUWarning):
     """A file was read, but something in it deserves a look."""
+
+
+class DoubtfulCountWarning(PUWarning):
+    """The fit's own checks doubt its count of hidden positives, and so its probabilities too."""
 
 
 class NothingLearnedWarning(PUWarning):

@@ -152,7 +152,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
         )
 
     labeled = "(--positive FILE... --unlabeled FILE... | TABLE...)"
-    output = ".csv, .tsv, .parquet, .xlsx, .jsonl or .ris (default: CSV on standard output)"
+    output = ".csv, .tsv, .parquet, .xlsx, .jsonl, .ris or .fasta (default: CSV on standard output)"
 
     discover = add(
         "discover", "rank the unlabeled rows, likeliest positive first", f"{labeled} [-o FILE]"
@@ -160,6 +160,11 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     discover.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
     _add_output_columns(discover)
     discover.add_argument("--top", type=count(1), metavar="N", help="list only the best N rows")
+    discover.add_argument(
+        "--probability-range",
+        action="store_true",
+        help="give each probability at the low and the high end of the count's range",
+    )
     discover.add_argument("--save", metavar="MODEL", help="also write the model")
 
     train = add("train", "fit a model and save it", f"{labeled} -o MODEL")
@@ -173,6 +178,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     predict.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
     predict.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
     _add_output_columns(predict)
+    predict.add_argument(
+        "--top", type=count(1), metavar="N", help="list only the best N rows, best first"
+    )
     _add_scoring(predict)
 
     evaluate = add("evaluate", "measure a model on rows it was not trained on", f"MODEL {labeled}")

@@ -47,7 +47,9 @@ def _say_what_next(terminal: Terminal, args: Namespace) -> None:
 def run(args: Namespace, terminal: Terminal) -> None:
     arguments = fitting.job_arguments(args, [args.output, args.save])
     listing = {"keep": columns_to_keep(args), "top": args.top, "reasons": args.reasons}
-    found = discover(**arguments, **listing, threshold=args.threshold)
+    found = discover(
+        **arguments, **listing, probability_range=args.probability_range, threshold=args.threshold
+    )
     write_table(args.output, [found.ranked])
     if args.save:
         found.model.save(args.save)

@@ -1,7 +1,7 @@
 """Facts as lines and tables, for the terminal and the report alike."""
 
-from typing import Any
-
+from pu_svm._base.types import Facts
+from pu_svm._features.file_model import FileModel
 from pu_svm._io.messages import count_of
 from pu_svm._pu.summary import paragraphs
 from pu_svm._workflow.facts import USUAL_RECALL
@@ -11,12 +11,12 @@ Table = tuple[list[str], list[list[str]]]
 _MOST_NAMES = 12
 
 
-def file_table(files: list[dict[str, Any]]) -> Table:
+def file_table(files: list[Facts]) -> Table:
     rows = [[f["file"], f["layout"], f"{f['positive']:,}", f"{f['unlabeled']:,}"] for f in files]
     return ["File", "Read as", "Positive", "Unlabeled"], rows
 
 
-def role_table(columns: list[dict[str, Any]]) -> Table:
+def role_table(columns: list[Facts]) -> Table:
     groups: dict[tuple[str, str], list[str]] = {}
     for column in columns:
         groups.setdefault((column["role"], column["reason"]), []).append(column["name"])
@@ -26,11 +26,11 @@ def role_table(columns: list[dict[str, Any]]) -> Table:
     return ["Role", "Columns"], rows
 
 
-def preparation(facts: dict[str, Any]) -> list[str]:
+def preparation(facts: Facts) -> list[str]:
     return [f"Prepared: {line}." for line in facts.get("preparation", ())]
 
 
-def row_notes(facts: dict[str, Any]) -> list[str]:
+def row_notes(facts: Facts) -> list[str]:
     """What became of the rows that are not simply known or open."""
     counts = {
         "merged with a known positive": facts["n_merged"],
@@ -55,7 +55,7 @@ def _some(names: list[str], most: int) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def overview(facts: dict[str, Any]) -> str:
+def overview(facts: Facts) -> str:
     """The rows and the columns, in a few sentences."""
     known, pile = facts["n_positive"], facts["n_unlabeled"]
     read = f"Read {count_of(known, 'known positive')} and {count_of(pile, 'unlabeled row')}"
@@ -64,7 +64,12 @@ def overview(facts: dict[str, Any]) -> str:
     by_role: dict[str, list[str]] = {}
     for column in facts["columns"]:
         by_role.setdefault(column["role"], []).append(column["name"])
-    kinds = {"feature": "numeric", "category": "categorical", "text": "text"}
+    kinds = {
+        "feature": "numeric",
+        "category": "categorical",
+        "text": "text",
+        "sequence": "sequence",
+    }
     used = [f"{len(by_role[role]):,} {kind}" for role, kind in kinds.items() if role in by_role]
     columns = [", ".join(used)] if used else [count_of(facts["n_features"], "feature")]
     columns += [
@@ -73,7 +78,7 @@ def overview(facts: dict[str, Any]) -> str:
     return " ".join([f"{read}.", *row_notes(facts), f"Columns: {'; '.join(columns)}."])
 
 
-def learner(facts: dict[str, Any]) -> str:
+def learner(facts: Facts) -> str:
     """What was chosen, and why."""
     if (weights := facts["learners"]) is None:
         return f"Learner: the SVM. Kernel: {facts['kernel']}, as {facts['kernel_reason']}."
@@ -88,7 +93,7 @@ def _share(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
-def depth_table(facts: dict[str, Any]) -> Table:
+def depth_table(facts: Facts) -> Table:
     rows = [
         [f"{d['recall']:.0%}", f"{d['n_rows']:,}", _share(d["n_rows"] / facts["n_unlabeled"])]
         for d in facts["reading_depths"]
@@ -96,8 +101,8 @@ def depth_table(facts: dict[str, Any]) -> Table:
     return ["To find this share of the positives", "Read this many rows", "Of the pile"], rows
 
 
-def findings(model: Any, facts: dict[str, Any]) -> dict[str, dict[str, str]]:
-    """Paragraphs about the count and about the ranking. What can be trusted more comes first."""
+def findings(model: FileModel, facts: Facts) -> dict[str, dict[str, str]]:
+    """Paragraphs about the count and about the ranking. A doubt comes first, and else the surer."""
     count = paragraphs(model.result_)
     count = {name: count[name] for name in sorted(count, key=lambda name: name == "sample")}
     depth = next(d for d in facts["reading_depths"] if d["recall"] == USUAL_RECALL)
@@ -109,18 +114,18 @@ def findings(model: Any, facts: dict[str, Any]) -> dict[str, dict[str, str]]:
         f" of them outranks an unlabeled row {facts['label_auc']:.0%} of the time; guessing would"
         " give 50%.",
     }
-    if "count" in count and "advice" not in count:
+    if "doubt" in count or ("count" in count and "advice" not in count):
         return {"The count": count, "The ranking": ranking}
     return {"The ranking": ranking, "The count": count}
 
 
-def number(value: Any) -> str:
+def number(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     return f"{value:,}" if type(value) is int else str(value)
 
 
-def setting_table(facts: dict[str, Any]) -> Table:
+def setting_table(facts: Facts) -> Table:
     titles = {
         "estimator": "Estimator",
         "scenario": "Scenario",

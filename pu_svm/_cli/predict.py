@@ -1,40 +1,72 @@
 """pu-svm predict"""
 
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from pu_svm._cli.job_inputs import columns_to_keep, load_scorer, read_options
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
+from pu_svm._features.checks.out_of_range import OutOfRangeCounts
 from pu_svm._io.frames import to_table
 from pu_svm._io.messages import count_of
 from pu_svm._io.writing import write_table
-from pu_svm._workflow.scoring import Columns, class_names, score_files
+from pu_svm._workflow.facts import doubt_facts
+from pu_svm._workflow.scoring import Columns, best_rows, class_names, score_files, tallied
+
+_ASSUMPTIONS = (
+    "That figure rests on the model, not on an audit. It assumes that the known positives were a"
+    " random sample of the positives, and that these rows are like the training rows."
+)
 
 
-def run(args: Namespace, terminal: Terminal) -> None:
-    check_outputs([args.output], [args.model, *args.files], own_columns=args.keep)
-    scorer = replace(load_scorer(args), n_reasons=args.reasons)
-    files = scorer.open(args.files, read_options(args))
-    counts: Counter[str] = Counter()
+@dataclass
+class _Totals:
+    positive_label: object
+    n_rows: int = 0
+    n_predicted: int = 0
+    n_expected: float = 0.0  # It is NaN if the model gives no probabilities.
 
-    def counted() -> Iterator[Columns]:
-        for columns in score_files(scorer, files, args.scheduler, columns_to_keep(args)):
-            counts["rows"] += len(columns["row"])
+    def counting(self, chunks: Iterable[Columns]) -> Iterator[Columns]:
+        for columns in chunks:
             predicted = columns["predicted"]
-            counts["positive"] += int((predicted == class_names(scorer.estimator)[1]).sum())
+            self.n_rows += len(predicted)
+            self.n_predicted += int((predicted == self.positive_label).sum())
+            self.n_expected += float(np.sum(columns.get("probability", np.nan)))
             if predicted.dtype == bool:  # the model's own labels, which would be written 1 and 0
                 columns["predicted"] = predicted.astype(str)
             yield columns
 
-    write_table(args.output, map(to_table, counted()))
+
+def run(args: Namespace, terminal: Terminal) -> None:
+    check_outputs([args.output], [args.model, *args.files], own_columns=args.keep)
+    scorer = replace(load_scorer(args), n_reasons=args.reasons, top=args.top)
+    files = scorer.open(args.files, read_options(args))
+    totals, unlike = _Totals(class_names(scorer.estimator)[1]), OutOfRangeCounts()
+    results = score_files(scorer, files, args.scheduler, columns_to_keep(args))
+    chunks: Iterable[Columns] = totals.counting(tallied(results, unlike))
+    write_table(args.output, map(to_table, [best_rows(chunks, args.top)] if args.top else chunks))
+
+    if doubt := doubt_facts(scorer.estimator):
+        terminal.paragraph(doubt["message"])
     decides = scorer.measure == "probability" or scorer.cut is not None
-    outcome = f"{counts['positive']:,} predicted positive"
+    outcome = f"{totals.n_predicted:,} predicted positive"
     if not decides:
         outcome = "no labels were predicted, for want of a prior or a --threshold on the ratio"
-    terminal.say(f"Scored {count_of(counts['rows'], 'row')}; {outcome}.")
-    n_positive = counts["positive"] if decides else None
-    counted_rows = {"n_rows": counts["rows"], "n_predicted_positive": n_positive}
-    terminal.json({"output": args.output} | counted_rows)
+    terminal.say(f"Scored {count_of(totals.n_rows, 'row')}; {outcome}.")
+    if np.isfinite(totals.n_expected):
+        caution = _ASSUMPTIONS if hasattr(scorer.estimator, "n_hidden_") else ""
+        terminal.paragraph(
+            f"The expected number of positives is {totals.n_expected:,.0f}. {caution}"
+        )
+    terminal.json(
+        {
+            "count_doubt": doubt,
+            "output": args.output,
+            "n_rows": totals.n_rows,
+            "n_predicted_positive": totals.n_predicted if decides else None,
+            "n_expected_positive": totals.n_expected,
+        }
+    )

@@ -194,7 +194,7 @@ def _assemble(
     still_open = [rows for rows, _, _ in parts if len(rows)]
     set_aside = [part[1:] for part in parts]
     n_unlabeled = sum(file["unlabeled"] for file in files)
-    # Ranking reads every row again and counts the merged ones, so it needs no pass to rule them out.
+    # Ranking reads every row again and counts the merged ones, so it can spare this pass.
     may_merge = known_rows.can_recur and (inputs.purpose == "fit" or any(n for _, n in set_aside))
     is_sample = sum(map(len, unlabeled)) < n_unlabeled
     if is_sample and (may_merge or answers or labeler.rejected_values):
@@ -220,9 +220,8 @@ def _without_repeats(chunks: list[Batch], known: KnownRows) -> list[Batch]:
     """A positive that is listed twice would count twice, and make c too high."""
     if not known.can_recur or not (repeats := known.repeats()).any():
         return chunks
-    warn(
-        f"merged {count_of(int(repeats.sum()), 'positive row')} with another of the same id or paper"
-    )
+    count = count_of(int(repeats.sum()), "positive row")
+    warn(f"merged {count} with an equal one of the same id, or with another record of the paper")
     parts = np.split(~repeats, np.cumsum([len(rows) for rows in chunks])[:-1])
     return [rows.take(kept) for rows, kept in zip(chunks, parts, strict=True) if kept.any()]
 

@@ -56,6 +56,12 @@ def _sources(given: Rows, name: str) -> list[Given]:
     return [Frame(x, own) if is_in_memory(x) else x for x, own in zip(items, names, strict=True)]
 
 
+def read_options_in(arguments: Mapping[str, Any]) -> ReadOptions:
+    """From the arguments of a public call, by name."""
+    names = (item.name for item in fields(ReadOptions))
+    return ReadOptions(**{name: arguments[name] for name in names if name in arguments})
+
+
 @dataclass(frozen=True)
 class Inputs:
     positive: Sequence[Given] = ()
@@ -87,7 +93,6 @@ class Inputs:
         roles = arguments.get("roles") or {}
         if unknown := set(roles) - set(ROLES):
             raise InputError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
-        reading = {f.name: arguments[f.name] for f in fields(ReadOptions) if f.name in arguments}
         plain = ("prepare", "drop_overlap", "verdict_column", "seed", "scheduler")
         most = arguments.get("max_unlabeled")
         return cls(
@@ -96,7 +101,7 @@ class Inputs:
                 _sources(arguments.get(name, ()), name)
                 for name in ("unlabeled", "table", "reviewed")
             ),
-            read=ReadOptions(**reading),
+            read=read_options_in(arguments),
             roles={role: [*map(str, as_list(names))] for role, names in roles.items()},
             positive_labels=[*map(str, as_list(arguments.get("positive_label", ())))],
             unlabeled_labels=[*map(str, as_list(arguments.get("unlabeled_label", ())))],

@@ -16,10 +16,12 @@ from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.folds import make_folds
 from pu_svm._base.inputs import check_length
 from pu_svm._base.types import Data, Floats, Integers, Mask
+from pu_svm._base.warn import warn_caller
 from pu_svm._learners.classifier import ClassifierModel
 from pu_svm._learners.protocol import Learner
 from pu_svm._pu import default_recipe, equations, paper
 from pu_svm._pu.base import PUEstimator
+from pu_svm._pu.doubt import CountDoubt, doubt_of
 from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.method import Recipe, extend_to_all_rows, run_method
 from pu_svm._pu.result import PUResult
@@ -28,6 +30,7 @@ from pu_svm._pu.subsample import draw
 from pu_svm._pu.summary import summarise
 from pu_svm._storage.kinds import check_columns
 from pu_svm._storage.version_1 import upgrade_pickle
+from pu_svm.exceptions import DoubtfulCountWarning
 
 CALIBRATIONS = ("ceiling", "platt", "isotonic")
 
@@ -69,6 +72,11 @@ class ElkanNotoEstimator(PUEstimator):
     def review_(self) -> dict[str, float] | None:
         count = self._fitted().count
         return count.review if count else None
+
+    @property
+    def count_doubt_(self) -> CountDoubt | None:
+        """Why `n_hidden_` and the probabilities should not be trusted, if a check says so."""
+        return doubt_of(self._fitted())
 
     def predict_proba(self, X: Data) -> Floats:
         """p(y | x), in the order of `classes_`."""
@@ -179,6 +187,8 @@ class ElkanNotoEstimator(PUEstimator):
         if drawn is not sample:
             result = extend_to_all_rows(result, X, drawn, seen, self.n_threads)
         self.result_ = replace(result, row_weights=sample.weights)
+        if doubt := self.count_doubt_:
+            warn_caller(str(doubt), DoubtfulCountWarning)
         result.findings.warn()
 
     def _fitted(self) -> PUResult:

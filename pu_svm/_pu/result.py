@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from pu_svm._base.calibration import Calibrator
+from pu_svm._base.calibration import Calibrator, shift_to_total
 from pu_svm._base.decisions import clipped_log_odds
 from pu_svm._base.types import Data, Floats
 from pu_svm._learners.protocol import Model
@@ -92,6 +92,20 @@ class PUResult:
     def w(self, ranking_margins: Floats) -> Floats:
         """p(y=1 | x, s=0)."""
         return np.minimum(self.ranking.w(ranking_margins, self.counted().c), 1)
+
+    def w_range(self, ranking_margins: Floats) -> list[Floats]:
+        """What `w` would be if the count were at the low end of its range, and at the high end."""
+
+        def log_odds(margins: Floats) -> Floats:
+            return clipped_log_odds(self.w(margins), margins)
+
+        pile, weights = log_odds(self.ranking.held_out), self.sample.weights * self.sample.unknown
+        w, ends = self.w(ranking_margins), self.n_hidden_interval
+        low, high = (
+            expit(log_odds(ranking_margins) + shift_to_total(pile, weights, end)) * (end > 0)
+            for end in ends
+        )
+        return [np.minimum(low, w), np.maximum(high, w)]
 
     def ratio(self, ranking_margins: Floats) -> Floats:
         """p(x | y=1) / p(x)."""

@@ -3,30 +3,30 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from pu_svm._pu.doubt import AUDIT_ADVICE, doubt_of
 from pu_svm._pu.result import HiddenCount, PUResult
 from pu_svm._pu.scenario import Scenario
 
-LOOSE_RANGE = 3  # a range whose ends differ by more than this factor pins nothing down
+LOOSE_RANGE = 3  # A range whose ends differ by more than this factor pins nothing down.
 
 
-def summarise(result: PUResult, feature_names: Sequence[Any] | None) -> str:
+def summarise(result: PUResult, feature_names: Sequence[object] | None) -> str:
     warnings = result.findings.messages(feature_names).values()
     texts = [*paragraphs(result).values(), *(f"Warning: {message}" for message in warnings)]
     return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in texts)
 
 
 def paragraphs(result: PUResult) -> dict[str, str]:
-    """The summary without its warnings. The keys, in order, are those that apply of "sample",
-    "ratio", "count", "share", "review", "basis", "purity" and "advice"."""
+    """The summary without its warnings. The keys, in order, are those that apply of "doubt",
+    "sample", "ratio", "count", "share", "review", "basis", "purity" and "advice"."""
     sample, scenario, count = result.sample, result.scenario, result.count
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
     own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
     rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
-    texts = {}
+    texts = {"doubt": str(doubt)} if (doubt := doubt_of(result)) else {}
     if sample.sampling_weight > 1:
         drawn = np.count_nonzero(sample.weights[sample.unknown])
         texts["sample"] = (
@@ -47,10 +47,14 @@ def paragraphs(result: PUResult) -> dict[str, str]:
 
     low, high = result.n_hidden_interval
     left = _count(sample.weights[sample.unknown].sum())
+    among = f"of the {left} unlabeled{', unreviewed' if count.review else ''} {rows}"
+    ends = f"{math.floor(low):,} to {math.ceil(high):,}"
     texts["count"] = (
-        f"About {_count(count.n_hidden)} of the {left} "
-        f"unlabeled{', unreviewed' if count.review else ''} {rows} are positive "
-        f"({100 * result.confidence:g}% range: {math.floor(low):,} to {math.ceil(high):,})."
+        f"The model's guess is that {_count(count.n_hidden)} {among} are positive. Its estimates"
+        f" run from {ends}, and the truth may lie outside them."
+        if doubt
+        else f"About {_count(count.n_hidden)} {among} are positive"
+        f" ({100 * result.confidence:g}% range: {ends})."
     )
     texts["share"] = _share_of_positives(scenario, count)
     if review := count.review:
@@ -68,11 +72,8 @@ def paragraphs(result: PUResult) -> dict[str, str]:
             "It also assumes that the rows that rank highest are nearly all positive. If "
             "negatives look just the same, fewer are hidden."
         )
-    if high > LOOSE_RANGE * low and high >= 1:
-        texts["advice"] = (
-            "The data cannot pin the count down, so go by the ranking. For a count that holds, "
-            "check a few hundred rows in an audit (pu-svm review audit, or pu_svm.Audit)."
-        )
+    if high > LOOSE_RANGE * low and high >= 1 and not doubt:
+        texts["advice"] = f"The range is wide, so go by the ranking. {AUDIT_ADVICE}"
     return texts
 
 

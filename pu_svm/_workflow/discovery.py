@@ -1,15 +1,16 @@
 """The whole job: from known positives and a pile to a ranked list, a count and a model."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from pu_svm._base.checks import check_number
+from pu_svm._base.types import Facts
 from pu_svm._dataset import sampling
 from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.roles import names_with
 from pu_svm._io.frames import like
+from pu_svm._pu.doubt import CountDoubt
 from pu_svm._workflow import candidates
 from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.ranking import N_BEST, RankedList, rank
@@ -35,6 +36,8 @@ class Discovery:
         was given, or for files a `pyarrow.Table`.
     n_hidden, n_hidden_interval : float, tuple of (low, high)
         The expected number of positives in the pile. Under case-control with no prior, None.
+    count_doubt : CountDoubt or None
+        Why that number and the probabilities should not be trusted, if a check of the fit says so.
     model : FileModel
     facts : dict
         What `pu-svm discover --json` prints.
@@ -46,12 +49,16 @@ class Discovery:
         self.model = training.model
         counts = {"n_unlabeled": ranking.n_open, "n_merged": ranking.n_merged}
         counts["n_listed"] = len(ranking.table)
-        self.facts: dict[str, Any] = training_facts(training) | counts
+        self.facts: Facts = training_facts(training) | counts
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
         self._best = ranking.best
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
         self._sample = sampling.thinned(rows.open_chunks, _ROWS_FOR_IMPORTANCES, None, seed=0)
+
+    @property
+    def count_doubt(self) -> CountDoubt | None:
+        return self.model.estimator.count_doubt_
 
     def summary(self) -> str:
         """In plain words: how many positives are hidden, and what that rests on."""
@@ -71,7 +78,8 @@ class Discovery:
         if self.n_hidden_interval is not None:
             low, high = self.n_hidden_interval
             count = f"; by the model, {self.n_hidden:,.0f} hidden ({low:,.0f} to {high:,.0f})"
-        return f"<Discovery: {self.facts['n_listed']:,} rows ranked{count}>"
+        lead = f"count in doubt, {doubt.in_short}; " if (doubt := self.count_doubt) else ""
+        return f"<Discovery: {lead}{self.facts['n_listed']:,} rows ranked{count}>"
 
 
 def discover(
@@ -85,6 +93,7 @@ def discover(
     keep: Names | Callable[[list[str]], Sequence[str]] = (),
     top: int | None = None,
     reasons: int | None = None,
+    probability_range: bool = False,
     threshold: float | None = None,
     roles: Roles | None = None,
     positive_label: Names = (),
@@ -130,6 +139,9 @@ def discover(
         List only this many rows.
     reasons : int, optional
         Add a column "reasons": for each listed row, this many columns or words that raise it most.
+    probability_range : bool, default=False
+        Add the columns "probability_low" and "probability_high": each row's probability if the
+        count were at the low end of its range, and at the high end.
     threshold : float, optional
         Kept in the model, for `predict`.
     roles : dict, optional
@@ -162,7 +174,10 @@ def discover(
     kept = list(dict.fromkeys([*names_with(rows.columns, "id"), *wanted]))
     training = fit_rows(rows, estimator, threshold)
     ranking = rank(training, kept, top)
+    if probability_range:
+        low, high = training.model.result_.w_range(ranking.table["score"].to_numpy())
+        ranking = ranking.with_column("probability_low", low).with_column("probability_high", high)
     if reasons:
         lines = candidates.list_reasons(rows, training.model, ranking.places, reasons)
-        ranking = ranking.with_reasons(lines)
+        ranking = ranking.with_column("reasons", lines)
     return Discovery(training, ranking)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pu_svm._base.types import Facts
 from pu_svm._features.file_model import FileModel, measure_of
 from pu_svm._features.preparation import preparation_facts
 from pu_svm._pu.ensemble import PUEnsemble
@@ -19,7 +20,7 @@ _SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_suppo
 _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")
 
 
-def strongest_features(model: Any, count: int) -> list[dict[str, Any]]:
+def strongest_features(model: Any, count: int) -> list[Facts]:
     """For a linear model, the largest weights of each sign, the most positive first."""
     is_prepared = isinstance(model, FileModel)
     estimator = model.estimator if is_prepared else model
@@ -41,7 +42,7 @@ def strongest_features(model: Any, count: int) -> list[dict[str, Any]]:
     ]
 
 
-def _svm_facts(svm: Any) -> dict[str, Any]:
+def _svm_facts(svm: Any) -> Facts:
     """For trees alone there is no SVM, and each is None."""
     if svm is None:
         return dict.fromkeys(_SVM_FACTS)
@@ -55,10 +56,16 @@ def _svm_facts(svm: Any) -> dict[str, Any]:
     }
 
 
-def model_facts(model: Any) -> dict[str, Any]:
+def doubt_facts(estimator: object) -> Facts | None:
+    doubt = getattr(estimator, "count_doubt_", None)
+    return doubt and asdict(doubt) | {"message": str(doubt)}
+
+
+def model_facts(model: Any) -> Facts:
     is_prepared = isinstance(model, FileModel)
     estimator = model.estimator if is_prepared else model
     facts = {
+        "count_doubt": doubt_facts(estimator),
         "estimator": type(estimator).__name__,
         **_svm_facts(svm_in(estimator)),
         "n_features": width_of(estimator),
@@ -75,7 +82,7 @@ def model_facts(model: Any) -> dict[str, Any]:
     return facts | (preparation_facts(model.preparation) if is_prepared else {})
 
 
-def ranking_facts(result: PUResult) -> dict[str, Any]:
+def ranking_facts(result: PUResult) -> Facts:
     """How good the ranking is, by where the known positives fall in it. It needs no c."""
     sample, margins = result.sample, result.g.held_out
     order = np.argsort(-margins, kind="stable")
@@ -94,11 +101,12 @@ def ranking_facts(result: PUResult) -> dict[str, Any]:
     }
 
 
-def training_facts(training: Training) -> dict[str, Any]:
+def training_facts(training: Training) -> Facts:
     rows, repeats = training.rows, training.repeats
     scale = rows.n_open / training.seen.is_open.sum()
     return (
         {
+            "count_doubt": doubt_facts(training.model.estimator),
             "files": rows.files,
             "id_list_column": (listed := rows.row_filter.labeler.id_list)
             and " or ".join(listed.columns),

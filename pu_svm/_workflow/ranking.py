@@ -11,7 +11,7 @@ from pu_svm._dataset.locating import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.columns import is_text, to_text
-from pu_svm._workflow.scoring import tallied
+from pu_svm._workflow.scoring import best_first, tallied
 from pu_svm._workflow.training import RowMargins, Training
 
 N_BEST = 25  # rows that are kept whole, to be shown
@@ -26,9 +26,11 @@ class RankedList:
     n_open: int  # before any cut
     n_merged: int
 
-    def with_reasons(self, lines: pa.Array) -> "RankedList":
-        names = [f"input_{n}" if n.lower() == "reasons" else n for n in self.table.column_names]
-        return replace(self, table=self.table.rename_columns(names).append_column("reasons", lines))
+    def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
+        """A kept column of the same name gets a prefix."""
+        names = [f"input_{own}" if own.lower() == name else own for own in self.table.column_names]
+        table = self.table.rename_columns(names).append_column(name, pa.array(values))
+        return replace(self, table=table)
 
 
 @dataclass
@@ -53,18 +55,10 @@ class _Ranker:
         columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
         for name in self.kept:
             columns[f"kept {name}"] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
-        best = np.sort(_best_first(margins, N_BEST))
+        best = np.sort(best_first(margins, N_BEST))
         return _Scored(
             columns, [(margins[best], rows.take(best))], len(rows), n_merged
         ), out_of_range
-
-
-def _best_first(margins: np.ndarray, top: int | None) -> np.ndarray:
-    """Ties keep their order."""
-    if top is None or top >= len(margins):
-        return np.argsort(-margins, kind="stable")
-    reaching = np.flatnonzero(margins >= np.partition(margins, -top)[-top])
-    return reaching[np.argsort(-margins[reaching], kind="stable")[:top]]
 
 
 def _joined(parts: list[pa.Array]) -> pa.Array:
@@ -78,7 +72,7 @@ def _joined(parts: list[pa.Array]) -> pa.Array:
 
 def _merged(parts: list[_Scored], top: int | None) -> _Scored:
     """Best first. The parts are emptied a column at a time, so that no list is held twice."""
-    order = pa.array(_best_first(np.concatenate([p.columns["score"] for p in parts]), top))
+    order = pa.array(best_first(np.concatenate([p.columns["score"] for p in parts]), top))
     names = list(parts[0].columns)
     columns = {name: _joined([p.columns.pop(name) for p in parts]).take(order) for name in names}
     least = columns["score"][:N_BEST][-1].as_py()

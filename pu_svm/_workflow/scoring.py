@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from pu_svm._base.atomic import StrPath
 from pu_svm._base.decisions import probabilities_from
-from pu_svm._dataset.inputs import Scheduler
+from pu_svm._base.types import Data
+from pu_svm._dataset.inputs import Given, Names, Rows, Scheduler, read_options_in
 from pu_svm._dataset.locating import output_name
 from pu_svm._dataset.names import resolve_all
-from pu_svm._dataset.pile import Pile
+from pu_svm._dataset.pile import Pile, Result
 from pu_svm._dataset.roles import names_with
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.file_model import FileModel, measure_of, with_plain_input
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile, open_files
-from pu_svm._io.frames import is_frame, rows_from_memory, to_table
-from pu_svm._io.limits import CHUNK_CELLS, CHUNK_ROWS
+from pu_svm._io.frames import chunk_size, is_frame, rows_from_memory, to_table
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._workflow.loading import load
+from pu_svm._workflow.loading import SavedModel, load
 from pu_svm.exceptions import InputError
 
 Columns = dict[str, np.ndarray]
@@ -42,6 +43,7 @@ class Scorer:
     zero_based: bool = False
     kept: Sequence[str] = ()
     n_reasons: int | None = None
+    top: int | None = None  # Only so many rows of a chunk can be listed, and need reasons.
     _plain: dict[tuple[bool, bool], FileModel] = field(default_factory=dict)
 
     @property
@@ -56,7 +58,7 @@ class Scorer:
     def cut(self) -> float | None:
         return getattr(self.model, "threshold", None) if self.threshold is None else self.threshold
 
-    def open(self, paths: Iterable[Any], options: ReadOptions) -> list[DataFile]:
+    def open(self, paths: Iterable[Given], options: ReadOptions) -> list[DataFile]:
         """The files, read with what the model knows of their form."""
         if not isinstance(self.model, FileModel):
             names = tuple(getattr(self.model, "feature_names_in_", ()))
@@ -99,7 +101,7 @@ class Scorer:
         values, positive = _measure(estimator, X, margins)
         if self.cut is not None:
             if np.isnan(values).any():
-                raise ValueError("this model gives no probabilities, so it can have no threshold")
+                raise InputError("this model gives no probabilities, so it can have no threshold")
             positive = values > self.cut
         columns = {
             "file": np.full(len(rows), rows.file, object),
@@ -115,7 +117,9 @@ class Scorer:
         kept = {output_name(n): rows.texts(n) if rows.has(n) else blank for n in self.kept}
         if self.n_reasons:
             kept = {f"input_{n}" if n.lower() == "reasons" else n: own for n, own in kept.items()}
-            kept["reasons"] = np.array(model.reasons(rows, self.n_reasons), object)
+            listed = np.sort(best_first(margins, self.top))
+            kept["reasons"] = blank.copy()
+            kept["reasons"][listed] = model.reasons(rows.take(listed), self.n_reasons)
         return columns | kept, out_of_range
 
 
@@ -143,9 +147,11 @@ def with_threads(model: Any, n_threads: int | None) -> Any:
     return copy.copy(model).set_params(n_threads=n_threads)
 
 
-def tallied(results: Iterable[tuple[Any, OutOfRange]]) -> Iterator[Any]:
+def tallied(
+    results: Iterable[tuple[Result, OutOfRange]], tally: OutOfRangeCounts | None = None
+) -> Iterator[Result]:
     """The results, and at the end a warning for each kind of row that was out of range."""
-    tally = OutOfRangeCounts()
+    tally = tally or OutOfRangeCounts()
     for columns, out_of_range in results:
         tally.add(out_of_range)
         yield columns
@@ -172,62 +178,89 @@ def pile_for(
 
 
 def score_files(
-    scorer: Scorer, files: Sequence[DataFile], scheduler: Any, keep: Keep
-) -> Iterator[Columns]:
+    scorer: Scorer, files: Sequence[DataFile], scheduler: Scheduler, keep: Keep
+) -> Iterator[tuple[Columns, OutOfRange]]:
     scorer, pile = pile_for(scorer, files, scheduler)
-    return tallied(pile.map(scorer.keeping(keep, first_chunk(files)), "scoring"))
+    return pile.map(scorer.keeping(keep, first_chunk(files)), "scoring")
 
 
-def _pieces(X: Any) -> Iterator[Any]:
-    if is_frame(X) and not hasattr(X, "iloc"):
-        X = to_table(X)
-    X = X.tocsr() if sparse.issparse(X) else X
-    n_cells = X.nnz if sparse.issparse(X) else np.prod(X.shape)
-    size = min(CHUNK_ROWS, CHUNK_CELLS * X.shape[0] // max(n_cells, 1) + 1)
-    for start in range(0, X.shape[0], size):
-        yield getattr(X, "iloc", X)[start : start + size]
+def best_first(margins: np.ndarray, top: int | None) -> np.ndarray:
+    """Ties keep their order."""
+    if top is None or top >= len(margins):
+        return np.argsort(-margins, kind="stable")
+    reaching = np.flatnonzero(margins >= np.partition(margins, -top)[-top])
+    return reaching[np.argsort(-margins[reaching], kind="stable")[:top]]
 
 
-def _check_width(estimator: Any, X: Any) -> None:
-    """Unlike a libSVM file, a matrix has a width, and a wrong one is a mistake."""
-    if X.shape[-1] != (width := getattr(estimator, "n_features_in_", X.shape[-1])):
-        raise ValueError(f"X has {X.shape[-1]} columns, but the model was fitted on {width}")
+def best_rows(chunks: Iterable[Columns], top: int) -> Columns:
+    """The `top` rows with the highest scores, best first. One chunk at a time is held."""
+    best: Columns = {}
+    for chunk in chunks:
+        joined = {name: np.append(best.get(name, own[:0]), own) for name, own in chunk.items()}
+        order = best_first(joined["score"], top)
+        best = {name: values[order] for name, values in joined.items()}
+    return {"rank": np.arange(1, len(best["score"]) + 1)} | best
 
 
-def _score_memory(scorer: Scorer, batches: Iterable[Any], keep: Sequence[str]) -> Iterator[Any]:
-    is_prepared = isinstance(scorer.model, FileModel)
-    first_row = 1
+def _score_memory(
+    scorer: Scorer, batches: Iterable[Data], keep: Sequence[str]
+) -> Iterator[tuple[Columns, OutOfRange]]:
+    model, first_row, is_first = scorer.model, 1, True
     for batch in batches:
-        for piece in _pieces(np.array(batch, object) if isinstance(batch, list) else batch):
-            as_matrix = (
-                scorer.model.preparation.takes_matrix if is_prepared else not is_frame(piece)
-            )
-            if as_matrix and not is_prepared:
-                _check_width(scorer.model, piece)
-            rows = rows_from_memory(piece, as_matrix, first_row)
-            if first_row == 1:
-                scorer = scorer.keeping(keep, rows)
-            first_row += len(rows)
+        if isinstance(model, FileModel):
+            names = [column.name for column in model.preparation.columns]
+            as_matrix = model.preparation.takes_matrix
+        else:
+            names, as_matrix = list(getattr(model, "feature_names_in_", ())), not is_frame(batch)
+            _check_width(model, batch if as_matrix else None)
+        for piece in _pieces(batch):
+            rows = rows_from_memory(piece, as_matrix, first_row, names)
+            scorer = scorer.keeping(keep, rows) if is_first else scorer
+            first_row, is_first = first_row + len(rows), False
             yield scorer(rows)
 
 
+def _pieces(X: Data) -> Iterator[Data]:
+    """Parts of a batch that are small enough to prepare at once. An empty batch is one part."""
+    X = to_table(X, with_index=False) if is_frame(X) else X.tocsr() if sparse.issparse(X) else X
+    if len(shape := getattr(X, "shape", ())) != 2 or not shape[0]:
+        yield X
+        return
+    size = chunk_size(shape[0], X.nnz if sparse.issparse(X) else shape[0] * shape[1])
+    yield from (X[start : start + size] for start in range(0, shape[0], size))
+
+
+def _check_width(estimator: SavedModel, X: Data) -> None:
+    """Unlike a libSVM file, a matrix has a width, and a wrong one is a mistake."""
+    width = getattr(estimator, "n_features_in_", None)
+    if X is not None and width and (own := np.shape(X)[-1]) not in (0, width):
+        raise InputError(f"X has {own} columns, but the model was fitted on {width}")
+
+
 def score_chunks(
-    model: Any,
-    data: Any,
+    model: SavedModel | StrPath,
+    data: Rows | Iterable[Data],
     *,
     keep: str | Sequence[str] = (),
     threshold: float | None = None,
-    scheduler: Any = None,
+    scheduler: Scheduler = None,
     zero_based: bool = False,
     reasons: int | None = None,
-    **reading: Any,
+    format: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    missing: Names = (),
+    date_order: str | None = None,
 ) -> Iterator[Columns]:
     """Score rows a chunk at a time, so that memory does not grow with their number.
 
     Parameters
     ----------
     model : FileModel, PUEnsemble, PUSVC, WeightedSVC, BiasedSVC or path
-    data : path, list of paths, matrix, data frame, or an iterable of batches of rows
+    data : path, list of paths, matrix, data frame, one row, or an iterable of batches of rows
         A string is a path. Documents go in a batch: ``[["first text", "second text"]]``.
     keep : str or list of str, optional
         Columns to pass through, besides the id.
@@ -239,8 +272,8 @@ def score_chunks(
         Whether libSVM index 0, rather than 1, is the first column of an estimator.
     reasons : int, optional
         Add "reasons": for each row, this many columns or words that raise it most.
-    **reading
-        `format`, `encoding`, `delimiter`, `decimal` and `header`, as on the command line.
+    format, sheet, encoding, delimiter, decimal, header, missing, date_order : optional
+        How to read the files, as on the command line.
 
     Yields
     ------
@@ -248,13 +281,14 @@ def score_chunks(
         The columns of `pu-svm predict`, in input order: "file", "row", "probability" (or "ratio"),
         "score", "predicted", and those kept.
     """
+    options = read_options_in(locals())
     model = load(model) if isinstance(model, str | os.PathLike) else model
     scorer = Scorer(model, threshold, zero_based, n_reasons=reasons)
     keep = [keep] if isinstance(keep, str) else keep
     if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):
         data = [data]
-    if data and isinstance(data, list | tuple) and isinstance(data[0], str | os.PathLike):
-        return score_files(scorer, scorer.open(data, ReadOptions(**reading)), scheduler, keep)
-    if scheduler is not None or reading:
-        raise ValueError("scheduler and the options for reading apply only to files")
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
+        return tallied(score_files(scorer, scorer.open(data, options), scheduler, keep))
+    if scheduler is not None or options != ReadOptions():
+        raise InputError("scheduler and the options for reading apply only to files")
     return tallied(_score_memory(scorer, data, keep))

@@ -114,7 +114,10 @@ def test_an_open_review_sees_rows_that_another_added(path, papers):
     [
         ("PRAGMA user_version = 3", "version 3, newer"),
         ("PRAGMA application_id = 7", "is not a review file"),
-        ("UPDATE verdicts SET record = record + 1 WHERE number = 4", "damaged: line 4 of its verdicts"),
+        (
+            "UPDATE verdicts SET record = record + 1 WHERE number = 4",
+            "damaged: line 4 of its verdicts",
+        ),
         ("DELETE FROM verdicts WHERE number = 2", "damaged: line 2 of its verdicts"),
         ("DROP TABLE audits", "damaged"),
         ("DELETE FROM items WHERE name = 'marks'", "damaged: its item 'marks' is missing"),
