@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,']| (?=\d{3}))*+)(?P<exponent>[eE][-+]?\d+)?"
     r"(?P<after> ?[$€£¥₹%]| ?°[CF]?| [^\W\d][^\s\d)]{0,7}[23]?|)(?P<close>[-)]?)"
 )
+_SIMPLE_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # most numbers, and quick to tell
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
 # Three zeros could be thousands.
@@ -96,7 +97,7 @@ def find_contradiction(column: Iterable[str], decimal: str) -> str | None:
 
 
 def is_number(cell: str) -> bool:
-    return split_number(cell) is not None
+    return _SIMPLE_NUMBER.fullmatch(cell) is not None or split_number(cell) is not None
 
 
 def to_number(cell: str, decimal: str | None, unit: str) -> float:
@@ -127,7 +128,9 @@ def guess_decimal(cells: Iterable[str], presume_point: bool) -> str | None:
 
 def fold(text: str) -> str:
     """`text` without differences of case, spacing or Unicode form."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
+    if not (text.isascii() and text.isprintable()):
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return " ".join(text.casefold().split())
 
 
 def to_key(cell: str) -> str:

@@ -22,9 +22,7 @@ _ASREVIEW = re.compile(r"\bASReview_(relevant|irrelevant)\b")
 # As in: RAYYAN-INCLUSION: {"Ann"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: wrong population
 _RAYYAN = re.compile(r"RAYYAN-INCLUSION: *\{([^{}]*)\}")
 _RAYYAN_VOTE = re.compile(r'"([^"]*)" *(?:=>|=&gt;|:) *"?(\w+)')
-_RAYYAN_REASONS = re.compile(
-    r"RAYYAN-EXCLUSION-REASONS: *(.*?) *(?:\||<|RAYYAN-|USER-NOTES|$)", re.M
-)
+_RAYYAN_REASONS = re.compile(r"RAYYAN-EXCLUSION-REASONS:(.*?)(?:\||<|RAYYAN-|USER-NOTES|$)", re.M)
 # What either tool adds to a note, which runs to the end of its line.
 _MENTION = r"ASReview_\w+|asreview_\w+:.*|(RAYYAN-[A-Z-]+|USER-NOTES):.*"
 
@@ -70,7 +68,7 @@ def _in_columns(rows: Batch) -> Iterator[Decision]:
 def _in_note(index: int, text: str) -> Iterator[Decision]:
     for word in _ASREVIEW.findall(text):
         yield Decision(index, "ASReview", _VERDICTS[word])
-    reasons = "".join(_RAYYAN_REASONS.findall(text)[-1:])
+    reasons = "".join(_RAYYAN_REASONS.findall(text)[-1:]).strip()
     for votes in _RAYYAN.findall(text.replace('\\"', '"')):
         for reviewer, word in _RAYYAN_VOTE.findall(votes):
             if verdict := _VERDICTS.get(word.lower()):

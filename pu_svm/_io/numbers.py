@@ -1,9 +1,9 @@
 """Whole columns as numbers. Arrow parses the plain ones; `cells` reads each other spelling once."""
 
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from pu_svm._io import cells, columns, dates
 from pu_svm._io.messages import quote
 
-_MOST_CELLS_JUDGED = 1000
+_MARKED = r"^\PL*[.,]\pN"  # a mark before a digit, with no letter ahead of it
+_MOST_CELLS_JUDGED = 2000
 _TRIAL_CELLS = 100  # a cast that fails is slow, so it is tried on a few cells first
 _LONGEST_CODE = 40
 _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -28,11 +29,17 @@ def guess_decimal(table: pa.Table, presume_point: bool) -> str | None:
     """The decimal mark that most of the numbers in columns of text show, if any shows it."""
     parts = [part for column in table.columns for part in column.chunks if part.buffers()[2]]
     marked = [p for p in parts if b"." in (text := bytes(p.buffers()[2])) or b"," in text]
-    texts = pa.chunked_array(marked, pa.string())
-    texts = texts.filter(pc.match_substring_regex(texts, r"^\PL*[.,]\pN"))
-    step = len(texts) // _MOST_CELLS_JUDGED + 1
-    spread = chain.from_iterable(part.to_pylist() for part in (texts[::step], texts.unique()))
-    return cells.guess_decimal(map(str.strip, spread), presume_point)
+    if not marked:
+        return None
+    texts = pa.concat_arrays(marked)  # Arrow would compile the pattern anew for each part
+
+    def numbers() -> Iterator[str]:
+        """Those of a sample, and then all that differ. Mostly the sample settles the mark."""
+        for some in (texts[:: len(texts) // _MOST_CELLS_JUDGED + 1], texts):
+            found = some.filter(pc.match_substring_regex(some, _MARKED))
+            yield from (found.unique() if some is texts else found).to_pylist()
+
+    return cells.guess_decimal(map(str.strip, numbers()), presume_point)
 
 
 def _advise_missing(cell: str) -> str:

@@ -1,7 +1,7 @@
 """The fields of a reference, and what each database and format calls them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -76,9 +76,9 @@ def names_in(field: str, format: str) -> list[str]:
 
 
 def _spelling(name: str) -> str:
-    """`pageStart`, `Page start` and `page_start` alike give "page start". A tag stays as it is."""
-    if len(name) == 2 and name.isupper():
-        return name
+    """`pageStart`, `Page start` and `page_start` alike give "page start". A tag is in capitals."""
+    if len(name) == 2:
+        return name if name == "id" else name.upper()
     words = re.sub(r"(?<=[a-z]{4})(?=[A-Z][a-z])", " ", name).lower()
     return " ".join(re.findall(r"[^\W_]+", words))
 
@@ -99,9 +99,10 @@ def field_of(name: str) -> str | None:
     return _FIELD_OF.get(_spelling(name))
 
 
-def _are_tags(names: Iterable[str]) -> bool:
+def _are_tags(names: Sequence[str]) -> bool:
     """Whether a header is made of two-letter tags, as those of Web of Science and Ovid are."""
-    return "TI" in names and ("AB" in names or "SO" in names)
+    # Ti and Ab, written so, are titanium and albite in a table of rocks.
+    return {"TI", "AB"} <= {*names} or {"TI", "SO"} <= {name.upper() for name in names}
 
 
 @lru_cache(maxsize=16)

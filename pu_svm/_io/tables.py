@@ -96,7 +96,7 @@ def _header_vote(cell: str, below: list[str]) -> float:
 
 def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
     known = {cells.fold(name) for name in known_names if not cells.is_number(name)}
-    if known.intersection(map(cells.fold, row)):
+    if known and known.intersection(map(cells.fold, row)):
         return True
     row = row[:MOST_COLUMNS_JUDGED]
     body = [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]

@@ -118,7 +118,15 @@ def test_other_formats_are_refused_by_kind(load, name, kind):
 
 
 @pytest.mark.parametrize(
-    "start", ["[1] A note", "<3 you all", "@ann {hi}", "{so} it goes", "<b><i>So</i></b> good"]
+    "start",
+    [
+        "[1] A note",
+        "<3 you all",
+        "@ann {hi}",
+        "@ann (a, b=c)",
+        "{so} it goes",
+        "<b><i>So</i></b> good",
+    ],
 )
 def test_documents_that_start_oddly_are_documents(load, start):
     assert load("t.txt", f"{start}\nand one more\n").texts("text")[0] == start

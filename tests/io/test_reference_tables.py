@@ -17,6 +17,7 @@ HEADERS = {
     "Web of Science": "Article Title|Abstract|Author Keywords|Authors|Publication Year|Source Title"
     "|DOI|Pubmed Id|Volume|Issue|Start Page|Keywords Plus|Publication Date|DOI Link",
     "Web of Science, tags": "TI|AB|DE|AU|PY|SO|DI|PM|VL|IS|BP|ID|AF|PT|UT",
+    "Web of Science, in lower case": "ti|ab|de|au|py|so|di|pm|vl|is|bp",
     "PubMed": "Title|||Authors|Publication Year|Journal/Book|DOI|PMID||||First Author|Citation",
     "Embase": "Title|Abstract|Author Keywords|Author Names|Publication Year|Source title|DOI"
     "|Medline PMID|Volume|Issue|First Page|Source",

@@ -136,10 +136,11 @@ def first(rows):
         RIS.replace("TY  - JOUR\n", ""),
         RIS.replace("TY  - JOUR\n", "").replace("KW  -", "TY  - JOUR\nKW  -"),
         MEDLINE,
+        MEDLINE.replace("TI  - ", "TI\xa0\xa0\u2013 ").replace("      Second", "Second"),
         WOS,
         BIBTEX,
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_export_gives_the_same_columns(load, name, content):
     rows = load(name, content)

@@ -55,12 +55,12 @@ def _is_json_lines(head: Head) -> bool:
 
 
 # Some tools write a few lines about the export above the first record.
-_PREAMBLE = r"(.*\n){0,20}?"
+_PREAMBLE = r"(.*+\n){0,20}?"
 _RIS_TAG = r"[A-Z][A-Z0-9][ \xa0]{1,2}[-\u2013]"
-_RIS = rf"{_PREAMBLE}(?=(?s:.*)^(TY|ER)[ \xa0]{{1,2}}[-\u2013]){_RIS_TAG}.*\n{_RIS_TAG}"
-_MEDLINE = rf"{_PREAMBLE}(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z ]{{3}}- "
+_RIS = rf"{_PREAMBLE}(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
+_MEDLINE = rf"{_PREAMBLE}(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{{3}}[-\u2013]"
 _WOS = r"FN .*\nVR \d|PT [A-Z] *\n[A-Z][A-Z0-9] "
-_BIBTEX = rf"(%.*\n)*+{_PREAMBLE} *@[A-Za-z]+ *[{{(]([^,\n]*,)?\s*[\w-]+\s*="
+_BIBTEX = rf"(%.*\n)*+{_PREAMBLE} *@[A-Za-z]+ ?\{{[^,\n]*,\s*[\w-]+\s*="
 _FASTA = r"(;.*\n)*+> ?\S.*\n(;.*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.
 _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"

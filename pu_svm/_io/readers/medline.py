@@ -7,7 +7,9 @@ from pu_svm._io.ris_records import Record, Tags, translate
 
 START = re.compile(r"PMID-|OWN - ERIC")
 
-_FIELD = re.compile(r"^([A-Z]{2,4}) *- ?(.*(?:\n +\S.*)*)", re.MULTILINE)
+_TAG, _DASH = "[A-Z]{2,4}", r"[ \xa0]{0,3}[-\u2010-\u2015\u2212]"
+# A value runs on over the lines below, up to a blank one or the next tag.
+_FIELD = re.compile(rf"^({_TAG}){_DASH}(.*(?:\n(?!{_TAG}{_DASH})[ \t\xa0]*\S.*)*+)", re.MULTILINE)
 # Further tags that have their like in RIS.
 _OTHER_TAGS = {
     "TT": "TT", "FED": "A2", "AD": "AD", "TA": "J2", "IS": "SN", "ISBN": "SN", "ISSN": "SN",
