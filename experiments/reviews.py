@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from pu_svm import Review, discover
-from pu_svm._review.counting import stopping
+from pu_svm._review.counting.stopping import rules
+from pu_svm._review.counting.stopping.reading import Reading
 from pu_svm._review.simulation import replay
 
 from experiments.datasets import TABLES, Mask, label_some, load_searches, load_table
@@ -42,9 +43,8 @@ def most_typical(X: Any, truth: Mask) -> np.ndarray:
 def reads_until_stop(finds: Mask) -> int:
     """By the same test, asked after every batch, for rows that are read in a given order."""
     for n_read in range(0, len(finds), BATCH):
-        most_left = stopping.most_left_for(N_KNOWN + finds[:n_read].sum(), RECALL)
-        reading = stopping.Reading(finds[:n_read], len(finds) - n_read)
-        if reading.p_value(most_left) < 1 - CONFIDENCE:
+        reading = Reading.in_order(finds[:n_read], len(finds), N_KNOWN)
+        if rules.first_to_pass(rules.TESTS, reading, RECALL, CONFIDENCE):
             return n_read
     return len(finds)
 

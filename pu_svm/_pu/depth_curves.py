@@ -129,7 +129,7 @@ def _tempered(log_weights: np.ndarray) -> np.ndarray:
     return weights
 
 
-class Curves:
+class DepthCurves:
     """The prior. Depths are shares of the pile, from 0 at the top of the ranking."""
 
     def __init__(self, first: FirstCount | None, known_depths: np.ndarray) -> None:
@@ -152,9 +152,9 @@ class Curves:
             chances = _in_each_bin(depths, shapes.easy).clip(0) + 0.01 * np.diff(_EDGES)
             self._log_prior = weight * np.log(chances) @ _in_bins(known_depths)
 
-    def after_finding(self, share: float) -> "Curves":
+    def after_finding(self, share: float) -> "DepthCurves":
         """Finds beyond the first count's range show that the known positives are no guide."""
-        return self if share <= self._most_found else _without_first_fit()
+        return self if share <= self._most_found else without_first_fit()
 
     def evidence(self, yes_depths: np.ndarray, no_depths: np.ndarray) -> np.ndarray:
         """The log-likelihood of each curve."""
@@ -178,5 +178,5 @@ class Curves:
 
 
 @cache
-def _without_first_fit() -> Curves:
-    return Curves(None, np.empty(0))
+def without_first_fit() -> DepthCurves:
+    return DepthCurves(None, np.empty(0))

@@ -7,7 +7,7 @@ import numpy as np
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
 from pu_svm._pu.ceiling import Ceiling, fit_ceiling
-from pu_svm._pu.depth_curves import Curves, FirstCount
+from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._pu.job import Job
 from pu_svm._pu.paper import LEAST_WEIGHT
 from pu_svm._pu.result import HiddenCount, PUResult, Stage, count_hidden
@@ -84,7 +84,7 @@ def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
     )
     expected = count.review["expected"] if count.review else 0
     first = FirstCount((count.n_hidden + expected) / pile.sum(), *result.hidden_shares.clip(0, 1))
-    curves = Curves(first, known).after_finding(pile[sample.confirmed].sum() / pile.sum())
+    curves = DepthCurves(first, known).after_finding(pile[sample.confirmed].sum() / pile.sum())
     left = curves.predict(curves.evidence(confirmed, rejected), unknown)[0]
     row_weight = pile[sample.unknown].sum() / n_open
     _, low, high = left.summarize(PLAUSIBLE, n_open)

@@ -20,7 +20,7 @@ from pu_svm._io.messages import count_of, warn
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._review import flow, importing, listings, offering, recording
 from pu_svm._review.answers import read_answers, rows_named
-from pu_svm._review.counting import bookkeeping
+from pu_svm._review.counting import bookkeeping, segments
 from pu_svm._review.counting.audit import Audit
 from pu_svm._review.counting.counts import falling_chances
 from pu_svm._review.counting.status import ReviewStatus, status_of
@@ -312,6 +312,14 @@ class Review:
         """The counts, the positives left, and whether `recall` is reached at `confidence`."""
         with self._state.reading():
             return status_of(self._state, recall, confidence)
+
+    def count_by(self, column: str, confidence: float = 0.95) -> Any:
+        """The positives left for each value of a column, or of "file": n_left, low and high.
+
+        It warns if no audit backs the ranges. A column with over 100 values is refused.
+        """
+        with self._state.reading():
+            return self._frame(segments.count_by(self._state, column, confidence))
 
     def progress(self) -> Frame:
         """Finds against reads: "n_read", "n_found" and "source" for each row read, in order."""

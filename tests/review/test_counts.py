@@ -103,7 +103,7 @@ def test_an_unfinished_audit(biased, fresh):
         assert review.status().basis == "model"
         review.record(biased.answered(batch[5:90]))
         status = review.status()
-        assert (status.basis, status.n_audit_waiting, status.n_to_stop) == ("audit", 110, None)
+        assert (status.basis, status.n_audit_waiting, status.can_stop) == ("audit", 110, False)
         assert holds(biased, status)
         # Were its likeliest rows answered out of turn, the sample would no longer be random.
         assert not set(review.next(300)["id"]) & set(batch["id"])

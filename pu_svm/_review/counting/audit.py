@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from pu_svm._base.checks import check_number
-from pu_svm._dataset.verdicts import BLANK, NO, UNSURE, YES, parse_verdicts
-from pu_svm._review.counting.strata import LEAST_CHECKS_PER_STRATUM, Tally, plan_strata
+from pu_svm._base.types import Integers, Mask
+from pu_svm._dataset.verdicts import BLANK, NO, UNSURE, YES, is_decided, parse_verdicts
+from pu_svm._review.counting.strata import LEAST_CHECKS_PER_STRATUM, Strata, plan_strata
+from pu_svm._review.file.ledger import Ledger
 
 OUTSIDE = -1  # the stratum of a row that the audit does not cover
 LEAST_SHARE_ANSWERED = 0.35
@@ -83,10 +85,9 @@ class Audit:
         if (answers == BLANK).all():
             raise ValueError("no row has a verdict yet")
         n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
-        answers = as_sampled(given := answers)
-        later = np.zeros(len(self.strata), np.int8)
-        later[self.rows] = given * (answers == BLANK)
-        left = self.tally(answers, later).count_left()
+        codes = np.zeros(len(self.strata), np.int8)
+        codes[self.rows] = answers
+        left = self.tally(as_sampled(answers), codes).count_left()
         count, low, high = left.summarize(confidence, len(self.strata) - n_yes - n_no)
         return n_yes + count, n_yes + low, n_yes + high
 
@@ -113,18 +114,66 @@ class Audit:
                 too_few = middle
         return enough
 
-    def tally(self, answers: np.ndarray, later: np.ndarray | None = None) -> Tally:
-        """Sums for each stratum, from verdict codes: of `rows`, and `later` of the other rows."""
+    def tally(self, answers: Integers, later: Integers, within: Mask | None = None) -> Strata:
+        """Sums for each stratum, from the verdict codes of `rows` and those of the whole pile.
 
-        def count(strata: np.ndarray) -> np.ndarray:
+        `later` is used only where `answers` has none. With the mask `within`, only the positives
+        among those rows are counted: every other row is taken for a no.
+        """
+
+        def count(rows: Integers | Mask) -> Integers:
+            strata = self.strata[rows]
             return np.bincount(strata[strata != OUTSIDE], minlength=len(self.expected_rates))
 
-        sampled = [count(self.strata[self.rows[answers == code]]) for code in (YES, NO, UNSURE)]
-        read = [count(self.strata[[] if later is None else later == code]) for code in (YES, NO)]
-        return Tally(count(self.strata), self.expected_rates, *sampled, *read)
+        if within is not None:
+            answers = np.where(within[self.rows] | (answers == BLANK), answers, NO)
+            later = np.where(within, later, NO)
+        is_unsampled = np.ones(len(self.strata), bool)
+        is_unsampled[self.rows[answers != BLANK]] = False
+        n_yes, n_no, n_unsure = (count(self.rows[answers == code]) for code in (YES, NO, UNSURE))
+        return Strata(
+            size=count(np.arange(len(self.strata))),
+            expected_rate=self.expected_rates,
+            n_yes=n_yes,
+            n_no=n_no,
+            n_unsure=n_unsure,
+            n_found_later=count(is_unsampled & (later == YES)),
+            n_unread=count(is_unsampled & ~is_decided(later)),
+        )
 
     def __repr__(self) -> str:
         return f"Audit({len(self.rows):,} of {np.count_nonzero(self.strata != OUTSIDE):,} rows)"
+
+
+@dataclass
+class AuditRecord:
+    """An audit as a review keeps it, with the answers that it has so far."""
+
+    audit: Audit
+    kind: str  # "guided" or "plain"
+    time: str
+    drawn_after: int  # the length of the verdict log when it was drawn
+    closed_after: int | None = None
+
+    def answers(self, ledger: Ledger) -> np.ndarray:
+        """The verdict codes of its rows. Once it is closed, a row may be read for its rank."""
+        codes = ledger.codes[self.audit.rows]
+        if self.closed_after is None or (codes != BLANK).all():
+            return codes
+        return np.where(ledger.first[self.audit.rows] <= self.closed_after, codes, BLANK)
+
+    def sample(self, ledger: Ledger) -> np.ndarray:
+        """The answers that the count may use. A row that was passed over can be decided later."""
+        sampled, codes = as_sampled(self.answers(ledger)), ledger.codes[self.audit.rows]
+        return np.where((sampled != BLANK) & is_decided(codes), codes, UNSURE * (sampled != BLANK))
+
+    def is_in_order(self, ledger: Ledger) -> bool:
+        """Whether its rows were answered from the first on, with none left out."""
+        is_answered = self.answers(ledger) != BLANK
+        return bool(is_answered[: is_answered.sum()].all())
+
+    def n_skipped(self, ledger: Ledger) -> int:
+        return int((self.sample(ledger)[ledger.codes[self.audit.rows] == BLANK] != BLANK).sum())
 
 
 def as_sampled(answers: np.ndarray) -> np.ndarray:
@@ -164,6 +213,6 @@ def _margin(ordered: np.ndarray, n: int, confidence: float) -> float:
     rates = np.add.reduceat(ordered, sizes.cumsum() - sizes) / sizes
     none = np.zeros(len(sizes), int)
     n_yes = rates * checks
-    tally = Tally(sizes, rates, n_yes, checks - n_yes, none, none, none)
-    _, low, high = tally.count_left().summarize(confidence, len(ordered))
+    strata = Strata(sizes, rates, n_yes, checks - n_yes, none, none, sizes - checks)
+    _, low, high = strata.count_left().summarize(confidence, len(ordered))
     return (high - low) / 2

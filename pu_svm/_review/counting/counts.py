@@ -1,8 +1,7 @@
 """How many positives are left: by the audits where they reach, and by the curves elsewhere."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, reduce
+from functools import reduce
 from itertools import pairwise
 from operator import add
 
@@ -10,43 +9,43 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from pu_svm._dataset.verdicts import BLANK, NO, YES, is_decided, is_doubtful
-from pu_svm._pu.depth_curves import Count
-from pu_svm._review.counting.audit import OUTSIDE
-from pu_svm._review.counting.audit_record import AuditRecord
+from pu_svm._base.types import Floats, Mask
+from pu_svm._dataset.verdicts import NO, YES, is_decided, is_doubtful
+from pu_svm._pu.depth_curves import Count, without_first_fit
+from pu_svm._review.counting.audit import OUTSIDE, AuditRecord
 from pu_svm._review.file.state import State
 
-WEIGHT_OF_OTHER_PILES = 0.1  # of their verdicts, in the count of rows added at another time
 LEAST_AUDIT_ANSWERS = 20  # before an unfinished audit takes over the count
-FLOOR_SHARE = 0.5  # of the middle of an audit's upper draws
-FEW_UNAUDITED = 0.1  # rows for each positive left: so few just widen an audit's range
+# Later finds come off an audit's count, and can bring it to zero while more keep coming. The model
+# may then lift it again, up to this share of the median of the audit's upper draws.
+FLOOR_SHARE = 0.5
+# Rows added after the last audit only widen its range, if they are this few for each positive left.
+FEW_UNAUDITED = 0.1
 
 
-def _by_halves(n_rows: int) -> Count:
+def _none_to_all(n_rows: int) -> Count:
     """For the few rows, such as unsure ones, of which nothing else tells."""
     return Count.between(n_rows / 2, 0, n_rows)
 
 
-def _by_curves(state: State, piles: list[np.ndarray]) -> list[tuple[Count, np.ndarray]]:
-    ledger = state.ledger
-    curves = state.contents.curves.after_finding(np.mean(ledger.codes[piles[0]] == YES))
-    evidence = [
-        curves.evidence(
-            *(
-                (ledger.depth[pile & (ledger.codes == code)] + 0.5) / pile.sum()
-                for code in (YES, NO)
-            )
-        )
-        for pile in piles
-    ]
-    total = np.sum(evidence, axis=0)
-    return [
-        curves.predict(
-            own + WEIGHT_OF_OTHER_PILES * (total - own),
-            (state.free_depths(pile) + 0.5) / pile.sum(),
-        )
-        for pile, own in zip(piles, evidence, strict=True)
-    ]
+def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Count, Floats]:
+    """The count of a pile's unread rows, and their chances in ranked order."""
+    ledger, size = state.ledger, max(pile.sum(), 1)
+    curves = without_first_fit()  # which never saw the rows that were added later
+    if pile[: state.pile_ends[0]].any():
+        curves = state.contents.curves.after_finding(np.mean(ledger.codes[pile] == YES))
+    # Of an audit's sheet, perhaps only the yeses were filled in.
+    is_evidence = pile.copy()
+    for record in state.audits:
+        if not record.is_in_order(ledger):
+            is_evidence[record.audit.rows] &= ledger.ranked[record.audit.rows]
+    yes, no = (ledger.depth[is_evidence & (ledger.codes == code)] for code in (YES, NO))
+    depths = state.free_depths(pile)
+    if within is not None:
+        unread = np.flatnonzero(pile & state.unread())
+        depths = depths[within[state.ranking().best(unread, len(unread))]]
+    evidence = curves.evidence((yes + 0.5) / size, (no + 0.5) / size)
+    return curves.predict(evidence, (depths + 0.5) / size)
 
 
 def _usable_audits(state: State) -> list[AuditRecord]:
@@ -58,22 +57,23 @@ def _usable_audits(state: State) -> list[AuditRecord]:
     ]
 
 
-def _in_stretch(state: State, audits: list[AuditRecord], start: int, end: int) -> Count:
+def _in_stretch(
+    state: State, audits: list[AuditRecord], start: int, end: int, within: Mask
+) -> Count:
     """A mean of the audits' counts. Its weights come from their plans, not from their answers."""
     codes, tallies, uncovered = state.ledger.codes, [], []
-    is_open = (~state.contents.known & ~is_decided(codes))[start:end]
+    is_open = (within & ~is_decided(codes))[start:end]
     for record in audits:
-        strata = np.full_like(record.audit.strata, OUTSIDE)
+        strata = np.full(len(codes), OUTSIDE, np.int8)
         strata[start:end] = record.audit.strata[start:end]
-        answers, later = record.sample(state.ledger), codes[: len(strata)].copy()
-        later[record.audit.rows[answers != BLANK]] = BLANK
-        tallies.append(replace(record.audit, strata=strata).tally(answers, later))
+        audit = replace(record.audit, strata=strata)
+        tallies.append(audit.tally(record.sample(state.ledger), codes, within))
         uncovered.append(int((is_open & (strata[start:end] == OUTSIDE)).sum()))
     n_left = float(np.mean([tally.estimate_left() for tally in tallies]))
     weights = 1 / np.array([tally.expected_variance(n_left) + 1e-6 for tally in tallies])
     weights /= weights.sum()
     counts = (
-        (tally.count_left(weight, start + k) + _by_halves(n_outside)).scaled(weight)
+        (tally.count_left(weight, start + k) + _none_to_all(n_outside)).scaled(weight)
         for k, (tally, weight, n_outside) in enumerate(
             zip(tallies, weights, uncovered, strict=True)
         )
@@ -81,53 +81,57 @@ def _in_stretch(state: State, audits: list[AuditRecord], start: int, end: int) -
     return reduce(add, counts)
 
 
-def _by_audits(state: State, audits: list[AuditRecord], modelled: Callable[[], float]) -> Count:
-    """Rows that were added between two audits are counted by the later ones alone."""
+def _by_audits(state: State, piles: list[Mask], within: Mask | None = None) -> Count:
+    """The count of the audited piles. Rows added between two audits are counted by the later."""
+    if not (audits := _usable_audits(state)):
+        return _none_to_all(0)
+    rows = np.any(piles, axis=0) & (True if within is None else within)
     ends = sorted({len(record.audit.strata) for record in audits})
     counts = (
-        _in_stretch(state, [r for r in audits if len(r.audit.strata) >= end], start, end)
+        _in_stretch(state, [r for r in audits if len(r.audit.strata) >= end], start, end, rows)
         for start, end in pairwise([0, *ends])
     )
     count, ledger = reduce(add, counts), state.ledger
-    # Later finds come off the count, and can overtake it while more keep coming.
     floor = FLOOR_SHARE * float(np.median(count.high_draws))
     found_later = ledger.ranked & (ledger.codes == YES) & (ledger.first > audits[0].drawn_after)
     if count.estimate < floor and found_later.any():
-        return replace(count, estimate=max(count.estimate, min(floor, modelled())))
+        modelled = sum(_by_curves(state, pile, within)[0].estimate for pile in piles)
+        return replace(count, estimate=max(count.estimate, min(floor, modelled)))
     return count
 
 
-def _n_piles_audited(state: State, audits: list[AuditRecord]) -> int:
-    return state.pile_ends.index(max(len(r.audit.strata) for r in audits)) + 1 if audits else 0
+def _split_piles(state: State) -> tuple[list[Mask], list[Mask]]:
+    """The piles that an audit covers, and those that were added since."""
+    end = max((len(record.audit.strata) for record in _usable_audits(state)), default=0)
+    piles, n_audited = list(state.piles()), np.searchsorted(state.pile_ends, end, "right")
+    return piles[:n_audited], piles[n_audited:]
 
 
-def count_left(state: State) -> tuple[Count, str]:
-    """The positives among the rows with no yes or no, and the basis: "audit" or "model"."""
-    piles, codes, audits = list(state.piles()), state.ledger.codes, _usable_audits(state)
-    n_audited = _n_piles_audited(state, audits)
-    modelled = cache(lambda: [count for count, _ in _by_curves(state, piles)])
-    count = Count.between(0, 0, 0)
-    if audits:
-        count = _by_audits(state, audits, lambda: sum(c.estimate for c in modelled()[:n_audited]))
-    unaudited = np.logical_or.reduce([np.zeros(len(codes), bool), *piles[n_audited:]])
-    count += _by_halves(int((unaudited & is_doubtful(codes)).sum()))
+def count_left(state: State, within: Mask | None = None) -> tuple[Count, str]:
+    """The positives among the rows with no yes or no, and the basis: "audit" or "model".
+
+    With the mask `within`, only those among its rows.
+    """
+    (audited, others), codes = _split_piles(state), state.ledger.codes
+    unaudited = np.any([np.zeros(len(codes), bool), *others], axis=0)
+    unaudited &= True if within is None else within
+    count = _by_audits(state, audited, within)
+    count += _none_to_all(int((unaudited & is_doubtful(codes)).sum()))
     n_unread = int((unaudited & state.unread()).sum())
-    if n_unread <= bool(audits) * FEW_UNAUDITED * np.median(count.high_draws):
-        return count + _by_halves(n_unread), "audit" if audits else "model"
-    return reduce(add, modelled()[n_audited:], count), "model"
+    if n_unread <= bool(audited) * FEW_UNAUDITED * np.median(count.high_draws):
+        return count + _none_to_all(n_unread), "audit" if audited else "model"
+    return reduce(add, (_by_curves(state, pile, within)[0] for pile in others), count), "model"
 
 
-def falling_chances(state: State) -> list[np.ndarray]:
+def falling_chances(state: State) -> list[Floats]:
     """For each pile, the chances of its unread rows in ranked order. They add up to the count."""
-    audits, modelled = _usable_audits(state), _by_curves(state, list(state.piles()))
-    n_audited = _n_piles_audited(state, audits)
-    chances = [_scaled_to(count.estimate, [curve])[0] for count, curve in modelled[n_audited:]]
-    if not audits:
-        return chances
-    counts, curves = zip(*modelled[:n_audited], strict=True)
-    n_doubtful = np.count_nonzero(is_doubtful(state.ledger.codes[: state.pile_ends[n_audited - 1]]))
-    n_left = _by_audits(state, audits, lambda: sum(c.estimate for c in counts)).estimate
-    return _scaled_to(n_left - n_doubtful / 2, list(curves)) + chances
+    audited, others = _split_piles(state)
+    n_doubtful = sum(is_doubtful(state.ledger.codes[pile]).sum() for pile in audited)
+    n_left = _by_audits(state, audited).estimate - n_doubtful / 2
+    chances = _scaled_to(n_left, [_by_curves(state, pile)[1] for pile in audited])
+    for count, curve in (_by_curves(state, pile) for pile in others):
+        chances += _scaled_to(count.estimate, [curve])
+    return chances
 
 
 def _scaled_to(total: float, chances: list[np.ndarray]) -> list[np.ndarray]:

@@ -3,13 +3,24 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from pu_svm._base.checks import check_number
 from pu_svm._dataset.verdicts import BLANK, DISPUTED, NO, UNSURE, YES, is_doubtful
 from pu_svm._io.messages import count_of
-from pu_svm._review.counting import stopping
 from pu_svm._review.counting.audit import check_confidence
+from pu_svm._review.counting.bookkeeping import reading_of
 from pu_svm._review.counting.counts import count_left
+from pu_svm._review.counting.stopping import rules
 from pu_svm._review.file.state import State
+
+_VAGUE = 10  # a range whose ends differ by this factor is not given a middle
+# From `python -m experiments.stopping`, as docs/stopping.md reports it.
+_RECORD = (
+    "The forecast is no guarantee. Asked for 95% recall, it reached that in over 9 of 10 trials on"
+    " literature searches, and less often on tables. It fails where some positives look like any"
+    " other row."
+)
 
 
 @dataclass(frozen=True)
@@ -32,11 +43,19 @@ class ReviewStatus:
         (known + confirmed) / all positives. Under case-control, the known positives are no part
         of the pile, so they are left out of both.
     can_stop, stop_basis : bool, str or None
-        Whether recall is at least `target_recall`, at `confidence`; and what shows it: "test",
-        "audit", or "complete" if too few rows are left to matter.
-    n_to_stop : int or None
-        The rejections in a row after which the stopping test would pass. None if no reading can
-        do that before the unsure, disputed or waiting rows are decided.
+        Whether recall is at least `target_recall`, at `confidence`, however often this is asked;
+        and what shows it: "test", "audit", or "complete" if too few rows are left to matter.
+    probably_done : bool
+        A forecast that the recall is reached. It comes sooner than `can_stop`, and is no guarantee.
+    n_to_stop, n_to_probably_done : int
+        The rejections in a row after which `can_stop` and `probably_done` would be true. If more
+        rows are unsure or disputed than may be missed, a no for each of those is part of it.
+    n_since_last_find : int
+        The rows that were read after the latest yes.
+    n_passed_over : int
+        Rows with no verdict, although rows that rank below them have one.
+    n_may_miss : int
+        The most positives that may be left at `target_recall`, given those found so far.
     n_audit_waiting : int
         Rows that an open audit waits for.
     audits : list of dict
@@ -71,47 +90,64 @@ class ReviewStatus:
     n_double_checked: int
     n_agreed: int
     case_control: bool
+    # A status that an earlier release pickled has none of these.
+    probably_done: bool = False
+    n_to_probably_done: int | None = None
+    n_since_last_find: int = 0
+    n_passed_over: int = 0
+    n_may_miss: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def paragraphs(self) -> dict[str, str]:
-        """Plain sentences, under the keys "progress", "count", "basis" and "stopping"."""
-        low, high = self.n_left_interval
-        count = (
-            f"Positives left: about {self.n_left:,.0f} ({low:,} to {high:,}), so recall is about"
-            f" {self.recall:.0%} ({_percent(self.recall_interval[0])} to"
-            f" {self.recall_interval[1]:.0%})."
-        )
-        if self.basis == "model" and high > _VAGUE * max(low, 1) and high > self.n_confirmed:
-            count = (
-                f"The number of positives left cannot be told yet: anywhere from {low:,} to"
-                f" {high:,}. The ranking does not depend on it."
-            )
-        elif not low and high > _VAGUE * max(self.n_left, 1):  # as when an audit meets no positive
-            count = (
-                f"Positives left: anywhere from 0 to {high:,}, so recall is at least"
-                f" {_percent(self.recall_interval[0])}."
-            )
-        return {
+        """Plain sentences, under the keys "progress", "count", "basis", "stopping", "forecast"
+        and "record". The last is the forecast's record, and the last two go once one can stop.
+        """
+        said = {
             "progress": self._progress(),
-            "count": count,
+            "count": self._count(),
             "basis": self._basis(),
             "stopping": self._stopping(),
         }
+        if self.can_stop or self.n_to_probably_done is None:
+            return said
+        return said | {"forecast": self._forecast(), "record": _RECORD}
 
     def summary(self) -> str:
         return "\n".join(self.paragraphs().values())
 
+    def _count(self) -> str:
+        low, high = self.n_left_interval
+        least, most = self.recall_interval
+        if self.basis == "model" and high > _VAGUE * max(low, 1) and high > self.n_confirmed:
+            return (
+                f"The number of positives left cannot be told yet: anywhere from {low:,} to"
+                f" {high:,}. The ranking does not depend on it."
+            )
+        if not low and high > _VAGUE * max(self.n_left, 1):  # as when an audit meets no positive
+            return (
+                f"Positives left: anywhere from 0 to {high:,}, so recall is at least"
+                f" {_percent(least)}."
+            )
+        return (
+            f"Positives left: about {self.n_left:,.0f} ({low:,} to {high:,}), so recall is about"
+            f" {self.recall:.0%} ({_percent(least)} to {most:.0%})."
+        )
+
     def _progress(self) -> str:
         kinds = {"unsure": self.n_unsure, "disputed": self.n_disputed}
         kinds["waiting in an audit"] = self.n_audit_waiting
+        kinds["passed over"] = self.n_passed_over
         among = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
-        return (
+        text = (
             f"{count_of(self.n_known, 'known positive')}; {self.n_confirmed:,} confirmed,"
             f" {self.n_rejected:,} rejected and {self.n_unreviewed:,} unreviewed"
             + (f" ({among})." if among else ".")
         )
+        if self.n_confirmed and self.n_since_last_find:
+            text += f" The last find was {count_of(self.n_since_last_find, 'row')} ago."
+        return text
 
     def _basis(self) -> str:
         if not self.n_unreviewed:
@@ -131,9 +167,10 @@ class ReviewStatus:
         return (
             f"The count rests on a model of {evidence}, which can miss positives of another kind."
         ) + (
-            " The open audit takes over as its rows get verdicts, in their order and noes too."
+            " The open audit cannot count yet: check its rows in their order, and fill in the"
+            " noes as well as the yeses."
             if self.n_audit_waiting
-            else " An audit gives a count that does not."
+            else " An audit gives a count that does not rest on a model."
         )
 
     def _stopping(self) -> str:
@@ -145,44 +182,54 @@ class ReviewStatus:
             return f"You can stop: {claim}, whatever the unreviewed rows hold."
         if self.stop_basis == "audit":
             return f"You can stop: by the audit, {claim}."
-        assumption = "The test assumes that the ranking is no worse than chance."
+        assumption = "The test assumes only that the ranking is no worse than chance."
         if self.can_stop:
-            return f"You can stop: {claim}. {assumption}"
-        if self.n_to_stop is None:
-            return (
-                f"It cannot yet be said that {claim}: the rows that are unsure, disputed or waiting"
-                " in an audit could all be positive. Decide them, or close the audit."
-            )
-        if not self.n_to_stop:
-            return "Read on: the stopping test passes, but the audit shows that too many are left."
+            return f"You can stop: the test confirms that {claim}. {assumption}"
+        if self.n_to_stop == 0:
+            return "Keep reading: the test passes, but the audit shows that too many are left."
+        opening = "Not yet confirmed by the test" if self.probably_done else "Keep reading"
+        more = "more rows" if self.n_to_stop is None else _more_rows(self.n_to_stop)
         return (
-            f"It cannot yet be said that {claim}. That takes about"
-            f" {count_of(self.n_to_stop, 'more row')} without a find. {assumption}"
+            f"{opening}: {more} with no find would confirm {100 * self.target_recall:g}% recall at"
+            f" {100 * self.confidence:g}% confidence.{self._undecided()} {assumption}"
+        )
+
+    def _undecided(self) -> str:
+        text = ""
+        if n_doubtful := self.n_unsure + self.n_disputed:
+            rows = count_of(n_doubtful, "unsure or disputed row")
+            if n_doubtful > self.n_may_miss:
+                text = f" That includes a no for the {rows}, which could be positive until decided."
+            else:
+                text = f" Deciding the {rows} may shorten that."
+        if self.n_audit_waiting:
+            text += " First finish or close the audit, since its rows are not offered by rank."
+        elif self.n_passed_over:
+            rows = count_of(self.n_passed_over, "row")
+            text += f" Begin with the {rows} that the reading passed over, which could be positive."
+        return text
+
+    def _forecast(self) -> str:
+        recall = f"{100 * self.target_recall:g}% recall"
+        if self.probably_done:
+            return (
+                f"Forecast: probably done. Finds are now so rare that you probably have {recall}."
+            )
+        if not self.n_to_probably_done:
+            return "Forecast: not done, since the audit shows that too many are left."
+        return (
+            f"Forecast: not done yet. After {_more_rows(self.n_to_probably_done)} with no find, you"
+            f" would probably have {recall}."
         )
 
 
-_VAGUE = 10  # a range whose ends differ by this factor is not given a middle
+def _more_rows(n: int) -> str:
+    return f"about {count_of(n, 'more row')}"
 
 
 def _percent(share: float) -> str:
     """Rounded down, so that 94.6% does not read as the 95% that was asked for."""
     return f"{int(100 * share + 1e-9)}%"
-
-
-def _reads_to_stop(state: State, most_left: int, confidence: float) -> int | None:
-    """Rows that ranked reading cannot reach are taken for positives."""
-    ledger, offered = state.ledger, state.to_offer()
-    most_left -= int(is_doubtful(ledger.codes).sum()) + len(state.pending())
-    if most_left < 0:
-        return None
-    readings = [
-        stopping.Reading(
-            ledger.codes[ledger.in_reading_order(pile & ledger.ranked)] != NO,
-            int(pile[offered].sum()),
-        )
-        for pile in state.piles()
-    ]
-    return stopping.reads_to_stop(readings, most_left, confidence)
 
 
 def _audit_facts(state: State) -> list[dict[str, Any]]:
@@ -215,15 +262,20 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
     n_found = n_yes + (0 if settings["case_control"] else n_known)
     recalls = [n_found / (n_found + n) if n else 1.0 for n in (n_left, high, low)]
 
-    most_left = stopping.most_left_for(n_found, recall)
-    n_to_stop = _reads_to_stop(state, most_left, confidence)
-    is_audited = basis == "audit"
-    grounds = {
-        "complete": n_unreviewed <= most_left,
-        "audit": is_audited and high <= most_left,
-        "test": n_to_stop == 0 and not (is_audited and low > most_left),
-    }
-    stop_basis = next((name for name, holds in grounds.items() if holds), None)
+    reading = reading_of(state, n_found - n_yes)
+    most_left, goal = reading.most_left(recall), (reading, recall, confidence)
+    stop_basis = rules.first_to_pass(rules.TESTS, *goal)
+    is_refuted = basis == "audit" and low > most_left
+    # The range of an audit that is under way would be a new chance to err at each answer.
+    is_shown = basis == "audit" and high <= most_left and not len(state.pending())
+    if is_refuted:
+        stop_basis = None
+    elif is_shown and stop_basis != "complete":
+        stop_basis = "audit"
+    n_to_stop = 0 if stop_basis else rules.reads_to_pass(rules.TESTS, *goal)
+    n_to_probably_done = n_to_stop and min(n_to_stop, rules.reads_to_pass(rules.FORECASTS, *goal))
+
+    read = state.ledger.codes[state.ledger.in_reading_order()]
     n_double_checked, n_agreed = state.ledger.agreement()
     return ReviewStatus(
         n_known, n_yes, n_no, n_unreviewed, n_unsure, n_disputed,
@@ -237,11 +289,16 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
         confidence=confidence,
         can_stop=stop_basis is not None,
         stop_basis=stop_basis,
-        n_to_stop=0 if stop_basis else n_to_stop,
+        n_to_stop=n_to_stop,
         n_audit_waiting=len(state.pending()),
         audits=_audit_facts(state),
         reviewers=state.ledger.rows_by_reviewer(),
         n_double_checked=n_double_checked,
         n_agreed=n_agreed,
         case_control=settings["case_control"],
+        probably_done=not (n_to_probably_done or is_refuted),
+        n_to_probably_done=n_to_probably_done,
+        n_since_last_find=int(np.append(read[::-1] == YES, True).argmax()),
+        n_passed_over=int((reading.codes == BLANK).sum()),
+        n_may_miss=most_left,
     )  # fmt: skip

@@ -45,7 +45,7 @@ def plan_strata(ordered: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Strata:
     """What is known of each stratum. Every field has one number for each."""
 
     size: np.ndarray
@@ -53,8 +53,8 @@ class Tally:
     n_yes: np.ndarray  # the sample's answers
     n_no: np.ndarray
     n_unsure: np.ndarray
-    n_found_later: np.ndarray  # verdicts on rows outside the sample, since it was drawn
-    n_rejected_later: np.ndarray
+    n_found_later: np.ndarray  # outside the sample, since it was drawn
+    n_unread: np.ndarray  # the rows outside the sample that have no yes or no
 
     @property
     def n_answered(self) -> np.ndarray:
@@ -62,11 +62,7 @@ class Tally:
 
     @property
     def n_unsampled(self) -> np.ndarray:
-        return self.size - self.n_answered.round()  # an expected tally has fractions
-
-    @property
-    def n_unread(self) -> np.ndarray:
-        return self.n_unsampled - self.n_found_later - self.n_rejected_later
+        return self.size - self.n_answered.round()  # expected answers have fractions
 
     def expected_variance(self, n_left: float) -> float:
         """Were `n_left` positives left, spread much as the plan expects and not as the answers say.
@@ -121,7 +117,8 @@ class Tally:
             if len(possible) >= _LEAST_DRAWS_KEPT:
                 left[stratum] = rng.choice(possible, N_DRAWS)
             else:  # The sample was unlucky here, so the later verdicts join it.
-                yes, no = n_yes + self.n_found_later, self.n_no + self.n_rejected_later
+                n_rejected = self.n_unsampled - self.n_found_later - self.n_unread
+                yes, no = n_yes + self.n_found_later, self.n_no + n_rejected
                 left[stratum] = _draw(rng, self.n_unread, yes, no)[stratum]
         return np.minimum(left, self.n_unread[:, None]).sum(axis=0)
 

@@ -13,7 +13,7 @@ from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._dataset.roles import Column, name_with
 from pu_svm._features.preparation import Preparation
-from pu_svm._pu.depth_curves import Curves, FirstCount
+from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._review.file.records import Origins, Records, stack_tables
 from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
@@ -162,14 +162,14 @@ class Contents:
         return self._saved_object("estimator")
 
     @cached_property
-    def curves(self) -> Curves:
+    def curves(self) -> DepthCurves:
         first = self.settings["first_count"]
         known_depths = np.empty(0)
         if (margins := self.marks.get("first_margin")) is not None:
             pile = np.sort(-margins[~self.known])
             ends = [pile.searchsorted(-margins[self.known], side) for side in ("left", "right")]
             known_depths = np.mean(ends, axis=0) / len(pile)
-        return Curves(first and FirstCount(**first), known_depths)
+        return DepthCurves(first and FirstCount(**first), known_depths)
 
     def _matrix(self, name: str) -> Matrix:
         arrays = self._store.get_arrays(name)

@@ -10,8 +10,7 @@ import numpy as np
 
 from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, is_decided
-from pu_svm._review.counting.audit import OUTSIDE, Audit
-from pu_svm._review.counting.audit_record import AuditRecord
+from pu_svm._review.counting.audit import OUTSIDE, Audit, AuditRecord
 from pu_svm._review.file.contents import Contents
 from pu_svm._review.file.ledger import Entry, Ledger, now
 from pu_svm._review.file.store import Store
