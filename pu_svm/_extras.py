@@ -4,11 +4,15 @@ from importlib import import_module
 from types import ModuleType
 
 
+class MissingExtra(ImportError):
+    """An optional package is not installed."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a module of an extra, or say how to install it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise ImportError(
+        raise MissingExtra(
             f"This needs {module.partition('.')[0]}. Install it with: pip install 'pu_svm[{extra}]'"
         ) from error

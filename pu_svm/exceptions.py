@@ -41,7 +41,7 @@ class PriorWarning(PUWarning):
     """The given prior or c implies more positives than the data allow."""
 
 
-class PriorNeededError(ValueError, AttributeError):
+class PriorNeededError(InputError, AttributeError):
     """A case-control model without a prior was asked for something that needs one."""
 
 

@@ -32,6 +32,7 @@ from pu_svm._base.types import Floats, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import check_labels
 from pu_svm._pu.scenario import Scenario, check_scenario
+from pu_svm.exceptions import InputError
 
 __all__ = [
     "estimated_f1",
@@ -107,7 +108,7 @@ def estimated_roc_auc(
     if not rows.scenario.case_control:
         hidden = (hidden - rows.scenario.labeled_share) / (1 - rows.scenario.labeled_share)
     if hidden >= 1:
-        raise ValueError(f"With c={c:g} every row would be positive, and an AUC needs negatives")
+        raise InputError(f"With c={c:g} every row would be positive, and an AUC needs negatives")
     observed = roc_auc_score(rows.labeled, rows.scores(y_score), sample_weight=rows.weights)
     return float(np.clip((observed - hidden / 2) / (1 - hidden), 0, 1))
 
@@ -162,7 +163,7 @@ def threshold_for_precision(
     precisions[recalls < min(10 / n_labeled, 0.5) - 1e-12] = 0
     enough = np.flatnonzero(precisions >= precision - 1e-12)
     if not enough.size:
-        raise ValueError(
+        raise InputError(
             f"No threshold has an estimated precision of {precision:g}: "
             f"the best is {precisions.max():.3f}"
         )
@@ -208,7 +209,7 @@ def make_pu_scorer(
 
 def _check_prevalence(c: float | None, prior: float | None, scenario: str) -> None:
     if c is None and prior is None:
-        raise ValueError("This estimate needs c or prior, such as a fitted model's c_ or prior_")
+        raise InputError("This estimate needs c or prior, such as a fitted model's c_ or prior_")
     if c is None:
         check_number("prior", prior, above=0, below=1)
     else:
@@ -228,12 +229,12 @@ class _Rows:
         check_scenario(scenario, None, known_c=False)
         s = column_or_1d(s)
         if len(set(s.tolist())) < 2:
-            raise ValueError("An estimate needs both labeled and unlabeled rows in s")
+            raise InputError("An estimate needs both labeled and unlabeled rows in s")
         labels, labeled = check_labels(s, len(s), pos_label)
         weights = check_weights(sample_weight, len(s))
         totals = float(weights[labeled].sum()), float(weights[~labeled].sum())
         if not all(totals):
-            raise ValueError("An estimate needs weight on both labeled and unlabeled rows")
+            raise InputError("An estimate needs weight on both labeled and unlabeled rows")
         return cls(labels, labeled, weights, Scenario(scenario, *totals))
 
     @property
@@ -247,14 +248,14 @@ class _Rows:
             return y_pred
         names = self.labels.tolist()
         for stray in set(y_pred.tolist()) - set(names):
-            raise ValueError(f"y_pred must hold {names} or booleans, but it holds {stray!r}")
+            raise InputError(f"y_pred must hold {names} or booleans, but it holds {stray!r}")
         return y_pred == names[1]
 
     def scores(self, y_score: Any) -> Floats:
         y_score = np.asarray(y_score, dtype=np.float64)
         check_length("y_score", y_score, len(self.labeled))
         for row in np.flatnonzero(~np.isfinite(y_score))[:1]:
-            raise ValueError(f"y_score is {y_score[row]} at row {row}")
+            raise InputError(f"y_score is {y_score[row]} at row {row}")
         return y_score
 
     def prior(self, c: float | None, prior: float | None) -> float:

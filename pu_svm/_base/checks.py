@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from pu_svm.exceptions import InputError
+
 
 def check_choice(name: str, value: Any, choices: Sequence[str | None], also: str = "") -> None:
     if not (isinstance(value, str | None) and value in choices):
         listed = ", ".join(map(repr, choices)) + (f", or {also}" if also else "")
-        raise ValueError(f"{name} must be one of {listed}; got {value!r}")
+        raise InputError(f"{name} must be one of {listed}; got {value!r}")
 
 
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False; got {value!r}")
+        raise InputError(f"{name} must be True or False; got {value!r}")
 
 
 def check_number(
@@ -42,7 +44,7 @@ def check_number(
     ):
         kind = "an integer" if integer else "a finite number"
         limit = " and ".join(f"{word} {at}" for word, at in limits.items() if at is not None)
-        raise ValueError(f"{name} must be {f'{kind} {limit}'.strip()}; got {value!r}")
+        raise InputError(f"{name} must be {f'{kind} {limit}'.strip()}; got {value!r}")
 
 
 def resolve_seed(random_state: Any) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Labels
+from pu_svm.exceptions import InputError
 
 
 def resolve_class_weight(
@@ -20,6 +21,6 @@ def resolve_class_weight(
     labels = classes.tolist()
     for label, factor in class_weight.items():
         if label not in labels:
-            raise ValueError(f"class_weight names {label!r}, but the classes are {labels}")
+            raise InputError(f"class_weight names {label!r}, but the classes are {labels}")
         check_number(f"class_weight[{label!r}]", factor, above=0)
     return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)

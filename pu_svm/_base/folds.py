@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 from pu_svm._base.checks import check_number
 from pu_svm._base.inputs import check_length
 from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm.exceptions import InputError
 
 MIN_PER_CLASS = 2
 
@@ -32,7 +33,7 @@ def encode_groups(groups: Any, n_rows: int) -> Integers | None:
     with suppress(TypeError):
         if np.all(groups == groups):  # which NaN and NaT are not
             return np.unique(groups, return_inverse=True)[1]
-    raise ValueError("groups has missing values, or values of several types")
+    raise InputError("groups has missing values, or values of several types")
 
 
 def stratified_order(
@@ -66,7 +67,7 @@ def check_splittable(positive: Floats, negative: Floats, groups: Integers | None
     """The most folds that can each have both classes."""
     most = min(count_units(positive, groups), count_units(negative, groups))
     if most < MIN_PER_CLASS:
-        raise ValueError(
+        raise InputError(
             f"Folds need a minimum of {MIN_PER_CLASS} {'rows' if groups is None else 'groups'} "
             f"of each class, but one class has {most}"
         )
@@ -91,7 +92,7 @@ def make_folds(
         return [Fold(fold_of_row != k, fold_of_row == k) for k in range(count)]
     folds = folds_from_splits(cv, positive, negative, groups)
     if not np.logical_or.reduce([fold.test for fold in folds]).all():
-        raise ValueError("cv must hold out every row at least once, as KFold does")
+        raise InputError("cv must hold out every row at least once, as KFold does")
     return folds
 
 
@@ -104,14 +105,14 @@ def folds_from_splits(
         for train, test in check_cv(cv).split(rows, positive > negative, groups)
     ]
     if not folds:
-        raise ValueError("cv gave no splits")
+        raise InputError("cv gave no splits")
     for fold in folds:
         if not (positive[fold.train].any() and negative[fold.train].any()):
-            raise ValueError("A training fold of cv has only one class: use a stratified splitter")
+            raise InputError("A training fold of cv has only one class: use a stratified splitter")
         if (fold.train & fold.test).any():
-            raise ValueError("A split of cv trains on rows that it also holds out")
+            raise InputError("A split of cv trains on rows that it also holds out")
         if groups is not None and np.isin(groups[fold.test], groups[fold.train]).any():
-            raise ValueError("cv splits a group: give a number of folds, or a group splitter")
+            raise InputError("cv splits a group: give a number of folds, or a group splitter")
     return folds
 
 

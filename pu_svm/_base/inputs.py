@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from pu_svm._base.types import Data, Floats, Labels, Mask, Matrix
+from pu_svm.exceptions import InputError
 
 
 def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
@@ -34,19 +35,19 @@ def _canonical_csr(X: Data) -> Matrix:
     # SciPy's own loops trust a matrix's indices, so these are checked before anything uses them.
     # The checks work on a new object over the same arrays: the caller's matrix is never changed.
     if X.ndim != 2:
-        raise ValueError(f"Expected a 2D sparse matrix, got one of shape {X.shape}")
+        raise InputError(f"Expected a 2D sparse matrix, got one of shape {X.shape}")
     compressed = {"csr": sparse.csr_array, "csc": sparse.csc_array, "bsr": sparse.bsr_array}
     try:
         if X.format in compressed:
             X = compressed[X.format]((X.data, X.indices, X.indptr), shape=X.shape)
             X.check_format(full_check=True)
             if np.any(np.diff(X.indptr) < 0):
-                raise ValueError("indptr must not decrease")
+                raise InputError("indptr must not decrease")
         else:
             X = X.tocoo()
             X = sparse.coo_array((X.data, (X.row, X.col)), shape=X.shape)
     except ValueError as error:
-        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+        raise InputError(f"X is a malformed sparse matrix: {error}") from None
     X = sparse.csr_array(X)
     if not (X.has_canonical_format and X.data.flags.c_contiguous):
         X = X.copy()
@@ -79,12 +80,12 @@ def check_finite(X: Matrix, names: Labels | None = None) -> None:
     what = "NaN" if np.isnan(values.flat[bad[0]]) else "infinity"
     name = "" if names is None else f" ({names[column]!r})"
     others = f", and {bad.size - 1} more values that are not finite" if bad.size > 1 else ""
-    raise ValueError(f"X contains {what} at row {row}, column {column}{name}{others}")
+    raise InputError(f"X contains {what} at row {row}, column {column}{name}{others}")
 
 
 def check_length(name: str, values: Labels, n_rows: int) -> None:
     if values.shape != (n_rows,):
-        raise ValueError(
+        raise InputError(
             f"{name} must have one entry for each of the {n_rows} rows; got shape {values.shape}"
         )
 
@@ -100,7 +101,7 @@ def check_values(name: str, values: Any, n_rows: int, at_most: float = np.inf) -
         value = checked[bad[0]]
         cause = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else f"above {at_most}"
         cause = "negative" if value < 0 else cause
-        raise ValueError(f"{name} is {cause} at row {bad[0]} (got {value})")
+        raise InputError(f"{name} is {cause} at row {bad[0]} (got {value})")
     return checked
 
 
@@ -109,28 +110,28 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
         return np.ones(n_rows)
     weights = check_values("sample_weight", sample_weight, n_rows)
     if not weights.any():
-        raise ValueError("sample_weight is zero for all rows: some weights must be above zero")
+        raise InputError("sample_weight is zero for all rows: some weights must be above zero")
     return weights
 
 
 def check_two_classes(y: Any, n_rows: int, advice: str) -> tuple[Labels, Mask]:
     """The sorted classes, and which rows are of the second. `advice` is for more than two."""
     if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None")
+        raise InputError("This estimator requires y to be passed, but the target y is None")
     y = column_or_1d(y, warn=True)
     check_length("y", y, n_rows)
     if y.dtype.kind in "fO":
         for row in np.flatnonzero(~np.isfinite(y) if y.dtype.kind == "f" else _missing(y))[:1]:
-            raise ValueError(f"y contains NaN, infinity or a missing value at row {row}")
+            raise InputError(f"y contains NaN, infinity or a missing value at row {row}")
     if y.dtype.kind not in "biu":
         check_classification_targets(y)
     classes = np.unique(y)
     if len(classes) > 2:
-        raise ValueError(
+        raise InputError(
             f"Only binary classification is supported, but y has {len(classes)} classes. {advice}"
         )
     if len(classes) < 2:
-        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; a fit needs two")
+        raise InputError(f"y has only one class, {classes.tolist()[0]!r}; a fit needs two")
     return classes, y == classes[1]
 
 
@@ -141,6 +142,6 @@ def _missing(labels: Labels) -> Mask:
 def check_class_totals(positive: Floats, negative: Floats, classes: Labels) -> None:
     for label, weights in zip(classes.tolist(), (negative, positive), strict=True):
         if not weights.any():
-            raise ValueError(
+            raise InputError(
                 f"All the weights of class {label!r} are zero, which leaves only one class"
             )

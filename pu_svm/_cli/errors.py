@@ -1,6 +1,6 @@
 """The command's own error, and its exit codes."""
 
-BAD_USAGE, BAD_INPUT, BAD_OUTPUT, LACKS_RESOURCE = 2, 3, 4, 5
+BUG, BAD_USAGE, BAD_INPUT, BAD_OUTPUT, LACKS_RESOURCE = 1, 2, 3, 4, 5
 INTERRUPTED, PIPE_CLOSED = 130, 141
 BY_SIGNAL = 128  # plus its number, as shells have it
 

@@ -12,6 +12,7 @@ from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.writing import columns_needed
 from pu_svm._workflow.loading import load
 from pu_svm._workflow.scoring import Scorer, with_threads
+from pu_svm.exceptions import InputError
 
 _PASSED_ON = (
     "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
@@ -27,7 +28,7 @@ def reading_arguments(args: Namespace) -> dict[str, Any]:
 def read_options(args: Namespace) -> ReadOptions:
     try:
         return ReadOptions(**reading_arguments(args))
-    except ValueError as error:
+    except InputError as error:
         raise UsageError(str(error)) from None
 
 
@@ -46,7 +47,7 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     try:
         case_control = getattr(args, "scenario", None) == "case-control"
         replace(Inputs.of(arguments, purpose), case_control=case_control)
-    except ValueError as error:
+    except InputError as error:
         raise UsageError(str(error)) from None
     return arguments
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -15,7 +16,9 @@ from pu_svm._cli import errors
 from pu_svm._cli.arguments import build_parser
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.terminal import Terminal
+from pu_svm._extras import MissingExtra
 from pu_svm._io.messages import printable
+from pu_svm.exceptions import InputError
 
 
 def _load_command(name: str, own_process: bool) -> ModuleType:
@@ -96,20 +99,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except UsageError as error:
         return _fail(error, errors.BAD_USAGE)
-    except ValueError as error:
+    except InputError as error:
         return _fail(error, errors.BAD_INPUT)
     except BrokenPipeError:
         _discard_stdout()
         return errors.PIPE_CLOSED
-    except (ImportError, ConnectionError) as error:
+    except (MissingExtra, ConnectionError) as error:
         return _fail(error, errors.LACKS_RESOURCE)
     except MemoryError:
         return _fail("out of memory; --max-unlabeled trains on a sample", errors.LACKS_RESOURCE)
-    except OSError as error:  # faults in reading have become ValueErrors
+    except OSError as error:  # Faults in reading have become InputErrors.
         _discard_stdout()
         return _fail(
             f"cannot write {error.filename or 'the output'}: {error.strerror}", errors.BAD_OUTPUT
         )
     except KeyboardInterrupt:
         return _fail("interrupted", errors.INTERRUPTED)
+    except Exception:
+        traceback.print_exc()
+        return _fail("this is a bug in pu_svm; please report it with the lines above", errors.BUG)
     return 0

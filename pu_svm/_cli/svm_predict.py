@@ -9,6 +9,7 @@ from pu_svm._cli.output import check_outputs, open_output
 from pu_svm._cli.terminal import Terminal
 from pu_svm._svm.libsvm_model import read_libsvm_model
 from pu_svm._workflow.libsvm_tools import decisions
+from pu_svm.exceptions import InputError
 
 USAGE = """usage: pu-svm svm-predict [options] TEST_FILE MODEL_FILE OUTPUT_FILE
 
@@ -36,7 +37,7 @@ def run(argv: list[str], terminal: Terminal) -> None:
     check_outputs([output_path], [data_path, model_path])
     model = read_libsvm_model(model_path)
     if with_probabilities and model.platt is None:
-        raise ValueError(f"{model_path}: has no probabilities; train it with -b 1")
+        raise InputError(f"{model_path}: has no probabilities; train it with -b 1")
     platt = model.platt if with_probabilities else None
 
     n_right = n_rows = 0  # of those that have a label

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._dataset import labels
-from pu_svm._dataset.sheets import RESERVED_NAMES
+from pu_svm._dataset.locating import LIST_COLUMNS
 from pu_svm._dataset.verdicts import WORDS, parse_verdicts
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
@@ -50,7 +50,7 @@ def _looks_like_verdicts(rows: Batch, name: str) -> bool:
 
 def _columns(rows: Batch, own_columns: Collection[str]) -> dict[str, str]:
     """The columns to search. On a list of rows, verdicts may be under a name of the user's."""
-    names = [name for name in rows.columns if name not in (*own_columns, *RESERVED_NAMES)]
+    names = [name for name in rows.columns if name not in (*own_columns, *LIST_COLUMNS)]
     usual = {name: _LOG_NAMES[name.lower()] for name in names if name.lower() in _LOG_NAMES}
     others = [name for name in names if name not in usual and not name.startswith("duplicate_")]
     is_list = rows.has("file") and rows.has("row")

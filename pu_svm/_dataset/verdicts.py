@@ -47,7 +47,7 @@ def parse_verdicts(verdicts: ArrayLike) -> np.ndarray:
     """The codes of a list of words, booleans or numbers."""
     values = np.asarray(verdicts, object)
     if values.ndim != 1:
-        raise ValueError("verdicts must be a list, with one value for each row")
+        raise InputError("verdicts must be a list, with one value for each row")
     texts = ["" if value is None else str(value) for value in values]
     keys = {text: cells.to_key(text) for text in set(texts)}
     codes = codes_of_words(keys.values())

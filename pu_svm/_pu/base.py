@@ -19,6 +19,7 @@ from pu_svm._pu.subsample import drawn_from
 from pu_svm._storage.kinds import require
 from pu_svm._storage.saving import check_saved_classifier
 from pu_svm._svm.machine import resolve_threads
+from pu_svm.exceptions import InputError
 
 SAVED_FIELDS = {"positive_label": ("pos_label_", object), "n_fits": ("n_fits_", int)}
 
@@ -83,7 +84,7 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         check_length("y", y, len(predicted))
         labeled, weights = y == self.pos_label_, check_weights(sample_weight, len(y))
         if not weights[labeled].any():
-            raise ValueError(f"A score needs labeled rows, but no row of y is {self.pos_label_!r}")
+            raise InputError(f"A score needs labeled rows, but no row of y is {self.pos_label_!r}")
         return pu_criterion(predicted, weights * labeled, self._population(labeled, weights))
 
     def check_saved(self) -> None:

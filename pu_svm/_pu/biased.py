@@ -19,6 +19,7 @@ from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution, with_svm_tags
+from pu_svm.exceptions import InputError
 
 PAPER_C_UNLABELED = tuple(k / 100 for k in range(1, 62, 2))
 PAPER_RATIOS = tuple(range(10, 201, 10))
@@ -146,7 +147,7 @@ class BiasedSVC(Savable, PUEstimator):
 def _check_grid(name: str, grid: Any) -> list[float]:
     values = np.ravel(grid).tolist()
     if not values:
-        raise ValueError(f"{name} must hold at least one value")
+        raise InputError(f"{name} must hold at least one value")
     for value in values:
         check_number(f"Each of {name}", value, above=0)
     return sorted(map(float, values))
@@ -163,7 +164,7 @@ def _validation_folds(cv: Any, sample: Sample, seed: int) -> list[Fold]:
         return make_folds(cv, labeled, unlabeled, sample.groups, seed)
     folds = folds_from_splits(cv, labeled, unlabeled, sample.groups)
     if not all(labeled[fold.test].any() for fold in folds):
-        raise ValueError("A test fold of cv has no labeled row: use a stratified splitter")
+        raise InputError("A test fold of cv has no labeled row: use a stratified splitter")
     return folds
 
 

@@ -30,7 +30,7 @@ from pu_svm._pu.subsample import draw
 from pu_svm._pu.summary import summarise
 from pu_svm._storage.kinds import check_columns
 from pu_svm._storage.version_1 import upgrade_pickle
-from pu_svm.exceptions import DoubtfulCountWarning
+from pu_svm.exceptions import DoubtfulCountWarning, InputError
 
 CALIBRATIONS = ("ceiling", "platt", "isotonic")
 
@@ -137,7 +137,7 @@ class ElkanNotoEstimator(PUEstimator):
             For a warning that names features, if X had no column names.
         """
         if feature_names is not None and np.any(self.telltale_features_ >= len(feature_names)):
-            raise ValueError(
+            raise InputError(
                 f"feature_names must name every column; got {len(feature_names)} names"
             )
         return summarise(self._fitted(), feature_names)
@@ -171,7 +171,7 @@ class ElkanNotoEstimator(PUEstimator):
         seed, drawn, seen = resolve_seed(self.random_state), sample, np.arange(len(sample.weights))
         if settings.max_unlabeled is not None:
             if get_tags(self).input_tags.pairwise or isinstance(self.cv, Iterable):
-                raise ValueError(
+                raise InputError(
                     "max_unlabeled goes with neither a precomputed kernel nor a list of splits"
                 )
             drawn = draw(sample, settings.max_unlabeled, seed)

@@ -10,6 +10,7 @@ from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
 from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
 from pu_svm._base.types import Floats, Integers, Labels, Mask
 from pu_svm._storage.kinds import check_floats, require, saved_as
+from pu_svm.exceptions import InputError
 
 # A weight of 2 is two rows. If the labeled rows weigh more than this, it is a unit such as money.
 MOST_REPEATS = 10
@@ -103,7 +104,7 @@ def check_sample(
     ):
         if (count := count_units(part, sample.groups)) < MIN_PER_CLASS:
             units = "rows" if groups is None else "groups"
-            raise ValueError(
+            raise InputError(
                 f"A fit needs at least {MIN_PER_CLASS} {kind} {units} (the minimum for folds), "
                 f"but there is only {count}"
             )
@@ -121,12 +122,12 @@ def _is_first(pos_label: Any, classes: Labels) -> bool:
     names = classes.tolist()
     if pos_label is None:
         if isinstance(names[0], str | bytes):
-            raise ValueError(
+            raise InputError(
                 f"y holds strings: set pos_label to the one of {names} that marks labeled rows"
             )
         return False
     if pos_label not in names:
-        raise ValueError(f"pos_label is {pos_label!r}, but y holds {names}")
+        raise InputError(f"pos_label is {pos_label!r}, but y holds {names}")
     return bool(pos_label == names[0])
 
 
@@ -137,9 +138,9 @@ def _check_reviewed(reviewed: Any, labeled: Mask) -> Labels:
     check_length("reviewed", verdicts, len(labeled))
     meaning = "reviewed must be +1 (confirmed), -1 (rejected) or 0 (not checked)"
     if verdicts.dtype.kind not in "iuf":
-        raise ValueError(f"{meaning}; got values of type {verdicts.dtype}")
+        raise InputError(f"{meaning}; got values of type {verdicts.dtype}")
     for row in np.flatnonzero(~np.isin(verdicts, (-1, 0, 1)))[:1]:
-        raise ValueError(f"{meaning}; row {row} has {verdicts[row]}")
+        raise InputError(f"{meaning}; row {row} has {verdicts[row]}")
     for row in np.flatnonzero(labeled & (verdicts != 0))[:1]:
-        raise ValueError(f"reviewed is for unlabeled rows, but row {row} is labeled")
+        raise InputError(f"reviewed is for unlabeled rows, but row {row} is labeled")
     return verdicts

@@ -16,6 +16,7 @@ from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Mask
 from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import require, saved_as
+from pu_svm.exceptions import InputError
 
 SCENARIOS = ("single", "case_control")
 
@@ -55,7 +56,7 @@ class Scenario:
         if self.case_control:
             return self.n_labeled / (self.n_labeled + prior * self.n_unlabeled)
         if prior < self.labeled_share * (1 - 1e-9):
-            raise ValueError(
+            raise InputError(
                 f"prior is {prior:g}, but a share of {self.labeled_share:.3g} of the rows is "
                 "labeled, and so positive. If the labeled rows were collected apart from the "
                 "others, set scenario='case_control'"
@@ -87,9 +88,9 @@ def check_scenario(scenario: Any, prior: Any, known_c: bool) -> None:
     else:
         check_choice("prior", prior, (None, "max"), "a number")
     if known_c and scenario == "case_control":
-        raise ValueError(
+        raise InputError(
             "Under scenario='case_control' the labeled rows are no share c of the positives: "
             "give prior in place of c"
         )
     if known_c and prior is not None:
-        raise ValueError("A known c fixes the prior: give one of the two, not both")
+        raise InputError("A known c fixes the prior: give one of the two, not both")

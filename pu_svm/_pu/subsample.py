@@ -11,6 +11,7 @@ import numpy as np
 from pu_svm._base.checks import check_number
 from pu_svm._base.folds import MIN_PER_CLASS, count_units
 from pu_svm._pu.sample import Sample
+from pu_svm.exceptions import InputError
 
 
 def draw(sample: Sample, size: int, seed: int) -> Sample:
@@ -22,7 +23,7 @@ def draw(sample: Sample, size: int, seed: int) -> Sample:
     tickets = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
     drawn = pile & (tickets < np.partition(tickets[pile], size)[size])
     if count_units(drawn * 1.0, sample.groups) < MIN_PER_CLASS:
-        raise ValueError(
+        raise InputError(
             f"max_unlabeled={size} has room for fewer than {MIN_PER_CLASS} whole groups: raise it"
         )
     thinned = replace(sample, weights=sample.weights * (drawn | ~pile))

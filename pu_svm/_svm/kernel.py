@@ -10,6 +10,7 @@ from pu_svm import _core
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._storage.kinds import require, saved_as
+from pu_svm.exceptions import InputError
 
 
 @saved_as("kernel")
@@ -54,7 +55,7 @@ def _variance(X: Matrix, weights: Floats) -> float:
         mean = sum((shares[rows] * _row_sums(X, rows)).sum() for rows in pieces)
         variance = sum((shares[rows] * _row_sums(X, rows, mean)).sum() for rows in pieces)
     if not np.isfinite(variance):
-        raise ValueError("The variance of X overflows: scale the features")
+        raise InputError("The variance of X overflows: scale the features")
     return float(variance) if variance > 1e-28 * mean**2 else 0.0
 
 

@@ -19,7 +19,7 @@ def to_libsvm_model(svm: Any, vectors: Any = None, reverse: bool = False) -> Lib
     check_is_fitted(svm)
     labels = svm.classes_.tolist()
     if not all(isinstance(v, int | float) and v == int(v) and abs(v) < 2**31 for v in labels):
-        raise ValueError(f"libSVM's labels are 32-bit integers, but these are {labels}")
+        raise InputError(f"libSVM's labels are 32-bit integers, but these are {labels}")
     sign = -1 if reverse else 1
     coef = sign * svm.dual_coef_[0]
     if svm.kernel_.name == "precomputed":

@@ -9,6 +9,7 @@ from pu_svm import _core
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.machine import resolve_threads, simd_level
 from pu_svm._svm.problem import core_errors
+from pu_svm.exceptions import InputError
 
 
 def svm_margins(svm: Any, X: Matrix, n_threads: int | None) -> Floats:
@@ -18,7 +19,7 @@ def svm_margins(svm: Any, X: Matrix, n_threads: int | None) -> Floats:
         product = _core.linear_product(svm.coef_[0], X, simd, threads)
     elif svm.kernel_.name == "precomputed":
         if sparse.issparse(X):
-            raise ValueError("A precomputed kernel must be dense, not sparse")
+            raise InputError("A precomputed kernel must be dense, not sparse")
         weights = np.bincount(svm.support_, coef, X.shape[1]).astype(np.float64)
         product = _core.linear_product(weights, X, simd, threads)
     else:
@@ -27,5 +28,5 @@ def svm_margins(svm: Any, X: Matrix, n_threads: int | None) -> Floats:
                 svm.support_vectors_, coef, svm.kernel_, X, simd, svm.tolerance_, threads
             )
     for row in np.flatnonzero(~np.isfinite(product))[:1]:
-        raise ValueError(f"The margin of row {row} overflows: scale the features")
+        raise InputError(f"The margin of row {row} overflows: scale the features")
     return product + svm.intercept_[0]

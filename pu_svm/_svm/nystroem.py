@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.kernel import Kernel
+from pu_svm.exceptions import InputError
 
 # Weaker directions add nothing to the kernel, and their huge coefficients would magnify rounding.
 _LEAST_EIGENVALUE = 1e-6
@@ -29,7 +30,7 @@ class Landmarks:
         values, directions = linalg.eigh(self._gram(self._vectors))
         strong = values > _LEAST_EIGENVALUE * np.abs(values).max()
         if not strong.any():
-            raise ValueError("The kernel has no positive part to approximate: try kernel='rbf'")
+            raise InputError("The kernel has no positive part to approximate: try kernel='rbf'")
         self._whitening = directions[:, strong] / np.sqrt(values[strong])
 
     def features(self) -> Matrix:
@@ -51,5 +52,5 @@ class Landmarks:
                 X.astype(np.float64), self._vectors, name, filter_params=True, **numbers
             )
         if not np.abs(gram).max() < 1e30:
-            raise ValueError("The kernel overflows: scale the features, or lower gamma or degree")
+            raise InputError("The kernel overflows: scale the features, or lower gamma or degree")
         return gram

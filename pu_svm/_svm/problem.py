@@ -20,6 +20,7 @@ from pu_svm._svm.kernel import Kernel, resolve_kernel
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
 from pu_svm._svm.machine import resolve_threads, simd_level
 from pu_svm._svm.nystroem import Landmarks
+from pu_svm.exceptions import InputError
 
 SOLVERS = ("auto", "smo", "cd", "newton", "libsvm")
 Solution = _core.Solution | LibsvmSolution
@@ -166,7 +167,7 @@ def core_errors() -> Iterator[None]:
     try:
         yield
     except OverflowError as error:
-        raise ValueError(str(error)) from None
+        raise InputError(str(error)) from None
     except MemoryError as error:
         raise MemoryError(
             "The SVM ran out of memory: lower cache_size, or use fewer rows or features"
@@ -185,7 +186,7 @@ def _check_solver_options(options: Any) -> None:
 
 def _check_precomputed(X: Matrix) -> Matrix:
     if sparse.issparse(X):
-        raise ValueError("A precomputed kernel must be dense, not sparse")
+        raise InputError("A precomputed kernel must be dense, not sparse")
     if X.shape[0] != X.shape[1]:
-        raise ValueError(f"A precomputed kernel must be square; got shape {X.shape}")
+        raise InputError(f"A precomputed kernel must be square; got shape {X.shape}")
     return X.astype(np.float64, copy=False)

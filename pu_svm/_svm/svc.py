@@ -32,6 +32,7 @@ from pu_svm._svm.machine import resolve_threads
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.widths import pad_columns, widened, width_of
+from pu_svm.exceptions import InputError
 
 # The options that the estimators built on this SVM pass on to it.
 SVM_OPTIONS = (
@@ -209,7 +210,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         if not hasattr(self, "n_features_in_"):  # libSVM's file does not record it
             width = max(width_of(self), X.shape[1])
             if self.kernel_.name == "precomputed" and X.shape[1] < width:
-                raise ValueError(f"X has {X.shape[1]} columns, but the kernel needs {width}")
+                raise InputError(f"X has {X.shape[1]} columns, but the kernel needs {width}")
             return svm_margins(widened(self, width), pad_columns(X, width), self.n_threads)
         return svm_margins(self, X, self.n_threads)
 
@@ -227,7 +228,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         """The probability of each class, in the order of `classes_`."""
         log_odds = self.decision_function(X)
         if self.calibrator_ is None:
-            raise ValueError("This model was fitted with probability=False: fit it again")
+            raise InputError("This model was fitted with probability=False: fit it again")
         return probabilities_from(log_odds)
 
     def to_libsvm(self, path: str | PathLike[str]) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import pu_svm
+from pu_svm._cli.main import main
 from pu_svm._cli.terminal import Terminal
 
 FILES = "--positive p.csv --unlabeled u.csv"
@@ -159,3 +160,14 @@ def test_users_text_stays_text(run, table, records):
 
     pd.DataFrame({"id": [rows[0]["id"]], "verdict": "yes"}).to_csv("seen.csv", index=False)
     assert run(f"train {FILES} -o m --reviewed seen.csv --json").json["n_confirmed"] == 1
+
+
+def test_a_bug_is_not_blamed_on_the_input(monkeypatch, capsys):
+    def broken(*_):
+        raise ValueError("shapes do not match")
+
+    monkeypatch.setattr("pu_svm._cli.inspect.run", broken)
+    assert main(["inspect", "model.pusvm"]) == 1
+    said = capsys.readouterr().err
+    assert "Traceback" in said
+    assert "a bug in pu_svm" in said
