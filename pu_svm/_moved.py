@@ -10,30 +10,30 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+_OLDER_FEATURES = "_features.older_formats"
 # For each module that is gone, the modules that now hold its classes.
 MOVED = {
     # Modules of the release that wrote model format 1.
     "_models.file_model": ["_features.file_model"],
-    "_prepare.block": ["_features.encoders.block"],
+    "_prepare.block": [_OLDER_FEATURES],
     "_prepare.preparation": ["_features.preparation"],
     "_prepare.roles": ["_dataset.roles"],
-    "_prepare.scalings": ["_features.encoders.scalings"],
-    "_prepare.sources": [
-        f"_features.encoders.{name}" for name in ("sources", "categories", "words")
-    ],
+    "_prepare.scalings": [_OLDER_FEATURES],
+    "_prepare.sources": [_OLDER_FEATURES],
     # Modules of the release that wrote model format 2.
-    "_features.block": ["_features.encoders.block", "_learners.spans"],
+    "_features.block": [_OLDER_FEATURES, "_learners.spans"],
     "_features.categories": ["_features.encoders.categories"],
     "_features.drift": ["_features.checks.drift"],
-    "_features.quantiles": ["_features.encoders.quantiles"],
+    "_features.quantiles": [_OLDER_FEATURES],
     "_features.reasons": ["_features.explain.reasons"],
     "_features.roles": ["_dataset.roles"],
-    "_features.scalings": ["_features.encoders.scalings"],
+    "_features.scalings": [_OLDER_FEATURES],
     "_features.sources": ["_features.encoders.sources"],
-    "_features.words": ["_features.encoders.words"],
+    "_features.words": [_OLDER_FEATURES],
     "_review.audit": ["_review.counting.audit"],
     "_review.status": ["_review.counting.status"],
 }
+_OLD_NAMES = {"Vocabulary": "Words"}  # of the classes that have been renamed
 _FOLDERS_GONE = ("_models", "_prepare")
 
 
@@ -49,7 +49,8 @@ class _OldModules(MetaPathFinder, Loader):
     def exec_module(self, module: ModuleType) -> None:
         for home in MOVED.get(module.__name__.partition(".")[2], ()):
             members = vars(import_module(f"pu_svm.{home}")).items()
-            vars(module).update((name, item) for name, item in members if isinstance(item, type))
+            classes = ((name, item) for name, item in members if isinstance(item, type))
+            vars(module).update((_OLD_NAMES.get(name, name), item) for name, item in classes)
 
 
 def serve_old_modules() -> None:

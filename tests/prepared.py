@@ -18,12 +18,10 @@ def roles_of(frame, labeled=None, **given):
     return assign_roles([rows], list(rows.columns), given, labeled)
 
 
-def prepare(frame, labeled=None, word_pairs=False, **given):
+def prepare(frame, labeled=None, **given):
     """The preparation and the training features. `given` sets columns' roles."""
     columns = roles_of(frame, labeled, **given)
-    return Preparation.learn_transform(
-        [batch_of(frame)], columns, True, True, labeled=labeled, word_pairs=word_pairs
-    )
+    return Preparation.learn_transform([batch_of(frame)], columns, True, True, labeled=labeled)
 
 
 def two_classes(n=2000, shift=2.0, c=0.3, seed=0):

@@ -1,10 +1,12 @@
 """The options that say which rows to read, and how. Several commands share them."""
 
 import argparse
-from typing import Any
+from typing import Any, TypeAlias
 
 from pu_svm._cli.reading import add_reading
 from pu_svm._cli.values import count
+
+OptionGroup: TypeAlias = Any  # argparse has no public name for it
 
 # The flag that sets each role.
 ROLE_FLAGS = {
@@ -14,6 +16,7 @@ ROLE_FLAGS = {
     "weight": ("--weight", "how much each row counts"),
     "feature": ("--feature", "a number, or an ISO date, to learn from"),
     "category": ("--categorical", "a category, even if it is written as numbers"),
+    "sequence": ("--sequence", "a protein, DNA or RNA sequence"),
     "text": ("--text", "free text"),
     "ignored": ("--ignore", "not used"),
 }
@@ -45,19 +48,19 @@ def add_labeled_input(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_output_style(group: Any) -> None:
+def add_output_style(group: OptionGroup) -> None:
     group.add_argument("--json", action="store_true", help="print the results as JSON")
     group.add_argument("-q", "--quiet", action="store_true", help="no progress, only warnings")
     group.add_argument("-v", "--verbose", action="store_true", help="say all that is known")
 
 
-def add_drop_overlap(group: Any) -> None:
+def add_drop_overlap(group: OptionGroup) -> None:
     group.add_argument(
         "--drop-overlap", action="store_true", help="merge unlabeled rows that equal a positive"
     )
 
 
-def add_input_options(parser: argparse.ArgumentParser) -> Any:
+def add_input_options(parser: argparse.ArgumentParser) -> OptionGroup:
     """The options that `input_arguments` reads. Gives the group of those about rows."""
     add_labeled_input(parser)
     group = parser.add_argument_group(

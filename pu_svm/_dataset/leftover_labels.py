@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 
 from pu_svm._dataset import role_hints
 from pu_svm._dataset.labels import LABEL_NAMES
@@ -13,11 +12,15 @@ from pu_svm._io.messages import quote, warn
 from pu_svm.exceptions import InputError
 
 _MOST_CLASSES = 30
-_FEWEST_ROWS = 10  # known rows for each of their values, for that not to be chance
-# Of the unlabeled rows, the most that may share the known rows' one value, or their few values.
-_MOST_SHARING_ONE, _MOST_SHARING_SOME = 0.9, 0.7
-_MOST_WITNESSES = 50
-_Z_SCORE, _P_VALUE = 6.0, 1e-5
+_FEWEST_ROWS = 10  # With fewer known rows for each of their values, sharing them may be chance.
+# A column is not taken for labels if a larger share of the unlabeled rows have the known rows' one
+# value, or one of their few values.
+_MOST_SHARING_ONE = 0.9
+_MOST_SHARING_SOME = 0.7
+_MOST_WITNESSES = 50  # other columns that are compared
+# A witness must differ by this much: a category by its z-score, and a number by its p-value.
+_Z_SCORE = 6.0
+_P_VALUE = 1e-5
 
 
 def _tells_apart(chunks: Sequence[Batch], name: str, known: np.ndarray, alike: np.ndarray) -> bool:
@@ -33,8 +36,16 @@ def _tells_apart(chunks: Sequence[Batch], name: str, known: np.ndarray, alike: n
         return rates_differ(n_rows[common], n_known[common], rate, _Z_SCORE)
     if len(np.unique(values)) == len(values) and (values == values.round()).all():
         return False  # serial numbers
+    from scipy.stats import mannwhitneyu  # Few jobs come this far, and the import is slow.
+
     samples = [values[side & ~np.isnan(values)] for side in (known, alike)]
     return min(map(len, samples)) >= _FEWEST_ROWS and mannwhitneyu(*samples).pvalue < _P_VALUE
+
+
+def _n_values(chunks: Sequence[Batch], name: str) -> int:
+    if all(rows.kind(name) == "number" for rows in chunks):
+        return len(np.unique(np.concatenate([rows.plain_numbers([name])[0] for rows in chunks])))
+    return len({key for rows in chunks for key in rows.key_codes(name)[1]})
 
 
 def leftover_label_reason(
@@ -43,7 +54,7 @@ def leftover_label_reason(
     """Why a column is taken for labels, or None if it is not."""
     if cells.fold(name) in LABEL_NAMES:
         return "labels inside the files are not used"
-    if len({key for rows in sampled for key in rows.key_codes(name)[1]}) > 2 * _MOST_CLASSES:
+    if not labeled.any() or labeled.all() or _n_values(sampled, name) > 2 * _MOST_CLASSES:
         return None
     codes, keys = key_codes(chunks, name)
     known, others = (np.bincount(codes[m], minlength=len(keys)) for m in (labeled, ~labeled))

@@ -3,38 +3,53 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pu_svm._base.types import Floats, Mask
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.cells import UNSPACED_SCRIPTS
 
 _ID_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku)|id .*"
+    r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku|barcode)|id .*"
     r"|index|idx|key|row|no|nr|unnamed 0( \d+)*|(index )?level 0"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
 _TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|comment|notes?)")
 # With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
 _NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
-_AUTHOR_NAME = re.compile(r"(first |book |group )?authors?( s| (full )?names?| address(es)?)?")
-_PUBLICATION_FIELD = re.compile(
-    r"\b(editors?|address(es)?|affiliations?|publi\w+|journal|source|conference|is[sb]ns?|volume"
-    r"|issue|pages?|urls?|link|copyright|funding|references|cited|citing|citations?)\b"
-)
-_FEWEST_PUBLICATION_FIELDS = 5  # in a table that a literature database exported
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequences?|peptides?|dna|rna|cdr3\w*)( .*)?")
+_PLACE_NAME = re.compile(r"(.* )?(name|url|uri|link|path|file|filename|e ?mail|address)s?")
+_PLACE = re.compile(r"\w+://.*|[\w.+-]+@[\w-]+\.[\w.]+|.*\.[a-z][a-z\d]{1,3}")
 _PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
-_MOST_ROWS_JUDGED = 2000
+_LETTERS = re.compile(r"[A-Z*.\r\n-]+|[a-z*.\r\n-]+|[ACGTUNacgtun\r\n-]+")
+
+AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
+
+_ROWS_JUDGED = 200, 2000  # in the widest tables, and in narrow ones
+_MOST_CELLS_JUDGED = 500_000
 _MOST_DATES_JUDGED = 200
+_MOST_SEQUENCES_JUDGED = 200
 _LEAST_DISTINCT_IDS = 0.9  # as a share of the filled cells
+_FEWEST_SERIAL_NUMBERS = 10
+_MOST_SERIAL_RANGE = 1.1  # Serial numbers span at most this many times their count.
+_LEAST_TIMESTAMP = 10_000  # Smaller numbers under a date's name are more likely years or ages.
+_MOST_RECURRING_PHRASES = 50  # Fewer distinct phrases are the levels of a category.
+_FEWEST_WORDS = 3  # in a phrase, on average
+_LONGEST_PHRASE_JUDGED = 200  # characters
+_LEAST_IN_ALPHABET = 0.95  # The rest of a sequence's letters may be ambiguity codes.
+_SHORTEST_SEQUENCE = 8  # The shortest peptides that are commonly studied have this length.
+_SHORTEST_DATA = 12  # Strings that are usually shorter are codes.
+_LEAST_LENGTH_SPREAD = 0.25  # Codes vary less than this share of their length, between quartiles.
 
 
+@lru_cache(maxsize=1)  # Several hints ask for the same name in turn.
 def words_of(name: str) -> str:
     """`customerID` and `customer_id` alike give "customer id"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
@@ -48,24 +63,12 @@ def is_group_name(name: str) -> bool:
     return words_of(name) in ("group id", "groups")
 
 
-def describes_publication(name: str, names: Sequence[str]) -> bool:
-    """Whether, in a table of papers, a column says who published one and where."""
-    words = words_of(name)
-    is_author = _AUTHOR_NAME.fullmatch(words) is not None
-    if not is_author and (not _PUBLICATION_FIELD.search(words) or is_id_name(name)):
-        return False
-    others = [*map(words_of, names)]
-    n_fields = sum(_PUBLICATION_FIELD.search(other) is not None for other in others)
-    are_papers = not {"abstract", "abstract note"}.isdisjoint(others) and any(
-        other.endswith("title") for other in others
-    )
-    return are_papers and (is_author or n_fields >= _FEWEST_PUBLICATION_FIELDS)
-
-
 def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:
     """Rows from all over the table: the same ones, however it is cut into chunks."""
     ends = np.cumsum([len(rows) for rows in chunks])
-    step = max(ends[-1] // _MOST_ROWS_JUDGED, 1)
+    most = np.clip(_MOST_CELLS_JUDGED // (len(chunks[0].columns) + 1), *_ROWS_JUDGED)
+    if (step := ends[-1] // most) <= 1:
+        return list(chunks)
     starts = (len(rows) - end for rows, end in zip(chunks, ends, strict=True))
     return [rows.take(slice(s % step, None, step)) for rows, s in zip(chunks, starts, strict=True)]
 
@@ -79,7 +82,7 @@ def filled_cells(chunks: Sequence[Batch], sample: Sequence[Batch], name: str) ->
     for batches in sample, chunks:
         texts = (text for rows in batches for text in _filled(rows.text_array(name)).to_pylist())
         filled = (text for text in texts if not cells.is_missing(text))
-        if found := list(islice(filled, 2 * _MOST_ROWS_JUDGED)):
+        if found := list(islice(filled, 2 * _ROWS_JUDGED[1])):
             break
     return found
 
@@ -97,22 +100,22 @@ def usual_unit(sample: list[str]) -> tuple[str, list[str]]:
     return unit, [c for c in sample if not (number := numbers[c]) or number[1] not in ("", unit)]
 
 
-def is_serial(chunks: Sequence[Batch], name: str, is_first: bool) -> bool:
+def is_serial(chunks: Sequence[Batch], name: str, is_first: bool, is_one_of_many: bool) -> bool:
     """Whether whole numbers number the rows, rather than measure something."""
-    by_file: dict[int, list[np.ndarray]] = {}
+    by_file: dict[int, list[Floats]] = {}
     for rows in chunks:
-        by_file.setdefault(rows.file_index, []).append(numbers := rows.numbers(name))
-        if len(np.unique(numbers)) < len(numbers):
-            return False
+        by_file.setdefault(rows.file_index, []).append(rows.numbers(name))
     runs = [np.concatenate(parts) for parts in by_file.values()]
-    longest = max(runs, key=len)
-    if len(longest) < 10 or any(len(np.unique(run)) < len(run) for run in runs):
+    longest = max(map(len, runs))
+    if longest < _FEWEST_SERIAL_NUMBERS or any(len(np.unique(run)) < len(run) for run in runs):
         return False
-    rising = all((np.diff(run) > 0).all() for run in runs)
+    is_rising = all((np.diff(run) > 0).all() for run in runs)
     everything = np.unique(np.concatenate(runs))
-    # A sample leaves gaps between the numbers, but so many measurements would have had ties.
-    crowded = np.ptp(everything) < max(1.1 * len(everything), len(longest) ** 2 / 12)
-    return bool((rising and is_first) or crowded or _NUMBERED_NAME.fullmatch(words_of(name)))
+    # A sample leaves gaps between the numbers, but so many measurements in so short a range would
+    # have had ties. Among very many columns, some have none by chance.
+    range_with_ties = 0 if is_one_of_many else longest**2 / 12
+    is_crowded = np.ptp(everything) < max(_MOST_SERIAL_RANGE * len(everything), range_with_ties)
+    return bool((is_rising and is_first) or is_crowded or _NUMBERED_NAME.fullmatch(words_of(name)))
 
 
 def are_distinct(chunks: Sequence[Batch], name: str) -> bool:
@@ -130,17 +133,55 @@ def are_dates(sample: list[str]) -> bool:
     return 2 * sum(map(cells.is_date, judged)) > len(judged)
 
 
-def are_numeric_dates(name: str, sample: list[str]) -> bool:
-    """Timestamps or serial days under a date's name, or dates such as 20240131."""
-    numbers = filter(None, map(cells.split_number, sample))
-    if _DATE_NAME.fullmatch(words_of(name)) and all(abs(value) > 10_000 for value, _ in numbers):
-        return True
-    return all(_COMPACT_DATE.fullmatch(cells.to_key(cell)) for cell in sample)
+def are_numeric_dates(names: Sequence[str], values: Floats) -> Mask:
+    """For each column of a block: timestamps or days under a date's name, or such as 20240131."""
+    are_dates = np.zeros(len(names), bool)
+    for j in np.flatnonzero(np.fmin.reduce(np.abs(values)) > _LEAST_TIMESTAMP):
+        own = values[~np.isnan(values[:, j]), j]
+        year, month, day = own // 10_000, own // 100 % 100, own % 100
+        is_compact = np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))
+        is_compact &= (year >= 1900) & (year < 2100)
+        are_dates[j] = is_compact.all() or _DATE_NAME.fullmatch(words_of(names[j])) is not None
+    return are_dates
 
 
 def are_phrases(name: str, sample: list[str]) -> bool:
-    if len(set(sample)) <= min(len(sample) / 2, 50):
+    if len(set(sample)) <= min(len(sample) / 2, _MOST_RECURRING_PHRASES):
         return False
-    starts = (cell[:200] for cell in sample)
-    n_words = sum(len(s.split()) + len(UNSPACED_SCRIPTS.findall(s)) / 2 for s in starts)
-    return n_words >= 3 * len(sample) or _TEXT_NAME.fullmatch(words_of(name)) is not None
+    text = " ".join(cell[:_LONGEST_PHRASE_JUDGED] for cell in sample)
+    n_words = len(text.split()) + len(UNSPACED_SCRIPTS.findall(text)) / 2
+    return n_words >= _FEWEST_WORDS * len(sample) or bool(_TEXT_NAME.fullmatch(words_of(name)))
+
+
+def alphabet_of(text: bytes) -> str | None:
+    """The nucleotides of DNA or of RNA, or the amino acids, if `text` is written in one of them."""
+    letters = text.upper().translate(None, b"-.* \t\r\n")
+
+    def holds_only(alphabet: str) -> bool:
+        n_others = len(letters.translate(None, alphabet.encode()))
+        return n_others < (1 - _LEAST_IN_ALPHABET) * len(letters)
+
+    if holds_only("ACGTUN"):
+        return "ACGU" if letters.count(b"U") > letters.count(b"T") else "ACGT"
+    return AMINO_ACIDS if holds_only(AMINO_ACIDS + "X") else None
+
+
+def are_sequences(name: str, sample: list[str]) -> bool:
+    """Whether the cells are protein, DNA or RNA. Names and codes use the other letters too."""
+    judged = sample[:: len(sample) // _MOST_SEQUENCES_JUDGED + 1]
+    if len(set(judged)) <= min(len(judged) / 2, _MOST_RECURRING_PHRASES):
+        return False
+    if not _SEQUENCE_NAME.fullmatch(words_of(name)):
+        are_letters = np.mean([_LETTERS.fullmatch(cell) is not None for cell in judged])
+        if are_letters < _LEAST_IN_ALPHABET or np.median([*map(len, judged)]) < _SHORTEST_SEQUENCE:
+            return False
+    return alphabet_of("".join(judged).encode()) is not None
+
+
+def look_like_data(name: str, sample: list[str]) -> bool:
+    """Whether strings that all differ are long and uneven, as SMILES are and ids are not."""
+    shorter, usual, longer = np.quantile([*map(len, sample)], [0.25, 0.5, 0.75])
+    if usual < _SHORTEST_DATA or longer - shorter < _LEAST_LENGTH_SPREAD * usual:
+        return False
+    n_places = sum(_PLACE.fullmatch(cell[:_LONGEST_PHRASE_JUDGED]) is not None for cell in sample)
+    return 2 * n_places < len(sample) and not _PLACE_NAME.fullmatch(words_of(name))

@@ -13,9 +13,10 @@ from pu_svm._dataset.dataset import Dataset
 from pu_svm._dataset.labeling import Labeler
 from pu_svm._dataset.pile import rows_where
 from pu_svm._dataset.roles import names_with
+from pu_svm._features.encoders.sources import as_written
 from pu_svm._features.explain import effects
 from pu_svm._features.explain.reasons import Reason, from_contributions, in_words
-from pu_svm._features.file_model import FileModel
+from pu_svm._features.file_model import FileModel, ranking_score
 from pu_svm._io.batch import Batch
 from pu_svm._io.references import OWN_FIELDS
 
@@ -60,16 +61,6 @@ def list_reasons(rows: Dataset, model: FileModel, places: np.ndarray, n: int) ->
     return pa.concat_arrays(lines).take(np.searchsorted(in_file_order, places))
 
 
-def _score(model: FileModel) -> effects.Score:
-    weights = model.result_.ranking_weights
-    return model.estimator.ranking_margin if weights is None else weights
-
-
-def _cell(rows: Batch, name: str) -> str:
-    value = rows.arrow(name)[0]
-    return str(value) if pa.types.is_boolean(value.type) and value.is_valid else rows.texts(name)[0]
-
-
 def describe(
     model: FileModel, best: Sequence[Batch], values: Sequence[float], n_reasons: int
 ) -> list[Candidate]:
@@ -77,18 +68,20 @@ def describe(
     preparation, reasons = model.preparation, [list[Reason]() for _ in best]
     if n_reasons:
         X = stack([preparation.transform(rows)[0] for rows in best])
-        found = effects.contributions(preparation, X, _score(model))
+        found = effects.contributions(preparation, X, ranking_score(model.estimator))
         reasons = [
             from_contributions(preparation, rows, X[[k]], found[[k]], n_reasons)[0]
             for k, rows in enumerate(best)
         ]
     ids, texts = (names_with(preparation.columns, role) for role in ("id", "text"))
-    others = names_with(preparation.columns, "feature", "category", "group", "ignored")
+    others = names_with(preparation.columns, "feature", "category", "sequence", "group", "ignored")
     candidates = []
     for rank, (rows, value, why) in enumerate(zip(best, values, reasons, strict=False), 1):
         hidden = {OWN_FIELDS, *(part for name in rows.nested for part in rows.parts_of(name))}
         cells = {
-            name: _cell(rows, name) for name in others if name not in hidden and rows.has(name)
+            name: as_written(rows, name, np.array([0]))[0]
+            for name in others
+            if name not in hidden and rows.has(name)
         }
         own_id = "".join(rows.texts(name)[0] for name in ids)
         own_texts = {name: rows.texts(name)[0] for name in texts}
@@ -99,4 +92,4 @@ def describe(
 
 def importances(model: FileModel, sample: Sequence[Batch]) -> dict[str, float]:
     X = stack([model.preparation.transform(rows)[0] for rows in sample])
-    return effects.importances(model.preparation, X, _score(model))
+    return effects.importances(model.preparation, X, ranking_score(model.estimator))

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from pu_svm._features.checks.out_of_range import OutOfRange
-from pu_svm._features.encoders.block import DENSE_SHARE
+from pu_svm._features.encoders.numeric import DENSE_SHARE
 from pu_svm._features.encoders.sources import MatrixIndices
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote_some, warn

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from pu_svm._features.encoders.categories import Categories
+from pu_svm._features.encoders.protocol import TrainingColumn
 
 from prepared import batch_of, prepare, two_classes
 
@@ -14,8 +15,12 @@ _, TRUTH, LABELED = two_classes(3000)
 RNG = np.random.default_rng(1)
 
 
+def learn(chunks, labeled):
+    return Categories.learn(TrainingColumn("v", "category", chunks, labeled, 1, True))[0]
+
+
 def levels(values, labeled=LABELED):
-    return Categories.learn([batch_of({"v": values})], "v", labeled)[0]
+    return learn([batch_of({"v": values})], labeled)
 
 
 def test_a_useless_wide_category_is_pooled_and_leaves_the_table_dense():
@@ -42,7 +47,7 @@ def test_one_telling_level_is_kept_among_useless_ones():
 def test_names_that_are_mostly_seen_once_make_few_features(labeled, most):
     names = [f"name{k}" for k in RNG.zipf(1.2, 3000)]
     assert len(set(names)) > 800
-    assert len(levels(names, labeled)) < most
+    assert levels(names, labeled).width < most
 
 
 def test_a_telling_common_level_is_kept_among_names():
@@ -76,4 +81,4 @@ def test_careless_case_is_merged():
 
 def test_case_that_differs_between_files_is_merged():
     files = [replace(batch_of({"v": [v] * 50}), file_index=k) for k, v in enumerate(["CA", "ca"])]
-    assert Categories.learn(files, "v", np.arange(100) < 50)[0].levels == ["ca"]
+    assert learn(files, np.arange(100) < 50).levels == ["ca"]

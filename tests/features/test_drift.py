@@ -82,6 +82,6 @@ def test_a_preparation_whose_parts_disagree_is_refused(model, field, tmp_path):
     elif field == "distributions":
         preparation.distributions = prepare(two_classes(100)[0])[0].distributions
     else:
-        preparation.blocks[0].scaling.knots[0, 20] = 1e9
+        preparation.encoders[0].scaling.knots[0, 20] = 1e9
     with pytest.raises(ValueError, match=r"preparation|quantiles"):
         broken.save(tmp_path / "m")

@@ -99,12 +99,18 @@ def test_the_rows_that_are_judged_do_not_depend_on_the_chunks():
     ]
 
 
-def test_an_export_of_a_literature_database_is_learnt_from_its_subject():
-    fields = ["Author/s", "Source Title", "Publisher", "Volume", "ISSN", "Publication Year"]
+def test_an_export_of_a_literature_database_is_learnt_from_its_text_alone():
     texts = {name: [f"some words on {k}" for k in DOIS] for name in ("Article Title", "Abstract")}
-    for n_fields, used in (6, []), (2, ["Source Title"]):
-        columns = roles_of(texts | dict.fromkeys(fields[:n_fields], SIZES))
-        assert [column.name for column in columns if column.role != "ignored"] == [*texts, *used]
+    others = {"Source Title": phrases(RNG, N), "Volume": RNG.integers(90, size=N), "Cited": SIZES}
+    others |= {"Author(s) ID": DOIS, "Art. No.": [f"e{k}" for k in range(N)]}
+    used = {c.name: c.role for c in roles_of(others | texts | {"DOI": DOIS}) if c.role != "ignored"}
+    assert used == {"Article Title": "text", "Abstract": "text", "DOI": "id"}
+
+
+def test_a_users_own_table_of_titles_and_abstracts_keeps_its_other_columns():
+    texts = {name: phrases(RNG, N) for name in ("title", "abstract")}
+    columns = roles_of(texts | {"year": RNG.integers(1990, 2020, N), "budget": SIZES})
+    assert [column.role for column in columns] == ["text", "text", "ignored", "feature"]
 
 
 @pytest.mark.parametrize("other", ["tenure", "plan"])

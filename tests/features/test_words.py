@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from pu_svm._features.encoders import words
+from pu_svm._features.encoders import text as text_encoder
 from pu_svm._features.encoders.tokens import count_terms, split_words
 from pu_svm.exceptions import InputError
 
@@ -32,15 +32,13 @@ def test_counts_are_those_of_splitting_each_text_in_python(texts, pairs):
         assert sorted(found) == sorted((with_pairs if pairs else split_words)(text))
 
 
-@pytest.mark.parametrize("pairs", [False, True])
-def test_weights_are_those_of_tfidf_vectorizer(pairs, monkeypatch):
-    monkeypatch.setattr(words, "_SLICE_BYTES", 2000)
+def test_weights_are_those_of_tfidf_vectorizer(monkeypatch):
+    monkeypatch.setattr(text_encoder, "_SLICE_BYTES", 2000)
     rng = np.random.default_rng(0)
     texts, new = ([*phrases(rng, n, n_words=300), "W1, w1; Café!", ""] for n in (300, 50))
-    preparation, X = prepare(pd.DataFrame({"text": texts}), word_pairs=pairs)
-    analyzer = with_pairs if pairs else split_words
-    reference = TfidfVectorizer(analyzer=analyzer, min_df=2, sublinear_tf=True).fit(texts)
-    vocabulary = preparation.blocks[0].source.vocabulary
+    preparation, X = prepare(pd.DataFrame({"text": texts}))
+    reference = TfidfVectorizer(analyzer=split_words, min_df=2, sublinear_tf=True).fit(texts)
+    vocabulary = preparation.encoders[0].vocabulary
     assert sorted(vocabulary) == reference.get_feature_names_out().tolist()
     order = [reference.vocabulary_[term] for term in vocabulary]
     for ours, rows in (X, texts), (preparation.transform(batch_of({"text": new}))[0], new):

@@ -1,44 +1,52 @@
 """Whether new rows are distributed like the training rows, column by column.
 
-Each column has a histogram: of its scaled values, its levels, or its texts' words. Two
-histograms are compared by the share of one that would have to move to make it the other.
+Each encoder gives histograms of its columns: of their scaled values, their levels or their words.
+Two histograms are compared by the share of one that would have to move to make it the other.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
-from pu_svm._features.encoders.scalings import check_vectors
+from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._io.messages import count_of, quote_some
-from pu_svm._storage.kinds import saved_as
+from pu_svm._storage.kinds import check_floats, require, saved_as
 
-# Half a deviation apart, and clear of 0, on which a constant column lies.
-_EDGES = np.arange(-2.25, 2.5, 0.5)
-_N_BINS = len(_EDGES) + 2  # the last is for gaps
+# The bins of a number are half a deviation wide. No edge is at 0, where a constant column lies.
+_FIRST_EDGE, _BIN_WIDTH, _N_EDGES = -2.25, 0.5, 10
+_N_BINS = _N_EDGES + 2  # The last one is for gaps.
 _N_TEXT_BINS = 24
 _FEWEST_ROWS = 30
-_LEAST_SHIFT = 0.25  # what moving a normal column by two thirds of a deviation gives
-_NOISE_FACTOR = 0.75  # about twice the distance that sampling alone gives on average
-_MIXTURES = np.linspace(0, 1, 11)  # shares of positives: any of them is like the training rows
+_LEAST_SHIFT = 0.25  # Moving a normal column by two thirds of a deviation gives this shift.
+_NOISE_FACTOR = 0.75  # This allows about twice the shift that sampling alone gives on average.
+_MIXTURES = np.linspace(0, 1, 11)  # A batch with any of these shares of positives has not drifted.
 _NEARLY_ALL = 0.98
 
+_FIGURES = pa.schema(
+    [("column", pa.string()), ("shift", "float64"), ("noise", "float64"), ("drifted", "bool")]
+)
 
-def number_histograms(scores: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    bins = np.where(gaps, _N_BINS - 1, np.searchsorted(_EDGES, scores))
+
+def sample_of(rows: Integers, most: int) -> Integers:
+    """At most `most` of `rows`, in order, and the same ones every time."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False, shuffle=False))
+
+
+def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
+    """One histogram for each column of `scores`, which have mean 0 and deviation 1."""
+    bins = np.ceil((scores - _FIRST_EDGE) / _BIN_WIDTH).clip(0, _N_EDGES).astype(np.intp)
+    if gaps is not None:
+        bins[gaps] = _N_BINS - 1
     bins += _N_BINS * np.arange(scores.shape[1])
-    return np.bincount(bins.ravel(), minlength=_N_BINS * scores.shape[1]).reshape(-1, _N_BINS)
+    return np.bincount(bins.ravel("K"), minlength=_N_BINS * scores.shape[1]).reshape(-1, _N_BINS)
 
 
-def level_histogram(indicators: sparse.csr_matrix) -> np.ndarray:
-    counts = indicators.getnnz(axis=0)
-    return np.append(counts, indicators.shape[0] - counts.sum())[None]
-
-
-def word_histograms(weights: sparse.csr_matrix, idf: np.ndarray) -> np.ndarray:
-    """Of how many known words each text has, and of how rare they are on average."""
+def word_histograms(weights: sparse.csr_matrix, idf: Floats) -> Integers:
+    """Two histograms: of how many known words each text has, and of how rare they are."""
     lengths = np.log2(1 + weights.getnnz(axis=1))
     rarities = weights.multiply(weights) @ idf
     bins = (np.minimum(2 * values, _N_TEXT_BINS - 1).astype(int) for values in (lengths, rarities))
@@ -48,31 +56,20 @@ def word_histograms(weights: sparse.csr_matrix, idf: np.ndarray) -> np.ndarray:
 @saved_as("distributions")
 @dataclass
 class Distributions:
-    """The histograms of the training rows, end to end, as shares."""
+    """The histograms of the training rows, end to end, as shares of the rows."""
 
-    columns: list[str]  # of each histogram
+    columns: list[str]  # the column that each histogram describes
     sizes: np.ndarray  # the number of bins in each
     unlabeled: np.ndarray
     labeled: np.ndarray
     n_unlabeled: int
 
-    def __post_init__(self) -> None:
-        check_vectors(len(self.columns), "i", self.sizes, above=0)
-        check_vectors(self.sizes.sum(), "f", self.unlabeled, self.labeled, above=-1e-9)
-        if self.n_unlabeled < 1 or not self.columns:
-            raise ValueError("the histograms of the training rows are empty")
-
-    def shifted_columns(self, shares: np.ndarray, n_rows: int, mixtures: Any) -> list[str]:
-        """The columns far from every mixture of unlabeled and labeled rows, the worst first."""
-        starts = np.cumsum(self.sizes) - self.sizes
-        expected = self.unlabeled + np.outer(mixtures, self.labeled - self.unlabeled)
-        distances = np.add.reduceat(np.abs(expected - shares), starts, axis=1).min(axis=0) / 2
-        variances = np.abs(self.unlabeled * (1 - self.unlabeled)) * (
-            1 / n_rows + 1 / self.n_unlabeled
-        )
-        excess = distances - _NOISE_FACTOR * np.add.reduceat(np.sqrt(variances), starts)
-        order = np.argsort(-excess, kind="stable")
-        return list(dict.fromkeys(self.columns[j] for j in order if excess[j] > _LEAST_SHIFT))
+    def check_saved(self) -> None:
+        sizes = self.sizes
+        fit = sizes.shape == (len(self.columns),) and sizes.dtype.kind == "i" and (sizes > 0).all()
+        require(fit and self.columns and self.n_unlabeled > 0, "the histograms are empty")
+        for shares in self.unlabeled, self.labeled:
+            check_floats("a histogram", shares, (sizes.sum(),))
 
 
 @dataclass(frozen=True)
@@ -80,7 +77,7 @@ class Drift:
     """The histograms of new rows. Those of several batches add up."""
 
     training: Distributions
-    counts: np.ndarray
+    counts: Floats
     n_rows: int
     n_sampled: int  # the rows that were looked at; `counts` are scaled up to `n_rows`
 
@@ -92,18 +89,43 @@ class Drift:
             n_sampled=self.n_sampled + other.n_sampled,
         )
 
+    def _are_all_positive(self, n_positive: int) -> bool:
+        return n_positive >= _NEARLY_ALL * self.n_rows
+
+    def figures(self, n_positive: int) -> pa.Table:
+        """A line for each column, the most drifted first. `FileModel.drift` explains them."""
+        training = self.training
+        starts = np.cumsum(training.sizes) - training.sizes
+        # More positives than before is no drift. Nothing but positives deserves a look.
+        mixtures = [0.0] if self._are_all_positive(n_positive) else _MIXTURES
+        expected = training.unlabeled + np.outer(mixtures, training.labeled - training.unlabeled)
+        differences = np.abs(expected - self.counts / self.n_rows)
+        shifts = np.add.reduceat(differences, starts, axis=1).min(axis=0) / 2
+        variances = np.abs(training.unlabeled * (1 - training.unlabeled))
+        variances *= 1 / self.n_sampled + 1 / training.n_unlabeled
+        noises = _NOISE_FACTOR * np.add.reduceat(np.sqrt(variances), starts)
+        has_drifted = (shifts - noises > _LEAST_SHIFT) & (self.n_rows >= _FEWEST_ROWS)
+
+        worst: dict[str, int] = {}  # of the histograms of each column
+        for j in np.argsort(noises - shifts, kind="stable").tolist():
+            worst.setdefault(training.columns[j], j)
+        figures = (values[[*worst.values()]] for values in (shifts, noises, has_drifted))
+        return pa.table([[*worst], *figures], schema=_FIGURES)
+
     def message(self, n_positive: int) -> str | None:
         if self.n_rows < _FEWEST_ROWS:
             return None
-        # More positives than before is no drift. Nothing but positives deserves a look.
-        all_positive = n_positive >= _NEARLY_ALL * self.n_rows
-        mixtures: Sequence[float] | np.ndarray = [0.0] if all_positive else _MIXTURES
-        names = self.training.shifted_columns(self.counts / self.n_rows, self.n_sampled, mixtures)
-        if not names:
+        figures = self.figures(n_positive)
+        if not (names := figures["column"].filter(figures["drifted"]).to_pylist()):
             return None
-        outcome = f", and {n_positive:,} of them come out positive" if all_positive else ""
+        outcome = f", and {n_positive:,} of them come out positive"
         return (
             f"drift: the {count_of(self.n_rows, 'row')} are unlike the training rows in"
-            f" {quote_some(names)}{outcome}; if the source, a unit or a coding has changed, the"
-            " scores are not to be trusted"
+            f" {quote_some(names)}{outcome * self._are_all_positive(n_positive)}; if the source, a"
+            " unit or a coding has changed, the scores are not to be trusted"
         )
+
+
+def no_figures() -> pa.Table:
+    """What stands for `Drift.figures` where no row, or no column, was measured."""
+    return _FIGURES.empty_table()

@@ -6,31 +6,33 @@ the other columns rank high: they hold the hidden positives, which share an hone
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
-from pu_svm._features.checks.suspects import Sample, Suspect, find_suspects
+from pu_svm._base.types import Matrix
+from pu_svm._features.checks.drift import sample_of
+from pu_svm._features.checks.suspects import Comparison, Suspect, find_suspects
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.profile import sample_of
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote
 from pu_svm._svm.svc import WeightedSVC
 
+# A quick SVM on the other columns ranks the rows out of fold.
 _N_FOLDS = 3
-_MOST_TRAINED = 500, 1500  # labeled and unlabeled rows
-_MOST_SCORED, _MOST_SCORED_ENTRIES = 20_000, 500_000
-_TOP_SHARES = 0.5, 0.8  # of the labeled rows: where the top of the ranking is cut
+_MOST_TRAINED = 500, 1500  # known and unlabeled rows
+_MOST_SCORED = 20_000  # rows of each side
+_MOST_SCORED_ENTRIES = 500_000
+_TOP_SHARES = 0.5, 0.8  # The top of that ranking is cut where it holds these shares of known rows.
 _STANDARD_ERRORS = 2.5
-_LEAST_LIFT = 3  # of the share of labeled rows in the top, for the other columns to be a witness
+_LEAST_LIFT = 3  # The ranking is a witness only if known rows are this much commoner in its top.
 _FEWEST_LABELS = 20
-# A trait gives the labels away if it allows fewer hidden positives than this for each known one,
-# and for each unlabeled row in the top.
-_MOST_HIDDEN_PER_KNOWN, _MOST_HIDDEN_IN_TOP = 0.6, 0.35
-_NEARLY_ALL = 0.9  # of the labeled rows
-_NOTHING_HIDDEN = 0.1  # unlabeled rows in the top, for each labeled one
-_MOST_APART = 3  # columns; if more and most of them stand apart, so do the rows as a whole
+# A trait gives the labels away if it allows fewer hidden positives than these: for each known
+# positive, and for each unlabeled row in the top.
+_MOST_HIDDEN_PER_KNOWN = 0.6
+_MOST_HIDDEN_IN_TOP = 0.35
+_NEARLY_ALL = 0.9  # of the known rows
+_NOTHING_HIDDEN = 0.1  # A top with fewer unlabeled rows for each known one hides nothing.
+_MOST_APART = 3  # If more columns stand apart, and most do, so do the rows as a whole.
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Giveaway:
     message: str
 
 
-def _held_out_ranks(X: Any, labeled: np.ndarray) -> np.ndarray:
+def _held_out_ranks(X: Matrix, labeled: np.ndarray) -> np.ndarray:
     ranks = np.zeros(len(labeled))
     folds = np.argsort(np.argsort(labeled, kind="stable")) % _N_FOLDS
     for fold in range(_N_FOLDS if X.shape[1] else 0):
@@ -50,7 +52,7 @@ def _held_out_ranks(X: Any, labeled: np.ndarray) -> np.ndarray:
         )
         model = WeightedSVC(C=0.5, class_weight="balanced", tol=0.01, n_threads=1)
         margins = model.fit(X[train], labeled[train]).margin(X[folds == fold])
-        ranks[folds == fold] = rankdata(margins) / len(margins)
+        ranks[folds == fold] = np.sort(margins).searchsorted(margins, "right") / len(margins)
     return ranks
 
 
@@ -89,7 +91,7 @@ def _is_lacking_in_lookalikes(
     return bool(is_clear and abs(rise) < margin and most_hidden * ratio < _MOST_HIDDEN_IN_TOP)
 
 
-def _confirmed(suspects: Sequence[Suspect], rows: Sample, n_columns: int) -> list[Suspect]:
+def _confirmed(suspects: Sequence[Suspect], rows: Comparison, n_columns: int) -> list[Suspect]:
     """The suspects that the other columns do not clear."""
     X, n_rows = rows.X, len(rows.labeled)
     most = min(_MOST_SCORED, _MOST_SCORED_ENTRIES * n_rows // max(X.size, 1) + sum(_MOST_TRAINED))
@@ -136,7 +138,7 @@ def _message(suspect: Suspect) -> str:
 def find_giveaways(
     preparation: Preparation,
     chunks: Sequence[Batch],
-    X: Any,
+    X: Matrix,
     labeled: np.ndarray,
     pile_size: float | None = None,
 ) -> list[Giveaway]:
@@ -147,7 +149,7 @@ def find_giveaways(
     n_unlabeled = int((~labeled).sum())
     if min(labeled.sum(), n_unlabeled) < 2 * _N_FOLDS:
         return []
-    rows = Sample(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
+    rows = Comparison(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
     suspects = find_suspects(preparation, rows)
     confirmed = _confirmed(suspects, rows, len(preparation.spans)) if suspects else []
     return [Giveaway(suspect.column, suspect.kind, _message(suspect)) for suspect in confirmed]

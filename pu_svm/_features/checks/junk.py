@@ -1,11 +1,13 @@
 """No-data codes and wild cells: numbers that lie too far from their column to be measurements."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import bdtrc
 
+from pu_svm._base.types import Floats, Mask
 from pu_svm._io.cells import number_to_text
+from pu_svm._io.messages import count_of, quote, warn
 
 LARGEST = 1e300  # sums and differences of numbers within this cannot overflow
 
@@ -15,34 +17,24 @@ _REPEATED_DIGITS = [float(digit * length) for digit in "678" for length in range
 _INTEGER_LIMITS = [2.0**15 - 1, 2.0**15, 2.0**16 - 1, 2.0**31 - 1, 2.0**31, 2.0**32 - 1]
 _CODES = np.array([*_NINES, *_FRACTIONS, *_REPEATED_DIGITS, *_INTEGER_LIMITS])
 _SMALL_CODES = -np.arange(1.0, 10)  # as surveys write "refused" or "not asked"
-_MOST_SMALL_CODE_SHARE = 0.25  # a commoner one is a state, such as "never", and harms nothing
-_FEWEST_REPEATS = 5  # of a far value, for it to be a code whatever its form
-# How many times as far from the median as any ordinary value a junk value must lie.
+_MOST_SMALL_CODE_SHARE = 0.25  # A commoner one is a state, such as "never", and harms nothing.
+_MOST_STEPS_OF_A_SCALE = 20  # A column with no more distinct values is a scale, such as 1 to 5.
+_FEWEST_REPEATS = 5  # A far value that recurs this often is a code, whatever its form.
+# A code, or any other junk value, lies this many times as far from the median as ordinary values.
 _CODE_GAP = 3
 _WILD_GAP = 10
-_MOST_WILD_SHARE = 0.05  # more are a second population, not mistakes
-_FEWEST_ORDINARY = 20  # to judge by
-_TAIL_LENGTH = 50  # values from which the heaviness of a tail is estimated
-_TAIL_SURPRISE = 7  # a tail of that heaviness leaves so wide a gap once in e**7 columns
-_TAIL_SHARES = 0.15, 0.03  # of the values: the stretch of a tail that is extrapolated
+_MOST_WILD_SHARE = 0.05  # More far values are a second population, not mistakes.
+_FEWEST_ORDINARY = 20  # With fewer ordinary values to judge by, nothing is junk.
+_TAIL_LENGTH = 50  # the number of values from which the heaviness of a tail is estimated
+_TAIL_SURPRISE = 7  # A tail of that heaviness leaves so wide a gap once in e**7 columns.
+_TAIL_SHARES = 0.15, 0.03  # A tail is extrapolated from the stretch between these shares.
 _FEWEST_TO_EXTRAPOLATE = 300
-_SIGNAL_P_VALUE = 0.001
-
-
-@dataclass(frozen=True)
-class Junk:
-    """A column's values outside `low` to `high` are junk. `values` are those that were seen."""
-
-    low: float
-    high: float
-    values: np.ndarray
-
-    def examples(self, most: int = 3) -> str:
-        """The commonest values, as text."""
-        values, counts = np.unique(self.values, return_counts=True)
-        order = np.lexsort((-np.abs(values), -counts))
-        listed = ", ".join(map(number_to_text, values[order[:most]].tolist()))
-        return listed + (" and others" if len(values) > most else "")
+_SIGNAL_P_VALUE = 0.001  # Far values mark the positives if chance explains them less often.
+_FEWEST_COLUMNS_FOR_USUAL_RANGE = 100
+_FEWEST_WITNESSES = 20  # clean columns that reach a value, for it to be usual in a wide block
+_MOST_COLUMNS_LISTED = 5
+_MOST_EXAMPLES = 3
+_NO_LIMIT = float(np.finfo(float).max)
 
 
 def is_code(values: np.ndarray) -> np.ndarray:
@@ -70,8 +62,11 @@ def _without_small_codes(ordered: np.ndarray) -> np.ndarray:
     if not is_few or len(others) < _FEWEST_ORDINARY or not np.isin(negative, _SMALL_CODES).all():
         return ordered
     steps = np.diff(np.unique(others))
-    is_apart = len(steps) > 1 and others[0] - negative[-1] > np.median(steps)
-    return others if is_apart else ordered
+    if len(steps) < 2:
+        return ordered
+    # A scale may skip zero, as -1, 1, 2, 3 does. There a code must lie a whole scale away.
+    least_gap = steps.sum() if len(steps) < _MOST_STEPS_OF_A_SCALE else np.median(steps)
+    return others if others[0] - negative[-1] > least_gap else ordered
 
 
 def _without_far_heap(ordered: np.ndarray) -> np.ndarray:
@@ -125,17 +120,82 @@ def _marks_positives(values: np.ndarray, far: np.ndarray, labeled: np.ndarray) -
     return bool(bdtrc(labeled[far].sum() - 1, far.sum(), labeled.mean()) < _SIGNAL_P_VALUE)
 
 
-def find_junk(values: np.ndarray, labeled: np.ndarray) -> Junk:
-    """The junk in one column. Far values that mark the positives are kept as measurements."""
-    ordered = np.sort(values[~np.isnan(values)]).clip(-LARGEST, LARGEST)
-    ordinary = ordered
+def _limits(values: Floats, labeled: Mask) -> tuple[float, float]:
+    """One column's junk lies below the first, or above the second."""
+    ordinary = ordered = np.sort(values[~np.isnan(values)]).clip(-LARGEST, LARGEST)
     for without in (_without_codes, _without_small_codes, _without_far_heap, _without_wild):
         ordinary = without(ordinary) if len(ordinary) else ordinary
-    low, high = -np.finfo(float).max, np.finfo(float).max
+    low, high = -_NO_LIMIT, _NO_LIMIT
     if len(ordinary) < len(ordered):
         below, above = values < ordinary[0], values > ordinary[-1]
         if below.any() and not _marks_positives(values, below, labeled):
             low = values[below].max() / 2 + ordinary[0] / 2
         if above.any() and not _marks_positives(values, above, labeled):
             high = values[above].min() / 2 + ordinary[-1] / 2
-    return Junk(low, high, values[(values < low) | (values > high)])
+    return low, high
+
+
+def _screen(columns: Floats) -> tuple[Mask, Floats, Floats]:
+    """Which columns could hold junk of any kind above, and the range of each column."""
+    ordered = columns.clip(-LARGEST, LARGEST)
+    ordered.sort(axis=1)
+    each, n_filled = np.arange(len(ordered)), (~np.isnan(ordered)).sum(axis=1)
+    lowest, highest = ordered[:, 0].copy(), ordered[each, n_filled - 1]
+    has_codes = is_code(lowest) | is_code(highest) | np.isin(lowest, _SMALL_CODES)
+    widest_gap = np.fmax.reduce(np.diff(ordered), axis=1, initial=0)
+    rest = highest - lowest - widest_gap
+    has_heap = (widest_gap > _WILD_GAP * rest) & (rest > 0)
+
+    ordered -= ordered[each, n_filled // 2][:, None]
+    distances = np.fmax(np.abs(ordered, out=ordered), 0, out=ordered)
+    distances.sort(axis=1)
+    n_most_wild = (_MOST_WILD_SHARE * np.count_nonzero(distances, axis=1)).astype(int) + 1
+    ordinary = distances[each, np.maximum(distances.shape[1] - 1 - n_most_wild, 0)]
+    has_wild = (distances[:, -1] > _WILD_GAP * ordinary) & (ordinary > 0)
+    return has_codes | has_heap | has_wild, lowest, highest
+
+
+def _usual_range(lowest: Floats, highest: Floats) -> tuple[float, float]:
+    """The values that many of the columns with these ranges reach."""
+    if len(lowest) < _FEWEST_COLUMNS_FOR_USUAL_RANGE:
+        return np.inf, -np.inf
+    return np.sort(lowest)[_FEWEST_WITNESSES], -np.sort(-highest)[_FEWEST_WITNESSES]
+
+
+def _examples(junk: Floats) -> str:
+    """The commonest values, as text."""
+    values, counts = np.unique(junk, return_counts=True)
+    order = np.lexsort((-np.abs(values), -counts))[:_MOST_EXAMPLES]
+    listed = ", ".join(map(number_to_text, values[order].tolist()))
+    return listed + (" and others" if len(values) > _MOST_EXAMPLES else "")
+
+
+def _warn_of_junk(columns: Floats, names: Sequence[str], is_junk: Mask) -> None:
+    spoilt = np.flatnonzero(is_junk.any(axis=1))
+    places = [
+        f"{_examples(columns[j, is_junk[j]])} in {quote(names[j])}"
+        f" ({count_of(is_junk[j].sum(), 'row')})"
+        for j in spoilt[:_MOST_COLUMNS_LISTED]
+    ]
+    if n_more := len(spoilt) - len(places):
+        places.append(f"and in {count_of(n_more, 'more column')}")
+    if places:
+        listed = "; ".join(places)
+        warn(f"some values look like no-data codes or mistakes, and count as missing: {listed}")
+
+
+def find_junk(columns: Floats, names: Sequence[str], labeled: Mask) -> tuple[Floats, Floats]:
+    """For a block of columns by rows, the limits below and above which each column holds junk.
+
+    The junk is named in a warning. Far values that mark the positives are kept as measurements.
+    Among thousands of columns, chance alone leaves odd values in some. So in a wide block a value
+    is kept too if many of the clean columns reach it.
+    """
+    is_doubtful, lowest, highest = _screen(columns)
+    usual_low, usual_high = _usual_range(lowest[~is_doubtful], highest[~is_doubtful])
+    below, above = np.full(len(columns), -_NO_LIMIT), np.full(len(columns), _NO_LIMIT)
+    for j in np.flatnonzero(is_doubtful & ((lowest < usual_low) | (highest > usual_high))):
+        below[j], above[j] = _limits(columns[j], labeled)
+    below, above = np.minimum(below, usual_low), np.maximum(above, usual_high)
+    _warn_of_junk(columns, names, (columns < below[:, None]) | (columns > above[:, None]))
+    return below, above

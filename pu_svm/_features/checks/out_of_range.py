@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from pu_svm._features.checks.drift import Drift
+from pu_svm._features.checks.drift import Drift, no_figures
 from pu_svm._io.cells import number_to_text
 from pu_svm._io.messages import count_of, quote_some, warn
 
@@ -31,7 +31,7 @@ class OutOfRange:
             self.rows[cause] = which | self.rows.get(cause, False)
             self.columns.setdefault(cause, []).extend(columns)
 
-    def add_cells(self, cause: str, cells: Any, names: Iterable[str]) -> None:
+    def add_cells(self, cause: str, cells: np.ndarray, names: Iterable[str]) -> None:
         self.add(cause, cells.any(axis=1), compress(names, cells.any(axis=0)))
 
     def add_examples(self, cause: str, values: np.ndarray) -> None:
@@ -61,6 +61,10 @@ class OutOfRangeCounts:
         if out_of_range.drift:
             self._drift = self._drift + out_of_range.drift if self._drift else out_of_range.drift
             self._n_positive += out_of_range.n_positive
+
+    def drift_figures(self) -> pa.Table:
+        """The drift of each column over all the batches, as `FileModel.drift` gives it."""
+        return self._drift.figures(self._n_positive) if self._drift else no_figures()
 
     def warn(self) -> None:
         for cause, count in self._counts.items():

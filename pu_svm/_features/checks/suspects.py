@@ -4,10 +4,11 @@ If the labeled rows are a sample of the positives, then wherever they are, hidde
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Literal
+from functools import cached_property
+from itertools import compress
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -15,27 +16,31 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.special import bdtrc
 
+from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._dataset.labels import NO, YES
 from pu_svm._dataset.role_hints import words_of
-from pu_svm._features.encoders.categories import Categories
+from pu_svm._features.encoders.numeric import to_dense
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.profile import to_dense
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, key_codes
 from pu_svm._io.messages import quote, quote_some
 from pu_svm._learners.spans import Span
 
-_NEXT_TO_NONE = 0.02  # unlabeled rows for each labeled one: fewer than any likely c leaves hidden
-_FEWEST_ROWS = 8  # labeled rows that stand apart, if they are most of the labeled rows
-_FEWEST_OF_A_PART, _LEAST_PART = 15, 0.1  # the same, and their share, if they are only some
-_MOST = 0.8
-_LEAST_DIFFERENCE = 0.25  # between the shares of labeled and of unlabeled rows with a trait
-_ABSENT = 0.05  # a level is absent from the labeled rows below this part of its share of the rest
-_ABRUPT = 1.5  # unlabeled rows in the half of the labeled range next to a cut, over the other half
+# Known rows stand apart where there are fewer unlabeled rows than this for each of them. Any
+# likely label frequency would leave more hidden positives there.
+_NEXT_TO_NONE = 0.02
+_MOST = 0.8  # the share that counts as most of the rows
+_FEWEST_ROWS = 8  # This many known rows must stand apart, if they are most of the known rows.
+_FEWEST_OF_A_PART = 15  # This many must, if they are only a part of them,
+_LEAST_PART = 0.1  # and the part must be this large.
+_LEAST_DIFFERENCE = 0.25  # between the shares of the known and the unlabeled rows with a trait
+_ABSENT = 0.05  # The known rows lack a level if it is this many times as common as in the pile.
+# A range ends abruptly unless its half by the end has this many times the other's unlabeled rows.
+_ABRUPT = 1.5
 _P_VALUE = 1e-4
-_MOST_VERDICTS = 5  # distinct values in a column of verdicts
-_MOST_PASSING = 1 / 3  # of the unlabeled rows, for a yes/no column to look like a verdict
-_FEWEST_PASSED = 100  # fewer labeled rows could all have an honest flag by chance
+_MOST_VERDICTS = 5  # the distinct values in a column of verdicts
+_MOST_PASSING = 1 / 3  # A yes that a larger share of the pile has does not look like a verdict.
+_FEWEST_PASSED = 100  # Fewer known rows could all have an honest flag by chance.
 _VERDICT_NAME = re.compile(
     r"\b(labels?|labell?ed|verdict|decision|p?disposition|(pre)?screen(ed|ing)|triaged?|stage ?\d"
     r"|shortlist(ed)?|included|inclusion|passed|approved|accepted|confirmed|reviewed|vetted"
@@ -56,43 +61,71 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Comparison:
+    """The known positives beside the unlabeled rows. Its tests take counts for many columns."""
+
     chunks: Sequence[Batch]
-    X: Any
-    labeled: np.ndarray
+    X: Matrix
+    labeled: Mask
     sampling_weight: float  # the rows of the pile that each unlabeled row stands for
 
-    def stand_apart(self, n_labeled: Any, n_unlabeled: Any) -> Any:
+    @cached_property
+    def n_labeled(self) -> int:
+        return int(self.labeled.sum())
+
+    @property
+    def n_unlabeled(self) -> int:
+        return len(self.labeled) - self.n_labeled
+
+    def count(self, traits: Mask) -> tuple[Integers, Integers]:
+        """The known and the unlabeled rows that have each trait, of rows by traits."""
+        n_labeled = traits[self.labeled].sum(axis=0)
+        return n_labeled, traits.sum(axis=0) - n_labeled
+
+    def stand_apart(self, n_labeled: Integers | int, n_unlabeled: Integers) -> Mask:
         return n_unlabeled * self.sampling_weight <= _NEXT_TO_NONE * n_labeled
 
-    def are_enough(self, n_apart: Any, least_share: float = _LEAST_PART) -> Any:
-        share = n_apart / self.labeled.sum()
+    def are_enough(self, n_apart: Integers | int, least_share: float = _LEAST_PART) -> Mask:
+        share = np.divide(n_apart, self.n_labeled)
         fewest = np.where(share >= _MOST, _FEWEST_ROWS, _FEWEST_OF_A_PART)
         return (share >= least_share) & (n_apart >= fewest * self.sampling_weight)
 
-    def shares(self, trait: np.ndarray) -> str:
+    def favours_labeled(self, n_labeled: Integers, n_unlabeled: Integers) -> Mask:
+        share = n_unlabeled / self.n_unlabeled
+        is_large = n_labeled / self.n_labeled - share >= _LEAST_DIFFERENCE
+        return is_large & (bdtrc(n_labeled - 1, self.n_labeled, share) < _P_VALUE)
+
+    def shares(self, trait: Mask) -> str:
         known, others = trait[self.labeled].mean(), trait[~self.labeled].mean()
         return f"{known:.0%} of the known positives and {others:.0%} of the unlabeled rows"
 
-    def favours_labeled(self, trait: np.ndarray) -> bool:
-        known, share = trait[self.labeled], trait[~self.labeled].mean()
-        is_large = known.mean() - share >= _LEAST_DIFFERENCE
-        return bool(is_large and bdtrc(known.sum() - 1, len(known), share) < _P_VALUE)
+
+def _by_gaps(rows: Comparison, spans: Sequence[Span], gaps: Mask) -> Iterator[Suspect]:
+    """`gaps` is rows by spans."""
+    for traits, state in (gaps, "blank"), (~gaps, "filled"):
+        counts = rows.count(traits)
+        is_apart = rows.stand_apart(*counts) & rows.are_enough(counts[0])
+        for j in np.flatnonzero(is_apart | rows.favours_labeled(*counts)).tolist():
+            span, evidence = spans[j], f"it is {state} in {rows.shares(traits[:, j])}"
+            if is_apart[j]:
+                yield Suspect(span.column, "apart", evidence, span.features)
+            else:
+                yield Suspect(span.column, "gaps", evidence, span.features, traits[:, j])
 
 
-def _by_gaps(rows: Sample, span: Span, gaps: np.ndarray) -> Iterator[Suspect]:
-    for trait, state in (gaps, "blank"), (~gaps, "filled"):
-        n_labeled, n_unlabeled = trait[rows.labeled].sum(), trait[~rows.labeled].sum()
-        evidence = f"it is {state} in {rows.shares(trait)}"
-        if rows.stand_apart(n_labeled, n_unlabeled) and rows.are_enough(n_labeled):
-            yield Suspect(span.column, "apart", evidence, span.features)
-        elif rows.favours_labeled(trait):
-            yield Suspect(span.column, "gaps", evidence, span.features, trait)
+def _by_marks(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
+    """For numbers and vectors, whose last feature marks their gaps if it is 0 or 1 throughout."""
+    spans = [span for span in spans if len(span.features) > 1]
+    last = to_dense(rows.X[:, np.array([span.features[-1] for span in spans], int)])
+    is_mark = ((last == 0) | (last == 1)).all(axis=0)
+    return _by_gaps(rows, [*compress(spans, is_mark)], last[:, is_mark] == 1)
 
 
-def _by_verdict(rows: Sample, span: Span, codes: np.ndarray, keys: list[str]) -> Iterator[Suspect]:
+def _by_verdict(
+    rows: Comparison, span: Span, codes: np.ndarray, keys: list[str]
+) -> Iterator[Suspect]:
     passed = codes == codes[rows.labeled][0]
-    if not passed[rows.labeled].all() or not rows.favours_labeled(passed):
+    if not passed[rows.labeled].all() or not rows.favours_labeled(*rows.count(passed)):
         return
     value = keys[codes[rows.labeled][0]]
     is_selective = passed[~rows.labeled].mean() <= _MOST_PASSING
@@ -107,7 +140,7 @@ def _by_verdict(rows: Sample, span: Span, codes: np.ndarray, keys: list[str]) ->
         yield Suspect(span.column, "verdict", evidence, span.features)
 
 
-def _by_levels(rows: Sample, span: Span, level_of: Any) -> Iterator[Suspect]:
+def _by_levels(rows: Comparison, span: Span, level_of: Callable[[str], str]) -> Iterator[Suspect]:
     codes, keys = key_codes(rows.chunks, span.column, level_of)
     known, others = (
         np.bincount(codes[m], minlength=len(keys)) for m in (rows.labeled, ~rows.labeled)
@@ -128,63 +161,61 @@ def _by_levels(rows: Sample, span: Span, level_of: Any) -> Iterator[Suspect]:
         )
     if len(keys) <= _MOST_VERDICTS:
         yield from _by_verdict(rows, span, codes, keys)
-    yield from _by_gaps(rows, span, np.array([*map(cells.is_missing, keys)])[codes])
+    yield from _by_gaps(rows, [span], np.array([*map(cells.is_missing, keys)])[codes, None])
     absent = known / known.sum() < _ABSENT * others / others.sum()
     trait = ~absent[codes]
     # If many labeled rows are alone in their level, other levels are absent by chance.
-    if rows.favours_labeled(trait) and (known == 1).sum() < _LEAST_PART * known.sum():
+    if rows.favours_labeled(*rows.count(trait)) and (known == 1).sum() < _LEAST_PART * known.sum():
         evidence = f"it is {commonest(others * absent)} in {rows.shares(~trait)}"
         yield Suspect(span.column, "values", evidence, span.features, trait)
 
 
-def _by_numbers(
-    rows: Sample, span: Span, scores: np.ndarray, last: np.ndarray
-) -> Iterator[Suspect]:
-    """`scores` is the span's first feature. `last` marks the gaps, if it is 0 or 1 throughout."""
-    if len(span.features) > 1 and np.isin(last, (0, 1)).all():
-        yield from _by_gaps(rows, span, last == 1)
-    if span.kind == "vector":
-        return
-    known = np.sort(scores[rows.labeled])
+def _by_numbers(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
+    scores = to_dense(rows.X[:, np.array([span.features[0] for span in spans], int)])
+    known = np.sort(scores[rows.labeled], axis=0)
     tail = int(len(known) * (1 - _MOST) / 2)
     half = known[len(known) // 2]
     ranges = {
-        "in the range of": (scores >= known[tail]) & (scores <= known[-1 - tail]),
-        "as high as half of": scores >= half,
-        "as low as half of": scores <= half,
+        "in the range of": (known[tail], known[-1 - tail]),
+        "as high as half of": (half, np.inf),
+        "as low as half of": (-np.inf, half),
     }
-    for where, inside in ranges.items():
-        n_labeled, n_unlabeled = inside[rows.labeled].sum(), inside[~rows.labeled].sum()
-        if rows.stand_apart(n_labeled, n_unlabeled) and rows.are_enough(n_labeled):
+    for where, (low, high) in ranges.items():
+        counts = rows.count((scores >= low) & (scores <= high))
+        for j in np.flatnonzero(rows.stand_apart(*counts) & rows.are_enough(counts[0])).tolist():
             evidence = f"hardly any unlabeled row has a value {where} the known positives'"
-            yield Suspect(span.column, "apart", evidence, span.features)
+            yield Suspect(spans[j].column, "apart", evidence, spans[j].features)
+
     is_table = rows.chunks[0].matrix is None
-    if is_table and known[0] == known[-1] and len(np.unique(scores)) <= _MOST_VERDICTS:
-        yield from _by_verdict(rows, span, *key_codes(rows.chunks, span.column))
     within = (scores >= known[0]) & (scores <= known[-1])
-    if rows.favours_labeled(within):
+    for j in np.flatnonzero(rows.favours_labeled(*rows.count(within))).tolist():
+        span, own, inside = spans[j], scores[:, j], within[:, j]
+        if is_table and known[0, j] == known[-1, j] and len(np.unique(own)) <= _MOST_VERDICTS:
+            yield from _by_verdict(rows, span, *key_codes(rows.chunks, span.column))
         # An honest feature's positives mostly thin out towards the others. These stop abruptly.
-        others, outside = scores[~rows.labeled & within], scores[~within]
-        is_cut_below = (outside < half).mean() > 1 / 2
-        near, far = (others < half).sum(), (others > half).sum()
+        others = own[~rows.labeled & inside]
+        is_cut_below = (own[~inside] < half[j]).mean() > 1 / 2
+        near, far = (others < half[j]).sum(), (others > half[j]).sum()
         near, far = (near, far) if is_cut_below else (far, near)
         if near <= _ABRUPT * far:
-            evidence = f"it is within the known positives' range in {rows.shares(within)}"
-            yield Suspect(span.column, "values", evidence, span.features, within)
+            evidence = f"it is within the known positives' range in {rows.shares(inside)}"
+            yield Suspect(span.column, "values", evidence, span.features, inside)
 
 
-def _by_words(rows: Sample, span: Span, preparation: Preparation) -> Iterator[Suspect]:
-    if span.kind == "words":
-        blank = [pc.equal(chunk.text_array(span.column), "") for chunk in rows.chunks]
-        yield from _by_gaps(rows, span, pa.chunked_array(blank).to_numpy())
+def _by_blanks(rows: Comparison, span: Span) -> Iterator[Suspect]:
+    blank = [pc.equal(chunk.text_array(span.column), "") for chunk in rows.chunks]
+    return _by_gaps(rows, [span], pa.chunked_array(blank).to_numpy()[:, None])
+
+
+def _by_words(rows: Comparison, span: Span, preparation: Preparation) -> Iterator[Suspect]:
     X = sparse.csr_matrix(rows.X)
     in_all, known = (part.getnnz(axis=0)[span.features] for part in (X, X[rows.labeled]))
     others = in_all - known
     # A word that only some positives have may be their topic; a footer is on most of them.
     apart = rows.stand_apart(known, others) & rows.are_enough(known, least_share=1 / 2)
-    lacking = (others >= _MOST * (~rows.labeled).sum()) & (known == 0)
-    lacking &= rows.stand_apart(rows.labeled.sum(), (~rows.labeled).sum() - others)
-    lacking &= rows.are_enough(rows.labeled.sum())
+    lacking = (others >= _MOST * rows.n_unlabeled) & (known == 0)
+    lacking &= rows.stand_apart(rows.n_labeled, rows.n_unlabeled - others)
+    lacking &= rows.are_enough(rows.n_labeled)
     for found, where in (apart, "known positives"), (lacking, "unlabeled rows"):
         if found.any():
             features = span.features[found][np.argsort(-in_all[found], kind="stable")]
@@ -194,20 +225,23 @@ def _by_words(rows: Sample, span: Span, preparation: Preparation) -> Iterator[Su
             yield Suspect(span.column or names[0], "apart", evidence, features)
 
 
-def find_suspects(preparation: Preparation, rows: Sample) -> list[Suspect]:
-    """For each column, the first sign that it shows."""
-    sources = [block.source for block in preparation.blocks]
-    level_of = {s.name: s.level_of for s in sources if isinstance(s, Categories)}
-    numeric = [span for span in preparation.spans if span.kind in ("number", "vector")]
-    ends = np.array([span.features[[0, -1]] for span in numeric], int).ravel()
-    values = iter(to_dense(rows.X[:, ends]).T.reshape(-1, 2, rows.X.shape[0]))
-    suspects: list[Suspect] = []
-    for span in preparation.spans:
+def _all_signs(preparation: Preparation, rows: Comparison) -> Iterator[Suspect]:
+    numbers = [span for span in preparation.spans if span.kind == "number"]
+    others = [span for span in preparation.spans if span.kind != "number"]
+    yield from _by_marks(rows, numbers + [span for span in others if span.kind == "vector"])
+    yield from _by_numbers(rows, numbers)
+    for span in others:
+        if span.kind == "category":
+            yield from _by_levels(rows, span, preparation.encoder_of(span.features[0])[0].level_of)
+        if span.kind == "words":
+            yield from _by_blanks(rows, span)
         if span.is_sparse:
-            signs = _by_words(rows, span, preparation)
-        elif span.kind == "category":
-            signs = _by_levels(rows, span, level_of[span.column])
-        else:
-            signs = _by_numbers(rows, span, *next(values))
-        suspects += islice(signs, 1)
-    return suspects
+            yield from _by_words(rows, span, preparation)
+
+
+def find_suspects(preparation: Preparation, rows: Comparison) -> list[Suspect]:
+    """For each column, in their order, the first sign that it shows."""
+    first: dict[str, Suspect] = {}
+    for suspect in _all_signs(preparation, rows):
+        first.setdefault(suspect.column, suspect)
+    return sorted(first.values(), key=lambda suspect: suspect.features[0])

@@ -4,28 +4,33 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
+from pu_svm._base.types import Matrix
 from pu_svm._dataset.labels import NO, YES
 from pu_svm._dataset.leftover_labels import rates_differ
 from pu_svm._features.checks.out_of_range import OutOfRange
+from pu_svm._features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, text_codes
-from pu_svm._storage.kinds import saved_as
+from pu_svm._io.messages import count_of
+from pu_svm._storage.kinds import require, saved_as
 
-_RARE_SHARE = 0.01  # of the rows
-_FEWEST_RARE_LEVELS = 10  # fewer do no harm, and are not pooled
-_FEWEST_ROWS = 3  # of a rare level that is kept
+_RARE_SHARE = 0.01  # A level with a smaller share of the rows is rare.
+_FEWEST_RARE_LEVELS = 10  # Fewer rare levels do no harm, and are not pooled.
+_FEWEST_ROWS = 3  # A level with fewer rows never has a feature of its own beside a pool.
 _MOST_LEVELS = 2000
-_FEWEST_LABELS = 30  # with fewer, a level cannot be shown to be useless
-_P_VALUE = 0.001
-_LENIENT_Z_SCORE = 2.0
-_FEWEST_NAMES = 100  # rare levels, in a column that is more like names than like a category
-# A spelling is common if it has this share of its level's rows, and this many, in one file.
-_COMMON_SPELLING_SHARE, _COMMON_SPELLING_ROWS = 0.05, 10
+_FEWEST_LABELS = 30  # With fewer known positives, a level cannot be shown to be useless.
+_P_VALUE = 0.001  # the chance that any rare level is kept by accident
+_FEWEST_NAMES = 100  # A column with this many rare levels is more like names than a category.
+_LENIENT_Z_SCORE = 2.0  # what the common levels of such a column must show
+# A spelling is common if, in one file, it has this share of its level's rows and this many rows.
+_COMMON_SPELLING_SHARE = 0.05
+_COMMON_SPELLING_ROWS = 10
 
 
 def _is_symbol(spellings: Sequence[str], key: str) -> bool:
@@ -88,18 +93,20 @@ def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
 
 @saved_as("categories")
 @dataclass
-class Categories:
+class Categories(Encoder):
     name: str
     levels: list[str]
-    pooled: bool = False  # a last feature stands for every other level
+    pooled: bool = False  # whether a last feature stands for every other level
     spellings: list[str] = field(default_factory=list)  # the levels whose case matters
 
+    kind = "category"
+
     @classmethod
-    def learn(
-        cls, chunks: Sequence[Batch], name: str, labeled: np.ndarray
-    ) -> tuple["Categories", sparse.csr_matrix]:
-        """The levels, and the features of the chunks."""
-        codes, texts = text_codes(chunks, name)
+    def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
+        if column.role != "category":
+            return None
+        chunks, labeled = column.chunks, column.labeled
+        codes, texts = text_codes(chunks, column.name)
         keys = [*map(cells.to_key, texts)]
         files = np.repeat([rows.file_index for rows in chunks], [*map(len, chunks)])
         spellings = _distinct_spellings(texts, keys, codes, files, labeled)
@@ -110,12 +117,19 @@ class Categories:
         levels, places = levels[n_rows > 0], (np.cumsum(n_rows > 0) - 1)[places[codes]]
         n_labeled = np.bincount(places[labeled], minlength=len(levels))
         kept = _levels_to_keep(n_rows[n_rows > 0], n_labeled)
-        categories = cls(name, levels[kept].tolist(), not kept.all(), spellings)
+        categories = cls(column.name, levels[kept].tolist(), not kept.all(), spellings)
         positions = np.where(kept, np.cumsum(kept) - 1, kept.sum())
         return categories, categories._indicators(positions[places])
 
-    def __len__(self) -> int:
+    def check_saved(self) -> None:
+        require(self.width, "a category has no levels")
+
+    @property
+    def width(self) -> int:
         return len(self.levels) + self.pooled
+
+    def column_names(self) -> list[str]:
+        return [self.name] * self.width
 
     def feature_names(self) -> list[str]:
         levels = self.levels + ["(other)"] * self.pooled
@@ -135,12 +149,25 @@ class Categories:
         starts = np.zeros(len(positions) + 1, np.int32)
         np.cumsum(known, out=starts[1:])
         arrays = (np.ones(starts[-1], np.float32), positions[known], starts)
-        return sparse.csr_matrix(arrays, shape=(len(positions), len(self)))
+        return sparse.csr_matrix(arrays, shape=(len(positions), self.width))
 
-    def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
+    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
         codes, texts = rows.text_codes(self.name)
         other = len(self.levels) if self.pooled else -1
         own = [self._positions.get(self.level_of(text), other) for text in texts]
         positions = np.array(own, np.int32)[codes]
         out_of_range.add("a category that training did not see", positions < 0, [self.name])
         return self._indicators(positions)
+
+    def histograms(self, features: Matrix) -> Histograms:
+        """The last bin is for the levels that training did not see."""
+        counts = features.getnnz(axis=0)
+        return Histograms([self.name], np.append(counts, features.shape[0] - counts.sum())[None])
+
+    def describe(self) -> str:
+        if not self.pooled:
+            return f"{self.name}: one feature for each of its {count_of(self.width, 'value')}"
+        if not self.levels:
+            return f"{self.name}: every value is rare, so all share one feature"
+        kept = count_of(len(self.levels), "value")
+        return f"{self.name}: one feature for each of {kept}, and one for the rare rest"

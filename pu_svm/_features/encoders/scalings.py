@@ -1,127 +1,178 @@
-"""Scalings that bring a block of features to a size that suits an SVM."""
+"""Two ways to scale dense numbers: curves through the quantiles, and z-scores.
+
+Both take a block as columns by rows, and count a value outside a column's junk limits as a gap.
+Both give scores that are bounded but keep rising, so that no cell can outweigh the others, and
+trees still see the order of a tail.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
+from scipy.special import ndtr, ndtri
 
-from pu_svm._io.messages import count_of
-from pu_svm._storage.kinds import saved_as
+from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._features.checks.junk import LARGEST, is_code
+from pu_svm._features.encoders.numeric import Scaling, check_arrays, soft_limit
+from pu_svm._storage.kinds import require, saved_as
 
-_USUAL_LARGEST = 0.95  # the quantile of a sparse feature's sizes that one wild cell cannot move
-
-
-def check_vectors(width: int, kind: str, *vectors: np.ndarray, above: float = -np.inf) -> None:
-    """Refuses the arrays of a damaged model."""
-    for vector in vectors:
-        is_usable = vector.shape == (width,) and vector.dtype.kind == kind
-        if not is_usable or not ((vector > above) & (vector < np.inf)).all():
-            raise ValueError(f"expected {width} finite values above {above} in the preparation")
-
-
-def soft_limit(values: np.ndarray, limit: float) -> np.ndarray:
-    """`values` as they are within `limit`; beyond it they keep their order, within twice it."""
-    excess = np.log1p((np.abs(values) - limit).clip(0, np.finfo(float).max))
-    return np.sign(values) * (np.minimum(np.abs(values), limit) + limit * excess / (limit + excess))
+_LINEAR_UP_TO = 3.0  # deviations; scores stay within twice this
+_TRIMMED_SHARE = 0.01  # of each tail, which the mean and the deviation ignore
+_MOST_VALUES_FOR_MOMENTS = 20_000
+_LEVELS = np.r_[0, ndtr(np.linspace(-3.5, 3.5, 45)), 1]  # of the knots, denser in the tails
+# Past the training range a curve goes on through these steps, in units of the column's deviation.
+_OUTER_STEPS = 8.0 ** np.arange(8)
+_OUTER_SCORES = 1 - 1 / (1 + np.log1p(_OUTER_STEPS))
+_N_KNOTS = len(_LEVELS) + 2 * len(_OUTER_STEPS)
+_FEWEST_VALUES_FOR_LOOKUP = 1000
 
 
-@saved_as("standardize")
+def _gaps(columns: Floats, junk_below: Floats, junk_above: Floats) -> Mask:
+    return ~((columns >= junk_below[:, None]) & (columns <= junk_above[:, None]))
+
+
+def _moments(columns: Floats) -> tuple[Floats, Floats]:
+    """The mean and the deviation of each column, in a shape that broadcasts against them."""
+    size = np.abs(columns).max(axis=1, keepdims=True)  # so that no square overflows or vanishes
+    shrunk = columns / np.where(size > 0, size, 1)
+    return shrunk.mean(axis=1, keepdims=True) * size, shrunk.std(axis=1, keepdims=True) * size
+
+
+class _SortedColumns:
+    """The usable values of each column, in order. A column that has none gets a single zero."""
+
+    def __init__(self, columns: Floats, gaps: Mask) -> None:
+        self.values = columns.clip(-LARGEST, LARGEST)
+        self.values[gaps] = np.nan
+        self.values.sort(axis=1)
+        self.values[gaps.all(axis=1), 0] = 0
+        self.counts = np.maximum((~gaps).sum(axis=1, keepdims=True), 1)
+        self.varies = self.values[:, :1] < self._at(self.counts - 1)
+        self.sample = self.quantiles(
+            np.linspace(0, 1, min(gaps.shape[1], _MOST_VALUES_FOR_MOMENTS))
+        )
+
+    def _at(self, positions: Integers) -> Floats:
+        return np.take_along_axis(self.values, positions, axis=1)
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return self._at((levels * (self.counts - 1)).round().astype(np.intp))
+
+    def trimmed_moments(self) -> tuple[Floats, Floats]:
+        """Where trimming would leave one value, as in a rare flag, nothing is trimmed."""
+        n_trimmed = (_TRIMMED_SHARE * self.counts).astype(np.intp)
+        low, high = self._at(n_trimmed), self._at(self.counts - 1 - n_trimmed)
+        limits = np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf)
+        center, deviation = _moments(self.sample.clip(*limits))
+        return center, deviation * self.varies
+
+    def mid_ranks(self, knots: Floats) -> Floats:
+        """The share of each column below each of its `knots`, with half of the ties."""
+        pairs = zip(self.values, knots, strict=True)
+        doubled = [own.searchsorted(at) + own.searchsorted(at, "right") for own, at in pairs]
+        return np.array(doubled) / (2 * self.counts)
+
+
+def _follow_curve(values: Floats, knots: Floats, scores: Floats) -> Floats:
+    """`np.interp`, through a table where many values are a few whole numbers, which is faster."""
+    if len(values) > _FEWEST_VALUES_FOR_LOOKUP:
+        low, high = values.min(), values.max()
+        if max(-low, high) < len(values) and ((whole := values.astype(np.intp)) == values).all():
+            return np.interp(np.arange(low, high + 1), knots, scores)[whole - int(low)]
+    return np.interp(values, knots, scores)
+
+
+@saved_as("quantile curves")
 @dataclass
-class Standardize:
-    """The scaling of format 1: fill and mark gaps, take logs of long tails, centre and scale."""
+class QuantileCurves(Scaling):
+    """A rising curve for each column.
 
-    median: np.ndarray
+    A value's score is the mean of its normal score, which only its rank sets, and of a robust
+    z-score, which keeps the distances that ranks lose. Either alone ranks some tables worse.
+    """
+
+    knots: np.ndarray  # columns by knots
+    scores: np.ndarray  # the curve's value at each knot
+    junk_below: np.ndarray
+    junk_above: np.ndarray
     has_gaps: np.ndarray
-    logged: np.ndarray
-    center: np.ndarray
-    scale: np.ndarray
-
-    @property
-    def marked(self) -> np.ndarray:
-        return np.flatnonzero(self.has_gaps)
-
-    def check(self, width: int) -> None:
-        check_vectors(width, "f", self.median, self.center)
-        check_vectors(width, "f", self.scale, above=0)
-        check_vectors(width, "b", self.has_gaps, self.logged)
-
-    def apply(self, block: Any) -> np.ndarray:
-        block = block.toarray() if sparse.issparse(block) else block
-        gaps = np.isnan(block)
-        values = np.where(gaps, self.median, block)
-        tails = values[:, self.logged]
-        values[:, self.logged] = np.sign(tails) * np.log1p(np.abs(tails))
-        with np.errstate(over="ignore"):  # an absurd value still gets a score, and a warning
-            values = ((values - self.center) / self.scale).clip(-1e12, 1e12)
-        return np.hstack([values, gaps[:, self.has_gaps]])
-
-    def describe(self) -> str:
-        parts = ["scaled to mean 0 and equal spread"]
-        if self.logged.any():
-            parts.append(f"log taken of {count_of(self.logged.sum(), 'long-tailed column')}")
-        if self.has_gaps.any():
-            gappy = count_of(self.has_gaps.sum(), "column")
-            parts.append(f"missing values in {gappy} filled with the median and marked")
-        return "; ".join(parts)
-
-
-@saved_as("divide")
-@dataclass
-class DivideByLargest:
-    """Scaling that keeps a sparse block sparse."""
-
-    largest: np.ndarray
-    limited: bool = False  # values above `largest` stay below twice it; in format 1 they do not
 
     @classmethod
-    def learn(cls, block: sparse.csr_matrix) -> "DivideByLargest":
-        """Every column must hold an entry."""
-        sizes = np.abs(block.data)
-        sizes = sizes[np.lexsort((sizes, block.indices))]
-        counts = block.getnnz(axis=0)
-        picks = np.cumsum(counts) - counts + (_USUAL_LARGEST * (counts - 1)).astype(int)
-        return cls(sizes[picks], limited=True)
-
-    def check(self, width: int) -> None:
-        check_vectors(width, "f", self.largest, above=0)
-
-    def apply(self, block: Any) -> sparse.csr_matrix:
-        block = sparse.csr_matrix(block)
+    def learn(cls, columns: Floats, junk_below: Floats, junk_above: Floats) -> Self:
+        gaps = _gaps(columns, junk_below, junk_above)
+        ordered = _SortedColumns(columns, gaps)
+        knots, varies = ordered.quantiles(_LEVELS), ordered.varies
+        center, spread = ordered.trimmed_moments()
+        spread = np.where(varies, spread, np.maximum(np.abs(knots[:, :1]), 1))
         with np.errstate(over="ignore"):
-            block.data = (block.data / self.largest[block.indices]).clip(-1e12, 1e12)
-        block.data = soft_limit(block.data, 1) if self.limited else block.data
-        return block
+            z_scores = soft_limit((knots - center) / spread, _LINEAR_UP_TO)
+        scores = (ndtri(ordered.mid_ranks(knots)) + z_scores) * varies
+        mean, deviation = _moments(np.array([*map(np.interp, ordered.sample, knots, scores)]))
+        scores = soft_limit((scores - mean) / np.where(varies, deviation, 1), _LINEAR_UP_TO)
+
+        steps = np.minimum(spread, LARGEST / _OUTER_STEPS[-1]) * _OUTER_STEPS
+        knots = np.c_[knots[:, :1] - steps[:, ::-1], knots, knots[:, -1:] + steps]
+        scores = np.c_[scores[:, :1] - _OUTER_SCORES[::-1], scores, scores[:, -1:] + _OUTER_SCORES]
+        return cls(knots, scores, junk_below, junk_above, np.logical_or.reduce(gaps, axis=1))
+
+    def check_saved(self) -> None:
+        width = len(self.has_gaps)
+        check_arrays(width, "f", self.junk_below, self.junk_above)
+        check_arrays(width * _N_KNOTS, "f", self.knots.ravel(), self.scores.ravel())
+        is_even = self.knots.shape == self.scores.shape == (width, _N_KNOTS)
+        are_rising = is_even and (self.knots[:, 1:] >= self.knots[:, :-1]).all()
+        require(are_rising, "the quantiles of a column are out of order")
+
+    def apply(self, columns: Floats) -> tuple[Floats, Mask]:
+        gaps = _gaps(columns, self.junk_below, self.junk_above)
+        # A code that training did not meet is a gap too, if it lies past the first outer step.
+        first, last = self.knots[:, [len(_OUTER_STEPS) - 1, -len(_OUTER_STEPS)]].T
+        if (far := (columns < first[:, None]) | (columns > last[:, None])).any():
+            gaps[far] |= is_code(columns[far])
+        scaled = np.array(columns, float, order="C")
+        np.copyto(scaled, self.knots[:, [_N_KNOTS // 2]], where=gaps)
+        for column, knots, scores in zip(scaled, self.knots, self.scores, strict=True):
+            column[:] = _follow_curve(column, knots, scores)
+        return scaled, gaps
 
     def describe(self) -> str:
-        return f"each divided by its largest {'usual ' * self.limited}size"
+        return "scaled by their quantiles to equal spread"
 
 
-@saved_as("tfidf")
+@saved_as("z-scores")
 @dataclass
-class TfIdf:
-    """(1 + log count) times inverse document frequency, in rows of unit length."""
+class ZScores(Scaling):
+    """Straight lines, which keep the angles between vectors. A gap lies at its column's centre."""
 
-    idf: np.ndarray
+    centers: np.ndarray
+    deviations: np.ndarray  # 0 for a constant column
+    junk_below: np.ndarray
+    junk_above: np.ndarray
+    has_gaps: np.ndarray
 
     @classmethod
-    def learn(cls, counts: sparse.csr_matrix) -> "TfIdf":
-        return cls(TfidfTransformer().fit(counts).idf_.astype(float))
+    def learn(cls, columns: Floats, junk_below: Floats, junk_above: Floats) -> Self:
+        gaps = _gaps(columns, junk_below, junk_above)
+        centers, deviations = _SortedColumns(columns, gaps).trimmed_moments()
+        return cls(
+            centers.ravel(),
+            deviations.ravel(),
+            junk_below,
+            junk_above,
+            np.logical_or.reduce(gaps, axis=1),
+        )
 
-    def check(self, width: int) -> None:
-        check_vectors(width, "f", self.idf)
-        if ((self.idf < 1) | (self.idf > 100)).any():
-            raise ValueError("an inverse document frequency is out of range")
+    def check_saved(self) -> None:
+        arrays = self.centers, self.deviations, self.junk_below, self.junk_above
+        check_arrays(len(self.has_gaps), "f", *arrays)
 
-    def apply(self, block: Any) -> sparse.csr_matrix:
-        block = sparse.csr_matrix(block)
-        # Unlike sublinear_tf, this leaves a matrix's fractions and negative values their meaning.
-        size = np.maximum(np.abs(block.data), 1)
-        block.data = block.data * ((1 + np.log(size)) / size)
-        transformer = TfidfTransformer()
-        transformer.idf_ = self.idf
-        return transformer.transform(block, copy=False) if block.shape[0] else block
+    def apply(self, columns: Floats) -> tuple[Floats, Mask]:
+        gaps = _gaps(columns, self.junk_below, self.junk_above)
+        with np.errstate(over="ignore"):
+            scores = columns - self.centers[:, None]
+            scores /= np.where(self.deviations > 0, self.deviations, np.inf)[:, None]
+        scores[gaps] = 0
+        return soft_limit(scores, _LINEAR_UP_TO), gaps
 
     def describe(self) -> str:
-        return "weighted by tf-idf, in rows of unit length"
+        return "scaled to mean 0 and equal spread"

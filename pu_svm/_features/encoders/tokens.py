@@ -2,6 +2,9 @@
 
 Arrow cuts texts at ASCII spaces and punctuation and finds the distinct pieces. Most pieces are then
 words already, so only the few others go through `split_words`, which defines what a word is.
+
+This gives the counts of scikit-learn's CountVectorizer about 5 times as fast on one core, and 9 to
+12 times with pairs of words, on news articles and on abstracts. docs/columns.md has the method.
 """
 
 import re
@@ -41,12 +44,17 @@ class TermCounts:
     terms: pa.Array  # the words in order, then any pairs of words in order
 
 
-def _pieces(texts: pa.Array) -> pa.Array:
+def utf8_bytes(texts: pa.Array) -> tuple[bytes, np.ndarray]:
+    """The texts end to end, and where each begins, followed by where the last one ends."""
     texts = texts.cast(pa.large_string())
     _, offsets, data = texts.buffers()
     ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    cleaned = data[ends[0] : ends[-1]].to_pybytes().translate(_CLEANED)
-    buffers = pa.py_buffer(ends - ends[0]), pa.py_buffer(cleaned)
+    return data[ends[0] : ends[-1]].to_pybytes(), ends - ends[0]
+
+
+def _pieces(texts: pa.Array) -> pa.Array:
+    data, ends = utf8_bytes(texts)
+    buffers = pa.py_buffer(ends), pa.py_buffer(data.translate(_CLEANED))
     return pc.ascii_split_whitespace(pa.LargeStringArray.from_buffers(len(texts), *buffers))
 
 
@@ -95,7 +103,7 @@ def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> spa
     return sparse.csr_matrix((counts.astype(np.float32), flat, starts), shape=shape)
 
 
-def count_terms(texts: pa.Array, pairs: bool) -> TermCounts:
+def count_terms(texts: pa.Array, pairs: bool = False) -> TermCounts:
     """How often each text holds each word, and if asked each pair of neighbouring words."""
     rows, codes, terms = _word_sequence(texts)
     if pairs and (within := rows[1:] == rows[:-1]).any():

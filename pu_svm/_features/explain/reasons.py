@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from pu_svm._base.checks import check_number
-from pu_svm._features.encoders.sources import MatrixIndices, NumberColumns
-from pu_svm._features.encoders.words import Words
+from pu_svm._base.types import Matrix
 from pu_svm._features.explain.effects import NEGLIGIBLE, Score, contributions, sparse_part
 from pu_svm._features.preparation import Preparation
-from pu_svm._features.profile import dense_features
-from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._io.columns import to_text
 
 _ROWS_AT_ONCE = 5000
+_CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
 class Reason:
     """A column, or one word of it, that raises a row's score by `effect`.
 
-    `value` is the cell as the user wrote it, or the word. It is "" for a gap and None for a vector.
+    `value` is the cell as the user wrote it: "" for a gap, and None for a vector. If `is_word` is
+    true, it is a part of the cell instead: a word, or a trait of a sequence such as "14% L".
     """
 
     column: str
@@ -50,46 +46,17 @@ def in_words(reasons: Sequence[Reason]) -> str:
     return "; ".join(phrases.values())
 
 
-def _by_reason(preparation: Preparation, X: Any, effects: Any) -> sparse.csr_matrix:
+def _by_reason(preparation: Preparation, X: Matrix, effects: Matrix) -> sparse.csr_matrix:
     """`effects` with each column's summed in its first feature, and none for an absent word."""
     effects, width = sparse.csr_matrix(effects), preparation.width
-    spans = [span for span in preparation.spans if not span.is_sparse]
-    firsts = np.repeat([s.features[0] for s in spans], [len(s.features) for s in spans]).astype(int)
-    places = (dense_features(spans), firsts)
-    summing = sparse.csr_matrix((np.ones(len(firsts)), places), shape=(width, width))
+    features = preparation.dense_features
+    places = features, preparation.reason_of_features[features]
+    summing = sparse.csr_matrix((np.ones(len(features)), places), shape=(width, width))
     return (effects @ summing + effects.multiply(sparse_part(preparation, X) != 0)).tocsr()
 
 
-def _describe(
-    preparation: Preparation, rows: Batch, feature: int, which: np.ndarray
-) -> tuple[str, Sequence[str | None], bool]:
-    """A feature's column, its value in each of the rows `which`, and whether it is a word."""
-    for block in preparation.blocks:
-        if feature < block.width:
-            break
-        feature -= block.width
-    source = block.source
-    if isinstance(source, Words):
-        return source.name, [source.vocabulary[feature]] * len(which), True
-    if block.vector:
-        return block.vector, [None] * len(which), False
-    if isinstance(source, MatrixIndices):
-        index = source.indices[feature]
-        matrix = rows.matrix[which]
-        values = np.where(matrix.indices == index, matrix.data, 0)
-        sums = np.bincount(
-            np.repeat(np.arange(len(which)), np.diff(matrix.indptr)), values, len(which)
-        )
-        return f"feature {index}", [*map(cells.number_to_text, sums.astype(float).tolist())], False
-    name = source.names[feature] if isinstance(source, NumberColumns) else source.name
-    column = rows.arrow(name).take(which)
-    if pa.types.is_boolean(column.type):
-        return name, ["" if flag is None else str(flag) for flag in column.to_pylist()], False
-    return name, to_text(column).to_pylist(), False
-
-
 def from_contributions(
-    preparation: Preparation, rows: Batch, X: Any, effects: Any, n: int
+    preparation: Preparation, rows: Batch, X: Matrix, effects: Matrix, n: int
 ) -> list[list[Reason]]:
     """The `n` strongest reasons of each row, from any rows-by-features matrix of contributions."""
     check_number("the number of reasons", n, at_least=1, integer=True)
@@ -103,7 +70,9 @@ def from_contributions(
     reasons: list[list[Reason]] = [[] for _ in range(len(rows))]
     for feature, part in zip(features.tolist(), np.split(order, starts[1:]), strict=False):
         which = found.row[part]
-        column, values, is_word = _describe(preparation, rows, feature, which)
+        encoder, own_feature = preparation.encoder_of(feature)
+        column, is_word = preparation.column_names[feature], encoder.reasons_are_words
+        values = encoder.reason_values(rows, which, own_feature)
         for row, value, effect in zip(which, values, found.data[part].tolist(), strict=True):
             reasons[row].append(Reason(column, value, effect, is_word))
     return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]
@@ -112,8 +81,9 @@ def from_contributions(
 def explain(preparation: Preparation, rows: Batch, score: Score, n: int) -> list[list[Reason]]:
     """For each row of an aligned batch, at most `n` reasons, the strongest first."""
     reasons = []
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        part = rows.take(slice(start, start + _ROWS_AT_ONCE))
+    step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (len(preparation.dense_features) + 1) + 1)
+    for start in range(0, len(rows), step):
+        part = rows.take(slice(start, start + step))
         X = preparation.transform(part)[0]
         reasons += from_contributions(preparation, part, X, contributions(preparation, X, score), n)
     return reasons
