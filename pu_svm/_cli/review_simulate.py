@@ -30,7 +30,11 @@ def _plot(path: str, result: Simulation, target: float) -> None:
     axes.step([*range(len(recall)), result.n_pile], [*recall, 1], where="post", label="this review")
     axes.plot([0, result.n_pile], [recall[0], 1], "--", color="0.6", label="random order")
     axes.axhline(target, color="0.6", linewidth=0.8, label=f"recall {100 * target:g}%")
-    axes.plot(result.stopped_at, recall[result.stopped_at], "o", label="the test says to stop")
+    for n_read, marker, label in (
+        (result.probably_done_at, "s", "the forecast says: probably done"),
+        (result.stopped_at, "o", "the test says: you can stop"),
+    ):
+        axes.plot(n_read, recall[n_read], marker, label=label)
     axes.set(xlabel="rows read", ylabel="recall", xlim=(0, result.n_pile), ylim=(0, 1.03))
     axes.legend(loc="lower right", frameon=False)
     with write_bytes(path) as stream:
@@ -58,7 +62,6 @@ def simulate(args: Namespace, terminal: Terminal) -> None:
         write_table(args.output, [pa.table(curve)])
 
     reads = {recall: result.reads_to(recall) for recall in sorted({*_RECALLS_SHOWN, args.recall})}
-    recall_at_stop = result.recall[result.stopped_at]
     terminal.say(
         f"Positives: {result.n_known:,} known, {result.n_hidden:,} in {result.n_pile:,} rows.\n"
     )
@@ -66,10 +69,14 @@ def simulate(args: Namespace, terminal: Terminal) -> None:
         ["recall", "rows read", "share of the pile"],
         [(f"{100 * r:g}%", f"{n:,}", f"{n / result.n_pile:.0%}") for r, n in reads.items()],
     )
-    terminal.say(
-        f"The review says to stop after {result.stopped_at:,} rows"
-        f" ({result.stopped_at / result.n_pile:.0%}), when recall is {recall_at_stop:.1%}."
-    )
+    for says, n_read in (
+        ('The forecast, which is no guarantee, says "probably done"', result.probably_done_at),
+        ("The test says to stop", result.stopped_at),
+    ):
+        terminal.say(
+            f"{says} after {n_read:,} rows ({n_read / result.n_pile:.0%}), when recall is"
+            f" {result.recall[n_read]:.1%}."
+        )
     terminal.json(
         {
             "n_known": result.n_known,
@@ -77,7 +84,9 @@ def simulate(args: Namespace, terminal: Terminal) -> None:
             "n_pile": result.n_pile,
             "reads_to_recall": reads,
             "stopped_at": result.stopped_at,
-            "recall_at_stop": recall_at_stop,
+            "recall_at_stop": result.recall[result.stopped_at],
+            "probably_done_at": result.probably_done_at,
+            "recall_at_probably_done": result.recall[result.probably_done_at],
             "rounds": result.rounds,
         }
     )

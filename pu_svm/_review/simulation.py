@@ -20,7 +20,7 @@ from pu_svm._review.file.records import PLACEHOLDER, own_columns, stack_tables
 from pu_svm._review.review import Review
 from pu_svm.exceptions import InputError
 
-_KEPT = ("n_left", "n_left_interval", "can_stop")  # of each round's status
+_KEPT = ("n_left", "n_left_interval", "can_stop", "probably_done")  # of each round's status
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Simulation:
     @property
     def stopped_at(self) -> int:
         return self.rounds[-1]["n_read"]
+
+    @property
+    def probably_done_at(self) -> int:
+        return next(facts["n_read"] for facts in self.rounds if facts["probably_done"])
 
 
 def replay(
