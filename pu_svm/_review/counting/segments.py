@@ -21,7 +21,7 @@ def _values(state: State, column: str) -> tuple[str, pa.Array]:
     records = state.contents.records
     name = resolve(str(column), list(dict.fromkeys([*records.names, "file"])))
     if name not in records.names:
-        return name, records.origins.of(np.arange(state.contents.n_rows))["file"]
+        return name, records.origins.named(records.origins.leads)["file"]
     values = records.table[name].combine_chunks()
     if pa.types.is_nested(values.type):
         raise InputError(f"{quote(name)} has several values in a row, so it cannot make segments")

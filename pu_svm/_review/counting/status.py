@@ -12,6 +12,7 @@ from pu_svm._review.counting.audit import check_confidence
 from pu_svm._review.counting.bookkeeping import reading_of
 from pu_svm._review.counting.counts import count_left
 from pu_svm._review.counting.stopping import rules
+from pu_svm._review.counting.stopping.reading import Reading
 from pu_svm._review.file.state import State
 
 _VAGUE = 10  # a range whose ends differ by this factor is not given a middle
@@ -248,6 +249,21 @@ def _audit_facts(state: State) -> list[dict[str, Any]]:
     ]
 
 
+def basis_to_stop(
+    reading: Reading, audited: tuple[int, ...], is_auditing: bool, recall: float, confidence: float
+) -> str | None:
+    """What shows that the recall is reached. `audited` is the audits' range, if they give one."""
+    most_left, (low, high) = reading.most_left(recall), audited or (0, reading.n_undecided)
+    if reading.n_undecided <= most_left:
+        return "complete"
+    if low > most_left:
+        return None
+    # The range of an audit that is under way would be a new chance to err at each answer.
+    if high <= most_left and not is_auditing:
+        return "audit"
+    return rules.first_to_pass(rules.TESTS, reading, recall, confidence)
+
+
 def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
     check_number("recall", recall, above=0, at_most=1)
     check_confidence(confidence)
@@ -264,14 +280,9 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
 
     reading = reading_of(state, n_found - n_yes)
     most_left, goal = reading.most_left(recall), (reading, recall, confidence)
-    stop_basis = rules.first_to_pass(rules.TESTS, *goal)
-    is_refuted = basis == "audit" and low > most_left
-    # The range of an audit that is under way would be a new chance to err at each answer.
-    is_shown = basis == "audit" and high <= most_left and not len(state.pending())
-    if is_refuted:
-        stop_basis = None
-    elif is_shown and stop_basis != "complete":
-        stop_basis = "audit"
+    audited = (low, high) if basis == "audit" else ()
+    stop_basis = basis_to_stop(reading, audited, len(state.pending()) > 0, recall, confidence)
+    is_refuted = bool(audited) and low > most_left
     n_to_stop = 0 if stop_basis else rules.reads_to_pass(rules.TESTS, *goal)
     n_to_probably_done = n_to_stop and min(n_to_stop, rules.reads_to_pass(rules.FORECASTS, *goal))
 
