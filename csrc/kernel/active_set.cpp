@@ -7,6 +7,15 @@
 namespace pu_svm {
 namespace {
 
+// A sample passes over rows whose margin is wrong by less than this, since few of them would move.
+constexpr double least_sampled_violation = 0.2;
+
+// The multiples of the golden ratio, modulo 1, spread evenly whatever the order of the rows.
+std::size_t scattered_place(std::size_t trial, std::size_t size) {
+  constexpr std::uint32_t golden_ratio = 0x9e3779b9;  // its fraction, in units of 2^-32
+  return std::size_t(std::uint64_t(std::uint32_t(trial * golden_ratio)) * size >> 32);
+}
+
 std::size_t lowest_set_bit(std::uint64_t bits) {
 #ifdef __GNUC__
   return std::size_t(__builtin_ctzll(bits));
@@ -32,9 +41,23 @@ void ActiveSet::take(std::size_t place, Indices& list) {
   list.push_back(Index(place));
 }
 
+// Takes up to `count` places that clearly violate at the last survey's bias, and returns how many.
+std::size_t ActiveSet::take_sample(const std::vector<double>& slope, double sign,
+                                   std::size_t count) {
+  const std::size_t before = newest_first_.size();
+  for (; trials_left_ > 0 && newest_first_.size() < before + count; --trials_left_) {
+    const std::size_t place = scattered_place(trials_left_, size_);
+    if (sign * (slope[place] - product_[place] - bias_) > least_sampled_violation)
+      take(place, newest_first_);
+  }
+  return newest_first_.size() - before;
+}
+
 // Ranking every row would cost as much as the step that it prepares. The best of each of `count`
 // buckets is as good a choice in practice, and always includes the very best.
 double ActiveSet::take_violators(const std::vector<double>& slope, double sign, std::size_t count) {
+  // A sample leaves room for a few buckets, since the most violating pair must be among the rows.
+  count -= take_sample(slope, sign, count - bucket_step);
   const std::size_t buckets = std::min(product_.size(), count / bucket_step * bucket_step);
   best_.resize(buckets);
   where_.resize(buckets);
@@ -50,15 +73,17 @@ double ActiveSet::take_violators(const std::vector<double>& slope, double sign, 
 
 Extremes ActiveSet::survey(std::size_t wanted) {
   // Rows that have just moved are coupled to the new ones: without them the rounds zigzag.
+  const std::size_t most_kept = trials_left_ > 0 ? 0 : wanted / 2;
   Indices kept;
   for (Index place : newest_first_) {
-    if (kept.size() < wanted / 2 && slope_up_[place] == slope_down_[place]) take(place, kept);
+    if (kept.size() < most_kept && slope_up_[place] == slope_down_[place]) take(place, kept);
   }
   newest_first_.clear();
   Extremes extremes;
   extremes.up = take_violators(slope_up_, 1, (wanted - kept.size()) / 2);
   extremes.down = take_violators(slope_down_, -1, wanted - kept.size() - newest_first_.size());
   newest_first_.insert(newest_first_.end(), kept.begin(), kept.end());
+  bias_ = extremes.middle();
 
   chosen_.clear();
   for (std::size_t word = 0; word < taken_.size(); ++word) {

@@ -21,8 +21,11 @@ class ActiveSet {
     slope_down_[place] = box.slope_down(coef);
   }
 
-  // Finds the most violating pair, and chooses at most `wanted` places to work on next: the
-  // worst violators, and the newest free rows of the last choice.
+  // Makes the next surveys choose a sample of the violators, until they have tried this many rows.
+  void sample_for(std::size_t trials) { trials_left_ = trials; }
+
+  // Finds the most violating pair, and chooses at most `wanted` places to work on next: the worst
+  // violators and the newest free rows of the last choice, or else a sample of the violators.
   Extremes survey(std::size_t wanted);
   const Indices& chosen() const { return chosen_; }  // in increasing order
 
@@ -36,6 +39,7 @@ class ActiveSet {
     return std::max(slope_up_[place] - product - low, high + product - slope_down_[place]) >= 0;
   }
   void take(std::size_t place, Indices& list);
+  std::size_t take_sample(const std::vector<double>& slope, double sign, std::size_t count);
   double take_violators(const std::vector<double>& slope, double sign, std::size_t count);
 
   std::size_t size_;
@@ -43,6 +47,8 @@ class ActiveSet {
   std::vector<double> product_, slope_up_, slope_down_, best_, where_;
   std::vector<std::uint64_t> taken_;  // a bit for each place
   Indices chosen_, newest_first_;
+  std::size_t trials_left_ = 0;
+  double bias_ = 0;  // as the last survey estimated it
 };
 
 }  // namespace pu_svm

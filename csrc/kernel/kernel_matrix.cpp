@@ -87,6 +87,7 @@ class Computed final : public KernelMatrix<Real> {
       : evaluator_(layout, matrix, routines, pool),
         loops_(routines.of<Real>()),
         everything_{first_indices(matrix.rows), {}},
+        reuse_expected_(matrix.rows),
         // With few features, computing a value again is as quick as reading it from memory.
         cache_(matrix.rows, round_up(matrix.rows, column_padding),
                layout.cost() >= 0.9 * double(routines.vector_bytes) ? cache_bytes : 0) {}
@@ -109,23 +110,24 @@ class Computed final : public KernelMatrix<Real> {
   void add_product(const Combination& terms, ColumnSet<Real>& columns, double* sum,
                    ThreadPool& pool) override {
     StoredRows<Real> hits;
-    Combination misses;
+    Combination to_cache, to_discard;
+    const bool caching = worth_caching(terms.rows.size(), columns.rows.size());
     for (std::size_t r = 0; r < terms.rows.size(); ++r) {
       if (const Real* values = cache_.find(terms.rows[r])) {
         hits.values.push_back(values);
         hits.coef.push_back(terms.coef[r]);
       } else {
-        misses.add(terms.rows[r], terms.coef[r]);
+        const bool keep = caching && reuse_expected_[terms.rows[r]];
+        (keep ? to_cache : to_discard).add(terms.rows[r], terms.coef[r]);
       }
     }
     hits.add_to(columns.rows, size(), loops_, sum, pool);
-    if (misses.rows.empty()) return;
-    if (worth_caching(misses.rows.size(), columns.rows.size())) {
-      add_through_cache(misses, columns.rows, sum, pool);
-    } else {
-      evaluator_.accumulate(misses, packed(columns, pool), sum, pool);
-    }
+    if (!to_cache.rows.empty()) add_through_cache(to_cache, columns.rows, sum, pool);
+    if (!to_discard.rows.empty())
+      evaluator_.accumulate(to_discard, packed(columns, pool), sum, pool);
   }
+
+  void expect_reuse(Index row) override { reuse_expected_[row] = true; }
 
  private:
   std::size_t size() const { return everything_.rows.size(); }
@@ -171,6 +173,7 @@ class Computed final : public KernelMatrix<Real> {
   const KernelRoutines<Real>& loops_;
   ColumnSet<Real> everything_;
   ColumnFeatures<Real> working_set_;
+  std::vector<bool> reuse_expected_;
   RowCache<Real> cache_;
 };
 

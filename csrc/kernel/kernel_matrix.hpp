@@ -27,6 +27,10 @@ class KernelMatrix {
   // sum[c] += sum over r of coef[r] K(rows[r], columns.rows[c])
   virtual void add_product(const Combination&, ColumnSet<Real>& columns, double* sum,
                            ThreadPool&) = 0;
+
+  // Says that the row is likely to be a term of several products. Only such rows are cached: in
+  // a lone solve most rows move once, straight to a bound, and storing them would only cost time.
+  virtual void expect_reuse(Index) {}
 };
 
 // Both borrow their arguments.

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t working_set_size = 384;
 // A round ends when its violation has fallen to this share of the whole problem's.
 constexpr double inner_progress = 0.3;
+// A solve from zero samples its working sets until it has tried each row about this many times.
+constexpr std::size_t sampling_sweeps = 8;
 // The settled rows are set aside once the others are under this share.
 constexpr double shrink_at = 0.7;
 
@@ -34,8 +36,14 @@ class Smo {
     solution_.method = Method::smo;
     solution_.coef = feasible_start(bounds_, start);
     Level all = make_level(first_indices(bounds_.size));
-    if (start.solution) load_start(start, all);
+    if (is_fold()) expect_more_solves();
+    if (start.solution) {
+      load_start(start, all);
+    } else {
+      all.active.sample_for(sampling_sweeps * bounds_.size);
+    }
     descend(all, tolerance_);
+    expect_more_solves();  // if a second one comes, it is seldom the last
     solution_.margins.assign(all.active.products(), all.active.products() + bounds_.size);
     finish(bounds_, solution_);
     return std::move(solution_);
@@ -46,6 +54,18 @@ class Smo {
     ActiveSet active;
     ColumnSet<Real> columns;
   };
+
+  bool is_fold() const {
+    for (std::size_t row = 0; row < bounds_.size; ++row) {
+      if (Box(bounds_, row).held_out()) return true;
+    }
+    return false;
+  }
+
+  // Solves on one matrix share most of their support vectors.
+  void expect_more_solves() {
+    for (std::size_t row = 0; row < bounds_.size; ++row) kernel_.expect_reuse(Index(row));
+  }
 
   Level make_level(Indices rows) const {
     Level level{ActiveSet(rows.size(), routines_), {std::move(rows), {}}};
@@ -153,6 +173,9 @@ class Smo {
       change.add(rows[k], working_set_.coef(k) - solution_.coef[rows[k]]);
       solution_.coef[rows[k]] = working_set_.coef(k);
       refresh(level, places[k]);
+    }
+    for (Index row : change.rows) {
+      if (Box(bounds_, row).is_free(solution_.coef[row])) kernel_.expect_reuse(row);
     }
     if (change.rows.empty()) solution_.status = Status::stalled;
     kernel_.add_product(change, level.columns, level.active.products(), pool_);
