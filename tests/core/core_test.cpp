@@ -174,6 +174,21 @@ void test_solvers(const Sample& sample) {
   }
 }
 
+// With no row held out, the first solve caches only some of its rows, and the second the rest.
+void test_a_partly_filled_cache() {
+  Sample sample(900, 70, 1);
+  for (std::size_t row = 0; row < sample.rows; ++row) {
+    sample.negative[row] = 1 - sample.positive[row];
+  }
+  const Kernel kernel{KernelType::rbf, 0.5};
+  const std::vector<double> gram = sample.gram(kernel);
+  const auto trainer = make_kernel_trainer(sample.as_dense(), kernel, 1 << 26, best_simd_level());
+  for (const std::string which : {"first", "second"}) {
+    const Solution solution = trainer->solve(sample.bounds(), {}, settings_with(1e-3, 3));
+    expect(sample.is_optimal(solution, gram, 1e-3), "no row held out, " + which + " solve");
+  }
+}
+
 void test_linear_solves_at_once() {
   const Sample sample(600, 150, 0.1);
   const auto trainer =
@@ -246,6 +261,7 @@ int main() {
         Sample(700, 200, 0.03), Sample(120, 1600, 0.01)}) {
     test_solvers(sample);
   }
+  test_a_partly_filled_cache();
   test_linear_solves_at_once();
   test_newton_shares_many_rows_among_threads();
   test_a_stopped_trainer_can_be_used_again();
