@@ -1,209 +1,255 @@
-"""Putting rows into a review: the first ones, and those of later searches."""
+"""Putting records into a review, with the verdicts that they bring: at the start, and later."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from pu_svm._base.matrices import stack
+from pu_svm._base.types import Integers
 from pu_svm._dataset.dataset import Dataset
-from pu_svm._dataset.for_review import hashes_and_sets
 from pu_svm._dataset.hashing import fingerprints
+from pu_svm._dataset.identity import EXACT_COPY, Identity
+from pu_svm._dataset.inputs import Given
+from pu_svm._dataset.papers import Link
 from pu_svm._dataset.roles import FEATURE_ROLES, name_with, names_with
+from pu_svm._dataset.sheets import Answer
+from pu_svm._dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
-from pu_svm._io.frames import typed_batch
+from pu_svm._io.decisions import decisions_in, without_decisions
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.references import column_for
-from pu_svm._review.duplicates import first_of_each_record
-from pu_svm._review.file.contents import NO_PAIRS, Contents, Rows, save_object
-from pu_svm._review.file.records import PLACEHOLDER, Origins, own_columns, stack_tables
-from pu_svm._review.file.store import Store
-from pu_svm._review.merging import save_records
-from pu_svm._workflow.training import fit_rows, prepare
-from pu_svm.exceptions import FewLabelsWarning, InputError, SmallSampleWarning
+from pu_svm._pu.result import PUResult
+from pu_svm._review import recording
+from pu_svm._review.file import choices
+from pu_svm._review.file.contents import Contents, Pairs, Rows, save_object
+from pu_svm._review.file.records import Origins, as_batch, own_columns, stack_tables
+from pu_svm._review.file.state import State
+from pu_svm._review.file.tables import Stored
+from pu_svm._review.merging import abstract_lengths, first_in_each, save_records, with_rules
+from pu_svm._review.recording import Verdict, reviewer_name
+from pu_svm._workflow.training import Estimator, Training, fit_rows, prepare
+from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
 
-MOST_ROWS = 20_000_000
+MOST_RECORDS = 20_000_000
 # With fewer known positives there is no first fit, and the review's own ranker starts alone.
 LEAST_FOR_A_FIT, LEAST_FOR_A_FIT_TO_TEXT = 10, 30
+# Copies of one record may bring different verdicts, as when one was excluded for being a duplicate.
+# The later one in this list then counts, so that no positive is lost.
+_BY_PRECEDENCE = (NO, UNSURE, YES)
+_WARNINGS_ABOUT_THE_COUNT = (DoubtfulCountWarning, FewLabelsWarning, SmallSampleWarning)
 
 
-def _read(chunks: Sequence[Batch], preparation: Preparation, result: Any = None) -> Rows:
-    """`result`, of the first fit, scores rows that it has not seen."""
-    if sum(map(len, chunks)) > MOST_ROWS:
-        raise InputError(f"a review holds at most {MOST_ROWS:,} rows; review the top of a list")
+def start(state: State, dataset: Dataset, estimator: Estimator, query: str, frames: str) -> None:
+    """Fill a new review. `frames` names the library whose frames it hands out."""
+    _check_size(len(dataset.places))
+    has_text = name_with(dataset.columns, "text") is not None
+    if query and not has_text:
+        raise InputError("a query is matched to the rows' text, and they have no column of text")
+    if name := name_with(dataset.columns, "weight"):
+        warn(f"a review counts rows: the weights in {quote(name)} shape only its first ranking")
+    training = _first_fit(dataset, estimator)
+    preparation = training.model.preparation if training else prepare(dataset)[0]
+    records = _read(dataset.chunks, preparation).take(dataset.file_order)
+    records.marks["known"] = dataset.labeled
+    if training:
+        records.marks["first_margin"] = training.margins
+    origins, doubtful = _first_origins(dataset, records)
+    settings = {
+        "roles": [[column.name, column.role] for column in preparation.columns],
+        "seed": dataset.inputs.seed,
+        "case_control": dataset.inputs.case_control,
+        "frames": frames,
+        "first_count": training and _first_count(training.model.estimator.result_),
+        "query": query,
+        "missing": [],  # the words for no value, once rows are added
+        "merged_after": [],
+    }
+    with state.store.writing():
+        save_object(state.store, "preparation", preparation)
+        save_object(state.store, "estimator", training and training.model.estimator)
+        save_records(state.store, "add", settings, records, origins, doubtful)
+    with state.writing():
+        answered = {answer.place for answer in dataset.answers}
+        rejected = dataset.places[dataset.reviewed == NO].tolist()  # by a column of labels too
+        answers = [Answer(place, NO) for place in rejected if place not in answered]
+        _take_answers(state, answers + dataset.answers)
+        _take_decisions(state, dataset.chunks, origins)
+        if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
+            raise InputError("a review needs something to start from: known positives, or a query")
+        _warn_of_duplicates(
+            len(origins.duplicates()), len(state.contents.doubtful.first), preparation
+        )
+
+
+def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
+    """Add a later search. Gives the number of rows that were new. Call it inside `writing`."""
+    contents = state.contents
+    preparation, before = contents.preparation, contents.origins
+    chunks = _read_later_search(sources, options, preparation, len(before.files))
+    _check_size(len(before.places) + sum(map(len, chunks)))
+    new = _read(chunks, preparation, contents.estimator and contents.estimator.result_)
+    records = contents.records_as_read().followed_by(new)
+    missing = list(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
+    settings = contents.settings | {"missing": missing}
+    origins, doubtful = _later_origins(contents, settings, records, chunks)
+    n_new = len(origins.leads) - contents.n_rows
+    is_the_same_file = {rows.file for rows in chunks} <= set(before.files)
+    if n_new or not is_the_same_file:  # A file that is added twice is not a second search.
+        save_records(state.store, "add", settings, records, origins, doubtful)
+        state.catch_up()
+    _take_decisions(state, chunks, origins)
+    return n_new
+
+
+def _check_size(n_records: int) -> None:
+    if n_records > MOST_RECORDS:
+        raise InputError(f"a review holds at most {MOST_RECORDS:,} rows; review the top of a list")
+
+
+def _first_fit(dataset: Dataset, estimator: Estimator) -> Training | None:
+    texts = names_with(dataset.columns, "text")
+    is_all_text = bool(texts) and names_with(dataset.columns, *FEATURE_ROLES) == texts
+    groups = dataset.same_rows.first if (given := dataset.groups()) is None else given
+    is_own = ~dataset.same_rows.is_repeat
+    least = min(len(np.unique(groups[own & is_own])) for own in (dataset.labeled, dataset.is_open))
+    if least < (LEAST_FOR_A_FIT_TO_TEXT if is_all_text else LEAST_FOR_A_FIT):
+        return None
+    with warnings.catch_warnings():
+        for about_the_count in _WARNINGS_ABOUT_THE_COUNT:  # the review has its own
+            warnings.simplefilter("ignore", about_the_count)
+        return fit_rows(dataset, estimator)
+
+
+def _first_count(result: PUResult) -> dict[str, float] | None:
+    """The first fit's count of hidden positives and its range, as shares of the pile."""
+    if not result.has_prior:
+        return None
+    counts = np.array([result.counted().n_hidden, *result.n_hidden_interval])
+    shares = counts / result.sample.weights[result.sample.unknown].sum()
+    return dict(zip(("share", "low", "high"), shares.tolist(), strict=True))
+
+
+def _read(chunks: Sequence[Batch], preparation: Preparation, first: PUResult | None = None) -> Rows:
+    """Unlabeled records. `first`, the result of the first fit, scores those it has not seen."""
     # Words come last, and the review has its own features for them.
     width = preparation.width - sum(len(s.features) for s in preparation.spans if s.kind == "words")
     features, margins = [], []
     for rows in chunks:
-        needed = width or result is not None
-        X = preparation.transform(rows)[0] if needed else np.empty((len(rows), 0))
+        X = preparation.transform(rows)[0] if width or first else np.empty((len(rows), 0))
         features.append(sparse.csr_matrix(X[:, :width], dtype=np.float32))
-        if result is not None:
-            margins.append(result.ranking_margin(X))
-    marks = {
-        "known": np.zeros(sum(map(len, chunks)), bool),
-        "place": stack([rows.places for rows in chunks]),
-        "fingerprint": stack([fingerprints(rows, preparation.columns) for rows in chunks]),
-    }
+        if first:
+            margins.append(first.ranking_margin(X))
+    places = stack([rows.places for rows in chunks])
+    marks = {"known": np.zeros(len(places), bool), "place": places}
     marks |= {"first_margin": stack(margins)} if margins else {}
-    # Labels would sway a reader, and an index that pandas left unnamed says nothing.
-    left_out = names_with(preparation.columns, "label")
-    ids = names_with(preparation.columns, "id")
+    if preparation.takes_matrix:  # It has no cells by which to know a row again.
+        marks["fingerprint"] = stack([fingerprints(rows, ()) for rows in chunks])
+    # Labels and other tools' decisions would sway a reader, and pandas' unnamed index says nothing.
     unnamed = {name for rows in chunks for name in rows.index_names if name.startswith("__index")}
-    table = stack_tables(
-        [own_columns(rows, [*left_out, *unnamed.difference(ids)]) for rows in chunks]
-    )
+    left_out = unnamed.difference(names_with(preparation.columns, "id"))
+    left_out.update(names_with(preparation.columns, "label"))
+    table = stack_tables([own_columns(without_decisions(rows), left_out) for rows in chunks])
     return Rows(table, marks, stack(features))
 
 
-def _firsts(
-    rows: Rows,
-    preparation: Preparation,
-    case_control: bool,
-    n_old: int = 0,
-    copy_sets: np.ndarray | None = None,
-) -> np.ndarray:
-    """For each row, the one that stands for it: a known positive, or else the fullest copy."""
-    if case_control:  # the pile is a sample of the population, and must stay whole
-        return np.arange(len(rows.places))
-    columns = preparation.columns
-    whole = typed_batch("", rows.table.drop_columns(PLACEHOLDER), 1)
-    texts = (whole.text_array(name) for name in names_with(columns, "text"))
-    n_blank = sum(
-        (pc.equal(text, "").to_numpy(zero_copy_only=False) for text in texts), 0 * rows.places
-    )
-    is_new = np.arange(len(n_blank)) >= n_old
-    order = np.lexsort([n_blank, is_new, ~rows.marks["known"]])
-    sets = None if copy_sets is None else copy_sets[order]
-    fingerprints = rows.marks["fingerprint"][order]
-    firsts = first_of_each_record(whole.take(order), fingerprints, columns, is_new[order], sets)
-    return order[firsts][np.argsort(order)]
-
-
-def _can_fit(rows: Dataset) -> bool:
-    has_only_text = names_with(rows.columns, *FEATURE_ROLES) == names_with(rows.columns, "text")
-    is_text = has_only_text and name_with(rows.columns, "text") is not None
-    groups = np.arange(len(rows.labeled)) if (given := rows.groups()) is None else given
-    least = min(len(np.unique(groups[which])) for which in (rows.labeled, rows.is_open))
-    return least >= (LEAST_FOR_A_FIT_TO_TEXT if is_text else LEAST_FOR_A_FIT)
-
-
-def start(store: Store, gathered: Dataset, estimator: Any, frames: str | None) -> np.ndarray:
-    """Fill a new store. Gives each of the review's rows' verdict from the input: 1, -1 or 0."""
-    with warnings.catch_warnings():
-        for about_the_count in (FewLabelsWarning, SmallSampleWarning):  # the review has its own
-            warnings.simplefilter("ignore", about_the_count)
-        training = fit_rows(gathered, estimator) if _can_fit(gathered) else None
-    if name := name_with(gathered.columns, "weight"):
-        warn(f"a review counts rows: the weights in {quote(name)} shape only its first ranking")
-    preparation = training.model.preparation if training else prepare(gathered)[0]
-    rows = _read(gathered.chunks, preparation)
-    rows = rows.take(np.argsort(rows.places))
-    rows.marks["known"] = gathered.labeled
-    first_count = None
-    if training:
-        rows.marks["first_margin"] = training.margins
-        if (result := training.model.estimator.result_).has_prior:
-            counts = np.array([result.counted().n_hidden, *result.n_hidden_interval])
-            total = result.sample.weights[result.sample.unknown].sum()
-            first_count = dict(
-                zip(("share", "low", "high"), (counts / total).tolist(), strict=True)
-            )
-
-    # Two texts are hardly equal by chance, as two rows of a few coarse columns can be.
-    sets = None if names_with(preparation.columns, "text") else hashes_and_sets(gathered)[1]
-    firsts = _firsts(rows, preparation, gathered.inputs.case_control, copy_sets=sets)
-    kept = np.flatnonzero(firsts == np.arange(len(firsts)))
-    if gathered.labeled[kept].all():
-        raise InputError("every unlabeled row is a copy of a known positive")
-    _warn_of_duplicates(len(firsts) - len(kept), preparation)
-    files, rules = _file_names([], gathered.chunks), np.zeros(len(firsts), np.int8)
-    origins = Origins(files, rows.places, kept.searchsorted(firsts), kept, rules, ["same record"])
-    settings = {
-        "roles": [[column.name, column.role] for column in preparation.columns],
-        "seed": gathered.inputs.seed,
-        "case_control": gathered.inputs.case_control,
-        "frames": frames,
-        "first_count": first_count,
-        "n_overlap_dropped": gathered.n_merged,
-        "query": "",
-        "merged_after": [],
-        "imported": {},
-    }
-    save_object(store, "preparation", preparation)
-    save_object(store, "estimator", training and training.model.estimator)
-    save_records(store, "add", settings, rows, origins, NO_PAIRS)
-    return np.sign(np.bincount(origins.positions, gathered.reviewed))
-
-
-def _with_all_texts(rows: Batch, preparation: Preparation) -> Batch:
-    """Another database may export no keywords, or call its abstract otherwise."""
-    rows, texts = preparation.align(rows), names_with(preparation.columns, "text")
-    own = {
-        name: name if rows.has(name) else column_for(name.lower(), rows.columns) for name in texts
-    }
-    if not any(own.values()) or all(map(rows.has, texts)):
-        return rows
-    if lacking := [name for name in texts if not own[name]]:
-        warn(f"{rows.file}: has no column {quote_some(lacking)}, so it is blank in these rows")
-    blank = pa.nulls(len(rows), pa.string())
-    others = {name: column for name, column in rows.columns.items() if name not in own.values()}
-    found = {name: rows.arrow(source) if source else blank for name, source in own.items()}
-    return replace(rows, columns=others | found)
-
-
-def add(store: Store, contents: Contents, sources: Sequence[Any], options: ReadOptions) -> int:
-    """Gives the number of rows that were new."""
-    preparation, before = contents.preparation, contents.origins
+def _read_later_search(
+    sources: Sequence[Given], options: ReadOptions, preparation: Preparation, n_files: int
+) -> list[Batch]:
     names = tuple(column.name for column in preparation.columns if preparation.named)
     chunks = [
-        replace(_with_all_texts(rows, preparation), file_index=len(before.files) + file.index)
+        replace(_aligned(rows, preparation), file_index=n_files + file.index)
         for file in open_files(sources, replace(options, known_names=names))
         for rows in file.chunks()
     ]
     if not chunks:
         raise InputError("the input has no rows")
-    if contents.n_rows + sum(map(len, chunks)) > MOST_ROWS:
-        raise InputError(f"a review holds at most {MOST_ROWS:,} rows")
-    new = _read(chunks, preparation, contents.estimator and contents.estimator.result_)
-    old = contents.records_as_read()
-    records, n_old = old.followed_by(new), len(old.places)
-    firsts = _firsts(records, preparation, contents.settings["case_control"], n_old)[n_old:]
-    places = np.append(before.places, new.places)
-    own_leads = np.append(before.lead_of, np.arange(len(before.places), len(places)))
-    lead_of = np.append(before.lead_of, own_leads[places.searchsorted(records.places[firsts])])
-    origins = replace(
-        before,
-        files=_file_names(before.files, chunks),
-        places=places,
-        rules=np.pad(before.rules, (0, len(new.places))),
-    ).with_leads(lead_of)
-    if len(origins.leads) > contents.n_rows:
-        save_records(store, "add", contents.settings, records, origins, contents.doubtful)
-    return len(origins.leads) - contents.n_rows
+    return chunks
+
+
+def _aligned(rows: Batch, preparation: Preparation) -> Batch:
+    """Another database may export no abstracts, no keywords or no ids. Those are left blank."""
+    rows, texts = preparation.align(rows), names_with(preparation.columns, "text")
+    if len(lacking := [name for name in texts if not rows.has(name)]) == len(texts):
+        lacking = []  # With no text at all it is the wrong file, which the preparation will say.
+    if lacking and 1 in rows.row[:1]:  # once for each file
+        warn(f"{rows.file}: has no column {quote_some(lacking)}, so it is blank in these rows")
+    lacking += [name for name in names_with(preparation.columns, "id") if not rows.has(name)]
+    blank = pa.nulls(len(rows), pa.string())
+    return replace(rows, columns=rows.columns | dict.fromkeys(lacking, blank))
 
 
 def _file_names(earlier: list[str], chunks: Sequence[Batch]) -> list[str]:
     """Next month's search may be saved under last month's name, so a name can get a number."""
     by_index = {rows.file_index: rows.file for rows in chunks}
-    names = [*earlier]
+    names = dict.fromkeys(earlier)
     for index in range(len(earlier), max(by_index) + 1):
-        name, number = by_index.get(index, ""), 1
-        while (unique := name + f" ({number})" * (number > 1)) in names:
-            number += 1
-        names.append(unique)
-    return names
+        unique = name = by_index.get(index, "")
+        number = 1
+        while unique in names:
+            unique = f"{name} ({(number := number + 1)})"
+        names[unique] = None
+    return list(names)
 
 
-def _warn_of_duplicates(n_duplicates: int, preparation: Preparation) -> None:
+def _first_origins(dataset: Dataset, records: Rows) -> tuple[Origins, Pairs]:
+    same, numbers = dataset.same_rows, np.arange(len(dataset.places))
+    files = _file_names([], dataset.chunks)
+    origins = Origins(files, dataset.places, numbers, numbers, np.zeros(len(numbers), np.int8), [])
+    lead_of, rules = same.first, same.rules
+    if same.is_repeat.any():
+        # A known positive leads its row, or else a record that has an abstract.
+        lead_of = first_in_each(same.first, ~dataset.labeled, abstract_lengths(records.table) == 0)
+        rules = np.where(same.is_repeat, rules, rules[lead_of])
+    joined = np.flatnonzero(lead_of != numbers)
+    origins, origins.rules[joined] = with_rules(origins, rules[joined])
+    return _with_doubtful(origins.with_leads(lead_of), same.doubtful, numbers)
+
+
+def _later_origins(
+    contents: Contents, settings: dict[str, Stored], records: Rows, chunks: Sequence[Batch]
+) -> tuple[Origins, Pairs]:
+    """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
+    before, preparation, n_new = contents.origins, contents.preparation, sum(map(len, chunks))
+    places = np.append(before.places, records.places[-n_new:])
+    origins = replace(before, files=_file_names(before.files, chunks), places=places)
+    # Where rows are equal by chance, each matches one new record, however often it was added.
+    origins, (exact,) = with_rules(origins, [EXACT_COPY])
+    exact_copies = before.places[before.is_duplicate & (before.rules == exact)]
+    compared = np.flatnonzero(~np.isin(records.places, exact_copies))
+    numbers, n_old = places.searchsorted(records.places[compared]), len(compared) - n_new
+
+    # The file holds cells as their own files wrote them, so they are read as the new ones are.
+    earlier = as_batch(records.table.take(compared[:n_old]))
+    earlier = replace(earlier, decimal=chunks[0].decimal or ".", missing=tuple(settings["missing"]))
+    every, known = [earlier, *chunks], records.marks["known"][compared]
+    identity = Identity.of(preparation.columns, every, known, merges=not settings["case_control"])
+    features = records.marks["fingerprint"][compared] if preparation.takes_matrix else None
+    same = identity.same_rows(every, known, n_old, features)
+
+    lead_of = np.append(before.lead_of, numbers[n_old:])
+    lead_of[-n_new:] = lead_of[numbers[same.first[n_old:]]]
+    origins, rules = with_rules(origins, same.rules[n_old:])
+    origins = replace(origins, rules=np.append(before.rules, rules)).with_leads(lead_of)
+    links = [link for link in same.doubtful if max(link.first, link.second) >= n_old]
+    origins, doubtful = _with_doubtful(origins, links, numbers)
+    return origins, Pairs(*map(np.append, contents.doubtful, doubtful))
+
+
+def _with_doubtful(
+    origins: Origins, links: Sequence[Link], numbers: Integers
+) -> tuple[Origins, Pairs]:
+    origins, rules = with_rules(origins, [link.rule for link in links])
+    first, second = [link.first for link in links], [link.second for link in links]
+    return origins, Pairs(numbers[first], numbers[second], rules)
+
+
+def _warn_of_duplicates(n_duplicates: int, n_doubtful: int, preparation: Preparation) -> None:
     if n_duplicates:
         has_id = name_with(preparation.columns, "id") is not None
         advice = "" if has_id else "; if they are different things, give each row an id"
@@ -211,3 +257,57 @@ def _warn_of_duplicates(n_duplicates: int, preparation: Preparation) -> None:
             f"merged {count_of(n_duplicates, 'duplicate row')}, so that each record is offered"
             f" and counted once{advice}"
         )
+    if n_doubtful:
+        warn(
+            f"kept {count_of(n_doubtful, 'pair')} of similar records apart;"
+            " `pu-svm review duplicates` lists them"
+        )
+
+
+def _unjudged(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """One verdict for each row and reviewer, which overrules no known positive and no verdict."""
+    ordered = sorted(verdicts, key=lambda verdict: _BY_PRECEDENCE.index(verdict.code))
+    chosen = {(verdict.row, verdict.reviewer): verdict for verdict in ordered}.values()
+    known = state.contents.known
+    if n_against := len(
+        {verdict.row for verdict in chosen if known[verdict.row] and verdict.code == NO}
+    ):
+        warn(
+            f"an earlier no on {count_of(n_against, 'known positive')} was left out; record it"
+            " again if it is right"
+        )
+    return [
+        verdict
+        for verdict in chosen
+        if not known[verdict.row] and not state.ledger.latest_by(verdict.row, verdict.reviewer)
+    ]
+
+
+def _take_answers(state: State, answers: Sequence[Answer]) -> None:
+    verdicts = recording.on_rows(state.contents.origins, answers, reviewer_name(None))
+    recording.replay(state, [verdict for verdict in verdicts if verdict.time], by_rank=False)
+    state.catch_up()
+    plain = [verdict for verdict in verdicts if not verdict.time and verdict.code != BLANK]
+    recording.record(state, _unjudged(state, plain), by_rank=False)
+    state.catch_up()
+
+
+def _take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> None:
+    """Other tools' decisions become verdicts. `origins` has the records of `chunks`."""
+    by_tool: dict[str, list[Answer]] = {}
+    for rows in chunks:
+        places = rows.places.tolist()
+        for one in decisions_in(rows):
+            details = one.reviewer, one.note, one.exclusion_reason
+            answer = Answer(places[one.index], CODES[one.verdict], *details)
+            by_tool.setdefault(one.tool, []).append(answer)
+    for tool, answers in by_tool.items():
+        verdicts = _unjudged(state, recording.on_rows(origins, answers, reviewer_name(None)))
+        if n_taken := recording.record(state, verdicts, by_rank=False):
+            choices.count_imported(state.store, tool, n_taken)
+            n_yes, n_no = (sum(one.code == code for one in verdicts) for code in (YES, NO))
+            warn(
+                f"took {count_of(n_taken, 'decision')} from {tool} as verdicts:"
+                f" {n_yes:,} yes, {n_no:,} no and {n_taken - n_yes - n_no:,} unsure"
+            )
+            state.catch_up()

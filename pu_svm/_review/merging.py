@@ -1,21 +1,20 @@
 """Making one row of the records that are the same thing, and splitting or merging them by hand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from pu_svm._base.types import Integers
 from pu_svm._dataset.verdicts import BLANK, NO, YES
 from pu_svm._io import cells
-from pu_svm._io.batch import Batch
-from pu_svm._io.frames import typed_batch
-from pu_svm._io.messages import count_of, quote, warn
-from pu_svm._io.readers.references import OWN_FIELDS, column_for
+from pu_svm._io.messages import count_of, warn
+from pu_svm._io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._review.file.contents import Pairs, Rows, save_contents
-from pu_svm._review.file.records import Origins
+from pu_svm._review.file.records import PLACEHOLDER, Origins, as_batch
 from pu_svm._review.file.state import State, log_change
 from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
@@ -34,42 +33,49 @@ def first_in_each(sets: Integers, *preferences: np.ndarray) -> Integers:
     return chosen
 
 
-def with_rules(origins: Origins, names: Sequence[str]) -> tuple[Origins, Integers]:
-    """The origins with these rules' names among their own, and the code of each name."""
-    known = list(dict.fromkeys([*origins.rule_names, *names]))
-    return replace(origins, rule_names=known), np.array(list(map(known.index, names)), np.int8)
+def with_rules(origins: Origins, names: Iterable[str]) -> tuple[Origins, np.ndarray]:
+    """The origins with these rules among their `rule_names`, and the place of each in that list."""
+    places = {name: place for place, name in enumerate(origins.rule_names)}
+    codes = np.array([places.setdefault(name, len(places)) for name in names], np.int8)
+    return replace(origins, rule_names=list(places)), codes
 
 
-def _filled_lengths(copies: Batch, name: str) -> Integers:
-    codes, texts = copies.text_codes(name)
-    return np.array([0 if cells.is_missing(text) else len(text) for text in texts])[codes]
+def _lengths(cells_of: pa.Table, name: str) -> Integers:
+    """The length of each cell's text. A word that stands for no value has none."""
+    codes, texts = as_batch(cells_of.select([name])).text_codes(name)
+    return np.array([0 if cells.is_missing(text) else len(text) for text in texts], int)[codes]
+
+
+def abstract_lengths(table: pa.Table) -> Integers:
+    name = column_for("abstract", table.column_names)
+    return np.zeros(len(table), int) if name is None else _lengths(table, name)
 
 
 def _fuse(records: Rows, positions: Integers, leads: Integers, copies: Integers) -> Rows:
     """One row for each lead. A reference takes the fullest abstract, and whatever its lead lacks.
 
-    `positions` has each record's row; `leads` and `copies` are places in `records`.
+    `positions` has each record's row. `leads`, and `copies` for the records that share a row, are
+    places in `records`.
     """
-    rows = records.take(leads)
-    names = [name for name in records.table.column_names if name]
-    if not len(copies) or column_for("title", names) is None:
+    rows, names = records.take(leads), records.table.column_names
+    if not len(copies) or not are_references(filter(None, names)):
         return rows
-    batch = typed_batch("", records.table.select(names).take(copies), 1)
-    own_rows = positions[copies]
-    is_duplicate = leads[own_rows] != copies
-    table, marks = rows.table, dict(rows.marks)
-    for name in (name for name in names if name in batch.columns and name != OWN_FIELDS):
-        lengths, is_abstract = _filled_lengths(batch, name), name == column_for("abstract", names)
-        best = first_in_each(own_rows, -lengths if is_abstract else lengths == 0, is_duplicate)
+    shared, own_rows = records.table.take(copies), positions[copies]
+    is_duplicate, abstract = leads[own_rows] != copies, column_for("abstract", names)
+    fused, marks = dict(zip(names, rows.table.columns, strict=True)), dict(rows.marks)
+    for name in names:
+        if name in (PLACEHOLDER, OWN_FIELDS) or pa.types.is_nested(fused[name].type):
+            continue
+        lengths = _lengths(shared, name)
+        best = first_in_each(own_rows, -lengths if name == abstract else lengths == 0, is_duplicate)
         sources = leads.copy()
         sources[own_rows] = copies[best]
         if not np.array_equal(sources, leads):
-            column = records.table[name].take(sources)
-            table = table.set_column(table.column_names.index(name), name, column)
-        if is_abstract and "first_margin" in marks:  # a known row keeps its out-of-fold margin
+            fused[name] = records.table[name].take(sources)
+        if name == abstract and "first_margin" in marks:  # a known row's is out of fold, and stays
             fullest = np.where(marks["known"], leads, sources)
             marks["first_margin"] = records.marks["first_margin"][fullest]
-    return Rows(table, marks, rows.features)
+    return Rows(pa.table(fused), marks, rows.features)
 
 
 def save_records(
@@ -90,7 +96,7 @@ def save_records(
         raise InputError("every unlabeled row is a copy of a known positive")
     words = None
     if texts := [name for name, role in settings["roles"] if role == "text"]:
-        batch = typed_batch("", rows.table.select(texts), 1)
+        batch = as_batch(rows.table)
         words = learn_words([batch.text_array(name) for name in texts])
     # One line will do for two rows, however many of their records look alike.
     ends = np.sort([origins.positions[doubtful.first], origins.positions[doubtful.second]], axis=0)
@@ -98,11 +104,6 @@ def save_records(
     doubtful = doubtful.take(is_first & (ends[0] != ends[1]))
     save_contents(store, settings, origins, doubtful, rows, records.take(copies), words)
     log_change(store, action, len(origins.places))
-
-
-def _describe(origins: Origins, record: int) -> str:
-    file, row = (column[0].as_py() for column in origins.named(np.array([record])).values())
-    return f"row {row} of {quote(file, 200)}"
 
 
 def split(state: State, named: Integers, named_with: Integers) -> int:
@@ -131,11 +132,10 @@ def split(state: State, named: Integers, named_with: Integers) -> int:
     is_kept[numbers], is_known[numbers] = True, records.marks["known"]
     sets = positions.copy()
     sets[leaving] = contents.n_rows + np.arange(len(leaving))
-    was_duplicate = origins.lead_of != np.arange(len(sets))
-    after = origins.with_leads(first_in_each(sets, was_duplicate, ~is_kept, ~is_known))
+    after = origins.with_leads(first_in_each(sets, origins.is_duplicate, ~is_kept, ~is_known))
     if len(lost := after.leads[~is_kept[after.leads]]):
         raise InputError(
-            f"{_describe(origins, lost[0])} was merged by an earlier pu_svm, which kept no copy of"
+            f"{origins.describe(lost[0])} was merged by an earlier pu_svm, which kept no copy of"
             " it; `add` it from a file, and then split that copy off"
         )
     save_records(

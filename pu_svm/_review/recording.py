@@ -3,26 +3,34 @@
 import getpass
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from pu_svm._dataset.sheets import Answer
 from pu_svm._dataset.verdicts import BLANK, NO, WORDS, YES
 from pu_svm._io.messages import count_of, warn
 from pu_svm._review.counting.bookkeeping import place_in_ranking
 from pu_svm._review.file import choices
 from pu_svm._review.file.ledger import Entry, Ledger, now
+from pu_svm._review.file.records import Origins
 from pu_svm._review.file.state import State
+from pu_svm.exceptions import InputError
+
+# For each row that gets its first verdict, best first: its depth, and whether it was read by rank.
+Places: TypeAlias = dict[int, tuple[int, int]]
 
 
-class Answer(NamedTuple):
+class Verdict(NamedTuple):
+    """A sheet's `Answer`, on a row of the review and with a reviewer's name."""
+
     row: int
     code: int
     reviewer: str
     note: str
-    exclusion_reason: str = ""
-    action: str = ""
-    time: str = ""
+    exclusion_reason: str
+    action: str
+    time: str  # only the lines of an exported log have one
 
 
 def reviewer_name(given: str | None) -> str:
@@ -34,37 +42,69 @@ def reviewer_name(given: str | None) -> str:
         return ""
 
 
-def _says_the_same(entry: Entry, answer: Answer) -> bool:
-    """An answer with no note or no reason leaves the entry's as it is."""
+def on_rows(
+    origins: Origins, answers: Sequence[Answer], reviewer: str, note: str = ""
+) -> list[Verdict]:
+    """`reviewer` and `note` are for the lines that have none of their own."""
+    rows = origins.positions[origins.places.searchsorted([answer.place for answer in answers])]
+    return [
+        Verdict(
+            row,
+            one.code,
+            one.reviewer or reviewer,
+            one.note or note,
+            one.exclusion_reason,
+            one.action,
+            one.time,
+        )
+        for row, one in zip(rows.tolist(), answers, strict=True)
+    ]
+
+
+def _distinct(origins: Origins, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Two lines of a batch may name records that are one row."""
+    distinct: dict[tuple[int, str], Verdict] = {}
+    for verdict in verdicts:
+        if distinct.setdefault((verdict.row, verdict.reviewer), verdict).code != verdict.code:
+            row = origins.describe(origins.leads[verdict.row])
+            raise InputError(
+                f"the batch has two verdicts for {row}, or for a record that was merged with it;"
+                " correct one, or split the records"
+            )
+    return list(distinct.values())
+
+
+def _says_the_same(entry: Entry, verdict: Verdict) -> bool:
+    """A verdict with no note or no reason leaves the entry's as it is."""
     return (
-        (entry.reviewer, entry.verdict) == (answer.reviewer, WORDS[answer.code])
-        and answer.note in ("", entry.note)
-        and answer.exclusion_reason in ("", entry.exclusion_reason)
+        (entry.reviewer, entry.verdict) == (verdict.reviewer, WORDS[verdict.code])
+        and verdict.note in ("", entry.note)
+        and verdict.exclusion_reason in ("", entry.exclusion_reason)
     )
 
 
-def _is_news(state: State, answer: Answer) -> bool:
-    ledger, row = state.ledger, answer.row
-    if (last := ledger.latest_by(row, answer.reviewer)) is None:
+def _is_news(state: State, verdict: Verdict) -> bool:
+    ledger, row = state.ledger, verdict.row
+    if (last := ledger.latest_by(row, verdict.reviewer)) is None:
         # An export says yes of every known positive, and that is nobody's verdict.
-        return not (answer.code == YES and state.contents.known[row] and not ledger.history(row))
+        return not (verdict.code == YES and state.contents.known[row] and not ledger.history(row))
     standing = ledger.standing(row)
-    if answer.action == "settle":
-        return not (last.settles and standing == [last] and _says_the_same(last, answer))
+    if verdict.action == "settle":
+        return not (last.settles and standing == [last] and _says_the_same(last, verdict))
     # After a merge, a reviewer may have a verdict standing on each of the row's records.
-    own = [entry for entry in standing if entry.reviewer == answer.reviewer] or [last]
-    return not all(_says_the_same(entry, answer) for entry in own)
+    own = [entry for entry in standing if entry.reviewer == verdict.reviewer] or [last]
+    return not all(_says_the_same(entry, verdict) for entry in own)
 
 
-def _was_recorded(ledger: Ledger, answers: Sequence[Answer]) -> bool:
+def _was_recorded(ledger: Ledger, verdicts: Sequence[Verdict]) -> bool:
     """An old batch that is sent again must not take back later corrections."""
-    return len(answers) > 1 and all(
-        any(_says_the_same(entry, answer) for entry in ledger.history(answer.row))
-        for answer in answers
+    return len(verdicts) > 1 and all(
+        any(_says_the_same(entry, verdict) for entry in ledger.history(verdict.row))
+        for verdict in verdicts
     )
 
 
-def _missing_from_log(ledger: Ledger, lines: Sequence[Answer]) -> list[Answer]:
+def _missing_from_log(ledger: Ledger, lines: Sequence[Verdict]) -> list[Verdict]:
     """Of an exported log, the lines that ours lacks.
 
     The two may share a beginning, or the log may have been recorded before. So each reviewer's
@@ -84,81 +124,81 @@ def _missing_from_log(ledger: Ledger, lines: Sequence[Answer]) -> list[Answer]:
     ]
 
 
-def _with_listed_reasons(state: State, answers: Sequence[Answer]) -> list[Answer]:
+def _with_listed_reasons(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
     """Each no's reason as the review's list spells it. Any other line's is not a reason."""
-    given = [answer.exclusion_reason for answer in answers if answer.code == NO]
+    given = [verdict.exclusion_reason for verdict in verdicts if verdict.code == NO]
     listed = choices.list_reasons(state.store, given)
-    if n_idle := sum(bool(answer.exclusion_reason) for answer in answers if answer.code != NO):
+    if n_idle := sum(bool(verdict.exclusion_reason) for verdict in verdicts if verdict.code != NO):
         warn(f"{count_of(n_idle, 'exclusion reason')} left out, as only a no can have one")
     return [
-        answer._replace(
-            exclusion_reason=listed[answer.exclusion_reason] if answer.code == NO else ""
+        verdict._replace(
+            exclusion_reason=listed[verdict.exclusion_reason] if verdict.code == NO else ""
         )
-        for answer in answers
+        for verdict in verdicts
     ]
 
 
-def record(state: State, answers: Sequence[Answer], by_rank: bool = True) -> int:
+def record(state: State, verdicts: Sequence[Verdict], by_rank: bool = True) -> int:
     """Save a batch's lines, blank ones included. Gives the number that were new or changed."""
-    answers = _with_listed_reasons(state, answers)
-    given = [answer for answer in answers if answer.code != BLANK]
-    news = [answer for answer in given if _is_news(state, answer)]
-    settles = any(answer.action == "settle" for answer in given)
+    if any(verdict.time or verdict.action == "undo" for verdict in verdicts):
+        return replay(state, verdicts, by_rank)
+    verdicts = _with_listed_reasons(state, verdicts)
+    given = _distinct(state.contents.origins, [one for one in verdicts if one.code != BLANK])
+    news = [verdict for verdict in given if _is_news(state, verdict)]
+    settles = any(verdict.action == "settle" for verdict in given)
     if news and not settles and _was_recorded(state.ledger, given):
         warn(
             f"this batch was recorded before, and {count_of(len(news), 'verdict')} of it changed"
             " since. The changes stand; to change a row back, record it by itself"
         )
         return 0
-    if by_rank:
-        _log_passes(state, [answer.row for answer in answers if answer.code == BLANK], news)
-    return _append(state, news, by_rank)
+    places = _places(state, news, by_rank)
+    _log_passes(state, [verdict.row for verdict in verdicts if verdict.code == BLANK], places)
+    # In ranked order, as a batch that was sorted by verdict would end in a run of rejections.
+    order = {row: index for index, row in enumerate(places)}
+    return _append(state, sorted(news, key=lambda verdict: order.get(verdict.row, -1)), places)
 
 
-def replay(state: State, lines: Sequence[Answer]) -> int:
+def replay(state: State, lines: Sequence[Verdict], by_rank: bool) -> int:
     """Save the lines of an exported log, with their times, undos and settlements."""
     lines = [line for line in lines if line.code != BLANK or line.action == "undo"]
     missing = _missing_from_log(state.ledger, _with_listed_reasons(state, lines))
-    return _append(state, missing, by_rank=True, keeps_order=True)
+    return _append(state, missing, _places(state, missing, by_rank))
 
 
-def _log_passes(state: State, blank: Sequence[int], news: Sequence[Answer]) -> None:
-    """A row that is left blank above an answered one may be a hard positive."""
-    if not blank:
-        return
-    offered, answered = state.to_offer(), [answer.row for answer in news]
-    if len(read := np.intersect1d(answered, offered)):
-        scores, left = state.ranking().scores, np.intersect1d(np.setdiff1d(blank, read), offered)
+def _places(state: State, verdicts: Sequence[Verdict], by_rank: bool) -> Places:
+    rows = np.unique(np.array([verdict.row for verdict in verdicts], int))
+    return place_in_ranking(state, rows[state.unread()[rows]], by_rank)
+
+
+def _log_passes(state: State, blank: Sequence[int], places: Places) -> None:
+    """A row that is left blank above one that was read by rank may be a hard positive."""
+    if blank and (read := [row for row, (_, is_ranked) in places.items() if is_ranked]):
+        left = np.intersect1d(np.setdiff1d(blank, list(places)), state.to_offer())
+        scores = state.ranking().scores
         left = left[(scores[left] > scores[read].min()) & ~state.passed_over()[left]]
         state.log_passes(state.contents.origins.leads[left])
 
 
-def _append(
-    state: State, answers: Sequence[Answer], by_rank: bool, keeps_order: bool = False
-) -> int:
+def _append(state: State, verdicts: Sequence[Verdict], places: Places) -> int:
     ledger, leads, time = state.ledger, state.contents.origins.leads, now()
-    rows = np.unique(np.array([answer.row for answer in answers], int))
-    places = place_in_ranking(state, rows[state.unread()[rows]], by_rank)
-    if not keeps_order:  # ranked, as a batch sorted by verdict would end in a run of rejections
-        order = {row: place for place, row in enumerate(places)}
-        answers = sorted(answers, key=lambda answer: order.get(answer.row, -1))
     entries: list[Entry] = []
-    histories = {row: list(ledger.history(row)) for row in rows.tolist()}
-    for answer in answers:
-        row, number = answer.row, len(ledger.entries) + len(entries) + 1
+    histories = {verdict.row: list(ledger.history(verdict.row)) for verdict in verdicts}
+    for verdict in verdicts:
+        row, number = verdict.row, len(ledger.entries) + len(entries) + 1
         depth, ranked = places.get(row) or (int(ledger.depth[row]), int(ledger.ranked[row]))
         history = histories[row]
-        if answer.action != "undo":
+        if verdict.action != "undo":
             entry = Entry(
-                number, answer.time or time, int(leads[row]), WORDS[answer.code],
-                answer.exclusion_reason, answer.reviewer, answer.note,
-                int(answer.action == "settle"), 0, depth, ranked, row,
+                number, verdict.time or time, int(leads[row]), WORDS[verdict.code],
+                verdict.exclusion_reason, verdict.reviewer, verdict.note,
+                int(verdict.action == "settle"), 0, depth, ranked, row,
             )  # fmt: skip
             history.append(entry)
             entries.append(entry)
-        elif own := [entry for entry in history if entry.reviewer == answer.reviewer]:
+        elif own := [entry for entry in history if entry.reviewer == verdict.reviewer]:
             history.remove(own[-1])
-            entries.append(_undoing(own[-1], number, answer.time or time))
+            entries.append(_undoing(own[-1], number, verdict.time or time))
     state.store.append("verdicts", [entry.line for entry in entries])
     return len(entries)
 

@@ -9,17 +9,15 @@ from typing import Any, Self, TypeAlias
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
-from sklearn.base import clone
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Integers, Mask
-from pu_svm._dataset.inputs import as_list
+from pu_svm._dataset.dataset import read_dataset
+from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list, read_options_in
 from pu_svm._features.explain.reasons import Reason
 from pu_svm._io.messages import count_of, warn
-from pu_svm._io.read_options import ReadOptions
-from pu_svm._review import flow, importing, listings, offering, recording
-from pu_svm._review.answers import read_answers, rows_named
+from pu_svm._review import flow, importing, listings, lookup, merging, offering, recording
 from pu_svm._review.counting import bookkeeping, segments
 from pu_svm._review.counting.audit import Audit
 from pu_svm._review.counting.counts import falling_chances
@@ -31,9 +29,8 @@ from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
 from pu_svm._review.flow import Flow
 from pu_svm._review.ranking import explaining
-from pu_svm._review.recording import Answer, reviewer_name
-from pu_svm._workflow.estimators import choose_estimator
-from pu_svm._workflow.training import gather_for
+from pu_svm._review.recording import Verdict, reviewer_name
+from pu_svm._workflow.training import Estimator, LearnerName, ScenarioName, estimator_for
 
 _FRAME_TESTS = {
     "pandas": nw.dependencies.is_pandas_dataframe,
@@ -43,8 +40,6 @@ _FRAME_TESTS = {
 
 # A pandas, polars or Arrow frame, as the review was made from.
 Frame: TypeAlias = Any
-# A frame, a dict of columns or a path; or a list of them.
-Sheet: TypeAlias = Any
 _DAY = 24 * 60  # in minutes
 
 
@@ -80,39 +75,68 @@ class Review:
     def create(
         cls,
         path: StrPath | None,
-        table: Any = (),
+        table: Rows = (),
         *,
-        learner: str = "auto",
-        estimator: Any = None,
-        scenario: str = "single",
+        positive: Rows = (),
+        unlabeled: Rows = (),
+        query: str | None = None,
         exclusion_reasons: Iterable[str] = (),
-        **options: Any,
+        learner: LearnerName = "auto",
+        estimator: Estimator | None = None,
+        scenario: ScenarioName = "single",
+        roles: Roles | None = None,
+        positive_label: Names = (),
+        unlabeled_label: Names = (),
+        prepare: bool = True,
+        drop_overlap: bool = False,
+        reviewed: Rows = (),
+        verdict_column: str = "verdict",
+        max_unlabeled: None = None,
+        seed: int = 0,
+        scheduler: Scheduler = None,
+        format: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        header: bool | None = None,
+        missing: Names = (),
+        date_order: str | None = None,
     ) -> Self:
         """Start a review in a new file, or with a path of None in memory.
 
-        The other arguments are those of `discover`: `positive` and `unlabeled`, or a `table` with
-        labels, and `roles`, `reviewed`, `seed` and so on. One known positive is enough. The rows
-        are copied into the file, so later changes to their sources do not matter. `learner` or
-        `estimator` makes the first list. `scenario` is "single" or "case_control".
+        The rows are copied into the file, so later changes to their sources do not matter.
+        Decisions in the exports of ASReview and Rayyan become verdicts.
+
+        Parameters
+        ----------
+        table, positive, unlabeled : path, data frame, matrix, or list of them
+            As in `discover`. One known positive is enough, and with a `query` none is needed.
+        query : str, optional
+            What you are looking for, in words. It starts the ranking of rows that have text, and
+            is never counted or exported as a row.
+        exclusion_reasons : list of str, optional
+            The reasons that a no may have. More can be listed later.
+        learner, estimator
+            What makes the first list, if there are enough known positives for a fit.
+        reviewed : path, data frame, or list of them, optional
+            Sheets of earlier verdicts, which are recorded with their notes and reviewers.
+
+        The other arguments are those of `discover`. A review holds every row, so `max_unlabeled`
+        can only be None.
         """
-        if options.get("max_unlabeled") or getattr(estimator, "max_unlabeled", None):
-            raise ValueError("a review holds every row, so it takes no max_unlabeled")
-        check_choice("scenario", scenario, ("single", "case_control"))
-        estimator = choose_estimator(learner, estimator, options.get("seed", 0))
-        if scenario != "single":
-            estimator = clone(estimator).set_params(scenario=scenario)
-        name = None if path is None else os.fspath(path)
-        with Store.creating(name) as store:
-            rows = gather_for(estimator, table, merges_copies=True, **options)
-            kinds = (kind for kind, test in _FRAME_TESTS.items() if test(rows.inputs.frame))
+        reasons = choices.checked_reasons(exclusion_reasons)
+        estimator = estimator_for(
+            learner, estimator, None if scenario == "single" else scenario, seed
+        )
+        inputs = Inputs.of(locals(), "review", estimator)
+        library = next((name for name, test in _FRAME_TESTS.items() if test(inputs.frame)), "")
+        with Store.creating(None if path is None else os.fspath(path)) as store:
             with store.writing():
-                choices.set_exclusion_reasons(store, exclusion_reasons)
-                codes = importing.start(store, rows, estimator, next(kinds, None))
-            with (state := State(store)).writing():
-                given = np.flatnonzero(codes * ~state.contents.known).tolist()
-                answers = [Answer(row, int(codes[row]), reviewer_name(None), "") for row in given]
-                recording.record(state, answers, by_rank=False)
-        return cls(store) if name is None else cls.open(name)
+                choices.set_exclusion_reasons(store, reasons)
+            query = " ".join((query or "").split())
+            importing.start(State(store), read_dataset(inputs), estimator, query, library)
+        return cls(store) if path is None else cls.open(path)
 
     @classmethod
     def open(cls, path: StrPath, *, as_arrow: bool = False) -> Self:
@@ -218,16 +242,15 @@ class Review:
         with state.reading():
             return self._frame(listings.to_check(state, offering.free(state, choose, name)))
 
-    def reasons(self, batch: Sheet, n: int = 3) -> list[list[Reason]]:
+    def reasons(self, batch: Rows, n: int = 3) -> list[list[Reason]]:
         """For each row, the columns or words that raise it most. An audit's rows get none."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).reading():
-            rows = rows_named(as_list(batch), state.contents.records)
-            return explaining.reasons(state, np.array(rows, int), n)
+            return explaining.reasons(state, lookup.rows_named(state.contents, batch), n)
 
     def record(
         self,
-        batch: Sheet,
+        batch: Rows,
         *,
         reviewer: str | None = None,
         note: str = "",
@@ -238,27 +261,30 @@ class Review:
 
         Blank lines are passed over, and a bad line saves nothing. A reviewer's new verdict
         replaces their earlier one, which stays in the history. The columns "reviewer" and "note"
-        override the arguments; the default reviewer is your login name. With `random_sample`,
-        the batch is a plain random sample of the pile that you drew, and serves as an audit.
+        override the arguments; the default reviewer is your login name. A no may have an
+        "exclusion_reason", in words or by its number. A colleague's `export("log")` is recorded
+        with its names, times, undos and settlements. With `random_sample`, the batch is a plain
+        random sample of the pile that you drew, and serves as an audit.
         """
         with (state := self._state).writing():
-            answers = self._answers(batch, column, reviewer, note)
+            verdicts = self._verdicts(batch, column, reviewer, note)
             if random_sample:
-                rows = dict.fromkeys(answer.row for answer in answers)
+                rows = dict.fromkeys(v.row for v in verdicts if not state.contents.known[v.row])
                 bookkeeping.adopt_sample(state, np.fromiter(rows, int))
-            return recording.record(state, answers, by_rank=not random_sample)
+            return recording.record(state, verdicts, by_rank=not random_sample)
 
     def settle(
-        self, batch: Sheet, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
+        self, batch: Rows, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
     ) -> int:
         """As `record`, but these verdicts override every reviewer's earlier ones."""
         with (state := self._state).writing():
-            answers = self._answers(batch, column, reviewer, note)
-            return recording.record(state, [one._replace(action="settle") for one in answers])
+            verdicts = self._verdicts(batch, column, reviewer, note)
+            return recording.record(state, [v._replace(action="settle", time="") for v in verdicts])
 
-    def _answers(self, batch: Sheet, column: str, reviewer: str | None, note: str) -> list[Answer]:
-        contents, name = self._state.contents, reviewer_name(reviewer)
-        return [Answer(*one) for one in read_answers(as_list(batch), contents, column, name, note)]
+    def _verdicts(self, batch: Rows, column: str, reviewer: str | None, note: str) -> list[Verdict]:
+        contents = self._state.contents
+        answers = lookup.answers_in(contents, batch, column)
+        return recording.on_rows(contents.origins, answers, reviewer_name(reviewer), note)
 
     def undo(self, *, reviewer: str | None = None) -> Frame:
         """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
@@ -366,10 +392,10 @@ class Review:
         with self._state.reading():
             return self._frame(listings.search(self._state, text, verdict, n, _blind_to(reviewer)))
 
-    def history(self, batch: Sheet, *, reviewer: str | None = None) -> Frame:
+    def history(self, batch: Rows, *, reviewer: str | None = None) -> Frame:
         """Every verdict that was ever given on these rows, oldest first."""
         with (state := self._state).reading():
-            rows = set(rows_named(as_list(batch), state.contents.records))
+            rows = set(lookup.rows_named(state.contents, batch).tolist())
             entries = [entry for entry in state.ledger.entries if entry.row in rows]
             return self._frame(listings.log(state, entries, _blind_to(reviewer)))
 
@@ -394,12 +420,46 @@ class Review:
         with self._state.reading():
             return self._frame(listings.duplicates(self._state, doubtful))
 
-    def add(self, unlabeled: Any, **reading: Any) -> int:
-        """Add rows to the pile, such as a later search. Gives the number that were not in it."""
+    def split(self, batch: Rows) -> int:
+        """Give merged records rows of their own. Gives the number of records or pairs changed.
+
+        The batch has lines of `duplicates()`, or names the records by file and row. A verdict stays
+        with the record on which it was given. A doubtful pair is taken off that list.
+        """
         with (state := self._state).writing():
-            return importing.add(
-                state.store, state.contents, as_list(unlabeled), ReadOptions(**reading)
-            )
+            named, duplicates = lookup.records_named(state.contents, batch)
+            return merging.split(state, named if duplicates is None else duplicates, named)
+
+    def merge(self, batch: Rows) -> int:
+        """Make one row of a batch's rows. Gives the number of rows that went.
+
+        Lines of `duplicates(doubtful=True)` are merged pair by pair instead. Every verdict stays,
+        so a yes and a no make a dispute. `split` takes a merge back.
+        """
+        with (state := self._state).writing():
+            named, others = lookup.records_named(state.contents, batch)
+            return merging.merge(state, named, np.roll(named, 1) if others is None else others)
+
+    def add(
+        self,
+        unlabeled: Rows,
+        *,
+        format: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        header: bool | None = None,
+        missing: Names = (),
+        date_order: str | None = None,
+    ) -> int:
+        """Add rows to the pile, such as a later search. Gives the number that were not in it.
+
+        The other arguments say how to read the files, as in `discover`.
+        """
+        options = read_options_in(locals())
+        with self._state.writing():
+            return importing.add(self._state, as_list(unlabeled), options)
 
     def export(self, what: str = "positives", *, reviewer: str | None = None) -> Frame:
         """Rows with their verdicts.

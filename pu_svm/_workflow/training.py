@@ -1,7 +1,7 @@
 """From a dataset to a fitted model."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -195,7 +195,3 @@ def fit_files(
     estimator = estimator_for(learner, estimator, scenario, seed)
     rows = read_dataset(Inputs.of(locals(), "fit", estimator))
     return fit_rows(rows, estimator, may_sample=False).model
-
-
-def gather_for(estimator: Estimator, table: Rows, **arguments: Any) -> Dataset:
-    return read_dataset(Inputs.of(arguments | {"table": table}, "fit", estimator))

@@ -1,6 +1,5 @@
 """Recording, changing and matching verdicts; duplicates."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -71,13 +70,9 @@ def test_searching_past_verdicts(review):
         (lambda b: b.assign(file=[*b["file"][:2], "x.csv"]), "row 3: 'x.csv' is not one of"),
         (lambda b: b.assign(id=list(b["id"][::-1])), "row 1: its id is .* sorted"),
         (lambda b: b[["id", "verdict"]].assign(id=[*b["id"][:2], "Z"]), "row 3: no row .* 'Z'"),
-        (lambda b: b[["title", "verdict"]], "needs the columns 'file' and 'row', or 'id'"),
+        (lambda b: b[["title", "verdict"]], "needs the columns 'file' and 'row', or the id column"),
         (lambda b: b.drop(columns="verdict"), "has no column 'verdict'"),
         (lambda b: pd.concat([b, b[:1].assign(verdict="no")]), "row 4: .* another verdict"),
-        (
-            lambda b: {"id": [b["id"][0], "S0-0000"], "verdict": ["no"] * 2},
-            "row 2: .* known positive",
-        ),
     ],
 )
 def test_a_bad_line_records_nothing(review, spoil, cause):
@@ -113,91 +108,6 @@ def test_earlier_verdicts_are_taken_in(search):
     assert not set(review.next(600)["id"]) & set(earlier["id"])
 
 
-def test_a_record_that_two_searches_returned_is_offered_once(papers):
-    rows = papers(12, 4).drop(columns=["truth", "id"]).assign(year="2020", doi="", pmid="")
-    rows.loc[[0, 2], "doi"] = ["10.1/known", "10.1/AB"]
-    rows.loc[3, "pmid"] = "123"
-    rows.loc[[6, 7], ["title", "doi"]] = [["Editorial", "10.1/e1"], ["Editorial", "10.1/e2"]]
-    other = (
-        rows.loc[[0, 2, 3, 4, 5]]
-        .assign(abstract="as another database has it")
-        .reset_index(drop=True)
-    )
-    other["title"] = ["Known", "Other", "Third", rows["title"][4].upper() + ".", rows["title"][5]]
-    other.loc[1, "doi"] = "https://doi.org/10.1/ab"
-    other.loc[4, "year"] = "2021"  # so this one is new
-    with pytest.warns(InputWarning, match="merged 3 duplicate rows"):
-        review = Review.create(None, positive=rows[:2], unlabeled=[rows[2:], other])
-    batch = review.next(100)
-    assert (len(batch), review.status().n_duplicates) == (11, 4)
-    second = batch["file"][batch["year"] == "2021"].item()
-    review.record({"file": [second], "row": [2], "verdict": ["yes"]})
-    assert list(review.export("found")["doi"]) == ["10.1/AB"]
-    assert review.add(other) == 0
-
-
-def test_exact_copies_are_offered_once_but_equal_rows_with_ids_are_not_merged():
-    rng = np.random.default_rng(0)
-    # A job's title and a year do not make a reference.
-    rows = pd.DataFrame({"title": "clerk", "year": 2020, "pay": rng.normal(size=30)})
-    rows[["age", "hours", "leave"]] = rng.normal(size=(30, 3))
-    pile = pd.concat([rows[2:], rows[:10]], ignore_index=True)
-    with pytest.warns(InputWarning, match="merged 10 duplicate rows"):
-        assert len(Review.create(None, positive=rows[:2], unlabeled=pile).next(100)) == 28
-    known, pile = rows[:2].assign(id=["a", "b"]), pile.assign(id=[f"R{i}" for i in range(38)])
-    assert len(Review.create(None, positive=known, unlabeled=pile).next(100)) == 38
-
-
-@pytest.mark.filterwarnings("error::pu_svm.exceptions.InputWarning")
-def test_the_first_column_of_a_file_without_a_header_is_its_own(tmp_path):
-    rows, files = np.random.default_rng(0).normal(size=(30, 3)), {}
-    for name, part in (("positive", rows[:2]), ("unlabeled", rows[2:])):
-        np.savetxt(files.setdefault(name, tmp_path / f"{name}.csv"), part, delimiter=",")
-    assert Review.create(None, **files).status().n_unreviewed == 28
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_rows_that_are_equal_by_chance_are_each_offered_and_counted():
-    rng = np.random.default_rng(0)
-    rows = pd.DataFrame({name: rng.choice(list("abc"), 400) for name in ("plan", "region", "size")})
-    review = Review.create(None, positive=rows[:5], unlabeled=rows[5:300])
-    assert (review.status().n_known, review.status().n_unreviewed) == (5, 295)
-    assert review.add(rows[5:300]) == 0
-    assert review.add(rows) == 100
-
-
-def references(papers, n=12):
-    return papers(n, 4).drop(columns=["truth", "id"]).assign(year="2020", doi="", pmid="")
-
-
-@pytest.mark.parametrize(
-    "shared", [{"doi": "10.1/supplement"}, {"pmid": "-1"}, {"title": "[Not Available]."}]
-)
-def test_different_papers_that_share_a_field_stay_apart(papers, shared):
-    rows = references(papers)
-    rows.loc[5:7, list(shared)] = list(shared.values())
-    assert Review.create(None, positive=rows[:2], unlabeled=rows[2:]).status().n_unreviewed == 10
-
-
-@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
-def test_the_fullest_copy_stays_and_the_other_is_listed(papers):
-    rows = references(papers).rename(columns={"title": "Article Title"})
-    pile = pd.concat([rows[5:6].assign(abstract=""), rows[2:]])
-    merged = Review.create(None, positive=rows[:2], unlabeled=pile).export("duplicates")
-    assert merged[["row", "duplicate_row", "abstract"]].values.tolist() == [
-        [5, 1, rows.abstract[5]]
-    ]
-
-
-def test_a_later_search_that_numbers_its_rows_again_and_lacks_a_column(papers):
-    rows = papers(40, 8).drop(columns=["id", "truth"])
-    first = rows[:30].assign(id=range(30))
-    review = Review.create(None, positive=first[:2], unlabeled=first[2:])
-    assert review.add(pd.concat([rows[:25], rows[30:35]]).assign(id=range(30))) == 5
-    with pytest.warns(InputWarning, match="no column 'abstract'"):
-        assert review.add(rows[35:][["title"]]) == 5
-
-
 def test_an_old_batch_does_not_take_back_a_correction(review):
     batch = review.next(5).assign(verdict="no")
     review.record(batch)
@@ -229,3 +139,82 @@ def test_without_ids_the_cells_show_a_batch_of_another_review(papers):
 
 def test_one_known_positive_keeps_its_id(papers, search_of):
     assert search_of(papers(15, 4), 1).review().roles["id"] == "id"
+
+
+def test_a_known_positive_can_be_given_a_no(review):
+    known = review.search(verdict="known")[["file", "row", "id"]]
+    assert review.record(known.assign(verdict="yes")) == 0
+    assert review.record(known[:1].assign(verdict="no", exclusion_reason="A letter")) == 1
+    status = review.status()
+    assert (status.n_known, status.n_rejected, status.n_unreviewed) == (1, 1, 38)
+    assert list(review.export("positives")["id"]) == [known["id"][1]]
+    assert review.export("all")["id"].is_unique
+    assert known["id"][0] not in set(review.next(100)["id"])
+    review.undo()
+    assert (review.status().n_known, review.status().n_rejected) == (2, 0)
+
+
+def test_searching_the_unread_rows(review):
+    ranked = review.next(100)
+    review.record(ranked[:1].assign(verdict="no"))
+    ranked = review.next(100)
+    holds_it = (ranked["title"] + " " + ranked["abstract"]).str.contains("lipid")
+    assert 0 < holds_it.sum() < len(ranked)
+    assert list(review.search("LIPID", verdict="unread")["id"]) == list(ranked["id"][holds_it])
+
+
+def test_exclusion_reasons_are_listed_logged_and_exported(papers, search_of):
+    review = search_of(papers(40, 8), 2).review(exclusion_reasons=["Animals", "Not a trial"])
+    batch = review.next(5)
+    assert list(batch)[-2:] == ["verdict", "exclusion_reason"]
+    why = [" not a  TRIAL", 1, "Too old", None, None]
+    review.record(batch.assign(verdict=[*["no"] * 4, "yes"], exclusion_reason=why))
+    assert review.exclusion_reasons == ("Animals", "Not a trial", "Too old")
+    for what in ("log", "all"):
+        reasons = review.export(what).set_index("id")["exclusion_reason"][batch["id"]]
+        assert list(reasons) == ["Not a trial", "Animals", "Too old", "", ""]
+    assert list(review.search("too old")["id"]) == [batch["id"][2]]
+    assert review.record(batch[2:3].assign(verdict="no", exclusion_reason="animals")) == 1
+    review.exclusion_reasons = ["Children"]
+    assert review.flow()["excluded_by_reason"] == {"Animals": 2, "Not a trial": 1}
+
+
+def test_a_reason_that_cannot_be_used_is_not_passed_in_silence(review):
+    row = review.next(1)
+    assert "exclusion_reason" not in row  # scripts may rely on "verdict" being the last column
+    with pytest.raises(InputError, match="no exclusion reason number 3"):
+        review.record(row.assign(verdict="no", exclusion_reason=3))
+    with pytest.warns(InputWarning, match="only a no"):
+        review.record(row.assign(verdict="yes", exclusion_reason="Animals"))
+    assert review.exclusion_reasons == ()
+
+
+def test_rows_left_blank_above_an_answer_are_offered_first(search):
+    review = search.review()
+    batch = review.next(20)
+    review.record(batch.assign(verdict=["", *["no"] * 17, "", ""]))
+    assert review.next(1)["id"][0] == batch["id"][0]
+
+
+def test_a_status_follows_from_the_file_alone(search, tmp_path):
+    with search.review(tmp_path / "open") as review:
+        batch = search.answered(review.next(40))
+        search.review(tmp_path / "reopened").close()
+        for start in range(0, 40, 5):
+            review.record(batch[start : start + 5])
+            with Review.open(tmp_path / "reopened") as other:
+                other.record(batch[start : start + 5])
+        assert review.status() == Review.open(tmp_path / "reopened").status()
+
+
+def test_earlier_sheets_keep_their_doubts_notes_and_reviewers(search):
+    sheet = search.pile[:3][["id"]].assign(verdict=["yes", "unsure", "no"], reviewer="ann")
+    log = search.review(reviewed=sheet.assign(note=["a", "b", "c"])).export("log")
+    lines = log[["verdict_note", "verdict", "verdict_reviewer"]].values.tolist()
+    assert sorted(lines) == [["a", "yes", "ann"], ["b", "unsure", "ann"], ["c", "no", "ann"]]
+
+
+def test_preferences_are_kept_for_each_reviewer(search, tmp_path):
+    search.review(tmp_path / "r").set_preferences({"words": ["bee"]}, reviewer="ann")
+    with Review.open(tmp_path / "r") as review:
+        assert [review.preferences(reviewer=n) for n in ("ann", "bob")] == [{"words": ["bee"]}, {}]

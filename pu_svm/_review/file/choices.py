@@ -1,4 +1,4 @@
-"""What users may set at any time: the exclusion reasons, and each reviewer's preferences."""
+"""The small items that change at any time: exclusion reasons, preferences, imported decisions."""
 
 from collections.abc import Iterable, Mapping
 
@@ -7,11 +7,11 @@ from pu_svm._io.messages import quote
 from pu_svm._review.file.tables import Stored, Tables
 from pu_svm.exceptions import InputError
 
-_REASONS, _PREFERENCES = "exclusion reasons", "preferences"
+_REASONS, _PREFERENCES, _IMPORTED = "exclusion reasons", "preferences", "imported"
 
 
 def exclusion_reasons(tables: Tables) -> list[str]:
-    return tables.get_json(_REASONS) if tables.has(_REASONS) else []
+    return tables.get_json(_REASONS, [])
 
 
 def checked_reasons(reasons: str | Iterable[str]) -> list[str]:
@@ -49,13 +49,19 @@ def list_reasons(tables: Tables, given: Iterable[str]) -> dict[str, str]:
     return meant
 
 
-def _all_preferences(tables: Tables) -> dict[str, dict[str, Stored]]:
-    return tables.get_json(_PREFERENCES) if tables.has(_PREFERENCES) else {}
-
-
 def preferences(tables: Tables, reviewer: str) -> dict[str, Stored]:
-    return _all_preferences(tables).get(reviewer, {})
+    return tables.get_json(_PREFERENCES, {}).get(reviewer, {})
 
 
 def set_preferences(tables: Tables, reviewer: str, own: Mapping[str, object]) -> None:
-    tables.put_json(_PREFERENCES, _all_preferences(tables) | {reviewer: dict(own)})
+    tables.put_json(_PREFERENCES, tables.get_json(_PREFERENCES, {}) | {reviewer: dict(own)})
+
+
+def imported(tables: Tables) -> dict[str, int]:
+    """How many decisions of each other tool became verdicts."""
+    return tables.get_json(_IMPORTED, {})
+
+
+def count_imported(tables: Tables, tool: str, n_more: int) -> None:
+    counts = imported(tables)
+    tables.put_json(_IMPORTED, counts | {tool: counts.get(tool, 0) + n_more})

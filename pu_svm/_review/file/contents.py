@@ -45,7 +45,7 @@ class Rows:
     def followed_by(self, other: "Rows") -> "Rows":
         return Rows(
             stack_tables([self.table, other.table]),
-            {name: np.append(values, other.marks[name]) for name, values in self.marks.items()},
+            {name: np.append(self.marks[name], values) for name, values in other.marks.items()},
             stack([sparse.csr_matrix(rows.features) for rows in (self, other)]),
         )
 
@@ -87,7 +87,7 @@ class Contents:
 
     @cached_property
     def marks(self) -> dict[str, np.ndarray]:
-        """For each row: "known", "place", "fingerprint" and, after a first fit, "first_margin"."""
+        """By row: "known", "place", a first fit's "first_margin", a matrix's "fingerprint"."""
         return self._store.get_arrays("marks")
 
     @property
@@ -116,24 +116,26 @@ class Contents:
         has_some = self._store.has("doubtful")
         return Pairs(**self._store.get_arrays("doubtful")) if has_some else NO_PAIRS
 
+    @cached_property
+    def copies(self) -> tuple[Integers, pa.Table]:
+        """The places and the cells, as they were read, of the records that share a row."""
+        if not self._store.has("copies"):  # version 1 kept none
+            return np.empty(0, np.intp), self.records.table.slice(0, 0)
+        return self._store.get_arrays("copies marks")["place"], self._store.get_table("copies")
+
     def cells_as_read(self, records: Integers) -> pa.Table:
         """Some records' own cells. They are null for the duplicates of a version 1 file."""
-        tables, places = [self.records.table], [self.marks["place"]]
-        if self._store.has("copies"):  # these come first, as a row may have its duplicates' cells
-            tables.insert(0, self._store.get_table("copies"))
-            places.insert(0, self._store.get_arrays("copies marks")["place"])
-        wanted, held = pa.array(self.origins.places[records]), pa.array(np.concatenate(places))
-        return pa.concat_tables(tables).take(pc.index_in(wanted, held))
+        places, copies = self.copies  # These come first, as a row may have its duplicates' cells.
+        held = pa.array(np.append(places, self.marks["place"]))
+        table = pa.concat_tables([copies, self.records.table])
+        return table.take(pc.index_in(pa.array(self.origins.places[records]), held))
 
     def records_as_read(self) -> Rows:
         """Every record as it was before any merge, but for the duplicates of a version 1 file."""
         rows = Rows(self.records.table, self.marks, self.features)
-        if self._store.has("copies"):
-            marks, features = (
-                self._store.get_arrays("copies marks"),
-                self._matrix("copies features"),
-            )
-            rows = Rows(self._store.get_table("copies"), marks, features).followed_by(rows)
+        if len(copies := self.copies[1]):
+            marks = self._store.get_arrays("copies marks")
+            rows = Rows(copies, marks, self._matrix("copies features")).followed_by(rows)
         return rows.take(np.unique(rows.places, return_index=True)[1])
 
     @cached_property

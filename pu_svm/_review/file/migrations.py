@@ -45,7 +45,7 @@ def _from_version_1(tables: Tables) -> None:
     # It kept neither the duplicates' own cells nor the rules that merged them.
     tables.put_arrays("origins", origins | {"rules": np.zeros(len(places), np.int8)})
     settings = tables.get_json("settings")
-    settings |= {"rules": ["not recorded"], "query": "", "merged_after": [], "imported": {}}
+    settings |= {"rules": ["not recorded"], "query": "", "merged_after": [], "missing": []}
     settings["n_overlap_dropped"] = settings.pop("n_merged")
     del settings["n_duplicates"]
     tables.put_json("settings", settings)

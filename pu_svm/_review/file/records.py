@@ -1,6 +1,6 @@
 """The rows of a review as they are shown: their own columns, and where each came from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._base.types import Integers
+from pu_svm._base.types import Integers, Mask
 from pu_svm._io import cells, columns
 from pu_svm._io.batch import PLACES_PER_FILE, Batch, NameIndex
 from pu_svm._io.frames import typed_batch
+from pu_svm._io.messages import quote
+from pu_svm._io.references import OWN_FIELDS
 
 # The columns that a review adds to its output. A user's column of such a name gets a prefix.
 OWN_NAMES = (
@@ -27,7 +29,7 @@ def output_name(name: str) -> str:
     return f"input_{name}" if cells.fold(name) in OWN_NAMES else name
 
 
-def own_columns(rows: Batch, left_out: Sequence[str]) -> pa.Table:
+def own_columns(rows: Batch, left_out: Collection[str]) -> pa.Table:
     """A batch's columns with vectors whole, and in types that can be joined and sliced."""
     parts = {part for name in rows.nested for part in rows.parts_of(name)}
     table = {PLACEHOLDER: pa.nulls(len(rows))}
@@ -39,29 +41,36 @@ def own_columns(rows: Batch, left_out: Sequence[str]) -> pa.Table:
     return pa.table(table)
 
 
+def as_batch(table: pa.Table) -> Batch:
+    """The reverse of `own_columns`."""
+    own = table.select([index for index, name in enumerate(table.column_names) if name])
+    return replace(typed_batch("the review", own, 1), row=1 + np.arange(len(table)))
+
+
 def stack_tables(tables: Sequence[pa.Table]) -> pa.Table:
     """Columns are matched by name. One whose types cannot be reconciled becomes text."""
-    names: list[str] = []
-    renamed = []
-    for table in tables:
-        earlier = NameIndex(names)
-        own = [earlier.find(name) or name for name in table.column_names]
-        names += [name for name in own if name not in names]
-        renamed.append(table.rename_columns(own))
-    stacked = {}
-    for name in names:
-        parts = [
-            table.select([name])
-            if name in table.column_names
-            else pa.table({name: table[PLACEHOLDER]})
-            for table in renamed
-        ]
-        try:
-            stacked[name] = pa.concat_tables(parts, promote_options="permissive")[name]
-        except pa.ArrowException:
-            texts = [columns.to_text(part[name].combine_chunks()) for part in parts]
-            stacked[name] = pa.chunked_array([text.cast(pa.large_string()) for text in texts])
-    return pa.table(stacked).combine_chunks()
+    parts: dict[str, dict[int, pa.ChunkedArray]] = {}
+    for index, table in enumerate(tables):
+        names = table.column_names
+        earlier = {} if parts.keys() >= set(names) else NameIndex(parts).match(names)
+        for name, column in zip(names, table.columns, strict=True):
+            parts.setdefault(earlier.get(name, name), {})[index] = column
+    blanks = [table[PLACEHOLDER] for table in tables]
+    return pa.table(
+        {
+            name: _stack_column([own.get(index, blank) for index, blank in enumerate(blanks)])
+            for name, own in parts.items()
+        }
+    )
+
+
+def _stack_column(parts: Sequence[pa.ChunkedArray]) -> pa.Array:
+    try:
+        tables = [pa.table([part], ["cells"]) for part in parts]
+        return pa.concat_tables(tables, promote_options="permissive")[0].combine_chunks()
+    except pa.ArrowException:
+        texts = (columns.to_text(part.combine_chunks()) for part in parts)
+        return pa.concat_arrays([text.cast(pa.large_string()) for text in texts])
 
 
 @dataclass(frozen=True)
@@ -88,8 +97,12 @@ class Origins:
         is_lead = lead_of == np.arange(len(lead_of))
         return replace(self, leads=np.flatnonzero(is_lead), positions=is_lead.cumsum()[lead_of] - 1)
 
+    @property
+    def is_duplicate(self) -> Mask:
+        return self.lead_of != np.arange(len(self.places))
+
     def duplicates(self) -> Integers:
-        return np.flatnonzero(self.lead_of != np.arange(len(self.places)))
+        return np.flatnonzero(self.is_duplicate)
 
     def named(self, records: Integers, prefix: str = "") -> dict[str, pa.Array]:
         """The columns "file" and "row" of some records."""
@@ -97,20 +110,12 @@ class Origins:
         files = pa.array(self.files, pa.string())
         return {f"{prefix}file": files.take(file), f"{prefix}row": pa.array(row)}
 
+    def describe(self, record: int) -> str:
+        file, row = divmod(int(self.places[record]), PLACES_PER_FILE)
+        return f"row {row} of {quote(self.files[file], 200)}"
+
     def rule_texts(self, codes: Integers) -> pa.Array:
         return pa.array(self.rule_names, pa.string()).take(codes)
-
-    def has_duplicates(self, position: int) -> bool:
-        return int((self.positions == position).sum()) > 1
-
-    def find(self, file: int, row: int) -> int | None:
-        if not 0 < row < PLACES_PER_FILE:
-            return None
-        at = min(
-            int(self.places.searchsorted(place := file * PLACES_PER_FILE + row)),
-            len(self.places) - 1,
-        )
-        return int(self.positions[at]) if self.places[at] == place else None
 
 
 @dataclass(frozen=True)
@@ -133,20 +138,23 @@ class Records:
         own = {output_name(name): taken[name] for name in self.shown_names}
         return pa.table(self.origins.named(self.origins.leads[positions]) | own | more)
 
-    def batch(self, positions: np.ndarray | None = None) -> Batch:
-        table = self.table if positions is None else self.table.take(positions)
-        return typed_batch("the review", table.select(self.names), 1)
+    def batch(self, positions: Integers | None = None) -> Batch:
+        return as_batch(self.table if positions is None else self.table.take(positions))
+
+    def ids_in(self, table: pa.Table) -> pa.Array:
+        """The ids of a table that has these columns, in the form in which ids are compared."""
+        assert self.id_column is not None
+        return as_batch(table.select([self.id_column])).id_array(self.id_column)
 
     @cached_property
     def ids(self) -> pa.Array:
-        assert self.id_column is not None
-        return self.batch().id_array(self.id_column)
+        return self.ids_in(self.table)
 
-    def containing(self, text: str, positions: np.ndarray) -> np.ndarray:
-        """Which of the rows hold `text` in some cell, in any case."""
+    def containing(self, text: str, positions: Integers) -> Mask:
+        """Which of the rows hold `text` in some cell that is shown, in any case."""
         found, rows = np.zeros(len(positions), bool), self.batch(positions)
         for name in self.names:
-            if len(positions) and name not in rows.nested:
+            if len(positions) and name not in rows.nested and name != OWN_FIELDS:
                 matches = pc.match_substring(rows.text_array(name), text, ignore_case=True)
                 found |= matches.to_numpy(zero_copy_only=False)
         return found

@@ -32,7 +32,7 @@ class Change(NamedTuple):
 
 
 def _entry(line: list[Stored], positions: Integers) -> Entry:
-    fields = [*line, int(positions[line[Entry._fields.index("record")]])]
+    fields: list[Stored] = [*line, int(positions[line[Entry._fields.index("record")]])]
     return Entry(*fields)
 
 
@@ -58,17 +58,18 @@ class State:
     @contextmanager
     def reading(self) -> Iterator[None]:
         with self.store.reading():
-            self._catch_up()
+            self.catch_up()
             yield
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """What the block writes is seen from the next block on, so a failure changes nothing."""
+        """What the block writes is seen from the next block on, or after `catch_up`."""
         with self.store.writing():
-            self._catch_up()
+            self.catch_up()
             yield
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
+        """Take in what is new in the file. If a block's writes are then lost, it starts again."""
         store = self.store
         lengths = {log: store.length(log) for log in _LOGS}
         ends = {log: (n, store.checksum_at(log, n)) for log, n in lengths.items()}

@@ -111,7 +111,10 @@ class Tables:
     def put_json(self, name: str, value: object) -> None:
         self.put(name, json.dumps(value).encode())
 
-    def get_json(self, name: str) -> Stored:
+    def get_json(self, name: str, default: Stored = None) -> Stored:
+        """Only an item that has a `default` may be missing."""
+        if default is not None and not self.has(name):
+            return default
         with self.decoding(name):
             return json.loads(self.get(name))
 
