@@ -11,7 +11,6 @@ import pyarrow as pa
 from pu_svm._base.types import Integers
 from pu_svm._dataset.verdicts import DISPUTED, NO, YES, is_doubtful
 from pu_svm._io.batch import PLACES_PER_FILE
-from pu_svm._review.file import choices
 from pu_svm._review.file.records import Origins
 from pu_svm._review.file.state import State
 
@@ -88,7 +87,7 @@ def flow(state: State) -> Flow:
         arbiters=ledger.rows_by_reviewer("settle"),
         conflicts=ledger.n_conflicts(),
         conflicts_open=int(np.count_nonzero(ledger.codes == DISPUTED)),
-        imported=choices.imported(state.store),
+        imported=contents.imported(),
     )
 
 

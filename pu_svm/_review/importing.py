@@ -26,8 +26,7 @@ from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._pu.result import PUResult
 from pu_svm._review import recording
-from pu_svm._review.file import choices
-from pu_svm._review.file.contents import Contents, Pairs, Rows, save_object
+from pu_svm._review.file.contents import Contents, Pairs, StoredRows, save_object
 from pu_svm._review.file.records import Origins, as_batch, own_columns, stack_tables
 from pu_svm._review.file.state import State
 from pu_svm._review.file.tables import Stored
@@ -135,7 +134,9 @@ def _first_count(result: PUResult) -> dict[str, float] | None:
     return dict(zip(("share", "low", "high"), shares.tolist(), strict=True))
 
 
-def _read(chunks: Sequence[Batch], preparation: Preparation, first: PUResult | None = None) -> Rows:
+def _read(
+    chunks: Sequence[Batch], preparation: Preparation, first: PUResult | None = None
+) -> StoredRows:
     """Unlabeled records. `first`, the result of the first fit, scores those it has not seen."""
     # Words come last, and the review has its own features for them.
     width = preparation.width - sum(len(s.features) for s in preparation.spans if s.kind == "words")
@@ -155,7 +156,7 @@ def _read(chunks: Sequence[Batch], preparation: Preparation, first: PUResult | N
     left_out = unnamed.difference(names_with(preparation.columns, "id"))
     left_out.update(names_with(preparation.columns, "label"))
     table = stack_tables([own_columns(without_decisions(rows), left_out) for rows in chunks])
-    return Rows(table, marks, stack(features))
+    return StoredRows(table, marks, stack(features))
 
 
 def _read_later_search(
@@ -197,7 +198,7 @@ def _file_names(earlier: list[str], chunks: Sequence[Batch]) -> list[str]:
     return list(names)
 
 
-def _first_origins(dataset: Dataset, records: Rows) -> tuple[Origins, Pairs]:
+def _first_origins(dataset: Dataset, records: StoredRows) -> tuple[Origins, Pairs]:
     same, numbers = dataset.same_rows, np.arange(len(dataset.places))
     files = _file_names([], dataset.chunks)
     origins = Origins(files, dataset.places, numbers, numbers, np.zeros(len(numbers), np.int8), [])
@@ -212,7 +213,7 @@ def _first_origins(dataset: Dataset, records: Rows) -> tuple[Origins, Pairs]:
 
 
 def _later_origins(
-    contents: Contents, settings: dict[str, Stored], records: Rows, chunks: Sequence[Batch]
+    contents: Contents, settings: dict[str, Stored], records: StoredRows, chunks: Sequence[Batch]
 ) -> tuple[Origins, Pairs]:
     """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
     before, preparation, n_new = contents.origins, contents.preparation, sum(map(len, chunks))
@@ -304,7 +305,7 @@ def _take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> 
     for tool, answers in by_tool.items():
         verdicts = _unjudged(state, recording.on_rows(origins, answers, reviewer_name(None)))
         if n_taken := recording.record(state, verdicts, by_rank=False):
-            choices.count_imported(state.store, tool, n_taken)
+            state.contents.count_imported(tool, n_taken)
             n_yes, n_no = (sum(one.code == code for one in verdicts) for code in (YES, NO))
             warn(
                 f"took {count_of(n_taken, 'decision')} from {tool} as verdicts:"

@@ -13,7 +13,7 @@ from pu_svm._dataset.verdicts import BLANK, NO, YES
 from pu_svm._io import cells
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.references import OWN_FIELDS, are_references, column_for
-from pu_svm._review.file.contents import Pairs, Rows, save_contents
+from pu_svm._review.file.contents import Pairs, StoredRows, save_contents
 from pu_svm._review.file.records import PLACEHOLDER, Origins, as_batch
 from pu_svm._review.file.state import State, log_change
 from pu_svm._review.file.store import Store
@@ -51,7 +51,9 @@ def abstract_lengths(table: pa.Table) -> Integers:
     return np.zeros(len(table), int) if name is None else _lengths(table, name)
 
 
-def _fuse(records: Rows, positions: Integers, leads: Integers, copies: Integers) -> Rows:
+def _fuse(
+    records: StoredRows, positions: Integers, leads: Integers, copies: Integers
+) -> StoredRows:
     """One row for each lead. A reference takes the fullest abstract, and whatever its lead lacks.
 
     `positions` has each record's row. `leads`, and `copies` for the records that share a row, are
@@ -75,14 +77,14 @@ def _fuse(records: Rows, positions: Integers, leads: Integers, copies: Integers)
         if name == abstract and "first_margin" in marks:  # a known row's is out of fold, and stays
             fullest = np.where(marks["known"], leads, sources)
             marks["first_margin"] = records.marks["first_margin"][fullest]
-    return Rows(pa.table(fused), marks, rows.features)
+    return StoredRows(pa.table(fused), marks, rows.features)
 
 
 def save_records(
     store: Store,
     action: str,
     settings: dict[str, Stored],
-    records: Rows,
+    records: StoredRows,
     origins: Origins,
     doubtful: Pairs,
 ) -> None:

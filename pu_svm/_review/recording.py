@@ -18,7 +18,7 @@ from pu_svm._review.file.state import State
 from pu_svm.exceptions import InputError
 
 # For each row that gets its first verdict, best first: its depth, and whether it was read by rank.
-Places: TypeAlias = dict[int, tuple[int, int]]
+Depths: TypeAlias = dict[int, tuple[int, int]]
 
 
 class Verdict(NamedTuple):
@@ -152,41 +152,41 @@ def record(state: State, verdicts: Sequence[Verdict], by_rank: bool = True) -> i
             " since. The changes stand; to change a row back, record it by itself"
         )
         return 0
-    places = _places(state, news, by_rank)
-    _log_passes(state, [verdict.row for verdict in verdicts if verdict.code == BLANK], places)
+    depths = _depths(state, news, by_rank)
+    _log_passes(state, [verdict.row for verdict in verdicts if verdict.code == BLANK], depths)
     # In ranked order, as a batch that was sorted by verdict would end in a run of rejections.
-    order = {row: index for index, row in enumerate(places)}
-    return _append(state, sorted(news, key=lambda verdict: order.get(verdict.row, -1)), places)
+    order = {row: index for index, row in enumerate(depths)}
+    return _append(state, sorted(news, key=lambda verdict: order.get(verdict.row, -1)), depths)
 
 
 def replay(state: State, lines: Sequence[Verdict], by_rank: bool) -> int:
     """Save the lines of an exported log, with their times, undos and settlements."""
     lines = [line for line in lines if line.code != BLANK or line.action == "undo"]
     missing = _missing_from_log(state.ledger, _with_listed_reasons(state, lines))
-    return _append(state, missing, _places(state, missing, by_rank))
+    return _append(state, missing, _depths(state, missing, by_rank))
 
 
-def _places(state: State, verdicts: Sequence[Verdict], by_rank: bool) -> Places:
+def _depths(state: State, verdicts: Sequence[Verdict], by_rank: bool) -> Depths:
     rows = np.unique(np.array([verdict.row for verdict in verdicts], int))
     return place_in_ranking(state, rows[state.unread()[rows]], by_rank)
 
 
-def _log_passes(state: State, blank: Sequence[int], places: Places) -> None:
+def _log_passes(state: State, blank: Sequence[int], depths: Depths) -> None:
     """A row that is left blank above one that was read by rank may be a hard positive."""
-    if blank and (read := [row for row, (_, is_ranked) in places.items() if is_ranked]):
-        left = np.intersect1d(np.setdiff1d(blank, list(places)), state.to_offer())
+    if blank and (read := [row for row, (_, is_ranked) in depths.items() if is_ranked]):
+        left = np.intersect1d(np.setdiff1d(blank, list(depths)), state.to_offer())
         scores = state.ranking().scores
         left = left[(scores[left] > scores[read].min()) & ~state.passed_over()[left]]
         state.log_passes(state.contents.origins.leads[left])
 
 
-def _append(state: State, verdicts: Sequence[Verdict], places: Places) -> int:
+def _append(state: State, verdicts: Sequence[Verdict], depths: Depths) -> int:
     ledger, leads, time = state.ledger, state.contents.origins.leads, now()
     entries: list[Entry] = []
     histories = {verdict.row: list(ledger.history(verdict.row)) for verdict in verdicts}
     for verdict in verdicts:
         row, number = verdict.row, len(ledger.entries) + len(entries) + 1
-        depth, ranked = places.get(row) or (int(ledger.depth[row]), int(ledger.ranked[row]))
+        depth, ranked = depths.get(row) or (int(ledger.depth[row]), int(ledger.ranked[row]))
         history = histories[row]
         if verdict.action != "undo":
             entry = Entry(

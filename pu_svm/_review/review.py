@@ -1,7 +1,7 @@
 """A review: read the likeliest rows, record verdicts, count what is left and know when to stop."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any, Self, TypeAlias
@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
-from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list, read_options_in
 from pu_svm._features.explain.reasons import Reason
@@ -39,12 +38,12 @@ _FRAME_TESTS = {
 
 
 # A pandas, polars or Arrow frame, as the review was made from.
-Frame: TypeAlias = Any
+DataFrame: TypeAlias = Any
 _DAY = 24 * 60  # in minutes
 
 
-def _blind_to(reviewer: str | None) -> str | None:
-    """For a listing, no reviewer means the whole review, and not the login name."""
+def _named(reviewer: str | None) -> str | None:
+    """Where a reviewer only narrows what is shown, none means nobody, and not the login name."""
     return None if reviewer is None else reviewer_name(reviewer)
 
 
@@ -55,8 +54,8 @@ class Review:
     processes have recorded. Threads may share one `Review`.
 
     Rows come back in the kind of frame that the review was made from, or as a `pyarrow.Table`
-    for files. Their columns "file" and "row" name them, as does their id. A `batch` argument is a
-    frame, a dict of columns or the path of a file that has those.
+    for files and matrices. Their columns "file" and "row" name them, as does their id. A `batch`
+    argument is a frame, a dict of columns or the path of a file that has those.
 
     A listing that is asked for by a `reviewer` is blind: it tells nothing of the verdicts, notes
     and reasons on rows that they have not judged. Without a `reviewer` it shows everything.
@@ -156,7 +155,7 @@ class Review:
     def __repr__(self) -> str:
         return f"Review({self._state.store.name!r})"
 
-    def _frame(self, table: pa.Table) -> Frame:
+    def _frame(self, table: pa.Table) -> DataFrame:
         if self._frames is None:
             return table
         is_polars = self._frames.__name__ == "polars"
@@ -209,7 +208,7 @@ class Review:
         reviewer: str | None = None,
         double_screen: bool = False,
         hold_minutes: float = _DAY,
-    ) -> Frame:
+    ) -> DataFrame:
         """The `n` likeliest rows that have no verdict, with an empty column "verdict".
 
         Rows that were passed over come first, and those that an open audit waits for come last.
@@ -220,27 +219,11 @@ class Review:
         """
         check_number("n", n, at_least=1, integer=True)
         check_number("skip", skip, at_least=0, integer=True)
-        with (state := self._state).reading():
-            state.ranking()  # a refit takes too long to keep colleagues from writing meanwhile
-            if double_screen:
-                judged = offering.judged_by_others_alone(state, reviewer_name(reviewer))
-                rows = np.append(judged, offering.likeliest(state, skip + n))[skip : skip + n]
-                return self._frame(listings.to_check(state, rows))
-        return self._hand_out(
-            lambda held: offering.likeliest(state, skip + n, held)[skip:], reviewer, hold_minutes
-        )
-
-    def _hand_out(
-        self, choose: Callable[[Mask], Integers], reviewer: str | None, hold_minutes: float
-    ) -> Frame:
-        check_number("hold_minutes", hold_minutes, at_least=0)
-        state, name = self._state, _blind_to(reviewer)
-        if name is not None and hold_minutes:
-            with suppress(PermissionError), state.writing():  # a read-only review holds nothing
-                offering.hold(state, rows := offering.free(state, choose, name), name, hold_minutes)
-                return self._frame(listings.to_check(state, rows))
-        with state.reading():
-            return self._frame(listings.to_check(state, offering.free(state, choose, name)))
+        if double_screen:
+            return self._frame(
+                offering.to_double_screen(self._state, n, skip, reviewer_name(reviewer))
+            )
+        return self._frame(offering.to_read(self._state, n, skip, _named(reviewer), hold_minutes))
 
     def reasons(self, batch: Rows, n: int = 3) -> list[list[Reason]]:
         """For each row, the columns or words that raise it most. An audit's rows get none."""
@@ -259,7 +242,7 @@ class Review:
     ) -> int:
         """Save the verdicts of a batch: yes, no or unsure. Gives the number that were new.
 
-        Blank lines are passed over, and a bad line saves nothing. A reviewer's new verdict
+        A blank line gives no verdict, and a bad line saves nothing. A reviewer's new verdict
         replaces their earlier one, which stays in the history. The columns "reviewer" and "note"
         override the arguments; the default reviewer is your login name. A no may have an
         "exclusion_reason", in words or by its number. A colleague's `export("log")` is recorded
@@ -286,7 +269,7 @@ class Review:
         answers = lookup.answers_in(contents, batch, column)
         return recording.on_rows(contents.origins, answers, reviewer_name(reviewer), note)
 
-    def undo(self, *, reviewer: str | None = None) -> Frame:
+    def undo(self, *, reviewer: str | None = None) -> DataFrame:
         """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
         with (state := self._state).writing():
             record = recording.undo(state, reviewer_name(reviewer))
@@ -294,7 +277,7 @@ class Review:
             rows = state.contents.origins.positions[[] if record is None else [record]]
             return self._frame(listings.with_verdicts(state, rows))
 
-    def audit(self, n: int = 200, *, random_state: Any = None) -> Frame:
+    def audit(self, n: int = 200, *, random_state: Any = None) -> DataFrame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).writing():
@@ -305,14 +288,9 @@ class Review:
 
     def waiting(
         self, n: int | None = None, *, reviewer: str | None = None, hold_minutes: float = _DAY
-    ) -> Frame:
+    ) -> DataFrame:
         """The rows, or the first `n`, that open audits still wait for, held as in `next`."""
-
-        def choose(held: Mask) -> Integers:
-            pending = self._state.pending()
-            return pending[~held[pending]][:n]
-
-        return self._hand_out(choose, reviewer, hold_minutes)
+        return self._frame(offering.to_audit(self._state, n, _named(reviewer), hold_minutes))
 
     def close_audit(self) -> None:
         """End the open audits with the answers that they have, and rank their other rows again."""
@@ -339,7 +317,7 @@ class Review:
         with self._state.reading():
             return status_of(self._state, recall, confidence)
 
-    def count_by(self, column: str, confidence: float = 0.95) -> Any:
+    def count_by(self, column: str, confidence: float = 0.95) -> DataFrame:
         """The positives left for each value of a column, or of "file": n_left, low and high.
 
         It warns if no audit backs the ranges. A column with over 100 values is refused.
@@ -347,7 +325,7 @@ class Review:
         with self._state.reading():
             return self._frame(segments.count_by(self._state, column, confidence))
 
-    def progress(self) -> Frame:
+    def progress(self) -> DataFrame:
         """Finds against reads: "n_read", "n_found" and "source" for each row read, in order."""
         with self._state.reading():
             return self._frame(listings.progress(self._state))
@@ -367,7 +345,7 @@ class Review:
         with self._state.reading():
             return flow.flow(self._state)
 
-    def agreement(self) -> Frame:
+    def agreement(self) -> DataFrame:
         """For each two reviewers: "first", "second", "n_rows", "n_agreed" and Cohen's "kappa".
 
         It compares their first yes or no on the rows that both decided, without settlements.
@@ -382,7 +360,7 @@ class Review:
         verdict: str | None = None,
         n: int | None = None,
         reviewer: str | None = None,
-    ) -> Frame:
+    ) -> DataFrame:
         """Judged rows, latest first, that hold `text` in a cell, a note, a reason or a name.
 
         `verdict` keeps those that stand at "yes", "no", "unsure" or "disputed". "unread" searches
@@ -390,28 +368,26 @@ class Review:
         """
         check_choice("verdict", verdict, listings.SEARCHES)
         with self._state.reading():
-            return self._frame(listings.search(self._state, text, verdict, n, _blind_to(reviewer)))
+            return self._frame(listings.search(self._state, text, verdict, n, _named(reviewer)))
 
-    def history(self, batch: Rows, *, reviewer: str | None = None) -> Frame:
+    def history(self, batch: Rows, *, reviewer: str | None = None) -> DataFrame:
         """Every verdict that was ever given on these rows, oldest first."""
         with (state := self._state).reading():
             rows = set(lookup.rows_named(state.contents, batch).tolist())
             entries = [entry for entry in state.ledger.entries if entry.row in rows]
-            return self._frame(listings.log(state, entries, _blind_to(reviewer)))
+            return self._frame(listings.log(state, entries, _named(reviewer)))
 
-    def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> Frame:
+    def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> DataFrame:
         """Rows that others have judged and this reviewer has not, without their verdicts."""
         check_number("n", n, at_least=1, integer=True)
-        with (state := self._state).reading():
-            rows = offering.judged_by_others_alone(state, reviewer_name(reviewer))
-            return self._frame(listings.to_check(state, rows[:n]))
+        return self._frame(offering.second_opinions(self._state, n, reviewer_name(reviewer)))
 
-    def disagreements(self, *, reviewer: str | None = None) -> Frame:
+    def disagreements(self, *, reviewer: str | None = None) -> DataFrame:
         """Rows with a yes and a no, in "verdict_opinions", and an empty verdict to `settle`."""
         with self._state.reading():
-            return self._frame(listings.disagreements(self._state, _blind_to(reviewer)))
+            return self._frame(listings.disagreements(self._state, _named(reviewer)))
 
-    def duplicates(self, *, doubtful: bool = False) -> Frame:
+    def duplicates(self, *, doubtful: bool = False) -> DataFrame:
         """A line for each record that was merged into another, or for each `doubtful` pair.
 
         It has the other record's "file", "row" and cells; then its own, under names that begin
@@ -461,7 +437,7 @@ class Review:
         with self._state.writing():
             return importing.add(self._state, as_list(unlabeled), options)
 
-    def export(self, what: str = "positives", *, reviewer: str | None = None) -> Frame:
+    def export(self, what: str = "positives", *, reviewer: str | None = None) -> DataFrame:
         """Rows with their verdicts.
 
         "positives" are the known and the confirmed; "found" the confirmed alone; "log" has a line
@@ -470,4 +446,4 @@ class Review:
         """
         check_choice("what", what, listings.EXPORTS)
         with self._state.reading():
-            return self._frame(listings.export(self._state, what, _blind_to(reviewer)))
+            return self._frame(listings.export(self._state, what, _named(reviewer)))

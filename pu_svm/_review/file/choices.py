@@ -1,4 +1,4 @@
-"""The small items that change at any time: exclusion reasons, preferences, imported decisions."""
+"""What users may set at any time: the exclusion reasons, and each reviewer's preferences."""
 
 from collections.abc import Iterable, Mapping
 
@@ -7,7 +7,7 @@ from pu_svm._io.messages import quote
 from pu_svm._review.file.tables import Stored, Tables
 from pu_svm.exceptions import InputError
 
-_REASONS, _PREFERENCES, _IMPORTED = "exclusion reasons", "preferences", "imported"
+_REASONS, _PREFERENCES = "exclusion reasons", "preferences"
 
 
 def exclusion_reasons(tables: Tables) -> list[str]:
@@ -55,13 +55,3 @@ def preferences(tables: Tables, reviewer: str) -> dict[str, Stored]:
 
 def set_preferences(tables: Tables, reviewer: str, own: Mapping[str, object]) -> None:
     tables.put_json(_PREFERENCES, tables.get_json(_PREFERENCES, {}) | {reviewer: dict(own)})
-
-
-def imported(tables: Tables) -> dict[str, int]:
-    """How many decisions of each other tool became verdicts."""
-    return tables.get_json(_IMPORTED, {})
-
-
-def count_imported(tables: Tables, tool: str, n_more: int) -> None:
-    counts = imported(tables)
-    tables.put_json(_IMPORTED, counts | {tool: counts.get(tool, 0) + n_more})

@@ -25,7 +25,7 @@ _DENSE_SHARE = 0.5  # of the features that are not zero, above which a plain arr
 
 
 @dataclass(frozen=True)
-class Rows:
+class StoredRows:
     """Records or rows: their own cells, their marks (see `Contents.marks`) and their features."""
 
     table: pa.Table
@@ -36,14 +36,14 @@ class Rows:
     def places(self) -> Integers:
         return self.marks["place"]
 
-    def take(self, which: Integers) -> "Rows":
+    def take(self, which: Integers) -> "StoredRows":
         if np.array_equal(which, np.arange(len(self.places))):
             return self
         marks = {name: values[which] for name, values in self.marks.items()}
-        return Rows(self.table.take(which), marks, self.features[which])
+        return StoredRows(self.table.take(which), marks, self.features[which])
 
-    def followed_by(self, other: "Rows") -> "Rows":
-        return Rows(
+    def followed_by(self, other: "StoredRows") -> "StoredRows":
+        return StoredRows(
             stack_tables([self.table, other.table]),
             {name: np.append(self.marks[name], values) for name, values in other.marks.items()},
             stack([sparse.csr_matrix(rows.features) for rows in (self, other)]),
@@ -123,6 +123,14 @@ class Contents:
             return np.empty(0, np.intp), self.records.table.slice(0, 0)
         return self._store.get_arrays("copies marks")["place"], self._store.get_table("copies")
 
+    def imported(self) -> dict[str, int]:
+        """How many decisions of each other tool have become verdicts."""
+        return self._store.get_json("imported", {})
+
+    def count_imported(self, tool: str, n_more: int) -> None:
+        counts = self.imported()
+        self._store.put_json("imported", counts | {tool: counts.get(tool, 0) + n_more})
+
     def cells_as_read(self, records: Integers) -> pa.Table:
         """Some records' own cells. They are null for the duplicates of a version 1 file."""
         places, copies = self.copies  # These come first, as a row may have its duplicates' cells.
@@ -130,12 +138,12 @@ class Contents:
         table = pa.concat_tables([copies, self.records.table])
         return table.take(pc.index_in(pa.array(self.origins.places[records]), held))
 
-    def records_as_read(self) -> Rows:
+    def records_as_read(self) -> StoredRows:
         """Every record as it was before any merge, but for the duplicates of a version 1 file."""
-        rows = Rows(self.records.table, self.marks, self.features)
+        rows = StoredRows(self.records.table, self.marks, self.features)
         if len(copies := self.copies[1]):
             marks = self._store.get_arrays("copies marks")
-            rows = Rows(copies, marks, self._matrix("copies features")).followed_by(rows)
+            rows = StoredRows(copies, marks, self._matrix("copies features")).followed_by(rows)
         return rows.take(np.unique(rows.places, return_index=True)[1])
 
     @cached_property
@@ -202,8 +210,8 @@ def save_contents(
     settings: dict[str, Stored],
     origins: Origins,
     doubtful: Pairs,
-    rows: Rows,
-    copies: Rows,
+    rows: StoredRows,
+    copies: StoredRows,
     words: Words | None,
 ) -> None:
     """`copies` are the records, as they were read, of the rows that have more than one."""
