@@ -22,19 +22,24 @@ import pyarrow as pa
 import xlsxwriter
 from scipy import sparse
 
-with atheris.instrument_imports(include=["pu_svm"]):
+with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm import PUSVC, BiasedSVC, WeightedSVC, fit_files, load, score_chunks
     from pu_svm._dataset.names import column_names
     from pu_svm._dataset.roles import assign_roles
     from pu_svm._features.preparation import Preparation
     from pu_svm._io.batch import Batch, date_unit
     from pu_svm._io.data_file import open_files
+    from pu_svm._io.decisions import decisions_in, without_decisions
     from pu_svm._io.read_options import ReadOptions
+    from pu_svm._io.readers import FORMATS
     from pu_svm._io.readers.weights import read_weight_file
     from pu_svm._io.writing import write_table
     from pu_svm._svm.libsvm_model import read_libsvm_model
     from pu_svm._workflow.libsvm_tools import decisions
     from pu_svm.exceptions import InputError
+
+    for format in FORMATS.values():  # a module that loads later would not be instrumented
+        format.reader()
 
 RNG = np.random.default_rng(0)
 X, S = RNG.normal(size=(12, 2)).round(1), np.arange(12) % 2
@@ -46,20 +51,42 @@ TABLES = [
     TABLE,
     'Title\n\na;b\n"1.234,5";"x\ny"\n(2);$3\nTotal;4\n',
     'ham\t"a b\nspam\tc\n',
+    'a,b,c\n,kg,-\n"x \\"y\\"",1,2\nz,3,4\nw,5,6\n',
     "id,2023,2022\r\nTrue,19/04/19 1:30 pm,2024-01-31T10:00Z\r\n,3 Apr 2020,-9\r\n",
 ]
 RECORDS = [
     '{"a": 1, "v": [1, 2.5], "s": {"u": null, "w": "x"}}\n{"a": "1,5", "v": null, "t": [true]}\n',
     "TY  - JOUR\nTI  - A\nb\nKW  - k\nPY  - 2020\nDO  - 10.1000/x\nER  - \n\nTY - BOOK\nER -\n",
     "PMID- 1\nTI  - A\n      b\nAU  - C\nLID - 10.1000/x [doi]\nDP  - 2020\n\nPMID- 2\nAB  - d\n",
+    "DB - x\nTI  -A\nAB  - b\nOR - 1\nN1  - ASReview_relevant\nTY  - JOUR\nER  - \n",
+    'TY  - JOUR\nN1  - RAYYAN-INCLUSION: {"a"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: b\nER  -\n',
+    "OWN - ERIC\nTI  - A\nOID - EJ1\nAID - http://dx.doi.org/10.1000/x\n",
+    "31858815, 10.1000/x; 1234567\n",
 ]
+WOS = "FN A\nVR 1.0\nPT J\nAU B\n   C\nTI D\n   e\nDE f; g\nBP 1\nEP 2\nER\n\nPT B\nTI H\nER\nEF"
+BIBTEX = (
+    '@string{j = "J"}\n@article{k,\n title = {\\\'{E} $\\alpha$ \\textit{a} 5\\%},\n journal = j,\n'
+    ' author = "A and {B and C}", keywords = {a, b}, year = 2020}\n@book(k, doi = {10.1000/x})\n'
+)
+FASTA = "; a\n>sp|P1|A_B c\nMKVLAAGIVGLLLAQPSFAHA\nxb*\n\n>d\nAC-N\n>\n"
+TEXT_SEEDS = {
+    "table": TABLES,
+    "records": RECORDS,
+    "wos": [WOS],
+    "bibtex": [BIBTEX],
+    "fasta": [FASTA],
+}
 WORKBOOK_PARTS = ("xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml")
 MOST_COLUMNS_TRIED = 8
 
 
-def read_every_way(path: Path, data: bytes) -> list[Batch]:
+def read(path: Path, data: bytes) -> list[Batch]:
     path.write_bytes(data)
-    chunks = list(open_files([path], ReadOptions(missing=("-9",)))[0].chunks())
+    return list(open_files([path], ReadOptions(missing=("-9",)))[0].chunks())
+
+
+def read_every_way(path: Path, data: bytes) -> None:
+    chunks = read(path, data)
     for rows in chunks:
         assert {len(column) for column in rows.take([0]).columns.values()} == {1}
         for name in [*rows.columns, *rows.nested][:MOST_COLUMNS_TRIED]:
@@ -68,20 +95,43 @@ def read_every_way(path: Path, data: bytes) -> list[Batch]:
                 assert not np.isinf(rows.numbers(name)).any()
             with suppress(InputError):
                 rows.numbers(name, date_unit(chunks, name))
-    return chunks
 
 
 def fuzz_table(path: Path, data: bytes) -> None:
     read_every_way(path.with_suffix(".csv"), data)
 
 
+def check_written_back(chunks: list[Batch], format: str) -> None:
+    write_table(f"out.{format}", [pa.table(rows.columns) for rows in chunks])
+    try:
+        again = [*open_files([f"out.{format}"], ReadOptions(format=format))[0].chunks()]
+    except InputError as error:
+        raise AssertionError("what was written cannot be read") from error
+    assert sum(map(len, again)) == sum(map(len, chunks))
+
+
 def fuzz_records(path: Path, data: bytes) -> None:
-    """JSON Lines and references. The latter must also come back from RIS output."""
-    chunks = read_every_way(path, data)
-    if chunks and chunks[0].is_references:
-        write_table("out.ris", [pa.table(rows.columns) for rows in chunks])
-        again = open_files(["out.ris"], ReadOptions(format="ris"))[0].chunks()
-        assert sum(map(len, again)) == sum(map(len, chunks))
+    """JSON Lines, lists of ids and references. The last must also come back from RIS output."""
+    chunks = read(path, data)
+    if chunks and chunks[0].format in ("ris", "medline", "wos", "bibtex"):
+        decisions_in(chunks[0])
+        check_written_back([*map(without_decisions, chunks)], "ris")
+    else:
+        read_every_way(path, data)
+
+
+def fuzz_wos(path: Path, data: bytes) -> None:
+    fuzz_records(path.with_suffix(".ciw"), data)
+
+
+def fuzz_bibtex(path: Path, data: bytes) -> None:
+    fuzz_records(path.with_suffix(".bib"), data)
+
+
+def fuzz_fasta(path: Path, data: bytes) -> None:
+    chunks = read(path.with_suffix(".fasta"), data)
+    if chunks and chunks[0].format == "fasta":
+        check_written_back(chunks, "fasta")
 
 
 @cache
@@ -155,8 +205,7 @@ def without_envelope(model: Any) -> bytes:
 
 
 def seeds(target: str) -> list[bytes]:
-    if target in ("table", "records"):
-        texts = TABLES if target == "table" else RECORDS
+    if texts := TEXT_SEEDS.get(target):
         return [*(text.encode() for text in texts), texts[0].encode("utf-16")]
     if target == "workbook":
         return [b"\0".join(workbook_parts()[name] for name in WORKBOOK_PARTS)]
