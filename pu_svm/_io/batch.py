@@ -101,7 +101,7 @@ class Batch:
     @property
     def is_references(self) -> bool:
         """Whether the rows are papers. Each database's name for a field then finds its column."""
-        return self.format in ("ris", "medline", "wos", "bibtex")
+        return self._index.are_references
 
     def take(self, which: slice | Sequence[int] | np.ndarray) -> "Batch":
         positions = np.arange(len(self))[which]
@@ -131,7 +131,7 @@ class Batch:
 
     def _reads_as_blank(self, name: str) -> bool:
         """A field that an export of references leaves out, or an entry of vectors all missing."""
-        if references.field_of(name) and self._index.are_references:
+        if references.field_of(name) and self.is_references:
             return True
         vectors = self.columns.get(name.rpartition("[")[0])
         return vectors is not None and vectors.null_count == len(self)

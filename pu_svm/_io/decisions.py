@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._io.batch import Batch
-from pu_svm._io.references import OWN_FIELDS, are_references
+from pu_svm._io.references import OWN_FIELDS
 
 _NOTE_COLUMNS = (OWN_FIELDS, "notes", "note")
 _VERDICTS = {
@@ -88,7 +88,7 @@ def decisions_in(rows: Batch) -> list[Decision]:
 
     Where a row has several by one reviewer in one tool, as after a second export, the last counts.
     """
-    if not are_references(rows.columns):
+    if not rows.is_references:
         return []
     found = (*_in_notes(rows), *_in_columns(rows))
     latest = {(one.index, one.tool, one.reviewer): one for one in found}
@@ -102,7 +102,7 @@ def _without_mentions(notes: pa.Array) -> pa.Array:
 
 def without_decisions(rows: Batch) -> Batch:
     """`rows` as a reviewer may see them who must not be swayed by the earlier decisions."""
-    if not are_references(rows.columns):
+    if not rows.is_references:
         return rows
     hidden = decision_columns(rows.columns)
     columns = {name: column for name, column in rows.columns.items() if name not in hidden}

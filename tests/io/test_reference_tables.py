@@ -47,7 +47,7 @@ HEADERS = {
 def test_each_database_gives_the_fields_under_its_names_and_ours(load, database):
     names = HEADERS[database].split("|")
     rows = load({name: [f"of {name}"] for name in sorted(names) if name})
-    assert are_references(rows.columns)
+    assert rows.is_references
     for field, name in zip(ORDER, names, strict=False):
         assert rows.texts(field)[0] == (name and f"of {name}")
         assert (rows.has(field), rows.can_read(field)) == (bool(name), True)
@@ -69,7 +69,7 @@ def test_each_database_gives_the_fields_under_its_names_and_ours(load, database)
 )
 def test_other_tables_are_no_references(load, header):
     rows = load({name: ["x"] for name in header.split("|")})
-    assert not are_references(rows.columns)
+    assert not rows.is_references
     assert not rows.can_read("abstract")
     assert not rows.has("Article Title")
 
@@ -135,6 +135,6 @@ def test_real_exports_of_databases(load, data_dir):
     paths = sorted((data_dir / "exports").iterdir())
     assert paths
     for rows in map(load, paths):
-        assert are_references(rows.columns)
+        assert rows.is_references
         assert sum(map(bool, rows.texts("title"))) > 0.8 * len(rows)
         assert any("10." in doi for doi in rows.texts("doi"))
