@@ -87,7 +87,8 @@ def _with_gains(own: str, tags: Tags) -> str:
     for tag, value in _TAGGED_VALUE.findall(own):
         stored.setdefault(tag, []).append(" ".join(value.split()))
     had = _to_row(stored, own)
-    gains = {tag: tags[tag] for field, (tag, *_) in _RIS_TAGS.items() if not had[field]}
+    lacking = [own_tags[0] for field, own_tags in _RIS_TAGS.items() if not had[field]]
+    gains = {tag: tags[tag] for tag in lacking if tag != "TY"}  # a second TY would start a record
     if len(" ".join(tags["AB"][0].split())) > len(had["abstract"]):
         own = _TAGGED_VALUE.sub(lambda match: "" if match[1] == "AB" else match[0], own).rstrip()
         gains["AB"] = tags["AB"]

@@ -292,3 +292,8 @@ def test_a_record_is_written_with_what_its_row_gained(load, tmp_path):
     rows = load("o.ris")
     assert first(rows).items() >= (gained | {"title": "Pores", "year": "2019"}).items()
     assert "Z9  - its own" in rows.texts("ris")[0]
+
+
+def test_a_record_of_a_blank_type_is_written_as_one(load, tmp_path):
+    write_table(tmp_path / "o.ris", [pa.table(load("t.ris", "TY  -\nTI  - A\nER  -\n").columns)])
+    assert load("o.ris").texts("title").tolist() == ["A"]
