@@ -90,10 +90,15 @@ def make_folds(
         count = min(int(wanted), check_splittable(positive, negative, groups))
         fold_of_row = stratified_order(positive, negative, groups, seed) % count
         return [Fold(fold_of_row != k, fold_of_row == k) for k in range(count)]
-    folds = folds_from_splits(cv, positive, negative, groups)
-    if not np.logical_or.reduce([fold.test for fold in folds]).all():
-        raise InputError("cv must hold out every row at least once, as KFold does")
-    return folds
+    splits = list(cv)
+    if splits and len(np.unique(np.concatenate([test for _, test in splits]))) < len(positive):
+        raise InputError(
+            "cv must hold out every row at least once, as KFold does, since c is estimated from"
+            " every row's held-out score. TimeSeriesSplit never holds out the earliest rows. For"
+            " rows in time order, pass each row's period as groups, fit on the past, and evaluate"
+            " on later rows; or give TimeSeriesSplit to cross_val_score, around the estimator"
+        )
+    return folds_from_splits(splits, positive, negative, groups)
 
 
 def folds_from_splits(

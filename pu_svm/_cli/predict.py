@@ -68,5 +68,6 @@ def run(args: Namespace, terminal: Terminal) -> None:
             "n_rows": totals.n_rows,
             "n_predicted_positive": totals.n_predicted if decides else None,
             "n_expected_positive": totals.n_expected,
+            "drift": unlike.drift_figures().to_pylist(),
         }
     )

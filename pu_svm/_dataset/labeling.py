@@ -12,7 +12,7 @@ from pu_svm._dataset.id_lists import IdList, find_id_list
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._dataset.names import align, column_names, resolve_all
 from pu_svm._dataset.pile import Pile
-from pu_svm._dataset.roles import is_id_name
+from pu_svm._dataset.roles import given_roles, is_id_name
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile, open_files
@@ -90,21 +90,6 @@ def _all_names(heads: Sequence[Batch]) -> list[str]:
     return names
 
 
-def _resolve_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
-    """From the columns given for each role, to the role given for each column."""
-    given: dict[str, str] = {}
-    for role, columns in roles.items():
-        resolved = resolve_all(columns, names)
-        if len(resolved) > 1 and role in ("id", "group", "weight", "label"):
-            raise InputError(f"only one column can be the {role}")
-        for name in resolved:
-            # A customer number can both name rows and group them.
-            if given.setdefault(name, role) != role and {given[name], role} != {"id", "group"}:
-                raise InputError(f"column {quote(name)} is given as {given[name]} and as {role}")
-            given[name] = "id" if given[name] != role else role
-    return given
-
-
 def _count_candidates(labeler: Labeler, names: list[str], rows: Batch) -> labels.ValueCounts:
     return labels.count_values(labeler.align(rows), names)
 
@@ -170,7 +155,7 @@ def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
             raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
         pile = _pile_of(inputs, files)
         labeler = replace(_labeler_for(heads), positive_files=frozenset(range(len(known))))
-    given = _resolve_roles(inputs.roles, labeler.names)
+    given = given_roles(inputs.roles, labeler.names)
     for name, _, value in (word.partition("=") for word in inputs.read.missing):
         if name and value and not any(rows.has(name) for rows in heads):
             warn(f"--missing names a column {quote(name)}, but there is none")

@@ -42,7 +42,8 @@ def is_unmarked(key: str) -> bool:
 def label_candidates(names: Sequence[str]) -> list[str]:
     """The columns that could hold labels, the likeliest first."""
     usual = (*LABEL_NAMES, *SHORT_LABEL_NAMES)
-    by_name = [name for word in usual for name in names if cells.fold(name) == word]
+    found = [(folded, name) for name in names if (folded := cells.fold(name)) in usual]
+    by_name = [name for word in usual for folded, name in found if folded == word]
     return list(dict.fromkeys([*by_name, *names[-1:], *names[:1]]))
 
 

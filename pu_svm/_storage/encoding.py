@@ -12,7 +12,7 @@ from pu_svm._storage.container import DTYPES, VERSION, Json
 from pu_svm._storage.kinds import KINDS, Kind
 
 
-class Encoder:
+class Serializer:
     """Gives JSON, in which each array is its place in `arrays`."""
 
     def __init__(self) -> None:
@@ -61,16 +61,16 @@ class Encoder:
 
 
 def decode(content: Json, arrays: list[np.ndarray], version: int = VERSION) -> Any:
-    """What an `Encoder` was given, checked. `version` is that of the format which wrote it."""
-    decoder = _Decoder(arrays, version)
-    value = decoder.decode(content)
-    for part in decoder.objects:
+    """What a `Serializer` was given, checked. `version` is that of the format which wrote it."""
+    deserializer = _Deserializer(arrays, version)
+    value = deserializer.decode(content)
+    for part in deserializer.objects:
         if hasattr(part, "check_saved"):
             part.check_saved()
     return value
 
 
-class _Decoder:
+class _Deserializer:
     def __init__(self, arrays: list[np.ndarray], version: int) -> None:
         self._arrays, self._version = arrays, version
         self._numbered: list[object] = []

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.warn import warn_caller
 from pu_svm._storage.container import Json, write_container
-from pu_svm._storage.encoding import Encoder, decode
+from pu_svm._storage.encoding import Serializer, decode
 from pu_svm._storage.kinds import require
 
 
@@ -18,18 +18,18 @@ class Savable:
 
         The file is checksummed, holds no pickle, and replaces an old one only once it is whole.
         """
-        encoder = _ModelEncoder()
-        content = encoder.encode(self)
-        decode(content, encoder.arrays)  # so that what is written is sure to load
-        write_container(path, content, encoder.arrays)
-        if encoder.left_out:
+        serializer = _ModelSerializer()
+        content = serializer.encode(self)
+        decode(content, serializer.arrays)  # so that what is written is sure to load
+        write_container(path, content, serializer.arrays)
+        if serializer.left_out:
             warn_caller(
-                f"A model file cannot hold the object given as {' and '.join(encoder.left_out)}, so"
-                " the default was saved in its place. The scores are not affected."
+                f"A model file cannot hold the object given as {' and '.join(serializer.left_out)},"
+                " so the default was saved in its place. The scores are not affected."
             )
 
 
-class _ModelEncoder(Encoder):
+class _ModelSerializer(Serializer):
     """Leaves out the options that are live objects. They matter only to another fit."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class _ModelEncoder(Encoder):
             check_is_fitted(value)
             for name in ("cv", "random_state"):
                 try:
-                    Encoder().encode(getattr(value, name))
+                    Serializer().encode(getattr(value, name))
                 except TypeError:
                     value = copy.copy(value)
                     setattr(value, name, getattr(type(value)(), name))

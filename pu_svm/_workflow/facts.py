@@ -1,7 +1,6 @@
 """What there is to say about a model, as plain data."""
 
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,10 @@ from pu_svm._features.file_model import FileModel, measure_of
 from pu_svm._features.preparation import preparation_facts
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.result import PUResult
+from pu_svm._svm.svc import WeightedSVC
 from pu_svm._svm.widths import width_of
 from pu_svm._workflow.estimators import svm_in
+from pu_svm._workflow.loading import SavedModel
 from pu_svm._workflow.training import Training
 
 USUAL_RECALL = 0.8
@@ -20,12 +21,16 @@ _SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_suppo
 _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")
 
 
-def strongest_features(model: Any, count: int) -> list[Facts]:
+def strongest_features(model: SavedModel, count: int) -> list[Facts]:
     """For a linear model, the largest weights of each sign, the most positive first."""
     is_prepared = isinstance(model, FileModel)
     estimator = model.estimator if is_prepared else model
     weights = estimator.result_.ranking_weights if isinstance(estimator, PUEnsemble) else None
-    if weights is None and (svm := svm_in(estimator)) and svm.kernel_.name == "linear":
+    if (
+        not isinstance(estimator, PUEnsemble)
+        and (svm := svm_in(estimator))
+        and svm.kernel_.name == "linear"
+    ):
         weights = svm.coef_[0]
     if weights is None:
         return []
@@ -42,7 +47,7 @@ def strongest_features(model: Any, count: int) -> list[Facts]:
     ]
 
 
-def _svm_facts(svm: Any) -> Facts:
+def _svm_facts(svm: WeightedSVC | None) -> Facts:
     """For trees alone there is no SVM, and each is None."""
     if svm is None:
         return dict.fromkeys(_SVM_FACTS)
@@ -61,7 +66,7 @@ def doubt_facts(estimator: object) -> Facts | None:
     return doubt and asdict(doubt) | {"message": str(doubt)}
 
 
-def model_facts(model: Any) -> Facts:
+def model_facts(model: SavedModel) -> Facts:
     is_prepared = isinstance(model, FileModel)
     estimator = model.estimator if is_prepared else model
     facts = {

@@ -4,21 +4,21 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.decisions import probabilities_from
-from pu_svm._base.types import Data
+from pu_svm._base.types import Data, Matrix
 from pu_svm._dataset.inputs import Given, Names, Rows, Scheduler, read_options_in
 from pu_svm._dataset.locating import output_name
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.pile import Pile, Result
 from pu_svm._dataset.roles import names_with
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
-from pu_svm._features.file_model import FileModel, measure_of, with_plain_input
+from pu_svm._features.file_model import FileModel, measure_of, open_for, with_plain_input
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.frames import chunk_size, is_frame, rows_from_memory, to_table
@@ -30,15 +30,11 @@ Columns = dict[str, np.ndarray]
 Keep = Sequence[str] | Callable[[list[str]], Sequence[str]]  # names, or what chooses them
 
 
-def _could_be_prose(file: DataFile) -> bool:
-    return file.format == "csv" and file.source.suffix in ("", ".txt")
-
-
 @dataclass
 class Scorer:
     """Scores one chunk. It can be sent to another process."""
 
-    model: Any
+    model: SavedModel
     threshold: float | None = None
     zero_based: bool = False
     kept: Sequence[str] = ()
@@ -47,7 +43,7 @@ class Scorer:
     _plain: dict[tuple[bool, bool], FileModel] = field(default_factory=dict)
 
     @property
-    def estimator(self) -> Any:
+    def estimator(self) -> BaseEstimator:
         return self.model.estimator if isinstance(self.model, FileModel) else self.model
 
     @property
@@ -63,13 +59,7 @@ class Scorer:
         if not isinstance(self.model, FileModel):
             names = tuple(getattr(self.model, "feature_names_in_", ()))
             return open_files(paths, replace(options, known_names=names))
-        preparation = self.model.preparation
-        names = tuple(column.name for column in preparation.columns if preparation.named)
-        files = open_files(paths, replace(options, known_names=names))
-        if preparation.takes_documents and not (options.format or options.delimiter):
-            # A few lines of prose can look like a table, so only a table's extension makes it one.
-            return [replace(f, format="text") if _could_be_prose(f) else f for f in files]
-        return files
+        return open_for(self.model.preparation, paths, options)
 
     def align(self, rows: Batch) -> tuple[FileModel, Batch]:
         if isinstance(self.model, FileModel):
@@ -123,13 +113,15 @@ class Scorer:
         return columns | kept, out_of_range
 
 
-def class_names(estimator: Any) -> np.ndarray:
+def class_names(estimator: BaseEstimator) -> np.ndarray:
     """The negative label, then the positive."""
     is_first = estimator.classes_[0] == getattr(estimator, "pos_label_", None)
     return estimator.classes_[::-1] if is_first else estimator.classes_
 
 
-def _measure(estimator: Any, X: Any, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+def _measure(
+    estimator: BaseEstimator, X: Matrix, margins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Each row's probability or ratio, NaN if the model has neither, and whether it is positive."""
     if measure_of(estimator) == "ratio":
         return estimator.predict_ratio(X), None
@@ -140,11 +132,13 @@ def _measure(estimator: Any, X: Any, margins: np.ndarray) -> tuple[np.ndarray, n
     return probabilities, probabilities > 0.5
 
 
-def with_threads(model: Any, n_threads: int | None) -> Any:
+def with_threads(model: SavedModel, n_threads: int | None) -> SavedModel:
     """The number of threads that a model was trained with says nothing of this machine."""
     if isinstance(model, FileModel):
         return replace(model, estimator=with_threads(model.estimator, n_threads))
-    return copy.copy(model).set_params(n_threads=n_threads)
+    model = copy.copy(model)
+    model.n_threads = n_threads
+    return model
 
 
 def tallied(
@@ -205,7 +199,7 @@ def best_rows(chunks: Iterable[Columns], top: int) -> Columns:
 def _score_memory(
     scorer: Scorer, batches: Iterable[Data], keep: Sequence[str]
 ) -> Iterator[tuple[Columns, OutOfRange]]:
-    model, first_row, is_first = scorer.model, 1, True
+    model, first_row = scorer.model, 1
     for batch in batches:
         if isinstance(model, FileModel):
             names = [column.name for column in model.preparation.columns]
@@ -215,13 +209,14 @@ def _score_memory(
             _check_width(model, batch if as_matrix else None)
         for piece in _pieces(batch):
             rows = rows_from_memory(piece, as_matrix, first_row, names)
-            scorer = scorer.keeping(keep, rows) if is_first else scorer
-            first_row, is_first = first_row + len(rows), False
-            yield scorer(rows)
+            if len(rows):
+                scorer = scorer.keeping(keep, rows) if first_row == 1 else scorer
+                first_row += len(rows)
+                yield scorer(rows)
 
 
 def _pieces(X: Data) -> Iterator[Data]:
-    """Parts of a batch that are small enough to prepare at once. An empty batch is one part."""
+    """Parts of a batch that are small enough to prepare at once."""
     X = to_table(X, with_index=False) if is_frame(X) else X.tocsr() if sparse.issparse(X) else X
     if len(shape := getattr(X, "shape", ())) != 2 or not shape[0]:
         yield X

@@ -14,7 +14,6 @@ from pu_svm._dataset.dataset import Dataset, read_dataset
 from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._dataset.pile import rows_where
 from pu_svm._dataset.repeats import Repeats
-from pu_svm._dataset.roles import name_with
 from pu_svm._features.checks.giveaways import Giveaway, find_giveaways
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.file_model import FileModel
@@ -111,14 +110,10 @@ def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> N
     findings, kind = model.result_.findings, LabelsStandApartWarning
     if kind.__name__ in findings.texts and not has_giveaways:
         warn_caller(findings.messages(model.get_feature_names_out())[kind.__name__], kind)
-    if (
-        rows.answers
-        and not name_with(rows.columns, "id")
-        and more_finds_than_expected(model.review_)
-    ):
+    if rows.answers and more_finds_than_expected(model.review_):
         warn(
-            "the verdicts were joined by file and row: if rows have been added, removed or"
-            " sorted since the list was made, they are on the wrong rows"
+            "if the verdicts name their rows by file and row alone, and rows have been added,"
+            " removed or sorted since the list was made, they are on the wrong rows"
         )
 
 

@@ -19,7 +19,7 @@ from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
 from pu_svm._review.ranking.words import Words
 from pu_svm._storage.container import VERSION as MODEL_VERSION
-from pu_svm._storage.encoding import Encoder, decode
+from pu_svm._storage.encoding import Serializer, decode
 
 _DENSE_SHARE = 0.5  # of the features that are not zero, above which a plain array is smaller
 
@@ -200,7 +200,7 @@ class Contents:
 
 def save_object(store: Store, name: str, value: object) -> None:
     """As a model file holds it: plain values and arrays, with no pickle."""
-    encoder = Encoder()
+    encoder = Serializer()
     store.put_json(name, {"version": MODEL_VERSION, "content": encoder.encode(value)})
     store.put_arrays(f"{name} arrays", {str(i): array for i, array in enumerate(encoder.arrays)})
 
