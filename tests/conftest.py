@@ -10,6 +10,38 @@ from pu_svm import _core
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These start processes, a browser or a cluster in nearly every test.
+SLOW_FILES = (
+    "cli/test_conduct.py", "page/test_browser.py", "scale/test_cluster.py",
+    "scale/test_large_piles.py", "svm/test_process.py", "svm/test_threads.py", "test_docs.py",
+)  # fmt: skip
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run some fast tests of every area")
+
+
+def is_slow(item):
+    return (
+        item.get_closest_marker("slow")
+        or item.get_closest_marker("hypothesis")
+        or "data_dir" in item.fixturenames
+        or any(map(item.path.match, SLOW_FILES))
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --quick, keeps the first case of each test that is not slow."""
+    if not config.getoption("quick"):
+        return
+    first_cases = {}
+    for item in items:
+        if not is_slow(item):
+            first_cases.setdefault((item.path, item.originalname), item)
+    kept = set(first_cases.values())
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = first_cases.values()
+
 
 @pytest.fixture(scope="session")
 def data_dir():
