@@ -114,6 +114,17 @@ class Batch:
             line=None if self.line is None else self.line[positions],
         )
 
+    def under_names(self, names: Sequence[str]) -> "Batch":
+        """The batch, with each column that is one of `names` by another spelling called so."""
+        if self.columns.keys() <= {*names}:
+            return self
+        matched = NameIndex(names).match([*self.columns])
+        return replace(
+            self,
+            columns={matched.get(name, name): column for name, column in self.columns.items()},
+            index_names=tuple(matched.get(name, name) for name in self.index_names),
+        )
+
     def error(self, index: int, cause: str) -> InputError:
         place = f"row {self.row[index]}" if self.line is None else f"line {self.line[index]}"
         return InputError(f"{self.file}, {place}: {cause}")

@@ -87,6 +87,12 @@ def test_two_exports_line_up_one_to_one():
     assert NameIndex(["title", "x"]).match(["Article Title", "X"]) == {"X": "x"}
 
 
+def test_a_batch_takes_the_names_of_another_file(load):
+    rows = load({"Title": ["A"], "Abstract": ["B"], "EID": ["C"]}).under_names(["TI", "AB", "DI"])
+    assert [*rows.columns] == ["TI", "AB", "EID"]
+    assert rows.texts("Title")[0] == "A"
+
+
 NOTES = [
     "ASReview_relevant",
     "ASReview_not_seen",
