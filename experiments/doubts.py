@@ -58,7 +58,8 @@ def discovered(table: pd.DataFrame, known: Mask) -> PUSVC:
 def outcomes(data: Path, seed: int) -> Iterator[Outcome]:
     rng = np.random.default_rng(seed)
     for name in TABLES:
-        table, y = (part[:MOST_ROWS] for part in load_table(data, name, rng))
+        table, y = load_table(data, name, rng)
+        table, y = table[:MOST_ROWS], y[:MOST_ROWS]
         X = scale(pd.get_dummies(table.drop(columns="id")).astype(float).fillna(0).to_numpy())
         ease = HistGradientBoostingClassifier(max_iter=30).fit(X, y).decision_function(X)
         for way in WAYS:

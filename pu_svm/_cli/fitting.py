@@ -3,6 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
+from pu_svm._base.types import Facts
 from pu_svm._cli import phrases
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments
@@ -55,7 +56,7 @@ def _estimator(args: Namespace) -> Any:
     return choose_estimator("svm" if flags else args.learner, None, args.seed).set_params(**options)
 
 
-def describe(terminal: Terminal, model: FileModel, facts: dict[str, Any]) -> None:
+def describe(terminal: Terminal, model: FileModel, facts: Facts) -> None:
     """A few lines on the data and the findings; with --verbose, all that is known."""
     if terminal.verbose:
         terminal.table(*phrases.file_table(facts["files"]))

@@ -1,9 +1,10 @@
 """The report of `discover` and `train`: one file, with no script and nothing to fetch."""
 
-from typing import Any
+from collections.abc import Callable
 
 from pu_svm import plots
 from pu_svm._base.atomic import write_text
+from pu_svm._base.types import Facts
 from pu_svm._cli import phrases
 from pu_svm._features.file_model import FileModel
 from pu_svm._report.rendering import picture, render
@@ -28,17 +29,17 @@ def _feature_sides(model: FileModel) -> dict[str, list[tuple[str, float]]]:
     return {title: side for title, side in sides.items() if side}
 
 
-def write_report(path: str, found: Discovery, facts: dict[str, Any], warnings: list[str]) -> None:
+def write_report(path: str, found: Discovery, facts: Facts, warnings: list[str]) -> None:
     model = found.model
-    displays: dict[str, Any] = {"scores": plots.ScoreDistributionDisplay}
+
+    def plot(draw: Callable[..., object]) -> str:
+        return picture(lambda ax: draw(model.estimator, ax=ax))
+
+    pictures = {"scores": plot(plots.ScoreDistributionDisplay.from_estimator)}
     if model.measure == "probability":
-        displays["finds"] = plots.ExpectedFindsDisplay
+        pictures["finds"] = plot(plots.ExpectedFindsDisplay.from_estimator)
     if facts["scenario"] == "single":
-        displays["labels"] = plots.LabelProbabilityDisplay
-    pictures = {
-        name: picture(lambda ax, display=display: display.from_estimator(model.estimator, ax=ax))
-        for name, display in displays.items()
-    }
+        pictures["labels"] = plot(plots.LabelProbabilityDisplay.from_estimator)
     report = render(
         "discovery.html",
         findings=phrases.findings(model, facts),

@@ -20,7 +20,7 @@ def shorten(text: object, limit: int) -> str:
     return printable(line if len(line) <= limit else line[: limit - 3] + "...")
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """`value` as JSON can hold it."""
     if hasattr(value, "tolist"):
         value = value.tolist()

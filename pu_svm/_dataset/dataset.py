@@ -244,7 +244,7 @@ def _read_sheets(
 
 def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:
     """The confirmed and the rejected rows. A row with both a yes and a no stays open."""
-    codes = defaultdict(set)
+    codes: dict[int, set[int]] = defaultdict(set)
     for answer in answers:
         if answer.action != "record":
             codes[answer.place].clear()

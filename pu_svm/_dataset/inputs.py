@@ -96,11 +96,10 @@ class Inputs:
         plain = ("prepare", "drop_overlap", "verdict_column", "seed", "scheduler")
         most = arguments.get("max_unlabeled")
         return cls(
-            _sources(_ids_as_frame(arguments.get("positive", ())), "positive"),
-            *(
-                _sources(arguments.get(name, ()), name)
-                for name in ("unlabeled", "table", "reviewed")
-            ),
+            positive=_sources(_ids_as_frame(arguments.get("positive", ())), "positive"),
+            unlabeled=_sources(arguments.get("unlabeled", ()), "unlabeled"),
+            tables=_sources(arguments.get("table", ()), "table"),
+            reviewed=_sources(arguments.get("reviewed", ()), "reviewed"),
             read=read_options_in(arguments),
             roles={role: [*map(str, as_list(names))] for role, names in roles.items()},
             positive_labels=[*map(str, as_list(arguments.get("positive_label", ())))],

@@ -392,8 +392,5 @@ def _could_be_shown_as(listed: str, own: str) -> bool:
 
 def _is_in_order(texts: list[str]) -> bool:
     """Whether the cells rise or fall, as words or as numbers."""
-    for key in (str, str.casefold, lambda text: (len(text), text)):
-        keys = [*map(key, texts)]
-        if sorted(keys) in (keys, keys[::-1]):
-            return True
-    return False
+    orders = texts, [*map(str.casefold, texts)], [text.zfill(40) for text in texts]
+    return any(sorted(keys) in (keys, keys[::-1]) for keys in orders)

@@ -42,7 +42,7 @@ class Repeats:
     def weights(self, given: Floats | None) -> Floats | None:
         """A known positive counts once, so its repeats get the weight zero."""
         counts = ~(self.repeated_known | self.of_known)
-        return given if counts.all() else counts * (1.0 if given is None else given)
+        return given if counts.all() else np.where(counts, 1.0 if given is None else given, 0.0)
 
     def groups(self, given: Integers | None) -> Integers | None:
         """Groups for the folds that split neither the given groups nor rows that are alike."""

@@ -270,7 +270,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
             check_columns("support_", support, width or 2**31 - 1)
             return
         name = "coef_" if kernel == "linear" else "support_vectors_"
-        vectors = getattr(self, name, np.empty(0))
+        vectors: Matrix = getattr(self, name, np.empty(0))
         require(vectors.ndim == 2, f"{name} should be a matrix")
         shape = (1 if kernel == "linear" else len(support), width or vectors.shape[1])
         require(0 < shape[1] < 2**31, "the number of features is wrong")

@@ -100,7 +100,7 @@ def _auc(y: np.ndarray, scores: np.ndarray, sample_weight: np.ndarray) -> float:
 
 
 def _estimates(
-    s: np.ndarray, found: Columns, decides: bool, scenario: str, known: dict[str, float]
+    s: np.ndarray, found: Columns, decides: bool, scenario: str, known: Facts
 ) -> Measures:
     weights, predicted = found["weight"], found["predicted"]
     shared: dict[str, Any] = {"scenario": scenario, "sample_weight": weights}

@@ -68,7 +68,7 @@ def doubt_facts(estimator: object) -> Facts | None:
 
 def model_facts(model: SavedModel) -> Facts:
     is_prepared = isinstance(model, FileModel)
-    estimator = model.estimator if is_prepared else model
+    estimator = model.estimator if isinstance(model, FileModel) else model
     facts = {
         "count_doubt": doubt_facts(estimator),
         "estimator": type(estimator).__name__,

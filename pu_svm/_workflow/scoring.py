@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.types import Data, Matrix
-from pu_svm._dataset.inputs import Given, Names, Rows, Scheduler, read_options_in
+from pu_svm._dataset.inputs import Names, Rows, Scheduler, read_options_in
 from pu_svm._dataset.locating import output_name
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.pile import Pile, Result
@@ -54,7 +54,7 @@ class Scorer:
     def cut(self) -> float | None:
         return getattr(self.model, "threshold", None) if self.threshold is None else self.threshold
 
-    def open(self, paths: Iterable[Given], options: ReadOptions) -> list[DataFile]:
+    def open(self, paths: Iterable[Data], options: ReadOptions) -> list[DataFile]:
         """The files, read with what the model knows of their form."""
         if not isinstance(self.model, FileModel):
             names = tuple(getattr(self.model, "feature_names_in_", ()))
@@ -218,11 +218,12 @@ def _score_memory(
 def _pieces(X: Data) -> Iterator[Data]:
     """Parts of a batch that are small enough to prepare at once."""
     X = to_table(X, with_index=False) if is_frame(X) else X.tocsr() if sparse.issparse(X) else X
-    if len(shape := getattr(X, "shape", ())) != 2 or not shape[0]:
+    if len(getattr(X, "shape", ())) != 2:
         yield X
         return
-    size = chunk_size(shape[0], X.nnz if sparse.issparse(X) else shape[0] * shape[1])
-    yield from (X[start : start + size] for start in range(0, shape[0], size))
+    n_rows, width = X.shape
+    size = chunk_size(n_rows, X.nnz if sparse.issparse(X) else n_rows * width) if n_rows else 1
+    yield from (X[start : start + size] for start in range(0, n_rows, size))
 
 
 def _check_width(estimator: SavedModel, X: Data) -> None:
