@@ -10,10 +10,9 @@ from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Data
 from pu_svm._dataset.roles import ROLES
-from pu_svm._io.data_file import split_sheet
 from pu_svm._io.frames import Frame, is_in_memory
 from pu_svm._io.messages import quote_some
-from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.read_options import ReadOptions, split_sheet
 from pu_svm.exceptions import InputError
 
 # The types of the arguments that the public calls share.

@@ -1,7 +1,6 @@
 """A data file of any format, a folder or data in memory, read in chunks."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,12 +12,10 @@ from pu_svm._io.batch import Batch
 from pu_svm._io.folders import TextFolder, open_folder
 from pu_svm._io.frames import Frame, is_in_memory
 from pu_svm._io.guess_format import binary_format, guess_format
-from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.read_options import ReadOptions, split_sheet
 from pu_svm._io.readers import FORMATS
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
-
-_PATH_AND_SHEET = re.compile(r"(.+\.xls[xm](?:\.gz)?):([^:/\\]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -87,12 +84,6 @@ class DataFile:
             return len(self.source)
         count_rows = getattr(self._reader, "count_rows", None)
         return count_rows(self.source) if count_rows else None
-
-
-def split_sheet(name: str) -> tuple[str, str | None]:
-    """The path and the sheet of `book.xlsx:Sheet`. Any other name is all path."""
-    match = None if os.path.exists(name) else _PATH_AND_SHEET.fullmatch(name)
-    return (match[1], match[2]) if match else (name, None)
 
 
 def _open_path(name: str, options: ReadOptions) -> list[tuple[Source, str, dict[str, str]]]:

@@ -1,5 +1,7 @@
 """What a user can say about how files are to be read."""
 
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,6 +9,14 @@ from pu_svm._io.readers import FORMATS
 from pu_svm.exceptions import InputError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+_PATH_AND_SHEET = re.compile(r"(.+\.xls[xm](?:\.gz)?):([^:/\\]+)", re.IGNORECASE)
+
+
+def split_sheet(name: str) -> tuple[str, str | None]:
+    """The path and the sheet of `book.xlsx:Sheet`. Any other name is all path."""
+    match = None if os.path.exists(name) else _PATH_AND_SHEET.fullmatch(name)
+    return (match[1], match[2]) if match else (name, None)
 
 
 @dataclass(frozen=True)
