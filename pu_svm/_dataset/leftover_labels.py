@@ -12,6 +12,7 @@ from pu_svm._io.messages import quote, warn
 from pu_svm.exceptions import InputError
 
 _MOST_CLASSES = 30
+_MOST_SPELLINGS = 2  # of each class, on average
 _FEWEST_ROWS = 10  # With fewer known rows for each of their values, sharing them may be chance.
 # A column is not taken for labels if a larger share of the unlabeled rows have the known rows' one
 # value, or one of their few values.
@@ -42,10 +43,13 @@ def _tells_apart(chunks: Sequence[Batch], name: str, known: np.ndarray, alike: n
     return min(map(len, samples)) >= _FEWEST_ROWS and mannwhitneyu(*samples).pvalue < _P_VALUE
 
 
-def _n_values(chunks: Sequence[Batch], name: str) -> int:
+def _has_many_values(chunks: Sequence[Batch], name: str) -> bool:
+    """A quick test, which spares a column of ids or measurements the comparison of its cells."""
     if all(rows.kind(name) == "number" for rows in chunks):
-        return len(np.unique(np.concatenate([rows.plain_numbers([name])[0] for rows in chunks])))
-    return len({key for rows in chunks for key in rows.key_codes(name)[1]})
+        counts = (len(np.unique(rows.plain_numbers([name])[0])) for rows in chunks)
+    else:
+        counts = (len(rows.text_array(name).unique()) for rows in chunks)
+    return max(counts) > _MOST_CLASSES * _MOST_SPELLINGS
 
 
 def leftover_label_reason(
@@ -54,7 +58,7 @@ def leftover_label_reason(
     """Why a column is taken for labels, or None if it is not."""
     if cells.fold(name) in LABEL_NAMES:
         return "labels inside the files are not used"
-    if not labeled.any() or labeled.all() or _n_values(sampled, name) > 2 * _MOST_CLASSES:
+    if not labeled.any() or labeled.all() or _has_many_values(sampled, name):
         return None
     codes, keys = key_codes(chunks, name)
     known, others = (np.bincount(codes[m], minlength=len(keys)) for m in (labeled, ~labeled))

@@ -32,8 +32,7 @@ _LETTERS = re.compile(r"[A-Z*.\r\n-]+|[a-z*.\r\n-]+|[ACGTUNacgtun\r\n-]+")
 
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 
-_ROWS_JUDGED = 200, 2000  # in the widest tables, and in narrow ones
-_MOST_CELLS_JUDGED = 500_000
+_ROWS_JUDGED = 2000  # The sample has between this many rows and twice as many.
 _MOST_DATES_JUDGED = 200
 _MOST_SEQUENCES_JUDGED = 200
 _LEAST_DISTINCT_IDS = 0.9  # as a share of the filled cells
@@ -66,8 +65,7 @@ def is_group_name(name: str) -> bool:
 def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:
     """Rows from all over the table: the same ones, however it is cut into chunks."""
     ends = np.cumsum([len(rows) for rows in chunks])
-    most = np.clip(_MOST_CELLS_JUDGED // (len(chunks[0].columns) + 1), *_ROWS_JUDGED)
-    if (step := ends[-1] // most) <= 1:
+    if (step := ends[-1] // _ROWS_JUDGED) <= 1:
         return list(chunks)
     starts = (len(rows) - end for rows, end in zip(chunks, ends, strict=True))
     return [rows.take(slice(s % step, None, step)) for rows, s in zip(chunks, starts, strict=True)]
@@ -77,14 +75,19 @@ def _filled(texts: pa.Array) -> pa.Array:
     return texts.filter(pc.not_equal(texts, ""))
 
 
+def _cells_with_values(rows: Batch, name: str) -> list[str]:
+    coded = rows.text_array(name).dictionary_encode()
+    texts, codes = np.array(coded.dictionary.to_pylist(), object), coded.indices.to_numpy()
+    is_missing = np.array([*map(cells.is_missing, texts)], bool)
+    return texts[codes[~is_missing[codes]][: 2 * _ROWS_JUDGED]].tolist()
+
+
 def filled_cells(chunks: Sequence[Batch], sample: Sequence[Batch], name: str) -> list[str]:
     """The sample's cells that are not missing; if it has none, some of the chunks'."""
-    for batches in sample, chunks:
-        texts = (text for rows in batches for text in _filled(rows.text_array(name)).to_pylist())
-        filled = (text for text in texts if not cells.is_missing(text))
-        if found := list(islice(filled, 2 * _ROWS_JUDGED[1])):
-            break
-    return found
+    if found := [cell for rows in sample for cell in _cells_with_values(rows, name)]:
+        return found
+    rest = (cell for rows in chunks for cell in _cells_with_values(rows, name))
+    return [*islice(rest, _ROWS_JUDGED)]
 
 
 def usual_unit(sample: list[str]) -> tuple[str, list[str]]:

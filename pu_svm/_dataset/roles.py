@@ -121,21 +121,15 @@ class _Guesser:
 
     def _by_numbers(self, names: Sequence[str], values: Floats) -> list[Column]:
         """`values` is a sample of rows by `names`, with NaN for gaps."""
-        is_gap = np.isnan(values)
-        n_filled = len(values) - is_gap.sum(axis=0)
-        n_distinct = _n_distinct(values)
-        is_whole = ((values == values.round()) | is_gap).all(axis=0)
-        are_codes = (
-            is_whole & (n_distinct > 2) & (n_distinct <= (n_filled / 3).clip(0, _MOST_CODES))
-        )
-        columns = [
-            Column(name, "feature", codes=codes)
-            for name, codes in zip(names, are_codes.tolist(), strict=True)
-        ]
+        columns = [Column(name, "feature") for name in names]
+        whole = np.flatnonzero(~(np.abs(values - values.round()) > 0).any(axis=0))
+        numbers = values[:, whole]
+        n_distinct, n_filled = _n_distinct(numbers), (~np.isnan(numbers)).sum(axis=0)
+        for j in whole[(n_distinct > 2) & (n_distinct <= np.minimum(n_filled / 3, _MOST_CODES))]:
+            columns[j].codes = True
         # Each file may number its rows anew, so only ties within one chunk rule serial numbers out.
-        parts = np.split(values, np.cumsum([len(rows) for rows in self.sampled])[:-1])
-        has_ties = np.any([_n_distinct(part) < len(part) for part in parts], axis=0)
-        for j in np.flatnonzero(is_whole & ~has_ties):
+        parts = np.split(numbers, np.cumsum([len(rows) for rows in self.sampled])[:-1])
+        for j in whole[np.all([_n_distinct(part) >= len(part) for part in parts], axis=0)]:
             is_first, is_one_of_many = names[j] == self.names[0], len(names) > _MANY_COLUMNS
             if role_hints.is_serial(self.chunks, names[j], is_first, is_one_of_many):
                 columns[j] = Column(names[j], "id", "numbers the rows")

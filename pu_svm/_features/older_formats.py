@@ -44,13 +44,13 @@ class Standardize(Scaling):
         check_arrays(len(self.has_gaps), "f", self.scale, above=0)
         check_arrays(len(self.has_gaps), "b", self.logged)
 
-    def apply(self, columns: Floats) -> tuple[Floats, Mask]:
+    def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
         gaps = np.isnan(columns)
-        values = np.where(gaps, self.median[:, None], columns)
-        tails = values[self.logged]
-        values[self.logged] = np.sign(tails) * np.log1p(np.abs(tails))
+        values = np.where(gaps, self.median[which, None], columns)
+        tails = values[self.logged[which]]
+        values[self.logged[which]] = np.sign(tails) * np.log1p(np.abs(tails))
         with np.errstate(over="ignore"):  # An absurd value still gets a score, and a warning.
-            scores = (values - self.center[:, None]) / self.scale[:, None]
+            scores = (values - self.center[which, None]) / self.scale[which, None]
         return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE), gaps
 
     def describe(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -232,12 +232,15 @@ class Preparation:
             return np.empty((_N_BACKGROUND_ROWS, 0))
         pile = sample_of(np.flatnonzero(~labeled | labeled.all()), _MOST_ROWS_FOR_BACKGROUND)
         values = to_dense(X[pile][:, features])
-        # The features of one reason must come from one row, so the rows are ordered by one sum.
-        owners = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(features)))
-        factors = (1 + np.arange(len(features)) - starts[owners]).astype(values.dtype)
-        order = np.argsort(np.add.reduceat(values * factors, starts, axis=1), axis=0)
         picks = ((np.arange(_N_BACKGROUND_ROWS) + 0.5) / _N_BACKGROUND_ROWS * len(pile)).astype(int)
-        return np.take_along_axis(values, order[picks][:, owners], axis=0).astype(float)
+        background = np.sort(values, axis=0)[picks].astype(float)
+        # The features of one reason must come from one row, so there whole rows are put in order.
+        for start, end in pairwise([*starts.tolist(), len(features)]):
+            if end - start > 1:
+                own = values[:, start:end]
+                order = np.argsort(own @ np.arange(1, end - start + 1), kind="stable")
+                background[:, start:end] = own[order[picks]]
+        return background
 
 
 def warn_of_codes(preparation: Preparation) -> None:

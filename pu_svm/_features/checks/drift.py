@@ -11,6 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._features.slabs import slabs
 from pu_svm._io.messages import count_of, quote_some
 from pu_svm._storage.kinds import check_floats, require, saved_as
 
@@ -38,11 +39,14 @@ def sample_of(rows: Integers, most: int) -> Integers:
 
 def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
     """One histogram for each column of `scores`, which have mean 0 and deviation 1."""
-    bins = np.ceil((scores - _FIRST_EDGE) / _BIN_WIDTH).clip(0, _N_EDGES).astype(np.intp)
-    if gaps is not None:
-        bins[gaps] = _N_BINS - 1
-    bins += _N_BINS * np.arange(scores.shape[1])
-    return np.bincount(bins.ravel("K"), minlength=_N_BINS * scores.shape[1]).reshape(-1, _N_BINS)
+    counts = np.empty((scores.shape[1], _N_BINS), np.intp)
+    for slab in slabs(*scores.T.shape):
+        bins = np.ceil((scores[:, slab] - _FIRST_EDGE) / _BIN_WIDTH).clip(0, _N_EDGES)
+        if gaps is not None:
+            bins[gaps[:, slab]] = _N_BINS - 1
+        places = bins.astype(np.intp) + _N_BINS * np.arange(bins.shape[1])
+        counts[slab].flat = np.bincount(places.ravel("K"), minlength=counts[slab].size)
+    return counts
 
 
 def word_histograms(weights: sparse.csr_matrix, idf: Floats) -> Integers:

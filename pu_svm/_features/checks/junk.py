@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from pu_svm._base.types import Floats, Mask
+from pu_svm._features.slabs import in_slabs
 from pu_svm._io.cells import number_to_text
 from pu_svm._io.messages import count_of, quote, warn
 
@@ -191,7 +192,7 @@ def find_junk(columns: Floats, names: Sequence[str], labeled: Mask) -> tuple[Flo
     Among thousands of columns, chance alone leaves odd values in some. So in a wide block a value
     is kept too if many of the clean columns reach it.
     """
-    is_doubtful, lowest, highest = _screen(columns)
+    is_doubtful, lowest, highest = in_slabs(_screen, columns)
     usual_low, usual_high = _usual_range(lowest[~is_doubtful], highest[~is_doubtful])
     below, above = np.full(len(columns), -_NO_LIMIT), np.full(len(columns), _NO_LIMIT)
     for j in np.flatnonzero(is_doubtful & ((lowest < usual_low) | (highest > usual_high))):

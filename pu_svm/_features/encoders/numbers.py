@@ -19,6 +19,7 @@ from pu_svm._features.encoders.numeric import (
 )
 from pu_svm._features.encoders.protocol import Histograms, TrainingColumn
 from pu_svm._features.encoders.scalings import QuantileCurves
+from pu_svm._features.slabs import slabs
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of
 from pu_svm._learners.spans import Kind, Span
@@ -56,11 +57,20 @@ class Numbers(RangedEncoder):
         return self.features_of(values)
 
     def features_of(self, values: Floats) -> Floats:
-        scores, gaps = self.scaling.apply(values.T)
-        return np.vstack(self._with_marks(scores, gaps), dtype=self.scaling.precision).T
+        features = np.empty((self.width, len(values)), self.scaling.precision)
+        scores, marks = np.split(features, [len(self.source)])
+        gaps = np.empty(scores.shape, bool)
+        for slab in slabs(*scores.shape):
+            scaled, gaps[slab] = self.scaling.apply(values.T[slab], slab)
+            scores[slab] = self._weighted(scaled, slab)
+        marks[:] = self._marks(gaps)
+        return features.T
 
-    def _with_marks(self, scores: Floats, gaps: Mask) -> tuple[Floats, Mask]:
-        return scores, gaps[self._marked]
+    def _weighted(self, scaled: Floats, which: slice) -> Floats:
+        return scaled
+
+    def _marks(self, gaps: Mask) -> Mask:
+        return gaps[self._marked]
 
     @cached_property
     def _marked(self) -> Integers:

@@ -53,8 +53,8 @@ class Scaling(ABC):
     precision: ClassVar[type] = np.float32
 
     @abstractmethod
-    def apply(self, columns: Floats) -> tuple[Floats, Mask]:
-        """The scaled values, and which were gaps. All three arrays are columns by rows."""
+    def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
+        """For the columns `which`, the scaled values and the gaps. Each is columns by rows."""
 
     @abstractmethod
     def describe(self) -> str: ...

@@ -14,6 +14,7 @@ from scipy.special import ndtr, ndtri
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._features.checks.junk import LARGEST, is_code
 from pu_svm._features.encoders.numeric import Scaling, check_arrays, soft_limit
+from pu_svm._features.slabs import in_slabs
 from pu_svm._storage.kinds import require, saved_as
 
 _LINEAR_UP_TO = 3.0  # deviations; scores stay within twice this
@@ -48,9 +49,10 @@ class _SortedColumns:
         self.values[gaps.all(axis=1), 0] = 0
         self.counts = np.maximum((~gaps).sum(axis=1, keepdims=True), 1)
         self.varies = self.values[:, :1] < self._at(self.counts - 1)
-        self.sample = self.quantiles(
-            np.linspace(0, 1, min(gaps.shape[1], _MOST_VALUES_FOR_MOMENTS))
-        )
+        self.sample = self.values  # evenly spread values, with no gaps
+        if gaps.any() or gaps.shape[1] > _MOST_VALUES_FOR_MOMENTS:
+            size = min(gaps.shape[1], _MOST_VALUES_FOR_MOMENTS)
+            self.sample = self.quantiles(np.linspace(0, 1, size))
 
     def _at(self, positions: Integers) -> Floats:
         return np.take_along_axis(self.values, positions, axis=1)
@@ -82,6 +84,25 @@ def _follow_curve(values: Floats, knots: Floats, scores: Floats) -> Floats:
     return np.interp(values, knots, scores)
 
 
+def _learn_curves(columns: Floats, junk_below: Floats, junk_above: Floats) -> list[np.ndarray]:
+    """The knots of each column, the score at each knot, and whether the column has gaps."""
+    gaps = _gaps(columns, junk_below, junk_above)
+    ordered = _SortedColumns(columns, gaps)
+    knots, varies = ordered.quantiles(_LEVELS), ordered.varies
+    center, spread = ordered.trimmed_moments()
+    spread = np.where(varies, spread, np.maximum(np.abs(knots[:, :1]), 1))
+    with np.errstate(over="ignore"):
+        z_scores = soft_limit((knots - center) / spread, _LINEAR_UP_TO)
+    scores = (ndtri(ordered.mid_ranks(knots)) + z_scores) * varies
+    mean, deviation = _moments(np.array([*map(np.interp, ordered.sample, knots, scores)]))
+    scores = soft_limit((scores - mean) / np.where(varies, deviation, 1), _LINEAR_UP_TO)
+
+    steps = np.minimum(spread, LARGEST / _OUTER_STEPS[-1]) * _OUTER_STEPS
+    knots = np.c_[knots[:, :1] - steps[:, ::-1], knots, knots[:, -1:] + steps]
+    scores = np.c_[scores[:, :1] - _OUTER_SCORES[::-1], scores, scores[:, -1:] + _OUTER_SCORES]
+    return [knots, scores, np.logical_or.reduce(gaps, axis=1)]
+
+
 @saved_as("quantile curves")
 @dataclass
 class QuantileCurves(Scaling):
@@ -99,21 +120,8 @@ class QuantileCurves(Scaling):
 
     @classmethod
     def learn(cls, columns: Floats, junk_below: Floats, junk_above: Floats) -> Self:
-        gaps = _gaps(columns, junk_below, junk_above)
-        ordered = _SortedColumns(columns, gaps)
-        knots, varies = ordered.quantiles(_LEVELS), ordered.varies
-        center, spread = ordered.trimmed_moments()
-        spread = np.where(varies, spread, np.maximum(np.abs(knots[:, :1]), 1))
-        with np.errstate(over="ignore"):
-            z_scores = soft_limit((knots - center) / spread, _LINEAR_UP_TO)
-        scores = (ndtri(ordered.mid_ranks(knots)) + z_scores) * varies
-        mean, deviation = _moments(np.array([*map(np.interp, ordered.sample, knots, scores)]))
-        scores = soft_limit((scores - mean) / np.where(varies, deviation, 1), _LINEAR_UP_TO)
-
-        steps = np.minimum(spread, LARGEST / _OUTER_STEPS[-1]) * _OUTER_STEPS
-        knots = np.c_[knots[:, :1] - steps[:, ::-1], knots, knots[:, -1:] + steps]
-        scores = np.c_[scores[:, :1] - _OUTER_SCORES[::-1], scores, scores[:, -1:] + _OUTER_SCORES]
-        return cls(knots, scores, junk_below, junk_above, np.logical_or.reduce(gaps, axis=1))
+        knots, scores, has_gaps = in_slabs(_learn_curves, columns, junk_below, junk_above)
+        return cls(knots, scores, junk_below, junk_above, has_gaps)
 
     def check_saved(self) -> None:
         width = len(self.has_gaps)
@@ -123,20 +131,29 @@ class QuantileCurves(Scaling):
         are_rising = is_even and (self.knots[:, 1:] >= self.knots[:, :-1]).all()
         require(are_rising, "the quantiles of a column are out of order")
 
-    def apply(self, columns: Floats) -> tuple[Floats, Mask]:
-        gaps = _gaps(columns, self.junk_below, self.junk_above)
+    def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
+        gaps = _gaps(columns, self.junk_below[which], self.junk_above[which])
         # A code that training did not meet is a gap too, if it lies past the first outer step.
-        first, last = self.knots[:, [len(_OUTER_STEPS) - 1, -len(_OUTER_STEPS)]].T
+        first, last = self.knots[which, [len(_OUTER_STEPS) - 1, -len(_OUTER_STEPS)]].T
         if (far := (columns < first[:, None]) | (columns > last[:, None])).any():
             gaps[far] |= is_code(columns[far])
         scaled = np.array(columns, float, order="C")
-        np.copyto(scaled, self.knots[:, [_N_KNOTS // 2]], where=gaps)
-        for column, knots, scores in zip(scaled, self.knots, self.scores, strict=True):
+        np.copyto(scaled, self.knots[which, [_N_KNOTS // 2]], where=gaps)
+        for column, knots, scores in zip(
+            scaled, self.knots[which], self.scores[which], strict=True
+        ):
             column[:] = _follow_curve(column, knots, scores)
         return scaled, gaps
 
     def describe(self) -> str:
         return "scaled by their quantiles to equal spread"
+
+
+def _learn_lines(columns: Floats, junk_below: Floats, junk_above: Floats) -> list[np.ndarray]:
+    """The centre and the deviation of each column, and whether it has gaps."""
+    gaps = _gaps(columns, junk_below, junk_above)
+    centers, deviations = _SortedColumns(columns, gaps).trimmed_moments()
+    return [centers.ravel(), deviations.ravel(), np.logical_or.reduce(gaps, axis=1)]
 
 
 @saved_as("z-scores")
@@ -152,25 +169,18 @@ class ZScores(Scaling):
 
     @classmethod
     def learn(cls, columns: Floats, junk_below: Floats, junk_above: Floats) -> Self:
-        gaps = _gaps(columns, junk_below, junk_above)
-        centers, deviations = _SortedColumns(columns, gaps).trimmed_moments()
-        return cls(
-            centers.ravel(),
-            deviations.ravel(),
-            junk_below,
-            junk_above,
-            np.logical_or.reduce(gaps, axis=1),
-        )
+        centers, deviations, has_gaps = in_slabs(_learn_lines, columns, junk_below, junk_above)
+        return cls(centers, deviations, junk_below, junk_above, has_gaps)
 
     def check_saved(self) -> None:
         arrays = self.centers, self.deviations, self.junk_below, self.junk_above
         check_arrays(len(self.has_gaps), "f", *arrays)
 
-    def apply(self, columns: Floats) -> tuple[Floats, Mask]:
-        gaps = _gaps(columns, self.junk_below, self.junk_above)
+    def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
+        gaps = _gaps(columns, self.junk_below[which], self.junk_above[which])
         with np.errstate(over="ignore"):
-            scores = columns - self.centers[:, None]
-            scores /= np.where(self.deviations > 0, self.deviations, np.inf)[:, None]
+            scores = columns - self.centers[which, None]
+            scores /= np.where(self.deviations[which] > 0, self.deviations[which], np.inf)[:, None]
         scores[gaps] = 0
         return soft_limit(scores, _LINEAR_UP_TO), gaps
 

@@ -74,9 +74,11 @@ class Vector(Numbers):
         """One mark stands for a gap in any component."""
         return np.flatnonzero(self.scaling.has_gaps)[:1]
 
-    def _with_marks(self, scores: Floats, gaps: Mask) -> tuple[Floats, Mask]:
-        scores *= self.weights[:, None]
-        return scores, np.logical_or.reduce(gaps, keepdims=True)[: len(self._marked)]
+    def _weighted(self, scaled: Floats, which: slice) -> Floats:
+        return scaled * self.weights[which, None]
+
+    def _marks(self, gaps: Mask) -> Mask:
+        return np.logical_or.reduce(gaps, keepdims=True)[: len(self._marked)]
 
     def column_names(self) -> list[str]:
         return [self._name] * self.width
