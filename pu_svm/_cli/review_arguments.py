@@ -39,6 +39,12 @@ def _add_reviewer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reviewer", metavar="NAME", help="default: your login name")
 
 
+def _add_blinding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reviewer", metavar="NAME", help="hide others' verdicts on rows that NAME has not judged"
+    )
+
+
 def _add_goal(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recall", type=_SHARE, default=0.95, metavar="R", help="default: 0.95")
     parser.add_argument(
@@ -56,6 +62,11 @@ def _add_start(parser: argparse.ArgumentParser) -> None:
         "--reviewed", action="append", default=[], metavar="FILE",
         help="an earlier ranked list with a verdict column; may be repeated",
     )  # fmt: skip
+    screening = parser.add_argument_group("screening")
+    screening.add_argument(
+        "--exclusion-reason", dest="exclusion_reasons", action="append", default=[], metavar="TEXT",
+        help="a reason that a no can be given; may be repeated",
+    )  # fmt: skip
 
 
 def _add_next(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +78,12 @@ def _add_next(parser: argparse.ArgumentParser) -> None:
     which.add_argument(
         "--second-opinion", action="store_true", help="list rows that only others have judged"
     )
-    _add_reviewer(parser)
+    which.add_argument(
+        "--double-screen", action="store_true", help="list those first, and then the likeliest"
+    )
+    parser.add_argument(
+        "--reviewer", metavar="NAME", help="hold these rows for NAME for a day; others get others"
+    )
     parser.add_argument("--reasons", type=count(1), metavar="N", help="say why each row is there")
     _add_output(parser)
 
@@ -94,8 +110,23 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     action.add_argument("--plan", action=_NoRows, help="say what it would give, and draw nothing")
     action.add_argument("--resume", action="store_true", help="list the rows that still wait")
     action.add_argument("--close", action=_NoRows, help="end it with the answers that it has")
+    parser.set_defaults(reviewer=None)
     parser.add_argument("--seed", type=count(0), metavar="N", help="default: from the review's")
     _add_output(parser)
+
+
+def _add_disagreements(parser: argparse.ArgumentParser) -> None:
+    _add_blinding(parser)
+    _add_output(parser)
+
+
+def _add_exclusion_reasons(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("reasons", nargs="*", metavar="REASON", help="reasons to add")
+    parser.add_argument("--replace", action="store_true", help="make these the whole list")
+
+
+def _add_flow(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="draw the diagram, as SVG")
 
 
 def _add_export(parser: argparse.ArgumentParser) -> None:
@@ -108,6 +139,7 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     ):
         what.add_argument(f"--{name}", dest="what", action="store_const", const=name, help=meaning)
     parser.set_defaults(what="positives")
+    _add_blinding(parser)
     _add_output(parser)
 
 
@@ -115,12 +147,18 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     port = number(int, "a port from 0 to 65535", lambda value: 0 <= value < 2**16)
     parser.add_argument("--port", type=port, default=0, metavar="N", help="default: any free one")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.add_argument(
+        "--double-screen",
+        action="store_true",
+        help="from now on, also read the rows that others do",
+    )
     _add_reviewer(parser)
     _add_goal(parser)
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="an HTML file")
+    _add_blinding(parser)
     _add_goal(parser)
 
 
@@ -154,7 +192,9 @@ class _Command(NamedTuple):
 
 _COMMANDS = {
     "start": _Command(
-        "review_start.start", _add_start, "make a review file from known positives and a pile"
+        "review_start.start",
+        _add_start,
+        "make a review file from a pile, and known positives or a query",
     ),
     "serve": _Command(
         "serve.serve", _add_serve, "review the rows on a local page, with one key for each"
@@ -177,13 +217,21 @@ _COMMANDS = {
         "review_status.show_status", _add_goal, "show the counts, and whether you can stop"
     ),
     "disagreements": _Command(
-        "review_sheets.disagreements", _add_output, "list the rows on which reviewers differ"
+        "review_sheets.disagreements", _add_disagreements, "list the rows on which reviewers differ"
+    ),
+    "exclusion-reasons": _Command(
+        "review_sheets.exclusion_reasons",
+        _add_exclusion_reasons,
+        "list or add the reasons for a no",
     ),
     "add": _Command(
         "review_start.add", _add_later_rows, "add rows to the pile, such as a later search"
     ),
     "export": _Command(
         "review_sheets.export", _add_export, "write the positives, or the decision log"
+    ),
+    "flow": _Command(
+        "review_status.show_flow", _add_flow, "give PRISMA 2020's counts, or draw their diagram"
     ),
     "report": _Command(
         "serve.report", _add_report, "write a report, with a paragraph for a methods section"

@@ -2,6 +2,7 @@
 
 import shlex
 from argparse import Namespace
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -12,6 +13,7 @@ from pu_svm._features.explain.reasons import in_words
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.writing import columns_needed, write_table
 from pu_svm._review.listings import without_own_fields
+from pu_svm._review.recording import reviewer_name
 from pu_svm._review.review import Review
 
 
@@ -26,15 +28,23 @@ def _write(
     terminal.json({"output": args.output, "n_listed": len(rows)} | facts)
 
 
+def _numbered(reasons: Sequence[str]) -> list[str]:
+    return [f"{number} {reason}" for number, reason in enumerate(reasons, 1)]
+
+
 def _check_has_room_for_verdicts(path: str) -> None:
     if columns_needed(path, ["title"]):
         raise UsageError("RIS has no place for a verdict; write the batch as .csv or .xlsx")
 
 
-def _how_to_record(args: Namespace, *flags: str) -> str:
+def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
     batch = "BATCH" if args.output in ("-", None) else args.output
+    flags += ("--reviewer", args.reviewer) if args.reviewer else ()
     command = shlex.join(["pu-svm", "review", "record", args.file, batch, *flags])
-    return f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
+    advice = f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
+    if reasons := "; ".join(_numbered(review.exclusion_reasons)):
+        advice += f"\nBeside a no, 'exclusion_reason' takes a reason or its number: {reasons}"
+    return advice
 
 
 def next_rows(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -42,13 +52,16 @@ def next_rows(review: Review, args: Namespace, terminal: Terminal) -> None:
     if args.second_opinion:
         rows = review.second_opinions(args.n, reviewer=args.reviewer)
     else:
-        rows = review.next(args.n, skip=args.skip)
+        # Rows are held only under a name that was given, so that the plain command changes nothing.
+        holding = {} if args.reviewer else {"hold_minutes": 0}
+        reviewer, both = reviewer_name(args.reviewer), args.double_screen
+        rows = review.next(args.n, skip=args.skip, reviewer=reviewer, double_screen=both, **holding)
     if not len(rows):
         warn("no row is left to offer")
     elif args.reasons:
         reasons = pa.array(map(in_words, review.reasons(rows, args.reasons)), pa.string())
         rows = rows.add_column(rows.column_names.index("verdict"), "reasons", reasons)
-    _write(args, terminal, rows, _how_to_record(args))
+    _write(args, terminal, rows, _how_to_record(review, args))
 
 
 def record(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -79,7 +92,7 @@ def audit(review: Review, args: Namespace, terminal: Terminal) -> None:
         review.close_audit()
         return tell_status(review, terminal)
     _check_has_room_for_verdicts(args.output or "-")
-    advice = f"Check the rows in their order. {_how_to_record(args)}"
+    advice = f"Check the rows in their order. {_how_to_record(review, args)}"
     if args.resume:
         return _write(args, terminal, review.waiting(), advice)
     n = max(review.checks_needed(args.precision), 1) if args.precision else args.n
@@ -98,10 +111,24 @@ def audit(review: Review, args: Namespace, terminal: Terminal) -> None:
 
 def disagreements(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
-    _write(args, terminal, review.disagreements(), _how_to_record(args, "--settle"))
+    _write(
+        args,
+        terminal,
+        review.disagreements(reviewer=args.reviewer),
+        _how_to_record(review, args, "--settle"),
+    )
+
+
+def exclusion_reasons(review: Review, args: Namespace, terminal: Terminal) -> None:
+    if args.reasons or args.replace:
+        kept = () if args.replace else review.exclusion_reasons
+        review.exclusion_reasons = [*kept, *(text for text in args.reasons if text not in kept)]
+    for line in _numbered(review.exclusion_reasons) or ["The review has no exclusion reasons."]:
+        terminal.say(line)
+    terminal.json({"exclusion_reasons": review.exclusion_reasons})
 
 
 def export(review: Review, args: Namespace, terminal: Terminal) -> None:
-    rows = review.export(args.what)
+    rows = review.export(args.what, reviewer=args.reviewer)
     is_for_references = columns_needed(args.output, rows.column_names)
     _write(args, terminal, rows if is_for_references else without_own_fields(rows))

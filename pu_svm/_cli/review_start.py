@@ -14,11 +14,16 @@ from pu_svm._review.review import Review
 def start(args: Namespace, terminal: Terminal) -> None:
     if args.file == "-":
         raise UsageError("a review needs a file name")
-    arguments = input_arguments(args)
+    arguments, file = input_arguments(args), shlex.quote(args.file)
     terminal.progress("Reading and ranking...")
-    with Review.create(args.file, **arguments, scenario=args.scenario.replace("-", "_")) as review:
-        tell_status(review, terminal, roles=review.roles)
-    file = shlex.quote(args.file)
+    with Review.create(
+        args.file,
+        **arguments,
+        scenario=args.scenario.replace("-", "_"),
+        exclusion_reasons=args.exclusion_reasons,
+    ) as review:
+        flow = review.flow()
+        tell_status(review, terminal, roles=review.roles, imported=flow["imported"])
     terminal.say(f"\nNext, on a page:     pu-svm review serve {file}")
     terminal.say(f"or in a spreadsheet: pu-svm review next {file} -o batch.csv")
 

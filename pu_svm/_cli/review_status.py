@@ -1,9 +1,13 @@
-"""The commands that say where a review stands."""
+"""The commands that say where a review stands: status and flow."""
 
 import shlex
 from argparse import Namespace
 
+from pu_svm._cli.errors import UsageError
+from pu_svm._cli.output import open_output
 from pu_svm._cli.terminal import Terminal
+from pu_svm._report.flow_diagram import flow_diagram, phases
+from pu_svm._report.rendering import kappa_text
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.review import Review
 
@@ -14,13 +18,13 @@ def _say(status: ReviewStatus, terminal: Terminal) -> None:
 
 
 def tell_status(review: Review, terminal: Terminal, **facts: object) -> None:
+    """End a command that changed the review. `facts` go into its JSON."""
     status = review.status()
     _say(status, terminal)
     terminal.json(facts | status.as_dict())
 
 
-def show_status(review: Review, args: Namespace, terminal: Terminal) -> None:
-    status = review.status(args.recall, args.confidence)
+def _counts(review: Review, status: ReviewStatus) -> list[tuple[str, str]]:
     n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
     lines = [
         ("records to screen", f"{n_pile:,}"),
@@ -29,13 +33,39 @@ def show_status(review: Review, args: Namespace, terminal: Terminal) -> None:
     lines += [
         (f"judged by {name or '(no name)'}", f"{n:,}") for name, n in status.reviewers.items()
     ]
-    if status.n_double_checked:
-        lines.append(("judged twice", f"{status.n_double_checked:,}, {status.n_agreed:,} alike"))
+    for pair in review.agreement().to_pylist():
+        kappa = kappa_text(pair["kappa"])
+        agreed = f"agreed on {pair['n_agreed']:,} of {pair['n_rows']:,}; Cohen's kappa {kappa}"
+        lines.append((f"{pair['first']} and {pair['second']}", agreed))
     for audit in status.audits:
         answers = f"{audit['n_answered']:,} of {audit['n_rows']:,} answered, {audit['n_yes']:,} yes"
         lines.append((f"audit of {audit['time'][:10]}", f"{audit['kind']}: {answers}"))
-    terminal.table(["", ""], lines)
+    return lines
+
+
+def show_status(review: Review, args: Namespace, terminal: Terminal) -> None:
+    status = review.status(args.recall, args.confidence)
+    facts = status.as_dict() | {"agreement": review.agreement().to_pylist()}
+    terminal.table(["", ""], _counts(review, status))
     _say(status, terminal)
     if status.basis == "model" and not (status.can_stop or status.n_audit_waiting):
         terminal.say(f"\nFor a count: pu-svm review audit {shlex.quote(args.file)} -o audit.csv")
-    terminal.json(status.as_dict())
+    terminal.json(facts)
+
+
+def show_flow(review: Review, args: Namespace, terminal: Terminal) -> None:
+    flow = review.flow()
+    if args.output is None:
+        lines = [line for phase in phases(flow) for line in phase.kept + phase.removed]
+        width = max(len(f"{line.n:,}") for line in lines)
+        for depth, label, n in lines:
+            terminal.say(f"{n:>{width},}  {'  ' * depth}{' '.join(label.split())}")
+        terminal.say(f"\nFor the diagram: pu-svm review flow {shlex.quote(args.file)} -o flow.svg")
+    elif args.output != "-" and not args.output.lower().endswith(".svg"):
+        raise UsageError("the diagram is SVG, so end its name in .svg; --json prints the counts")
+    else:
+        with open_output(args.output) as stream:
+            stream.write(flow_diagram(flow))
+        if args.output != "-":
+            terminal.say(f"Wrote the PRISMA 2020 flow diagram to {args.output}.")
+    terminal.json(dict(flow))

@@ -6,6 +6,7 @@ import sys
 import threading
 import webbrowser
 from argparse import Namespace
+from dataclasses import replace
 
 from pu_svm._cli.output import open_output
 from pu_svm._cli.terminal import Terminal
@@ -23,12 +24,15 @@ def serve(review: Review, args: Namespace, terminal: Terminal) -> None:
     from pu_svm._page.server import Server
 
     name, reviewer = os.path.basename(args.file), reviewer_name(args.reviewer)
-    server = Server(ReviewerView(review, name, reviewer, args.recall, args.confidence), args.port)
+    view = ReviewerView(review, name, reviewer, args.recall, args.confidence)
+    server = Server(view, args.port)
+    if args.double_screen:
+        view.save_settings(replace(view.settings(), double_screen=True))
     terminal.say(f"The review is open at\n\n  {server.address}\n")
     terminal.say("Whoever has that address on this computer can read and change it. Ctrl-C stops.")
     terminal.json({"url": server.address, "port": server.port, "reviewer": reviewer})
     sys.stdout.flush()
-    if not args.no_browser:  # in a thread, as opening some browsers waits until they close
+    if not args.no_browser:  # Use a thread, as opening some browsers blocks until they close.
         threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
     server.run()
     terminal.say(f"\nStopped. To go on: pu-svm review serve {shlex.quote(args.file)}")
@@ -36,7 +40,9 @@ def serve(review: Review, args: Namespace, terminal: Terminal) -> None:
 
 def report(review: Review, args: Namespace, terminal: Terminal) -> None:
     require_extras()
-    text = review_report(review, os.path.basename(args.file), args.recall, args.confidence)
+    text = review_report(
+        review, os.path.basename(args.file), args.recall, args.confidence, args.reviewer
+    )
     with open_output(args.output) as stream:
         stream.write(text)
     if args.output != "-":

@@ -4,17 +4,18 @@ import io
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from flask import Blueprint, Flask, abort, current_app, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pu_svm._io.messages import printable
+from pu_svm._io.readers.references import column_for
 from pu_svm._io.writing import columns_needed, write_table
 from pu_svm._page.chart import finds_curve
 from pu_svm._page.guard import guard
-from pu_svm._page.reviewer_view import TASKS, Card, Place, ReviewerView
+from pu_svm._page.reviewer_view import TASKS, Place, ReviewerView, Search, Settings
+from pu_svm._report.flow_diagram import flow_diagram
 from pu_svm._report.rendering import render
 from pu_svm._report.review_report import review_report
 from pu_svm._report.row_view import views_of
@@ -29,7 +30,7 @@ _FORMATS = {
     "parquet": "Parquet",
 }
 _AUDIT_SIZES = (50, 100, 200, 400)
-_N_LISTED = 50  # past verdicts, at first
+_N_LISTED = 50  # A list starts with this many rows.
 _TASK = f"<any({', '.join(TASKS)}):task>"
 _REPORT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline';"
@@ -51,14 +52,15 @@ def _view() -> ReviewerView:
     return current_app.extensions["view"]
 
 
-def _render(template: str, **context: Any) -> str:
+def _render(template: str, **context: object) -> str:
     return render(template, url_for=url_for, args=request.args, view=_view(), **context)
 
 
-def _standing() -> dict[str, Any]:
-    """What the side panel and the tabs are made from."""
+def _render_with_panel(template: str, **context: object) -> str:
+    """Render a template that shows the tabs and the side panel."""
     status, progress = _view().status(), _view().review.progress()
-    return {"status": status, "n_read": len(progress), "curve": finds_curve(progress)}
+    curve = finds_curve(progress)
+    return _render(template, status=status, n_read=len(progress), curve=curve, **context)
 
 
 def _place() -> Place | None:
@@ -67,8 +69,15 @@ def _place() -> Place | None:
     return Place(request.args["file"], request.args.get("row", 0, int))
 
 
-def _as_html(cards: list[Card]) -> str:
-    return _render("cards.html", cards=cards)
+def _search() -> Search:
+    args = request.args
+    n = max(args.get("n", _N_LISTED, int), 1)
+    return Search(args.get("text", "").strip(), args.get("verdict") or None, n)
+
+
+def _exporting_as() -> str | None:
+    """The reviewer whom an export keeps blind, or None if they asked for everyone's verdicts."""
+    return None if "everyone" in request.args else _view().reviewer
 
 
 @page.errorhandler(HTTPException)
@@ -96,46 +105,45 @@ def start() -> ResponseReturnValue:
 def judge(task: str) -> ResponseReturnValue:
     if task == "audit" and not len(_view().review.waiting(1)):
         return redirect(url_for(".plan_audit"))
-    cards = _view().first_cards(task, _place())
-    return _render("judge.html", task=task, cards=cards, **_standing())
+    cards = _view().first_cards(task, _place(), _search())
+    return _render_with_panel("judge.html", task=task, cards=cards)
 
 
 @page.get(f"/{_TASK}/next")
 def next_cards(task: str) -> str:
-    return _as_html(_view().cards_after(task, _place() or Place("", 0)))
+    return _render("cards.html", cards=_view().cards_after(task, _place()))
 
 
 @page.get("/panel")
 def panel() -> str:
-    return _render("standing.html", tab=request.args.get("tab"), **_standing())
+    return _render_with_panel("standing.html", tab=request.args.get("tab"))
 
 
 @page.post(f"/{_TASK}/verdict")
 def save(task: str) -> dict[str, str]:
-    verdict, note = request.form["verdict"], request.form.get("note", "")
+    verdict, note, reason = (request.form.get(name, "") for name in ("verdict", "note", "reason"))
     if verdict not in _VERDICTS or (place := _place()) is None:
         abort(400, "A verdict is yes, no or unsure, and names its file and row.")
-    return {"remark": _view().save(task, place, verdict, note.strip())}
+    return {"remark": _view().save(task, place, verdict, note.strip(), reason)}
 
 
 @page.post(f"/{_TASK}/undo")
 def undo(task: str) -> str:
-    return _as_html(_view().undo(task))
+    return _render("cards.html", cards=_view().undo(task))
 
 
 @page.get("/audits")
 def plan_audit() -> str:
-    view, standing = _view(), _standing()
-    status = standing["status"]
+    view, status = _view(), _view().status()
     n_unread = status.n_unreviewed - status.n_unsure - status.n_disputed
     sizes = {min(n, n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
     margins = {n: view.review.expected_margin(n, view.confidence) for n in sorted(sizes) if n > 0}
-    return _render("audits.html", margins=margins, n_unread=n_unread, **standing)
+    return _render_with_panel("audits.html", margins=margins, n_unread=n_unread)
 
 
 @page.post("/audits")
 def start_audit() -> ResponseReturnValue:
-    if not len(_view().review.waiting(1)):  # else another tab has just drawn one
+    if not len(_view().review.waiting(1)):  # Otherwise another tab has just drawn one.
         _view().review.audit(request.form.get("n", 0, int))
     return redirect(url_for(".judge", task="audit"), 303)
 
@@ -147,20 +155,38 @@ def close_audit() -> ResponseReturnValue:
 
 
 @page.get("/verdicts")
-def verdicts() -> str:
-    review, args = _view().review, request.args
-    n = max(args.get("n", _N_LISTED, int), 1)
-    rows = review.search(args.get("text", "").strip(), verdict=args.get("verdict") or None, n=n + 1)
-    facts = rows.select([name for name in rows.column_names if name.startswith("verdict")])
-    found = list(zip(views_of(rows, review.roles), facts.to_pylist(), strict=True))
-    return _render("verdicts.html", found=found[:n], has_more=len(found) > n, **_standing())
+def search() -> str:
+    view, search = _view(), _search()
+    rows = view.search(search._replace(n=search.n + 1))
+    facts = rows.select([n for n in rows.column_names if n.startswith(("verdict", "exclusion_"))])
+    found = list(zip(views_of(rows, view.review.roles), facts.to_pylist(), strict=True))
+    return _render_with_panel("search.html", found=found[: search.n], has_more=len(rows) > search.n)
+
+
+@page.get("/settings")
+def settings() -> str:
+    return _render_with_panel("settings.html", settings=_view().settings())
+
+
+@page.post("/settings")
+def save_settings() -> ResponseReturnValue:
+    def lines(name: str) -> list[str]:
+        return [line.strip() for line in request.form.get(name, "").splitlines() if line.strip()]
+
+    view, form = _view(), request.form
+    if lines("reasons") != lines("reasons_shown"):  # Otherwise a colleague's new reason would go.
+        view.review.exclusion_reasons = lines("reasons")
+    words = lines("include_words"), lines("exclude_words")
+    view.save_settings(Settings(*words, "model_highlights" in form, "double_screen" in form))
+    return redirect(url_for(".start"), 303)
 
 
 @page.get("/export")
 def export() -> str:
-    has_titles = "title" in map(str.lower, _view().review.roles)
+    review = _view().review
+    has_titles = column_for("title", review.roles) is not None
     formats = {key: name for key, name in _FORMATS.items() if key != "ris" or has_titles}
-    return _render("export.html", formats=formats, **_standing())
+    return _render_with_panel("export.html", formats=formats, diagram=flow_diagram(review.flow()))
 
 
 def _attachment(name: str, content: bytes) -> ResponseReturnValue:
@@ -175,17 +201,25 @@ def download() -> ResponseReturnValue:
     what, extension = request.args["what"], request.args["format"]
     if extension not in _FORMATS:
         abort(400, f"The formats are {', '.join(_FORMATS)}.")
-    rows, name = _view().review.export(what), f"{what}.{extension}"
+    view, reviewer = _view(), _exporting_as()
+    rows = view.review.export(what, reviewer=reviewer)
+    is_partial = reviewer is not None and view.has_hidden_verdicts()
+    name = f"{what}{'-blinded' * is_partial}.{extension}"
     rows = rows if columns_needed(name, rows.column_names) else without_own_fields(rows)
     with TemporaryDirectory() as folder:
         write_table(path := Path(folder, name), [rows])
         return _attachment(name, path.read_bytes())
 
 
+@page.get("/flow")
+def flow() -> ResponseReturnValue:
+    return _attachment("flow.svg", flow_diagram(_view().review.flow()).encode())
+
+
 @page.get("/report")
 def report() -> ResponseReturnValue:
     view = _view()
-    text = review_report(view.review, view.name, view.recall, view.confidence)
+    text = review_report(view.review, view.name, view.recall, view.confidence, _exporting_as())
     if "save" in request.args:
         return _attachment("report.html", text.encode())
     return text, {"Content-Security-Policy": _REPORT_POLICY}

@@ -1,11 +1,10 @@
 """Who may talk to the page: only the holder of its address, and only from the page itself."""
 
 import secrets
-from typing import Any
 
 from flask import Flask, Response, request
 
-MOST_REQUEST_BYTES = 2**17  # the longest note fits, in any script
+MOST_REQUEST_BYTES = 2**17  # The longest note fits in this, in any script.
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self';"
@@ -20,12 +19,12 @@ _HEADERS = {
 
 
 def guard(app: Flask, host: str, token: str) -> None:
-    """The token rides in every address. A cookie would also go to the servers on other ports."""
+    """Require the token in every address. A cookie would also be sent to other local ports."""
     host = host.removesuffix(":80")  # as browsers leave it out
     app.config["MAX_CONTENT_LENGTH"] = MOST_REQUEST_BYTES
 
     @app.url_defaults
-    def add_token(_: str, values: dict[str, Any]) -> None:
+    def add_token(_: str, values: dict[str, object]) -> None:
         values["token"] = token
 
     @app.before_request

@@ -1,31 +1,60 @@
-"""One reviewer at work: which rows to show, what to show with each, and saving their verdicts."""
+"""A review as one reviewer sees it: which rows to show, with what, and saving their verdicts."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field, fields
+from typing import NamedTuple
 
 import pyarrow as pa
 
+from pu_svm._report.passages import Highlights
 from pu_svm._report.row_view import N_REASONS, RowView, views_of
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.review import Review
 
-# What a row is shown for. All but "change" have a queue of rows.
+# What a row can be shown for. Each task but "change" has a queue of rows.
 TASKS = ("read", "audit", "second", "settle", "change")
-_BLIND_TASKS = ("audit", "second")
-_N_AHEAD = 2  # rows that the browser holds ready; each costs the time of its reasons
-_N_SEARCHED = 50  # for the row that was on screen before a reload
+_TASKS_WITH_HISTORY = ("settle", "change")
+_N_AHEAD = 2  # The browser holds this many rows ready. Each costs the time of its reasons.
+_N_SEARCHED = 50  # After a reload, the row that was on screen is looked for this far down.
+_HOLD_MINUTES = 15  # Other reviewers are not offered a row for this long after it was shown.
 
 
 class Place(NamedTuple):
     file: str
     row: int
 
-    def batch(self, **more: str) -> dict[str, list[Any]]:
+    def batch(self, **more: str | int) -> dict[str, list[str | int]]:
         return {name: [value] for name, value in (self._asdict() | more).items()}
 
 
 def _places(rows: pa.Table) -> list[Place]:
     return list(map(Place, rows["file"].to_pylist(), rows["row"].to_pylist()))
+
+
+def _where(rows: pa.Table, place: Place | None, is_there: bool) -> pa.Table:
+    """The rows that are at a place, or those that are not."""
+    return rows.filter(pa.array([(at == place) == is_there for at in _places(rows)], pa.bool_()))
+
+
+class Search(NamedTuple):
+    """The arguments of `Review.search`."""
+
+    text: str
+    verdict: str | None
+    n: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One reviewer's choices, which the review file keeps."""
+
+    include_words: list[str] = field(default_factory=list)
+    exclude_words: list[str] = field(default_factory=list)
+    model_highlights: bool = True
+    double_screen: bool = False
+
+    @property
+    def highlights(self) -> Highlights:
+        return Highlights(self.include_words, self.exclude_words)
 
 
 @dataclass(frozen=True)
@@ -35,14 +64,15 @@ class Card:
     task: str
     view: RowView
     history: list[dict[str, str]]
-    note: str  # the reviewer's own latest
+    note: str  # the reviewer's own latest note on the row
+    is_known: bool
 
 
 @dataclass(frozen=True)
 class ReviewerView:
-    """It keeps nothing of its own, so tabs and commands cannot get out of step with it."""
+    """It keeps no state of its own, so browser tabs and commands cannot get out of step with it."""
 
-    review: Review  # one that hands out Arrow tables
+    review: Review  # It must hand out Arrow tables.
     name: str
     reviewer: str
     recall: float = 0.95
@@ -51,66 +81,100 @@ class ReviewerView:
     def status(self) -> ReviewStatus:
         return self.review.status(self.recall, self.confidence)
 
-    def _history(self, place: Place) -> list[dict[str, str]]:
-        names = ["verdict", "verdict_action", "verdict_reviewer", "verdict_time", "verdict_note"]
-        log = self.review.history(place.batch()).select(names)
-        return log.rename_columns([name.removeprefix("verdict_") for name in names]).to_pylist()
+    def settings(self) -> Settings:
+        saved = self.review.preferences(reviewer=self.reviewer)
+        return Settings(**{f.name: saved[f.name] for f in fields(Settings) if f.name in saved})
+
+    def save_settings(self, settings: Settings) -> None:
+        saved = self.review.preferences(reviewer=self.reviewer)
+        self.review.set_preferences(saved | asdict(settings), reviewer=self.reviewer)
+
+    def has_hidden_verdicts(self) -> bool:
+        """Whether others have judged rows that this reviewer has not."""
+        return len(self.review.second_opinions(1, reviewer=self.reviewer)) > 0
+
+    def search(self, search: Search) -> pa.Table:
+        return self.review.search(**search._asdict(), reviewer=self.reviewer)
+
+    def _history(self, place: Place, seen_by: str | None) -> list[dict[str, str]]:
+        log = self.review.history(place.batch(), reviewer=seen_by)
+        about = [name for name in log.column_names if name.startswith(("verdict", "exclusion_"))]
+        return log.select(about).to_pylist()
 
     def _cards(self, task: str, rows: pa.Table) -> list[Card]:
-        # A judged row gets no reasons, as it may be an audit's.
-        reasons = self.review.reasons(rows, N_REASONS) if task == "read" else None
-        waiting, cards = _places(self.review.waiting()), []
-        for view in views_of(rows, self.review.roles, reasons):
-            history = self._history(place := Place(view.file, view.row))
-            own = [e for e in history if e["reviewer"] == self.reviewer and e["action"] != "undo"]
+        settings, waiting, cards = self.settings(), _places(self.review.waiting()), []
+        logs = {place: self._history(place, None) for place in _places(rows)}
+        # The model has learnt from a judged row, so its reasons would give the verdict away.
+        is_judged = [bool(log and log[-1]["verdict"]) for log in logs.values()]
+        reasons = None
+        if task == "read" and settings.model_highlights:
+            found = zip(self.review.reasons(rows, N_REASONS), is_judged, strict=True)
+            reasons = [[] if judged else own for own, judged in found]
+        views = views_of(rows, self.review.roles, reasons, settings.highlights)
+        for view, row, (place, log) in zip(views, rows.to_pylist(), logs.items(), strict=True):
+            own = [e for e in log if e["verdict_reviewer"] == self.reviewer and e["verdict"]]
             own_task = "audit" if place in waiting else task
-            shown = [] if own_task in (*_BLIND_TASKS, "read") else history
-            cards.append(Card(own_task, view, shown, own[-1]["note"] if own else ""))
+            history = self._history(place, self.reviewer) if own_task in _TASKS_WITH_HISTORY else []
+            note = own[-1]["verdict_note"] if own else ""
+            cards.append(Card(own_task, view, history, note, row.get("verdict_source") == "known"))
         return cards
 
-    def _queue(self, task: str) -> pa.Table:
+    def _queue(self, task: str, n: int, hold_minutes: int) -> pa.Table:
+        review, reviewer = self.review, self.reviewer
         if task == "read":
-            return self.review.next(_N_SEARCHED)
+            both = self.settings().double_screen
+            return review.next(n, reviewer=reviewer, double_screen=both, hold_minutes=hold_minutes)
+        if task == "audit":
+            return review.waiting(n, reviewer=reviewer, hold_minutes=hold_minutes)
         if task == "second":
-            return self.review.second_opinions(_N_SEARCHED, reviewer=self.reviewer)
-        return self.review.waiting(_N_SEARCHED) if task == "audit" else self.review.disagreements()
+            return review.second_opinions(n, reviewer=reviewer)
+        return review.disagreements(reviewer=reviewer)[:n]
 
-    def first_cards(self, task: str, shown: Place | None) -> list[Card]:
-        """They start with the row that was `shown`, unless it has been judged since."""
+    def first_cards(self, task: str, shown: Place | None, search: Search) -> list[Card]:
+        """The row that was `shown`, unless it has been judged since, and the rows to follow it.
+
+        The task "change" has only that row, which is one that was judged or that `search` found.
+        """
         if task == "change":
-            return self._cards(task, self.review.history(shown.batch())[-1:]) if shown else []
-        places = _places(rows := self._queue(task))
-        order = sorted(range(len(places)), key=lambda k: places[k] != shown)[: 1 + _N_AHEAD]
-        return self._cards(task, rows.take(pa.array(order, pa.int64())))
+            rows = (
+                self.review.history(shown.batch(), reviewer=self.reviewer)[-1:] if shown else None
+            )
+            return self._cards(task, rows or _where(self.search(search), shown, True))
+        rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
+        if shown:
+            kept = _where(self._queue(task, _N_SEARCHED, 0), shown, True)
+            rows = pa.concat_tables([kept, _where(rows, shown, False)])
+        return self._cards(task, rows[: 1 + _N_AHEAD])
 
-    def cards_after(self, task: str, shown: Place) -> list[Card]:
-        """What is to follow the row on screen, by all the verdicts so far."""
+    def cards_after(self, task: str, shown: Place | None) -> list[Card]:
+        """The rows to follow the one on screen, by all the verdicts so far."""
         if task == "change":
             return []
-        rows = self._queue(task)
-        others = pa.array([place != shown for place in _places(rows)], pa.bool_())
-        return self._cards(task, rows.filter(others)[:_N_AHEAD])
+        rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
+        return self._cards(task, _where(rows, shown, False)[:_N_AHEAD])
 
-    def save(self, task: str, place: Place, verdict: str, note: str) -> str:
-        """Gives what the reviewer should know of other verdicts on the row, if anything."""
-        review, before = self.review, self._history(place)[-1:]
+    def save(self, task: str, place: Place, verdict: str, note: str, reason: str) -> str:
+        """Record a verdict. Gives a remark if it meets another verdict on the row, or else ""."""
+        review, before = self.review, self._history(place, None)
         record = review.settle if task == "settle" else review.record
-        record(place.batch(verdict=verdict), reviewer=self.reviewer, note=note)
+        batch = place.batch(verdict=verdict, exclusion_reason=reason)
+        record(batch, reviewer=self.reviewer, note=note)
         if not before:
             return ""
+        last = before[-1]
         if task == "settle":
-            was_settled = before[0]["action"] == "settle" and before[0]["verdict"] != verdict
+            was_settled = last["verdict_action"] == "settle" and last["verdict"] != verdict
             return "That row had been settled otherwise. Yours now stands." if was_settled else ""
         if place in _places(review.disagreements()):
             return "Another reviewer differs on that row, so it is now under Disagreements."
-        earlier = before[0]["verdict"] if before[0]["reviewer"] == self.reviewer else ""
+        earlier = last["verdict"] if last["verdict_reviewer"] == self.reviewer else ""
         if task != "change" and earlier not in ("", verdict):
             return f"This replaces the {earlier} that you gave that row elsewhere."
         return ""
 
     def undo(self, task: str) -> list[Card]:
-        """The row whose verdict was taken back, to be judged again; or none."""
+        """Take back the latest verdict. Gives its row, to be judged again, if there was one."""
         rows = self.review.undo(reviewer=self.reviewer)
-        others = "second" if task == "second" else "change"
         now = rows["verdict"][0].as_py() if len(rows) else ""
-        return self._cards({"": "read", "disputed": "settle"}.get(now, others), rows)
+        if_judged = "second" if task == "second" else "change"
+        return self._cards({"": "read", "disputed": "settle"}.get(now, if_judged), rows)

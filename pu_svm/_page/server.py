@@ -1,4 +1,4 @@
-"""Listening on this computer alone."""
+"""The server of the page, which listens on this computer alone."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 class Server:
-    """It listens from the start, and answers once it runs. Port 0 is any free one."""
+    """It takes its port when it is made, and answers once it runs. Port 0 means any free port."""
 
     def __init__(self, view: ReviewerView, port: int) -> None:
         try:

@@ -1,61 +1,138 @@
 """A review told as a paragraph for the methods section of a paper."""
 
-from collections.abc import Mapping
-from math import ceil, floor
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from math import ceil, floor, isnan
 
 from pu_svm import __version__
 from pu_svm._io.messages import count_of
 from pu_svm._review.counting.status import ReviewStatus
+from pu_svm._review.flow import Flow
+from pu_svm._review.review import Review
+
+_WAYS_OF_READING = {
+    "ranking": "in ranked order",
+    "audit": "in random samples",
+    "chosen": "otherwise",
+}
 
 
 def _was(number: int) -> str:
     return f"{number:,} {'was' if number == 1 else 'were'}"
 
 
-def _material(status: ReviewStatus) -> str:
+def _listed(parts: Iterable[str]) -> str:
+    *most, last = parts
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _by_file(identified: Mapping[str, int]) -> str:
+    files = _listed(f"{n:,} from {file}" for file, n in identified.items())
+    total = count_of(sum(identified.values()), "record")
+    return f"{total} ({files})" if len(identified) > 1 else f"{total} from {next(iter(identified))}"
+
+
+def _searches(flow: Flow) -> list[str]:
+    first, *later = flow["searches"]
+    return [f"We identified {_by_file(first['identified'])}."] + [
+        f"A later search, added on {search['time'][:10]}, gave {_by_file(search['identified'])}."
+        for search in later
+    ]
+
+
+def _duplicates(flow: Flow) -> list[str]:
+    if not flow["duplicates"]:
+        return ["No duplicates were found."]
+    rules = "; ".join(f"{rule}: {n:,}" for rule, n in flow["duplicates_by_rule"].items())
+    n_left = flow["screened"] + flow["not_screened"]
+    return [
+        f"We removed {count_of(flow['duplicates'], 'duplicate')} ({rules}), which left"
+        f" {count_of(n_left, 'record')}."
+    ]
+
+
+def describe_model(has_text: bool, has_table: bool) -> str:
+    parts = ["ridge regression on the tf-idf weights of word stems and pairs of them"] * has_text
+    parts += ["boosted trees on the table's columns"] * has_table
+    return " combined with ".join(parts) or "a classifier on the records' features"
+
+
+def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
+    roles = set(review.roles.values())
+    model = describe_model("text" in roles, bool(roles & {"feature", "category"}))
     n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
-    n_merged = status.n_duplicates
-    merged = f", after merging {count_of(n_merged, 'duplicate')}" if n_merged else ""
-    return (
-        f"We ranked {count_of(n_pile, 'record')} with pu_svm {__version__}{merged}, starting from"
-        f" {count_of(status.n_known, 'known positive')}. The ranking was refitted as verdicts came"
-        " in (active learning)."
-    )
+    starts = [f"{count_of(flow['known'], 'record')} known to be relevant"] * bool(flow["known"])
+    starts += [f'the query "{review.query}"'] * bool(review.query)
+    starts += [f"{count_of(n, 'decision')} made in {tool}" for tool, n in flow["imported"].items()]
+    start = f", starting from {_listed(starts)}" if starts else ""
+    return [
+        f"We ranked {count_of(n_pile, 'record')} with pu_svm {__version__}{start}.",
+        f"The model, {model}, was refitted as decisions came in (active learning).",
+    ]
 
 
-def _reading(status: ReviewStatus, n_by_source: Mapping[str, int]) -> str:
-    if not (n_read := sum(n_by_source.values())):
-        return "No record has been screened yet."
-    ways = {"ranking": "in ranked order", "audit": "in random samples", "chosen": "otherwise"}
-    split = ", ".join(f"{n_by_source[key]:,} {ways[key]}" for key in ways if n_by_source.get(key))
-    n_open = status.n_unsure + status.n_disputed
-    undecided = f", with {n_open:,} undecided" if n_open else ""
-    text = (
-        f"In all, {count_of(len(status.reviewers), 'reviewer')} screened"
-        f" {count_of(n_read, 'record')} ({split}): {_was(status.n_confirmed)} included and"
+def _reading(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
+    sources = Counter(review.progress()["source"].to_pylist())
+    if not (n_read := sources.total()):
+        return ["No record has been screened yet."]
+    ways = ", ".join(f"{sources[k]:,} {way}" for k, way in _WAYS_OF_READING.items() if sources[k])
+    undecided = f", with {flow['undecided']:,} undecided" if flow["undecided"] else ""
+    sentences = [
+        f"In all, {count_of(len(flow['screeners']), 'reviewer')} screened"
+        f" {count_of(n_read, 'record')} ({ways}): {_was(status.n_confirmed)} included and"
         f" {status.n_rejected:,} excluded{undecided}."
-    )
-    if n_unread := status.n_unreviewed - n_open:
-        text += f" The other {_was(n_unread)} not screened."
-    if status.n_double_checked:
-        text += (
-            f" More than one reviewer judged {count_of(status.n_double_checked, 'record')}, and"
-            f" their first verdicts agreed on {status.n_agreed:,}."
+    ]
+    if reasons := "; ".join(f"{why}: {n:,}" for why, n in flow["excluded_by_reason"].items()):
+        sentences.append(f"Reasons for exclusion were recorded ({reasons}).")
+    if n_unread := flow["not_screened"] - flow["undecided"]:
+        sentences.append(f"The other {_was(n_unread)} not screened.")
+    return sentences
+
+
+def _agreement(review: Review, status: ReviewStatus) -> list[str]:
+    if not status.n_double_checked:
+        return ["No record was screened by two reviewers."] * (len(status.reviewers) > 1)
+    kappas = sorted(k for k in review.agreement()["kappa"].to_pylist() if not isnan(k))
+    kappa = f" (Cohen's kappa {kappas[0]:.2f})" if kappas else ""
+    if len(kappas) > 1:
+        kappa = f" (Cohen's kappa {kappas[0]:.2f} to {kappas[-1]:.2f} for the pairs of reviewers)"
+    return [
+        f"More than one reviewer screened {count_of(status.n_double_checked, 'record')}, and their"
+        f" first decisions agreed on {status.n_agreed:,}{kappa}."
+    ]
+
+
+def _conflicts(flow: Flow) -> list[str]:
+    if not flow["conflicts"]:
+        return []
+    n_open, n_resolved = flow["conflicts_open"], flow["conflicts"] - flow["conflicts_open"]
+    n_by_arbiter = sum(n for name, n in flow["arbiters"].items() if name not in flow["screeners"])
+    outcomes = [f"{_was(n_resolved)} resolved"] * bool(n_resolved)
+    outcomes += [f"{_was(n_open)} left open"] * bool(n_open)
+    sentences = [f"Of {count_of(flow['conflicts'], 'conflict')}, {_listed(outcomes)}."]
+    if n_by_arbiter:
+        sentences.append(
+            f"An arbiter who did not screen decided {count_of(n_by_arbiter, 'record')}."
         )
-    return text
+    return sentences
 
 
-def _audit(audit: Mapping[str, Any]) -> str:
-    kind = "random sample, stratified by rank," if audit["kind"] == "guided" else "random sample"
-    drawn = f"A {kind} of {count_of(audit['n_rows'], 'unscreened record')}"
-    unsure = f" and {audit['n_unsure']:,} undecided" if audit["n_unsure"] else ""
-    if audit["n_answered"] == audit["n_rows"]:
-        return f"{drawn} held {count_of(audit['n_yes'], 'positive')}{unsure}."
-    return (
-        f"{drawn} was drawn; {_was(audit['n_answered'])} checked, with"
-        f" {count_of(audit['n_yes'], 'positive')}{unsure}."
-    )
+def _audits(status: ReviewStatus) -> list[str]:
+    sentences = []
+    for audit in (audit for audit in status.audits if audit["n_answered"]):
+        kind = (
+            "random sample, stratified by rank," if audit["kind"] == "guided" else "random sample"
+        )
+        drawn = f"A {kind} of {count_of(audit['n_rows'], 'unscreened record')}"
+        found = count_of(audit["n_yes"], "positive")
+        found += f" and {audit['n_unsure']:,} undecided" if audit["n_unsure"] else ""
+        if audit["n_answered"] == audit["n_rows"]:
+            sentences.append(f"{drawn} held {found}.")
+        else:
+            sentences.append(
+                f"{drawn} was drawn; {_was(audit['n_answered'])} checked, with {found}."
+            )
+    return sentences
 
 
 def _count(status: ReviewStatus) -> str:
@@ -69,23 +146,25 @@ def _count(status: ReviewStatus) -> str:
     )
 
 
-def _stopping(status: ReviewStatus) -> str:
+def _stopping(status: ReviewStatus) -> list[str]:
+    if not status.n_unreviewed:
+        return ["Every record was decided."]
     recall = f"a recall of at least {100 * status.target_recall:g}%"
     claim = f"{recall} at {100 * status.confidence:g}% confidence"
-    return {
-        "complete": f"Whatever the remaining records hold, this gives {recall}.",
-        "audit": f"The interval shows {claim}.",
-        "test": "The hypergeometric stopping test of Callaghan and Müller-Hansen (2020), which"
-        f" assumes that the ranking is no worse than chance, showed {claim}.",
+    grounds = {
+        "complete": f"We stopped because, whatever the other records hold, this gives {recall}.",
+        "audit": f"We stopped on that interval, which shows {claim}.",
+        "test": "We stopped on the hypergeometric test of Callaghan and Müller-Hansen (2020), which"
+        f" assumes that the ranking is no worse than chance, and showed {claim}.",
         None: f"The screening so far does not show {claim}.",
     }[status.stop_basis]
+    known = f"Recall {'leaves out' if status.case_control else 'includes'} the known records."
+    return [_count(status), grounds, *[known] * bool(status.n_known)]
 
 
-def methods_paragraph(status: ReviewStatus, n_by_source: Mapping[str, int]) -> str:
-    """It claims no count that rests on the model alone."""
-    sentences = [_material(status), _reading(status, n_by_source)]
-    sentences += [_audit(audit) for audit in status.audits if audit["n_answered"]]
-    if not status.n_unreviewed:
-        return " ".join([*sentences, "Every record was decided."])
-    known = f"Recall {'leaves out' if status.case_control else 'includes'} the known positives."
-    return " ".join([*sentences, _count(status), _stopping(status), known])
+def methods_paragraph(review: Review, status: ReviewStatus) -> str:
+    """It claims no count that rests on the model alone. `review` must hand out Arrow tables."""
+    flow = review.flow()
+    sentences = _searches(flow) + _duplicates(flow) + _model(review, flow, status)
+    sentences += _reading(review, flow, status) + _agreement(review, status) + _conflicts(flow)
+    return " ".join(sentences + _audits(status) + _stopping(status))

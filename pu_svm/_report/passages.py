@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from pu_svm._features.encoders.tokens import WORD, split_words
 from pu_svm._io.cells import UNSPACED_SCRIPTS
@@ -47,15 +47,6 @@ class Highlights(NamedTuple):
 
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, phrases: Sequence[str]) -> Self:
-        """From `Review.highlights`, in which a phrase that speaks against a row starts with -."""
-        against = [phrase[1:] for phrase in phrases if phrase.startswith("-")]
-        return cls([phrase for phrase in phrases if not phrase.startswith("-")], against)
-
-    def as_phrases(self) -> list[str]:
-        return [*self.include, *(f"-{phrase}" for phrase in self.exclude)]
 
 
 def _words_with_places(text: str) -> Iterator[tuple[str, range]]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PICTURE_INCHES, _PICTURE_DPI = (5.2, 3.6), 170
+
+
+def kappa_text(kappa: float) -> str:
+    """Kappa is undefined if both reviewers gave one and the same verdict throughout."""
+    return "undefined" if math.isnan(kappa) else f"{kappa:.2f}"
 
 
 def require_extras() -> None:
@@ -47,6 +53,7 @@ def _environment() -> "Environment":
         "number": "{:,.0f}".format,
         "of": count_of,
         "percent": lambda share: f"{100 * share:g}%",
+        "kappa": kappa_text,
         "minute": lambda time: f"{time[:10]} {time[11:16]} UTC",
     }
     environment.globals["version"] = __version__

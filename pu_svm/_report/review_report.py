@@ -2,21 +2,26 @@
 
 from collections import Counter
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._report.flow_diagram import flow_diagram
 from pu_svm._report.methods import methods_paragraph
 from pu_svm._report.rendering import picture, render
 from pu_svm._report.row_view import N_REASONS, views_of
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.review import Review
 
-_N_CANDIDATES, _MOST_FINDS_LISTED = 25, 500
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_N_CANDIDATES = 25
+_MOST_FINDS_LISTED = 500
 
 
-def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: Any) -> None:
+def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: "Axes") -> None:
     """Recall after each row read, as a share of today's estimate of all the positives."""
     n_before = 0 if status.case_control else status.n_known
     found = n_before + np.append(0, progress["n_found"].to_numpy())
@@ -44,15 +49,20 @@ def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: Any) -> None:
     ax.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
 
 
-def review_report(review: Review, name: str, recall: float, confidence: float) -> str:
-    """One HTML file, with no script and nothing to fetch. `review` must hand out Arrow tables."""
+def review_report(
+    review: Review, name: str, recall: float, confidence: float, reviewer: str | None = None
+) -> str:
+    """One HTML file, with no script and nothing to fetch. `review` must hand out Arrow tables.
+
+    For a `reviewer`, it lists no find that only others have judged.
+    """
     status, progress, roles = review.status(recall, confidence), review.progress(), review.roles
     n_by_source = Counter(progress["source"].to_pylist())
     # An audit's rows come last, and to show them in a ranked list would sway their verdicts.
     n_ranked = status.n_unreviewed - status.n_unsure - status.n_disputed - status.n_audit_waiting
     unread = review.next(_N_CANDIDATES).slice(0, n_ranked)
     reasons = review.reasons(unread, N_REASONS)
-    finds = review.search(verdict="yes", n=_MOST_FINDS_LISTED)
+    finds = review.search(verdict="yes", n=_MOST_FINDS_LISTED, reviewer=reviewer)
     return render(
         "review.html",
         name=name,
@@ -60,7 +70,9 @@ def review_report(review: Review, name: str, recall: float, confidence: float) -
         said=status.paragraphs(),
         n_by_source=n_by_source,
         curve=picture(partial(_draw_recall, status, progress)) if len(progress) else None,
-        methods=methods_paragraph(status, n_by_source),
+        methods=methods_paragraph(review, status),
+        diagram=flow_diagram(review.flow()),
+        agreement=review.agreement().to_pylist(),
         candidates=[(view, None) for view in views_of(unread, roles, reasons)],
         finds=list(zip(views_of(finds, roles), finds["verdict_note"].to_pylist(), strict=True)),
     )

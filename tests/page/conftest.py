@@ -99,8 +99,8 @@ class Tab:
     def undo(self, task="read"):
         return self._cards_in(self.post(f"/{task}/undo"))
 
-    def judge(self, card, verdict, note=""):
-        return self.client.post(card.data["save"], data={"verdict": verdict, "note": note})
+    def judge(self, card, verdict, note="", **more):
+        return self.client.post(card.data["save"], data={"verdict": verdict, "note": note} | more)
 
     @staticmethod
     def _cards_in(response):
@@ -111,6 +111,12 @@ class Tab:
 @pytest.fixture(scope="session")
 def tab_on():
     return Tab
+
+
+@pytest.fixture
+def other_tab(path):
+    with Review.open(path, as_arrow=True) as review:
+        yield Tab(review, "other")
 
 
 @pytest.fixture

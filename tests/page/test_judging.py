@@ -135,7 +135,7 @@ def test_a_second_opinion_is_blind_and_a_disagreement_is_settled(tab, review):
 
 
 def test_every_export_link_works(tab, review, answer):
-    answer(review.next(8))
+    answer(review.next(8), reviewer="first")
     links = re.findall(r'id="([\w-]+)"[^>]* href="(/download.*?)"', tab.get("/export").text)
     files = {name: tab.client.get(link.replace("&amp;", "&")) for name, link in links}
     assert [response.status_code for response in files.values()] == [200] * 20
@@ -172,3 +172,52 @@ def test_a_table_shows_its_fields(tab_on):
     assert f"{own['size']:g}" in card.highlights
     for field in (f"input_row {own['row']}", f"flag {own['flag']}", "vector (12 values)"):
         assert field in card.text
+
+
+def test_a_no_takes_a_reason_from_the_settings(tab, review, markup):
+    tab.post("/settings", reasons=f"Wrong species\r\n\r\n{markup}")
+    assert review.exclusion_reasons == ("Wrong species", markup)
+    page = tab.get("/").text
+    assert re.search('data-reason="Wrong species"[^>]*aria-keyshortcuts="1"', page)
+    assert "<img src=x" not in page
+    tab.judge(card := tab.cards("/")[0], "no", reason="Wrong species")
+    assert review.flow()["excluded_by_reason"] == {"Wrong species": 1}
+    assert "Wrong species" in tab.get("/verdicts").text
+    assert "Wrong species" in tab.cards("/change", **card.place)[0].text
+
+
+def test_saving_other_settings_keeps_a_reason_that_a_colleague_added(tab, review):
+    review.exclusion_reasons = ["Old", "New"]
+    tab.post("/settings", reasons="Old", reasons_shown="Old", include_words="bees")
+    assert review.exclusion_reasons == ("Old", "New")
+
+
+def test_highlights_are_each_reviewers_own_and_outlast_the_server(tab, other_tab, tab_on, path):
+    tab.post("/settings", include_words="onerr*", exclude_words="document title")
+    with Review.open(path, as_arrow=True) as reopened:
+        card = tab_on(reopened).cards("/")[0]
+    assert '<mark class="include">onerror</mark>' in card.source
+    assert '<mark class="exclude">document.title</mark>' in card.source
+    assert card.highlights == []
+    others = other_tab.cards("/")[0]
+    assert others.highlights
+    assert 'class="include"' not in others.source
+
+
+def test_an_unread_row_is_searched_for_and_judged(tab, review):
+    last = review.next(100).iloc[-1]
+    search = {"verdict": "unread", "text": last["id"].lower()}
+    assert tab.get("/verdicts", **search).text.count("<li ") == 1
+    (card,) = tab.cards("/change", file=last["file"], row=last["row"], **search)
+    tab.judge(card, "yes")
+    assert standing(review) == {last["id"]: "yes"}
+    assert "No row matches" in tab.get("/verdicts", **search).text
+
+
+def test_a_known_positive_is_given_a_no(tab, review):
+    assert tab.get("/verdicts", verdict="known").text.count("<li ") == 5
+    (card,) = tab.cards("/change", file=review.export()["file"][0], row=1, verdict="known")
+    assert "A known positive" in card.text
+    assert tab.judge(card, "no").status_code == 200
+    assert card.id not in review.export()["id"].tolist()
+    assert review.status().n_known == 4

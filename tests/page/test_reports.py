@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pu_svm import Review
 from pu_svm._cli.main import main
 from pu_svm._report.methods import methods_paragraph
 from pu_svm.plots import ExpectedFindsDisplay
@@ -55,13 +56,44 @@ def test_the_report_never_replaces_the_review(path):
     assert Path(path).read_bytes() == before
 
 
-def test_methods_claim_only_what_was_shown(review, answer):
+@pytest.fixture
+def methods(path):
+    def methods(**changed):
+        with Review.open(path, as_arrow=True) as review:
+            return methods_paragraph(review, replace(review.status(), **changed))
+
+    return methods
+
+
+def test_methods_claim_only_what_was_shown(review, answer, methods):
     answer(review.next(6))
-    status, sources = review.status(), {"ranking": 6}
-    text = methods_paragraph(status, sources)
-    assert "does not show a recall of at least 95%" in text
-    assert "interval" not in text  # the count rests on the model
-    assert "Callaghan" in methods_paragraph(replace(status, stop_basis="test"), sources)
+    assert "does not show a recall of at least 95%" in methods()
+    assert "interval" not in methods()  # the count rests on the model
+    assert "We stopped on the hypergeometric test" in methods(stop_basis="test")
+
+
+def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, report):
+    batch = review.next(4)
+    review.record(batch.assign(verdict=["yes", "yes", "no", "no"]), reviewer="ann")
+    review.record(batch.assign(verdict=["yes", "no", "no", "no"]), reviewer="bob")
+    review.settle(review.disagreements().assign(verdict="yes"), reviewer="cy")
+    later = review.next(2)[["id", "title", "abstract"]]
+    later.loc[1] = ["N999", "Another title", "About something else"]
+    review.add(later)
+    text = methods()
+    for phrase in (
+        "We identified 45 records (5 from positive and 40 from unlabeled).",
+        "A later search, added on 20",
+        "We removed 1 duplicate (",
+        "starting from 5 records known to be relevant",
+        "tf-idf",
+        "2 reviewers screened 4 records",
+        "agreed on 3 (Cohen's kappa 0.50)",
+        "Of 1 conflict, 1 was resolved. An arbiter who did not screen decided 1 record.",
+    ):
+        assert phrase in text
+    assert "<td>0.50</td>" in (html := report())
+    assert "Records identified (n = 47)" in html
 
 
 @pytest.mark.parametrize("interval", [(90, 115), (0, 50_000)])

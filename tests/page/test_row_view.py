@@ -9,8 +9,8 @@ from pu_svm._report.passages import Highlights, highlight, split_sections
 from pu_svm._report.row_view import RowView, doi_link
 
 
-def highlighted(text, terms=(), phrases=()):
-    pieces = highlight(text, terms, Highlights.of(phrases))
+def highlighted(text, terms=(), include=(), exclude=()):
+    pieces = highlight(text, terms, Highlights(include, exclude))
     assert "".join(piece.text for piece in pieces) == text
     return [tuple(piece) for piece in pieces if piece.highlight]
 
@@ -42,11 +42,11 @@ def test_the_models_words_are_highlighted_as_it_reads_them(text, terms, expected
 )
 def test_a_reviewers_phrase_is_matched_word_by_word(phrase, expected):
     text = "Randomised double-blind trial, at random (.* 蜜蜂的花粉"
-    assert highlighted(text, phrases=[phrase]) == [(found, "include") for found in expected]
+    assert highlighted(text, include=[phrase]) == [(found, "include") for found in expected]
 
 
 def test_a_reviewers_phrases_override_the_models():
-    found = highlighted("bees and mice", ["bees", "mice"], ["-mice"])
+    found = highlighted("bees and mice", ["bees", "mice"], exclude=["mice"])
     assert found == [("bees", "model"), ("mice", "exclude")]
 
 

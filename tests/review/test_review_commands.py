@@ -1,6 +1,8 @@
 """A review from start to export, through the commands."""
 
 import os
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -102,6 +104,8 @@ def test_two_reviewers_disagree_and_settle(run, started):
     status = run("record w d.csv --settle --reviewer cy --json")
     assert (status["n_confirmed"], status["n_rejected"], status["n_disputed"]) == (3, 1, 0)
     assert (status["n_double_checked"], status["n_agreed"]) == (4, 3)
+    assert "agreed on 3 of 4; Cohen's kappa 0.00" in run("status w")
+    assert run("status w --json")["agreement"][0]["kappa"] == 0
     assert "is now disputed" in run("undo w --reviewer cy")
     assert "no verdict of yours" in run("undo w --reviewer cy")
 
@@ -226,3 +230,49 @@ def test_references_go_in_and_back_out_with_their_own_fields(run, search, kind):
 
 def test_a_batch_cannot_be_ris(run, started):
     assert "no place for a verdict" in run("next w -o batch.ris", code=2)
+
+
+def test_exclusion_reasons_go_by_number_into_the_exports_and_the_flow(run, search):
+    search.review("w").close()
+    assert "no exclusion reasons" in run("exclusion-reasons w")
+    run("exclusion-reasons w Animals")
+    assert run("exclusion-reasons w Animals Review") == "1 Animals\n2 Review\n"
+    assert "1 Animals; 2 Review" in run("next w -n 4 -o b.csv")
+    cells = {"verdict": ["yes", "no", "no", "no"], "exclusion_reason": ["", "2", "review", ""]}
+    pd.read_csv("b.csv").assign(**cells).to_csv("b.csv", index=False)
+    run("record w b.csv")
+    assert "kept as" not in run("export w --log -o b.csv")
+    assert pd.read_csv("b.csv")["exclusion_reason"].value_counts().to_dict() == {"Review": 2}
+    assert run("exclusion-reasons w --replace Other --json")["exclusion_reasons"] == ["Other"]
+
+    flow = run("flow w --json")
+    assert (flow["included"], flow["excluded_by_reason"]) == (6, {"Review": 2})
+    assert "  9  Records screened" in run("flow w")
+    run("flow w -o flow.svg")
+    assert "Review (n = 2)" in Path("flow.svg").read_text()
+    assert "end its name in .svg" in run("flow w -o flow.png", code=2)
+
+
+def test_named_reviewers_get_different_rows_and_stay_blind(run, started):
+    def ids(flags):
+        run(f"next w -n 4 {flags} -o b.csv")
+        return set(pd.read_csv("b.csv")["id"])
+
+    bobs, anns = ids("--reviewer bob"), ids("--reviewer ann")
+    assert len(anns | bobs) == 8
+    assert ids("--reviewer cy --double-screen") == bobs
+    pd.read_csv("b.csv").assign(verdict="yes", note="sure").to_csv("b.csv", index=False)
+    run("record w b.csv --reviewer cy")
+    assert ",sure" in run("export w --log")
+    assert ",sure" not in run("export w --log --reviewer bob")
+    assert "record w b.csv --reviewer bob" in run("next w -o b.csv --reviewer bob")
+
+
+@pytest.mark.slow
+def test_a_command_imports_only_what_its_job_needs(run, started):
+    program = "import sys; from pu_svm._cli.main import main; main(['review', 'flow', 'w'])"
+    command = [sys.executable, "-c", f"{program}; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "pu_svm._cli.review_status" in loaded
+    unwanted = {"jinja2", "matplotlib", "flask", "lightgbm", "pu_svm._review.simulation"}
+    assert not unwanted & set(loaded)

@@ -1,4 +1,4 @@
-// One row at a time. The row on screen changes only at the reviewer's own key, and only once the
+// Shows one row at a time. The row changes only when the reviewer presses a key, and only once the
 // server has said that the verdict is on disk. All HTML comes from the server, which escapes it.
 
 const element = (id) => document.getElementById(id);
@@ -8,10 +8,10 @@ const verdictButtons = [...document.querySelectorAll("[data-verdict]")];
 
 let shown = null; // the card on screen
 let ahead = [...element("first-cards").content.children];
-let isBusy = false; // meanwhile keys do nothing, as they would judge a row that nobody has seen
+let isBusy = false; // While a verdict is saved, keys are ignored: they would judge an unseen row.
 let nChanges = 0;
 let refreshing = null;
-const judgedMeanwhile = new Set(); // a list that was asked for earlier may still hold these
+const judgedMeanwhile = new Set(); // A list that was asked for earlier may still hold these rows.
 
 class NoAnswer extends Error {
   message = "The server does not answer. Start it again, and open the address that it prints.";
@@ -47,7 +47,7 @@ function show(card) {
   note.value = shown ? (sessionStorage.getItem(shown.dataset.place) ?? shown.dataset.note) : "";
   history.replaceState(null, "", withShown(addresses.here)); // so that a reload keeps the row
   scrollTo(0, 0);
-  // Off the buttons, so that Space scrolls and does not repeat a verdict.
+  // Move the focus off the buttons, so that Space scrolls and does not repeat a verdict.
   (shown ? element("card") : element("done").querySelector("a")).focus({ preventScroll: true });
 }
 
@@ -64,7 +64,7 @@ async function fetchPanel() {
   element(focused)?.focus({ preventScroll: true });
 }
 
-// One round at a time, so that a fast reviewer does not pile up refits.
+// Only one refresh runs at a time, so that a fast reviewer does not pile up refits.
 function refresh() {
   nChanges += 1;
   refreshing ??= (async () => {
@@ -115,13 +115,13 @@ async function moveOn() {
   show(card);
 }
 
-async function save(verdict) {
+async function save({ verdict, reason = "" }) {
   const { place, name, save: address } = shown.dataset;
-  const { remark } = await (await ask(address, { verdict, note: note.value })).json();
+  const { remark } = await (await ask(address, { verdict, reason, note: note.value })).json();
   sessionStorage.removeItem(place);
   judgedMeanwhile.add(place);
   tell("remark", remark);
-  element("latest").textContent = `Saved ${verdict}: ${name}`;
+  element("latest").textContent = `Saved ${verdict}${reason && ` (${reason})`}: ${name}`;
   if (element("back") && !remark) return element("back").click();
   await moveOn().catch((error) => tell("failure", `Saved, but no next row. ${error.message}`));
 }
@@ -138,7 +138,7 @@ async function undo() {
 }
 
 for (const button of verdictButtons) {
-  button.onclick = () => exclusively(() => save(button.dataset.verdict), "Not saved.");
+  button.onclick = () => exclusively(() => save(button.dataset), "Not saved.");
 }
 element("undo").onclick = () => exclusively(undo, "Not taken back.");
 note.oninput = () => sessionStorage.setItem(shown.dataset.place, note.value);
@@ -149,8 +149,8 @@ addEventListener("keydown", (event) => {
     if (["Enter", "Escape"].includes(event.key)) element("card").focus({ preventScroll: true });
     return;
   }
-  // On a keyboard with other letters, the key's position stands in.
-  const key = /^[ -~]+$/.test(event.key) ? event.key : event.code.replace("Key", "");
+  // On a keyboard without Latin letters, go by the key's position.
+  const key = /^[ -~]+$/.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "");
   const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toLowerCase())}"]`);
   if (!control) return;
   event.preventDefault();
