@@ -125,6 +125,20 @@ def _add_exclusion_reasons(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replace", action="store_true", help="make these the whole list")
 
 
+def _add_duplicates(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--doubtful", action="store_true", help="list the pairs that look alike, but stayed apart"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write both records of each in full")
+
+
+def _add_records(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "records", nargs="+", metavar="RECORD",
+        help="FILE:ROW for each record; or one sheet, with lines that `duplicates -o` wrote",
+    )  # fmt: skip
+
+
 def _add_flow(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="draw the diagram, as SVG")
 
@@ -224,6 +238,13 @@ _COMMANDS = {
         _add_exclusion_reasons,
         "list or add the reasons for a no",
     ),
+    "duplicates": _Command(
+        "review_duplicates.duplicates",
+        _add_duplicates,
+        "list the merged records, each with its rule",
+    ),
+    "split": _Command("review_duplicates.split", _add_records, "undo the merge of records"),
+    "merge": _Command("review_duplicates.merge", _add_records, "make several records one"),
     "add": _Command(
         "review_start.add", _add_later_rows, "add rows to the pile, such as a later search"
     ),

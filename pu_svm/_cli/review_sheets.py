@@ -17,7 +17,7 @@ from pu_svm._review.recording import reviewer_name
 from pu_svm._review.review import Review
 
 
-def _write(
+def write_rows(
     args: Namespace, terminal: Terminal, rows: pa.Table, advice: str = "", **facts: object
 ) -> None:
     write_table(args.output, [rows])
@@ -61,7 +61,7 @@ def next_rows(review: Review, args: Namespace, terminal: Terminal) -> None:
     elif args.reasons:
         reasons = pa.array(map(in_words, review.reasons(rows, args.reasons)), pa.string())
         rows = rows.add_column(rows.column_names.index("verdict"), "reasons", reasons)
-    _write(args, terminal, rows, _how_to_record(review, args))
+    write_rows(args, terminal, rows, _how_to_record(review, args))
 
 
 def record(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -94,7 +94,7 @@ def audit(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output or "-")
     advice = f"Check the rows in their order. {_how_to_record(review, args)}"
     if args.resume:
-        return _write(args, terminal, review.waiting(), advice)
+        return write_rows(args, terminal, review.waiting(), advice)
     n = max(review.checks_needed(args.precision), 1) if args.precision else args.n
     status = review.status()
     n = min(n, max(status.n_unreviewed - status.n_unsure - status.n_disputed, 1))
@@ -106,12 +106,12 @@ def audit(review: Review, args: Namespace, terminal: Terminal) -> None:
     )
     if args.plan:
         return terminal.json(facts)
-    _write(args, terminal, review.audit(n, random_state=args.seed), advice, **facts)
+    write_rows(args, terminal, review.audit(n, random_state=args.seed), advice, **facts)
 
 
 def disagreements(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
-    _write(
+    write_rows(
         args,
         terminal,
         review.disagreements(reviewer=args.reviewer),
@@ -131,4 +131,4 @@ def exclusion_reasons(review: Review, args: Namespace, terminal: Terminal) -> No
 def export(review: Review, args: Namespace, terminal: Terminal) -> None:
     rows = review.export(args.what, reviewer=args.reviewer)
     is_for_references = columns_needed(args.output, rows.column_names)
-    _write(args, terminal, rows if is_for_references else without_own_fields(rows))
+    write_rows(args, terminal, rows if is_for_references else without_own_fields(rows))

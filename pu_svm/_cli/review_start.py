@@ -23,6 +23,9 @@ def start(args: Namespace, terminal: Terminal) -> None:
         exclusion_reasons=args.exclusion_reasons,
     ) as review:
         flow = review.flow()
+        if flow["duplicates"]:
+            merged = count_of(flow["duplicates"], "duplicate")
+            terminal.say(f"Merged {merged}. To check them: pu-svm review duplicates {file}")
         tell_status(review, terminal, roles=review.roles, imported=flow["imported"])
     terminal.say(f"\nNext, on a page:     pu-svm review serve {file}")
     terminal.say(f"or in a spreadsheet: pu-svm review next {file} -o batch.csv")

@@ -2,20 +2,23 @@
 
 import io
 import os
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow.compute as pc
 from flask import Blueprint, Flask, abort, current_app, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pu_svm._io.messages import printable
-from pu_svm._io.readers.references import column_for
+from pu_svm._io.references import column_for
 from pu_svm._io.writing import columns_needed, write_table
 from pu_svm._page.chart import finds_curve
 from pu_svm._page.guard import guard
 from pu_svm._page.reviewer_view import TASKS, Place, ReviewerView, Search, Settings
 from pu_svm._report.flow_diagram import flow_diagram
+from pu_svm._report.record_pairs import pairs_of
 from pu_svm._report.rendering import render
 from pu_svm._report.review_report import review_report
 from pu_svm._report.row_view import views_of
@@ -31,6 +34,7 @@ _FORMATS = {
 }
 _AUDIT_SIZES = (50, 100, 200, 400)
 _N_LISTED = 50  # A list starts with this many rows.
+_N_PAIRS = 20  # Duplicates are shown this many pairs at a time.
 _TASK = f"<any({', '.join(TASKS)}):task>"
 _REPORT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline';"
@@ -161,6 +165,37 @@ def search() -> str:
     facts = rows.select([n for n in rows.column_names if n.startswith(("verdict", "exclusion_"))])
     found = list(zip(views_of(rows, view.review.roles), facts.to_pylist(), strict=True))
     return _render_with_panel("search.html", found=found[: search.n], has_more=len(rows) > search.n)
+
+
+@page.get("/duplicates")
+def duplicates() -> str:
+    review, args = _view().review, request.args
+    merged, doubtful = review.duplicates(), review.duplicates(doubtful=True)
+    lines = doubtful if "doubtful" in args else merged
+    rules = Counter(lines["duplicate_rule"].to_pylist())
+    if args.get("rule") in rules:
+        lines = lines.filter(pc.field("duplicate_rule") == args["rule"])
+    start = max(min(args.get("start", 0, int), len(lines) - 1), 0)
+    return _render_with_panel(
+        "duplicates.html",
+        is_doubtful="doubtful" in args,
+        n_merged=len(merged),
+        n_doubtful=len(doubtful),
+        rules=rules.most_common(),
+        files=review.flow()["identified"],
+        pairs=pairs_of(lines.slice(start, _N_PAIRS)),
+        start=start,
+        next_start=start + _N_PAIRS if start + _N_PAIRS < len(lines) else None,
+    )
+
+
+@page.post("/duplicates/<any(split, merge):action>")
+def change_pair(action: str) -> ResponseReturnValue:
+    names = ("file", "row", "duplicate_file", "duplicate_row")
+    change = _view().review.split if action == "split" else _view().review.merge
+    n_changed = change({name: [request.form[name]] for name in names})
+    listing = {name: request.args.get(name) for name in ("doubtful", "rule", "start")}
+    return redirect(url_for(".duplicates", changed=action if n_changed else "", **listing), 303)
 
 
 @page.get("/settings")

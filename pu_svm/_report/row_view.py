@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pu_svm._features.explain.reasons import Reason
 from pu_svm._io import columns
-from pu_svm._io.references import column_for
+from pu_svm._io.references import are_references, column_for
 from pu_svm._report.passages import Highlights, Piece, Section, highlight, split_sections
 
 N_REASONS = 8  # Ask the model for this many reasons. `strongest` then drops the weak ones.
@@ -95,7 +95,7 @@ class RowView:
 
         title, doi_column = _title_column(cells, texts), column_for("doi", cells)
         doi = doi_link(cells[doi_column] if doi_column else place[2])
-        is_reference = bool(title and column_for("abstract", cells))
+        is_reference = bool(title) and are_references(cells)
         cited = [name for field in _CITATION if is_reference and (name := column_for(field, cells))]
         shown_apart = {title, *cited, doi_column if doi else None}
         others = [name for name in cells if name not in shown_apart]

@@ -1,6 +1,7 @@
 import html
 import re
 import shutil
+from pathlib import Path
 from urllib.parse import parse_qs, urlencode
 
 import numpy as np
@@ -37,6 +38,30 @@ def papers_file(tmp_path_factory):
     roles = {"id": "id", "text": ["title", "abstract"]}
     Review.create(path, positive=rows[:N_KNOWN], unlabeled=pile, roles=roles).close()
     return path
+
+
+@pytest.fixture
+def references_file(tmp_path, monkeypatch):
+    """A review that starts from a query. Two searches share one record, and two look alike."""
+    rng = np.random.default_rng(0)
+
+    def record(k, title=None):
+        title = title or " ".join(rng.choice(FILLER, 8))
+        abstract = (
+            f"BACKGROUND: {TOPIC[k % 6]} {' '.join(rng.choice(FILLER, 20))}. METHODS: We counted."
+        )
+        tags = {"TI": title, "AB": abstract, "AU": f"Author{k}, A.", "PY": 2000 + k}
+        tags["DO"] = f"10.5555/{k}"
+        return "TY  - JOUR\n" + "".join(f"{t}  - {v}\n" for t, v in tags.items()) + "ER  - \n"
+
+    alike = "A study of the effects of one thing on another thing"
+    records = [record(0, f"Twice {MARKUP}"), record(1, alike), record(2, alike)]
+    records += map(record, range(3, 30))
+    monkeypatch.chdir(tmp_path)
+    Path("a.ris").write_text("".join(records[:20]))
+    Path("b.ris").write_text("".join(records[20:] + records[:1]))
+    Review.create("references.pureview", query="bees", unlabeled=["a.ris", "b.ris"]).close()
+    return str(tmp_path / "references.pureview")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A whole review in a real browser, against the real command."""
+"""Reviews in a real browser, against the real command."""
 
 import os
 import re
@@ -17,13 +17,20 @@ import pu_svm
 
 PATIENCE = 120  # seconds; only a fault uses them up
 
+pytestmark = pytest.mark.slow
+
 
 def skip_or_fail(reason):
     (pytest.fail if os.environ.get("PU_SVM_NEEDS_BROWSER") else pytest.skip)(reason)
 
 
-@pytest.fixture
-def driver(tmp_path):
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def driver(downloads):
     programs = shutil.which("chromium"), shutil.which("chromedriver")
     if not all(programs):
         skip_or_fail("needs chromium and chromedriver on the PATH")
@@ -42,7 +49,7 @@ def driver(tmp_path):
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ):
         options.add_argument(flag)
-    options.add_experimental_option("prefs", {"download.default_directory": str(tmp_path)})
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     # Given the driver's path, selenium fetches nothing.
     with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
@@ -54,8 +61,8 @@ def serve(path):
     """Starts the command, and gives its process and the address that it printed."""
     with ExitStack() as stack:
 
-        def serve(*flags):
-            words = ["review", "serve", path, "--no-browser", "--reviewer", "first", *flags]
+        def serve(*flags, file=path):
+            words = ["review", "serve", file, "--no-browser", "--reviewer", "first", *flags]
             process = subprocess.Popen(
                 [sys.executable, "-m", "pu_svm", *words],
                 env=os.environ | {"PYTHONPATH": str(Path(pu_svm.__file__).parents[1])},
@@ -140,7 +147,7 @@ def status_of(address):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
-def test_a_whole_review(driver, serve, review, markup, tmp_path):
+def test_a_whole_review(driver, serve, review, markup, downloads):
     def verdicts():
         return dict(review.search()[["id", "verdict"]].to_numpy())
 
@@ -226,7 +233,7 @@ def test_a_whole_review(driver, serve, review, markup, tmp_path):
 
     me.follow("#tab-export")
     me.follow("#found-csv")
-    me.wait((found := tmp_path / "papers-found.csv").exists)
+    me.wait((found := downloads / "papers-found.csv").exists)
     assert len(found.read_text().splitlines()) == 1 + 10
     me.follow("#report")
     me.wait_for("#methods", "10 were included")
@@ -235,3 +242,60 @@ def test_a_whole_review(driver, serve, review, markup, tmp_path):
     out, err = server.communicate(timeout=PATIENCE)
     assert (server.returncode, err) == (0, "")
     assert "Stopped" in out
+
+
+def test_screening_references(driver, serve, references_file, downloads):
+    driver.get(serve(file=references_file)[1])
+    driver.get_log("browser")
+    me, review = Reviewer(driver), pu_svm.Review.open(references_file, as_arrow=True)
+
+    # An abstract comes in its sections, and its DOI opens elsewhere.
+    me.wait_for("#card .heading", "BACKGROUND")
+    link = driver.find_element("css selector", "#card .doi")
+    assert link.get_attribute("href").startswith("https://doi.org/10.5555/")
+    assert "noreferrer" in link.get_attribute("rel")
+
+    # The settings give number keys to reasons, and replace the model's highlights.
+    me.follow("#tab-settings")
+    me.wait_for("#save-settings")
+    driver.find_element("name", "reasons").send_keys("Wrong species\nNot a trial")
+    driver.find_element("name", "include_words").send_keys("count*")
+    driver.find_element("name", "model_highlights").send_keys(" ")
+    me.follow("#save-settings")
+    me.wait_for("#card mark.include", "counted")
+    assert not me.text("#card mark:not([class])")
+    assert me.emulate(340, "light")[1]
+    me.press("c1 hive\n2")
+    me.wait_for("#latest", "Saved no (Not a trial)")
+    (saved,) = review.search().to_pylist()
+    assert (saved["exclusion_reason"], saved["verdict_note"]) == ("Not a trial", "1 hive")
+
+    # A row is searched for and judged, and the search is still there.
+    me.follow("#tab-search")
+    me.wait(lambda: driver.switch_to.active_element.get_attribute("type") == "search")
+    me.press("10.5555/29\n")
+    me.wait(lambda: len(driver.find_elements("css selector", ".found li")) == 1)
+    me.follow(".found a")
+    me.wait_for("#card .doi", "10.5555/29")
+    me.press("y")
+    me.wait_for("main", "No row matches")
+
+    # A merge is undone, and made again by hand.
+    me.follow("#tab-duplicates")
+    (pair,) = review.duplicates().to_pylist()
+    me.follow(".pair .split")
+    me.wait_for("#changed", "apart")
+    assert review.flow()["duplicates"] == 0
+    me.follow("#by-hand summary")
+    for name in ("file", "row", "duplicate_file", "duplicate_row"):
+        driver.find_element("css selector", f"#by-hand [name={name}]").send_keys(str(pair[name]))
+    me.press("\n")
+    me.wait_for("#changed", "one")
+    assert review.flow()["duplicates"] == 1
+
+    me.follow("#tab-export")
+    me.wait_for(".diagram svg", "Not a trial (n = 1)")
+    me.follow("#flow")
+    me.wait((downloads / "references-flow.svg").exists)
+    assert driver.get_log("browser") == []
+    review.close()

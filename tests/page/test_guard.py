@@ -10,8 +10,9 @@ from pu_svm._cli.main import main
 
 
 def every_request(tab):
+    parts = {"task": "read", "action": "merge", "filename": "page.js"}
     for rule in tab.client.application.url_map.iter_rules():
-        address = rule.build({"task": "read", "filename": "page.js"}, append_unknown=False)[1]
+        address = rule.build(parts, append_unknown=False)[1]
         yield from ((address, method) for method in rule.methods)
 
 
