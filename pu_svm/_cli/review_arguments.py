@@ -115,6 +115,13 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     _add_output(parser)
 
 
+def _add_status(parser: argparse.ArgumentParser) -> None:
+    _add_goal(parser)
+    parser.add_argument(
+        "--by", metavar="COLUMN", help="count the positives left for each value of a column"
+    )
+
+
 def _add_disagreements(parser: argparse.ArgumentParser) -> None:
     _add_blinding(parser)
     _add_output(parser)
@@ -228,7 +235,7 @@ _COMMANDS = {
         "draw a random sample, which counts the positives that are left",
     ),
     "status": _Command(
-        "review_status.show_status", _add_goal, "show the counts, and whether you can stop"
+        "review_status.show_status", _add_status, "show the counts, and whether you can stop"
     ),
     "disagreements": _Command(
         "review_sheets.disagreements", _add_disagreements, "list the rows on which reviewers differ"

@@ -3,24 +3,31 @@
 import shlex
 from argparse import Namespace
 
+import pyarrow as pa
+
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.output import open_output
 from pu_svm._cli.terminal import Terminal
 from pu_svm._report.flow_diagram import flow_diagram, phases
 from pu_svm._report.rendering import kappa_text
+from pu_svm._report.row_view import cell_texts
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.review import Review
 
 
-def _say(status: ReviewStatus, terminal: Terminal) -> None:
-    for paragraph in status.paragraphs().values():
-        terminal.paragraph(paragraph)
+def _say(status: ReviewStatus, terminal: Terminal, in_full: bool) -> None:
+    """The forecast's record is left out of a short status, unless the forecast says to stop."""
+    for key, paragraph in status.paragraphs().items():
+        if key in ("count", "stopping", "forecast") and in_full:
+            terminal.say()
+        if key != "record" or in_full or status.probably_done:
+            terminal.paragraph(paragraph)
 
 
 def tell_status(review: Review, terminal: Terminal, **facts: object) -> None:
     """End a command that changed the review. `facts` go into its JSON."""
     status = review.status()
-    _say(status, terminal)
+    _say(status, terminal, in_full=terminal.verbose)
     terminal.json(facts | status.as_dict())
 
 
@@ -43,11 +50,28 @@ def _counts(review: Review, status: ReviewStatus) -> list[tuple[str, str]]:
     return lines
 
 
+def _show_segments(segments: pa.Table, status: ReviewStatus, terminal: Terminal) -> None:
+    names = (name or "(empty)" for name in cell_texts(segments.column(0)))
+    counts = segments.select(["n_left", "low", "high"]).to_pylist()
+    terminal.say()
+    terminal.table(
+        [segments.column_names[0], "positives left", f"range, by the {status.basis}"],
+        (
+            (name, f"{count['n_left']:,.0f}", f"{count['low']:,} to {count['high']:,}")
+            for name, count in zip(names, counts, strict=True)
+        ),
+    )
+
+
 def show_status(review: Review, args: Namespace, terminal: Terminal) -> None:
     status = review.status(args.recall, args.confidence)
     facts = status.as_dict() | {"agreement": review.agreement().to_pylist()}
     terminal.table(["", ""], _counts(review, status))
-    _say(status, terminal)
+    _say(status, terminal, in_full=True)
+    if args.by:
+        segments = review.count_by(args.by, args.confidence)
+        _show_segments(segments, status, terminal)
+        facts["by"] = segments.to_pylist()
     if status.basis == "model" and not (status.can_stop or status.n_audit_waiting):
         terminal.say(f"\nFor a count: pu-svm review audit {shlex.quote(args.file)} -o audit.csv")
     terminal.json(facts)

@@ -146,20 +146,35 @@ def _count(status: ReviewStatus) -> str:
     )
 
 
+def _grounds_for_stopping(status: ReviewStatus) -> str:
+    recall = f"a recall of at least {100 * status.target_recall:g}%"
+    claim = f"{recall} at {100 * status.confidence:g}% confidence"
+    if status.stop_basis == "complete":
+        return f"We stopped because, whatever the other records hold, this gives {recall}."
+    if status.stop_basis == "audit":
+        return f"We stopped on that interval, which shows {claim}."
+    if status.can_stop:
+        return (
+            f"We stopped on a sequential test (a test martingale for sampling without replacement),"
+            f" which showed {claim}. The test holds however often it is consulted, and assumes only"
+            " that the ranking is no worse than chance."
+        )
+    if status.probably_done:
+        n_since = status.n_since_last_find
+        since = f", with none in the last {count_of(n_since, 'record')}" if n_since else ""
+        return (
+            f"We stopped on a forecast, not on a test: from the decline in the rate of finds{since},"
+            f" pu_svm forecast {recall}. The forecast carries no statistical guarantee, and the"
+            " stopping test had not confirmed it."
+        )
+    return f"The screening so far does not show {claim}, nor does the forecast expect it."
+
+
 def _stopping(status: ReviewStatus) -> list[str]:
     if not status.n_unreviewed:
         return ["Every record was decided."]
-    recall = f"a recall of at least {100 * status.target_recall:g}%"
-    claim = f"{recall} at {100 * status.confidence:g}% confidence"
-    grounds = {
-        "complete": f"We stopped because, whatever the other records hold, this gives {recall}.",
-        "audit": f"We stopped on that interval, which shows {claim}.",
-        "test": "We stopped on the hypergeometric test of Callaghan and Müller-Hansen (2020), which"
-        f" assumes that the ranking is no worse than chance, and showed {claim}.",
-        None: f"The screening so far does not show {claim}.",
-    }[status.stop_basis]
     known = f"Recall {'leaves out' if status.case_control else 'includes'} the known records."
-    return [_count(status), grounds, *[known] * bool(status.n_known)]
+    return [_count(status), _grounds_for_stopping(status)] + [known] * bool(status.n_known)
 
 
 def methods_paragraph(review: Review, status: ReviewStatus) -> str:

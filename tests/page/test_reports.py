@@ -1,5 +1,6 @@
 """The report of a review, and the plot of how far down to read."""
 
+import html
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -69,7 +70,18 @@ def test_methods_claim_only_what_was_shown(review, answer, methods):
     answer(review.next(6))
     assert "does not show a recall of at least 95%" in methods()
     assert "interval" not in methods()  # the count rests on the model
-    assert "We stopped on the hypergeometric test" in methods(stop_basis="test")
+    by_test = methods(can_stop=True, probably_done=True, stop_basis="test")
+    assert "We stopped on a sequential test" in by_test
+    assert "forecast" not in by_test
+    assert "We stopped on a forecast, not on a test" in methods(probably_done=True)
+
+
+def test_the_page_and_the_report_show_the_test_and_the_forecast(review, answer, tab, report):
+    answer(review.next(14))
+    said = review.status().paragraphs()
+    for shown in (report(), tab.get("/panel").text):
+        for key in ("progress", "stopping", "forecast", "record"):
+            assert said[key] in html.unescape(shown)
 
 
 def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, report):
@@ -92,8 +104,8 @@ def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, repor
         "Of 1 conflict, 1 was resolved. An arbiter who did not screen decided 1 record.",
     ):
         assert phrase in text
-    assert "<td>0.50</td>" in (html := report())
-    assert "Records identified (n = 47)" in html
+    assert "<td>0.50</td>" in (shown := report())
+    assert "Records identified (n = 47)" in shown
 
 
 @pytest.mark.parametrize("interval", [(90, 115), (0, 50_000)])

@@ -46,6 +46,8 @@ def test_read_audit_and_export(run, started, answer, search):
     )
     assert (status["n_unreviewed"], status["basis"], status["can_stop"]) == (565, "model", False)
     assert "pu-svm review audit w" in run("status w")
+    assert "Forecast: not done yet" in run("status w")
+    assert "no audit" in run("status w --by file --json")["warnings"][0]
 
     run("audit w -n 120 -o a.csv")
     answer("a.csv")
@@ -54,6 +56,10 @@ def test_read_audit_and_export(run, started, answer, search):
     assert status["basis"] == "audit"
     assert low <= search.n_hidden - status["n_confirmed"] <= high
     assert "guided: 120 of 120 answered" in run("status w")
+    assert "range, by the audit" in run("status w --by file")
+    (segment,) = run("status w --by file --json")["by"]
+    assert segment["file"] == "pile.csv"
+    assert segment["n_left"] == pytest.approx(status["n_left"], abs=1)
 
     run("export w -o found.csv")
     found = pd.read_csv("found.csv")
