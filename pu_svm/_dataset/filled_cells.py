@@ -7,12 +7,11 @@ import pyarrow as pa
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._dataset import labels
-from pu_svm._dataset.locating import LIST_COLUMNS
+from pu_svm._dataset.locating import LIST_COLUMNS, sheet_texts
 from pu_svm._dataset.verdicts import WORDS, parse_verdicts
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.spreadsheet import unprotect
 
 # The columns that are about a verdict, each with the name that a review's log gives it.
 _LOG_NAMES = {
@@ -38,11 +37,6 @@ class FilledCell(NamedTuple):
         return self.column == "exclusion_reason" and self.text.isdecimal()
 
 
-def _texts(rows: Batch, name: str) -> list[str]:
-    texts = rows.text_array(name).to_pylist() if rows.has(name) else [""] * len(rows)
-    return [unprotect(text).strip() for text in texts]
-
-
 def _looks_like_verdicts(rows: Batch, name: str) -> bool:
     keys = set(rows.key_codes(name)[1])
     return len(keys) <= _MOST_SPELLINGS and not keys.isdisjoint({*labels.YES, *labels.NO})
@@ -61,7 +55,7 @@ def _parts(rows: Batch, name: str, column: str) -> list[list[str]]:
     """Each cell as the log would spell it. An export joins the notes and the reasons of a row."""
     if column == "verdict":
         return [[WORDS[code]] for code in parse_verdicts(rows.keys(name)).tolist()]
-    texts = _texts(rows, name)
+    texts = map(str.strip, sheet_texts(rows, name))
     return [(t.casefold() if column == "exclusion_reason" else t).split("; ") for t in texts]
 
 
@@ -75,7 +69,7 @@ def filled_cells(sheet: StrPath | pa.Table, own_columns: Collection[str]) -> set
     for rows in file.chunks():
         if not (columns := columns or _columns(rows, own_columns)):
             break
-        places = list(zip(_texts(rows, "file"), _texts(rows, "row"), strict=True))
+        places = list(zip(sheet_texts(rows, "file"), sheet_texts(rows, "row"), strict=True))
         for name, column in columns.items():
             for place, parts in zip(places, _parts(rows, name, column), strict=True):
                 found.update(FilledCell(*place, column, part) for part in parts if part)

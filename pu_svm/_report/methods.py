@@ -163,9 +163,9 @@ def _grounds_for_stopping(status: ReviewStatus) -> str:
         n_since = status.n_since_last_find
         since = f", with none in the last {count_of(n_since, 'record')}" if n_since else ""
         return (
-            f"We stopped on a forecast, not on a test: from the decline in the rate of finds{since},"
-            f" pu_svm forecast {recall}. The forecast carries no statistical guarantee, and the"
-            " stopping test had not confirmed it."
+            "We stopped on a forecast, not on a test: from the decline in the rate of"
+            f" finds{since}, pu_svm forecast {recall}. The forecast carries no statistical"
+            " guarantee, and the stopping test had not confirmed it."
         )
     return f"The screening so far does not show {claim}, nor does the forecast expect it."
 
