@@ -64,6 +64,10 @@ def _add_start(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     screening = parser.add_argument_group("screening")
     screening.add_argument(
+        "--query", default="", metavar="TEXT",
+        help="what you are looking for, in a few words; with it, --positive is optional",
+    )  # fmt: skip
+    screening.add_argument(
         "--exclusion-reason", dest="exclusion_reasons", action="append", default=[], metavar="TEXT",
         help="a reason that a no can be given; may be repeated",
     )  # fmt: skip

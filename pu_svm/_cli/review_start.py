@@ -14,19 +14,17 @@ from pu_svm._review.review import Review
 def start(args: Namespace, terminal: Terminal) -> None:
     if args.file == "-":
         raise UsageError("a review needs a file name")
-    arguments, file = input_arguments(args), shlex.quote(args.file)
+    arguments = input_arguments(args)
     terminal.progress("Reading and ranking...")
     with Review.create(
         args.file,
         **arguments,
         scenario=args.scenario.replace("-", "_"),
+        query=args.query,
         exclusion_reasons=args.exclusion_reasons,
     ) as review:
-        flow = review.flow()
-        if flow["duplicates"]:
-            merged = count_of(flow["duplicates"], "duplicate")
-            terminal.say(f"Merged {merged}. To check them: pu-svm review duplicates {file}")
-        tell_status(review, terminal, roles=review.roles, imported=flow["imported"])
+        tell_status(review, terminal, roles=review.roles, imported=review.flow()["imported"])
+    file = shlex.quote(args.file)
     terminal.say(f"\nNext, on a page:     pu-svm review serve {file}")
     terminal.say(f"or in a spreadsheet: pu-svm review next {file} -o batch.csv")
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from pu_svm import Review
+from pu_svm.exceptions import InputWarning
 
 HOST, TOKEN = "127.0.0.1:8123", "secret"
 TOPIC = ["bees", "pollen", "hive", "nectar", "swarm", "honey"]
@@ -60,7 +61,8 @@ def references_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.ris").write_text("".join(records[:20]))
     Path("b.ris").write_text("".join(records[20:] + records[:1]))
-    Review.create("references.pureview", query="bees", unlabeled=["a.ris", "b.ris"]).close()
+    with pytest.warns(InputWarning):  # of the merge, and of the doubtful pair
+        Review.create("references.pureview", query="bees", unlabeled=["a.ris", "b.ris"]).close()
     return str(tmp_path / "references.pureview")
 
 
