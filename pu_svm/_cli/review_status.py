@@ -37,9 +37,9 @@ def _counts(review: Review, status: ReviewStatus) -> list[tuple[str, str]]:
         ("records to screen", f"{n_pile:,}"),
         ("duplicates removed", f"{status.n_duplicates:,}"),
     ]
-    lines += [
-        (f"judged by {name or '(no name)'}", f"{n:,}") for name, n in status.reviewers.items()
-    ]
+    flow = review.flow()
+    for verb, people in (("judged", flow["screeners"]), ("settled", flow["arbiters"])):
+        lines += [(f"{verb} by {name or '(no name)'}", f"{n:,}") for name, n in people.items()]
     for pair in review.agreement().to_pylist():
         kappa = kappa_text(pair["kappa"])
         agreed = f"agreed on {pair['n_agreed']:,} of {pair['n_rows']:,}; Cohen's kappa {kappa}"
@@ -53,7 +53,6 @@ def _counts(review: Review, status: ReviewStatus) -> list[tuple[str, str]]:
 def _show_segments(segments: pa.Table, status: ReviewStatus, terminal: Terminal) -> None:
     names = (name or "(empty)" for name in cell_texts(segments.column(0)))
     counts = segments.select(["n_left", "low", "high"]).to_pylist()
-    terminal.say()
     terminal.table(
         [segments.column_names[0], "positives left", f"range, by the {status.basis}"],
         (
@@ -68,12 +67,13 @@ def show_status(review: Review, args: Namespace, terminal: Terminal) -> None:
     facts = status.as_dict() | {"agreement": review.agreement().to_pylist()}
     terminal.table(["", ""], _counts(review, status))
     _say(status, terminal, in_full=True)
+    terminal.say()
     if args.by:
         segments = review.count_by(args.by, args.confidence)
         _show_segments(segments, status, terminal)
         facts["by"] = segments.to_pylist()
     if status.basis == "model" and not (status.can_stop or status.n_audit_waiting):
-        terminal.say(f"\nFor a count: pu-svm review audit {shlex.quote(args.file)} -o audit.csv")
+        terminal.say(f"For a count: pu-svm review audit {shlex.quote(args.file)} -o audit.csv")
     terminal.json(facts)
 
 

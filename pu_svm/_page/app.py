@@ -194,8 +194,10 @@ def change_pair(action: str) -> ResponseReturnValue:
     names = ("file", "row", "duplicate_file", "duplicate_row")
     change = _view().review.split if action == "split" else _view().review.merge
     n_changed = change({name: [request.form[name]] for name in names})
-    listing = {name: request.args.get(name) for name in ("doubtful", "rule", "start")}
-    return redirect(url_for(".duplicates", changed=action if n_changed else "", **listing), 303)
+    doubtful, rule, start = map(request.args.get, ("doubtful", "rule", "start"))
+    changed = action if n_changed else ""
+    address = url_for(".duplicates", changed=changed, doubtful=doubtful, rule=rule, start=start)
+    return redirect(address, 303)
 
 
 @page.get("/settings")

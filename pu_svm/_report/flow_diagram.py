@@ -47,7 +47,7 @@ def _identified(flow: Flow) -> list[Line]:
     if len(flow["searches"]) == 1:
         return lines + _files(1, flow["identified"])
     for number, search in enumerate(flow["searches"]):
-        name = "Later search, added" if number else "First search, added"
+        name = "Later search, added" if number else "At the start,"
         lines.append(Line(1, f"{name} {search['time'][:10]}", sum(search["identified"].values())))
         lines += _files(2, search["identified"])
     return lines

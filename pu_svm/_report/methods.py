@@ -84,6 +84,11 @@ def _reading(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     ]
     if reasons := "; ".join(f"{why}: {n:,}" for why, n in flow["excluded_by_reason"].items()):
         sentences.append(f"Reasons for exclusion were recorded ({reasons}).")
+    if flow["known"]:
+        sentences.append(
+            f"With the known records, {_was(flow['screened'])} decided and"
+            f" {flow['included']:,} included."
+        )
     if n_unread := flow["not_screened"] - flow["undecided"]:
         sentences.append(f"The other {_was(n_unread)} not screened.")
     return sentences

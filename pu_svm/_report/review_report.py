@@ -57,7 +57,7 @@ def review_report(
     For a `reviewer`, it lists no find that only others have judged.
     """
     status, progress, roles = review.status(recall, confidence), review.progress(), review.roles
-    n_by_source = Counter(progress["source"].to_pylist())
+    flow, n_by_source = review.flow(), Counter(progress["source"].to_pylist())
     # An audit's rows come last, and to show them in a ranked list would sway their verdicts.
     n_ranked = status.n_unreviewed - status.n_unsure - status.n_disputed - status.n_audit_waiting
     unread = review.next(_N_CANDIDATES).slice(0, n_ranked)
@@ -71,7 +71,8 @@ def review_report(
         n_by_source=n_by_source,
         curve=picture(partial(_draw_recall, status, progress)) if len(progress) else None,
         methods=methods_paragraph(review, status),
-        diagram=flow_diagram(review.flow()),
+        flow=flow,
+        diagram=flow_diagram(flow),
         agreement=review.agreement().to_pylist(),
         candidates=[(view, None) for view in views_of(unread, roles, reasons)],
         finds=list(zip(views_of(finds, roles), finds["verdict_note"].to_pylist(), strict=True)),

@@ -34,7 +34,7 @@ def test_later_searches_stand_apart():
     lines = texts(FLOW)
     assert lines[1:7] == [
         "Records identified (n = 1,300)",
-        "First search, added 2025-01-02 (n = 1,204)",
+        "At the start, 2025-01-02 (n = 1,204)",
         "known.ris (n = 4)",
         "a.ris (n = 1,200)",
         "Later search, added 2025-06-07 (n = 96)",
