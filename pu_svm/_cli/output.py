@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, TextIO
 from pu_svm._base.atomic import write_text
 from pu_svm._cli.errors import UsageError
 from pu_svm._io.messages import warn
+from pu_svm._io.read_options import split_sheet
 
 if TYPE_CHECKING:
     from pu_svm._dataset.filled_cells import FilledCell
@@ -51,7 +52,7 @@ def check_review_output(output: str | None, review: "Review", review_path: str) 
 def _files_to_replace(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> list[Path]:
     """The outputs that exist. Raises an error for one that cannot or must not be written."""
     existing = []
-    taken = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    taken = {os.path.realpath(split_sheet(path)[0]) for path in inputs if path and path != "-"}
     for path in outputs:
         if path is None or path == "-":
             continue

@@ -43,7 +43,7 @@ def papers_file(tmp_path_factory):
 
 @pytest.fixture
 def references_file(tmp_path, monkeypatch):
-    """A review that starts from a query. Two searches share one record, and two look alike."""
+    """A review of two searches. They share one record, and two others look alike."""
     rng = np.random.default_rng(0)
 
     def record(k, title=None):
@@ -61,8 +61,9 @@ def references_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.ris").write_text("".join(records[:20]))
     Path("b.ris").write_text("".join(records[20:] + records[:1]))
+    Path("k.ris").write_text(record(30))
     with pytest.warns(InputWarning):  # of the merge, and of the doubtful pair
-        Review.create("references.pureview", query="bees", unlabeled=["a.ris", "b.ris"]).close()
+        Review.create("references.pureview", positive="k.ris", unlabeled=["a.ris", "b.ris"]).close()
     return str(tmp_path / "references.pureview")
 
 

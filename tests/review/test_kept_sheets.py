@@ -130,3 +130,13 @@ def test_discover_keeps_a_list_that_was_marked(capsys):
     assert main(words) == 0
     assert copies() == [work]
     assert "kept as unrecorded-1-r.csv" in capsys.readouterr().err
+
+
+def test_a_workbook_is_not_replaced_by_the_list_of_its_sheets():
+    with pd.ExcelWriter("b.xlsx") as book:
+        for name in "ku":
+            pd.read_csv(f"{name}.csv").to_excel(book, sheet_name=name, index=False)
+    assert (
+        main(["discover", "--positive", "b.xlsx:k", "--unlabeled", "b.xlsx:u", "-o", "b.xlsx"]) == 2
+    )
+    assert list(pd.read_excel("b.xlsx", sheet_name=None)) == ["k", "u"]
