@@ -11,6 +11,7 @@ from flask import Blueprint, Flask, abort, current_app, redirect, request, send_
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from pu_svm._extras import MissingExtra
 from pu_svm._io.messages import printable
 from pu_svm._io.references import column_for
 from pu_svm._io.writing import columns_needed, write_table
@@ -23,6 +24,7 @@ from pu_svm._report.rendering import render
 from pu_svm._report.review_report import review_report
 from pu_svm._report.row_view import views_of
 from pu_svm._review.listings import without_own_fields
+from pu_svm.exceptions import InputError
 
 _VERDICTS = ("yes", "no", "unsure")
 _FORMATS = {
@@ -85,8 +87,8 @@ def _exporting_as() -> str | None:
 
 
 @page.errorhandler(HTTPException)
-@page.errorhandler(ValueError)
-@page.errorhandler(ImportError)
+@page.errorhandler(InputError)
+@page.errorhandler(MissingExtra)
 @page.errorhandler(OSError)
 def explain(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HTTPException):

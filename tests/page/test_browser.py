@@ -273,10 +273,11 @@ def test_screening_references(driver, serve, references_file, downloads):
     # A row is searched for and judged, and the search is still there.
     me.follow("#tab-search")
     me.wait(lambda: driver.switch_to.active_element.get_attribute("type") == "search")
-    me.press("10.5555/29\n")
+    doi = max(review.next(30)["doi"].to_pylist(), key=len)
+    me.press(f"{doi}\n")
     me.wait(lambda: len(driver.find_elements("css selector", ".found li")) == 1)
     me.follow(".found a")
-    me.wait_for("#card .doi", "10.5555/29")
+    me.wait_for("#card .doi", doi)
     me.press("y")
     me.wait_for("main", "No row matches")
 

@@ -139,4 +139,4 @@ def test_a_workbook_is_not_replaced_by_the_list_of_its_sheets():
     assert (
         main(["discover", "--positive", "b.xlsx:k", "--unlabeled", "b.xlsx:u", "-o", "b.xlsx"]) == 2
     )
-    assert list(pd.read_excel("b.xlsx", sheet_name=None)) == ["k", "u"]
+    assert list(pd.read_excel("b.xlsx", sheet_name=None, engine="openpyxl")) == ["k", "u"]
