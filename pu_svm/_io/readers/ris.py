@@ -26,6 +26,7 @@ _PARSER = rispy.RisParser(
 _TAG = re.compile(r"([A-Z][A-Z0-9])([ \t\xa0]{0,3}[-\u2010-\u2015\u2212]\s|[ \xa0]{2}[-\u2013])")
 _STANDARD = "  -"
 _END = "ER  - \n"
+_BOUNDARIES = ("TY", "ER", "PMID", "OWN")  # how a line begins that could start or end a record
 _PROSE_TAGS = ("AB", "N2", "N1")
 _MAIN_TAGS = ("TY", "TI", "T1", "AB", "N2", "AU", "A1", "PY", "KW", "DO", "JO", "T2", "UR", "ER")
 # An export that ends without a line break, joined to the next.
@@ -34,9 +35,10 @@ _END_AND_START = re.compile(r"ER {1,2}- *(?=[A-Z][A-Z0-9] {1,2}- |PMID-)")
 
 def _lines(source: Source) -> Iterator[Line]:
     for number, line in source.lines():
-        if joined := _END_AND_START.match(line):
+        if line.startswith("ER") and (joined := _END_AND_START.match(line)):
             yield number, _END
-        yield number, line[joined.end() :] if joined else line
+            line = line[joined.end() :]
+        yield number, line
 
 
 def _tag_of(line: str, previous: str, is_standard: bool) -> tuple[str, str]:
@@ -65,6 +67,13 @@ def _split_records(source: Source) -> Iterator[Line]:
     first = size = 0
     previous, is_medline, is_standard, has_type = "", False, False, False
     for number, line in _lines(source):
+        if (size := size + len(line)) > MAX_LINE_LENGTH and lines:
+            raise source.too_long("the record", first)
+        is_inside = lines and not line.startswith(_BOUNDARIES)
+        if is_inside and (is_medline or (line[2:6] == "  - " and line[:2] in _ALL_TAGS)):
+            lines.append(line)  # most lines, which need no closer look
+            previous = line[:2]
+            continue
         tag, value = _tag_of(line, previous, is_standard)
         starts_medline = medline.START.match(line) is not None
         if lines and (starts_medline or (tag == "TY" and (has_type or is_medline))):
@@ -73,10 +82,8 @@ def _split_records(source: Source) -> Iterator[Line]:
         if not lines:
             if tag in ("", "ER") and not starts_medline:
                 continue
-            first, size, is_medline, has_type = number, 0, starts_medline, False
+            first, size, is_medline, has_type = number, len(line), starts_medline, False
             is_standard = line[2:5] == _STANDARD
-        if (size := size + len(line)) > MAX_LINE_LENGTH:
-            raise source.too_long("the record", first)
         if is_medline:
             lines.append(line)
         elif tag == "ER":
