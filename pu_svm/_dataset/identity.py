@@ -27,7 +27,7 @@ from pu_svm._dataset.papers import Link, Paper, link_papers, papers_in
 from pu_svm._dataset.roles import Column
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn
-from pu_svm._io.references import are_references, column_for
+from pu_svm._io.references import column_for
 
 SAME_ID, EXACT_COPY, EQUAL_TO_KNOWN = "same id", "exact copy", "equal to a known row"
 
@@ -194,7 +194,7 @@ class _Keys:
 
 
 def _are_papers(chunks: Sequence[Batch]) -> bool:
-    return all(are_references(rows.columns) for rows in chunks)
+    return all(rows.is_references for rows in chunks)
 
 
 def _links(

@@ -57,7 +57,7 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
         return rows
     is_documents = rows.format == "text"
     if rows.named and named and not is_documents:
-        return rows
+        return rows.under_names(layouts[0])
     if is_documents and list(layouts[0]) == ["id", "text"]:  # as a folder of documents has
         return rows
     for width in (len(rows.columns), len(column_names(rows))):
