@@ -1,5 +1,6 @@
 """Putting records into a review, with the verdicts that they bring: at the start, and later."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from pu_svm._dataset.roles import FEATURE_ROLES, name_with, names_with
 from pu_svm._dataset.sheets import Answer
 from pu_svm._dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._features.preparation import Preparation
-from pu_svm._io.batch import Batch
+from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.data_file import open_files
 from pu_svm._io.decisions import decisions_in, without_decisions
 from pu_svm._io.messages import count_of, quote, quote_some, warn
@@ -81,9 +82,8 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str, fram
         _take_decisions(state, dataset.chunks, origins)
         if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
             raise InputError("a review needs something to start from: known positives, or a query")
-        _warn_of_duplicates(
-            len(origins.duplicates()), len(state.contents.doubtful.first), preparation
-        )
+        _warn_of_duplicates(len(origins.duplicates()), preparation)
+        _warn_of_doubtful(len(state.contents.doubtful.first))
 
 
 def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
@@ -97,13 +97,23 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     missing = list(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
     settings = contents.settings | {"missing": missing}
     origins, doubtful = _later_origins(contents, settings, records, chunks)
-    n_new = len(origins.leads) - contents.n_rows
-    is_the_same_file = {rows.file for rows in chunks} <= set(before.files)
-    if n_new or not is_the_same_file:  # A file that is added twice is not a second search.
+    if not _was_added_before(origins, len(before.files)):
+        n_doubtful = len(contents.doubtful.first)
         save_records(state.store, "add", settings, records, origins, doubtful)
         state.catch_up()
+        _warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
     _take_decisions(state, chunks, origins)
-    return n_new
+    return len(origins.leads) - contents.n_rows
+
+
+def _was_added_before(origins: Origins, n_earlier: int) -> bool:
+    """Files that repeat earlier ones, in name and row for row, are not another search."""
+    starts = origins.places.searchsorted(np.arange(1, len(origins.files)) * PLACES_PER_FILE)
+    files = [
+        (re.sub(r" \(\d+\)$", "", name), rows.tobytes())
+        for name, rows in zip(origins.files, np.split(origins.positions, starts), strict=True)
+    ]
+    return set(files[n_earlier:]) <= set(files[:n_earlier])
 
 
 def _check_size(n_records: int) -> None:
@@ -250,7 +260,7 @@ def _with_doubtful(
     return origins, Pairs(numbers[first], numbers[second], rules)
 
 
-def _warn_of_duplicates(n_duplicates: int, n_doubtful: int, preparation: Preparation) -> None:
+def _warn_of_duplicates(n_duplicates: int, preparation: Preparation) -> None:
     if n_duplicates:
         has_id = name_with(preparation.columns, "id") is not None
         advice = "" if has_id else "; if they are different things, give each row an id"
@@ -258,10 +268,13 @@ def _warn_of_duplicates(n_duplicates: int, n_doubtful: int, preparation: Prepara
             f"merged {count_of(n_duplicates, 'duplicate row')}, so that each record is offered"
             f" and counted once{advice}"
         )
+
+
+def _warn_of_doubtful(n_doubtful: int) -> None:
     if n_doubtful:
         warn(
             f"kept {count_of(n_doubtful, 'pair')} of similar records apart;"
-            " `pu-svm review duplicates` lists them"
+            " `pu-svm review duplicates --doubtful` lists them"
         )
 
 

@@ -126,6 +126,8 @@ def _missing_from_log(ledger: Ledger, lines: Sequence[Verdict]) -> list[Verdict]
 
 def _with_listed_reasons(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
     """Each no's reason as the review's list spells it. Any other line's is not a reason."""
+    if not any(verdict.exclusion_reason for verdict in verdicts):
+        return list(verdicts)
     given = [verdict.exclusion_reason for verdict in verdicts if verdict.code == NO]
     listed = choices.list_reasons(state.store, given)
     if n_idle := sum(bool(verdict.exclusion_reason) for verdict in verdicts if verdict.code != NO):

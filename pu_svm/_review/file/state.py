@@ -71,8 +71,7 @@ class State:
     def catch_up(self) -> None:
         """Take in what is new in the file. If a block's writes are then lost, it starts again."""
         store = self.store
-        lengths = {log: store.length(log) for log in _LOGS}
-        ends = {log: (n, store.checksum_at(log, n)) for log, n in lengths.items()}
+        ends = {log: store.end_of(log) for log in _LOGS}
         if ends == self._taken_in:
             return
         taken_in, self._taken_in = self._taken_in, None  # stays None if Ctrl-C stops us half way

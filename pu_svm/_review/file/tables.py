@@ -47,8 +47,13 @@ class Tables:
         self.database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         self.database.execute(f"PRAGMA user_version = {VERSION}")
 
+    def end_of(self, log: str) -> tuple[int, int]:
+        """The number of a log's lines, and their checksum."""
+        query = f"SELECT number, checksum FROM {log} ORDER BY number DESC LIMIT 1"
+        return self.database.execute(query).fetchone() or (0, 0)
+
     def length(self, log: str) -> int:
-        return self.value(f"SELECT max(number) FROM {log}") or 0
+        return self.end_of(log)[0]
 
     def checksum_at(self, log: str, number: int) -> int:
         """The checksum of a log's first `number` lines; 0 if it has no such line."""
