@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
@@ -27,7 +28,8 @@ def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
     )
     if not sparse.issparse(X):
         X = np.require(X, requirements=["C", "A"])
-    check_finite(X, getattr(estimator, "feature_names_in_", None))
+    allow_nan = get_tags(estimator).input_tags.allow_nan
+    check_finite(X, getattr(estimator, "feature_names_in_", None), allow_nan)
     return X
 
 
@@ -65,12 +67,12 @@ def as_matrix(X: Data) -> Matrix | None:
     return X.astype(np.float64) if sparse.issparse(X) else np.ascontiguousarray(X, np.float64)
 
 
-def check_finite(X: Matrix, names: Labels | None = None) -> None:
+def check_finite(X: Matrix, names: Labels | None = None, allow_nan: bool = False) -> None:
     values = X.data if sparse.issparse(X) else X
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(values.sum()):
             return
-    bad = np.flatnonzero(~np.isfinite(values))
+    bad = np.flatnonzero(np.isinf(values) if allow_nan else ~np.isfinite(values))
     if bad.size == 0:
         return
     if sparse.issparse(X):

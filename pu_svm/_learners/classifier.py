@@ -7,6 +7,7 @@ from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logit
 from sklearn import config_context
 from sklearn.base import clone
@@ -15,12 +16,12 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from pu_svm._base.class_weights import resolve_class_weight
-from pu_svm._base.folds import Fold, training_rows
+from pu_svm._base.folds import Fold
 from pu_svm._base.inputs import as_matrix, check_finite
-from pu_svm._base.progress import task
-from pu_svm._base.types import Data, Floats, Integers, Labels
+from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
 from pu_svm._learners.neighbours import plain_graph
-from pu_svm._learners.protocol import Judge, Pass, held_out
+from pu_svm._learners.parallel import Check, never_interrupted
+from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet
 
 # Trees and neighbours give exact zeros and ones, whose logits would swamp a sigmoid's fit.
 LEAST_PROBABILITY = 1e-3
@@ -47,23 +48,36 @@ def weight_argument(estimator: Any) -> str | None:
 
 @contextmanager
 def locating_bad_values(X: Data) -> Iterator[None]:
-    """Some classifiers take NaN. If this one fails and X has any, say where."""
+    """Some classifiers take NaN. If this one fails and X has any, a note says where."""
     try:
         yield
     except ValueError as error:
-        if "NaN" in str(error) or "infinity" in str(error):
-            values = as_matrix(X)
-            if values is not None:
+        if (values := as_matrix(X)) is not None:
+            try:
                 check_finite(values)
+            except ValueError as place:
+                error.add_note(str(place))
         raise
+
+
+def takes_any_labels(estimator: Any) -> bool:
+    """scikit-learn's classifiers do, and so does one whose class weights name them.
+
+    Others are given 0 and 1, since some, such as XGBoost's, take nothing else.
+    """
+    options = estimator.get_params()
+    if any(isinstance(options[name], dict) for name in options if name.endswith("class_weight")):
+        return True
+    classifiers = [part for part in (estimator, *options.values()) if hasattr(part, "predict")]
+    return all(type(part).__module__.startswith("sklearn.") for part in classifiers)
 
 
 @dataclass(frozen=True)
 class ClassifierModel:
     estimator: Any
-    positive_is_first: bool  # among the estimator's classes
-    trusted: bool  # whether its own probabilities stand, with no calibration
-    columns: Integers | None  # of a precomputed kernel: the rows that it was trained on
+    positive_is_first: bool  # This says where it stands among the estimator's classes.
+    trusted: bool  # Whether its own probabilities stand, with no calibration.
+    columns: Integers | None  # For a precomputed kernel, these are the rows it was trained on.
 
     def margins(self, X: Data, n_threads: int | None = None) -> Floats:
         X = X if self.columns is None else np.asarray(X)[:, self.columns]
@@ -85,20 +99,20 @@ class ClassifierModel:
         """A file never holds a user's classifier, so there is nothing to check."""
 
 
-class ClassifierLearner:
-    """Trains clones on the user's `labels`, with a soft row given twice."""
-
-    resolution = 0.0
+class ClassifierLearner(Learner):
+    """Trains clones, one at a time. A row with a soft label is given twice, once in each class."""
 
     def __init__(
         self, estimator: Any, X: Data, labels: Labels, seed: int, *, balance: bool, trusted: bool
     ) -> None:
+        super().__init__(TrainingSet(X, seed=seed))
         options = estimator.get_params()
         unseeded = [
             name for name in options if name.endswith("random_state") and options[name] is None
         ]
         self.estimator = clone(estimator).set_params(**dict.fromkeys(unseeded, seed % 2**31))
-        self.X, self.labels, self.seed, self.trusted = X, labels, seed, trusted
+        self.labels = labels if takes_any_labels(estimator) else np.array([0, 1])
+        self.trusted = trusted
         self.pairwise = get_tags(estimator).input_tags.pairwise
         weighs_classes = any(options[name] for name in options if name.endswith("class_weight"))
         self.balance = balance and not weighs_classes and weight_argument(estimator) is not None
@@ -109,45 +123,34 @@ class ClassifierLearner:
         if self.balance:
             factors = resolve_class_weight("balanced", self.labels, positive, negative)
             positive, negative = factors[1] * positive, factors[0] * negative
-        if self.labels.tolist() != [0, 1]:
-            with suppress(ValueError):  # some classifiers, such as XGBoost's, take only 0 and 1
-                return self.second_pass(positive, negative, folds, judge)
-            self.labels = np.array([0, 1])
-        return self.second_pass(positive, negative, folds, judge)
+        return self.second_pass(positive, negative, folds)
 
-    def second_pass(
-        self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
-    ) -> Pass:
-        kept, by_model = training_rows(folds), []
-        with task("training", len(kept), "models") as advance:
-            for weights in np.stack([kept * negative, kept * positive], axis=-1):
-                model = self._train(weights)
-                by_model.append(model.margins(self.X))
-                advance()
-        margins = np.array(by_model)
-        return Pass(model, held_out(margins, folds), lambda: margins)
+    def take(self, rows: Integers) -> Data:
+        return _safe_indexing(self.rows.X, rows)
 
-    def neighbours(self, weights: Floats) -> Any:
-        X = None if self.pairwise else as_matrix(self.X)
+    def neighbours(self, weights: Floats) -> sparse.csr_array | None:
+        X = None if self.pairwise else as_matrix(self.rows.X)
         usable = X is not None and np.isfinite(X.sum())
-        return plain_graph(X, weights, self.seed, None) if usable else None
+        return plain_graph(X, weights, self.rows.seed, None) if usable else None
 
-    def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
-        X, names = self.X, getattr(self.X, "columns", None)
+    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | Labels | None]:
+        X, names = self.rows.X, getattr(self.rows.X, "columns", None)
         if isinstance(model.estimator, Pipeline) and len(model.estimator) > 1:
             X, names = model.estimator[:-1].transform(X), None
             with suppress(AttributeError):
                 names = model.estimator[:-1].get_feature_names_out()
         return None if self.pairwise else as_matrix(X), names
 
-    def _train(self, weights: Floats) -> ClassifierModel:
-        """`weights` has a row's weight as a negative, then as a positive."""
+    def train(
+        self, positive: Floats, negative: Floats, check: Check = never_interrupted
+    ) -> ClassifierModel:
+        weights = np.column_stack([negative, positive])
         rows = np.flatnonzero(weights.any(axis=1))
-        X, columns = _safe_indexing(self.X, rows), None
+        X, columns = self.take(rows), None
         if self.pairwise:
             columns = np.nonzero(weights)[0]
             X = np.asarray(X)[:, columns]
-        with locating_bad_values(self.X):
+        with locating_bad_values(self.rows.X):
             fitted = _fit_soft(clone(self.estimator), X, weights[rows], self.labels)
         return ClassifierModel(fitted, bool(self.labels[1] < self.labels[0]), self.trusted, columns)
 

@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._learners.foldwise import FoldwiseLearner
-from pu_svm._learners.parallel import Check
+from pu_svm._learners.parallel import Check, never_interrupted
+from pu_svm._learners.protocol import Learner
+from pu_svm._learners.spans import binary_columns
 from pu_svm._storage.kinds import check_floats, saved_as
 
-RIDGE = 0.02  # times the weight of one class; on columns whose spread is at most 1
-MANY_LABELS = 1000  # past this, the ridge stops growing
+# The penalty is this share of one class's weight, on columns whose spread is at most 1. It stops
+# growing at MOST_PENALTY.
+PENALTY_SHARE, MOST_PENALTY = 0.02, 20.0
 MOST_STEPS, TOLERANCE = 100, 1e-6
 
 
@@ -27,35 +30,36 @@ class LinearModel:
         return self
 
     def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
-        return np.einsum("ij,j->i", X, self.coef) + self.intercept
+        product = X @ self.coef if sparse.issparse(X) else np.einsum("ij,j->i", X, self.coef)
+        return product + self.intercept
 
     def check_width(self, width: int) -> None:
         check_floats("a linear model", np.append(self.coef, self.intercept), (width + 1,))
 
 
-class LogisticLearner(FoldwiseLearner):
-    """scikit-learn's takes no soft labels, and cannot be interrupted."""
+class LogisticLearner(Learner):
+    """This is solved here because scikit-learn's takes no soft labels and cannot be interrupted."""
 
     title = "logistic regression"
 
-    def train(self, X: Matrix, positive: Floats, negative: Floats, check: Check) -> LinearModel:
+    def train(
+        self, positive: Floats, negative: Floats, check: Check = never_interrupted
+    ) -> LinearModel:
+        used, positive, negative = self.balanced(positive, negative)
+        X = self.take(used)
         centre, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
         # A rare indicator keeps its small spread, so that the ridge holds it back.
-        spread[(spread == 0) | ((X == 0) | (X == 1)).all(axis=0)] = 1
+        spread[(spread == 0) | binary_columns(X)] = 1
         Z, weights = ((X - centre) / spread).astype(np.float32), positive + negative
-        ridge = RIDGE * min(self.n_labeled, MANY_LABELS)
+        ridge = min(PENALTY_SHARE * positive.sum(), MOST_PENALTY)
 
         def loss(point: Floats) -> tuple[float, Floats]:
             check()
             coef = point[:-1]
-            z = np.einsum("ij,j->i", Z, coef.astype(np.float32)) + point[-1]
-            value = (weights * np.logaddexp(0, z) - positive * z).sum() + ridge * (
-                coef**2
-            ).sum() / 2
+            z = Z @ coef.astype(np.float32) + point[-1]
+            value = weights @ np.logaddexp(0, z) - positive @ z + ridge * coef @ coef / 2
             error = weights * expit(z) - positive
-            return value, np.append(
-                np.einsum("ij,i->j", Z, error.astype(np.float32)) + ridge * coef, error.sum()
-            )
+            return value, np.append(error.astype(np.float32) @ Z + ridge * coef, error.sum())
 
         options = {"maxiter": MOST_STEPS, "ftol": TOLERANCE}
         point = minimize(

@@ -1,4 +1,4 @@
-"""Training the folds' models side by side, each on one thread.
+"""Training several models side by side, each on one thread.
 
 No library's own thread pool is used, so results do not depend on the number of threads, a busy
 machine does not slow to a crawl, and a fork is safe.
@@ -7,32 +7,52 @@ machine does not slow to a crawl, and a fork is safe.
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from pu_svm._base.progress import task
 from pu_svm._svm.machine import resolve_threads
 
-Check = Callable[..., None]  # raises once the work is interrupted
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Long work calls this now and then. It raises once the work has been interrupted.
+Check = Callable[..., None]
+
+_libraries = cache(ThreadpoolController)  # Finding the loaded libraries takes milliseconds.
+
+
+def never_interrupted(*_: object) -> None:
+    """The check for work on the calling thread, which Ctrl-C reaches by itself."""
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 def side_by_side(
-    title: str, job: Callable[[Any, Check], Any], items: Sequence[Any], n_threads: int | None
-) -> list[Any]:
+    title: str, job: Callable[[Item, Check], Result], items: Sequence[Item], n_threads: int | None
+) -> list[Result]:
+    """The result of `job` for each item. Progress is shown if there is a title."""
     cancelled = threading.Event()
 
     def check(*_: object) -> None:
         if cancelled.is_set():
             raise CancelledError
 
-    def run(item: Any) -> Any:
+    def run(item: Item) -> Result:
         result = job(item, check)
         advance()
         return result
 
-    pool = ThreadPoolExecutor(resolve_threads(n_threads))
-    with task(title, len(items), "models") as advance:
+    with task(title, len(items), "steps") if title else nullcontext(never_interrupted) as advance:
+        if (n_threads := min(resolve_threads(n_threads), len(items))) < 2:
+            return [*map(run, items)]
+        pool = ThreadPoolExecutor(n_threads)
         try:
-            return list(pool.map(run, items))
+            return [*pool.map(run, items)]
         finally:
             cancelled.set()
             pool.shutdown(wait=False, cancel_futures=True)

@@ -1,12 +1,21 @@
-"""What the method needs from a classifier: weights and folds in, a model and its scores out."""
+"""What every learner is: it takes each row's weight in each class, and gives a model.
 
+The estimators, the ensemble and a review's ranking all use learners in this one way.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from scipy import sparse
 
-from pu_svm._base.folds import Fold, pool_held_out
-from pu_svm._base.types import Data, Floats
+from pu_svm._base.folds import Fold, pool_held_out, training_rows
+from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
+from pu_svm._learners.neighbours import plain_graph
+from pu_svm._learners.parallel import Check, never_interrupted, side_by_side
+from pu_svm._learners.spans import Span
 
 # From out-of-fold margins to the log-likelihood of the labels, by which a learner may tune itself.
 Judge = Callable[[Floats], float]
@@ -19,50 +28,98 @@ class Model(Protocol):
         """What the user sees as `estimator_`."""
 
     def margins(self, X: Data, n_threads: int | None = None) -> Floats:
-        """Of rows that are already checked: the higher, the more likely positive."""
+        """The scores of rows that are already checked. The higher, the more likely positive."""
 
     def check_width(self, width: int) -> None:
         """Raises ValueError unless it takes this many features. Loading a file asks this."""
 
 
-def _unavailable(*_: object) -> Any:
-    raise TypeError("This pass keeps only its final model")
+@dataclass(frozen=True)
+class TrainingSet:
+    """The rows that a learner is made for."""
+
+    X: Data
+    spans: Sequence[Span] = ()
+    seed: int = 0
+    n_threads: int | None = 1
+    # Rows with the same number must be held out together. With it, a learner may hold out one such
+    # unit at a time in place of the folds. It is None if the folds are the user's own.
+    units: Integers | None = None
+    # How many independent rows the positives stand for. None counts the rows that have weight.
+    n_labeled: float | None = None
+    counts: Floats | None = None  # How many independent rows each one stands for, if not one.
+    c: float = 1.0  # The share of the positives that is labeled, as far as it is known by now.
 
 
 class Pass(NamedTuple):
-    """One round of training: a model for each fold, and one on all the rows."""
+    """One round of training, in which every row is also scored by a model that did not see it."""
 
-    model: Any  # trained on all the rows
-    held_out: Floats  # each row's margin from a model that did not see it
-    # Gives every row's margin from each fold's model, and last from `model`.
-    by_model: Callable[[], Floats] = _unavailable
-    fold_model: Callable[[int], Any] = _unavailable
+    model: Model  # This one is trained on all the rows.
+    held_out: Floats
+    # These give the model of a fold, and every row's margin from each fold's model and last from
+    # `model`. A learner that holds out rows without the folds has neither.
+    fold_model: Callable[[int], Model] | None = None
+    by_model: Callable[[], Floats] | None = None
 
 
-class Learner(Protocol):
-    """Trains one kind of classifier on the rows of one fit.
+class Learner(ABC):
+    """Trains one kind of model on the rows of a training set.
 
-    A row counts as a positive with one weight and as a negative with another. A second pass may
-    get a row of such weights for each model, in the order of `Pass.by_model`.
+    A row counts as a positive with one weight and as a negative with another. A new learner needs
+    only `train`. It overrides the passes if it can tune itself, or hold out rows more cheaply.
     """
 
-    resolution: float  # margins closer than this differ by noise
+    title = "training"  # The progress display shows this.
+    resolution = 0.0  # Margins that are closer than this differ by noise.
+
+    def __init__(self, rows: TrainingSet) -> None:
+        self.rows = rows
+
+    @abstractmethod
+    def train(self, positive: Floats, negative: Floats, check: Check = never_interrupted) -> Model:
+        """One model. Rows whose two weights are zero must have no part in it."""
 
     def first_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
-        """Labeled against unlabeled rows. Here the learner chooses its own settings."""
+        """Labeled against unlabeled rows. Here a learner may choose its own settings."""
+        return self.second_pass(positive, negative, folds)
 
-    def second_pass(
-        self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
-    ) -> Pass:
-        """On soft labels, or on verdicts."""
+    def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
+        """On soft labels or verdicts. There may be a row of weights for each of its models."""
+        kept = training_rows(folds)
+        positive, negative = kept * positive, kept * negative
 
-    def neighbours(self, weights: Floats) -> Any:
-        """The graph of nearest neighbours among the rows that have weight, or None."""
+        def run(k: int, check: Check) -> tuple[Model, Floats]:
+            model = self.train(positive[k], negative[k], check)
+            if k == len(folds):
+                return model, np.empty(0)
+            return model, model.margins(self.take(np.flatnonzero(folds[k].test)), 1)
 
-    def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
+        def by_model() -> Floats:
+            return np.array([model.margins(self.rows.X, self.rows.n_threads) for model in models])
+
+        trained = side_by_side(self.title, run, range(len(kept)), self.rows.n_threads)
+        models, margins = zip(*trained, strict=True)
+        return Pass(models[-1], pool_held_out(folds, margins[:-1]), models.__getitem__, by_model)
+
+    def neighbours(self, weights: Floats) -> sparse.csr_array | None:
+        """The graph of nearest neighbours among the rows that have weight, if there is one."""
+        return plain_graph(self.rows.X, weights, self.rows.seed, self.rows.n_threads)
+
+    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | Labels | None]:
         """The numeric columns that the model saw, if there are any, and names for them."""
+        return self.rows.X, None
+
+    def take(self, rows: Integers) -> Data:
+        return self.rows.X[rows]
+
+    def balanced(self, positive: Floats, negative: Floats) -> tuple[Integers, Floats, Floats]:
+        """The rows that have weight, with weights that add up to `n_labeled` in each class."""
+        used = np.flatnonzero(positive + negative)
+        total = self.rows.n_labeled or np.count_nonzero(positive)
+        positive, negative = (w[used] * total / w.sum() for w in (positive, negative))
+        return used, positive, negative
 
 
 def held_out(by_model: Floats, folds: list[Fold]) -> Floats:
@@ -74,10 +131,3 @@ def moments(margins: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares = weights / weights.sum()
     mean = (margins * shares).sum(axis=-1, keepdims=True)
     return mean, np.sqrt(((margins - mean) ** 2 * shares).sum(axis=-1, keepdims=True))
-
-
-def aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
-    """Each model's margins, with the mean and the spread of `pattern`."""
-    (mean, spread), (new_mean, new_spread) = moments(margins, weights), moments(pattern, weights)
-    least = resolution + 1e-12
-    return new_mean + (margins - mean) * (new_spread + least) / (spread + least)

@@ -1,26 +1,32 @@
 """The weighted SVM as a learner. All its solves are one Problem, so they share a kernel cache."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.folds import Fold, training_rows
 from pu_svm._base.progress import task
-from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
+from pu_svm._base.types import Floats, Integers, Labels, Matrix
 from pu_svm._learners import penalty
 from pu_svm._learners.neighbours import neighbour_graph
-from pu_svm._learners.protocol import Judge, Pass, held_out
+from pu_svm._learners.parallel import Check, never_interrupted
+from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet, held_out
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution
 from pu_svm._svm.widths import widened
 
-PATH_SLACK = 10  # a solve that only serves to choose C stops at this many times the tolerance
+PATH_SLACK = 10  # A solve that only serves to choose C stops at this many times the tolerance.
+# Below this many rows a solve costs nothing at any precision, so the ensemble's is exact.
+FEW_ROWS, TOLERANCE, EXACT = 100, 1e-3, 1e-10
+
+ClassWeight = Mapping[object, float] | str | None
 
 
 @saved_as("svm")
@@ -50,12 +56,21 @@ class SvmModel:
         )
 
 
-class SvmLearner:
-    """With a given C. `class_weight` names `labels`, and is for the first pass."""
+class SvmLearner(Learner):
+    """The SVM with a given C. `class_weight` names `labels`, and is for the first pass."""
 
-    def __init__(self, problem: Problem, C: float, class_weight: Any, labels: Labels) -> None:
+    def __init__(
+        self, problem: Problem, C: float, class_weight: ClassWeight, labels: Labels
+    ) -> None:
+        super().__init__(TrainingSet(problem.X, seed=problem.seed, n_threads=problem.threads))
         self.problem, self.C, self.class_weight, self.labels = problem, C, class_weight, labels
         self.resolution = problem.options.tol
+
+    def train(
+        self, positive: Floats, negative: Floats, check: Check = never_interrupted
+    ) -> SvmModel:
+        solution = self.problem.solve(self.C * positive, self.C * negative)
+        return SvmModel(svm_from_solution(self.problem, solution, self.C, np.ones(2)))
 
     def first_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
@@ -66,24 +81,18 @@ class SvmLearner:
         )
         return self._pass(solutions, self.C, factors, folds)
 
-    def second_pass(
-        self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
-    ) -> Pass:
-        return self._pass(
-            self._solve(positive, negative, self.C, folds, "SVM, second pass"),
-            self.C,
-            np.ones(2),
-            folds,
-        )
+    def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
+        solutions = self._solve(positive, negative, self.C, folds, "SVM, second pass")
+        return self._pass(solutions, self.C, np.ones(2), folds)
 
-    def neighbours(self, weights: Floats) -> Any:
+    def neighbours(self, weights: Floats) -> sparse.csr_array | None:
         problem = self.problem
         is_exact = problem.solved_kernel.name != "linear"
         return neighbour_graph(
             problem.X, problem.kernel, weights > 0, problem.seed, problem.threads, is_exact
         )
 
-    def features(self, model: Any) -> tuple[Data | None, Sequence[Any] | None]:
+    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | Labels | None]:
         X = None if self.problem.kernel.name == "precomputed" else self.problem.X
         return X, getattr(self.problem.options, "feature_names_in_", None)
 
@@ -109,18 +118,20 @@ class SvmLearner:
         def model(k: int) -> SvmModel:
             return SvmModel(svm_from_solution(self.problem, solutions[k], C, factors))
 
-        return Pass(model(-1), held_out(margins, folds), lambda: margins, model)
+        return Pass(model(-1), held_out(margins, folds), model, lambda: margins)
 
 
 class TunedSvmLearner(SvmLearner):
-    """Chooses C for itself. `n_rows` is how many independent rows the weights stand for."""
+    """The SVM that chooses its own C. The weights stand for `n_rows` independent rows."""
 
-    def __init__(self, problem: Problem, class_weight: Any, labels: Labels, n_rows: float) -> None:
+    def __init__(
+        self, problem: Problem, class_weight: ClassWeight, labels: Labels, n_rows: float
+    ) -> None:
         super().__init__(problem, 1.0, class_weight, labels)
         self.n_rows, self.searches, self.has_raised_C = n_rows, True, False
 
-    def without_search(self) -> "TunedSvmLearner":
-        """One that keeps the small C from which the search starts."""
+    def without_search(self) -> Self:
+        """A copy that keeps the small C from which the search starts."""
         learner = copy.copy(self)
         learner.searches = False
         return learner
@@ -152,3 +163,11 @@ class TunedSvmLearner(SvmLearner):
         self.has_raised_C = max(starts) < best.C
         self.C = penalty.for_second_pass(best.C, units)
         return self._pass([*best.folds, whole], float(best.C), factors, folds)
+
+
+def for_ensemble(rows: TrainingSet, kernel: str = "rbf") -> TunedSvmLearner:
+    weights = np.ones(rows.X.shape[0]) if rows.counts is None else rows.counts
+    tol = EXACT if weights.sum() < FEW_ROWS else TOLERANCE
+    options = WeightedSVC(kernel=kernel, tol=tol, n_threads=rows.n_threads, random_state=rows.seed)
+    problem = Problem(options, rows.X, weights / 2, weights / 2)
+    return TunedSvmLearner(problem, "balanced", np.array([0, 1]), weights.sum())

@@ -14,7 +14,7 @@ from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.folds import training_rows
 from pu_svm._base.types import Floats
 from pu_svm._learners.neighbours import smoothed
-from pu_svm._learners.protocol import Pass, aligned, held_out
+from pu_svm._learners.protocol import Pass, held_out, moments
 from pu_svm._pu import equations, label_frequency, paper
 from pu_svm._pu.ceiling import fit_ceiling
 from pu_svm._pu.job import Job
@@ -37,14 +37,22 @@ def second_pass(job: Job, first: Pass) -> Pass:
 
 def smooth_over_neighbours(job: Job, first: Pass) -> Floats:
     """Each model's first-pass scores, smoothed as far as that explains the labels better."""
+    assert first.by_model
     sample, margins = job.sample, first.by_model()
     if (graph := job.learner.neighbours(sample.weights)) is None:
         return margins
     labels = training_rows(job.folds) * (sample.labeled - sample.labeled[sample.weights > 0].mean())
     rescale = partial(
-        aligned, pattern=margins[-1], weights=sample.weights, resolution=job.learner.resolution
+        _aligned, pattern=margins[-1], weights=sample.weights, resolution=job.learner.resolution
     )
     return smoothed(graph, margins, labels, rescale, lambda m: job.judge(held_out(m, job.folds)))
+
+
+def _aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
+    """Each model's margins, with the mean and the spread of `pattern`."""
+    (mean, spread), (new_mean, new_spread) = moments(margins, weights), moments(pattern, weights)
+    least = resolution + 1e-12
+    return new_mean + (margins - mean) * (new_spread + least) / (spread + least)
 
 
 def soft_labels(job: Job, scores: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,8 @@
-"""The method of Elkan and Noto on a blend of the SVM, trees and logistic regression."""
+"""The method of Elkan and Noto on a blend of kernel machines, trees and logistic regression."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,22 @@ from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_choice
 from pu_svm._base.types import Integers, Matrix
-from pu_svm._learners.trees import MANY_LABELS
+from pu_svm._learners.catalogue import LEARNERS
+from pu_svm._learners.parallel import one_blas_thread
+from pu_svm._learners.protocol import TrainingSet
+from pu_svm._learners.spans import Span, infer_spans
 from pu_svm._pu import paper
 from pu_svm._pu.base import SAVED_FIELDS
-from pu_svm._pu.ceiling import Ceiling, matched_to_c
-from pu_svm._pu.ensemble_learner import NAMES, EnsembleLearner
+from pu_svm._pu.ensemble_learner import EnsembleLearner
 from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
 from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.method import Recipe
-from pu_svm._pu.result import PUResult, Stage, count_hidden
+from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import saved_estimator
 from pu_svm._storage.saving import Savable
 
-CHOICES = {"auto": NAMES, "trees": ("boosting", "forest")}
-PILE_FOLDS_SHARE = 2 / 3
+TREES = ("boosting", "forest")
 
 
 def _of_svm(name: str) -> Any:
@@ -37,14 +39,15 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     """Learns p(y=1 | x) from positive and unlabeled rows, with several learners at once.
 
     Each learner is judged by how well its out-of-fold scores explain the labels, and the better
-    it does, the more weight it gets. Dense columns should be scaled alike. In a sparse matrix, the
-    columns of tf-idf go to a linear SVM, and any numbers and indicators to the other learners.
+    it does, the more weight it gets. Dense columns should be scaled alike, and may hold NaN. In a
+    sparse matrix, columns of tf-idf go to a linear SVM, and the rest to the other learners.
 
     Parameters
     ----------
     learners : {"auto", "trees"} or list of str, default="auto"
-        Any of "svm", "boosting", "forest" and "logistic". "auto" is all four, and "trees" is
-        boosting and the forest.
+        Any of "ridge" (kernel ridge), "logistic", "forest", "boosting" and "svm". "auto" chooses
+        among them by the kinds of the columns and the number of labels, and "trees" is boosting
+        and the forest.
     method, calibration, label_frequency, scenario, prior, confidence, max_unlabeled, cv, pos_label
         As in `PUSVC`, whose methods and fitted attributes this has too.
     n_threads, random_state
@@ -55,9 +58,9 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     weights_ : dict
         The weight of each learner that was tried, by name. The SVM on words is "linear svm".
     svm_ : WeightedSVC or None
-        The SVM among the learners, whatever its weight. For words beside other columns, it is a
-        linear SVM on all of them, trained on the blend's chances. Its options, such as `kernel`,
-        can be read on the ensemble too.
+        The SVM among the learners, whatever its weight: the linear one if there are words, or else
+        the kernel SVM. Where that was not needed, it is kernel ridge, which is a least-squares
+        SVM. Its options, such as `kernel`, can be read on the ensemble too.
     estimator_
         That SVM, or else the model with the most weight. It does not give the blend's scores.
     """
@@ -72,6 +75,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     )
     C_ = from_result("final_model.svm.C")
     n_iter_ = from_result("final_model.svm.n_iter_")
+    _spans: Sequence[Span] | None = None  # See `knowing_spans`.
 
     def __init__(
         self,
@@ -104,53 +108,47 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def _learner(self, X: Matrix, sample: Sample, settings: Settings, seed: int) -> EnsembleLearner:
-        names: Any = self.learners
-        names = CHOICES.get(names, [names]) if isinstance(names, str) else np.ravel(names).tolist()
+    def _names(self) -> list[str] | None:
+        if isinstance(self.learners, str) and self.learners in ("auto", "trees"):
+            return [*TREES] if self.learners == "trees" else None
+        names = np.ravel(self.learners).tolist()
         for name in names or [None]:
-            check_choice("Each of learners", name, NAMES, also='else just "auto" or "trees"')
-        feature_names = getattr(self, "feature_names_in_", None)
-        return EnsembleLearner(
-            [*dict.fromkeys(names)], X, sample, settings, seed, self.n_threads, feature_names
+            check_choice("Each of learners", name, [*LEARNERS], also='else just "auto" or "trees"')
+        return names
+
+    def _learner(self, X: Matrix, sample: Sample, settings: Settings, seed: int) -> EnsembleLearner:
+        units = np.arange(X.shape[0]) if sample.groups is None else sample.groups
+        has_own_folds = not (self.cv is None or isinstance(self.cv, Integral))
+        rows = TrainingSet(
+            X, self._spans or infer_spans(X), seed, self.n_threads, None if has_own_folds else units
         )
+        feature_names = getattr(self, "feature_names_in_", None)
+        return EnsembleLearner(rows, self._names(), sample, settings, feature_names)
 
     def _recipe(self, settings: Settings) -> Recipe:
-        return _fit_and_rank if settings.calibration == "ceiling" else paper.fit
+        return _one_pass if settings.calibration == "ceiling" else paper.fit
 
     def _run(self, job: Job, X: Matrix, seen: Integers) -> PUResult:
-        result = super()._run(job, X, seen)
         assert isinstance(job.learner, EnsembleLearner)
-        chances = result.count.chances if result.count else job.sample.labeled.astype(float)
-        final: Any = result.final_model
-        shown = job.learner.with_linear_svm(final, chances)
-        result = result.with_models(lambda model: shown if model is final else model)
-        self.weights_ = job.learner.weights()
-        self.n_fits_ = sum(problem.n_solves for problem in job.learner.problems)
+        with one_blas_thread():
+            result = super()._run(job, X, seen)
+        self.weights_, self.n_fits_ = job.learner.weights(), job.learner.n_solves()
         return result
 
 
-def _fit_and_rank(job: Job) -> PUResult:
-    """The members have their second passes inside the blend's first."""
-    result, sample, learner = paper.estimate(job, job.first_pass()), job.sample, job.learner
-    assert isinstance(learner, EnsembleLearner)
-    if (
-        learner.n_labeled >= MANY_LABELS
-        or sample.reviewed.any()
-        or not (folds := job.folds_of_the_pile())
-    ):
-        return result
-    # Neither score's models saw the row, and their errors partly cancel.
-    mean = (
-        PILE_FOLDS_SHARE * learner.held_out_again(folds)
-        + (1 - PILE_FOLDS_SHARE) * result.g.held_out
-    )
-    margins = np.where(sample.labeled, result.g.held_out, mean)
-    curve, count = result.g.curve, result.count
-    assert isinstance(curve, Ceiling)
-    if count:
-        curve = curve if job.settings.c_is_known else matched_to_c(curve, margins, sample)
-        count = count_hidden(curve.w(margins), count.c, sample, result.scenario)
-    return replace(result, ranking=Stage(result.g.model, margins, curve), count=count)
+def _one_pass(job: Job) -> PUResult:
+    """The members that gain from a second pass have it inside the blend's first."""
+    return paper.estimate(job, job.first_pass())
+
+
+@contextmanager
+def knowing_spans(ensemble: PUEnsemble, spans: Sequence[Span]) -> Iterator[None]:
+    """A fit in this block takes the kinds of the features from `spans`, and need not infer them."""
+    ensemble._spans = spans
+    try:
+        yield
+    finally:
+        del ensemble._spans

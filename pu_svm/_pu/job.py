@@ -15,7 +15,7 @@ from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario, check_scenario
 
-RANKING_FOLDS = 3  # unlabeled rows are plentiful, so a third can be held out at a time
+RANKING_FOLDS = 3  # Unlabeled rows are plentiful, so a third can be held out at a time.
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Job:
     sample: Sample
     folds: list[Fold]
     settings: Settings
-    seed: int | None = None  # None if the folds are the user's own, and no others may be made
+    seed: int | None = None  # It is None if the folds are the user's own: no others may be made.
 
     @property
     def scenario(self) -> Scenario:
@@ -80,7 +80,7 @@ class Job:
         return self.learner.first_pass(*labels, self.folds, self.judge)
 
     def second_pass(self, positive: Floats, negative: Floats) -> Pass:
-        return self.learner.second_pass(positive, negative, self.folds, self.judge)
+        return self.learner.second_pass(positive, negative, self.folds)
 
     def folds_of_the_pile(self) -> list[Fold] | None:
         """Folds that hold out only unreviewed rows, and any others that share their groups.

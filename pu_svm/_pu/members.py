@@ -1,98 +1,89 @@
-"""The members of an ensemble. Each trains on a bag of the rows, and scores all of them."""
+"""A member of an ensemble: one learner, which trains on a bag of the rows and scores them all."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from pu_svm._base.folds import Fold
 from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._learners.catalogue import Bag, Entry
 from pu_svm._learners.parallel import Check, side_by_side
-from pu_svm._learners.protocol import Learner, Pass
-from pu_svm._learners.trees import ROWS_AT_ONCE
+from pu_svm._learners.protocol import Pass, TrainingSet
 from pu_svm._pu.job import Job
 from pu_svm._pu.sample import Sample
 
-
-class Bag(NamedTuple):
-    """How many rows a member trains on. More unlabeled rows than this add little."""
-
-    most_labeled: int
-    least_unlabeled: int
-    most_unlabeled: int
-
-
-UNLABELED_PER_LABEL = 6
+CELLS_AT_ONCE = 2**20  # Rows outside the bag are scored in parts of about this size.
 
 
 @dataclass(frozen=True)
 class Member:
     name: str
-    on_table: bool  # or else on the words
-    X: Matrix  # all the rows
-    rows: Integers  # those in its bag
-    factors: Floats  # by which their weights grow, to stand for the others
-    job: Job  # on the bag
-    n_threads: int | None
+    whole: TrainingSet  # This has all the rows, and the spans of the member's columns.
+    view: Callable[[Matrix], Matrix]  # It gives the member's columns of any rows.
+    bag: Integers
+    factors: Floats  # The weights of the bag's rows grow by these, to stand for the other rows.
+    job: Job  # This is on the bag.
 
     @classmethod
     def of(
-        cls,
-        name: str,
-        on_table: bool,
-        X: Matrix,
-        whole: Job,
-        bag: Bag,
-        make_learner: Callable[[Matrix, Sample], Learner],
-        seed: int,
-        n_threads: int | None,
+        cls, name: str, entry: Entry, whole: TrainingSet, view: Callable[[Matrix], Matrix], job: Job
     ) -> "Member":
-        factors = _draw(whole, bag, seed)
-        rows = np.flatnonzero(factors)
-        sample = replace(whole.sample, weights=whole.sample.weights * factors).take(rows)
-        learner = make_learner(X if len(rows) == X.shape[0] else X[rows], sample)
-        job = Job(learner, sample, _within(whole.folds, rows), whole.settings)
-        return cls(name, on_table, X, rows, factors[rows], job, n_threads)
+        factors = _draw(job.sample, entry.bag, whole.seed)
+        # A model that has seen a row of a group must not score its fellows, so they come along.
+        groups = np.arange(len(factors)) if job.sample.groups is None else job.sample.groups
+        bag = np.flatnonzero(np.bincount(groups, factors)[groups])
+        sample = replace(job.sample, weights=job.sample.weights * factors).take(bag)
+        rows = replace(
+            whole,
+            X=view(whole.X if len(bag) == len(factors) else whole.X[bag]),
+            n_labeled=min(whole.n_labeled or np.inf, entry.bag.most_labeled),
+            counts=sample.counts,
+            units=None if whole.units is None else np.unique(groups[bag], return_inverse=True)[1],
+        )
+        on_bag = Job(entry.make(rows), sample, _within(job.folds, bag), job.settings)
+        return cls(name, whole, view, bag, factors[bag], on_bag)
 
-    def held_out(self, trained: Pass, folds: list[Fold]) -> Floats:
-        """Every row's margin. Outside the bag too, it is from the model of the row's fold."""
-        margins, is_scored = np.zeros(self.X.shape[0]), np.zeros(self.X.shape[0], bool)
-        margins[self.rows], is_scored[self.rows] = trained.held_out, True
-        parts = {}
+    def on_all_rows(self, trained: Pass, folds: list[Fold]) -> Pass:
+        """From a pass on the bag. Outside it, a row's margin is from the model of its fold."""
+        X = self.whole.X
+        margins, is_open = np.zeros(X.shape[0]), np.ones(X.shape[0], bool)
+        margins[self.bag], is_open[self.bag] = trained.held_out, False
+        step, parts = CELLS_AT_ONCE // max(self.view(X[self.bag[:1]]).size, 1) + 1, []
         for k, fold in enumerate(folds):
-            if (rows := np.flatnonzero(fold.test & ~is_scored)).size:
-                parts[k], is_scored[rows] = rows, True
+            if len(rows := np.flatnonzero(fold.test & is_open)):
+                model = trained.fold_model(k) if trained.fold_model else trained.model
+                parts += [(model, rows[at : at + step]) for at in range(0, len(rows), step)]
+                is_open[rows] = False
 
         def score(k: int, check: Check) -> None:
-            for rows in np.array_split(parts[k], len(parts[k]) // ROWS_AT_ONCE + 1):
-                check()
-                margins[rows] = trained.fold_model(k).margins(self.X[rows], 1)
+            model, rows = parts[k]
+            margins[rows] = model.margins(self.view(X[rows]), 1)
 
-        if parts:
-            side_by_side("scoring", score, list(parts), self.n_threads)
-        return margins
+        side_by_side("scoring", score, range(len(parts)), self.whole.n_threads)
+        return Pass(trained.model, margins)
 
-    def train(self, positive: Floats, negative: Floats, folds: list[Fold]) -> tuple[Any, Floats]:
-        """A model and every row's margin, from weights and folds that cover all the rows."""
-        job = replace(self.job, folds=_within(folds, self.rows))
-        trained = job.second_pass(
-            self.factors * positive[self.rows], self.factors * negative[self.rows]
-        )
-        return trained.model, self.held_out(trained, folds)
+    def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
+        """The weights and the folds cover all the rows."""
+        weights = self.factors * positive[self.bag], self.factors * negative[self.bag]
+        trained = self.job.learner.second_pass(*weights, _within(folds, self.bag))
+        return self.on_all_rows(trained, folds)
 
 
 def _within(folds: list[Fold], rows: Integers) -> list[Fold]:
     return [fold.take(rows) for fold in folds]
 
 
-def _draw(whole: Job, bag: Bag, seed: int) -> Floats:
+def _draw(sample: Sample, bag: Bag, seed: int) -> Floats:
     """One over each row's chance of being in the bag, and 0 for the rows that are not."""
-    sample, rng = whole.sample, np.random.default_rng([seed, 4])
-    factors = (sample.weights > 0).astype(float)
+    rng, factors = np.random.default_rng([seed, 4]), (sample.weights > 0).astype(float)
     labeled, unknown = (np.flatnonzero(factors * kind) for kind in (sample.labeled, sample.unknown))
-    n_unknown = np.clip(UNLABELED_PER_LABEL * len(labeled), *bag[1:])
-    for rows, size in ((labeled, bag.most_labeled), (unknown, n_unknown)):
+    for rows, size in (
+        (labeled, bag.most_labeled),
+        (unknown, bag.n_unlabeled(len(labeled))),
+        (np.flatnonzero(factors * sample.confirmed), bag.most_labeled),
+        (np.flatnonzero(factors * sample.rejected), bag.most_unlabeled),
+    ):
         if len(rows) > size:
             drawn = rng.choice(rows, size, replace=False)
             factors[rows] = 0

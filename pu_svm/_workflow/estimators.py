@@ -1,63 +1,71 @@
 """The estimator for a job: the one that was asked for, with a kernel that suits the rows."""
 
 import warnings
-from typing import Any
+from contextlib import nullcontext
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
 
-from pu_svm._base.checks import check_choice
+from pu_svm._base.checks import check_choice, resolve_seed
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.dataset import Dataset
 from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
-from pu_svm._learners.trees import MANY_LABELS
-from pu_svm._pu.ensemble import PUEnsemble
+from pu_svm._learners.catalogue import MANY_LABELS
+from pu_svm._pu.classifier import PUClassifier
+from pu_svm._pu.ensemble import PUEnsemble, knowing_spans
 from pu_svm._pu.svc import PUSVC
 from pu_svm._svm.svc import WeightedSVC
-from pu_svm.exceptions import LabelsStandApartWarning
+from pu_svm.exceptions import InputError, LabelsStandApartWarning
+
+Estimator: TypeAlias = PUSVC | PUEnsemble | PUClassifier
 
 LEARNERS = ("auto", "svm", "trees")
-FOLDS, FOLDS_FOR_MANY_LABELS = 5, 3  # with thousands of labels, a third of them can be spared
+FOLDS, FOLDS_FOR_MANY_LABELS = 5, 3  # With thousands of labels, a third of them can be spared.
 MOST_ROWS_FOR_EXACT_KERNEL = 30_000
-# Past that, landmarks: as many as keep rows times landmarks at about 200 MB.
+# Past that it is approximated by landmarks, as many as keep rows times landmarks at about 200 MB.
 LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
-_TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # rows of each kind, in the trial of the two kernels
+_TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # The trial of the two kernels takes so many rows of each kind.
 
 
-def choose_estimator(learner: str, estimator: Any, seed: int) -> Any:
+def choose_estimator(learner: str, estimator: Estimator | None, seed: int) -> Estimator:
     """`estimator`, or else one for `learner`."""
     check_choice("learner", learner, LEARNERS)
     if estimator is None:
         if learner == "svm":
             return PUSVC(kernel="auto", random_state=seed)
         return PUEnsemble(learner, cv=None, random_state=seed)
-    if not isinstance(estimator, PUSVC | PUEnsemble):
-        raise TypeError(f"estimator must be a PUSVC or PUEnsemble, not {type(estimator).__name__}")
+    if not isinstance(estimator, Estimator):
+        raise TypeError(
+            f"estimator must be a PUSVC, PUEnsemble or PUClassifier, not {type(estimator).__name__}"
+        )
     if learner != "auto":
-        raise ValueError("give learner or estimator, not both")
+        raise InputError("give learner or estimator, not both")
     return estimator
 
 
-def svm_in(estimator: Any) -> Any:
-    """The fitted WeightedSVC. An ensemble of trees has none."""
+def svm_in(estimator: object) -> WeightedSVC | None:
+    """The fitted WeightedSVC. An ensemble of trees has none, nor has a user's own classifier."""
+    if isinstance(estimator, PUClassifier):
+        return None
     return estimator.svm_ if isinstance(estimator, PUEnsemble) else svm_of(estimator)
 
 
-def _trial_auc(kernel: str, X: Any, labeled: np.ndarray, seed: Any) -> float:
-    rng = np.random.default_rng(seed if isinstance(seed, int) else 0)
+def _trial_auc(kernel: str, X: Matrix, labeled: Mask, seed: int) -> float:
+    from sklearn.model_selection import cross_val_score
+
+    rng = np.random.default_rng(seed)
     kinds = (np.flatnonzero(labeled), np.flatnonzero(~labeled))
     rows = np.concatenate([rng.permutation(kind)[:_TRIAL_ROWS] for kind in kinds])
     svm = WeightedSVC(kernel=kernel, class_weight="balanced")
     return cross_val_score(svm, X[rows], labeled[rows], cv=_TRIAL_FOLDS, scoring="roc_auc").mean()
 
 
-def _kernel_for(
-    preparation: Preparation, X: Any, labeled: np.ndarray, seed: Any
-) -> tuple[str, str]:
+def _kernel_for(preparation: Preparation, X: Matrix, labeled: Mask, seed: int) -> tuple[str, str]:
     kinds = {span.kind for span in preparation.spans}
-    if not sparse.issparse(X) or not kinds & {"words", "entries"}:
+    if not sparse.issparse(X) or not kinds & {"words", "entries", "bits"}:
         return "rbf", "the data is a table"
     if len(kinds) == 1 or min(labeled.sum(), (~labeled).sum()) < _TRIAL_FOLDS:
         return "linear", "the data is sparse"
@@ -66,9 +74,11 @@ def _kernel_for(
 
 
 def settings_for(
-    estimator: PUSVC | PUEnsemble, preparation: Preparation, X: Any, labeled: np.ndarray
-) -> tuple[dict[str, Any], str]:
+    estimator: Estimator, preparation: Preparation, X: Matrix, labeled: Mask
+) -> tuple[dict[str, object], str]:
     """What takes the place of `kernel="auto"` or `cv=None`, and the reason for the kernel."""
+    if isinstance(estimator, PUClassifier):
+        return {}, "the given classifier has none"
     if isinstance(estimator, PUEnsemble):
         folds = FOLDS_FOR_MANY_LABELS if labeled.sum() >= MANY_LABELS else FOLDS
         return {"cv": folds} if estimator.cv is None else {}, "the ensemble chose it"
@@ -76,7 +86,7 @@ def settings_for(
         return {}, "it was asked for"
     if estimator.nystroem:
         return {"kernel": "rbf"}, "it is to be approximated"
-    kernel, reason = _kernel_for(preparation, X, labeled, estimator.random_state)
+    kernel, reason = _kernel_for(preparation, X, labeled, resolve_seed(estimator.random_state))
     if kernel == "linear" or X.shape[0] <= MOST_ROWS_FOR_EXACT_KERNEL:
         return {"kernel": kernel}, reason
     landmarks = int(np.clip(LANDMARK_CELLS // X.shape[0], LEAST_LANDMARKS, MOST_LANDMARKS))
@@ -85,17 +95,19 @@ def settings_for(
 
 
 def fit_estimator(
-    estimator: Any,
+    estimator: Estimator,
     preparation: Preparation,
-    X: Any,
+    X: Matrix,
     rows: Dataset,
-    weights: np.ndarray | None,
-    groups: np.ndarray | None,
-) -> tuple[Any, str]:
+    weights: Floats | None,
+    groups: Integers | None,
+) -> tuple[Estimator, str]:
     """A fitted clone of `estimator`, and the reason for its kernel."""
     settings, reason = settings_for(estimator, preparation, X, rows.labeled)
     estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
-    with warnings.catch_warnings():
+    is_ensemble = isinstance(estimator, PUEnsemble)
+    spans = knowing_spans(estimator, preparation.spans) if is_ensemble else nullcontext()
+    with spans, warnings.catch_warnings():
         # The caller gives this warning again, with the features by name instead of by number.
         warnings.simplefilter("ignore", LabelsStandApartWarning)
         y = rows.labeled.astype(int)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pu_svm._cli.main import main
-from pu_svm._learners import trees
+from pu_svm._learners import boosting, forest
 from pu_svm._pu import hidden_range
 
 from samples import pu_blobs
@@ -27,8 +27,8 @@ class Outcome:
 @pytest.fixture(autouse=True)
 def small_effort(monkeypatch):
     """These tests are of the commands, so the learners need not be at their best."""
-    monkeypatch.setitem(trees.BOOSTING, "num_iterations", 15)
-    monkeypatch.setitem(trees.FOREST, "num_iterations", 5)
+    monkeypatch.setattr(boosting, "STAGE_ROUNDS", 5)
+    monkeypatch.setattr(forest, "MOST_TREES", 10)
     monkeypatch.setattr(hidden_range, "N_RESAMPLES", 20)
 
 

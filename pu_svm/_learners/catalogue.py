@@ -1,0 +1,98 @@
+"""The learners by name, and the data for which each is chosen. A new learner is one line here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+from pu_svm._learners import svm
+from pu_svm._learners.boosting import BoostingLearner
+from pu_svm._learners.forest import ForestLearner
+from pu_svm._learners.kernel_ridge import KernelRidgeLearner
+from pu_svm._learners.logistic import LogisticLearner
+from pu_svm._learners.protocol import Learner, TrainingSet
+from pu_svm._learners.spans import Span
+
+# A model that is trained in folds misses the labels that are held out, so it needs this many.
+ENOUGH_FOR_FOLDS = 20
+# A learner that weighs every column, or searches them all, needs a label for so many of them.
+MOST_COLUMNS_PER_LABEL = 4
+MANY_LABELS = 3000
+UNLABELED_PER_LABEL = 6
+
+
+class Bag(NamedTuple):
+    """How many rows a learner trains on. More would add time, and little else."""
+
+    most_labeled: int
+    least_unlabeled: int
+    most_unlabeled: int
+
+    def n_unlabeled(self, n_labeled: int) -> int:
+        return min(max(UNLABELED_PER_LABEL * n_labeled, self.least_unlabeled), self.most_unlabeled)
+
+
+class Shape(NamedTuple):
+    """What is known of the data before any learner has run."""
+
+    n_labeled: float
+    spans: Sequence[Span]
+
+    @property
+    def has_labels_for_columns(self) -> bool:
+        width = sum(len(span.features) for span in self.spans)
+        return self.n_labeled >= max(ENOUGH_FOR_FOLDS, width / MOST_COLUMNS_PER_LABEL)
+
+    @property
+    def suits_trees(self) -> bool:
+        """One component of a vector means nothing alone, so a tree has nothing to split on."""
+        return any(span.kind != "vector" for span in self.spans)
+
+    @property
+    def suits_plain_distance(self) -> bool:
+        """With few labels, vectors and bits need the angles that kernel ridge measures."""
+        is_plain = not any(span.kind in ("vector", "bits") for span in self.spans)
+        return self.n_labeled >= ENOUGH_FOR_FOLDS and (is_plain or self.has_labels_for_columns)
+
+
+@dataclass(frozen=True)
+class Entry:
+    make: Callable[[TrainingSet], Learner]
+    bag: Bag
+    suits: Callable[[Shape], bool] = lambda shape: True
+    # A slow learner is trained only if the first of these two has done better than the second.
+    only_if: tuple[str, str] | None = None
+    in_reviews: bool = False  # Whether it is quick enough to train again after each verdict.
+
+    def is_worth_a_try(self, log_likelihoods: Mapping[str, float]) -> bool:
+        """Judged by the evidence for the learners that have been trained so far."""
+        if self.only_if is None:
+            return True
+        first, second = self.only_if
+        return log_likelihoods.get(first, inf) >= log_likelihoods.get(second, -inf)
+
+
+# They are trained in this order, so that each can use the c that the earlier ones have found.
+LEARNERS = {
+    "ridge": Entry(KernelRidgeLearner, Bag(700, 1000, 1000), in_reviews=True),
+    "logistic": Entry(
+        LogisticLearner, Bag(4000, 3000, 12_000), lambda shape: shape.has_labels_for_columns
+    ),
+    "forest": Entry(
+        ForestLearner,
+        Bag(3000, 3000, 6000),
+        lambda shape: shape.suits_trees and shape.n_labeled < MANY_LABELS,
+    ),
+    "boosting": Entry(
+        BoostingLearner,
+        Bag(12_000, 12_000, 36_000),
+        lambda shape: shape.suits_trees and shape.has_labels_for_columns,
+        in_reviews=True,
+    ),
+    "svm": Entry(
+        svm.for_ensemble,
+        Bag(2000, 5000, 5000),
+        lambda shape: shape.suits_plain_distance,
+        only_if=("ridge", "logistic"),  # A kernel then does better than a straight boundary.
+    ),
+}
