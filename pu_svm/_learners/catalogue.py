@@ -17,6 +17,7 @@ from pu_svm._learners.spans import Span
 ENOUGH_FOR_FOLDS = 20
 # A learner that weighs every column, or searches them all, needs a label for so many of them.
 MOST_COLUMNS_PER_LABEL = 4
+ENOUGH_FOR_TREES = 40
 MANY_LABELS = 3000
 UNLABELED_PER_LABEL = 6
 
@@ -36,6 +37,7 @@ class Shape(NamedTuple):
     """What is known of the data before any learner has run."""
 
     n_labeled: float
+    n_rows: float
     spans: Sequence[Span]
 
     @property
@@ -45,8 +47,8 @@ class Shape(NamedTuple):
 
     @property
     def suits_trees(self) -> bool:
-        """One component of a vector means nothing alone, so a tree has nothing to split on."""
-        return any(span.kind != "vector" for span in self.spans)
+        """Trees need rows to split, and columns that mean something alone, unlike a vector's."""
+        return self.n_rows >= ENOUGH_FOR_TREES and any(span.kind != "vector" for span in self.spans)
 
     @property
     def suits_plain_distance(self) -> bool:

@@ -14,7 +14,7 @@ from pu_svm._base.folds import Fold
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Learner, Pass, TrainingSet
-from pu_svm._learners.svm import SvmModel
+from pu_svm._learners.svm import SvmModel, options_for
 from pu_svm._storage.kinds import check_columns, check_floats, require, saved_as
 from pu_svm._svm.libsvm_solver import LibsvmSolution
 from pu_svm._svm.problem import Problem
@@ -123,7 +123,7 @@ class KernelRidgeLearner(Learner):
         return Pass(model, margins)
 
     def _model(self, solved: "_Solved") -> KernelRidgeModel:
-        options = WeightedSVC(kernel="rbf", gamma=solved.gamma, n_threads=self.rows.n_threads)
+        options = options_for(self.rows, "rbf").set_params(gamma=solved.gamma)
         everyone, coef = np.ones(len(solved.used)), solved.coef
         problem = Problem(options, self.placed[solved.used], everyone, everyone)
         solution = LibsvmSolution(coef, coef.sum(), 1, "converged", coef[:0], method="cholesky")
@@ -135,11 +135,11 @@ class _Solved:
     """The linear system of the rows `used`, solved by Cholesky's factorisation."""
 
     def __init__(self, X: Matrix, used: Integers, positive: Floats, negative: Floats) -> None:
-        self.X, self.used, self.mean = X, used, X[used].mean(axis=0, dtype=np.float64)
+        weights = positive + negative
+        self.X, self.used, self.mean = X, used, weights @ X[used] / weights.sum()
         self.centred = X[used] - self.mean
         self.squares = np.einsum("ij,ij->i", self.centred, self.centred)
-        self.gamma = float(1 / (2 * self.squares.mean() or 1))
-        weights = positive + negative
+        self.gamma = float(1 / (2 * np.average(self.squares, weights=weights) or 1))
         self.targets = (positive - negative) / weights
         system = self._kernel(self.centred)
         system[np.diag_indices(len(used))] += PENALTY / weights

@@ -50,6 +50,10 @@ class TrainingSet:
     counts: Floats | None = None  # How many independent rows each one stands for, if not one.
     c: float = 1.0  # The share of the positives that is labeled, as far as it is known by now.
 
+    @property
+    def row_counts(self) -> Floats:
+        return np.ones(self.X.shape[0]) if self.counts is None else self.counts
+
 
 class Pass(NamedTuple):
     """One round of training, in which every row is also scored by a model that did not see it."""

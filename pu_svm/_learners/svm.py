@@ -165,9 +165,12 @@ class TunedSvmLearner(SvmLearner):
         return self._pass([*best.folds, whole], float(best.C), factors, folds)
 
 
+def options_for(rows: TrainingSet, kernel: str) -> WeightedSVC:
+    tol = EXACT if rows.row_counts.sum() < FEW_ROWS else TOLERANCE
+    return WeightedSVC(kernel=kernel, tol=tol, n_threads=rows.n_threads, random_state=rows.seed)
+
+
 def for_ensemble(rows: TrainingSet, kernel: str = "rbf") -> TunedSvmLearner:
-    weights = np.ones(rows.X.shape[0]) if rows.counts is None else rows.counts
-    tol = EXACT if weights.sum() < FEW_ROWS else TOLERANCE
-    options = WeightedSVC(kernel=kernel, tol=tol, n_threads=rows.n_threads, random_state=rows.seed)
-    problem = Problem(options, rows.X, weights / 2, weights / 2)
-    return TunedSvmLearner(problem, "balanced", np.array([0, 1]), weights.sum())
+    counts = rows.row_counts
+    problem = Problem(options_for(rows, kernel), rows.X, counts / 2, counts / 2)
+    return TunedSvmLearner(problem, "balanced", np.array([0, 1]), counts.sum())

@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+from sklearn.model_selection import GroupKFold
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import normalize
 
 from pu_svm import PUSVC, PUEnsemble, load
 from pu_svm._learners import blend
-from pu_svm._pu import ensemble_learner
-from pu_svm._pu.members import Bag
+from pu_svm._learners.catalogue import LEARNERS, Bag
 
 from experiments.datasets import load_swissprot
 from samples import documents, hide, pu_blobs
@@ -84,10 +87,8 @@ def test_words_and_numbers_add_up_and_idle_words_cost_nothing():
 def test_rows_outside_the_bags_are_scored_and_counted_alike(monkeypatch):
     X, s, y = pu_blobs(3000, gap=4, c=0.2)
     small = Bag(150, 400, 400)
-    monkeypatch.setattr(ensemble_learner, "KERNEL_BAG", small)
-    monkeypatch.setattr(ensemble_learner, "LARGE_KERNEL_BAG", small)
-    for name, (kind, _) in ensemble_learner.FOLDWISE.items():
-        monkeypatch.setitem(ensemble_learner.FOLDWISE, name, (kind, small))
+    for name, entry in LEARNERS.items():
+        monkeypatch.setitem(LEARNERS, name, replace(entry, bag=small))
     model = PUEnsemble().fit(X, s)
     assert len(model.svm_.support_) <= 550
     assert model.n_hidden_ == pytest.approx((y - s).sum(), rel=0.12)
@@ -105,7 +106,7 @@ def test_threads_and_saving_change_no_score(tmp_path):
 
 
 def test_near_ties_share_the_weight_and_clear_losers_get_none():
-    weights = blend.weights_by_evidence(np.array([-500.0, -501, -600]), np.ones(3), n_labeled=100)
+    weights = blend.weights_by_evidence(np.array([-500.0, -501, -600]), n_labeled=100)
     assert_allclose(weights, [0.525, 0.475, 0], atol=0.001)
 
 
@@ -144,19 +145,73 @@ def test_boosting_sees_how_two_columns_go_together():
     assert roc_auc_score(y, PUEnsemble(["boosting"]).fit(X, hide(y, 0.4)).margin(X)) > 0.95
 
 
-def test_dense_columns_of_a_sparse_matrix_are_never_taken_for_words():
-    words, rng = documents(200)[0], np.random.default_rng(0)
-    for numbers in (rng.normal(size=(200, 320)), rng.random((200, 3))):
-        columns, has_words = blend.split_columns(sparse.hstack([numbers, words], "csr"))
-        assert has_words
-        assert set(range(numbers.shape[1])) <= set(columns)
-    assert not blend.split_columns(sparse.csr_array(words))[0].size
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_beside_words_the_svm_that_is_shown_is_linear_and_has_every_column():
+    numbers, s, _ = pu_blobs(300)
+    X = sparse.hstack([numbers, documents(300)[0][::-1]], "csr")
+    model = PUEnsemble().fit(X, s)
+    assert (model.kernel, model.estimator_.coef_.shape) == ("linear", (1, X.shape[1]))
 
 
 @pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
-def test_beside_idle_words_the_svm_that_is_shown_has_weights_for_the_numbers():
-    numbers, s, _ = pu_blobs(600)
-    X = sparse.hstack([numbers, documents(600)[0][::-1]], "csr")
+def test_the_released_svm_attributes_answer_where_no_svm_was_needed():
+    X, s, _ = pu_blobs(200, c=0.1)
     model = PUEnsemble().fit(X, s)
-    assert model.kernel == "linear"
-    assert np.corrcoef(X @ model.estimator_.coef_[0], model.margin(X))[0, 1] > 0.8
+    assert "svm" not in model.weights_
+    assert (model.kernel, model.C_) == ("rbf", model.svm_.C)
+    assert roc_auc_score(s, model.estimator_.decision_function(X)) > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_the_same_bits_rank_the_same_sparse_or_dense():
+    rng = np.random.default_rng(0)
+    X = (rng.random((300, 400)) < rng.random(400) / 5).astype(np.float32)
+    y = rng.random(300) < 0.2
+    X[:, :5] = y[:, None] & (rng.random((300, 5)) < 0.7)
+    s = hide(y, 0.4)
+    dense, compressed = (PUEnsemble().fit(rows, s) for rows in (X, sparse.csr_array(X)))
+    assert_array_equal(dense.held_out_margin_, compressed.held_out_margin_)
+    assert_array_equal(dense.margin(sparse.csr_array(X)), compressed.margin(X))
+    assert roc_auc_score(y[s == 0], dense.held_out_margin_[s == 0]) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_five_known_vectors_rank_as_well_as_their_centroid():
+    rng = np.random.default_rng(0)
+    topic, centres = rng.integers(0, 20, 500), rng.normal(size=(20, 48))
+    centres[:3] += rng.normal(size=48)
+    X = normalize(2 + centres[topic] + 1.5 * rng.normal(size=(500, 48)))
+    y = topic < 3
+    s = y & (y.cumsum() <= 5)
+    centred = normalize(X - X.mean(axis=0))
+    by_centroid = average_precision_score(y[~s], centred[~s] @ centred[s].mean(axis=0))
+    ours = average_precision_score(y[~s], PUEnsemble().fit(X, s).held_out_margin_[~s])
+    assert ours > by_centroid - 0.02
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_missing_values_are_filled_and_a_gap_can_be_the_signal(container, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(500, 3)), rng.random(500) < 0.3
+    X[y, 0] = np.nan
+    model = PUEnsemble(["ridge", "logistic"]).fit(container(X), hide(y, 0.4))
+    X[::9, 1] = np.nan  # Training saw no gap in this column.
+    assert f1_score(y, model.predict(container(X))) > 0.95
+    model.save(tmp_path / "m")
+    assert_array_equal(load(tmp_path / "m").margin(X), model.margin(X))
+    X[3, 2] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 3, column 2"):
+        model.predict(X)
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+@pytest.mark.parametrize("name", ["ridge", "forest"])
+@pytest.mark.parametrize("own_folds", [False, True])
+def test_a_learner_with_no_folds_never_scores_a_row_by_its_copy(name, own_folds, monkeypatch):
+    monkeypatch.setitem(LEARNERS, name, replace(LEARNERS[name], bag=Bag(80, 200, 200)))
+    rng, groups = np.random.default_rng(0), np.arange(600) // 3
+    X, s = rng.normal(size=(200, 20))[groups], (rng.random(200) < 0.3)[groups]
+    cv = [*GroupKFold(2).split(X, s, groups)] if own_folds else 5
+    model = PUEnsemble([name], cv=cv).fit(X, s, groups=None if own_folds else groups)
+    assert roc_auc_score(s, model.held_out_margin_) < 0.6
+    assert roc_auc_score(s, model.margin(X)) > 0.8
