@@ -17,7 +17,6 @@ from pu_svm._learners.spans import Span
 ENOUGH_FOR_FOLDS = 20
 # A learner that weighs every column, or searches them all, needs a label for so many of them.
 MOST_COLUMNS_PER_LABEL = 4
-ENOUGH_FOR_TREES = 40
 MANY_LABELS = 3000
 UNLABELED_PER_LABEL = 6
 
@@ -41,14 +40,22 @@ class Shape(NamedTuple):
     spans: Sequence[Span]
 
     @property
+    def width(self) -> int:
+        return sum(len(span.features) for span in self.spans)
+
+    @property
     def has_labels_for_columns(self) -> bool:
-        width = sum(len(span.features) for span in self.spans)
-        return self.n_labeled >= max(ENOUGH_FOR_FOLDS, width / MOST_COLUMNS_PER_LABEL)
+        least = max(ENOUGH_FOR_FOLDS, self.width / MOST_COLUMNS_PER_LABEL)
+        return self.n_labeled >= least and self.n_rows >= svm.FEW_ROWS
 
     @property
     def suits_trees(self) -> bool:
-        """Trees need rows to split, and columns that mean something alone, unlike a vector's."""
-        return self.n_rows >= ENOUGH_FOR_TREES and any(span.kind != "vector" for span in self.spans)
+        """Trees need columns that mean something alone, which those of a vector do not.
+
+        On very few rows the kernels do better, unless most of many columns must be passed over.
+        """
+        is_tiny = self.width < self.n_rows < svm.FEW_ROWS
+        return not is_tiny and any(span.kind != "vector" for span in self.spans)
 
     @property
     def suits_plain_distance(self) -> bool:
