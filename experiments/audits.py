@@ -1,6 +1,7 @@
 """The audit suite: guided against plain random samples, on piles whose labels are biased."""
 
 import json
+import shutil
 import tempfile
 import warnings
 from argparse import Namespace
@@ -13,27 +14,31 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from scipy.stats import hypergeom, rankdata
 from sklearn.cluster import KMeans
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.preprocessing import scale
 
-from pu_svm import PUSVC, Audit, WeightedSVC, discover
+from pu_svm import PUSVC, Audit, Review, WeightedSVC, discover
 from pu_svm._cli.main import main as command
 
 from experiments.datasets import (
     ACCURACY_TASKS,
     TABLES,
     Mask,
+    label_some,
     load_natural,
     load_swissprot,
     load_table,
     load_task,
 )
+from experiments.reviews import answer, start
 from experiments.running import Line, cached, run_parts, seeds
 from experiments.suite import MOST_ROWS
 
 N_CHECKS, N_AUDITS, LABELED_SHARE = 200, 200, 0.3
+SEGMENTS, SEGMENT_ROWS = {"adult": "race", "telco": "Contract", "shoppers": "Month"}, 4000
 WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
 Piles = dict[str, tuple[np.ndarray, Mask]]  # the probabilities and the truth of each pile
 
@@ -169,5 +174,57 @@ def swissprot_by_commands(args: Namespace) -> Iterator[Line]:
     yield "swissprot, through the commands: its range holds", float(np.mean(holds))
 
 
+def only_noes(args: Namespace) -> Iterator[Line]:
+    """Sheets whose positives are left blank. One with only its yeses filled in is refused."""
+    rng, holds = np.random.default_rng(args.first_seed), []
+    for middle in (-7, -5, -2):
+        chances = expit(rng.normal(middle, 3, 2000))
+        truth = rng.random(2000) < chances
+        audits = (Audit.draw(chances, N_CHECKS, rng) for _ in range(N_AUDITS))
+        ranges = (audit.estimate(np.where(truth[audit.rows], "", "no")) for audit in audits)
+        holds.append(np.mean([low <= truth.sum() <= high for _, low, high in ranges]))
+    yield "only the noes filled in: the range holds, on the worst pile", min(holds)
+
+
+def segments(args: Namespace) -> Iterator[Line]:
+    """Counts by segment: with no audit, after one of 200, and after 200 more rows by rank."""
+    runs = []
+    for name, column in SEGMENTS.items():
+        table, truth = load_table(args.data, name, rng := np.random.default_rng(args.first_seed))
+        table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
+        with tempfile.TemporaryDirectory() as folder:
+            fresh, copy = Path(folder, "fresh"), Path(folder, "copy")
+            start(table, known := label_some(truth, 0.1, rng), 0, fresh).close()
+
+            def count(review: Review, stage: str, table=table, left=truth & ~known, by=column):
+                found = table.index.isin(review.export("found")["row"].to_numpy() - 1)
+                true = pd.Series(left & ~found).groupby(table[by]).sum()
+                for value, _, low, high in review.count_by(by).to_pandas().itertuples(index=False):
+                    runs.append((stage, by, value, low <= true[value] <= high))
+
+            with Review.open(shutil.copy(fresh, copy)) as review:
+                for _ in range(5):
+                    count(review, "with no audit")
+                    answer(review, review.next(N_CHECKS), truth)
+            for seed in seeds(args, 40):
+                with Review.open(shutil.copy(fresh, copy)) as review:
+                    answer(review, review.audit(N_CHECKS, random_state=seed), truth)
+                    count(review, "after an audit")
+                    answer(review, review.next(N_CHECKS), truth)
+                    count(review, "after an audit and more reading")
+    holds = pd.DataFrame(runs).groupby([0, 1, 2])[3].mean()
+    for stage, of_segments in holds.groupby(level=0):
+        yield f"segments, {stage}: the range holds", of_segments.mean()
+        yield f"segments, {stage}: the same for the worst of {len(of_segments)}", of_segments.min()
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, {"audits": audit_suite, "swissprot": swissprot_by_commands})
+    run_parts(
+        __doc__,
+        {
+            "audits": audit_suite,
+            "swissprot": swissprot_by_commands,
+            "noes": only_noes,
+            "segments": segments,
+        },
+    )

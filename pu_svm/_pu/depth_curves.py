@@ -17,15 +17,19 @@ N_DRAWS = 4000
 _N_CURVES = 4096
 # With nothing else known: about 3% of a pile is positive, and 0.2% or 30% would be no surprise.
 USUAL_SHARE, SHARE_SPREAD = 0.03, 1.4
-TRUST_IN_FIRST_COUNT = 0.9  # the part of the prior that follows the first fit's count
+# The share of the curves that follow the first fit's count. The others let a long run of rejections
+# bring down a count that was far too high.
+TRUST_IN_FIRST_COUNT = 0.9
 # Beta distributions: of the positives that are hard, and of easy-looking rows that are negative.
 HARD_SHARE, LOOKALIKE_SHARE = (0.4, 2.5), (0.5, 1.2)
 EASY_DISTANCE = (0.5, 6.0)  # from the negatives, in their standard deviations
-# Finds come in clusters, so a stretch of the list says less than as many coin tosses would.
-CLUSTERING = 0.15
+EASY_SPREAD = (0.7, 1.4)  # the standard deviation of the easy positives' scores
+MOST_HARD_DISTANCE = 0.7  # as a share of the easy positives' distance
+MISTAKEN_SHARE = 0.01  # of the known positives, which may then lie at any depth
 MOST_WEIGHT_OF_KNOWN = 30.0  # known positives may be untypical, so they count as this many rows
 LEAST_CURVES = 100  # the effective number that a count may rest on
 CURVE_ERROR = 0.3  # in log-odds: no curve of the family fits a real pile exactly
+_FLATTENING = 0.85  # of the log-weights, at each step towards LEAST_CURVES
 _SCORE_GRID = np.linspace(10, -5, 61)
 _EDGES = np.unique(np.r_[0, np.geomspace(1e-5, 1, 36), np.linspace(0, 1, 21)[1:-1]])
 _MIDDLES = (_EDGES[1:] + _EDGES[:-1]) / 2
@@ -94,8 +98,8 @@ def _shapes() -> _Shapes:
         trust < TRUST_IN_FIRST_COUNT,
         hard / (1 - hard),
         lookalikes / (1 - lookalikes),
-        ndtr((distance - _SCORE_GRID) / (0.7 + 0.7 * spread)),
-        ndtr(0.7 * hardness**2 * distance - _SCORE_GRID),
+        ndtr((distance - _SCORE_GRID) / (EASY_SPREAD[0] + np.ptp(EASY_SPREAD) * spread)),
+        ndtr(MOST_HARD_DISTANCE * hardness**2 * distance - _SCORE_GRID),
     )
 
 
@@ -104,6 +108,7 @@ def _in_bins(depths: np.ndarray) -> np.ndarray:
 
 
 def _easy_shares(shapes: _Shapes, first: FirstCount | None) -> np.ndarray:
+    """For each curve, the share of the pile that is easy positives."""
     usual = logit(USUAL_SHARE) + SHARE_SPREAD * shapes.z
     if first is None:
         return expit(usual)
@@ -125,12 +130,15 @@ def _in_each_bin(depths: np.ndarray, totals: np.ndarray) -> np.ndarray:
 def _tempered(log_weights: np.ndarray) -> np.ndarray:
     """Weights, flattened if need be: a few curves that fit best cannot show what else might be."""
     while 1 / np.square(weights := softmax(log_weights)).sum() < LEAST_CURVES:
-        log_weights = 0.85 * log_weights
+        log_weights = _FLATTENING * log_weights
     return weights
 
 
 class DepthCurves:
-    """The prior. Depths are shares of the pile, from 0 at the top of the ranking."""
+    """The curves that a pile might follow, before any verdict.
+
+    Depths are shares of the pile, from 0 at the top of the ranking.
+    """
 
     def __init__(self, first: FirstCount | None, known_depths: np.ndarray) -> None:
         self._most_found = first.high if first else 1.0
@@ -148,8 +156,7 @@ class DepthCurves:
         self._log_prior = np.zeros(_N_CURVES)
         if len(known_depths):
             weight = min(1.0, MOST_WEIGHT_OF_KNOWN / len(known_depths))
-            # A known row may be a mistake, and lie anywhere.
-            chances = _in_each_bin(depths, shapes.easy).clip(0) + 0.01 * np.diff(_EDGES)
+            chances = _in_each_bin(depths, shapes.easy).clip(0) + MISTAKEN_SHARE * np.diff(_EDGES)
             self._log_prior = weight * np.log(chances) @ _in_bins(known_depths)
 
     def after_finding(self, share: float) -> "DepthCurves":
@@ -159,18 +166,19 @@ class DepthCurves:
     def evidence(self, yes_depths: np.ndarray, no_depths: np.ndarray) -> np.ndarray:
         """The log-likelihood of each curve."""
         n_yes, n_no = _in_bins(yes_depths), _in_bins(no_depths)
-        weight = 1 / (1 + CLUSTERING * np.minimum(n_yes, n_no))
         # The first rows say least about those still to come: the ranking has changed since.
-        weight *= np.cumsum(n_yes + n_no) / max(len(yes_depths) + len(no_depths), 1)
+        weight = np.cumsum(n_yes + n_no) / max(len(yes_depths) + len(no_depths), 1)
         return self._log_yes @ (weight * n_yes) + self._log_no @ (weight * n_no)
 
-    def predict(self, evidence: np.ndarray, depths: np.ndarray) -> tuple[Count, np.ndarray]:
+    def predict(
+        self, evidence: np.ndarray, depths: np.ndarray, error: float = CURVE_ERROR
+    ) -> tuple[Count, np.ndarray]:
         """The number of positives among unread rows at `depths`, and the chance of each."""
         weights = _tempered(self._log_prior + evidence)
         rng = np.random.default_rng(0)
         mean_rates = (self.rates @ _in_bins(depths)) / max(len(depths), 1)
         drawn = rng.choice(mean_rates, N_DRAWS, p=weights)
-        noisy = expit(logit(drawn) + CURVE_ERROR * rng.standard_normal(N_DRAWS))
+        noisy = expit(logit(drawn) + error * rng.standard_normal(N_DRAWS))
         counts = rng.binomial(len(depths), noisy)
         falling = np.minimum.accumulate(weights @ self.rates)
         estimate = float(np.median(drawn)) * len(depths)
@@ -179,4 +187,5 @@ class DepthCurves:
 
 @cache
 def without_first_fit() -> DepthCurves:
+    """The curves of a pile of which nothing is known."""
     return DepthCurves(None, np.empty(0))

@@ -142,6 +142,7 @@ def test_verdicts_in_any_usual_form():
         (lambda: Audit.draw([0.5, 0.2], 2).estimate([1]), "1 verdicts for 2 rows"),
         (lambda: Audit.draw([0.5, 0.2], 2).estimate([1, 0.7]), "'0.7' is not yes, no"),
         (lambda: Audit.draw([0.5, 0.2], 2).estimate([None, None]), "no row has a verdict"),
+        (lambda: Audit.draw([0.5] * 3, 3).estimate([1, None, 1]), "only the yeses"),
         (lambda: Audit.from_sample([1, 1], 5), "different positions"),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 from pu_svm import Review
+from pu_svm.exceptions import InputError, InputWarning
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,7 @@ def test_finds_that_keep_coming_keep_the_count_up(biased):
     assert statuses[-1].n_left > 3
 
 
+@pytest.mark.slow
 def test_an_audit_holds_through_further_reading_and_a_second_audit(biased, fresh):
     held, high_ends = [], []
     for seed in range(20):
@@ -211,3 +213,56 @@ def test_an_audit_keeps_its_worth_when_rows_are_added(biased, fresh):
         batch = review.audit(25)
         review.record(batch.assign(verdict=batch["id"].map(biased.truth).eq(True)))
         assert np.ptp(review.status().n_left_interval) < 1.2 * width + 32
+
+
+def test_an_audit_with_only_its_yeses_filled_in_does_not_raise_the_count(biased, fresh):
+    with fresh() as review:
+        before, batch = review.status(), biased.answered(review.audit(300))
+        review.record(batch.replace({"verdict": {"no": ""}}))
+        status = review.status()
+    assert status.basis == "model"
+    assert status.n_left < before.n_left
+    assert "the noes as well as the yeses" in status.summary()
+
+
+def test_the_count_follows_the_finds_of_a_later_search(search, papers, search_of):
+    review, later = search.review(), search_of(papers(200, 80, seed=1), 0)
+    search.read(review, 2, 200)
+    review.add(later.pile)
+    status = later.read(review, 2, 20)
+    assert status.n_confirmed == search.n_hidden + 40
+    assert status.n_left_interval[0] <= 40 <= status.n_left_interval[1]
+
+
+@pytest.fixture(scope="module")
+def regions(papers, search_of):
+    table = papers(500, 120)
+    table["region"] = np.resize(["north", "north", "south", None], 500)
+    table.loc[400:, "region"] = "west"  # which has no positive
+    return search_of(table, 4)
+
+
+def test_counts_by_segment_hold_and_add_up(regions):
+    review = regions.review()
+    review.record(regions.answered(review.audit(200)))
+    regions.read(review, 1, 10)
+    counts, unread = review.count_by("Region", confidence=0.99), review.next(500)
+    true = unread["id"].map(regions.truth).groupby(unread["region"], dropna=False).sum().to_numpy()
+    assert list(counts) == ["region", "n_left", "low", "high"]
+    assert counts["region"].fillna("none").tolist() == ["north", "south", "west", "none"]
+    assert ((counts["low"] <= true) & (true <= counts["high"])).all()
+    assert counts["n_left"].sum() == pytest.approx(review.status().n_left)
+    assert counts["low"][0] > 0 == counts["n_left"][2] < counts["high"][2] < 30
+
+
+def test_counts_by_segment_say_when_no_audit_backs_them(regions):
+    review = regions.review()
+    with pytest.warns(InputWarning, match="no audit backs"):
+        counts = review.count_by("file")
+    assert counts["n_left"].tolist() == [pytest.approx(review.status().n_left)]
+    with pytest.raises(InputError, match="496 different values"):
+        review.count_by("id")
+    with pytest.raises(InputError, match="no column 'county'"):
+        review.count_by("county")
+    regions.read(review, 1, 500)
+    assert not review.count_by("region")[["n_left", "low", "high"]].to_numpy().any()

@@ -1,9 +1,10 @@
 """A random sample of a pile, guided by a model, that counts the pile's positives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Integers, Mask
@@ -11,8 +12,10 @@ from pu_svm._dataset.verdicts import BLANK, NO, UNSURE, YES, is_decided, parse_v
 from pu_svm._review.counting.strata import LEAST_CHECKS_PER_STRATUM, Strata, plan_strata
 from pu_svm._review.file.ledger import Ledger
 
+Seed = int | Sequence[int] | np.random.Generator | np.random.RandomState | None
+
 OUTSIDE = -1  # the stratum of a row that the audit does not cover
-LEAST_SHARE_ANSWERED = 0.35
+LEAST_SHARE_ANSWERED = 0.35  # of the start of a sheet, for that part to count as a sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +40,7 @@ class Audit:
     expected_rates: np.ndarray
 
     @classmethod
-    def draw(cls, probabilities: Any, n: int, random_state: Any = None) -> "Audit":
+    def draw(cls, probabilities: ArrayLike, n: int, random_state: Seed = None) -> "Audit":
         """Draw `n` rows, or all if the pile has no more, given each row's chance to be positive."""
         probabilities = _check_probabilities(probabilities)
         check_number("n", n, at_least=1, integer=True)
@@ -57,7 +60,7 @@ class Audit:
         return cls(rows, strata, np.bincount(strata, probabilities) / sizes)
 
     @classmethod
-    def from_sample(cls, rows: Any, pile_size: int) -> "Audit":
+    def from_sample(cls, rows: ArrayLike, pile_size: int) -> "Audit":
         """Use a plain random sample that you drew: the positions `rows`, of `pile_size` rows."""
         check_number("pile_size", pile_size, at_least=1, integer=True)
         rows = np.asarray(rows)
@@ -67,13 +70,15 @@ class Audit:
             raise ValueError(f"rows must be different positions from 0 to {pile_size - 1}")
         return cls(rows, np.zeros(pile_size, np.int8), np.array([0.5]))
 
-    def estimate(self, verdicts: Any, confidence: float = 0.95) -> tuple[float, int, int]:
+    def estimate(
+        self, verdicts: ArrayLike | Sequence[object], confidence: float = 0.95
+    ) -> tuple[float, int, int]:
         """The number of positives in the whole pile, and the low and high ends of its range.
 
         `verdicts` has one value for each of `rows`: "yes", True or 1; "no", False, 0 or -1;
         "unsure", which is a no for the low end and a yes for the high; or None, NaN or "" for a
         row not yet checked. Check the rows in their order, so that any part is random too: one
-        that is passed over counts as unsure.
+        that is passed over counts as unsure. A sheet with only its yeses filled in is refused.
         """
         check_confidence(confidence)
         answers = parse_verdicts(verdicts)
@@ -84,6 +89,11 @@ class Audit:
             )
         if (answers == BLANK).all():
             raise ValueError("no row has a verdict yet")
+        if _has_only_yeses(answers):
+            raise ValueError(
+                "only the yeses are filled in, so a row that was checked cannot be told from one"
+                " that was not; give the noes too"
+            )
         n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
         codes = np.zeros(len(self.strata), np.int8)
         codes[self.rows] = answers
@@ -92,14 +102,14 @@ class Audit:
         return n_yes + count, n_yes + low, n_yes + high
 
     @staticmethod
-    def expected_margin(probabilities: Any, n: int, confidence: float = 0.95) -> float:
+    def expected_margin(probabilities: ArrayLike, n: int, confidence: float = 0.95) -> float:
         """Half the width that the range of `n` checks will have, if the probabilities are right."""
         check_number("n", n, at_least=1, integer=True)
         check_confidence(confidence)
         return _margin(np.sort(_check_probabilities(probabilities))[::-1], n, confidence)
 
     @staticmethod
-    def checks_needed(probabilities: Any, precision: float, confidence: float = 0.95) -> int:
+    def checks_needed(probabilities: ArrayLike, precision: float, confidence: float = 0.95) -> int:
         """About how many checks give a range within `precision` of the count: 0.1 is 10%."""
         check_number("precision", precision, above=0)
         check_confidence(confidence)
@@ -169,11 +179,19 @@ class AuditRecord:
 
     def is_in_order(self, ledger: Ledger) -> bool:
         """Whether its rows were answered from the first on, with none left out."""
-        is_answered = self.answers(ledger) != BLANK
-        return bool(is_answered[: is_answered.sum()].all())
+        return _is_in_order(self.answers(ledger))
 
     def n_skipped(self, ledger: Ledger) -> int:
         return int((self.sample(ledger)[ledger.codes[self.audit.rows] == BLANK] != BLANK).sum())
+
+
+def _has_only_yeses(answers: Integers) -> bool:
+    """Whether rows were left blank between the answers, and none of those is a no."""
+    return not (answers == NO).any() and not _is_in_order(answers)
+
+
+def _is_in_order(answers: Integers) -> bool:
+    return bool((answers[: np.count_nonzero(answers != BLANK)] != BLANK).all())
 
 
 def as_sampled(answers: np.ndarray) -> np.ndarray:
@@ -182,6 +200,8 @@ def as_sampled(answers: np.ndarray) -> np.ndarray:
     It runs as far as a fair share of the rows is answered. A row that was passed over within it may
     have been for its verdict, so it is taken for unsure.
     """
+    if _has_only_yeses(answers):
+        return np.full_like(answers, BLANK)
     gains = np.append(0, np.cumsum((answers != BLANK) - LEAST_SHARE_ANSWERED))
     in_sample = np.arange(len(answers)) < gains.argmax()
     return np.where(answers == BLANK, UNSURE, answers) * in_sample
@@ -191,7 +211,7 @@ def check_confidence(confidence: float) -> None:
     check_number("confidence", confidence, above=0, below=1)
 
 
-def _check_probabilities(given: Any) -> np.ndarray:
+def _check_probabilities(given: ArrayLike) -> np.ndarray:
     probabilities = np.asarray(given, float)
     if probabilities.ndim != 1 or not len(probabilities):
         raise ValueError(
@@ -202,7 +222,7 @@ def _check_probabilities(given: Any) -> np.ndarray:
     return probabilities
 
 
-def _generator(random_state: Any) -> np.random.Generator:
+def _generator(random_state: Seed) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     return np.random.default_rng(random_state)

@@ -1,13 +1,11 @@
 """What the counts need to have written down: where rows stood in the ranking, and audits."""
 
-from typing import Any
-
 import numpy as np
 
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, YES
 from pu_svm._io.messages import warn
-from pu_svm._review.counting.audit import OUTSIDE, Audit
+from pu_svm._review.counting.audit import OUTSIDE, Audit, Seed
 from pu_svm._review.counting.counts import probabilities
 from pu_svm._review.counting.stopping.reading import Addition, Reading
 from pu_svm._review.file.state import State
@@ -103,7 +101,7 @@ def _over_review(audit: Audit, frame: np.ndarray, n_rows: int) -> Audit:
     return Audit(frame[audit.rows], strata, audit.expected_rates)
 
 
-def draw_audit(state: State, n: int, random_state: Any) -> np.ndarray:
+def draw_audit(state: State, n: int, random_state: Seed) -> np.ndarray:
     frame, n_rows = np.flatnonzero(state.unread()), state.contents.n_rows
     n_verdicts = len(state.ledger.entries)
     if not len(frame):

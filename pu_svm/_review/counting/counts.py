@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from pu_svm._base.types import Floats, Mask
 from pu_svm._dataset.verdicts import NO, YES, is_decided, is_doubtful
-from pu_svm._pu.depth_curves import Count, without_first_fit
+from pu_svm._pu.depth_curves import CURVE_ERROR, Count, without_first_fit
 from pu_svm._review.counting.audit import OUTSIDE, AuditRecord
 from pu_svm._review.file.state import State
 
@@ -21,6 +21,7 @@ LEAST_AUDIT_ANSWERS = 20  # before an unfinished audit takes over the count
 FLOOR_SHARE = 0.5
 # Rows added after the last audit only widen its range, if they are this few for each positive left.
 FEW_UNAUDITED = 0.1
+SEGMENT_ERROR = 1.0  # in log-odds: how far a segment may differ from other rows of the same ranks
 
 
 def _none_to_all(n_rows: int) -> Count:
@@ -45,7 +46,8 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
         unread = np.flatnonzero(pile & state.unread())
         depths = depths[within[state.ranking().best(unread, len(unread))]]
     evidence = curves.evidence((yes + 0.5) / size, (no + 0.5) / size)
-    return curves.predict(evidence, (depths + 0.5) / size)
+    error = CURVE_ERROR if within is None else SEGMENT_ERROR
+    return curves.predict(evidence, (depths + 0.5) / size, error)
 
 
 def _usable_audits(state: State) -> list[AuditRecord]:

@@ -13,12 +13,14 @@ LEAST_CHECKS_PER_STRATUM = 10
 RAISE_IN_LOG_ODDS = 1.0
 # This share of the checks is spread evenly, for the positives that the model does not expect.
 EVEN_SHARE = 0.45
-# Unseen rows added against each end of the range: some in all, and a little more in each stratum.
-PSEUDO_ROWS, PSEUDO_ROWS_PER_STRATUM = 0.3, 0.1
-# A check counts for this much in the range, which is not exact once there are several strata.
+# A sample with no find does not prove that there is none. So the high end of the range supposes a
+# fraction of one more yes, and the low end a fraction of one more no.
+PSEUDO_ROWS = 0.3  # shared among the strata
+PSEUDO_ROWS_PER_STRATUM = 0.1
+# With several strata the range is not exact, so each check counts as a little less than one.
 EFFECTIVE_CHECK = 0.9
 _LEAST_PROBABILITY = 1e-6
-_LEAST_DRAWS_KEPT = 100
+_LEAST_DRAWS_KEPT = 100  # with fewer, later finds have refuted the sample of a stratum
 
 
 def plan_strata(ordered: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -65,9 +67,9 @@ class Strata:
         return self.size - self.n_answered.round()  # expected answers have fractions
 
     def expected_variance(self, n_left: float) -> float:
-        """Were `n_left` positives left, spread much as the plan expects and not as the answers say.
+        """The variance of the count, if `n_left` positives were spread much as the plan expects.
 
-        Weights from the answers would favour whichever audit happened to see fewer positives.
+        It leaves the answers out, or it would favour the audit that happened to see fewer.
         """
         n_rows = max(self.size.sum(), 1)
         shape = self.expected_rate * n_rows / max(self.expected_rate @ self.size, 1e-12)
@@ -100,7 +102,7 @@ class Strata:
         )
 
     def _pseudo_rows(self) -> np.ndarray:
-        """Mostly where one row stands for most (after Korn and Graubard)."""
+        """Most go to the strata in which one check stands for most rows (Korn and Graubard)."""
         if len(self.size) == 1:
             return np.ones(1)  # which gives a plain sample its exact interval
         sampling_weight = self.n_unsampled / self.n_answered.clip(1)
