@@ -186,32 +186,36 @@ def only_noes(args: Namespace) -> Iterator[Line]:
     yield "only the noes filled in: the range holds, on the worst pile", min(holds)
 
 
+def segments_held(
+    review: Review, values: pd.Series, is_hidden: Mask, stage: str
+) -> Iterator[tuple[str, str, str, bool]]:
+    found = values.index.isin(review.export("found")["row"].to_numpy() - 1)
+    true = pd.Series(is_hidden & ~found).groupby(values).sum()
+    for value, _, low, high in review.count_by(values.name).to_pandas().itertuples(index=False):
+        yield stage, values.name, value, low <= true[value] <= high
+
+
 def segments(args: Namespace) -> Iterator[Line]:
     """Counts by segment: with no audit, after one of 200, and after 200 more rows by rank."""
-    runs = []
+    runs: list[tuple[str, str, str, bool]] = []
     for name, column in SEGMENTS.items():
         table, truth = load_table(args.data, name, rng := np.random.default_rng(args.first_seed))
         table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
+        known = label_some(truth, 0.1, rng)
+        held = partial(segments_held, values=table[column], is_hidden=truth & ~known)
         with tempfile.TemporaryDirectory() as folder:
             fresh, copy = Path(folder, "fresh"), Path(folder, "copy")
-            start(table, known := label_some(truth, 0.1, rng), 0, fresh).close()
-
-            def count(review: Review, stage: str, table=table, left=truth & ~known, by=column):
-                found = table.index.isin(review.export("found")["row"].to_numpy() - 1)
-                true = pd.Series(left & ~found).groupby(table[by]).sum()
-                for value, _, low, high in review.count_by(by).to_pandas().itertuples(index=False):
-                    runs.append((stage, by, value, low <= true[value] <= high))
-
+            start(table, known, 0, fresh).close()
             with Review.open(shutil.copy(fresh, copy)) as review:
                 for _ in range(5):
-                    count(review, "with no audit")
+                    runs += held(review, stage="with no audit")
                     answer(review, review.next(N_CHECKS), truth)
             for seed in seeds(args, 40):
                 with Review.open(shutil.copy(fresh, copy)) as review:
                     answer(review, review.audit(N_CHECKS, random_state=seed), truth)
-                    count(review, "after an audit")
+                    runs += held(review, stage="after an audit")
                     answer(review, review.next(N_CHECKS), truth)
-                    count(review, "after an audit and more reading")
+                    runs += held(review, stage="after an audit and more reading")
     holds = pd.DataFrame(runs).groupby([0, 1, 2])[3].mean()
     for stage, of_segments in holds.groupby(level=0):
         yield f"segments, {stage}: the range holds", of_segments.mean()

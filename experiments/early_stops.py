@@ -6,12 +6,14 @@ file are stand-ins, so that thousands of reviews take a minute or two.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
+from typing import cast
 
 import numpy as np
 
 from pu_svm import Audit
+from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.verdicts import NO, UNSURE, YES
 from pu_svm._pu.depth_curves import without_first_fit
 from pu_svm._review.counting.audit import OUTSIDE, AuditRecord
@@ -19,7 +21,8 @@ from pu_svm._review.counting.bookkeeping import place_in_ranking, reading_of
 from pu_svm._review.counting.counts import count_left
 from pu_svm._review.counting.status import basis_to_stop
 from pu_svm._review.counting.stopping.reading import Reading
-from pu_svm._review.file.ledger import Ledger
+from pu_svm._review.file.contents import Contents
+from pu_svm._review.file.ledger import Entry, Ledger
 from pu_svm._review.file.state import State
 from pu_svm._review.ranking.ranker import Ranking
 
@@ -33,33 +36,32 @@ class MadeUpReview(State):
         self.rng = np.random.default_rng(seed)
         kind = self.rng.permutation(n_rows)
         self.is_easy, self.truth = kind < n_easy, kind < n_easy + n_hard
-        self.contents = SimpleNamespace(known=np.zeros(n_rows, bool), n_rows=n_rows)
-        self.contents.curves = without_first_fit()
+        parts = {"known": np.zeros(n_rows, bool), "n_rows": n_rows, "curves": without_first_fit()}
+        self.contents = cast(Contents, SimpleNamespace(**parts))
         self.ledger, self.audits = Ledger(self.contents.known, {}), []
         self.pile_ends, self.added_after = [n_rows], [0]
         self._passed_over = np.zeros(n_rows, bool)
         self.scores = self.is_easy + self.rng.random(n_rows)
 
-    def unread(self):
+    def unread(self) -> Mask:
         return super().unread() & (np.arange(len(self.truth)) < self.pile_ends[-1])
 
-    def ranking(self):
+    def ranking(self) -> Ranking:
         return Ranking(self.scores, [])
 
-    def next(self, n: int = BATCH, without=()):
+    def next(self, n: int = BATCH, without: Iterable[int] = ()) -> Integers:
         offered = self.unread() & ~self.passed_over()
         offered[list(without)] = False
         return self.ranking().best(np.flatnonzero(offered), n)
 
-    def record(self, rows, unsure=False, by_rank=True) -> None:
+    def record(self, rows: Integers, unsure: Mask | bool = False) -> float:
+        """Gives the recall after these rows."""
         ledger, codes = self.ledger, np.where(unsure, UNSURE, np.where(self.truth, YES, NO))
-        for row, place in place_in_ranking(self, rows, by_rank).items():
-            ledger.entries.append(None)
+        for row, place in place_in_ranking(self, rows, by_rank=True).items():
+            ledger.entries.append(cast(Entry, None))  # only the log's length is used
             ledger.codes[row], ledger.first[row] = codes[row], len(ledger.entries)
             ledger.depth[row], ledger.ranked[row] = place
         self.scores = self.is_easy + self.rng.random(len(codes))
-
-    def recall(self) -> float:
         return (self.ledger.codes == YES).sum() / self.truth[: self.pile_ends[-1]].sum()
 
     def can_stop(self) -> bool:
@@ -67,17 +69,17 @@ class MadeUpReview(State):
         return bool(basis_to_stop(reading_of(self, 0), audited[1:], False, RECALL, CONFIDENCE))
 
 
-def in_order(review: MadeUpReview, **options) -> Iterator[None]:
+def in_order(review: MadeUpReview, unsure: Mask | bool = False) -> Iterator[float]:
     while len(rows := review.next()):
-        yield review.record(rows, **options)
+        yield review.record(rows, unsure)
 
 
-def one_reader(review: MadeUpReview) -> Iterator[None]:
+def one_reader(review: MadeUpReview) -> Iterator[float]:
     review.record(review.next(review.is_easy.sum()))
     yield from in_order(review)
 
 
-def top_rows_skipped(review: MadeUpReview) -> Iterator[None]:
+def top_rows_skipped(review: MadeUpReview) -> Iterator[float]:
     """The best three rows are never read."""
     skipped = review.next(3)
     review.record(review.next(review.is_easy.sum(), without=skipped))
@@ -85,7 +87,7 @@ def top_rows_skipped(review: MadeUpReview) -> Iterator[None]:
         yield review.record(rows)
 
 
-def slow_colleague(review: MadeUpReview) -> Iterator[None]:
+def slow_colleague(review: MadeUpReview) -> Iterator[float]:
     """A colleague takes the best rows, and hands them in some batches later."""
     held = review.next()
     while len(rows := review.next(without=held)):
@@ -95,13 +97,13 @@ def slow_colleague(review: MadeUpReview) -> Iterator[None]:
             held = review.next()
 
 
-def _puzzling(review: MadeUpReview):
+def _puzzling(review: MadeUpReview) -> Mask:
     """A tenth of the hard positives, and a few negatives."""
     chances = np.where(review.truth, 0.1, 0.002)
     return ~review.is_easy & (review.rng.random(len(chances)) < chances)
 
 
-def rows_left_blank(review: MadeUpReview) -> Iterator[None]:
+def rows_left_blank(review: MadeUpReview) -> Iterator[float]:
     """Puzzling rows are left blank, sink in the ranking, and may be decided later."""
     review.record(review.next(review.is_easy.sum()))
     is_puzzling = _puzzling(review)
@@ -112,21 +114,21 @@ def rows_left_blank(review: MadeUpReview) -> Iterator[None]:
             yield review.record(np.flatnonzero(review.passed_over()))
 
 
-def unsure_rows(review: MadeUpReview) -> Iterator[None]:
+def unsure_rows(review: MadeUpReview) -> Iterator[float]:
     review.record(review.next(review.is_easy.sum()))
     yield from in_order(review, unsure=_puzzling(review))
 
 
-def rows_added(review: MadeUpReview) -> Iterator[None]:
+def rows_added(review: MadeUpReview) -> Iterator[float]:
     """A tenth of the rows come late. Only stops after that are counted."""
     review.pile_ends = [int(0.9 * len(review.truth))]
-    review.record(review.next(review.rng.integers(200, 500)))
+    review.record(review.next(int(review.rng.integers(200, 500))))
     review.pile_ends.append(len(review.truth))
     review.added_after.append(len(review.ledger.entries))
     yield from in_order(review)
 
 
-def audits_between(review: MadeUpReview) -> Iterator[None]:
+def audits_between(review: MadeUpReview) -> Iterator[float]:
     """Audits of 60 rows take turns with reading, and either may say to stop."""
     review.record(review.next(review.is_easy.sum()))
     while len(unread := np.flatnonzero(review.unread())):
@@ -144,10 +146,10 @@ WAYS = (
 )  # fmt: skip
 
 
-def stops_early(way, seed: int, **sizes: int) -> bool:
-    review = MadeUpReview(seed, **sizes)
-    for _ in way(review):
-        if review.recall() >= RECALL:
+def stops_early(way: Callable[[MadeUpReview], Iterator[float]], seed: int) -> bool:
+    review = MadeUpReview(seed)
+    for recall in way(review):
+        if recall >= RECALL:
             return False
         if review.can_stop():
             return True

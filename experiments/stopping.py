@@ -23,6 +23,7 @@ from experiments.running import Line, cached, run_parts, seeds, show
 
 N_KNOWN, RECALL, CONFIDENCE = 10, 0.95, 0.95
 TABLE_BATCH, LARGE_SEARCH, N_MADE_UP = 200, 5000, 100
+Stop = tuple[float, float]  # the share of the pile that was read, and the recall
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Order:
     finds: Mask
     n_known: int
 
-    def stop(self, recall: float = RECALL, confidence: float = CONFIDENCE, test: bool = False):
+    def stop(
+        self, recall: float = RECALL, confidence: float = CONFIDENCE, test: bool = False
+    ) -> Stop:
         """The share read when `probably_done` or `can_stop` is first true, and the recall then."""
         asked = [rules.TESTS] if test else [rules.FORECASTS, rules.TESTS]
         size = len(self.finds)
@@ -44,7 +47,9 @@ class Order:
         return n_read / size, reading.n_found / (self.n_known + self.finds.sum())
 
 
-def simulate(table: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int, batch: int):
+def simulate(
+    table: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int, batch: int
+) -> Simulation:
     labels = np.isin(np.arange(len(truth)), known)
     rows = pa.Table.from_pandas(table.assign(label=labels), preserve_index=False)
     return replay(Review.create(None, rows, seed=seed), truth, batch, RECALL, CONFIDENCE)
@@ -53,7 +58,10 @@ def simulate(table: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int, bat
 def simulations(args: Namespace) -> Iterator[tuple[str, str, Simulation]]:
     """Whole reviews, each with its group and the name of its data."""
 
-    def run(group: str, name: str, table, truth: Mask, known, seed: int, batch: int = BATCH):
+    def run(
+        group: str, name: str, table: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int
+    ) -> tuple[str, str, Simulation]:
+        batch = TABLE_BATCH if name in TABLES else BATCH
         job = partial(simulate, table, truth, known, seed, batch)
         return group, name, cached(args.cache, f"stopping-{group}-{name}-{seed}", job)
 
@@ -70,7 +78,7 @@ def simulations(args: Namespace) -> Iterator[tuple[str, str, Simulation]]:
     for name in TABLES:
         table, truth = load_table(args.data, name, np.random.default_rng(first))
         for group, n in (("tables, a tenth known", truth.sum() // 10), ("tables, five known", 5)):
-            yield run(group, name, table, truth, draw(truth, n, first), first, TABLE_BATCH)
+            yield run(group, name, table, truth, draw(truth, n, first), first)
 
 
 @cache
@@ -90,7 +98,7 @@ def search_orders(args: Namespace) -> list[Order]:
     ]
 
 
-def outcome(stops, recall: float = RECALL) -> dict[str, float]:
+def outcome(stops: list[Stop], recall: float = RECALL) -> dict[str, float]:
     read, reached = np.array(stops).T
     return {"read": read.mean(), "reached": np.mean(reached >= recall), "worst": reached.min()}
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,16 @@ from pu_svm._review.file.records import PLACEHOLDER, own_columns, stack_tables
 from pu_svm._review.review import Review
 from pu_svm.exceptions import InputError
 
-_KEPT = ("n_left", "n_left_interval", "can_stop", "probably_done")  # of each round's status
+
+class Round(TypedDict):
+    """The status before a batch, beside the truth."""
+
+    n_read: int
+    n_truly_left: int
+    n_left: float
+    n_left_interval: tuple[int, int]
+    can_stop: bool
+    probably_done: bool
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Simulation:
     n_pile: int
     n_hidden: int
     finds: np.ndarray  # for each row read, whether it was positive
-    rounds: list[dict[str, Any]]  # the status before each batch, up to the one that said to stop
+    rounds: list[Round]  # up to the one that said to stop
 
     @property
     def recall(self) -> np.ndarray:
@@ -65,13 +74,21 @@ def replay(
     n_known, n_pile = status.n_known, status.n_unreviewed
     n_hidden = sum(answers(review.next(n_pile)))  # for the report: the review never sees it
     finds: list[bool] = []
-    rounds: list[dict[str, Any]] = []
+    rounds: list[Round] = []
     with task("reviewing", n_pile, "rows") as advance:
         while True:
             if not (rounds and rounds[-1]["can_stop"]):
                 status = review.status(recall, confidence)
-                facts = {name: getattr(status, name) for name in _KEPT}
-                rounds.append({"n_read": len(finds), "n_truly_left": n_hidden - sum(finds)} | facts)
+                rounds.append(
+                    Round(
+                        n_read=len(finds),
+                        n_truly_left=n_hidden - sum(finds),
+                        n_left=status.n_left,
+                        n_left_interval=status.n_left_interval,
+                        can_stop=status.can_stop,
+                        probably_done=status.probably_done,
+                    )
+                )
             if rounds[-1]["can_stop"] and sum(finds) == n_hidden:
                 return Simulation(n_known, n_pile, n_hidden, np.array(finds, bool), rounds)
             rows = review.next(batch)

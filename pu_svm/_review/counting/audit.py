@@ -70,9 +70,7 @@ class Audit:
             raise ValueError(f"rows must be different positions from 0 to {pile_size - 1}")
         return cls(rows, np.zeros(pile_size, np.int8), np.array([0.5]))
 
-    def estimate(
-        self, verdicts: ArrayLike | Sequence[object], confidence: float = 0.95
-    ) -> tuple[float, int, int]:
+    def estimate(self, verdicts: ArrayLike, confidence: float = 0.95) -> tuple[float, int, int]:
         """The number of positives in the whole pile, and the low and high ends of its range.
 
         `verdicts` has one value for each of `rows`: "yes", True or 1; "no", False, 0 or -1;
@@ -95,7 +93,7 @@ class Audit:
                 " that was not; give the noes too"
             )
         n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
-        codes = np.zeros(len(self.strata), np.int8)
+        codes = np.zeros(len(self.strata), int)
         codes[self.rows] = answers
         left = self.tally(as_sampled(answers), codes).count_left()
         count, low, high = left.summarize(confidence, len(self.strata) - n_yes - n_no)
@@ -124,7 +122,7 @@ class Audit:
                 too_few = middle
         return enough
 
-    def tally(self, answers: Integers, later: Integers, within: Mask | None = None) -> Strata:
+    def tally(self, answers: np.ndarray, later: np.ndarray, within: Mask | None = None) -> Strata:
         """Sums for each stratum, from the verdict codes of `rows` and those of the whole pile.
 
         `later` is used only where `answers` has none. With the mask `within`, only the positives

@@ -70,7 +70,7 @@ def _steps(state: State, pile: Mask, added_after: int) -> tuple[Integers, Mask, 
     sunk_at = ledger.first[ledger.codes == YES].max(initial=added_after) + 0.5
     rows = np.concatenate([np.full(len(after_gap), -1), ranked, picked, np.full(n_sunk, -1)])
     times = np.concatenate([times[after_gap], times, ledger.first[picked], [sunk_at] * n_sunk])
-    return rows, np.arange(len(rows)) < len(after_gap) + len(ranked), times
+    return rows, np.arange(len(rows)) < len(after_gap) + len(ranked), times.astype(float)
 
 
 def reading_of(state: State, n_known: int) -> Reading:

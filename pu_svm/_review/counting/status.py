@@ -1,7 +1,7 @@
 """Where a review stands: what was read, what is left, and whether one can stop."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -22,6 +22,17 @@ _RECORD = (
     " literature searches, and less often on tables. It fails where some positives look like any"
     " other row."
 )
+
+
+class AuditFacts(TypedDict):
+    kind: str
+    time: str
+    n_rows: int
+    n_answered: int
+    n_yes: int
+    n_unsure: int
+    n_skipped: int
+    closed: bool
 
 
 @dataclass(frozen=True)
@@ -86,7 +97,7 @@ class ReviewStatus:
     stop_basis: str | None
     n_to_stop: int | None
     n_audit_waiting: int
-    audits: list[dict[str, Any]]
+    audits: list[AuditFacts]
     reviewers: dict[str, int]
     n_double_checked: int
     n_agreed: int
@@ -233,7 +244,7 @@ def _percent(share: float) -> str:
     return f"{int(100 * share + 1e-9)}%"
 
 
-def _audit_facts(state: State) -> list[dict[str, Any]]:
+def _audit_facts(state: State) -> list[AuditFacts]:
     return [
         {
             "kind": record.kind,
