@@ -43,7 +43,7 @@ def write_report(path: str, found: Discovery, facts: Facts, warnings: list[str])
     report = render(
         "discovery.html",
         findings=phrases.findings(model, facts),
-        warnings=warnings,
+        warnings=[text for text in warnings if text != str(found.count_doubt)],
         pictures=pictures,
         facts=facts,
         depths=phrases.depth_table(facts),

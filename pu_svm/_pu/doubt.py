@@ -19,8 +19,7 @@ MOST_DISAGREEMENT = 2
 # From this c on, most of the top rows are labeled, so few negatives can have passed for hidden.
 HIGH_C = 0.5
 AUDIT_ADVICE = (
-    "For a count that holds, check a few hundred rows in an audit: run `pu-svm review start` on"
-    " the same input and then `pu-svm review audit`, or in Python call Review.audit."
+    "For a count that holds, start a review and run `pu-svm review audit` (Review.audit)."
 )
 # The findings that bear on the count, the most telling first.
 _BY_FINDING: dict[type, tuple[Direction, str]] = {

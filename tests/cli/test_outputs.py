@@ -35,13 +35,14 @@ def test_a_wide_table_gets_one_screen_that_ends_with_the_next_step(run, table):
     assert "Prepared:" in run("discover t.csv -o r.csv --verbose --cost 1").out
 
 
-def test_the_ranking_leads_where_the_count_is_not_pinned_down(run, table):
+def test_the_count_leads_with_its_range_or_with_its_doubt(run, table):
     sure = one_line(run(f"discover {FILES} -o r.csv --kernel linear --c 0.6").out)
     assert sure.index("95% range") < sure.index("should hold")
     noise = np.random.default_rng(0).normal(size=len(table))
     table[["label"]].assign(x=noise + 0.5 * table.truth).to_csv("t.csv", index=False)
     unsure = one_line(run("discover t.csv -o r.csv --kernel linear").out)
-    assert unsure.index("should hold") < unsure.index("95% range") < unsure.index("review audit")
+    assert unsure.index("in doubt") < unsure.index("review audit") < unsure.index("should hold")
+    assert "95% range" not in unsure
 
 
 def test_reading_depths_hold_for_the_hidden_positives(run, table):
