@@ -124,7 +124,7 @@ class _Growing:
         self.n_before = self.booster.current_iteration()
         for _ in range(n_rounds):
             check()
-            self.booster.update(fobj=self._derivatives)  # type: ignore[arg-type]
+            self.booster.update(fobj=self._derivatives)
 
     def last_margins(self, X: np.ndarray) -> Floats:
         """What the trees that were added last add to these rows' margins."""

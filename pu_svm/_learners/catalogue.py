@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from pu_svm._learners import svm
 from pu_svm._learners.boosting import BoostingLearner
 from pu_svm._learners.forest import ForestLearner
 from pu_svm._learners.kernel_ridge import KernelRidgeLearner
+from pu_svm._learners.linear_ridge import LinearRidgeLearner
 from pu_svm._learners.logistic import LogisticLearner
 from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import Span
@@ -18,7 +20,6 @@ ENOUGH_FOR_FOLDS = 20
 # A learner that weighs every column, or searches them all, needs a label for so many of them.
 MOST_COLUMNS_PER_LABEL = 4
 MANY_LABELS = 3000
-UNLABELED_PER_LABEL = 6
 
 
 class Bag(NamedTuple):
@@ -27,9 +28,11 @@ class Bag(NamedTuple):
     most_labeled: int
     least_unlabeled: int
     most_unlabeled: int
+    unlabeled_per_label: int = 6
 
     def n_unlabeled(self, n_labeled: int) -> int:
-        return min(max(UNLABELED_PER_LABEL * n_labeled, self.least_unlabeled), self.most_unlabeled)
+        wanted = self.unlabeled_per_label * n_labeled
+        return min(max(wanted, self.least_unlabeled), self.most_unlabeled)
 
 
 class Shape(NamedTuple):
@@ -71,7 +74,8 @@ class Entry:
     suits: Callable[[Shape], bool] = lambda shape: True
     # A slow learner is trained only if the first of these two has done better than the second.
     only_if: tuple[str, str] | None = None
-    in_reviews: bool = False  # Whether it is quick enough to train again after each verdict.
+    # If it is quick enough to train again after each verdict, this is its bag in a review.
+    in_reviews: Bag | None = None
 
     def is_worth_a_try(self, log_likelihoods: Mapping[str, float]) -> bool:
         """Judged by the evidence for the learners that have been trained so far."""
@@ -83,7 +87,7 @@ class Entry:
 
 # They are trained in this order, so that each can use the c that the earlier ones have found.
 LEARNERS = {
-    "ridge": Entry(KernelRidgeLearner, Bag(700, 1000, 1000), in_reviews=True),
+    "ridge": Entry(KernelRidgeLearner, Bag(700, 1000, 1000), in_reviews=Bag(300, 500, 500)),
     "logistic": Entry(
         LogisticLearner, Bag(4000, 3000, 12_000), lambda shape: shape.has_labels_for_columns
     ),
@@ -96,7 +100,7 @@ LEARNERS = {
         BoostingLearner,
         Bag(12_000, 12_000, 36_000),
         lambda shape: shape.suits_trees and shape.has_labels_for_columns,
-        in_reviews=True,
+        in_reviews=Bag(3000, 1500, 6000, 2),
     ),
     "svm": Entry(
         svm.for_ensemble,
@@ -105,3 +109,6 @@ LEARNERS = {
         only_if=("ridge", "logistic"),  # A kernel then does better than a straight boundary.
     ),
 }
+# Words need a linear model. The first list has time for an SVM, and a review for ridge regression.
+ON_WORDS = Entry(partial(svm.for_ensemble, kernel="linear"), Bag(20_000, 25_000, 60_000))
+ON_WORDS_IN_REVIEWS = Entry(LinearRidgeLearner, Bag(3000, 500, 100_000, 2))

@@ -133,7 +133,7 @@ class ClassifierLearner(Learner):
         usable = X is not None and np.isfinite(X.sum())
         return plain_graph(X, weights, self.rows.seed, None) if usable else None
 
-    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | Labels | None]:
+    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | None]:
         X, names = self.rows.X, getattr(self.rows.X, "columns", None)
         if isinstance(model.estimator, Pipeline) and len(model.estimator) > 1:
             X, names = model.estimator[:-1].transform(X), None

@@ -51,7 +51,7 @@ class ForestLearner(Learner):
             return trees, totals
 
         rounds = side_by_side(self.title, run, self._rounds(positive), self.rows.n_threads)
-        votes, n_voters = sum(totals for _, totals in rounds)
+        votes, n_voters = np.sum([totals for _, totals in rounds], axis=0)
         model = _as_model([tree for trees, _ in rounds for tree in trees], X.shape[1])
         return Pass(model, votes / n_voters)
 
@@ -67,7 +67,7 @@ class ForestLearner(Learner):
 
         rng = np.random.default_rng([self.rows.seed, 5, number])
         units = np.arange(len(X)) if self.rows.units is None else self.rows.units
-        turns = stratified_order(positive, negative, units, rng.integers(2**31)) % TREES_IN_ROUND
+        turns = stratified_order(positive, negative, units, int(rng.integers(2**31))) % TREES_IN_ROUND
         for turn in range(TREES_IN_ROUND):
             check()
             # A class that lies in one unit cannot be held out, and is left whole.

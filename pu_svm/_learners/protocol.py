@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.folds import Fold, pool_held_out, training_rows
-from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
+from pu_svm._base.types import Data, Floats, Integers, Matrix
 from pu_svm._learners.neighbours import plain_graph
 from pu_svm._learners.parallel import Check, never_interrupted, side_by_side
 from pu_svm._learners.spans import Span
@@ -111,7 +111,7 @@ class Learner(ABC):
         """The graph of nearest neighbours among the rows that have weight, if there is one."""
         return plain_graph(self.rows.X, weights, self.rows.seed, self.rows.n_threads)
 
-    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | Labels | None]:
+    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | None]:
         """The numeric columns that the model saw, if there are any, and names for them."""
         return self.rows.X, None
 

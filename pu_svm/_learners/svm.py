@@ -92,7 +92,7 @@ class SvmLearner(Learner):
             problem.X, problem.kernel, weights > 0, problem.seed, problem.threads, is_exact
         )
 
-    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | Labels | None]:
+    def features(self, model: Model) -> tuple[Matrix | None, Sequence[str] | None]:
         X = None if self.problem.kernel.name == "precomputed" else self.problem.X
         return X, getattr(self.problem.options, "feature_names_in_", None)
 

@@ -1,4 +1,4 @@
-"""Dividing a matrix into a dense table, for most learners, and words, for the linear SVM."""
+"""Dividing a matrix into a dense table, for most learners, and words, for a linear model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +10,10 @@ from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._learners.spans import Kind, Span, filled_rows
 from pu_svm._storage.kinds import check_columns, check_floats, saved_as
 
-# Of these kinds, the table takes only so many columns, the fullest first. If that leaves any out,
-# the linear SVM takes all the columns of the kind.
+# The table takes only so many columns of each of these kinds, the fullest first. If that leaves any
+# out, a linear model takes all the columns of the kind.
 MOST_COLUMNS: dict[Kind, int] = {"category": 300, "entries": 300, "bits": 2048, "words": 0}
-MOST_COLUMNS_WITH_NO_SVM = 2048
+MOST_SPARSE_COLUMNS = max(MOST_COLUMNS.values())
 
 
 @saved_as("gaps")
@@ -66,7 +66,7 @@ def table_of(X: Matrix, columns: Integers, gaps: Gaps | None) -> Matrix:
 
 @dataclass(frozen=True)
 class Division:
-    """Which columns of a matrix make the table, and which go to the linear SVM."""
+    """Which columns of a matrix make the table, and which go to a linear model."""
 
     table_columns: Integers
     table_spans: list[Span]  # These number the table's own columns.
@@ -74,15 +74,21 @@ class Division:
     is_linear: Mask
 
     @classmethod
-    def of(cls, X: Matrix, spans: Sequence[Span], has_linear_svm: bool) -> "Division":
+    def of(
+        cls,
+        X: Matrix,
+        spans: Sequence[Span],
+        has_linear: bool = True,
+        most_sparse_columns: int = MOST_SPARSE_COLUMNS,
+    ) -> "Division":
         in_table, is_linear = np.ones(X.shape[1], bool), np.zeros(X.shape[1], bool)
         for kind, most in MOST_COLUMNS.items():
-            most = most if has_linear_svm else MOST_COLUMNS_WITH_NO_SVM
+            most = min(most, most_sparse_columns) if has_linear else most_sparse_columns
             own = [span.features for span in spans if span.kind == kind]
             if len(columns := np.concatenate([np.empty(0, int), *own])) > most:
                 filled = filled_rows(X)[columns]
                 in_table[columns[np.argsort(-filled, kind="stable")[most:]]] = False
-                is_linear[columns] = has_linear_svm and np.count_nonzero(filled) > most
+                is_linear[columns] = has_linear and np.count_nonzero(filled) > most
         if not in_table.any():
             is_linear[:] = True
         columns, places = np.flatnonzero(in_table), in_table.cumsum() - 1
@@ -94,7 +100,7 @@ class Division:
         return table_of(X, self.table_columns, self.gaps)
 
     def words(self, X: Matrix) -> Matrix:
-        """The linear SVM's columns, at full width, so that `coef_` lines up with the user's."""
+        """The linear model's columns, at full width, so that `coef_` lines up with the user's."""
         X = with_zero_gaps(X if sparse.issparse(X) else sparse.csr_array(X))
         if not self.is_linear.all():
             parts = X.data * self.is_linear[X.indices], X.indices, X.indptr

@@ -115,7 +115,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         if isinstance(self.learners, str) and self.learners in ("auto", "trees"):
             return [*TREES] if self.learners == "trees" else None
         names = np.ravel(self.learners).tolist()
-        for name in names or [None]:
+        for name in names or [""]:
             check_choice("Each of learners", name, [*LEARNERS], also='else just "auto" or "trees"')
         return names
 

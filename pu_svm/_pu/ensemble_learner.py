@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from pu_svm._base.folds import Fold
-from pu_svm._base.types import Floats, Labels, Matrix
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._learners import blend, svm
 from pu_svm._learners.blend import BlendModel, Part
-from pu_svm._learners.catalogue import LEARNERS, Bag, Entry, Shape
+from pu_svm._learners.catalogue import LEARNERS, ON_WORDS, Shape
 from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet, moments
 from pu_svm._learners.table import Division, with_zero_gaps
@@ -20,8 +19,7 @@ from pu_svm._pu.members import Member
 from pu_svm._pu.sample import Sample
 from pu_svm._svm.svc import WeightedSVC
 
-ON_WORDS = "linear svm"
-LINEAR_SVM = Entry(partial(svm.for_ensemble, kernel="linear"), Bag(20_000, 25_000, 60_000))
+LINEAR_SVM = "linear svm"
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,10 @@ class EnsembleLearner(Learner):
         names: Sequence[str] | None,
         sample: Sample,
         settings: Settings,
-        feature_names: Labels | None,
+        feature_names: Sequence[str] | None,
     ) -> None:
         self.n_labeled = float(sample.counts[sample.labeled].sum())
-        self.division = Division.of(rows.X, rows.spans, names is None or "svm" in names)
+        self.division = Division.of(rows.X, rows.spans, has_linear=names is None or "svm" in names)
         super().__init__(replace(rows, spans=self.division.table_spans, n_labeled=self.n_labeled))
         self.sample, self.settings, self.feature_names = sample, settings, feature_names
         self.is_automatic = names is None
@@ -87,7 +85,7 @@ class EnsembleLearner(Learner):
     def train(self, positive: Floats, negative: Floats, check: Check = never_interrupted) -> Model:
         raise TypeError("An ensemble is trained in passes, since it needs out-of-fold margins")
 
-    def features(self, model: Model) -> tuple[Matrix, Labels | None]:
+    def features(self, model: Model) -> tuple[Matrix, Sequence[str] | None]:
         return with_zero_gaps(self.rows.X), self.feature_names
 
     def weights(self) -> dict[str, float]:
@@ -128,7 +126,7 @@ class EnsembleLearner(Learner):
         Among so many words, a large C also learns what got the known positives labeled. The labels
         reward that, so they cannot weigh it against a small C, and each gets half.
         """
-        tuned = Member.of(ON_WORDS, LINEAR_SVM, self.rows, self.division.words, job)
+        tuned = Member.of(LINEAR_SVM, ON_WORDS, self.rows, self.division.words, job)
         passes = [(tuned, self._final_pass(tuned, tuned.job.first_pass()))]
         learner = tuned.job.learner
         assert isinstance(learner, svm.TunedSvmLearner)
@@ -158,7 +156,7 @@ class EnsembleLearner(Learner):
             name, (model, margins, *_) = vote.member.name, vote.trained
             mean, spread = (value.item() for value in moments(margins, equal_say))
             factor = vote.weight / (spread + svm.TOLERANCE)
-            parts.append(Part(name, model, factor, name != ON_WORDS))
+            parts.append(Part(name, model, factor, name != LINEAR_SVM))
             offset -= factor * mean
             held_out += factor * (margins - mean)
         table = self.division
@@ -174,6 +172,6 @@ def _judged(member: Member, on_bag: Pass, job: Job) -> Vote:
 def _last_svm(votes: list[Vote]) -> WeightedSVC | None:
     """The SVM on the words, or else that on the table, or else kernel ridge's."""
     for vote in reversed(votes):
-        if vote.member.name in (ON_WORDS, "svm", "ridge"):
+        if vote.member.name in (LINEAR_SVM, "svm", "ridge"):
             return vote.trained.model.estimator
     return None

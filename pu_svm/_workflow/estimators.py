@@ -14,6 +14,7 @@ from pu_svm._dataset.dataset import Dataset
 from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
 from pu_svm._learners.catalogue import MANY_LABELS
+from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble, knowing_spans
 from pu_svm._pu.svc import PUSVC
@@ -46,7 +47,7 @@ def choose_estimator(learner: str, estimator: Estimator | None, seed: int) -> Es
     return estimator
 
 
-def svm_in(estimator: object) -> WeightedSVC | None:
+def svm_in(estimator: PUEstimator | WeightedSVC) -> WeightedSVC | None:
     """The fitted WeightedSVC. An ensemble of trees has none, nor has a user's own classifier."""
     if isinstance(estimator, PUClassifier):
         return None

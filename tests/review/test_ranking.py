@@ -114,3 +114,12 @@ def test_reading_to_the_end(papers, search_of):
     assert (status.can_stop, status.stop_basis) == (True, "complete")
     assert len(review.next()) == len(review.audit()) == review.checks_needed(0.1) == 0
     assert review.export("all")["probability"].sum() == 6
+
+
+def test_a_query_starts_the_ranking_with_no_known_positive(papers, search_of):
+    search = search_of(papers(), 0)
+    review = Review.create(None, query="Statins and coronary plaques", unlabeled=search.pile)
+    rows = review.next(20)
+    assert search.truth[rows["id"]].all()
+    assert review.reasons(rows, 1)[0][0].value in {"statin", "coronary", "plaque"}
+    assert search.read(review, 15, 5).n_confirmed >= 55

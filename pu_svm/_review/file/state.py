@@ -200,12 +200,15 @@ class State:
     def ranker(self) -> Ranker:
         if self._ranker is None:
             contents = self.contents
+            spans = contents.preparation.spans if contents.features.shape[1] else []
             self._ranker = Ranker(
                 self.known(),
-                contents.words and contents.words.matrix,
+                contents.words,
                 contents.features,
+                [span for span in spans if span.kind != "words"],
                 contents.marks.get("first_margin"),
                 contents.settings["seed"],
+                contents.settings["query"],
             )
         return self._ranker
 

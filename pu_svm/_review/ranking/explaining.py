@@ -2,22 +2,22 @@
 
 from collections import Counter
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from pu_svm._base.types import Floats, Matrix
 from pu_svm._dataset.roles import names_with
 from pu_svm._features.encoders.tokens import split_words
 from pu_svm._features.explain.effects import contributions
 from pu_svm._features.explain.reasons import Reason, from_contributions
 from pu_svm._review.file.contents import Contents
 from pu_svm._review.file.state import State
-from pu_svm._review.ranking.ranker import Part
+from pu_svm._review.ranking.ranker import Component
 from pu_svm._review.ranking.words import STEM_LENGTH
 
 
-def _of_words(contents: Contents, row: int, part: Part) -> list[Reason]:
+def _of_words(contents: Contents, row: int, part: Component) -> list[Reason]:
     """What each word adds to the linear score. A pair's share is split between its two words."""
     words = contents.words
     assert words is not None
@@ -26,7 +26,7 @@ def _of_words(contents: Contents, row: int, part: Part) -> list[Reason]:
         (entries.data, entries.indices, np.arange(entries.nnz + 1)), (entries.nnz, entries.shape[1])
     )
     terms = words.terms.take(entries.indices).to_pylist()
-    unclaimed = dict(zip(terms, (part.weight * part.score(each_alone)).tolist(), strict=True))
+    unclaimed = dict(zip(terms, part.scores(each_alone).tolist(), strict=True))
     common = {term for term, j in zip(terms, entries.indices, strict=True) if words.is_common[j]}
     effects: Counter[tuple[str, str]] = Counter()
     batch = contents.records.batch(np.array([row]))
@@ -41,31 +41,26 @@ def _of_words(contents: Contents, row: int, part: Part) -> list[Reason]:
 
 
 def _of_columns(
-    contents: Contents, rows: np.ndarray, parts: list[Part], n: int
+    contents: Contents, rows: np.ndarray, parts: list[Component], n: int
 ) -> list[list[Reason]]:
     preparation, width = contents.preparation, contents.features.shape[1]
     X = sparse.csr_matrix(contents.features[rows])
-    X.resize(len(rows), preparation.width)  # the preparation's own words are left empty
+    X.resize(len(rows), preparation.width)  # The preparation's own words are left empty.
     X = X.toarray() if preparation.dense else X
 
-    def score(X: Any) -> Any:
+    def score(X: Matrix) -> Floats:
         features = X[:, :width]
         if sparse.issparse(features) and not sparse.issparse(contents.features):
             features = features.toarray()
-        return sum(
-            part.weight
-            * (
-                contents.estimator.result_.ranking_margin(X)
-                if part.source == "first"
-                else part.score(features)
-            )
-            for part in parts
-        )
+        data = {"features": features}
+        if any(part.source == "first" for part in parts):
+            data["first"] = contents.estimator.result_.ranking_margin(X)
+        return np.sum([part.scores(data[part.source]) for part in parts], axis=0)
 
     effects = contributions(preparation, X, score)
     if not preparation.takes_matrix:
         return from_contributions(preparation, contents.records.batch(rows), X, effects, n)
-    names = preparation.feature_names()  # the file keeps no raw values of a matrix
+    names = preparation.feature_names()  # The file keeps no raw values of a matrix.
     return [
         [Reason(names[j], None, effect) for j, effect in zip(own.indices, own.data, strict=True)]
         for own in sparse.csr_matrix(effects)
@@ -73,7 +68,7 @@ def _of_columns(
 
 
 def reasons(state: State, rows: np.ndarray, n: int) -> list[list[Reason]]:
-    contents, parts = state.contents, state.ranking().parts
+    contents, parts = state.contents, state.ranking().components
     found: list[list[Reason]] = [[] for _ in rows]
     of_columns = [part for part in parts if part.source != "words"]
     if len(rows) and contents.features.shape[1] and of_columns:

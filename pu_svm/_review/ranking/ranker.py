@@ -1,155 +1,205 @@
 """The ranking that learns from verdicts. The same rows and verdicts always give the same one.
 
-Known and confirmed rows are its positives. Its negatives are the rejected rows, and a random
-background of unread rows, most of which are negative. The list of the first fit, if there was
-one, gives way to it as verdicts come in.
+Known and confirmed rows are its positives, and so is the query if there is one. Its negatives are
+the rejected rows, and a random background of unread rows, most of which are negative. The list of
+the first fit, if there was one, gives way to it as verdicts come in.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import roc_auc_score
+from scipy.stats import rankdata
 
+from pu_svm._base.folds import Fold
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.verdicts import NO, YES, is_decided
-from pu_svm._review.ranking.learners import Scorer, fit_ridge, fit_similarity, fit_trees
+from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, Entry, Shape
+from pu_svm._learners.parallel import one_blas_thread
+from pu_svm._learners.protocol import Model, TrainingSet
+from pu_svm._learners.spans import Span
+from pu_svm._learners.table import Division
+from pu_svm._review.ranking.words import Words
 
-MOST_FEATURES_FOR_TREES = 500  # a wider matrix holds word counts or the like
-MOST_KNOWN = 3000  # more are sampled, to keep a refit quick
-BACKGROUND_PER_POSITIVE, MOST_BACKGROUND = 2, 10_000
-TEXT_BACKGROUND, TEXT_BACKGROUND_WEIGHT = 500, 0.8
-TABLE_BACKGROUND, TABLE_REJECTION_WEIGHT = 1500, 4.0
+MOST_SPARSE_COLUMNS = 300  # Of bits and the like, the table takes only this many.
+REJECTION_WEIGHT = 4.0  # In a table, a rejected row weighs as much as this many unread ones.
 LEAST_VERDICTS_TO_EQUAL_FIRST_LIST = 25
-POSITIVES_TO_EQUAL_SIMILARITY = 20  # trees need more positives than likeness does
-SHORTLIST = 20_000  # in a table, only this many unread rows from the first list are scored again
+SHORTLIST = 20_000  # In a table, only this many unread rows from the first list are scored again.
+LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be compared.
+
+Source = Literal["words", "features", "first"]
 
 
 @dataclass(frozen=True)
-class Part:
-    """One model of the blend. `source` names what it scores: "words", "features" or "first"."""
+class Component:
+    """One term of a ranking's score. The first list's has no model, and is its own score."""
 
-    source: str
-    score: Scorer
+    source: Source
     weight: float
+    model: Model | None = None
+    view: Callable[[Matrix], Matrix] = lambda X: X  # It gives the model's columns of the source.
+
+    def scores(self, X: Matrix) -> Floats:
+        return self.weight * (self.model.margins(self.view(X)) if self.model else X)
 
 
 @dataclass(frozen=True)
 class Ranking:
-    scores: np.ndarray
-    parts: list[Part]
+    scores: Floats
+    components: list[Component]
 
-    def best(self, rows: np.ndarray, n: int) -> np.ndarray:
+    def best(self, rows: Integers, n: int) -> Integers:
         """The first `n` of `rows`, which are in rising order. Ties go to the earlier row."""
         scores = self.scores[rows]
         if n < len(rows):
             rows = rows[scores >= np.partition(scores, -n)[-n]]
         return rows[np.argsort(-self.scores[rows], kind="stable")[:n]]
 
-    def ranks(self, rows: np.ndarray, among: np.ndarray) -> np.ndarray:
+    def ranks(self, rows: Integers, among: Integers) -> Integers:
         """The place of each of `rows` in the ranking of `among`, which includes them."""
         above = among[self.scores[among] >= self.scores[rows].min()]
         order = np.argsort(-self.scores[above], kind="stable")
         return np.argsort(order)[above.searchsorted(rows)]
 
 
-@dataclass(frozen=True)
-class _Examples:
-    rows: np.ndarray
-    positive: np.ndarray
-    weights: np.ndarray
-    background: np.ndarray
+class _Examples(NamedTuple):
+    """The rows that a model may learn from, each kind in a fixed random order."""
+
+    positive: Integers
+    rejected: Integers
+    unread: Integers
+
+    def within(self, bag: Bag) -> "_Examples":
+        positive = self.positive[: bag.most_labeled]
+        unread = self.unread[: bag.n_unlabeled(len(positive))]
+        return _Examples(positive, self.rejected[: bag.most_unlabeled], unread)
 
 
+@dataclass
 class Ranker:
-    def __init__(
-        self, known: np.ndarray, words: Any, features: Any, first: np.ndarray | None, seed: int
-    ) -> None:
-        self._known = known
-        self._shuffled = np.random.default_rng(seed).permutation(len(known))
-        self._known_rows = self._shuffled[known[self._shuffled]][:MOST_KNOWN]
-        given = {"words": words, "features": features if features.shape[1] else None}
-        self._data = {name: X for name, X in (given | {"first": first}).items() if X is not None}
-        is_wide = sparse.issparse(features) and features.shape[1] > MOST_FEATURES_FOR_TREES
-        self._is_table = "features" in self._data and not is_wide
+    known: Mask
+    words: Words | None
+    features: Matrix
+    spans: Sequence[Span]  # These describe `features`.
+    first: Floats | None
+    seed: int
+    query: str = ""
 
     def rank(self, codes: np.ndarray) -> Ranking:
-        is_open = ~self._known & ~is_decided(codes)
-        n_verdicts = int(is_decided(codes).sum())
-        first = self._data.get("first")
-        if not is_open.any():
-            return Ranking(np.zeros(len(codes)), [])
+        is_open, n_verdicts = ~self.known & ~is_decided(codes), int(is_decided(codes).sum())
+        first = self.first
         if first is not None and not n_verdicts:
-            return Ranking(first, [Part("first", np.asarray, 1 / _spread(first))])
-        parts = self.learn(codes)
-        if first is None:
-            return Ranking(self._blend(parts), parts)
-        # It takes about as many verdicts as the first fit had labels to know as much.
-        even_at = max(LEAST_VERDICTS_TO_EQUAL_FIRST_LIST, len(self._known_rows))
-        parts.append(Part("first", np.asarray, even_at / n_verdicts / _spread(first[~self._known])))
-        if not self._is_table or is_open.sum() <= SHORTLIST:
-            return Ranking(self._blend(parts), parts)
-        shortlist = Ranking(first, []).best(np.flatnonzero(is_open), SHORTLIST)
-        blended = self._blend(parts, shortlist)
+            return Ranking(first, [Component("first", 1 / _spread(first))])
+        with one_blas_thread():
+            components = self.learn(codes)
+            if first is None or not is_open.any():
+                return Ranking(self._scores(components, slice(None)), components)
+            # It takes about as many verdicts as the first fit had labels to know as much.
+            even_at = max(LEAST_VERDICTS_TO_EQUAL_FIRST_LIST, self.known.sum())
+            weight = even_at / n_verdicts / _spread(first[~self.known])
+            components.append(Component("first", weight))
+            if not self.spans or is_open.sum() <= SHORTLIST:
+                return Ranking(self._scores(components, slice(None)), components)
+            shortlist = Ranking(first, []).best(np.flatnonzero(is_open), SHORTLIST)
+            blended = self._scores(components, shortlist)
         scores = first - first[shortlist].min() + blended.min() - 1
         scores[shortlist] = blended
-        return Ranking(scores, parts)
+        return Ranking(scores, components)
 
-    def _blend(self, parts: list[Part], rows: np.ndarray | None = None) -> np.ndarray:
-        data = {name: X if rows is None else X[rows] for name, X in self._data.items()}
-        return np.sum([part.weight * part.score(data[part.source]) for part in parts], axis=0)
+    def learn(self, codes: np.ndarray) -> list[Component]:
+        """Components whose scores over the unread rows have a spread of about 1 together."""
+        kinds = self.known | (codes == YES), codes == NO, ~self.known & ~is_decided(codes)
+        examples = _Examples(*(self._shuffled[kind[self._shuffled]] for kind in kinds))
+        plans = [*self._plans(len(examples.positive))] if len(examples.unread) else []
+        # Words and columns tell different things, and either may be idle.
+        needs_trial = len({(plan.source, plan.view) for _, plan in plans}) > 1
+        trained = [self._train(entry, plan, examples, needs_trial) for entry, plan in plans]
+        total = sum(share for _, share in trained)
+        return [replace(part, weight=part.weight * share / total) for part, share in trained]
 
-    def _examples(self, codes: np.ndarray, is_open: np.ndarray, for_table: bool) -> _Examples:
-        positives = np.append(self._known_rows, np.flatnonzero(codes == YES))
-        least = TABLE_BACKGROUND if for_table else TEXT_BACKGROUND
-        size = np.clip(BACKGROUND_PER_POSITIVE * len(positives), least, MOST_BACKGROUND)
-        background = self._shuffled[is_open[self._shuffled]][:size]
-        groups = [positives, np.flatnonzero(codes == NO), background]
-        weights = (1, TABLE_REJECTION_WEIGHT, 1) if for_table else (1, 1, TEXT_BACKGROUND_WEIGHT)
-        sizes = list(map(len, groups))
-        positive = np.repeat([True, False, False], sizes)
-        return _Examples(np.concatenate(groups), positive, np.repeat(weights, sizes), background)
+    @cached_property
+    def _shuffled(self) -> Integers:
+        return np.random.default_rng(self.seed).permutation(len(self.known))
 
-    def learn(self, codes: np.ndarray) -> list[Part]:
-        """Parts whose scores over the background have a spread of about 1 together."""
-        if not (is_open := ~self._known & ~is_decided(codes)).any():
-            return []
-        models: list[tuple[str, Callable[..., Scorer], float]] = []
-        if "words" in self._data:
-            models.append(("words", fit_ridge, 1.0))
-        if self._is_table:
-            n_positive = len(self._known_rows) + np.count_nonzero(codes == YES)
-            trees = n_positive / (n_positive + POSITIVES_TO_EQUAL_SIMILARITY)
-            models += [("features", fit_trees, trees), ("features", fit_similarity, 1 - trees)]
-        elif "features" in self._data:
-            models.append(("features", fit_ridge, 1.0))
+    @cached_property
+    def _division(self) -> Division:
+        sample = self.features[self._shuffled[:SHORTLIST]]
+        return Division.of(sample, self.spans, most_sparse_columns=MOST_SPARSE_COLUMNS)
 
-        parts, total = [], 0.0
-        is_mixed = "words" in self._data and "features" in self._data
-        for source, fit, share in models:
-            X, examples = self._data[source], self._examples(codes, is_open, fit is not fit_ridge)
-            rows = X[examples.rows]
-            share *= _skill(fit, rows, examples, source) if is_mixed else 1
-            score = fit(rows, examples.positive, examples.weights)
-            spread = _spread(score(rows[-len(examples.background) :]))
-            parts.append(Part(source, score, share / spread))
-            total += share
-        return [Part(part.source, part.score, part.weight / total) for part in parts]
+    def _plans(self, n_positive: int) -> list[tuple[Entry, Component]]:
+        """The learners that suit the rows, each with a component that has no model yet."""
+        plans = []
+        if self.words and (n_positive or self.query):
+            plans.append((ON_WORDS_IN_REVIEWS, Component("words", 1.0)))
+        if self.spans and n_positive:
+            division = self._division
+            shape = Shape(n_positive, len(self.known), division.table_spans)
+            on_table = Component("features", 1.0, view=division.table)
+            plans += [(e, on_table) for e in LEARNERS.values() if e.in_reviews and e.suits(shape)]
+            if division.is_linear.any():
+                plans.append((ON_WORDS_IN_REVIEWS, replace(on_table, view=division.words)))
+        return plans
+
+    def _train(
+        self, entry: Entry, plan: Component, examples: _Examples, needs_trial: bool
+    ) -> tuple[Component, float]:
+        """The component, scaled to a spread of 1 over the unread rows, and its share."""
+        examples, is_words = examples.within(entry.in_reviews or entry.bag), plan.source == "words"
+        X = plan.view(self._data(plan.source)[np.concatenate(examples)])
+        sizes = [*map(len, examples)]
+        if self.words and is_words and self.query:
+            X, sizes[0] = sparse.vstack([self._query_row, X], "csr"), sizes[0] + 1
+        positive = np.repeat([1.0, 0, 0], sizes)
+        negative = np.repeat([0.0, 1 if is_words else REJECTION_WEIGHT, 1], sizes)
+        spans = () if is_words else self._division.table_spans
+        learner = entry.make(TrainingSet(X, spans, self.seed))
+        # Text usually says more than the columns beside it.
+        share = 2.0 if is_words else 1.0
+        if needs_trial and min(sizes[0], sum(sizes[1:])) >= LEAST_FOR_A_TRIAL:
+            is_even = np.arange(len(positive)) % 2 == 0
+            halves = [Fold(is_even, ~is_even), Fold(~is_even, is_even)]
+            model, held_out, *_ = learner.second_pass(positive, negative, halves)
+            share = _skill(held_out, positive > 0)
+        else:
+            model = learner.train(positive, negative)
+        spread = _spread(model.margins(X[-sizes[2] :]))
+        return replace(plan, model=model, weight=1 / spread), share
+
+    @cached_property
+    def _query_row(self) -> sparse.csr_matrix:
+        assert self.words
+        return self.words.of_query(self.query)
+
+    def _data(self, source: Source) -> Matrix:
+        if source == "words" and self.words:
+            return self.words.matrix
+        return self.features if source == "features" else self.first
+
+    def _scores(self, components: list[Component], rows: Integers | slice) -> Floats:
+        total = np.zeros(len(self.known))[rows]
+        for part in components:
+            data = self._data(part.source)
+            total += part.scores(data if isinstance(rows, slice) else data[rows])
+        return total
 
 
-def _spread(scores: np.ndarray) -> float:
+def describe_model(has_text: bool, has_table: bool) -> str:
+    """The review's model, as a phrase for a paper's methods section."""
+    of_text = "ridge regression on the tf-idf weights of word stems and pairs of them"
+    of_table = "kernel ridge regression, joined by boosted trees once there were enough positives"
+    if has_text and has_table:
+        return f"{of_text}, blended with a model of the other columns ({of_table})"
+    return of_text if has_text else of_table
+
+
+def _spread(scores: Floats) -> float:
     return float(scores.std()) or 1.0
 
 
-def _skill(fit: Callable[..., Scorer], X: Any, examples: _Examples, source: str) -> float:
-    """How well each half of the examples predicts the other, so that idle columns do no harm."""
-    positive, weights = examples.positive, examples.weights
-    if min(positive.sum(), (~positive).sum()) < 6:
-        return 1.0 if source == "words" else 0.5  # too few to tell, and text usually says more
-    areas = []
-    for half in (0, 1):
-        held = np.arange(len(positive)) % 2 == half
-        score = fit(X[~held], positive[~held], weights[~held])
-        areas.append(roc_auc_score(positive[held], score(X[held])))
-    return max(float(np.mean(areas)) - 0.5, 0.01) ** 2
+def _skill(held_out: Floats, is_positive: Mask) -> float:
+    """The square of the AUC's lead over chance, so that a model of idle columns does no harm."""
+    ranks = rankdata(held_out) / len(held_out)
+    return max(float(ranks[is_positive].mean() - ranks[~is_positive].mean()), 0.01) ** 2

@@ -13,23 +13,35 @@ import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from pu_svm._base.types import Integers, Mask
 from pu_svm._features.encoders.tokens import count_terms
 
-STEM_LENGTH = 5  # cutting words short joins their forms, in any language that inflects by endings
-MOST_EMPHASIS = 4.0  # a word of a short column, such as a title, counts as up to this many
-COMMON_SHARE = 0.6  # of the rows
+STEM_LENGTH = 5  # Cutting words short joins their forms, in any language that inflects by endings.
+MOST_EMPHASIS = 4.0  # A word of a short column, such as a title, counts as up to this many.
+COMMON_SHARE = 0.6  # A term in this share of the rows is too common to be a reason.
 
 
 @dataclass(frozen=True)
 class Words:
     matrix: sparse.csr_matrix
-    terms: pa.Array  # of each feature: a stem, or two with a space between
+    terms: pa.Array  # Each feature is a stem, or two with a space between them.
 
     @cached_property
-    def is_common(self) -> np.ndarray:
+    def n_texts(self) -> Integers:
+        """For each term, the number of rows that have it."""
+        return np.bincount(self.matrix.indices, minlength=self.matrix.shape[1])
+
+    @cached_property
+    def is_common(self) -> Mask:
         """Terms such as "the", which make poor reasons."""
-        n_rows, width = self.matrix.shape
-        return np.bincount(self.matrix.indices, minlength=width) > COMMON_SHARE * n_rows
+        return self.n_texts > COMMON_SHARE * self.matrix.shape[0]
+
+    def of_query(self, query: str) -> sparse.csr_matrix:
+        """A row of length 1 for a text of the user's own. It is empty if no term is known."""
+        stems = stems_of(count_terms(pa.array([query], pa.large_string()), pairs=True).terms)
+        is_used = pc.is_in(self.terms, stems.cast(self.terms.type)).to_numpy(zero_copy_only=False)
+        weights = is_used * np.log((self.matrix.shape[0] + 1) / np.maximum(self.n_texts, 1))
+        return sparse.csr_matrix(weights / (np.linalg.norm(weights) or 1), dtype=self.matrix.dtype)
 
 
 def stems_of(terms: pa.Array) -> pa.Array:
