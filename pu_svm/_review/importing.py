@@ -82,7 +82,7 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str, fram
         _take_decisions(state, dataset.chunks, origins)
         if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
             raise InputError("a review needs something to start from: known positives, or a query")
-        _warn_of_duplicates(len(origins.duplicates()), preparation)
+        _warn_of_duplicates(origins, preparation)
         _warn_of_doubtful(len(state.contents.doubtful.first))
 
 
@@ -209,17 +209,15 @@ def _file_names(earlier: list[str], chunks: Sequence[Batch]) -> list[str]:
 
 
 def _first_origins(dataset: Dataset, records: StoredRows) -> tuple[Origins, Pairs]:
-    same, numbers = dataset.same_rows, np.arange(len(dataset.places))
-    files = _file_names([], dataset.chunks)
-    origins = Origins(files, dataset.places, numbers, numbers, np.zeros(len(numbers), np.int8), [])
-    lead_of, rules = same.first, same.rules
+    same = dataset.same_rows
+    parents, rules = same.first, same.rules
     if same.is_repeat.any():
         # A known positive leads its row, or else a record that has an abstract.
-        lead_of = first_in_each(same.first, ~dataset.labeled, abstract_lengths(records.table) == 0)
-        rules = np.where(same.is_repeat, rules, rules[lead_of])
-    joined = np.flatnonzero(lead_of != numbers)
-    origins, origins.rules[joined] = with_rules(origins, rules[joined])
-    return _with_doubtful(origins.with_leads(lead_of), same.doubtful, numbers)
+        parents = first_in_each(same.first, ~dataset.labeled, abstract_lengths(records.table) == 0)
+        rules = np.where(same.is_repeat, rules, rules[parents])
+    files, no_rules = _file_names([], dataset.chunks), np.empty(0, np.int8)
+    origins, codes = with_rules(Origins(files, dataset.places, parents, no_rules, []), rules)
+    return _with_doubtful(replace(origins, rules=codes), same.doubtful, np.arange(len(parents)))
 
 
 def _later_origins(
@@ -243,10 +241,9 @@ def _later_origins(
     features = records.marks["fingerprint"][compared] if preparation.takes_matrix else None
     same = identity.same_rows(every, known, n_old, features)
 
-    lead_of = np.append(before.lead_of, numbers[n_old:])
-    lead_of[-n_new:] = lead_of[numbers[same.first[n_old:]]]
+    parents = np.append(before.parents, numbers[same.first[n_old:]])
     origins, rules = with_rules(origins, same.rules[n_old:])
-    origins = replace(origins, rules=np.append(before.rules, rules)).with_leads(lead_of)
+    origins = replace(origins, parents=parents, rules=np.append(before.rules, rules))
     links = [link for link in same.doubtful if max(link.first, link.second) >= n_old]
     origins, doubtful = _with_doubtful(origins, links, numbers)
     return origins, Pairs(*map(np.append, contents.doubtful, doubtful))
@@ -260,10 +257,10 @@ def _with_doubtful(
     return origins, Pairs(numbers[first], numbers[second], rules)
 
 
-def _warn_of_duplicates(n_duplicates: int, preparation: Preparation) -> None:
-    if n_duplicates:
-        has_id = name_with(preparation.columns, "id") is not None
-        advice = "" if has_id else "; if they are different things, give each row an id"
+def _warn_of_duplicates(origins: Origins, preparation: Preparation) -> None:
+    if n_duplicates := len(origins.duplicates()):
+        lacks_ids = EXACT_COPY in origins.rule_names and not name_with(preparation.columns, "id")
+        advice = "; if they are different things, give each row an id" if lacks_ids else ""
         warn(
             f"merged {count_of(n_duplicates, 'duplicate row')}, so that each record is offered"
             f" and counted once{advice}"
@@ -312,7 +309,9 @@ def _take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> 
     for rows in chunks:
         places = rows.places.tolist()
         for one in decisions_in(rows):
-            details = one.reviewer, one.note, one.exclusion_reason
+            # A number would be taken for a place in this review's list of reasons.
+            reason = re.sub(r"^(?=[\d.]+$)", "reason ", one.exclusion_reason)
+            details = one.reviewer, one.note, reason
             answer = Answer(places[one.index], CODES[one.verdict], *details)
             by_tool.setdefault(one.tool, []).append(answer)
     for tool, answers in by_tool.items():

@@ -167,7 +167,7 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
         first, second, rules = contents.doubtful
     else:
         second = origins.duplicates()
-        first, rules = origins.lead_of[second], origins.rules[second]
+        first, rules = origins.parents[second], origins.rules[second]
     firsts, seconds = (without_own_fields(contents.cells_as_read(side)) for side in (first, second))
     names = [name for name in contents.records.shown_names if name in firsts.column_names]
     return pa.table(

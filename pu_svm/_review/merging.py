@@ -101,51 +101,55 @@ def save_records(
         batch = as_batch(rows.table)
         words = learn_words([batch.text_array(name) for name in texts])
     # One line will do for two rows, however many of their records look alike.
-    ends = np.sort([origins.positions[doubtful.first], origins.positions[doubtful.second]], axis=0)
-    is_first = first_in_each(ends[0] * len(origins.leads) + ends[1]) == np.arange(ends.shape[1])
-    doubtful = doubtful.take(is_first & (ends[0] != ends[1]))
+    keys = _pair_keys(origins, doubtful.first, doubtful.second)
+    doubtful = doubtful.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
     save_contents(store, settings, origins, doubtful, rows, records.take(copies), words)
     log_change(store, action, len(origins.places))
+
+
+def _pair_keys(origins: Origins, first: Integers, second: Integers) -> Integers:
+    """A number for the two rows of each pair of records, whichever comes first; -1 for one row."""
+    low, high = np.sort([origins.positions[first], origins.positions[second]], axis=0)
+    return np.where(low == high, -1, low * len(origins.leads) + high)
+
+
+def _without(origins: Origins, leaving: Integers, records: StoredRows) -> Origins:
+    """A duplicate leaves its row with all that was merged into it. A lead leaves it alone."""
+    is_kept, is_known = np.zeros((2, len(origins.places)), bool)
+    numbers = origins.places.searchsorted(records.places)
+    is_kept[numbers], is_known[numbers] = True, records.marks["known"]
+    duplicates, parents = leaving[origins.is_duplicate[leaving]], origins.parents.copy()
+    parents[duplicates] = duplicates
+    # A lead that is named together with one of its duplicates is only to be parted from that one.
+    leads = np.setdiff1d(leaving, origins.leads[origins.positions[duplicates]])
+    leads = leads[~origins.is_duplicate[leads]]
+    left = np.flatnonzero(origins.is_duplicate & np.isin(origins.parents, leads))
+    parents[left] = left[first_in_each(origins.parents[left], ~is_kept[left], ~is_known[left])]
+    after = replace(origins, parents=parents)
+    if len(lost := after.leads[~is_kept[after.leads]]):
+        raise InputError(
+            f"{origins.describe(lost[0])} was merged by an earlier pu_svm, which kept no copy of"
+            " it; `add` it from a file, and then split that copy off"
+        )
+    return after
 
 
 def split(state: State, named: Integers, named_with: Integers) -> int:
     """Give each record that is `named` a row of its own. Gives the number of changes.
 
     `named_with` has the other record of each line, or the same again if the line named only one.
+    Two records that are apart already are taken off the list of doubtful pairs.
     """
-    contents, origins = state.contents, state.contents.origins
-    positions, doubtful = origins.positions, contents.doubtful
-    is_apart = positions[named] != positions[named_with]
-    apart = {
-        *map(
-            frozenset, zip(positions[named[is_apart]], positions[named_with[is_apart]], strict=True)
-        )
-    }
-    listed = zip(positions[doubtful.first], positions[doubtful.second], strict=True)
-    is_decided = np.array([frozenset(pair) in apart for pair in listed], bool)
-    leaving = np.unique(named[~is_apart])
-    leaving = leaving[np.bincount(positions)[positions[leaving]] > 1]
-    if not (len(leaving) or is_decided.any()):
-        return 0
-
-    records = contents.records_as_read()
-    numbers = origins.places.searchsorted(records.places)
-    is_kept, is_known = np.zeros((2, len(positions)), bool)
-    is_kept[numbers], is_known[numbers] = True, records.marks["known"]
-    sets = positions.copy()
-    sets[leaving] = contents.n_rows + np.arange(len(leaving))
-    after = origins.with_leads(first_in_each(sets, origins.is_duplicate, ~is_kept, ~is_known))
-    if len(lost := after.leads[~is_kept[after.leads]]):
-        raise InputError(
-            f"{origins.describe(lost[0])} was merged by an earlier pu_svm, which kept no copy of"
-            " it; `add` it from a file, and then split that copy off"
-        )
-    save_records(
-        state.store, "split", contents.settings, records, after, doubtful.take(~is_decided)
-    )
-    # A new row was never ranked, so the counts must allow that it is positive until it is read.
-    state.log_passes(np.setdiff1d(after.leads, origins.leads))
-    return len(after.leads) - contents.n_rows + int(is_decided.sum())
+    contents, before, doubtful = state.contents, state.contents.origins, state.contents.doubtful
+    keys, records = _pair_keys(before, named, named_with), contents.records_as_read()
+    is_dismissed = np.isin(_pair_keys(before, doubtful.first, doubtful.second), keys)
+    after = _without(before, np.unique(named[keys < 0]), records)
+    if n_changes := len(after.leads) - len(before.leads) + int(is_dismissed.sum()):
+        doubtful = doubtful.take(~is_dismissed)
+        save_records(state.store, "split", contents.settings, records, after, doubtful)
+        # A new row was never ranked, so the counts must allow that it is positive until it is read.
+        state.log_passes(np.setdiff1d(after.leads, before.leads))
+    return n_changes
 
 
 def merge(state: State, first: Integers, second: Integers) -> int:
@@ -159,9 +163,9 @@ def merge(state: State, first: Integers, second: Integers) -> int:
     if not len(going := np.flatnonzero(staying != np.arange(n_rows))):
         return 0
     after, (by_hand,) = with_rules(origins, [BY_HAND])
-    rules = origins.rules.copy()
-    rules[origins.leads[going]] = by_hand
-    after = replace(after, rules=rules).with_leads(origins.leads[staying][origins.positions])
+    parents, rules, gone = origins.parents.copy(), origins.rules.copy(), origins.leads[going]
+    parents[gone], rules[gone] = origins.leads[staying[going]], by_hand
+    after = replace(after, parents=parents, rules=rules)
     involved = origins.leads[np.union1d(going, staying[going])].tolist()
     merges = contents.settings["merged_after"] + [[lead, len(ledger.entries)] for lead in involved]
     settings = contents.settings | {"merged_after": merges}

@@ -9,6 +9,7 @@ import numpy as np
 
 from pu_svm._dataset.sheets import Answer
 from pu_svm._dataset.verdicts import BLANK, NO, WORDS, YES
+from pu_svm._io import cells
 from pu_svm._io.messages import count_of, warn
 from pu_svm._review.counting.bookkeeping import place_in_ranking
 from pu_svm._review.file import choices
@@ -47,18 +48,13 @@ def on_rows(
 ) -> list[Verdict]:
     """`reviewer` and `note` are for the lines that have none of their own."""
     rows = origins.positions[origins.places.searchsorted([answer.place for answer in answers])]
-    return [
-        Verdict(
-            row,
-            one.code,
-            one.reviewer or reviewer,
-            one.note or note,
-            one.exclusion_reason,
-            one.action,
-            one.time,
+    verdicts = []
+    for row, (_, code, name, own_note, reason, action, time) in zip(rows, answers, strict=True):
+        reason = "" if cells.is_missing(reason) else reason  # R writes NA for a blank
+        verdicts.append(
+            Verdict(int(row), code, name or reviewer, own_note or note, reason, action, time)
         )
-        for row, one in zip(rows.tolist(), answers, strict=True)
-    ]
+    return verdicts
 
 
 def _distinct(origins: Origins, verdicts: Sequence[Verdict]) -> list[Verdict]:
@@ -94,6 +90,15 @@ def _is_news(state: State, verdict: Verdict) -> bool:
     # After a merge, a reviewer may have a verdict standing on each of the row's records.
     own = [entry for entry in standing if entry.reviewer == verdict.reviewer] or [last]
     return not all(_says_the_same(entry, verdict) for entry in own)
+
+
+def _completed(ledger: Ledger, verdict: Verdict) -> Verdict:
+    """A reviewer who only adds a reason to a verdict keeps its note, and the other way round."""
+    last = ledger.latest_by(verdict.row, verdict.reviewer)
+    if last is None or last.verdict != WORDS[verdict.code]:
+        return verdict
+    reason = verdict.exclusion_reason or last.exclusion_reason
+    return verdict._replace(note=verdict.note or last.note, exclusion_reason=reason)
 
 
 def _was_recorded(ledger: Ledger, verdicts: Sequence[Verdict]) -> bool:
@@ -146,7 +151,7 @@ def record(state: State, verdicts: Sequence[Verdict], by_rank: bool = True) -> i
         return replay(state, verdicts, by_rank)
     verdicts = _with_listed_reasons(state, verdicts)
     given = _distinct(state.contents.origins, [one for one in verdicts if one.code != BLANK])
-    news = [verdict for verdict in given if _is_news(state, verdict)]
+    news = [_completed(state.ledger, verdict) for verdict in given if _is_news(state, verdict)]
     settles = any(verdict.action == "settle" for verdict in given)
     if news and not settles and _was_recorded(state.ledger, given):
         warn(

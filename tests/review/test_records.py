@@ -172,6 +172,12 @@ def test_a_merge_by_hand_loses_no_verdict_and_can_be_taken_back(review):
     assert [verdict_at(review, 1, row) for row in (10, 11, 12)] == ["no", "", "yes"]
 
 
+def test_splitting_a_merge_by_hand_leaves_each_row_its_own_duplicates(review):
+    before = review.duplicates()
+    assert (review.merge(place(1, 1, 2)), review.split(place(1, 1, 2))) == (1, 1)
+    assert review.duplicates().equals(before)
+
+
 def test_doubtful_pairs_can_be_merged_or_dismissed(rows):
     rows.loc[[6, 8], "title"] = list(rows["title"][[5, 7]])  # under other DOIs
     review = Review.create(None, positive=rows[:2], unlabeled=rows[2:])

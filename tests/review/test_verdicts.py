@@ -179,6 +179,14 @@ def test_exclusion_reasons_are_listed_logged_and_exported(papers, search_of):
     assert review.flow()["excluded_by_reason"] == {"Animals": 2, "Not a trial": 1}
 
 
+def test_a_reason_and_a_note_can_be_added_one_after_the_other(review):
+    row = review.next(1).assign(verdict="no")
+    review.record(row.assign(exclusion_reason="NA"), note="in mice")
+    review.record(row.assign(exclusion_reason="Animals"))
+    standing = review.search()[["verdict_note", "exclusion_reason"]].values.tolist()
+    assert (standing, review.exclusion_reasons) == ([["in mice", "Animals"]], ("Animals",))
+
+
 def test_a_reason_that_cannot_be_used_is_not_passed_in_silence(review):
     row = review.next(1)
     assert "exclusion_reason" not in row  # scripts may rely on "verdict" being the last column

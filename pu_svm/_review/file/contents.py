@@ -107,8 +107,7 @@ class Contents:
     @cached_property
     def origins(self) -> Origins:
         arrays, settings = self._store.get_arrays("origins"), self.settings
-        leads = arrays["places"].searchsorted(self.marks["place"])
-        return Origins(settings["files"], leads=leads, rule_names=settings["rules"], **arrays)
+        return Origins(settings["files"], rule_names=settings["rules"], **arrays)
 
     @cached_property
     def doubtful(self) -> Pairs:
@@ -216,7 +215,7 @@ def save_contents(
 ) -> None:
     """`copies` are the records, as they were read, of the rows that have more than one."""
     store.put_json("settings", settings | {"files": origins.files, "rules": origins.rule_names})
-    arrays = {name: getattr(origins, name) for name in ("places", "positions", "rules")}
+    arrays = {name: getattr(origins, name) for name in ("places", "parents", "rules")}
     store.put_arrays("origins", arrays)
     store.put_arrays("doubtful", doubtful._asdict())
     features = rows.features

@@ -43,7 +43,8 @@ def _from_version_1(tables: Tables) -> None:
     tables.create_missing()
 
     # It kept neither the duplicates' own cells nor the rules that merged them.
-    tables.put_arrays("origins", origins | {"rules": np.zeros(len(places), np.int8)})
+    parents, rules = records[origins["positions"]], np.zeros(len(places), np.int8)
+    tables.put_arrays("origins", {"places": places, "parents": parents, "rules": rules})
     settings = tables.get_json("settings")
     settings |= {"rules": ["not recorded"], "query": "", "merged_after": [], "missing": []}
     settings["n_overlap_dropped"] = settings.pop("n_merged")

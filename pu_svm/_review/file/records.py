@@ -83,23 +83,28 @@ class Origins:
 
     files: list[str]
     places: Integers  # the file's place in `files` and the row in it, as in `Batch.places`
-    positions: Integers  # of each record's row
-    leads: Integers  # the number of each row's lead
-    rules: np.ndarray  # for each duplicate, the place in `rule_names` of the rule that merged it
+    parents: Integers  # for a duplicate, the record that it was merged into; for a lead, itself
+    rules: np.ndarray  # for a duplicate, the place in `rule_names` of the rule that merged it
     rule_names: list[str]
 
-    @property
-    def lead_of(self) -> Integers:
-        """For each record, the lead of its row."""
-        return self.leads[self.positions]
-
-    def with_leads(self, lead_of: Integers) -> "Origins":
-        is_lead = lead_of == np.arange(len(lead_of))
-        return replace(self, leads=np.flatnonzero(is_lead), positions=is_lead.cumsum()[lead_of] - 1)
-
-    @property
+    @cached_property
     def is_duplicate(self) -> Mask:
-        return self.lead_of != np.arange(len(self.places))
+        return self.parents != np.arange(len(self.parents))
+
+    @cached_property
+    def leads(self) -> Integers:
+        """The number of each row's lead."""
+        return np.flatnonzero(~self.is_duplicate)
+
+    @cached_property
+    def positions(self) -> Integers:
+        """The position of each record's row."""
+        ancestors = self.parents
+        for _ in range(len(ancestors).bit_length()):  # Each step goes twice as far as the last.
+            if not self.is_duplicate[ancestors].any():
+                break
+            ancestors = ancestors[ancestors]
+        return np.cumsum(~self.is_duplicate)[ancestors] - 1
 
     def duplicates(self) -> Integers:
         return np.flatnonzero(self.is_duplicate)
