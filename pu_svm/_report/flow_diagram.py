@@ -16,11 +16,12 @@ from pu_svm._review.flow import Flow
 # All lengths are in pixels.
 _FONT_SIZE, _LINE_HEIGHT, _INDENT = 13, 18, 14
 _MARGIN, _PADDING, _GAP = 10, 12, 36
-_PHASE_WIDTH, _BOX_WIDTH, _LEAST_HEIGHT = 28, 340, 112
+_PHASE_WIDTH, _BOX_WIDTH, _LEAST_HEIGHT = 28, 400, 112
 _LEFT = _MARGIN + _PHASE_WIDTH + _PADDING
 _RIGHT = _LEFT + _BOX_WIDTH + _GAP
 _WIDTH = _RIGHT + _BOX_WIDTH + _MARGIN
 _ARROWHEAD = 8
+_BOLD_WIDENING = 1.1  # Bold text is wider by this factor.
 _INK, _PHASE_COLOUR = "#1c2430", "#cfe0f5"
 
 
@@ -81,12 +82,12 @@ def phases(flow: Flow) -> list[Phase]:
 
 
 def _width(text: str) -> float:
-    """A generous guess, since the font is the viewer's."""
+    """The font is the viewer's, so this is a guess that holds for wide fonts too."""
 
     def ems(letter: str) -> float:
-        if unicodedata.east_asian_width(letter) in "WF" or letter in "MWmw@%":
+        if unicodedata.east_asian_width(letter) in ("W", "F") or letter in "MWmw@%":
             return 1
-        return 0.3 if letter in " \u00a0.,:;()fijlrt" else 0.75 if letter.isupper() else 0.58
+        return 0.38 if letter in " \u00a0.,:;()fijlrt" else 0.76 if letter.isupper() else 0.64
 
     return _FONT_SIZE * sum(map(ems, text))
 
@@ -107,7 +108,7 @@ def _wrapped(lines: list[Line]) -> list[tuple[int, str]]:
     for depth, label, n in lines:
         # XML cannot hold the two noncharacters, nor the controls that `printable` spells out.
         label = printable(" ".join(label.split())).translate({0xFFFE: None, 0xFFFF: None})
-        room = _BOX_WIDTH - 2 * _PADDING - depth * _INDENT
+        room = (_BOX_WIDTH - 2 * _PADDING - depth * _INDENT) / (1 if depth else _BOLD_WIDENING)
         wrapped += [(depth, part) for part in _wrap(f"{label} (n\u00a0=\u00a0{n:,})", room)]
     return [(depth, part.replace("\u00a0", " ")) for depth, part in wrapped]
 

@@ -111,14 +111,13 @@ def _conflicts(flow: Flow) -> list[str]:
     if not flow["conflicts"]:
         return []
     n_open, n_resolved = flow["conflicts_open"], flow["conflicts"] - flow["conflicts_open"]
-    n_by_arbiter = sum(n for name, n in flow["arbiters"].items() if name not in flow["screeners"])
+    settled = [n for name, n in flow["arbiters"].items() if name not in flow["screeners"]]
     outcomes = [f"{_was(n_resolved)} resolved"] * bool(n_resolved)
     outcomes += [f"{_was(n_open)} left open"] * bool(n_open)
     sentences = [f"Of {count_of(flow['conflicts'], 'conflict')}, {_listed(outcomes)}."]
-    if n_by_arbiter:
-        sentences.append(
-            f"An arbiter who did not screen decided {count_of(n_by_arbiter, 'record')}."
-        )
+    if settled:
+        who = "An arbiter" if len(settled) == 1 else "Arbiters"
+        sentences.append(f"{who} who did not screen decided {count_of(sum(settled), 'record')}.")
     return sentences
 
 

@@ -94,7 +94,8 @@ class RowView:
             return highlight(text, words if name in texts else [], highlights)
 
         title, doi_column = _title_column(cells, texts), column_for("doi", cells)
-        doi = doi_link(cells[doi_column] if doi_column else place[2])
+        file, row, row_id = place
+        doi = doi_link(cells[doi_column] if doi_column else row_id)
         is_reference = bool(title) and are_references(cells)
         cited = [name for field in _CITATION if is_reference and (name := column_for(field, cells))]
         shown_apart = {title, *cited, doi_column if doi else None}
@@ -112,7 +113,9 @@ class RowView:
         ]
         n_shown = 0 if cited else _MOST_FIELDS
         return cls(
-            *place,
+            file,
+            row,
+            id="" if doi and not doi_column else row_id,  # A DOI is shown once, as the link.
             title=pieces(title, cells[title]) if title else [],
             citation=[cells[name] for name in cited if cells[name]],
             doi=doi,

@@ -296,6 +296,11 @@ def test_screening_references(driver, serve, references_file, downloads):
 
     me.follow("#tab-export")
     me.wait_for(".diagram svg", "Not a trial (n = 1)")
+    assert driver.execute_script(
+        "const right = (e) => e.getBoundingClientRect().right;"
+        " const all = (name) => [...document.querySelectorAll(`.diagram ${name}`)];"
+        " return Math.max(...all('text').map(right)) < Math.max(...all('[stroke]').map(right))"
+    )
     me.follow("#flow")
     me.wait((downloads / "references-flow.svg").exists)
     assert driver.get_log("browser") == []

@@ -32,7 +32,9 @@ def run(references_file, capsys):
 
 
 def hidden_fields(page):
-    fields = re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', page)
+    fields = re.findall(
+        r'type="hidden" name="(\w+)" value="(.*?)"', page.partition('class="pair"')[2]
+    )
     return {name: int(value) if value.isdecimal() else value for name, value in fields}
 
 

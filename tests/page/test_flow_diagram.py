@@ -48,4 +48,4 @@ def test_users_text_stays_text_and_within_its_box(markup):
     lines = texts(FLOW | {"excluded_by_reason": reasons})
     assert markup.replace(" ", "") in "".join(lines).replace(" ", "")
     assert sum(line.count("語") for line in lines) == 100
-    assert max(line.count("語") for line in lines) < 25
+    assert max(line.count("語") for line in lines) < 30
