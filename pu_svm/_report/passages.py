@@ -49,41 +49,44 @@ class Highlights(NamedTuple):
     exclude: Sequence[str] = ()
 
 
-def _words_with_places(text: str) -> Iterator[tuple[str, range]]:
-    """The words of a text as the model reads them, each with the characters that it covers."""
+def _words_with_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """The words of a text as the model reads them, each with its start and its end."""
     for match in WORD.finditer(text):
+        if match[0].isascii():
+            yield match[0].lower(), *match.span()
+            continue
+        spans = [match.span()]
         if UNSPACED_SCRIPTS.search(match[0]) and len(match[0]) > 1:
-            spans = [range(start, start + 2) for start in range(match.start(), match.end() - 1)]
-        else:
-            spans = [range(*match.span())]
-        yield from ((" ".join(split_words(text[s.start : s.stop])), s) for s in spans)
+            spans = [(start, start + 2) for start in range(match.start(), match.end() - 1)]
+        yield from ((" ".join(split_words(text[start:end])), start, end) for start, end in spans)
 
 
-def _patterns(phrase: str) -> list[str]:
-    """The words of a phrase as the model reads them, keeping a * that follows one."""
-    return [
-        word + "*" * phrase.startswith("*", span.stop) for word, span in _words_with_places(phrase)
-    ]
-
-
-def _matches(word: str, pattern: str) -> bool:
-    return word.startswith(pattern[:-1]) if pattern.endswith("*") else word == pattern
+def _phrase_spans(words: Sequence[tuple[str, int, int]], phrase: str) -> list[tuple[int, int]]:
+    """Where the words of a phrase follow each other."""
+    wanted = list(_words_with_spans(phrase))
+    firsts = list(range(len(words) - len(wanted) + 1)) if wanted else []
+    for offset, (word, _, end) in enumerate(wanted):
+        matches = str.startswith if phrase.startswith("*", end) else str.__eq__
+        firsts = [first for first in firsts if matches(words[first + offset][0], word)]
+    return [(words[first][1], words[first + len(wanted) - 1][2]) for first in firsts]
 
 
 def highlight(text: str, model_terms: Iterable[str], own: Highlights) -> list[Piece]:
     """Cut a text into pieces by highlight. The reviewer's own phrases override the model's."""
-    phrases = [("model", [word]) for term in model_terms for word in term.split()]
-    phrases += [("include", _patterns(phrase)) for phrase in own.include]
-    phrases += [("exclude", _patterns(phrase)) for phrase in own.exclude]
-    words = list(_words_with_places(text)) if phrases else []
+    singles = {word for term in model_terms for word in term.split()}
+    words = list(_words_with_spans(text)) if singles or any(own) else []
+    spans = [("model", start, end) for word, start, end in words if word in singles]
+    for kind, phrases in own._asdict().items():
+        spans += [(kind, *span) for phrase in phrases for span in _phrase_spans(words, phrase)]
     kinds = [""] * len(text)
-    for kind, patterns in phrases:
-        for first in range(len(words) - len(patterns) + 1 if patterns else 0):
-            if all(_matches(words[first + k][0], pattern) for k, pattern in enumerate(patterns)):
-                start, stop = words[first][1].start, words[first + len(patterns) - 1][1].stop
-                kinds[start:stop] = [kind] * (stop - start)
-    runs = groupby(zip(text, kinds, strict=True), lambda pair: pair[1])
-    return [Piece("".join(letter for letter, _ in run), kind) for kind, run in runs]
+    for kind, start, end in spans:
+        kinds[start:end] = [kind] * (end - start)
+    pieces, start = [], 0
+    for kind, run in groupby(kinds):
+        end = start + len(list(run))
+        pieces.append(Piece(text[start:end], kind))
+        start = end
+    return pieces
 
 
 def split_sections(text: str) -> list[tuple[str, str]]:
