@@ -6,6 +6,7 @@ whose full texts are to be sought.
 
 import unicodedata
 from collections.abc import Iterator, Mapping
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -39,8 +40,14 @@ class Phase(NamedTuple):
     removed: list[Line]  # the box on the right, if there is one
 
 
+def by_file_name(identified: Mapping[str, int]) -> Mapping[str, int]:
+    """Leave out the files' folders, which do not belong in a paper, if the names still differ."""
+    named = {PureWindowsPath(file).name: n for file, n in identified.items()}  # either slash
+    return named if len(named) == len(identified) else identified
+
+
 def _files(depth: int, identified: Mapping[str, int]) -> list[Line]:
-    return [Line(depth, file, n) for file, n in identified.items()]
+    return [Line(depth, file, n) for file, n in by_file_name(identified).items()]
 
 
 def _identified(flow: Flow) -> list[Line]:

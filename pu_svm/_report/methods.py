@@ -6,6 +6,7 @@ from math import ceil, floor, isnan
 
 from pu_svm import __version__
 from pu_svm._io.messages import count_of
+from pu_svm._report.flow_diagram import by_file_name
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.flow import Flow
 from pu_svm._review.review import Review
@@ -27,6 +28,7 @@ def _listed(parts: Iterable[str]) -> str:
 
 
 def _by_file(identified: Mapping[str, int]) -> str:
+    identified = by_file_name(identified)
     files = _listed(f"{n:,} from {file}" for file, n in identified.items())
     total = count_of(sum(identified.values()), "record")
     return f"{total} ({files})" if len(identified) > 1 else f"{total} from {next(iter(identified))}"

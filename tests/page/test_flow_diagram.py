@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from pu_svm._report.flow_diagram import flow_diagram, phases
 
 SEARCHES = [
-    {"time": "2025-01-02T00:00:00Z", "identified": {"known.ris": 4, "a.ris": 1200}},
+    {"time": "2025-01-02T00:00:00Z", "identified": {"known.ris": 4, "searches/a.ris": 1200}},
     {"time": "2025-06-07T00:00:00Z", "identified": {"b.ris": 96}},
 ]
 FLOW = {
@@ -41,6 +41,11 @@ def test_later_searches_stand_apart():
         "b.ris (n = 96)",
     ]
     assert "No reason given (n = 400)" in lines
+
+
+def test_files_of_one_name_keep_their_folders():
+    identified = {"scopus/a.ris": 1, "embase/a.ris": 2}
+    assert "embase/a.ris (n = 2)" in texts(FLOW | {"identified": identified, "searches": [{}]})
 
 
 def test_users_text_stays_text_and_within_its_box(markup):
