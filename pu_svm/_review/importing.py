@@ -82,6 +82,8 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str, fram
         _take_decisions(state, dataset.chunks, origins)
         if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
             raise InputError("a review needs something to start from: known positives, or a query")
+        if query and (words := state.contents.words) and not words.of_query(query).nnz:
+            warn("no word of the query occurs in two rows, so it cannot order them")
         _warn_of_duplicates(origins, preparation)
         _warn_of_doubtful(len(state.contents.doubtful.first))
 
@@ -183,16 +185,19 @@ def _read_later_search(
     return chunks
 
 
+def _with_blanks(rows: Batch, names: Sequence[str]) -> Batch:
+    blanks = {name: pa.nulls(len(rows), pa.string()) for name in names if not rows.has(name)}
+    return replace(rows, columns=rows.columns | blanks)
+
+
 def _aligned(rows: Batch, preparation: Preparation) -> Batch:
-    """Another database may export no abstracts, no keywords or no ids. Those are left blank."""
+    """Another database may export no abstracts, or no keywords. Those are left blank."""
     rows, texts = preparation.align(rows), names_with(preparation.columns, "text")
     if len(lacking := [name for name in texts if not rows.has(name)]) == len(texts):
-        lacking = []  # With no text at all it is the wrong file, which the preparation will say.
+        return rows  # With none of the texts it is the wrong file, which the preparation will say.
     if lacking and 1 in rows.row[:1]:  # once for each file
         warn(f"{rows.file}: has no column {quote_some(lacking)}, so it is blank in these rows")
-    lacking += [name for name in names_with(preparation.columns, "id") if not rows.has(name)]
-    blank = pa.nulls(len(rows), pa.string())
-    return replace(rows, columns=rows.columns | dict.fromkeys(lacking, blank))
+    return _with_blanks(rows, lacking)
 
 
 def _file_names(earlier: list[str], chunks: Sequence[Batch]) -> list[str]:
@@ -236,7 +241,8 @@ def _later_origins(
     # The file holds cells as their own files wrote them, so they are read as the new ones are.
     earlier = as_batch(records.table.take(compared[:n_old]))
     earlier = replace(earlier, decimal=chunks[0].decimal or ".", missing=tuple(settings["missing"]))
-    every, known = [earlier, *chunks], records.marks["known"][compared]
+    ids, known = names_with(preparation.columns, "id"), records.marks["known"][compared]
+    every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
     identity = Identity.of(preparation.columns, every, known, merges=not settings["case_control"])
     features = records.marks["fingerprint"][compared] if preparation.takes_matrix else None
     same = identity.same_rows(every, known, n_old, features)

@@ -34,11 +34,14 @@ class Verdict(NamedTuple):
     time: str  # only the lines of an exported log have one
 
 
+def _as_text(value: object) -> str:
+    """SQLite would turn a number into text behind the checksum's back, and takes only UTF-8."""
+    return "" if value is None else str(value).encode(errors="backslashreplace").decode()
+
+
 def reviewer_name(given: str | None) -> str:
-    if given is not None:
-        return str(given).strip()
     try:
-        return getpass.getuser()
+        return _as_text(getpass.getuser() if given is None else given).strip()
     except (KeyError, OSError):  # an account with no name
         return ""
 
@@ -48,7 +51,7 @@ def on_rows(
 ) -> list[Verdict]:
     """`reviewer` and `note` are for the lines that have none of their own."""
     rows = origins.positions[origins.places.searchsorted([answer.place for answer in answers])]
-    verdicts = []
+    verdicts, note = [], _as_text(note)
     for row, (_, code, name, own_note, reason, action, time) in zip(rows, answers, strict=True):
         reason = "" if cells.is_missing(reason) else reason  # R writes NA for a blank
         verdicts.append(

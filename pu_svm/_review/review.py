@@ -79,7 +79,7 @@ class Review:
         positive: Rows = (),
         unlabeled: Rows = (),
         query: str | None = None,
-        exclusion_reasons: Iterable[str] = (),
+        exclusion_reasons: Iterable[str] | None = None,
         learner: LearnerName = "auto",
         estimator: Estimator | None = None,
         scenario: ScenarioName = "single",
@@ -124,7 +124,7 @@ class Review:
         The other arguments are those of `discover`. A review holds every row, so `max_unlabeled`
         can only be None.
         """
-        reasons = choices.checked_reasons(exclusion_reasons)
+        reasons = choices.checked_reasons(() if exclusion_reasons is None else exclusion_reasons)
         estimator = estimator_for(
             learner, estimator, None if scenario == "single" else scenario, seed
         )
@@ -367,6 +367,7 @@ class Review:
         the unread rows instead, likeliest first, and "known" the known positives.
         """
         check_choice("verdict", verdict, listings.SEARCHES)
+        check_number("n", n or 0, at_least=0, integer=True)
         with self._state.reading():
             return self._frame(listings.search(self._state, text, verdict, n, _named(reviewer)))
 

@@ -259,3 +259,18 @@ def test_a_review_needs_known_positives_or_a_query_with_text(rows):
         Review.create(None, unlabeled=rows)
     with pytest.raises(InputError, match="no column of text"):
         Review.create(None, unlabeled={"x": np.linspace(0, 1, 30)}, query="bees")
+
+
+def test_a_query_that_matches_nothing_is_not_passed_in_silence(rows):
+    with pytest.warns(InputWarning, match="no word of the query"):
+        Review.create(None, unlabeled=rows, query="bees")
+
+
+def test_a_query_is_never_counted_or_exported(rows):
+    review = Review.create(None, unlabeled=rows, query=" statins and  plaque")
+    assert (review.query, review.status().n_known, len(review.export())) == (
+        "statins and plaque",
+        0,
+        0,
+    )
+    assert (adds_up(review)["identified"], len(review.next(99))) == ({"unlabeled": 40}, 40)

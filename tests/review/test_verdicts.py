@@ -39,6 +39,13 @@ def test_blank_and_unsure_lines(review):
     assert list(batch["id"].isin(review.next(100)["id"])) == [False, True, False, False]
 
 
+def test_a_note_or_a_name_that_is_no_plain_text_is_saved_as_text(review):
+    review.record(review.next(1).assign(verdict="no"), note=5, reviewer="Jos\udce9")
+    review.record(review.next(1).assign(verdict="no"), note=None, reviewer=7)
+    log = review.export("log")[["verdict_reviewer", "verdict_note"]].values.tolist()
+    assert log == [["Jos\\udce9", "5"], ["7", ""]]
+
+
 def test_reviewers(review):
     batch = review.next(3)
     review.record(batch.assign(verdict=["yes", "yes", "unsure"]), reviewer="ann")
