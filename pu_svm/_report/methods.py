@@ -9,6 +9,7 @@ from pu_svm._io.messages import count_of
 from pu_svm._report.flow_diagram import by_file_name
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.flow import Flow
+from pu_svm._review.ranking.ranker import describe_model
 from pu_svm._review.review import Review
 
 _WAYS_OF_READING = {
@@ -53,15 +54,9 @@ def _duplicates(flow: Flow) -> list[str]:
     ]
 
 
-def describe_model(has_text: bool, has_table: bool) -> str:
-    parts = ["ridge regression on the tf-idf weights of word stems and pairs of them"] * has_text
-    parts += ["boosted trees on the table's columns"] * has_table
-    return " combined with ".join(parts) or "a classifier on the records' features"
-
-
 def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     roles = set(review.roles.values())
-    model = describe_model("text" in roles, bool(roles & {"feature", "category"}))
+    model = describe_model("text" in roles, bool(roles & {"feature", "category", "sequence"}))
     n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
     starts = [f"{count_of(flow['known'], 'record')} known to be relevant"] * bool(flow["known"])
     starts += [f'the query "{review.query}"'] * bool(review.query)

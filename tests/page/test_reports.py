@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from pu_svm import Review
@@ -82,6 +83,15 @@ def test_the_page_and_the_report_show_the_test_and_the_forecast(review, answer, 
     for shown in (report(), tab.get("/panel").text):
         for key in ("progress", "stopping", "forecast", "record"):
             assert said[key] in html.unescape(shown)
+
+
+def test_methods_name_the_query_and_count_it_as_no_paper(review):
+    pile = review.next(40)[["id", "title", "abstract"]]
+    asked = Review.create(None, query="bees", unlabeled=pa.Table.from_pandas(pile))
+    text = methods_paragraph(asked, asked.status())
+    assert "We identified 40 records from" in text
+    assert 'starting from the query "bees".' in text
+    assert "known" not in text
 
 
 def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, report):

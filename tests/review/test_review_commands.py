@@ -282,3 +282,16 @@ def test_a_command_imports_only_what_its_job_needs(run, started):
     assert "pu_svm._cli.review_status" in loaded
     unwanted = {"jinja2", "matplotlib", "flask", "lightgbm", "pu_svm._review.simulation"}
     assert not unwanted & set(loaded)
+
+
+def test_a_start_from_a_query_says_what_it_brought_in(run, search):
+    earlier = as_ris(search.pile[:3], "N1  - ASReview_irrelevant\n")
+    Path("one.ris").write_text(earlier + as_ris(search.pile[3:100]))
+    Path("two.ris").write_text(as_ris(search.pile[90:120]))
+    said = run("start w --query statin --unlabeled one.ris two.ris --exclusion-reason Animals")
+    assert "took 3 decisions from ASReview" in said
+    assert "merged 10 duplicate" in said
+    flow = run("flow w --json")
+    assert (flow["identified"], flow["included"]) == ({"one.ris": 100, "two.ris": 30}, 0)
+    assert "1 Animals" in run("next w -n 1 -o b.csv")
+    assert "statin" in Path("b.csv").read_text()
