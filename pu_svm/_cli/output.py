@@ -2,11 +2,13 @@
 
 import errno
 import filecmp
+import fnmatch
 import io
 import os
 import shutil
 import sys
 import warnings
+import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -24,7 +26,8 @@ if TYPE_CHECKING:
     from pu_svm._review.review import Review
 
 _SHEET_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson"}
-_HEAD_BYTES = 2**16  # This much of an unreadable file is searched for its first line.
+_HEAD_BYTES = 2**16  # This much of a file is read to tell what it is.
+_SQLITE_SIGNATURE = b"SQLite format 3\0"
 
 
 def check_outputs(
@@ -69,18 +72,32 @@ def _files_to_replace(outputs: Iterable[str | None], inputs: Iterable[str | None
         if not os.access(os.path.dirname(target), os.W_OK):
             raise OSError(errno.EACCES, "its folder is not writable", path)
         if os.path.isfile(path):
+            if _head(Path(path)).startswith(_SQLITE_SIGNATURE):
+                raise UsageError(f"{path} is a review or another database; choose a new name")
             existing.append(Path(path))
     return existing
 
 
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(_HEAD_BYTES)
+
+
+def _has_several_sheets(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return len(fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml")) > 1
+
+
 def _filled_cells(path: Path, own_columns: Collection[str]) -> "set[FilledCell] | None":
-    """None if the file cannot be read as a table."""
-    from pu_svm._dataset.filled_cells import filled_cells  # most outputs are new files
+    """None if the file cannot be read as one table."""
+    from pu_svm._dataset.filled_cells import filled_cells  # Most commands need no reader here.
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return filled_cells(path, own_columns)
-    except ValueError:
+            return None if _has_several_sheets(path) else filled_cells(path, own_columns)
+    except (ValueError, zipfile.BadZipFile):
         return None
 
 
@@ -88,8 +105,7 @@ def _might_hold_verdicts(path: Path, cells: "set[FilledCell] | None") -> bool:
     if cells is not None:
         return bool(cells)
     # One stray comma makes a filled sheet unreadable, so go by its name and its header.
-    with path.open("rb") as stream:
-        header, *lines = stream.read(_HEAD_BYTES).splitlines() or [b""]
+    header, *lines = _head(path).splitlines() or [b""]
     is_sheet = _SHEET_SUFFIXES.intersection(map(str.lower, path.suffixes))
     return bool(lines and (is_sheet or b"verdict" in header.lower()))
 
@@ -101,7 +117,7 @@ def _is_recorded(cells: "set[FilledCell]", path: Path, review: "Review", review_
         filled_cells(review.export(what), review.roles) for what in ("log", "positives")
     )
     in_review = log | positives
-    if any(cell.column == "verdict_time" for cell in cells):  # it is an export
+    if any(cell.column == "verdict_time" for cell in cells):  # The sheet is an export.
         return cells <= in_review
     # A second opinion can equal the first, so some line must be recorded since the sheet was saved.
     saved, places = path.stat().st_mtime, {(cell.file, cell.row) for cell in cells}
@@ -109,7 +125,7 @@ def _is_recorded(cells: "set[FilledCell]", path: Path, review: "Review", review_
     return (
         {cell for cell in cells if not cell.is_numbered_reason} <= in_review
         and any(datetime.fromisoformat(time).timestamp() >= int(saved) for time in times)
-        and os.path.getmtime(review_path) >= saved  # the log's times are whole seconds
+        and os.path.getmtime(review_path) >= saved  # The log's times are only whole seconds.
     )
 
 

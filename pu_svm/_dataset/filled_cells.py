@@ -11,6 +11,7 @@ from pu_svm._dataset.locating import LIST_COLUMNS, sheet_texts
 from pu_svm._dataset.verdicts import WORDS, parse_verdicts
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
+from pu_svm._io.decisions import decisions_in
 from pu_svm._io.read_options import ReadOptions
 
 # The columns that are about a verdict, each with the name that a review's log gives it.
@@ -67,6 +68,7 @@ def filled_cells(sheet: StrPath | pa.Table, own_columns: Collection[str]) -> set
     (file,) = open_files([sheet], ReadOptions(known_names=("verdict", "row")))
     columns = None
     for rows in file.chunks():
+        found.update(FilledCell("", "", one.tool, one.verdict) for one in decisions_in(rows))
         if not (columns := columns or _columns(rows, own_columns)):
             break
         places = list(zip(sheet_texts(rows, "file"), sheet_texts(rows, "row"), strict=True))

@@ -140,3 +140,24 @@ def test_a_workbook_is_not_replaced_by_the_list_of_its_sheets():
         main(["discover", "--positive", "b.xlsx:k", "--unlabeled", "b.xlsx:u", "-o", "b.xlsx"]) == 2
     )
     assert list(pd.read_excel("b.xlsx", sheet_name=None, engine="openpyxl")) == ["k", "u"]
+
+
+def test_another_review_is_never_an_output(run):
+    shutil.copy("w", "other")
+    assert "is a review" in run("export w -o other", code=2)
+    assert run("status other --json")["n_known"] == 3
+
+
+def test_another_tools_decisions_are_kept(run):
+    Path("e.csv").write_bytes(work := b"title,abstract,asreview_label\nBees,Few.,1\nAnts,Many.,0\n")
+    run("export w -o e.csv")
+    assert copies() == [work]
+
+
+def test_verdicts_on_a_later_tab_of_a_workbook_are_kept(run):
+    run("next w -n 3 -o b.csv")
+    with pd.ExcelWriter("b.xlsx") as book:
+        pd.DataFrame({"criteria": ["adults", "trials"]}).to_excel(book, sheet_name="a", index=False)
+        pd.read_csv("b.csv").assign(verdict="no").to_excel(book, sheet_name="b", index=False)
+    run("next w -o b.xlsx")
+    assert len(copies()) == 1
