@@ -33,6 +33,7 @@ from pu_svm._review.file.state import State
 from pu_svm._review.file.tables import Stored
 from pu_svm._review.merging import abstract_lengths, first_in_each, save_records, with_rules
 from pu_svm._review.recording import Verdict, reviewer_name
+from pu_svm._storage.saving import Savable
 from pu_svm._workflow.training import Estimator, Training, fit_rows, prepare
 from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
 
@@ -48,6 +49,11 @@ _WARNINGS_ABOUT_THE_COUNT = (DoubtfulCountWarning, FewLabelsWarning, SmallSample
 def start(state: State, dataset: Dataset, estimator: Estimator, query: str, frames: str) -> None:
     """Fill a new review. `frames` names the library whose frames it hands out."""
     _check_size(len(dataset.places))
+    if not isinstance(estimator, Savable):
+        raise InputError(
+            f"a review file holds no code, so it cannot hold a {type(estimator).__name__};"
+            " give a PUEnsemble or a PUSVC as the estimator, or a learner"
+        )
     has_text = name_with(dataset.columns, "text") is not None
     if query and not has_text:
         raise InputError("a query is matched to the rows' text, and they have no column of text")

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
-from pu_svm import Review
+from pu_svm import PUClassifier, Review
 from pu_svm.exceptions import InputError, InputWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
@@ -259,6 +260,16 @@ def test_a_review_needs_known_positives_or_a_query_with_text(rows):
         Review.create(None, unlabeled=rows)
     with pytest.raises(InputError, match="no column of text"):
         Review.create(None, unlabeled={"x": np.linspace(0, 1, 30)}, query="bees")
+
+
+def test_an_estimator_that_the_file_cannot_hold_is_refused_before_any_fit(rows):
+    with pytest.raises(InputError, match="cannot hold a PUClassifier"):
+        Review.create(
+            None,
+            positive=rows[:2],
+            unlabeled=rows[2:],
+            estimator=PUClassifier(LogisticRegression()),
+        )
 
 
 def test_a_query_that_matches_nothing_is_not_passed_in_silence(rows):
