@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pu_svm._features.checks.giveaways import find_giveaways
+from pu_svm.exceptions import InputWarning
 
 from prepared import batch_of, phrases, prepare, two_classes
 
@@ -118,3 +119,24 @@ def test_no_column_is_blamed_where_nothing_is_hidden():
 def test_a_thin_sample_that_missed_the_hidden_positives_proves_nothing():
     frame = among_others(z=FLAWS["source"])
     assert named(frame, pile_size=100 * N) == []
+
+
+def papers(has_abstract):
+    titles = np.array(phrases(RNG, N, 4), object) + np.where(TRUTH, " bees", "")
+    return {"title": titles, "abstract": np.where(has_abstract, NOTES, "")}
+
+
+def test_a_papers_title_stands_in_for_its_blank_abstract():
+    frame = papers(LABELED | chance(0.5))
+    assert named(frame) == []
+    preparation, X = prepare(frame, LABELED)
+    assert X[:, preparation.spans[1].features].getnnz(axis=1).all()
+    assert abs(preparation.transform(batch_of(frame))[0] - X).max() < 1e-6
+
+
+@pytest.mark.parametrize("has_abstract", [LABELED, ~LABELED])
+def test_abstracts_that_only_one_side_has_stay_text_but_are_not_compared(has_abstract):
+    with pytest.warns(InputWarning, match="in 'abstract', and .* left out"):
+        preparation, _ = prepare(papers(has_abstract), LABELED)
+    assert [column.role for column in preparation.columns] == ["text", "text"]
+    assert [span.column for span in preparation.spans] == ["title"]

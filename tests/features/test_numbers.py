@@ -156,3 +156,28 @@ def test_one_wild_entry_does_not_flatten_a_sparse_feature():
     )
     assert X.data[1:] == pytest.approx(clean.data[1:], abs=0.03)
     assert X.max() < 2
+
+
+def test_a_scale_that_skips_zero_has_no_code_unless_one_lies_far_off():
+    assert scaled(np.resize([-1, 1, 2, 3, 1, 2, 3], 700)).shape[1] == 1
+    with pytest.warns(InputWarning, match="-9 in 'v'"):
+        assert scaled(np.resize([-9, 1, 2, 3, 1, 2, 3], 700))[:, 1].sum() == 100
+
+
+def test_in_a_wide_table_a_value_that_other_columns_reach_is_no_code():
+    rng = np.random.default_rng(0)
+    levels = rng.normal(rng.uniform(0, 120, 600), 8, (60, 600)).round()
+    levels[:, :2] = rng.integers(10, 25, (60, 2))
+    levels[0, :2] = -3, 99
+    assert prepare(pd.DataFrame(levels).add_prefix("gene"))[1].shape == levels.shape
+    levels[0, 2] = -9999
+    with pytest.warns(InputWarning, match=r"missing: -9999 in 'gene2' \(1 row\)$"):
+        prepare(pd.DataFrame(levels).add_prefix("gene"))
+
+
+def test_a_column_of_a_block_is_scaled_as_it_is_alone():
+    values = RNG.lognormal(size=(2000, 70))
+    values[::7, 40] = np.nan
+    X = prepare(pd.DataFrame(values).add_prefix("v"))[1]
+    assert (X[:, [40, 70]] == scaled(values[:, 40])).all()
+    assert (X[:, [69]] == scaled(values[:, 69])).all()

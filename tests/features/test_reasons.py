@@ -104,3 +104,19 @@ def test_a_matrix_is_explained_by_its_feature_numbers(density):
     [[reason]] = reasons.explain(preparation, rows, lambda X: X @ weights, 3)
     assert str(reason) == "feature 3 = 0.875"
     assert effects.importances(preparation, X, weights)["feature 3"] == 1
+
+
+@pytest.mark.parametrize("has_text", [False, True])
+def test_the_causes_in_a_wide_table_are_found_without_trying_every_column(has_text):
+    frame = pd.DataFrame(RNG.normal(size=(60, 1500))).add_prefix("gene")
+    frame.loc[:9, ["gene7", "gene1203"]] = 2.5
+    preparation, X = prepare(frame.assign(note=phrases(RNG, 60)) if has_text else frame)
+    n_scored = []
+
+    def score(X):
+        n_scored.append(X.shape[0])
+        return sparse.csr_matrix(X[:, [7, 1203]]).toarray().clip(0).prod(axis=1)
+
+    found = effects.contributions(preparation, X[:10], score).toarray()
+    assert (np.sort(np.argsort(-found)[:, :2]) == [7, 1203]).all()
+    assert sum(n_scored) < 10 * 300

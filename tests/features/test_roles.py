@@ -128,3 +128,33 @@ def test_a_first_column_is_taken_for_labels_unless_another_shows_that_it_is_a_co
 def test_a_column_of_maps_stops_nothing():
     maps = pa.array([[("a", k)] for k in range(40)], pa.map_(pa.string(), pa.int64()))
     assert roles_of({"x": np.linspace(0, 1, 40), "m": maps})[0].role == "feature"
+
+
+def test_typed_numbers_are_never_turned_into_text(monkeypatch):
+    frame = {"serial": np.arange(N), "size": SIZES, "day": 20240101 + np.arange(N) % 28}
+    frame |= {"grade": np.arange(N) % 5, "weight": SIZES}
+    for method in ("text_array", "text_codes"):
+        monkeypatch.setattr(type(batch_of(frame)), method, None)
+    found = [(column.role, column.codes) for column in roles_of(frame, weight="feature")]
+    assert [role for role, _ in found] == ["id", "feature", "ignored", "feature", "feature"]
+    assert [codes for _, codes in found] == [False, False, False, True, False]
+
+
+def test_a_gene_whose_levels_have_no_ties_by_chance_is_no_id():
+    levels = pd.DataFrame(RNG.integers(250, size=(60, 200))).add_prefix("gene")
+    levels["gene9"] = RNG.permutation(250)[:60]
+    assert {column.role for column in roles_of(levels)} == {"feature"}
+
+
+def test_no_row_need_be_labeled():
+    frame = {"plan": RNG.choice(["a", "b"], N), "size": np.r_[-9999, SIZES[1:]]}
+    frame |= {"dna": ["".join(RNG.choice([*"ACGT"], 30)) for _ in range(N)]}
+    frame |= {name: phrases(RNG, N) for name in ("title", "abstract")}
+    with pytest.warns(InputWarning, match="-9999"):
+        preparation, X = prepare(frame, np.zeros(N, bool))
+    assert [column.role for column in preparation.columns][:3] == [
+        "category",
+        "feature",
+        "sequence",
+    ]
+    assert np.isfinite(X.data).all()

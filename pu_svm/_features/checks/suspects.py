@@ -11,8 +11,6 @@ from itertools import compress
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 from scipy.special import bdtrc
 
@@ -20,6 +18,7 @@ from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._dataset.labels import NO, YES
 from pu_svm._dataset.role_hints import words_of
 from pu_svm._features.encoders.numeric import to_dense
+from pu_svm._features.encoders.text import blank_cells
 from pu_svm._features.preparation import Preparation
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, key_codes
@@ -203,8 +202,10 @@ def _by_numbers(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
 
 
 def _by_blanks(rows: Comparison, span: Span) -> Iterator[Suspect]:
-    blank = [pc.equal(chunk.text_array(span.column), "") for chunk in rows.chunks]
-    return _by_gaps(rows, [span], pa.chunked_array(blank).to_numpy()[:, None])
+    """A blank that has words all the same, from a paper's title, gives nothing away."""
+    is_blank = blank_cells(rows.chunks, span.column)
+    is_blank[is_blank] = rows.X[is_blank][:, span.features].getnnz(axis=1) == 0
+    return _by_gaps(rows, [span], is_blank[:, None])
 
 
 def _by_words(rows: Comparison, span: Span, preparation: Preparation) -> Iterator[Suspect]:

@@ -32,6 +32,7 @@ class TrainingColumn:
     # For the role "feature" alone: where the numbers come from, and the numbers themselves.
     source: NumberSource = field(default_factory=lambda: NumberColumns([], []))
     values: Matrix = None
+    title: str = ""  # for the abstract or the keywords of a paper, the column of its title
 
 
 class Histograms(NamedTuple):

@@ -19,11 +19,12 @@ from pu_svm._features.encoders.numbers import Numbers
 from pu_svm._features.encoders.protocol import Encoder, TrainingColumn
 from pu_svm._features.encoders.sequences import Sequences
 from pu_svm._features.encoders.sources import MatrixIndices, NumberColumns, NumberSource
-from pu_svm._features.encoders.text import Text
+from pu_svm._features.encoders.text import Text, blank_cells
 from pu_svm._features.encoders.vector import Vector
 from pu_svm._features.encoders.word_counts import WordCounts, is_wide_and_sparse
+from pu_svm._io import references
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote_some
+from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm._learners.spans import are_bits, binary_columns
 from pu_svm.exceptions import InputError
 
@@ -41,6 +42,7 @@ ENCODERS: list[type[Encoder]] = [
 ]
 
 _COMPONENT = re.compile(r"(.+)\[\d+\]")
+_LEAST_FILLED_RATIO = 0.25  # A text that is this much rarer on one side is one-sided.
 _SHORTEST_VECTOR = 8  # A shorter list more likely holds unlike quantities than an embedding.
 
 
@@ -84,6 +86,34 @@ def _with_bits_apart(block: TrainingColumn) -> list[TrainingColumn]:
     return [block] if is_wide_and_sparse(parts[0].values) else parts
 
 
+def _titles_for(columns: Sequence[Column]) -> dict[str, str]:
+    """In a table of papers, the column of the title for those of the abstract and the keywords."""
+    if not references.are_references(column.name for column in columns):
+        return {}
+    texts = names_with(columns, "text")
+    title, *others = (references.column_for(field, texts) for field in references.TEXT_FIELDS)
+    return {name: title for name in others if name and title}
+
+
+def _is_one_sided(column: TrainingColumn) -> bool:
+    """Whether a text is in the known rows alone, or in the pile alone. It warns if so.
+
+    All that a fit could learn from such a column is which file a row came from.
+    """
+    if column.labeled.all() or not column.labeled.any():
+        return False
+    is_filled = ~blank_cells(column.chunks, column.name)
+    known, others = is_filled[column.labeled].mean(), is_filled[~column.labeled].mean()
+    if min(known, others) >= _LEAST_FILLED_RATIO * max(known, others):
+        return False
+    warn(
+        f"{known:.0%} of the known positives have a value in {quote(column.name)}, and {others:.0%}"
+        " of the other rows, so it is left out when the two are compared. To make use of it,"
+        " export both with that field"
+    )
+    return True
+
+
 def _training_columns(
     chunks: Sequence[Batch], columns: Sequence[Column], labeled: Mask, prepare: bool
 ) -> Iterator[TrainingColumn]:
@@ -107,8 +137,11 @@ def _training_columns(
         yield from _with_bits_apart(
             TrainingColumn(source.vector, "feature", *shared, source, values)
         )
+    titles = _titles_for(columns)
     for name, role in others:
-        yield TrainingColumn(name, role, *shared)
+        column = TrainingColumn(name, role, *shared, title=titles.get(name, ""))
+        if not (column.title and _is_one_sided(column)):
+            yield column
 
 
 def learn_encoders(

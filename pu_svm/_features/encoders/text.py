@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pu_svm._base.progress import task
-from pu_svm._base.types import Integers, Matrix
+from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._features.checks.drift import word_histograms
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.protocol import Encoder, Histograms, TrainingColumn
@@ -28,8 +28,14 @@ from pu_svm.exceptions import InputError
 _SLICE_BYTES = 2**22
 
 
-def _slices(rows: Batch, name: str) -> Iterator[pa.Array]:
+def blank_cells(chunks: Sequence[Batch], name: str) -> Mask:
+    return pa.chunked_array([pc.equal(rows.text_array(name), "") for rows in chunks]).to_numpy()
+
+
+def _slices(rows: Batch, name: str, title: str) -> Iterator[pa.Array]:
     texts = rows.text_array(name)
+    if title:
+        texts = pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts)
     size = len(texts) * _SLICE_BYTES // max(texts.nbytes, 1) + 1
     return (texts[start : start + size] for start in range(0, len(texts), size))
 
@@ -72,6 +78,8 @@ class Text(Encoder):
     name: str
     vocabulary: list[str]
     idf: np.ndarray
+    # A paper's title stands in for its blank abstract, so that a blank does not mark its file.
+    title: str = ""
 
     kind = "words"
     reasons_are_words = True
@@ -80,8 +88,8 @@ class Text(Encoder):
     def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
         if column.role != "text":
             return None
-        name = column.name
-        parts = _count_all([part for rows in column.chunks for part in _slices(rows, name)])
+        name, title = column.name, column.title
+        parts = _count_all([part for rows in column.chunks for part in _slices(rows, name, title)])
         coded = _all_terms(parts).dictionary_encode()
         terms, codes = coded.dictionary, coded.indices.to_numpy()
         if not len(terms):
@@ -93,7 +101,7 @@ class Text(Encoder):
         positions[kept] = np.arange(len(kept))
         counts = _in_vocabulary(parts, positions[codes], len(kept))
         idf = learn_idf(counts)
-        return cls(name, terms.take(kept).to_pylist(), idf), tf_idf(counts, idf)
+        return cls(name, terms.take(kept).to_pylist(), idf, title), tf_idf(counts, idf)
 
     def check_saved(self) -> None:
         check_idf(self.width, self.idf)
@@ -103,10 +111,9 @@ class Text(Encoder):
         return pa.array(self.vocabulary, pa.large_string())
 
     def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        parts = [*map(count_terms, _slices(rows, self.name))]
+        parts = [*map(count_terms, _slices(rows, self.name, self.title))]
         counts = _in_vocabulary(parts, positions_in(self._terms, _all_terms(parts)), self.width)
-        is_filled = pc.binary_length(rows.text_array(self.name)).to_numpy() > 0
-        is_unknown = is_filled & (counts.getnnz(axis=1) == 0)
+        is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
         out_of_range.add("text without one known word", is_unknown, [self.name])
         return tf_idf(counts.astype(float), self.idf)
 
