@@ -1,4 +1,4 @@
-"""Reviews beside their rivals: the reading saved, the counts and the stopping test."""
+"""Reviews beside their rivals: the reading saved in searches, and the finds in tables."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -11,8 +11,6 @@ import pandas as pd
 import pyarrow as pa
 
 from pu_svm import Review, discover
-from pu_svm._review.counting.stopping import rules
-from pu_svm._review.counting.stopping.reading import Reading
 from pu_svm._review.simulation import replay
 
 from experiments.datasets import TABLES, Mask, label_some, load_searches, load_table
@@ -40,29 +38,13 @@ def most_typical(X: Any, truth: Mask) -> np.ndarray:
     return positives[np.argsort(-likeness)[:N_KNOWN]]
 
 
-def reads_until_stop(finds: Mask) -> int:
-    """By the same test, asked after every batch, for rows that are read in a given order."""
-    for n_read in range(0, len(finds), BATCH):
-        reading = Reading.in_order(finds[:n_read], len(finds), N_KNOWN)
-        if rules.first_to_pass(rules.TESTS, reading, RECALL, CONFIDENCE):
-            return n_read
-    return len(finds)
-
-
 def screen(papers: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int, rival: Mask) -> dict:
     review = start(papers, np.isin(np.arange(len(truth)), known), seed)
     result = replay(review, truth, BATCH, RECALL, CONFIDENCE)
-    rounds = pd.DataFrame(result.rounds)
-    low, high = np.array(rounds["n_left_interval"].tolist()).T
     rival_recall = (N_KNOWN + np.append(0, rival.cumsum())) / truth.sum()
     return {
         "read": result.reads_to(RECALL) / result.n_pile,
         "rival read": rival_recall.searchsorted(RECALL - 1e-12) / len(rival),
-        "stop": result.stopped_at / result.n_pile,
-        "rival stop": reads_until_stop(rival) / len(rival),
-        "early": result.recall[result.stopped_at] < RECALL,
-        "rounds": len(rounds),
-        "holds": ((low <= rounds["n_truly_left"]) & (rounds["n_truly_left"] <= high)).mean(),
     }
 
 
@@ -86,19 +68,12 @@ def review_suite(args: Namespace) -> Iterator[Line]:
     for kind, part in table.groupby("known"):
         mean, title = part.mean(numeric_only=True), f"review suite, {kind} known positives"
         yield f"{title}: reading to 95% recall, over the rival's", mean["read"] / mean["rival read"]
-        yield f"{title}: runs in which the test stops too early", mean["early"]
-        yield f"{title}: reading until it stops, as a share of the pile", mean["stop"]
-        yield f"{title}: the same over the rival's order", mean["stop"] / mean["rival stop"]
-        holds = np.average(part["holds"], weights=part["rounds"])
-        yield f"{title}: rounds in which the range without an audit holds", holds
 
 
 def read_table(table: pd.DataFrame, truth: Mask, known: Mask, seed: int) -> dict[str, float]:
     first = discover(table.assign(label=known), seed=seed, top=N_TABLE_READS).ranked
-    review, n_found, holds = start(table, known, seed), 0, []
+    review, n_found = start(table, known, seed), 0
     for _ in range(N_TABLE_READS // BATCH):
-        low, high = review.status().n_left_interval
-        holds.append(low <= truth.sum() - known.sum() - n_found <= high)
         n_found += answer(review, review.next(BATCH), truth)
     n_first = truth[first["row"] - 1].sum()
     return {
@@ -107,7 +82,6 @@ def read_table(table: pd.DataFrame, truth: Mask, known: Mask, seed: int) -> dict
         "review": n_found,
         "ratio": n_found / n_first,
         "best possible": min(N_TABLE_READS, truth.sum() - known.sum()) / n_first,
-        "holds": np.mean(holds),
     }
 
 
@@ -126,7 +100,6 @@ def table_suite(args: Namespace) -> Iterator[Line]:
         results["ratio"].mean(),
     )
     yield "table suite: the same for a perfect ranking", results["best possible"].mean()
-    yield "table suite: rounds in which the range without an audit holds", results["holds"].mean()
 
 
 if __name__ == "__main__":

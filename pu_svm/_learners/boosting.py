@@ -92,8 +92,7 @@ class BoostingLearner(Learner):
                 if evidence < last + least_gain and stage >= FEWEST_STAGES:
                     break
                 advance()
-        n_rounds = self.n_rounds
-        return Pass(growing[-1].model(n_rounds), margins, lambda k: growing[k].model(n_rounds))
+        return Pass(growing[-1].model(self.n_rounds), margins)
 
 
 class _Growing:

@@ -67,7 +67,9 @@ class ForestLearner(Learner):
 
         rng = np.random.default_rng([self.rows.seed, 5, number])
         units = np.arange(len(X)) if self.rows.units is None else self.rows.units
-        turns = stratified_order(positive, negative, units, int(rng.integers(2**31))) % TREES_IN_ROUND
+        turns = (
+            stratified_order(positive, negative, units, int(rng.integers(2**31))) % TREES_IN_ROUND
+        )
         for turn in range(TREES_IN_ROUND):
             check()
             # A class that lies in one unit cannot be held out, and is left whole.

@@ -60,9 +60,8 @@ class Pass(NamedTuple):
 
     model: Model  # This one is trained on all the rows.
     held_out: Floats
-    # These give the model of a fold, and every row's margin from each fold's model and last from
-    # `model`. A learner that holds out rows without the folds has neither.
-    fold_model: Callable[[int], Model] | None = None
+    # This gives every row's margin from each fold's model, and last from `model`. Only learners
+    # that go through the default recipe's two passes need it.
     by_model: Callable[[], Floats] | None = None
 
 
@@ -105,7 +104,7 @@ class Learner(ABC):
 
         trained = side_by_side(self.title, run, range(len(kept)), self.rows.n_threads)
         models, margins = zip(*trained, strict=True)
-        return Pass(models[-1], pool_held_out(folds, margins[:-1]), models.__getitem__, by_model)
+        return Pass(models[-1], pool_held_out(folds, margins[:-1]), by_model)
 
     def neighbours(self, weights: Floats) -> sparse.csr_array | None:
         """The graph of nearest neighbours among the rows that have weight, if there is one."""

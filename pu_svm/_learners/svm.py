@@ -114,11 +114,8 @@ class SvmLearner(Learner):
         self, solutions: list[Solution], C: float, factors: Floats, folds: list[Fold]
     ) -> Pass:
         margins = np.array([solution.margins for solution in solutions])
-
-        def model(k: int) -> SvmModel:
-            return SvmModel(svm_from_solution(self.problem, solutions[k], C, factors))
-
-        return Pass(model(-1), held_out(margins, folds), model, lambda: margins)
+        model = SvmModel(svm_from_solution(self.problem, solutions[-1], C, factors))
+        return Pass(model, held_out(margins, folds), lambda: margins)
 
 
 class TunedSvmLearner(SvmLearner):

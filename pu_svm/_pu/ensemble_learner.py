@@ -134,7 +134,7 @@ class EnsembleLearner(Learner):
             stiff = replace(tuned, job=replace(tuned.job, learner=learner.without_search()))
             passes.insert(0, (stiff, self._final_pass(stiff, stiff.job.first_pass())))
         return [
-            Vote(member, member.on_all_rows(trained, job.folds), weight=1 / len(passes))
+            Vote(member, member.on_all_rows(trained), weight=1 / len(passes))
             for member, trained in passes
         ]
 
@@ -165,7 +165,7 @@ class EnsembleLearner(Learner):
 
 
 def _judged(member: Member, on_bag: Pass, job: Job) -> Vote:
-    trained = member.on_all_rows(on_bag, job.folds)
+    trained = member.on_all_rows(on_bag)
     return Vote(member, trained, job.judge(trained.held_out))
 
 

@@ -30,44 +30,40 @@ class Member:
         cls, name: str, entry: Entry, whole: TrainingSet, view: Callable[[Matrix], Matrix], job: Job
     ) -> "Member":
         factors = _draw(job.sample, entry.bag, whole.seed)
-        # A model that has seen a row of a group must not score its fellows, so they come along.
-        groups = np.arange(len(factors)) if job.sample.groups is None else job.sample.groups
-        bag = np.flatnonzero(np.bincount(groups, factors)[groups])
+        # A model must not score the fellows of a row that it has seen, so they come along with no
+        # weight. Under the user's own folds, any row may be such a fellow.
+        units = np.zeros(len(factors), int) if whole.units is None else whole.units
+        bag = np.flatnonzero(np.bincount(units, factors)[units])
         sample = replace(job.sample, weights=job.sample.weights * factors).take(bag)
         rows = replace(
             whole,
             X=view(whole.X if len(bag) == len(factors) else whole.X[bag]),
             n_labeled=min(whole.n_labeled or np.inf, entry.bag.most_labeled),
             counts=sample.counts,
-            units=None if whole.units is None else np.unique(groups[bag], return_inverse=True)[1],
+            units=None if whole.units is None else np.unique(units[bag], return_inverse=True)[1],
         )
         on_bag = Job(entry.make(rows), sample, _within(job.folds, bag), job.settings)
         return cls(name, whole, view, bag, factors[bag], on_bag)
 
-    def on_all_rows(self, trained: Pass, folds: list[Fold]) -> Pass:
-        """From a pass on the bag. Outside it, a row's margin is from the model of its fold."""
+    def on_all_rows(self, trained: Pass) -> Pass:
+        """From a pass on the bag. The rows outside it are held out from its final model too."""
         X = self.whole.X
-        margins, is_open = np.zeros(X.shape[0]), np.ones(X.shape[0], bool)
-        margins[self.bag], is_open[self.bag] = trained.held_out, False
-        step, parts = CELLS_AT_ONCE // max(self.view(X[self.bag[:1]]).size, 1) + 1, []
-        for k, fold in enumerate(folds):
-            if len(rows := np.flatnonzero(fold.test & is_open)):
-                model = trained.fold_model(k) if trained.fold_model else trained.model
-                parts += [(model, rows[at : at + step]) for at in range(0, len(rows), step)]
-                is_open[rows] = False
+        margins, others = np.zeros(X.shape[0]), np.delete(np.arange(X.shape[0]), self.bag)
+        margins[self.bag] = trained.held_out
+        step = CELLS_AT_ONCE * len(self.bag) // max(self.job.learner.rows.X.size, 1) + 1
 
-        def score(k: int, check: Check) -> None:
-            model, rows = parts[k]
-            margins[rows] = model.margins(self.view(X[rows]), 1)
+        def score(start: int, check: Check) -> None:
+            rows = others[start : start + step]
+            margins[rows] = trained.model.margins(self.view(X[rows]), 1)
 
-        side_by_side("scoring", score, range(len(parts)), self.whole.n_threads)
+        side_by_side("scoring", score, range(0, len(others), step), self.whole.n_threads)
         return Pass(trained.model, margins)
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
         """The weights and the folds cover all the rows."""
         weights = self.factors * positive[self.bag], self.factors * negative[self.bag]
         trained = self.job.learner.second_pass(*weights, _within(folds, self.bag))
-        return self.on_all_rows(trained, folds)
+        return self.on_all_rows(trained)
 
 
 def _within(folds: list[Fold], rows: Integers) -> list[Fold]:

@@ -13,7 +13,6 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.dataset import Dataset
 from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
-from pu_svm._learners.catalogue import MANY_LABELS
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble, knowing_spans
@@ -24,7 +23,10 @@ from pu_svm.exceptions import InputError, LabelsStandApartWarning
 Estimator: TypeAlias = PUSVC | PUEnsemble | PUClassifier
 
 LEARNERS = ("auto", "svm", "trees")
-FOLDS, FOLDS_FOR_MANY_LABELS = 5, 3  # With thousands of labels, a third of them can be spared.
+# In a large job three folds will do: a third of the labels can be spared, and most of the pile is
+# outside the learners' bags, where the models that had every label score it.
+FOLDS, FOLDS_IN_A_LARGE_JOB = 5, 3
+LARGE_JOB_ROWS, LARGE_JOB_LABELS = 20_000, 500
 MOST_ROWS_FOR_EXACT_KERNEL = 30_000
 # Past that it is approximated by landmarks, as many as keep rows times landmarks at about 200 MB.
 LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
@@ -81,7 +83,8 @@ def settings_for(
     if isinstance(estimator, PUClassifier):
         return {}, "the given classifier has none"
     if isinstance(estimator, PUEnsemble):
-        folds = FOLDS_FOR_MANY_LABELS if labeled.sum() >= MANY_LABELS else FOLDS
+        is_large = len(labeled) >= LARGE_JOB_ROWS and labeled.sum() >= LARGE_JOB_LABELS
+        folds = FOLDS_IN_A_LARGE_JOB if is_large else FOLDS
         return {"cv": folds} if estimator.cv is None else {}, "the ensemble chose it"
     if estimator.kernel != "auto":
         return {}, "it was asked for"

@@ -123,3 +123,26 @@ def test_a_query_starts_the_ranking_with_no_known_positive(papers, search_of):
     assert search.truth[rows["id"]].all()
     assert review.reasons(rows, 1)[0][0].value in {"statin", "coronary", "plaque"}
     assert search.read(review, 15, 5).n_confirmed >= 55
+
+
+def test_positives_with_no_abstract_are_not_left_to_the_end():
+    """The abstracts of trials look alike, so that other trials outrank a positive's bare title."""
+    rng, filler = np.random.default_rng(0), [f"w{number}" for number in range(200)]
+    number = np.arange(500)
+    is_positive, is_trial, is_bare = number < 30, number < 300, (number % 5 == 4) & (number > 9)
+    style = [[f"{'trial' if own else 'essay'}{k}"[::-1] for k in range(20)] for own in is_trial]
+    table = pd.DataFrame(
+        {
+            "id": number,
+            "title": [
+                " ".join(["statin"] * p + [*rng.choice(filler, 8)]) for p in is_positive.tolist()
+            ],
+            "abstract": [
+                " ".join([*rng.choice(words, 30), *rng.choice(filler, 9)]) for words in style
+            ],
+        }
+    )
+    table.loc[is_bare, "abstract"] = ""
+    review = Review.create(None, positive=table[:10], unlabeled=table[10:][::-1])
+    places = pd.Index(review.next(500)["id"]).get_indexer(number[is_positive & is_bare])
+    assert places.max() < 15

@@ -159,7 +159,10 @@ class Contents:
     def words(self) -> Words | None:
         if name_with(self.columns, "text") is None:
             return None
-        return Words(self._matrix("words"), self._store.get_table("terms")[0].combine_chunks())
+        arrays = self._store.get_arrays("words")
+        matrix, terms = self._matrix("words", arrays), self._store.get_table("terms")[0]
+        is_title_only = np.isin(np.arange(matrix.shape[0]), arrays.get("title only", ()))
+        return Words(matrix, terms.combine_chunks(), is_title_only)
 
     @cached_property
     def preparation(self) -> Preparation:
@@ -180,8 +183,8 @@ class Contents:
             known_depths = np.mean(ends, axis=0) / len(pile)
         return DepthCurves(first and FirstCount(**first), known_depths)
 
-    def _matrix(self, name: str) -> Matrix:
-        arrays = self._store.get_arrays(name)
+    def _matrix(self, name: str, arrays: dict[str, np.ndarray] | None = None) -> Matrix:
+        arrays = arrays or self._store.get_arrays(name)
         with self._store.decoding(name):
             if (matrix := arrays.get("dense")) is None:
                 parts = (arrays["data"], arrays["indices"], arrays["indptr"])
@@ -228,5 +231,6 @@ def save_contents(
     store.put_arrays("copies marks", copies.marks)
     store.put_arrays("copies features", _arrays_of(copies.features))
     if words is not None:
-        store.put_arrays("words", _arrays_of(words.matrix))
+        title_only = {"title only": np.flatnonzero(words.is_title_only)}
+        store.put_arrays("words", _arrays_of(words.matrix) | title_only)
         store.put_table("terms", pa.table({"term": words.terms}))

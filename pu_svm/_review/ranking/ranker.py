@@ -29,6 +29,7 @@ REJECTION_WEIGHT = 4.0  # In a table, a rejected row weighs as much as this many
 LEAST_VERDICTS_TO_EQUAL_FIRST_LIST = 25
 SHORTLIST = 20_000  # In a table, only this many unread rows from the first list are scored again.
 LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be compared.
+LEAST_TITLES = 10  # Fewer rows with only a title do not show how such rows score.
 
 Source = Literal["words", "features", "first"]
 
@@ -183,7 +184,7 @@ class Ranker:
         for part in components:
             data = self._data(part.source)
             total += part.scores(data if isinstance(rows, slice) else data[rows])
-        return total
+        return _with_titles_lifted(total, self.words.is_title_only[rows]) if self.words else total
 
 
 def describe_model(has_text: bool, has_table: bool) -> str:
@@ -193,6 +194,18 @@ def describe_model(has_text: bool, has_table: bool) -> str:
     if has_text and has_table:
         return f"{of_text}, blended with a model of the other columns ({of_table})"
     return of_text if has_text else of_table
+
+
+def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
+    """A title has few words that can raise a score, so a positive with no abstract would come last.
+
+    Such rows are instead given the median and the quartiles' spread of the others.
+    """
+    if min(is_title_only.sum(), (~is_title_only).sum()) < LEAST_TITLES:
+        return scores
+    own, others = (np.percentile(scores[r], [25, 50, 75]) for r in (is_title_only, ~is_title_only))
+    stretch = np.ptp(others) / np.ptp(own) if np.ptp(own) else 1.0
+    return np.where(is_title_only, others[1] + (scores - own[1]) * stretch, scores)
 
 
 def _spread(scores: Floats) -> float:

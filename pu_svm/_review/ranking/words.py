@@ -25,6 +25,7 @@ COMMON_SHARE = 0.6  # A term in this share of the rows is too common to be a rea
 class Words:
     matrix: sparse.csr_matrix
     terms: pa.Array  # Each feature is a stem, or two with a space between them.
+    is_title_only: Mask  # These rows have nothing in the longest text, such as the abstract.
 
     @cached_property
     def n_texts(self) -> Integers:
@@ -71,4 +72,5 @@ def learn_words(text_columns: Sequence[pa.Array]) -> Words:
         if len(kept)
     ]
     matrix = sparse.hstack(blocks or [counts[:, :0]], "csr") * np.float32(0.5**0.5)
-    return Words(matrix, terms.take(np.concatenate(halves)))
+    is_title_only = np.bincount(row[column == lengths.argmax()], minlength=n_rows) == 0
+    return Words(matrix, terms.take(np.concatenate(halves)), is_title_only)
