@@ -222,7 +222,8 @@ def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
     differing += ["titles"] * (same_title is False and not is_similar)
     if not differing:
         return False, f"{rule}, but too little else to compare"
-    return False, f"{rule}, but the {' and '.join(differing)} differ"
+    listed = " and ".join(filter(None, [", ".join(differing[:-1]), differing[-1]]))
+    return False, f"{rule}, but the {listed} differ"
 
 
 def _pairs(papers: Sequence[Paper]) -> list[tuple[int, int]]:

@@ -55,7 +55,7 @@ def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
 @pytest.mark.parametrize(
     ("one", "other", "doubt"),
     [
-        ({}, OTHER, "same title, but the authors and pages and abstracts differ"),
+        ({}, OTHER, "same title, but the authors, pages and abstracts differ"),
         ({}, {"journal": "Build Care", "volume": "", "pages": ""}, "same title, but the journals"),
         ({}, {"year": "2022"}, "same title, but the years differ"),
         (DOI, {"doi": "10.5555/other"}, "same title, but the DOIs differ"),
