@@ -22,7 +22,7 @@ from scipy.sparse.csgraph import connected_components
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.copies import find_copies
-from pu_svm._dataset.hashing import cell_hashes, fingerprints, mix
+from pu_svm._dataset.hashing import fingerprints, mix
 from pu_svm._dataset.papers import Link, Paper, link_papers, papers_in
 from pu_svm._dataset.roles import Column
 from pu_svm._io.batch import Batch
@@ -139,7 +139,8 @@ class Identity:
             name, is_shared = column.name, all(rows.has(column.name) for rows in chunks)
             is_index = any(name in rows.index_names for rows in chunks)
             if is_shared and (column.role == "id" or (column.role == "ignored" and not is_index)):
-                hashes = mix(hashes ^ stack([cell_hashes(rows, column) for rows in chunks]))
+                cells = _coded([rows.id_array(name) for rows in chunks])
+                hashes = mix(hashes, cells.indices.to_numpy())
         return hashes
 
 
@@ -212,9 +213,13 @@ def _links(
     return links, doubtful
 
 
+def _coded(parts: Sequence[pa.Array]) -> pa.DictionaryArray:
+    return pa.concat_arrays([part.cast(pa.large_string()) for part in parts]).dictionary_encode()
+
+
 def _shared_ids(keys: Sequence[_Keys]) -> tuple[Integers, Integers]:
     """The rows whose id another row has too, and a number for the id of each."""
-    coded = pa.concat_arrays([part.ids.cast(pa.string()) for part in keys]).dictionary_encode()
+    coded = _coded([part.ids for part in keys])
     codes = coded.indices.to_numpy()
     rows = np.flatnonzero(
         (np.bincount(codes)[codes] > 1) & (codes != coded.dictionary.index("").as_py())
