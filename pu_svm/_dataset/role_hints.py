@@ -139,7 +139,7 @@ def are_dates(sample: list[str]) -> bool:
 def are_numeric_dates(names: Sequence[str], values: Floats) -> Mask:
     """For each column of a block: timestamps or days under a date's name, or such as 20240131."""
     are_dates = np.zeros(len(names), bool)
-    for j in np.flatnonzero(np.fmin.reduce(np.abs(values)) > _LEAST_TIMESTAMP):
+    for j in np.flatnonzero(np.fmin.reduce(np.abs(values)) > _LEAST_TIMESTAMP).tolist():
         own = values[~np.isnan(values[:, j]), j]
         year, month, day = own // 10_000, own // 100 % 100, own % 100
         is_compact = np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))

@@ -87,8 +87,7 @@ class _Guesser:
     def __init__(self, chunks: Sequence[Batch], names: Sequence[str]) -> None:
         self.chunks, self.names = chunks, names
         self.sampled = role_hints.sample_rows(chunks)
-        headers = {tuple(rows.columns) for rows in chunks}
-        self.holds_references = any(map(references.are_references, headers))
+        self.holds_references = any(rows.is_references for rows in chunks)
         self.index_names = {name for rows in chunks for name in rows.index_names}
         self.vectors = {name for rows in chunks for name in rows.nested}
         self.formats = {rows.format for rows in chunks}
@@ -133,7 +132,7 @@ class _Guesser:
             is_first, is_one_of_many = names[j] == self.names[0], len(names) > _MANY_COLUMNS
             if role_hints.is_serial(self.chunks, names[j], is_first, is_one_of_many):
                 columns[j] = Column(names[j], "id", "numbers the rows")
-        for j in np.flatnonzero(role_hints.are_numeric_dates(names, values)):
+        for j in np.flatnonzero(role_hints.are_numeric_dates(names, values)).tolist():
             columns[j] = Column(names[j], "ignored", "dates")
         return columns
 

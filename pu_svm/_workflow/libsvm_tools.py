@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
+from pu_svm._base.types import Matrix
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.numeric import DENSE_SHARE
 from pu_svm._features.encoders.sources import MatrixIndices
@@ -32,7 +32,7 @@ def _read_batches(path: str) -> Iterator[Batch]:
         raise InputError(f"{path}: the file has no data rows")
 
 
-def _used_columns(matrix: Any) -> tuple[MatrixIndices, Any]:
+def _used_columns(matrix: sparse.csr_matrix) -> tuple[MatrixIndices, sparse.csr_matrix]:
     """The indices in use, and `matrix` with only those columns."""
     used = MatrixIndices(np.unique(matrix.indices) if matrix.nnz else np.ones(1, np.int32))
     return used, used.read(Batch("", np.arange(matrix.shape[0]), matrix=matrix), OutOfRange())
@@ -66,8 +66,8 @@ def _serial_numbers(batch: Batch) -> np.ndarray:
 class TrainingSet:
     """The rows of svm-train's data file, with their labels and weights."""
 
-    matrix: Any  # column j is the file's feature index j
-    X: Any  # for the solver: only the columns in use
+    matrix: sparse.csr_matrix  # column j is the file's feature index j
+    X: Matrix  # for the solver: only the columns in use
     y: np.ndarray
     weights: np.ndarray
     serials: np.ndarray | None  # with a precomputed kernel, the 0: entry of each row
@@ -92,13 +92,13 @@ class TrainingSet:
         is_dense = X.nnz >= DENSE_SHARE * np.prod(X.shape)
         return cls(matrix, X.toarray() if is_dense else X, y, weights, None)
 
-    def configure(self, options: dict[str, Any], class_weight: dict[int, float]) -> WeightedSVC:
+    def configure(self, options: dict[str, object], class_weight: dict[int, float]) -> WeightedSVC:
         present = set(self.y.tolist())
         if absent := class_weight.keys() - present:
             warn(f"no row has the label {quote_some(sorted(absent))} that -w names")
         gamma = options["gamma"] or 1 / max(int(self.matrix.indices.max(initial=0)), 1)
         factors = {label: class_weight.get(label, 1.0) for label in present}
-        return WeightedSVC(**options).set_params(gamma=gamma, class_weight=factors)
+        return WeightedSVC().set_params(**options | {"gamma": gamma, "class_weight": factors})
 
     def train(self, svm: WeightedSVC) -> LibsvmModel:
         svm.fit(self.X, self.y, self.weights)

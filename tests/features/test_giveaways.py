@@ -136,7 +136,7 @@ def test_a_papers_title_stands_in_for_its_blank_abstract():
 
 @pytest.mark.parametrize("has_abstract", [LABELED, ~LABELED])
 def test_abstracts_that_only_one_side_has_stay_text_but_are_not_compared(has_abstract):
-    with pytest.warns(InputWarning, match="in 'abstract', and .* left out"):
+    with pytest.warns(InputWarning, match="compared without their abstracts"):
         preparation, _ = prepare(papers(has_abstract), LABELED)
     assert [column.role for column in preparation.columns] == ["text", "text"]
     assert [span.column for span in preparation.spans] == ["title"]

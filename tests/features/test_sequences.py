@@ -102,6 +102,12 @@ def test_blank_short_and_foreign_cells_get_features():
         assert bool(out_of_range.rows) == is_foreign
 
 
+def test_na_is_a_blank_and_no_peptide():
+    preparation, _ = prepare({"p": strings(AMINO_ACIDS, 9, 20)})
+    X = preparation.transform(batch_of({"p": ["NA", None, "NAW"]}))[0]
+    assert X.any(axis=1).tolist() == [False, False, True]
+
+
 def test_a_motif_at_any_place_is_found_named_and_saved(tmp_path):
     frame = with_motif(strings("ACGT", 80, 120), "TGACGTCA")
     model = model_for(frame)

@@ -19,16 +19,11 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
     pytest.mark.skipif(int(np.__version__[0]) < 2, reason="NumPy 2 wrote the arrays"),
 ]
-NOT_YET = pytest.mark.xfail(strict=False, reason="a FileModel that 98f065b pickled does not load")
 
 
 def each(pattern):
     cases = [
-        pytest.param(
-            path,
-            id=f"{path.parent.name}/{path.name}",
-            marks=[NOT_YET] if path.match("98f065b-pickles/model-FileModel-*") else [],
-        )
+        pytest.param(path, id=f"{path.parent.name}/{path.name}")
         for path in sorted(FIXTURES.glob(f"*-pickles/{pattern}.pkl.xz"))
     ]
     assert cases

@@ -45,7 +45,8 @@ def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
         if gaps is not None:
             bins[gaps[:, slab]] = _N_BINS - 1
         places = bins.astype(np.intp) + _N_BINS * np.arange(bins.shape[1])
-        counts[slab].flat = np.bincount(places.ravel("K"), minlength=counts[slab].size)
+        found = np.bincount(places.ravel("K"), minlength=counts[slab].size)
+        counts[slab] = found.reshape(-1, _N_BINS)
     return counts
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pu_svm._base.types import Matrix
 from pu_svm._features.checks.drift import sample_of
-from pu_svm._features.checks.suspects import Comparison, Suspect, find_suspects
+from pu_svm._features.checks.suspects import KnownAndPile, Suspect, find_suspects
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote
@@ -91,7 +91,7 @@ def _is_lacking_in_lookalikes(
     return bool(is_clear and abs(rise) < margin and most_hidden * ratio < _MOST_HIDDEN_IN_TOP)
 
 
-def _confirmed(suspects: Sequence[Suspect], rows: Comparison, n_columns: int) -> list[Suspect]:
+def _confirmed(suspects: Sequence[Suspect], rows: KnownAndPile, n_columns: int) -> list[Suspect]:
     """The suspects that the other columns do not clear."""
     X, n_rows = rows.X, len(rows.labeled)
     most = min(_MOST_SCORED, _MOST_SCORED_ENTRIES * n_rows // max(X.size, 1) + sum(_MOST_TRAINED))
@@ -149,7 +149,7 @@ def find_giveaways(
     n_unlabeled = int((~labeled).sum())
     if min(labeled.sum(), n_unlabeled) < 2 * _N_FOLDS:
         return []
-    rows = Comparison(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
+    rows = KnownAndPile(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
     suspects = find_suspects(preparation, rows)
     confirmed = _confirmed(suspects, rows, len(preparation.spans)) if suspects else []
     return [Giveaway(suspect.column, suspect.kind, _message(suspect)) for suspect in confirmed]

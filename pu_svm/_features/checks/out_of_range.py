@@ -32,7 +32,8 @@ class OutOfRange:
             self.columns.setdefault(cause, []).extend(columns)
 
     def add_cells(self, cause: str, cells: np.ndarray, names: Iterable[str]) -> None:
-        self.add(cause, cells.any(axis=1), compress(names, cells.any(axis=0)))
+        in_rows, in_columns = (np.logical_or.reduce(cells, axis=axis) for axis in (1, 0))
+        self.add(cause, in_rows, compress(names, in_columns))
 
     def add_examples(self, cause: str, values: np.ndarray) -> None:
         distinct, counts = np.unique(values, return_counts=True)

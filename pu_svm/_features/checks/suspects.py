@@ -60,7 +60,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class KnownAndPile:
     """The known positives beside the unlabeled rows. Its tests take counts for many columns."""
 
     chunks: Sequence[Batch]
@@ -99,7 +99,7 @@ class Comparison:
         return f"{known:.0%} of the known positives and {others:.0%} of the unlabeled rows"
 
 
-def _by_gaps(rows: Comparison, spans: Sequence[Span], gaps: Mask) -> Iterator[Suspect]:
+def _by_gaps(rows: KnownAndPile, spans: Sequence[Span], gaps: Mask) -> Iterator[Suspect]:
     """`gaps` is rows by spans."""
     for traits, state in (gaps, "blank"), (~gaps, "filled"):
         counts = rows.count(traits)
@@ -112,7 +112,7 @@ def _by_gaps(rows: Comparison, spans: Sequence[Span], gaps: Mask) -> Iterator[Su
                 yield Suspect(span.column, "gaps", evidence, span.features, traits[:, j])
 
 
-def _by_marks(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
+def _by_marks(rows: KnownAndPile, spans: Sequence[Span]) -> Iterator[Suspect]:
     """For numbers and vectors, whose last feature marks their gaps if it is 0 or 1 throughout."""
     spans = [span for span in spans if len(span.features) > 1]
     last = to_dense(rows.X[:, np.array([span.features[-1] for span in spans], int)])
@@ -121,7 +121,7 @@ def _by_marks(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
 
 
 def _by_verdict(
-    rows: Comparison, span: Span, codes: np.ndarray, keys: list[str]
+    rows: KnownAndPile, span: Span, codes: np.ndarray, keys: list[str]
 ) -> Iterator[Suspect]:
     passed = codes == codes[rows.labeled][0]
     if not passed[rows.labeled].all() or not rows.favours_labeled(*rows.count(passed)):
@@ -139,7 +139,7 @@ def _by_verdict(
         yield Suspect(span.column, "verdict", evidence, span.features)
 
 
-def _by_levels(rows: Comparison, span: Span, level_of: Callable[[str], str]) -> Iterator[Suspect]:
+def _by_levels(rows: KnownAndPile, span: Span, level_of: Callable[[str], str]) -> Iterator[Suspect]:
     codes, keys = key_codes(rows.chunks, span.column, level_of)
     known, others = (
         np.bincount(codes[m], minlength=len(keys)) for m in (rows.labeled, ~rows.labeled)
@@ -169,7 +169,7 @@ def _by_levels(rows: Comparison, span: Span, level_of: Callable[[str], str]) -> 
         yield Suspect(span.column, "values", evidence, span.features, trait)
 
 
-def _by_numbers(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
+def _by_numbers(rows: KnownAndPile, spans: Sequence[Span]) -> Iterator[Suspect]:
     scores = to_dense(rows.X[:, np.array([span.features[0] for span in spans], int)])
     known = np.sort(scores[rows.labeled], axis=0)
     tail = int(len(known) * (1 - _MOST) / 2)
@@ -201,14 +201,14 @@ def _by_numbers(rows: Comparison, spans: Sequence[Span]) -> Iterator[Suspect]:
             yield Suspect(span.column, "values", evidence, span.features, inside)
 
 
-def _by_blanks(rows: Comparison, span: Span) -> Iterator[Suspect]:
+def _by_blanks(rows: KnownAndPile, span: Span) -> Iterator[Suspect]:
     """A blank that has words all the same, from a paper's title, gives nothing away."""
     is_blank = blank_cells(rows.chunks, span.column)
     is_blank[is_blank] = rows.X[is_blank][:, span.features].getnnz(axis=1) == 0
     return _by_gaps(rows, [span], is_blank[:, None])
 
 
-def _by_words(rows: Comparison, span: Span, preparation: Preparation) -> Iterator[Suspect]:
+def _by_words(rows: KnownAndPile, span: Span, preparation: Preparation) -> Iterator[Suspect]:
     X = sparse.csr_matrix(rows.X)
     in_all, known = (part.getnnz(axis=0)[span.features] for part in (X, X[rows.labeled]))
     others = in_all - known
@@ -226,7 +226,7 @@ def _by_words(rows: Comparison, span: Span, preparation: Preparation) -> Iterato
             yield Suspect(span.column or names[0], "apart", evidence, features)
 
 
-def _all_signs(preparation: Preparation, rows: Comparison) -> Iterator[Suspect]:
+def _all_signs(preparation: Preparation, rows: KnownAndPile) -> Iterator[Suspect]:
     numbers = [span for span in preparation.spans if span.kind == "number"]
     others = [span for span in preparation.spans if span.kind != "number"]
     yield from _by_marks(rows, numbers + [span for span in others if span.kind == "vector"])
@@ -240,7 +240,7 @@ def _all_signs(preparation: Preparation, rows: Comparison) -> Iterator[Suspect]:
             yield from _by_words(rows, span, preparation)
 
 
-def find_suspects(preparation: Preparation, rows: Comparison) -> list[Suspect]:
+def find_suspects(preparation: Preparation, rows: KnownAndPile) -> list[Suspect]:
     """For each column, in their order, the first sign that it shows."""
     first: dict[str, Suspect] = {}
     for suspect in _all_signs(preparation, rows):

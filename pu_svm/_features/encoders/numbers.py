@@ -57,7 +57,7 @@ class Numbers(RangedEncoder):
         return self.features_of(values)
 
     def features_of(self, values: Floats) -> Floats:
-        features = np.empty((self.width, len(values)), self.scaling.precision)
+        features: Floats = np.empty((self.width, len(values)), self.scaling.precision)
         scores, marks = np.split(features, [len(self.source)])
         gaps = np.empty(scores.shape, bool)
         for slab in slabs(*scores.shape):

@@ -13,6 +13,8 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from pu_svm._base.progress import task
@@ -23,6 +25,7 @@ from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.numeric import check_arrays, soft_limit, to_dense
 from pu_svm._features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._features.encoders.tokens import utf8_bytes
+from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote
 from pu_svm._learners.spans import Span
@@ -36,6 +39,7 @@ _LONGEST_KMER = 4
 _LINEAR_UP_TO = 3.0  # deviations, as for numbers
 _LEAST_ALIGNED_SHARE = 0.95  # of the sequences, which have one length if the column is aligned
 _MOST_POSITIONS = 2000  # features for a letter at a position
+_LONGEST_BLANK = 7  # letters, in a word for no value
 _MOST_MOTIFS = 64
 _MOTIF_P_VALUE = 0.01  # the chance that any run of one length is taken for a motif by accident
 _MOST_LETTERS_STUDIED = 2**21  # of the known rows, and of the others, to learn from
@@ -51,7 +55,7 @@ class _Letters:
     """
 
     size: int
-    codes: Integers
+    codes: NDArray[np.int8]
     rows: Integers  # the sequence that each letter belongs to
     positions: Integers  # each letter's place in its sequence, counting the gaps of an alignment
     n_rows: int
@@ -110,12 +114,21 @@ class _Letters:
 
 def _marks(n_rows: int, wanted: Integers, rows: Integers, numbers: Integers) -> Mask:
     """Rows by `wanted`: whether the row has that number."""
-    places = np.full(wanted.max(initial=-1) + 2, -1)
-    places[wanted] = np.arange(len(wanted))
-    found = places[numbers.clip(max=len(places) - 1)]
+    places = np.full(numbers.max(initial=0) + 1, -1)
+    occurring = np.flatnonzero(wanted < len(places))
+    places[wanted[occurring]] = occurring
+    found = places[numbers]
     marks = np.zeros((n_rows, len(wanted)), bool)
     marks[rows[found >= 0], found[found >= 0]] = True
     return marks
+
+
+def _sequences_in(rows: Batch, name: str) -> pa.Array:
+    """The cells of a column. One such as NA is blank, though both letters are amino acids."""
+    texts = rows.text_array(name).cast(pa.large_string())
+    short = texts.filter(pc.less_equal(pc.binary_length(texts), _LONGEST_BLANK)).unique()
+    blanks = pa.array(filter(cells.is_missing, short.to_pylist()), texts.type)
+    return pc.if_else(pc.is_in(texts, blanks), pa.scalar("", texts.type), texts)
 
 
 def _studied(texts: pa.Array, which: Mask) -> pa.Array:
@@ -192,8 +205,7 @@ class Sequences(Encoder):
     def learn(cls, column: TrainingColumn) -> tuple[Self, Floats] | None:
         if column.role != "sequence":
             return None
-        parts = [rows.text_array(column.name).cast(pa.large_string()) for rows in column.chunks]
-        texts = pa.concat_arrays(parts)
+        texts = pa.concat_arrays([_sequences_in(rows, column.name) for rows in column.chunks])
         sample = _studied(texts, np.ones(len(texts), bool))
         alphabet = _learn_alphabet(column.name, sample)
         sides = (_studied(texts, side) for side in (column.labeled, ~column.labeled))
@@ -221,7 +233,7 @@ class Sequences(Encoder):
         lengths = [*map(len, self.motifs)]
         fit = lengths == sorted(lengths) and set(lengths) <= set(_motif_lengths(self.alphabet))
         require(fit and set("".join(self.motifs)) <= letters, "the motifs do not fit the alphabet")
-        check_columns("positions", self.positions, _MOST_LETTERS * _CELLS_AT_ONCE)
+        check_columns("positions", self.positions, np.iinfo(np.intp).max)
         check_arrays(self._ends[1], "f", self.centers)
         check_arrays(self._ends[1], "f", self.deviations, above=0)
 
@@ -254,7 +266,7 @@ class Sequences(Encoder):
             groups.append(_marks(letters.n_rows, numbers, *letters.runs(k)))
         return np.hstack(groups, dtype=np.float32)
 
-    def _scaled(self, features: Floats, is_blank: Mask) -> Floats:
+    def _scaled(self, features: Matrix, is_blank: Mask) -> Matrix:
         """A blank cell gets the mean shares. All the k-mers together vary as the letters do."""
         shares, n_letters = features[:, : self._ends[1]], self._ends[0]
         shares -= self.centers
@@ -267,7 +279,7 @@ class Sequences(Encoder):
     def transform(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
         features = np.empty((len(rows), self.width), np.float32)
         lengths, n_known = np.zeros((2, len(rows)))
-        for part, letters in self._slices(rows.text_array(self.name)):
+        for part, letters in self._slices(_sequences_in(rows, self.name)):
             features[part], lengths[part] = self._unscaled(letters), letters.lengths
             n_known[part] = np.bincount(letters.rows, letters.codes < letters.size, letters.n_rows)
         cause = "a sequence that is mostly of letters that training did not see"
@@ -305,7 +317,7 @@ class Sequences(Encoder):
         return np.arange(self.width)
 
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
-        letters = _Letters.of(rows.text_array(self.name).take(which), self.alphabet)
+        letters = _Letters.of(_sequences_in(rows, self.name).take(which), self.alphabet)
         if feature < len(self.alphabet):
             shares = letters.shares(1)[:, feature]
             return [f"{share:.0%} {self.alphabet[feature]}" for share in shares]

@@ -24,7 +24,7 @@ from pu_svm._features.encoders.vector import Vector
 from pu_svm._features.encoders.word_counts import WordCounts, is_wide_and_sparse
 from pu_svm._io import references
 from pu_svm._io.batch import Batch
-from pu_svm._io.messages import quote, quote_some, warn
+from pu_svm._io.messages import quote_some, warn
 from pu_svm._learners.spans import are_bits, binary_columns
 from pu_svm.exceptions import InputError
 
@@ -42,7 +42,7 @@ ENCODERS: list[type[Encoder]] = [
 ]
 
 _COMPONENT = re.compile(r"(.+)\[\d+\]")
-_LEAST_FILLED_RATIO = 0.25  # A text that is this much rarer on one side is one-sided.
+_LEAST_FILLED_RATIO = 0.05  # A text that is this much rarer on one side is one-sided.
 _SHORTEST_VECTOR = 8  # A shorter list more likely holds unlike quantities than an embedding.
 
 
@@ -96,9 +96,10 @@ def _titles_for(columns: Sequence[Column]) -> dict[str, str]:
 
 
 def _is_one_sided(column: TrainingColumn) -> bool:
-    """Whether a text is in the known rows alone, or in the pile alone. It warns if so.
+    """Whether a text is in the known rows alone, or in the pile alone.
 
-    All that a fit could learn from such a column is which file a row came from.
+    All that a fit could learn from such a column is which file a row came from. Exports often
+    differ in their keywords, so only the loss of the abstracts is worth a warning.
     """
     if column.labeled.all() or not column.labeled.any():
         return False
@@ -106,11 +107,12 @@ def _is_one_sided(column: TrainingColumn) -> bool:
     known, others = is_filled[column.labeled].mean(), is_filled[~column.labeled].mean()
     if min(known, others) >= _LEAST_FILLED_RATIO * max(known, others):
         return False
-    warn(
-        f"{known:.0%} of the known positives have a value in {quote(column.name)}, and {others:.0%}"
-        " of the other rows, so it is left out when the two are compared. To make use of it,"
-        " export both with that field"
-    )
+    if references.field_of(column.name) == "abstract":
+        warn(
+            f"{known:.0%} of the known positives have an abstract, and {others:.0%} of the other"
+            " rows, so the two are compared without their abstracts. For a better first ranking,"
+            " export both with abstracts"
+        )
     return True
 
 
