@@ -30,8 +30,7 @@ STEP_PER_LEAF = 0.02
 LEAF_SHARE, LARGEST_LEAF = 0.02, 20  # A leaf holds at least this share of the rows, or this many.
 COLUMN_SHARE, LEAST_COLUMNS = 0.5, 4  # A tree may use this share of the columns, or this many.
 # Trees are added in stages, for as long as each stage explains the held-out labels better.
-STAGE_ROUNDS, FEWEST_STAGES, MOST_STAGES = 15, 3, 10
-LEAST_GAIN = 0.1  # This is in log-likelihood, for each square root of a label.
+STAGE_ROUNDS, FEWEST_STAGES, MOST_STAGES = 15, 3, 16
 # On soft labels and verdicts, the negatives together weigh this many times the positives. With
 # less, a leaf of one or two positives would outweigh the unlabeled rows beside them.
 NEGATIVE_WEIGHT = 15
@@ -81,16 +80,14 @@ class BoostingLearner(Learner):
             return growing[k].last_margins(tests[k]) if k < len(folds) else np.empty(0)
 
         margins, evidence = np.zeros(len(positive)), -np.inf
-        least_gain = LEAST_GAIN * np.sqrt(positive.sum())
         with task(self.title, MOST_STAGES, "stages") as advance:
             for stage in range(1, MOST_STAGES + 1):
                 steps = side_by_side("", add_stage, range(len(growing)), self.rows.n_threads)
                 new = margins + pool_held_out(folds, steps[:-1])
                 last, evidence = evidence, judge(new)
-                if evidence > last or stage <= FEWEST_STAGES:
-                    margins, self.n_rounds = new, stage * STAGE_ROUNDS
-                if evidence < last + least_gain and stage >= FEWEST_STAGES:
+                if evidence <= last and stage > FEWEST_STAGES:
                     break
+                margins, self.n_rounds = new, stage * STAGE_ROUNDS
                 advance()
         return Pass(growing[-1].model(self.n_rounds), margins)
 

@@ -62,9 +62,11 @@ class Shape(NamedTuple):
 
     @property
     def suits_plain_distance(self) -> bool:
-        """With few labels, vectors and bits need the angles that kernel ridge measures."""
+        """The SVM's distance is blurred by more columns than rows. With few labels, vectors and
+        bits need the angles that kernel ridge measures."""
         is_plain = not any(span.kind in ("vector", "bits") for span in self.spans)
-        return self.n_labeled >= ENOUGH_FOR_FOLDS and (is_plain or self.has_labels_for_columns)
+        has_enough = self.n_labeled >= ENOUGH_FOR_FOLDS and self.n_rows > self.width
+        return has_enough and (is_plain or self.has_labels_for_columns)
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ LEARNERS = {
     ),
     "boosting": Entry(
         BoostingLearner,
-        Bag(12_000, 12_000, 36_000),
+        Bag(12_000, 12_000, 36_000, 10),
         lambda shape: shape.suits_trees and shape.has_labels_for_columns,
         in_reviews=Bag(3000, 1500, 6000, 2),
     ),

@@ -2,8 +2,9 @@
 
 A tree's leaves are the bits of a word, from left to right. A split that sends a row to the right
 clears the bits of its left side, and the row's leaf is the lowest bit that stays. So each feature
-needs one look-up for all the trees at once, and no branch. LightGBM's own scoring, which walks each
-tree for each row, takes several times as long for the same result.
+needs one look-up for all the trees at once, and no branch. LightGBM's own scoring walks each
+tree for each row. For the same result it took 3 times as long on the census table and on 8 numbers,
+twice as long on 57 numbers, and less than half as long for a forest on 256, where it is used.
 """
 
 from collections import defaultdict
@@ -14,20 +15,21 @@ import numpy as np
 
 from pu_svm._base.types import Floats, Integers
 
-_CELLS_AT_ONCE = 200_000  # rows times trees; their words should stay in the cache
-_PLAIN_SPLITS = {"0", "2"}  # LightGBM's decision types with neither categories nor missing values
+_CELLS_AT_ONCE = 200_000  # This is rows times trees, whose words should stay in the cache.
+_MOST_STEPPED = 64  # Each feature with several thresholds costs a look-up for every row and tree.
+_PLAIN_SPLITS = {"0", "2"}  # These decision types have neither categories nor missing values.
 
 
 @dataclass(frozen=True)
 class LeafMasks:
     """Each table has a row for each outcome, with a word for each tree."""
 
-    stepped: list[tuple[int, Floats, np.ndarray]]  # a feature, its thresholds and its table
+    stepped: list[tuple[int, Floats, np.ndarray]]  # Each is a feature, its thresholds and table.
     # Features with one threshold are looked up eight at a time, by a byte of their outcomes.
     flag_features: Integers
     flag_thresholds: Floats
     flag_tables: list[np.ndarray]
-    leaf_values: Floats  # trees by bits
+    leaf_values: Floats  # This has a row for each tree, and a column for each bit.
     word: type
 
     def margins(self, X: np.ndarray) -> Floats:
@@ -73,7 +75,7 @@ def _flag_table(masks: list[np.ndarray]) -> np.ndarray:
 
 
 def leaf_masks(text: str) -> LeafMasks | None:
-    """From LightGBM's model text. None if the trees are too large, or of another kind."""
+    """From LightGBM's model text. None if the trees are too large or wide, or of another kind."""
     parts = text.partition("end of trees")[0].split("\nTree=")[1:]
     lines = ((line.partition("=") for line in part.splitlines()) for part in parts)
     trees = [{name: value.split() for name, _, value in own} for own in lines]
@@ -97,6 +99,8 @@ def leaf_masks(text: str) -> LeafMasks | None:
             masks[feature][threshold][number] &= word(everything - left_leaves)
         leaf_values[number, : len(values)] = values
 
+    if sum(len(own) > 1 for own in masks.values()) > _MOST_STEPPED:
+        return None
     stepped = []
     for feature, own in masks.items():
         if len(own) > 1:
