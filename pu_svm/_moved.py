@@ -17,7 +17,7 @@ MOVED = {
     "_models.file_model": ["_features.file_model"],
     "_prepare.block": [_OLDER_FEATURES],
     "_prepare.preparation": ["_features.preparation"],
-    "_prepare.roles": ["_dataset.roles"],
+    "_prepare.roles": ["_dataset.roles.column"],
     "_prepare.scalings": [_OLDER_FEATURES],
     "_prepare.sources": [_OLDER_FEATURES],
     # Modules of the release that wrote model format 2.
@@ -26,7 +26,7 @@ MOVED = {
     "_features.drift": ["_features.checks.drift"],
     "_features.quantiles": [_OLDER_FEATURES],
     "_features.reasons": ["_features.explain.reasons"],
-    "_features.roles": ["_dataset.roles"],
+    "_features.roles": ["_dataset.roles.column"],
     "_features.scalings": [_OLDER_FEATURES],
     "_features.sources": ["_features.encoders.sources"],
     "_features.words": [_OLDER_FEATURES],

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pu_svm._dataset.roles import assign_roles
+from pu_svm._dataset.roles.guessing import assign_roles
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.frames import rows_from_memory
 

@@ -5,15 +5,17 @@ import math
 from typing import Any
 
 from pu_svm import __version__
-from pu_svm._cli.input_options import (
+from pu_svm._cli.options import (
     add_drop_overlap,
     add_input_options,
     add_labeled_input,
     add_output_style,
+    add_reading,
+    count,
+    number,
+    positive,
 )
-from pu_svm._cli.reading import add_reading
 from pu_svm._cli.review_arguments import add_commands
-from pu_svm._cli.values import count, number, positive
 
 _EXAMPLES = """examples:
   pu-svm discover --positive known.csv --unlabeled pile.csv -o ranked.csv

@@ -5,10 +5,10 @@ from argparse import Namespace
 
 from pu_svm._cli import fitting
 from pu_svm._cli.job_inputs import columns_to_keep
-from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal, shorten
 from pu_svm._io.messages import count_of
 from pu_svm._io.writing import write_table
+from pu_svm._report.discovery_report import write_report
 from pu_svm._workflow.discovery import Discovery, discover
 
 _N_SHOWN = 5

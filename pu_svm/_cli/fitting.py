@@ -4,12 +4,12 @@ from argparse import Namespace
 from typing import Any
 
 from pu_svm._base.types import Facts
-from pu_svm._cli import phrases
 from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._features.file_model import FileModel
+from pu_svm._report import phrases
 from pu_svm._report.rendering import require_extras
 from pu_svm._workflow.estimators import choose_estimator
 

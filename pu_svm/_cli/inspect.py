@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from pu_svm._cli import phrases
 from pu_svm._cli.terminal import Terminal
+from pu_svm._report import phrases
 from pu_svm._workflow.facts import model_facts, strongest_features
 from pu_svm._workflow.loading import load
 

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from pu_svm._cli.errors import UsageError
-from pu_svm._cli.input_options import ROLE_FLAGS
+from pu_svm._cli.options import ROLE_FLAGS
 from pu_svm._dataset.inputs import Inputs, Purpose
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.writing import columns_needed

@@ -22,7 +22,7 @@ from pu_svm._io.messages import warn
 from pu_svm._io.read_options import split_sheet
 
 if TYPE_CHECKING:
-    from pu_svm._dataset.filled_cells import FilledCell
+    from pu_svm._dataset.sheets.filled_cells import FilledCell
     from pu_svm._review.review import Review
 
 _SHEET_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson"}
@@ -92,7 +92,9 @@ def _has_several_sheets(path: Path) -> bool:
 
 def _filled_cells(path: Path, own_columns: Collection[str]) -> "set[FilledCell] | None":
     """None if the file cannot be read as one table."""
-    from pu_svm._dataset.filled_cells import filled_cells  # Most commands need no reader here.
+    from pu_svm._dataset.sheets.filled_cells import (
+        filled_cells,
+    )  # Most commands need no reader here.
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -111,7 +113,7 @@ def _might_hold_verdicts(path: Path, cells: "set[FilledCell] | None") -> bool:
 
 
 def _is_recorded(cells: "set[FilledCell]", path: Path, review: "Review", review_path: str) -> bool:
-    from pu_svm._dataset.filled_cells import filled_cells
+    from pu_svm._dataset.sheets.filled_cells import filled_cells
 
     log, positives = (
         filled_cells(review.export(what), review.roles) for what in ("log", "positives")

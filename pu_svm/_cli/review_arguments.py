@@ -4,8 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pu_svm._cli.input_options import add_input_options, add_output_style, add_reading
-from pu_svm._cli.values import count, number
+from pu_svm._cli.options import add_input_options, add_output_style, add_reading, count, number
 
 _SHARE = number(float, "a number in (0, 1]", lambda value: 0 < value <= 1)
 _CONFIDENCE = number(float, "a number in (0, 1)", lambda value: 0 < value < 1)

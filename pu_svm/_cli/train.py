@@ -4,10 +4,10 @@ import shlex
 from argparse import Namespace
 
 from pu_svm._cli import fitting
-from pu_svm._cli.report import write_report
 from pu_svm._cli.terminal import Terminal
 from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs
+from pu_svm._report.discovery_report import write_report
 from pu_svm._workflow.discovery import discover
 from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.ranking import N_BEST

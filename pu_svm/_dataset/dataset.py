@@ -15,13 +15,15 @@ import numpy as np
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset import sampling
-from pu_svm._dataset.identity import Identity, KnownRows, SameRows
+from pu_svm._dataset.identity.rules import Identity, KnownRows, SameRows
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._dataset.labeling import Labeler, open_labeled
-from pu_svm._dataset.locating import PileLookup
 from pu_svm._dataset.pile import Pile, rows_where
-from pu_svm._dataset.roles import Column, assign_roles, is_group_name, name_with
-from pu_svm._dataset.sheets import Answer, read_answers
+from pu_svm._dataset.roles.column import Column, name_with
+from pu_svm._dataset.roles.guessing import assign_roles
+from pu_svm._dataset.roles.hints import is_group_name
+from pu_svm._dataset.sheets.answers import Answer, read_answers
+from pu_svm._dataset.sheets.locating import PileLookup
 from pu_svm._dataset.verdicts import NO, YES
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn

@@ -6,7 +6,7 @@ from hashlib import blake2b
 import numpy as np
 
 from pu_svm._base.types import Matrix
-from pu_svm._dataset.roles import FEATURE_ROLES, Column
+from pu_svm._dataset.roles.column import FEATURE_ROLES, Column
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pu_svm._dataset.names import column_names
 from pu_svm._dataset.pile import Pile
-from pu_svm._dataset.roles import is_id_name
+from pu_svm._dataset.roles.hints import is_id_name
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile
 from pu_svm._io.messages import count_of, quote, quote_some, warn

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Data
-from pu_svm._dataset.roles import ROLES
+from pu_svm._dataset.roles.column import ROLES
 from pu_svm._io.frames import Frame, is_in_memory
 from pu_svm._io.messages import quote_some
 from pu_svm._io.read_options import ReadOptions, split_sheet

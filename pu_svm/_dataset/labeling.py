@@ -12,7 +12,8 @@ from pu_svm._dataset.id_lists import IdList, find_id_list
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._dataset.names import align, column_names, resolve_all
 from pu_svm._dataset.pile import Pile
-from pu_svm._dataset.roles import given_roles, is_id_name
+from pu_svm._dataset.roles.guessing import given_roles
+from pu_svm._dataset.roles.hints import is_id_name
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile, open_files

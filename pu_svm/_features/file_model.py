@@ -12,7 +12,7 @@ from scipy import sparse
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Data, Floats, Labels, Matrix
-from pu_svm._dataset.roles import Column
+from pu_svm._dataset.roles.column import Column
 from pu_svm._features.checks.drift import sample_of
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.encoders.as_given import AsGiven

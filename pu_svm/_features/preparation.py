@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.names import align, with_longest_as
-from pu_svm._dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
+from pu_svm._dataset.roles.column import FEATURE_ROLES, ROLES, Column, names_with
 from pu_svm._features.checks.drift import Distributions, Drift, sample_of
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.numeric import check_arrays, to_dense

@@ -13,11 +13,11 @@ from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers
 from pu_svm._dataset.dataset import Dataset
 from pu_svm._dataset.hashing import fingerprints
-from pu_svm._dataset.identity import EXACT_COPY, Identity
+from pu_svm._dataset.identity.papers import Link
+from pu_svm._dataset.identity.rules import EXACT_COPY, Identity
 from pu_svm._dataset.inputs import Given
-from pu_svm._dataset.papers import Link
-from pu_svm._dataset.roles import FEATURE_ROLES, name_with, names_with
-from pu_svm._dataset.sheets import Answer
+from pu_svm._dataset.roles.column import FEATURE_ROLES, name_with, names_with
+from pu_svm._dataset.sheets.answers import Answer
 from pu_svm._dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.batch import PLACES_PER_FILE, Batch

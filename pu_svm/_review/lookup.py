@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._base.types import Integers
-from pu_svm._dataset import sheets
 from pu_svm._dataset.inputs import Rows, as_list
-from pu_svm._dataset.locating import comparable_values, locate
+from pu_svm._dataset.sheets import answers
+from pu_svm._dataset.sheets.locating import comparable_values, locate
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
 from pu_svm._io.frames import Frame
@@ -75,12 +75,12 @@ class _ReviewLookup:
         return set(values).intersection(comparable_values(column, name))
 
 
-def answers_in(contents: Contents, batch: Rows, column: str) -> list[sheets.Answer]:
-    return sheets.read_answers(as_list(batch), _ReviewLookup(contents), column, with_blanks=True)
+def answers_in(contents: Contents, batch: Rows, column: str) -> list[answers.Answer]:
+    return answers.read_answers(as_list(batch), _ReviewLookup(contents), column, with_blanks=True)
 
 
 def rows_named(contents: Contents, batch: Rows) -> Integers:
-    places = sheets.read_places(as_list(batch), _ReviewLookup(contents))
+    places = answers.read_places(as_list(batch), _ReviewLookup(contents))
     return contents.origins.positions[contents.origins.places.searchsorted(places)]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pu_svm._dataset.sheets import Answer
+from pu_svm._dataset.sheets.answers import Answer
 from pu_svm._dataset.verdicts import BLANK, NO, WORDS, YES
 from pu_svm._io import cells
 from pu_svm._io.messages import count_of, warn

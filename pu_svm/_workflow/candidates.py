@@ -12,7 +12,7 @@ from pu_svm._base.progress import task
 from pu_svm._dataset.dataset import Dataset
 from pu_svm._dataset.labeling import Labeler
 from pu_svm._dataset.pile import rows_where
-from pu_svm._dataset.roles import names_with
+from pu_svm._dataset.roles.column import names_with
 from pu_svm._features.encoders.sources import as_written
 from pu_svm._features.explain import effects
 from pu_svm._features.explain.reasons import Reason, from_contributions, in_words

@@ -8,7 +8,7 @@ from pu_svm._dataset import sampling
 from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list
 from pu_svm._dataset.names import resolve_all
-from pu_svm._dataset.roles import names_with
+from pu_svm._dataset.roles.column import names_with
 from pu_svm._io.frames import like
 from pu_svm._pu.doubt import CountDoubt
 from pu_svm._workflow import candidates

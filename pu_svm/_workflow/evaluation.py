@@ -13,13 +13,13 @@ from pu_svm._base.types import Facts
 from pu_svm._dataset import labels
 from pu_svm._dataset.dataset import dataset_with_roles, read_weights
 from pu_svm._dataset.id_lists import find_id_list
-from pu_svm._dataset.identity import KnownRows
+from pu_svm._dataset.identity.rules import KnownRows
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._dataset.labeling import HELD_BYTES, Labeler, count_labels
 from pu_svm._dataset.names import resolve
 from pu_svm._dataset.pile import Pile
 from pu_svm._dataset.repeats import warn_if_pile_includes_known
-from pu_svm._dataset.roles import FEATURE_ROLES, Column, name_with
+from pu_svm._dataset.roles.column import FEATURE_ROLES, Column, name_with
 from pu_svm._dataset.sampling import LEAST_UNLABELED
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.file_model import FileModel

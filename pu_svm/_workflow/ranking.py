@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._dataset.dataset import RowFilter
-from pu_svm._dataset.locating import output_name
+from pu_svm._dataset.sheets.locating import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.columns import is_text, to_text

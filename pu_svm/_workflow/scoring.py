@@ -13,10 +13,10 @@ from pu_svm._base.atomic import StrPath
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.types import Data, Matrix
 from pu_svm._dataset.inputs import Names, Rows, Scheduler, read_options_in
-from pu_svm._dataset.locating import output_name
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.pile import Pile, Result
-from pu_svm._dataset.roles import names_with
+from pu_svm._dataset.roles.column import names_with
+from pu_svm._dataset.sheets.locating import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.file_model import FileModel, measure_of, open_for, with_plain_input
 from pu_svm._io.batch import Batch

@@ -25,7 +25,7 @@ from scipy import sparse
 with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm import PUSVC, BiasedSVC, WeightedSVC, fit_files, load, score_chunks
     from pu_svm._dataset.names import column_names
-    from pu_svm._dataset.roles import assign_roles
+    from pu_svm._dataset.roles.guessing import assign_roles
     from pu_svm._features.preparation import Preparation
     from pu_svm._io.batch import Batch, date_unit
     from pu_svm._io.data_file import open_files

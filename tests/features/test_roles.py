@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from pu_svm._dataset import role_hints
 from pu_svm._dataset.names import resolve_all
-from pu_svm._dataset.roles import assign_roles
+from pu_svm._dataset.roles import hints
+from pu_svm._dataset.roles.guessing import assign_roles
 from pu_svm._io.data_file import open_files
 from pu_svm._io.read_options import ReadOptions
 from pu_svm.exceptions import InputWarning
@@ -93,10 +93,8 @@ def test_a_vector_is_named_as_a_whole():
 def test_the_rows_that_are_judged_do_not_depend_on_the_chunks():
     rows = batch_of({"v": np.arange(9000)})
     pieces = [rows.take(slice(a, b)) for a, b in [(0, 1), (1, 3), (3, 4001), (4001, 9000)]]
-    [whole] = role_hints.sample_rows([rows])
-    assert np.concatenate([part.row for part in role_hints.sample_rows(pieces)]).tolist() == [
-        *whole.row
-    ]
+    [whole] = hints.sample_rows([rows])
+    assert np.concatenate([part.row for part in hints.sample_rows(pieces)]).tolist() == [*whole.row]
 
 
 def test_an_export_of_a_literature_database_is_learnt_from_its_text_alone():

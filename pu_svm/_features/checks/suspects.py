@@ -16,7 +16,7 @@ from scipy.special import bdtrc
 
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._dataset.labels import NO, YES
-from pu_svm._dataset.role_hints import words_of
+from pu_svm._dataset.roles.hints import words_of
 from pu_svm._features.encoders.numeric import to_dense
 from pu_svm._features.encoders.text import blank_cells
 from pu_svm._features.preparation import Preparation

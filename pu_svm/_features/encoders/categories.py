@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from pu_svm._base.types import Matrix
 from pu_svm._dataset.labels import NO, YES
-from pu_svm._dataset.leftover_labels import rates_differ
+from pu_svm._dataset.roles.leftover_labels import rates_differ
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._io import cells

@@ -19,7 +19,7 @@ from scipy.special import bdtrc
 
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
-from pu_svm._dataset.role_hints import AMINO_ACIDS, alphabet_of
+from pu_svm._dataset.roles.hints import AMINO_ACIDS, alphabet_of
 from pu_svm._features.checks.drift import number_histograms, sample_of
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.numeric import check_arrays, soft_limit, to_dense

@@ -9,7 +9,7 @@ import numpy as np
 
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Mask, Matrix
-from pu_svm._dataset.roles import FEATURE_ROLES, Column, names_with
+from pu_svm._dataset.roles.column import FEATURE_ROLES, Column, names_with
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.as_given import AsGiven
 from pu_svm._features.encoders.bits import Bits

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask, Matrix
-from pu_svm._dataset.roles import Column, name_with
+from pu_svm._dataset.roles.column import Column, name_with
 from pu_svm._features.preparation import Preparation
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._review.file.records import Origins, Records, stack_tables

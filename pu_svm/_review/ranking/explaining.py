@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._dataset.roles import names_with
+from pu_svm._dataset.roles.column import names_with
 from pu_svm._features.encoders.tokens import split_words
 from pu_svm._features.explain.effects import contributions
 from pu_svm._features.explain.reasons import Reason, from_contributions

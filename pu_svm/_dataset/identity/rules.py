@@ -21,10 +21,10 @@ from scipy.sparse.csgraph import connected_components
 
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask
-from pu_svm._dataset.copies import find_copies
 from pu_svm._dataset.hashing import fingerprints, mix
-from pu_svm._dataset.papers import Link, Paper, link_papers, papers_in
-from pu_svm._dataset.roles import Column
+from pu_svm._dataset.identity.copies import find_copies
+from pu_svm._dataset.identity.papers import Link, Paper, link_papers, papers_in
+from pu_svm._dataset.roles.column import Column
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn
 from pu_svm._io.references import column_for
@@ -101,14 +101,17 @@ class Identity:
     ) -> SameRows:
         """Which of the rows of `chunks` are the same record.
 
-        A review that is given more rows passes the number that it had as `n_earlier`. A new row
-        that equals an earlier one is then that row again, however coarse the columns. `features`
-        are the rows' fingerprints, for a caller who has kept only those of a matrix.
+        A review that is given more rows passes the `n_earlier` rows that it had as the first
+        chunk. A new row that equals an earlier one is then that row again, however coarse the
+        columns. `features` are the rows' fingerprints, for a caller who has kept only those.
         """
         n_rows, rows = len(known), np.arange(len(known))
         if features is None:
             features = stack([fingerprints(part, self.columns, False) for part in chunks])
-            copies = find_copies(chunks, self.columns, features, known)
+            copies = rows.copy()
+            if new := chunks[bool(n_earlier) :]:
+                own = find_copies(new, self.columns, features[n_earlier:], known[n_earlier:])
+                copies[n_earlier:] = n_earlier + own
         else:
             copies = rows
         links, doubtful = _links(self, [_Keys(self, part) for part in chunks], known)

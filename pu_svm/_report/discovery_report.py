@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pu_svm import plots
 from pu_svm._base.atomic import write_text
 from pu_svm._base.types import Facts
-from pu_svm._cli import phrases
 from pu_svm._features.file_model import FileModel
+from pu_svm._report import phrases
 from pu_svm._report.rendering import picture, render
 from pu_svm._report.row_view import N_REASONS, RowView
 from pu_svm._workflow.candidates import Candidate

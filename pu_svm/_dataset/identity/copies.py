@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.hashing import cell_hashes, entry_hashes, mix
-from pu_svm._dataset.roles import FEATURE_ROLES, Column
+from pu_svm._dataset.roles.column import FEATURE_ROLES, Column
 from pu_svm._io.batch import Batch
 
 # Equal rows are copies only if fewer than this many other rows would equal them by chance.

@@ -1,7 +1,6 @@
 """The role of each column: as the user set it, or guessed from its name and values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -9,22 +8,20 @@ import numpy as np
 from pyarrow import types
 
 from pu_svm._base.types import Floats, Integers, Mask
-from pu_svm._dataset import labels, role_hints
-from pu_svm._dataset.leftover_labels import leftover_label_reason
+from pu_svm._dataset import labels
 from pu_svm._dataset.names import resolve_all
-from pu_svm._dataset.role_hints import is_group_name as is_group_name
-from pu_svm._dataset.role_hints import is_id_name as is_id_name
+from pu_svm._dataset.roles import hints
+from pu_svm._dataset.roles.column import FEATURE_ROLES, Column, names_with
+from pu_svm._dataset.roles.hints import is_group_name, is_id_name
+from pu_svm._dataset.roles.leftover_labels import leftover_label_reason
 from pu_svm._io import cells, references
 from pu_svm._io.batch import Batch, NameIndex, date_unit
 from pu_svm._io.columns import is_number
 from pu_svm._io.decisions import decision_columns
 from pu_svm._io.messages import quote, quote_some, warn
-from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
-FEATURE_ROLES = ("feature", "category", "sequence", "text")  # in the order of their features
 _SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
-ROLES = (*FEATURE_ROLES, *_SINGLE_ROLES, "ignored")
 
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
@@ -36,25 +33,6 @@ _FEWEST_SCALE_WORDS = 3  # Fewer words among numbers are mistakes,
 _LEAST_SCALE_WORD_SHARE = 0.02  # and so is a smaller share of words.
 _MANY_COLUMNS = 100
 _MOST_COLUMNS_LISTED = 8
-
-
-@saved_as("column")
-@dataclass
-class Column:
-    name: str
-    role: str
-    reason: str = ""  # for display: why it has the role, where that is not plain
-    unit: str = ""
-    codes: bool = False  # a feature of a few whole numbers, which may be a category
-    basis: str = "values"  # what set the role: "given" by the user, the "name" or the "values"
-
-
-def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
-    return [column.name for column in columns if column.role in roles]
-
-
-def name_with(columns: Sequence[Column], role: str) -> str | None:
-    return next(iter(names_with(columns, role)), None)
 
 
 def given_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
@@ -86,7 +64,7 @@ class _Guesser:
 
     def __init__(self, chunks: Sequence[Batch], names: Sequence[str]) -> None:
         self.chunks, self.names = chunks, names
-        self.sampled = role_hints.sample_rows(chunks)
+        self.sampled = hints.sample_rows(chunks)
         self.holds_references = any(rows.is_references for rows in chunks)
         self.index_names = {name for rows in chunks for name in rows.index_names}
         self.vectors = {name for rows in chunks for name in rows.nested}
@@ -103,7 +81,7 @@ class _Guesser:
         }
 
     def _cells(self, name: str) -> list[str]:
-        return role_hints.filled_cells(self.chunks, self.sampled, name)
+        return hints.filled_cells(self.chunks, self.sampled, name)
 
     def _is_component(self, name: str) -> bool:
         return name.endswith("]") and name.rpartition("[")[0] in self.vectors
@@ -130,15 +108,15 @@ class _Guesser:
         parts = np.split(numbers, np.cumsum([len(rows) for rows in self.sampled])[:-1])
         for j in whole[np.all([_n_distinct(part) >= len(part) for part in parts], axis=0)]:
             is_first, is_one_of_many = names[j] == self.names[0], len(names) > _MANY_COLUMNS
-            if role_hints.is_serial(self.chunks, names[j], is_first, is_one_of_many):
+            if hints.is_serial(self.chunks, names[j], is_first, is_one_of_many):
                 columns[j] = Column(names[j], "id", "numbers the rows")
-        for j in np.flatnonzero(role_hints.are_numeric_dates(names, values)).tolist():
+        for j in np.flatnonzero(hints.are_numeric_dates(names, values)).tolist():
             columns[j] = Column(names[j], "ignored", "dates")
         return columns
 
     def _by_text(self, name: str, sample: list[str]) -> Column:
-        unit, others = role_hints.usual_unit(sample)
-        if others and role_hints.are_dates(sample):
+        unit, others = hints.usual_unit(sample)
+        if others and hints.are_dates(sample):
             return Column(name, "ignored", "dates")
         # A scale such as 1, 2, "3+" is a category, but a stray word among numbers is a mistake.
         fewest_words = max(_FEWEST_SCALE_WORDS, _LEAST_SCALE_WORD_SHARE * len(sample))
@@ -147,12 +125,12 @@ class _Guesser:
             if unit or others or not (numbers := [*filter(None, map(cells.split_number, sample))]):
                 return Column(name, "feature", unit=unit)
             return self._by_numbers([name], np.array([[value] for value, _ in numbers]))[0]
-        if role_hints.are_sequences(name, sample):
+        if hints.are_sequences(name, sample):
             return Column(name, "sequence")
-        if len(self.names) == 1 or role_hints.are_phrases(name, sample):
+        if len(self.names) == 1 or hints.are_phrases(name, sample):
             return Column(name, "text")
         if len(sample) >= _FEWEST_NAMES and len(set(sample)) > _LEAST_DISTINCT_NAMES * len(sample):
-            if role_hints.look_like_data(name, sample):
+            if hints.look_like_data(name, sample):
                 warn(
                     f"column {quote(name)} is not learnt from, since nearly every value differs, as"
                     " ids do. If it holds data, such as SMILES, turn it into numbers such as"
@@ -170,8 +148,8 @@ class _Guesser:
         if "date" in kinds:
             return Column(name, "ignored", "dates")
         if "category" in kinds:
-            is_free = role_hints.are_phrases(name, sample) or role_hints.are_sequences(name, sample)
-            return None if is_free or role_hints.are_dates(sample) else Column(name, "category")
+            is_free = hints.are_phrases(name, sample) or hints.are_sequences(name, sample)
+            return None if is_free or hints.are_dates(sample) else Column(name, "category")
         stored = (rows.arrow(name).type for rows in self.sampled)
         items = (kind.value_type for kind in stored if any(test(kind) for test in _IS_LIST))
         if any(is_number(kind) or types.is_nested(kind) for kind in items):
@@ -203,10 +181,10 @@ class _Guesser:
         """The role that the kind of file, or pandas' index, settles."""
         first_format = self.chunks[0].format
         if first_format == "text" or (name == "text" and first_format == "folder"):
-            is_sequence = role_hints.are_sequences(name, self._cells(name))
+            is_sequence = hints.are_sequences(name, self._cells(name))
             return Column(name, "sequence" if is_sequence else "text")
         if name in self.index_names:
-            is_id = role_hints.are_distinct(self.chunks, name)
+            is_id = hints.are_distinct(self.chunks, name)
             return Column(name, "id" if is_id else "ignored", "the index")
         if "fasta" in self.formats and name in ("sequence", "description"):
             # A description names the protein, and so often gives its class away.
@@ -220,15 +198,15 @@ class _Guesser:
 
     def _as_id(self, name: str) -> Column:
         # Two searches may both return a paper, so its DOI can well repeat.
-        may_repeat = role_hints.words_of(name) in references.ID_FIELDS
-        if may_repeat or role_hints.are_distinct(self.chunks, name):
+        may_repeat = hints.words_of(name) in references.ID_FIELDS
+        if may_repeat or hints.are_distinct(self.chunks, name):
             return Column(name, "id", "by its name", basis="name")
         return Column(name, "ignored", "an id that repeats: if its rows are alike, use --group")
 
     def guess(self, name: str) -> Column:
         if self._is_component(name):
             return Column(name, "feature")
-        if role_hints.words_of(name) in ("sample weight", "row weight"):
+        if hints.words_of(name) in ("sample weight", "row weight"):
             return Column(name, "weight", "by its name", basis="name")
         if is_group_name(name):
             return Column(name, "group", "by its name", basis="name")
@@ -240,9 +218,7 @@ class _Guesser:
             return self._by_plain_numbers[name]
         if not (sample := self._cells(name)):
             return Column(name, "ignored", "empty")
-        if has_id_name and (
-            not role_hints.have_fractions(sample) or role_hints.usual_unit(sample)[1]
-        ):
+        if has_id_name and (not hints.have_fractions(sample) or hints.usual_unit(sample)[1]):
             return self._as_id(name)
         if not is_table:
             return Column(name, "ignored")
@@ -257,8 +233,8 @@ class _Guesser:
             and name not in self._by_plain_numbers
         ):
             sample = self._cells(name)
-            are_dates = role_hints.are_dates(sample)
-            unit = date_unit(self.chunks, name) if are_dates else role_hints.usual_unit(sample)[0]
+            are_dates = hints.are_dates(sample)
+            unit = date_unit(self.chunks, name) if are_dates else hints.usual_unit(sample)[0]
         return Column(name, role, unit=unit, basis="given")
 
     def is_aside(self, name: str) -> bool:

@@ -1,10 +1,11 @@
-"""The options that say which rows to read, and how. Several commands share them."""
+"""The options that several commands share, and the checks of their values."""
 
 import argparse
+import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from pu_svm._cli.reading import add_reading
-from pu_svm._cli.values import count
+from pu_svm._io.read_options import DATE_ORDERS, FORMATS
 
 OptionGroup: TypeAlias = Any  # argparse has no public name for it
 
@@ -78,4 +79,51 @@ def add_input_options(parser: argparse.ArgumentParser) -> OptionGroup:
     add_drop_overlap(group)
     group.add_argument("--seed", type=count(0), default=0, metavar="N", help="default: 0")
     add_reading(parser)
+    return group
+
+
+def number(kind: type, wanted: str, accepts: Callable[[Any], bool], *words: str) -> Any:
+    def convert(text: str) -> Any:
+        if text.replace("-", "_") in words:
+            return text.replace("-", "_")
+        try:
+            if math.isfinite(value := kind(text)) and accepts(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        choices = " or ".join([wanted, *(word.replace("_", "-") for word in words)])
+        raise argparse.ArgumentTypeError(f"expected {choices}, not {text!r}")
+
+    return convert
+
+
+def count(least: int) -> Any:
+    return number(
+        int, f"a whole number from {least} to {2**32 - 1}", lambda value: least <= value < 2**32
+    )
+
+
+def positive(*words: str) -> Any:
+    return number(float, "a number above 0", lambda value: value > 0, *words)
+
+
+def _delimiter(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("reading", "worked out from each file, unless set here")
+    group.add_argument("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook; or its place from 1")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
+    group.add_argument("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or space")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    group.add_argument("--header", action=argparse.BooleanOptionalAction)
+    group.add_argument(
+        "--missing",
+        action="append",
+        metavar="WORD",
+        help="a word or number that stands for no value, or COLUMN=WORD; can be repeated",
+    )
+    group.add_argument("--date-order", choices=DATE_ORDERS, help="of dates such as 01/02/03")
     return group

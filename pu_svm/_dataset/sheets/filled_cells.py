@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._dataset import labels
-from pu_svm._dataset.locating import LIST_COLUMNS, sheet_texts
+from pu_svm._dataset.sheets.locating import LIST_COLUMNS, sheet_texts
 from pu_svm._dataset.verdicts import WORDS, parse_verdicts
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files

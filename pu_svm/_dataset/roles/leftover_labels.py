@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pu_svm._dataset import role_hints
 from pu_svm._dataset.labels import LABEL_NAMES
+from pu_svm._dataset.roles import hints
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, key_codes
 from pu_svm._io.messages import quote, warn
@@ -26,7 +26,7 @@ _P_VALUE = 1e-5
 
 def _tells_apart(chunks: Sequence[Batch], name: str, known: np.ndarray, alike: np.ndarray) -> bool:
     """Whether a column differs between the `known` rows and the unlabeled rows `alike`."""
-    if role_hints.is_id_name(name) or any(name in r.index_names or not r.has(name) for r in chunks):
+    if hints.is_id_name(name) or any(name in r.index_names or not r.has(name) for r in chunks):
         return False
     try:
         values = np.concatenate([rows.numbers(name) for rows in chunks])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pu_svm._dataset.inputs import Given
-from pu_svm._dataset.locating import Lookup, locate, sheet_texts
+from pu_svm._dataset.sheets.locating import Lookup, locate, sheet_texts
 from pu_svm._dataset.verdicts import BLANK, WORDS, BadVerdict, codes_of_words
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import open_files

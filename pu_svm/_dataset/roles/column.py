@@ -1,0 +1,28 @@
+"""A column of the user's table, and the roles that it can have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pu_svm._storage.kinds import saved_as
+
+FEATURE_ROLES = ("feature", "category", "sequence", "text")  # in the order of their features
+ROLES = (*FEATURE_ROLES, *_SINGLE_ROLES, "ignored")
+
+
+@saved_as("column")
+@dataclass
+class Column:
+    name: str
+    role: str
+    reason: str = ""  # for display: why it has the role, where that is not plain
+    unit: str = ""
+    codes: bool = False  # a feature of a few whole numbers, which may be a category
+    basis: str = "values"  # what set the role: "given" by the user, the "name" or the "values"
+
+
+def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
+    return [column.name for column in columns if column.role in roles]
+
+
+def name_with(columns: Sequence[Column], role: str) -> str | None:
+    return next(iter(names_with(columns, role)), None)

@@ -1,0 +1,1 @@
+"""Sheets on which people wrote their verdicts."""
