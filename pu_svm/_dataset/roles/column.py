@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pu_svm._storage.kinds import saved_as
 
 FEATURE_ROLES = ("feature", "category", "sequence", "text")  # in the order of their features
-ROLES = (*FEATURE_ROLES, *_SINGLE_ROLES, "ignored")
+SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
+ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
 
 
 @saved_as("column")

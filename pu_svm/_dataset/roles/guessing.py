@@ -11,7 +11,7 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._dataset import labels
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.roles import hints
-from pu_svm._dataset.roles.column import FEATURE_ROLES, Column, names_with
+from pu_svm._dataset.roles.column import FEATURE_ROLES, SINGLE_ROLES, Column, names_with
 from pu_svm._dataset.roles.hints import is_group_name, is_id_name
 from pu_svm._dataset.roles.leftover_labels import leftover_label_reason
 from pu_svm._io import cells, references
@@ -20,8 +20,6 @@ from pu_svm._io.columns import is_number
 from pu_svm._io.decisions import decision_columns
 from pu_svm._io.messages import quote, quote_some, warn
 from pu_svm.exceptions import InputError
-
-_SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
 
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
@@ -44,7 +42,7 @@ def given_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dic
             # {"sequence": "protein"} can also say that the column "sequence" holds proteins.
             columns = [c if index.find(c) or c.lower() not in _MOLECULES else role for c in columns]
         resolved = resolve_all(columns, names)
-        if len(resolved) > 1 and role in _SINGLE_ROLES:
+        if len(resolved) > 1 and role in SINGLE_ROLES:
             raise InputError(f"only one column can be the {role}")
         for name in resolved:
             # A customer number can both name rows and group them.
@@ -258,7 +256,7 @@ def _keep_one_of_each(columns: list[Column], sampled: Sequence[Batch]) -> None:
         ids = (rows.ids(column.name) for rows in sampled if column.role == "id")
         return ("given", "name", "values").index(column.basis), sum((x == "").sum() for x in ids)
 
-    for role in _SINGLE_ROLES:
+    for role in SINGLE_ROLES:
         if len(rivals := [column for column in columns if column.role == role]) > 1:
             for column in sorted(rivals, key=doubt)[1:]:
                 column.role, column.reason = "ignored", f"like the {role}: {column.reason}"
