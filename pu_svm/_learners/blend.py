@@ -86,10 +86,14 @@ class BlendModel:
         return replace(self, parts=parts)
 
 
+def noise_of_evidence(n_labeled: float) -> float:
+    """By how much the log-likelihoods of two equally good models differ by chance."""
+    return max(float(np.sqrt(n_labeled)), GAIN_BY_CHANCE)
+
+
 def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
-    """Nearly equal where the log-likelihoods differ by noise, which grows as sqrt(labels)."""
-    noise = max(np.sqrt(n_labeled), GAIN_BY_CHANCE)
-    weights = np.exp((log_likelihoods - log_likelihoods.max()) / noise)
+    """Nearly equal where the log-likelihoods differ by noise, and 0 for a clear loser."""
+    weights = np.exp((log_likelihoods - log_likelihoods.max()) / noise_of_evidence(n_labeled))
     weights *= weights >= LEAST_WEIGHT * weights.sum()
     return weights / weights.sum()
 

@@ -31,6 +31,7 @@ LEAF_SHARE, LARGEST_LEAF = 0.02, 20  # A leaf holds at least this share of the r
 COLUMN_SHARE, LEAST_COLUMNS = 0.5, 4  # A tree may use this share of the columns, or this many.
 # Trees are added in stages, for as long as each stage explains the held-out labels better.
 STAGE_ROUNDS, FEWEST_STAGES, MOST_STAGES = 15, 3, 16
+MOST_WORK = 5_000_000  # On a large bag, the rows times the trees stay below this.
 # On soft labels and verdicts, the negatives together weigh this many times the positives. With
 # less, a leaf of one or two positives would outweigh the unlabeled rows beside them.
 NEGATIVE_WEIGHT = 15
@@ -65,10 +66,11 @@ class BoostingLearner(Learner):
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
         # A row of a sampled pile counts as one here, which raises the odds of being labeled.
-        gain = (self.rows.n_labeled or np.count_nonzero(positive)) / positive.sum()
-        loss = negative.sum() / (negative**2).sum()
-        positive, negative, c = gain * positive, loss * negative, self.rows.c
-        c = gain * c / (gain * c + loss * (1 - c))
+        labeled_factor = (self.rows.n_labeled or np.count_nonzero(positive)) / positive.sum()
+        unlabeled_factor = negative.sum() / (negative**2).sum()
+        positive, negative = labeled_factor * positive, unlabeled_factor * negative
+        labeled, hidden = labeled_factor * self.rows.c, unlabeled_factor * (1 - self.rows.c)
+        c = labeled / (labeled + hidden)
         growing = [
             _Growing(self, used, positive[used], negative[used], c)
             for used in map(np.flatnonzero, training_rows(folds) * (positive + negative))
@@ -80,8 +82,9 @@ class BoostingLearner(Learner):
             return growing[k].last_margins(tests[k]) if k < len(folds) else np.empty(0)
 
         margins, evidence = np.zeros(len(positive)), -np.inf
-        with task(self.title, MOST_STAGES, "stages") as advance:
-            for stage in range(1, MOST_STAGES + 1):
+        n_stages = int(np.clip(MOST_WORK / len(margins) / STAGE_ROUNDS, FEWEST_STAGES, MOST_STAGES))
+        with task(self.title, n_stages, "stages") as advance:
+            for stage in range(1, n_stages + 1):
                 steps = side_by_side("", add_stage, range(len(growing)), self.rows.n_threads)
                 new = margins + pool_held_out(folds, steps[:-1])
                 last, evidence = evidence, judge(new)

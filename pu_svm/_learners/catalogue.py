@@ -19,7 +19,7 @@ from pu_svm._learners.spans import Span
 ENOUGH_FOR_FOLDS = 20
 # A learner that weighs every column, or searches them all, needs a label for so many of them.
 MOST_COLUMNS_PER_LABEL = 4
-MANY_LABELS = 3000
+MANY_LABELS = 500  # From here on, the forest adds nothing to boosting.
 
 
 class Bag(NamedTuple):
@@ -52,6 +52,10 @@ class Shape(NamedTuple):
         return self.n_labeled >= least and self.n_rows >= svm.FEW_ROWS
 
     @property
+    def has_many_labels(self) -> bool:
+        return self.has_labels_for_columns and self.n_labeled >= MANY_LABELS
+
+    @property
     def suits_trees(self) -> bool:
         """Trees need columns that mean something alone, which those of a vector do not.
 
@@ -62,8 +66,10 @@ class Shape(NamedTuple):
 
     @property
     def suits_plain_distance(self) -> bool:
-        """The SVM's distance is blurred by more columns than rows. With few labels, vectors and
-        bits need the angles that kernel ridge measures."""
+        """Whether the SVM's distance will do. More columns than rows blur it.
+
+        With few labels, vectors and bits need the angles that kernel ridge measures.
+        """
         is_plain = not any(span.kind in ("vector", "bits") for span in self.spans)
         has_enough = self.n_labeled >= ENOUGH_FOR_FOLDS and self.n_rows > self.width
         return has_enough and (is_plain or self.has_labels_for_columns)
@@ -74,17 +80,17 @@ class Entry:
     make: Callable[[TrainingSet], Learner]
     bag: Bag
     suits: Callable[[Shape], bool] = lambda shape: True
-    # A slow learner is trained only if the first of these two has done better than the second.
+    # A slow learner is trained only if the first of these two did clearly better than the second.
     only_if: tuple[str, str] | None = None
     # If it is quick enough to train again after each verdict, this is its bag in a review.
     in_reviews: Bag | None = None
 
-    def is_worth_a_try(self, log_likelihoods: Mapping[str, float]) -> bool:
+    def is_worth_a_try(self, log_likelihoods: Mapping[str, float], noise: float) -> bool:
         """Judged by the evidence for the learners that have been trained so far."""
         if self.only_if is None:
             return True
         first, second = self.only_if
-        return log_likelihoods.get(first, inf) >= log_likelihoods.get(second, -inf)
+        return log_likelihoods.get(first, inf) >= log_likelihoods.get(second, -inf) + noise
 
 
 # They are trained in this order, so that each can use the c that the earlier ones have found.
@@ -96,7 +102,7 @@ LEARNERS = {
     "forest": Entry(
         ForestLearner,
         Bag(3000, 3000, 6000),
-        lambda shape: shape.suits_trees and shape.n_labeled < MANY_LABELS,
+        lambda shape: shape.suits_trees and not shape.has_many_labels,
     ),
     "boosting": Entry(
         BoostingLearner,

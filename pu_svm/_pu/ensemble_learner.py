@@ -101,9 +101,10 @@ class EnsembleLearner(Learner):
 
     def _table_votes(self, job: Job) -> list[Vote]:
         votes: list[Vote] = []
+        noise = blend.noise_of_evidence(self.n_labeled)
         for name in self.names:
             entry, evidence = LEARNERS[name], {v.member.name: v.log_likelihood for v in votes}
-            if self.is_automatic and not entry.is_worth_a_try(evidence):
+            if self.is_automatic and not entry.is_worth_a_try(evidence, noise):
                 continue
             rows = replace(self.rows, c=job.scenario.c or self._c_so_far(votes, job))
             member = Member.of(name, entry, rows, self.division.table, job)
