@@ -42,8 +42,8 @@ class Job:
 
 
 JOBS = {
-    "30k": Job("table", 30_000, 1.5),
-    "1m": Job("table", 1_000_000, 0.5, 1.0),
+    "30k": Job("table", 30_000, 1.0, 1.3),
+    "1m": Job("table", 1_000_000, 0.17, 1.0),
     "abstracts": Job("abstracts", 200_000, 1.0),
     "10m": Job("table", 10_000_000),
 }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pu_svm._moved import serve_old_modules
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "PUSVC",
     "Audit",

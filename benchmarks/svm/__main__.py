@@ -41,8 +41,8 @@ def all_jobs(libsvm: bool = True) -> dict[str, Job]:
     dense, text = ("magic", "letter", "usps"), ("swissprot", "r8")
     soft, plain = (partial(jobs.rbf_fit, soft=soft, libsvm=libsvm) for soft in (True, False))
     return {
-        "rbf": Job("second pass, RBF", soft, dense, (Target("SVC", 30), Target("intelex", 8, 3))),
-        "plain": Job("plain fit, RBF", plain, dense, (Target("intelex", 3),)),
+        "rbf": Job("second pass, RBF", soft, dense, (Target("SVC", 216), Target("intelex", 30, 3))),
+        "plain": Job("plain fit, RBF", plain, dense, (Target("intelex", 14, 4),)),
         "sparse": Job("second pass, sparse RBF", soft, text, (Target("intelex", 4),)),
         "linear": Job(
             "second pass, linear",

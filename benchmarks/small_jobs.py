@@ -1,0 +1,75 @@
+"""Time `discover` in Python on small and wide jobs, and its growth with the number of columns.
+
+The script fails if a target is missed. The results are in docs/performance.md.
+"""
+
+import argparse
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+
+import numpy as np
+import pandas as pd
+
+from pu_svm import Review, discover
+
+from benchmarks.whole_job import within
+from experiments import shapes
+from experiments.datasets import label_some
+from experiments.running import add_data_option
+
+N_RUNS = 3
+MOST_TIMES_THE_FOREST = 3
+N_ROWS, WIDTHS, N_TELLING = 1000, (500, 5000), 20
+
+
+def seconds(*jobs: Callable[[], object]) -> list[float]:
+    """The median time of each job. They run in turn, so that a drift in speed affects all alike."""
+
+    def once(job: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        job()
+        return time.perf_counter() - start
+
+    return [*map(median, zip(*([once(job) for job in jobs] for _ in range(N_RUNS)), strict=True))]
+
+
+def beside_rival(case: shapes.Case) -> bool:
+    share = case.known if case.known < 1 else case.known / case.truth.sum()
+    known = label_some(case.truth, share, np.random.default_rng(0))
+    ours, rival = seconds(*(partial(f, case.rows, known) for f in (shapes.by_discover, case.rival)))
+    print(f"{case.name}, {known.sum()} known: {ours:.2f} s; the rival {rival:.2f} s", flush=True)
+    most = MOST_TIMES_THE_FOREST if case.rival is shapes.bagged_trees else None
+    return within("time over the rival's", ours / rival, most)
+
+
+def wide_table(width: int) -> dict[str, pd.DataFrame]:
+    rng = np.random.default_rng(0)
+    truth, values = rng.random(N_ROWS) < 0.3, rng.normal(size=(N_ROWS, width))
+    values[:, :N_TELLING] += truth[:, None]
+    rows, known = pd.DataFrame(values).add_prefix("x"), label_some(truth, 0.3, rng)
+    return {"positive": rows[known], "unlabeled": rows[~known]}
+
+
+def growth(name: str, job: Callable[..., object]) -> bool:
+    narrow, wide = seconds(*(partial(job, **wide_table(width)) for width in WIDTHS))
+    print(f"{name}, {WIDTHS[0]:,} and {WIDTHS[1]:,} columns: {narrow:.2f} s and {wide:.2f} s")
+    return within("growth", wide / narrow, WIDTHS[1] / WIDTHS[0])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_option(parser)
+    data = parser.parse_args().data
+    warnings.simplefilter("ignore", UserWarning)
+    cases = [*shapes.genes(data), *shapes.bits(data), *shapes.vectors(data)]
+    checks = [*map(beside_rival, cases), growth("discover", discover)]
+    checks.append(growth("Review.create", partial(Review.create, None)))
+    sys.exit(0 if all(checks) else 1)
+
+
+if __name__ == "__main__":
+    main()
