@@ -24,8 +24,8 @@ MOST_ROWS = 20_000
 # At each step a row takes this share from its neighbours, and the rest from its first value.
 MARGIN_SHARES = (0.7, 0.95)
 LABEL_SHARE = 0.97
-LABEL_BLENDS = (0.25, 0.5)  # the spread labels' share of the result
-SPREAD_STEPS = 1.2  # over (1 - share): the steps after which a first value has mostly faded
+LABEL_BLENDS = (0.25, 0.5)  # These are the shares of the result that the spread labels may get.
+SPREAD_STEPS = 1.2  # After this many steps over (1 - share), a first value has mostly faded.
 
 
 def neighbour_graph(

@@ -12,18 +12,20 @@ from pu_svm._svm.problem import Solution
 
 STEP = 10**0.5
 MOST_STEPS, USUAL_STEPS = 7, 5
-NOISE = 1.0  # log-likelihoods closer than this are a tie
-PEAK_DROP = 2.5  # a step that gains this many times less than the last one is near the peak
+NOISE = 1.0  # Log-likelihoods that are closer than this are a tie.
+PEAK_DROP = 2.5  # A step that gains this many times less than the last one is near the peak.
 # These are in units of C, which suit this many rows and fall with the square root of their number.
 REFERENCE_ROWS = 5000
 FIRST_C, SECOND_C = 0.1, 2.0
-MOST_GROWTH = 6  # of C, from the first pass to the second
-DOMINANT = 100  # columns with this many times the others' variance would drown them
+MOST_GROWTH = 6  # From the first pass to the second, C grows by at most this factor.
+DOMINANT = 100  # Columns with this many times the others' variance would drown them.
 
 
 class Trial(NamedTuple):
+    """One value of C that was tried."""
+
     C: float
-    score: float  # the log-likelihood of the labels, out of fold
+    score: float  # This is the log-likelihood of the labels, out of fold.
     folds: list[Solution]
 
 

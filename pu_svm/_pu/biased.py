@@ -122,7 +122,7 @@ class BiasedSVC(Savable, PUEstimator):
         problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights, quiet=True)
         folds = _validation_folds(cv, sample, problem.seed)
         total = len(folds) * len(penalties) * len(ratios)
-        warn_if_slow(problem, total // 4 + 1)  # most start warm
+        warn_if_slow(problem, total // 4 + 1)  # Most of the solves start warm.
         with showing_progress(self.verbose), task("Biased SVM", total, "fits") as advance:
             tables = [_search(problem, sample, fold, penalties, ratios, advance) for fold in folds]
         self.scores_ = np.mean(tables, axis=0)

@@ -28,7 +28,7 @@ from pu_svm._storage.saving import Savable
 TREES = ("boosting", "forest")
 
 
-def _of_svm(name: str) -> Any:
+def _of_svm(name: str) -> property:
     return from_result(f"final_model.svm.{name}")
 
 

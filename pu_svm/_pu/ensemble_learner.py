@@ -48,7 +48,8 @@ class EnsembleLearner(Learner):
         super().__init__(replace(rows, spans=self.division.table_spans, n_labeled=self.n_labeled))
         self.sample, self.settings, self.feature_names = sample, settings, feature_names
         self.is_automatic = names is None
-        shape = Shape(self.n_labeled, sample.counts.sum(), self.rows.spans)
+        n_positive = float(sample.counts[sample.labeled | sample.confirmed].sum())
+        shape = Shape(n_positive, sample.counts.sum(), self.rows.spans)
         self.names = [
             name
             for name, entry in LEARNERS.items()

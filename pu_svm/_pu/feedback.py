@@ -18,7 +18,7 @@ from pu_svm._pu.sample import Sample
 LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE = 200, 2
 # The model's count stands while it lies in this central share of what the verdicts make likely.
 PLAUSIBLE = 0.8
-HIGHEST_C = 0.999  # with c = 1 no curve could place the positives that verdicts show to be left
+HIGHEST_C = 0.999  # With c = 1, no curve could place the positives that verdicts show are left.
 
 
 def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
@@ -64,7 +64,8 @@ def _weights(sample: Sample, count: HiddenCount | None) -> tuple[Floats, Floats]
     )
     most = max(LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE * positive.sum())
     negative = counts * sample.rejected + background * most / max(background.sum(), most)
-    negative = np.maximum(negative, LEAST_WEIGHT * counts * ~sample.labeled)  # some in every fold
+    # Every unlabeled row keeps a little weight, so that each fold has negatives.
+    negative = np.maximum(negative, LEAST_WEIGHT * counts * ~sample.labeled)
     half = sample.weights.sum() / 2
     return positive * half / positive.sum(), negative * half / negative.sum()
 

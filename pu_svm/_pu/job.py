@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -24,9 +23,9 @@ class Settings:
 
     method: str
     calibration: str | None
-    label_frequency: Any
+    label_frequency: str | float
     scenario: str
-    prior: Any
+    prior: float | str | None
     confidence: float
     max_unlabeled: int | None
 

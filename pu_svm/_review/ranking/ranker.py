@@ -26,7 +26,6 @@ from pu_svm._review.ranking.words import Words
 
 MOST_SPARSE_COLUMNS = 300  # Of bits and the like, the table takes only this many.
 REJECTION_WEIGHT = 4.0  # In a table, a rejected row weighs as much as this many unread ones.
-LEAST_VERDICTS_TO_EQUAL_FIRST_LIST = 25
 SHORTLIST = 20_000  # In a table, only this many unread rows from the first list are scored again.
 LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be compared.
 LEAST_TITLES = 10  # Fewer rows with only a title do not show how such rows score.
@@ -99,8 +98,7 @@ class Ranker:
             if first is None or not is_open.any():
                 return Ranking(self._scores(components, slice(None)), components)
             # It takes about as many verdicts as the first fit had labels to know as much.
-            even_at = max(LEAST_VERDICTS_TO_EQUAL_FIRST_LIST, self.known.sum())
-            weight = even_at / n_verdicts / _spread(first[~self.known])
+            weight = self.known.sum() / n_verdicts / _spread(first[~self.known])
             components.append(Component("first", weight))
             if not self.spans or is_open.sum() <= SHORTLIST:
                 return Ranking(self._scores(components, slice(None)), components)
@@ -203,9 +201,14 @@ def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
     """
     if min(is_title_only.sum(), (~is_title_only).sum()) < LEAST_TITLES:
         return scores
-    own, others = (np.percentile(scores[r], [25, 50, 75]) for r in (is_title_only, ~is_title_only))
+    own, others = _quartiles(scores[is_title_only]), _quartiles(scores[~is_title_only])
     stretch = np.ptp(others) / np.ptp(own) if np.ptp(own) else 1.0
     return np.where(is_title_only, others[1] + (scores - own[1]) * stretch, scores)
+
+
+def _quartiles(scores: Floats) -> Floats:
+    places = len(scores) * np.arange(1, 4) // 4
+    return np.partition(scores, places)[places]
 
 
 def _spread(scores: Floats) -> float:

@@ -18,6 +18,7 @@ from pu_svm._features.encoders.tokens import count_terms
 
 STEM_LENGTH = 5  # Cutting words short joins their forms, in any language that inflects by endings.
 MOST_EMPHASIS = 4.0  # A word of a short column, such as a title, counts as up to this many.
+MARKUP = r"</?[A-Za-z][A-Za-z0-9:]*/?>"  # Abstracts come with tags such as <p> and <sup>.
 COMMON_SHARE = 0.6  # A term in this share of the rows is too common to be a reason.
 
 
@@ -53,7 +54,7 @@ def learn_words(text_columns: Sequence[pa.Array]) -> Words:
     """Single stems and pairs each get half of a row's squared length."""
     n_rows = len(text_columns[0])
     texts = pa.concat_arrays([column.cast(pa.large_string()) for column in text_columns])
-    found = count_terms(texts, pairs=True)
+    found = count_terms(pc.replace_substring_regex(texts, MARKUP, " "), pairs=True)
     stems = stems_of(found.terms).dictionary_encode()
     terms, uses = stems.dictionary, found.counts.tocoo()
     column, row = np.divmod(uses.row, n_rows)
