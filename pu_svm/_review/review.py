@@ -277,7 +277,9 @@ class Review:
             rows = state.contents.origins.positions[[] if record is None else [record]]
             return self._frame(listings.with_verdicts(state, rows))
 
-    def audit(self, n: int = 200, *, random_state: Any = None) -> DataFrame:
+    def audit(
+        self, n: int = 200, *, random_state: int | np.random.Generator | None = None
+    ) -> DataFrame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).writing():

@@ -1,5 +1,6 @@
 """The review file loses nothing, and is refused by name if it cannot be trusted."""
 
+import json
 import os
 import shutil
 import signal
@@ -333,3 +334,20 @@ def test_a_migration_does_not_hide_an_altered_line(old):
     alter(old, "UPDATE verdicts SET row = row + 1 WHERE number = 4")
     with pytest.raises(InputError, match="line 4 of its verdicts"):
         Review.open(old)
+
+
+@pytest.mark.parametrize("name", ["mixed", "text"])
+def test_version_2_keeps_its_merges_reasons_and_query(name, tmp_path):
+    folder = VERSION_1.parents[1] / "review-version-2"
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    with Review.open(shutil.copy(folder / f"{name}.pureview", tmp_path)) as review:
+        flow, pairs = review.flow(), review.duplicates()
+        assert {key: flow[key] for key in expected["flow"]} == expected["flow"]
+        assert pairs.select(list(expected["duplicates"][0])).to_pylist() == expected["duplicates"]
+        assert len(review.duplicates(doubtful=True)) == expected["n_doubtful"]
+        assert (review.query, review.exclusion_reasons) == (
+            expected["query"],
+            ("Wasps", "A letter"),
+        )
+        assert review.preferences(reviewer="first") == {"highlights": ["hive"]}
+        assert review.split(pairs) == len(pairs)

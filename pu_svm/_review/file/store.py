@@ -151,7 +151,7 @@ class Store(Tables):
     def _transaction(self, writing: bool) -> Iterator[None]:
         with self._lock, _explaining_errors(self.name, writing):
             if self._is_closed:
-                raise ValueError(f"{self.name}: the review is closed")
+                raise InputError(f"{self.name}: the review is closed")
             self._end_transaction()  # in case Ctrl-C cut the last one short
             try:
                 if self._path is None:
