@@ -22,6 +22,7 @@ PAPER = {
 }  # fmt: skip
 OTHER = {"authors": "Placeholder, C.", "abstract": abstract(1), "pages": "412"}
 BARE = dict.fromkeys(["abstract", "authors", "journal", "volume", "pages"], "")
+NAMED = BARE | {"authors": PAPER["authors"]}
 DOI = {"doi": "10.5555/S1(19)3-1"}
 
 
@@ -41,6 +42,12 @@ def same_rows(*changes):
         ({}, {"volume": "1)", "journal": "Roof Ecol", "authors": "A. Example"}, "same title"),
         ({}, {"title": f"{TITLE}: a cohort study"}, "similar title"),
         ({}, {"title": TITLE.replace("coastal", "costal")}, "similar title"),
+        ({}, {"title": f"{TITLE}\u2014a dose-response study"}, "similar title"),
+        (NAMED, NAMED | {"title": f"{TITLE}: a cohort study"}, "similar title"),
+        ({"title": f"\u03b2-{TITLE}"}, {"title": f"Beta-{TITLE}"}, "same title"),
+        ({"authors": "Müller, K."}, {"authors": "Mueller K"}, "same title"),
+        ({}, {"year": "2018", "volume": "", "pages": "1-9"}, "same title"),
+        (DOI, DOI | {"title": "[Flechten auf Schiefer]", "abstract": ""}, "same DOI"),
         (DOI, {"doi": "https://doi.org/10.5555/s1%2819%293-1"}, "same DOI"),
         (DOI, DOI | {"title": "Flechten auf Schieferdächern"}, "same DOI"),
         (DOI, DOI | {"pages": "1-9", "volume": "", "year": "2017"}, "same DOI"),
@@ -62,6 +69,15 @@ def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
         (DOI, DOI | OTHER | {"title": "Moss removal from thatch"}, None),
         (DOI, DOI | {"title": "Moss removal from thatch", "abstract": abstract(1)}, "same DOI"),
         ({"title": f"{TITLE}, part I"}, {"title": f"{TITLE}, part II"}, None),
+        ({"title": f"{TITLE}, part A"}, {"title": f"{TITLE}, part B"}, None),
+        ({"pages": ""}, {"title": f"{TITLE}: part two"}, None),
+        (NAMED, NAMED | {"title": f"{TITLE}: results at 5 years"}, "similar title, but too little"),
+        (NAMED, NAMED | {"title": f"{TITLE}: study protocol"}, None),
+        ({"title": f"Men, {TITLE}"}, {"title": f"Women, {TITLE}"}, "similar title, but the words"),
+        (DOI, DOI | {"title": "Moss removal from thatch", "abstract": ""}, "same DOI"),
+        (DOI, DOI | {"title": f"Correction to: {TITLE}", "abstract": ""}, "same DOI"),
+        ({"authors": "van Dijk, J."}, {"authors": "van Loon, P."}, "same title, but the authors"),
+        (BARE | {"title": "भारत में काम का अध्ययन"}, BARE | {"title": "भारत में कमी का अध्ययन"}, None),
         ({}, {"title": f"{TITLE}: a reply", "abstract": ""}, None),
         (BARE | {"title": "Editorial"}, BARE | {"title": "Editorial."}, None),
     ],

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -22,14 +22,20 @@ from pu_svm._io.batch import Batch
 
 _FIELDS = ("doi", "pmid", "title", "authors", "year", "journal", "volume", "pages", "abstract")
 _MARKUP = re.compile(r"</?[a-z][\w:-]*(?: [^<>]*)?/?>|\\[a-z]+(?=\s*\{)")
-_SUBTITLE = re.compile(r"[:?.] | - |\[|\(")
+_SUBTITLE = re.compile(r"[:?.] | - |--|\u2014| \u2013 |[\[(]")
+# An erratum, a reply, a protocol or the next part of a series repeats the title of another paper.
+_SEQUEL = re.compile(
+    r"\b(?:errat|corrigend|correction|retract|repl(?:y|ies)|comment|protocol|part \w+)"
+    r"|^response|response$"
+)
 _NUMERAL = re.compile(r"\d+|\b[ivx]{1,4}\b")
-# An erratum, a comment or a reply repeats the title of the paper, and may follow it on the page.
-_ABOUT_ANOTHER = re.compile(r"\b(errat|corrigend|correction|retract|repl(y|ies)|response|comment)")
+_ARTICLES = {"a", "an", "the"}
+_NOT_SURNAMES = {"and", "et", "al", "anonymous", "van", "von", "der", "den", "de", "da", "di", "la"}
 _KEY_LETTERS = 30  # Records are compared if their titles begin or end with these many alike.
 _NEIGHBOURS = 4  # Where many records share a key, each is compared with so many, in title order.
 _MOST_GENERIC_WORDS = 2  # A title such as "Editorial" or "Not available" tells little.
 _ALIKE_TITLES = 0.9  # Similar titles have at least this share of their letters in common.
+_FEWEST_MISSPELT_LETTERS = 5  # In a shorter word, one letter changes the meaning.
 _FEWEST_ABSTRACT_WORDS = 15  # A shorter abstract is likely a notice that there is none.
 # Abstracts agree if they share this much of the shorter one's words, and differ below the second.
 _ALIKE_ABSTRACTS, _UNLIKE_ABSTRACTS = 0.9, 0.6
@@ -44,13 +50,23 @@ class Link(NamedTuple):
     rule: str
 
 
+@cache
+def _plain(letter: str) -> str:
+    """Accents go, and a Greek letter is spelt out, as some databases do. Vowel signs stay."""
+    if unicodedata.combining(letter):
+        return ""
+    if unicodedata.category(letter)[0] not in "LMN":
+        return " "
+    name = unicodedata.name(letter, "")
+    return name.split()[-1].lower() if name.startswith("GREEK") else letter
+
+
 def _words(text: str) -> list[str]:
     """The words of a field, without case, accents or markup."""
     text = _MARKUP.sub("", html.unescape(text).lower())
-    if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text.casefold())
-        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.findall(r"[^\W_]+", text)
+    if text.isascii():
+        return re.findall(r"[a-z\d]+", text)
+    return "".join(map(_plain, unicodedata.normalize("NFKD", text.casefold()))).split()
 
 
 def _first_match(pattern: str, text: str) -> str:
@@ -66,7 +82,7 @@ class Paper:
     @cached_property
     def doi(self) -> str:
         text = html.unescape(unquote(self.fields["doi"])).lower().replace("\\", "")
-        return _first_match(r"10\.\d+/\S*[^\s.,;]", text)
+        return _first_match(r"10\.\d+/\S*[^\s.,;}]", text)
 
     @cached_property
     def pmid(self) -> str:
@@ -81,8 +97,14 @@ class Paper:
         return "".join(self.title_words)
 
     @cached_property
-    def main_title(self) -> str:
-        return "".join(_words(_SUBTITLE.split(self.fields["title"].lstrip("["))[0]))
+    def title_parts(self) -> list[str]:
+        """The main title, and then each subtitle."""
+        parts = _SUBTITLE.split(html.unescape(self.fields["title"]).lstrip("["))
+        return [" ".join(_words(part)) for part in parts]
+
+    @cached_property
+    def sequel_marks(self) -> list[str]:
+        return _SEQUEL.findall(" ".join(self.title_words))
 
     @cached_property
     def has_generic_title(self) -> bool:
@@ -93,7 +115,8 @@ class Paper:
     def surnames(self) -> set[str]:
         """The words of the authors' names that are too long to be initials."""
         names = re.sub(r"\b[A-Z]{1,3}\b", " ", self.fields["authors"])
-        return {word for word in _words(names) if len(word) > 1} - {"and", "et", "al", "anonymous"}
+        words = {word for word in _words(names) if len(word) > 1} - _NOT_SURNAMES
+        return {re.sub("(?<=[aou])e", "", word) for word in words}  # Müller is also Mueller.
 
     @cached_property
     def year(self) -> int:
@@ -111,7 +134,8 @@ class Paper:
     def page(self) -> str:
         """The first page. A spreadsheet may have made a date of the range, which tells nothing."""
         pages = self.fields["pages"]
-        return "" if re.search(r"[A-Za-z]{3}|/", pages) else _first_match(r"[1-9]\d*", pages)
+        page = "" if re.search(r"[A-Za-z]{3}|/", pages) else _first_match(r"[1-9]\d*", pages)
+        return "" if page == "1" and not self.volume else page  # Online, each paper starts at 1.
 
     @cached_property
     def abstract(self) -> set[str]:
@@ -120,7 +144,7 @@ class Paper:
 
     def search_keys(self) -> Iterator[tuple[str, ...]]:
         """Two records are compared only if they share one of these."""
-        keys = [("doi", self.doi), ("pmid", self.pmid), ("main title", self.main_title)]
+        keys = [("doi", self.doi), ("pmid", self.pmid), ("main title", self.title_parts[0])]
         keys += [("start", self.title[:_KEY_LETTERS]), ("end", self.title[-_KEY_LETTERS:])]
         yield from (key for key in keys if key[1])
         if self.page and self.surnames:
@@ -168,18 +192,45 @@ def _agreement(one: Paper, other: Paper) -> dict[str, bool | None]:
     }
 
 
-def _titles_are_similar(one: Paper, other: Paper) -> bool:
-    """They differ by a subtitle or by a few letters, and not by a number such as "part II"."""
-    texts = [" ".join(paper.title_words) for paper in (one, other)]
-    if _ABOUT_ANOTHER.findall(texts[0]) != _ABOUT_ANOTHER.findall(texts[1]):
-        return False
+def _subtitle(one: Paper, other: Paper) -> str:
+    """The subtitle that one title has and the other lacks, if that is all their difference."""
     short, long = sorted((one, other), key=lambda paper: len(paper.title))
-    if short.title == long.main_title and short.title:
-        return True
-    if _NUMERAL.findall(texts[0]) != _NUMERAL.findall(texts[1]):
+    for end in range(1, len(long.title_parts)):
+        if "".join(long.title_parts[:end]).replace(" ", "") == short.title:
+            return " ".join(long.title_parts[end:])
+    return ""
+
+
+def _is_misspelt(one: str, other: str) -> bool:
+    """One letter of a long word is wrong, missing or out of place."""
+    both = one + other
+    if min(len(one), len(other)) < _FEWEST_MISSPELT_LETTERS or not re.fullmatch("[a-z]+", both):
+        return False
+    n_shared = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+    return n_shared >= max(len(one), len(other)) - 1
+
+
+def _differ_in_spelling(one: Paper, other: Paper) -> bool:
+    """No word stands for another, as "women" for "men" or "II" for "I"."""
+    left, right = (paper.title_words[paper.title_words[0] in _ARTICLES :] for paper in (one, other))
+    blocks = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
+    texts = (("".join(left[a:b]), "".join(right[c:d])) for _, a, b, c, d in blocks)
+    return all(first == second or _is_misspelt(first, second) for first, second in texts)
+
+
+def _share_most_letters(one: Paper, other: Paper) -> bool:
+    """Titles with other numbers, as in a series, are plainly different."""
+    if _NUMERAL.findall(" ".join(one.title_words)) != _NUMERAL.findall(" ".join(other.title_words)):
         return False
     matcher = SequenceMatcher(None, one.title, other.title, autojunk=False)
     return matcher.quick_ratio() >= _ALIKE_TITLES and matcher.ratio() >= _ALIKE_TITLES
+
+
+def _may_be_translated(one: Paper, other: Paper) -> bool:
+    """One title has foreign letters, or a translation's brackets, and few words are in both."""
+    words, others = set(one.title_words), set(other.title_words)
+    is_marked = re.search(r"\[|[^\W\da-zA-Z]", one.fields["title"] + other.fields["title"])
+    return bool(is_marked) and len(words & others) < len(words ^ others)
 
 
 def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
@@ -190,8 +241,15 @@ def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
     same_title = _equal(one.title, other.title)
     same_place = bool(agree["volumes"] and agree["pages"])
     same_content = same_place or bool(agree["abstracts"])
-    may_be_alike = bool(shared_id or same_content or (agree["authors"] and agree["years"]))
-    is_similar = same_title is False and may_be_alike and _titles_are_similar(one, other)
+    same_origin = bool(agree["authors"] and agree["years"])
+    is_sequel = one.sequel_marks != other.sequel_marks
+    may_be_alike = same_title is False and bool(shared_id or same_content or same_origin)
+    subtitle = _subtitle(one, other) if may_be_alike else ""
+    if subtitle:
+        looks_alike = is_similar = not is_sequel or bool(same_place and agree["abstracts"])
+    else:
+        looks_alike = may_be_alike and not is_sequel and _share_most_letters(one, other)
+        is_similar = looks_alike and _differ_in_spelling(one, other)
     is_telling = not (one.has_generic_title and other.has_generic_title)
 
     if shared_id:
@@ -199,19 +257,26 @@ def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
             # With the id and the title in common, one field that differs is a database's slip.
             is_same = len({*differing} - {"volumes", "years"}) <= 1
         else:  # The title may be missing, or translated.
-            is_alike = same_title is not False or is_similar or (same_content and agree["authors"])
+            is_retitled = agree["abstracts"] or (
+                same_place and agree["authors"] and _may_be_translated(one, other)
+            )
+            is_alike = same_title is not False or is_similar or (is_retitled and not is_sequel)
             is_same = bool(is_alike) and not differing
         rule = f"same {shared_id}"
-        if not (is_same or same_title or is_similar or agree["authors"] or agree["pages"]):
+        if not (is_same or same_title or looks_alike or agree["authors"] or agree["pages"]):
             return False, ""
-    elif same_title or is_similar:
+    elif same_title or looks_alike:
         if not same_place and _journals_agree(one, other) is False:
             differing.append("journals")
         if same_title and is_telling:
             has_support = same_content or agree["authors"] or _equal(one.year, other.year)
         else:
             has_support = agree["abstracts"] or (same_place and agree["authors"])
-        is_same = bool(has_support) and not differing
+            # A subtitle with a number, such as "results at 5 years", may mark a later report.
+            if subtitle and not _NUMERAL.search(subtitle):
+                is_generic = one.has_generic_title or other.has_generic_title
+                has_support = has_support or (same_origin and not is_generic)
+        is_same = bool(has_support and (same_title or is_similar)) and not differing
         rule = "same title" if same_title else "similar title"
         if not (is_same or is_telling):
             return False, ""
@@ -219,7 +284,8 @@ def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
         return False, ""
     if is_same:
         return True, rule
-    differing += ["titles"] * (same_title is False and not is_similar)
+    if same_title is False and not is_similar:
+        differing.append("titles" if shared_id else "words")
     if not differing:
         return False, f"{rule}, but too little else to compare"
     listed = " and ".join(filter(None, [", ".join(differing[:-1]), differing[-1]]))
