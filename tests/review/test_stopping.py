@@ -25,6 +25,7 @@ def test_the_most_that_may_be_missed(found, recall, most):
     assert Reading.in_order(np.ones(found, bool), 200).most_left(recall) == most
 
 
+@pytest.mark.slow
 def test_the_test_holds_when_it_is_asked_before_every_find():
     """Twelve of fifty positives rank at chance. The confidence is low, so that errors show."""
     rng, n_early = np.random.default_rng(0), 0

@@ -19,7 +19,7 @@ _VAGUE = 10  # a range whose ends differ by this factor is not given a middle
 # From `python -m experiments.stopping`, as docs/stopping.md reports it.
 _RECORD = (
     "The forecast is no guarantee. Asked for 95% recall, it reached that in over 9 of 10 trials on"
-    " literature searches, and less often on tables. It fails where some positives look like any"
+    " literature searches and tables. It fails where some positives look like any"
     " other row."
 )
 
