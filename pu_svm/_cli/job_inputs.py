@@ -34,7 +34,7 @@ def read_options(args: Namespace) -> ReadOptions:
 
 def input_arguments(args: Namespace) -> dict[str, Any]:
     """The command's input options, checked, as the keyword arguments of `discover`."""
-    purpose: Purpose = "review" if getattr(args, "query", None) else "fit"
+    purpose: Purpose = "review" if hasattr(args, "query") else "fit"  # Only `review start` has it.
     has_both = args.unlabeled and (args.positive or purpose == "review")
     if (args.positive or args.unlabeled) if args.tables else not has_both:
         stray = f" ({args.tables[0]} was taken for a TABLE)" if args.tables else ""

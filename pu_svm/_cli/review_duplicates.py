@@ -8,6 +8,7 @@ from pu_svm._cli.errors import UsageError
 from pu_svm._cli.review_sheets import write_rows
 from pu_svm._cli.review_status import tell_status
 from pu_svm._cli.terminal import Terminal, shorten
+from pu_svm._io.frames import Frame
 from pu_svm._io.messages import count_of, quote
 from pu_svm._report.record_pairs import pairs_of
 from pu_svm._review.review import Review
@@ -54,7 +55,7 @@ def duplicates(review: Review, args: Namespace, terminal: Terminal) -> None:
         )
 
 
-def _batch(records: list[str]) -> str | dict[str, list[str]]:
+def _batch(records: list[str]) -> str | Frame:
     """One sheet, or records that are each written FILE:ROW."""
     if len(records) == 1 and (records[0] == "-" or os.path.exists(records[0])):
         return records[0]
@@ -62,7 +63,8 @@ def _batch(records: list[str]) -> str | dict[str, list[str]]:
     for record, (file, row) in zip(records, places, strict=True):
         if not (file and row.isdecimal()):
             raise UsageError(f"{quote(record, 200)} is neither FILE:ROW nor the only sheet given")
-    return {"file": [file for file, _ in places], "row": [row for _, row in places]}
+    lines = {"file": [file for file, _ in places], "row": [row for _, row in places]}
+    return Frame(lines, "the records given")
 
 
 def split(review: Review, args: Namespace, terminal: Terminal) -> None:

@@ -23,7 +23,7 @@ from pu_svm._dataset.roles.column import Column, name_with
 from pu_svm._dataset.roles.guessing import assign_roles
 from pu_svm._dataset.roles.hints import is_group_name
 from pu_svm._dataset.sheets.answers import Answer, read_answers
-from pu_svm._dataset.sheets.locating import PileLookup
+from pu_svm._dataset.sheets.pile_lookup import PileLookup
 from pu_svm._dataset.verdicts import NO, YES
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn

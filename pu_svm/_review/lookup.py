@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from pu_svm._base.types import Integers
 from pu_svm._dataset.inputs import Rows, as_list
 from pu_svm._dataset.sheets import answers
-from pu_svm._dataset.sheets.locating import comparable_values, locate
+from pu_svm._dataset.sheets.locating import locate
+from pu_svm._dataset.sheets.mangling import comparable_values
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import open_files
 from pu_svm._io.frames import Frame

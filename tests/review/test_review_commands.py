@@ -295,3 +295,10 @@ def test_a_start_from_a_query_says_what_it_brought_in(run, search):
     assert (flow["identified"], flow["included"]) == ({"one.ris": 100, "two.ris": 30}, 0)
     assert "1 Animals" in run("next w -n 1 -o b.csv")
     assert "statin" in Path("b.csv").read_text()
+
+
+def test_earlier_decisions_are_enough_to_start_from(run, search):
+    earlier = as_ris(search.known, "N1  - ASReview_relevant\n")
+    Path("earlier.ris").write_text(earlier + as_ris(search.pile[:50]))
+    assert "took 5 decisions from ASReview" in run("start w --unlabeled earlier.ris")
+    assert run("flow w --json")["included"] == 5

@@ -97,3 +97,24 @@ def test_discover_takes_a_scenario():
     found = discover(**given(), scenario="case_control", **QUICK)
     assert ("ratio" in found.ranked, found.n_hidden) == (True, None)
     assert QUICK["estimator"].scenario == "single"
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
+def test_a_sheet_that_is_out_while_records_are_merged_or_split_is_recorded():
+    words = np.random.default_rng(0).choice([f"w{k}" for k in range(50)], (40, 20))
+    full = pd.DataFrame(
+        {
+            "title": [" ".join(own[:6]) for own in words],
+            "abstract": [" ".join(own) for own in words],
+            "year": "2020",
+            "doi": [f"10.5555/{k}" for k in range(40)],
+        }
+    )
+    pile = pd.concat([full[:3], full[3:].assign(abstract="", doi="")])
+    review = Review.create(None, query="w1", unlabeled=pile)
+    before = review.next(20)
+    assert review.add(full[3:38]) == 0
+    assert review.record(before.assign(verdict="no")) == 20
+    after = review.next(20)
+    review.split(review.duplicates())
+    assert review.record(after.assign(verdict="no")) == 20

@@ -6,10 +6,7 @@ numbers, people sort some columns without the others, and a pile may change afte
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -17,11 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._base.types import Integers, Mask
-from pu_svm._dataset.labeling import Labeler
-from pu_svm._dataset.pile import Pile, Result
+from pu_svm._dataset.sheets.mangling import (
+    as_excel_opens,
+    comparable_values,
+    could_be_shown_as,
+    is_mangled,
+)
 from pu_svm._io import cells
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.messages import count_of, quote, warn
+from pu_svm._io.output_names import output_names
 from pu_svm._io.spreadsheet import unprotect
 from pu_svm.exceptions import InputError
 
@@ -31,7 +33,6 @@ _REVIEW_COLUMNS = re.compile(r"reasons|exclusion_reason|(verdict|duplicate)(_.*)
 _MOST_COLUMNS_CHECKED = 8
 # A review's rows never move, so there people may correct the cells of this share of the lines.
 _MOST_EDITED = 1 / 3
-_DAY_AND_MONTH = re.compile(r"\d+[-/. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[-/. ]+\d+")
 _OUT_OF_STEP = "Were some columns sorted without the others?"
 
 Places = list[int] | None  # the rows that one line names; None if it gives no place and no id
@@ -68,63 +69,6 @@ class Lookup(Protocol):
         """Those of the values, as `comparable_values` gives them, that a column holds."""
 
 
-@dataclass(frozen=True)
-class PileLookup:
-    """Looks rows up in files that need not fit in memory, with one pass for each question."""
-
-    pile: Pile
-    labeler: Labeler
-    id_column: str | None
-    n_rows: int
-    can_change = True
-
-    @property
-    def files(self) -> dict[int, str]:
-        others = (f for f in self.pile.files if f.index not in self.labeler.positive_files)
-        return {file.index: file.source.name for file in others}
-
-    @property
-    def names(self) -> list[str]:
-        return [name for name in self.labeler.names if name != self.labeler.column]
-
-    def rows_at(self, places: Integers) -> list[tuple[Integers, Batch]]:
-        found = self._scan(partial(_at_places, places)) if len(places) else ()
-        return [(rows.places, rows) for rows in found if len(rows)]
-
-    def places_of(self, ids: Collection[str]) -> dict[str, list[int]]:
-        """A known positive's place is given only if no unlabeled row has its id."""
-        known: dict[str, list[int]] = {}
-        others: dict[str, list[int]] = {}
-        name = self.id_column or ""
-        for rows in self._scan(partial(_with_ids, name, pa.array(ids, pa.string()))):
-            lines = rows.ids(name), rows.places.tolist(), self.labeler.is_labeled(rows)
-            for own_id, place, is_known in zip(*lines, strict=True):
-                (known if is_known else others).setdefault(own_id, []).append(place)
-        return known | others
-
-    def values_in(self, name: str, values: Collection[str]) -> set[str]:
-        return set().union(*self._scan(partial(_values_in, name, set(values))))
-
-    def _scan(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
-        return self.pile.map(partial(_on_aligned, self.labeler, function), "finding reviewed rows")
-
-
-def _on_aligned(labeler: Labeler, function: Callable[[Batch], Result], rows: Batch) -> Result:
-    return function(labeler.align(rows))
-
-
-def _at_places(places: Integers, rows: Batch) -> Batch:
-    return rows.take(np.isin(rows.places, places))
-
-
-def _with_ids(name: str, ids: pa.Array, rows: Batch) -> Batch:
-    return rows.take(pc.is_in(rows.id_array(name), ids).to_numpy(zero_copy_only=False))
-
-
-def _values_in(name: str, values: set[str], rows: Batch) -> set[str]:
-    return values.intersection(comparable_values(rows, name)) if rows.has(name) else set()
-
-
 def output_name(name: str) -> str:
     """What a user's column is called in a ranked list."""
     return f"input_{name}" if cells.fold(name) in LIST_COLUMNS else name
@@ -139,18 +83,6 @@ def sheet_texts(rows: Batch, name: str) -> list[str]:
 
 def _unprotected(rows: Batch, texts: pa.Array) -> list[str]:
     return texts.to_pylist() if rows.format == "frame" else [*map(unprotect, texts.to_pylist())]
-
-
-def comparable_values(rows: Batch, name: str) -> np.ndarray:
-    """A column's cells in a form that survives a trip through a spreadsheet."""
-
-    def comparable(text: str) -> str:
-        with suppress(ValueError):
-            return cells.number_to_text(float(text))
-        return cells.to_key(unprotect(text))
-
-    codes, texts = rows.text_codes(name)
-    return np.array([*map(comparable, texts)], object)[codes]
 
 
 def locate(
@@ -204,8 +136,10 @@ class _Sheet:
 
     def _column(self, name: str, taken: Collection[str]) -> str | None:
         """The sheet's column that holds one of the pile's. `taken` are the sheet's own names."""
-        if self.whole[0].has(prefixed := f"input_{name}") and prefixed not in self.lookup.names:
-            return prefixed
+        # Which names an output reserves depends on its kind, so any column may have been renamed.
+        renamed = output_names(self.lookup.names, [cells.fold(name)]).get(name)
+        if renamed and self.whole[0].has(renamed):
+            return renamed
         return name if self.whole[0].has(name) and cells.fold(name) not in taken else None
 
     def _error(self, line: int, cause: str) -> InputError:
@@ -232,7 +166,7 @@ class _Sheet:
         moved = []
         for line, (given, place) in enumerate(zip(self.ids, self.places, strict=True)):
             own, by_id = real.get(place or 0), owners.get(given, [])
-            if place and own is not None and (given in ("", own) or _is_mangled(given, own, by_id)):
+            if place and own is not None and self._is_id_of(given, own, by_id):
                 found.append([place])
                 continue
             found.append(self._by_id(line, by_id, own))
@@ -240,6 +174,13 @@ class _Sheet:
         if moved:
             self._check_moves(moved, [real[self.places[line] or 0] for line in moved])
         return found
+
+    def _is_id_of(self, given: str, own: str, owners: list[int]) -> bool:
+        return not given or self._may_be_the_same(given, own) or is_mangled(given, own, owners)
+
+    def _may_be_the_same(self, given: str, own: str) -> bool:
+        """In a review a blank cell proves nothing: a merge fills it, and a split empties it."""
+        return given == own or not (self.lookup.can_change or (given and own))
 
     def _by_id(self, line: int, owners: list[int], id_at_place: str | None) -> Places:
         """The rows of a line whose place is blank, does not exist, or has another id."""
@@ -250,7 +191,9 @@ class _Sheet:
         if file and self.places[line] is None and not (given and can_change):
             if _find_file(file, self.lookup.files) is None:
                 whose = "unlabeled" if can_change else "review's"
-                raise self._error(line, f"{quote(file, 200)} is not one of the {whose} files")
+                advice = "; to go by the ids alone, delete the column 'file'" * bool(given)
+                cause = f"{quote(file, 200)} is not one of the {whose} files{advice}"
+                raise self._error(line, cause)
             raise self._error(line, f"{quote(number)} is not the number of a row")
         if can_change:
             if len(owners) > 1:
@@ -317,7 +260,8 @@ class _Sheet:
                 for place, value in zip(places.tolist(), comparable_values(rows, name), strict=True)
             }
             own = {line: at_place.get(self.places[line], given[line]) for line in lines}
-            odd = [line for line in lines if not _could_be_shown_as(given[line], own[line])]
+            odd = [line for line in lines if not self._may_be_the_same(given[line], own[line])]
+            odd = [line for line in odd if not could_be_shown_as(given[line], own[line])]
             # A value that the pile has nowhere was reformatted or corrected, rather than moved.
             in_pile = lookup.values_in(name, set(given[odd])) if len(odd) > most else ()
             if len(moved := [line for line in odd if given[line] in in_pile]) > most:
@@ -344,50 +288,17 @@ def _place(file_index: int | None, number: str) -> int | None:
     return file_index * PLACES_PER_FILE + int(number)
 
 
-def _as_excel_opens(text: str) -> str:
-    """Excel takes a CSV file in UTF-8 for Windows-1252, and keeps the wrong letters on saving."""
-    return "".join(
-        bytes([byte]).decode("cp1252", "ignore") or chr(byte)
-        for byte in text.encode(errors="replace")
-    )
-
-
 def _find_file(name: str, files: Mapping[int, str]) -> int | None:
     """The input of that name, even if the sheet was made from another folder."""
     for form in (str, os.path.abspath, lambda path: path.replace("\\", "/").rpartition("/")[2]):
         matches = [
             index
             for index, own in files.items()
-            if form(name) in (form(own), form(_as_excel_opens(own)))
+            if form(name) in (form(own), form(as_excel_opens(own)))
         ]
         if len(matches) == 1:
             return matches[0]
     return None
-
-
-def _is_mangled(written: str, real: str, owners: Sequence[int]) -> bool:
-    """Spreadsheets turn 007 into 7, a long number into 1.2E+15, and 3-4 into a date.
-
-    `owners` are the rows whose id is `written`.
-    """
-    if cells.to_key(written) == cells.to_key(real) or written == _as_excel_opens(real):
-        return True
-    if owners or not any(map(str.isdigit, real)):
-        return False
-    if written.isdecimal():  # Excel keeps 15 digits, and writes zeros for the rest.
-        return len(real) == len(written) > 15 and written[:14] == real[:14]
-    return (
-        cells.is_number(written)
-        or cells.is_date(written)
-        or bool(_DAY_AND_MONTH.fullmatch(written))
-    )
-
-
-def _could_be_shown_as(listed: str, own: str) -> bool:
-    """A spreadsheet saves a number as it showed it, which may be rounded."""
-    with suppress(ValueError):
-        return listed == own or round(float(own), len(listed.partition(".")[2])) == float(listed)
-    return listed == own
 
 
 def _is_in_order(texts: list[str]) -> bool:

@@ -1,0 +1,74 @@
+"""The rows of the input files, as `locating.Lookup` asks for them."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pu_svm._base.types import Integers
+from pu_svm._dataset.labeling import Labeler
+from pu_svm._dataset.pile import Pile, Result
+from pu_svm._dataset.sheets.mangling import (
+    comparable_values,
+)
+from pu_svm._io.batch import Batch
+
+
+@dataclass(frozen=True)
+class PileLookup:
+    """Looks rows up in files that need not fit in memory, with one pass for each question."""
+
+    pile: Pile
+    labeler: Labeler
+    id_column: str | None
+    n_rows: int
+    can_change = True
+
+    @property
+    def files(self) -> dict[int, str]:
+        others = (f for f in self.pile.files if f.index not in self.labeler.positive_files)
+        return {file.index: file.source.name for file in others}
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.labeler.names if name != self.labeler.column]
+
+    def rows_at(self, places: Integers) -> list[tuple[Integers, Batch]]:
+        found = self._scan(partial(_at_places, places)) if len(places) else ()
+        return [(rows.places, rows) for rows in found if len(rows)]
+
+    def places_of(self, ids: Collection[str]) -> dict[str, list[int]]:
+        """A known positive's place is given only if no unlabeled row has its id."""
+        known: dict[str, list[int]] = {}
+        others: dict[str, list[int]] = {}
+        name = self.id_column or ""
+        for rows in self._scan(partial(_with_ids, name, pa.array(ids, pa.string()))):
+            lines = rows.ids(name), rows.places.tolist(), self.labeler.is_labeled(rows)
+            for own_id, place, is_known in zip(*lines, strict=True):
+                (known if is_known else others).setdefault(own_id, []).append(place)
+        return known | others
+
+    def values_in(self, name: str, values: Collection[str]) -> set[str]:
+        return set().union(*self._scan(partial(_values_in, name, set(values))))
+
+    def _scan(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
+        return self.pile.map(partial(_on_aligned, self.labeler, function), "finding reviewed rows")
+
+
+def _on_aligned(labeler: Labeler, function: Callable[[Batch], Result], rows: Batch) -> Result:
+    return function(labeler.align(rows))
+
+
+def _at_places(places: Integers, rows: Batch) -> Batch:
+    return rows.take(np.isin(rows.places, places))
+
+
+def _with_ids(name: str, ids: pa.Array, rows: Batch) -> Batch:
+    return rows.take(pc.is_in(rows.id_array(name), ids).to_numpy(zero_copy_only=False))
+
+
+def _values_in(name: str, values: set[str], rows: Batch) -> set[str]:
+    return values.intersection(comparable_values(rows, name)) if rows.has(name) else set()
