@@ -19,16 +19,18 @@ pos_label : label, optional
 sample_weight : array of shape (n_rows,), optional
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.utils.validation import column_or_1d
 
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.inputs import check_length, check_weights
-from pu_svm._base.types import Floats, Labels, Mask
+from pu_svm._base.types import Floats, Label, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import check_labels
 from pu_svm._pu.scenario import Scenario, check_scenario
@@ -47,7 +49,11 @@ __all__ = [
 
 
 def estimated_recall(
-    s: Any, y_pred: Any, *, pos_label: Any = None, sample_weight: Any = None
+    s: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The share of the positives that are predicted positive. It needs no c."""
     rows = _Rows.check(s, pos_label, sample_weight)
@@ -55,14 +61,14 @@ def estimated_recall(
 
 
 def estimated_precision(
-    s: Any,
-    y_pred: Any,
+    s: ArrayLike,
+    y_pred: ArrayLike,
     *,
     c: float | None = None,
     prior: float | None = None,
     scenario: str = "single",
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The share of the predicted positives that are positive: recall x prior / p(predicted)."""
     rows = _Rows.check(s, pos_label, sample_weight, scenario)
@@ -72,31 +78,31 @@ def estimated_precision(
 
 
 def estimated_f1(
-    s: Any,
-    y_pred: Any,
+    s: ArrayLike,
+    y_pred: ArrayLike,
     *,
     c: float | None = None,
     prior: float | None = None,
     scenario: str = "single",
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The harmonic mean of the estimated precision and recall."""
-    shared = {"pos_label": pos_label, "sample_weight": sample_weight}
+    shared: dict[str, Any] = {"pos_label": pos_label, "sample_weight": sample_weight}
     precision = estimated_precision(s, y_pred, c=c, prior=prior, scenario=scenario, **shared)
     recall = estimated_recall(s, y_pred, **shared)
     return 2 * precision * recall / (precision + recall) if recall else 0.0
 
 
 def estimated_roc_auc(
-    s: Any,
-    y_score: Any,
+    s: ArrayLike,
+    y_score: ArrayLike,
     *,
     c: float | None = None,
     prior: float | None = None,
     scenario: str = "single",
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The chance that a positive outranks a negative.
 
@@ -114,12 +120,12 @@ def estimated_roc_auc(
 
 
 def pu_score(
-    s: Any,
-    y_pred: Any,
+    s: ArrayLike,
+    y_pred: ArrayLike,
     *,
     scenario: str = "single",
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """recall^2 / p(predicted positive), which is precision x recall / prior and needs no c.
 
@@ -131,7 +137,12 @@ def pu_score(
 
 
 def threshold_for_recall(
-    s: Any, y_score: Any, recall: float, *, pos_label: Any = None, sample_weight: Any = None
+    s: ArrayLike,
+    y_score: ArrayLike,
+    recall: float,
+    *,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The highest threshold at which `y_score >= threshold` has this estimated recall."""
     check_number("recall", recall, above=0, at_most=1)
@@ -140,15 +151,15 @@ def threshold_for_recall(
 
 
 def threshold_for_precision(
-    s: Any,
-    y_score: Any,
+    s: ArrayLike,
+    y_score: ArrayLike,
     precision: float,
     *,
     c: float | None = None,
     prior: float | None = None,
     scenario: str = "single",
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The lowest threshold at which `y_score >= threshold` has this estimated precision.
 
@@ -185,8 +196,8 @@ def make_pu_scorer(
     c: float | None = None,
     prior: float | None = None,
     scenario: str = "single",
-    pos_label: Any = None,
-) -> Any:
+    pos_label: Label | None = None,
+) -> Callable[..., float]:
     """A value for `scoring` in `GridSearchCV`, `cross_val_score` and the like.
 
     Parameters
@@ -196,7 +207,7 @@ def make_pu_scorer(
         the candidates, so that none gains by its own error in c.
     """
     check_choice("metric", metric, [*_METRICS])
-    options: dict[str, Any] = {"pos_label": pos_label}
+    options: dict[str, object] = {"pos_label": pos_label}
     if metric != "recall":
         check_scenario(scenario, None, known_c=False)
         options["scenario"] = scenario
@@ -225,9 +236,15 @@ class _Rows:
     scenario: Scenario
 
     @classmethod
-    def check(cls, s: Any, pos_label: Any, sample_weight: Any, scenario: str = "single") -> "_Rows":
+    def check(
+        cls,
+        s: ArrayLike,
+        pos_label: Label | None,
+        sample_weight: ArrayLike | None,
+        scenario: str = "single",
+    ) -> "_Rows":
         check_scenario(scenario, None, known_c=False)
-        s = column_or_1d(s)
+        s = np.asarray(column_or_1d(s))
         if len(set(s.tolist())) < 2:
             raise InputError("An estimate needs both labeled and unlabeled rows in s")
         labels, labeled = check_labels(s, len(s), pos_label)
@@ -241,7 +258,7 @@ class _Rows:
     def population(self) -> Floats:
         return self.scenario.population(self.labeled, self.weights)
 
-    def predicted(self, y_pred: Any) -> Mask:
+    def predicted(self, y_pred: ArrayLike) -> Mask:
         y_pred = np.asarray(y_pred)
         check_length("y_pred", y_pred, len(self.labeled))
         if y_pred.dtype == bool and self.labels.dtype != bool:
@@ -251,7 +268,7 @@ class _Rows:
             raise InputError(f"y_pred must hold {names} or booleans, but it holds {stray!r}")
         return y_pred == names[1]
 
-    def scores(self, y_score: Any) -> Floats:
+    def scores(self, y_score: ArrayLike) -> Floats:
         y_score = np.asarray(y_score, dtype=np.float64)
         check_length("y_score", y_score, len(self.labeled))
         for row in np.flatnonzero(~np.isfinite(y_score))[:1]:
@@ -271,7 +288,7 @@ class _Rows:
     def share(self, predicted: Mask) -> float:
         return float(np.average(predicted, weights=self.population))
 
-    def curve(self, y_score: Any) -> tuple[Floats, Floats, Floats]:
+    def curve(self, y_score: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """Falling thresholds, with the recall and the share predicted positive at each."""
         used = self.weights > 0
         negated, position = np.unique(-self.scores(y_score)[used], return_inverse=True)

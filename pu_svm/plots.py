@@ -5,10 +5,11 @@
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,6 +17,9 @@ from pu_svm._base.types import Floats, Mask
 from pu_svm._extras import require
 from pu_svm._pu.estimator import ElkanNotoEstimator
 from pu_svm._pu.tally import tally_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = ["ExpectedFindsDisplay", "LabelProbabilityDisplay", "ScoreDistributionDisplay"]
 
@@ -25,7 +29,7 @@ _MOST_HEADROOM, _SHARE_IN_FIRST_HALF = 1.5, 0.85
 
 class _Display(ABC):
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: "Axes | None" = None) -> Self:
         """Draw a fitted model, or a pipeline that ends in one, on `ax` or in a new figure."""
         while isinstance(estimator, Pipeline):
             estimator = estimator[-1]
@@ -37,7 +41,7 @@ class _Display(ABC):
         check_is_fitted(estimator)
         return cls._of(estimator).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on `ax`, or in a new figure."""
         if ax is None:
             ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
@@ -50,7 +54,7 @@ class _Display(ABC):
     def _of(cls, model: ElkanNotoEstimator) -> Self: ...
 
     @abstractmethod
-    def _draw(self, ax: Any) -> None: ...
+    def _draw(self, ax: "Axes") -> None: ...
 
 
 class ScoreDistributionDisplay(_Display):
@@ -71,7 +75,7 @@ class ScoreDistributionDisplay(_Display):
         sample = model.result_.sample
         return cls(scores=model.held_out_margin_, labeled=sample.labeled, weights=sample.weights)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         edges = np.histogram_bin_edges(self.scores[self.weights > 0], 40)
         for name, rows, colour in (
             ("Unlabeled", ~self.labeled, "C0"),
@@ -121,7 +125,7 @@ class LabelProbabilityDisplay(_Display):
             c=getattr(model, "c_", None),
         )
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         ax.plot(self.bin_scores, self.bin_shares, "o", color="C1", label="Observed")
         ax.plot(self.scores, self.g, color="C0", label="Fitted, g")
         if self.c is not None:
@@ -156,7 +160,7 @@ class ExpectedFindsDisplay(_Display):
             interval=model.n_hidden_interval_,
         )
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         ax.plot(self.n_reviewed, self.n_found, color="C0", label="Best first")
         ends = [0, -1]
         ax.plot(

@@ -8,23 +8,24 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from pu_svm._base.types import RandomState
 from pu_svm.exceptions import InputError
 
 
-def check_choice(name: str, value: Any, choices: Sequence[str | None], also: str = "") -> None:
+def check_choice(name: str, value: object, choices: Sequence[str | None], also: str = "") -> None:
     if not (isinstance(value, str | None) and value in choices):
         listed = ", ".join(map(repr, choices)) + (f", or {also}" if also else "")
         raise InputError(f"{name} must be one of {listed}; got {value!r}")
 
 
-def check_flag(name: str, value: Any) -> None:
+def check_flag(name: str, value: object) -> None:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False; got {value!r}")
 
 
 def check_number(
     name: str,
-    value: Any,
+    value: object,
     *,
     above: float | None = None,
     at_least: float | None = None,
@@ -47,7 +48,7 @@ def check_number(
         raise InputError(f"{name} must be {f'{kind} {limit}'.strip()}; got {value!r}")
 
 
-def resolve_seed(random_state: Any) -> int:
+def resolve_seed(random_state: RandomState) -> int:
     """One seed for a whole fit. None is a fixed seed, so that a fit can always be repeated."""
     if random_state is None:
         return 0

@@ -1,17 +1,19 @@
 """Class weights, which count rows by their weights."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from pu_svm._base.checks import check_choice, check_number
-from pu_svm._base.types import Floats, Labels
+from pu_svm._base.types import ClassWeight, Floats, Labels
 from pu_svm.exceptions import InputError
 
 
 def resolve_class_weight(
-    class_weight: Any, classes: Labels, positive: Floats, negative: Floats
+    class_weight: ClassWeight,
+    classes: Labels,
+    positive: Floats,
+    negative: Floats,
 ) -> Floats:
     """The factors of the negative and the positive class, which `classes` names in that order."""
     if not isinstance(class_weight, Mapping):

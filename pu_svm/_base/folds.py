@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.inputs import check_length
-from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._base.types import Data, Floats, Integers, Mask, Splits
 from pu_svm.exceptions import InputError
 
 MIN_PER_CLASS = 2
@@ -24,7 +25,7 @@ class Fold(NamedTuple):
         return Fold(self.train[rows], self.test[rows])
 
 
-def encode_groups(groups: Any, n_rows: int) -> Integers | None:
+def encode_groups(groups: ArrayLike | None, n_rows: int) -> Integers | None:
     """Each row's group, numbered from 0."""
     if groups is None:
         return None
@@ -74,14 +75,14 @@ def check_splittable(positive: Floats, negative: Floats, groups: Integers | None
     return most
 
 
-def resolve_cv(cv: Any, X: Any, y: Any, groups: Any) -> Any:
+def resolve_cv(cv: Splits, X: Data, y: ArrayLike, groups: ArrayLike | None) -> Splits:
     """A splitter's splits of the data as the user gave it. Any other `cv` stays as it is."""
     is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
     return list(cv.split(X, y, groups)) if is_splitter else cv
 
 
 def make_folds(
-    cv: Any, positive: Floats, negative: Floats, groups: Integers | None, seed: int
+    cv: Splits, positive: Floats, negative: Floats, groups: Integers | None, seed: int
 ) -> list[Fold]:
     """Folds from a number or a list of splits. Each row is tested at least once."""
     if cv is None or isinstance(cv, Integral | float | str):
@@ -102,7 +103,7 @@ def make_folds(
 
 
 def folds_from_splits(
-    cv: Any, positive: Floats, negative: Floats, groups: Integers | None
+    cv: Splits, positive: Floats, negative: Floats, groups: Integers | None
 ) -> list[Fold]:
     rows = np.arange(len(positive))
     folds = [

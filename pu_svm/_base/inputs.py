@@ -1,8 +1,7 @@
 """Checks of the data that an estimator is given."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
@@ -92,7 +91,7 @@ def check_length(name: str, values: Labels, n_rows: int) -> None:
         )
 
 
-def check_values(name: str, values: Any, n_rows: int, at_most: float = np.inf) -> Floats:
+def check_values(name: str, values: ArrayLike, n_rows: int, at_most: float = np.inf) -> Floats:
     """One finite, non-negative number for each row."""
     checked = np.asarray(values, dtype=np.float64)
     if checked.ndim == 0:
@@ -107,7 +106,7 @@ def check_values(name: str, values: Any, n_rows: int, at_most: float = np.inf) -
     return checked
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = check_values("sample_weight", sample_weight, n_rows)
@@ -116,11 +115,11 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def check_two_classes(y: Any, n_rows: int, advice: str) -> tuple[Labels, Mask]:
+def check_two_classes(y: ArrayLike, n_rows: int, advice: str) -> tuple[Labels, Mask]:
     """The sorted classes, and which rows are of the second. `advice` is for more than two."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None")
-    y = column_or_1d(y, warn=True)
+    y = np.asarray(column_or_1d(y, warn=True))
     check_length("y", y, n_rows)
     if y.dtype.kind in "fO":
         for row in np.flatnonzero(~np.isfinite(y) if y.dtype.kind == "f" else _missing(y))[:1]:

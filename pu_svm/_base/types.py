@@ -1,5 +1,6 @@
-"""Names for the kinds of array that pass between modules."""
+"""Names for the kinds of value that pass between modules."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,9 +13,19 @@ Labels: TypeAlias = NDArray[Any]
 
 # Whatever scikit-learn takes as X: arrays, lists, sparse matrices, data frames.
 Data: TypeAlias = Any
-# Checked data: a row-major array or a canonical CSR array, of finite float32 or float64.
+# Checked data: a row-major array or a canonical CSR array, of float32 or float64. SciPy's sparse
+# arrays have no annotations, so a union with them would check nothing more.
 Matrix: TypeAlias = Any
 
 
 # Plain data about a job, as the commands print it in JSON.
 Facts: TypeAlias = dict[str, Any]
+
+
+# The arguments that scikit-learn's estimators share.
+Label: TypeAlias = str | int | float | bool
+RandomState: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+Splits: TypeAlias = Any  # a number of folds, a splitter of the user's, or a list of splits
+
+
+ClassWeight: TypeAlias = Mapping[Any, float] | str | None  # Its keys are the user's labels.

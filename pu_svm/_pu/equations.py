@@ -3,11 +3,13 @@
 y is the true class and s = 1 marks a labeled row. g(x) = p(s=1 | x), and c = p(s=1 | y=1).
 """
 
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from pu_svm._base.types import Floats, Mask
+
+Amount = TypeVar("Amount", float, Floats)  # one value, or one for each resample
 
 
 def e1(g: Floats, labeled: Floats) -> Floats:
@@ -35,7 +37,7 @@ def w(log_odds_of_g: Floats, c: float) -> Floats:
     return (1 - c) / c * np.exp(np.minimum(log_odds_of_g, 500))
 
 
-def n_hidden(c: Any, n_labeled: Any) -> Any:
+def n_hidden(c: Amount, n_labeled: float | Amount) -> Amount:
     """How many positives go unlabeled beside those that were labeled, each with chance c."""
     return n_labeled * (1 - c) / c
 

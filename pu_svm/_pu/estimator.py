@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,7 +16,7 @@ from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.folds import make_folds
 from pu_svm._base.inputs import check_length
-from pu_svm._base.types import Data, Floats, Integers, Mask
+from pu_svm._base.types import Data, Floats, Integers, Mask, RandomState, Splits
 from pu_svm._base.warn import warn_caller
 from pu_svm._learners.classifier import ClassifierModel
 from pu_svm._learners.protocol import Learner
@@ -28,7 +29,7 @@ from pu_svm._pu.result import PUResult
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.subsample import draw
 from pu_svm._pu.summary import summarise
-from pu_svm._storage.kinds import check_columns
+from pu_svm._storage.kinds import State, check_columns
 from pu_svm._storage.version_1 import upgrade_pickle
 from pu_svm.exceptions import DoubtfulCountWarning, InputError
 
@@ -50,7 +51,7 @@ class ElkanNotoEstimator(PUEstimator):
 
     method: str
     calibration: str | None
-    random_state: Any
+    random_state: RandomState
     result_: PUResult
     _calibrations: tuple[str | None, ...] = CALIBRATIONS
 
@@ -118,7 +119,7 @@ class ElkanNotoEstimator(PUEstimator):
         rows = np.flatnonzero(result.sample.unknown & (result.row_weights > 0))
         return rows[np.argsort(-self.held_out_margin_[rows], kind="stable")][:n]
 
-    def expectation(self, h_if_positive: Any, h_if_negative: Any) -> float:
+    def expectation(self, h_if_positive: ArrayLike, h_if_negative: ArrayLike) -> float:
         """E[h(x, y)] over the population, from h(x, 1) and h(x, 0) on each training row."""
         chance, values = self._fitted().counted("expectation").chances, []
         for name, h in (("h_if_positive", h_if_positive), ("h_if_negative", h_if_negative)):
@@ -128,7 +129,7 @@ class ElkanNotoEstimator(PUEstimator):
         weights = self._population(self.result_.sample.labeled, self.result_.row_weights)
         return equations.expectation(values[0], values[1], chance, weights)
 
-    def summary(self, feature_names: Sequence[Any] | None = None) -> str:
+    def summary(self, feature_names: Sequence[object] | None = None) -> str:
         """In plain words: how many positives are hidden, what that assumes, and any warnings.
 
         Parameters
@@ -142,7 +143,7 @@ class ElkanNotoEstimator(PUEstimator):
             )
         return summarise(self._fitted(), feature_names)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         def as_model(classifier: object, trusted: bool) -> ClassifierModel:
             return ClassifierModel(classifier, False, trusted, None)
 
@@ -165,7 +166,7 @@ class ElkanNotoEstimator(PUEstimator):
         """`X` holds the caller's rows `seen`."""
         return run_method(job, self._recipe(job.settings), X, self.n_threads)
 
-    def _fit(self, X: Data, sample: Sample, cv: Any) -> None:
+    def _fit(self, X: Data, sample: Sample, cv: Splits) -> None:
         check_choice("calibration", self.calibration, self._calibrations)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         seed, drawn, seen = resolve_seed(self.random_state), sample, np.arange(len(sample.weights))

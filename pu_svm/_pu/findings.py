@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ class Findings:
     features: Integers = field(default_factory=lambda: np.empty(0, np.intp))
     feature_names: tuple[str, ...] = ()
 
-    def messages(self, names: Sequence[Any] | None = None) -> dict[str, str]:
+    def messages(self, names: Sequence[object] | None = None) -> dict[str, str]:
         """`names` are of all the columns, and replace those that the fit saw."""
         messages = dict(self.texts)
         if self.features.size:
@@ -34,5 +33,5 @@ class Findings:
             warn_caller(message, getattr(exceptions, kind))
 
 
-def name_columns(columns: Integers, names: Sequence[Any] | None) -> tuple[str, ...]:
+def name_columns(columns: Integers, names: Sequence[object] | None) -> tuple[str, ...]:
     return tuple(f"column {k}" if names is None else repr(str(names[k])) for k in columns)

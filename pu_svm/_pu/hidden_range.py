@@ -18,9 +18,10 @@ from pu_svm._pu.tally import Tally, bin_rows, tally_rows
 
 N_RESAMPLES = 200
 MOST_BLOCKS = 2000
-IMPURITY = 1 / 3  # the range reaches below the ceiling's count by this share of the overlap
-# The hidden share of the pile over c: where doubt in the lower end starts, and where it is total.
-# It is 5 if half of the pile is positive and a tenth of the positives are labeled.
+IMPURITY = 1 / 3  # The range reaches below the ceiling's count by this share of the overlap.
+# Take the hidden positives' share of the pile, divided by c. Trust in the range's lower end falls
+# from full to none between these two values. It is 5 if half of the pile is positive and a
+# tenth of the positives are labeled.
 DOUBTFUL_PLATEAU = (5, 10)
 
 
@@ -46,11 +47,11 @@ def range_from_labels(
     c = known_c or n_labeled / (n_labeled + counts[0])
     w = fit_ceiling(tally, c, resolution).hidden
     chance = expit(w.log_odds(tally.margins))
-    # The count is of these very rows. That a resample draws more or fewer of them is no error...
+    # The count is of these very rows, so it is no error that a resample draws more of them.
     drawn = (resamples.unlabeled * chance).sum(axis=-1)
-    # ...but it is open which of the doubtful ones are positive.
+    # It does remain open which of the doubtful rows are positive.
     doubt = (chance * (1 - chance) * resamples.unlabeled.var(axis=0)).sum()
-    # If they are a sample of the pile, then how many it drew is an error after all.
+    # If the rows are only a sample of the pile, the error of sampling counts too.
     unseen = 1 - 1 / tally.sampling_weight
     noise = np.sqrt((recounts - drawn).var(axis=-1) + doubt + unseen * drawn.var())
     reach = stdtrit(max(sample.effective_labels - 1, 1), (1 + confidence) / 2) * noise

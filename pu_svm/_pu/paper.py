@@ -35,7 +35,7 @@ def estimate(job: Job, trained: Pass) -> PUResult:
     estimates = label_frequency.estimate_all(evidence, expit(curve.log_odds(margins)), sample)
     count = None
     if settings.can_count:
-        c = scenario.c or estimates[settings.label_frequency]
+        c = scenario.c or estimates[str(settings.label_frequency)]
         if has_ceiling:
             under_c = fit_ceiling(evidence.tally, c, evidence.resolution)
             # A known c is a chance, which the labels need not have met exactly.

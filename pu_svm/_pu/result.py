@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
@@ -58,14 +58,14 @@ class PUResult:
     scenario: Scenario
     resolution: float
     confidence: float
-    g: Stage  # of how the labels arose, so it never sees a verdict
+    g: Stage  # This models which rows were labeled, so verdicts never train it.
     ranking: Stage  # orders the unlabeled rows; often g itself
     final_model: Model
     c_estimates: dict[str, float]
     count: HiddenCount | None = None  # None under case-control with no prior
     final_curve: Calibrator | None = None  # to p(y=1 | x); None takes that from g, by Lemma 1
     shift: float = 0.0  # of the log-odds, to meet a case-control prior
-    trust_in_lower_end: float = 1.0  # the factor on it, in the range of the count
+    trust_in_lower_end: float = 1.0  # The lower end of the count's range is multiplied by this.
     findings: Findings = field(default_factory=Findings)
 
     @property
@@ -141,7 +141,7 @@ class PUResult:
         low = low if low >= self.row_weights[self.row_weights > 0].min() else 0  # under one row
         return min(float(low), count.n_hidden), max(float(high), count.n_hidden)
 
-    def with_models(self, change: Callable[[Any], Any]) -> Self:
+    def with_models(self, change: Callable[..., Model]) -> Self:
         """Models that were one and the same stay so."""
         models = {
             id(model): model for model in (self.g.model, self.ranking.model, self.final_model)

@@ -1,14 +1,15 @@
 """What is known of the training rows, apart from their features."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pu_svm._base.calibration import as_counts
 from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
 from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
-from pu_svm._base.types import Floats, Integers, Labels, Mask
+from pu_svm._base.types import Floats, Integers, Label, Labels, Mask
 from pu_svm._storage.kinds import check_floats, require, saved_as
 from pu_svm.exceptions import InputError
 
@@ -89,7 +90,12 @@ def effective_size(weights: Floats, groups: Integers | None) -> float:
 
 
 def check_sample(
-    y: Any, n_rows: int, sample_weight: Any, groups: Any, reviewed: Any, pos_label: Any
+    y: ArrayLike,
+    n_rows: int,
+    sample_weight: ArrayLike | None,
+    groups: ArrayLike | None,
+    reviewed: ArrayLike | None,
+    pos_label: Label | None,
 ) -> Sample:
     labels, labeled = check_labels(y, n_rows, pos_label)
     verdicts = _check_reviewed(reviewed, labeled)
@@ -111,14 +117,14 @@ def check_sample(
     return sample
 
 
-def check_labels(y: Any, n_rows: int, pos_label: Any) -> tuple[Labels, Mask]:
+def check_labels(y: ArrayLike, n_rows: int, pos_label: Label | None) -> tuple[Labels, Mask]:
     """The names for unlabeled and labeled, in that order, and which rows are labeled."""
     advice = "y must have one value for labeled rows, and one for unlabeled rows."
     labels, second = check_two_classes(y, n_rows, advice)
     return (labels[::-1], ~second) if _is_first(pos_label, labels) else (labels, second)
 
 
-def _is_first(pos_label: Any, classes: Labels) -> bool:
+def _is_first(pos_label: Label | None, classes: Labels) -> bool:
     names = classes.tolist()
     if pos_label is None:
         if isinstance(names[0], str | bytes):
@@ -131,7 +137,7 @@ def _is_first(pos_label: Any, classes: Labels) -> bool:
     return bool(pos_label == names[0])
 
 
-def _check_reviewed(reviewed: Any, labeled: Mask) -> Labels:
+def _check_reviewed(reviewed: ArrayLike | None, labeled: Mask) -> Labels:
     if reviewed is None:
         return np.zeros(len(labeled))
     verdicts = np.asarray(reviewed)

@@ -31,7 +31,9 @@ class Scenario:
     prior: float | None = None  # if it was given
 
     @classmethod
-    def of(cls, name: str, sample: Sample, c: Any, prior: Any) -> Self:
+    def of(
+        cls, name: str, sample: Sample, c: float | str | None, prior: float | str | None
+    ) -> Self:
         """Of `c` and `prior`, a number is taken as known."""
         scenario = cls(
             name, float(sample.labeled_weights.sum()), float(sample.unlabeled_weights.sum())
@@ -81,7 +83,7 @@ class Scenario:
         require(all(0 < share <= 1 for share in given), "a given c or prior is not in (0, 1]")
 
 
-def check_scenario(scenario: Any, prior: Any, known_c: bool) -> None:
+def check_scenario(scenario: Any, prior: float | str | None, known_c: bool) -> None:
     check_choice("scenario", scenario, SCENARIOS)
     if isinstance(prior, Real):
         check_number("prior", prior, above=0, below=1)

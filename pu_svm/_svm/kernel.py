@@ -1,14 +1,14 @@
 """A kernel with its numbers settled."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
 from pu_svm import _core
 from pu_svm._base.checks import check_choice, check_number
-from pu_svm._base.types import Floats, Matrix
+from pu_svm._base.types import Floats, Matrix, RandomState
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
@@ -27,7 +27,26 @@ class Kernel:
         require(in_range and 0 <= self.degree <= 10_000, "a number of the kernel is out of range")
 
 
-def resolve_kernel(options: Any, X: Matrix, weights: Floats) -> Kernel:
+class SvmOptions(Protocol):
+    """The options that every estimator with an SVM has, as `WeightedSVC` describes them."""
+
+    kernel: str
+    degree: int
+    gamma: float | str
+    coef0: float
+    nystroem: int | None
+    solver: str
+    tol: float
+    cache_size: float
+    max_iter: int
+    n_threads: int | None
+    random_state: RandomState
+
+    @property
+    def verbose(self) -> bool | None: ...
+
+
+def resolve_kernel(options: SvmOptions, X: Matrix, weights: Floats) -> Kernel:
     check_choice("kernel", options.kernel, _core.KERNELS)
     check_number("degree", options.degree, at_least=0, at_most=10_000, integer=True)
     check_number("coef0", options.coef0)

@@ -1,20 +1,22 @@
 """Converts between a fitted `WeightedSVC`, which is passed as `svm`, and libSVM's model."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.calibration import Sigmoid
+from pu_svm._base.types import Matrix
 from pu_svm._io.frames import index_matrix
 from pu_svm._io.limits import MAX_ESTIMATOR_WIDTH
 from pu_svm._svm.libsvm_model import LibsvmModel, read_libsvm_model, write_libsvm_model
 from pu_svm.exceptions import InputError
 
 
-def to_libsvm_model(svm: Any, vectors: Any = None, reverse: bool = False) -> LibsvmModel:
+def to_libsvm_model(
+    svm: BaseEstimator, vectors: Matrix = None, reverse: bool = False
+) -> LibsvmModel:
     """`vectors`, if given, replace the support vectors. `reverse` lists `classes_[0]` first."""
     check_is_fitted(svm)
     labels = svm.classes_.tolist()
@@ -34,7 +36,7 @@ def to_libsvm_model(svm: Any, vectors: Any = None, reverse: bool = False) -> Lib
     return LibsvmModel(svm.kernel_, order, -sign * float(svm.intercept_[0]), coef, vectors, platt)
 
 
-def from_libsvm_model(model: LibsvmModel, vectors: Any, svm: Any) -> None:
+def from_libsvm_model(model: LibsvmModel, vectors: Matrix, svm: BaseEstimator) -> None:
     """Set the fitted attributes of `svm`. `vectors` are the model's, in the columns of `svm`."""
     kernel = model.kernel
     sign = 1 if model.labels[0] > model.labels[1] else -1
@@ -62,11 +64,11 @@ def from_libsvm_model(model: LibsvmModel, vectors: Any, svm: Any) -> None:
         svm.support_vectors_ = sparse.csr_array(vectors[order])
 
 
-def to_libsvm(svm: Any, path: StrPath) -> None:
+def to_libsvm(svm: BaseEstimator, path: StrPath) -> None:
     write_libsvm_model(to_libsvm_model(svm), path)
 
 
-def from_libsvm(svm: Any, path: StrPath, zero_based: bool) -> None:
+def from_libsvm(svm: BaseEstimator, path: StrPath, zero_based: bool) -> None:
     model = read_libsvm_model(path)
     vectors = model.vectors
     if model.kernel.name != "precomputed":

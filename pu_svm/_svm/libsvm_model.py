@@ -1,7 +1,7 @@
 """Reads and writes libSVM's model file, for two-class C-SVC."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.atomic import StrPath, write_text
+from pu_svm._base.types import Matrix
 from pu_svm._io.cells import number_to_text
 from pu_svm._io.limits import CHUNK_BYTES, MAX_FEATURE_INDEX
 from pu_svm._io.messages import quote, warn
@@ -38,14 +39,14 @@ class LibsvmModel:
     labels: tuple[int, int]
     rho: float
     coef: np.ndarray
-    vectors: Any  # CSR; column j is feature index j (precomputed: column 0 is a training row)
+    vectors: Matrix  # CSR; column j is feature index j (precomputed: column 0 is a training row)
     platt: tuple[float, float] | None  # p(labels[0]) = 1 / (1 + exp(A decision + B))
 
 
 def write_libsvm_model(model: LibsvmModel, path: StrPath) -> None:
     name, parameters = KERNELS[model.kernel.name]
     in_first_class = model.coef > 0
-    header: dict[str, list[Any]] = {"svm_type": ["c_svc"], "kernel_type": [name]}
+    header: dict[str, Sequence[object]] = {"svm_type": ["c_svc"], "kernel_type": [name]}
     header |= {key: [getattr(model.kernel, key)] for key in parameters}
     header |= {
         "nr_class": [2],
@@ -116,7 +117,7 @@ def _read_kernel(header: _Header) -> Kernel:
 
 def _read_vectors(
     source: Source, lines: Iterator[tuple[int, str]], first_line: int
-) -> tuple[np.ndarray, Any]:
+) -> tuple[np.ndarray, Matrix]:
     def blocks() -> Iterator[bytes]:
         block = bytearray()
         for number, line in lines:

@@ -1,14 +1,13 @@
 """The same problem, solved by the libSVM inside scikit-learn on duplicated rows."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from pu_svm import _core
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.kernel import Kernel, SvmOptions
 from pu_svm._svm.machine import resolve_threads, simd_level
 
 
@@ -24,7 +23,7 @@ class LibsvmSolution:
 
 
 def solve_with_libsvm(
-    X: Matrix, kernel: Kernel, positive: Floats, negative: Floats, options: Any
+    X: Matrix, kernel: Kernel, positive: Floats, negative: Floats, options: SvmOptions
 ) -> LibsvmSolution:
     from sklearn.svm import SVC  # slow to import, and few fits need it
 

@@ -2,7 +2,6 @@
 
 import os
 from functools import cache
-from typing import Any
 
 import joblib
 
@@ -13,7 +12,7 @@ from pu_svm._base.checks import check_choice, check_number
 _cpu_quota = cache(joblib.cpu_count)
 
 
-def resolve_threads(n_threads: Any) -> int:
+def resolve_threads(n_threads: int | None) -> int:
     if n_threads is not None and n_threads != -1:
         check_number("n_threads, unless it is None or -1,", n_threads, at_least=1, integer=True)
         return min(int(n_threads), 1024)

@@ -1,9 +1,8 @@
 """Scoring rows with a fitted SVM."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from pu_svm import _core
 from pu_svm._base.types import Floats, Matrix
@@ -12,7 +11,7 @@ from pu_svm._svm.problem import core_errors
 from pu_svm.exceptions import InputError
 
 
-def svm_margins(svm: Any, X: Matrix, n_threads: int | None) -> Floats:
+def svm_margins(svm: BaseEstimator, X: Matrix, n_threads: int | None) -> Floats:
     """The margins of a `WeightedSVC` on rows that are already checked."""
     simd, threads, coef = simd_level(), resolve_threads(n_threads), svm.dual_coef_[0]
     if svm.kernel_.name == "linear":

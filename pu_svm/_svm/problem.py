@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,7 @@ from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.folds import Fold, pool_held_out
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._base.warn import warn_caller
-from pu_svm._svm.kernel import Kernel, resolve_kernel
+from pu_svm._svm.kernel import Kernel, SvmOptions, resolve_kernel
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
 from pu_svm._svm.machine import resolve_threads, simd_level
 from pu_svm._svm.nystroem import Landmarks
@@ -36,7 +36,13 @@ class Problem:
     """
 
     def __init__(
-        self, options: Any, X: Matrix, positive: Floats, negative: Floats, *, quiet: bool = False
+        self,
+        options: SvmOptions,
+        X: Matrix,
+        positive: Floats,
+        negative: Floats,
+        *,
+        quiet: bool = False,
     ) -> None:
         _check_solver_options(options)
         self.options = options
@@ -174,7 +180,7 @@ def core_errors() -> Iterator[None]:
         ) from error
 
 
-def _check_solver_options(options: Any) -> None:
+def _check_solver_options(options: SvmOptions) -> None:
     check_choice("solver", options.solver, SOLVERS)
     check_number("tol", options.tol, above=0)
     check_number("cache_size", options.cache_size, above=0)

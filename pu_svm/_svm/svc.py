@@ -1,9 +1,10 @@
 """The SVM with a weight for each instance."""
 
 from os import PathLike
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -23,8 +24,8 @@ from pu_svm._base.inputs import (
     check_values,
     check_weights,
 )
-from pu_svm._base.types import Data, Floats, Labels, Matrix
-from pu_svm._storage.kinds import check_columns, check_floats, require, saved_estimator
+from pu_svm._base.types import ClassWeight, Data, Floats, Labels, Matrix, RandomState, Splits
+from pu_svm._storage.kinds import State, check_columns, check_floats, require, saved_estimator
 from pu_svm._storage.saving import Savable, check_saved_classifier
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.kernel import Kernel
@@ -157,14 +158,14 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         coef0: float = 0.0,
         nystroem: int | None = None,
         probability: bool = False,
-        class_weight: dict[Any, float] | str | None = None,
-        cv: Any = 5,
+        class_weight: ClassWeight = None,
+        cv: Splits = 5,
         solver: str = "auto",
         tol: float = 1e-3,
         cache_size: float = 200,
         max_iter: int = -1,
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: bool = False,
     ) -> None:
         self.C = C
@@ -184,7 +185,13 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Data, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Data,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train on two classes. `groups` keeps rows together in the folds for `probability`."""
         with all_or_nothing(self):
             rows = check_rows(self, X, reset=True)
@@ -194,7 +201,13 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
             self._fit(rows, classes, is_second.astype(np.float64), sample_weight, groups, cv)
         return self
 
-    def fit_soft(self, X: Data, p: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit_soft(
+        self,
+        X: Data,
+        p: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train with row i as class 1 with weight p[i], and as class 0 with weight 1 - p[i]."""
         with all_or_nothing(self):
             rows = check_rows(self, X, reset=True)
@@ -252,7 +265,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         from_libsvm(model := cls(), path, zero_based)
         return model
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         renamed = {"_tolerance": "tolerance_"}  # since the release that wrote model format 1
         super().__setstate__({renamed.get(name, name): value for name, value in state.items()})
 
@@ -280,7 +293,13 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
     def _fit(
-        self, X: Matrix, classes: Labels, p: Floats, sample_weight: Any, groups: Any, cv: Any
+        self,
+        X: Matrix,
+        classes: Labels,
+        p: Floats,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        cv: Splits,
     ) -> None:
         check_number("C", self.C, above=0)
         check_flag("probability", self.probability)

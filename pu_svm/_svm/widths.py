@@ -5,13 +5,15 @@ the distance in the RBF kernel.
 """
 
 import copy
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from pu_svm._base.types import Matrix
 
 
-def pad_columns(X: Any, width: int) -> Any:
+def pad_columns(X: Matrix, width: int) -> Matrix:
     if X.shape[1] == width:
         return X
     if sparse.issparse(X):
@@ -19,13 +21,13 @@ def pad_columns(X: Any, width: int) -> Any:
     return np.pad(X, ((0, 0), (0, width - X.shape[1])))
 
 
-def append_column(X: Any, column: np.ndarray) -> Any:
+def append_column(X: Matrix, column: np.ndarray) -> Matrix:
     if sparse.issparse(X):
         return sparse.hstack([X, sparse.csr_matrix(column[:, None])], "csr")
     return np.column_stack([X, column])
 
 
-def widened(model: Any, width: int) -> Any:
+def widened(model: BaseEstimator, width: int) -> BaseEstimator:
     """A shallow copy of a fitted estimator that takes plain matrices of `width` columns."""
     model = copy.copy(model)
     state = vars(model)
@@ -40,7 +42,7 @@ def widened(model: Any, width: int) -> Any:
     return model
 
 
-def width_of(model: Any) -> int:
+def width_of(model: BaseEstimator) -> int:
     """The number of features; for a model from libSVM, which records none, the fewest possible."""
     if hasattr(model, "n_features_in_"):
         return model.n_features_in_
