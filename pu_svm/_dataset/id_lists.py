@@ -23,14 +23,20 @@ _WRAPPING = (
     r"(?i)^(?:(?:https?://)?(?:(?:dx\.|www\.)?doi\.org|pubmed\.ncbi\.nlm\.nih\.gov)/"
     r"|doi:? *|pmid[:-]? *)(10\.\S+?|\d+)/?$"
 )
+# As in a FASTA header, perhaps with its ">".
+_UNIPROT_WRAPPING = r"^>?(?:sp|tr)\|([^|\s]+)\|.*"
 # Unless its name says that it holds ids, a column whose values recur more often is a feature.
 MOST_ROWS_PER_ID = 3
 MOST_WORDS_PER_ID = 2  # Cells that are longer than this on average are documents.
 
 
 def plain_ids(rows: Batch, column: str) -> pa.Array:
-    """Ids without the prefix or address of a DOI or a PMID. The case of a DOI does not count."""
+    """Ids without the prefix or address of a DOI or a PMID, or the rest of a UniProt header.
+
+    The case of a DOI does not count.
+    """
     ids = pc.replace_substring_regex(rows.id_array(column), _WRAPPING, r"\1")
+    ids = pc.replace_substring_regex(ids, _UNIPROT_WRAPPING, r"\1")
     return pc.if_else(pc.starts_with(ids, "10."), pc.utf8_lower(ids), ids)
 
 
@@ -155,7 +161,7 @@ def find_id_list(
         where = f"column {quote(same_name)}" if same_name else "any column"
         raise InputError(
             f"{source}: has nothing to learn from, so it was taken for a list of ids, but"
-            f" {where} of the unlabeled rows names no row by {quote_some(listed, 3)}"
+            f" none of {quote_some(listed, 3)} is in {where} of the unlabeled rows"
         )
     chosen = _with_partner(column, found)
     rivals = [name for name in found if len(found[name]) == len(found[column])]

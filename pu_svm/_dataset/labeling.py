@@ -154,6 +154,10 @@ def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
         if len({rows.matrix is None for rows in heads}) > 1:
             kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
             raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
+        in_memory = [rows for rows in heads if rows.matrix_width]
+        if len({rows.matrix_width for rows in in_memory}) > 1:
+            widths = "; ".join(f"{rows.file} has {rows.matrix_width}" for rows in in_memory)
+            raise InputError(f"the matrices must have the same number of columns: {widths}")
         pile = _pile_of(inputs, files)
         labeler = replace(_labeler_for(heads), positive_files=frozenset(range(len(known))))
     given = given_roles(inputs.roles, labeler.names)

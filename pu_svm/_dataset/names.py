@@ -15,6 +15,8 @@ def resolve(given: str, names: Sequence[str]) -> str:
         return found
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
+    if not names:
+        raise InputError(f"there is no column {quote(given)}: a matrix holds only features")
     raise InputError(f"there is no column {quote(given)}; the columns: {quote_some(names, 20)}")
 
 

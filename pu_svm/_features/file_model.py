@@ -280,6 +280,7 @@ def with_plain_input(
         entries = Entries(MatrixIndices(np.arange(width) + (0 if zero_based else 1)), None, None)
         is_precomputed = getattr(estimator, "kernel", None) == "precomputed"
         preparation = Preparation([], True, [entries], is_precomputed)
+        preparation.matrix_width = getattr(estimator, "n_features_in_", None)
     else:
         titles = position_names(width) if names is None else list(names)
         columns = [Column(title, "feature") for title in titles]

@@ -45,6 +45,7 @@ class Preparation:
     distributions: Distributions | None = None
     background: np.ndarray | None = None  # ordinary values of `dense_features`, for reasons
     missing: list[str] = field(default_factory=list)  # the user's words for no value
+    matrix_width: int | None = None  # the number of columns, if training had matrices in memory
 
     @classmethod
     def learn(
@@ -71,6 +72,8 @@ class Preparation:
         labeled = np.zeros(sum(map(len, chunks)), bool) if labeled is None else labeled
         encoders, parts = zip(*learn_encoders(chunks, columns, labeled, prepare), strict=True)
         made = cls(columns, named, [*encoders], True, prepare, missing=[*chunks[0].missing])
+        if all(rows.matrix_width for rows in chunks):
+            made.matrix_width = chunks[0].matrix_width
         n_levels = sum(len(span.features) for span in made.spans if span.kind == "category")
         made.dense = n_levels <= _MOST_DENSE_LEVELS and not any(s.is_sparse for s in made.spans)
         made.distributions = made._learn_distributions(parts, labeled)
@@ -159,6 +162,9 @@ class Preparation:
     def align(self, rows: Batch) -> Batch:
         """`rows` under the training names. A table with no header may lack what is no feature."""
         if self.takes_matrix:
+            own, fitted = rows.matrix_width, self.matrix_width
+            if own and fitted and own != fitted:
+                raise InputError(f"X has {own} columns, but the model was fitted on {fitted}")
             return rows
         if rows.matrix is not None:
             raise InputError(f"{rows.file}: is a matrix, but the model was trained on columns")

@@ -89,6 +89,7 @@ class Batch:
     index_names: tuple[str, ...] = ()  # the columns that are levels of pandas' index
     missing: tuple[str, ...] = ()  # words that stand for no value, each perhaps as COLUMN=WORD
     date_order: str | None = None  # as the user set it
+    matrix_width: int | None = None  # the number of columns, if the matrix was given in memory
 
     def __len__(self) -> int:
         return len(self.row)

@@ -34,7 +34,7 @@ def is_frame(data: object) -> bool:
 
 
 def _is_array(data: object) -> bool:
-    return sparse.issparse(data) or (isinstance(data, np.ndarray) and data.ndim == 2)
+    return sparse.issparse(data) or (isinstance(data, np.ndarray) and data.ndim >= 2)
 
 
 def is_in_memory(data: object) -> bool:
@@ -216,7 +216,9 @@ class Frame(Source):
             for start in range(0, len(self), size):
                 part = index_matrix(matrix[start : start + size])
                 row = start + 1 + np.arange(part.shape[0])
-                yield Batch(self.name, row, matrix=part, layout="matrix")
+                yield Batch(
+                    self.name, row, matrix=part, layout="matrix", matrix_width=matrix.shape[1]
+                )
             return
         table = self.table
         n_bytes = table.get_total_buffer_size()  # older Arrows have no `nbytes` for string views
@@ -246,6 +248,7 @@ def rows_from_memory(
     is a column of documents, and give an empty list its columns.
     """
     if as_matrix and not isinstance(X, Mapping):
+        X = to_table(X, with_index=False) if is_frame(X) else X
         try:
             X = X if sparse.issparse(X) else np.asarray(X, float)
         except (TypeError, ValueError) as error:
@@ -254,7 +257,8 @@ def rows_from_memory(
             X = X.reshape(min(X.shape[0], 1), X.shape[0])
         if X.ndim != 2:
             raise InputError(f"X must have two dimensions, not {X.ndim}")
-        return Batch("X", first_row + np.arange(X.shape[0]), matrix=index_matrix(X))
+        row = first_row + np.arange(X.shape[0])
+        return Batch("X", row, matrix=index_matrix(X), matrix_width=X.shape[1])
     if _is_row(X, names):
         X = {label: [value] for label, value in X.items()}
     elif names and isinstance(X, list | tuple) and not X:
@@ -265,4 +269,6 @@ def rows_from_memory(
     cells = cells if isinstance(cells, np.ndarray) else np.array(cells, object)
     if not cells.ndim:
         raise InputError(f"X must be rows, such as a frame or a list, not {type(X).__name__}")
+    if cells.ndim > 2:
+        raise InputError(f"X must have two dimensions, not {cells.ndim}")
     return replace(typed_batch("X", _unnamed_table(cells), first_row), named=False)

@@ -43,7 +43,7 @@ class ReadOptions:
             raise InputError(f"delimiter must be one character, not {self.delimiter!r}")
         try:
             "".encode(self.encoding or "utf-8")
-        except LookupError:
+        except (LookupError, UnicodeError):
             raise InputError(f"encoding {self.encoding!r} is unknown") from None
         given: object = () if self.missing is None else self.missing
         words = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]

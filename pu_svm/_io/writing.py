@@ -32,6 +32,7 @@ _NOT_WRITTEN = (
     ".arrow", ".npz", ".npy", ".libsvm", ".pkl", ".sqlite", ".db", ".zip", ".bz2", ".xz", ".zst",
 )  # fmt: skip
 _FASTA_LINE_LENGTH = 60
+_FASTA_ID_COLUMNS = ("id", "accession", "entry")  # The last is the name in UniProt's tables.
 # JSON allows these in a string, but some readers end a line at them.
 _OTHER_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -144,7 +145,7 @@ def _fasta_columns(names: list[str]) -> list[str]:
     index = NameIndex(names)
     if not index.find("sequence"):
         raise InputError("FASTA is made from sequences, or from a table with a column 'sequence'")
-    return [*filter(None, map(index.find, ("id", "description", "sequence")))]
+    return [*filter(None, map(index.find, (*_FASTA_ID_COLUMNS, "description", "sequence")))]
 
 
 def _write_fasta(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
@@ -153,7 +154,8 @@ def _write_fasta(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
         cells = {name.lower(): " ".join(text.split()) for name, text in row.items()}
         # At the start of a line, > would make it a header and ; a comment.
         letters = re.sub(r"[ >;]", "", cells.pop("sequence", ""))
-        name = cells.pop("id", "") or cells.pop("accession", "") or f"sequence{number}"
+        ids = (cells.pop(column, "") for column in _FASTA_ID_COLUMNS)
+        name = next(filter(None, ids), f"sequence{number}")
         words = [name.replace(" ", "_"), cells.pop("description", "")]
         words += [f"{'_'.join(key.split())}={text}" for key, text in cells.items() if text]
         starts = range(0, len(letters), _FASTA_LINE_LENGTH)

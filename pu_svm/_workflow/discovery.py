@@ -167,6 +167,8 @@ def discover(
     for name, value in (("top", top), ("reasons", reasons or None)):
         if value is not None:
             check_number(name, value, at_least=1, integer=True)
+    if threshold is not None:
+        check_number("threshold", threshold, at_least=0)
     estimator = estimator_for(learner, estimator, scenario, seed)
     rows = read_dataset(Inputs.of(locals(), "rank", estimator))
     names = [column.name for column in rows.columns]

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from pu_svm._base.atomic import StrPath
+from pu_svm._base.checks import check_number
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.types import Data, Matrix
 from pu_svm._dataset.inputs import Names, Rows, Scheduler, read_options_in
@@ -206,7 +207,6 @@ def _score_memory(
             as_matrix = model.preparation.takes_matrix
         else:
             names, as_matrix = list(getattr(model, "feature_names_in_", ())), not is_frame(batch)
-            _check_width(model, batch if as_matrix else None)
         for piece in _pieces(batch):
             rows = rows_from_memory(piece, as_matrix, first_row, names)
             if len(rows):
@@ -224,13 +224,6 @@ def _pieces(X: Data) -> Iterator[Data]:
     n_rows, width = X.shape
     size = chunk_size(n_rows, X.nnz if sparse.issparse(X) else n_rows * width) if n_rows else 1
     yield from (X[start : start + size] for start in range(0, n_rows, size))
-
-
-def _check_width(estimator: SavedModel, X: Data) -> None:
-    """Unlike a libSVM file, a matrix has a width, and a wrong one is a mistake."""
-    width = getattr(estimator, "n_features_in_", None)
-    if X is not None and width and (own := np.shape(X)[-1]) not in (0, width):
-        raise InputError(f"X has {own} columns, but the model was fitted on {width}")
 
 
 def score_chunks(
@@ -279,6 +272,13 @@ def score_chunks(
     """
     options = read_options_in(locals())
     model = load(model) if isinstance(model, str | os.PathLike) else model
+    if not isinstance(model, SavedModel):
+        raise TypeError(
+            f"score_chunks cannot score with a {type(model).__name__}. Call its own methods, or"
+            " for a PUClassifier train with fit_files(..., estimator=...) and pass that model."
+        )
+    if threshold is not None:
+        check_number("threshold", threshold, at_least=0)
     scorer = Scorer(model, threshold, zero_based, n_reasons=reasons)
     keep = [keep] if isinstance(keep, str) else keep
     if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):

@@ -1,10 +1,13 @@
 """From a dataset to a fitted model."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
 from pu_svm._base.checks import check_choice
 from pu_svm._base.progress import task
@@ -20,6 +23,7 @@ from pu_svm._features.file_model import FileModel
 from pu_svm._features.preparation import Preparation, warn_of_codes
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import warn
+from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm._pu.estimator import ElkanNotoEstimator
 from pu_svm._pu.scenario import SCENARIOS
@@ -29,6 +33,9 @@ from pu_svm.exceptions import LabelsStandApartWarning
 Estimator: TypeAlias = ElkanNotoEstimator
 LearnerName: TypeAlias = Literal["auto", "svm", "trees"]
 ScenarioName: TypeAlias = Literal["single", "case_control"]
+
+# This is 400 MB. Larger features stay sparse, and a classifier that cannot take them says so.
+_MOST_DENSE_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,12 @@ def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> N
         )
 
 
+def _needs_dense(estimator: Estimator) -> bool:
+    """Whether it wraps a user's classifier that does not declare that it takes sparse rows."""
+    is_own = isinstance(estimator, PUClassifier)
+    return is_own and not get_tags(estimator.estimator).input_tags.sparse
+
+
 def fit_rows(
     rows: Dataset,
     estimator: Estimator,
@@ -131,6 +144,8 @@ def fit_rows(
     for giveaway in giveaways:
         warn_caller(giveaway.message, LabelsStandApartWarning)
     warn_of_codes(preparation)
+    if _needs_dense(estimator) and sparse.issparse(X) and math.prod(X.shape) <= _MOST_DENSE_CELLS:
+        preparation, X = replace(preparation, dense=True), X.toarray()
     estimator, reason = fit_estimator(estimator, preparation, X, seen, weights, groups)
     model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
     _warn_of_findings(rows, model, bool(giveaways))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from pu_svm import PUSVC, FileModel, PUEnsemble, load
+from pu_svm import PUSVC, FileModel, PUEnsemble, fit_files, load
 from pu_svm._features.explain import effects, reasons
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.frames import rows_from_memory
@@ -120,3 +120,11 @@ def test_the_causes_in_a_wide_table_are_found_without_trying_every_column(has_te
     found = effects.contributions(preparation, X[:10], score).toarray()
     assert (np.sort(np.argsort(-found)[:, :2]) == [7, 1203]).all()
     assert sum(n_scored) < 10 * 300
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_a_date_is_named_without_a_time_that_it_does_not_have():
+    rows = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=80)})
+    rows["label"] = (rows.index >= 50) & (rows.index % 2 == 0)
+    model = fit_files(rows, roles={"feature": "day"}, estimator=PUSVC(C=1.0, cv=2))
+    assert model.reasons(rows.tail(1)) == ["day = 2020-03-20"]

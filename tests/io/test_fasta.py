@@ -75,3 +75,9 @@ def test_a_ranked_list_is_written_as_fasta(load, tmp_path):
     }
     with pytest.raises(InputError, match=r"o\.fa: .* a column 'sequence'"):
         columns_needed("o.fa", ["id"])
+
+
+def test_a_table_from_uniprot_is_written_under_its_accessions(tmp_path):
+    table = pa.table({"Entry": ["P12345"], "Length": [3], "Sequence": ["MKV"]})
+    write_table(tmp_path / "t.fa", [table.select(columns_needed("t.fa", table.column_names))])
+    assert (tmp_path / "t.fa").read_text() == ">P12345\nMKV\n"

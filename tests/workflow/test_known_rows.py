@@ -193,3 +193,17 @@ def test_a_paper_that_two_tools_exported_is_one_known_positive():
 def test_a_missing_value_for_a_column_that_is_not_there():
     with pytest.warns(InputWarning, match="column 'mass', but there is none"):
         gathered(positive=PICKED, unlabeled=PILE, missing="mass=-99")
+
+
+@pytest.mark.parametrize(
+    ("form", "separator"),
+    [("{}", "\n"), ("{}", ", "), ("sp|{}|PORE_HUMAN", "\n"), (">tr|{}|X_YEAST A pore, big", "\n")],
+)
+def test_known_proteins_may_be_listed_in_any_of_uniprots_forms(tmp_path, form, separator):
+    accessions, rng = [f"Q{k:05}" for k in range(40)], np.random.default_rng(0)
+    records = (f">sp|{a}|X\n{''.join(rng.choice([*'ACDEFGHIKL'], 30))}\n" for a in accessions)
+    pile, known = tmp_path / "all.fa", tmp_path / "known.txt"
+    pile.write_text("".join(records))
+    known.write_text(separator.join(map(form.format, accessions[:10])))
+    rows = read_dataset(Inputs.of({"positive": known, "unlabeled": pile}))
+    assert rows.labeled.tolist() == [True] * 10 + [False] * 30

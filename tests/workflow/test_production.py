@@ -2,19 +2,24 @@
 
 import json
 import pickle
+import re
 import sqlite3
 from contextlib import closing
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TimeSeriesSplit
 
-from pu_svm import PUSVC, PUClassifier, discover, fit_files, score_chunks
+from pu_svm import PUSVC, PUClassifier, discover, fit_files, load, score_chunks
 from pu_svm._cli.main import main
 from pu_svm._io import limits
+from pu_svm.exceptions import InputError
 
 from samples import pu_blobs
 
@@ -87,3 +92,47 @@ def test_predict_lists_the_best_rows_and_expects_a_number(tmp_path, monkeypatch,
     assert facts["n_rows"] == len(TABLE)
     assert [line["column"] for line in facts["drift"]] == model.drift(TABLE).column.tolist()
     assert facts["n_expected_positive"] == pytest.approx(model.predict_proba(TABLE)[:, 1].sum())
+
+
+def test_a_classifier_that_takes_no_sparse_rows_gets_the_words_dense():
+    table = TABLE[["id", "label"]].assign(note=np.where(Y > 0, "bees fly far", "cats sit far"))
+    estimator = PUClassifier(HistGradientBoostingClassifier(max_iter=5), cv=2)
+    found = discover(table, estimator=estimator, roles={"text": "note"}, reasons=1, top=20)
+    assert Y[found.ranked.row - 1].all()
+    assert all(re.search("bees|fly", reason) for reason in found.ranked.reasons)
+    bees, cats = found.model.margin({"note": ["bees fly far", "cats sit far"]})
+    assert bees > cats
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_matrices_of_different_widths_are_refused(tmp_path, form):
+    with pytest.raises(InputError, match="positive has 4; unlabeled has 3"):
+        discover(positive=form(X[S > 0]), unlabeled=form(X[S == 0, :3]), **QUICK)
+    fit_files(positive=form(X[S > 0]), unlabeled=form(X[S == 0]), **QUICK).save(tmp_path / "m")
+    with pytest.raises(InputError, match="X has 3 columns, but the model was fitted on 4"):
+        load(tmp_path / "m").predict(form(X[:, 1:]))
+
+
+def test_a_model_of_a_matrix_scores_an_arrow_stream():
+    model = fit_files(positive=X[S > 0], unlabeled=X[S == 0], **QUICK)
+    stream = pa.table(TABLE[[*"abcd"]]).to_reader()
+    assert model.margin(stream).tolist() == model.margin(X).tolist()
+
+
+def test_an_array_of_three_dimensions_is_refused(found):
+    cubes = X.reshape(-1, 2, 2)
+    with pytest.raises(InputError, match="two dimensions"):
+        found.model.predict(cubes)
+    with pytest.raises(InputError, match="two dimensions"):
+        discover(positive=cubes[S > 0], unlabeled=cubes[S == 0], **QUICK)
+
+
+def test_arguments_that_cannot_work_are_refused_by_name(found):
+    with pytest.raises(InputError, match="threshold must be"):
+        discover(TABLE, threshold="0.5", **QUICK)
+    with pytest.raises(InputError, match="threshold must be"):
+        score_chunks(found.model, TABLE, threshold="0.5")
+    with pytest.raises(InputError, match="a matrix holds only features"):
+        discover(positive=X[S > 0], unlabeled=X[S == 0], roles={"ignored": 1})
+    with pytest.raises(TypeError, match="cannot score with a PUClassifier"):
+        score_chunks(PUClassifier(LogisticRegression(), cv=2).fit(X, S), X)

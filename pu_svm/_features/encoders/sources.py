@@ -18,6 +18,7 @@ from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
 _LARGEST_TO_SQUARE = 1e100
+_IDLE_TIME = r" 00:00:00(\.0+)?$|\.0+$"  # midnight, or a fraction of a second that is zero
 
 
 def positions_in(known: pa.Array, values: pa.Array) -> Integers:
@@ -30,7 +31,10 @@ def as_written(rows: Batch, name: str, which: Integers) -> list[str]:
     column = rows.arrow(name).take(which)
     if pa.types.is_boolean(column.type):
         return ["" if flag is None else str(flag) for flag in column.to_pylist()]
-    return to_text(column).to_pylist()
+    texts = to_text(column)
+    if pa.types.is_timestamp(column.type):
+        texts = pc.replace_substring_regex(texts, _IDLE_TIME, "")
+    return texts.to_pylist()
 
 
 @saved_as("numbers")

@@ -65,6 +65,10 @@ _FASTA = r"(;.*\n)*+> ?\S.*\n(;.*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.
 _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"
 _IDS = rf"(?=.*(\d{{7}}|/)) *{_ID}([,; ]+{_ID})++[,; ]*(\S*\0)?\s*\Z"
+_ACCESSION = r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?"  # UniProt's
+_ACCESSIONS = rf" *{_ACCESSION}([,; ]+{_ACCESSION})++[,; ]*(\S*\0)?\s*\Z"
+# A tab or a comma straight after the name shows a table, whose first column holds such ids.
+_UNIPROT_HEADERS = r"(>?(sp|tr)\|[\w-]+\|\w+( [^\t\n]*)?(\n|\Z))++\Z"
 
 # The first format that recognises a file reads it.
 FORMATS = {
@@ -81,5 +85,5 @@ FORMATS = {
     "wos": Format("wos", ".ciw .isi", _text(_WOS)),
     "bibtex": Format("bibtex", ".bib .bibtex", _text(_BIBTEX)),
     "fasta": Format("fasta", ".fasta .fa .faa .fna .ffn .fas", _text(_FASTA)),
-    "ids": Format("ids", "", _text(_IDS)),
+    "ids": Format("ids", "", _text(f"{_IDS}|{_ACCESSIONS}|{_UNIPROT_HEADERS}")),
 }
