@@ -3,7 +3,8 @@
 from argparse import Namespace
 from importlib import import_module
 
-from pu_svm._cli.output import check_review_output
+from pu_svm._cli.kept_sheets import keep_if_unrecorded
+from pu_svm._cli.output import files_to_replace
 from pu_svm._cli.terminal import Terminal
 from pu_svm._review.review import Review
 
@@ -16,5 +17,6 @@ def run(args: Namespace, terminal: Terminal) -> None:
         command(args, terminal)
         return
     with Review.open(args.file, as_arrow=True) as review:
-        check_review_output(getattr(args, "output", None), review, args.file)
+        for path in files_to_replace([getattr(args, "output", None)], [args.file]):
+            keep_if_unrecorded(path, review, args.file)
         command(review, args, terminal)

@@ -1,4 +1,4 @@
-"""pu-svm review serve, and pu-svm review report"""
+"""The commands that show a review in a browser: serve and report."""
 
 import os
 import shlex

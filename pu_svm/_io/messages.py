@@ -30,5 +30,11 @@ def quote_some(texts: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(quote, texts[:most])) + rest
 
 
+def listed(parts: Iterable[str]) -> str:
+    """The parts as in "a, b and c"."""
+    *most, last = parts
+    return f"{', '.join(most)} and {last}" if most else last
+
+
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

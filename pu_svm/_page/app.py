@@ -17,10 +17,10 @@ from pu_svm._io.references import column_for
 from pu_svm._io.writing import columns_needed, write_table
 from pu_svm._page.chart import finds_curve
 from pu_svm._page.guard import guard
-from pu_svm._page.reviewer_view import TASKS, Place, ReviewerView, Search, Settings
+from pu_svm._page.reviewer_view import TASKS, Place, ReviewerSettings, ReviewerView, SearchRequest
 from pu_svm._report.flow_diagram import flow_diagram
 from pu_svm._report.record_pairs import pairs_of
-from pu_svm._report.rendering import render
+from pu_svm._report.rendering import environment
 from pu_svm._report.review_report import review_report
 from pu_svm._report.row_view import views_of
 from pu_svm._review.listings import without_own_fields
@@ -59,7 +59,8 @@ def _view() -> ReviewerView:
 
 
 def _render(template: str, **context: object) -> str:
-    return render(template, url_for=url_for, args=request.args, view=_view(), **context)
+    found = environment("_report", "_page").get_template(template)
+    return found.render(url_for=url_for, args=request.args, view=_view(), **context)
 
 
 def _render_with_panel(template: str, **context: object) -> str:
@@ -75,10 +76,10 @@ def _place() -> Place | None:
     return Place(request.args["file"], request.args.get("row", 0, int))
 
 
-def _search() -> Search:
+def _search() -> SearchRequest:
     args = request.args
     n = max(args.get("n", _N_LISTED, int), 1)
-    return Search(args.get("text", "").strip(), args.get("verdict") or None, n)
+    return SearchRequest(args.get("text", "").strip(), args.get("verdict") or None, n)
 
 
 def _exporting_as() -> str | None:
@@ -164,8 +165,7 @@ def close_audit() -> ResponseReturnValue:
 def search() -> str:
     view, search = _view(), _search()
     rows = view.search(search._replace(n=search.n + 1))
-    facts = rows.select([n for n in rows.column_names if n.startswith(("verdict", "exclusion_"))])
-    found = list(zip(views_of(rows, view.review.roles), facts.to_pylist(), strict=True))
+    found = list(zip(views_of(rows, view.review.roles), view.verdicts_in(rows), strict=True))
     return _render_with_panel("search.html", found=found[: search.n], has_more=len(rows) > search.n)
 
 
@@ -216,7 +216,9 @@ def save_settings() -> ResponseReturnValue:
     if lines("reasons") != lines("reasons_shown"):  # Otherwise a colleague's new reason would go.
         view.review.exclusion_reasons = lines("reasons")
     words = lines("include_words"), lines("exclude_words")
-    view.save_settings(Settings(*words, "model_highlights" in form, "double_screen" in form))
+    view.save_settings(
+        ReviewerSettings(*words, "model_highlights" in form, "double_screen" in form)
+    )
     return redirect(url_for(".start"), 303)
 
 

@@ -35,7 +35,7 @@ def _where(rows: pa.Table, place: Place | None, is_there: bool) -> pa.Table:
     return rows.filter(pa.array([(at == place) == is_there for at in _places(rows)], pa.bool_()))
 
 
-class Search(NamedTuple):
+class SearchRequest(NamedTuple):
     """The arguments of `Review.search`."""
 
     text: str
@@ -44,7 +44,7 @@ class Search(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Settings:
+class ReviewerSettings:
     """One reviewer's choices, which the review file keeps."""
 
     include_words: list[str] = field(default_factory=list)
@@ -81,11 +81,13 @@ class ReviewerView:
     def status(self) -> ReviewStatus:
         return self.review.status(self.recall, self.confidence)
 
-    def settings(self) -> Settings:
+    def settings(self) -> ReviewerSettings:
         saved = self.review.preferences(reviewer=self.reviewer)
-        return Settings(**{f.name: saved[f.name] for f in fields(Settings) if f.name in saved})
+        return ReviewerSettings(
+            **{f.name: saved[f.name] for f in fields(ReviewerSettings) if f.name in saved}
+        )
 
-    def save_settings(self, settings: Settings) -> None:
+    def save_settings(self, settings: ReviewerSettings) -> None:
         saved = self.review.preferences(reviewer=self.reviewer)
         self.review.set_preferences(saved | asdict(settings), reviewer=self.reviewer)
 
@@ -93,13 +95,16 @@ class ReviewerView:
         """Whether others have judged rows that this reviewer has not."""
         return len(self.review.second_opinions(1, reviewer=self.reviewer)) > 0
 
-    def search(self, search: Search) -> pa.Table:
+    def search(self, search: SearchRequest) -> pa.Table:
         return self.review.search(**search._asdict(), reviewer=self.reviewer)
 
+    def verdicts_in(self, rows: pa.Table) -> list[dict[str, str]]:
+        """What a listing says of each row's verdict, without the row's own cells."""
+        roles = self.review.roles
+        return rows.select([name for name in rows.column_names if name not in roles]).to_pylist()
+
     def _history(self, place: Place, seen_by: str | None) -> list[dict[str, str]]:
-        log = self.review.history(place.batch(), reviewer=seen_by)
-        about = [name for name in log.column_names if name.startswith(("verdict", "exclusion_"))]
-        return log.select(about).to_pylist()
+        return self.verdicts_in(self.review.history(place.batch(), reviewer=seen_by))
 
     def _cards(self, task: str, rows: pa.Table) -> list[Card]:
         settings, waiting, cards = self.settings(), _places(self.review.waiting()), []
@@ -130,7 +135,7 @@ class ReviewerView:
             return review.second_opinions(n, reviewer=reviewer)
         return review.disagreements(reviewer=reviewer)[:n]
 
-    def first_cards(self, task: str, shown: Place | None, search: Search) -> list[Card]:
+    def first_cards(self, task: str, shown: Place | None, search: SearchRequest) -> list[Card]:
         """The row that was `shown`, unless it has been judged since, and the rows to follow it.
 
         The task "change" has only that row, which is one that was judged or that `search` found.

@@ -26,7 +26,7 @@ _BOLD_WIDENING = 1.1  # Bold text is wider by this factor.
 _INK, _PHASE_COLOUR = "#1c2430", "#cfe0f5"
 
 
-class Line(NamedTuple):
+class BoxLine(NamedTuple):
     """A count in a box. At depth 0 it is a total, and deeper it is a part of the one above."""
 
     depth: int
@@ -36,8 +36,8 @@ class Line(NamedTuple):
 
 class Phase(NamedTuple):
     name: str
-    kept: list[Line]  # the box on the left, which the records pass through
-    removed: list[Line]  # the box on the right, if there is one
+    kept: list[BoxLine]  # the box on the left, which the records pass through
+    removed: list[BoxLine]  # the box on the right, if there is one
 
 
 def by_file_name(identified: Mapping[str, int]) -> Mapping[str, int]:
@@ -46,44 +46,48 @@ def by_file_name(identified: Mapping[str, int]) -> Mapping[str, int]:
     return named if len(named) == len(identified) else identified
 
 
-def _files(depth: int, identified: Mapping[str, int]) -> list[Line]:
-    return [Line(depth, file, n) for file, n in by_file_name(identified).items()]
+def _files(depth: int, identified: Mapping[str, int]) -> list[BoxLine]:
+    return [BoxLine(depth, file, n) for file, n in by_file_name(identified).items()]
 
 
-def _identified(flow: Flow) -> list[Line]:
-    lines = [Line(0, "Records identified", sum(flow["identified"].values()))]
+def _identified(flow: Flow) -> list[BoxLine]:
+    lines = [BoxLine(0, "Records identified", sum(flow["identified"].values()))]
     if len(flow["searches"]) == 1:
         return lines + _files(1, flow["identified"])
     for number, search in enumerate(flow["searches"]):
         name = "Later search, added" if number else "At the start,"
-        lines.append(Line(1, f"{name} {search['time'][:10]}", sum(search["identified"].values())))
+        lines.append(
+            BoxLine(1, f"{name} {search['time'][:10]}", sum(search["identified"].values()))
+        )
         lines += _files(2, search["identified"])
     return lines
 
 
-def _excluded(flow: Flow) -> list[Line]:
-    reasons = [Line(1, reason, n) for reason, n in flow["excluded_by_reason"].items() if n]
+def _excluded(flow: Flow) -> list[BoxLine]:
+    reasons = [BoxLine(1, reason, n) for reason, n in flow["excluded_by_reason"].items() if n]
     n_unexplained = flow["excluded"] - sum(line.n for line in reasons)
     if reasons and n_unexplained:
-        reasons.append(Line(1, "No reason given", n_unexplained))
-    return [Line(0, "Records excluded", flow["excluded"]), *reasons]
+        reasons.append(BoxLine(1, "No reason given", n_unexplained))
+    return [BoxLine(0, "Records excluded", flow["excluded"]), *reasons]
 
 
 def phases(flow: Flow) -> list[Phase]:
     """The diagram's boxes. Each box on the left, less the one beside it, gives the next."""
     removed = [
-        Line(0, "Records removed before screening", flow["duplicates"] + flow["not_screened"]),
-        Line(1, "Duplicate records", flow["duplicates"]),
-        Line(1, "Not screened: ranked last by the model", flow["not_screened"] - flow["undecided"]),
+        BoxLine(0, "Records removed before screening", flow["duplicates"] + flow["not_screened"]),
+        BoxLine(1, "Duplicate records", flow["duplicates"]),
+        BoxLine(
+            1, "Not screened: ranked last by the model", flow["not_screened"] - flow["undecided"]
+        ),
     ]
-    removed += [Line(1, "Awaiting a decision", flow["undecided"])] * bool(flow["undecided"])
-    included = [Line(0, "Records included at screening", flow["included"])]
+    removed += [BoxLine(1, "Awaiting a decision", flow["undecided"])] * bool(flow["undecided"])
+    included = [BoxLine(0, "Records included at screening", flow["included"])]
     if flow["known"]:
-        included.append(Line(1, "Known beforehand", flow["known"]))
-        included.append(Line(1, "Found by screening", flow["included"] - flow["known"]))
+        included.append(BoxLine(1, "Known beforehand", flow["known"]))
+        included.append(BoxLine(1, "Found by screening", flow["included"] - flow["known"]))
     return [
         Phase("Identification", _identified(flow), removed),
-        Phase("Screening", [Line(0, "Records screened", flow["screened"])], _excluded(flow)),
+        Phase("Screening", [BoxLine(0, "Records screened", flow["screened"])], _excluded(flow)),
         Phase("Included", included, []),
     ]
 
@@ -110,7 +114,7 @@ def _wrap(text: str, room: float) -> Iterator[str]:
     yield line
 
 
-def _wrapped(lines: list[Line]) -> list[tuple[int, str]]:
+def _wrapped(lines: list[BoxLine]) -> list[tuple[int, str]]:
     wrapped = []
     for depth, label, n in lines:
         # XML cannot hold the two noncharacters, nor the controls that `printable` spells out.

@@ -1,11 +1,11 @@
 """A review told as a paragraph for the methods section of a paper."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from math import ceil, floor, isnan
 
 from pu_svm import __version__
-from pu_svm._io.messages import count_of
+from pu_svm._io.messages import count_of, listed
 from pu_svm._report.flow_diagram import by_file_name
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.flow import Flow
@@ -23,14 +23,9 @@ def _was(number: int) -> str:
     return f"{number:,} {'was' if number == 1 else 'were'}"
 
 
-def _listed(parts: Iterable[str]) -> str:
-    *most, last = parts
-    return f"{', '.join(most)} and {last}" if most else last
-
-
 def _by_file(identified: Mapping[str, int]) -> str:
     identified = by_file_name(identified)
-    files = _listed(f"{n:,} from {file}" for file, n in identified.items())
+    files = listed(f"{n:,} from {file}" for file, n in identified.items())
     total = count_of(sum(identified.values()), "record")
     return f"{total} ({files})" if len(identified) > 1 else f"{total} from {next(iter(identified))}"
 
@@ -61,7 +56,7 @@ def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     starts = [f"{count_of(flow['known'], 'record')} known to be relevant"] * bool(flow["known"])
     starts += [f'the query "{review.query}"'] * bool(review.query)
     starts += [f"{count_of(n, 'decision')} made in {tool}" for tool, n in flow["imported"].items()]
-    start = f", starting from {_listed(starts)}" if starts else ""
+    start = f", starting from {listed(starts)}" if starts else ""
     return [
         f"We ranked {count_of(n_pile, 'record')} with pu_svm {__version__}{start}.",
         f"The model, {model}, was refitted as decisions came in (active learning).",
@@ -70,6 +65,7 @@ def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
 
 def _reading(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     sources = Counter(review.progress()["source"].to_pylist())
+    sources["chosen"] += sources.pop("known", 0)  # Some known positives were screened after all.
     if not (n_read := sources.total()):
         return ["No record has been screened yet."]
     ways = ", ".join(f"{sources[k]:,} {way}" for k, way in _WAYS_OF_READING.items() if sources[k])
@@ -91,9 +87,9 @@ def _reading(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     return sentences
 
 
-def _agreement(review: Review, status: ReviewStatus) -> list[str]:
+def _agreement(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     if not status.n_double_checked:
-        return ["No record was screened by two reviewers."] * (len(status.reviewers) > 1)
+        return ["No record was screened by two reviewers."] * (len(flow["screeners"]) > 1)
     kappas = sorted(k for k in review.agreement()["kappa"].to_pylist() if not isnan(k))
     kappa = f" (Cohen's kappa {kappas[0]:.2f})" if kappas else ""
     if len(kappas) > 1:
@@ -111,7 +107,7 @@ def _conflicts(flow: Flow) -> list[str]:
     settled = [n for name, n in flow["arbiters"].items() if name not in flow["screeners"]]
     outcomes = [f"{_was(n_resolved)} resolved"] * bool(n_resolved)
     outcomes += [f"{_was(n_open)} left open"] * bool(n_open)
-    sentences = [f"Of {count_of(flow['conflicts'], 'conflict')}, {_listed(outcomes)}."]
+    sentences = [f"Of {count_of(flow['conflicts'], 'conflict')}, {listed(outcomes)}."]
     if settled:
         who = "An arbiter" if len(settled) == 1 else "Arbiters"
         sentences.append(f"{who} who did not screen decided {count_of(sum(settled), 'record')}.")
@@ -182,5 +178,5 @@ def methods_paragraph(review: Review, status: ReviewStatus) -> str:
     """It claims no count that rests on the model alone. `review` must hand out Arrow tables."""
     flow = review.flow()
     sentences = _searches(flow) + _duplicates(flow) + _model(review, flow, status)
-    sentences += _reading(review, flow, status) + _agreement(review, status) + _conflicts(flow)
-    return " ".join(sentences + _audits(status) + _stopping(status))
+    sentences += _reading(review, flow, status) + _agreement(review, flow, status)
+    return " ".join(sentences + _conflicts(flow) + _audits(status) + _stopping(status))

@@ -8,9 +8,10 @@ from pu_svm._io.references import FIELDS, column_for
 from pu_svm._report.row_view import cell_texts
 
 _SECOND = "duplicate_"  # The names of the second record's columns start so.
+_NOT_CELLS = ("file", "row", "rule")  # With that prefix, these are the review's own columns.
 
 
-class Record(NamedTuple):
+class PairedRecord(NamedTuple):
     file: str
     row: int
     headline: str
@@ -30,21 +31,21 @@ class Comparison(NamedTuple):
 
 class RecordPair(NamedTuple):
     rule: str
-    first: Record
-    second: Record
+    first: PairedRecord
+    second: PairedRecord
     cells: list[Comparison]  # the columns that either record fills
 
 
 def pairs_of(lines: pa.Table) -> list[RecordPair]:
     """Lay out lines of `Review.duplicates`. A reference's usual fields come first."""
     texts = {name: cell_texts(lines[name]) for name in lines.column_names}
-    own = [name for name in texts if _SECOND + name in texts and name not in ("file", "row")]
+    own = [name for name in texts if _SECOND + name in texts and name not in _NOT_CELLS]
     own = list(dict.fromkeys([*filter(None, (column_for(field, own) for field in FIELDS)), *own]))
 
-    def record(line: int, prefix: str) -> Record:
+    def record(line: int, prefix: str) -> PairedRecord:
         cells = (texts[prefix + name][line] for name in own)
         file, row = texts[f"{prefix}file"][line], texts[f"{prefix}row"][line]
-        return Record(file, int(row), next(filter(None, cells), ""))
+        return PairedRecord(file, int(row), next(filter(None, cells), ""))
 
     def cells(line: int) -> list[Comparison]:
         both = (Comparison(name, texts[name][line], texts[_SECOND + name][line]) for name in own)

@@ -12,7 +12,7 @@ from pu_svm._extras import require
 from pu_svm._io.messages import count_of, printable
 
 if TYPE_CHECKING:
-    from jinja2 import Environment, Template
+    from jinja2 import Environment
     from matplotlib.axes import Axes
 
 _PICTURE_INCHES, _PICTURE_DPI = (5.2, 3.6), 170
@@ -38,10 +38,11 @@ def picture(draw: Callable[["Axes"], object]) -> str:
 
 
 @cache
-def _environment() -> "Environment":
+def environment(*packages: str) -> "Environment":
+    """The templates of these subpackages, with the filters that they share."""
     jinja = require("jinja2", "plot")
-    loaders = [jinja.PackageLoader("pu_svm", f"{name}/templates") for name in ("_report", "_page")]
-    environment = jinja.Environment(
+    loaders = [jinja.PackageLoader("pu_svm", f"{name}/templates") for name in packages]
+    templates = jinja.Environment(
         loader=jinja.ChoiceLoader(loaders),
         autoescape=True,
         finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
@@ -49,20 +50,16 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         undefined=jinja.StrictUndefined,
     )
-    environment.filters |= {
+    templates.filters |= {
         "number": "{:,.0f}".format,
         "of": count_of,
         "percent": lambda share: f"{100 * share:g}%",
         "kappa": kappa_text,
         "minute": lambda time: f"{time[:10]} {time[11:16]} UTC",
     }
-    environment.globals["version"] = __version__
-    return environment
-
-
-def template(name: str) -> "Template":
-    return _environment().get_template(name)
+    templates.globals["version"] = __version__
+    return templates
 
 
 def render(name: str, /, **context: object) -> str:
-    return template(name).render(context)
+    return environment("_report").get_template(name).render(context)

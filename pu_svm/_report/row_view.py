@@ -26,21 +26,21 @@ _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _MODEL_ONLY = Highlights()
 
 
-class Field(NamedTuple):
+class ShownField(NamedTuple):
     name: str
     value: str
     is_reason: bool
 
 
-class Link(NamedTuple):
+class Hyperlink(NamedTuple):
     text: str
     address: str
 
 
-def doi_link(cell: str) -> Link | None:
+def doi_link(cell: str) -> Hyperlink | None:
     """A link to the DOI in a cell. The host is fixed, and the cell gives only the escaped path."""
     doi = _DOI.search(unquote(cell))
-    return Link(doi[0], f"https://doi.org/{quote(doi[0])}") if doi else None
+    return Hyperlink(doi[0], f"https://doi.org/{quote(doi[0])}") if doi else None
 
 
 def strongest(reasons: Sequence[Reason]) -> list[Reason]:
@@ -66,10 +66,10 @@ class RowView:
     id: str
     title: list[Piece]
     citation: list[str]  # a reference's authors, year and journal
-    doi: Link | None
+    doi: Hyperlink | None
     passages: dict[str, list[Section]]
-    fields: list[Field]
-    more_fields: list[Field]
+    fields: list[ShownField]
+    more_fields: list[ShownField]
     why: list[str]
 
     @classmethod
@@ -106,7 +106,7 @@ class RowView:
             if name in texts or (len(cells[name]) > _LONGEST_FIELD and not is_reference)
         }
         fields = [
-            Field(name, " ".join(cells[name].split()), name in raising)
+            ShownField(name, " ".join(cells[name].split()), name in raising)
             for name in others
             # Beside a text, an empty field is clutter. In a table it is a fact.
             if name not in passages and (cells[name] or name in raising or not texts)

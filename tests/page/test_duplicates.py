@@ -5,10 +5,12 @@ import json
 import re
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from pu_svm import Review
 from pu_svm._cli.main import main
+from pu_svm._report.record_pairs import pairs_of
 
 MERGED = {"file": "a.ris", "row": 1, "duplicate_file": "b.ris", "duplicate_row": 11}
 DOUBTFUL = {"file": "a.ris", "row": 2, "duplicate_file": "a.ris", "duplicate_row": 3}
@@ -74,3 +76,12 @@ def test_commands_take_the_lines_of_a_sheet(run):
     assert run("merge", "pairs.csv", "--json")["n_duplicates"] == 2
     run("duplicates", "-o", "pairs.csv")
     assert run("split", "pairs.csv", "--json")["n_split"] == 2
+
+
+def test_a_column_named_rule_is_not_compared_with_the_merges_rule():
+    rows = pd.DataFrame({"text": ["bees fly", "bees hum", "ants dig"], "rule": [*"xyz"]})
+    review = Review.create(None, query="bees", unlabeled=pa.table(rows))
+    review.merge(review.next(2))
+    (pair,) = pairs_of(review.duplicates())
+    assert pair.rule == "by hand"
+    assert "by hand" not in {cell.second for cell in pair.cells}

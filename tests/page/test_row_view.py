@@ -123,8 +123,10 @@ def test_a_wide_row_folds_its_fields_but_not_its_reasons():
 
 def test_a_report_cuts_a_long_passage_short():
     pytest.importorskip("jinja2")
-    from pu_svm._report.rendering import template
+    from pu_svm._report.rendering import environment
 
     view = RowView.of(("f", 1, ""), {"text": "AIMS: abcdefgh. METHODS: more"}, ["text"], [])
-    shown = str(template("row.html").module.content(view, most_characters=5))
+    shown = str(
+        environment("_report").get_template("row.html").module.content(view, most_characters=5)
+    )
     assert re.sub("<[^>]*>", "", shown).split() == ["AIMS", "abcde…"]

@@ -25,7 +25,8 @@ MOST_UNCHECKED_CHANCE_TWINS = 1e-4
 LEAST_EXCESS = 4
 # A wider table is not searched for nearly equal rows.
 MOST_COLUMNS_FOR_CHANCE = 50
-# This is Shannon's estimate for English. By it, short texts do recur by chance.
+# Shannon's estimate of the information in English text. At this rate, two short texts can be equal
+# by chance.
 BITS_PER_CHARACTER = 1.0
 
 

@@ -19,6 +19,7 @@ from urllib.parse import unquote
 
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
+from pu_svm._io.messages import listed
 
 _FIELDS = ("doi", "pmid", "title", "authors", "year", "journal", "volume", "pages", "abstract")
 _MARKUP = re.compile(r"</?[a-z][\w:-]*(?: [^<>]*)?/?>|\\[a-z]+(?=\s*\{)")
@@ -180,7 +181,7 @@ def _agreement(one: Paper, other: Paper) -> dict[str, bool | None]:
     years = abs(one.year - other.year) if one.year and other.year else None
     pages, volumes = _equal(one.page, other.page), _equal(one.volume, other.volume)
     if pages and years == 0 and _journals_agree(one, other):
-        volumes = True  # whatever they say: some databases put a supplement's number there
+        volumes = True  # Some databases put a supplement's number in place of the volume.
     return {
         "DOIs": _equal(one.doi, other.doi),
         "PMIDs": _equal(one.pmid, other.pmid),
@@ -234,7 +235,10 @@ def _may_be_translated(one: Paper, other: Paper) -> bool:
 
 
 def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
-    """Whether they are one paper, and by what rule. If they are not, the rule that nearly holds."""
+    """Whether two records are one paper, and by which rule.
+
+    For a doubtful pair the text says what keeps them apart, and for an unlike pair it is empty.
+    """
     agree = _agreement(one, other)
     differing = [field for field, agrees in agree.items() if agrees is False]
     shared_id = "DOI" if agree["DOIs"] else "PMID" if agree["PMIDs"] else ""
@@ -288,8 +292,7 @@ def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
         differing.append("titles" if shared_id else "words")
     if not differing:
         return False, f"{rule}, but too little else to compare"
-    listed = " and ".join(filter(None, [", ".join(differing[:-1]), differing[-1]]))
-    return False, f"{rule}, but the {listed} differ"
+    return False, f"{rule}, but the {listed(differing)} differ"
 
 
 def _pairs(papers: Sequence[Paper]) -> list[tuple[int, int]]:

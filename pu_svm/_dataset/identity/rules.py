@@ -36,7 +36,7 @@ Links = tuple[Integers, Integers, np.ndarray | str]  # the two rows of each link
 
 @dataclass(frozen=True)
 class SameRows:
-    """The answer, with one value for each row in every array."""
+    """Which rows are the same record. Every array has one value for each row."""
 
     first: Integers  # the row that stands for its record: the first known one, or else the first
     rules: np.ndarray  # the rule that joined it to its record; "" for the rows of `first`
@@ -44,7 +44,7 @@ class SameRows:
     # Rows that share a number here would give each other away across folds. They are one record,
     # or are copies that differ in an id or in a column that is not learnt from.
     alike: Integers
-    fingerprints: np.ndarray  # equal for rows with equal features, be it by chance
+    fingerprints: np.ndarray  # Rows with equal features share one, even if only by chance.
 
     @property
     def is_repeat(self) -> Mask:
@@ -253,7 +253,10 @@ def _links_by_id(identity: Identity, keys: Sequence[_Keys], known: Mask) -> Iter
 
 
 def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool:
-    """False for row numbers that start again in each file: there the features differ."""
+    """Whether rows that share an id with a known positive mostly equal it too.
+
+    They do not if each file numbers its rows from 1.
+    """
     keys, name = [_Keys(identity, rows) for rows in chunks], identity.id_column or ""
     rows, ids = _shared_ids(keys)
     if not (n_twins := len(_to_known(ids, known[rows])[0])):
