@@ -20,9 +20,7 @@ from pu_svm._svm.libsvm_solver import LibsvmSolution
 from pu_svm._svm.problem import Problem
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution
 
-# The penalty is relative to the weight of one labeled row. Vectors need less: in their many
-# dimensions every row is far from every other, which already holds the fit back.
-PENALTY, VECTOR_PENALTY = 1.0, 0.4
+PENALTY = 1.0  # This is relative to the weight of one labeled row.
 # In a distance, a vector or a block of bits counts as this many standardised numbers, and a
 # sequence's span as at most so many.
 SPAN_VARIANCE = 10.0
@@ -95,10 +93,10 @@ class KernelRidgeModel:
 
 
 class KernelRidgeLearner(Learner):
-    """Minimises sum_i w_i (y_i - f(x_i))^2 + penalty |f|^2, for y = +1 or -1 in balanced classes.
+    """Minimises sum_i w_i (y_i - f(x_i))^2 + PENALTY |f|^2, for y = +1 or -1 in balanced classes.
 
     The kernel is exp(-|x - z|^2 / the mean squared distance) + 1, whose 1 gives the intercept.
-    With H the inverse of K + penalty / w, the coefficients are a = H y. Without the rows G they
+    With H the inverse of K + PENALTY / w, the coefficients are a = H y. Without the rows G they
     would be a - H[:, G] H[G, G]^-1 a[G], so that row i alone would score y_i - a_i / H_ii.
     """
 
@@ -106,19 +104,18 @@ class KernelRidgeLearner(Learner):
 
     def __init__(self, rows: TrainingSet) -> None:
         super().__init__(rows)
-        self.penalty = VECTOR_PENALTY if {s.kind for s in rows.spans} == {"vector"} else PENALTY
         self.geometry = Geometry.learn(rows)
         self.placed = self.geometry.place(rows.X) if self.geometry else rows.X
 
     def train(
         self, positive: Floats, negative: Floats, check: Check = never_interrupted
     ) -> KernelRidgeModel:
-        return self._model(_Solved(self.placed, self.penalty, *self.balanced(positive, negative)))
+        return self._model(_Solved(self.placed, *self.balanced(positive, negative)))
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
         if self.rows.units is None:
             return super().second_pass(positive, negative, folds)
-        solved = _Solved(self.placed, self.penalty, *self.balanced(positive, negative))
+        solved = _Solved(self.placed, *self.balanced(positive, negative))
         model, is_used = self._model(solved), positive + negative > 0
         margins = np.empty(len(positive))
         margins[~is_used] = model.svm.margins(self.placed[~is_used], self.rows.n_threads)
@@ -130,16 +127,15 @@ class KernelRidgeLearner(Learner):
         everyone, coef = np.ones(len(solved.used)), solved.coef
         problem = Problem(options, self.placed[solved.used], everyone, everyone)
         solution = LibsvmSolution(coef, coef.sum(), 1, "converged", coef[:0], method="cholesky")
-        svm = svm_from_solution(problem, solution, 1 / self.penalty, np.ones(2))
+        svm = svm_from_solution(problem, solution, 1 / PENALTY, np.ones(2))
+        svm.set_params(gamma="scale")  # As for the other SVMs, the number is in `kernel_`.
         return KernelRidgeModel(SvmModel(svm), self.geometry)
 
 
 class _Solved:
     """The linear system of the rows `used`, solved by Cholesky's factorisation."""
 
-    def __init__(
-        self, X: Matrix, penalty: float, used: Integers, positive: Floats, negative: Floats
-    ) -> None:
+    def __init__(self, X: Matrix, used: Integers, positive: Floats, negative: Floats) -> None:
         weights = positive + negative
         self.X, self.used, self.mean = X, used, weights @ X[used] / weights.sum()
         self.centred = X[used] - self.mean
@@ -147,7 +143,7 @@ class _Solved:
         self.gamma = float(1 / (2 * np.average(self.squares, weights=weights) or 1))
         self.targets = (positive - negative) / weights
         system = self._kernel(self.centred)
-        system[np.diag_indices(len(used))] += penalty / weights
+        system[np.diag_indices(len(used))] += PENALTY / weights
         self.factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
         self.coef = lapack.dpotrs(self.factor, self.targets, lower=True)[0]
 

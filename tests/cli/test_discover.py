@@ -56,7 +56,7 @@ def test_progress_is_shown_on_a_terminal_unless_quiet(run, table, monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "estimator", "learners"),
     [
-        ("", "PUEnsemble", {"svm", "boosting", "forest", "logistic"}),
+        ("", "PUEnsemble", {"ridge", "boosting", "forest", "logistic"}),
         ("--learner trees", "PUEnsemble", {"boosting", "forest"}),
         ("--learner svm", "PUSVC", set()),
         ("--gamma 0.5", "PUSVC", set()),
