@@ -79,7 +79,7 @@ def test_kernel_ridge_scores_each_row_as_a_model_without_its_unit_would(size_of_
 
     used, *balanced = learner.balanced(weights * s, weights * ~s)
     weights[used] = np.sum(balanced, axis=0)
-    K, y = rbf_kernel(X, gamma=trained.model.estimator.gamma) + 1, np.where(s, 1, -1)
+    K, y = rbf_kernel(X, gamma=trained.model.estimator.kernel_.gamma) + 1, np.where(s, 1, -1)
 
     def reference(kept):
         ridge = KernelRidge(kernel_ridge.PENALTY, kernel="precomputed")
