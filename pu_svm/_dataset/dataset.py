@@ -24,7 +24,7 @@ from pu_svm._dataset.roles.guessing import assign_roles
 from pu_svm._dataset.roles.hints import is_group_name
 from pu_svm._dataset.sheets.answers import Answer, read_answers
 from pu_svm._dataset.sheets.pile_lookup import PileLookup
-from pu_svm._dataset.verdicts import NO, YES
+from pu_svm._dataset.verdicts import BLANK, NO, YES, code_of, latest_by, standing
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn
 from pu_svm.exceptions import InputError
@@ -149,6 +149,7 @@ def read_dataset(inputs: Inputs) -> Dataset:
     if not unlabeled or not (known or inputs.purpose == "review"):
         raise InputError(f"the input has no {'positive' if unlabeled else 'unlabeled'} rows")
     columns = assign_roles(known + unlabeled, labeler.names, given, _known_first(known, unlabeled))
+    columns = [replace(column, is_group=column.name == group) for column in columns]
     dataset = _assemble(inputs, pile, labeler, columns, group, known, unlabeled, files)
     if not dataset.open_chunks:
         raise InputError("every unlabeled row is a known positive or has been reviewed")
@@ -184,7 +185,6 @@ def _assemble(
         _known_first(known, unlabeled),
         merges=not inputs.case_control,
         drop_overlap=inputs.drop_overlap,
-        group=group,
     )
     # A review keeps every record, so that it can show each merge and take it back.
     known_rows = KnownRows(identity, [] if inputs.purpose == "review" else known)
@@ -245,13 +245,17 @@ def _read_sheets(
 
 
 def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:
-    """The confirmed and the rejected rows. A row with both a yes and a no stays open."""
-    codes: dict[int, set[int]] = defaultdict(set)
+    """The rows that stand at yes and those that stand at no, as they would in a review."""
+    histories: dict[int, list[Answer]] = defaultdict(list)
     for answer in answers:
-        if answer.action != "record":
-            codes[answer.place].clear()
-        codes[answer.place] |= {answer.code} & {YES, NO}
-    confirmed, rejected = ([p for p, own in codes.items() if own == {code}] for code in (YES, NO))
+        history = histories[answer.place]
+        if answer.action == "undo":
+            undone = latest_by(history, answer.reviewer)
+            history[:] = (earlier for earlier in history if earlier is not undone)
+        elif answer.code != BLANK:
+            history.append(answer)
+    codes = {place: code_of(standing(history)) for place, history in histories.items()}
+    confirmed, rejected = ([p for p, own in codes.items() if own == code] for code in (YES, NO))
     return np.array(confirmed, np.int64), np.array(rejected, np.int64)
 
 

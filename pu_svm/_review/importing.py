@@ -19,16 +19,16 @@ from pu_svm._dataset.inputs import Given
 from pu_svm._dataset.roles.column import FEATURE_ROLES, name_with, names_with
 from pu_svm._dataset.sheets.answers import Answer
 from pu_svm._dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
+from pu_svm._features.file_model import open_for
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
-from pu_svm._io.data_file import open_files
 from pu_svm._io.decisions import decisions_in, without_decisions
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._pu.result import PUResult
 from pu_svm._review import recording
 from pu_svm._review.file.contents import Contents, Pairs, StoredRows, save_object
-from pu_svm._review.file.records import Origins, as_batch, own_columns, stack_tables
+from pu_svm._review.file.records import RULE_CODE, Origins, as_batch, own_columns, stack_tables
 from pu_svm._review.file.state import State
 from pu_svm._review.file.tables import Stored
 from pu_svm._review.merging import abstract_lengths, first_in_each, save_records, with_rules
@@ -70,6 +70,7 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str, fram
         "roles": [[column.name, column.role] for column in preparation.columns],
         "seed": dataset.inputs.seed,
         "case_control": dataset.inputs.case_control,
+        "drop_overlap": dataset.inputs.drop_overlap,
         "frames": frames,
         "first_count": training and _first_count(training.model.estimator.result_),
         "query": query,
@@ -180,10 +181,9 @@ def _read(
 def _read_later_search(
     sources: Sequence[Given], options: ReadOptions, preparation: Preparation, n_files: int
 ) -> list[Batch]:
-    names = tuple(column.name for column in preparation.columns if preparation.named)
     chunks = [
         replace(_aligned(rows, preparation), file_index=n_files + file.index)
-        for file in open_files(sources, replace(options, known_names=names))
+        for file in open_for(preparation, sources, options)
         for rows in file.chunks()
     ]
     if not chunks:
@@ -226,7 +226,7 @@ def _first_origins(dataset: Dataset, records: StoredRows) -> tuple[Origins, Pair
         # A known positive leads its row, or else a record that has an abstract.
         parents = first_in_each(same.first, ~dataset.labeled, abstract_lengths(records.table) == 0)
         rules = np.where(same.is_repeat, rules, rules[parents])
-    files, no_rules = _file_names([], dataset.chunks), np.empty(0, np.int8)
+    files, no_rules = _file_names([], dataset.chunks), np.empty(0, RULE_CODE)
     origins, codes = with_rules(Origins(files, dataset.places, parents, no_rules, []), rules)
     return _with_doubtful(replace(origins, rules=codes), same.doubtful, np.arange(len(parents)))
 
@@ -249,7 +249,10 @@ def _later_origins(
     earlier = replace(earlier, decimal=chunks[0].decimal or ".", missing=tuple(settings["missing"]))
     ids, known = names_with(preparation.columns, "id"), records.marks["known"][compared]
     every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
-    identity = Identity.of(preparation.columns, every, known, merges=not settings["case_control"])
+    merges, drop_overlap = not settings["case_control"], settings["drop_overlap"]
+    identity = Identity.of(
+        preparation.columns, every, known, merges=merges, drop_overlap=drop_overlap
+    )
     features = records.marks["fingerprint"][compared] if preparation.takes_matrix else None
     same = identity.same_rows(every, known, n_old, features)
 

@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, CODES, DISPUTED, WORDS, YES
+from pu_svm._io import cells
+from pu_svm._io.output_names import output_names
 from pu_svm._io.references import OWN_FIELDS
 from pu_svm._review.counting.counts import probabilities
 from pu_svm._review.file import choices
 from pu_svm._review.file.ledger import Entry
-from pu_svm._review.file.records import output_name
+from pu_svm._review.file.records import OWN_NAMES
 from pu_svm._review.file.state import State
 
 EXPORTS = ("positives", "found", "log", "all", "duplicates")
@@ -169,14 +171,13 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
         second = origins.duplicates()
         first, rules = origins.parents[second], origins.rules[second]
     firsts, seconds = (without_own_fields(contents.cells_as_read(side)) for side in (first, second))
-    names = [name for name in contents.records.shown_names if name in firsts.column_names]
+    own = [name for name in contents.records.shown_names if name in firsts.column_names]
+    reserved = {*OWN_NAMES, "rule", *(f"duplicate_{cells.fold(name)}" for name in own)}
+    names = output_names(own, reserved)
     return pa.table(
         origins.named(first)
-        | {output_name(name): firsts[name] for name in names}
-        | {
-            f"duplicate_{'input_rule' if name == 'rule' else output_name(name)}": seconds[name]
-            for name in names
-        }
+        | {shown: firsts[name] for name, shown in names.items()}
+        | {f"duplicate_{shown}": seconds[name] for name, shown in names.items()}
         | {"duplicate_rule": origins.rule_texts(rules)}
         | origins.named(second, "duplicate_")
     )

@@ -14,7 +14,7 @@ from pu_svm._io import cells
 from pu_svm._io.messages import count_of, warn
 from pu_svm._io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._review.file.contents import Pairs, StoredRows, save_contents
-from pu_svm._review.file.records import PLACEHOLDER, Origins, as_batch
+from pu_svm._review.file.records import PLACEHOLDER, RULE_CODE, Origins, as_batch
 from pu_svm._review.file.state import State, log_change
 from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
@@ -36,7 +36,7 @@ def first_in_each(sets: Integers, *preferences: np.ndarray) -> Integers:
 def with_rules(origins: Origins, names: Iterable[str]) -> tuple[Origins, np.ndarray]:
     """The origins with these rules among their `rule_names`, and the place of each in that list."""
     places = {name: place for place, name in enumerate(origins.rule_names)}
-    codes = np.array([places.setdefault(name, len(places)) for name in names], np.int8)
+    codes = np.array([places.setdefault(name, len(places)) for name in names], RULE_CODE)
     return replace(origins, rule_names=list(places)), codes
 
 

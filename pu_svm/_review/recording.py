@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pu_svm._dataset.sheets.answers import Answer
-from pu_svm._dataset.verdicts import BLANK, NO, WORDS, YES
+from pu_svm._dataset.verdicts import BLANK, NO, WORDS, YES, latest_by
 from pu_svm._io import cells
 from pu_svm._io.messages import count_of, warn
 from pu_svm._review.counting.bookkeeping import place_in_ranking
@@ -206,9 +206,9 @@ def _append(state: State, verdicts: Sequence[Verdict], depths: Depths) -> int:
             )  # fmt: skip
             history.append(entry)
             entries.append(entry)
-        elif own := [entry for entry in history if entry.reviewer == verdict.reviewer]:
-            history.remove(own[-1])
-            entries.append(_undoing(own[-1], number, verdict.time or time))
+        elif own := latest_by(history, verdict.reviewer):
+            history.remove(own)
+            entries.append(_undoing(own, number, verdict.time or time))
     state.store.append("verdicts", [entry.line for entry in entries])
     return len(entries)
 

@@ -22,7 +22,6 @@ from pu_svm._review.counting.audit import Audit
 from pu_svm._review.counting.counts import falling_chances
 from pu_svm._review.counting.status import ReviewStatus, status_of
 from pu_svm._review.file import choices
-from pu_svm._review.file.records import output_name
 from pu_svm._review.file.state import State
 from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
@@ -118,6 +117,8 @@ class Review:
             The reasons that a no may have. More can be listed later.
         learner, estimator
             What makes the first list, if there are enough known positives for a fit.
+        scenario : "single" or "case_control"
+            The review is a case-control one if either this or the `estimator` says so.
         reviewed : path, data frame, or list of them, optional
             Sheets of earlier verdicts, which are recorded with their notes and reviewers.
 
@@ -167,9 +168,8 @@ class Review:
         with self._state.reading():
             contents = self._state.contents
             roles = {column.name: column.role for column in contents.columns}
-            return {
-                output_name(name): roles.get(name, "ignored") for name in contents.records.names
-            }
+            shown = contents.records.shown_names
+            return {shown[name]: roles.get(name, "ignored") for name in contents.records.names}
 
     @property
     def query(self) -> str:
@@ -292,6 +292,7 @@ class Review:
         self, n: int | None = None, *, reviewer: str | None = None, hold_minutes: float = _DAY
     ) -> DataFrame:
         """The rows, or the first `n`, that open audits still wait for, held as in `next`."""
+        check_number("n", n or 0, at_least=0, integer=True)
         return self._frame(offering.to_audit(self._state, n, _named(reviewer), hold_minutes))
 
     def close_audit(self) -> None:

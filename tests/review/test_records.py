@@ -6,7 +6,9 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from pu_svm import PUClassifier, Review
+from pu_svm import PUSVC, PUClassifier, Review
+from pu_svm._review.file.records import Origins
+from pu_svm._review.merging import with_rules
 from pu_svm.exceptions import InputError, InputWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
@@ -285,3 +287,55 @@ def test_a_query_is_never_counted_or_exported(rows):
         0,
     )
     assert (adds_up(review)["identified"], len(review.next(99))) == ({"unlabeled": 40}, 40)
+
+
+def customers(n=60):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(n, 3)), columns=["a", "b", "c"])
+    return rows.assign(customer=[f"C{k % 30}" for k in range(n)])
+
+
+def test_added_rows_of_a_known_positives_group_are_offered():
+    rows, roles = customers(), {"id": "customer", "group": "customer"}
+    review = Review.create(None, positive=rows[:3], unlabeled=rows[3:30], roles=roles)
+    assert review.add(rows[30:33]) == 3
+
+
+@pytest.mark.parametrize(("drop_overlap", "n_new"), [(True, 0), (False, 3)])
+def test_added_rows_that_equal_known_positives_are_dropped_as_at_the_start(drop_overlap, n_new):
+    rows = customers().drop(columns="customer").assign(id=[f"R{k}" for k in range(60)])
+    review = Review.create(None, positive=rows[:3], unlabeled=rows[3:], drop_overlap=drop_overlap)
+    assert review.add(rows[:3].assign(id=["x", "y", "z"])) == n_new
+
+
+def test_added_documents_are_not_cut_at_commas(papers, tmp_path):
+    texts, later = papers(40, 8)["abstract"].tolist(), ["cat dog, bird fish", "hen, cow pig"]
+    for name, lines in (("known", texts[:3]), ("pile", texts[3:]), ("later", later)):
+        (tmp_path / f"{name}.txt").write_text("\n".join(lines) + "\n")
+    review = Review.create(None, positive=tmp_path / "known.txt", unlabeled=tmp_path / "pile.txt")
+    assert review.add(tmp_path / "later.txt") == 2
+    assert set(later) <= set(review.next(50)["text"].to_pylist())
+
+
+def test_a_review_can_name_hundreds_of_rules():
+    none = np.empty(0, int)
+    origins, codes = with_rules(Origins([], none, none, none, []), map(str, range(300)))
+    assert origins.rule_texts(codes).to_pylist() == [*map(str, range(300))]
+
+
+def test_a_case_control_estimator_makes_a_case_control_review():
+    rows, estimator = customers(30), PUSVC(scenario="case_control")
+    start = {"positive": rows[:3], "unlabeled": rows[3:], "estimator": estimator}
+    assert Review.create(None, **start).status().case_control
+
+
+def test_no_column_is_lost_to_a_name_of_the_reviews_own():
+    own = ["file", "input_file", "rule", "duplicate_a"]
+    rows = customers(30).assign(**{name: name for name in own})
+    review = Review.create(None, positive=rows[:3], unlabeled=rows[3:])
+    batch = review.next(2)
+    assert set(own) <= set(batch.iloc[0])
+    review.merge(batch)
+    pair = review.duplicates().iloc[0]
+    assert [pair.tolist().count(name) for name in own] == [2] * 4
+    assert pair["input_rule"] == pair["duplicate_input_rule"] == "rule"
+    assert pair["duplicate_rule"] == "by hand"

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from pu_svm import Review
+from pu_svm import Review, discover
 from pu_svm._io.writing import write_table
 
 
@@ -138,3 +138,27 @@ def test_a_colleagues_log_can_be_recorded(small, tmp_path, suffix, monkeypatch):
         assert mine.export("log").equals(expected)
         mine.record(batch[2:3].assign(verdict="no"), reviewer="bob")
         assert mine.record(log) == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_discover_reads_an_exported_log_as_the_review_does(search_of, papers):
+    search = search_of(papers(120, 40), 20)
+    review = search.review()
+    ids = search.pile["id"][:4].tolist()
+
+    def say(reviewer, index, verdict, action=review.record):
+        action({"id": [ids[index]], "verdict": [verdict]}, reviewer=reviewer)
+
+    say("ann", 0, "yes"), say("ann", 0, "no")
+    say("ann", 1, "yes"), say("bob", 1, "yes"), review.undo(reviewer="bob")
+    say("ann", 2, "yes"), say("bob", 2, "no"), say("eve", 2, "yes", review.settle)
+    review.undo(reviewer="eve")
+    say("ann", 3, "yes"), say("ann", 3, "unsure")
+    log = review.export("log")
+    found = discover(positive=search.known, unlabeled=search.pile, reviewed=log, learner="svm")
+    assert set(search.pile["id"]) - set(found.ranked["id"]) == set(ids[:2])
+
+
+def test_a_negative_number_of_waiting_rows_is_refused(search):
+    with pytest.raises(ValueError, match="n must"):
+        search.review().waiting(-1)

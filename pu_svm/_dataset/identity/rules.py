@@ -77,12 +77,11 @@ class Identity:
         *,
         merges: bool = True,
         drop_overlap: bool = False,
-        group: str | None = None,
     ) -> Self:
         """The rules for rows like `chunks`, of which `known` marks the known positives."""
         identity = cls(columns, merges, drop_overlap=drop_overlap)
         # A group's name, such as a customer's, is shared by rows that are different things.
-        column = next((c for c in columns if c.role == "id" and c.name != group), None)
+        column = next((c for c in columns if c.role == "id" and not c.is_group), None)
         if column is None or not merges:
             return identity
         is_paper_id = any(column_for(field, [column.name]) for field in ("doi", "pmid"))

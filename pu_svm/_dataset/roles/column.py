@@ -19,6 +19,7 @@ class Column:
     unit: str = ""
     codes: bool = False  # a feature of a few whole numbers, which may be a category
     basis: str = "values"  # what set the role: "given" by the user, the "name" or the "values"
+    is_group: bool = False  # An id can name groups too, as a customer's number does.
 
 
 def names_with(columns: Sequence[Column], *roles: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pu_svm._base.types import Integers, Mask
-from pu_svm._dataset.verdicts import BLANK, CODES, DISPUTED, NO, UNSURE
+from pu_svm._dataset.verdicts import BLANK, CODES, DISPUTED, NO, code_of, latest_by, standing
 
 
 def now() -> str:
@@ -35,6 +35,10 @@ class Entry(NamedTuple):
     @property
     def line(self) -> tuple[int | str, ...]:
         return self[:-1]
+
+    @property
+    def code(self) -> int:
+        return CODES[self.verdict]
 
     @property
     def action(self) -> str:
@@ -80,23 +84,14 @@ class Ledger:
         A verdict from before a merge by hand replaces only those on its own record. So a yes on
         one of the merged records and a no on the other make a dispute, whoever gave them.
         """
-        standing: list[Entry] = []
-        for entry in self.history(row):
-            is_on_whole_row = entry.number > self._merged_after.get(row, 0)
-            standing = [
-                earlier
-                for earlier in standing
-                if not (is_on_whole_row or earlier.record == entry.record)
-                or not (entry.settles or earlier.reviewer == entry.reviewer)
-            ]
-            standing.append(entry)
-        return standing
+        merged_after = self._merged_after.get(row, 0)
+        return standing(
+            self.history(row),
+            lambda later, earlier: later.number > merged_after or later.record == earlier.record,
+        )
 
     def _resolve(self, row: int) -> int:
-        """One reviewer's yes or no outweighs another's doubt."""
-        codes = {CODES[entry.verdict] for entry in self.standing(row)}
-        sure = codes - {UNSURE}
-        code = DISPUTED if len(sure) > 1 else next(iter(sure or codes), BLANK)
+        code = code_of(self.standing(row))
         return BLANK if self._known[row] and code not in (NO, DISPUTED) else code
 
     def exclusion_reason(self, row: int) -> str:
@@ -105,7 +100,7 @@ class Ledger:
         return next((e.exclusion_reason for e in noes), "") if self.codes[row] == NO else ""
 
     def latest_by(self, row: int, reviewer: str) -> Entry | None:
-        return next((e for e in reversed(self.history(row)) if e.reviewer == reviewer), None)
+        return latest_by(self.history(row), reviewer)
 
     def last_to_undo(self, reviewer: str) -> Entry | None:
         mine = (entry for entry in reversed(self.entries) if entry.reviewer == reviewer)

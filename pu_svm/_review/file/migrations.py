@@ -47,6 +47,7 @@ def _from_version_1(tables: Tables) -> None:
     tables.put_arrays("origins", {"places": places, "parents": parents, "rules": rules})
     settings = tables.get_json("settings")
     settings |= {"rules": ["not recorded"], "query": "", "merged_after": [], "missing": []}
+    settings["drop_overlap"] = False
     settings["n_overlap_dropped"] = settings.pop("n_merged")
     del settings["n_duplicates"]
     tables.put_json("settings", settings)

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._base.types import Integers, Mask
-from pu_svm._io import cells, columns
+from pu_svm._io import columns
 from pu_svm._io.batch import PLACES_PER_FILE, Batch, NameIndex
 from pu_svm._io.frames import typed_batch
 from pu_svm._io.messages import quote
+from pu_svm._io.output_names import output_names
 from pu_svm._io.references import OWN_FIELDS
 
 # The columns that a review adds to its output. A user's column of such a name gets a prefix.
@@ -23,10 +24,7 @@ OWN_NAMES = (
 )  # fmt: skip
 
 PLACEHOLDER = ""  # a column of nulls, so that a table with no other column keeps its length
-
-
-def output_name(name: str) -> str:
-    return f"input_{name}" if cells.fold(name) in OWN_NAMES else name
+RULE_CODE = np.int16  # The rules for doubtful pairs combine into hundreds of different texts.
 
 
 def own_columns(rows: Batch, left_out: Collection[str]) -> pa.Table:
@@ -133,14 +131,15 @@ class Records:
     def names(self) -> list[str]:
         return [name for name in self.table.column_names if name]
 
-    @property
-    def shown_names(self) -> list[str]:
-        return sorted(self.names, key=lambda name: name != self.id_column)
+    @cached_property
+    def shown_names(self) -> dict[str, str]:
+        """What each column is called in the output. The id comes first."""
+        return output_names(sorted(self.names, key=lambda name: name != self.id_column), OWN_NAMES)
 
     def show(self, positions: np.ndarray, **more: Sequence | np.ndarray | pa.Array) -> pa.Table:
         """File, row, the id and the other columns of some rows, followed by `more`."""
         taken = self.table.take(positions)
-        own = {output_name(name): taken[name] for name in self.shown_names}
+        own = {shown: taken[name] for name, shown in self.shown_names.items()}
         return pa.table(self.origins.named(self.origins.leads[positions]) | own | more)
 
     def batch(self, positions: Integers | None = None) -> Batch:
