@@ -106,3 +106,8 @@ def test_no_paper_of_a_real_search_is_lost(data_dir):
     same = read_dataset(Inputs.of({"unlabeled": rows}, "review")).same_rows
     assert len(set(same.first[one_of_each])) == one_of_each.sum()
     assert len(set(same.first)) <= 600
+
+
+def test_one_groups_studies_with_titles_of_one_pattern_are_not_listed_as_doubtful():
+    same = same_rows(*(NAMED | {"title": f"{TITLE} of {word}"} for word in WORDS[:50]))
+    assert (same.is_repeat.sum(), same.doubtful) == (0, [])

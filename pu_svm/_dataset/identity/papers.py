@@ -35,7 +35,7 @@ _NOT_SURNAMES = {"and", "et", "al", "anonymous", "van", "von", "der", "den", "de
 _KEY_LETTERS = 30  # Records are compared if their titles begin or end with these many alike.
 _NEIGHBOURS = 4  # Where many records share a key, each is compared with so many, in title order.
 _MOST_GENERIC_WORDS = 2  # A title such as "Editorial" or "Not available" tells little.
-_ALIKE_TITLES = 0.9  # Similar titles have at least this share of their letters in common.
+_ALIKE_TITLES = 0.8  # Titles look alike if they have this share of their words in common.
 _FEWEST_MISSPELT_LETTERS = 5  # In a shorter word, one letter changes the meaning.
 _FEWEST_ABSTRACT_WORDS = 15  # A shorter abstract is likely a notice that there is none.
 # Abstracts agree if they share this much of the shorter one's words, and differ below the second.
@@ -204,11 +204,12 @@ def _subtitle(one: Paper, other: Paper) -> str:
 
 def _is_misspelt(one: str, other: str) -> bool:
     """One letter of a long word is wrong, missing or out of place."""
-    both = one + other
-    if min(len(one), len(other)) < _FEWEST_MISSPELT_LETTERS or not re.fullmatch("[a-z]+", both):
+    short, long = sorted((one, other), key=len)
+    if len(short) < max(_FEWEST_MISSPELT_LETTERS, len(long) - 1):
         return False
-    n_shared = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
-    return n_shared >= max(len(one), len(other)) - 1
+    blocks = SequenceMatcher(None, one, other).get_matching_blocks()
+    is_latin = bool(re.fullmatch("[a-z]+", one + other))
+    return is_latin and sum(block.size for block in blocks) >= len(long) - 1
 
 
 def _differ_in_spelling(one: Paper, other: Paper) -> bool:
@@ -219,12 +220,12 @@ def _differ_in_spelling(one: Paper, other: Paper) -> bool:
     return all(first == second or _is_misspelt(first, second) for first, second in texts)
 
 
-def _share_most_letters(one: Paper, other: Paper) -> bool:
+def _share_most_words(one: Paper, other: Paper) -> bool:
     """Titles with other numbers, as in a series, are plainly different."""
-    if _NUMERAL.findall(" ".join(one.title_words)) != _NUMERAL.findall(" ".join(other.title_words)):
-        return False
-    matcher = SequenceMatcher(None, one.title, other.title, autojunk=False)
-    return matcher.quick_ratio() >= _ALIKE_TITLES and matcher.ratio() >= _ALIKE_TITLES
+    numerals = [_NUMERAL.findall(" ".join(paper.title_words)) for paper in (one, other)]
+    words, others = set(one.title_words), set(other.title_words)
+    share = len(words & others) / max(len(words), len(others))
+    return numerals[0] == numerals[1] and share >= _ALIKE_TITLES
 
 
 def _may_be_translated(one: Paper, other: Paper) -> bool:
@@ -247,13 +248,16 @@ def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
     same_content = same_place or bool(agree["abstracts"])
     same_origin = bool(agree["authors"] and agree["years"])
     is_sequel = one.sequel_marks != other.sequel_marks
-    may_be_alike = same_title is False and bool(shared_id or same_content or same_origin)
+    may_be_copy = bool(shared_id or same_content)
+    may_be_alike = same_title is False and (may_be_copy or (same_origin and not differing))
     subtitle = _subtitle(one, other) if may_be_alike else ""
     if subtitle:
         looks_alike = is_similar = not is_sequel or bool(same_place and agree["abstracts"])
+    elif may_be_alike and not is_sequel:
+        is_similar = _differ_in_spelling(one, other)
+        looks_alike = is_similar or (may_be_copy and _share_most_words(one, other))
     else:
-        looks_alike = may_be_alike and not is_sequel and _share_most_letters(one, other)
-        is_similar = looks_alike and _differ_in_spelling(one, other)
+        looks_alike = is_similar = False
     is_telling = not (one.has_generic_title and other.has_generic_title)
 
     if shared_id:
