@@ -22,7 +22,7 @@ from pu_svm._review.counting.counts import count_left
 from pu_svm._review.counting.status import basis_to_stop
 from pu_svm._review.counting.stopping.reading import Reading
 from pu_svm._review.file.contents import Contents
-from pu_svm._review.file.ledger import Entry, Ledger
+from pu_svm._review.file.ledger import Ledger, LogEntry
 from pu_svm._review.file.state import State
 from pu_svm._review.ranking.ranker import Ranking
 
@@ -58,7 +58,7 @@ class MadeUpReview(State):
         """Gives the recall after these rows."""
         ledger, codes = self.ledger, np.where(unsure, UNSURE, np.where(self.truth, YES, NO))
         for row, place in place_in_ranking(self, rows, by_rank=True).items():
-            ledger.entries.append(cast(Entry, None))  # only the log's length is used
+            ledger.entries.append(cast(LogEntry, None))  # only the log's length is used
             ledger.codes[row], ledger.first[row] = codes[row], len(ledger.entries)
             ledger.depth[row], ledger.ranked[row] = place
         self.scores = self.is_easy + self.rng.random(len(codes))

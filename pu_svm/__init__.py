@@ -14,6 +14,7 @@ __all__ = [
     "CountDoubt",
     "Discovery",
     "FileModel",
+    "Flow",
     "PUClassifier",
     "PUEnsemble",
     "Reason",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from pu_svm._pu.svc import PUSVC
     from pu_svm._review.counting.audit import Audit
     from pu_svm._review.counting.status import ReviewStatus
+    from pu_svm._review.flow import Flow
     from pu_svm._review.review import Review
     from pu_svm._svm.svc import WeightedSVC
     from pu_svm._workflow.candidates import Candidate
@@ -55,6 +57,7 @@ _HOMES = {
     "CountDoubt": "pu_svm._pu.doubt",
     "Discovery": "pu_svm._workflow.discovery",
     "FileModel": "pu_svm._features.file_model",
+    "Flow": "pu_svm._review.flow",
     "PUClassifier": "pu_svm._pu.classifier",
     "PUEnsemble": "pu_svm._pu.ensemble",
     "PUSVC": "pu_svm._pu.svc",

@@ -46,7 +46,7 @@ def _ids_as_frame(given: Rows) -> Rows:
     return {"listed": items}
 
 
-def _sources(given: Rows, name: str) -> list[Given]:
+def sources_of(given: Rows, name: str) -> list[Given]:
     """Paths and frames. A frame is called after the argument that gave it."""
     items = as_list(given)
     if not all(is_in_memory(x) or isinstance(x, str | os.PathLike | Frame) for x in items):
@@ -95,10 +95,10 @@ class Inputs:
         plain = ("prepare", "drop_overlap", "verdict_column", "seed", "scheduler")
         most = arguments.get("max_unlabeled")
         return cls(
-            positive=_sources(_ids_as_frame(arguments.get("positive", ())), "positive"),
-            unlabeled=_sources(arguments.get("unlabeled", ()), "unlabeled"),
-            tables=_sources(arguments.get("table", ()), "table"),
-            reviewed=_sources(arguments.get("reviewed", ()), "reviewed"),
+            positive=sources_of(_ids_as_frame(arguments.get("positive", ())), "positive"),
+            unlabeled=sources_of(arguments.get("unlabeled", ()), "unlabeled"),
+            tables=sources_of(arguments.get("table", ()), "table"),
+            reviewed=sources_of(arguments.get("reviewed", ()), "reviewed"),
             read=read_options_in(arguments),
             roles={role: [*map(str, as_list(names))] for role, names in roles.items()},
             positive_labels=[*map(str, as_list(arguments.get("positive_label", ())))],

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._dataset.dataset import Dataset
+from pu_svm._dataset.identity.sets import linked_sets
 from pu_svm._io.messages import count_of, warn
 
 SHARE_WORTH_A_WARNING = 0.1
@@ -51,9 +50,7 @@ class Repeats:
             return given
         if given is None:
             return self.alike
-        ends = self.alike, n_rows + given
-        links = sparse.coo_matrix((np.ones(n_rows), ends), (2 * n_rows,) * 2)
-        return connected_components(links, directed=False)[1][self.alike]
+        return linked_sets(2 * n_rows, self.alike, n_rows + given)[self.alike]
 
     def warn(self, rows: Dataset) -> None:
         warn_if_pile_includes_known(rows)

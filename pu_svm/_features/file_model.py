@@ -12,6 +12,7 @@ from scipy import sparse
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Data, Floats, Labels, Matrix
+from pu_svm._dataset.inputs import Given
 from pu_svm._dataset.roles.column import Column
 from pu_svm._features.checks.drift import sample_of
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
@@ -238,7 +239,7 @@ def _known_names(preparation: Preparation) -> tuple[str, ...]:
 
 
 def open_for(
-    preparation: Preparation, paths: Iterable[StrPath], options: ReadOptions
+    preparation: Preparation, paths: Iterable[Given], options: ReadOptions
 ) -> list[DataFile]:
     """Files to be scored, read with what the preparation knows of their form."""
     files = open_files(paths, replace(options, known_names=_known_names(preparation)))

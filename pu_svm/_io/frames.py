@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import narwhals as nw
@@ -23,6 +24,8 @@ from pu_svm._io.columns import (
 from pu_svm._io.limits import MAX_COLUMNS, MAX_FEATURE_INDEX, chunk_size
 from pu_svm._io.source import Source
 from pu_svm.exceptions import InputError
+
+_FRAME_LIBRARIES = ("pandas", "polars", "modin", "cudf")
 
 
 def is_frame(data: object) -> bool:
@@ -109,16 +112,27 @@ def to_table(data: Any, with_index: bool = True) -> pa.Table:
     return frame.with_columns(nw.col(name).cast(nw.String) for name in too_wide).to_arrow()
 
 
-def like(table: pa.Table, frame: Any) -> Any:
-    """`table` as the kind of frame that `frame` is. It stays an Arrow table where that kind cannot
-    be made from one, as a DuckDB relation cannot without its connection."""
-    if nw.dependencies.is_pandas_dataframe(frame):
+def library_of(frame: object) -> str:
+    """The library whose frames results take, or "" for Arrow's. A DuckDB relation gives "", since
+    none can be made without its connection."""
+    library = "" if (wrapped := _wrapped(frame)) is None else wrapped.implementation.value
+    return library if library in _FRAME_LIBRARIES else ""
+
+
+def as_frame(table: pa.Table, library: str) -> Any:
+    """`table` as a frame of `library`. It stays as it is if that library is not installed."""
+    if library not in _FRAME_LIBRARIES or find_spec(library) is None:
+        return table
+    if library == "pandas":
         return table.to_pandas()
-    if (wrapped := _wrapped(frame)) is None:
-        return table
-    if not (_is_polars(frame) or nw.dependencies.is_pandas_like_dataframe(frame)):
-        return table
-    return nw.from_arrow(table, backend=nw.get_native_namespace(wrapped)).to_native()
+    return nw.from_arrow(
+        table, backend=nw.Implementation(library).to_native_namespace()
+    ).to_native()
+
+
+def like(table: pa.Table, frame: object) -> Any:
+    """`table` as the kind of frame that `frame` is."""
+    return as_frame(table, library_of(frame))
 
 
 def _pandas_metadata(schema: pa.Schema) -> tuple[list[object], set[str]]:

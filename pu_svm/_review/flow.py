@@ -11,11 +11,8 @@ import pyarrow as pa
 from pu_svm._base.types import Integers
 from pu_svm._dataset.verdicts import DISPUTED, NO, YES, is_doubtful
 from pu_svm._io.batch import PLACES_PER_FILE
-from pu_svm._review.file.records import Origins
+from pu_svm._review.file.records import NOT_RECORDED, Origins
 from pu_svm._review.file.state import State
-
-# Version 1 counted the pile's copies of known positives, but kept neither their files nor the rule.
-_NOT_RECORDED = "not recorded"
 
 
 class Search(TypedDict):
@@ -64,9 +61,9 @@ def flow(state: State) -> Flow:
     ]
     by_rule = _counts(origins.rule_names, origins.rules[origins.duplicates()])
     if n_dropped := contents.n_duplicates - by_rule.total():
-        searches[0]["identified"][f"({_NOT_RECORDED})"] = n_dropped
+        searches[0]["identified"][f"({NOT_RECORDED})"] = n_dropped
         searches[0]["duplicates"] += n_dropped
-        by_rule[_NOT_RECORDED] += n_dropped
+        by_rule[NOT_RECORDED] += n_dropped
 
     n_known, rejected = int(state.known().sum()), np.flatnonzero(ledger.codes == NO).tolist()
     n_included = n_known + int(np.count_nonzero(ledger.codes == YES))

@@ -1,4 +1,4 @@
-"""Putting records into a review, with the verdicts that they bring: at the start, and later."""
+"""Putting records into a review: at the start, and later."""
 
 import re
 import warnings
@@ -15,24 +15,24 @@ from pu_svm._dataset.dataset import Dataset
 from pu_svm._dataset.hashing import fingerprints
 from pu_svm._dataset.identity.papers import Link
 from pu_svm._dataset.identity.rules import EXACT_COPY, Identity
+from pu_svm._dataset.identity.sets import first_in_each
 from pu_svm._dataset.inputs import Given
 from pu_svm._dataset.roles.column import FEATURE_ROLES, name_with, names_with
 from pu_svm._dataset.sheets.answers import Answer
-from pu_svm._dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
+from pu_svm._dataset.verdicts import NO, YES
 from pu_svm._features.file_model import open_for
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
-from pu_svm._io.decisions import decisions_in, without_decisions
+from pu_svm._io.decisions import without_decisions
+from pu_svm._io.frames import library_of
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._pu.result import PUResult
-from pu_svm._review import recording
-from pu_svm._review.file.contents import Contents, Pairs, StoredRows, save_object
+from pu_svm._review.earlier_verdicts import take_answers, take_decisions
+from pu_svm._review.file.contents import Contents, Pairs, ReviewSettings, StoredRows, save_object
 from pu_svm._review.file.records import RULE_CODE, Origins, as_batch, own_columns, stack_tables
 from pu_svm._review.file.state import State
-from pu_svm._review.file.tables import Stored
-from pu_svm._review.merging import abstract_lengths, first_in_each, save_records, with_rules
-from pu_svm._review.recording import Verdict, reviewer_name
+from pu_svm._review.file.writer import abstract_lengths, save_records
 from pu_svm._storage.saving import Savable
 from pu_svm._workflow.training import Estimator, Training, fit_rows, prepare
 from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
@@ -40,14 +40,11 @@ from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError
 MOST_RECORDS = 20_000_000
 # With fewer known positives there is no first fit, and the review's own ranker starts alone.
 LEAST_FOR_A_FIT, LEAST_FOR_A_FIT_TO_TEXT = 10, 30
-# Copies of one record may bring different verdicts, as when one was excluded for being a duplicate.
-# The later one in this list then counts, so that no positive is lost.
-_BY_PRECEDENCE = (NO, UNSURE, YES)
 _WARNINGS_ABOUT_THE_COUNT = (DoubtfulCountWarning, FewLabelsWarning, SmallSampleWarning)
 
 
-def start(state: State, dataset: Dataset, estimator: Estimator, query: str, frames: str) -> None:
-    """Fill a new review. `frames` names the library whose frames it hands out."""
+def start(state: State, dataset: Dataset, estimator: Estimator, query: str) -> None:
+    """Fill a new review."""
     _check_size(len(dataset.places))
     if not isinstance(estimator, Savable):
         raise InputError(
@@ -62,19 +59,19 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str, fram
     training = _first_fit(dataset, estimator)
     preparation = training.model.preparation if training else prepare(dataset)[0]
     records = _read(dataset.chunks, preparation).take(dataset.file_order)
-    records.marks["known"] = dataset.labeled
+    records.metadata["known"] = dataset.labeled
     if training:
-        records.marks["first_margin"] = training.margins
+        records.metadata["first_margin"] = training.margins
     origins, doubtful = _first_origins(dataset, records)
-    settings = {
+    settings: ReviewSettings = {
         "roles": [[column.name, column.role] for column in preparation.columns],
         "seed": dataset.inputs.seed,
         "case_control": dataset.inputs.case_control,
         "drop_overlap": dataset.inputs.drop_overlap,
-        "frames": frames,
-        "first_count": training and _first_count(training.model.estimator.result_),
+        "frames": library_of(dataset.inputs.frame),
+        "first_count": _first_count(training.model.estimator.result_) if training else None,
         "query": query,
-        "missing": [],  # the words for no value, once rows are added
+        "missing": [],
         "merged_after": [],
     }
     with state.store.writing():
@@ -85,8 +82,8 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str, fram
         answered = {answer.place for answer in dataset.answers}
         rejected = dataset.places[dataset.reviewed == NO].tolist()  # by a column of labels too
         answers = [Answer(place, NO) for place in rejected if place not in answered]
-        _take_answers(state, answers + dataset.answers)
-        _take_decisions(state, dataset.chunks, origins)
+        take_answers(state, answers + dataset.answers)
+        take_decisions(state, dataset.chunks, origins)
         if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
             raise InputError("a review needs something to start from: known positives, or a query")
         if query and (words := state.contents.words) and not words.of_query(query).nnz:
@@ -101,7 +98,7 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     preparation, before = contents.preparation, contents.origins
     chunks = _read_later_search(sources, options, preparation, len(before.files))
     _check_size(len(before.places) + sum(map(len, chunks)))
-    new = _read(chunks, preparation, contents.estimator and contents.estimator.result_)
+    new = _read(chunks, preparation, contents.estimator.result_ if contents.estimator else None)
     records = contents.records_as_read().followed_by(new)
     missing = list(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
     settings = contents.settings | {"missing": missing}
@@ -111,7 +108,7 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
         save_records(state.store, "add", settings, records, origins, doubtful)
         state.catch_up()
         _warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
-    _take_decisions(state, chunks, origins)
+    take_decisions(state, chunks, origins)
     return len(origins.leads) - contents.n_rows
 
 
@@ -166,16 +163,16 @@ def _read(
         if first:
             margins.append(first.ranking_margin(X))
     places = stack([rows.places for rows in chunks])
-    marks = {"known": np.zeros(len(places), bool), "place": places}
-    marks |= {"first_margin": stack(margins)} if margins else {}
+    metadata = {"known": np.zeros(len(places), bool), "place": places}
+    metadata |= {"first_margin": stack(margins)} if margins else {}
     if preparation.takes_matrix:  # It has no cells by which to know a row again.
-        marks["fingerprint"] = stack([fingerprints(rows, ()) for rows in chunks])
+        metadata["fingerprint"] = stack([fingerprints(rows, ()) for rows in chunks])
     # Labels and other tools' decisions would sway a reader, and pandas' unnamed index says nothing.
     unnamed = {name for rows in chunks for name in rows.index_names if name.startswith("__index")}
     left_out = unnamed.difference(names_with(preparation.columns, "id"))
     left_out.update(names_with(preparation.columns, "label"))
     table = stack_tables([own_columns(without_decisions(rows), left_out) for rows in chunks])
-    return StoredRows(table, marks, stack(features))
+    return StoredRows(table, metadata, stack(features))
 
 
 def _read_later_search(
@@ -227,19 +224,19 @@ def _first_origins(dataset: Dataset, records: StoredRows) -> tuple[Origins, Pair
         parents = first_in_each(same.first, ~dataset.labeled, abstract_lengths(records.table) == 0)
         rules = np.where(same.is_repeat, rules, rules[parents])
     files, no_rules = _file_names([], dataset.chunks), np.empty(0, RULE_CODE)
-    origins, codes = with_rules(Origins(files, dataset.places, parents, no_rules, []), rules)
+    origins, codes = Origins(files, dataset.places, parents, no_rules, []).with_rules(rules)
     return _with_doubtful(replace(origins, rules=codes), same.doubtful, np.arange(len(parents)))
 
 
 def _later_origins(
-    contents: Contents, settings: dict[str, Stored], records: StoredRows, chunks: Sequence[Batch]
+    contents: Contents, settings: ReviewSettings, records: StoredRows, chunks: Sequence[Batch]
 ) -> tuple[Origins, Pairs]:
     """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
     before, preparation, n_new = contents.origins, contents.preparation, sum(map(len, chunks))
     places = np.append(before.places, records.places[-n_new:])
     origins = replace(before, files=_file_names(before.files, chunks), places=places)
     # Where rows are equal by chance, each matches one new record, however often it was added.
-    origins, (exact,) = with_rules(origins, [EXACT_COPY])
+    origins, (exact,) = origins.with_rules([EXACT_COPY])
     exact_copies = before.places[before.is_duplicate & (before.rules == exact)]
     compared = np.flatnonzero(~np.isin(records.places, exact_copies))
     numbers, n_old = places.searchsorted(records.places[compared]), len(compared) - n_new
@@ -247,17 +244,17 @@ def _later_origins(
     # The file holds cells as their own files wrote them, so they are read as the new ones are.
     earlier = as_batch(records.table.take(compared[:n_old]))
     earlier = replace(earlier, decimal=chunks[0].decimal or ".", missing=tuple(settings["missing"]))
-    ids, known = names_with(preparation.columns, "id"), records.marks["known"][compared]
+    ids, known = names_with(preparation.columns, "id"), records.metadata["known"][compared]
     every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
     merges, drop_overlap = not settings["case_control"], settings["drop_overlap"]
     identity = Identity.of(
         preparation.columns, every, known, merges=merges, drop_overlap=drop_overlap
     )
-    features = records.marks["fingerprint"][compared] if preparation.takes_matrix else None
+    features = records.metadata["fingerprint"][compared] if preparation.takes_matrix else None
     same = identity.same_rows(every, known, n_old, features)
 
     parents = np.append(before.parents, numbers[same.first[n_old:]])
-    origins, rules = with_rules(origins, same.rules[n_old:])
+    origins, rules = origins.with_rules(same.rules[n_old:])
     origins = replace(origins, parents=parents, rules=np.append(before.rules, rules))
     links = [link for link in same.doubtful if max(link.first, link.second) >= n_old]
     origins, doubtful = _with_doubtful(origins, links, numbers)
@@ -267,7 +264,7 @@ def _later_origins(
 def _with_doubtful(
     origins: Origins, links: Sequence[Link], numbers: Integers
 ) -> tuple[Origins, Pairs]:
-    origins, rules = with_rules(origins, [link.rule for link in links])
+    origins, rules = origins.with_rules([link.rule for link in links])
     first, second = [link.first for link in links], [link.second for link in links]
     return origins, Pairs(numbers[first], numbers[second], rules)
 
@@ -288,54 +285,3 @@ def _warn_of_doubtful(n_doubtful: int) -> None:
             f"kept {count_of(n_doubtful, 'pair')} of similar records apart;"
             " `pu-svm review duplicates --doubtful` lists them"
         )
-
-
-def _unjudged(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """One verdict for each row and reviewer, which overrules no known positive and no verdict."""
-    ordered = sorted(verdicts, key=lambda verdict: _BY_PRECEDENCE.index(verdict.code))
-    chosen = {(verdict.row, verdict.reviewer): verdict for verdict in ordered}.values()
-    known = state.contents.known
-    if n_against := len(
-        {verdict.row for verdict in chosen if known[verdict.row] and verdict.code == NO}
-    ):
-        warn(
-            f"an earlier no on {count_of(n_against, 'known positive')} was left out; record it"
-            " again if it is right"
-        )
-    return [
-        verdict
-        for verdict in chosen
-        if not known[verdict.row] and not state.ledger.latest_by(verdict.row, verdict.reviewer)
-    ]
-
-
-def _take_answers(state: State, answers: Sequence[Answer]) -> None:
-    verdicts = recording.on_rows(state.contents.origins, answers, reviewer_name(None))
-    recording.replay(state, [verdict for verdict in verdicts if verdict.time], by_rank=False)
-    state.catch_up()
-    plain = [verdict for verdict in verdicts if not verdict.time and verdict.code != BLANK]
-    recording.record(state, _unjudged(state, plain), by_rank=False)
-    state.catch_up()
-
-
-def _take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> None:
-    """Other tools' decisions become verdicts. `origins` has the records of `chunks`."""
-    by_tool: dict[str, list[Answer]] = {}
-    for rows in chunks:
-        places = rows.places.tolist()
-        for one in decisions_in(rows):
-            # A number would be taken for a place in this review's list of reasons.
-            reason = re.sub(r"^(?=[\d.]+$)", "reason ", one.exclusion_reason)
-            details = one.reviewer, one.note, reason
-            answer = Answer(places[one.index], CODES[one.verdict], *details)
-            by_tool.setdefault(one.tool, []).append(answer)
-    for tool, answers in by_tool.items():
-        verdicts = _unjudged(state, recording.on_rows(origins, answers, reviewer_name(None)))
-        if n_taken := recording.record(state, verdicts, by_rank=False):
-            state.contents.count_imported(tool, n_taken)
-            n_yes, n_no = (sum(one.code == code for one in verdicts) for code in (YES, NO))
-            warn(
-                f"took {count_of(n_taken, 'decision')} from {tool} as verdicts:"
-                f" {n_yes:,} yes, {n_no:,} no and {n_taken - n_yes - n_no:,} unsure"
-            )
-            state.catch_up()

@@ -16,7 +16,7 @@ from pu_svm._io.output_names import output_names
 from pu_svm._io.references import OWN_FIELDS
 from pu_svm._review.counting.counts import probabilities
 from pu_svm._review.file import choices
-from pu_svm._review.file.ledger import Entry
+from pu_svm._review.file.ledger import LogEntry
 from pu_svm._review.file.records import OWN_NAMES
 from pu_svm._review.file.state import State
 
@@ -90,7 +90,7 @@ def with_verdicts(
     )
 
 
-def log(state: State, entries: Sequence[Entry], reviewer: str | None) -> pa.Table:
+def log(state: State, entries: Sequence[LogEntry], reviewer: str | None) -> pa.Table:
     if reviewer is not None:
         judged = state.ledger.judged_by(reviewer)
         entries = [entry for entry in entries if judged[entry.row] or entry.reviewer == reviewer]
@@ -132,11 +132,11 @@ def search(
     return without_own_fields(with_verdicts(state, rows[:limit], reviewer))
 
 
-def _remark(entry: Entry) -> str:
+def _remark(entry: LogEntry) -> str:
     return ", ".join(filter(None, (entry.exclusion_reason, entry.note)))
 
 
-def _opinion(entry: Entry) -> str:
+def _opinion(entry: LogEntry) -> str:
     remark = _remark(entry)
     return f"{entry.reviewer}: {entry.verdict}" + (f" ({remark})" if remark else "")
 

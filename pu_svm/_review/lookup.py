@@ -1,21 +1,17 @@
 """Finding the records that a sheet's lines name. Call these inside `State.reading`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._base.types import Integers
-from pu_svm._dataset.inputs import Rows, as_list
+from pu_svm._dataset.inputs import Rows, sources_of
 from pu_svm._dataset.sheets import answers
-from pu_svm._dataset.sheets.locating import locate
 from pu_svm._dataset.sheets.mangling import comparable_values
 from pu_svm._io.batch import Batch
-from pu_svm._io.data_file import open_files
-from pu_svm._io.frames import Frame
-from pu_svm._io.read_options import ReadOptions
 from pu_svm._review.file.contents import Contents
 from pu_svm._review.file.records import as_batch
 
@@ -62,7 +58,10 @@ class _ReviewLookup:
         copy_places, copies = contents.copies
         found: dict[str, dict[int, int]] = {}
         copy_ids = contents.records.ids_in(copies)
-        for places, own in (contents.marks["place"], contents.records.ids), (copy_places, copy_ids):
+        for places, own in (
+            (contents.metadata["place"], contents.records.ids),
+            (copy_places, copy_ids),
+        ):
             at = np.flatnonzero(
                 pc.is_in(own, pa.array(ids, own.type)).to_numpy(zero_copy_only=False)
             )
@@ -77,45 +76,18 @@ class _ReviewLookup:
 
 
 def answers_in(contents: Contents, batch: Rows, column: str) -> list[answers.Answer]:
-    return answers.read_answers(as_list(batch), _ReviewLookup(contents), column, with_blanks=True)
+    return answers.read_answers(
+        sources_of(batch, "batch"), _ReviewLookup(contents), column, with_blanks=True
+    )
 
 
 def rows_named(contents: Contents, batch: Rows) -> Integers:
-    places = answers.read_places(as_list(batch), _ReviewLookup(contents))
+    places = answers.read_places(sources_of(batch, "batch"), _ReviewLookup(contents))
     return contents.origins.positions[contents.origins.places.searchsorted(places)]
 
 
 def records_named(contents: Contents, batch: Rows) -> tuple[Integers, Integers | None]:
     """The record that each line names; and, in a list of duplicates, the other one of its pair."""
-    files = open_files(as_list(batch), ReadOptions(known_names=("row",)))
-    is_empty = (isinstance(file.source, Frame) and not len(file.source) for file in files)
-    chunks = [
-        rows
-        for file, skip in zip(files, is_empty, strict=True)
-        if not skip
-        for rows in file.chunks()
-    ]
+    firsts, seconds = answers.read_pairs(sources_of(batch, "batch"), _ReviewLookup(contents))
     number_of = contents.origins.places.searchsorted
-    if not any(rows.has("duplicate_row") for rows in chunks):
-        return number_of(
-            [place for rows in chunks for place in _places(contents, rows) if place]
-        ), None
-    pairs = []
-    for rows in chunks:
-        sides = (_places(contents, _side(rows, prefix)) for prefix in ("", "duplicate_"))
-        for index, pair in enumerate(zip(*sides, strict=True)):
-            if any(pair) and not all(pair):
-                raise rows.error(index, "it names only one of its two records")
-            pairs += [pair] if all(pair) else []
-    return number_of([first for first, _ in pairs]), number_of([second for _, second in pairs])
-
-
-def _side(rows: Batch, prefix: str) -> Batch:
-    own = {name: rows.arrow(prefix + name) for name in ("file", "row")}
-    return replace(rows, columns=own, nested={})
-
-
-def _places(contents: Contents, rows: Batch) -> list[int]:
-    """The place that each line names, or 0 if it names none."""
-    ((_, found),) = locate([rows], [np.ones(len(rows), bool)], _ReviewLookup(contents))
-    return [places[0] if places else 0 for places in found]
+    return number_of(firsts), None if seconds is None else number_of(seconds)

@@ -13,7 +13,7 @@ from pu_svm._io import cells
 from pu_svm._io.messages import count_of, warn
 from pu_svm._review.counting.bookkeeping import place_in_ranking
 from pu_svm._review.file import choices
-from pu_svm._review.file.ledger import Entry, Ledger, now
+from pu_svm._review.file.ledger import Ledger, LogEntry, now
 from pu_svm._review.file.records import Origins
 from pu_svm._review.file.state import State
 from pu_svm.exceptions import InputError
@@ -35,7 +35,10 @@ class Verdict(NamedTuple):
 
 
 def _as_text(value: object) -> str:
-    """SQLite would turn a number into text behind the checksum's back, and takes only UTF-8."""
+    """The value as valid UTF-8 text.
+
+    SQLite would store a number as text, and the line's checksum would then fail.
+    """
     return "" if value is None else str(value).encode(errors="backslashreplace").decode()
 
 
@@ -73,7 +76,7 @@ def _distinct(origins: Origins, verdicts: Sequence[Verdict]) -> list[Verdict]:
     return list(distinct.values())
 
 
-def _says_the_same(entry: Entry, verdict: Verdict) -> bool:
+def _says_the_same(entry: LogEntry, verdict: Verdict) -> bool:
     """A verdict with no note or no reason leaves the entry's as it is."""
     return (
         (entry.reviewer, entry.verdict) == (verdict.reviewer, WORDS[verdict.code])
@@ -118,7 +121,7 @@ def _missing_from_log(ledger: Ledger, lines: Sequence[Verdict]) -> list[Verdict]
     The two may share a beginning, or the log may have been recorded before. So each reviewer's
     lines on each row are looked for, in their order, among ours.
     """
-    ours: dict[tuple[int, str], list[Entry]] = defaultdict(list)
+    ours: dict[tuple[int, str], list[LogEntry]] = defaultdict(list)
     for entry in ledger.entries:
         ours[entry.row, entry.reviewer].append(entry)
     unmatched = {key: iter(entries) for key, entries in ours.items()}
@@ -137,7 +140,7 @@ def _with_listed_reasons(state: State, verdicts: Sequence[Verdict]) -> list[Verd
     if not any(verdict.exclusion_reason for verdict in verdicts):
         return list(verdicts)
     given = [verdict.exclusion_reason for verdict in verdicts if verdict.code == NO]
-    listed = choices.list_reasons(state.store, given)
+    listed = choices.listed_exclusion_reasons(state.store, given)
     if n_idle := sum(bool(verdict.exclusion_reason) for verdict in verdicts if verdict.code != NO):
         warn(f"{count_of(n_idle, 'exclusion reason')} left out, as only a no can have one")
     return [
@@ -151,7 +154,7 @@ def _with_listed_reasons(state: State, verdicts: Sequence[Verdict]) -> list[Verd
 def record(state: State, verdicts: Sequence[Verdict], by_rank: bool = True) -> int:
     """Save a batch's lines, blank ones included. Gives the number that were new or changed."""
     if any(verdict.time or verdict.action == "undo" for verdict in verdicts):
-        return replay(state, verdicts, by_rank)
+        return record_log(state, verdicts, by_rank)
     verdicts = _with_listed_reasons(state, verdicts)
     given = _distinct(state.contents.origins, [one for one in verdicts if one.code != BLANK])
     news = [_completed(state.ledger, verdict) for verdict in given if _is_news(state, verdict)]
@@ -163,13 +166,13 @@ def record(state: State, verdicts: Sequence[Verdict], by_rank: bool = True) -> i
         )
         return 0
     depths = _depths(state, news, by_rank)
-    _log_passes(state, [verdict.row for verdict in verdicts if verdict.code == BLANK], depths)
+    _log_passed_over(state, [verdict.row for verdict in verdicts if verdict.code == BLANK], depths)
     # In ranked order, as a batch that was sorted by verdict would end in a run of rejections.
     order = {row: index for index, row in enumerate(depths)}
     return _append(state, sorted(news, key=lambda verdict: order.get(verdict.row, -1)), depths)
 
 
-def replay(state: State, lines: Sequence[Verdict], by_rank: bool) -> int:
+def record_log(state: State, lines: Sequence[Verdict], by_rank: bool) -> int:
     """Save the lines of an exported log, with their times, undos and settlements."""
     lines = [line for line in lines if line.code != BLANK or line.action == "undo"]
     missing = _missing_from_log(state.ledger, _with_listed_reasons(state, lines))
@@ -181,25 +184,25 @@ def _depths(state: State, verdicts: Sequence[Verdict], by_rank: bool) -> Depths:
     return place_in_ranking(state, rows[state.unread()[rows]], by_rank)
 
 
-def _log_passes(state: State, blank: Sequence[int], depths: Depths) -> None:
+def _log_passed_over(state: State, blank: Sequence[int], depths: Depths) -> None:
     """A row that is left blank above one that was read by rank may be a hard positive."""
     if blank and (read := [row for row, (_, is_ranked) in depths.items() if is_ranked]):
         left = np.intersect1d(np.setdiff1d(blank, list(depths)), state.to_offer())
         scores = state.ranking().scores
         left = left[(scores[left] > scores[read].min()) & ~state.passed_over()[left]]
-        state.log_passes(state.contents.origins.leads[left])
+        state.log_passed_over(state.contents.origins.leads[left])
 
 
 def _append(state: State, verdicts: Sequence[Verdict], depths: Depths) -> int:
     ledger, leads, time = state.ledger, state.contents.origins.leads, now()
-    entries: list[Entry] = []
+    entries: list[LogEntry] = []
     histories = {verdict.row: list(ledger.history(verdict.row)) for verdict in verdicts}
     for verdict in verdicts:
         row, number = verdict.row, len(ledger.entries) + len(entries) + 1
         depth, ranked = depths.get(row) or (int(ledger.depth[row]), int(ledger.ranked[row]))
         history = histories[row]
         if verdict.action != "undo":
-            entry = Entry(
+            entry = LogEntry(
                 number, verdict.time or time, int(leads[row]), WORDS[verdict.code],
                 verdict.exclusion_reason, verdict.reviewer, verdict.note,
                 int(verdict.action == "settle"), 0, depth, ranked, row,
@@ -213,7 +216,7 @@ def _append(state: State, verdicts: Sequence[Verdict], depths: Depths) -> int:
     return len(entries)
 
 
-def _undoing(entry: Entry, number: int, time: str) -> Entry:
+def _undoing(entry: LogEntry, number: int, time: str) -> LogEntry:
     blank = entry._replace(verdict="", exclusion_reason="", note="", settles=0)
     return blank._replace(number=number, time=time, undoes=entry.number)
 

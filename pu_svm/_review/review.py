@@ -2,39 +2,38 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from importlib import import_module
 from typing import Any, Self, TypeAlias
 
-import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._dataset.dataset import read_dataset
-from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list, read_options_in
+from pu_svm._dataset.inputs import (
+    Inputs,
+    Names,
+    Roles,
+    Rows,
+    Scheduler,
+    read_options_in,
+    sources_of,
+)
 from pu_svm._features.explain.reasons import Reason
+from pu_svm._io.frames import as_frame
 from pu_svm._io.messages import count_of, warn
 from pu_svm._review import flow, importing, listings, lookup, merging, offering, recording
 from pu_svm._review.counting import bookkeeping, segments
-from pu_svm._review.counting.audit import Audit
+from pu_svm._review.counting.audit import Audit, Seed
 from pu_svm._review.counting.counts import falling_chances
 from pu_svm._review.counting.status import ReviewStatus, status_of
 from pu_svm._review.file import choices
 from pu_svm._review.file.state import State
 from pu_svm._review.file.store import Store
-from pu_svm._review.file.tables import Stored
 from pu_svm._review.flow import Flow
 from pu_svm._review.ranking import explaining
 from pu_svm._review.recording import Verdict, reviewer_name
 from pu_svm._workflow.training import Estimator, LearnerName, ScenarioName, estimator_for
-
-_FRAME_TESTS = {
-    "pandas": nw.dependencies.is_pandas_dataframe,
-    "polars": nw.dependencies.is_polars_dataframe,
-}
-
 
 # A pandas, polars or Arrow frame, as the review was made from.
 DataFrame: TypeAlias = Any
@@ -42,7 +41,7 @@ _DAY = 24 * 60  # in minutes
 
 
 def _named(reviewer: str | None) -> str | None:
-    """Where a reviewer only narrows what is shown, none means nobody, and not the login name."""
+    """The reviewer's name, or None if none was given. Listings do not use the login name."""
     return None if reviewer is None else reviewer_name(reviewer)
 
 
@@ -62,12 +61,8 @@ class Review:
 
     def __init__(self, store: Store, as_arrow: bool = False) -> None:
         self._state = State(store)
-        self._frames = None
         with self._state.reading():
-            library = self._state.contents.settings["frames"]
-        if library in _FRAME_TESTS and not as_arrow:
-            with suppress(ImportError):
-                self._frames = import_module(library)
+            self._library = "" if as_arrow else self._state.contents.settings["frames"]
 
     @classmethod
     def create(
@@ -130,12 +125,11 @@ class Review:
             learner, estimator, None if scenario == "single" else scenario, seed
         )
         inputs = Inputs.of(locals(), "review", estimator)
-        library = next((name for name, test in _FRAME_TESTS.items() if test(inputs.frame)), "")
         with Store.creating(None if path is None else os.fspath(path)) as store:
             with store.writing():
                 choices.set_exclusion_reasons(store, reasons)
             query = " ".join((query or "").split())
-            importing.start(State(store), read_dataset(inputs), estimator, query, library)
+            importing.start(State(store), read_dataset(inputs), estimator, query)
         return cls(store) if path is None else cls.open(path)
 
     @classmethod
@@ -157,10 +151,7 @@ class Review:
         return f"Review({self._state.store.name!r})"
 
     def _frame(self, table: pa.Table) -> DataFrame:
-        if self._frames is None:
-            return table
-        is_polars = self._frames.__name__ == "polars"
-        return self._frames.from_arrow(table) if is_polars else table.to_pandas()
+        return as_frame(table, self._library)
 
     @property
     def roles(self) -> dict[str, str]:
@@ -188,7 +179,7 @@ class Review:
         with self._state.writing():
             choices.set_exclusion_reasons(self._state.store, reasons)
 
-    def preferences(self, *, reviewer: str | None = None) -> dict[str, Stored]:
+    def preferences(self, *, reviewer: str | None = None) -> dict[str, Any]:
         """What `set_preferences` saved for a reviewer, such as the page's words to highlight."""
         with self._state.reading():
             return choices.preferences(self._state.store, reviewer_name(reviewer))
@@ -277,9 +268,7 @@ class Review:
             rows = state.contents.origins.positions[[] if record is None else [record]]
             return self._frame(listings.with_verdicts(state, rows))
 
-    def audit(
-        self, n: int = 200, *, random_state: int | np.random.Generator | None = None
-    ) -> DataFrame:
+    def audit(self, n: int = 200, *, random_state: Seed = None) -> DataFrame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).writing():
@@ -439,7 +428,7 @@ class Review:
         """
         options = read_options_in(locals())
         with self._state.writing():
-            return importing.add(self._state, as_list(unlabeled), options)
+            return importing.add(self._state, sources_of(unlabeled, "unlabeled"), options)
 
     def export(self, what: str = "positives", *, reviewer: str | None = None) -> DataFrame:
         """Rows with their verdicts.

@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 
 from pu_svm import PUSVC, PUClassifier, Review
 from pu_svm._review.file.records import Origins
-from pu_svm._review.merging import with_rules
 from pu_svm.exceptions import InputError, InputWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
@@ -115,7 +114,7 @@ def test_the_flow_accounts_for_every_record(review, rows):
     assert review.add(rows[5:8]) == 0  # the same file again is no third search
     flow = adds_up(review)
     first = {"positive": 2, "unlabeled 1": 28, "unlabeled 2": 14}
-    assert [search["identified"] for search in flow["searches"]] == [first, {"frame 1": 3}]
+    assert [search["identified"] for search in flow["searches"]] == [first, {"unlabeled": 3}]
     assert [search["duplicates"] for search in flow["searches"]] == [4, 3]
     names = "screened", "not_screened", "included", "known", "excluded", "undecided"
     assert [flow[name] for name in names] == [5, 35, 3, 2, 2, 1]
@@ -318,7 +317,7 @@ def test_added_documents_are_not_cut_at_commas(papers, tmp_path):
 
 def test_a_review_can_name_hundreds_of_rules():
     none = np.empty(0, int)
-    origins, codes = with_rules(Origins([], none, none, none, []), map(str, range(300)))
+    origins, codes = Origins([], none, none, none, []).with_rules(map(str, range(300)))
     assert origins.rule_texts(codes).to_pylist() == [*map(str, range(300))]
 
 
@@ -339,3 +338,12 @@ def test_no_column_is_lost_to_a_name_of_the_reviews_own():
     assert [pair.tolist().count(name) for name in own] == [2] * 4
     assert pair["input_rule"] == pair["duplicate_input_rule"] == "rule"
     assert pair["duplicate_rule"] == "by hand"
+
+
+def test_a_lazy_polars_frame_gives_polars_frames_and_added_frames_are_named_as_at_the_start():
+    polars = pytest.importorskip("polars")
+    rows = polars.DataFrame(customers(30).to_dict("list"))
+    review = Review.create(None, positive=rows[:3], unlabeled=rows[3:20].lazy())
+    review.add(rows[20:])
+    assert isinstance(batch := review.next(30), polars.DataFrame)
+    assert set(batch["file"]) == {"unlabeled", "unlabeled (2)"}

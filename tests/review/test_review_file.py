@@ -127,7 +127,7 @@ def test_an_open_review_sees_rows_that_another_added(path, papers):
         ),
         ("DELETE FROM verdicts WHERE number = 2", "damaged: line 2 of its verdicts"),
         ("DROP TABLE audits", "damaged"),
-        ("DROP TABLE passes; CREATE VIEW passes AS SELECT 1", "the SQL view 'passes'"),
+        ("DROP TABLE holds; CREATE VIEW holds AS SELECT 1", "the SQL view 'holds'"),
         ("CREATE TRIGGER mine AFTER INSERT ON verdicts BEGIN SELECT 1; END", "trigger 'mine'"),
         ("DELETE FROM items WHERE name = 'marks'", "damaged: its item 'marks' is missing"),
         (

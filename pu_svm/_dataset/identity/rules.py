@@ -16,14 +16,13 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.hashing import fingerprints, mix
 from pu_svm._dataset.identity.copies import find_copies
 from pu_svm._dataset.identity.papers import Link, Paper, link_papers, papers_in
+from pu_svm._dataset.identity.sets import first_in_each, linked_sets
 from pu_svm._dataset.roles.column import Column
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of, quote, warn
@@ -119,12 +118,10 @@ class Identity:
             return SameRows(rows, np.full(n_rows, "", object), [], alike, features)
         if n_earlier or (copies != rows).any():
             others = self._other_cells(chunks)
-            links.append((rows, _firsts(mix(copies) ^ others), EXACT_COPY))
+            links.append((rows, first_in_each(mix(copies) ^ others), EXACT_COPY))
             if n_earlier:
                 links.append((rows, _earlier_twins(features ^ others, n_earlier), EXACT_COPY))
-        order = np.argsort(~known, kind="stable")
-        sets = _components(n_rows, links)
-        first = order[np.unique(sets[order], return_index=True)[1]][sets]
+        first = first_in_each(_components(n_rows, links), ~known)
         rules = np.full(n_rows, "", object)
         for one, other, rule in reversed(links):
             is_link = one != other
@@ -160,7 +157,7 @@ class KnownRows:
     def repeats(self) -> Mask:
         """Which of the known rows repeat an earlier one."""
         sets = self._sets([])
-        return _firsts(sets) != np.arange(len(sets))
+        return first_in_each(sets) != np.arange(len(sets))
 
     def found_in(self, rows: Batch) -> Mask:
         """Which of these unlabeled rows are a known positive over again."""
@@ -248,7 +245,7 @@ def _links_by_id(identity: Identity, keys: Sequence[_Keys], known: Mask) -> Iter
         is_shared = np.bincount(ids)[ids] > 1
         rows, ids = rows[is_shared], ids[is_shared]
     if len(rows):  # Each file may number its rows from 1, so here the features must agree too.
-        yield rows, rows[_firsts(_with_features(keys, rows, ids))], SAME_ID
+        yield rows, rows[first_in_each(_with_features(keys, rows, ids))], SAME_ID
 
 
 def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool:
@@ -271,16 +268,9 @@ def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool
     return False
 
 
-def _firsts(keys: np.ndarray) -> Integers:
-    """For each row, the first row that has its key."""
-    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts[codes]
-
-
 def _to_known(keys: np.ndarray, known: Mask) -> tuple[Integers, Integers]:
     """The other rows that share their key with a known row, and that row for each."""
-    order = np.argsort(~known, kind="stable")
-    twins = order[_firsts(keys[order])][np.argsort(order)]
+    twins = first_in_each(keys, ~known)
     found = np.flatnonzero(~known & known[twins])
     return found, twins[found]
 
@@ -294,11 +284,10 @@ def _earlier_twins(hashes: np.ndarray, n_earlier: int) -> Integers:
             keys, (np.arange(len(keys)) - keys[order].searchsorted(keys[order]))[order.argsort()]
         )
 
-    return _firsts(np.concatenate([*map(with_turns, np.split(hashes, [n_earlier]))]))
+    return first_in_each(np.concatenate([*map(with_turns, np.split(hashes, [n_earlier]))]))
 
 
 def _components(n_rows: int, links: Sequence[Links]) -> Integers:
     """A number for each row, from 0, which the rows that a chain of links joins have in common."""
     ends = [np.concatenate([np.empty(0, int), *(link[k] for link in links)]) for k in (0, 1)]
-    graph = sparse.csr_matrix((np.ones(len(ends[0]), bool), ends), (n_rows, n_rows))
-    return connected_components(graph, directed=False)[1]
+    return linked_sets(n_rows, *ends)

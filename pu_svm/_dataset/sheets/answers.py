@@ -1,6 +1,7 @@
 """Reading back a sheet: a ranked list or a review's batch on which people wrote their verdicts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -98,11 +99,36 @@ def read_answers(
     return answers
 
 
+def _located(chunks: Sequence[Batch], lookup: Lookup) -> list[list[int]]:
+    """For each line of a sheet, the places of the rows that it names."""
+    found = locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup)
+    return [named or [] for _, places in found for named in places]
+
+
 def read_places(sources: Sequence[Given], lookup: Lookup) -> list[int]:
     """The place of the row that each line names, whatever its verdict."""
-    found = (
-        places
-        for chunks in _chunks(sources)
-        for _, places in locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup)
-    )
-    return [place for places in found for named in places for place in named or ()]
+    lines = (named for chunks in _chunks(sources) for named in _located(chunks, lookup))
+    return [place for named in lines for place in named]
+
+
+def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], list[int] | None]:
+    """As `read_places`, with the other place of each line if the sheets list duplicates."""
+    chunks = [rows for of_sheet in _chunks(sources) for rows in of_sheet]
+    if not any(rows.has("duplicate_row") for rows in chunks):
+        return [
+            place for rows in chunks for named in _located([rows], lookup) for place in named
+        ], None
+    firsts, seconds = [], []
+    for rows in chunks:
+        sides = (_located([_side(rows, prefix)], lookup) for prefix in ("", "duplicate_"))
+        for index, (first, second) in enumerate(zip(*sides, strict=True)):
+            if len(first) != len(second):
+                raise rows.error(index, "it names only one of its two records")
+            firsts += first
+            seconds += second
+    return firsts, seconds
+
+
+def _side(rows: Batch, prefix: str) -> Batch:
+    own = {name: rows.arrow(prefix + name) for name in ("file", "row")}
+    return replace(rows, columns=own, nested={})

@@ -28,7 +28,7 @@ def set_exclusion_reasons(tables: Tables, reasons: str | Iterable[str]) -> None:
     tables.put_json(_REASONS, checked_reasons(reasons))
 
 
-def list_reasons(tables: Tables, given: Iterable[str]) -> dict[str, str]:
+def listed_exclusion_reasons(tables: Tables, given: Iterable[str]) -> dict[str, str]:
     """The listed reason that each text means, by its words or its number. New ones are listed."""
     listed = exclusion_reasons(tables)
     by_words = {cells.fold(reason): reason for reason in listed}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from scipy import sparse
 from pu_svm._base.matrices import stack
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._dataset.roles.column import Column, name_with
+from pu_svm._features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._features.preparation import Preparation
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._review.file.records import Origins, Records, stack_tables
@@ -21,31 +22,53 @@ from pu_svm._review.ranking.words import Words
 from pu_svm._storage.container import VERSION as MODEL_VERSION
 from pu_svm._storage.encoding import Serializer, decode
 
-_DENSE_SHARE = 0.5  # of the features that are not zero, above which a plain array is smaller
+if TYPE_CHECKING:
+    from pu_svm._pu.estimator import ElkanNotoEstimator
+
+
+class ReviewSettings(TypedDict):
+    """The item "settings" of a review file."""
+
+    roles: list[list[str]]  # the name and the role of each column
+    seed: int
+    case_control: bool
+    drop_overlap: bool
+    frames: str  # the library whose frames the review hands out, or ""
+    first_count: dict[str, float] | None  # the fields of a `FirstCount`
+    query: str
+    missing: list[str]  # the words for no value in the rows that were added later
+    merged_after: list[list[int]]  # each record merged by hand, and the log's length at that time
+    # `save_contents` takes these two from the `Origins`.
+    files: NotRequired[list[str]]
+    rules: NotRequired[list[str]]
+    n_overlap_dropped: NotRequired[int]  # Only a file that was once of version 1 has it.
 
 
 @dataclass(frozen=True)
 class StoredRows:
-    """Records or rows: their own cells, their marks (see `Contents.marks`) and their features."""
+    """Records or rows: their own cells, their `Contents.metadata` and their features."""
 
     table: pa.Table
-    marks: dict[str, np.ndarray]
+    metadata: dict[str, np.ndarray]
     features: Matrix
 
     @property
     def places(self) -> Integers:
-        return self.marks["place"]
+        return self.metadata["place"]
 
     def take(self, which: Integers) -> "StoredRows":
         if np.array_equal(which, np.arange(len(self.places))):
             return self
-        marks = {name: values[which] for name, values in self.marks.items()}
-        return StoredRows(self.table.take(which), marks, self.features[which])
+        metadata = {name: values[which] for name, values in self.metadata.items()}
+        return StoredRows(self.table.take(which), metadata, self.features[which])
 
     def followed_by(self, other: "StoredRows") -> "StoredRows":
         return StoredRows(
             stack_tables([self.table, other.table]),
-            {name: np.append(self.marks[name], values) for name, values in other.marks.items()},
+            {
+                name: np.append(self.metadata[name], values)
+                for name, values in other.metadata.items()
+            },
             stack([sparse.csr_matrix(rows.features) for rows in (self, other)]),
         )
 
@@ -78,7 +101,7 @@ class Contents:
         self._store = store
 
     @cached_property
-    def settings(self) -> dict[str, Stored]:
+    def settings(self) -> ReviewSettings:
         return self._store.get_json("settings")
 
     @cached_property
@@ -86,14 +109,14 @@ class Contents:
         return [Column(name, role) for name, role in self.settings["roles"]]
 
     @cached_property
-    def marks(self) -> dict[str, np.ndarray]:
+    def metadata(self) -> dict[str, np.ndarray]:
         """By row: "known", "place", a first fit's "first_margin", a matrix's "fingerprint"."""
-        return self._store.get_arrays("marks")
+        return self._store.get_arrays("marks")  # as version 1 named the item
 
     @property
     def known(self) -> Mask:
         """The rows that came in as known positives, whatever verdict they have had since."""
-        return self.marks["known"]
+        return self.metadata["known"]
 
     @property
     def n_rows(self) -> int:
@@ -133,16 +156,16 @@ class Contents:
     def cells_as_read(self, records: Integers) -> pa.Table:
         """Some records' own cells. They are null for the duplicates of a version 1 file."""
         places, copies = self.copies  # These come first, as a row may have its duplicates' cells.
-        held = pa.array(np.append(places, self.marks["place"]))
+        held = pa.array(np.append(places, self.metadata["place"]))
         table = pa.concat_tables([copies, self.records.table])
         return table.take(pc.index_in(pa.array(self.origins.places[records]), held))
 
     def records_as_read(self) -> StoredRows:
         """Every record as it was before any merge, but for the duplicates of a version 1 file."""
-        rows = StoredRows(self.records.table, self.marks, self.features)
+        rows = StoredRows(self.records.table, self.metadata, self.features)
         if len(copies := self.copies[1]):
-            marks = self._store.get_arrays("copies marks")
-            rows = StoredRows(copies, marks, self._matrix("copies features")).followed_by(rows)
+            metadata = self._store.get_arrays("copies marks")
+            rows = StoredRows(copies, metadata, self._matrix("copies features")).followed_by(rows)
         return rows.take(np.unique(rows.places, return_index=True)[1])
 
     @cached_property
@@ -169,7 +192,7 @@ class Contents:
         return self._saved_object("preparation")
 
     @cached_property
-    def estimator(self) -> Stored:
+    def estimator(self) -> "ElkanNotoEstimator | None":
         """The fit to the known positives alone, or None if they were too few."""
         return self._saved_object("estimator")
 
@@ -177,11 +200,11 @@ class Contents:
     def curves(self) -> DepthCurves:
         first = self.settings["first_count"]
         known_depths = np.empty(0)
-        if (margins := self.marks.get("first_margin")) is not None:
+        if (margins := self.metadata.get("first_margin")) is not None:
             pile = np.sort(-margins[~self.known])
             ends = [pile.searchsorted(-margins[self.known], side) for side in ("left", "right")]
             known_depths = np.mean(ends, axis=0) / len(pile)
-        return DepthCurves(first and FirstCount(**first), known_depths)
+        return DepthCurves(FirstCount(**first) if first else None, known_depths)
 
     def _matrix(self, name: str, arrays: dict[str, np.ndarray] | None = None) -> Matrix:
         arrays = arrays or self._store.get_arrays(name)
@@ -209,7 +232,7 @@ def save_object(store: Store, name: str, value: object) -> None:
 
 def save_contents(
     store: Store,
-    settings: dict[str, Stored],
+    settings: ReviewSettings,
     origins: Origins,
     doubtful: Pairs,
     rows: StoredRows,
@@ -222,13 +245,13 @@ def save_contents(
     store.put_arrays("origins", arrays)
     store.put_arrays("doubtful", doubtful._asdict())
     features = rows.features
-    if sparse.issparse(features) and features.nnz >= _DENSE_SHARE * np.prod(features.shape):
+    if sparse.issparse(features) and filled_share(features) >= DENSE_SHARE:
         features = features.toarray()
     store.put_table("rows", rows.table)
-    store.put_arrays("marks", rows.marks)
+    store.put_arrays("marks", rows.metadata)
     store.put_arrays("features", _arrays_of(features))
     store.put_table("copies", copies.table)
-    store.put_arrays("copies marks", copies.marks)
+    store.put_arrays("copies marks", copies.metadata)
     store.put_arrays("copies features", _arrays_of(copies.features))
     if words is not None:
         title_only = {"title only": np.flatnonzero(words.is_title_only)}

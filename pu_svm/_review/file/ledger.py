@@ -16,7 +16,7 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """A line of the log, whose fields schema.sql explains, and the row that now has its record."""
 
     number: int
@@ -54,14 +54,14 @@ class Ledger:
 
     def __init__(self, known: Mask, merged_after: Mapping[int, int]) -> None:
         self._known, self._merged_after = known, merged_after
-        self.entries: list[Entry] = []
+        self.entries: list[LogEntry] = []
         self.codes = np.zeros(len(known), np.int8)
         self.first = np.zeros(len(known), np.int32)  # the number of its first verdict, or 0
         self.depth = np.zeros(len(known), np.int32)
         self.ranked = np.zeros(len(known), bool)
-        self._by_row: dict[int, list[Entry]] = defaultdict(list)  # without those undone
+        self._by_row: dict[int, list[LogEntry]] = defaultdict(list)  # without those undone
 
-    def extend(self, entries: Iterable[Entry]) -> None:
+    def extend(self, entries: Iterable[LogEntry]) -> None:
         for entry in entries:
             self.entries.append(entry)
             row, history = entry.row, self._by_row[entry.row]
@@ -74,11 +74,11 @@ class Ledger:
                 (history[0].number, history[0].depth, history[0].ranked) if history else (0, 0, 0)
             )
 
-    def history(self, row: int) -> list[Entry]:
+    def history(self, row: int) -> list[LogEntry]:
         """The verdicts on a row that were not undone, oldest first."""
         return self._by_row.get(row, [])
 
-    def standing(self, row: int) -> list[Entry]:
+    def standing(self, row: int) -> list[LogEntry]:
         """The last settlement, if any, and each reviewer's latest verdict since then.
 
         A verdict from before a merge by hand replaces only those on its own record. So a yes on
@@ -99,10 +99,10 @@ class Ledger:
         noes = (e for e in reversed(self.standing(row)) if e.verdict == "no" and e.exclusion_reason)
         return next((e.exclusion_reason for e in noes), "") if self.codes[row] == NO else ""
 
-    def latest_by(self, row: int, reviewer: str) -> Entry | None:
+    def latest_by(self, row: int, reviewer: str) -> LogEntry | None:
         return latest_by(self.history(row), reviewer)
 
-    def last_to_undo(self, reviewer: str) -> Entry | None:
+    def last_to_undo(self, reviewer: str) -> LogEntry | None:
         mine = (entry for entry in reversed(self.entries) if entry.reviewer == reviewer)
         return next((entry for entry in mine if entry in self.history(entry.row)), None)
 

@@ -7,9 +7,9 @@ adds nothing of its own, such as the time, so the same old file always gives the
 import numpy as np
 
 from pu_svm._io.batch import PLACES_PER_FILE
+from pu_svm._review.counting.audit import OUTSIDE
+from pu_svm._review.file.records import NOT_RECORDED
 from pu_svm._review.file.tables import Stored, Tables, line_checksum
-
-_OUTSIDE = -1  # the stratum of a record that an audit does not cover
 
 
 def migrate(tables: Tables, version: int) -> None:
@@ -46,7 +46,7 @@ def _from_version_1(tables: Tables) -> None:
     parents, rules = records[origins["positions"]], np.zeros(len(places), np.int8)
     tables.put_arrays("origins", {"places": places, "parents": parents, "rules": rules})
     settings = tables.get_json("settings")
-    settings |= {"rules": ["not recorded"], "query": "", "merged_after": [], "missing": []}
+    settings |= {"rules": [NOT_RECORDED], "query": "", "merged_after": [], "missing": []}
     settings["drop_overlap"] = False
     settings["n_overlap_dropped"] = settings.pop("n_merged")
     del settings["n_duplicates"]
@@ -54,7 +54,7 @@ def _from_version_1(tables: Tables) -> None:
 
     for name in [f"audit {number}" for number, _, action, _ in audits if action != "close"]:
         audit = tables.get_arrays(name)
-        strata = np.full(n_records_by_n_rows[n_rows := len(audit["strata"])], _OUTSIDE, np.int8)
+        strata = np.full(n_records_by_n_rows[n_rows := len(audit["strata"])], OUTSIDE, np.int8)
         strata[records[:n_rows]] = audit["strata"]
         tables.put_arrays(name, audit | {"rows": records[audit["rows"]], "strata": strata})
     tables.append("audits", audits)

@@ -1,6 +1,6 @@
 """The rows of a review as they are shown: their own columns, and where each came from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,6 +24,8 @@ OWN_NAMES = (
 )  # fmt: skip
 
 PLACEHOLDER = ""  # a column of nulls, so that a table with no other column keeps its length
+# Version 1 kept neither the rules that merged records, nor the files of known positives' copies.
+NOT_RECORDED = "not recorded"
 RULE_CODE = np.int16  # The rules for doubtful pairs combine into hundreds of different texts.
 
 
@@ -116,6 +118,17 @@ class Origins:
     def describe(self, record: int) -> str:
         file, row = divmod(int(self.places[record]), PLACES_PER_FILE)
         return f"row {row} of {quote(self.files[file], 200)}"
+
+    def pair_keys(self, first: Integers, second: Integers) -> Integers:
+        """A number for the two rows of each pair of records, in either order; -1 for one row."""
+        low, high = np.sort([self.positions[first], self.positions[second]], axis=0)
+        return np.where(low == high, -1, low * len(self.leads) + high)
+
+    def with_rules(self, names: Iterable[str]) -> tuple["Origins", np.ndarray]:
+        """The origins with these rules among their `rule_names`, and the place of each there."""
+        places = {name: place for place, name in enumerate(self.rule_names)}
+        codes = np.array([places.setdefault(name, len(places)) for name in names], RULE_CODE)
+        return replace(self, rule_names=list(places)), codes
 
     def rule_texts(self, codes: Integers) -> pa.Array:
         return pa.array(self.rule_names, pa.string()).take(codes)

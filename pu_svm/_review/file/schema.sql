@@ -49,7 +49,7 @@ CREATE TABLE audits (
 
 -- Records that were passed over: left blank above an answered line of a batch, or split off.
 
-CREATE TABLE passes (
+CREATE TABLE passed_over (
     number INTEGER PRIMARY KEY,
     time TEXT NOT NULL,
     record INTEGER NOT NULL,

@@ -12,12 +12,12 @@ from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, is_decided
 from pu_svm._review.counting.audit import OUTSIDE, Audit, AuditRecord
 from pu_svm._review.file.contents import Contents
-from pu_svm._review.file.ledger import Entry, Ledger, now
+from pu_svm._review.file.ledger import Ledger, LogEntry, now
 from pu_svm._review.file.store import Store
 from pu_svm._review.file.tables import Stored
 from pu_svm._review.ranking.ranker import Ranker, Ranking
 
-_LOGS = ("changes", "verdicts", "audits", "passes")
+_LOGS = ("changes", "verdicts", "audits", "passed_over")
 
 
 class Change(NamedTuple):
@@ -31,9 +31,9 @@ class Change(NamedTuple):
     contents: int
 
 
-def _entry(line: list[Stored], positions: Integers) -> Entry:
-    fields: list[Stored] = [*line, int(positions[line[Entry._fields.index("record")]])]
-    return Entry(*fields)
+def _entry(line: list[Stored], positions: Integers) -> LogEntry:
+    fields: list[Stored] = [*line, int(positions[line[LogEntry._fields.index("record")]])]
+    return LogEntry(*fields)
 
 
 def log_change(store: Store, action: str, n_records: int) -> None:
@@ -85,8 +85,11 @@ class State:
             taken_in = dict.fromkeys(_LOGS, (0, 0))
         self._take_in_verdicts(taken_in["verdicts"][0])
         self._take_in_audits(taken_in["audits"][0])
-        with store.decoding("passes"):
-            records = [record for *_, record in store.lines_after("passes", taken_in["passes"][0])]
+        with store.decoding("passed_over"):
+            records = [
+                record
+                for *_, record in store.lines_after("passed_over", taken_in["passed_over"][0])
+            ]
             self._passed_over[self.contents.origins.positions[records]] = True
         self._taken_in = ends
 
@@ -110,10 +113,10 @@ class State:
         self._ranker: Ranker | None = None
         self._ranked: tuple[np.ndarray, Ranking] | None = None
 
-    def _take_in_verdicts(self, n_known: int) -> None:
+    def _take_in_verdicts(self, n_seen: int) -> None:
         ledger, positions, known = self.ledger, self.contents.origins.positions, self.known()
         with self.store.decoding("verdicts"):
-            lines = self.store.lines_after("verdicts", n_known)
+            lines = self.store.lines_after("verdicts", n_seen)
             ledger.extend(_entry(line, positions) for line in lines)
         if not np.array_equal(known, self.known()):
             self._ranker = self._ranked = None
@@ -121,8 +124,8 @@ class State:
             for pile in self.piles():
                 ledger.depth[pile] = np.minimum(ledger.depth[pile], np.count_nonzero(pile) - 1)
 
-    def _take_in_audits(self, n_known: int) -> None:
-        for number, time, action, n_verdicts in self.store.lines_after("audits", n_known):
+    def _take_in_audits(self, n_seen: int) -> None:
+        for number, time, action, n_verdicts in self.store.lines_after("audits", n_seen):
             if action == "close":
                 for record in self.open_audits():
                     record.closed_after = n_verdicts
@@ -133,7 +136,10 @@ class State:
                 self.audits.append(AuditRecord(audit, action, time, n_verdicts))
 
     def _over_rows(self, audit: Audit) -> Audit:
-        """From records to rows. One that has become a duplicate leaves pile and sample alike."""
+        """The audit with its records renumbered as today's rows.
+
+        A record that has since been merged into another leaves the audit.
+        """
         origins = self.contents.origins
         rows = origins.positions[audit.rows]
         covered = origins.leads[origins.leads < len(audit.strata)]
@@ -151,10 +157,10 @@ class State:
             over_records = replace(audit, rows=origins.leads[audit.rows], strata=strata)
             store.put_arrays(f"audit {number}", vars(over_records))
 
-    def log_passes(self, records: Integers) -> None:
-        time, first = now(), self.store.length("passes") + 1
+    def log_passed_over(self, records: Integers) -> None:
+        time, first = now(), self.store.length("passed_over") + 1
         lines = ((number, time, record) for number, record in enumerate(records.tolist(), first))
-        self.store.append("passes", lines)
+        self.store.append("passed_over", lines)
 
     def open_audits(self) -> list[AuditRecord]:
         return [record for record in self.audits if record.closed_after is None]
@@ -206,7 +212,7 @@ class State:
                 contents.words,
                 contents.features,
                 [span for span in spans if span.kind != "words"],
-                contents.marks.get("first_margin"),
+                contents.metadata.get("first_margin"),
                 contents.settings["seed"],
                 contents.settings["query"],
             )

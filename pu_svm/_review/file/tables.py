@@ -66,11 +66,11 @@ class Tables:
             slots = ", ".join("?" * (len(line) + 1))
             self.database.execute(f"INSERT INTO {log} VALUES ({slots})", (*line, checksum))
 
-    def lines_after(self, log: str, n_known: int) -> list[list[Stored]]:
-        """A log's lines after the first `n_known`, checked, and without their checksums."""
-        previous, lines = self.checksum_at(log, n_known), []
-        found = self.database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_known,))
-        for number, (*line, checksum) in enumerate(found, n_known + 1):
+    def lines_after(self, log: str, n_seen: int) -> list[list[Stored]]:
+        """A log's lines after the first `n_seen`, checked, and without their checksums."""
+        previous, lines = self.checksum_at(log, n_seen), []
+        found = self.database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_seen,))
+        for number, (*line, checksum) in enumerate(found, n_seen + 1):
             if line[0] != number or checksum != line_checksum(line, previous):
                 raise self.damaged(f"line {number} of its {log} is missing or altered")
             lines.append(line)

@@ -53,7 +53,7 @@ def _of_columns(
         if sparse.issparse(features) and not sparse.issparse(contents.features):
             features = features.toarray()
         data = {"features": features}
-        if any(part.source == "first" for part in parts):
+        if contents.estimator and any(part.source == "first" for part in parts):
             data["first"] = contents.estimator.result_.ranking_margin(X)
         return np.sum([part.scores(data[part.source]) for part in parts], axis=0)
 
