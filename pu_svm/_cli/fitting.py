@@ -11,7 +11,7 @@ from pu_svm._cli.terminal import Terminal
 from pu_svm._features.file_model import FileModel
 from pu_svm._report import phrases
 from pu_svm._report.rendering import require_extras
-from pu_svm._workflow.estimators import choose_estimator
+from pu_svm._workflow.estimators import estimator_for
 
 SVM_FLAGS = ("kernel", "nystroem", "cost", "gamma", "degree", "coef0")
 _DETAILS = ("sample", "share", "purity", "evidence")  # paragraphs that only --verbose shows
@@ -53,7 +53,9 @@ def _estimator(args: Namespace) -> Any:
         n_threads=args.threads,
     )
     options |= {"C" if name == "cost" else name: value for name, value in flags.items()}
-    return choose_estimator("svm" if flags else args.learner, None, args.seed).set_params(**options)
+    return estimator_for("svm" if flags else args.learner, None, None, args.seed).set_params(
+        **options
+    )
 
 
 def describe(terminal: Terminal, model: FileModel, facts: Facts) -> None:

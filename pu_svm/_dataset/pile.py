@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.progress import task
 from pu_svm._dataset.cluster import map_on_cluster
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile
-from pu_svm._svm.machine import resolve_threads
 
 Result = TypeVar("Result")
 

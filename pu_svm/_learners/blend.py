@@ -1,20 +1,19 @@
 """A weighted sum of several models' margins, and weights for it from the labels alone."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from pu_svm._base.inputs import check_finite
 from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._learners.division import Gaps, table_of, with_zero_gaps
 from pu_svm._learners.protocol import Judge, Model
 from pu_svm._learners.svm import SvmModel
-from pu_svm._learners.table import Gaps, table_of, with_zero_gaps
 from pu_svm._storage.kinds import check_columns, require, saved_as
 from pu_svm._svm.svc import WeightedSVC
 
-LEAST_WEIGHT = 0.05  # A model with less is not worth the time that it takes to score.
+LEAST_SHARE = 0.05  # A model with less is not worth the time that it takes to score.
 WORD_SHARES = np.linspace(0, 1, 11)
 # This gain in log-likelihood is three standard errors, as each model was tuned on the labels.
 GAIN_BY_CHANCE = 4.5
@@ -42,7 +41,7 @@ class BlendModel:
     gaps: Gaps | None = None  # Models of format 2 have none, and take no missing values.
 
     @property
-    def estimator(self) -> Any:
+    def estimator(self) -> object:
         return self.svm or self.parts[0].model.estimator
 
     def check_width(self, width: int) -> None:
@@ -94,7 +93,7 @@ def noise_of_evidence(n_labeled: float) -> float:
 def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
     """Nearly equal where the log-likelihoods differ by noise, and 0 for a clear loser."""
     weights = np.exp((log_likelihoods - log_likelihoods.max()) / noise_of_evidence(n_labeled))
-    weights *= weights >= LEAST_WEIGHT * weights.sum()
+    weights *= weights >= LEAST_SHARE * weights.sum()
     return weights / weights.sum()
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from pu_svm._base.folds import Fold, pool_held_out, training_rows
+from pu_svm._base.parallel import Check, never_interrupted, side_by_side
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers
-from pu_svm._learners.parallel import Check, never_interrupted, side_by_side
 from pu_svm._learners.protocol import Judge, Learner, Pass, TrainingSet
 from pu_svm._learners.trees import TreeModel
 
@@ -24,10 +24,12 @@ SETTINGS: dict[str, object] = {
     "objective": "none", "lambda_l2": 7, "max_bin": 63, "min_data_in_bin": 1, "metric": "none",
     "feature_pre_filter": False, "num_threads": 1, "force_row_wise": True, "verbosity": -1,
 }  # fmt: skip
-# More labels bear larger trees and steps: a tree has a leaf for each 4 of their square root.
+# With more labels, trees get more leaves and larger steps. The number of leaves is a quarter of the
+# square root of the number of labels.
 LEAVES_PER_ROOT, FEWEST_LEAVES, MOST_LEAVES = 0.25, 6, 16
 STEP_PER_LEAF = 0.02
-LEAF_SHARE, LARGEST_LEAF = 0.02, 20  # A leaf holds at least this share of the rows, or this many.
+# The smallest leaf allowed is this share of the rows, but never more than this many.
+LEAF_SHARE, ENOUGH_IN_A_LEAF = 0.02, 20
 COLUMN_SHARE, LEAST_COLUMNS = 0.5, 4  # A tree may use this share of the columns, or this many.
 # Trees are added in stages, for as long as each stage explains the held-out labels better.
 STAGE_ROUNDS, FEWEST_STAGES, MOST_STAGES = 15, 3, 16
@@ -47,7 +49,7 @@ class BoostingLearner(Learner):
         n_rows, width = rows.X.shape
         self.n_rounds = FEWEST_STAGES * STAGE_ROUNDS  # The first pass chooses it.
         self.settings = SETTINGS | {
-            "min_data_in_leaf": int(np.clip(LEAF_SHARE * n_rows, 1, LARGEST_LEAF)),
+            "min_data_in_leaf": int(np.clip(LEAF_SHARE * n_rows, 1, ENOUGH_IN_A_LEAF)),
             "feature_fraction": float(np.clip(LEAST_COLUMNS / width, COLUMN_SHARE, 1)),
             "seed": rows.seed % 2**31,
         }

@@ -76,7 +76,7 @@ class Shape(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     make: Callable[[TrainingSet], Learner]
     bag: Bag
     suits: Callable[[Shape], bool] = lambda shape: True
@@ -84,6 +84,11 @@ class Entry:
     only_if: tuple[str, str] | None = None
     # If it is quick enough to train again after each verdict, this is its bag in a review.
     in_reviews: Bag | None = None
+    has_second_pass: bool = False  # Whether it gains from the default recipe's soft labels.
+
+    @property
+    def title(self) -> str:
+        return getattr(self.make, "title", Learner.title)
 
     def is_worth_a_try(self, log_likelihoods: Mapping[str, float], noise: float) -> bool:
         """Judged by the evidence for the learners that have been trained so far."""
@@ -95,28 +100,31 @@ class Entry:
 
 # They are trained in this order, so that each can use the c that the earlier ones have found.
 LEARNERS = {
-    "ridge": Entry(KernelRidgeLearner, Bag(700, 1000, 1000), in_reviews=Bag(300, 500, 500)),
-    "logistic": Entry(
+    "ridge": CatalogueEntry(
+        KernelRidgeLearner, Bag(700, 1000, 1000), in_reviews=Bag(300, 500, 500)
+    ),
+    "logistic": CatalogueEntry(
         LogisticLearner, Bag(4000, 3000, 12_000), lambda shape: shape.has_labels_for_columns
     ),
-    "forest": Entry(
+    "forest": CatalogueEntry(
         ForestLearner,
         Bag(3000, 3000, 6000),
         lambda shape: shape.suits_trees and not shape.has_many_labels,
     ),
-    "boosting": Entry(
+    "boosting": CatalogueEntry(
         BoostingLearner,
         Bag(12_000, 12_000, 36_000, 10),
         lambda shape: shape.suits_trees and shape.has_labels_for_columns,
         in_reviews=Bag(3000, 1500, 6000, 2),
     ),
-    "svm": Entry(
+    "svm": CatalogueEntry(
         svm.for_ensemble,
         Bag(2000, 5000, 5000),
         lambda shape: shape.suits_plain_distance,
         only_if=("ridge", "logistic"),  # A kernel then does better than a straight boundary.
+        has_second_pass=True,
     ),
 }
 # Words need a linear model. The first list has time for an SVM, and a review for ridge regression.
-ON_WORDS = Entry(partial(svm.for_ensemble, kernel="linear"), Bag(20_000, 25_000, 60_000))
-ON_WORDS_IN_REVIEWS = Entry(LinearRidgeLearner, Bag(3000, 500, 100_000, 2))
+ON_WORDS = CatalogueEntry(partial(svm.for_ensemble, kernel="linear"), Bag(20_000, 25_000, 60_000))
+ON_WORDS_IN_REVIEWS = CatalogueEntry(LinearRidgeLearner, Bag(3000, 500, 100_000, 2))

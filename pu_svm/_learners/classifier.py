@@ -18,10 +18,11 @@ from sklearn.utils.validation import has_fit_parameter
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.folds import Fold
 from pu_svm._base.inputs import as_matrix, check_finite
+from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
 from pu_svm._learners.neighbours import plain_graph
-from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet
+from pu_svm.exceptions import InputError
 
 # Trees and neighbours give exact zeros and ones, whose logits would swamp a sigmoid's fit.
 LEAST_PROBABILITY = 1e-3
@@ -86,7 +87,7 @@ class ClassifierModel:
             if hasattr(self.estimator, "decision_function") and not self.trusted:
                 return sign * np.asarray(self.estimator.decision_function(X), np.float64).ravel()
             if not hasattr(self.estimator, "predict_proba"):
-                raise ValueError(
+                raise InputError(
                     f"calibration=None needs predict_proba, which {name} lacks"
                     if self.trusted
                     else f"{name} has neither predict_proba nor decision_function to rank rows by"

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn import config_context
 
 from pu_svm._base.folds import Fold, stratified_order
+from pu_svm._base.parallel import Check, never_interrupted, side_by_side
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
-from pu_svm._learners.parallel import Check, never_interrupted, side_by_side
 from pu_svm._learners.protocol import Learner, Pass
 from pu_svm._learners.trees import TreeModel
 
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 FEWEST_TREES, MOST_TREES, POSITIVES_IN_ALL = 50, 300, 15_000
 TREES_IN_ROUND = 10  # In each round, every row is kept from one tree.
 MOST_LEAVES = 64
-LEAF_SHARE, LARGEST_LEAF = 0.02, 3  # A leaf holds at least this share of the positives' number.
+# The smallest leaf allowed is this share of the positives, but never more than this many rows.
+LEAF_SHARE, ENOUGH_IN_A_LEAF = 0.02, 3
 
 
 class ForestLearner(Learner):
@@ -82,7 +83,7 @@ class ForestLearner(Learner):
             tree = DecisionTreeRegressor(
                 max_features="sqrt",
                 max_leaf_nodes=MOST_LEAVES,
-                min_samples_leaf=int(np.clip(LEAF_SHARE * size, 1, LARGEST_LEAF)),
+                min_samples_leaf=int(np.clip(LEAF_SHARE * size, 1, ENOUGH_IN_A_LEAF)),
                 random_state=rng.integers(2**31),
             )
             with config_context(skip_parameter_validation=True):

@@ -11,8 +11,8 @@ from scipy.linalg import lapack
 from sklearn.utils import gen_batches
 
 from pu_svm._base.folds import Fold
+from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Floats, Integers, Matrix
-from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Learner, Pass, TrainingSet
 from pu_svm._learners.svm import SvmModel, options_for
 from pu_svm._storage.kinds import check_columns, check_floats, require, saved_as
@@ -100,7 +100,7 @@ class KernelRidgeLearner(Learner):
     would be a - H[:, G] H[G, G]^-1 a[G], so that row i alone would score y_i - a_i / H_ii.
     """
 
-    title = "kernel ridge"
+    title = "kernel ridge regression"
 
     def __init__(self, rows: TrainingSet) -> None:
         super().__init__(rows)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Floats
 from pu_svm._learners.logistic import LinearModel
-from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Learner
 
 PENALTY = 0.3  # This is relative to the weight of one labeled row, for rows of length 1.

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Learner
 from pu_svm._learners.spans import binary_columns
 from pu_svm._storage.kinds import check_floats, saved_as

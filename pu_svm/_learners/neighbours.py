@@ -11,9 +11,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from pu_svm import _core
+from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import Floats, Mask, Matrix
 from pu_svm._svm.kernel import Kernel, resolve_kernel
-from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.machine import simd_level
 from pu_svm._svm.problem import core_errors
 from pu_svm._svm.svc import WeightedSVC
 

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.folds import Fold, pool_held_out, training_rows
+from pu_svm._base.parallel import Check, never_interrupted, side_by_side
 from pu_svm._base.types import Data, Floats, Integers, Matrix
 from pu_svm._learners.neighbours import plain_graph
-from pu_svm._learners.parallel import Check, never_interrupted, side_by_side
 from pu_svm._learners.spans import Span
 
 # From out-of-fold margins to the log-likelihood of the labels, by which a learner may tune itself.

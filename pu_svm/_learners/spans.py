@@ -8,7 +8,9 @@ from scipy import sparse
 
 from pu_svm._base.types import Integers, Mask, Matrix
 
-Kind: TypeAlias = Literal["number", "category", "vector", "sequence", "bits", "words", "entries"]
+SpanKind: TypeAlias = Literal[
+    "number", "category", "vector", "sequence", "bits", "words", "entries"
+]
 
 LEAST_BITS = 100  # Fewer columns of zeros and ones are the flags or categories of a table.
 LEAST_COMPONENTS = 32  # Fewer columns are not taken for an embedding vector.
@@ -27,7 +29,7 @@ class Span:
     """
 
     column: str
-    kind: Kind
+    kind: SpanKind
     features: np.ndarray
 
     @property

@@ -1,7 +1,7 @@
 """The weighted SVM as a learner. All its solves are one Problem, so they share a kernel cache."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,11 +10,11 @@ from scipy import sparse
 
 from pu_svm._base.class_weights import resolve_class_weight
 from pu_svm._base.folds import Fold, training_rows
+from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.progress import task
-from pu_svm._base.types import Floats, Integers, Labels, Matrix
+from pu_svm._base.types import ClassWeight, Floats, Integers, Labels, Matrix
 from pu_svm._learners import penalty
 from pu_svm._learners.neighbours import neighbour_graph
-from pu_svm._learners.parallel import Check, never_interrupted
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet, held_out
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._svm.margins import svm_margins
@@ -25,8 +25,6 @@ from pu_svm._svm.widths import widened
 PATH_SLACK = 10  # A solve that only serves to choose C stops at this many times the tolerance.
 # Below this many rows a solve costs nothing at any precision, so the ensemble's is exact.
 FEW_ROWS, TOLERANCE, EXACT = 100, 1e-3, 1e-10
-
-ClassWeight = Mapping[object, float] | str | None
 
 
 @saved_as("svm")

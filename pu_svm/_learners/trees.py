@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pu_svm._base.parallel import Check, side_by_side
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._learners.leaf_masks import LeafMasks, leaf_masks
-from pu_svm._learners.parallel import Check, side_by_side
 from pu_svm._storage.kinds import require, saved_as
 
 if TYPE_CHECKING:

@@ -1,9 +1,10 @@
 """What all the PU estimators share."""
 
 from abc import ABCMeta, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -12,30 +13,30 @@ from pu_svm._base.decisions import labels_from
 from pu_svm._base.fitting import all_or_nothing
 from pu_svm._base.folds import resolve_cv
 from pu_svm._base.inputs import check_length, check_rows, check_weights
-from pu_svm._base.types import Data, Floats, Labels, Mask
+from pu_svm._base.parallel import resolve_threads
+from pu_svm._base.types import Data, Floats, Label, Labels, Mask, Splits
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample, check_sample
 from pu_svm._pu.subsample import drawn_from
 from pu_svm._storage.kinds import require
 from pu_svm._storage.saving import check_saved_classifier
-from pu_svm._svm.machine import resolve_threads
 from pu_svm.exceptions import InputError
 
 SAVED_FIELDS = {"positive_label": ("pos_label_", object), "n_fits": ("n_fits_", int)}
 
 
 class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    pos_label: Any
-    cv: Any
+    pos_label: Label | None
+    cv: Splits
     n_threads: int | None = None
 
     def fit(
         self,
         X: Data,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        reviewed: Any = None,
+        y: Data,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        reviewed: ArrayLike | None = None,
         *,
         pile_size: int | None = None,
     ) -> Self:
@@ -77,7 +78,7 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """The label of the labeled rows for predicted positives, and the other for the rest."""
         return labels_from(self.decision_function(X), self.classes_)
 
-    def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
         """recall^2 / p(predicted positive). Accuracy against y would reward never saying yes."""
         predicted = self.predict(X) == self.pos_label_
         y = column_or_1d(y)
@@ -110,7 +111,7 @@ class PUEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return self._check_rows(X, reset=False)
 
     @abstractmethod
-    def _fit(self, X: Data, sample: Sample, cv: Any) -> None: ...
+    def _fit(self, X: Data, sample: Sample, cv: Splits) -> None: ...
 
     @abstractmethod
     def _margin(self, X: Data) -> Floats: ...

@@ -1,15 +1,15 @@
 """The biased SVM of Liu et al. (2003), the paper's baseline."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.folds import Fold, folds_from_splits, make_folds, stratified_order
 from pu_svm._base.progress import showing_progress, task
-from pu_svm._base.types import Floats, Matrix
+from pu_svm._base.types import Floats, Label, Matrix, RandomState, Splits
 from pu_svm._pu.base import SAVED_FIELDS, PUEstimator
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import Sample
@@ -71,11 +71,11 @@ class BiasedSVC(Savable, PUEstimator):
 
     def __init__(
         self,
-        C_unlabeled: Any = PAPER_C_UNLABELED,
-        ratios: Any = PAPER_RATIOS,
+        C_unlabeled: Sequence[float] | Floats = PAPER_C_UNLABELED,
+        ratios: Sequence[float] | Floats = PAPER_RATIOS,
         *,
-        cv: Any = None,
-        pos_label: Any = None,
+        cv: Splits = None,
+        pos_label: Label | None = None,
         kernel: str = "linear",
         degree: int = 3,
         gamma: float | str = "scale",
@@ -86,7 +86,7 @@ class BiasedSVC(Savable, PUEstimator):
         cache_size: float = 200,
         max_iter: int = -1,
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: bool | None = None,
     ) -> None:
         self.C_unlabeled = C_unlabeled
@@ -114,7 +114,7 @@ class BiasedSVC(Savable, PUEstimator):
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _fit(self, X: Matrix, sample: Sample, cv: Any) -> None:
+    def _fit(self, X: Matrix, sample: Sample, cv: Splits) -> None:
         penalties, ratios = (
             _check_grid("C_unlabeled", self.C_unlabeled),
             _check_grid("ratios", self.ratios),
@@ -144,7 +144,7 @@ class BiasedSVC(Savable, PUEstimator):
     _decision = _margin
 
 
-def _check_grid(name: str, grid: Any) -> list[float]:
+def _check_grid(name: str, grid: ArrayLike) -> list[float]:
     values = np.ravel(grid).tolist()
     if not values:
         raise InputError(f"{name} must hold at least one value")
@@ -153,7 +153,7 @@ def _check_grid(name: str, grid: Any) -> list[float]:
     return sorted(map(float, values))
 
 
-def _validation_folds(cv: Any, sample: Sample, seed: int) -> list[Fold]:
+def _validation_folds(cv: Splits, sample: Sample, seed: int) -> list[Fold]:
     labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
     if cv is None:
         # Counted from the end, where the labeled rows are, so that even two of them are split.

@@ -7,12 +7,14 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import validate_data
 
-from pu_svm._base.types import Data
+from pu_svm._base.calibration import Calibrator
+from pu_svm._base.types import Data, Label, RandomState, Splits
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
 from pu_svm._pu.ceiling import Ceiling
 from pu_svm._pu.estimator import CALIBRATIONS, ElkanNotoEstimator
 from pu_svm._pu.job import Settings
 from pu_svm._pu.sample import Sample
+from pu_svm.exceptions import InputError
 
 
 class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
@@ -44,9 +46,9 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         prior: float | str | None = None,
         confidence: float = 0.95,
         max_unlabeled: int | None = None,
-        cv: Any = 5,
-        pos_label: Any = None,
-        random_state: Any = None,
+        cv: Splits = 5,
+        pos_label: Label | None = None,
+        random_state: RandomState = None,
     ) -> None:
         self.estimator = estimator
         self.method = method
@@ -61,7 +63,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         self.random_state = random_state
 
     @property
-    def calibrator_(self) -> Any:
+    def calibrator_(self) -> Calibrator | None:
         """From the second pass's margin to p(y=1 | x), or None if there was no second pass."""
         result = self._fitted()
         if result.final_curve or self.method == "adjust" or not result.has_prior:
@@ -82,20 +84,20 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         if np.ndim(X[:1] if isinstance(X, list | tuple) else X) == 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
         if (X.shape[0] if hasattr(X, "shape") else len(X)) == 0:
-            raise ValueError("X has no rows")
+            raise InputError("X has no rows")
         return indexable(X)[0]
 
     def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> ClassifierLearner:
         name = type(self.estimator).__name__
         if weight_argument(self.estimator) is None:
             if self.method == "weighted":
-                raise ValueError(
+                raise InputError(
                     f"method='weighted' needs sample_weight, which {name}.fit lacks: "
                     "use method='adjust'"
                 )
             if not np.isin(sample.weights, (0, 1)).all():
                 needed = ", which max_unlabeled needs" if sample.sampling_weight > 1 else ""
-                raise ValueError(f"{name}.fit does not take sample_weight{needed}")
+                raise InputError(f"{name}.fit does not take sample_weight{needed}")
         balance, trusted = self.calibration == "ceiling", self.calibration is None
         return ClassifierLearner(
             self.estimator, X, sample.labels, seed, balance=balance, trusted=trusted

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_choice
-from pu_svm._base.types import Integers, Matrix
+from pu_svm._base.parallel import one_blas_thread
+from pu_svm._base.types import Integers, Label, Matrix, RandomState, Splits
 from pu_svm._learners.catalogue import LEARNERS
-from pu_svm._learners.parallel import one_blas_thread
 from pu_svm._learners.protocol import TrainingSet
 from pu_svm._learners.spans import Span, infer_spans
 from pu_svm._pu import paper
@@ -88,10 +87,10 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         prior: float | str | None = None,
         confidence: float = 0.95,
         max_unlabeled: int | None = None,
-        cv: Any = 5,
-        pos_label: Any = None,
+        cv: Splits = 5,
+        pos_label: Label | None = None,
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.learners = learners
         self.method = method

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pu_svm._base.folds import Fold
+from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._learners import blend, svm
 from pu_svm._learners.blend import BlendModel, Part
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS, Shape
-from pu_svm._learners.parallel import Check, never_interrupted
+from pu_svm._learners.division import Division, with_zero_gaps
+from pu_svm._learners.kernel_ridge import KernelRidgeModel
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet, moments
-from pu_svm._learners.table import Division, with_zero_gaps
 from pu_svm._pu import default_recipe, label_frequency
 from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.members import Member
@@ -84,7 +85,13 @@ class EnsembleLearner(Learner):
         )
 
     def train(self, positive: Floats, negative: Floats, check: Check = never_interrupted) -> Model:
-        raise TypeError("An ensemble is trained in passes, since it needs out-of-fold margins")
+        """After the first pass, whose weights and scales the members keep."""
+        votes = [
+            replace(vote, trained=Pass(model, vote.trained.held_out))
+            for vote in self.votes
+            if vote.weight and (model := vote.member.train(positive, negative, check))
+        ]
+        return self._blend(votes).model
 
     def features(self, model: Model) -> tuple[Matrix, Sequence[str] | None]:
         return with_zero_gaps(self.rows.X), self.feature_names
@@ -111,7 +118,7 @@ class EnsembleLearner(Learner):
             member = Member.of(name, entry, rows, self.division.table, job)
             first = member.job.first_pass()
             with_first = self._weighed([*votes, _judged(member, first, job)])
-            if name == "svm" and with_first[-1].weight and self.settings.is_default:
+            if entry.has_second_pass and with_first[-1].weight and self.settings.is_default:
                 second = _judged(member, self._final_pass(member, first), job)
                 with_first = self._weighed([*votes, second])
             votes = with_first
@@ -158,7 +165,7 @@ class EnsembleLearner(Learner):
             name, (model, margins, *_) = vote.member.name, vote.trained
             mean, spread = (value.item() for value in moments(margins, equal_say))
             factor = vote.weight / (spread + svm.TOLERANCE)
-            parts.append(Part(name, model, factor, name != LINEAR_SVM))
+            parts.append(Part(name, model, factor, vote.member.view == self.division.table))
             offset -= factor * mean
             held_out += factor * (margins - mean)
         table = self.division
@@ -174,6 +181,6 @@ def _judged(member: Member, on_bag: Pass, job: Job) -> Vote:
 def _last_svm(votes: list[Vote]) -> WeightedSVC | None:
     """The SVM on the words, or else that on the table, or else kernel ridge's."""
     for vote in reversed(votes):
-        if vote.member.name in (LINEAR_SVM, "svm", "ridge"):
-            return vote.trained.model.estimator
+        if isinstance(model := vote.trained.model, svm.SvmModel | KernelRidgeModel):
+            return model.estimator
     return None

@@ -18,7 +18,8 @@ from pu_svm._pu.sample import Sample
 LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE = 200, 2
 # The model's count stands while it lies in this central share of what the verdicts make likely.
 PLAUSIBLE = 0.8
-HIGHEST_C = 0.999  # With c = 1, no curve could place the positives that verdicts show are left.
+# With c = 1, no curve could place the positives that verdicts show are left.
+HIGHEST_C_AFTER_VERDICTS = 0.999
 
 
 def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
@@ -37,7 +38,7 @@ def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
         )
 
     count = _count_left(result, informed.held_out)
-    curve = fit_ceiling(evidence.tally, min(count.c, HIGHEST_C), evidence.resolution)
+    curve = fit_ceiling(evidence.tally, min(count.c, HIGHEST_C_AFTER_VERDICTS), evidence.resolution)
     hidden = curve
     if sample.weights[sample.unknown].any():
         shift = shift_to_total(

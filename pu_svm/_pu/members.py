@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pu_svm._base.folds import Fold
+from pu_svm._base.parallel import Check, side_by_side
 from pu_svm._base.types import Floats, Integers, Matrix
-from pu_svm._learners.catalogue import Bag, Entry
-from pu_svm._learners.parallel import Check, side_by_side
-from pu_svm._learners.protocol import Pass, TrainingSet
+from pu_svm._learners.catalogue import Bag, CatalogueEntry
+from pu_svm._learners.protocol import Model, Pass, TrainingSet
 from pu_svm._pu.job import Job
 from pu_svm._pu.sample import Sample
 
@@ -27,11 +27,16 @@ class Member:
 
     @classmethod
     def of(
-        cls, name: str, entry: Entry, whole: TrainingSet, view: Callable[[Matrix], Matrix], job: Job
+        cls,
+        name: str,
+        entry: CatalogueEntry,
+        whole: TrainingSet,
+        view: Callable[[Matrix], Matrix],
+        job: Job,
     ) -> "Member":
         factors = _draw(job.sample, entry.bag, whole.seed)
-        # A model must not score the fellows of a row that it has seen, so they come along with no
-        # weight. Under the user's own folds, any row may be such a fellow.
+        # A row's whole group joins the bag with weight zero, so that it is held out together with
+        # the row. With the user's own folds, all rows join.
         units = np.zeros(len(factors), int) if whole.units is None else whole.units
         bag = np.flatnonzero(np.bincount(units, factors)[units])
         sample = replace(job.sample, weights=job.sample.weights * factors).take(bag)
@@ -59,11 +64,16 @@ class Member:
         side_by_side("scoring", score, range(0, len(others), step), self.whole.n_threads)
         return Pass(trained.model, margins)
 
+    def train(self, positive: Floats, negative: Floats, check: Check) -> Model:
+        return self.job.learner.train(self._in_bag(positive), self._in_bag(negative), check)
+
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
         """The weights and the folds cover all the rows."""
-        weights = self.factors * positive[self.bag], self.factors * negative[self.bag]
-        trained = self.job.learner.second_pass(*weights, _within(folds, self.bag))
-        return self.on_all_rows(trained)
+        weights = self._in_bag(positive), self._in_bag(negative)
+        return self.on_all_rows(self.job.learner.second_pass(*weights, _within(folds, self.bag)))
+
+    def _in_bag(self, weights: Floats) -> Floats:
+        return self.factors * weights[self.bag]
 
 
 def _within(folds: list[Fold], rows: Integers) -> list[Fold]:

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_number
-from pu_svm._base.types import Integers, Matrix
+from pu_svm._base.types import ClassWeight, Integers, Label, Matrix, RandomState, Splits
 from pu_svm._learners.svm import SvmLearner, TunedSvmLearner
 from pu_svm._pu import paper
 from pu_svm._pu.base import SAVED_FIELDS
@@ -114,9 +114,9 @@ class PUSVC(Savable, ElkanNotoEstimator):
         prior: float | str | None = None,
         confidence: float = 0.95,
         max_unlabeled: int | None = None,
-        class_weight: dict[Any, float] | str | None = "balanced",
-        cv: Any = 5,
-        pos_label: Any = None,
+        class_weight: ClassWeight = "balanced",
+        cv: Splits = 5,
+        pos_label: Label | None = None,
         kernel: str = "linear",
         degree: int = 3,
         gamma: float | str = "scale",
@@ -127,7 +127,7 @@ class PUSVC(Savable, ElkanNotoEstimator):
         cache_size: float = 200,
         max_iter: int = -1,
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: bool = False,
     ) -> None:
         self.C = C

@@ -9,7 +9,6 @@ from pu_svm._io.messages import count_of, listed
 from pu_svm._report.flow_diagram import by_file_name
 from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.flow import Flow
-from pu_svm._review.ranking.ranker import describe_model
 from pu_svm._review.review import Review
 
 _WAYS_OF_READING = {
@@ -50,8 +49,7 @@ def _duplicates(flow: Flow) -> list[str]:
 
 
 def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
-    roles = set(review.roles.values())
-    model = describe_model("text" in roles, bool(roles & {"feature", "category", "sequence"}))
+    model = review.describe_model()
     n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
     starts = [f"{count_of(flow['known'], 'record')} known to be relevant"] * bool(flow["known"])
     starts += [f'the query "{review.query}"'] * bool(review.query)

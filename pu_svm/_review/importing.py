@@ -34,7 +34,8 @@ from pu_svm._review.file.records import RULE_CODE, Origins, as_batch, own_column
 from pu_svm._review.file.state import State
 from pu_svm._review.file.writer import abstract_lengths, save_records
 from pu_svm._storage.saving import Savable
-from pu_svm._workflow.training import Estimator, Training, fit_rows, prepare
+from pu_svm._workflow.estimators import Estimator
+from pu_svm._workflow.training import Training, fit_rows, prepare
 from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
 
 MOST_RECORDS = 20_000_000

@@ -33,7 +33,7 @@ from pu_svm._review.file.store import Store
 from pu_svm._review.flow import Flow
 from pu_svm._review.ranking import explaining
 from pu_svm._review.recording import Verdict, reviewer_name
-from pu_svm._workflow.training import Estimator, LearnerName, ScenarioName, estimator_for
+from pu_svm._workflow.estimators import Estimator, LearnerName, ScenarioName, estimator_for
 
 # A pandas, polars or Arrow frame, as the review was made from.
 DataFrame: TypeAlias = Any
@@ -167,6 +167,11 @@ class Review:
         """The question that the review was started from, or ""."""
         with self._state.reading():
             return self._state.contents.settings["query"]
+
+    def describe_model(self) -> str:
+        """The models that now rank the rows, as a phrase for a paper's methods section."""
+        with self._state.reading():
+            return self._state.ranker().describe(self._state.ledger.codes)
 
     @property
     def exclusion_reasons(self) -> tuple[str, ...]:

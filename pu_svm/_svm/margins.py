@@ -5,8 +5,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from pu_svm import _core
+from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.machine import simd_level
 from pu_svm._svm.problem import core_errors
 from pu_svm.exceptions import InputError
 

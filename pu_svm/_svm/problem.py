@@ -14,11 +14,12 @@ from sklearn.exceptions import ConvergenceWarning
 from pu_svm import _core
 from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.folds import Fold, pool_held_out
+from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._base.warn import warn_caller
 from pu_svm._svm.kernel import Kernel, SvmOptions, resolve_kernel
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
-from pu_svm._svm.machine import resolve_threads, simd_level
+from pu_svm._svm.machine import simd_level
 from pu_svm._svm.nystroem import Landmarks
 from pu_svm.exceptions import InputError
 

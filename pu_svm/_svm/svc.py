@@ -24,12 +24,12 @@ from pu_svm._base.inputs import (
     check_values,
     check_weights,
 )
+from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import ClassWeight, Data, Floats, Labels, Matrix, RandomState, Splits
 from pu_svm._storage.kinds import State, check_columns, check_floats, require, saved_estimator
 from pu_svm._storage.saving import Savable, check_saved_classifier
 from pu_svm._svm.duration import warn_if_slow
 from pu_svm._svm.kernel import Kernel
-from pu_svm._svm.machine import resolve_threads
 from pu_svm._svm.margins import svm_margins
 from pu_svm._svm.problem import Problem, Solution
 from pu_svm._svm.widths import pad_columns, widened, width_of

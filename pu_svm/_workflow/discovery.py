@@ -12,16 +12,10 @@ from pu_svm._dataset.roles.column import names_with
 from pu_svm._io.frames import like
 from pu_svm._pu.doubt import CountDoubt
 from pu_svm._workflow import candidates
+from pu_svm._workflow.estimators import Estimator, LearnerName, ScenarioName, estimator_for
 from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.ranking import N_BEST, RankedList, rank
-from pu_svm._workflow.training import (
-    Estimator,
-    LearnerName,
-    ScenarioName,
-    Training,
-    estimator_for,
-    fit_rows,
-)
+from pu_svm._workflow.training import Training, fit_rows
 
 _ROWS_FOR_IMPORTANCES = 500
 

@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import nullcontext
-from typing import TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
@@ -16,13 +16,15 @@ from pu_svm._features.preparation import Preparation
 from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble, knowing_spans
+from pu_svm._pu.scenario import SCENARIOS
 from pu_svm._pu.svc import PUSVC
 from pu_svm._svm.svc import WeightedSVC
 from pu_svm.exceptions import InputError, LabelsStandApartWarning
 
 Estimator: TypeAlias = PUSVC | PUEnsemble | PUClassifier
+LearnerName: TypeAlias = Literal["auto", "svm", "trees"]
+ScenarioName: TypeAlias = Literal["single", "case_control"]
 
-LEARNERS = ("auto", "svm", "trees")
 # In a large job three folds will do: a third of the labels can be spared, and most of the pile is
 # outside the learners' bags, where the models that had every label score it.
 FOLDS, FOLDS_IN_A_LARGE_JOB = 5, 3
@@ -33,9 +35,14 @@ LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
 _TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # The trial of the two kernels takes so many rows of each kind.
 
 
-def choose_estimator(learner: str, estimator: Estimator | None, seed: int) -> Estimator:
-    """`estimator`, or else one for `learner`."""
-    check_choice("learner", learner, LEARNERS)
+def estimator_for(
+    learner: str, estimator: Estimator | None, scenario: str | None, seed: int
+) -> Estimator:
+    """The unfitted estimator that the arguments of a public call ask for."""
+    if scenario is not None:
+        check_choice("scenario", scenario, SCENARIOS)
+        return clone(estimator_for(learner, estimator, None, seed)).set_params(scenario=scenario)
+    check_choice("learner", learner, get_args(LearnerName))
     if estimator is None:
         if learner == "svm":
             return PUSVC(kernel="auto", random_state=seed)

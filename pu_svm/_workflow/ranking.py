@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._base.matrices import best_first
 from pu_svm._dataset.dataset import RowFilter
 from pu_svm._dataset.sheets.locating import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
 from pu_svm._io.columns import is_text, to_text
-from pu_svm._workflow.scoring import best_first, tallied
+from pu_svm._workflow.scoring import tallied
 from pu_svm._workflow.training import RowMargins, Training
 
 N_BEST = 25  # rows that are kept whole, to be shown

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
 from pu_svm._base.decisions import probabilities_from
+from pu_svm._base.matrices import best_first
 from pu_svm._base.types import Data, Matrix
 from pu_svm._dataset.inputs import Names, Rows, Scheduler, read_options_in
 from pu_svm._dataset.names import resolve_all
@@ -177,14 +178,6 @@ def score_files(
 ) -> Iterator[tuple[Columns, OutOfRange]]:
     scorer, pile = pile_for(scorer, files, scheduler)
     return pile.map(scorer.keeping(keep, first_chunk(files)), "scoring")
-
-
-def best_first(margins: np.ndarray, top: int | None) -> np.ndarray:
-    """Ties keep their order."""
-    if top is None or top >= len(margins):
-        return np.argsort(-margins, kind="stable")
-    reaching = np.flatnonzero(margins >= np.partition(margins, -top)[-top])
-    return reaching[np.argsort(-margins[reaching], kind="stable")[:top]]
 
 
 def best_rows(chunks: Iterable[Columns], top: int) -> Columns:

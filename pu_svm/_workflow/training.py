@@ -2,14 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from pu_svm._base.checks import check_choice
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._base.warn import warn_caller
@@ -25,14 +22,14 @@ from pu_svm._io.batch import Batch
 from pu_svm._io.messages import warn
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.diagnostics import more_finds_than_expected
-from pu_svm._pu.estimator import ElkanNotoEstimator
-from pu_svm._pu.scenario import SCENARIOS
-from pu_svm._workflow.estimators import choose_estimator, fit_estimator
+from pu_svm._workflow.estimators import (
+    Estimator,
+    LearnerName,
+    ScenarioName,
+    estimator_for,
+    fit_estimator,
+)
 from pu_svm.exceptions import LabelsStandApartWarning
-
-Estimator: TypeAlias = ElkanNotoEstimator
-LearnerName: TypeAlias = Literal["auto", "svm", "trees"]
-ScenarioName: TypeAlias = Literal["single", "case_control"]
 
 # This is 400 MB. Larger features stay sparse, and a classifier that cannot take them says so.
 _MOST_DENSE_CELLS = 100_000_000
@@ -150,17 +147,6 @@ def fit_rows(
     model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
     _warn_of_findings(rows, model, bool(giveaways))
     return Training(rows, seen, repeats, model, reason)
-
-
-def estimator_for(
-    learner: str, estimator: Estimator | None, scenario: str | None, seed: int
-) -> Estimator:
-    """The unfitted estimator that the arguments of a public call ask for."""
-    chosen = choose_estimator(learner, estimator, seed)
-    if scenario is None:
-        return chosen
-    check_choice("scenario", scenario, SCENARIOS)
-    return clone(chosen).set_params(scenario=scenario)
 
 
 def fit_files(

@@ -17,7 +17,7 @@ from pu_svm import PUClassifier, PUEnsemble, Review, discover, load
 from pu_svm._base.folds import make_folds
 from pu_svm._learners import kernel_ridge
 from pu_svm._learners.boosting import BoostingLearner
-from pu_svm._learners.catalogue import LEARNERS, Bag, Entry
+from pu_svm._learners.catalogue import LEARNERS, Bag, CatalogueEntry
 from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import infer_spans
 from pu_svm._storage.kinds import KINDS, check_floats, saved_as
@@ -48,9 +48,11 @@ def centroid_alone(monkeypatch):
             return CentroidModel(np.average(self.rows.X, axis=0, weights=positive))
 
     for name in [*LEARNERS]:
-        monkeypatch.setitem(LEARNERS, name, Entry(Learner, Bag(0, 0, 0), lambda shape: False))
+        monkeypatch.setitem(
+            LEARNERS, name, CatalogueEntry(Learner, Bag(0, 0, 0), lambda shape: False)
+        )
     bag = Bag(100, 100, 100)
-    monkeypatch.setitem(LEARNERS, "centroid", Entry(CentroidLearner, bag, in_reviews=bag))
+    monkeypatch.setitem(LEARNERS, "centroid", CatalogueEntry(CentroidLearner, bag, in_reviews=bag))
     yield
     del KINDS["centroid"]
 

@@ -146,3 +146,10 @@ def test_positives_with_no_abstract_are_not_left_to_the_end():
     review = Review.create(None, positive=table[:10], unlabeled=table[10:][::-1])
     places = pd.Index(review.next(500)["id"]).get_indexer(number[is_positive & is_bare])
     assert places.max() < 15
+
+
+def test_the_model_is_described_as_it_is(search, search_of):
+    assert search.review().describe_model().startswith("ridge regression on the tf-idf")
+    assert search_of(two_clusters(300), 3).review().describe_model().startswith("kernel ridge")
+    described = search_of(two_clusters(300), 30).review().describe_model()
+    assert all(part in described for part in ("kernel ridge", "boosted trees", "positive-unlab"))

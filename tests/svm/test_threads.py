@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pu_svm import WeightedSVC
-from pu_svm._svm.machine import resolve_threads
+from pu_svm._base.parallel import resolve_threads
 
 from samples import blobs, documents
 

@@ -22,7 +22,7 @@ from pu_svm._features.encoders.scalings import QuantileCurves
 from pu_svm._features.slabs import slabs
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of
-from pu_svm._learners.spans import Kind, Span
+from pu_svm._learners.spans import Span, SpanKind
 from pu_svm._storage.kinds import saved_as
 
 
@@ -31,7 +31,7 @@ from pu_svm._storage.kinds import saved_as
 class Numbers(RangedEncoder):
     scaling: Scaling
 
-    kind: ClassVar[Kind] = "number"
+    kind: ClassVar[SpanKind] = "number"
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, Floats] | None:

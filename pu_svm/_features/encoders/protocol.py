@@ -16,7 +16,7 @@ from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.sources import NumberColumns, NumberSource, as_written
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._learners.spans import Kind, Span
+from pu_svm._learners.spans import Span, SpanKind
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Encoder(ABC):
 
     @property
     @abstractmethod
-    def kind(self) -> Kind:
+    def kind(self) -> SpanKind:
         """What the learners are told about the features."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ from pu_svm._features.encoders.protocol import Histograms, TrainingColumn
 from pu_svm._features.encoders.scalings import ZScores
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import count_of
-from pu_svm._learners.spans import Kind, Span, are_vectors
+from pu_svm._learners.spans import Span, SpanKind, are_vectors
 from pu_svm._storage.kinds import saved_as
 
 # A component that is this many times wider or narrower than the median one is brought to that.
@@ -41,7 +41,7 @@ def _relative_spreads(deviations: Floats) -> Floats:
 class Vector(Numbers):
     weights: np.ndarray  # each component's deviation as a feature
 
-    kind: ClassVar[Kind] = "vector"
+    kind: ClassVar[SpanKind] = "vector"
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, Floats] | None:

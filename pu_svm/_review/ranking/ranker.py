@@ -15,29 +15,34 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from pu_svm._base.folds import Fold
+from pu_svm._base.matrices import best_first
+from pu_svm._base.parallel import one_blas_thread
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.verdicts import NO, YES, is_decided
-from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, Entry, Shape
-from pu_svm._learners.parallel import one_blas_thread
+from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, CatalogueEntry, Shape
+from pu_svm._learners.division import Division
 from pu_svm._learners.protocol import Model, TrainingSet
 from pu_svm._learners.spans import Span
-from pu_svm._learners.table import Division
 from pu_svm._review.ranking.words import Words
 
-MOST_SPARSE_COLUMNS = 300  # Of bits and the like, the table takes only this many.
+MOST_BITS_IN_TABLE = 300  # Of bits and the like, the table takes only this many.
 REJECTION_WEIGHT = 4.0  # In a table, a rejected row weighs as much as this many unread ones.
 SHORTLIST = 20_000  # In a table, only this many unread rows from the first list are scored again.
 LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be compared.
 LEAST_TITLES = 10  # Fewer rows with only a title do not show how such rows score.
 
-Source = Literal["words", "features", "first"]
+ScoredBy = Literal["words", "features", "first"]
+_IN_WORDS = {
+    "words": "the tf-idf weights of word stems and pairs of them",
+    "features": "the records' features",
+}
 
 
 @dataclass(frozen=True)
 class Component:
     """One term of a ranking's score. The first list's has no model, and is its own score."""
 
-    source: Source
+    source: ScoredBy
     weight: float
     model: Model | None = None
     view: Callable[[Matrix], Matrix] = lambda X: X  # It gives the model's columns of the source.
@@ -51,12 +56,9 @@ class Ranking:
     scores: Floats
     components: list[Component]
 
-    def best(self, rows: Integers, n: int) -> Integers:
-        """The first `n` of `rows`, which are in rising order. Ties go to the earlier row."""
-        scores = self.scores[rows]
-        if n < len(rows):
-            rows = rows[scores >= np.partition(scores, -n)[-n]]
-        return rows[np.argsort(-self.scores[rows], kind="stable")[:n]]
+    def best(self, rows: Integers, n: int | None = None) -> Integers:
+        """The best `n` of `rows`, or all. The rows are in rising order, and so are any ties."""
+        return rows[best_first(self.scores[rows], n)]
 
     def ranks(self, rows: Integers, among: Integers) -> Integers:
         """The place of each of `rows` in the ranking of `among`, which includes them."""
@@ -97,7 +99,7 @@ class Ranker:
             components = self.learn(codes)
             if first is None or not is_open.any():
                 return Ranking(self._scores(components, slice(None)), components)
-            # It takes about as many verdicts as the first fit had labels to know as much.
+            # The two rankings weigh the same once there are as many verdicts as known positives.
             weight = self.known.sum() / n_verdicts / _spread(first[~self.known])
             components.append(Component("first", weight))
             if not self.spans or is_open.sum() <= SHORTLIST:
@@ -119,6 +121,16 @@ class Ranker:
         total = sum(share for _, share in trained)
         return [replace(part, weight=part.weight * share / total) for part, share in trained]
 
+    def describe(self, codes: np.ndarray) -> str:
+        """The models that rank the rows after these verdicts, as a phrase for a paper."""
+        plans = self._plans(int((self.known | (codes == YES)).sum()))
+        phrases = [f"{entry.title} on {_IN_WORDS[plan.source]}" for entry, plan in plans]
+        if self.first is not None:
+            phrases.append("a positive-unlabeled classifier that was fitted to the known records")
+        if len(phrases) < 2:
+            return phrases[0] if phrases else "a classifier on the records' features"
+        return f"a blend of {', '.join(phrases[:-1])} and {phrases[-1]}"
+
     @cached_property
     def _shuffled(self) -> Integers:
         return np.random.default_rng(self.seed).permutation(len(self.known))
@@ -126,9 +138,9 @@ class Ranker:
     @cached_property
     def _division(self) -> Division:
         sample = self.features[self._shuffled[:SHORTLIST]]
-        return Division.of(sample, self.spans, most_sparse_columns=MOST_SPARSE_COLUMNS)
+        return Division.of(sample, self.spans, most_sparse_columns=MOST_BITS_IN_TABLE)
 
-    def _plans(self, n_positive: int) -> list[tuple[Entry, Component]]:
+    def _plans(self, n_positive: int) -> list[tuple[CatalogueEntry, Component]]:
         """The learners that suit the rows, each with a component that has no model yet."""
         plans = []
         if self.words and (n_positive or self.query):
@@ -143,7 +155,7 @@ class Ranker:
         return plans
 
     def _train(
-        self, entry: Entry, plan: Component, examples: _Examples, needs_trial: bool
+        self, entry: CatalogueEntry, plan: Component, examples: _Examples, needs_trial: bool
     ) -> tuple[Component, float]:
         """The component, scaled to a spread of 1 over the unread rows, and its share."""
         examples, is_words = examples.within(entry.in_reviews or entry.bag), plan.source == "words"
@@ -172,7 +184,7 @@ class Ranker:
         assert self.words
         return self.words.of_query(self.query)
 
-    def _data(self, source: Source) -> Matrix:
+    def _data(self, source: ScoredBy) -> Matrix:
         if source == "words" and self.words:
             return self.words.matrix
         return self.features if source == "features" else self.first
@@ -183,15 +195,6 @@ class Ranker:
             data = self._data(part.source)
             total += part.scores(data if isinstance(rows, slice) else data[rows])
         return _with_titles_lifted(total, self.words.is_title_only[rows]) if self.words else total
-
-
-def describe_model(has_text: bool, has_table: bool) -> str:
-    """The review's model, as a phrase for a paper's methods section."""
-    of_text = "ridge regression on the tf-idf weights of word stems and pairs of them"
-    of_table = "kernel ridge regression, joined by boosted trees once there were enough positives"
-    if has_text and has_table:
-        return f"{of_text}, blended with a model of the other columns ({of_table})"
-    return of_text if has_text else of_table
 
 
 def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
@@ -216,6 +219,9 @@ def _spread(scores: Floats) -> float:
 
 
 def _skill(held_out: Floats, is_positive: Mask) -> float:
-    """The square of the AUC's lead over chance, so that a model of idle columns does no harm."""
+    """A model's share of the blend: the square of its AUC minus one half.
+
+    A model that learnt nothing gets almost none.
+    """
     ranks = rankdata(held_out) / len(held_out)
     return max(float(ranks[is_positive].mean() - ranks[~is_positive].mean()), 0.01) ** 2

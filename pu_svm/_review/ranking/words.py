@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
 
-from pu_svm._base.types import Integers, Mask
+from pu_svm._base.types import Mask
 from pu_svm._features.encoders.tokens import count_terms
+from pu_svm._features.encoders.word_counts import is_shared, learn_idf, tf_idf
 
 STEM_LENGTH = 5  # Cutting words short joins their forms, in any language that inflects by endings.
 MOST_EMPHASIS = 4.0  # A word of a short column, such as a title, counts as up to this many.
@@ -29,21 +29,16 @@ class Words:
     is_title_only: Mask  # These rows have nothing in the longest text, such as the abstract.
 
     @cached_property
-    def n_texts(self) -> Integers:
-        """For each term, the number of rows that have it."""
-        return np.bincount(self.matrix.indices, minlength=self.matrix.shape[1])
-
-    @cached_property
     def is_common(self) -> Mask:
         """Terms such as "the", which make poor reasons."""
-        return self.n_texts > COMMON_SHARE * self.matrix.shape[0]
+        return self.matrix.getnnz(axis=0) > COMMON_SHARE * self.matrix.shape[0]
 
     def of_query(self, query: str) -> sparse.csr_matrix:
         """A row of length 1 for a text of the user's own. It is empty if no term is known."""
         stems = stems_of(count_terms(pa.array([query], pa.large_string()), pairs=True).terms)
         is_used = pc.is_in(self.terms, stems.cast(self.terms.type)).to_numpy(zero_copy_only=False)
-        weights = is_used * np.log((self.matrix.shape[0] + 1) / np.maximum(self.n_texts, 1))
-        return sparse.csr_matrix(weights / (np.linalg.norm(weights) or 1), dtype=self.matrix.dtype)
+        row = sparse.csr_matrix(is_used, dtype=np.float32)
+        return tf_idf(row, learn_idf(self.matrix)).astype(self.matrix.dtype)
 
 
 def stems_of(terms: pa.Array) -> pa.Array:
@@ -63,15 +58,11 @@ def learn_words(text_columns: Sequence[pa.Array]) -> Words:
     entries = (uses.data * emphasis[column], (row, stems.indices.to_numpy()[uses.col]))
     counts = sparse.csr_matrix(entries, (n_rows, len(terms)))
 
-    # A term of a single text says nothing about any other.
-    is_shared = np.bincount(counts.indices, minlength=len(terms)) > 1
+    is_kept = is_shared(counts.getnnz(axis=0)) if len(terms) else np.empty(0, bool)
     is_pair = pc.match_substring(terms, " ").to_numpy(zero_copy_only=False)
-    halves = [np.flatnonzero(is_shared & ~is_pair), np.flatnonzero(is_shared & is_pair)]
-    blocks = [
-        TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, kept])
-        for kept in halves
-        if len(kept)
-    ]
+    halves = [np.flatnonzero(is_kept & ~is_pair), np.flatnonzero(is_kept & is_pair)]
+    parts = (counts[:, kept] for kept in halves if len(kept))
+    blocks = [tf_idf(part, learn_idf(part).astype(np.float32)) for part in parts]
     matrix = sparse.hstack(blocks or [counts[:, :0]], "csr") * np.float32(0.5**0.5)
     is_title_only = np.bincount(row[column == lengths.argmax()], minlength=n_rows) == 0
     return Words(matrix, terms.take(np.concatenate(halves)), is_title_only)

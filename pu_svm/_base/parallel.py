@@ -1,9 +1,10 @@
-"""Training several models side by side, each on one thread.
+"""Doing several jobs side by side, each on one thread.
 
 No library's own thread pool is used, so results do not depend on the number of threads, a busy
 machine does not slow to a crawl, and a fork is safe.
 """
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -11,17 +12,31 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TypeVar
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
+from pu_svm._base.checks import check_number
 from pu_svm._base.progress import task
-from pu_svm._svm.machine import resolve_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Long work calls this now and then. It raises once the work has been interrupted.
 Check = Callable[..., None]
 
+# This reads the container's CPU quota from files, which is too slow to do for each fit.
+_cpu_quota = cache(joblib.cpu_count)
 _libraries = cache(ThreadpoolController)  # Finding the loaded libraries takes milliseconds.
+
+
+def resolve_threads(n_threads: int | None) -> int:
+    if n_threads is not None and n_threads != -1:
+        check_number("n_threads, unless it is None or -1,", n_threads, at_least=1, integer=True)
+        return min(int(n_threads), 1024)
+    threads = _cpu_quota()
+    if hasattr(os, "sched_getaffinity"):
+        threads = min(threads, len(os.sched_getaffinity(0)))
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(threads, int(limit)) if limit.isdecimal() and int(limit) > 0 else threads
 
 
 def never_interrupted(*_: object) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.types import Integers, Mask, Matrix
-from pu_svm._learners.spans import Kind, Span, filled_rows
+from pu_svm._learners.spans import Span, SpanKind, filled_rows
 from pu_svm._storage.kinds import check_columns, check_floats, saved_as
 
 # The table takes only so many columns of each of these kinds, the fullest first. If that leaves any
 # out, a linear model takes all the columns of the kind.
-MOST_COLUMNS: dict[Kind, int] = {"category": 300, "entries": 300, "bits": 2048, "words": 0}
+MOST_COLUMNS: dict[SpanKind, int] = {"category": 300, "entries": 300, "bits": 2048, "words": 0}
 MOST_SPARSE_COLUMNS = max(MOST_COLUMNS.values())
 
 
