@@ -24,7 +24,7 @@ _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best
 def strongest_features(model: SavedModel, count: int) -> list[Facts]:
     """For a linear model, the largest weights of each sign, the most positive first."""
     is_prepared = isinstance(model, FileModel)
-    estimator = model.estimator if is_prepared else model
+    estimator = model.estimator if isinstance(model, FileModel) else model
     weights = estimator.result_.ranking_weights if isinstance(estimator, PUEnsemble) else None
     if (
         not isinstance(estimator, PUEnsemble)
