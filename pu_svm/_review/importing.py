@@ -27,12 +27,13 @@ from pu_svm._io.decisions import without_decisions
 from pu_svm._io.frames import library_of
 from pu_svm._io.messages import count_of, quote, quote_some, warn
 from pu_svm._io.read_options import ReadOptions
+from pu_svm._io.references import TEXT_FIELDS, are_references, column_for
 from pu_svm._pu.result import PUResult
 from pu_svm._review.earlier_verdicts import take_answers, take_decisions
 from pu_svm._review.file.contents import Contents, Pairs, ReviewSettings, StoredRows, save_object
 from pu_svm._review.file.records import RULE_CODE, Origins, as_batch, own_columns, stack_tables
 from pu_svm._review.file.state import State
-from pu_svm._review.file.writer import abstract_lengths, save_records
+from pu_svm._review.file.writer import abstract_lengths, save_records, text_lengths
 from pu_svm._storage.saving import Savable
 from pu_svm._workflow.estimators import Estimator
 from pu_svm._workflow.training import Training, fit_rows, prepare
@@ -102,7 +103,7 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     new = _read(chunks, preparation, contents.estimator.result_ if contents.estimator else None)
     records = contents.records_as_read().followed_by(new)
     missing = list(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
-    settings = contents.settings | {"missing": missing}
+    settings = contents.settings | {"missing": missing, "roles": _later_roles(contents, records)}
     origins, doubtful = _later_origins(contents, settings, records, chunks)
     if not _was_added_before(origins, len(before.files)):
         n_doubtful = len(contents.doubtful.first)
@@ -111,6 +112,19 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
         _warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
     take_decisions(state, chunks, origins)
     return len(origins.leads) - contents.n_rows
+
+
+def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
+    """A later search may bring the first abstracts or keywords, which are then learnt from too."""
+    roles, before = {column.name: column.role for column in contents.columns}, contents.records
+    given = {column.name for column in contents.preparation.columns if column.basis == "given"}
+    names = [name for name in records.table.column_names if name]
+    if "text" in roles.values() and are_references(names):
+        for name in filter(None, (column_for(field, names) for field in TEXT_FIELDS)):
+            had_text = name in before.names and text_lengths(before.table, name).any()
+            if name not in given and not had_text and text_lengths(records.table, name).any():
+                roles[name] = "text"
+    return [[name, role] for name, role in roles.items()]
 
 
 def _was_added_before(origins: Origins, n_earlier: int) -> bool:

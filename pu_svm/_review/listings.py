@@ -33,7 +33,7 @@ def without_own_fields(table: pa.Table) -> pa.Table:
     return table.select([name for name in table.column_names if name != OWN_FIELDS])
 
 
-def _visible(state: State, reviewer: str | None) -> Mask:
+def visible_to(state: State, reviewer: str | None) -> Mask:
     """The rows whose verdicts, if they have any, the reviewer may see."""
     if reviewer is None:
         return np.ones(state.contents.n_rows, bool)
@@ -64,7 +64,7 @@ def with_verdicts(
 ) -> pa.Table:
     """Rows with the verdict that stands, and who gave it."""
     ledger, known = state.ledger, state.contents.known[rows]
-    visible = _visible(state, reviewer)[rows]
+    visible = visible_to(state, reviewer)[rows]
     codes = np.where(visible, ledger.codes[rows], BLANK)
     codes[known & (codes == BLANK)] = YES
     verdicts = [WORDS[code] for code in codes.tolist()]
@@ -114,7 +114,7 @@ def _ranked(state: State, rows: Integers) -> Integers:
 def search(
     state: State, text: str, verdict: str | None, limit: int | None, reviewer: str | None
 ) -> pa.Table:
-    ledger, known, visible = state.ledger, state.contents.known, _visible(state, reviewer)
+    ledger, known, visible = state.ledger, state.contents.known, visible_to(state, reviewer)
     if verdict == "unread":
         # The ranking has learnt the others' verdicts, so it must not order the rows that have them.
         rows = np.append(_ranked(state, state.to_offer()), np.flatnonzero(~visible & ~known))
@@ -142,7 +142,7 @@ def _opinion(entry: LogEntry) -> str:
 
 
 def disagreements(state: State, reviewer: str | None) -> pa.Table:
-    ledger, visible = state.ledger, _visible(state, reviewer)
+    ledger, visible = state.ledger, visible_to(state, reviewer)
     rows = ledger.in_reading_order(ledger.codes == DISPUTED)
     opinions = [
         "; ".join(map(_opinion, ledger.standing(row))) if visible[row] else ""
@@ -184,7 +184,7 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
 
 
 def export(state: State, what: str, reviewer: str | None) -> pa.Table:
-    ledger, origins, visible = state.ledger, state.contents.origins, _visible(state, reviewer)
+    ledger, origins, visible = state.ledger, state.contents.origins, visible_to(state, reviewer)
     if what == "log":
         return log(state, ledger.entries, reviewer)
     if what == "duplicates":

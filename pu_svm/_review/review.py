@@ -120,6 +120,8 @@ class Review:
         The other arguments are those of `discover`. A review holds every row, so `max_unlabeled`
         can only be None.
         """
+        if not isinstance(query, str | None):
+            raise TypeError(f"query must be one string, not {type(query).__name__}")
         reasons = choices.checked_reasons(() if exclusion_reasons is None else exclusion_reasons)
         estimator = estimator_for(
             learner, estimator, None if scenario == "single" else scenario, seed
@@ -221,11 +223,22 @@ class Review:
             )
         return self._frame(offering.to_read(self._state, n, skip, _named(reviewer), hold_minutes))
 
-    def reasons(self, batch: Rows, n: int = 3) -> list[list[Reason]]:
-        """For each row, the columns or words that raise it most. An audit's rows get none."""
+    def reasons(
+        self, batch: Rows, n: int = 3, *, reviewer: str | None = None
+    ) -> list[list[Reason]]:
+        """For each row, the columns or words that raise it most.
+
+        An audit's rows get none. For a `reviewer`, neither do rows that only others have judged,
+        since the model has learnt their verdicts.
+        """
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).reading():
-            return explaining.reasons(state, lookup.rows_named(state.contents, batch), n)
+            rows = lookup.rows_named(state.contents, batch)
+            found, shown = (
+                explaining.reasons(state, rows, n),
+                listings.visible_to(state, _named(reviewer)),
+            )
+            return [own if shown[row] else [] for row, own in zip(rows, found, strict=True)]
 
     def record(
         self,
@@ -429,7 +442,8 @@ class Review:
     ) -> int:
         """Add rows to the pile, such as a later search. Gives the number that were not in it.
 
-        The other arguments say how to read the files, as in `discover`.
+        If it brings the first abstracts or keywords, the review learns from those too. The other
+        arguments say how to read the files, as in `discover`.
         """
         options = read_options_in(locals())
         with self._state.writing():

@@ -299,6 +299,7 @@ class TestOverlap:
         frame.to_csv("t.csv", index=False)
         line = f"train t.csv -o m --json {QUICK} --id customer --group customer"
         assert run(line).json["n_merged"] == 0
+        assert run("evaluate m t.csv --json").json["n_merged"] == 0
 
     def test_evaluate_merges_too(self, run, table):
         table[table.label == 0].drop(columns=["label", "truth"]).to_csv("rest.csv", index=False)

@@ -347,3 +347,25 @@ def test_a_lazy_polars_frame_gives_polars_frames_and_added_frames_are_named_as_a
     review.add(rows[20:])
     assert isinstance(batch := review.next(30), polars.DataFrame)
     assert set(batch["file"]) == {"unlabeled", "unlabeled (2)"}
+
+
+@pytest.mark.parametrize("start", ["no column", "blank", "ignored"])
+def test_abstracts_that_only_a_later_search_has_are_learnt_from(papers, start):
+    rows = references(papers, 40)
+    first = (
+        rows[:30].drop(columns="abstract")
+        if start == "no column"
+        else rows[:30].assign(abstract="")
+    )
+    roles = {"ignored": "abstract"} if start == "ignored" else {}
+    review = Review.create(None, query="zebrafish statin", unlabeled=first, roles=roles)
+    rows.loc[38:, "abstract"] = "zebrafish"
+    review.add(rows[30:])
+    assert review.roles["abstract"] == ("ignored" if roles else "text")
+    (reasons,) = review.reasons({"file": ["unlabeled (2)"], "row": [10]})
+    assert ("abstract" in {reason.column for reason in reasons}) == (not roles)
+
+
+def test_a_query_must_be_a_string(papers):
+    with pytest.raises(TypeError, match="query must be one string"):
+        Review.create(None, query=["bees"], unlabeled=references(papers))

@@ -162,3 +162,11 @@ def test_discover_reads_an_exported_log_as_the_review_does(search_of, papers):
 def test_a_negative_number_of_waiting_rows_is_refused(search):
     with pytest.raises(ValueError, match="n must"):
         search.review().waiting(-1)
+
+
+def test_reasons_do_not_hint_at_a_colleagues_verdict(search):
+    review = search.review()
+    batch = review.next(2)
+    review.record(batch[:1].assign(verdict="yes"), reviewer="ann")
+    for reviewer, expected in (("ann", [True, True]), ("bob", [False, True]), (None, [True, True])):
+        assert [*map(bool, review.reasons(batch, reviewer=reviewer))] == expected

@@ -15,7 +15,7 @@ from pu_svm._review.ranking.words import learn_words
 from pu_svm.exceptions import InputError
 
 
-def _lengths(cells_of: pa.Table, name: str) -> Integers:
+def text_lengths(cells_of: pa.Table, name: str) -> Integers:
     """The length of each cell's text. A word that stands for no value has none."""
     codes, texts = as_batch(cells_of.select([name])).text_codes(name)
     return np.array([0 if cells.is_missing(text) else len(text) for text in texts], int)[codes]
@@ -23,7 +23,7 @@ def _lengths(cells_of: pa.Table, name: str) -> Integers:
 
 def abstract_lengths(table: pa.Table) -> Integers:
     name = column_for("abstract", table.column_names)
-    return np.zeros(len(table), int) if name is None else _lengths(table, name)
+    return np.zeros(len(table), int) if name is None else text_lengths(table, name)
 
 
 def _fuse(
@@ -43,7 +43,7 @@ def _fuse(
     for name in names:
         if name in (PLACEHOLDER, OWN_FIELDS) or pa.types.is_nested(fused[name].type):
             continue
-        lengths = _lengths(shared, name)
+        lengths = text_lengths(shared, name)
         best = first_in_each(own_rows, -lengths if name == abstract else lengths == 0, is_duplicate)
         sources = leads.copy()
         sources[own_rows] = copies[best]
