@@ -60,7 +60,7 @@ def raised(rows: pd.DataFrame, labeled: np.ndarray) -> dict[str, list[str]]:
     return {
         "leftover labels": [str(warning.message) for warning in of_roles],
         "junk": [str(warning.message) for warning in of_junk],
-        "giveaway": [found.message for found in find_giveaways(preparation, known, X, labeled)],
+        "giveaway": find_giveaways(preparation, known, X, labeled),
         "drift": [drift] if drift else [],
     }
 

@@ -2,10 +2,10 @@
 
 import argparse
 import math
-from typing import Any
 
 from pu_svm import __version__
 from pu_svm._cli.options import (
+    OptionGroup,
     add_drop_overlap,
     add_input_options,
     add_labeled_input,
@@ -32,7 +32,7 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     add_output_style(group)
 
 
-def _add_threshold(group: Any, default: str) -> None:
+def _add_threshold(group: OptionGroup, default: str) -> None:
     group.add_argument(
         "--threshold",
         type=number(float, "a number from 0 up", lambda value: value >= 0),
@@ -41,7 +41,7 @@ def _add_threshold(group: Any, default: str) -> None:
     )
 
 
-def _add_knowns(group: Any, *prior_words: str) -> None:
+def _add_knowns(group: OptionGroup, *prior_words: str) -> None:
     group.add_argument(
         "--label-frequency",
         "--c",
@@ -57,7 +57,7 @@ def _add_knowns(group: Any, *prior_words: str) -> None:
     )
 
 
-def _add_output_columns(group: Any) -> None:
+def _add_output_columns(group: OptionGroup) -> None:
     group.add_argument(
         "--keep", action="append", default=[], metavar="COLUMN", help="copy it to the output"
     )

@@ -4,14 +4,14 @@ from argparse import Namespace
 from typing import Any
 
 from pu_svm._base.types import Facts
-from pu_svm._cli.errors import UsageError
+from pu_svm._cli.errors import UsageError, blaming_options
 from pu_svm._cli.job_inputs import input_arguments
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
-from pu_svm._features.file_model import FileModel
+from pu_svm._features.file_model import FileModel, check_threshold
 from pu_svm._report import phrases
 from pu_svm._report.rendering import require_extras
-from pu_svm._workflow.estimators import estimator_for
+from pu_svm._workflow.estimators import Estimator, estimator_for
 
 SVM_FLAGS = ("kernel", "nystroem", "cost", "gamma", "degree", "coef0")
 _DETAILS = ("sample", "share", "purity", "evidence")  # paragraphs that only --verbose shows
@@ -25,8 +25,9 @@ def job_arguments(args: Namespace, outputs: list[str | None]) -> dict[str, Any]:
         raise UsageError("a known c goes with neither --prior nor case-control")
     if args.nystroem and args.kernel == "linear":
         raise UsageError("--nystroem approximates a kernel other than linear")
-    if (args.threshold or 0) > 1 and not (case_control and args.prior is None):
-        raise UsageError("--threshold is a probability, so it cannot be above 1")
+    estimator = _estimator(args)
+    with blaming_options():
+        check_threshold(args.threshold, estimator)
     arguments = input_arguments(args)
     if "-" in (args.report, getattr(args, "save", None)):
         raise UsageError("a report or a model needs a file name")
@@ -34,11 +35,11 @@ def job_arguments(args: Namespace, outputs: list[str | None]) -> dict[str, Any]:
     check_outputs([*outputs, args.report], inputs, own_columns=getattr(args, "keep", ()))
     if args.report:
         require_extras()
-    return arguments | {"estimator": _estimator(args)}
+    return arguments | {"estimator": estimator}
 
 
-def _estimator(args: Namespace) -> Any:
-    def given(**options: Any) -> dict[str, Any]:
+def _estimator(args: Namespace) -> Estimator:
+    def given(**options: object) -> dict[str, object]:
         return {name: value for name, value in options.items() if value is not None}
 
     flags = given(**{name: getattr(args, name) for name in SVM_FLAGS})

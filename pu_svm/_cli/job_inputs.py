@@ -5,14 +5,13 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
-from pu_svm._cli.errors import UsageError
+from pu_svm._cli.errors import UsageError, blaming_options
 from pu_svm._cli.options import ROLE_FLAGS
 from pu_svm._dataset.inputs import Inputs, Purpose
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.writing import columns_needed
 from pu_svm._workflow.loading import load
 from pu_svm._workflow.scoring import Scorer, with_threads
-from pu_svm.exceptions import InputError
 
 _PASSED_ON = (
     "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
@@ -26,10 +25,8 @@ def reading_arguments(args: Namespace) -> dict[str, Any]:
 
 
 def read_options(args: Namespace) -> ReadOptions:
-    try:
+    with blaming_options():
         return ReadOptions(**reading_arguments(args))
-    except InputError as error:
-        raise UsageError(str(error)) from None
 
 
 def input_arguments(args: Namespace) -> dict[str, Any]:
@@ -44,11 +41,9 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     roles = {role: getattr(args, f"role_{role}", ()) for role in ROLE_FLAGS}
     arguments = {name: value for name, value in vars(args).items() if name in _PASSED_ON}
     arguments |= {"table": args.tables, "roles": roles, **reading_arguments(args)}
-    try:
+    with blaming_options():
         case_control = getattr(args, "scenario", None) == "case-control"
         replace(Inputs.of(arguments, purpose), case_control=case_control)
-    except InputError as error:
-        raise UsageError(str(error)) from None
     return arguments
 
 
@@ -58,7 +53,6 @@ def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:
 
 
 def load_scorer(args: Namespace) -> Scorer:
-    scorer = Scorer(with_threads(load(args.model), args.threads), args.threshold, args.zero_based)
-    if scorer.measure == "probability" and (args.threshold or 0) > 1:
-        raise UsageError("--threshold is a probability, so it cannot be above 1")
-    return scorer
+    model = with_threads(load(args.model), args.threads)
+    with blaming_options():
+        return Scorer(model, args.threshold, args.zero_based)

@@ -1,11 +1,10 @@
 """Parses flags as libSVM does: each is a letter and a value, and they precede the file names."""
 
-import math
 import re
 from collections.abc import Callable
-from typing import Any
 
 from pu_svm._cli.errors import UsageError
+from pu_svm._cli.options import Number, read_number
 
 
 def split_flags(argv: list[str], usage: str) -> tuple[list[tuple[str, str]], list[str]]:
@@ -28,14 +27,15 @@ def whole(text: str) -> int:
 
 
 def convert(
-    flag: str, text: str, kind: Callable[[str], float], wanted: str, accepts: Callable[[Any], bool]
-) -> Any:
-    try:
-        if math.isfinite(value := kind(text)) and accepts(value):
-            return value
-    except (ValueError, OverflowError):
-        pass
-    raise UsageError(f"{flag} takes {wanted}, not {text!r}")
+    flag: str,
+    text: str,
+    kind: Callable[[str], Number],
+    wanted: str,
+    accepts: Callable[[Number], bool],
+) -> Number:
+    if (value := read_number(text, kind, accepts)) is None:
+        raise UsageError(f"{flag} takes {wanted}, not {text!r}")
+    return value
 
 
 def switch(flag: str, text: str) -> bool:

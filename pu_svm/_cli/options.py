@@ -3,11 +3,14 @@
 import argparse
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar
 
 from pu_svm._io.read_options import DATE_ORDERS, FORMATS
 
 OptionGroup: TypeAlias = Any  # argparse has no public name for it
+Converter: TypeAlias = Callable[[str], float | str]
+Number = TypeVar("Number", int, float)
 
 # The flag that sets each role.
 ROLE_FLAGS = {
@@ -82,28 +85,37 @@ def add_input_options(parser: argparse.ArgumentParser) -> OptionGroup:
     return group
 
 
-def number(kind: type, wanted: str, accepts: Callable[[Any], bool], *words: str) -> Any:
-    def convert(text: str) -> Any:
+def read_number(
+    text: str, kind: Callable[[str], Number], accepts: Callable[[Number], bool]
+) -> Number | None:
+    """The number in `text`, or None if it holds none that is finite and accepted."""
+    with suppress(ValueError, OverflowError):
+        if math.isfinite(value := kind(text)) and accepts(value):
+            return value
+    return None
+
+
+def number(
+    kind: Callable[[str], Number], wanted: str, accepts: Callable[[Number], bool], *words: str
+) -> Converter:
+    def convert(text: str) -> float | str:
         if text.replace("-", "_") in words:
             return text.replace("-", "_")
-        try:
-            if math.isfinite(value := kind(text)) and accepts(value):
-                return value
-        except (ValueError, OverflowError):
-            pass
+        if (value := read_number(text, kind, accepts)) is not None:
+            return value
         choices = " or ".join([wanted, *(word.replace("_", "-") for word in words)])
         raise argparse.ArgumentTypeError(f"expected {choices}, not {text!r}")
 
     return convert
 
 
-def count(least: int) -> Any:
+def count(least: int) -> Converter:
     return number(
         int, f"a whole number from {least} to {2**32 - 1}", lambda value: least <= value < 2**32
     )
 
 
-def positive(*words: str) -> Any:
+def positive(*words: str) -> Converter:
     return number(float, "a number above 0", lambda value: value > 0, *words)
 
 
@@ -111,7 +123,7 @@ def _delimiter(text: str) -> str:
     return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
 
 
-def add_reading(parser: argparse.ArgumentParser) -> Any:
+def add_reading(parser: argparse.ArgumentParser) -> OptionGroup:
     group = parser.add_argument_group("reading", "worked out from each file, unless set here")
     group.add_argument("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
     group.add_argument("--sheet", metavar="NAME", help="of a workbook; or its place from 1")

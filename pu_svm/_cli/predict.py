@@ -51,10 +51,10 @@ def run(args: Namespace, terminal: Terminal) -> None:
 
     if doubt := doubt_facts(scorer.estimator):
         terminal.paragraph(doubt["message"])
-    decides = scorer.measure == "probability" or scorer.cut is not None
+    decides = scorer.decides
     outcome = f"{totals.n_predicted:,} predicted positive"
     if not decides:
-        outcome = "no labels were predicted, for want of a prior or a --threshold on the ratio"
+        outcome = "no row was called positive or negative, since that needs a prior or --threshold"
     terminal.say(f"Scored {count_of(totals.n_rows, 'row')}; {outcome}.")
     if np.isfinite(totals.n_expected):
         caution = _ASSUMPTIONS if hasattr(scorer.estimator, "n_hidden_") else ""

@@ -8,7 +8,7 @@ from pu_svm._cli.libsvm_flags import convert, split_flags, switch, whole
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
 from pu_svm._svm.libsvm_model import KERNELS, write_libsvm_model
-from pu_svm._workflow.libsvm_tools import TrainingSet
+from pu_svm._workflow.libsvm_tools import LibsvmProblem
 
 USAGE = """usage: pu-svm svm-train [options] TRAINING_FILE [MODEL_FILE]
 
@@ -83,7 +83,7 @@ def run(argv: list[str], terminal: Terminal) -> None:
     if not n_folds:
         check_outputs([model_path], [paths[0], weight_path])
 
-    data = TrainingSet.read(paths[0], weight_path, options["kernel"] == "precomputed")
+    data = LibsvmProblem.read(paths[0], weight_path, options["kernel"] == "precomputed")
     svm = data.configure(options, class_weight)
     if n_folds:
         terminal.say(f"Cross Validation Accuracy = {100 * data.cross_validate(svm, n_folds):g}%")

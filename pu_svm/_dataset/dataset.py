@@ -17,8 +17,9 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset import sampling
 from pu_svm._dataset.identity.rules import Identity, KnownRows, SameRows
 from pu_svm._dataset.inputs import Inputs
-from pu_svm._dataset.labeling import Labeler, open_labeled
-from pu_svm._dataset.pile import Pile, rows_where
+from pu_svm._dataset.labeler import Labeler
+from pu_svm._dataset.opening import open_labeled
+from pu_svm._dataset.pile import Pile
 from pu_svm._dataset.roles.column import Column, name_with
 from pu_svm._dataset.roles.guessing import assign_roles
 from pu_svm._dataset.roles.hints import is_group_name
@@ -47,9 +48,9 @@ class RowFilter:
     def sort(self, rows: Batch) -> tuple[Batch, Batch, int]:
         """The rows that are still open, those reviewed, and the number merged with positives."""
         rows = self.labeler.align(rows)
-        rows = rows_where(rows, ~self.labeler.is_labeled(rows))
+        rows = rows.where(~self.labeler.is_labeled(rows))
         merged, reviewed = self.known.found_in(rows), self.verdicts_of(rows) != 0
-        still_open = rows_where(rows, ~merged & ~reviewed)
+        still_open = rows.where(~merged & ~reviewed)
         return still_open, rows.take(~merged & reviewed), int(merged.sum())
 
 
@@ -91,8 +92,13 @@ class Dataset:
         return self.collect(lambda rows: rows.places)
 
     @cached_property
+    def labeled_by_chunk(self) -> Mask:
+        """`labeled`, for the rows in the order of `chunks`."""
+        return _known_first(self.known_chunks, [*self.open_chunks, *self.reviewed_chunks])
+
+    @cached_property
     def labeled(self) -> Mask:
-        return self.file_order < sum(map(len, self.known_chunks))
+        return self.labeled_by_chunk[self.file_order]
 
     @cached_property
     def reviewed(self) -> np.ndarray:
@@ -105,8 +111,9 @@ class Dataset:
 
     @cached_property
     def same_rows(self) -> SameRows:
-        known_first = np.sort(self.labeled)[::-1]
-        return self.identity.same_rows(self.chunks, known_first).reordered(self.file_order)
+        return self.identity.same_rows(self.chunks, self.labeled_by_chunk).reordered(
+            self.file_order
+        )
 
     def groups(self) -> Integers | None:
         if self.group_column is None:

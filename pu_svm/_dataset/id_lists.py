@@ -85,7 +85,11 @@ def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str | N
 
 
 def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
-    """With nothing beside it, a first id can pass for a header, so an unknown header is kept."""
+    """The ids in a file.
+
+    The first id can be mistaken for a header, so a header that names no column of the pile counts
+    as an id.
+    """
     ids: list[str] = []
     for rows in file.chunks():
         if not ids and rows.line is not None and rows.named and not names.find(column):
@@ -126,8 +130,10 @@ def find_id_list(
     names: Sequence[str],
     id_column: str | None,
 ) -> IdList | None:
-    """The list, if that is what the `known` files are. `heads` are first chunks of theirs, and
-    `names` the columns of the pile."""
+    """The ids that the `known` files list, or None if those files hold whole rows.
+
+    `heads` are the first chunks of those files, and `names` are the columns of the pile.
+    """
     index = NameIndex(names)
     by_index = {file.index: file for file in known}
     columns = {by_index[h.file_index].argument: _key_column(h, index, id_column) for h in heads}

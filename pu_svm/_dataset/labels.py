@@ -16,19 +16,19 @@ LABEL_NAMES = (
 )  # fmt: skip
 # These are as often coordinates, so they count only if they hold two values.
 SHORT_LABEL_NAMES = ("s", "y")
-YES = frozenset(
+YES_WORDS = frozenset(
     {"1", "yes", "y", "true", "t", "x", "+", "p", "pos", "positive", "labeled", "labelled"}
     | {"present", "presence", "confirmed", "ja", "wahr", "oui", "vrai", "\u2713", "\u2714"}
     | {"include", "included", "relevant", "accept", "accepted"}
 )
-NO = frozenset(
+NO_WORDS = frozenset(
     {"0", "-1", "no", "n", "false", "f", "neg", "negative", "absent", "absence", "rejected"}
     | {"nein", "falsch", "non", "faux", "\u2717", "\u2718"}
     | {"exclude", "excluded", "irrelevant", "not relevant", "reject"}
 )
 _UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"})
 DASHES = ("-", "\u2212", "\u2013")
-# Of the rows that are not positive. Fewer blanks are gaps, rather than rows that await a verdict.
+# Blank labels mean "not reviewed" only if at least this share of the non-positive rows is blank.
 _LEAST_BLANK_SHARE = 0.01
 _MOST_VALUES = 1000
 
@@ -37,6 +37,10 @@ ValueCounts = dict[str, Counter[str]]
 
 def is_unmarked(key: str) -> bool:
     return key in _UNLABELED or cells.is_missing(key)
+
+
+def is_label_name(name: str) -> bool:
+    return cells.fold(name) in (*LABEL_NAMES, *SHORT_LABEL_NAMES)
 
 
 def label_candidates(names: Sequence[str]) -> list[str]:
@@ -65,7 +69,7 @@ def add_counts(total: ValueCounts, counts: ValueCounts) -> None:
 
 def _is_two_valued(values: Collection[str]) -> bool:
     marked = [key for key in values if not is_unmarked(key)]
-    return 0 < len(marked) <= 2 or all(key in YES or key in NO for key in marked)
+    return 0 < len(marked) <= 2 or all(key in YES_WORDS or key in NO_WORDS for key in marked)
 
 
 def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str:
@@ -96,11 +100,11 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
             )
         return keys
     marked = [key for key in values if not is_unmarked(key)]
-    if all(key in NO for key in marked):
+    if all(key in NO_WORDS for key in marked):
         raise InputError(f"no row is marked positive in column {quote(column)}, which holds {seen}")
-    if all(key in YES or key in NO for key in marked):
-        yeses = [key for key in marked if key in YES]
-        if "x" in yeses and len(yeses) > 1 and not any(key in NO for key in marked):
+    if all(key in YES_WORDS or key in NO_WORDS for key in marked):
+        yeses = [key for key in marked if key in YES_WORDS]
+        if "x" in yeses and len(yeses) > 1 and not any(key in NO_WORDS for key in marked):
             warn(
                 f"column {quote(column)}: {quote_some(yeses)} were all read as yes. If 'x' is a"
                 " cross, name the others with --positive-label"
@@ -123,11 +127,14 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
 def rejected_values(
     column: str, values: Counter[str], positive: Collection[str], unlabeled: Sequence[str]
 ) -> list[str]:
-    """Beside yes and blank, no means that a row was checked and rejected. Beside yes alone, it
-    means unlabeled. `unlabeled` are values that the user says mean that."""
+    """The label values that mean "reviewed and rejected".
+
+    A no means that only in a column that also has blanks; otherwise it means unlabeled. So do the
+    values in `unlabeled`, which the user gave.
+    """
     unlabeled = [cells.to_key(value) for value in unlabeled]
     others = [key for key in values if key not in positive]
-    noes = [key for key in others if key in NO or (key in DASHES and "+" in positive)]
+    noes = [key for key in others if key in NO_WORDS or (key in DASHES and "+" in positive)]
     noes = [key for key in noes if key not in unlabeled]
     blanks = [key for key in others if key not in noes and (is_unmarked(key) or key in unlabeled)]
     is_three_states = len(others) == 2 and len(positive) == 1

@@ -20,7 +20,7 @@ def resolve(given: str, names: Sequence[str]) -> str:
     raise InputError(f"there is no column {quote(given)}; the columns: {quote_some(names, 20)}")
 
 
-def _components(given: str, names: Sequence[str]) -> list[str]:
+def _parts_of(given: str, names: Sequence[str]) -> list[str]:
     """The columns that a vector or a struct called `given` was split into."""
     starts = f"{cells.fold(given)}[", f"{cells.fold(given)}."
     if NameIndex(names).find(given) or given.isdecimal():
@@ -35,7 +35,7 @@ def resolve_all(given: Iterable[str], names: Sequence[str]) -> list[str]:
         for item in given
         for part in ([item] if NameIndex(names).find(item) else item.split(","))
     )
-    found = (_components(part.strip(), names) or [resolve(part.strip(), names)] for part in parts)
+    found = (_parts_of(part.strip(), names) or [resolve(part.strip(), names)] for part in parts)
     return list(dict.fromkeys(name for some in found for name in some))
 
 
@@ -66,7 +66,10 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
         for names in layouts:
             if len(names) == width:
                 if rows.named != named and not is_documents and rows.line is not None:
-                    warn(f"{rows.file}: columns were matched by position, for want of a header")
+                    warn(
+                        f"{rows.file}: columns were matched by position, because one of the files"
+                        " has no header"
+                    )
                 return replace(rows, columns=dict(zip(names, rows.columns.values(), strict=False)))
     raise InputError(
         f"{rows.file}: has {count_of(len(rows.columns), 'column')} ({rows.layout or 'no names'})"

@@ -6,8 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
-
 from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.progress import task
 from pu_svm._dataset.cluster import map_on_cluster
@@ -17,11 +15,6 @@ from pu_svm._io.data_file import DataFile
 Result = TypeVar("Result")
 
 ROWS_WORTH_SHARING = 100_000  # fewer make too few chunks to keep several threads busy
-
-
-def rows_where(rows: Batch, mask: np.ndarray) -> Batch:
-    """`rows.take`, without a copy where it would take them all."""
-    return rows if mask.all() else rows.take(mask)
 
 
 def _size_in_bytes(rows: Batch) -> int:

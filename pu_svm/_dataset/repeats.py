@@ -1,6 +1,10 @@
 """What repeated rows mean for a fit.
 
 A copy in another fold gives its twin away, and a known positive that is listed twice counts twice.
+
+Repeats are dealt with in two steps. Those that an id or a paper's fields reveal can be found in any
+chunk, so `KnownRows` drops them as the pile streams by. Exact copies can be told from chance only
+among the rows that are held, so they stay, and here they get the weight zero or a shared fold.
 """
 
 from dataclasses import dataclass

@@ -10,10 +10,11 @@ from typing import TypedDict
 
 import numpy as np
 
+from pu_svm._base.samples import first_excluded
 from pu_svm._dataset.hashing import hash_texts, mix
 from pu_svm._dataset.inputs import Inputs
-from pu_svm._dataset.labeling import Labeler
-from pu_svm._dataset.pile import Pile, rows_where
+from pu_svm._dataset.labeler import Labeler
+from pu_svm._dataset.pile import Pile
 from pu_svm._io.batch import Batch
 from pu_svm._io.frames import Frame
 from pu_svm.exceptions import InputError
@@ -54,11 +55,6 @@ def group_codes(rows: Batch, group: str) -> np.ndarray:
     return np.where((distinct == "")[codes], mix(rows.places), hash_texts(distinct)[codes])
 
 
-def first_excluded(tickets: np.ndarray, size: int) -> np.uint64 | None:
-    """The lowest ticket that a sample of at most `size` leaves out, if it leaves any out."""
-    return np.partition(tickets, size)[size] if len(tickets) > size else None
-
-
 class LowestTickets:
     """Keeps the at most `size` rows with the lowest tickets, in their order of arrival."""
 
@@ -82,7 +78,7 @@ class LowestTickets:
     def _hold(self, rows: Batch, tickets: np.ndarray) -> None:
         if self._cutoff is not None:
             kept = tickets < self._cutoff
-            rows, tickets = rows_where(rows, kept), tickets[kept]
+            rows, tickets = rows.where(kept), tickets[kept]
         if len(rows):
             self._parts.append((rows, tickets))
             self._n_held += len(rows)
@@ -100,8 +96,10 @@ class LowestTickets:
 
 
 def thinned(chunks: list[Batch], size: int, group: str | None, seed: int) -> list[Batch]:
-    """A sample of rows that are held. They all stay if it would hold under half of `size`, as it
-    does where groups are too large to draw from."""
+    """A random sample of at most `size` of these rows.
+
+    If the groups are so large that it would hold under half of `size`, all the rows are kept.
+    """
     if sum(map(len, chunks)) <= size:
         return chunks
     tickets = [draw_tickets(rows, group, seed) for rows in chunks]
@@ -133,8 +131,8 @@ class _Split:
 def _split(labeler: Labeler, group: str | None, size: int | None, seed: int, rows: Batch) -> _Split:
     rows = labeler.align(rows)
     labeled = labeler.is_labeled(rows)
-    unlabeled = rows_where(rows, ~labeled)
-    split = _Split(rows_where(rows, labeled), unlabeled, len(unlabeled), np.empty(0))
+    unlabeled = rows.where(~labeled)
+    split = _Split(rows.where(labeled), unlabeled, len(unlabeled), np.empty(0))
     if size is not None:
         split.tickets = draw_tickets(unlabeled, group, seed)
         split.cutoff = first_excluded(split.tickets, size)

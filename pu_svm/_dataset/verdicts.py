@@ -28,8 +28,8 @@ def codes_of_words(keys: Iterable[str]) -> dict[str, int]:
     """The code of each word in a column of verdicts. Some words can be read only beside others."""
     codes = dict.fromkeys(keys, BLANK)
     for key in codes:
-        if key in labels.YES or key in labels.NO:
-            codes[key] = YES if key in labels.YES else NO
+        if key in labels.YES_WORDS or key in labels.NO_WORDS:
+            codes[key] = YES if key in labels.YES_WORDS else NO
         elif key in _UNSURE_WORDS:
             codes[key] = UNSURE
         elif key in labels.DASHES and "+" in codes:  # Without a plus, a dash is a blank.

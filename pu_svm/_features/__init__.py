@@ -1,1 +1,1 @@
-"""From the columns of users' files to the matrix that an SVM takes."""
+"""From the columns of users' files to the matrix that the learners take."""

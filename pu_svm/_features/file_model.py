@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.atomic import StrPath
+from pu_svm._base.checks import check_number
 from pu_svm._base.matrices import stack
+from pu_svm._base.samples import sample_of
 from pu_svm._base.types import Data, Floats, Labels, Matrix
 from pu_svm._dataset.inputs import Given
 from pu_svm._dataset.roles.column import Column
-from pu_svm._features.checks.drift import sample_of
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
 from pu_svm._features.encoders.as_given import AsGiven
 from pu_svm._features.encoders.entries import Entries
@@ -36,7 +37,7 @@ from pu_svm._svm.svc import WeightedSVC
 from pu_svm._svm.widths import append_column, widened, width_of
 from pu_svm.exceptions import InputError
 
-_MOST_ROWS_FOR_IMPORTANCE = 500
+ROWS_FOR_IMPORTANCES = 500
 
 
 @saved_as("FileModel")
@@ -138,11 +139,7 @@ class FileModel(Savable):
 
         Of more than 500 rows, a random 500 are used.
         """
-        features = self.transform(X)
-        if not features.shape[0]:
-            raise InputError("there are no rows to measure the columns' importance on")
-        sample = features[sample_of(np.arange(features.shape[0]), _MOST_ROWS_FOR_IMPORTANCE)]
-        return effects.importances(self.preparation, sample, ranking_score(self.estimator))
+        return importances_in(self, self._batches(X))
 
     def summary(self) -> str:
         """What the fit found, in plain words."""
@@ -234,6 +231,15 @@ class FileModel(Savable):
         return self.estimator, features, out_of_range
 
 
+def importances_in(model: FileModel, batches: Iterable[Batch]) -> dict[str, float]:
+    """`FileModel.importances`, for batches that are aligned."""
+    features = stack([model.preparation.transform(rows)[0] for rows in batches])
+    if not features.shape[0]:
+        raise InputError("there are no rows to measure the columns' importance on")
+    sample = features[sample_of(np.arange(features.shape[0]), ROWS_FOR_IMPORTANCES)]
+    return effects.importances(model.preparation, sample, ranking_score(model.estimator))
+
+
 def _known_names(preparation: Preparation) -> tuple[str, ...]:
     return tuple(column.name for column in preparation.columns if preparation.named)
 
@@ -269,6 +275,16 @@ def svm_of(estimator: PUEstimator | WeightedSVC) -> WeightedSVC:
 def measure_of(estimator: PUEstimator | WeightedSVC) -> Literal["probability", "ratio"]:
     is_case_control = getattr(estimator, "scenario", None) == "case_control"
     return "ratio" if is_case_control and not hasattr(estimator, "prior_") else "probability"
+
+
+def check_threshold(threshold: float | None, estimator: PUEstimator | WeightedSVC) -> None:
+    """The estimator need not be fitted yet."""
+    if threshold is None:
+        return
+    check_number("threshold", threshold, at_least=0)
+    is_ratio = measure_of(estimator) == "ratio" and getattr(estimator, "prior", None) is None
+    if threshold > 1 and not is_ratio:
+        raise InputError("the threshold is a probability, so it cannot be above 1")
 
 
 def with_plain_input(

@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from pu_svm._base.samples import sample_of
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.names import align, with_longest_as
 from pu_svm._dataset.roles.column import FEATURE_ROLES, ROLES, Column, names_with
-from pu_svm._features.checks.drift import Distributions, Drift, sample_of
+from pu_svm._features.checks.drift import Distributions, Drift
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.numeric import check_arrays, to_dense
 from pu_svm._features.encoders.protocol import Encoder, Histograms
@@ -48,12 +49,6 @@ class Preparation:
     matrix_width: int | None = None  # the number of columns, if training had matrices in memory
 
     @classmethod
-    def learn(
-        cls, chunks: Sequence[Batch], columns: list[Column], named: bool, prepare: bool
-    ) -> Self:
-        return cls.learn_transform(chunks, columns, named, prepare)[0]
-
-    @classmethod
     def learn_transform(
         cls,
         chunks: Sequence[Batch],
@@ -62,6 +57,7 @@ class Preparation:
         prepare: bool,
         *,
         labeled: Mask | None = None,
+        n_threads: int | None = None,
     ) -> tuple[Self, Matrix]:
         """The preparation, and the features of the chunks' rows, in the order of the chunks.
 
@@ -70,7 +66,9 @@ class Preparation:
         label.
         """
         labeled = np.zeros(sum(map(len, chunks)), bool) if labeled is None else labeled
-        encoders, parts = zip(*learn_encoders(chunks, columns, labeled, prepare), strict=True)
+        encoders, parts = zip(
+            *learn_encoders(chunks, columns, labeled, prepare, n_threads), strict=True
+        )
         made = cls(columns, named, [*encoders], True, prepare, missing=[*chunks[0].missing])
         if all(rows.matrix_width for rows in chunks):
             made.matrix_width = chunks[0].matrix_width

@@ -90,6 +90,7 @@ class Batch:
     missing: tuple[str, ...] = ()  # words that stand for no value, each perhaps as COLUMN=WORD
     date_order: str | None = None  # as the user set it
     matrix_width: int | None = None  # the number of columns, if the matrix was given in memory
+    is_beside_references: bool = False  # whether it has titles, and is read together with papers
 
     def __len__(self) -> int:
         return len(self.row)
@@ -102,7 +103,7 @@ class Batch:
     @property
     def is_references(self) -> bool:
         """Whether the rows are papers. Each database's name for a field then finds its column."""
-        return self._index.are_references
+        return self.is_beside_references or self._index.are_references
 
     def take(self, which: slice | Sequence[int] | np.ndarray) -> "Batch":
         positions = np.arange(len(self))[which]
@@ -115,13 +116,26 @@ class Batch:
             line=None if self.line is None else self.line[positions],
         )
 
+    def where(self, mask: np.ndarray) -> "Batch":
+        """The rows that `mask` marks. If it marks them all, nothing is copied."""
+        return self if mask.all() else self.take(mask)
+
+    def positions_among(self, places: np.ndarray) -> np.ndarray:
+        """For each row, where its place stands in the sorted `places`, or -1."""
+        at = np.searchsorted(places, self.places).clip(max=len(places) - 1)
+        return np.where(places[at] == self.places, at, -1)
+
     def under_names(self, names: Sequence[str]) -> "Batch":
         """The batch, with each column that is one of `names` by another spelling called so."""
-        if self.columns.keys() <= {*names}:
+        has_titles = references.column_for("title", self.columns) is not None
+        is_beside_references = has_titles and references.are_references(names)
+        is_as_named = self.columns.keys() <= {*names}
+        if is_as_named and (self.is_references or not is_beside_references):
             return self
         matched = NameIndex(names).match([*self.columns])
         return replace(
             self,
+            is_beside_references=is_beside_references,
             columns={matched.get(name, name): column for name, column in self.columns.items()},
             index_names=tuple(matched.get(name, name) for name in self.index_names),
         )
@@ -142,7 +156,11 @@ class Batch:
         return self.has(name) or self._reads_as_blank(name)
 
     def _reads_as_blank(self, name: str) -> bool:
-        """A field that an export of references leaves out, or an entry of vectors all missing."""
+        """Whether a missing column reads as blank.
+
+        That holds for a field that an export left out, and for a component of a vector that every
+        row lacks.
+        """
         if references.field_of(name) and self.is_references:
             return True
         vectors = self.columns.get(name.rpartition("[")[0])

@@ -21,7 +21,8 @@ _NUMBER = re.compile(
 _SIMPLE_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # most numbers, and quick to tell
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
-# Three zeros could be thousands.
+# A whole number, perhaps with a fraction of zeros. Exactly three zeros are not matched, since 1.000
+# may mean a thousand.
 _WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,](?:0{0,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes any number
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")

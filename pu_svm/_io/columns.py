@@ -1,7 +1,7 @@
 """Arrow columns of any type: making them, naming them, and reading them as text."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -32,10 +32,15 @@ def distinct_names(file: str, header: Iterable[str]) -> list[str]:
     return names
 
 
+def _cell_text(value: object) -> bytes | None:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    # pandas' kinds of gap are known by their text, so that pandas need not be imported.
+    is_gap = text in ("None", "nan", "NaT", "<NA>") and not isinstance(value, str | bytes)
+    return None if is_gap else text.encode(errors="replace")
+
+
 def _as_text(values: Iterable[object]) -> pa.Array:
-    texts = (v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values)
-    gaps = ("None", "nan", "NaT", "<NA>")
-    return pa.array([None if t in gaps else t.encode(errors="replace") for t in texts], pa.string())
+    return pa.array(map(_cell_text, values), pa.string())
 
 
 def to_arrow(values: Iterable[object]) -> pa.Array:
@@ -134,6 +139,26 @@ def to_text(column: pa.Array) -> pa.Array:
         return to_text(_as_text(column.to_pylist()))
     except _NOT_CONVERTED:  # such as a list of dates past the year 9999
         return to_text(_as_text(column[index : index + 1] for index in range(len(column))))
+
+
+def as_shown(column: pa.Array) -> list[str]:
+    """The cells as a person would know them: True rather than 1, and a date without midnight."""
+    if types.is_boolean(column.type):
+        return ["" if flag is None else str(flag) for flag in column.to_pylist()]
+    texts = to_text(column)
+    if types.is_timestamp(column.type):
+        texts = pc.replace_substring_regex(texts, r" 00:00:00(\.0+)?$|\.0+$", "")
+    return texts.to_pylist()
+
+
+def concatenate(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
+    """The parts of a column, in a type that holds them all, or failing that as text."""
+    try:
+        tables = [pa.table([part], ["cells"]) for part in parts]
+        return pa.concat_tables(tables, promote_options="permissive")[0].combine_chunks()
+    except pa.ArrowException:
+        whole = (p.combine_chunks() if isinstance(p, pa.ChunkedArray) else p for p in parts)
+        return pa.concat_arrays([to_text(part).cast(pa.large_string()) for part in whole])
 
 
 def to_python(column: pa.Array) -> list[object]:

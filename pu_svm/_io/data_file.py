@@ -72,7 +72,7 @@ class DataFile:
             )
         # An empty part of a Parquet data set is ordinary; an empty text file is a failed export.
         if is_empty and self.format != "parquet":
-            raise self.source.error("the file has no data rows")
+            raise self.source.no_rows()
 
     def count_row_groups(self) -> int:
         """The number of parts that a shareable file can be read in."""

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from pu_svm._base.types import Data
 from pu_svm._io.batch import Batch, NameIndex, position_names
 from pu_svm._io.columns import (
     distinct_names,
@@ -45,7 +46,7 @@ def is_in_memory(data: object) -> bool:
     return is_frame(data) or _is_array(data)
 
 
-def _pandas_columns(data: Any) -> list[pa.Array]:
+def _pandas_columns(data: Data) -> list[pa.Array]:
     """Numbers go as one block for each type. The other columns go one by one, as Arrow refuses a
     whole frame for one column of mixed types."""
     by_type: dict[object, list[int]] = {}
@@ -58,7 +59,7 @@ def _pandas_columns(data: Any) -> list[pa.Array]:
     return [columns[position] for position in range(len(columns))]
 
 
-def _from_pandas(data: Any, with_index: bool) -> pa.Table:
+def _from_pandas(data: Data, with_index: bool) -> pa.Table:
     own = list(map(str, data.columns))
     table = pa.table(_pandas_columns(data), own)
     if not with_index:
@@ -77,7 +78,7 @@ def _is_scalar(value: object) -> bool:
     return isinstance(value, str | bytes) or np.isscalar(value) or not hasattr(value, "__len__")
 
 
-def _from_mapping(data: Mapping[object, Any]) -> pa.Table:
+def _from_mapping(data: Mapping[object, Data]) -> pa.Table:
     """A dict of columns, or one row if any of its values is a single one."""
     is_row = any(map(_is_scalar, data.values()))
     arrays = [to_arrow([values] if is_row else values) for values in data.values()]
@@ -86,7 +87,7 @@ def _from_mapping(data: Mapping[object, Any]) -> pa.Table:
     return pa.table(arrays, list(map(str, data)))
 
 
-def _wrapped(data: Any) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
+def _wrapped(data: Data) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
     """`data` as a narwhals frame, or None if it is Arrow's or of no library that narwhals knows."""
     if isinstance(data, pa.Table | pa.RecordBatch):
         return None
@@ -98,7 +99,7 @@ def _is_polars(data: object) -> bool:
     return nw.dependencies.is_polars_dataframe(data) or nw.dependencies.is_polars_lazyframe(data)
 
 
-def to_table(data: Any, with_index: bool = True) -> pa.Table:
+def to_table(data: Data, with_index: bool = True) -> pa.Table:
     if nw.dependencies.is_pandas_dataframe(data):
         return _from_pandas(data, with_index)
     if isinstance(data, Mapping):
@@ -208,7 +209,7 @@ class Frame(Source):
     no header.
     """
 
-    def __init__(self, data: Any, name: str) -> None:
+    def __init__(self, data: Data, name: str) -> None:
         self.name, self.path, self.is_spooled = name, f"<frame at {id(data)}>", True
         self.data = data
         self._matrix = None
@@ -242,7 +243,7 @@ class Frame(Source):
             yield replace(rows, named=False) if _is_array(self.data) else rows
 
 
-def _is_row(X: Any, names: Collection[str]) -> bool:
+def _is_row(X: Data, names: Collection[str]) -> bool:
     """Whether `X` is a pandas Series that holds one row, rather than one column."""
     if not nw.dependencies.is_pandas_series(X) or not len(X):
         return False
@@ -253,7 +254,7 @@ def _is_row(X: Any, names: Collection[str]) -> bool:
 
 
 def rows_from_memory(
-    X: Any, as_matrix: bool, first_row: int = 1, names: Collection[str] = ()
+    X: Data, as_matrix: bool, first_row: int = 1, names: Collection[str] = ()
 ) -> Batch:
     """Rows to score, as one batch.
 

@@ -1,9 +1,11 @@
 """The fields of a reference, and what each database and format calls them."""
 
+import html
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from urllib.parse import unquote
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ FIELDS = {
 }  # fmt: skip
 TEXT_FIELDS = ("title", "abstract", "keywords")
 ID_FIELDS = ("doi", "pmid")
+_DOI = re.compile(r"10\.\d+/\S*[^\s.,;}]")
 OWN_FIELDS = "ris"  # the column that holds the whole record, in the tags of RIS
 
 # Tables of other things have these columns too, so they are no sign of references.
@@ -133,6 +136,12 @@ def are_references(names: Iterable[str]) -> bool:
     n_signs = has_id + ("journal" in sure) + ("authors" in sure)
     is_mostly_fields = 2 * len(columns) >= len(names) and (has_id or "journal" in sure)
     return "title" in columns and (n_signs > 1 or is_mostly_fields)
+
+
+def doi_in(text: str) -> str:
+    """The first DOI in a text or a link, without the punctuation that follows it, or else ""."""
+    match = _DOI.search(html.unescape(unquote(text)).replace("\\", ""))
+    return match[0] if match else ""
 
 
 def own_id_column(names: Iterable[str]) -> str | None:

@@ -3,20 +3,22 @@ columns of a batch and the records that are written."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from string import ascii_uppercase, digits
 
 from pu_svm._io.batch import Batch, text_batches
-from pu_svm._io.references import FIELDS, OWN_FIELDS, column_for, names_in
+from pu_svm._io.references import FIELDS, OWN_FIELDS, column_for, doi_in, names_in
 from pu_svm._io.source import Source
 
 Tags = dict[str, list[str]]  # the values under each tag
-Record = tuple[Tags, str]  # its tags, and its text without the last line, ER
+ParsedReference = tuple[Tags, str]  # its tags, and its text without the last line, ER
 
 _RIS_TAGS = {field: names_in(field, "ris") for field in FIELDS}
 _LISTS = ("keywords", "authors")
 _TAGGED_VALUE = re.compile(
     r"^([A-Z][A-Z0-9])  -(.*(?:\n(?![A-Z][A-Z0-9]  -).*)*+)\n?", re.MULTILINE
 )
-_DOI = re.compile(r"10\.\d{4,9}/\S+")
+# With every tag a list under its own name, rispy drops no repeated field.
+ALL_TAGS = {a + b: a + b for a in ascii_uppercase for b in ascii_uppercase + digits}
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
 
 
@@ -25,7 +27,7 @@ def _to_text(tags: Tags) -> str:
     return "\n".join(f"{tag}  - {value}" for tag, value in pairs if value)
 
 
-def translate(own: Tags, format: str, settled: Tags) -> Record:
+def translate(own: Tags, format: str, settled: Tags) -> ParsedReference:
     """A record of another format, whose names for the fields are those of `format` in `FIELDS`.
 
     `settled` has the RIS tags that its reader has filled. What no tag holds goes into a note.
@@ -56,11 +58,11 @@ def _to_row(tags: Tags, text: str) -> dict[str, str]:
         values = next((tags[tag] for tag in own if any(tags.get(tag, ()))), [])
         row[field] = ("; " if field in _LISTS else " ").join(filter(None, values))
     links = [link for link in tags.get("UR", []) + tags.get("L2", []) if "doi.org/" in link]
-    doi, year = _DOI.search(" ".join([row["doi"], *links])), re.search(r"\d{4}", row["year"])
+    doi, year = doi_in(" ".join([row["doi"], *links])), re.search(r"\d{4}", row["year"])
     last_page = tags.get("EP", [])[:1] if row["pages"] and "-" not in row["pages"] else []
     return row | {
         "year": year[0] if year else "",
-        "doi": doi[0] if doi else "",
+        "doi": doi,
         "pmid": _find_pmid(tags),
         "url": row["url"].partition(" ")[0],
         "pages": "-".join(filter(None, [row["pages"], *last_page])),
@@ -69,7 +71,7 @@ def _to_row(tags: Tags, text: str) -> dict[str, str]:
 
 
 def to_batches(
-    source: Source, records: Iterable[tuple[int, Record]], format: str, title: str
+    source: Source, records: Iterable[tuple[int, ParsedReference]], format: str, title: str
 ) -> Iterator[Batch]:
     """`records` come with the number of their first line. `title` is the format's name in words."""
     rows = ((line, [*_to_row(*record).values()]) for line, record in records)

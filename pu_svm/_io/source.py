@@ -91,6 +91,9 @@ class Source:
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
 
+    def no_rows(self) -> InputError:
+        return self.error("the file has no data rows")
+
     def too_long(self, what: str, line: int | None = None) -> InputError:
         return self.error(f"{what} is longer than the limit of {MAX_LINE_LENGTH >> 20} MiB", line)
 

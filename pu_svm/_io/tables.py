@@ -70,7 +70,7 @@ def _runs_in_order(row: list[str]) -> bool:
 
 
 def _could_be_data(header: list[str], known_names: tuple[str, ...]) -> bool:
-    """Whether nothing but the order of its numbers shows that `header` is one."""
+    """Whether the header holds only numbers or dates, and so might be a row of data."""
     return all(map(_is_value, header)) and not set(header) <= set(known_names)
 
 
@@ -115,7 +115,7 @@ def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ..
 
 
 def _header_evidence(row: list[str], body: list[list[str]]) -> tuple[bool, bool]:
-    """What a row of text would lack: several of the usual names; a word above numbers."""
+    """Two signs of a header: it holds several usual names, and it has a word above numbers."""
     below = (other for other in body[:_MOST_ROWS_JUDGED] if len(other) == len(row))
     return len(_USUAL_NAMES.intersection(map(cells.fold, row))) > 1, any(
         not cells.is_missing(name) and 2 * sum(map(_is_value, column)) > len(column)
@@ -144,7 +144,7 @@ def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str,
         return names_only and wide_enough and _is_header(row, rows[start + 1 :], known_names)
 
     def names_every_column(row: list[str]) -> bool:
-        """But for an index in front, or one last column, such as notes typed beside the table."""
+        """Whether it names every column, apart from an index in front or a last one of notes."""
         n_names = len(set(row) - {""})
         return _count_unnamed(row) + n_names == width or n_names == width - 1 > 2
 

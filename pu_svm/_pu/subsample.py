@@ -10,6 +10,7 @@ import numpy as np
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.folds import MIN_PER_CLASS, count_units
+from pu_svm._base.samples import first_excluded
 from pu_svm._pu.sample import Sample
 from pu_svm.exceptions import InputError
 
@@ -21,8 +22,8 @@ def draw(sample: Sample, size: int, seed: int) -> Sample:
         return sample
     units = np.arange(len(pile)) if sample.groups is None else sample.groups
     tickets = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
-    drawn = pile & (tickets < np.partition(tickets[pile], size)[size])
-    if count_units(drawn * 1.0, sample.groups) < MIN_PER_CLASS:
+    drawn = pile & (tickets < first_excluded(tickets[pile], size))
+    if count_units(drawn.astype(np.float64), sample.groups) < MIN_PER_CLASS:
         raise InputError(
             f"max_unlabeled={size} has room for fewer than {MIN_PER_CLASS} whole groups: raise it"
         )

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import pyarrow as pa
 
 from pu_svm._features.explain.reasons import Reason
 from pu_svm._io import columns
-from pu_svm._io.references import are_references, column_for
+from pu_svm._io.references import are_references, column_for, doi_in
 from pu_svm._report.passages import Highlights, Piece, Section, highlight, split_sections
 
 N_REASONS = 8  # Ask the model for this many reasons. `strongest` then drops the weak ones.
@@ -22,7 +22,6 @@ _LONGEST_FIELD = 160  # A cell with more characters is shown as a passage.
 _MOST_FIELDS = 40  # Later fields are folded away.
 _MOST_VALUES_IN_CELL = 8  # A longer vector is shown as its length.
 _CITATION = ("authors", "year", "journal")
-_DOI = re.compile(r"10\.\d{4,9}/\S+")
 _MODEL_ONLY = Highlights()
 
 
@@ -39,8 +38,8 @@ class Hyperlink(NamedTuple):
 
 def doi_link(cell: str) -> Hyperlink | None:
     """A link to the DOI in a cell. The host is fixed, and the cell gives only the escaped path."""
-    doi = _DOI.search(unquote(cell))
-    return Hyperlink(doi[0], f"https://doi.org/{quote(doi[0])}") if doi else None
+    doi = doi_in(cell)
+    return Hyperlink(doi, f"https://doi.org/{quote(doi)}") if doi else None
 
 
 def strongest(reasons: Sequence[Reason]) -> list[Reason]:
@@ -136,12 +135,10 @@ class RowView:
 
 def cell_texts(column: pa.ChunkedArray) -> list[str]:
     """The cells of a column as a reader is shown them."""
-    if pa.types.is_boolean(column.type):
-        return ["" if flag is None else str(flag) for flag in column.to_pylist()]
     plain = columns.to_plain(column)
     if len(parts := columns.split_nested("", plain)) > _MOST_VALUES_IN_CELL:
         return [f"({len(parts):,} values)"] * len(column)
-    return columns.to_text(plain).to_pylist()
+    return columns.as_shown(plain)
 
 
 def views_of(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +9,8 @@ import pyarrow as pa
 from pu_svm._base.matrices import stack
 from pu_svm._base.progress import task
 from pu_svm._dataset.dataset import Dataset
-from pu_svm._dataset.labeling import Labeler
-from pu_svm._dataset.pile import rows_where
 from pu_svm._dataset.roles.column import names_with
+from pu_svm._dataset.sheets.pile_lookup import rows_at
 from pu_svm._features.encoders.sources import as_written
 from pu_svm._features.explain import effects
 from pu_svm._features.explain.reasons import Reason, from_contributions, in_words
@@ -42,18 +40,11 @@ class Candidate:
         return in_words(self.reasons)
 
 
-def _at_places(labeler: Labeler, places: np.ndarray, rows: Batch) -> Batch:
-    """`places` are sorted."""
-    at = np.searchsorted(places, rows.places).clip(max=len(places) - 1)
-    return rows_where(labeler.align(rows), places[at] == rows.places)
-
-
 def list_reasons(rows: Dataset, model: FileModel, places: np.ndarray, n: int) -> pa.Array:
     """A line of reasons for the row at each of `places`. It takes one more pass over the pile."""
     in_file_order, lines = np.sort(places), []
-    choose = partial(_at_places, rows.row_filter.labeler, in_file_order)
     with task("finding reasons", total=len(places), unit="rows") as advance:
-        for chunk in rows.pile.map(choose, "reading"):
+        for chunk in rows_at(rows.pile, rows.row_filter.labeler, in_file_order, "reading"):
             for start in range(0, len(chunk), _ROWS_AT_ONCE):
                 part = chunk.take(slice(start, start + _ROWS_AT_ONCE))
                 lines.append(pa.array(model.reasons(part, n), pa.large_string()))
@@ -88,8 +79,3 @@ def describe(
         place = (rows.file, int(rows.row[0]))
         candidates.append(Candidate(rank, *place, own_id, value, own_texts, cells, why))
     return candidates
-
-
-def importances(model: FileModel, sample: Sequence[Batch]) -> dict[str, float]:
-    X = stack([model.preparation.transform(rows)[0] for rows in sample])
-    return effects.importances(model.preparation, X, ranking_score(model.estimator))

@@ -9,7 +9,10 @@ from pu_svm._dataset.dataset import read_dataset
 from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.roles.column import names_with
+from pu_svm._dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._features.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
 from pu_svm._io.frames import like
+from pu_svm._io.output_names import output_names
 from pu_svm._pu.doubt import CountDoubt
 from pu_svm._workflow import candidates
 from pu_svm._workflow.estimators import Estimator, LearnerName, ScenarioName, estimator_for
@@ -17,7 +20,7 @@ from pu_svm._workflow.facts import training_facts
 from pu_svm._workflow.ranking import N_BEST, RankedList, rank
 from pu_svm._workflow.training import Training, fit_rows
 
-_ROWS_FOR_IMPORTANCES = 500
+_RANGE_COLUMNS = ("probability_low", "probability_high")
 
 
 class Discovery:
@@ -48,7 +51,7 @@ class Discovery:
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
         self._best = ranking.best
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
-        self._sample = sampling.thinned(rows.open_chunks, _ROWS_FOR_IMPORTANCES, None, seed=0)
+        self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
 
     @property
     def count_doubt(self) -> CountDoubt | None:
@@ -60,7 +63,7 @@ class Discovery:
 
     def importances(self) -> dict[str, float]:
         """Each column's share of what moves the scores in the pile, the largest first."""
-        return candidates.importances(self.model, self._sample)
+        return importances_in(self.model, self._sample)
 
     def top_rows(self, n: int = N_BEST, reasons: int = 3) -> list[candidates.Candidate]:
         """The first rows of the list, at most 25, each with its own values and its reasons."""
@@ -161,18 +164,20 @@ def discover(
     for name, value in (("top", top), ("reasons", reasons or None)):
         if value is not None:
             check_number(name, value, at_least=1, integer=True)
-    if threshold is not None:
-        check_number("threshold", threshold, at_least=0)
     estimator = estimator_for(learner, estimator, scenario, seed)
+    check_threshold(threshold, estimator)
     rows = read_dataset(Inputs.of(locals(), "rank", estimator))
     names = [column.name for column in rows.columns]
     wanted = resolve_all(map(str, keep(names) if callable(keep) else as_list(keep)), names)
-    kept = list(dict.fromkeys([*names_with(rows.columns, "id"), *wanted]))
+    added = [*(_RANGE_COLUMNS if probability_range else ()), *(["reasons"] if reasons else ())]
+    listed = output_names(names, [*LIST_COLUMNS, *added])
+    kept = {name: listed[name] for name in [*names_with(rows.columns, "id"), *wanted]}
     training = fit_rows(rows, estimator, threshold)
     ranking = rank(training, kept, top)
     if probability_range:
-        low, high = training.model.result_.w_range(ranking.table["score"].to_numpy())
-        ranking = ranking.with_column("probability_low", low).with_column("probability_high", high)
+        ends = training.model.result_.w_range(ranking.table["score"].to_numpy())
+        for name, end in zip(_RANGE_COLUMNS, ends, strict=True):
+            ranking = ranking.with_column(name, end)
     if reasons:
         lines = candidates.list_reasons(rows, training.model, ranking.places, reasons)
         ranking = ranking.with_column("reasons", lines)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn import metrics as true_metrics
@@ -15,8 +14,9 @@ from pu_svm._dataset.dataset import dataset_with_roles, read_weights
 from pu_svm._dataset.id_lists import find_id_list
 from pu_svm._dataset.identity.rules import KnownRows
 from pu_svm._dataset.inputs import Inputs
-from pu_svm._dataset.labeling import HELD_BYTES, Labeler, count_labels
+from pu_svm._dataset.labeler import Labeler
 from pu_svm._dataset.names import resolve
+from pu_svm._dataset.opening import HELD_BYTES, count_labels
 from pu_svm._dataset.pile import Pile
 from pu_svm._dataset.repeats import warn_if_pile_includes_known
 from pu_svm._dataset.roles.column import FEATURE_ROLES, Column, name_with
@@ -72,9 +72,8 @@ def _choose_column(
         return resolve(truth, names), True
     if by_file:
         return None, False
-    label_names = (*labels.LABEL_NAMES, *labels.SHORT_LABEL_NAMES)
-    usual = [name for name in labels.label_candidates(names) if cells.fold(name) in label_names]
-    label = label or (trained_on if trained_on in names else next(iter(usual), None))
+    usual = filter(labels.is_label_name, labels.label_candidates(names))
+    label = label or (trained_on if trained_on in names else next(usual, None))
     if label is None:
         raise InputError("name a --label or --truth column, or give --positive and --unlabeled")
     return resolve(label, names), False
@@ -100,24 +99,24 @@ def _auc(y: np.ndarray, scores: np.ndarray, sample_weight: np.ndarray) -> float:
 
 
 def _estimates(
-    s: np.ndarray, found: Columns, decides: bool, scenario: str, known: Facts
+    s: np.ndarray, found: Columns, decides: bool, scenario: str, given: Facts
 ) -> Measures:
     weights, predicted = found["weight"], found["predicted"]
-    shared: dict[str, Any] = {"scenario": scenario, "sample_weight": weights}
+    shared: Facts = {"scenario": scenario, "sample_weight": weights}
     scores: Measures = {"label_auc": partial(_auc, s, found["score"], weights)}
-    if known:
-        scores["roc_auc"] = partial(metrics.estimated_roc_auc, s, found["score"], **shared | known)
+    if given:
+        scores["roc_auc"] = partial(metrics.estimated_roc_auc, s, found["score"], **shared | given)
     if decides:
         scores["recall"] = partial(np.average, predicted, weights=weights * s)
         scores["pu_score"] = partial(metrics.pu_score, s, predicted, **shared)
-    if known and decides:
-        scores["precision"] = partial(metrics.estimated_precision, s, predicted, **shared | known)
-        scores["f1"] = partial(metrics.estimated_f1, s, predicted, **shared | known)
+    if given and decides:
+        scores["precision"] = partial(metrics.estimated_precision, s, predicted, **shared | given)
+        scores["f1"] = partial(metrics.estimated_f1, s, predicted, **shared | given)
     return scores
 
 
 def _taken(measures: Measures) -> dict[str, float | None]:
-    """One that these rows do not allow is None, and takes none of the others with it."""
+    """Compute each measure. One that cannot be computed on these rows is None, with a warning."""
     values: dict[str, float | None] = {}
     failed: dict[str, list[str]] = {}
     for name, measure in measures.items():
@@ -142,8 +141,10 @@ def _open(scorer: Scorer, inputs: Inputs) -> tuple[Scorer, Pile, Labeler]:
     labeler = Labeler([], True, frozenset(file.index for file in known), aligner=align)
     if known:
         others = files[len(known) :]
-        names, pile = list(align(first_chunk(others)).columns), Pile(others, inputs.scheduler)
-        if id_list := find_id_list(known, [first_chunk(known)], pile, align, names, None):
+        model, first = scorer.align(first_chunk(others))
+        names, pile = list(first.columns), Pile(others, inputs.scheduler)
+        own_id = name_with(model.preparation.columns, "id")
+        if id_list := find_id_list(known, [first_chunk(known)], pile, align, names, own_id):
             files, labeler = others, Labeler([], True, id_list=id_list, aligner=align)
     return *pile_for(scorer, files, inputs.scheduler, HELD_BYTES), labeler
 
@@ -161,7 +162,7 @@ def _by_column(
     if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
     wanted = wanted or [key for key in map(cells.to_key, model.positive_values) if key in counts]
-    are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO
+    are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO_WORDS
     values = [] if are_all_negative else labels.positive_values(column, counts, wanted)
     return replace(labeler, column=column, positive_values=values, id_list=None)
 
@@ -175,9 +176,9 @@ def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Colu
 
 
 def evaluate(
-    scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, known: dict[str, float]
+    scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, given: dict[str, float]
 ) -> Facts:
-    """`known` may hold a c or a prior, to use in place of the model's."""
+    """`given` may hold a c or a prior, to use in place of the model's."""
     scorer, pile, labeler = _open(scorer, inputs)
     model, first = scorer.align(first_chunk(pile.files))
     columns = [c for c in model.preparation.columns if c.role in FEATURE_ROLES or first.has(c.name)]
@@ -194,12 +195,12 @@ def evaluate(
     merged = np.concatenate([part["merged"] for part in parts])
     found = {name: np.concatenate([part[name] for part in parts])[~merged] for name in parts[0]}
     positive = found["positive"]
-    decides = scorer.measure == "probability" or scorer.cut is not None
+    decides = scorer.decides
     result: Facts = {"kind": "true" if is_truth else "estimated", "column": column}
     result |= {"n_rows": len(positive), "n_positive": positive.sum(), "n_merged": merged.sum()}
     if is_truth:
         return result | _taken(_true_scores(positive, found, decides))
     name = "prior" if scenario == "case_control" else "c"
-    if not known and hasattr(scorer.estimator, f"{name}_"):
-        known = {name: getattr(scorer.estimator, f"{name}_")}
-    return result | known | _taken(_estimates(positive, found, decides, scenario, known))
+    if not given and hasattr(scorer.estimator, f"{name}_"):
+        given = {name: getattr(scorer.estimator, f"{name}_")}
+    return result | given | _taken(_estimates(positive, found, decides, scenario, given))

@@ -23,7 +23,6 @@ _FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best
 
 def strongest_features(model: SavedModel, count: int) -> list[Facts]:
     """For a linear model, the largest weights of each sign, the most positive first."""
-    is_prepared = isinstance(model, FileModel)
     estimator = model.estimator if isinstance(model, FileModel) else model
     weights = estimator.result_.ranking_weights if isinstance(estimator, PUEnsemble) else None
     if (
@@ -38,9 +37,10 @@ def strongest_features(model: SavedModel, count: int) -> list[Facts]:
     chosen = [j for j in order[:count] if weights[j] > 0] + [
         j for j in order[-count:] if weights[j] < 0
     ]
-    names = (
-        model.get_feature_names_out() if is_prepared else getattr(model, "feature_names_in_", None)
-    )
+    if isinstance(model, FileModel):
+        names = model.get_feature_names_out()
+    else:
+        names = getattr(model, "feature_names_in_", None)
     return [
         {"feature": f"feature {j + 1}" if names is None else names[j], "weight": float(weights[j])}
         for j in chosen

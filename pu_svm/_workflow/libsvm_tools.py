@@ -15,21 +15,21 @@ from pu_svm._features.encoders.sources import MatrixIndices
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import quote_some, warn
 from pu_svm._io.readers.libsvm import read_libsvm
-from pu_svm._io.readers.weights import read_weight_file
 from pu_svm._io.source import Source
 from pu_svm._svm.libsvm_convert import from_libsvm_model, to_libsvm_model
 from pu_svm._svm.libsvm_model import LibsvmModel
 from pu_svm._svm.svc import WeightedSVC
 from pu_svm._svm.widths import append_column, pad_columns
+from pu_svm._workflow.libsvm_weights import read_weight_file
 from pu_svm.exceptions import InputError
 
 
 def _read_batches(path: str) -> Iterator[Batch]:
-    batch = None
-    for batch in read_libsvm(Source(path)):
+    source, batch = Source(path), None
+    for batch in read_libsvm(source):
         yield batch
     if batch is None:
-        raise InputError(f"{path}: the file has no data rows")
+        raise source.no_rows()
 
 
 def _used_columns(matrix: sparse.csr_matrix) -> tuple[MatrixIndices, sparse.csr_matrix]:
@@ -63,7 +63,7 @@ def _serial_numbers(batch: Batch) -> np.ndarray:
 
 
 @dataclass
-class TrainingSet:
+class LibsvmProblem:
     """The rows of svm-train's data file, with their labels and weights."""
 
     matrix: sparse.csr_matrix  # column j is the file's feature index j
@@ -73,7 +73,7 @@ class TrainingSet:
     serials: np.ndarray | None  # with a precomputed kernel, the 0: entry of each row
 
     @classmethod
-    def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "TrainingSet":
+    def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "LibsvmProblem":
         batches = list(_read_batches(path))
         for batch in batches:
             labels = batch.columns["label"].to_numpy()

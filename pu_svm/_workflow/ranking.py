@@ -1,6 +1,6 @@
 """The ranked list: every open row of the pile, likeliest positive first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +8,9 @@ import pyarrow as pa
 
 from pu_svm._base.matrices import best_first
 from pu_svm._dataset.dataset import RowFilter
-from pu_svm._dataset.sheets.locating import output_name
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io.batch import PLACES_PER_FILE, Batch
-from pu_svm._io.columns import is_text, to_text
+from pu_svm._io.columns import concatenate, is_text
 from pu_svm._workflow.scoring import tallied
 from pu_svm._workflow.training import RowMargins, Training
 
@@ -28,10 +27,7 @@ class RankedList:
     n_merged: int
 
     def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
-        """A kept column of the same name gets a prefix."""
-        names = [f"input_{own}" if own.lower() == name else own for own in self.table.column_names]
-        table = self.table.rename_columns(names).append_column(name, pa.array(values))
-        return replace(self, table=table)
+        return replace(self, table=self.table.append_column(name, pa.array(values)))
 
 
 @dataclass
@@ -45,7 +41,7 @@ class _Scored:
 
 
 @dataclass(frozen=True)
-class _Ranker:
+class _ChunkScorer:
     row_filter: RowFilter
     margins: RowMargins
     kept: Sequence[str]
@@ -63,9 +59,8 @@ class _Ranker:
 
 
 def _joined(parts: list[pa.Array]) -> pa.Array:
-    """The parts of a column, as text if the files disagree about its type."""
     if len({part.type for part in parts}) > 1:
-        parts = list(map(to_text, parts))
+        return concatenate(parts)
     if is_text(parts[0].type) and sum(part.nbytes for part in parts) > _LARGEST_STRING_ARRAY:
         parts = [part.cast(pa.large_string()) for part in parts]
     return pa.concat_arrays(parts)
@@ -81,12 +76,13 @@ def _merged(parts: list[_Scored], top: int | None) -> _Scored:
     return _Scored(columns, best, sum(part.n_open for part in parts))
 
 
-def rank(training: Training, kept: Sequence[str], top: int | None) -> RankedList:
+def rank(training: Training, kept: Mapping[str, str], top: int | None) -> RankedList:
+    """`kept` gives, for each column that is to be copied, its name in the list."""
     rows, result = training.rows, training.model.result_
-    ranker = _Ranker(rows.row_filter, training.row_margins, kept)
+    scorer = _ChunkScorer(rows.row_filter, training.row_margins, [*kept])
     parts: list[_Scored] = []
     n_merged = 0
-    for part in tallied(rows.pile.map(ranker, "scoring")):
+    for part in tallied(rows.pile.map(scorer, "scoring")):
         n_merged += part.n_merged
         parts += [part] if part.n_open else []
         if top and sum(len(part.columns["score"]) for part in parts) > 2 * top:
@@ -104,7 +100,7 @@ def rank(training: Training, kept: Sequence[str], top: int | None) -> RankedList
         training.model.measure: result.w(margins) if result.has_prior else result.ratio(margins),
         "score": margins,
     }
-    columns |= {output_name(name): whole.columns[f"kept {name}"] for name in kept}
+    columns |= {listed: whole.columns[f"kept {name}"] for name, listed in kept.items()}
     holders = {place: chunk for _, chunk in whole.best for place in chunk.places}
     best = [holders[place].take(holders[place].places == place) for place in places[:N_BEST]]
     return RankedList(pa.table(columns), places, best, whole.n_open, n_merged)

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from pu_svm._base.atomic import StrPath
-from pu_svm._base.checks import check_number
 from pu_svm._base.decisions import probabilities_from
 from pu_svm._base.matrices import best_first
 from pu_svm._base.types import Data, Matrix
@@ -18,12 +17,19 @@ from pu_svm._dataset.inputs import Names, Rows, Scheduler, read_options_in
 from pu_svm._dataset.names import resolve_all
 from pu_svm._dataset.pile import Pile, Result
 from pu_svm._dataset.roles.column import names_with
-from pu_svm._dataset.sheets.locating import output_name
+from pu_svm._dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._features.checks.out_of_range import OutOfRange, OutOfRangeCounts
-from pu_svm._features.file_model import FileModel, measure_of, open_for, with_plain_input
+from pu_svm._features.file_model import (
+    FileModel,
+    check_threshold,
+    measure_of,
+    open_for,
+    with_plain_input,
+)
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile, open_files
 from pu_svm._io.frames import chunk_size, is_frame, rows_from_memory, to_table
+from pu_svm._io.output_names import output_names
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._workflow.loading import SavedModel, load
 from pu_svm.exceptions import InputError
@@ -39,10 +45,13 @@ class Scorer:
     model: SavedModel
     threshold: float | None = None
     zero_based: bool = False
-    kept: Sequence[str] = ()
+    kept: Mapping[str, str] = field(default_factory=dict)  # each copied column's name in the output
     n_reasons: int | None = None
     top: int | None = None  # Only so many rows of a chunk can be listed, and need reasons.
     _plain: dict[tuple[bool, bool], FileModel] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold, self.estimator)
 
     @property
     def estimator(self) -> BaseEstimator:
@@ -55,6 +64,11 @@ class Scorer:
     @property
     def cut(self) -> float | None:
         return getattr(self.model, "threshold", None) if self.threshold is None else self.threshold
+
+    @property
+    def decides(self) -> bool:
+        """Whether it calls rows positive or negative. For a ratio, that takes a threshold."""
+        return self.measure == "probability" or self.cut is not None
 
     def open(self, paths: Iterable[Data], options: ReadOptions) -> list[DataFile]:
         """The files, read with what the model knows of their form."""
@@ -84,7 +98,10 @@ class Scorer:
         ids = [name for name in names_with(model.preparation.columns, "id") if rows.has(name)]
         names = list(rows.columns)
         kept = [*ids, *resolve_all(keep(names) if callable(keep) else keep, names)]
-        return replace(self, kept=list({name.casefold(): name for name in kept}.values()))
+        kept = list({name.casefold(): name for name in kept}.values())
+        reserved = [*LIST_COLUMNS, *(["reasons"] if self.n_reasons else ())]
+        listed = output_names(dict.fromkeys([*names, *kept]), reserved)
+        return replace(self, kept={name: listed[name] for name in kept})
 
     def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
         model, rows = self.align(rows)
@@ -106,9 +123,8 @@ class Scorer:
             out_of_range.n_positive = int(positive.sum())
             columns["predicted"] = class_names(estimator)[positive.astype(int)]
         blank = np.full(len(rows), "", object)
-        kept = {output_name(n): rows.texts(n) if rows.has(n) else blank for n in self.kept}
+        kept = {own: rows.texts(n) if rows.has(n) else blank for n, own in self.kept.items()}
         if self.n_reasons:
-            kept = {f"input_{n}" if n.lower() == "reasons" else n: own for n, own in kept.items()}
             listed = np.sort(best_first(margins, self.top))
             kept["reasons"] = blank.copy()
             kept["reasons"][listed] = model.reasons(rows.take(listed), self.n_reasons)
@@ -157,7 +173,7 @@ def tallied(
 def first_chunk(files: Sequence[DataFile]) -> Batch:
     first = next((rows for file in files for rows in file.chunks()), None)
     if first is None:
-        raise files[0].source.error("the file has no data rows")
+        raise files[0].source.no_rows()
     return first
 
 
@@ -270,8 +286,6 @@ def score_chunks(
             f"score_chunks cannot score with a {type(model).__name__}. Call its own methods, or"
             " for a PUClassifier train with fit_files(..., estimator=...) and pass that model."
         )
-    if threshold is not None:
-        check_number("threshold", threshold, at_least=0)
     scorer = Scorer(model, threshold, zero_based, n_reasons=reasons)
     keep = [keep] if isinstance(keep, str) else keep
     if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):

@@ -12,9 +12,8 @@ from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._base.warn import warn_caller
 from pu_svm._dataset.dataset import Dataset, read_dataset
 from pu_svm._dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
-from pu_svm._dataset.pile import rows_where
 from pu_svm._dataset.repeats import Repeats
-from pu_svm._features.checks.giveaways import Giveaway, find_giveaways
+from pu_svm._features.checks.giveaways import find_giveaways
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.file_model import FileModel
 from pu_svm._features.preparation import Preparation, warn_of_codes
@@ -44,11 +43,10 @@ class RowMargins:
     n_threads: int | None
 
     def __call__(self, rows: Batch) -> tuple[np.ndarray, OutOfRange]:
-        places = rows.places
-        at = np.searchsorted(self.places, places).clip(max=len(self.places) - 1)
+        at = rows.positions_among(self.places)
         margins, out_of_range = self.model.held_out_margin_[at], OutOfRange()
-        if (new := self.places[at] != places).any():
-            estimator, X, out_of_range = self.model.features_of(rows_where(rows, new))
+        if (new := at < 0).any():
+            estimator, X, out_of_range = self.model.features_of(rows.where(new))
             margins[new] = estimator.result_.ranking_margin(X, self.n_threads)
         return margins, out_of_range
 
@@ -75,10 +73,14 @@ class Training:
 
 def prepare(rows: Dataset) -> tuple[Preparation, Matrix]:
     """A preparation that is learnt from the rows, and their features in the files' order."""
-    labeled = np.sort(rows.labeled)[::-1]  # the known chunks come first
     named, scales = rows.row_filter.labeler.named, rows.inputs.prepare
     preparation, X = Preparation.learn_transform(
-        rows.chunks, rows.columns, named, scales, labeled=labeled
+        rows.chunks,
+        rows.columns,
+        named,
+        scales,
+        labeled=rows.labeled_by_chunk,
+        n_threads=rows.inputs.n_threads,
     )
     return preparation, X if (np.diff(rows.file_order) > 0).all() else X[rows.file_order]
 
@@ -102,12 +104,12 @@ def _sampled(
     return seen, repeats, weights, None if groups is None else groups[kept]
 
 
-def _find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> list[Giveaway]:
+def _find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> list[str]:
     by_chunk = np.argsort(rows.file_order)
     X = X if (np.diff(by_chunk) > 0).all() else X[by_chunk]
-    # Of the pile, the share that goes with the known rows that are held.
+    # If only a sample of the known rows is held, the pile's size is scaled down by the same factor.
     pile_size = (rows.n_open + np.count_nonzero(rows.reviewed)) * rows.labeled.sum() / rows.n_known
-    return find_giveaways(preparation, rows.chunks, X, rows.labeled[by_chunk], pile_size)
+    return find_giveaways(preparation, rows.chunks, X, rows.labeled_by_chunk, pile_size)
 
 
 def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> None:
@@ -138,8 +140,8 @@ def fit_rows(
     with task("preparing"):
         preparation, X = prepare(seen)
         giveaways = _find_giveaways(seen, preparation, X)
-    for giveaway in giveaways:
-        warn_caller(giveaway.message, LabelsStandApartWarning)
+    for message in giveaways:
+        warn_caller(message, LabelsStandApartWarning)
     warn_of_codes(preparation)
     if _needs_dense(estimator) and sparse.issparse(X) and math.prod(X.shape) <= _MOST_DENSE_CELLS:
         preparation, X = replace(preparation, dense=True), X.toarray()

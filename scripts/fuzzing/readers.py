@@ -32,10 +32,10 @@ with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm._io.decisions import decisions_in, without_decisions
     from pu_svm._io.read_options import ReadOptions
     from pu_svm._io.readers import FORMATS
-    from pu_svm._io.readers.weights import read_weight_file
     from pu_svm._io.writing import write_table
     from pu_svm._svm.libsvm_model import read_libsvm_model
     from pu_svm._workflow.libsvm_tools import decisions
+    from pu_svm._workflow.libsvm_weights import read_weight_file
     from pu_svm.exceptions import InputError
 
     for format in FORMATS.values():  # a module that loads later would not be instrumented
@@ -161,7 +161,9 @@ def fuzz_data(path: Path, data: bytes) -> None:
     if chunks:
         labeled = np.arange(sum(map(len, chunks))) % 2 == 0
         columns = assign_roles(chunks, column_names(chunks[0]), {}, labeled)
-        features = Preparation.learn(chunks, columns, True, True).transform(chunks[0])[0]
+        features = Preparation.learn_transform(chunks, columns, True, True)[0].transform(chunks[0])[
+            0
+        ]
         assert np.isfinite(features.data if sparse.issparse(features) else features).all()
 
 

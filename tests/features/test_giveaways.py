@@ -22,8 +22,7 @@ def chance(share):
 def named(frame, labeled=LABELED, pile_size=None):
     preparation, X = prepare(frame, labeled)
     found = find_giveaways(preparation, [batch_of(frame)], X, labeled, pile_size)
-    assert all(repr(giveaway.column) in giveaway.message for giveaway in found)
-    return [giveaway.column for giveaway in found]
+    return [message.split("'")[1] for message in found]
 
 
 def among_others(**columns):

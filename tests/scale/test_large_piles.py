@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pu_svm import PUSVC, discover, fit_files
-from pu_svm._dataset import labeling, sampling
+from pu_svm._dataset import opening, sampling
 from pu_svm._dataset import pile as passes
 from pu_svm._dataset.dataset import RowFilter
 from pu_svm._workflow import estimators
@@ -18,7 +18,7 @@ from pu_svm._workflow import estimators
 def small_limits(monkeypatch):
     for name, size in (("LEAST_UNLABELED", 1500), ("MOST_UNLABELED", 3000), ("MOST_KNOWN", 500)):
         monkeypatch.setattr(sampling, name, size)
-    monkeypatch.setattr(labeling, "HELD_BYTES", 10_000)
+    monkeypatch.setattr(opening, "HELD_BYTES", 10_000)
     monkeypatch.setattr(passes, "ROWS_WORTH_SHARING", 0)
 
 

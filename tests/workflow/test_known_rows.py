@@ -207,3 +207,16 @@ def test_known_proteins_may_be_listed_in_any_of_uniprots_forms(tmp_path, form, s
     known.write_text(separator.join(map(form.format, accessions[:10])))
     rows = read_dataset(Inputs.of({"positive": known, "unlabeled": pile}))
     assert rows.labeled.tolist() == [True] * 10 + [False] * 30
+
+
+def test_an_id_given_by_its_position_settles_which_column_a_list_names():
+    pile = {"a": [*"pqrs"], "b": [*"srqp"], "x": [0.5, 1.5, 2.5, 3.5]}
+    rows = read_dataset(Inputs.of({"positive": ["p", "q"], "unlabeled": pile, "roles": {"id": 2}}))
+    assert rows.labeled.tolist() == [False, False, True, True]
+
+
+def test_a_bare_table_of_titles_beside_references_leaves_their_abstracts_in_use():
+    known = {"title": ["Bees at work", "Wasps at rest"], "abstract": ["They fly.", "They sit."]}
+    bare = {"title": ["Cats at home", "Dogs at sea"], "authors": ["Li", "Wu"], "year": [2001, 2002]}
+    rows = read_dataset(Inputs.of({"positive": known, "unlabeled": bare}))
+    assert [column.name for column in rows.columns if column.role == "text"] == [*known]

@@ -136,3 +136,20 @@ def test_arguments_that_cannot_work_are_refused_by_name(found):
         discover(positive=X[S > 0], unlabeled=X[S == 0], roles={"ignored": 1})
     with pytest.raises(TypeError, match="cannot score with a PUClassifier"):
         score_chunks(PUClassifier(LogisticRegression(), cv=2).fit(X, S), X)
+
+
+def test_kept_columns_never_take_each_others_names(found):
+    table = TABLE.assign(file="own", input_file="other", reasons="mine")
+    options = {"keep": ["file", "input_file", "reasons"], "reasons": 1}
+    ranked = discover(table, top=1, **options, **QUICK).ranked
+    for listed in (ranked, *score_chunks(found.model, table[:1], **options)):
+        names = ("input_input_file", "input_file", "input_reasons")
+        assert [listed[name][0] for name in names] == ["own", "other", "mine"]
+
+
+def test_a_threshold_above_one_needs_a_ratio(found):
+    with pytest.raises(InputError, match="cannot be above 1"):
+        discover(TABLE, threshold=50, **QUICK)
+    with pytest.raises(InputError, match="cannot be above 1"):
+        score_chunks(found.model, TABLE, threshold=50)
+    assert discover(TABLE, threshold=2, scenario="case_control", **QUICK).model.threshold == 2

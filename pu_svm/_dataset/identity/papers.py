@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import listed
+from pu_svm._io.references import doi_in
 
 _FIELDS = ("doi", "pmid", "title", "authors", "year", "journal", "volume", "pages", "abstract")
 _MARKUP = re.compile(r"</?[a-z][\w:-]*(?: [^<>]*)?/?>|\\[a-z]+(?=\s*\{)")
@@ -82,8 +82,7 @@ class Paper:
 
     @cached_property
     def doi(self) -> str:
-        text = html.unescape(unquote(self.fields["doi"])).lower().replace("\\", "")
-        return _first_match(r"10\.\d+/\S*[^\s.,;}]", text)
+        return doi_in(self.fields["doi"]).lower()
 
     @cached_property
     def pmid(self) -> str:

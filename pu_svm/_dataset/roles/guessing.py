@@ -27,8 +27,9 @@ _IS_LIST = (types.is_list, types.is_large_list, types.is_fixed_size_list)
 _MOST_CODES = 20  # A column with more distinct numbers is no category.
 _LEAST_DISTINCT_NAMES = 0.7  # Words are ids if this share of the cells differ.
 _FEWEST_NAMES = 10
-_FEWEST_SCALE_WORDS = 3  # Fewer words among numbers are mistakes,
-_LEAST_SCALE_WORD_SHARE = 0.02  # and so is a smaller share of words.
+# Words among numbers make a category only if there are at least this many, and at least this share
+# of the cells. Fewer are mistakes.
+_FEWEST_SCALE_WORDS, _LEAST_SCALE_WORD_SHARE = 3, 0.02
 _MANY_COLUMNS = 100
 _MOST_COLUMNS_LISTED = 8
 
@@ -79,7 +80,7 @@ class _Guesser:
         }
 
     def _cells(self, name: str) -> list[str]:
-        return hints.filled_cells(self.chunks, self.sampled, name)
+        return hints.sample_of_cells(self.chunks, self.sampled, name)
 
     def _is_component(self, name: str) -> bool:
         return name.endswith("]") and name.rpartition("[")[0] in self.vectors
@@ -262,10 +263,6 @@ def _keep_one_of_each(columns: list[Column], sampled: Sequence[Batch]) -> None:
                 column.role, column.reason = "ignored", f"like the {role}: {column.reason}"
 
 
-def _is_label_name(name: str) -> bool:
-    return cells.fold(name) in (*labels.LABEL_NAMES, *labels.SHORT_LABEL_NAMES)
-
-
 def _label_suspects(guesser: _Guesser, has_label: bool) -> list[str]:
     """The columns that may be labels left in the files: by their name, or else by their place."""
     if guesser.chunks[0].matrix is None and len(guesser.names) == 1:
@@ -273,7 +270,7 @@ def _label_suspects(guesser: _Guesser, has_label: bool) -> list[str]:
     return [
         name
         for name in labels.label_candidates(guesser.names)
-        if _is_label_name(name) or not (has_label or guesser.is_aside(name))
+        if labels.is_label_name(name) or not (has_label or guesser.is_aside(name))
     ]
 
 
@@ -292,7 +289,7 @@ def assign_roles(
                 raise InputError(f"{file}: has no column {quote(name)}")
             column = guesser.with_role(name, given[name])
         elif file:
-            is_loss = is_table and not _is_label_name(name) and not guesser.is_aside(name)
+            is_loss = is_table and not labels.is_label_name(name) and not guesser.is_aside(name)
             if is_loss and guesser.is_filled(name):
                 lacked.setdefault(file, []).append(name)
             column = Column(name, "ignored", f"not in {file}")

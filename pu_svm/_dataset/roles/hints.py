@@ -82,7 +82,7 @@ def _cells_with_values(rows: Batch, name: str) -> list[str]:
     return texts[codes[~is_missing[codes]][: 2 * _ROWS_JUDGED]].tolist()
 
 
-def filled_cells(chunks: Sequence[Batch], sample: Sequence[Batch], name: str) -> list[str]:
+def sample_of_cells(chunks: Sequence[Batch], sample: Sequence[Batch], name: str) -> list[str]:
     """The sample's cells that are not missing; if it has none, some of the chunks'."""
     if found := [cell for rows in sample for cell in _cells_with_values(rows, name)]:
         return found
@@ -114,8 +114,8 @@ def is_serial(chunks: Sequence[Batch], name: str, is_first: bool, is_one_of_many
         return False
     is_rising = all((np.diff(run) > 0).all() for run in runs)
     everything = np.unique(np.concatenate(runs))
-    # A sample leaves gaps between the numbers, but so many measurements in so short a range would
-    # have had ties. Among very many columns, some have none by chance.
+    # Distinct whole numbers in so narrow a range are serial numbers, since measurements would have
+    # had ties. In a very wide table, some column lacks ties by chance.
     range_with_ties = 0 if is_one_of_many else longest**2 / 12
     is_crowded = np.ptp(everything) < max(_MOST_SERIAL_RANGE * len(everything), range_with_ties)
     return bool((is_rising and is_first) or is_crowded or _NUMBERED_NAME.fullmatch(words_of(name)))

@@ -14,12 +14,13 @@ from pu_svm.exceptions import InputError
 _MOST_CLASSES = 30
 _MOST_SPELLINGS = 2  # of each class, on average
 _FEWEST_ROWS = 10  # With fewer known rows for each of their values, sharing them may be chance.
-# A column is not taken for labels if a larger share of the unlabeled rows have the known rows' one
-# value, or one of their few values.
+# If all known rows share one value, the column holds labels only if less than this share of the
+# unlabeled rows has it.
 _MOST_SHARING_ONE = 0.9
-_MOST_SHARING_SOME = 0.7
+_MOST_SHARING_SOME = 0.7  # This is the same limit, if the known rows have a few values.
 _MOST_WITNESSES = 50  # other columns that are compared
-# A witness must differ by this much: a category by its z-score, and a number by its p-value.
+# Another column shows a real difference if it passes this z-score, for categories, or this
+# p-value, for numbers.
 _Z_SCORE = 6.0
 _P_VALUE = 1e-5
 

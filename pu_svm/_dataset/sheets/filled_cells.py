@@ -40,7 +40,9 @@ class FilledCell(NamedTuple):
 
 def _looks_like_verdicts(rows: Batch, name: str) -> bool:
     keys = set(rows.key_codes(name)[1])
-    return len(keys) <= _MOST_SPELLINGS and not keys.isdisjoint({*labels.YES, *labels.NO})
+    return len(keys) <= _MOST_SPELLINGS and not keys.isdisjoint(
+        {*labels.YES_WORDS, *labels.NO_WORDS}
+    )
 
 
 def _columns(rows: Batch, own_columns: Collection[str]) -> dict[str, str]:

@@ -69,11 +69,6 @@ class Lookup(Protocol):
         """Those of the values, as `comparable_values` gives them, that a column holds."""
 
 
-def output_name(name: str) -> str:
-    """What a user's column is called in a ranked list."""
-    return f"input_{name}" if cells.fold(name) in LIST_COLUMNS else name
-
-
 def sheet_texts(rows: Batch, name: str) -> list[str]:
     """A column of a sheet as it was before it was written; all blank if the sheet lacks it."""
     if not rows.has(name):

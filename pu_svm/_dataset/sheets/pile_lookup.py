@@ -9,12 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._base.types import Integers
-from pu_svm._dataset.labeling import Labeler
+from pu_svm._dataset.labeler import Labeler
 from pu_svm._dataset.pile import Pile, Result
 from pu_svm._dataset.sheets.mangling import (
     comparable_values,
 )
 from pu_svm._io.batch import Batch
+
+_SCAN_TITLE = "finding reviewed rows"
+
+
+def rows_at(pile: Pile, labeler: Labeler, places: Integers, title: str) -> Iterator[Batch]:
+    """The rows at `places`, aligned and in the order of the files. It takes one pass."""
+    return pile.map(partial(_on_aligned, labeler, partial(_at_places, np.sort(places))), title)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class PileLookup:
         return [name for name in self.labeler.names if name != self.labeler.column]
 
     def rows_at(self, places: Integers) -> list[tuple[Integers, Batch]]:
-        found = self._scan(partial(_at_places, places)) if len(places) else ()
+        found = rows_at(self.pile, self.labeler, places, _SCAN_TITLE) if len(places) else ()
         return [(rows.places, rows) for rows in found if len(rows)]
 
     def places_of(self, ids: Collection[str]) -> dict[str, list[int]]:
@@ -55,7 +62,7 @@ class PileLookup:
         return set().union(*self._scan(partial(_values_in, name, set(values))))
 
     def _scan(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
-        return self.pile.map(partial(_on_aligned, self.labeler, function), "finding reviewed rows")
+        return self.pile.map(partial(_on_aligned, self.labeler, function), _SCAN_TITLE)
 
 
 def _on_aligned(labeler: Labeler, function: Callable[[Batch], Result], rows: Batch) -> Result:
@@ -63,7 +70,7 @@ def _on_aligned(labeler: Labeler, function: Callable[[Batch], Result], rows: Bat
 
 
 def _at_places(places: Integers, rows: Batch) -> Batch:
-    return rows.take(np.isin(rows.places, places))
+    return rows.where(rows.positions_among(places) >= 0)
 
 
 def _with_ids(name: str, ids: pa.Array, rows: Batch) -> Batch:

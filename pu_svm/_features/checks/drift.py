@@ -30,13 +30,6 @@ _FIGURES = pa.schema(
 )
 
 
-def sample_of(rows: Integers, most: int) -> Integers:
-    """At most `most` of `rows`, in order, and the same ones every time."""
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False, shuffle=False))
-
-
 def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
     """One histogram for each column of `scores`, which have mean 0 and deviation 1."""
     counts = np.empty((scores.shape[1], _N_BINS), np.intp)

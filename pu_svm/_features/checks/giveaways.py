@@ -5,12 +5,11 @@ the other columns rank high: they hold the hidden positives, which share an hone
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from pu_svm._base.samples import sample_of
 from pu_svm._base.types import Matrix
-from pu_svm._features.checks.drift import sample_of
 from pu_svm._features.checks.suspects import KnownAndPile, Suspect, find_suspects
 from pu_svm._features.preparation import Preparation
 from pu_svm._io.batch import Batch
@@ -24,22 +23,18 @@ _MOST_SCORED = 20_000  # rows of each side
 _MOST_SCORED_ENTRIES = 500_000
 _TOP_SHARES = 0.5, 0.8  # The top of that ranking is cut where it holds these shares of known rows.
 _STANDARD_ERRORS = 2.5
-_LEAST_LIFT = 3  # The ranking is a witness only if known rows are this much commoner in its top.
+# The ranking can judge a suspect only if known rows are this many times as common in its top.
+_LEAST_LIFT = 3
 _FEWEST_LABELS = 20
 # A trait gives the labels away if it allows fewer hidden positives than these: for each known
 # positive, and for each unlabeled row in the top.
 _MOST_HIDDEN_PER_KNOWN = 0.6
 _MOST_HIDDEN_IN_TOP = 0.35
-_NEARLY_ALL = 0.9  # of the known rows
+_MOST_KNOWN_ROWS = 0.9  # Gaps are suspect if this share of the known rows are alike in them.
 _NOTHING_HIDDEN = 0.1  # A top with fewer unlabeled rows for each known one hides nothing.
-_MOST_APART = 3  # If more columns stand apart, and most do, so do the rows as a whole.
-
-
-@dataclass(frozen=True)
-class Giveaway:
-    column: str
-    kind: str  # as a `Suspect`'s
-    message: str
+# If more than this many columns, and most of all columns, set the known rows apart, then no one
+# column is blamed.
+_MOST_APART = 3
 
 
 def _held_out_ranks(X: Matrix, labeled: np.ndarray) -> np.ndarray:
@@ -76,7 +71,7 @@ def _is_lacking_in_lookalikes(
     condition of the class that is independent of the rest, its share would fall, since the labeled
     rows were taken out. The data must rule out both.
 
-    `weight` is the rows that an unlabeled row stands for, over those that a labeled row does.
+    `weight` corrects for sampling: it is the known rows' sampling rate over the unlabeled rows'.
     """
     rise, margin = _rise(trait, labeled, top)
     if margin == np.inf or labeled.sum() < _FEWEST_LABELS:
@@ -114,7 +109,7 @@ def _confirmed(suspects: Sequence[Suspect], rows: KnownAndPile, n_columns: int) 
             return suspect.kind == "verdict" or not all_apart
         trait = suspect.trait[scored]
         # Gaps are seldom a condition of the class, so there it takes evidence to be cleared.
-        if suspect.kind == "gaps" and trait[labeled].mean() >= _NEARLY_ALL:
+        if suspect.kind == "gaps" and trait[labeled].mean() >= _MOST_KNOWN_ROWS:
             return all(rise <= margin for rise, margin in (_rise(trait, labeled, t) for t in tops))
         return any(_is_lacking_in_lookalikes(trait, labeled, top, weight) for top in tops)
 
@@ -141,10 +136,11 @@ def find_giveaways(
     X: Matrix,
     labeled: np.ndarray,
     pile_size: float | None = None,
-) -> list[Giveaway]:
-    """`X` and `labeled` are in the order of the chunks' rows.
+) -> list[str]:
+    """A warning for each column that gives the labels away.
 
-    `pile_size` is the number of rows of which the unlabeled ones are a sample.
+    `X` and `labeled` are in the order of the chunks' rows. `pile_size` is the number of rows of
+    which the unlabeled ones are a sample.
     """
     n_unlabeled = int((~labeled).sum())
     if min(labeled.sum(), n_unlabeled) < 2 * _N_FOLDS:
@@ -152,4 +148,4 @@ def find_giveaways(
     rows = KnownAndPile(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
     suspects = find_suspects(preparation, rows)
     confirmed = _confirmed(suspects, rows, len(preparation.spans)) if suspects else []
-    return [Giveaway(suspect.column, suspect.kind, _message(suspect)) for suspect in confirmed]
+    return [*map(_message, confirmed)]

@@ -83,9 +83,10 @@ def _without_far_heap(ordered: np.ndarray) -> np.ndarray:
 
 
 def _n_beyond_power_law(logs: np.ndarray) -> int:
-    """Wild cells of many sizes leave no gap, but lie far past the tail as the bulk begins it.
+    """How many values lie far beyond the power-law tail that the ordinary values predict.
 
-    `logs` are of the distances from the median, the largest first.
+    This finds wild values that leave no gap. `logs` are the logarithms of the distances from the
+    median, the largest first.
     """
     if len(logs) < _FEWEST_TO_EXTRAPOLATE:
         return 0

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from pu_svm._base.types import Integers, Mask, Matrix
-from pu_svm._dataset.labels import NO, YES
+from pu_svm._dataset.labels import NO_WORDS, YES_WORDS
 from pu_svm._dataset.roles.hints import words_of
 from pu_svm._features.encoders.numeric import to_dense
 from pu_svm._features.encoders.text import blank_cells
@@ -33,8 +33,11 @@ _FEWEST_ROWS = 8  # This many known rows must stand apart, if they are most of t
 _FEWEST_OF_A_PART = 15  # This many must, if they are only a part of them,
 _LEAST_PART = 0.1  # and the part must be this large.
 _LEAST_DIFFERENCE = 0.25  # between the shares of the known and the unlabeled rows with a trait
-_ABSENT = 0.05  # The known rows lack a level if it is this many times as common as in the pile.
-# A range ends abruptly unless its half by the end has this many times the other's unlabeled rows.
+# A level counts as absent from the known rows if its share there is below this fraction of its
+# share in the pile.
+_ABSENT = 0.05
+# The known rows' range is cut off abruptly unless the half nearer the cut holds this many times as
+# many unlabeled rows as the other half.
 _ABRUPT = 1.5
 _P_VALUE = 1e-4
 _MOST_VERDICTS = 5  # the distinct values in a column of verdicts
@@ -129,11 +132,11 @@ def _by_verdict(
     value = keys[codes[rows.labeled][0]]
     is_selective = passed[~rows.labeled].mean() <= _MOST_PASSING
     is_selective &= rows.labeled.sum() >= _FEWEST_PASSED
-    is_yes_no = all(key in YES or key in NO or cells.is_missing(key) for key in keys)
+    is_yes_no = all(key in YES_WORDS or key in NO_WORDS or cells.is_missing(key) for key in keys)
     if (
         _VERDICT_NAME.search(words_of(span.column))
         or _VERDICT_VALUE.fullmatch(value)
-        or (is_yes_no and value in YES and is_selective)
+        or (is_yes_no and value in YES_WORDS and is_selective)
     ):
         evidence = f"it is {quote(value)} in {rows.shares(passed)}"
         yield Suspect(span.column, "verdict", evidence, span.features)
@@ -202,7 +205,7 @@ def _by_numbers(rows: KnownAndPile, spans: Sequence[Span]) -> Iterator[Suspect]:
 
 
 def _by_blanks(rows: KnownAndPile, span: Span) -> Iterator[Suspect]:
-    """A blank that has words all the same, from a paper's title, gives nothing away."""
+    """Suspects by blank texts. A blank abstract that the title stands in for is not blank."""
     is_blank = blank_cells(rows.chunks, span.column)
     is_blank[is_blank] = rows.X[is_blank][:, span.features].getnnz(axis=1) == 0
     return _by_gaps(rows, [span], is_blank[:, None])

@@ -32,7 +32,8 @@ class Bits(NumericEncoder):
             return None
         bits = sparse.csr_matrix(column.values, dtype=np.float32)
         is_used = bits.getnnz(axis=0) > 0
-        if not are_bits(bits := bits[:, is_used]):  # A matrix would never have shown the others.
+        # Columns of all zeros do not count, since a sparse file would not have them.
+        if not are_bits(bits := bits[:, is_used]):
             return None
         return cls(column.source.only(is_used)), bits
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from pu_svm._base.types import Matrix
-from pu_svm._dataset.labels import NO, YES
+from pu_svm._dataset.labels import NO_WORDS, YES_WORDS
 from pu_svm._dataset.roles.leftover_labels import rates_differ
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._features.encoders.protocol import Encoder, Histograms, TrainingColumn
@@ -27,7 +27,8 @@ _MOST_LEVELS = 2000
 _FEWEST_LABELS = 30  # With fewer known positives, a level cannot be shown to be useless.
 _P_VALUE = 0.001  # the chance that any rare level is kept by accident
 _FEWEST_NAMES = 100  # A column with this many rare levels is more like names than a category.
-_LENIENT_Z_SCORE = 2.0  # what the common levels of such a column must show
+# In such a column, even the common levels are kept only if their label rates differ by this much.
+_LENIENT_Z_SCORE = 2.0
 # A spelling is common if, in one file, it has this share of its level's rows and this many rows.
 _COMMON_SPELLING_SHARE = 0.05
 _COMMON_SPELLING_ROWS = 10
@@ -35,7 +36,7 @@ _COMMON_SPELLING_ROWS = 10
 
 def _is_symbol(spellings: Sequence[str], key: str) -> bool:
     """Whether case is likely to carry meaning: in `Aa` or `AaBb`, but not in `No` or `Red`."""
-    if key in YES or key in NO:
+    if key in YES_WORDS or key in NO_WORDS:
         return False
     return len(key) == 2 or any(not (s.islower() or s.isupper() or s.istitle()) for s in spellings)
 

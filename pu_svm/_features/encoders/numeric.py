@@ -18,6 +18,7 @@ from pu_svm._io.messages import quote
 from pu_svm._storage.kinds import require
 
 DENSE_SHARE = 0.5  # A matrix that is this full is treated as a table.
+LINEAR_UP_TO = 3.0  # A score is drawn in beyond this many deviations, and stays within twice it.
 FAR_OUTSIDE = "values far outside the training range"
 
 

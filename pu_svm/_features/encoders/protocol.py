@@ -33,6 +33,7 @@ class TrainingColumn:
     source: NumberSource = field(default_factory=lambda: NumberColumns([], []))
     values: Matrix = None
     title: str = ""  # for the abstract or the keywords of a paper, the column of its title
+    n_threads: int | None = None
 
 
 class Histograms(NamedTuple):

@@ -13,11 +13,10 @@ from scipy.special import ndtr, ndtri
 
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._features.checks.junk import LARGEST, is_code
-from pu_svm._features.encoders.numeric import Scaling, check_arrays, soft_limit
+from pu_svm._features.encoders.numeric import LINEAR_UP_TO, Scaling, check_arrays, soft_limit
 from pu_svm._features.slabs import in_slabs
 from pu_svm._storage.kinds import require, saved_as
 
-_LINEAR_UP_TO = 3.0  # deviations; scores stay within twice this
 _TRIMMED_SHARE = 0.01  # of each tail, which the mean and the deviation ignore
 _MOST_VALUES_FOR_MOMENTS = 20_000
 _LEVELS = np.r_[0, ndtr(np.linspace(-3.5, 3.5, 45)), 1]  # of the knots, denser in the tails
@@ -92,10 +91,10 @@ def _learn_curves(columns: Floats, junk_below: Floats, junk_above: Floats) -> li
     center, spread = ordered.trimmed_moments()
     spread = np.where(varies, spread, np.maximum(np.abs(knots[:, :1]), 1))
     with np.errstate(over="ignore"):
-        z_scores = soft_limit((knots - center) / spread, _LINEAR_UP_TO)
+        z_scores = soft_limit((knots - center) / spread, LINEAR_UP_TO)
     scores = (ndtri(ordered.mid_ranks(knots)) + z_scores) * varies
     mean, deviation = _moments(np.array([*map(np.interp, ordered.sample, knots, scores)]))
-    scores = soft_limit((scores - mean) / np.where(varies, deviation, 1), _LINEAR_UP_TO)
+    scores = soft_limit((scores - mean) / np.where(varies, deviation, 1), LINEAR_UP_TO)
 
     steps = np.minimum(spread, LARGEST / _OUTER_STEPS[-1]) * _OUTER_STEPS
     knots = np.c_[knots[:, :1] - steps[:, ::-1], knots, knots[:, -1:] + steps]
@@ -182,7 +181,7 @@ class ZScores(Scaling):
             scores = columns - self.centers[which, None]
             scores /= np.where(self.deviations[which] > 0, self.deviations[which], np.inf)[:, None]
         scores[gaps] = 0
-        return soft_limit(scores, _LINEAR_UP_TO), gaps
+        return soft_limit(scores, LINEAR_UP_TO), gaps
 
     def describe(self) -> str:
         return "scaled to mean 0 and equal spread"

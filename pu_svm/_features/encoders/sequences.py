@@ -18,11 +18,12 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from pu_svm._base.progress import task
+from pu_svm._base.samples import sample_of
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.roles.hints import AMINO_ACIDS, alphabet_of
-from pu_svm._features.checks.drift import number_histograms, sample_of
+from pu_svm._features.checks.drift import number_histograms
 from pu_svm._features.checks.out_of_range import OutOfRange
-from pu_svm._features.encoders.numeric import check_arrays, soft_limit, to_dense
+from pu_svm._features.encoders.numeric import LINEAR_UP_TO, check_arrays, soft_limit, to_dense
 from pu_svm._features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._features.encoders.tokens import utf8_bytes
 from pu_svm._io import cells
@@ -36,7 +37,6 @@ _NUCLEOTIDES = ("ACGT", "ACGU")
 _MOST_LETTERS = 24  # in an alphabet that is learnt from the column
 _MOST_KMERS = 600  # This allows runs of two amino acids, or of four nucleotides.
 _LONGEST_KMER = 4
-_LINEAR_UP_TO = 3.0  # deviations, as for numbers
 _LEAST_ALIGNED_SHARE = 0.95  # of the sequences, which have one length if the column is aligned
 _MOST_POSITIONS = 2000  # features for a letter at a position
 _LONGEST_BLANK = 7  # letters, in a word for no value
@@ -271,7 +271,7 @@ class Sequences(Encoder):
         shares, n_letters = features[:, : self._ends[1]], self._ends[0]
         shares -= self.centers
         shares /= self.deviations
-        shares[:] = soft_limit(shares, _LINEAR_UP_TO)
+        shares[:] = soft_limit(shares, LINEAR_UP_TO)
         shares[:, n_letters:] *= np.sqrt(n_letters / len(self._kmers))
         shares[is_blank] = 0
         return features

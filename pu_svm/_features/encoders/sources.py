@@ -13,12 +13,11 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._features.checks.out_of_range import OutOfRange
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
-from pu_svm._io.columns import to_text
+from pu_svm._io.columns import as_shown
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
 _LARGEST_TO_SQUARE = 1e100
-_IDLE_TIME = r" 00:00:00(\.0+)?$|\.0+$"  # midnight, or a fraction of a second that is zero
 
 
 def positions_in(known: pa.Array, values: pa.Array) -> Integers:
@@ -28,13 +27,7 @@ def positions_in(known: pa.Array, values: pa.Array) -> Integers:
 
 def as_written(rows: Batch, name: str, which: Integers) -> list[str]:
     """Some cells of a column, as the user would know them. A gap is the empty string."""
-    column = rows.arrow(name).take(which)
-    if pa.types.is_boolean(column.type):
-        return ["" if flag is None else str(flag) for flag in column.to_pylist()]
-    texts = to_text(column)
-    if pa.types.is_timestamp(column.type):
-        texts = pc.replace_substring_regex(texts, _IDLE_TIME, "")
-    return texts.to_pylist()
+    return as_shown(rows.arrow(name).take(which))
 
 
 @saved_as("numbers")

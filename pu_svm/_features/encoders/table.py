@@ -146,11 +146,19 @@ def _training_columns(
             yield column
 
 
+def _learn(column: TrainingColumn) -> tuple[Encoder, Matrix]:
+    return next(learnt for encoder in ENCODERS if (learnt := encoder.learn(column)))
+
+
 def learn_encoders(
-    chunks: Sequence[Batch], columns: Sequence[Column], labeled: Mask, prepare: bool
+    chunks: Sequence[Batch],
+    columns: Sequence[Column],
+    labeled: Mask,
+    prepare: bool,
+    n_threads: int | None,
 ) -> list[tuple[Encoder, Matrix]]:
     """An encoder for each column that is learnt from, with its features of the chunks' rows."""
     return [
-        next(learnt for encoder in ENCODERS if (learnt := encoder.learn(column)))
+        _learn(replace(column, n_threads=n_threads))
         for column in _training_columns(chunks, columns, labeled, prepare)
     ]

@@ -1,7 +1,6 @@
 """A column of text, as the tf-idf weights of the words of a vocabulary."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._base.progress import task
+from pu_svm._base.parallel import side_by_side
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._features.checks.drift import word_histograms
 from pu_svm._features.checks.out_of_range import OutOfRange
@@ -38,19 +37,6 @@ def _slices(rows: Batch, name: str, title: str) -> Iterator[pa.Array]:
         texts = pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts)
     size = len(texts) * _SLICE_BYTES // max(texts.nbytes, 1) + 1
     return (texts[start : start + size] for start in range(0, len(texts), size))
-
-
-def _count_all(slices: Sequence[pa.Array]) -> list[TermCounts]:
-    parts = []
-    pool = ThreadPoolExecutor(pa.cpu_count())
-    try:
-        with task("counting words", total=sum(map(len, slices)), unit="rows") as advance:
-            for part in pool.map(count_terms, slices):
-                parts.append(part)
-                advance(part.counts.shape[0])
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return parts
 
 
 def _in_vocabulary(parts: list[TermCounts], positions: np.ndarray, width: int) -> sparse.csr_matrix:
@@ -89,7 +75,10 @@ class Text(Encoder):
         if column.role != "text":
             return None
         name, title = column.name, column.title
-        parts = _count_all([part for rows in column.chunks for part in _slices(rows, name, title)])
+        slices = [part for rows in column.chunks for part in _slices(rows, name, title)]
+        parts = side_by_side(
+            "counting words", lambda texts, _: count_terms(texts), slices, column.n_threads
+        )
         coded = _all_terms(parts).dictionary_encode()
         terms, codes = coded.dictionary, coded.indices.to_numpy()
         if not len(terms):

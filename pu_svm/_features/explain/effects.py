@@ -177,7 +177,8 @@ def importances(preparation: Preparation, X: Matrix, score: Score) -> dict[str, 
     effects = _effects(preparation, X, score, ~has_parts[owners], np.abs)
     sizes = np.bincount(owners, abs(effects).mean(axis=0).A1)
 
-    # A text or a sequence gives way to another row's: against none, idle words would seem to count.
+    # A text or a sequence is swapped with another row's. Removing it would make even useless words
+    # seem to matter.
     function = score if callable(score) else lambda rows: rows @ score
     others = X[np.random.default_rng(0).permutation(X.shape[0])]
     for column in np.flatnonzero(has_parts):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 
-CUT = "\0\n"  # ends a line of a head in place of its rest, if it is very long
+CUT = "\0\n"  # This marks where a very long line of `Head.text` was cut.
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from pylatexenc.latex2text import LatexNodes2Text
 
 from pu_svm._io.batch import Batch
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.ris_records import Record, Tags, to_batches, translate
+from pu_svm._io.ris_records import ParsedReference, Tags, to_batches, translate
 from pu_svm._io.source import Source
 
 # What these two would log is either reported here or harmless.
@@ -69,7 +69,7 @@ def _values(key: str, text: str) -> list[str]:
     return [text.replace("--", "-") if key == "pages" else text]
 
 
-def _to_record(entry: Entry, strings: dict[str, str]) -> Record:
+def _to_record(entry: Entry, strings: dict[str, str]) -> ParsedReference:
     own: Tags = {}
     for field in entry.fields:
         key, value = field.key.lower().rpartition("\n")[2].strip(), field.value
@@ -80,7 +80,7 @@ def _to_record(entry: Entry, strings: dict[str, str]) -> Record:
     return translate(own, "bibtex", settled | {"N1": notes})
 
 
-def _records(source: Source) -> Iterator[tuple[int, Record]]:
+def _records(source: Source) -> Iterator[tuple[int, ParsedReference]]:
     """The entries are parsed one by one, so that memory stays small and keys may repeat."""
     strings: dict[str, str] = {}
     for line, text in source.records(_START):

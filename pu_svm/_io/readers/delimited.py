@@ -228,7 +228,10 @@ def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) 
             misfits[delimiter] = {line for line, row in records if len(row) != width}
 
     def is_inside_cells(one: str, other: str) -> bool:
-        """As the bars of sp|P1|X are: the other splits the header too, or finds more columns."""
+        """Whether `one` occurs only inside cells, as the bar does in sp|P1|X.
+
+        Then `other` splits the lines more evenly, or into more columns.
+        """
         # Decimal commas give at most one more.
         far_more = (one, other) in ((";", ","), ("|", ",")) and widths[other] > widths[one] + 1
         return misfits[other] < misfits[one] or (far_more and misfits[other] == misfits[one])

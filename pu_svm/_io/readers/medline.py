@@ -3,7 +3,7 @@
 import re
 
 from pu_svm._io.references import names_in
-from pu_svm._io.ris_records import Record, Tags, translate
+from pu_svm._io.ris_records import ParsedReference, Tags, translate
 
 START = re.compile(r"PMID-|OWN - ERIC")
 
@@ -17,7 +17,7 @@ _OTHER_TAGS = {
 }  # fmt: skip
 
 
-def parse(text: str) -> Record:
+def parse(text: str) -> ParsedReference:
     own: Tags = {}
     for tag, value in _FIELD.findall(text):
         own.setdefault(tag, []).append(" ".join(value.split()))

@@ -123,7 +123,7 @@ def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
     others = {name: member for name, member in members.items() if name not in used}
     vectors = {name: m for name, m in others.items() if m.shape in ((n_rows,), (n_rows, 1))}
     if unused := [name for name in others if name not in vectors]:
-        warn(f"{source.name}: left out {quote_some(unused)}, for want of one value a row")
+        warn(f"{source.name}: left out {quote_some(unused)}, which lack one value for each row")
     size = chunk_size(n_rows, n_cells)
     for start in range(0, n_rows, size):
         stop = min(start + size, n_rows)

@@ -5,7 +5,6 @@ People join exports into one file, so the records of RIS and of MEDLINE may foll
 
 import re
 from collections.abc import Iterator
-from string import ascii_uppercase, digits
 
 import rispy
 
@@ -14,13 +13,11 @@ from pu_svm._io.limits import MAX_LINE_LENGTH
 from pu_svm._io.messages import warn
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._io.readers import medline
-from pu_svm._io.ris_records import Record, to_batches
+from pu_svm._io.ris_records import ALL_TAGS, ParsedReference, to_batches
 from pu_svm._io.source import Line, Source
 
-# With every tag a list under its own name, rispy drops no repeated field.
-_ALL_TAGS = {a + b: a + b for a in ascii_uppercase for b in ascii_uppercase + digits}
 _PARSER = rispy.RisParser(
-    mapping=_ALL_TAGS, list_tags=_ALL_TAGS, delimiter_tags_mapping={}, skip_unknown_tags=True
+    mapping=ALL_TAGS, list_tags=ALL_TAGS, delimiter_tags_mapping={}, skip_unknown_tags=True
 )
 # The standard has two spaces, a hyphen and a space. Word processors and some tools differ.
 _TAG = re.compile(r"([A-Z][A-Z0-9])([ \t\xa0]{0,3}[-\u2010-\u2015\u2212]\s|[ \xa0]{2}[-\u2013])")
@@ -70,7 +67,7 @@ def _split_records(source: Source) -> Iterator[Line]:
         if (size := size + len(line)) > MAX_LINE_LENGTH and lines:
             raise source.too_long("the record", first)
         is_inside = lines and not line.startswith(_BOUNDARIES)
-        if is_inside and (is_medline or (line[2:6] == "  - " and line[:2] in _ALL_TAGS)):
+        if is_inside and (is_medline or (line[2:6] == "  - " and line[:2] in ALL_TAGS)):
             lines.append(line)  # most lines, which need no closer look
             previous = line[:2]
             continue
@@ -98,7 +95,7 @@ def _split_records(source: Source) -> Iterator[Line]:
         yield first, "".join(lines)
 
 
-def _parse(source: Source, line: int, text: str) -> Record:
+def _parse(source: Source, line: int, text: str) -> ParsedReference:
     if medline.START.match(text):
         return medline.parse(text)
     if not text.endswith(f"\n{_END}"):

@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from string import ascii_uppercase, digits
 
 import rispy
 
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import warn
 from pu_svm._io.read_options import ReadOptions
-from pu_svm._io.ris_records import Record, to_batches, translate
+from pu_svm._io.ris_records import ALL_TAGS, ParsedReference, to_batches, translate
 from pu_svm._io.source import Source
 
-# With every tag a list under its own name, rispy keeps each line of a field.
-_ALL_TAGS = {a + b: a + b for a in ascii_uppercase for b in ascii_uppercase + digits}
-_PARSER = rispy.WokParser(mapping=_ALL_TAGS, list_tags=_ALL_TAGS, skip_unknown_tags=True)
+_PARSER = rispy.WokParser(mapping=ALL_TAGS, list_tags=ALL_TAGS, skip_unknown_tags=True)
 _START = re.compile(rb"^PT ", re.MULTILINE)
 _END = re.compile(r"^ER\s*$", re.MULTILINE)
 _UNINDENTED = re.compile(r"^(?![A-Z][A-Z0-9](?: |$))[ \t]*", re.MULTILINE)
@@ -23,7 +20,7 @@ _KEYWORDS = ("DE", "ID")
 _TYPES = {"B": "CHAP", "C": "CONF", "S": "CHAP", "P": "PAT"}
 
 
-def _parse(source: Source, line: int, text: str) -> Record:
+def _parse(source: Source, line: int, text: str) -> ParsedReference:
     text, *after = _END.split(text, maxsplit=1)
     if not after:
         warn(f"{source.name}, line {line}: the record has no ER line, so it may be cut short")

@@ -58,19 +58,10 @@ def stack_tables(tables: Sequence[pa.Table]) -> pa.Table:
     blanks = [table[PLACEHOLDER] for table in tables]
     return pa.table(
         {
-            name: _stack_column([own.get(index, blank) for index, blank in enumerate(blanks)])
+            name: columns.concatenate([own.get(index, blank) for index, blank in enumerate(blanks)])
             for name, own in parts.items()
         }
     )
-
-
-def _stack_column(parts: Sequence[pa.ChunkedArray]) -> pa.Array:
-    try:
-        tables = [pa.table([part], ["cells"]) for part in parts]
-        return pa.concat_tables(tables, promote_options="permissive")[0].combine_chunks()
-    except pa.ArrowException:
-        texts = (columns.to_text(part.combine_chunks()) for part in parts)
-        return pa.concat_arrays([text.cast(pa.large_string()) for text in texts])
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
-"""Opening the training files, and telling labeled rows from unlabeled ones."""
+"""Opening the training files, and finding out how their positives are marked."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from pu_svm._dataset import labels
-from pu_svm._dataset.id_lists import IdList, find_id_list
+from pu_svm._dataset.id_lists import find_id_list
 from pu_svm._dataset.inputs import Inputs
-from pu_svm._dataset.names import align, column_names, resolve_all
+from pu_svm._dataset.labeler import Labeler
+from pu_svm._dataset.names import column_names, resolve_all
 from pu_svm._dataset.pile import Pile
 from pu_svm._dataset.roles.guessing import given_roles
 from pu_svm._dataset.roles.hints import is_id_name
@@ -23,34 +23,6 @@ from pu_svm.exceptions import InputError
 HELD_BYTES = 32 * 2**20  # a larger pile is read again for each pass, unless all of it is to be held
 
 
-@dataclass(frozen=True)
-class Labeler:
-    names: list[str]
-    named: bool
-    positive_files: frozenset[int] = frozenset()
-    column: str | None = None  # the labels, unless whole files are positive or unlabeled
-    positive_values: Sequence[str] = ()
-    rejected_values: Sequence[str] = ()
-    id_list: IdList | None = None  # the positives, if they were given by their ids
-    group: str | None = None  # the column that the user gave as the group
-    aligner: Callable[[Batch], Batch] | None = None  # a model's, if the names are those it learnt
-
-    def align(self, rows: Batch) -> Batch:
-        return self.aligner(rows) if self.aligner else align(rows, [self.names], self.named)
-
-    def is_labeled(self, rows: Batch) -> np.ndarray:
-        if self.id_list is not None:
-            return self.id_list.holds(rows)
-        if self.column is None:
-            return np.full(len(rows), rows.file_index in self.positive_files)
-        return labels.has_value(rows, self.column, self.positive_values)
-
-    def is_rejected(self, rows: Batch) -> np.ndarray:
-        if self.column is None or not self.rejected_values:
-            return np.zeros(len(rows), bool)
-        return labels.has_value(rows, self.column, self.rejected_values)
-
-
 def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
     """One chunk for each path that the user gave."""
     heads: dict[int, Batch] = {}
@@ -58,7 +30,7 @@ def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
         if file.argument not in heads and (rows := next(file.chunks(), None)):
             heads[file.argument] = rows
     if not heads:
-        raise files[0].source.error("the file has no data rows")
+        raise files[0].source.no_rows()
     return list(heads.values())
 
 
@@ -137,8 +109,10 @@ def _by_id_list(
     if not 0 < len(own) < len(heads):
         return None
     labeler = _labeler_for(heads[len(own) :])
-    given = (NameIndex(labeler.names).find(name) for name in inputs.roles.get("id", ()))
-    id_list = find_id_list(known, own, pile, labeler.align, labeler.names, next(given, None))
+    id_column = None
+    with suppress(InputError):  # The id may be a column that only the known positives have.
+        id_column = next(iter(resolve_all(inputs.roles.get("id", ()), labeler.names)), None)
+    id_list = find_id_list(known, own, pile, labeler.align, labeler.names, id_column)
     if id_list is not None and inputs.case_control:
         raise InputError("under case-control the positives are a sample of their own, not ids")
     return None if id_list is None else replace(labeler, id_list=id_list)
