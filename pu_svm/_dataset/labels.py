@@ -72,8 +72,11 @@ def _is_two_valued(values: Collection[str]) -> bool:
     return 0 < len(marked) <= 2 or all(key in YES_WORDS or key in NO_WORDS for key in marked)
 
 
-def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str:
-    """The label column, by the values of the candidates and any positive values asked for."""
+def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str | None:
+    """The label column, by the values of the candidates and any positive values asked for.
+
+    It is None if no candidate fits, or if several do.
+    """
     keys = {cells.to_key(value) for value in wanted}
     fitting = [
         name
@@ -83,10 +86,7 @@ def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str:
     fitting = [name for name in fitting if _is_two_valued(counts[name])] or fitting
     if len(fitting) == 1 or (fitting and cells.fold(fitting[0]) in SHORT_LABEL_NAMES):
         return fitting[0]
-    raise InputError(
-        "cannot tell which column holds the labels; name it with --label, or give the rows as"
-        " --positive FILE --unlabeled FILE"
-    )
+    return None
 
 
 def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) -> list[str]:

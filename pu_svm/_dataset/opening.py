@@ -17,7 +17,9 @@ from pu_svm._dataset.roles.hints import is_id_name
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch, NameIndex
 from pu_svm._io.data_file import DataFile, open_files
+from pu_svm._io.decisions import NOTE_COLUMNS, decision_columns
 from pu_svm._io.messages import quote, warn
+from pu_svm._io.references import are_references
 from pu_svm.exceptions import InputError
 
 HELD_BYTES = 32 * 2**20  # a larger pile is read again for each pass, unless all of it is to be held
@@ -80,10 +82,22 @@ def _by_label_column(
 ) -> Labeler:
     chosen = [name for name, role in given.items() if role == "label"]
     candidates = labels.label_candidates([name for name in labeler.names if name not in given])
+    # A review can start from an export that has no labels: by a query, or by its decisions.
+    may_have_none = inputs.purpose == "review" and are_references(labeler.names)
+    if may_have_none:
+        decisions = {*decision_columns(labeler.names), *NOTE_COLUMNS}
+        candidates = [name for name in candidates if decisions.isdisjoint({name, name.lower()})]
     chosen = chosen or [name for name in candidates if cells.fold(name) in labels.LABEL_NAMES][:1]
     counts = count_labels(pile, labeler, chosen or candidates)
+    column = chosen[0] if chosen else labels.guess_label_column(counts, inputs.positive_labels)
+    if column is None and may_have_none and not inputs.positive_labels:
+        return labeler
     try:
-        column = chosen[0] if chosen else labels.guess_label_column(counts, inputs.positive_labels)
+        if column is None:
+            raise InputError(
+                "cannot tell which column holds the labels; name it with --label, or give the rows"
+                " as --positive FILE --unlabeled FILE"
+            )
         values = labels.positive_values(column, counts[column], inputs.positive_labels)
     except InputError as error:
         raise InputError(f"{pile.files[0].source.name}: {error}") from None
@@ -140,7 +154,7 @@ def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
             warn(f"--missing names a column {quote(name)}, but there is none")
     if inputs.tables:
         labeler = _by_label_column(inputs, pile, labeler, given)
-        given[labeler.column or ""] = "label"
+        given |= {labeler.column: "label"} if labeler.column else {}
     if labeler.id_list is not None and not is_id_name(listed := labeler.id_list.columns[0]):
         has_id = "id" in given.values() or any(map(is_id_name, labeler.names))
         given.setdefault(listed, "ignored" if has_id else "id")

@@ -29,8 +29,8 @@ from pu_svm._io.frames import like, rows_from_memory
 from pu_svm._io.messages import quote
 from pu_svm._io.read_options import ReadOptions
 from pu_svm._pu.base import PUEstimator
-from pu_svm._pu.biased import BiasedSVC
-from pu_svm._pu.svc import PUSVC
+from pu_svm._pu.classifier import PUClassifier
+from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._storage.saving import Savable
 from pu_svm._svm.svc import WeightedSVC
@@ -224,9 +224,9 @@ class FileModel(Savable):
         """For an aligned batch: the estimator to call, its features, and what is out of range."""
         features, out_of_range = self.preparation.transform(rows)
         # Only an RBF SVM alone counts features that training never saw, as libSVM does.
-        is_svm = isinstance(self.estimator, WeightedSVC | PUSVC | BiasedSVC)
+        svm = None if isinstance(self.estimator, PUEnsemble) else svm_in(self.estimator)
         unseen = out_of_range.unseen_length
-        if unseen is not None and is_svm and svm_of(self.estimator).kernel_.name == "rbf":
+        if unseen is not None and svm and svm.kernel_.name == "rbf":
             return self._wider, append_column(features, unseen), out_of_range
         return self.estimator, features, out_of_range
 
@@ -268,8 +268,13 @@ def ranking_score(estimator: PUEstimator | WeightedSVC) -> effects.Score:
     return estimator.ranking_margin if weights is None else weights
 
 
-def svm_of(estimator: PUEstimator | WeightedSVC) -> WeightedSVC:
-    return estimator if isinstance(estimator, WeightedSVC) else estimator.estimator_
+def svm_in(estimator: PUEstimator | WeightedSVC) -> WeightedSVC | None:
+    """The fitted WeightedSVC. An ensemble of trees has none, nor has a user's own classifier."""
+    if isinstance(estimator, WeightedSVC):
+        return estimator
+    if isinstance(estimator, PUClassifier):
+        return None
+    return estimator.svm_ if isinstance(estimator, PUEnsemble) else estimator.estimator_
 
 
 def measure_of(estimator: PUEstimator | WeightedSVC) -> Literal["probability", "ratio"]:

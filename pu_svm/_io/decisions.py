@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pu_svm._io.batch import Batch
 from pu_svm._io.references import OWN_FIELDS
 
-_NOTE_COLUMNS = (OWN_FIELDS, "notes", "note")
+NOTE_COLUMNS = (OWN_FIELDS, "notes", "note")
 _VERDICTS = {
     "included": "yes", "excluded": "no", "maybe": "unsure",
     "true": "yes", "false": "no",
@@ -76,7 +76,7 @@ def _in_note(index: int, text: str) -> Iterator[Decision]:
 
 
 def _in_notes(rows: Batch) -> Iterator[Decision]:
-    for name in filter(rows.has, _NOTE_COLUMNS):
+    for name in filter(rows.has, NOTE_COLUMNS):
         notes = rows.text_array(name)
         has_one = pc.match_substring_regex(notes, "ASReview_|RAYYAN-INCLUSION")
         for index in np.flatnonzero(has_one.to_numpy(zero_copy_only=False)).tolist():
@@ -106,7 +106,7 @@ def without_decisions(rows: Batch) -> Batch:
         return rows
     hidden = decision_columns(rows.columns)
     columns = {name: column for name, column in rows.columns.items() if name not in hidden}
-    for name in [name for name in columns if name.lower() in _NOTE_COLUMNS]:
+    for name in [name for name in columns if name.lower() in NOTE_COLUMNS]:
         if pc.any(pc.match_substring_regex(notes := rows.text_array(name), _MENTION)).as_py():
             columns[name] = _without_mentions(notes)
     return replace(rows, columns=columns)

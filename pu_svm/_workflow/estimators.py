@@ -11,9 +11,7 @@ from sklearn.base import clone
 from pu_svm._base.checks import check_choice, resolve_seed
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.dataset import Dataset
-from pu_svm._features.file_model import svm_of
 from pu_svm._features.preparation import Preparation
-from pu_svm._pu.base import PUEstimator
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble, knowing_spans
 from pu_svm._pu.scenario import SCENARIOS
@@ -54,13 +52,6 @@ def estimator_for(
     if learner != "auto":
         raise InputError("give learner or estimator, not both")
     return estimator
-
-
-def svm_in(estimator: PUEstimator | WeightedSVC) -> WeightedSVC | None:
-    """The fitted WeightedSVC. An ensemble of trees has none, nor has a user's own classifier."""
-    if isinstance(estimator, PUClassifier):
-        return None
-    return estimator.svm_ if isinstance(estimator, PUEnsemble) else svm_of(estimator)
 
 
 def _trial_auc(kernel: str, X: Matrix, labeled: Mask, seed: int) -> float:

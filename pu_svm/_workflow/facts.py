@@ -5,13 +5,12 @@ from dataclasses import asdict
 import numpy as np
 
 from pu_svm._base.types import Facts
-from pu_svm._features.file_model import FileModel, measure_of
+from pu_svm._features.file_model import FileModel, measure_of, svm_in
 from pu_svm._features.preparation import preparation_facts
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.result import PUResult
 from pu_svm._svm.svc import WeightedSVC
 from pu_svm._svm.widths import width_of
-from pu_svm._workflow.estimators import svm_in
 from pu_svm._workflow.loading import SavedModel
 from pu_svm._workflow.training import Training
 

@@ -220,3 +220,10 @@ def test_a_bare_table_of_titles_beside_references_leaves_their_abstracts_in_use(
     bare = {"title": ["Cats at home", "Dogs at sea"], "authors": ["Li", "Wu"], "year": [2001, 2002]}
     rows = read_dataset(Inputs.of({"positive": known, "unlabeled": bare}))
     assert [column.name for column in rows.columns if column.role == "text"] == [*known]
+
+
+@pytest.mark.parametrize("last", ["asreview_note", "notes"])
+def test_a_review_takes_an_export_with_no_labels_for_its_pile(last):
+    export = {"title": ["Bees", "Wasps", "Cats"], "abstract": ["They fly.", "They sting.", "Fur."]}
+    rows = read_dataset(Inputs.of({"table": export | {last: ["", "look again", ""]}}, "review"))
+    assert (rows.n_known, rows.n_open) == (0, 3)
