@@ -19,10 +19,11 @@ from pu_svm._learners.trees import TreeModel
 if TYPE_CHECKING:
     from sklearn.tree import DecisionTreeRegressor
 
-# Trees on few rows are noisy and cheap, so there are more of them: together they see about
-# POSITIVES_IN_ALL positives.
-FEWEST_TREES, MOST_TREES, POSITIVES_IN_ALL = 50, 300, 15_000
-TREES_IN_ROUND = 10  # In each round, every row is kept from one tree.
+# In each round, every row is kept from one tree. With fewer rounds a labeled row's score is much
+# noisier than the others', which puts too many of them at the top and so raises the estimate of c.
+N_ROUNDS = 30
+# Trees on few rows are cheap, so a round has more of them, and each then misses fewer labels.
+FEWEST_IN_ROUND, MOST_IN_ROUND, POSITIVES_IN_ROUND = 5, 10, 500
 MOST_LEAVES = 64
 # The smallest leaf allowed is this share of the positives, but never more than this many rows.
 LEAF_SHARE, ENOUGH_IN_A_LEAF = 0.02, 3
@@ -34,7 +35,7 @@ class ForestLearner(Learner):
     def train(
         self, positive: Floats, negative: Floats, check: Check = never_interrupted
     ) -> TreeModel:
-        X, rounds = self.rows.X.astype(np.float32, copy=False), self._rounds(positive)
+        X, rounds = self.rows.X.astype(np.float32, copy=False), range(N_ROUNDS)
         grown = (tree for k in rounds for tree, _ in self._grow(X, positive, negative, k, check))
         return _as_model([*grown], X.shape[1])
 
@@ -51,14 +52,10 @@ class ForestLearner(Learner):
                 totals[1] += is_out
             return trees, totals
 
-        rounds = side_by_side(self.title, run, self._rounds(positive), self.rows.n_threads)
+        rounds = side_by_side(self.title, run, range(N_ROUNDS), self.rows.n_threads)
         votes, n_voters = np.sum([totals for _, totals in rounds], axis=0)
         model = _as_model([tree for trees, _ in rounds for tree in trees], X.shape[1])
         return Pass(model, votes / n_voters)
-
-    def _rounds(self, positive: Floats) -> range:
-        n_trees = np.clip(POSITIVES_IN_ALL // _size(positive), FEWEST_TREES, MOST_TREES)
-        return range(max(n_trees // TREES_IN_ROUND, 1))
 
     def _grow(
         self, X: Matrix, positive: Floats, negative: Floats, number: int, check: Check
@@ -68,10 +65,9 @@ class ForestLearner(Learner):
 
         rng = np.random.default_rng([self.rows.seed, 5, number])
         units = np.arange(len(X)) if self.rows.units is None else self.rows.units
-        turns = (
-            stratified_order(positive, negative, units, int(rng.integers(2**31))) % TREES_IN_ROUND
-        )
-        for turn in range(TREES_IN_ROUND):
+        n_trees = np.clip(POSITIVES_IN_ROUND // _size(positive), FEWEST_IN_ROUND, MOST_IN_ROUND)
+        turns = stratified_order(positive, negative, units, int(rng.integers(2**31))) % n_trees
+        for turn in range(n_trees):
             check()
             # A class that lies in one unit cannot be held out, and is left whole.
             kept = [

@@ -28,7 +28,7 @@ class Outcome:
 def small_effort(monkeypatch):
     """These tests are of the commands, so the learners need not be at their best."""
     monkeypatch.setattr(boosting, "STAGE_ROUNDS", 5)
-    monkeypatch.setattr(forest, "MOST_TREES", 10)
+    monkeypatch.setattr(forest, "N_ROUNDS", 1)
     monkeypatch.setattr(hidden_range, "N_RESAMPLES", 20)
 
 
