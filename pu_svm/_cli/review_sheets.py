@@ -49,17 +49,19 @@ def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
 
 def next_rows(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
+    reviewer = reviewer_name(args.reviewer)
     if args.second_opinion:
-        rows = review.second_opinions(args.n, reviewer=args.reviewer)
+        rows = review.second_opinions(args.n, reviewer=reviewer)
     else:
         # Rows are held only under a name that was given, so that the plain command changes nothing.
         holding = {} if args.reviewer else {"hold_minutes": 0}
-        reviewer, both = reviewer_name(args.reviewer), args.double_screen
+        both = args.double_screen
         rows = review.next(args.n, skip=args.skip, reviewer=reviewer, double_screen=both, **holding)
     if not len(rows):
         warn("no row is left to offer")
     elif args.reasons:
-        reasons = pa.array(map(in_words, review.reasons(rows, args.reasons)), pa.string())
+        found = review.reasons(rows, args.reasons, reviewer=reviewer)
+        reasons = pa.array(map(in_words, found), pa.string())
         rows = rows.add_column(rows.column_names.index("verdict"), "reasons", reasons)
     write_rows(args, terminal, rows, _how_to_record(review, args))
 

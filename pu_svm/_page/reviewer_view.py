@@ -108,18 +108,15 @@ class ReviewerView:
 
     def _cards(self, task: str, rows: pa.Table) -> list[Card]:
         settings, waiting, cards = self.settings(), _places(self.review.waiting()), []
-        logs = {place: self._history(place, None) for place in _places(rows)}
-        # The model has learnt from a judged row, so its reasons would give the verdict away.
-        is_judged = [bool(log and log[-1]["verdict"]) for log in logs.values()]
         reasons = None
         if task == "read" and settings.model_highlights:
-            found = zip(self.review.reasons(rows, N_REASONS), is_judged, strict=True)
-            reasons = [[] if judged else own for own, judged in found]
+            reasons = self.review.reasons(rows, N_REASONS, reviewer=self.reviewer)
         views = views_of(rows, self.review.roles, reasons, settings.highlights)
-        for view, row, (place, log) in zip(views, rows.to_pylist(), logs.items(), strict=True):
+        for view, row, place in zip(views, rows.to_pylist(), _places(rows), strict=True):
+            log = self._history(place, self.reviewer)
             own = [e for e in log if e["verdict_reviewer"] == self.reviewer and e["verdict"]]
             own_task = "audit" if place in waiting else task
-            history = self._history(place, self.reviewer) if own_task in _TASKS_WITH_HISTORY else []
+            history = log if own_task in _TASKS_WITH_HISTORY else []
             note = own[-1]["verdict_note"] if own else ""
             cards.append(Card(own_task, view, history, note, row.get("verdict_source") == "known"))
         return cards

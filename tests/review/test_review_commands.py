@@ -302,3 +302,11 @@ def test_earlier_decisions_are_enough_to_start_from(run, search):
     Path("earlier.ris").write_text(earlier + as_ris(search.pile[:50]))
     assert "took 5 decisions from ASReview" in run("start w --unlabeled earlier.ris")
     assert run("flow w --json")["included"] == 5
+
+
+def test_the_models_reasons_do_not_hint_at_a_colleagues_verdict(run, started, answer):
+    run("next w -n 3 -o b.csv --reviewer ann")
+    answer("b.csv")
+    run("record w b.csv --reviewer ann")
+    run("next w -n 5 -o c.csv --double-screen --reasons 2 --reviewer bob")
+    assert list(pd.read_csv("c.csv")["reasons"].notna()) == [False] * 3 + [True] * 2
