@@ -19,8 +19,8 @@ from pu_svm._pu.depth_curves import without_first_fit
 from pu_svm._review.counting.audit import OUTSIDE, AuditRecord
 from pu_svm._review.counting.bookkeeping import place_in_ranking, reading_of
 from pu_svm._review.counting.counts import count_left
-from pu_svm._review.counting.status import basis_to_stop
 from pu_svm._review.counting.stopping.reading import Reading
+from pu_svm._review.counting.stopping.rules import basis_to_stop
 from pu_svm._review.file.contents import Contents
 from pu_svm._review.file.ledger import Ledger, LogEntry
 from pu_svm._review.file.state import State

@@ -23,10 +23,11 @@ from pu_svm._features.explain.reasons import Reason
 from pu_svm._io.frames import as_frame
 from pu_svm._io.messages import count_of, warn
 from pu_svm._review import flow, importing, listings, lookup, merging, offering, recording
-from pu_svm._review.counting import bookkeeping, segments
+from pu_svm._review.counting import auditing, segments
+from pu_svm._review.counting.assessment import status_of
 from pu_svm._review.counting.audit import Audit, Seed
 from pu_svm._review.counting.counts import falling_chances
-from pu_svm._review.counting.status import ReviewStatus, status_of
+from pu_svm._review.counting.status import ReviewStatus
 from pu_svm._review.file import choices
 from pu_svm._review.file.state import State
 from pu_svm._review.file.store import Store
@@ -262,7 +263,7 @@ class Review:
             verdicts = self._verdicts(batch, column, reviewer, note)
             if random_sample:
                 rows = dict.fromkeys(v.row for v in verdicts if not state.contents.known[v.row])
-                bookkeeping.adopt_sample(state, np.fromiter(rows, int))
+                auditing.adopt_sample(state, np.fromiter(rows, int))
             return recording.record(state, verdicts, by_rank=not random_sample)
 
     def settle(
@@ -290,7 +291,7 @@ class Review:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with (state := self._state).writing():
-            rows = bookkeeping.draw_audit(state, n, random_state)
+            rows = auditing.draw_audit(state, n, random_state)
             if n_waiting := len(np.setdiff1d(state.pending(), rows)):
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
             return self._frame(listings.to_check(state, rows))

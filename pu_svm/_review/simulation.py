@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
 from pu_svm._base.progress import task
 from pu_svm._dataset import labels
@@ -98,7 +99,7 @@ def replay(
 
 
 def simulate(
-    sources: Sequence[Any],
+    sources: Sequence[StrPath],
     read: ReadOptions,
     truth_column: str,
     n_known: int,
@@ -130,5 +131,10 @@ def simulate(
         table = table.append_column(name, pa.array(np.isin(np.arange(len(truth)), known)))
         roles["label"] = [name]
     frame = Frame(table, chunks[0].file)
-    with Review.create(None, [frame], roles=roles, decimal=chunks[0].decimal, **options) as review:
+    options |= {
+        "decimal": chunks[0].decimal,
+        "missing": read.missing,
+        "date_order": read.date_order,
+    }
+    with Review.create(None, [frame], roles=roles, **options) as review:
         return replay(review, truth, batch, recall, confidence)

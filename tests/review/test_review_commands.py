@@ -202,6 +202,17 @@ def test_a_simulation_cannot_learn_from_the_answers(run):
     assert run("simulate t.csv --truth answer --known 3 --json")["reads_to_recall"]["0.95"] > 130
 
 
+def test_a_simulation_reads_cells_as_it_is_told_to(run):
+    rng = np.random.default_rng(0)
+    answer = rng.random(200) < 0.2
+    table = pd.DataFrame({"x": np.round(rng.normal(2 * answer), 4), "answer": 1 * answer})
+    table.loc[::7, "x"] = np.nan
+    table.to_csv("blank.csv", index=False)
+    table.to_csv("coded.csv", index=False, na_rep="9999")
+    command = "simulate {} --truth answer --known 8 --json"
+    assert run(command.format("coded.csv --missing 9999")) == run(command.format("blank.csv"))
+
+
 def as_ris(rows, extra=""):
     record = (
         "TY  - JOUR\nTI  - {title}\nAB  - {abstract}\nPY  - 2020\nDO  - 10.1/{id}\n{}ER  - \n\n"

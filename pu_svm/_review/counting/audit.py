@@ -11,6 +11,7 @@ from pu_svm._base.types import Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, NO, UNSURE, YES, is_decided, parse_verdicts
 from pu_svm._review.counting.strata import LEAST_CHECKS_PER_STRATUM, Strata, plan_strata
 from pu_svm._review.file.ledger import Ledger
+from pu_svm.exceptions import InputError
 
 Seed = int | Sequence[int] | np.random.Generator | np.random.RandomState | None
 
@@ -65,9 +66,9 @@ class Audit:
         check_number("pile_size", pile_size, at_least=1, integer=True)
         rows = np.asarray(rows)
         if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
-            raise ValueError("rows must be a list of one or more positions in the pile")
+            raise InputError("rows must be a list of one or more positions in the pile")
         if rows.min() < 0 or rows.max() >= pile_size or len(np.unique(rows)) < len(rows):
-            raise ValueError(f"rows must be different positions from 0 to {pile_size - 1}")
+            raise InputError(f"rows must be different positions from 0 to {pile_size - 1}")
         return cls(rows, np.zeros(pile_size, np.int8), np.array([0.5]))
 
     def estimate(self, verdicts: ArrayLike, confidence: float = 0.95) -> tuple[float, int, int]:
@@ -81,14 +82,14 @@ class Audit:
         check_confidence(confidence)
         answers = parse_verdicts(verdicts)
         if len(answers) != len(self.rows):
-            raise ValueError(
+            raise InputError(
                 f"got {len(answers):,} verdicts for {len(self.rows):,} rows; give None for a row"
                 " that is not yet checked"
             )
         if (answers == BLANK).all():
-            raise ValueError("no row has a verdict yet")
+            raise InputError("no row has a verdict yet")
         if _has_only_yeses(answers):
-            raise ValueError(
+            raise InputError(
                 "only the yeses are filled in, so a row that was checked cannot be told from one"
                 " that was not; give the noes too"
             )
@@ -212,11 +213,11 @@ def check_confidence(confidence: float) -> None:
 def _check_probabilities(given: ArrayLike) -> np.ndarray:
     probabilities = np.asarray(given, float)
     if probabilities.ndim != 1 or not len(probabilities):
-        raise ValueError(
+        raise InputError(
             f"expected one probability for each row, not an array of shape {probabilities.shape}"
         )
     if not ((probabilities >= 0) & (probabilities <= 1)).all():
-        raise ValueError("probabilities must lie between 0 and 1, with none missing")
+        raise InputError("probabilities must lie between 0 and 1, with none missing")
     return probabilities
 
 

@@ -1,12 +1,9 @@
-"""What the counts need to have written down: where rows stood in the ranking, and audits."""
+"""Where each row stood in the ranking when it was read, as the counts and the rules need it."""
 
 import numpy as np
 
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._dataset.verdicts import BLANK, YES
-from pu_svm._io.messages import warn
-from pu_svm._review.counting.audit import OUTSIDE, Audit, Seed
-from pu_svm._review.counting.counts import probabilities
 from pu_svm._review.counting.stopping.reading import Addition, Reading
 from pu_svm._review.file.state import State
 
@@ -41,7 +38,7 @@ def place_in_ranking(state: State, rows: Integers, by_rank: bool) -> dict[int, t
 def _below_gaps(
     state: State, pile: Mask, rows: Integers, depths: Integers, ranked: Mask
 ) -> Integers:
-    """Once `rows` are read, the pile's best unread row that its depths do not show as passed over.
+    """The best unread row that the log will not show as passed over once `rows` are read, if any.
 
     A row leaves a gap in the depths only when a deeper one of its own pile is read. The log would
     not show that a row of another pile had passed over this one, so such a row is not ranked.
@@ -55,11 +52,14 @@ def _below_gaps(
 
 
 def _steps(state: State, pile: Mask, added_after: int) -> tuple[Integers, Mask, Floats]:
-    """A pile's steps: the row, or -1 if it was passed over; whether it is ranked; and its time."""
+    """The steps of one pile's reading, as three arrays.
+
+    They hold each step's row (-1 for one passed over), whether it was read by rank, and its time.
+    """
     ledger = state.ledger
     read = ledger.in_reading_order(pile)
     ranked, picked = read[ledger.ranked[read]], read[~ledger.ranked[read]]
-    # The ranked rows share out their times in the order of their depths.
+    # Rows read by rank are put in ranked order, and take their verdicts' times in that order.
     times = ledger.first[ranked]
     ranked = ranked[np.argsort(ledger.depth[ranked], kind="stable")]
     after_gap = ledger.depth[ranked].searchsorted(state.free_depths(pile))
@@ -92,38 +92,3 @@ def reading_of(state: State, n_known: int) -> Reading:
         additions=tuple(additions),
         n_known=n_known,
     )
-
-
-def _over_review(audit: Audit, frame: np.ndarray, n_rows: int) -> Audit:
-    """From positions among the rows `frame` to positions in the review."""
-    strata = np.full(n_rows, OUTSIDE, np.int8)
-    strata[frame] = audit.strata
-    return Audit(frame[audit.rows], strata, audit.expected_rates)
-
-
-def draw_audit(state: State, n: int, random_state: Seed) -> np.ndarray:
-    frame, n_rows = np.flatnonzero(state.unread()), state.contents.n_rows
-    n_verdicts = len(state.ledger.entries)
-    if not len(frame):
-        return frame
-    if random_state is None:
-        for earlier in state.open_audits()[-1:]:
-            is_untouched = (earlier.drawn_after, len(earlier.audit.strata)) == (n_verdicts, n_rows)
-            if is_untouched and len(earlier.audit.rows) == min(n, len(frame)):
-                return earlier.audit.rows  # asking twice is not meant to double the work
-        random_state = [state.contents.settings["seed"], len(state.audits), n_verdicts]
-    audit = _over_review(Audit.draw(probabilities(state)[frame], n, random_state), frame, n_rows)
-    state.log_audit("guided", audit)
-    return audit.rows
-
-
-def adopt_sample(state: State, rows: np.ndarray) -> None:
-    """Make an audit of the user's own random sample, without the rows that were read before."""
-    if not state.unread()[rows].any() and not any(
-        np.isin(record.audit.rows, rows).all() for record in state.audits
-    ):
-        warn("every row of the sample was read before, so it cannot count the unread rows")
-    frame, rows = np.flatnonzero(state.unread()), rows[state.unread()[rows]]
-    if not np.isin(rows, state.pending()).all():
-        audit = Audit.from_sample(frame.searchsorted(rows), len(frame))
-        state.log_audit("plain", _over_review(audit, frame, state.contents.n_rows))

@@ -6,9 +6,9 @@ from itertools import pairwise
 from operator import add
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats, Mask
 from pu_svm._dataset.verdicts import NO, YES, is_decided, is_doubtful
 from pu_svm._pu.depth_curves import CURVE_ERROR, Count, without_first_fit
@@ -19,20 +19,22 @@ LEAST_AUDIT_ANSWERS = 20  # before an unfinished audit takes over the count
 # Later finds come off an audit's count, and can bring it to zero while more keep coming. The model
 # may then lift it again, up to this share of the median of the audit's upper draws.
 FLOOR_SHARE = 0.5
-# Rows added after the last audit only widen its range, if they are this few for each positive left.
+# The count still rests on the audit if the unaudited rows are at most this share of those left.
 FEW_UNAUDITED = 0.1
 SEGMENT_ERROR = 1.0  # in log-odds: how far a segment may differ from other rows of the same ranks
+_LEAST_CHANCE = 1e-15
+_LEAST_TOTAL = 1e-3  # of the chances, so that they still fall with the rank when none is left
 
 
 def _none_to_all(n_rows: int) -> Count:
-    """For the few rows, such as unsure ones, of which nothing else tells."""
+    """A count from none to all, for rows about which nothing is known, such as unsure ones."""
     return Count.between(n_rows / 2, 0, n_rows)
 
 
 def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Count, Floats]:
     """The count of a pile's unread rows, and their chances in ranked order."""
     ledger, size = state.ledger, max(pile.sum(), 1)
-    curves = without_first_fit()  # which never saw the rows that were added later
+    curves = without_first_fit()  # The first fit says nothing about rows that were added later.
     if pile[: state.pile_ends[0]].any():
         curves = state.contents.curves.after_finding(np.mean(ledger.codes[pile] == YES))
     # Of an audit's sheet, perhaps only the yeses were filled in.
@@ -136,13 +138,12 @@ def falling_chances(state: State) -> list[Floats]:
     return chances
 
 
-def _scaled_to(total: float, chances: list[np.ndarray]) -> list[np.ndarray]:
+def _scaled_to(total: float, chances: list[Floats]) -> list[Floats]:
     """The chances, all moved by one step in log-odds so that they add up to `total`."""
-    log_odds = [logit(part) for part in chances]
+    log_odds = [logit(np.clip(part, _LEAST_CHANCE, 1 - _LEAST_CHANCE)) for part in chances]
     if not (n_rows := sum(map(len, chances))):
         return chances
-    total = float(np.clip(total, 1e-3, n_rows - 1e-3))
-    step = brentq(lambda s: sum(expit(p + s).sum() for p in log_odds) - total, -50, 50, xtol=1e-6)
+    step = shift_to_total(np.concatenate(log_odds), np.ones(n_rows), max(total, _LEAST_TOTAL))
     return [expit(part + step) for part in log_odds]
 
 

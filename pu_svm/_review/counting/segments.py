@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pu_svm._dataset.names import resolve
 from pu_svm._dataset.verdicts import is_decided
 from pu_svm._io.messages import quote, warn
+from pu_svm._io.output_names import output_names
 from pu_svm._review.counting.audit import check_confidence
 from pu_svm._review.counting.counts import count_left
 from pu_svm._review.file.state import State
@@ -25,7 +26,7 @@ def _values(state: State, column: str) -> tuple[str, pa.Array]:
     values = records.table[name].combine_chunks()
     if pa.types.is_nested(values.type):
         raise InputError(f"{quote(name)} has several values in a row, so it cannot make segments")
-    return f"input_{name}" if name in _COUNTS else name, values
+    return output_names([name], _COUNTS)[name], values
 
 
 def count_by(state: State, column: str, confidence: float) -> pa.Table:
@@ -33,7 +34,7 @@ def count_by(state: State, column: str, confidence: float) -> pa.Table:
     check_confidence(confidence)
     name, values = _values(state, column)
     in_pile = np.any(list(state.piles()), axis=0)
-    segments = values.filter(in_pile).unique().sort()
+    segments = values.filter(pa.array(in_pile)).unique().sort()
     if len(segments) > MOST_SEGMENTS:
         raise InputError(
             f"{quote(name)} has {len(segments):,} different values, and a count can be split into"

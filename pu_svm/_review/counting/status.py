@@ -3,17 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, TypedDict
 
-import numpy as np
-
-from pu_svm._base.checks import check_number
-from pu_svm._dataset.verdicts import BLANK, DISPUTED, NO, UNSURE, YES, is_doubtful
 from pu_svm._io.messages import count_of
-from pu_svm._review.counting.audit import check_confidence
-from pu_svm._review.counting.bookkeeping import reading_of
-from pu_svm._review.counting.counts import count_left
-from pu_svm._review.counting.stopping import rules
-from pu_svm._review.counting.stopping.reading import Reading
-from pu_svm._review.file.state import State
 
 _VAGUE = 10  # a range whose ends differ by this factor is not given a middle
 # From `python -m experiments.stopping`, as docs/stopping.md reports it.
@@ -108,6 +98,16 @@ class ReviewStatus:
     n_since_last_find: int = 0
     n_passed_over: int = 0
     n_may_miss: int = 0
+
+    @property
+    def n_pile(self) -> int:
+        """The rows that are not known positives."""
+        return self.n_confirmed + self.n_rejected + self.n_unreviewed
+
+    @property
+    def n_unread(self) -> int:
+        """Of `n_unreviewed`: the rows that nobody has judged."""
+        return self.n_unreviewed - self.n_unsure - self.n_disputed
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -242,85 +242,3 @@ def _more_rows(n: int) -> str:
 def _percent(share: float) -> str:
     """Rounded down, so that 94.6% does not read as the 95% that was asked for."""
     return f"{int(100 * share + 1e-9)}%"
-
-
-def _audit_facts(state: State) -> list[AuditFacts]:
-    return [
-        {
-            "kind": record.kind,
-            "time": record.time,
-            "n_rows": len(answers := record.answers(state.ledger)),
-            "n_answered": int((answers != BLANK).sum()),
-            "n_yes": int((answers == YES).sum()),
-            "n_unsure": int(is_doubtful(answers).sum()),
-            "n_skipped": record.n_skipped(state.ledger),
-            "closed": record.closed_after is not None,
-        }
-        for record in state.audits
-    ]
-
-
-def basis_to_stop(
-    reading: Reading, audited: tuple[int, ...], is_auditing: bool, recall: float, confidence: float
-) -> str | None:
-    """What shows that the recall is reached. `audited` is the audits' range, if they give one."""
-    most_left, (low, high) = reading.most_left(recall), audited or (0, reading.n_undecided)
-    if reading.n_undecided <= most_left:
-        return "complete"
-    if low > most_left:
-        return None
-    # The range of an audit that is under way would be a new chance to err at each answer.
-    if high <= most_left and not is_auditing:
-        return "audit"
-    return rules.first_to_pass(rules.TESTS, reading, recall, confidence)
-
-
-def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
-    check_number("recall", recall, above=0, at_most=1)
-    check_confidence(confidence)
-    settings, codes = state.contents.settings, state.ledger.codes
-    n_known = int(state.known().sum())
-    n_yes, n_no, n_unsure, n_disputed = (
-        int((codes == code).sum()) for code in (YES, NO, UNSURE, DISPUTED)
-    )
-    n_unreviewed = len(codes) - n_known - n_yes - n_no
-    left, basis = count_left(state)
-    n_left, low, high = left.summarize(confidence, n_unreviewed)
-    n_found = n_yes + (0 if settings["case_control"] else n_known)
-    recalls = [n_found / (n_found + n) if n else 1.0 for n in (n_left, high, low)]
-
-    reading = reading_of(state, n_found - n_yes)
-    most_left, goal = reading.most_left(recall), (reading, recall, confidence)
-    audited = (low, high) if basis == "audit" else ()
-    stop_basis = basis_to_stop(reading, audited, len(state.pending()) > 0, recall, confidence)
-    is_refuted = bool(audited) and low > most_left
-    n_to_stop = 0 if stop_basis else rules.reads_to_pass(rules.TESTS, *goal)
-    n_to_probably_done = n_to_stop and min(n_to_stop, rules.reads_to_pass(rules.FORECASTS, *goal))
-
-    read = state.ledger.codes[state.ledger.in_reading_order()]
-    n_double_checked, n_agreed = state.ledger.agreement()
-    return ReviewStatus(
-        n_known, n_yes, n_no, n_unreviewed, n_unsure, n_disputed,
-        n_duplicates=state.contents.n_duplicates,
-        n_left=n_left,
-        n_left_interval=(low, high),
-        basis=basis,
-        recall=recalls[0],
-        recall_interval=(recalls[1], recalls[2]),
-        target_recall=recall,
-        confidence=confidence,
-        can_stop=stop_basis is not None,
-        stop_basis=stop_basis,
-        n_to_stop=n_to_stop,
-        n_audit_waiting=len(state.pending()),
-        audits=_audit_facts(state),
-        reviewers=state.ledger.rows_by_reviewer(),
-        n_double_checked=n_double_checked,
-        n_agreed=n_agreed,
-        case_control=settings["case_control"],
-        probably_done=not (n_to_probably_done or is_refuted),
-        n_to_probably_done=n_to_probably_done,
-        n_since_last_find=int(np.append(read[::-1] == YES, True).argmax()),
-        n_passed_over=int((reading.codes == BLANK).sum()),
-        n_may_miss=most_left,
-    )  # fmt: skip

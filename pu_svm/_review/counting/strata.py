@@ -20,7 +20,8 @@ PSEUDO_ROWS_PER_STRATUM = 0.1
 # With several strata the range is not exact, so each check counts as a little less than one.
 EFFECTIVE_CHECK = 0.9
 _LEAST_PROBABILITY = 1e-6
-_LEAST_DRAWS_KEPT = 100  # with fewer, later finds have refuted the sample of a stratum
+# If fewer draws than this agree with the later finds, the stratum's sample was unlucky.
+_LEAST_DRAWS_KEPT = 100
 
 
 def plan_strata(ordered: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,7 @@ from pu_svm._review.counting.stopping.reading import Reading
 
 # The share of the wealth that is kept at a find, while many finds are still to go.
 KEPT_AT_A_FIND = 0.35
-# How far back the stakes start, in finds, as a multiple of the misses that are one too many.
+# The stakes are spread over this many finds for each miss that would put recall below its target.
 LOOK_BACK = 0.9
 
 
@@ -87,7 +87,8 @@ def log_wealth(reading: Reading, recall: float, n_left: Integers) -> Floats:
     before = changes.cumsum(axis=-1) - changes
     wealth = before + won + np.logaddexp.accumulate(log_stakes - before, axis=-1)
 
-    # Any moment would be valid. Those before the latest find would make the test deaf to it.
+    # The test may use the wealth at any moment. It uses only moments since the latest find, so that
+    # a new find can overturn a stop.
     return wealth[:, runs.n_finds_since == 0].max(axis=1)
 
 

@@ -13,11 +13,11 @@ from pu_svm._base.types import Mask
 from pu_svm._dataset.verdicts import BLANK, NO, YES, is_doubtful
 from pu_svm._review.counting.stopping.reading import Reading
 
-STEEPEST_FALL = 1 / 8  # the rate of finds is never expected to fall by a smaller factor
+STEEPEST_FALL = 1 / 8  # the rate of finds is expected to stay above this share of itself
 CHANCE_LEVEL = 0.001  # the p-value at which a ranking counts as better than chance
 
 
-def beats_chance(finds: Mask, n_read: int) -> bool:
+def finds_come_early(finds: Mask, n_read: int) -> bool:
     """By Fisher's method. In a random order the finds would lie evenly among the rows read."""
     places = (np.flatnonzero(finds) + 0.5) / max(n_read, 1)
     return len(places) > 0 and gammaincc(len(places), -np.log(places).sum()) < CHANCE_LEVEL
@@ -37,7 +37,7 @@ def says_stop(reading: Reading, recall: float, confidence: float) -> bool:
     is_read = (codes == YES) | (reading.ranked & (codes == NO))
     finds = (codes[is_read] == YES)[np.argsort(reading.times[is_read])]
     n_read = len(finds) + reading.n_more
-    if not beats_chance(finds, n_read):
+    if not finds_come_early(finds, n_read):
         return False
     # Rows that were passed over in the later half are no likelier than the unread ones.
     is_late = reading.ranked & (is_read.cumsum() > n_read // 2)

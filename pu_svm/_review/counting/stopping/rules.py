@@ -46,3 +46,17 @@ def reads_to_pass(
 
     unread = range(reading.n_undecided - n_doubtful)
     return 0 if passes(0) else bisect_left(unread, True, key=passes)
+
+
+def basis_to_stop(
+    reading: Reading, audited: tuple[int, ...], is_auditing: bool, recall: float, confidence: float
+) -> str | None:
+    """What shows that the recall is reached. `audited` is the audits' range, if they give one."""
+    basis, most_left = first_to_pass(TESTS, reading, recall, confidence), reading.most_left(recall)
+    if basis == "complete" or not audited:
+        return basis
+    low, high = audited
+    if low > most_left:
+        return None
+    # The range of an audit that is under way would be a new chance to err at each answer.
+    return "audit" if high <= most_left and not is_auditing else basis
