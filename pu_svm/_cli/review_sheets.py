@@ -99,7 +99,7 @@ def audit(review: Review, args: Namespace, terminal: Terminal) -> None:
         return write_rows(args, terminal, review.waiting(), advice)
     n = max(review.checks_needed(args.precision), 1) if args.precision else args.n
     status = review.status()
-    n = min(n, max(status.n_unreviewed - status.n_unsure - status.n_disputed, 1))
+    n = min(n, max(status.n_unread, 1))
     facts = {"n_checks": n, "expected_margin": review.expected_margin(n)}
     terminal.paragraph(
         f"{count_of(n, 'check')} should count the positives left to within about"

@@ -32,9 +32,8 @@ def tell_status(review: Review, terminal: Terminal, **facts: object) -> None:
 
 
 def _counts(review: Review, status: ReviewStatus) -> list[tuple[str, str]]:
-    n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
     lines = [
-        ("records to screen", f"{n_pile:,}"),
+        ("records to screen", f"{status.n_pile:,}"),
         ("duplicates removed", f"{status.n_duplicates:,}"),
     ]
     flow = review.flow()

@@ -142,10 +142,9 @@ def undo(task: str) -> str:
 @page.get("/audits")
 def plan_audit() -> str:
     view, status = _view(), _view().status()
-    n_unread = status.n_unreviewed - status.n_unsure - status.n_disputed
-    sizes = {min(n, n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
+    sizes = {min(n, status.n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
     margins = {n: view.review.expected_margin(n, view.confidence) for n in sorted(sizes) if n > 0}
-    return _render_with_panel("audits.html", margins=margins, n_unread=n_unread)
+    return _render_with_panel("audits.html", margins=margins)
 
 
 @page.post("/audits")

@@ -50,13 +50,12 @@ def _duplicates(flow: Flow) -> list[str]:
 
 def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
     model = review.describe_model()
-    n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
     starts = [f"{count_of(flow['known'], 'record')} known to be relevant"] * bool(flow["known"])
     starts += [f'the query "{review.query}"'] * bool(review.query)
     starts += [f"{count_of(n, 'decision')} made in {tool}" for tool, n in flow["imported"].items()]
     start = f", starting from {listed(starts)}" if starts else ""
     return [
-        f"We ranked {count_of(n_pile, 'record')} with pu_svm {__version__}{start}.",
+        f"We ranked {count_of(status.n_pile, 'record')} with pu_svm {__version__}{start}.",
         f"The model, {model}, was refitted as decisions came in (active learning).",
     ]
 

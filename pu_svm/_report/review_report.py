@@ -30,8 +30,7 @@ def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: "Axes") -> None:
         found / max(found[-1] + n_left, 1) for n_left in (status.n_left, *status.n_left_interval)
     )
     is_audited = np.isin(progress["source"].to_pylist(), "audit")
-    n_pile = status.n_confirmed + status.n_rejected + status.n_unreviewed
-    by_chance = recall[0] + (1 - recall[0]) * reads / n_pile
+    by_chance = recall[0] + (1 - recall[0]) * reads / status.n_pile
 
     ax.plot(reads, recall, color="C0", label="This review")
     if status.n_unreviewed:
@@ -43,7 +42,7 @@ def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: "Axes") -> None:
         ax.plot(reads, np.where(either_end, recall, np.nan), color="C1", label="During an audit")
     ax.plot(reads, by_chance, ":", color="0.3", label="In random order")
     ax.axhline(status.target_recall, color="0.3", linewidth=0.8, linestyle="--", label="Target")
-    ax.set(xlabel=f"Rows read, of {n_pile:,}", ylabel="Recall", xlim=(0, reads[-1]), ylim=(0, 1.02))
+    ax.set(xlabel=f"Rows read, of {status.n_pile:,}", ylabel="Recall", xlim=(0, reads[-1]), ylim=(0, 1.02))
     ax.locator_params(axis="x", integer=True)
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
@@ -59,7 +58,7 @@ def review_report(
     status, progress, roles = review.status(recall, confidence), review.progress(), review.roles
     flow, n_by_source = review.flow(), Counter(progress["source"].to_pylist())
     # An audit's rows come last, and to show them in a ranked list would sway their verdicts.
-    n_ranked = status.n_unreviewed - status.n_unsure - status.n_disputed - status.n_audit_waiting
+    n_ranked = status.n_unread - status.n_audit_waiting
     unread = review.next(_N_CANDIDATES).slice(0, n_ranked)
     reasons = review.reasons(unread, N_REASONS)
     finds = review.search(verdict="yes", n=_MOST_FINDS_LISTED, reviewer=reviewer)
