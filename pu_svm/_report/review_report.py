@@ -42,7 +42,12 @@ def _draw_recall(status: ReviewStatus, progress: pa.Table, ax: "Axes") -> None:
         ax.plot(reads, np.where(either_end, recall, np.nan), color="C1", label="During an audit")
     ax.plot(reads, by_chance, ":", color="0.3", label="In random order")
     ax.axhline(status.target_recall, color="0.3", linewidth=0.8, linestyle="--", label="Target")
-    ax.set(xlabel=f"Rows read, of {status.n_pile:,}", ylabel="Recall", xlim=(0, reads[-1]), ylim=(0, 1.02))
+    ax.set(
+        xlabel=f"Rows read, of {status.n_pile:,}",
+        ylabel="Recall",
+        xlim=(0, reads[-1]),
+        ylim=(0, 1.02),
+    )
     ax.locator_params(axis="x", integer=True)
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")

@@ -302,6 +302,7 @@ def test_a_start_from_a_query_says_what_it_brought_in(run, search):
     said = run("start w --query statin --unlabeled one.ris two.ris --exclusion-reason Animals")
     assert "took 3 decisions from ASReview" in said
     assert "merged 10 duplicate" in said
+    assert "known positive" not in said
     flow = run("flow w --json")
     assert (flow["identified"], flow["included"]) == ({"one.ris": 100, "two.ris": 30}, 0)
     assert "1 Animals" in run("next w -n 1 -o b.csv")

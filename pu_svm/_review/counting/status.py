@@ -137,6 +137,8 @@ class ReviewStatus:
                 f"The number of positives left cannot be told yet: anywhere from {low:,} to"
                 f" {high:,}. The ranking does not depend on it."
             )
+        if not (high or self.n_known or self.n_confirmed):
+            return "No positive was found, and none is left."
         if not low and high > _VAGUE * max(self.n_left, 1):  # as when an audit meets no positive
             return (
                 f"Positives left: anywhere from 0 to {high:,}, so recall is at least"
@@ -152,8 +154,9 @@ class ReviewStatus:
         kinds["waiting in an audit"] = self.n_audit_waiting
         kinds["passed over"] = self.n_passed_over
         among = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
+        known = f"{count_of(self.n_known, 'known positive')}; " if self.n_known else ""
         text = (
-            f"{count_of(self.n_known, 'known positive')}; {self.n_confirmed:,} confirmed,"
+            f"{known}{self.n_confirmed:,} confirmed,"
             f" {self.n_rejected:,} rejected and {self.n_unreviewed:,} unreviewed"
             + (f" ({among})." if among else ".")
         )
@@ -173,11 +176,12 @@ class ReviewStatus:
                 f" Passing over {count_of(n_skipped, 'row')} of it has widened the range, and may"
                 " have skewed the middle; give them verdicts too."
             )
-        evidence = "the known positives"
-        if self.n_confirmed or self.n_rejected:
-            evidence = "how the rate of finds has fallen so far"
+        has_read = self.n_confirmed or self.n_rejected
+        evidence = "how the rate of finds has fallen so far" if has_read else "the known positives"
         return (
             f"The count rests on a model of {evidence}, which can miss positives of another kind."
+            if has_read or self.n_known
+            else "With no known positive and no verdict yet, the count is only a guess."
         ) + (
             " The open audit cannot count yet: check its rows in their order, and fill in the"
             " noes as well as the yeses."
