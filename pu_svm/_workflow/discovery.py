@@ -49,7 +49,7 @@ class Discovery:
         self.facts: Facts = training_facts(training) | counts
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
-        self._best = ranking.best
+        self._best = [(place, ranking.holders[place]) for place in ranking.places[:N_BEST]]
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
         self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
 
@@ -68,7 +68,9 @@ class Discovery:
     def top_rows(self, n: int = N_BEST, reasons: int = 3) -> list[candidates.Candidate]:
         """The first rows of the list, at most 25, each with its own values and its reasons."""
         check_number("n", n, at_least=1, integer=True)
-        return candidates.describe(self.model, self._best[:n], self._best_values, reasons)
+        # Taking a row of a wide table is slow, so it waits until the row is asked for.
+        best = [rows.where(rows.places == place) for place, rows in self._best[:n]]
+        return candidates.describe(self.model, best, self._best_values, reasons)
 
     def __repr__(self) -> str:
         count = ""

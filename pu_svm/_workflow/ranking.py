@@ -22,7 +22,7 @@ _LARGEST_STRING_ARRAY = 2**31 - 1  # bytes
 class RankedList:
     table: pa.Table
     places: np.ndarray  # of its rows, in its order
-    best: list[Batch]  # its first rows, one in each
+    holders: dict[int, Batch]  # for the place of each of its first rows, a batch that holds the row
     n_open: int  # before any cut
     n_merged: int
 
@@ -102,5 +102,4 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
     }
     columns |= {listed: whole.columns[f"kept {name}"] for name, listed in kept.items()}
     holders = {place: chunk for _, chunk in whole.best for place in chunk.places}
-    best = [holders[place].take(holders[place].places == place) for place in places[:N_BEST]]
-    return RankedList(pa.table(columns), places, best, whole.n_open, n_merged)
+    return RankedList(pa.table(columns), places, holders, whole.n_open, n_merged)
