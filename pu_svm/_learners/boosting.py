@@ -122,6 +122,8 @@ class _Growing:
         return (expected - self.labeled) * ratio, expected * not_p * ratio
 
     def add(self, n_rounds: int, check: Check) -> None:
+        # LightGBM keeps its verbosity for each thread, and a stage may run on a new one.
+        self.booster.reset_parameter({"verbosity": -1})
         self.n_before = self.booster.current_iteration()
         for _ in range(n_rounds):
             check()

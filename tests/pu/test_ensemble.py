@@ -215,3 +215,12 @@ def test_a_learner_with_no_folds_never_scores_a_row_by_its_copy(name, own_folds,
     model = PUEnsemble([name], cv=cv).fit(X, s, groups=None if own_folds else groups)
     assert roc_auc_score(s, model.held_out_margin_) < 0.6
     assert roc_auc_score(s, model.margin(X)) > 0.8
+
+
+def test_a_fit_on_two_threads_prints_nothing(capfd):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(130, 4))
+    s = (X[:, 0] > 0.3) & (rng.random(130) < 0.7)
+    model = PUEnsemble(learners=("forest", "boosting"), n_threads=2, random_state=0).fit(X, s)
+    model.decision_function(X)
+    assert capfd.readouterr().out == ""
