@@ -1,7 +1,7 @@
 """Opening the training files, and finding out how their positives are marked."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -25,7 +25,7 @@ from pu_svm.exceptions import InputError
 HELD_BYTES = 32 * 2**20  # a larger pile is read again for each pass, unless all of it is to be held
 
 
-def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
+def first_chunks(files: Sequence[DataFile]) -> list[Batch]:
     """One chunk for each path that the user gave."""
     heads: dict[int, Batch] = {}
     for file in files:
@@ -39,15 +39,12 @@ def _first_chunks(files: Sequence[DataFile]) -> list[Batch]:
 def _open(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
     """The files, and a first chunk of each."""
     files = open_files(inputs.sources, inputs.read)
-    firsts = {file.identity: file for file in reversed(files)}
-    if twice := next((file for file in files if firsts[file.identity] is not file), None):
-        raise twice.source.error("the file is given twice")
-    heads = _first_chunks(files)
+    heads = first_chunks(files)
     if len({rows.named for rows in heads}) > 1:
         # One file's header settles a doubtful first row in another.
         known = tuple(name for rows in heads if rows.named for name in rows.columns)
         files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
-        heads = _first_chunks(files)
+        heads = first_chunks(files)
     return files, heads
 
 
@@ -106,6 +103,13 @@ def _by_label_column(
 
 
 def _labeler_for(heads: Sequence[Batch]) -> Labeler:
+    if len({rows.matrix is None for rows in heads}) > 1:
+        kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
+        raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
+    in_memory = [rows for rows in heads if rows.matrix_width]
+    if len({rows.matrix_width for rows in in_memory}) > 1:
+        widths = "; ".join(f"{rows.file} has {rows.matrix_width}" for rows in in_memory)
+        raise InputError(f"the matrices must have the same number of columns: {widths}")
     return Labeler(_all_names(heads), bool(_with_headers(heads)))
 
 
@@ -116,38 +120,40 @@ def _pile_of(inputs: Inputs, files: Sequence[DataFile]) -> Pile:
     return Pile(files, inputs.scheduler, hold_bytes, inputs.n_threads)
 
 
-def _by_id_list(
-    inputs: Inputs, known: Sequence[DataFile], pile: Pile, heads: Sequence[Batch]
-) -> Labeler | None:
+def split_known(
+    inputs: Inputs,
+    files: Sequence[DataFile],
+    heads: Sequence[Batch],
+    labeler_for: Callable[[Sequence[Batch]], Labeler],
+) -> tuple[Pile, Labeler]:
+    """The rows, and a labeler for the positives of `inputs.positive`: whole rows, or their ids.
+
+    `labeler_for` names the columns of the files whose first chunks it gets.
+    """
+    firsts = {file.identity: file for file in reversed(files)}
+    if twice := next((file for file in files if firsts[file.identity] is not file), None):
+        raise twice.source.error("the file is given twice")
+    known = [file for file in files if file.argument < len(inputs.positive)]
     own = [rows for rows in heads if rows.file_index < len(known)]
-    if not 0 < len(own) < len(heads):
-        return None
-    labeler = _labeler_for(heads[len(own) :])
-    id_column = None
-    with suppress(InputError):  # The id may be a column that only the known positives have.
-        id_column = next(iter(resolve_all(inputs.roles.get("id", ()), labeler.names)), None)
-    id_list = find_id_list(known, own, pile, labeler.align, labeler.names, id_column)
-    if id_list is not None and inputs.case_control:
-        raise InputError("under case-control the positives are a sample of their own, not ids")
-    return None if id_list is None else replace(labeler, id_list=id_list)
+    if 0 < len(own) < len(heads):
+        pile, labeler = _pile_of(inputs, files[len(known) :]), labeler_for(heads[len(own) :])
+        id_column = None
+        with suppress(InputError):  # The id may be a column that only the known positives have.
+            id_column = next(iter(resolve_all(inputs.roles.get("id", ()), labeler.names)), None)
+        if id_list := find_id_list(known, own, pile, labeler.align, labeler.names, id_column):
+            if inputs.case_control:
+                raise InputError(
+                    "under case-control the positives are a sample of their own, not ids"
+                )
+            return pile, replace(labeler, id_list=id_list)
+    labeler = replace(labeler_for(heads), positive_files=frozenset(range(len(known))))
+    return _pile_of(inputs, files), labeler
 
 
 def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
     """The rows, what tells the positives among them, and the roles that are not to be guessed."""
     files, heads = _open(inputs)
-    known = [file for file in files if file.argument < len(inputs.positive)]
-    pile = _pile_of(inputs, files[len(known) :])
-    labeler = _by_id_list(inputs, known, pile, heads)
-    if labeler is None:
-        if len({rows.matrix is None for rows in heads}) > 1:
-            kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
-            raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
-        in_memory = [rows for rows in heads if rows.matrix_width]
-        if len({rows.matrix_width for rows in in_memory}) > 1:
-            widths = "; ".join(f"{rows.file} has {rows.matrix_width}" for rows in in_memory)
-            raise InputError(f"the matrices must have the same number of columns: {widths}")
-        pile = _pile_of(inputs, files)
-        labeler = replace(_labeler_for(heads), positive_files=frozenset(range(len(known))))
+    pile, labeler = split_known(inputs, files, heads, _labeler_for)
     given = given_roles(inputs.roles, labeler.names)
     for name, _, value in (word.partition("=") for word in inputs.read.missing):
         if name and value and not any(rows.has(name) for rows in heads):

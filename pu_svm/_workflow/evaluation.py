@@ -11,12 +11,11 @@ from pu_svm import metrics
 from pu_svm._base.types import Facts
 from pu_svm._dataset import labels
 from pu_svm._dataset.dataset import dataset_with_roles, read_weights
-from pu_svm._dataset.id_lists import find_id_list
 from pu_svm._dataset.identity.rules import KnownRows
 from pu_svm._dataset.inputs import Inputs
 from pu_svm._dataset.labeler import Labeler
 from pu_svm._dataset.names import resolve
-from pu_svm._dataset.opening import HELD_BYTES, count_labels
+from pu_svm._dataset.opening import HELD_BYTES, count_labels, first_chunks, split_known
 from pu_svm._dataset.pile import Pile
 from pu_svm._dataset.repeats import warn_if_pile_includes_known
 from pu_svm._dataset.roles.column import FEATURE_ROLES, Column, name_with
@@ -137,16 +136,15 @@ def _aligned(scorer: Scorer, rows: Batch) -> Batch:
 def _open(scorer: Scorer, inputs: Inputs) -> tuple[Scorer, Pile, Labeler]:
     """The rows to score, and what marks the positives among them if no column does."""
     files, align = scorer.open(inputs.sources, inputs.read), partial(_aligned, scorer)
-    known = [file for file in files if file.argument < len(inputs.positive)]
-    labeler = Labeler([], True, frozenset(file.index for file in known), aligner=align)
-    if known:
-        others = files[len(known) :]
-        model, first = scorer.align(first_chunk(others))
-        names, pile = list(first.columns), Pile(others, inputs.scheduler)
-        own_id = name_with(model.preparation.columns, "id")
-        if id_list := find_id_list(known, [first_chunk(known)], pile, align, names, own_id):
-            files, labeler = others, Labeler([], True, id_list=id_list, aligner=align)
-    return *pile_for(scorer, files, inputs.scheduler, HELD_BYTES), labeler
+
+    def labeler_for(heads: Sequence[Batch]) -> Labeler:
+        return Labeler([*align(heads[0]).columns], True, aligner=align)
+
+    heads = first_chunks(files)
+    if own_id := name_with(scorer.align(heads[-1])[0].preparation.columns, "id"):
+        inputs = replace(inputs, roles={"id": [own_id]})
+    pile, labeler = split_known(inputs, files, heads, labeler_for)
+    return *pile_for(scorer, pile.files, inputs.scheduler, HELD_BYTES), labeler
 
 
 def _by_column(
