@@ -41,7 +41,7 @@ class Case(NamedTuple):
 def bagged_trees(rows: Any, known: Mask) -> np.ndarray:
     """Each tree sees the known rows and as many others, and votes on the rows that it did not."""
     if isinstance(rows, pd.DataFrame):
-        filled = rows.fillna(rows.median(numeric_only=True))
+        filled = rows.fillna(rows.loc[:, rows.isna().any()].median(numeric_only=True))
         rows = pd.get_dummies(filled).to_numpy(np.float32)
     rng, votes = np.random.default_rng(0), np.empty((N_TREES, len(known)))
     for number, own in enumerate(votes):
