@@ -49,9 +49,15 @@ class Discovery:
         self.facts: Facts = training_facts(training) | counts
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
-        self._best = [(place, ranking.holders[place]) for place in ranking.places[:N_BEST]]
+        self._best_places = ranking.places[:N_BEST].tolist()
+        self._best = [ranking.holders[place] for place in self._best_places]
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
         self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
+
+    def __setstate__(self, state: Facts) -> None:
+        # An earlier release pickled no places, since each of its batches held one row.
+        self._best_places = [rows.places[0] for rows in state["_best"]]
+        vars(self).update(state)
 
     @property
     def count_doubt(self) -> CountDoubt | None:
@@ -69,7 +75,8 @@ class Discovery:
         """The first rows of the list, at most 25, each with its own values and its reasons."""
         check_number("n", n, at_least=1, integer=True)
         # Taking a row of a wide table is slow, so it waits until the row is asked for.
-        best = [rows.where(rows.places == place) for place, rows in self._best[:n]]
+        holders = zip(self._best[:n], self._best_places, strict=False)
+        best = [rows.where(rows.places == place) for rows, place in holders]
         return candidates.describe(self.model, best, self._best_values, reasons)
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 from pu_svm import WeightedSVC
 from pu_svm._base.calibration import fit_isotonic, fit_platt
 from pu_svm._base.decisions import probabilities_from
-from pu_svm._base.folds import make_folds
+from pu_svm._base.folds import make_folds, resolve_cv
 from pu_svm.exceptions import NothingLearnedWarning
 
 from samples import blobs
@@ -82,7 +82,8 @@ def test_probabilities_need_to_be_asked_for():
 def test_folds_keep_groups_whole_and_have_both_classes(cv):
     groups = np.arange(200) // 4
     positive = 1.0 * (groups % 10 == 0)
-    folds = make_folds(cv, positive, 1 - positive, groups, seed=0)
+    splits = resolve_cv(cv, groups, positive, groups)
+    folds = make_folds(splits, positive, 1 - positive, groups, seed=0)
     assert_array_equal(sum(fold.test.astype(int) for fold in folds), 1)
     for fold in folds:
         assert not set(groups[fold.train]) & set(groups[fold.test])
