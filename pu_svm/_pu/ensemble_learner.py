@@ -120,7 +120,8 @@ class EnsembleLearner(Learner):
             with_first = self._weighed([*votes, _judged(member, first, job)])
             if entry.has_second_pass and with_first[-1].weight and self.settings.is_default:
                 second = _judged(member, self._final_pass(member, first), job)
-                with_first = self._weighed([*votes, second])
+                if second.log_likelihood >= with_first[-1].log_likelihood:
+                    with_first = self._weighed([*votes, second])
             votes = with_first
         return votes
 
