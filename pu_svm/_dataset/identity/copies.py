@@ -100,7 +100,8 @@ def _with_too_many_twins(cells: list[np.ndarray], hashes: np.ndarray, known: Mas
         expected = _twins_by_chance([own[distinct] for own in cells]) if len(twins) else 0
         return among & np.isin(hashes, twins) & (len(twins) >= LEAST_EXCESS * expected)
 
-    found = too_many(np.intersect1d(hashes[known], hashes[~known]), np.ones(len(hashes), bool))
+    shared = np.unique(hashes[~known][np.isin(hashes[~known], hashes[known])])
+    found = too_many(shared, np.ones(len(hashes), bool))
     for side in known, ~known:
         values, counts = np.unique(hashes[side], return_counts=True)
         found |= too_many(values[counts > 1], side)
@@ -114,7 +115,7 @@ def _twins_by_chance(cells: list[np.ndarray]) -> float:
     for term in terms:
         counts = np.unique(term, return_counts=True)[1]
         agreement = (counts * (counts - 1.0)).sum() / len(term) ** 2
-        n_near_twins = len(term) - len(np.unique(whole - term))
+        n_near_twins = np.count_nonzero(np.diff(np.sort(whole - term)) == 0)
         # A nearly constant column says little about chance.
         expected.append(n_near_twins * min(agreement / (1 - agreement), 1))
     return max(expected)

@@ -16,6 +16,9 @@ from difflib import SequenceMatcher
 from functools import cache, cached_property
 from typing import NamedTuple
 
+import numpy as np
+
+from pu_svm._base.types import Integers
 from pu_svm._io import cells
 from pu_svm._io.batch import Batch
 from pu_svm._io.messages import listed
@@ -138,9 +141,10 @@ class Paper:
         return "" if page == "1" and not self.volume else page  # Online, each paper starts at 1.
 
     @cached_property
-    def abstract(self) -> set[str]:
+    def abstract(self) -> Integers:
+        """The hashes of its distinct words, which take far less memory than the words."""
         words = set(_words(self.fields["abstract"]))
-        return words if len(words) >= _FEWEST_ABSTRACT_WORDS else set()
+        return np.fromiter(map(hash, words if len(words) >= _FEWEST_ABSTRACT_WORDS else ()), int)
 
     def search_keys(self) -> Iterator[tuple[str, ...]]:
         """Two records are compared only if they share one of these."""
@@ -163,9 +167,9 @@ def _equal(one: object, other: object) -> bool | None:
 
 
 def _abstracts_agree(one: Paper, other: Paper) -> bool | None:
-    if not (one.abstract and other.abstract):
+    if not (shorter := min(len(one.abstract), len(other.abstract))):
         return None
-    shared = len(one.abstract & other.abstract) / min(len(one.abstract), len(other.abstract))
+    shared = len(np.intersect1d(one.abstract, other.abstract, assume_unique=True)) / shorter
     return True if shared >= _ALIKE_ABSTRACTS else False if shared < _UNLIKE_ABSTRACTS else None
 
 

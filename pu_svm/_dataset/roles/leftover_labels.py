@@ -7,7 +7,7 @@ import numpy as np
 from pu_svm._dataset.labels import LABEL_NAMES
 from pu_svm._dataset.roles import hints
 from pu_svm._io import cells
-from pu_svm._io.batch import Batch, key_codes
+from pu_svm._io.batch import Batch, key_codes, text_codes
 from pu_svm._io.messages import quote, warn
 from pu_svm.exceptions import InputError
 
@@ -47,10 +47,10 @@ def _tells_apart(chunks: Sequence[Batch], name: str, known: np.ndarray, alike: n
 def _has_many_values(chunks: Sequence[Batch], name: str) -> bool:
     """A quick test, which spares a column of ids or measurements the comparison of its cells."""
     if all(rows.kind(name) == "number" for rows in chunks):
-        counts = (len(np.unique(rows.plain_numbers([name])[0])) for rows in chunks)
+        count = len(np.unique(np.concatenate([rows.plain_numbers([name])[0] for rows in chunks])))
     else:
-        counts = (len(rows.text_array(name).unique()) for rows in chunks)
-    return max(counts) > _MOST_CLASSES * _MOST_SPELLINGS
+        count = len(text_codes(chunks, name)[1])
+    return count > _MOST_CLASSES * _MOST_SPELLINGS
 
 
 def leftover_label_reason(
