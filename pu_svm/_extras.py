@@ -8,7 +8,7 @@ class MissingExtra(ImportError):
     """An optional package is not installed."""
 
 
-def require(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module of an extra, or say how to install it."""
     try:
         return import_module(module)

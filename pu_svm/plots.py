@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.types import Floats, Mask
-from pu_svm._extras import require
+from pu_svm._extras import import_extra
 from pu_svm._pu.estimator import ElkanNotoEstimator
 from pu_svm._pu.tally import tally_rows
 
@@ -44,7 +44,7 @@ class _Display(ABC):
     def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on `ax`, or in a new figure."""
         if ax is None:
-            ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+            ax = import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
         self._draw(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self

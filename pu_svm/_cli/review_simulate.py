@@ -11,7 +11,7 @@ from pu_svm._cli.errors import UsageError
 from pu_svm._cli.job_inputs import input_arguments, read_options, reading_arguments
 from pu_svm._cli.output import check_outputs
 from pu_svm._cli.terminal import Terminal
-from pu_svm._extras import require
+from pu_svm._extras import import_extra
 from pu_svm._io.writing import write_table
 from pu_svm._review import simulation
 from pu_svm._review.simulation import Simulation
@@ -25,7 +25,9 @@ def _format_of(path: str) -> str:
 
 
 def _plot(path: str, result: Simulation, target: float) -> None:
-    figure = require("matplotlib.figure", "plot").Figure(figsize=(6.4, 4.2), layout="constrained")
+    figure = import_extra("matplotlib.figure", "plot").Figure(
+        figsize=(6.4, 4.2), layout="constrained"
+    )
     axes, recall = figure.subplots(), result.recall
     axes.step([*range(len(recall)), result.n_pile], [*recall, 1], where="post", label="this review")
     axes.plot([0, result.n_pile], [recall[0], 1], "--", color="0.6", label="random order")
@@ -47,7 +49,7 @@ def simulate(args: Namespace, terminal: Terminal) -> None:
     if args.plot:
         if _format_of(args.plot) not in _PLOT_FORMATS:
             raise UsageError(f"--plot writes {', '.join(_PLOT_FORMATS)}, by the file's extension")
-        require("matplotlib", "plot")  # before the work, not after it
+        import_extra("matplotlib", "plot")  # before the work, not after it
     check_outputs([args.plot, args.output], args.tables)
     not_passed = {"table", "positive", "unlabeled", *reading_arguments(args)}
     options = {k: value for k, value in input_arguments(args).items() if k not in not_passed}

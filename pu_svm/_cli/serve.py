@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from pu_svm._cli.output import open_output
 from pu_svm._cli.terminal import Terminal
-from pu_svm._extras import require
+from pu_svm._extras import import_extra
 from pu_svm._report.rendering import require_extras
 from pu_svm._report.review_report import review_report
 from pu_svm._review.recording import reviewer_name
@@ -19,7 +19,7 @@ from pu_svm._review.review import Review
 
 def serve(review: Review, args: Namespace, terminal: Terminal) -> None:
     for module in ("flask", "waitress"):
-        require(module, "page")
+        import_extra(module, "page")
     from pu_svm._page.reviewer_view import ReviewerView
     from pu_svm._page.server import Server
 

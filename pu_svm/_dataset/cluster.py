@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from pu_svm._extras import require
+from pu_svm._extras import import_extra
 from pu_svm._io.batch import Batch
 from pu_svm._io.data_file import DataFile
 from pu_svm.exceptions import InputError
@@ -67,7 +67,7 @@ def map_on_cluster(
 
     `scheduler` is an address, a cluster or a `distributed.Client`.
     """
-    distributed = require("distributed", "dask")
+    distributed = import_extra("distributed", "dask")
     if not any(file.is_shareable for file in files):
         raise InputError("a Dask cluster reads Parquet files, and none of the inputs is one")
     with ExitStack() as stack:

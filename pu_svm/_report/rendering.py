@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pu_svm import __version__
-from pu_svm._extras import require
+from pu_svm._extras import import_extra
 from pu_svm._io.messages import count_of, printable
 
 if TYPE_CHECKING:
@@ -25,13 +25,13 @@ def kappa_text(kappa: float) -> str:
 
 def require_extras() -> None:
     """Fail now if a report cannot be made, rather than after the work that it reports."""
-    require("matplotlib", "plot")
-    require("jinja2", "plot")
+    import_extra("matplotlib", "plot")
+    import_extra("jinja2", "plot")
 
 
 def picture(draw: Callable[["Axes"], object]) -> str:
     """Let `draw` fill a pair of axes, and give the picture as the source of an HTML image."""
-    figure = require("matplotlib.figure", "plot").Figure(_PICTURE_INCHES, layout="constrained")
+    figure = import_extra("matplotlib.figure", "plot").Figure(_PICTURE_INCHES, layout="constrained")
     draw(figure.subplots())
     figure.savefig(image := io.BytesIO(), format="png", dpi=_PICTURE_DPI)
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
@@ -40,7 +40,7 @@ def picture(draw: Callable[["Axes"], object]) -> str:
 @cache
 def environment(*packages: str) -> "Environment":
     """The templates of these subpackages, with the filters that they share."""
-    jinja = require("jinja2", "plot")
+    jinja = import_extra("jinja2", "plot")
     loaders = [jinja.PackageLoader("pu_svm", f"{name}/templates") for name in packages]
     templates = jinja.Environment(
         loader=jinja.ChoiceLoader(loaders),
