@@ -115,7 +115,7 @@ def _twins_by_chance(cells: list[np.ndarray]) -> float:
     for term in terms:
         counts = np.unique(term, return_counts=True)[1]
         agreement = (counts * (counts - 1.0)).sum() / len(term) ** 2
-        n_near_twins = np.count_nonzero(np.diff(np.sort(whole - term)) == 0)
+        n_near_twins = int((np.diff(np.sort(whole - term)) == 0).sum())
         # A nearly constant column says little about chance.
         expected.append(n_near_twins * min(agreement / (1 - agreement), 1))
     return max(expected)
