@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -116,7 +117,7 @@ def to_table(data: Data, with_index: bool = True) -> pa.Table:
 def library_of(frame: object) -> str:
     """The library whose frames results take, or "" for Arrow's. A DuckDB relation gives "", since
     none can be made without its connection."""
-    library = "" if (wrapped := _wrapped(frame)) is None else wrapped.implementation.value
+    library = "" if (wrapped := _wrapped(frame)) is None else wrapped.implementation.name.lower()
     return library if library in _FRAME_LIBRARIES else ""
 
 
@@ -126,9 +127,7 @@ def as_frame(table: pa.Table, library: str) -> Any:
         return table
     if library == "pandas":
         return table.to_pandas()
-    return nw.from_arrow(
-        table, backend=nw.Implementation(library).to_native_namespace()
-    ).to_native()
+    return nw.from_arrow(table, backend=import_module(library)).to_native()
 
 
 def like(table: pa.Table, frame: object) -> Any:
