@@ -252,7 +252,8 @@ def test_counts_by_segment_hold_and_add_up(regions):
     assert counts["region"].fillna("none").tolist() == ["north", "south", "west", "none"]
     assert ((counts["low"] <= true) & (true <= counts["high"])).all()
     assert counts["n_left"].sum() == pytest.approx(review.status().n_left)
-    assert counts["low"][0] > 0 == counts["n_left"][2] < counts["high"][2] < 30
+    assert counts["low"][0] > 0
+    assert counts["n_left"][2] < 1 < counts["high"][2] < 30
 
 
 def test_counts_by_segment_say_when_no_audit_backs_them(regions):
