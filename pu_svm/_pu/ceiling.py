@@ -39,6 +39,10 @@ class Ceiling:
         """w(x), which is again a sigmoid, and so needs no clipping."""
         return self.positive.shifted(np.log1p(-min(self.c, HIGHEST_C)))
 
+    def for_new_rows(self, case_control: bool) -> Sigmoid:
+        """The chance that a new row is positive. Under case-control it is a row of the pile."""
+        return self.hidden if case_control else self.positive
+
     def w(self, margins: Floats) -> Floats:
         return expit(self.hidden.log_odds(margins)) * (self.c < 1)
 

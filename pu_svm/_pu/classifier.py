@@ -70,7 +70,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
             return result.final_curve
         curve = result.g.curve
         assert isinstance(curve, Ceiling)
-        return curve.hidden if result.scenario.case_control else curve.positive
+        return curve.for_new_rows(result.scenario.case_control)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -46,7 +46,7 @@ def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
         )
         hidden = Ceiling(curve.c, curve.positive.shifted(shift))
     counted = count_hidden(hidden.w(margins), count.c, sample, result.scenario)
-    final_curve = curve.hidden if result.scenario.case_control else curve.positive
+    final_curve = curve.for_new_rows(result.scenario.case_control)
     return replace(
         result,
         ranking=Stage(informed.model, margins, hidden),

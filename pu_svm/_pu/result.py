@@ -117,7 +117,7 @@ class PUResult:
         if self.final_curve is not None:
             return self.shift + self.final_curve.log_odds(margins)
         if isinstance(curve, Ceiling):
-            return self.shift + (curve.hidden if case_control else curve.positive).log_odds(margins)
+            return self.shift + curve.for_new_rows(case_control).log_odds(margins)
         g = expit(curve.log_odds(margins))
         p = self.g.w(margins, c) if case_control else equations.lemma_1(g, c)
         return self.shift + clipped_log_odds(p, margins)

@@ -107,17 +107,13 @@ def log(state: State, entries: Sequence[LogEntry], reviewer: str | None) -> pa.T
     )
 
 
-def _ranked(state: State, rows: Integers) -> Integers:
-    return state.ranking().best(rows, len(rows))
-
-
 def search(
     state: State, text: str, verdict: str | None, limit: int | None, reviewer: str | None
 ) -> pa.Table:
     ledger, known, visible = state.ledger, state.contents.known, visible_to(state, reviewer)
     if verdict == "unread":
         # The ranking has learnt the others' verdicts, so it must not order the rows that have them.
-        rows = np.append(_ranked(state, state.to_offer()), np.flatnonzero(~visible & ~known))
+        rows = np.append(state.ranking().best(state.to_offer()), np.flatnonzero(~visible & ~known))
     elif verdict == "known":
         rows = np.flatnonzero(state.known() | (known & ~visible))
     else:
@@ -196,7 +192,7 @@ def export(state: State, what: str, reviewer: str | None) -> pa.Table:
     if what != "all":
         found = ledger.in_reading_order(visible & (ledger.codes == YES))
         return with_verdicts(state, found if what == "found" else np.append(known, found), reviewer)
-    unread = _ranked(state, np.flatnonzero(state.unread()))
+    unread = state.ranking().best(np.flatnonzero(state.unread()))
     hidden = np.flatnonzero(~visible & ~state.contents.known)
     rows = np.concatenate([known, ledger.in_reading_order(visible), unread, hidden])
     chances = pa.array(probabilities(state)[rows], mask=~visible[rows])

@@ -17,7 +17,7 @@ def place_in_ranking(state: State, rows: Integers, by_rank: bool) -> dict[int, t
     if not len(rows):
         return {}
     ranking, unread, pending = state.ranking(), state.unread(), state.pending()
-    rows, piles = ranking.best(rows, len(rows)), list(state.piles())
+    rows, piles = ranking.best(rows), list(state.piles())
     depths, ranked = np.zeros(len(rows), int), ~np.isin(rows, pending) & by_rank
     for pile in piles:
         if (own := pile[rows]).any():

@@ -46,7 +46,7 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
     depths = state.free_depths(pile)
     if within is not None:
         unread = np.flatnonzero(pile & state.unread())
-        depths = depths[within[state.ranking().best(unread, len(unread))]]
+        depths = depths[within[state.ranking().best(unread)]]
     evidence = curves.evidence((yes + 0.5) / size, (no + 0.5) / size)
     error = CURVE_ERROR if within is None else SEGMENT_ERROR
     return curves.predict(evidence, (depths + 0.5) / size, error)
@@ -153,5 +153,5 @@ def probabilities(state: State) -> np.ndarray:
     chances = np.where(is_doubtful(codes), 0.5, state.known() | (codes == YES))
     for pile, falling in zip(state.piles(), falling_chances(state), strict=True):
         rows = np.flatnonzero(pile & unread)
-        chances[state.ranking().best(rows, len(rows))] = falling
+        chances[state.ranking().best(rows)] = falling
     return chances

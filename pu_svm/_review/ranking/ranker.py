@@ -19,6 +19,7 @@ from pu_svm._base.matrices import best_first
 from pu_svm._base.parallel import one_blas_thread
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._dataset.verdicts import NO, YES, is_decided
+from pu_svm._io.messages import listed
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, CatalogueEntry, Shape
 from pu_svm._learners.division import Division
 from pu_svm._learners.protocol import Model, TrainingSet
@@ -63,8 +64,7 @@ class Ranking:
     def ranks(self, rows: Integers, among: Integers) -> Integers:
         """The place of each of `rows` in the ranking of `among`, which includes them."""
         above = among[self.scores[among] >= self.scores[rows].min()]
-        order = np.argsort(-self.scores[above], kind="stable")
-        return np.argsort(order)[above.searchsorted(rows)]
+        return np.argsort(best_first(self.scores[above]))[above.searchsorted(rows)]
 
 
 class _Examples(NamedTuple):
@@ -129,7 +129,7 @@ class Ranker:
             phrases.append("a positive-unlabeled classifier that was fitted to the known records")
         if len(phrases) < 2:
             return phrases[0] if phrases else "a classifier on the records' features"
-        return f"a blend of {', '.join(phrases[:-1])} and {phrases[-1]}"
+        return f"a blend of {listed(phrases)}"
 
     @cached_property
     def _shuffled(self) -> Integers:
