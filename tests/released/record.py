@@ -1,6 +1,7 @@
 """Records a release: its interface, the examples of its manual, and pickles with their scores.
 
-Run it once for each release, with that release built in a checkout of its own:
+Of the interface, it records only the names that the release's manual showed. Run it once for each
+release, with that release built in a checkout of its own:
 
     PYTHONPATH=CHECKOUT:tests python tests/released/record.py COMMIT
 """
@@ -26,10 +27,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import pu_svm
-from pu_svm._cli.main import main
 
 from released import usage
-from released.usage import REVIEWED, S, X, Y
+from released.usage import FRAME, REVIEWED, S, X, Y
 
 HERE = Path(__file__).resolve().parent
 TWO_FILES = "--positive p.csv --unlabeled u.csv"
@@ -59,6 +59,8 @@ COMMANDS = [
     "review add r more.csv --json",
     *(f"review export r {what}-o out.csv --json" for what in ("", "--found ", "--log ", "--all ")),
     "review export r --duplicates -o out.csv --json",
+    "review duplicates r --json",
+    "review flow r --json",
     "review report r -o r.html --json",
     "review simulate t.csv --truth truth --ignore label -n 100 -o out.csv --json",
     "review",
@@ -72,7 +74,7 @@ COMMANDS = [
 # Under these keys stand the names of columns, learners or people, which follow from the data.
 NAMED_BY_DATA = re.compile(r"(roles|reviewers|weights|learners|importances)\.")
 # These take or give private types, so no program can rely on them.
-INTERNAL = {"Discovery", "Review", "ReviewStatus", "features_of", "tally", "result_"}
+INTERNAL = {"Discovery", "Flow", "Review", "ReviewStatus", "features_of", "tally", "result_"}
 METHODS = [
     "margin", "decision_function", "predict", "predict_proba", "predict_hidden_proba",
     "predict_label_proba", "predict_ratio",
@@ -117,7 +119,7 @@ def attributes(thing):
 def flags(command):
     """The flags and choices in a command's help, and the same for each command under it."""
     with redirect_stdout(StringIO()) as printed:
-        main([*command.split(), "--help"])
+        usage.main([*command.split(), "--help"])
     text = printed.getvalue()
     choices = [word for group in re.findall(r"\{(\S+)\}", text) for word in group.split(",")]
     if command:
@@ -158,10 +160,38 @@ def interface():
     }
 
 
+def manual_pages():
+    checkout = Path(pu_svm.__file__).parents[1]
+    return [checkout / "README.md", *checkout.glob("docs/*.md")]
+
+
+def shown_in(manual, record):
+    """The record, without the names, flags and keys that the manual's text does not hold."""
+    words = set(re.findall(r"[-\w]+", manual))
+
+    def shown(names):
+        kept = [name for name in names if re.split("[:.]", name)[-1] in words]
+        return {name: names[name] for name in kept} if isinstance(names, dict) else kept
+
+    for section in record.keys() & {"names", "signatures", "exceptions", "file model"}:
+        record[section] = shown(record[section])
+    for section in record.keys() & {"attributes", "results", "fields", "flags"}:
+        record[section] = {owner: shown(names) for owner, names in record[section].items()}
+    for outcome in record["commands"].values():
+        if "keys" in outcome:
+            outcome["keys"] = shown(outcome["keys"])
+    return record
+
+
 def write_interface(path):
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in manual_pages())
+    write_record(path, shown_in(manual, interface()))
+
+
+def write_record(path, record):
     """One line for each entry, so that the file can be read."""
     parts = []
-    for title, entries in interface().items():
+    for title, entries in record.items():
         if isinstance(entries, dict):
             lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
             parts.append(f' "{title}": {{\n' + ",\n".join(lines) + "\n }")
@@ -171,9 +201,8 @@ def write_interface(path):
 
 
 def write_manual(folder):
-    checkout = Path(pu_svm.__file__).parents[1]
     folder.mkdir()
-    for page in [checkout / "README.md", *checkout.glob("docs/*.md")]:
+    for page in manual_pages():
         text = page.read_text(encoding="utf-8")
         if blocks := re.findall(r"^```(?:python|sh)\n.*?^```$", text, re.MULTILINE | re.DOTALL):
             (folder / page.name).write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
@@ -191,6 +220,7 @@ def columns():
         "day": [f"2020-0{1 + 3 * y + rng.integers(5)}-1{rng.integers(9)}" for y in Y],
         "abstract": [" ".join(rng.choice(plain + topics[y], 12)) for y in Y],
         "embedding": (X @ rng.normal(size=(4, 8))).tolist(),
+        "sequence": ["".join(rng.choice([*"ACDEFGHIKLMNPQRSTVWY", *"LLVV" * y], 60)) for y in Y],
     }
 
 
@@ -208,7 +238,7 @@ def models():
         "PUSVC-paper": (pu_svm.PUSVC.paper(), X),
         "PUSVC-rbf-isotonic": (pu_svm.PUSVC(kernel="rbf", calibration="isotonic"), X),
     }
-    kinds = [getattr(pu_svm, name) for name in ("PUSVC", "PUEnsemble") if name in pu_svm.__all__]
+    kinds = [pu_svm.PUSVC, pu_svm.PUEnsemble]
     for kind in kinds:
         name = kind.__name__
         estimators |= {
@@ -227,25 +257,29 @@ def models():
         "categories": ["a", "colour", "city", "day"],
         "text": ["abstract"],
         "vectors": ["embedding"],
+        "sequences": ["sequence"],
         "mixed": [*table],
     }
-    if "PUEnsemble" not in pu_svm.__all__:  # that release took text only on its own
-        shapes["mixed"].remove("abstract")
+    bits = np.random.default_rng(1).random((len(Y), 120)) < 0.1 + 0.1 * Y[:, None]
+    counts = np.random.default_rng(2).poisson(0.1 + 0.2 * Y[:, None], (len(Y), 120))
     for kind in kinds:
         estimator = None if kind is pu_svm.PUSVC else kind()
         for shape, names in shapes.items():
             rows = {name: table[name] for name in names}
             pd.DataFrame(rows).assign(label=S).to_parquet("rows.parquet", index=False)
             model = pu_svm.fit_files("rows.parquet", estimator=estimator)
-            if "PUEnsemble" not in pu_svm.__all__ and "embedding" in rows:
-                parts = np.transpose(rows.pop("embedding")).tolist()  # that release wanted parts
-                rows |= {f"embedding[{k}]": part for k, part in enumerate(parts)}
             yield f"FileModel-{kind.__name__}-{shape}", model, {k: v[:6] for k, v in rows.items()}
-        dump_svmlight_file(words, S, "rows.svm", zero_based=False)
-        model = pu_svm.fit_files("rows.svm", estimator=estimator)
-        yield f"FileModel-{kind.__name__}-sparse", model, words[:6]
+        for shape, matrix in (("sparse", words), ("bits", 1.0 * bits), ("counts", 1.0 * counts)):
+            dump_svmlight_file(matrix, S, "rows.svm", zero_based=False)
+            model = pu_svm.fit_files("rows.svm", estimator=estimator)
+            yield f"FileModel-{kind.__name__}-{shape}", model, sparse.csr_matrix(matrix[:6])
+    dump_svmlight_file(words, S, "rows.svm", zero_based=False)
     model = pu_svm.fit_files("rows.svm", estimator=pu_svm.PUSVC(kernel="rbf"))
     yield "FileModel-PUSVC-rbf-unseen-features", model, sparse.hstack([words, X], format="csr")[:6]
+    given, rows = {"positive": FRAME[S == 1], "unlabeled": FRAME[S == 0]}, FRAME[:6].to_dict("list")
+    yield "FileModel-PUSVC-unprepared", pu_svm.fit_files(**given, prepare=False), rows
+    own = pu_svm.PUClassifier(LogisticRegression())
+    yield "FileModel-PUClassifier", pu_svm.fit_files(**given, estimator=own), rows
 
 
 def scores(model, rows):
@@ -273,29 +307,14 @@ def write_pickles(folder):
             "attributes": {name: float(getattr(model, name)) for name in names},
         }
         write(f"model-{name}", fresh, **expected)
-        if name.endswith(("mixed", "PUSVC-text", "unseen-features")) and "FileModel" in name:
+        if name.endswith(("mixed", "PUSVC-bits", "unseen-features")) and "FileModel" in name:
+            # A model that has been used may hold caches.
             model.summary()
-            if hasattr(model, "reasons"):
-                model.reasons(rows)
+            model.reasons(rows)
             write(f"model-{name}-used", pickle.dumps(model), **expected)
     unfitted = [pu_svm.WeightedSVC(C=2), pu_svm.PUSVC(C=2), pu_svm.BiasedSVC([1], [2])]
     unfitted.append(pu_svm.PUClassifier(LogisticRegression(), cv=3))
-    if "discover" in pu_svm.__all__:
-        unfitted.append(pu_svm.PUEnsemble(["svm", "logistic"]))
-        objects = usage.results()[1]
-        audit, status = objects["Audit"], objects["ReviewStatus"]
-        # A frame's pickle depends on the version of pandas, so this one is made from files.
-        usage.write_inputs()
-        found = pu_svm.discover(positive="p.csv", unlabeled="u.csv", learner="svm")
-        write(
-            "Discovery", pickle.dumps(found), ranked=found.ranked.to_pydict(),
-            n_hidden=found.n_hidden, importances=found.importances(),
-            top_ids=[row.id for row in found.top_rows(3)],
-        )  # fmt: skip
-        write("Audit", pickle.dumps(audit), estimate=audit.estimate(audit.rows > 30))
-        write("ReviewStatus", pickle.dumps(status), fields=status.as_dict())
-        for name, key in (("Reason", "Reason"), ("top-row", "top row")):
-            write(name, pickle.dumps(objects[key]), fields=dataclasses.asdict(objects[key]))
+    unfitted.append(pu_svm.PUEnsemble(["svm", "logistic"]))
     for estimator in unfitted:
         options = {k: v for k, v in estimator.get_params().items() if k != "estimator"}
         write(f"unfitted-{type(estimator).__name__}", pickle.dumps(estimator), options=options)
