@@ -131,7 +131,7 @@ def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | int | No
         raise source.error("the workbook has no sheets")
     if len(names) == 1:
         return names[0]
-    sheets = map(book.get_sheet_by_name, names)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sizes = {s.name: MAX_CELLS if _why_oversized(s) else s.height * s.width for s in sheets}
     least = _NOTES_SHARE * max((size for size in sizes.values() if size < MAX_CELLS), default=0)
     chosen = next(name for name in sizes if sizes[name] >= least)
@@ -147,7 +147,8 @@ def _load(source: Source, wanted: str | int | None) -> CalamineSheet:
     with source.open() as stream:
         try:
             book = CalamineWorkbook.from_filelike(_safe_copy(source, stream))
-            sheet = book.get_sheet_by_name(_choose_sheet(source, book, wanted))
+            name = _choose_sheet(source, book, wanted)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         except InputError:
             raise
         except _DAMAGE as error:
