@@ -61,7 +61,10 @@ def test_a_fit_is_silent_unless_verbose(capfd):
     assert "converged" in capfd.readouterr().err
 
 
+# A background job inherits SIGINT as ignored, and Python then installs no handler of its own.
 ENDLESS = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
 import numpy as np
 from pu_svm import *
 rng = np.random.default_rng(0)
