@@ -14,8 +14,8 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
 from pu_svm import PUSVC
-from pu_svm._io.readers.libsvm import read_libsvm
-from pu_svm._io.source import Source
+from pu_svm._app.io.readers.libsvm import read_libsvm
+from pu_svm._base.source import Source
 
 from experiments.datasets import label_some, load_task
 from experiments.running import add_data_option

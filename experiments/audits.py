@@ -21,7 +21,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.preprocessing import scale
 
 from pu_svm import PUSVC, Audit, Review, WeightedSVC, discover
-from pu_svm._cli.main import main as command
+from pu_svm._app.cli.main import main as command
 
 from experiments.datasets import (
     ACCURACY_TASKS,

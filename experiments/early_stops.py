@@ -13,18 +13,18 @@ from typing import cast
 import numpy as np
 
 from pu_svm import Audit
+from pu_svm._app.dataset.verdicts import NO, UNSURE, YES
+from pu_svm._app.review.counting.audit import OUTSIDE, AuditRecord
+from pu_svm._app.review.counting.bookkeeping import place_in_ranking, reading_of
+from pu_svm._app.review.counting.counts import count_left
+from pu_svm._app.review.counting.stopping.reading import Reading
+from pu_svm._app.review.counting.stopping.rules import basis_to_stop
+from pu_svm._app.review.file.contents import Contents
+from pu_svm._app.review.file.ledger import Ledger, LogEntry
+from pu_svm._app.review.file.state import State
+from pu_svm._app.review.ranking.ranker import Ranking
 from pu_svm._base.types import Integers, Mask
-from pu_svm._dataset.verdicts import NO, UNSURE, YES
 from pu_svm._pu.depth_curves import without_first_fit
-from pu_svm._review.counting.audit import OUTSIDE, AuditRecord
-from pu_svm._review.counting.bookkeeping import place_in_ranking, reading_of
-from pu_svm._review.counting.counts import count_left
-from pu_svm._review.counting.stopping.reading import Reading
-from pu_svm._review.counting.stopping.rules import basis_to_stop
-from pu_svm._review.file.contents import Contents
-from pu_svm._review.file.ledger import Ledger, LogEntry
-from pu_svm._review.file.state import State
-from pu_svm._review.ranking.ranker import Ranking
 
 RECALL, CONFIDENCE, BATCH = 0.95, 0.95, 15
 

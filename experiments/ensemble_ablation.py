@@ -36,9 +36,7 @@ def ensemble_without() -> dict[str, Change]:
     return {
         "nothing": nullcontext(),
         **learners,
-        "the lemma as the loss": patch(
-            "pu_svm._pu.ensemble_learner.EnsembleLearner._c_so_far", return_value=1.0
-        ),
+        "the lemma as the loss": patch("pu_svm._pu.ensemble_recipe._c_so_far", return_value=1.0),
         "the SVM's condition": changed("svm", only_if=None),
         "weights by evidence": patch(
             "pu_svm._learners.blend.weights_by_evidence",
@@ -51,7 +49,7 @@ def review_without() -> dict[str, Change]:
     return {
         "nothing": nullcontext(),
         "boosting": changed("boosting", in_reviews=None),
-        "heavier rejections": patch("pu_svm._review.ranking.ranker.REJECTION_WEIGHT", 1.0),
+        "heavier rejections": patch("pu_svm._app.review.ranking.ranker.REJECTION_WEIGHT", 1.0),
         "heavier negatives in boosting": patch("pu_svm._learners.boosting.NEGATIVE_WEIGHT", 1),
     }
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pu_svm import Review, discover
-from pu_svm._review.simulation import replay
+from pu_svm._app.review.simulation import replay
 
 from experiments.datasets import TABLES, Mask, label_some, load_searches, load_table
 from experiments.rivals import BATCH, rival_features, rival_order

@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from pu_svm import Review
-from pu_svm._review.counting.stopping import forecast, rules
-from pu_svm._review.counting.stopping.reading import Reading
-from pu_svm._review.simulation import Simulation, replay
+from pu_svm._app.review.counting.stopping import forecast, rules
+from pu_svm._app.review.counting.stopping.reading import Reading
+from pu_svm._app.review.simulation import Simulation, replay
 
 from experiments.datasets import TABLES, Mask, load_searches, load_table
 from experiments.reviews import most_typical

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pu_svm._moved import serve_old_modules
+from pu_svm._storage.old_pickles import serve_old_modules
 
 __version__ = "0.2.0"
 __all__ = [
@@ -31,45 +31,53 @@ if TYPE_CHECKING:
     from pu_svm import exceptions as exceptions
     from pu_svm import metrics as metrics
     from pu_svm import plots as plots
-    from pu_svm._features.explain.reasons import Reason
-    from pu_svm._features.file_model import FileModel
+    from pu_svm._app.features.explain.reasons import Reason
+    from pu_svm._app.jobs.candidates import Candidate
+    from pu_svm._app.jobs.discovery import Discovery, discover
+    from pu_svm._app.jobs.file_model import FileModel
+    from pu_svm._app.jobs.scoring import score_chunks
+    from pu_svm._app.jobs.training import fit_files
+    from pu_svm._app.review.counting.audit import Audit
+    from pu_svm._app.review.counting.status import ReviewStatus
+    from pu_svm._app.review.flow import Flow
+    from pu_svm._app.review.review import Review
     from pu_svm._pu.biased import BiasedSVC
     from pu_svm._pu.classifier import PUClassifier
-    from pu_svm._pu.doubt import CountDoubt
+    from pu_svm._pu.diagnostics import CountDoubt
     from pu_svm._pu.ensemble import PUEnsemble
     from pu_svm._pu.svc import PUSVC
-    from pu_svm._review.counting.audit import Audit
-    from pu_svm._review.counting.status import ReviewStatus
-    from pu_svm._review.flow import Flow
-    from pu_svm._review.review import Review
+    from pu_svm._storage.model_file import load
     from pu_svm._svm.svc import WeightedSVC
-    from pu_svm._workflow.candidates import Candidate
-    from pu_svm._workflow.discovery import Discovery, discover
-    from pu_svm._workflow.loading import load
-    from pu_svm._workflow.scoring import score_chunks
-    from pu_svm._workflow.training import fit_files
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _HOMES = {
-    "Audit": "pu_svm._review.counting.audit",
+    "Audit": "pu_svm._app.review.counting.audit",
     "BiasedSVC": "pu_svm._pu.biased",
-    "Candidate": "pu_svm._workflow.candidates",
-    "CountDoubt": "pu_svm._pu.doubt",
-    "Discovery": "pu_svm._workflow.discovery",
-    "FileModel": "pu_svm._features.file_model",
-    "Flow": "pu_svm._review.flow",
+    "Candidate": "pu_svm._app.jobs.candidates",
+    "CountDoubt": "pu_svm._pu.diagnostics",
+    "Discovery": "pu_svm._app.jobs.discovery",
+    "FileModel": "pu_svm._app.jobs.file_model",
+    "Flow": "pu_svm._app.review.flow",
     "PUClassifier": "pu_svm._pu.classifier",
     "PUEnsemble": "pu_svm._pu.ensemble",
     "PUSVC": "pu_svm._pu.svc",
-    "Reason": "pu_svm._features.explain.reasons",
-    "Review": "pu_svm._review.review",
-    "ReviewStatus": "pu_svm._review.counting.status",
+    "Reason": "pu_svm._app.features.explain.reasons",
+    "Review": "pu_svm._app.review.review",
+    "ReviewStatus": "pu_svm._app.review.counting.status",
     "WeightedSVC": "pu_svm._svm.svc",
-    "discover": "pu_svm._workflow.discovery",
-    "fit_files": "pu_svm._workflow.training",
-    "load": "pu_svm._workflow.loading",
-    "score_chunks": "pu_svm._workflow.scoring",
+    "discover": "pu_svm._app.jobs.discovery",
+    "fit_files": "pu_svm._app.jobs.training",
+    "load": "pu_svm._storage.model_file",
+    "score_chunks": "pu_svm._app.jobs.scoring",
 }
+
+
+def unpickle(kind: str, version: int, fields: dict[str, object]) -> object:
+    """Rebuild one part of a pickled model. Pickles name this function, so it can never move."""
+    from pu_svm._storage.kinds import kind_named
+
+    found = kind_named(kind)
+    return found.make(found.upgraded(fields, version))
 
 
 def __getattr__(name: str) -> object:

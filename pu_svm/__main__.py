@@ -1,5 +1,5 @@
 import sys
 
-from pu_svm._cli.main import main
+from pu_svm._app.cli.main import main
 
 sys.exit(main())

@@ -67,7 +67,7 @@ def check_page() -> None:
 def main() -> None:
     package = Path(pu_svm.__file__).parent
     assert "site-packages" in package.parts, f"{package} is not an installed copy"
-    for name in ("py.typed", "_core.pyi", "_page/static/page.js", "_page/static/page.css"):
+    for name in ("py.typed", "_core.pyi", "_app/page/static/page.js", "_app/page/static/page.css"):
         assert (package / name).exists(), f"{name} is missing"
     level = _core.available_simd_levels()[-1]
     assert sys.argv[1:] in ([], [level]), f"the SIMD level is {level}"

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from pu_svm._dataset.roles.guessing import assign_roles
-from pu_svm._features.preparation import Preparation
-from pu_svm._io.frames import rows_from_memory
+from pu_svm._app.dataset.roles.guessing import assign_roles
+from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.io.frames import rows_from_memory
 
 
 def batch_of(frame):

@@ -13,9 +13,9 @@ import pu_svm
 PACKAGE = Path(pu_svm.__file__).parent
 # A module belongs to the longest of these names that it begins with.
 LOWEST_FIRST = [
-    "exceptions", "_extras", "_moved", "_core", "_base.types", "_storage.kinds", "_base",
-    "_storage", "_io", "_svm", "_learners", "_pu", "metrics", "plots", "_dataset", "_features",
-    "_workflow", "_review", "_report", "_page", "_cli", "__main__",
+    "exceptions", "_core", "_base.types", "_storage.kinds", "_base", "_storage", "_svm",
+    "_learners", "_pu", "metrics", "plots", "_app.io", "_app.dataset", "_app.features", "_app.jobs",
+    "_app.review", "_app.report", "_app.page", "_app.cli", "__main__",
 ]  # fmt: skip
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
@@ -32,6 +32,12 @@ def imported_by(module):
             names = [node.module, *(f"{node.module}.{name}" for name in names)]
         own = (name.removeprefix("pu_svm.") for name in names if name.startswith("pu_svm."))
         yield from (name for name in own if name in TREES)
+
+
+def test_the_library_never_imports_the_application():
+    library = [module for module in TREES if not module.startswith(("_app.", "__main__"))]
+    assert "_pu.paper" in library
+    assert not [(a, b) for a in library for b in imported_by(a) if b.startswith("_app.")]
 
 
 def test_no_module_imports_a_higher_layer():
@@ -68,12 +74,15 @@ def test_no_module_uses_the_private_names_of_another():
     ]
 
 
-# scikit-learn itself may load pyarrow and charset-normalizer, so our modules stand for those.
-FIT_AN_SVM = """
-from pu_svm import PUSVC, BiasedSVC, PUClassifier, WeightedSVC, metrics
-PUSVC().fit([[k] for k in range(60)], [k > 30 and k % 2 == 0 for k in range(60)]).summary()
+USE_THE_LIBRARY = """
+import pickle
+from pu_svm import PUSVC, BiasedSVC, PUClassifier, PUEnsemble, WeightedSVC, load, metrics, plots
+model = PUSVC().fit([[k] for k in range(60)], [k > 30 and k % 2 == 0 for k in range(60)])
+model.save("model")
+model.estimator_.to_libsvm("libsvm")
+load("model").summary(), WeightedSVC.from_libsvm("libsvm"), pickle.loads(pickle.dumps(model))
 """
-FOR_FILES = {"pu_svm._io.source", "pu_svm._io.batch", "python_calamine", "rispy", "xlsxwriter"}
+APPLICATION = {"pu_svm._app", "python_calamine", "rispy", "sqlite3", "xlsxwriter"}
 EXTRAS = {"matplotlib", "jinja2", "dask", "distributed", "flask", "waitress"}
 
 
@@ -81,12 +90,14 @@ EXTRAS = {"matplotlib", "jinja2", "dask", "distributed", "flask", "waitress"}
     ("program", "absent"),
     [
         ("import pu_svm", {"numpy", "sklearn", "pyarrow"}),
-        (FIT_AN_SVM, {"lightgbm", "sqlite3", *FOR_FILES, *EXTRAS}),
+        (USE_THE_LIBRARY, {"lightgbm", *APPLICATION, *EXTRAS}),
         ("from pu_svm import *; from pu_svm import metrics, plots", {"lightgbm", *EXTRAS}),
     ],
-    ids=["the package", "an SVM", "every name"],
+    ids=["the package", "the library", "every name"],
 )
-def test_imports_stay_light(program, absent):
+def test_imports_stay_light(program, absent, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(PACKAGE.parent))
     command = [sys.executable, "-c", f"{program}\nimport sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not absent & set(loaded)

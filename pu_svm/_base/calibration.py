@@ -11,8 +11,8 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.isotonic import isotonic_regression
 
+from pu_svm._base.messages import warn_caller
 from pu_svm._base.types import Floats
-from pu_svm._base.warn import warn_caller
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import NothingLearnedWarning
 
@@ -166,3 +166,19 @@ def shift_to_total(log_odds: Floats, weights: Floats, total: float) -> float:
             lambda shift: np.average(expit(log_odds + shift), weights=weights) - share, low, high
         )
     )
+
+
+def probabilities_from(log_odds: Floats) -> Floats:
+    second = expit(log_odds)
+    second[(log_odds > 0) & (second <= 0.5)] = np.nextafter(0.5, 1)
+    return np.column_stack([1 - second, second])
+
+
+def clipped_log_odds(probability: Floats, margins: Floats) -> Floats:
+    """The logit of a probability that rises with the margin; past 0 or 1 it goes on rising."""
+    edge = 1e-10  # any nearer to 1, the logit is mostly rounding error
+    clipped = np.clip(probability, edge, 1 - edge)
+    side = np.sign(probability - clipped)
+    # Positive and strictly rising over all the reals, and never lost to underflow.
+    climb = np.exp(np.arcsinh(side * margins))
+    return logit(clipped) + side * climb

@@ -1,14 +1,14 @@
 """Checks of an estimator's options."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from pu_svm._base.types import RandomState
+from pu_svm._base.types import ClassWeight, Floats, Labels, RandomState
 from pu_svm.exceptions import InputError
 
 
@@ -58,3 +58,22 @@ def resolve_seed(random_state: RandomState) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def resolve_class_weight(
+    class_weight: ClassWeight,
+    classes: Labels,
+    positive: Floats,
+    negative: Floats,
+) -> Floats:
+    """The factors of the negative and the positive class, which `classes` names in that order."""
+    if not isinstance(class_weight, Mapping):
+        check_choice("class_weight", class_weight, (None, "balanced"), also="a dict of weights")
+        totals = np.array([negative.sum(), positive.sum()])
+        return np.ones(2) if class_weight is None else totals.mean() / totals
+    labels = classes.tolist()
+    for label, factor in class_weight.items():
+        if label not in labels:
+            raise InputError(f"class_weight names {label!r}, but the classes are {labels}")
+        check_number(f"class_weight[{label!r}]", factor, above=0)
+    return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)

@@ -1,6 +1,6 @@
 """Splits of the rows for out-of-fold margins."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from numbers import Integral
 from typing import NamedTuple
@@ -133,3 +133,8 @@ def pool_held_out(folds: list[Fold], margins: Iterable[Floats]) -> Floats:
     for fold, values in zip(folds, margins, strict=True):
         total[fold.test] += values
     return total / np.sum([fold.test for fold in folds], axis=0)
+
+
+def held_out_margins(by_model: Floats | Sequence[Floats], folds: list[Fold]) -> Floats:
+    """The same, from each fold's margins on all the rows."""
+    return pool_held_out(folds, (by_model[k][fold.test] for k, fold in enumerate(folds)))

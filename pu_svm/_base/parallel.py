@@ -6,9 +6,11 @@ machine does not slow to a crawl, and a fork is safe.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -20,54 +22,90 @@ from pu_svm._base.progress import task
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-# Long work calls this now and then. It raises once the work has been interrupted.
-Check = Callable[..., None]
+
+MOST_THREADS = 1024
 
 # This reads the container's CPU quota from files, which is too slow to do for each fit.
 _cpu_quota = cache(joblib.cpu_count)
 _libraries = cache(ThreadpoolController)  # Finding the loaded libraries takes milliseconds.
+# On a pool's threads, this is the event that says that nobody waits for their results any more.
+_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
 
 
 def resolve_threads(n_threads: int | None) -> int:
+    """The number of threads to use. None and -1 stand for all that the process may use."""
     if n_threads is not None and n_threads != -1:
         check_number("n_threads, unless it is None or -1,", n_threads, at_least=1, integer=True)
-        return min(int(n_threads), 1024)
+        return min(int(n_threads), MOST_THREADS)
     threads = _cpu_quota()
     if hasattr(os, "sched_getaffinity"):
         threads = min(threads, len(os.sched_getaffinity(0)))
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(threads, int(limit)) if limit.isdecimal() and int(limit) > 0 else threads
-
-
-def never_interrupted(*_: object) -> None:
-    """The check for work on the calling thread, which Ctrl-C reaches by itself."""
+    if limit.isdecimal() and int(limit) > 0:
+        threads = min(threads, int(limit))
+    return threads
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
+def is_pool_thread() -> bool:
+    return _cancelled.get() is not None
+
+
+def raise_if_cancelled() -> None:
+    """A long job calls this now and then, since Ctrl-C reaches only the main thread."""
+    cancelled = _cancelled.get()
+    if cancelled is not None and cancelled.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def _pool(n_threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose jobs are cancelled if the block is left early, as by Ctrl-C."""
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(n_threads, initializer=_cancelled.set, initargs=(cancelled,))
+    try:
+        yield pool
+    except BaseException:
+        cancelled.set()
+        raise
+    finally:
+        pool.shutdown(wait=not cancelled.is_set(), cancel_futures=True)
+
+
 def side_by_side(
-    title: str, job: Callable[[Item, Check], Result], items: Sequence[Item], n_threads: int | None
+    job: Callable[[Item], Result], items: Sequence[Item], n_threads: int | None, title: str = ""
 ) -> list[Result]:
     """The result of `job` for each item. Progress is shown if there is a title."""
-    cancelled = threading.Event()
+    n_threads = min(resolve_threads(n_threads), len(items))
+    with task(title, len(items), "steps") as advance:
 
-    def check(*_: object) -> None:
-        if cancelled.is_set():
-            raise CancelledError
+        def run(item: Item) -> Result:
+            result = job(item)
+            advance()
+            return result
 
-    def run(item: Item) -> Result:
-        result = job(item, check)
-        advance()
-        return result
+        if n_threads < 2:
+            return list(map(run, items))
+        with _pool(n_threads) as pool:
+            return list(pool.map(run, items))
 
-    with task(title, len(items), "steps") if title else nullcontext(never_interrupted) as advance:
-        if (n_threads := min(resolve_threads(n_threads), len(items))) < 2:
-            return [*map(run, items)]
-        pool = ThreadPoolExecutor(n_threads)
-        try:
-            return [*pool.map(run, items)]
-        finally:
-            cancelled.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+
+def stream_side_by_side(
+    job: Callable[[Item], Result], items: Iterable[Item], n_threads: int | None
+) -> Iterator[Result]:
+    """As `side_by_side`, for more items than memory holds. Only a few are read ahead."""
+    n_threads = resolve_threads(n_threads)
+    if n_threads < 2:
+        yield from map(job, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    with _pool(n_threads) as pool:
+        for item in items:
+            pending.append(pool.submit(job, item))
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()

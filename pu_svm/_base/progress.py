@@ -31,8 +31,12 @@ def showing_progress(show: bool | None = None) -> Iterator[None]:
 
 @contextmanager
 def task(title: str, total: float | None = None, unit: str = "") -> Iterator[Callable[..., None]]:
-    """Gives a function that takes the amount just done, 1 by default. Any thread may call it."""
-    if (display := _display.get()) is None:
+    """Gives a function that takes the amount just done, 1 by default. Any thread may call it.
+
+    A task with no title is not shown.
+    """
+    display = _display.get()
+    if display is None or not title:
         yield lambda amount=1: None
         return
     number = display.add_task(title, total=total, unit=unit)

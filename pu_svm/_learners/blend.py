@@ -1,10 +1,13 @@
 """A weighted sum of several models' margins, and weights for it from the labels alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from pu_svm._base.arrays import moments
 from pu_svm._base.inputs import check_finite
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners.division import Gaps, table_of, with_zero_gaps
@@ -83,6 +86,33 @@ class BlendModel:
             for p in self.parts
         ]
         return replace(self, parts=parts)
+
+
+class Scored(NamedTuple):
+    """A model that is to join a blend, with its margins on some rows and its share of the blend."""
+
+    name: str
+    model: Model
+    margins: Floats
+    share: float
+    on_table: bool
+
+
+def standardise(
+    members: Sequence[Scored], weights: Floats, resolution: float = 0.0
+) -> tuple[list[Part], float, Floats]:
+    """The blend in which each member's margins have a mean of 0 and a spread of its share.
+
+    It is given as its parts, its offset and its margins. `weights` are those of the rows.
+    """
+    parts, offset, margins = [], 0.0, np.zeros(len(weights))
+    for member in members:
+        mean, spread = (value.item() for value in moments(member.margins, weights))
+        factor = member.share / (spread + resolution or 1.0)
+        parts.append(Part(member.name, member.model, factor, member.on_table))
+        offset -= factor * mean
+        margins += factor * (member.margins - mean)
+    return parts, offset, margins
 
 
 def noise_of_evidence(n_labeled: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from pu_svm._base.folds import Fold, pool_held_out, training_rows
-from pu_svm._base.parallel import Check, never_interrupted, side_by_side
+from pu_svm._base.parallel import raise_if_cancelled, side_by_side
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers
 from pu_svm._learners.protocol import Judge, Learner, Pass, TrainingSet
@@ -56,12 +56,10 @@ class BoostingLearner(Learner):
         # The bins do not depend on the labels, so all the models share them.
         self.binned = lightgbm.Dataset(rows.X, np.zeros(n_rows), params=self.settings).construct()
 
-    def train(
-        self, positive: Floats, negative: Floats, check: Check = never_interrupted
-    ) -> TreeModel:
+    def train(self, positive: Floats, negative: Floats) -> TreeModel:
         used, positive, negative = self.balanced(positive, negative)
         trees = _Growing(self, used, positive, NEGATIVE_WEIGHT * negative, 1.0)
-        trees.add(self.n_rounds, check)
+        trees.add(self.n_rounds)
         return trees.model(self.n_rounds)
 
     def first_pass(
@@ -79,15 +77,15 @@ class BoostingLearner(Learner):
         ]
         tests = [self.take(np.flatnonzero(fold.test)) for fold in folds]
 
-        def add_stage(k: int, check: Check) -> Floats:
-            growing[k].add(STAGE_ROUNDS, check)
+        def add_stage(k: int) -> Floats:
+            growing[k].add(STAGE_ROUNDS)
             return growing[k].last_margins(tests[k]) if k < len(folds) else np.empty(0)
 
         margins, evidence = np.zeros(len(positive)), -np.inf
         n_stages = int(np.clip(MOST_WORK / len(margins) / STAGE_ROUNDS, FEWEST_STAGES, MOST_STAGES))
         with task(self.title, n_stages, "stages") as advance:
             for stage in range(1, n_stages + 1):
-                steps = side_by_side("", add_stage, range(len(growing)), self.rows.n_threads)
+                steps = side_by_side(add_stage, range(len(growing)), self.rows.n_threads)
                 new = margins + pool_held_out(folds, steps[:-1])
                 last, evidence = evidence, judge(new)
                 if evidence <= last and stage > FEWEST_STAGES:
@@ -121,12 +119,12 @@ class _Growing:
         ratio = not_p / (1 - self.c * p)
         return (expected - self.labeled) * ratio, expected * not_p * ratio
 
-    def add(self, n_rounds: int, check: Check) -> None:
+    def add(self, n_rounds: int) -> None:
         # LightGBM keeps its verbosity for each thread, and a stage may run on a new one.
         self.booster.reset_parameter({"verbosity": -1})
         self.n_before = self.booster.current_iteration()
         for _ in range(n_rounds):
-            check()
+            raise_if_cancelled()
             self.booster.update(fobj=self._derivatives)
 
     def last_margins(self, X: np.ndarray) -> Floats:

@@ -6,12 +6,11 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from pu_svm._learners import svm
+from pu_svm._learners import svm, tuned_svm
 from pu_svm._learners.boosting import BoostingLearner
 from pu_svm._learners.forest import ForestLearner
 from pu_svm._learners.kernel_ridge import KernelRidgeLearner
-from pu_svm._learners.linear_ridge import LinearRidgeLearner
-from pu_svm._learners.logistic import LogisticLearner
+from pu_svm._learners.linear import LinearRidgeLearner, LogisticLearner
 from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import Span
 
@@ -118,7 +117,7 @@ LEARNERS = {
         in_reviews=Bag(3000, 1500, 6000, 2),
     ),
     "svm": CatalogueEntry(
-        svm.for_ensemble,
+        tuned_svm.for_ensemble,
         Bag(2000, 5000, 5000),
         lambda shape: shape.suits_plain_distance,
         only_if=("ridge", "logistic"),  # A kernel then does better than a straight boundary.
@@ -126,5 +125,7 @@ LEARNERS = {
     ),
 }
 # Words need a linear model. The first list has time for an SVM, and a review for ridge regression.
-ON_WORDS = CatalogueEntry(partial(svm.for_ensemble, kernel="linear"), Bag(20_000, 25_000, 60_000))
+ON_WORDS = CatalogueEntry(
+    partial(tuned_svm.for_ensemble, kernel="linear"), Bag(20_000, 25_000, 60_000)
+)
 ON_WORDS_IN_REVIEWS = CatalogueEntry(LinearRidgeLearner, Bag(3000, 500, 100_000, 2))

@@ -15,13 +15,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from pu_svm._base.class_weights import resolve_class_weight
+from pu_svm._base.checks import resolve_class_weight
 from pu_svm._base.folds import Fold
 from pu_svm._base.inputs import as_matrix, check_finite
-from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
 from pu_svm._learners.neighbours import plain_graph
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet
+from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
 # Trees and neighbours give exact zeros and ones, whose logits would swamp a sigmoid's fit.
@@ -73,6 +73,7 @@ def takes_any_labels(estimator: Any) -> bool:
     return all(type(part).__module__.startswith("sklearn.") for part in classifiers)
 
 
+@saved_as("classifier")
 @dataclass(frozen=True)
 class ClassifierModel:
     estimator: Any
@@ -97,7 +98,7 @@ class ClassifierModel:
             return sign * logit(edge + (1 - 2 * edge) * p)
 
     def check_width(self, width: int) -> None:
-        """A file never holds a user's classifier, so there is nothing to check."""
+        raise ValueError("only a pickle can hold a user's classifier")
 
 
 class ClassifierLearner(Learner):
@@ -142,9 +143,7 @@ class ClassifierLearner(Learner):
                 names = model.estimator[:-1].get_feature_names_out()
         return None if self.pairwise else as_matrix(X), names
 
-    def train(
-        self, positive: Floats, negative: Floats, check: Check = never_interrupted
-    ) -> ClassifierModel:
+    def train(self, positive: Floats, negative: Floats) -> ClassifierModel:
         weights = np.column_stack([negative, positive])
         rows = np.flatnonzero(weights.any(axis=1))
         X, columns = self.take(rows), None

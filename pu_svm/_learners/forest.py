@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import config_context
 
 from pu_svm._base.folds import Fold, stratified_order
-from pu_svm._base.parallel import Check, never_interrupted, side_by_side
+from pu_svm._base.parallel import raise_if_cancelled, side_by_side
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.protocol import Learner, Pass
 from pu_svm._learners.trees import TreeModel
@@ -32,11 +32,9 @@ LEAF_SHARE, ENOUGH_IN_A_LEAF = 0.02, 3
 class ForestLearner(Learner):
     title = "forest"
 
-    def train(
-        self, positive: Floats, negative: Floats, check: Check = never_interrupted
-    ) -> TreeModel:
+    def train(self, positive: Floats, negative: Floats) -> TreeModel:
         X, rounds = self.rows.X.astype(np.float32, copy=False), range(N_ROUNDS)
-        grown = (tree for k in rounds for tree, _ in self._grow(X, positive, negative, k, check))
+        grown = (tree for k in rounds for tree, _ in self._grow(X, positive, negative, k))
         return _as_model([*grown], X.shape[1])
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
@@ -44,21 +42,21 @@ class ForestLearner(Learner):
             return super().second_pass(positive, negative, folds)
         X = self.rows.X.astype(np.float32, copy=False)
 
-        def run(k: int, check: Check) -> tuple[list["DecisionTreeRegressor"], Floats]:
+        def run(k: int) -> tuple[list["DecisionTreeRegressor"], Floats]:
             trees, totals = [], np.zeros((2, len(X)))
-            for tree, is_out in self._grow(X, positive, negative, k, check):
+            for tree, is_out in self._grow(X, positive, negative, k):
                 trees.append(tree)
                 totals[0] += is_out * tree.tree_.value[:, 0, 0].take(tree.tree_.apply(X))
                 totals[1] += is_out
             return trees, totals
 
-        rounds = side_by_side(self.title, run, range(N_ROUNDS), self.rows.n_threads)
+        rounds = side_by_side(run, range(N_ROUNDS), self.rows.n_threads, self.title)
         votes, n_voters = np.sum([totals for _, totals in rounds], axis=0)
         model = _as_model([tree for trees, _ in rounds for tree in trees], X.shape[1])
         return Pass(model, votes / n_voters)
 
     def _grow(
-        self, X: Matrix, positive: Floats, negative: Floats, number: int, check: Check
+        self, X: Matrix, positive: Floats, negative: Floats, number: int
     ) -> Iterator[tuple["DecisionTreeRegressor", Mask]]:
         """The trees of one round, each with the rows whose units it did not see."""
         from sklearn.tree import DecisionTreeRegressor
@@ -68,7 +66,7 @@ class ForestLearner(Learner):
         n_trees = np.clip(POSITIVES_IN_ROUND // _size(positive), FEWEST_IN_ROUND, MOST_IN_ROUND)
         turns = stratified_order(positive, negative, units, int(rng.integers(2**31))) % n_trees
         for turn in range(n_trees):
-            check()
+            raise_if_cancelled()
             # A class that lies in one unit cannot be held out, and is left whole.
             kept = [
                 w * (turns != turn) if w[turns != turn].any() else w for w in (positive, negative)

@@ -11,7 +11,6 @@ from scipy.linalg import lapack
 from sklearn.utils import gen_batches
 
 from pu_svm._base.folds import Fold
-from pu_svm._base.parallel import Check, never_interrupted
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners.protocol import Learner, Pass, TrainingSet
 from pu_svm._learners.svm import SvmModel, options_for
@@ -107,9 +106,7 @@ class KernelRidgeLearner(Learner):
         self.geometry = Geometry.learn(rows)
         self.placed = self.geometry.place(rows.X) if self.geometry else rows.X
 
-    def train(
-        self, positive: Floats, negative: Floats, check: Check = never_interrupted
-    ) -> KernelRidgeModel:
+    def train(self, positive: Floats, negative: Floats) -> KernelRidgeModel:
         return self._model(_Solved(self.placed, *self.balanced(positive, negative)))
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:

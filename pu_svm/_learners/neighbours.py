@@ -11,11 +11,11 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from pu_svm import _core
+from pu_svm._base.arrays import moments
+from pu_svm._base.folds import Fold, held_out_margins, training_rows
 from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import Floats, Mask, Matrix
-from pu_svm._svm.kernel import Kernel, resolve_kernel
-from pu_svm._svm.machine import simd_level
-from pu_svm._svm.problem import core_errors
+from pu_svm._svm.kernel import Kernel, core_errors, resolve_kernel, simd_level
 from pu_svm._svm.svc import WeightedSVC
 
 N_NEIGHBOURS = 5
@@ -76,17 +76,31 @@ def spread(graph: sparse.csr_array, values: Floats, share: float) -> Floats:
 def smoothed(
     graph: sparse.csr_array,
     margins: Floats,
-    labels: Floats,
-    rescale: Callable[[Floats], Floats],
-    score: Callable[[Floats], float],
+    labeled: Mask,
+    weights: Floats,
+    folds: list[Fold],
+    judge: Callable[[Floats], float],
+    resolution: float,
 ) -> Floats:
-    """The best by `score` of several strengths of smoothing, of which one is none.
+    """The best of several strengths of smoothing, of which one is none, by held-out margins.
 
-    `margins` and `labels` have a row for each model, whose held-out labels are zero.
-    `rescale` brings any such values to the mean and spread of the margins.
+    `margins` has a row for each fold's model, and last one for the model of all the rows.
     """
-    margins = max(
-        [margins, *(rescale(spread(graph, margins, share)) for share in MARGIN_SHARES)], key=score
-    )
-    nearby = rescale(spread(graph, (graph @ labels.T).T, LABEL_SHARE))
-    return max([margins, *((1 - b) * margins + b * nearby for b in LABEL_BLENDS)], key=score)
+    mean, deviation = moments(margins[-1], weights)
+    least = resolution + 1e-12
+
+    def rescaled(values: Floats) -> Floats:
+        own_mean, own_deviation = moments(values, weights)
+        return mean + (values - own_mean) * (deviation + least) / (own_deviation + least)
+
+    def evidence(candidate: Floats) -> float:
+        return judge(held_out_margins(candidate, folds))
+
+    averaged = [rescaled(spread(graph, margins, share)) for share in MARGIN_SHARES]
+    best = max([margins, *averaged], key=evidence)
+
+    # Each model spreads only the labels that it was trained on.
+    labels = training_rows(folds) * (labeled - labeled[weights > 0].mean())
+    nearby = rescaled(spread(graph, (graph @ labels.T).T, LABEL_SHARE))
+    with_labels = [(1 - share) * best + share * nearby for share in LABEL_BLENDS]
+    return max([best, *with_labels], key=evidence)

@@ -3,7 +3,6 @@
 The estimators, the ensemble and a review's ranking all use learners in this one way.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -12,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._base.folds import Fold, pool_held_out, training_rows
-from pu_svm._base.parallel import Check, never_interrupted, side_by_side
+from pu_svm._base.parallel import side_by_side
 from pu_svm._base.types import Data, Floats, Integers, Matrix
 from pu_svm._learners.neighbours import plain_graph
 from pu_svm._learners.spans import Span
@@ -65,7 +64,7 @@ class Pass(NamedTuple):
     by_model: Callable[[], Floats] | None = None
 
 
-class Learner(ABC):
+class Learner:
     """Trains one kind of model on the rows of a training set.
 
     A row counts as a positive with one weight and as a negative with another. A new learner needs
@@ -78,9 +77,9 @@ class Learner(ABC):
     def __init__(self, rows: TrainingSet) -> None:
         self.rows = rows
 
-    @abstractmethod
-    def train(self, positive: Floats, negative: Floats, check: Check = never_interrupted) -> Model:
+    def train(self, positive: Floats, negative: Floats) -> Model:
         """One model. Rows whose two weights are zero must have no part in it."""
+        raise NotImplementedError
 
     def first_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
@@ -93,8 +92,8 @@ class Learner(ABC):
         kept = training_rows(folds)
         positive, negative = kept * positive, kept * negative
 
-        def run(k: int, check: Check) -> tuple[Model, Floats]:
-            model = self.train(positive[k], negative[k], check)
+        def run(k: int) -> tuple[Model, Floats]:
+            model = self.train(positive[k], negative[k])
             if k == len(folds):
                 return model, np.empty(0)
             return model, model.margins(self.take(np.flatnonzero(folds[k].test)), 1)
@@ -102,7 +101,7 @@ class Learner(ABC):
         def by_model() -> Floats:
             return np.array([model.margins(self.rows.X, self.rows.n_threads) for model in models])
 
-        trained = side_by_side(self.title, run, range(len(kept)), self.rows.n_threads)
+        trained = side_by_side(run, range(len(kept)), self.rows.n_threads, self.title)
         models, margins = zip(*trained, strict=True)
         return Pass(models[-1], pool_held_out(folds, margins[:-1]), by_model)
 
@@ -123,14 +122,3 @@ class Learner(ABC):
         total = self.rows.n_labeled or np.count_nonzero(positive)
         positive, negative = (w[used] * total / w.sum() for w in (positive, negative))
         return used, positive, negative
-
-
-def held_out(by_model: Floats, folds: list[Fold]) -> Floats:
-    return pool_held_out(folds, (by_model[k, fold.test] for k, fold in enumerate(folds)))
-
-
-def moments(margins: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The mean and the standard deviation along the last axis, which is kept."""
-    shares = weights / weights.sum()
-    mean = (margins * shares).sum(axis=-1, keepdims=True)
-    return mean, np.sqrt(((margins - mean) ** 2 * shares).sum(axis=-1, keepdims=True))

@@ -1,28 +1,31 @@
 """The biased SVM of Liu et al. (2003), the paper's baseline."""
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_number
-from pu_svm._base.folds import Fold, folds_from_splits, make_folds, stratified_order
+from pu_svm._base.estimator import all_or_nothing, copy_for_width
+from pu_svm._base.folds import Fold, folds_from_splits, make_folds, resolve_cv, stratified_order
+from pu_svm._base.inputs import check_rows
+from pu_svm._base.parallel import side_by_side
 from pu_svm._base.progress import showing_progress, task
-from pu_svm._base.types import Floats, Label, Matrix, RandomState, Splits
-from pu_svm._pu.base import SAVED_FIELDS, PUEstimator
+from pu_svm._base.types import Data, Floats, Label, RandomState, Splits
 from pu_svm._pu.equations import pu_criterion
+from pu_svm._pu.estimator import SAVED_FIELDS, PUEstimator
 from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import require, saved_estimator
-from pu_svm._storage.saving import Savable
-from pu_svm._svm.duration import warn_if_slow
-from pu_svm._svm.margins import svm_margins
-from pu_svm._svm.problem import Problem
-from pu_svm._svm.svc import WeightedSVC, svm_from_solution, with_svm_tags
+from pu_svm._storage.model_file import Savable
+from pu_svm._svm.problem import Problem, warn_if_slow
+from pu_svm._svm.svc import WeightedSVC, svm_from_solution, svm_margins, with_svm_tags
 from pu_svm.exceptions import InputError
 
 PAPER_C_UNLABELED = tuple(k / 100 for k in range(1, 62, 2))
 PAPER_RATIOS = tuple(range(10, 201, 10))
+WARM_SOLVES_PER_COLD = 4  # So many warm starts take about as long as one solve from nothing.
 
 
 @saved_estimator(
@@ -67,7 +70,24 @@ class BiasedSVC(Savable, PUEstimator):
     estimator_ : WeightedSVC
     n_fits_ : int
         How many SVMs were trained.
+
+    Examples
+    --------
+    Of the 300 positives in these 1,000 rows, 100 are labeled.
+
+    >>> import numpy as np
+    >>> from pu_svm import BiasedSVC
+    >>> y, s = np.arange(1000) < 300, np.arange(1000) < 100
+    >>> X = np.random.default_rng(0).normal(size=(1000, 2)) + 4 * y[:, None]
+    >>> model = BiasedSVC(C_unlabeled=[0.1], ratios=[1, 10]).fit(X, s)
+    >>> model.best_params_
+    {'C_unlabeled': 0.1, 'ratio': 10.0}
+    >>> model.predict([[0, 0], [4, 4]])
+    array([False,  True])
     """
+
+    is_svm = True
+    result_ = None
 
     def __init__(
         self,
@@ -106,6 +126,71 @@ class BiasedSVC(Savable, PUEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        reviewed: ArrayLike | None = None,
+        *,
+        pile_size: int | None = None,
+    ) -> Self:
+        """Learn from labeled and unlabeled rows. The arguments are those of `PUSVC.fit`."""
+        with all_or_nothing(self):
+            rows = check_rows(self, X, reset=True)
+            sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
+            cv = resolve_cv(self.cv, X, y, groups)
+            penalties = _check_grid("C_unlabeled", self.C_unlabeled)
+            ratios = _check_grid("ratios", self.ratios)
+            labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
+            problem = Problem(self, rows, labeled, unlabeled, quiet=True)
+
+            # Each pair of penalties is scored on held-out rows.
+            folds = _validation_folds(cv, sample, problem.seed)
+            total = len(folds) * len(penalties) * len(ratios)
+            warn_if_slow(problem, total // WARM_SOLVES_PER_COLD + 1)
+            with showing_progress(self.verbose), task("Biased SVM", total, "fits") as advance:
+                tables = [
+                    _search(problem, sample, fold, penalties, ratios, advance) for fold in folds
+                ]
+            self.scores_ = np.mean(tables, axis=0)
+            row, column = np.unravel_index(np.argmax(self.scores_), self.scores_.shape)
+            C, ratio = penalties[row], ratios[column]
+            self.best_params_ = {"C_unlabeled": C, "ratio": ratio}
+            self.best_score_ = float(self.scores_[row, column])
+
+            # The best pair is trained on all the rows.
+            positive = sample.weights * (sample.labeled | sample.confirmed)
+            solution = problem.solve(C * ratio * positive, C * (sample.weights - positive))
+            self.estimator_ = svm_from_solution(problem, solution, C, np.array([1, ratio]))
+            self.n_fits_, self.n_iter_ = problem.n_solves, self.estimator_.n_iter_
+            problem.warn_if_unconverged()
+        return self
+
+    def margin(self, X: Data) -> Floats:
+        """The SVM's raw value for each row: the higher, the more likely positive."""
+        X = self._rows_to_score(X)
+        return svm_margins(self.estimator_, X, self.n_threads)
+
+    def decision_function(self, X: Data) -> Floats:
+        """The margin, with the sign that puts `classes_[1]` above zero."""
+        return self._for_second_class(self.margin(X))
+
+    @property
+    def svm_(self) -> WeightedSVC:
+        return self.estimator_
+
+    @property
+    def feature_weights_(self) -> Floats | None:
+        return self.estimator_.feature_weights_
+
+    def widened(self, width: int) -> Self:
+        """A copy that takes plain matrices of `width` columns."""
+        biased = copy_for_width(self, width)
+        biased.estimator_ = self.estimator_.widened(width)
+        return biased
+
     def check_saved(self) -> None:
         super().check_saved()
         is_same = self.estimator_.n_features_in_ == self.n_features_in_
@@ -113,35 +198,6 @@ class BiasedSVC(Savable, PUEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
-
-    def _fit(self, X: Matrix, sample: Sample, cv: Splits) -> None:
-        penalties, ratios = (
-            _check_grid("C_unlabeled", self.C_unlabeled),
-            _check_grid("ratios", self.ratios),
-        )
-        problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights, quiet=True)
-        folds = _validation_folds(cv, sample, problem.seed)
-        total = len(folds) * len(penalties) * len(ratios)
-        warn_if_slow(problem, total // 4 + 1)  # Most of the solves start warm.
-        with showing_progress(self.verbose), task("Biased SVM", total, "fits") as advance:
-            tables = [_search(problem, sample, fold, penalties, ratios, advance) for fold in folds]
-        self.scores_ = np.mean(tables, axis=0)
-        row, column = np.unravel_index(np.argmax(self.scores_), self.scores_.shape)
-        C, ratio = penalties[row], ratios[column]
-        self.best_params_ = {"C_unlabeled": C, "ratio": ratio}
-        self.best_score_ = float(self.scores_[row, column])
-
-        positive = sample.weights * (sample.labeled | sample.confirmed)
-        solution = problem.solve(C * ratio * positive, C * (sample.weights - positive))
-        self.estimator_ = svm_from_solution(problem, solution, C, np.array([1, ratio]))
-        self.n_fits_ = problem.n_solves
-        self.n_iter_ = self.estimator_.n_iter_
-        problem.warn_if_unconverged()
-
-    def _margin(self, X: Matrix) -> Floats:
-        return svm_margins(self.estimator_, X, self.n_threads)
-
-    _decision = _margin
 
 
 def _check_grid(name: str, grid: ArrayLike) -> list[float]:
@@ -188,4 +244,4 @@ def _search(
             advance()
         return scores
 
-    return problem.map(along_ratios, penalties)
+    return side_by_side(along_ratios, penalties, problem.n_side_by_side)

@@ -1,22 +1,28 @@
 """The method of Elkan and Noto on any scikit-learn classifier."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags, indexable
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pu_svm._base.calibration import Calibrator
+from pu_svm._base.estimator import all_or_nothing
+from pu_svm._base.folds import resolve_cv
 from pu_svm._base.types import Data, Label, RandomState, Splits
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
+from pu_svm._pu import default_recipe, paper
 from pu_svm._pu.ceiling import Ceiling
-from pu_svm._pu.estimator import CALIBRATIONS, ElkanNotoEstimator
-from pu_svm._pu.job import Settings
-from pu_svm._pu.sample import Sample
+from pu_svm._pu.estimator import SAVED_FIELDS, ElkanNotoEstimator, conclude, warn_of_doubts
+from pu_svm._pu.job import CALIBRATIONS, Job, Settings
+from pu_svm._pu.result import PUResult
+from pu_svm._storage.kinds import saved_estimator
 from pu_svm.exceptions import InputError
 
 
+@saved_estimator(result=("result_", PUResult), **SAVED_FIELDS)
 class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
     """Learns p(y=1 | x) from positive and unlabeled rows, with any scikit-learn classifier.
 
@@ -31,9 +37,22 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         Seeds the folds, and the classifier unless it has its own seed. None is the same as 0.
     method, label_frequency, scenario, prior, confidence, max_unlabeled, cv, pos_label
         As in `PUSVC`, whose fitted attributes this has too.
+
+    Examples
+    --------
+    Of the 300 positives in these 1,000 rows, 100 are labeled.
+
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from pu_svm import PUClassifier
+    >>> y, s = np.arange(1000) < 300, np.arange(1000) < 100
+    >>> X = np.random.default_rng(0).normal(size=(1000, 2)) + 4 * y[:, None]
+    >>> model = PUClassifier(LogisticRegression()).fit(X, s)
+    >>> round(model.n_hidden_, -2)
+    200.0
     """
 
-    _calibrations = (*CALIBRATIONS, None)
+    svm_ = None
 
     def __init__(
         self,
@@ -62,6 +81,31 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         self.pos_label = pos_label
         self.random_state = random_state
 
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        reviewed: ArrayLike | None = None,
+        *,
+        pile_size: int | None = None,
+    ) -> Self:
+        """Learn from labeled and unlabeled rows. The arguments are those of `PUSVC.fit`."""
+        with all_or_nothing(self):
+            rows = self._check_rows(X, reset=True)
+            sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
+            cv = resolve_cv(self.cv, X, y, groups)
+            job = Job.of(self, Settings.of(self, (*CALIBRATIONS, None)), rows, sample, cv)
+            learner = self._classifier_learner(job)
+            if job.settings.is_default:
+                result = default_recipe.fit(learner, job)
+            else:
+                result = paper.fit(learner, job)
+            self.result_ = conclude(learner, job, result, self.n_threads)
+            warn_of_doubts(self.result_)
+        return self
+
     @property
     def calibrator_(self) -> Calibrator | None:
         """From the second pass's margin to p(y=1 | x), or None if there was no second pass."""
@@ -77,6 +121,10 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
+    def _rows_to_score(self, X: Data) -> Data:
+        check_is_fitted(self)
+        return self._check_rows(X, reset=False)
+
     def _check_rows(self, X: Data, *, reset: bool) -> Data:
         if not (hasattr(X, "shape") or isinstance(X, list | tuple)):
             X = np.asarray(X)
@@ -87,8 +135,8 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
             raise InputError("X has no rows")
         return indexable(X)[0]
 
-    def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> ClassifierLearner:
-        name = type(self.estimator).__name__
+    def _classifier_learner(self, job: Job) -> ClassifierLearner:
+        name, sample = type(self.estimator).__name__, job.sample
         if weight_argument(self.estimator) is None:
             if self.method == "weighted":
                 raise InputError(
@@ -100,5 +148,5 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
                 raise InputError(f"{name}.fit does not take sample_weight{needed}")
         balance, trusted = self.calibration == "ceiling", self.calibration is None
         return ClassifierLearner(
-            self.estimator, X, sample.labels, seed, balance=balance, trusted=trusted
+            self.estimator, job.X, sample.labels, job.seed, balance=balance, trusted=trusted
         )

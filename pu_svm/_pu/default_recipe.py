@@ -1,23 +1,28 @@
-"""The default recipe. Each fold runs both passes alone, so the second can supply g, c and w.
+"""The default recipe: the paper's steps, with both passes inside each fold.
+
+1. The first pass tells labeled from unlabeled rows, as in the paper.
+2. Its margins are smoothed over each row's nearest neighbours.
+3. From its own margins, each fold's model makes soft labels: a first g, c and w.
+4. The second pass trains on those.
+5. The final g, c and w come from the second pass's held-out margins.
 
 The paper's soft labels are out of fold, and so carry a fold's held-out labels into its second pass
 by way of the other folds' models. Here the second pass can be judged against the labels as the
 first is.
 """
 
-from functools import partial
-
 import numpy as np
 from scipy.special import expit
 
 from pu_svm._base.calibration import shift_to_total
-from pu_svm._base.folds import training_rows
+from pu_svm._base.folds import held_out_margins, training_rows
 from pu_svm._base.types import Floats
 from pu_svm._learners.neighbours import smoothed
-from pu_svm._learners.protocol import Pass, held_out, moments
+from pu_svm._learners.protocol import Learner, Pass
 from pu_svm._pu import equations, label_frequency, paper
 from pu_svm._pu.ceiling import fit_ceiling
 from pu_svm._pu.job import Job
+from pu_svm._pu.label_frequency import Evidence, judge_for
 from pu_svm._pu.result import PUResult
 
 # Soft labels surer than calibrated ones push the boundary into the gap between the classes.
@@ -27,41 +32,38 @@ SHARPNESS = 1.5
 ANCHOR_SHARE = 0.5
 
 
-def fit(job: Job) -> PUResult:
-    return paper.estimate(job, second_pass(job, job.first_pass()))
+def fit(learner: Learner, job: Job) -> PUResult:
+    first = paper.first_pass(learner, job)
+    second = second_pass(learner, job, first)
+    return paper.estimate_g_c_w(learner, job, second)
 
 
-def second_pass(job: Job, first: Pass) -> Pass:
-    return job.second_pass(*soft_labels(job, smooth_over_neighbours(job, first)))
+def second_pass(learner: Learner, job: Job, first: Pass) -> Pass:
+    """Steps 2 to 4."""
+    margins = _smooth_over_neighbours(learner, job, first)
+    positive, negative = _soft_labels(learner, job, margins)
+    return learner.second_pass(positive, negative, job.folds)
 
 
-def smooth_over_neighbours(job: Job, first: Pass) -> Floats:
-    """Each model's first-pass scores, smoothed as far as that explains the labels better."""
+def _smooth_over_neighbours(learner: Learner, job: Job, first: Pass) -> Floats:
+    """Each model's first-pass margins, smoothed as far as that explains the labels better."""
     assert first.by_model
-    sample, margins = job.sample, first.by_model()
-    if (graph := job.learner.neighbours(sample.weights)) is None:
+    sample, margins, resolution = job.sample, first.by_model(), learner.resolution
+    graph = learner.neighbours(sample.weights)
+    if graph is None:
         return margins
-    labels = training_rows(job.folds) * (sample.labeled - sample.labeled[sample.weights > 0].mean())
-    rescale = partial(
-        _aligned, pattern=margins[-1], weights=sample.weights, resolution=job.learner.resolution
-    )
-    return smoothed(graph, margins, labels, rescale, lambda m: job.judge(held_out(m, job.folds)))
+    judge = judge_for(sample, resolution)
+    return smoothed(graph, margins, sample.labeled, sample.weights, job.folds, judge, resolution)
 
 
-def _aligned(margins: Floats, pattern: Floats, weights: Floats, resolution: float) -> Floats:
-    """Each model's margins, with the mean and the spread of `pattern`."""
-    (mean, spread), (new_mean, new_spread) = moments(margins, weights), moments(pattern, weights)
-    least = resolution + 1e-12
-    return new_mean + (margins - mean) * (new_spread + least) / (spread + least)
-
-
-def soft_labels(job: Job, scores: Floats) -> tuple[Floats, Floats]:
-    """For each model, every row's weight as a positive and as a negative, from its own scores."""
-    sample, evidence = job.sample, job.evidence(held_out(scores, job.folds))
+def _soft_labels(learner: Learner, job: Job, margins: Floats) -> tuple[Floats, Floats]:
+    """For each model, every row's weight as a positive and as a negative, from its own margins."""
+    sample = job.sample
+    evidence = Evidence.of(held_out_margins(margins, job.folds), sample, learner.resolution)
     c = job.scenario.c or label_frequency.for_soft_labels(evidence)
-    log_odds = SHARPNESS * fit_ceiling(evidence.tally, c, evidence.resolution).hidden.log_odds(
-        scores
-    )
+    curve = fit_ceiling(evidence.tally, c, evidence.resolution)
+    log_odds = SHARPNESS * curve.hidden.log_odds(margins)
+    # Each model's w add up to the count that c implies for its own training rows.
     for own, kept in zip(log_odds, training_rows(job.folds), strict=True):
         total = equations.n_hidden(c, (sample.labeled_weights * kept).sum())
         own += shift_to_total(own, sample.unlabeled_weights * kept, total)

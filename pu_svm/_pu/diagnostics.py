@@ -1,4 +1,15 @@
-"""Signs that a fit should not be taken at face value. Each check gives a message, or None."""
+"""What a fit says of itself: its warnings, any doubt about its count, and a summary in plain words.
+
+A count from labels alone rests on two assumptions that the labels cannot confirm: that the labeled
+rows are a random sample of the positives, and that the top of the ranking is purely positive. The
+checks here notice some of the ways in which they fail. Only an audit can settle the count.
+"""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -9,10 +20,10 @@ from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
 from pu_svm._learners.protocol import Learner
 from pu_svm._pu import equations
-from pu_svm._pu.findings import Findings, name_columns
-from pu_svm._pu.result import PUResult
+from pu_svm._pu.ceiling import Tally, from_the_top, tally_rows
+from pu_svm._pu.result import Findings, HiddenCount, PUResult, name_columns
 from pu_svm._pu.sample import Sample, effective_size
-from pu_svm._pu.tally import Tally, from_the_top, tally_rows
+from pu_svm._pu.scenario import Scenario
 
 ENOUGH_LABELS = 30
 MOST_TELLTALES = 5
@@ -24,6 +35,38 @@ BIAS_ODDS_RATIO = 2  # of being labeled, between those two
 SURPRISE = 4  # standard errors; warnings should be rare
 EXCESS_FINDS = 0.25  # of those expected
 LEAST_TOP_SHARE = 0.2  # of the labeled rows, in a part of the ranking that contradicts a given c
+
+
+Direction = Literal["too low", "too high", "either way"]
+
+# The counts by e1 and by the ceiling disagree if one is this many times the other.
+MOST_DISAGREEMENT = 2
+# From this c on, most of the top rows are labeled, so few negatives can have passed for hidden.
+HIGH_C = 0.5
+AUDIT_ADVICE = (
+    "For a count that holds, start a review and run `pu-svm review audit` (Review.audit)."
+)
+# The findings that bear on the count, the most telling first.
+_BY_FINDING: dict[type, tuple[Direction, str]] = {
+    exceptions.LabelsStandApartWarning: (
+        "too low",
+        "Almost no unlabeled row resembles the labeled ones, which may be of one special kind.",
+    ),
+    exceptions.BiasedLabelsWarning: (
+        "too low",
+        "The labeled rows do not look like a random sample of the positives.",
+    ),
+    exceptions.PriorWarning: (
+        "too high",
+        "Too few unlabeled rows resemble the labeled ones for the given prior or c.",
+    ),
+    exceptions.NothingLearnedWarning: ("either way", "The ranking is no better than chance."),
+    exceptions.FewLabelsWarning: ("either way", "There are too few labeled rows to count by."),
+    exceptions.SmallSampleWarning: ("either way", "The sample holds too few hidden positives."),
+}
+
+
+LOOSE_RANGE = 3  # A range whose ends differ by more than this factor pins nothing down.
 
 
 def diagnose(result: PUResult, learner: Learner) -> Findings:
@@ -158,3 +201,156 @@ def telltale_features(X: Data, sample: Sample) -> Integers:
     strength: Floats = np.divide(gap, gap + variance, out=np.zeros_like(gap), where=gap > 0)
     best = np.argsort(-strength, kind="stable")[:MOST_TELLTALES]
     return best[strength[best] > strength[best[0]] / 2]
+
+
+@dataclass(frozen=True)
+class CountDoubt:
+    """Why the count of hidden positives, and with it each probability, should not be trusted.
+
+    Attributes
+    ----------
+    direction : {"too low", "too high", "either way"}
+        How the count is likely to be wrong.
+    reason : str
+        What the fit noticed, as a sentence.
+    """
+
+    direction: Direction
+    reason: str
+
+    @property
+    def in_short(self) -> str:
+        return (
+            "could be off either way"
+            if self.direction == "either way"
+            else f"likely {self.direction}"
+        )
+
+    def __str__(self) -> str:
+        verb = "" if self.direction == "either way" else "are "
+        return (
+            f"The count of hidden positives is in doubt: it and the probabilities {verb}"
+            f"{self.in_short}. {self.reason} {AUDIT_ADVICE}"
+        )
+
+
+def doubt_of(result: PUResult) -> CountDoubt | None:
+    """None if there is no count, or if no check doubts it. That does not prove it right."""
+    if result.count is None:
+        return None
+    found = [
+        CountDoubt(*own)
+        for kind, own in _BY_FINDING.items()
+        if kind.__name__ in result.findings.texts
+    ]
+    if result.trust_in_lower_end < 1:
+        reason = (
+            "Even among the top rows very few are labeled, which is how a region looks that is"
+            " only partly positive."
+        )
+        found.append(CountDoubt("too high", reason))
+    if not result.scenario.c:
+        found += filter(None, [_disagreement(result.count.c, result.c_estimates)])
+    return min(found, key=lambda doubt: doubt.direction == "either way", default=None)
+
+
+def _disagreement(c: float, estimates: dict[str, float]) -> CountDoubt | None:
+    used, fewest, most = (
+        equations.n_hidden(own, 1) for own in (c, estimates["ceiling"], estimates["e1"])
+    )
+    if most <= MOST_DISAGREEMENT * fewest:
+        return None
+    reason = (
+        f"Two estimates of c disagree ({estimates['e1']:.2g} and {estimates['ceiling']:.2g}), so"
+        " the labels cannot pin the count down."
+    )
+    is_low_end = used**2 < most * fewest
+    return CountDoubt("too low" if is_low_end and c >= HIGH_C else "either way", reason)
+
+
+def summarise(result: PUResult, feature_names: Sequence[object] | None) -> str:
+    warnings = result.findings.messages(feature_names).values()
+    texts = [*paragraphs(result).values(), *(f"Warning: {message}" for message in warnings)]
+    return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in texts)
+
+
+def paragraphs(result: PUResult) -> dict[str, str]:
+    """The summary without its warnings. The keys, in order, are those that apply of "doubt",
+    "sample", "ratio", "count", "share", "review", "basis", "purity" and "advice"."""
+    sample, scenario, count = result.sample, result.scenario, result.count
+    n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
+    own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
+    rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
+    texts = {"doubt": str(doubt)} if (doubt := doubt_of(result)) else {}
+    if sample.sampling_weight > 1:
+        drawn = np.count_nonzero(sample.weights[sample.unknown])
+        texts["sample"] = (
+            f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
+        )
+    if count is None:
+        texts["ratio"] = (
+            f"The {n_labeled} labeled {rows} were compared with a separate sample of "
+            f"{n_unlabeled} from the whole population. The model ranks rows, and says how much "
+            "more typical of the positives a row is than of the population (its ratio)."
+        )
+        texts["basis"] = (
+            "Such data cannot tell how common positives are. For probabilities and a count, "
+            "give that share as the prior. The ranking assumes that the labeled rows are a "
+            "random sample of the positives."
+        )
+        return texts
+
+    low, high = result.n_hidden_interval
+    left = _count(sample.weights[sample.unknown].sum())
+    among = f"of the {left} unlabeled{', unreviewed' if count.review else ''} {rows}"
+    ends = f"{math.floor(low):,} to {math.ceil(high):,}"
+    texts["count"] = (
+        f"The model's guess is that {_count(count.n_hidden)} {among} are positive. Its estimates"
+        f" run from {ends}, and the truth may lie outside them."
+        if doubt
+        else f"About {_count(count.n_hidden)} {among} are positive"
+        f" ({100 * result.confidence:g}% range: {ends})."
+    )
+    texts["share"] = _share_of_positives(scenario, count)
+    if review := count.review:
+        texts["review"] = (
+            f"Of the {_count(review['reviewed'])} rows reviewed, {_count(review['confirmed'])} "
+            f"were confirmed; without the verdicts the model expected {_count(review['expected'])}."
+        )
+    texts["basis"] = (
+        f"The count rests on the model{' and the verdicts' if count.review else ''}, not on an "
+        f"audit. It assumes that the {n_labeled} labeled rows are a random sample of the "
+        "positives. If they are the easier ones, more are hidden."
+    )
+    if not scenario.c:
+        texts["purity"] = (
+            "It also assumes that the rows that rank highest are nearly all positive. If "
+            "negatives look just the same, fewer are hidden."
+        )
+    if high > LOOSE_RANGE * low and high >= 1 and not doubt:
+        texts["advice"] = f"The range is wide, so go by the ranking. {AUDIT_ADVICE}"
+    return texts
+
+
+def _share_of_positives(scenario: Scenario, count: HiddenCount) -> str:
+    prior = _share(count.prior)
+    if not scenario.case_control:
+        return (
+            f"The {_count(scenario.n_labeled)} labeled rows are "
+            f"{'taken to be' if scenario.c else 'about'} {_share(count.c)} of all the positives "
+            f"(c = {count.c:.3g}), and about {prior} of all the rows are positive."
+        )
+    if scenario.c:
+        return f"This follows from the given prior: that {prior} of the population is positive."
+    return (
+        f"This takes the largest prior that the data allow: that {prior} of the population "
+        "is positive. The true share may be lower."
+    )
+
+
+def _count(number: float) -> str:
+    return f"{number:,.0f}" if number >= 10 or number == round(number) else f"{number:.1f}"
+
+
+def _share(share: float) -> str:
+    return f"{100 * share:.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"

@@ -1,34 +1,34 @@
 """The method of Elkan and Noto on a blend of kernel machines, trees and logistic regression."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from numbers import Integral
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_choice
+from pu_svm._base.estimator import all_or_nothing
+from pu_svm._base.folds import resolve_cv
+from pu_svm._base.inputs import check_rows
 from pu_svm._base.parallel import one_blas_thread
-from pu_svm._base.types import Integers, Label, Matrix, RandomState, Splits
+from pu_svm._base.types import Data, Label, RandomState, Splits
 from pu_svm._learners.catalogue import LEARNERS
-from pu_svm._learners.protocol import TrainingSet
 from pu_svm._learners.spans import Span, infer_spans
-from pu_svm._pu import paper
-from pu_svm._pu.base import SAVED_FIELDS
-from pu_svm._pu.ensemble_learner import EnsembleLearner
-from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
+from pu_svm._pu import ensemble_recipe
+from pu_svm._pu.estimator import (
+    SAVED_FIELDS,
+    ElkanNotoEstimator,
+    conclude,
+    from_result,
+    warn_of_doubts,
+)
 from pu_svm._pu.job import Job, Settings
-from pu_svm._pu.method import Recipe
 from pu_svm._pu.result import PUResult
-from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import saved_estimator
-from pu_svm._storage.saving import Savable
+from pu_svm._storage.model_file import Savable
 
 TREES = ("boosting", "forest")
-
-
-def _of_svm(name: str) -> property:
-    return from_result(f"final_model.svm.{name}")
 
 
 @saved_estimator(
@@ -59,22 +59,28 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     svm_ : WeightedSVC or None
         The SVM among the learners, whatever its weight: the linear one if there are words, or else
         the kernel SVM. Where that was not needed, it is kernel ridge, which is a least-squares
-        SVM. Its options, such as `kernel`, can be read on the ensemble too.
+        SVM.
     estimator_
         That SVM, or else the model with the most weight. It does not give the blend's scores.
+
+    Examples
+    --------
+    Of the 300 positives in these 1,000 rows, 100 are labeled.
+
+    >>> import numpy as np
+    >>> from pu_svm import PUEnsemble
+    >>> y, s = np.arange(1000) < 300, np.arange(1000) < 100
+    >>> X = np.random.default_rng(0).normal(size=(1000, 2)) + 4 * y[:, None]
+    >>> model = PUEnsemble(["ridge", "logistic"]).fit(X, s)
+    >>> list(model.weights_)
+    ['ridge', 'logistic']
+    >>> model.predict([[0, 0], [4, 4]])
+    array([False,  True])
     """
 
     svm_ = from_result("final_model.svm")
-    # Programs read these from the models of `pu-svm train`, which may be ensembles.
-    kernel, C, gamma, degree, coef0, nystroem = map(
-        _of_svm, ("kernel", "C", "gamma", "degree", "coef0", "nystroem")
-    )
-    class_weight, tol, solver, max_iter, cache_size, verbose = map(
-        _of_svm, ("class_weight", "tol", "solver", "max_iter", "cache_size", "verbose")
-    )
     C_ = from_result("final_model.svm.C")
     n_iter_ = from_result("final_model.svm.n_iter_")
-    _spans: Sequence[Span] | None = None  # See `knowing_spans`.
 
     def __init__(
         self,
@@ -105,6 +111,40 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         self.n_threads = n_threads
         self.random_state = random_state
 
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        reviewed: ArrayLike | None = None,
+        *,
+        pile_size: int | None = None,
+        spans: Sequence[Span] | None = None,
+    ) -> Self:
+        """Learn from labeled and unlabeled rows. The arguments are those of `PUSVC.fit`.
+
+        `spans` is not for users: `discover` gives in it the kinds of the features that it made.
+        """
+        with all_or_nothing(self):
+            rows = check_rows(self, X, reset=True)
+            sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
+            cv = resolve_cv(self.cv, X, y, groups)
+            job = Job.of(self, Settings.of(self), rows, sample, cv)
+            ensemble = ensemble_recipe.Ensemble(
+                job,
+                spans=spans or infer_spans(job.X),
+                names=self._names(),
+                n_threads=self.n_threads,
+                feature_names=getattr(self, "feature_names_in_", None),
+            )
+            with one_blas_thread():
+                result = ensemble_recipe.fit(ensemble, job)
+                self.result_ = conclude(ensemble, job, result, self.n_threads)
+            self.weights_, self.n_fits_ = ensemble.weights(), ensemble.n_solves()
+            warn_of_doubts(self.result_)
+        return self
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
@@ -117,37 +157,3 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         for name in names or [""]:
             check_choice("Each of learners", name, [*LEARNERS], also='else just "auto" or "trees"')
         return names
-
-    def _learner(self, X: Matrix, sample: Sample, settings: Settings, seed: int) -> EnsembleLearner:
-        units = np.arange(X.shape[0]) if sample.groups is None else sample.groups
-        has_own_folds = not (self.cv is None or isinstance(self.cv, Integral))
-        rows = TrainingSet(
-            X, self._spans or infer_spans(X), seed, self.n_threads, None if has_own_folds else units
-        )
-        feature_names = getattr(self, "feature_names_in_", None)
-        return EnsembleLearner(rows, self._names(), sample, settings, feature_names)
-
-    def _recipe(self, settings: Settings) -> Recipe:
-        return _one_pass if settings.calibration == "ceiling" else paper.fit
-
-    def _run(self, job: Job, X: Matrix, seen: Integers) -> PUResult:
-        assert isinstance(job.learner, EnsembleLearner)
-        with one_blas_thread():
-            result = super()._run(job, X, seen)
-        self.weights_, self.n_fits_ = job.learner.weights(), job.learner.n_solves()
-        return result
-
-
-def _one_pass(job: Job) -> PUResult:
-    """The members that gain from a second pass have it inside the blend's first."""
-    return paper.estimate(job, job.first_pass())
-
-
-@contextmanager
-def knowing_spans(ensemble: PUEnsemble, spans: Sequence[Span]) -> Iterator[None]:
-    """A fit in this block takes the kinds of the features from `spans`, and need not infer them."""
-    ensemble._spans = spans
-    try:
-        yield
-    finally:
-        del ensemble._spans

@@ -1,39 +1,88 @@
-"""The scikit-learn shell over the method: options in, and one result behind every answer."""
+"""What the PU estimators share: the start and the end of a fit, and the answers after it.
 
-from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+Each estimator has its own `fit`, which reads from top to bottom and calls down to these.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pu_svm._base.checks import check_choice, check_number, resolve_seed
-from pu_svm._base.decisions import probabilities_from
-from pu_svm._base.folds import make_folds
-from pu_svm._base.inputs import check_length
-from pu_svm._base.types import Data, Floats, Integers, Mask, RandomState, Splits
-from pu_svm._base.warn import warn_caller
-from pu_svm._learners.classifier import ClassifierModel
+from pu_svm._base.calibration import probabilities_from, shift_to_total
+from pu_svm._base.checks import check_number
+from pu_svm._base.estimator import TwoClassEstimator, copy_for_width
+from pu_svm._base.inputs import check_length, check_rows, check_weights
+from pu_svm._base.messages import warn_caller
+from pu_svm._base.types import Data, Floats, Integers, Label, Mask, RandomState, Splits
 from pu_svm._learners.protocol import Learner
-from pu_svm._pu import default_recipe, equations, paper
-from pu_svm._pu.base import PUEstimator
-from pu_svm._pu.doubt import CountDoubt, doubt_of
-from pu_svm._pu.job import Job, Settings
-from pu_svm._pu.method import Recipe, extend_to_all_rows, run_method
-from pu_svm._pu.result import PUResult
-from pu_svm._pu.sample import Sample
-from pu_svm._pu.subsample import draw
-from pu_svm._pu.summary import summarise
+from pu_svm._pu import equations
+from pu_svm._pu.diagnostics import CountDoubt, diagnose, doubt_of, summarise
+from pu_svm._pu.feedback import learn_from_verdicts
+from pu_svm._pu.hidden_range import trust_in_lower_end
+from pu_svm._pu.job import AllRows, Job
+from pu_svm._pu.result import PUResult, Stage
+from pu_svm._pu.sample import Sample, check_sample, drawn_from
 from pu_svm._storage.kinds import State, check_columns
 from pu_svm._storage.version_1 import upgrade_pickle
 from pu_svm.exceptions import DoubtfulCountWarning, InputError
 
-CALIBRATIONS = ("ceiling", "platt", "isotonic")
+SAVED_FIELDS = {"positive_label": ("pos_label_", object), "n_fits": ("n_fits_", int)}
+
+
+class PUEstimator(TwoClassEstimator):
+    """An estimator that is fitted to labeled and unlabeled rows."""
+
+    pos_label: Label | None
+    cv: Splits
+
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+        """recall^2 / p(predicted positive). Accuracy against y would reward never saying yes."""
+        predicted = self.predict(X) == self.pos_label_
+        y = column_or_1d(y)
+        check_length("y", y, len(predicted))
+        labeled, weights = y == self.pos_label_, check_weights(sample_weight, len(y))
+        if not weights[labeled].any():
+            raise InputError(f"A score needs labeled rows, but no row of y is {self.pos_label_!r}")
+        return equations.pu_criterion(
+            predicted, weights * labeled, self._population(labeled, weights)
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # Against y, a hidden positive counts as an error.
+        return tags
+
+    def _take_labels(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        reviewed: ArrayLike | None,
+        pile_size: int | None,
+    ) -> Sample:
+        """Check what `fit` was told of the rows, and note their classes."""
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        sample = check_sample(y, n_rows, sample_weight, groups, reviewed, self.pos_label)
+        self.classes_, self.pos_label_ = np.sort(sample.labels), sample.labels.tolist()[1]
+        return sample if pile_size is None else drawn_from(sample, pile_size)
+
+    def _rows_to_score(self, X: Data) -> Data:
+        check_is_fitted(self)
+        return check_rows(self, X, reset=False)
+
+    def _for_second_class(self, for_positives: Floats) -> Floats:
+        """scikit-learn wants decisions to be above zero for `classes_[1]`."""
+        return for_positives if self.classes_[1] == self.pos_label_ else -for_positives
+
+    def _population(self, labeled: Mask, weights: Floats) -> Floats:
+        return weights
 
 
 def from_result(path: str) -> Any:
@@ -47,13 +96,15 @@ def from_count(name: str, part: str) -> Any:
 
 
 class ElkanNotoEstimator(PUEstimator):
-    """A subclass has the options of `Settings`, and supplies a learner."""
+    """A subclass has the options of `Settings`. Every answer comes from its one `result_`."""
 
     method: str
     calibration: str | None
+    scenario: str
+    prior: float | str | None
+    max_unlabeled: int | None
     random_state: RandomState
     result_: PUResult
-    _calibrations: tuple[str | None, ...] = CALIBRATIONS
 
     c_ = from_count("c_", "c")
     prior_ = from_count("prior_", "prior")
@@ -70,6 +121,10 @@ class ElkanNotoEstimator(PUEstimator):
     label_calibrator_ = from_result("g.curve")
 
     @property
+    def feature_weights_(self) -> Floats | None:
+        return getattr(self._fitted().final_model, "feature_weights", None)
+
+    @property
     def review_(self) -> dict[str, float] | None:
         count = self._fitted().count
         return count.review if count else None
@@ -78,6 +133,16 @@ class ElkanNotoEstimator(PUEstimator):
     def count_doubt_(self) -> CountDoubt | None:
         """Why `n_hidden_` and the probabilities should not be trusted, if a check says so."""
         return doubt_of(self._fitted())
+
+    def margin(self, X: Data) -> Floats:
+        """The final classifier's raw value for each row: the higher, the more likely positive."""
+        X = self._rows_to_score(X)
+        return self.result_.final_model.margins(X, self.n_threads)
+
+    def decision_function(self, X: Data) -> Floats:
+        """The log-odds of `classes_[1]`."""
+        margins = self.margin(X)
+        return self._for_second_class(self.result_.log_odds(margins))
 
     def predict_proba(self, X: Data) -> Floats:
         """p(y | x), in the order of `classes_`."""
@@ -143,11 +208,14 @@ class ElkanNotoEstimator(PUEstimator):
             )
         return summarise(self._fitted(), feature_names)
 
-    def __setstate__(self, state: State) -> None:
-        def as_model(classifier: object, trusted: bool) -> ClassifierModel:
-            return ClassifierModel(classifier, False, trusted, None)
+    def widened(self, width: int) -> Self:
+        """A copy that takes plain matrices of `width` columns. Its models must be able to."""
+        estimator = copy_for_width(self, width)
+        estimator.result_ = self.result_.with_models(lambda model: model.widened(width))
+        return estimator
 
-        super().__setstate__(upgrade_pickle(state, as_model))
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(upgrade_pickle(state))
 
     def check_saved(self) -> None:
         super().check_saved()
@@ -156,42 +224,6 @@ class ElkanNotoEstimator(PUEstimator):
             model.check_width(width)
         check_columns("telltale_features_", result.findings.features, width)
 
-    @abstractmethod
-    def _learner(self, X: Data, sample: Sample, settings: Settings, seed: int) -> Learner: ...
-
-    def _recipe(self, settings: Settings) -> Recipe:
-        return default_recipe.fit if settings.is_default else paper.fit
-
-    def _run(self, job: Job, X: Data, seen: Integers) -> PUResult:
-        """`X` holds the caller's rows `seen`."""
-        return run_method(job, self._recipe(job.settings), X, self.n_threads)
-
-    def _fit(self, X: Data, sample: Sample, cv: Splits) -> None:
-        check_choice("calibration", self.calibration, self._calibrations)
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        seed, drawn, seen = resolve_seed(self.random_state), sample, np.arange(len(sample.weights))
-        if settings.max_unlabeled is not None:
-            if get_tags(self).input_tags.pairwise or isinstance(self.cv, Iterable):
-                raise InputError(
-                    "max_unlabeled goes with neither a precomputed kernel nor a list of splits"
-                )
-            drawn = draw(sample, settings.max_unlabeled, seed)
-        folds = make_folds(cv, drawn.labeled_weights, drawn.unlabeled_weights, drawn.groups, seed)
-        rows, part = X, drawn
-        if drawn is not sample:
-            seen = np.flatnonzero(drawn.weights)
-            rows, part = _safe_indexing(X, seen), drawn.take(seen)
-            folds = [fold.take(seen) for fold in folds]
-        learner = self._learner(rows, part, settings, seed)
-        job = Job(learner, part, folds, settings, None if isinstance(cv, Iterable) else seed)
-        result = self._run(job, rows, seen)
-        if drawn is not sample:
-            result = extend_to_all_rows(result, X, drawn, seen, self.n_threads)
-        self.result_ = replace(result, row_weights=sample.weights)
-        if doubt := self.count_doubt_:
-            warn_caller(str(doubt), DoubtfulCountWarning)
-        result.findings.warn()
-
     def _fitted(self) -> PUResult:
         check_is_fitted(self)
         return self.result_
@@ -199,8 +231,46 @@ class ElkanNotoEstimator(PUEstimator):
     def _population(self, labeled: Mask, weights: Floats) -> Floats:
         return self.result_.scenario.population(labeled, weights)
 
-    def _margin(self, X: Data) -> Floats:
-        return self.result_.final_model.margins(X, self.n_threads)
 
-    def _decision(self, X: Data) -> Floats:
-        return self.result_.log_odds(self._margin(X))
+def conclude(learner: Learner, job: Job, result: PUResult, n_threads: int | None) -> PUResult:
+    """What follows any recipe: the verdicts, a given prior, the checks, and the rows left out."""
+    if result.count and not result.scenario.c:
+        trust = trust_in_lower_end(result.c_estimates["auto"], job.sample)
+        result = replace(result, trust_in_lower_end=trust)
+    if job.sample.reviewed.any():
+        result = learn_from_verdicts(learner, job, result)
+    if result.count and result.scenario.case_control:
+        # The probabilities of a sample of the population average to the prior.
+        log_odds = result.log_odds(result.final_model.margins(job.X, n_threads))
+        weights = job.sample.unlabeled_weights
+        shift = shift_to_total(log_odds, weights, result.count.prior * weights.sum())
+        result = replace(result, shift=shift)
+    result = replace(result, findings=diagnose(result, learner))
+    if job.drawn_from:
+        result = _on_all_rows(result, job.drawn_from, n_threads)
+    return result
+
+
+def warn_of_doubts(result: PUResult) -> None:
+    doubt = doubt_of(result)
+    if doubt:
+        warn_caller(str(doubt), DoubtfulCountWarning)
+    result.findings.warn()
+
+
+def _on_all_rows(result: PUResult, rows: AllRows, n_threads: int | None) -> PUResult:
+    """The rows that the fit did not see are held out from its final models too."""
+
+    def extend(stage: Stage) -> Stage:
+        margins = stage.model.margins(rows.X, n_threads)
+        margins[rows.seen] = stage.held_out
+        return replace(stage, held_out=margins)
+
+    g = extend(result.g)
+    ranking = g if result.ranking is result.g else extend(result.ranking)
+    drawn, count = rows.drawn, result.count
+    if count:
+        chances = np.where(drawn.unknown, result.w(ranking.held_out), ~drawn.rejected)
+        count = replace(count, chances=chances)
+    weights = rows.sample.weights
+    return replace(result, sample=drawn, row_weights=weights, g=g, ranking=ranking, count=count)

@@ -6,9 +6,11 @@ import numpy as np
 
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
+from pu_svm._learners.protocol import Learner
 from pu_svm._pu.ceiling import Ceiling, fit_ceiling
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._pu.job import Job
+from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.paper import LEAST_WEIGHT
 from pu_svm._pu.result import HiddenCount, PUResult, Stage, count_hidden
 from pu_svm._pu.sample import Sample
@@ -22,13 +24,15 @@ PLAUSIBLE = 0.8
 HIGHEST_C_AFTER_VERDICTS = 0.999
 
 
-def learn_from_verdicts(job: Job, result: PUResult) -> PUResult:
+def learn_from_verdicts(learner: Learner, job: Job, result: PUResult) -> PUResult:
     sample = job.sample
     weights = _weights(sample, result.count)
-    informed = job.second_pass(*weights)
-    margins, evidence = informed.held_out, job.evidence(informed.held_out)
-    if folds := job.folds_of_the_pile():
-        ranked = replace(job, folds=folds).second_pass(*weights).held_out
+    informed = learner.second_pass(*weights, job.folds)
+    margins = informed.held_out
+    evidence = Evidence.of(margins, sample, learner.resolution)
+    pile_folds = job.folds_of_the_pile()
+    if pile_folds:
+        ranked = learner.second_pass(*weights, pile_folds).held_out
         margins = np.where(sample.unknown, ranked, margins)
     if result.count is None:
         return replace(

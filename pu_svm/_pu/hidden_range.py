@@ -10,11 +10,10 @@ from scipy.special import expit, gammaincinv, ndtri, stdtrit
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
 from pu_svm._pu import equations
-from pu_svm._pu.ceiling import fit_ceiling, most_likely_curve
+from pu_svm._pu.ceiling import Tally, bin_rows, fit_ceiling, most_likely_curve, tally_rows
 from pu_svm._pu.label_frequency import Evidence, auto, cautious, ceiling
 from pu_svm._pu.sample import Sample, effective_size
 from pu_svm._pu.scenario import Scenario
-from pu_svm._pu.tally import Tally, bin_rows, tally_rows
 
 N_RESAMPLES = 200
 MOST_BLOCKS = 2000

@@ -1,19 +1,23 @@
-"""What one fit has to work with."""
+"""What one fit has to work with: its rows, their labels, the folds and the method's options."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from numbers import Real
+from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, get_tags
 
-from pu_svm._base.checks import check_choice, check_number
-from pu_svm._base.folds import Fold, stratified_order
-from pu_svm._base.types import Floats
-from pu_svm._learners.protocol import Learner, Pass
+from pu_svm._base.checks import check_choice, check_number, resolve_seed
+from pu_svm._base.folds import Fold, make_folds, stratified_order
+from pu_svm._base.types import Data, Integers, Splits
 from pu_svm._pu import label_frequency
-from pu_svm._pu.label_frequency import Evidence
-from pu_svm._pu.sample import Sample
+from pu_svm._pu.sample import Sample, draw
 from pu_svm._pu.scenario import Scenario, check_scenario
+from pu_svm.exceptions import InputError
 
+CALIBRATIONS = ("ceiling", "platt", "isotonic")
 RANKING_FOLDS = 3  # Unlabeled rows are plentiful, so a third can be held out at a time.
 
 
@@ -28,6 +32,13 @@ class Settings:
     prior: float | str | None
     confidence: float
     max_unlabeled: int | None
+
+    @classmethod
+    def of(
+        cls, estimator: BaseEstimator, calibrations: Sequence[str | None] = CALIBRATIONS
+    ) -> Self:
+        check_choice("calibration", estimator.calibration, calibrations)
+        return cls(**{option.name: getattr(estimator, option.name) for option in fields(cls)})
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, ("weighted", "adjust"))
@@ -55,31 +66,56 @@ class Settings:
         return self.scenario == "single" or self.prior is not None
 
 
+class AllRows(NamedTuple):
+    """The caller's rows, if `max_unlabeled` left some of them out of a job."""
+
+    X: Data
+    sample: Sample  # This has the caller's weights.
+    drawn: Sample  # In this, the rows that were left out have no weight.
+    seen: Integers  # These are the job's rows.
+
+
 @dataclass(frozen=True)
 class Job:
-    learner: Learner
+    X: Data
     sample: Sample
     folds: list[Fold]
     settings: Settings
-    seed: int | None = None  # It is None if the folds are the user's own: no others may be made.
+    seed: int
+    has_users_folds: bool  # If so, no other folds may be made.
+    drawn_from: AllRows | None = None
+
+    @classmethod
+    def of(
+        cls, estimator: BaseEstimator, settings: Settings, X: Data, sample: Sample, cv: Splits
+    ) -> Self:
+        """`cv` is the estimator's, with any splitter already applied to the caller's rows."""
+        seed, drawn = resolve_seed(estimator.random_state), sample
+        if settings.max_unlabeled is not None:
+            if get_tags(estimator).input_tags.pairwise or isinstance(estimator.cv, Iterable):
+                raise InputError(
+                    "max_unlabeled goes with neither a precomputed kernel nor a list of splits"
+                )
+            drawn = draw(sample, settings.max_unlabeled, seed)
+        folds = make_folds(cv, drawn.labeled_weights, drawn.unlabeled_weights, drawn.groups, seed)
+        has_users_folds = isinstance(cv, Iterable)
+        if drawn is sample:
+            return cls(X, sample, folds, settings, seed, has_users_folds)
+        seen = np.flatnonzero(drawn.weights)
+        return cls(
+            X=_safe_indexing(X, seen),
+            sample=drawn.take(seen),
+            folds=[fold.take(seen) for fold in folds],
+            settings=settings,
+            seed=seed,
+            has_users_folds=has_users_folds,
+            drawn_from=AllRows(X, sample, drawn, seen),
+        )
 
     @property
     def scenario(self) -> Scenario:
         given = self.settings
         return Scenario.of(given.scenario, self.sample, given.label_frequency, given.prior)
-
-    def evidence(self, held_out: Floats) -> Evidence:
-        return Evidence.of(held_out, self.sample, self.learner.resolution)
-
-    def judge(self, held_out: Floats) -> float:
-        return self.evidence(held_out).log_likelihood
-
-    def first_pass(self) -> Pass:
-        labels = self.sample.labeled_weights, self.sample.unlabeled_weights
-        return self.learner.first_pass(*labels, self.folds, self.judge)
-
-    def second_pass(self, positive: Floats, negative: Floats) -> Pass:
-        return self.learner.second_pass(positive, negative, self.folds)
 
     def folds_of_the_pile(self) -> list[Fold] | None:
         """Folds that hold out only unreviewed rows, and any others that share their groups.
@@ -87,7 +123,7 @@ class Job:
         c needs held-out labeled rows, but the pile is ranked best by models that had them all.
         """
         sample = self.sample
-        if self.seed is None:
+        if self.has_users_folds:
             return None
         pile = sample.weights * sample.unknown
         places = stratified_order(np.zeros_like(pile), pile, sample.groups, self.seed)

@@ -1,4 +1,7 @@
-"""The estimators of c. To add one, write a function of the evidence and name it in ESTIMATORS."""
+"""Our estimators of c, beside the paper's three in equations.py.
+
+To add one, write a function of the evidence and name it in ESTIMATORS.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +13,8 @@ import numpy as np
 from pu_svm._base.calibration import Sigmoid
 from pu_svm._base.types import Floats
 from pu_svm._pu import equations
-from pu_svm._pu.ceiling import Ceiling, Curves, most_likely_curve
+from pu_svm._pu.ceiling import Ceiling, Curves, Tally, from_the_top, most_likely_curve, tally_rows
 from pu_svm._pu.sample import Sample
-from pu_svm._pu.tally import Tally, from_the_top, tally_rows
 
 # The best bin is judged this many standard errors below its share, since it is the best of many.
 BIN_CAUTION = 4
@@ -47,6 +49,11 @@ class Evidence:
         """How well the margins explain the labels. Unlike AUC, it ignores the order among sure
         positives, which is noise."""
         return float(self.curve.log_likelihood)
+
+
+def judge_for(sample: Sample, resolution: float) -> Callable[[Floats], float]:
+    """The function from held-out margins to the log-likelihood of the sample's labels."""
+    return lambda margins: Evidence.of(margins, sample, resolution).log_likelihood
 
 
 def ceiling(evidence: Evidence) -> Floats:
@@ -103,9 +110,5 @@ def _possible(c: Floats, evidence: Evidence) -> float:
     return float(max(c, evidence.tally.labeled.sum() / evidence.tally.total.sum()))
 
 
-def estimate_all(evidence: Evidence, g: Floats, sample: Sample) -> dict[str, float]:
-    return {
-        "e1": float(equations.e1(g, sample.labeled_weights)),
-        "e2": float(equations.e2(g, sample.labeled_weights, sample.weights)),
-        "e3": float(equations.e3(g, sample.weights)),
-    } | {name: _possible(find(evidence), evidence) for name, find in ESTIMATORS.items()}
+def our_estimates(evidence: Evidence) -> dict[str, float]:
+    return {name: _possible(estimate(evidence), evidence) for name, estimate in ESTIMATORS.items()}

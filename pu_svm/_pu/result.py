@@ -1,6 +1,6 @@
-"""All that a fit finds, as one frozen value, and the probabilities that follow from it."""
+"""The warnings of a fit, as it keeps them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -8,17 +8,43 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from pu_svm._base.calibration import Calibrator, shift_to_total
-from pu_svm._base.decisions import clipped_log_odds
-from pu_svm._base.types import Data, Floats
+from pu_svm import exceptions
+from pu_svm._base.calibration import Calibrator, clipped_log_odds, shift_to_total
+from pu_svm._base.messages import warn_caller
+from pu_svm._base.types import Data, Floats, Integers
 from pu_svm._learners.protocol import Model
 from pu_svm._pu import equations, hidden_range
 from pu_svm._pu.ceiling import Ceiling
-from pu_svm._pu.findings import Findings
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario
 from pu_svm._storage.kinds import check_floats, require, saved_as
 from pu_svm.exceptions import PriorNeededError
+
+
+@saved_as("findings")
+@dataclass(frozen=True)
+class Findings:
+    texts: dict[str, str] = field(default_factory=dict)  # by the name of the warning's class
+    # The columns that give the labeled rows away, and what the fit knew them as.
+    features: Integers = field(default_factory=lambda: np.empty(0, np.intp))
+    feature_names: tuple[str, ...] = ()
+
+    def messages(self, names: Sequence[object] | None = None) -> dict[str, str]:
+        """`names` are of all the columns, and replace those that the fit saw."""
+        messages = dict(self.texts)
+        if self.features.size:
+            listed = self.feature_names if names is None else name_columns(self.features, names)
+            kind = exceptions.LabelsStandApartWarning.__name__
+            messages[kind] += f" The strongest features are: {', '.join(listed)}."
+        return messages
+
+    def warn(self) -> None:
+        for kind, message in self.messages().items():
+            warn_caller(message, getattr(exceptions, kind))
+
+
+def name_columns(columns: Integers, names: Sequence[object] | None) -> tuple[str, ...]:
+    return tuple(f"column {k}" if names is None else repr(str(names[k])) for k in columns)
 
 
 @saved_as("stage")

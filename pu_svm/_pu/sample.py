@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pu_svm._base.arrays import first_excluded
 from pu_svm._base.calibration import as_counts
+from pu_svm._base.checks import check_number
 from pu_svm._base.folds import MIN_PER_CLASS, count_units, encode_groups
 from pu_svm._base.inputs import check_class_totals, check_length, check_two_classes, check_weights
 from pu_svm._base.types import Floats, Integers, Label, Labels, Mask
@@ -44,6 +46,12 @@ class Sample:
     @property
     def unlabeled_weights(self) -> Floats:
         return self.weights * ~self.labeled
+
+    @property
+    def equal_say(self) -> Floats:
+        """The weights, scaled to add up to 1 among the labeled rows and to 1 among the others."""
+        labeled, unlabeled = self.labeled_weights, self.unlabeled_weights
+        return labeled / labeled.sum() + unlabeled / unlabeled.sum()
 
     @property
     def reviewed(self) -> Mask:
@@ -150,3 +158,36 @@ def _check_reviewed(reviewed: ArrayLike | None, labeled: Mask) -> Labels:
     for row in np.flatnonzero(labeled & (verdicts != 0))[:1]:
         raise InputError(f"reviewed is for unlabeled rows, but row {row} is labeled")
     return verdicts
+
+
+def draw(sample: Sample, size: int, seed: int) -> Sample:
+    """At most `size` unlabeled, unreviewed rows keep a weight. A group is in or out as a whole.
+
+    Keeping a share f of them would raise the labeled share of the positives from c to
+    c / (c + f (1 - c)). So each drawn row gets the weight 1 / f, and estimates describe them all.
+    """
+    pile = sample.unknown & (sample.weights > 0)
+    if pile.sum() <= size:
+        return sample
+    units = np.arange(len(pile)) if sample.groups is None else sample.groups
+    tickets = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
+    drawn = pile & (tickets < first_excluded(tickets[pile], size))
+    if count_units(drawn.astype(np.float64), sample.groups) < MIN_PER_CLASS:
+        raise InputError(
+            f"max_unlabeled={size} has room for fewer than {MIN_PER_CLASS} whole groups: raise it"
+        )
+    thinned = replace(sample, weights=sample.weights * (drawn | ~pile))
+    return with_sampling_weight(thinned, sample.weights[pile].sum() / sample.weights[drawn].sum())
+
+
+def drawn_from(sample: Sample, pile_size: int) -> Sample:
+    """The sample, if its unlabeled, unreviewed rows were drawn from a pile of this many."""
+    n_drawn = int(sample.unknown.sum())
+    check_number("pile_size", pile_size, at_least=n_drawn, integer=True)
+    return with_sampling_weight(sample, pile_size / n_drawn) if n_drawn else sample
+
+
+def with_sampling_weight(sample: Sample, factor: float) -> Sample:
+    """The sample, with each unlabeled, unreviewed row counting for `factor` rows."""
+    weights = sample.weights * np.where(sample.unknown, factor, 1)
+    return replace(sample, weights=weights, sampling_weight=float(sample.sampling_weight * factor))

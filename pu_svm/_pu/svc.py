@@ -1,23 +1,30 @@
-"""The method of Elkan and Noto on the weighted SVM."""
+"""The method of Elkan and Noto on the weighted SVM. paper.py has the method itself."""
 
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from pu_svm._base.checks import check_number
-from pu_svm._base.types import ClassWeight, Integers, Label, Matrix, RandomState, Splits
-from pu_svm._learners.svm import SvmLearner, TunedSvmLearner
-from pu_svm._pu import paper
-from pu_svm._pu.base import SAVED_FIELDS
-from pu_svm._pu.estimator import ElkanNotoEstimator, from_result
+from pu_svm._base.estimator import all_or_nothing
+from pu_svm._base.folds import resolve_cv
+from pu_svm._base.inputs import check_rows
+from pu_svm._base.types import ClassWeight, Data, Label, RandomState, Splits
+from pu_svm._learners.svm import SvmLearner
+from pu_svm._learners.tuned_svm import TunedSvmLearner
+from pu_svm._pu import default_recipe, paper
+from pu_svm._pu.estimator import (
+    SAVED_FIELDS,
+    ElkanNotoEstimator,
+    conclude,
+    from_result,
+    warn_of_doubts,
+)
 from pu_svm._pu.job import Job, Settings
-from pu_svm._pu.method import Recipe
 from pu_svm._pu.result import PUResult
-from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import saved_estimator
-from pu_svm._storage.saving import Savable
-from pu_svm._svm.duration import warn_if_slow
-from pu_svm._svm.problem import Problem
+from pu_svm._storage.model_file import Savable
+from pu_svm._svm.problem import Problem, warn_if_slow
 from pu_svm._svm.svc import with_svm_tags
 
 # About how many solves' worth of time a fit takes, with C="auto" and with a number.
@@ -98,8 +105,24 @@ class PUSVC(Savable, ElkanNotoEstimator):
         The final SVM, and the one behind g. They may be the same.
     n_fits_ : int
         How many SVMs were trained.
+
+    Examples
+    --------
+    Of the 300 positives in these 1,000 rows, 100 are labeled.
+
+    >>> import numpy as np
+    >>> from pu_svm import PUSVC
+    >>> y, s = np.arange(1000) < 300, np.arange(1000) < 100
+    >>> X = np.random.default_rng(0).normal(size=(1000, 2)) + 4 * y[:, None]
+    >>> model = PUSVC().fit(X, s)
+    >>> round(model.c_, 1), round(model.n_hidden_, -2)
+    (0.3, 200.0)
+    >>> print(y[model.candidates(50)].all())
+    True
     """
 
+    is_svm = True
+    svm_ = from_result("final_model.estimator")
     C_ = from_result("final_model.estimator.C")
     n_iter_ = from_result("final_model.estimator.n_iter_")
 
@@ -166,24 +189,61 @@ class PUSVC(Savable, ElkanNotoEstimator):
         merged: dict[str, Any] = published | options
         return cls(method=method, **merged)
 
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        reviewed: ArrayLike | None = None,
+        *,
+        pile_size: int | None = None,
+    ) -> Self:
+        """Learn from labeled and unlabeled rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            Two values: `pos_label`, or else the greater, marks the labeled rows.
+        sample_weight : array of shape (n_rows,), optional
+        groups : array of shape (n_rows,), optional
+            Rows of one group stay in one fold.
+        reviewed : array of shape (n_rows,), optional
+            For unlabeled rows that have since been checked: +1 confirmed, -1 rejected, else 0.
+        pile_size : int, optional
+            If the unlabeled, unreviewed rows are a random sample of a larger pile: its number of
+            rows. c and the counts then describe the whole pile.
+        """
+        with all_or_nothing(self):
+            rows = check_rows(self, X, reset=True)
+            sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
+            cv = resolve_cv(self.cv, X, y, groups)
+            job = Job.of(self, Settings.of(self), rows, sample, cv)
+            learner = self._svm_learner(job)
+            if self.C == "auto" and job.settings.is_default:
+                result = default_recipe.fit(learner, job)
+            else:
+                result = paper.fit(learner, job)
+            result = conclude(learner, job, result, self.n_threads)
+            if job.drawn_from:
+                seen = job.drawn_from.seen
+                result = result.with_models(lambda model: model.renumbered(seen))
+            self.result_, self.n_fits_ = result, learner.problem.n_solves
+            learner.problem.warn_if_unconverged()
+            warn_of_doubts(result)
+        return self
+
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)
 
-    def _recipe(self, settings: Settings) -> Recipe:
-        return super()._recipe(settings) if isinstance(self.C, str) else paper.fit
-
-    def _learner(self, X: Matrix, sample: Sample, settings: Settings, seed: int) -> SvmLearner:
-        if not (tuned := isinstance(self.C, str) and self.C == "auto"):
+    def _svm_learner(self, job: Job) -> SvmLearner:
+        is_tuned = isinstance(self.C, str) and self.C == "auto"
+        if not is_tuned:
             check_number("C, unless it is 'auto',", self.C, above=0)
-        problem = Problem(self, X, sample.labeled_weights, sample.unlabeled_weights)
-        warn_if_slow(problem, TUNED_SOLVES if tuned else PLAIN_SOLVES)
-        if tuned:
+        sample = job.sample
+        problem = Problem(self, job.X, sample.labeled_weights, sample.unlabeled_weights)
+        warn_if_slow(problem, TUNED_SOLVES if is_tuned else PLAIN_SOLVES)
+        if is_tuned:
             return TunedSvmLearner(problem, self.class_weight, sample.labels, sample.counts.sum())
         return SvmLearner(problem, float(self.C), self.class_weight, sample.labels)
-
-    def _run(self, job: Job, X: Matrix, seen: Integers) -> PUResult:
-        result = super()._run(job, X, seen)
-        assert isinstance(job.learner, SvmLearner)
-        self.n_fits_ = job.learner.problem.n_solves
-        job.learner.problem.warn_if_unconverged()
-        return result.with_models(lambda model: model.renumbered(seen))

@@ -1,8 +1,9 @@
-"""The classes that a file may hold. Each class enters itself here, with a decorator.
+"""The classes that a model is made of. Each class enters itself here, with a decorator.
 
-The name of a kind and the names of its fields are the file format. A new field needs a default,
-which older files then get. A change to an old field needs an `upgrade`. After a file is read, the
-`check_saved` method of each object that has one is called, and raises ValueError for damage.
+Model files and pickles hold an object as the name of its kind and its fields, so those names are
+the format, and the classes are free to move. A new field needs a default, which older models then
+get. A change to an old field needs an `upgrade`. After a file is read, the `check_saved` method of
+each object that has one is called, and raises ValueError for damage.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,11 +15,17 @@ from typing import Any, TypeVar, get_type_hints
 import numpy as np
 from scipy import sparse
 
+import pu_svm
 from pu_svm._base.types import Matrix
+from pu_svm.exceptions import InputError
+
+VERSION = 3  # This is the format that model files and pickles are written in.
+# Importing one of these public classes enters the kinds of all its parts.
+_MODELS = ("WeightedSVC", "PUSVC", "BiasedSVC", "PUClassifier", "PUEnsemble", "FileModel")
 
 Class = TypeVar("Class", bound=type)
-State = dict[str, Any]  # the saved fields of one object
-Upgrade = Callable[[State, int], State]  # takes the fields and the version of an older file
+State = dict[str, Any]  # These are the saved fields of one object.
+Upgrade = Callable[[State, int], State]  # It takes the fields and the version of an older file.
 
 
 @dataclass
@@ -36,10 +43,20 @@ class Kind:
 
     @cached_property
     def required(self) -> set[str]:
-        return {f.name for f in fields(self.cls) if f.default is f.default_factory is MISSING}
+        return {
+            item.name
+            for item in fields(self.cls)
+            if item.default is MISSING and item.default_factory is MISSING
+        }
 
     def state_of(self, value: object) -> State:
         return {name: getattr(value, name) for name in self.types}
+
+    def upgraded(self, state: State, version: int) -> State:
+        """The fields as they are today, from those that `version` of the format holds."""
+        if version > VERSION:
+            raise InputError(too_new(version))
+        return self.upgrade(state, version) if self.upgrade and version < VERSION else state
 
     def make(self, state: State) -> object:
         return self.cls(**state)
@@ -53,8 +70,13 @@ class EstimatorKind(Kind):
     optional: tuple[str, ...] = ()
 
     @cached_property
+    def defaults(self) -> State:
+        """The options, each with its default."""
+        return {name: option.default for name, option in signature(self.cls).parameters.items()}
+
+    @cached_property
     def types(self) -> Mapping[str, object]:
-        options = dict.fromkeys(signature(self.cls).parameters, object)
+        options = dict.fromkeys(self.defaults, object)
         return options | {name: hint for name, (_, hint) in self.fitted.items()}
 
     @cached_property
@@ -66,26 +88,64 @@ class EstimatorKind(Kind):
         return {names.get(attribute, attribute): item for attribute, item in vars(value).items()}
 
     def make(self, state: State) -> object:
-        made = self.cls(**{name: item for name, item in state.items() if name not in self.fitted})
-        vars(made).update({self.fitted[k][0]: v for k, v in state.items() if k in self.fitted})
+        made = self.cls(**{name: item for name, item in state.items() if name in self.defaults})
+        for name, item in state.items():
+            attribute = self.fitted[name][0] if name in self.fitted else name
+            vars(made)[attribute] = item
         return made
 
 
-KINDS: dict[str, Kind] = {}
+_BY_NAME: dict[str, Kind] = {}
+_BY_CLASS: dict[type, Kind] = {}
+
+
+def kind_of(value: object) -> Kind | None:
+    return _BY_CLASS.get(type(value))
+
+
+def kind_named(name: str) -> Kind:
+    """The kind, whose class is imported if need be. Raises ValueError if there is none."""
+    for model in _MODELS:
+        if name not in _BY_NAME:
+            getattr(pu_svm, model)
+    require(name in _BY_NAME, f"it holds an unknown kind of object, {name[:60]!r}")
+    return _BY_NAME[name]
+
+
+def too_new(version: int) -> str:
+    return (
+        f"the model has format version {version}, and this pu_svm reads up to {VERSION};"
+        " upgrade pu_svm"
+    )
+
+
+def _reduce(value: object, protocol: int) -> object:
+    """Tells pickle to hold the value's kind and fields, in place of its class."""
+    kind = kind_of(value)
+    if kind is None:  # A user's own subclass is pickled as usual.
+        return object.__reduce_ex__(value, protocol)
+    return pu_svm.unpickle, (kind.name, VERSION, kind.state_of(value))
+
+
+def _enter(kind: Kind) -> None:
+    _BY_NAME[kind.name] = _BY_CLASS[kind.cls] = kind
+    kind.cls.__reduce_ex__ = _reduce  # type: ignore[assignment]
 
 
 def saved_as(name: str, upgrade: Upgrade | None = None) -> Callable[[Class], Class]:
-    """Let files hold a dataclass, under a name that stays when the class is renamed or moved."""
+    """Let models hold a dataclass, under a name that stays when the class is renamed or moved."""
 
     def enter(cls: Class) -> Class:
-        KINDS[name] = Kind(name, cls, upgrade)
+        _enter(Kind(name, cls, upgrade))
         return cls
 
     return enter
 
 
-def saved_estimator(*optional: str, **fitted: tuple[str, object]) -> Callable[[Class], Class]:
-    """Let files hold an estimator. Each fitted field is given as its attribute and its type."""
+def saved_estimator(
+    optional: tuple[str, ...] = (), /, **fitted: tuple[str, object]
+) -> Callable[[Class], Class]:
+    """Let models hold an estimator. Each fitted field is given as its attribute and its type."""
     fitted |= {
         "classes": ("classes_", np.ndarray),
         "n_features_in": ("n_features_in_", int),
@@ -93,8 +153,8 @@ def saved_estimator(*optional: str, **fitted: tuple[str, object]) -> Callable[[C
     }
 
     def enter(cls: Class) -> Class:
-        name = cls.__name__
-        KINDS[name] = EstimatorKind(name, cls, None, fitted, ("feature_names_in", *optional))
+        may_lack = ("feature_names_in", *optional)
+        _enter(EstimatorKind(cls.__name__, cls, fitted=fitted, optional=may_lack))
         return cls
 
     return enter

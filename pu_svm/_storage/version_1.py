@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pu_svm._storage.kinds import KINDS, State
+from pu_svm._storage.kinds import State, kind_named
 
 # The other fields of an estimator only lose their underscores.
 _RENAMED = {
@@ -25,11 +25,10 @@ def upgrade(kind: str, state: State, build: Callable[..., object]) -> State:
     return state
 
 
-def upgrade_pickle(state: State, as_model: Callable[[object, bool], object]) -> State:
+def upgrade_pickle(state: State) -> State:
     """The attributes of a PU estimator, also if the release that wrote format 1 pickled it.
 
-    Its pickles have the fields of its files. For a PUClassifier, `as_model` wraps a classifier,
-    given whether its own probabilities are trusted.
+    Its pickles have the fields of its files.
     """
     if "_label_margins" not in state:
         return state
@@ -37,9 +36,10 @@ def upgrade_pickle(state: State, as_model: Callable[[object, bool], object]) -> 
     trusted = state.pop("_uses_probabilities", None)
 
     def build(kind: str, **fields: object) -> object:
-        if kind == "svm" and trusted is not None:
-            return as_model(fields["estimator"], trusted)
-        return KINDS[kind].make(fields)
+        if kind == "svm" and trusted is not None:  # The estimator is a PUClassifier.
+            kind = "classifier"
+            fields |= {"positive_is_first": False, "trusted": trusted, "columns": None}
+        return kind_named(kind).make(fields)
 
     state["_sample"] = build("sample", **upgrade("sample", dict(vars(state["_sample"])), build))
     state["result_"] = _result(state, build)
@@ -55,7 +55,8 @@ def _result(state: State, build: Callable[..., object]) -> object:
         "stage", model=label_model, held_out=take("_label_margins"), curve=take("label_calibrator_")
     )
     ranking, margins = g, take("held_out_margin_")
-    if curve := take("_informed_curve"):
+    curve = take("_informed_curve")
+    if curve:
         ranking = build("stage", model=final_model, held_out=margins, curve=curve)
     count, review = None, take("review_")
     if "c_" in state:
@@ -63,7 +64,7 @@ def _result(state: State, build: Callable[..., object]) -> object:
         count = build(
             "count", chances=take("hidden_proba_"), review=review, interval=None, **numbers
         )
-    del state["telltale_features_"]  # the findings have them too
+    del state["telltale_features_"]  # The findings have them too.
     kept = ("sample", "row_weights", "scenario", "resolution", "confidence", "findings")
     return build(
         "result",

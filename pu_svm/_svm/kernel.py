@@ -1,5 +1,8 @@
-"""A kernel with its numbers settled."""
+"""What a call of the core needs: a kernel with its numbers settled, and an instruction set."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -92,3 +95,24 @@ def _row_sums(X: Matrix, rows: slice, about: float | None = None) -> Floats:
         values, sums = (values - about) ** 2, (X.shape[1] - lengths) * about**2
     sums[lengths > 0] += np.add.reduceat(values, starts[:-1][lengths > 0] - starts[0])
     return sums
+
+
+def simd_level() -> str:
+    """The instruction set in use: the widest that the CPU has, or else PU_SVM_SIMD."""
+    levels = _core.available_simd_levels()
+    level = os.environ.get("PU_SVM_SIMD") or levels[-1]
+    check_choice("On this CPU, PU_SVM_SIMD", level, levels)
+    return level
+
+
+@contextmanager
+def core_errors() -> Iterator[None]:
+    """Rewords the core's exceptions. scikit-learn's tools expect bad input as a ValueError."""
+    try:
+        yield
+    except OverflowError as error:
+        raise InputError(str(error)) from None
+    except MemoryError as error:
+        raise MemoryError(
+            "The SVM ran out of memory: lower cache_size, or use fewer rows or features"
+        ) from error

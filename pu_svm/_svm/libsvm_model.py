@@ -1,4 +1,4 @@
-"""Reads and writes libSVM's model file, for two-class C-SVC."""
+"""libSVM's model file for a two-class C-SVC, and its conversion to and from a `WeightedSVC`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.atomic import StrPath, write_text
+from pu_svm._base.calibration import Sigmoid
+from pu_svm._base.messages import number_to_text, quote, warn
+from pu_svm._base.source import CHUNK_BYTES, Source
 from pu_svm._base.types import Matrix
-from pu_svm._io.cells import number_to_text
-from pu_svm._io.limits import CHUNK_BYTES, MAX_FEATURE_INDEX
-from pu_svm._io.messages import quote, warn
-from pu_svm._io.readers.libsvm import parse_blocks
-from pu_svm._io.source import Source
 from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.libsvm_text import MAX_FEATURE_INDEX, index_matrix, parse_rows
+from pu_svm.exceptions import InputError
 
 # Each kernel's name in libSVM and its parameters, in the order of svm-train's -t.
 KERNELS = {
@@ -25,6 +27,8 @@ KERNELS = {
     "sigmoid": ("sigmoid", ("gamma", "coef0")),
     "precomputed": ("precomputed", ()),
 }
+# An estimator has a column for every index up to the largest, where files keep only those in use.
+MAX_ESTIMATOR_WIDTH = 2**27
 _KEYS = frozenset(
     {"svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label"}
     | {"probA", "probB", "prob_density_marks", "nr_sv"}
@@ -132,11 +136,12 @@ def _read_vectors(
         yield bytes(block)
 
     coef, parts = [np.empty(0)], [sparse.csr_matrix((0, MAX_FEATURE_INDEX + 1))]
-    for batch in parse_blocks(source, blocks(), first_line):
-        coef.append(batch.columns["label"].to_numpy())
-        parts.append(batch.matrix)
-        if np.isnan(coef[-1]).any():
-            raise batch.error(int(np.isnan(coef[-1]).argmax()), "the coefficient is missing")
+    for rows in parse_rows(source, blocks(), first_line):
+        is_missing = np.isnan(rows.labels)
+        if is_missing.any():
+            raise source.error("the coefficient is missing", rows.lines[is_missing.argmax()])
+        coef.append(rows.labels)
+        parts.append(rows.matrix)
     return np.concatenate(coef), sparse.vstack(parts, "csr")
 
 
@@ -172,3 +177,70 @@ def read_libsvm_model(path: StrPath) -> LibsvmModel:
         if not one_each or ((serials < 1) | (serials >= 2**31) | (serials % 1 != 0)).any():
             raise source.error("with a precomputed kernel each vector must be 0:<training row>")
     return LibsvmModel(kernel, (first, second), header.read("rho", float)[0], coef, vectors, platt)
+
+
+def to_libsvm_model(
+    svm: BaseEstimator, vectors: Matrix = None, reverse: bool = False
+) -> LibsvmModel:
+    """`vectors`, if given, replace the support vectors. `reverse` lists `classes_[0]` first."""
+    check_is_fitted(svm)
+    labels = svm.classes_.tolist()
+    if not all(isinstance(v, int | float) and v == int(v) and abs(v) < 2**31 for v in labels):
+        raise InputError(f"libSVM's labels are 32-bit integers, but these are {labels}")
+    sign = -1 if reverse else 1
+    coef = sign * svm.dual_coef_[0]
+    if svm.kernel_.name == "precomputed":
+        vectors = sparse.csr_matrix(svm.support_[:, None] + 1.0)
+    elif vectors is None and svm.kernel_.name == "linear":
+        coef, vectors = np.ones(1), index_matrix(sign * svm.coef_)  # w, as the only vector
+    elif vectors is None:
+        vectors = index_matrix(svm.support_vectors_)
+    curve = svm.calibrator_
+    platt = None if curve is None else (-curve.slope, -sign * curve.intercept)
+    order = (int(labels[0]), int(labels[1])) if reverse else (int(labels[1]), int(labels[0]))
+    return LibsvmModel(svm.kernel_, order, -sign * float(svm.intercept_[0]), coef, vectors, platt)
+
+
+def from_libsvm_model(model: LibsvmModel, vectors: Matrix, svm: BaseEstimator) -> None:
+    """Set the fitted attributes of `svm`. `vectors` are the model's, in the columns of `svm`."""
+    kernel = model.kernel
+    sign = 1 if model.labels[0] > model.labels[1] else -1
+    order = np.argsort(sign * model.coef > 0, kind="stable")
+    coef = sign * model.coef[order]
+    svm.set_params(kernel=kernel.name, degree=kernel.degree, coef0=kernel.coef0)
+    svm.set_params(gamma=kernel.gamma or "scale", probability=model.platt is not None)
+    svm.classes_ = np.sort(model.labels)
+    svm.class_weight_ = np.ones(2)
+    svm.kernel_ = kernel
+    svm.calibrator_ = model.platt and Sigmoid(-model.platt[0], -sign * model.platt[1])
+    svm.support_ = np.arange(len(coef), dtype=np.int32)  # the file does not say which rows
+    svm.n_support_ = np.array([(coef <= 0).sum(), (coef > 0).sum()], np.int32)
+    svm.dual_coef_ = coef[None, :]
+    svm.intercept_ = np.array([-sign * model.rho])
+    svm.n_iter_ = np.array([0])
+    svm.solver_ = "libsvm"
+    svm.fit_status_ = 0
+    svm.tolerance_ = 1e-9  # so that scoring trades no precision for speed
+    if kernel.name == "precomputed":
+        svm.support_ = (model.vectors.data[order] - 1).astype(np.int32)
+    elif kernel.name == "linear":
+        svm.coef_ = (vectors[order].T @ coef)[None, :]
+    else:
+        svm.support_vectors_ = sparse.csr_array(vectors[order])
+
+
+def vectors_as_columns(model: LibsvmModel, path: StrPath, zero_based: bool) -> Matrix:
+    """The model's vectors, with feature index 1, or else 0, as their first column."""
+    vectors = model.vectors
+    if model.kernel.name == "precomputed":
+        return vectors
+    indices = vectors.indices - (0 if zero_based else 1)
+    if indices.min(initial=0) < 0:
+        raise InputError(f"{path}: the model uses feature index 0; pass zero_based=True")
+    width = int(indices.max(initial=0)) + 1
+    if width > MAX_ESTIMATOR_WIDTH:
+        raise InputError(
+            f"{path}: has {width:,} features, above the limit of {MAX_ESTIMATOR_WIDTH:,} for"
+            " an estimator; pu-svm svm-predict can use it"
+        )
+    return sparse.csr_array((vectors.data, indices, vectors.indptr), (len(model.coef), width))

@@ -8,8 +8,7 @@ from scipy import sparse
 from pu_svm import _core
 from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._svm.kernel import Kernel, SvmOptions
-from pu_svm._svm.machine import simd_level
+from pu_svm._svm.kernel import Kernel, SvmOptions, simd_level
 
 
 @dataclass(frozen=True)

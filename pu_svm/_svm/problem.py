@@ -2,10 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,20 +12,33 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pu_svm import _core
 from pu_svm._base.checks import check_choice, check_number, resolve_seed
-from pu_svm._base.folds import Fold, pool_held_out
-from pu_svm._base.parallel import resolve_threads
+from pu_svm._base.folds import Fold, held_out_margins
+from pu_svm._base.messages import warn_caller
+from pu_svm._base.parallel import is_pool_thread, raise_if_cancelled, resolve_threads, side_by_side
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._base.warn import warn_caller
-from pu_svm._svm.kernel import Kernel, SvmOptions, resolve_kernel
+from pu_svm._svm.kernel import Kernel, SvmOptions, core_errors, resolve_kernel, simd_level
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
-from pu_svm._svm.machine import simd_level
 from pu_svm._svm.nystroem import Landmarks
-from pu_svm.exceptions import InputError
+from pu_svm.exceptions import InputError, SlowFitWarning
 
 SOLVERS = ("auto", "smo", "cd", "newton", "libsvm")
 Solution = _core.Solution | LibsvmSolution
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+
+# Linear solves are mostly serial, so on a matrix of more entries than this they run side by side.
+_LEAST_SIZE_TO_SHARE = 10_000
+TOO_LONG = 1800.0  # A fit that may take more seconds than this is announced.
+# A solve that outgrows its cache costs about this many evaluations of the whole matrix.
+_SWEEPS_PER_SOLVE = 0.75
+_LEAST_ROWS_TO_TIME = 20_000  # A fit on fewer rows is never slow enough to be announced.
+_TIMED_ROWS, _N_TIMINGS = 500, 3
+
+
+class Bounds(NamedTuple):
+    """One SVM to train: each row's penalty as a positive and as a negative."""
+
+    positive: Floats
+    negative: Floats
+    start: Solution | None = None
 
 
 class Problem:
@@ -71,8 +83,6 @@ class Problem:
                     self.solved_X, self.solved_kernel, self._method, cache_bytes, simd_level()
                 )
         self._verbose = options.verbose and not quiet
-        self._side_by_side = False
-        self._cancelled = threading.Event()
         self._lock = threading.Lock()
         self._shortfall: str | None = None
 
@@ -102,12 +112,26 @@ class Problem:
                     scale=scale,
                     tol=slack * self.options.tol,
                     max_iter=self.options.max_iter,
-                    threads=1 if self._side_by_side else self.threads,
+                    threads=1 if is_pool_thread() else self.threads,
                     seed=self.seed,
-                    check=self._raise_if_cancelled,
+                    check=raise_if_cancelled,
                 )
         self._record(solution)
         return solution
+
+    @property
+    def n_side_by_side(self) -> int:
+        """How many solves should run at once. A kernel solve uses all the threads itself."""
+        is_linear = self._method not in ("smo", "libsvm")
+        return self.threads if is_linear and self.solved_X.size > _LEAST_SIZE_TO_SHARE else 1
+
+    def solve_each(
+        self, bounds: Sequence[Bounds], scale: float = 1.0, slack: float = 1.0, title: str = ""
+    ) -> list[Solution]:
+        """`solve` for each of `bounds`. Progress is shown if there is a title."""
+        return side_by_side(
+            lambda own: self.solve(*own, scale, slack), bounds, self.n_side_by_side, title
+        )
 
     def solve_with_folds(
         self, positive: Floats, negative: Floats, folds: list[Fold]
@@ -117,44 +141,23 @@ class Problem:
         No fold starts from the whole fit: what that knows of the held-out labels would survive
         within the tolerance, and calibration magnifies it where the margins are nearly flat.
         """
-        masks = [np.ones(len(positive), dtype=bool), *(fold.train for fold in folds)]
-        whole, *parts = self.map(lambda kept: self.solve(positive * kept, negative * kept), masks)
-        held_out = (part.margins[fold.test] for fold, part in zip(folds, parts, strict=True))
-        return whole, pool_held_out(folds, held_out)
-
-    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Run jobs that call `solve`. Linear solves are mostly serial, so they run side by side."""
-        parallel = self._method not in ("smo", "libsvm") and self.solved_X.size > 10_000
-        if not parallel or self._side_by_side or min(self.threads, len(items)) < 2:
-            return [job(item) for item in items]
-        self._side_by_side = True
-        self._cancelled.clear()
-        pool = ThreadPoolExecutor(self.threads)
-        try:
-            return list(pool.map(job, items))
-        except BaseException:
-            self._cancelled.set()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
-            self._side_by_side = False
+        in_folds = [Bounds(positive * fold.train, negative * fold.train) for fold in folds]
+        whole, *parts = self.solve_each([Bounds(positive, negative), *in_folds])
+        return whole, held_out_margins([part.margins for part in parts], folds)
 
     def linear_weights(self, solution: Solution) -> Floats:
-        """Of the columns of `solved_X`."""
-        known = isinstance(solution, _core.Solution) and solution.weights.size
-        return solution.weights if known else self.solved_X.T @ solution.coef  # type: ignore[union-attr]
+        """The weight of each column of `solved_X`."""
+        if isinstance(solution, _core.Solution) and solution.weights.size:
+            return solution.weights
+        return self.solved_X.T @ solution.coef
 
     def warn_if_unconverged(self) -> None:
         """Call this once, at the end of a fit."""
         if self._shortfall:
             warn_caller(self._shortfall, ConvergenceWarning)
 
-    def _raise_if_cancelled(self) -> None:
-        if self._side_by_side and self._cancelled.is_set():
-            raise CancelledError
-
     def _record(self, solution: Solution) -> None:
-        self._raise_if_cancelled()
+        raise_if_cancelled()
         outcome = f"{solution.iterations} iterations, remaining violation {solution.violation:.3g}"
         with self._lock:
             self.n_solves += 1
@@ -166,19 +169,6 @@ class Problem:
             self._shortfall = (
                 f"The solver stopped short of tol={self.options.tol:g} ({outcome}). {advice}."
             )
-
-
-@contextmanager
-def core_errors() -> Iterator[None]:
-    """Rewords the core's exceptions. scikit-learn's tools expect bad input as a ValueError."""
-    try:
-        yield
-    except OverflowError as error:
-        raise InputError(str(error)) from None
-    except MemoryError as error:
-        raise MemoryError(
-            "The SVM ran out of memory: lower cache_size, or use fewer rows or features"
-        ) from error
 
 
 def _check_solver_options(options: SvmOptions) -> None:
@@ -197,3 +187,35 @@ def _check_precomputed(X: Matrix) -> Matrix:
     if X.shape[0] != X.shape[1]:
         raise InputError(f"A precomputed kernel must be square; got shape {X.shape}")
     return X.astype(np.float64, copy=False)
+
+
+def estimate_seconds(problem: Problem, n_solves: int) -> float:
+    """From the time that this machine takes over a small block of the kernel matrix."""
+    n_rows = problem.X.shape[0]
+    rows = problem.X[np.arange(0, n_rows, max(n_rows // _TIMED_ROWS, 1))]
+    block = (rows, np.ones(rows.shape[0]), problem.kernel, rows)
+    seconds = []
+    for _ in range(_N_TIMINGS):
+        start = time.perf_counter()
+        with core_errors():
+            _core.kernel_product(*block, simd_level(), problem.options.tol, 1)
+        seconds.append(time.perf_counter() - start)
+    sweep = min(seconds) * (n_rows / rows.shape[0]) ** 2 / problem.threads
+    return _SWEEPS_PER_SOLVE * n_solves * sweep
+
+
+def warn_if_slow(problem: Problem, n_solves: int) -> None:
+    """Say, before it starts, that an exact kernel fit will take hours."""
+    n_rows, kernel = problem.X.shape[0], problem.kernel.name
+    if kernel in ("linear", "precomputed") or problem.landmarks or n_rows < _LEAST_ROWS_TO_TIME:
+        return
+    if problem.options.max_iter >= 0:
+        return
+    seconds = estimate_seconds(problem, n_solves)
+    if seconds > TOO_LONG:
+        warn_caller(
+            f"An exact fit of the {kernel} kernel to {n_rows:,} rows may take about "
+            f"{seconds / 3600:,.1f} hours on this machine. nystroem=300 (--nystroem 300) "
+            "approximates the kernel, in a time that grows only in step with the rows.",
+            SlowFitWarning,
+        )

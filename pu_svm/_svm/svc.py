@@ -6,16 +6,21 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from pu_svm._base.calibration import Sigmoid, fit_platt, warn_if_nothing_learned
-from pu_svm._base.checks import check_flag, check_number
-from pu_svm._base.class_weights import resolve_class_weight
-from pu_svm._base.decisions import labels_from, probabilities_from
-from pu_svm._base.fitting import all_or_nothing
+from pu_svm import _core
+from pu_svm._base.arrays import pad_columns
+from pu_svm._base.calibration import (
+    Sigmoid,
+    fit_platt,
+    probabilities_from,
+    warn_if_nothing_learned,
+)
+from pu_svm._base.checks import check_flag, check_number, resolve_class_weight
+from pu_svm._base.estimator import TwoClassEstimator, all_or_nothing, copy_for_width
 from pu_svm._base.folds import encode_groups, make_folds, resolve_cv
 from pu_svm._base.inputs import (
     check_class_totals,
@@ -25,14 +30,12 @@ from pu_svm._base.inputs import (
     check_weights,
 )
 from pu_svm._base.parallel import resolve_threads
-from pu_svm._base.types import ClassWeight, Data, Floats, Labels, Matrix, RandomState, Splits
+from pu_svm._base.types import ClassWeight, Data, Floats, Label, Labels, Matrix, RandomState, Splits
 from pu_svm._storage.kinds import State, check_columns, check_floats, require, saved_estimator
-from pu_svm._storage.saving import Savable, check_saved_classifier
-from pu_svm._svm.duration import warn_if_slow
-from pu_svm._svm.kernel import Kernel
-from pu_svm._svm.margins import svm_margins
-from pu_svm._svm.problem import Problem, Solution
-from pu_svm._svm.widths import pad_columns, widened, width_of
+from pu_svm._storage.model_file import Savable
+from pu_svm._svm import libsvm_model
+from pu_svm._svm.kernel import Kernel, core_errors, simd_level
+from pu_svm._svm.problem import Problem, Solution, warn_if_slow
 from pu_svm.exceptions import InputError
 
 # The options that the estimators built on this SVM pass on to it.
@@ -53,7 +56,6 @@ SVM_OPTIONS = (
 
 
 def with_svm_tags(tags: Tags, kernel: str) -> Tags:
-    tags.classifier_tags.multi_class = False
     tags.input_tags.pairwise = kernel == "precomputed"
     tags.input_tags.sparse = kernel != "precomputed"
     return tags
@@ -66,7 +68,7 @@ def _has_probabilities(svc: "WeightedSVC") -> bool:
 
 
 @saved_estimator(
-    *("n_features_in", "coef", "support_vectors"),
+    ("n_features_in", "coef", "support_vectors"),  # A model may lack these.
     fitted_kernel=("kernel_", Kernel),
     fitted_solver=("solver_", str),
     class_factors=("class_weight_", np.ndarray),
@@ -81,7 +83,7 @@ def _has_probabilities(svc: "WeightedSVC") -> bool:
     fit_status=("fit_status_", int),
     tolerance=("tolerance_", float),
 )
-class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
+class WeightedSVC(Savable, TwoClassEstimator):
     """libSVM's two-class C-SVC, with a weight for each row.
 
     A row's bound is C x its class's weight x its own weight.
@@ -146,7 +148,21 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         The method that finished the fit.
     fit_status_ : int
         0 if the fit reached `tol`, or else 1.
+
+    Examples
+    --------
+    Two rows at 2 disagree, and the one with the greater weight wins.
+
+    >>> from pu_svm import WeightedSVC
+    >>> X, y = [[0], [2], [2], [4]], [0, 0, 1, 1]
+    >>> WeightedSVC().fit(X, y, sample_weight=[1, 5, 1, 1]).predict([[2]])
+    array([0])
+    >>> WeightedSVC().fit(X, y, sample_weight=[1, 1, 5, 1]).predict([[2]])
+    array([1])
     """
+
+    is_svm = True
+    result_ = None
 
     def __init__(
         self,
@@ -220,21 +236,18 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         """The raw SVM value of each row, which is positive on the side of `classes_[1]`."""
         check_is_fitted(self)
         X = check_rows(self, X, reset=False)
-        if not hasattr(self, "n_features_in_"):  # libSVM's file does not record it
-            width = max(width_of(self), X.shape[1])
-            if self.kernel_.name == "precomputed" and X.shape[1] < width:
-                raise InputError(f"X has {X.shape[1]} columns, but the kernel needs {width}")
-            return svm_margins(widened(self, width), pad_columns(X, width), self.n_threads)
-        return svm_margins(self, X, self.n_threads)
+        if hasattr(self, "n_features_in_"):
+            return svm_margins(self, X, self.n_threads)
+        # libSVM's file does not record the width, so a model from it takes rows of any width.
+        width = max(width_of(self), X.shape[1])
+        if self.kernel_.name == "precomputed" and X.shape[1] < width:
+            raise InputError(f"X has {X.shape[1]} columns, but the kernel needs {width}")
+        return svm_margins(self.widened(width), pad_columns(X, width), self.n_threads)
 
     def decision_function(self, X: Data) -> Floats:
         """The margin, or with `probability=True` the log-odds of `classes_[1]`."""
         margins = self.margin(X)
         return margins if self.calibrator_ is None else self.calibrator_.log_odds(margins)
-
-    def predict(self, X: Data) -> Labels:
-        """The class on whose side `decision_function` falls."""
-        return labels_from(self.decision_function(X), self.classes_)
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Data) -> Floats:
@@ -249,9 +262,7 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
 
         The classes must be integers. A linear model is written as one vector, `coef_`.
         """
-        from pu_svm._svm.libsvm_convert import to_libsvm
-
-        to_libsvm(self, path)
+        libsvm_model.write_libsvm_model(libsvm_model.to_libsvm_model(self), path)
 
     @classmethod
     def from_libsvm(cls, path: str | PathLike[str], *, zero_based: bool = False) -> Self:
@@ -260,19 +271,45 @@ class WeightedSVC(Savable, ClassifierMixin, BaseEstimator):
         Feature index 1 is the first column, or index 0 with `zero_based`. As in libSVM, the model
         takes rows of any width.
         """
-        from pu_svm._svm.libsvm_convert import from_libsvm
+        svm, model = cls(), libsvm_model.read_libsvm_model(path)
+        vectors = libsvm_model.vectors_as_columns(model, path, zero_based)
+        libsvm_model.from_libsvm_model(model, vectors, svm)
+        return svm
 
-        from_libsvm(model := cls(), path, zero_based)
-        return model
+    @property
+    def pos_label_(self) -> Label:
+        check_is_fitted(self)
+        return self.classes_.tolist()[1]
+
+    @property
+    def svm_(self) -> Self:
+        check_is_fitted(self)
+        return self
+
+    @property
+    def feature_weights_(self) -> Floats | None:
+        check_is_fitted(self)
+        return self.coef_[0] if self.kernel_.name == "linear" else None
+
+    def widened(self, width: int) -> Self:
+        """A copy that takes plain matrices of `width` columns, as libSVM would.
+
+        A further feature is zero in every support vector. It adds nothing to a dot product, but it
+        does add to the distance in the RBF kernel.
+        """
+        svm = copy_for_width(self, width)
+        if self.kernel_.name == "linear":
+            svm.coef_ = pad_columns(self.coef_, width)
+        elif self.kernel_.name != "precomputed":
+            svm.support_vectors_ = pad_columns(self.support_vectors_, width)
+        return svm
 
     def __setstate__(self, state: State) -> None:
-        renamed = {"_tolerance": "tolerance_"}  # since the release that wrote model format 1
+        renamed = {"_tolerance": "tolerance_"}  # A pickle of format 1's release has the old name.
         super().__setstate__({renamed.get(name, name): value for name, value in state.items()})
 
     def check_saved(self) -> None:
-        """Raise ValueError if the fitted attributes disagree. Loading a model calls this."""
-        check_saved_classifier(self)
-        resolve_threads(self.n_threads)
+        super().check_saved()
         support, kernel = self.support_, self.kernel_.name
         require(support.ndim == 1 and support.dtype == np.int32, "support_ is no vector")
         check_floats("dual_coef_", self.dual_coef_, (1, len(support)))
@@ -365,3 +402,32 @@ def _adopt(
         svm.coef_ = problem.linear_weights(solution)[None, :]
     elif problem.kernel.name != "precomputed":
         svm.support_vectors_ = problem.X[svm.support_]
+
+
+def svm_margins(svm: WeightedSVC, X: Matrix, n_threads: int | None) -> Floats:
+    """The margins of a `WeightedSVC` on rows that are already checked."""
+    simd, threads, coef = simd_level(), resolve_threads(n_threads), svm.dual_coef_[0]
+    if svm.kernel_.name == "linear":
+        product = _core.linear_product(svm.coef_[0], X, simd, threads)
+    elif svm.kernel_.name == "precomputed":
+        if sparse.issparse(X):
+            raise InputError("A precomputed kernel must be dense, not sparse")
+        weights = np.bincount(svm.support_, coef, X.shape[1]).astype(np.float64)
+        product = _core.linear_product(weights, X, simd, threads)
+    else:
+        with core_errors():
+            product = _core.kernel_product(
+                svm.support_vectors_, coef, svm.kernel_, X, simd, svm.tolerance_, threads
+            )
+    for row in np.flatnonzero(~np.isfinite(product))[:1]:
+        raise InputError(f"The margin of row {row} overflows: scale the features")
+    return product + svm.intercept_[0]
+
+
+def width_of(model: BaseEstimator) -> int:
+    """The number of features; for a model from libSVM, which records none, the fewest possible."""
+    if hasattr(model, "n_features_in_"):
+        return model.n_features_in_
+    if model.kernel_.name == "precomputed":
+        return int(model.support_.max(initial=0)) + 1
+    return (model.coef_ if model.kernel_.name == "linear" else model.support_vectors_).shape[1]

@@ -8,10 +8,9 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, PUClassifier
-from pu_svm._learners.penalty import Trial, starting_points, walk
+from pu_svm._learners.tuned_svm import Trial, starting_points, walk
 from pu_svm._pu import label_frequency
-from pu_svm._pu.ceiling import most_likely_curve
-from pu_svm._pu.tally import Tally
+from pu_svm._pu.ceiling import Tally, most_likely_curve
 
 from experiments.datasets import load_swissprot, load_task
 from experiments.suite import calibration_error, measure, split_task

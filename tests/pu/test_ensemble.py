@@ -150,15 +150,15 @@ def test_beside_words_the_svm_that_is_shown_is_linear_and_has_every_column():
     numbers, s, _ = pu_blobs(300)
     X = sparse.hstack([numbers, documents(300)[0][::-1]], "csr")
     model = PUEnsemble().fit(X, s)
-    assert (model.kernel, model.estimator_.coef_.shape) == ("linear", (1, X.shape[1]))
+    assert (model.svm_.kernel, model.estimator_.coef_.shape) == ("linear", (1, X.shape[1]))
 
 
 @pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
-def test_the_released_svm_attributes_answer_where_no_svm_was_needed():
+def test_kernel_ridge_stands_for_the_svm_where_none_was_needed():
     X, s, _ = pu_blobs(200, c=0.1)
     model = PUEnsemble().fit(X, s)
     assert "svm" not in model.weights_
-    assert (model.kernel, model.C_) == ("rbf", model.svm_.C)
+    assert (model.svm_.kernel, model.C_) == ("rbf", model.svm_.C)
     assert roc_auc_score(s, model.estimator_.decision_function(X)) > 0.7
 
 

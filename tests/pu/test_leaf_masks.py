@@ -4,7 +4,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from pu_svm._learners.leaf_masks import leaf_masks
+from pu_svm._learners.trees import leaf_masks
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.normal(size=(2500, 3)), RNG.random((2500, 20)) < 0.3])

@@ -20,7 +20,7 @@ from pu_svm._learners.boosting import BoostingLearner
 from pu_svm._learners.catalogue import LEARNERS, Bag, CatalogueEntry
 from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import infer_spans
-from pu_svm._storage.kinds import KINDS, check_floats, saved_as
+from pu_svm._storage.kinds import check_floats, saved_as
 
 from samples import documents, hide, pu_blobs
 
@@ -44,7 +44,7 @@ def centroid_alone(monkeypatch):
             check_floats("a centre", self.centre, (width,))
 
     class CentroidLearner(Learner):
-        def train(self, positive, negative, check=None):
+        def train(self, positive, negative):
             return CentroidModel(np.average(self.rows.X, axis=0, weights=positive))
 
     for name in [*LEARNERS]:
@@ -53,8 +53,6 @@ def centroid_alone(monkeypatch):
         )
     bag = Bag(100, 100, 100)
     monkeypatch.setitem(LEARNERS, "centroid", CatalogueEntry(CentroidLearner, bag, in_reviews=bag))
-    yield
-    del KINDS["centroid"]
 
 
 def test_a_new_learner_ranks_saves_explains_and_serves_a_review(centroid_alone, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import pu_svm
-from pu_svm._cli.main import main
+from pu_svm._app.cli.main import main
 
 from released import usage
 
@@ -59,8 +59,8 @@ def test_names_remain():
 
 @each("signatures")
 def test_calls_keep_their_meaning(name, released):
-    # What went through **options may become named arguments: test_keywords.py passes each one.
-    released = [p for p in released if p[1] != "VAR_KEYWORD"]
+    # These may be named arguments or go through **options, so test_keywords.py passes each one.
+    released = [p for p in released if p[1] != "VAR_KEYWORD" and p[0] not in usage.READING]
     now = usage.parameters(usage.find(name))
     in_order = [p for p in released if p[1].startswith("POSITIONAL")]
     assert now[: len(in_order)] == in_order

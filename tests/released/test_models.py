@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pu_svm import load, score_chunks
-from pu_svm._storage.container import VERSION
+from pu_svm._storage.kinds import VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")

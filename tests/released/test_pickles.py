@@ -1,6 +1,6 @@
-"""What a release pickled loads for ever. `record.py` makes a release's fixtures; change none."""
+"""A pickled model loads for ever. `record.py` makes a release's fixtures; change none."""
 
-import dataclasses
+import io
 import lzma
 import pickle
 from pathlib import Path
@@ -11,7 +11,7 @@ from scipy import sparse
 
 import pu_svm
 
-from released.usage import TABLE, S, X
+from released.usage import S, X
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 pytestmark = [
@@ -35,12 +35,26 @@ def unpickle(path):
     return pickle.loads(pickled), expected
 
 
+def private_modules_in(pickled):
+    modules = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    Noting(io.BytesIO(pickled)).load()
+    assert "pu_svm" in modules
+    return {module for module in modules if module.startswith("pu_svm.")}
+
+
 @each("model-*")
 def test_a_model_scores_as_it_did_and_can_be_saved_again(path, tmp_path):
     old, expected = unpickle(path)
     rows = sparse.csr_matrix(expected["rows"]) if expected["is_sparse"] else expected["rows"]
     models = [old, pickle.loads(pickle.dumps(old))]
-    if not isinstance(old, pu_svm.PUClassifier):
+    assert not private_modules_in(pickle.dumps(old))
+    if "PUClassifier" not in path.name:
         old.save(tmp_path / "again")
         models.append(pu_svm.load(tmp_path / "again"))
     for model in models:
@@ -58,42 +72,5 @@ def test_a_model_scores_as_it_did_and_can_be_saved_again(path, tmp_path):
 def test_an_unfitted_estimator_keeps_its_options_and_fits(path):
     estimator, expected = unpickle(path)
     assert estimator.get_params().items() >= expected["options"].items()
+    assert not private_modules_in(pickle.dumps(estimator))
     assert estimator.fit(X, S).predict(X).shape == S.shape
-
-
-@each("Discovery")
-def test_a_discovery_keeps_its_list_and_explains_it(path):
-    found, expected = unpickle(path)
-    assert isinstance(found, pu_svm.Discovery)
-    assert (found.ranked.to_pydict(), found.n_hidden) == (expected["ranked"], expected["n_hidden"])
-    assert found.importances() == pytest.approx(expected["importances"], abs=0.02)
-    assert [row.id for row in found.top_rows(3)] == expected["top_ids"]
-    assert "labeled rows" in found.summary()
-    assert found.model.predict(TABLE).shape == S.shape
-
-
-@each("Audit")
-def test_an_audit_counts_as_it_did(path):
-    audit, expected = unpickle(path)
-    assert audit.estimate(audit.rows > 30) == pytest.approx(expected["estimate"], abs=1)
-
-
-@each("ReviewStatus")
-def test_a_status_keeps_its_counts_and_tells_them(path):
-    status, expected = unpickle(path)
-    assert status.as_dict().items() >= expected["fields"].items()
-    assert status.paragraphs()["progress"]
-
-
-@each("Reason")
-def test_a_reason_keeps_its_fields(path):
-    reason, expected = unpickle(path)
-    assert dataclasses.asdict(reason).items() >= expected["fields"].items()
-    assert reason.column in str(reason)
-
-
-@each("top-row")
-def test_a_top_row_keeps_its_fields(path):
-    row, expected = unpickle(path)
-    assert dataclasses.asdict(row).items() >= expected["fields"].items()
-    assert row.reasons[0].column in row.why

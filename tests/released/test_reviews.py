@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pu_svm import Review
-from pu_svm._review.file.tables import VERSION
+from pu_svm._app.review.file.tables import VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 LOGGED = ["id", "verdict", "verdict_action", "verdict_reviewer", "verdict_note"]

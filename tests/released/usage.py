@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import pu_svm
-from pu_svm._cli.main import main
+from pu_svm._app.cli.main import main
 
 from samples import pu_blobs
 
@@ -20,6 +20,7 @@ X, S, Y = pu_blobs(200)
 FRAME = pd.DataFrame(X, columns=[*"abcd"])
 TABLE = FRAME.assign(id=[f"r{k}" for k in range(len(S))])
 REVIEWED = np.where((S == 0) & (np.arange(len(S)) < 30), 2 * Y - 1, 0)
+READING = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "missing", "date_order")
 FITS = {
     "linear SVM": lambda: pu_svm.WeightedSVC(probability=True).fit(FRAME, Y),
     "kernel SVM": lambda: pu_svm.WeightedSVC(kernel="rbf").fit(X, Y),

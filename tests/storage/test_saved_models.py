@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC, load
-from pu_svm._storage.container import read_container, write_container
+from pu_svm._storage.model_file import read_container, write_container
 from pu_svm.exceptions import InputError
 
 from samples import pu_blobs

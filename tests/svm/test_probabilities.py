@@ -6,8 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 
 from pu_svm import WeightedSVC
-from pu_svm._base.calibration import fit_isotonic, fit_platt
-from pu_svm._base.decisions import probabilities_from
+from pu_svm._base.calibration import fit_isotonic, fit_platt, probabilities_from
 from pu_svm._base.folds import make_folds, resolve_cv
 from pu_svm.exceptions import NothingLearnedWarning
 

@@ -1,0 +1,59 @@
+"""64-bit hashes of cells and rows, which are the same in every process."""
+
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+
+import numpy as np
+
+from pu_svm._app.dataset.roles.column import FEATURE_ROLES, Column
+from pu_svm._app.io import cells
+from pu_svm._app.io.batch import Batch
+from pu_svm._base.types import Matrix
+
+
+def mix(keys: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
+    """Hashes of unsigned integers, by the output function of SplitMix64 (Steele et al. 2014)."""
+    steps = np.atleast_1d(salt).astype(np.uint64) + np.uint64(1)
+    state = keys.astype(np.uint64) + steps * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+def hash_texts(texts: Iterable[str]) -> np.ndarray:
+    digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
+
+
+def hash_numbers(values: np.ndarray) -> np.ndarray:
+    """Both zeros hash alike, and so does every NaN."""
+    return mix(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64))
+
+
+def entry_hashes(matrix: Matrix) -> np.ndarray:
+    """Of the index and value of each stored entry of a CSR matrix; 0 for a zero."""
+    return np.where(matrix.data != 0, mix(hash_numbers(matrix.data), matrix.indices), 0)
+
+
+def cell_hashes(rows: Batch, column: Column, fold_text: bool = False) -> np.ndarray:
+    if column.role == "feature":
+        return hash_numbers(rows.numbers(column.name, column.unit))
+    codes, texts = rows.text_codes(column.name)
+    if column.role == "category":
+        return hash_texts(map(cells.to_key, texts))[codes]
+    return hash_texts(map(cells.fold, texts) if fold_text else texts)[codes]
+
+
+def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True) -> np.ndarray:
+    """A hash of each row's features. With `fold_text`, case and spacing do not count."""
+    if (matrix := rows.matrix) is not None:
+        sums = np.append(np.uint64(0), entry_hashes(matrix).cumsum(dtype=np.uint64))
+        return np.diff(sums[matrix.indptr])
+    hashes = np.zeros(len(rows), np.uint64)
+    if numeric := [column for column in columns if column.role == "feature"]:
+        block = rows.number_block([c.name for c in numeric], [c.unit for c in numeric])
+        hashes += mix(hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
+    for column in columns:
+        if column.role in FEATURE_ROLES and column.role != "feature":
+            hashes = mix(hashes ^ cell_hashes(rows, column, fold_text))
+    return hashes

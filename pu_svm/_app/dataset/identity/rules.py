@@ -1,0 +1,293 @@
+"""Which rows are the same record, and by what rule. Every job asks here.
+
+| rule                   | two rows are one record if                                            |
+|------------------------|-----------------------------------------------------------------------|
+| same id                | they share an id, and are equal or one of them is a known positive    |
+| same DOI, same PMID,   | they are references to one paper (see papers.py)                      |
+| same or similar title  |                                                                       |
+| exact copy             | all their cells are equal, and not by chance (see copies.py)          |
+| equal to a known row   | their features are equal, one is known, and `drop_overlap` is set     |
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._app.dataset.hashing import fingerprints, mix
+from pu_svm._app.dataset.identity.copies import find_copies
+from pu_svm._app.dataset.identity.papers import Link, Paper, link_papers, papers_in
+from pu_svm._app.dataset.identity.sets import first_in_each, linked_sets
+from pu_svm._app.dataset.roles.column import Column
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.references import column_for
+from pu_svm._base.arrays import stack
+from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.types import Integers, Mask
+
+SAME_ID, EXACT_COPY, EQUAL_TO_KNOWN = "same id", "exact copy", "equal to a known row"
+
+Links = tuple[Integers, Integers, np.ndarray | str]  # the two rows of each link, and its rule
+
+
+@dataclass(frozen=True)
+class SameRows:
+    """Which rows are the same record. Every array has one value for each row."""
+
+    first: Integers  # the row that stands for its record: the first known one, or else the first
+    rules: np.ndarray  # the rule that joined it to its record; "" for the rows of `first`
+    doubtful: list[Link]  # pairs of references that look alike, and stay apart
+    # Rows that share a number here would give each other away across folds. They are one record,
+    # or are copies that differ in an id or in a column that is not learnt from.
+    alike: Integers
+    fingerprints: np.ndarray  # Rows with equal features share one, even if only by chance.
+
+    @property
+    def is_repeat(self) -> Mask:
+        return self.first != np.arange(len(self.first))
+
+    def reordered(self, order: Integers) -> "SameRows":
+        """The same answer for the rows `order`, which is a permutation."""
+        new = np.argsort(order)
+        doubtful = [Link(int(new[a]), int(new[b]), rule) for a, b, rule in self.doubtful]
+        per_row = self.alike[order], self.fingerprints[order]
+        return SameRows(new[self.first[order]], self.rules[order], doubtful, *per_row)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The rules that apply to one job."""
+
+    columns: Sequence[Column]
+    merges: bool = True  # It is false under case-control, whose sample must stay whole.
+    id_column: str | None = None
+    trusts_ids: bool = False  # An id alone shows that a row is a known positive over again.
+    drop_overlap: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        columns: Sequence[Column],
+        chunks: Sequence[Batch],
+        known: Mask,
+        *,
+        merges: bool = True,
+        drop_overlap: bool = False,
+    ) -> Self:
+        """The rules for rows like `chunks`, of which `known` marks the known positives."""
+        identity = cls(columns, merges, drop_overlap=drop_overlap)
+        # A group's name, such as a customer's, is shared by rows that are different things.
+        column = next((c for c in columns if c.role == "id" and not c.is_group), None)
+        if column is None or not merges:
+            return identity
+        is_paper_id = any(column_for(field, [column.name]) for field in ("doi", "pmid"))
+        if is_paper_id and _are_papers(chunks):
+            return identity
+        identity = replace(identity, id_column=column.name)
+        trusts_ids = column.basis == "given" or _ids_agree(identity, chunks, known)
+        return replace(identity, trusts_ids=trusts_ids)
+
+    def same_rows(
+        self,
+        chunks: Sequence[Batch],
+        known: Mask,
+        n_earlier: int = 0,
+        features: np.ndarray | None = None,
+    ) -> SameRows:
+        """Which of the rows of `chunks` are the same record.
+
+        A review that is given more rows passes the `n_earlier` rows that it had as the first
+        chunk. A new row that equals an earlier one is then that row again, however coarse the
+        columns. `features` are the rows' fingerprints, for a caller who has kept only those.
+        """
+        n_rows, rows = len(known), np.arange(len(known))
+        if features is None:
+            features = stack([fingerprints(part, self.columns, False) for part in chunks])
+            copies = rows.copy()
+            if new := chunks[bool(n_earlier) :]:
+                own = find_copies(new, self.columns, features[n_earlier:], known[n_earlier:])
+                copies[n_earlier:] = n_earlier + own
+        else:
+            copies = rows
+        links, doubtful = _links(self, [_Keys(self, part) for part in chunks], known)
+        alike = _components(n_rows, [*links, (rows, copies, "")])
+        if not self.merges:
+            return SameRows(rows, np.full(n_rows, "", object), [], alike, features)
+        if n_earlier or (copies != rows).any():
+            others = self._other_cells(chunks)
+            links.append((rows, first_in_each(mix(copies) ^ others), EXACT_COPY))
+            if n_earlier:
+                links.append((rows, _earlier_twins(features ^ others, n_earlier), EXACT_COPY))
+        first = first_in_each(_components(n_rows, links), ~known)
+        rules = np.full(n_rows, "", object)
+        for one, other, rule in reversed(links):
+            is_link = one != other
+            for end in other, one:
+                rules[end[is_link]] = rule if isinstance(rule, str) else rule[is_link]
+        rules[first == rows] = ""
+        doubtful = [link for link in doubtful if first[link.first] != first[link.second]]
+        return SameRows(first, rules, doubtful, alike, features)
+
+    def _other_cells(self, chunks: Sequence[Batch]) -> np.ndarray:
+        """A hash of the cells that are not learnt from and yet tell rows apart, such as a date."""
+        hashes = np.zeros(sum(map(len, chunks)), np.uint64)
+        for column in self.columns:
+            name, is_shared = column.name, all(rows.has(column.name) for rows in chunks)
+            is_index = any(name in rows.index_names for rows in chunks)
+            if is_shared and (column.role == "id" or (column.role == "ignored" and not is_index)):
+                cells = _coded([rows.id_array(name) for rows in chunks])
+                hashes = mix(hashes, cells.indices.to_numpy())
+        return hashes
+
+
+class KnownRows:
+    """Finds the known positives again in a stream, a chunk at a time.
+
+    It applies every rule but that of exact copies, which can only be judged in a whole sample.
+    """
+
+    def __init__(self, identity: Identity, chunks: Sequence[Batch]) -> None:
+        self._identity, self._keys = identity, [_Keys(identity, rows) for rows in chunks]
+        has_rule = identity.id_column or identity.drop_overlap or _are_papers(chunks)
+        self.can_recur = bool(chunks and identity.merges and has_rule)
+
+    def repeats(self) -> Mask:
+        """Which of the known rows repeat an earlier one."""
+        sets = self._sets([])
+        return first_in_each(sets) != np.arange(len(sets))
+
+    def found_in(self, rows: Batch) -> Mask:
+        """Which of these unlabeled rows are a known positive over again."""
+        if not (self.can_recur and len(rows)):
+            return np.zeros(len(rows), bool)
+        known, others = np.split(self._sets([_Keys(self._identity, rows)]), [-len(rows)])
+        return np.isin(others, known)
+
+    def _sets(self, others: list["_Keys"]) -> Integers:
+        keys = [*self._keys, *others]
+        n_known, n_rows = (sum(len(part.rows) for part in own) for own in (self._keys, keys))
+        known = np.arange(n_rows) < n_known
+        return _components(n_rows, _links(self._identity, keys, known)[0] if self.can_recur else [])
+
+
+@dataclass(eq=False)
+class _Keys:
+    """What the rules compare of one chunk. Each part is made when it is first needed."""
+
+    identity: Identity
+    rows: Batch
+
+    @cached_property
+    def ids(self) -> pa.Array:
+        return self.rows.id_array(self.identity.id_column or "")
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return fingerprints(self.rows, self.identity.columns)
+
+    @cached_property
+    def papers(self) -> list[Paper]:
+        return papers_in(self.rows)
+
+
+def _are_papers(chunks: Sequence[Batch]) -> bool:
+    return all(rows.is_references for rows in chunks)
+
+
+def _links(
+    identity: Identity, keys: Sequence[_Keys], known: Mask
+) -> tuple[list[Links], list[Link]]:
+    """The links by every rule but that of exact copies, the surest first; and doubtful pairs."""
+    links, doubtful = list(_links_by_id(identity, keys, known)), list[Link]()
+    if _are_papers([part.rows for part in keys]):
+        joined, doubtful = link_papers([paper for part in keys for paper in part.papers])
+        if joined:
+            first, second, rules = zip(*joined, strict=True)
+            links.append((np.array(second), np.array(first), np.array(rules, object)))
+    if identity.drop_overlap:
+        links.append((*_to_known(stack([part.features for part in keys]), known), EQUAL_TO_KNOWN))
+    return links, doubtful
+
+
+def _coded(parts: Sequence[pa.Array]) -> pa.DictionaryArray:
+    return pa.concat_arrays([part.cast(pa.large_string()) for part in parts]).dictionary_encode()
+
+
+def _shared_ids(keys: Sequence[_Keys]) -> tuple[Integers, Integers]:
+    """The rows whose id another row has too, and a number for the id of each."""
+    coded = _coded([part.ids for part in keys])
+    codes = coded.indices.to_numpy()
+    rows = np.flatnonzero(
+        (np.bincount(codes)[codes] > 1) & (codes != coded.dictionary.index("").as_py())
+    )
+    return rows, codes[rows]
+
+
+def _with_features(keys: Sequence[_Keys], rows: Integers, ids: Integers) -> np.ndarray:
+    """A hash of the id and the features together, for some rows in rising order."""
+    starts = np.cumsum([0, *(len(part.rows) for part in keys)])
+    parts = zip(keys, starts, np.split(rows, rows.searchsorted(starts[1:-1])), strict=False)
+    taken = (part.rows.take(own - start) for part, start, own in parts if len(own))
+    return mix(stack([fingerprints(own, keys[0].identity.columns) for own in taken]), ids)
+
+
+def _links_by_id(identity: Identity, keys: Sequence[_Keys], known: Mask) -> Iterator[Links]:
+    if identity.id_column is None:
+        return
+    rows, ids = _shared_ids(keys)
+    if identity.trusts_ids:
+        found, known_twins = _to_known(ids, known[rows])
+        yield rows[found], rows[known_twins], SAME_ID
+        rows, ids = np.delete(rows, found), np.delete(ids, found)
+        is_shared = np.bincount(ids)[ids] > 1
+        rows, ids = rows[is_shared], ids[is_shared]
+    if len(rows):  # Each file may number its rows from 1, so here the features must agree too.
+        yield rows, rows[first_in_each(_with_features(keys, rows, ids))], SAME_ID
+
+
+def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool:
+    """Whether rows that share an id with a known positive mostly equal it too.
+
+    They do not if each file numbers its rows from 1.
+    """
+    keys, name = [_Keys(identity, rows) for rows in chunks], identity.id_column or ""
+    rows, ids = _shared_ids(keys)
+    if not (n_twins := len(_to_known(ids, known[rows])[0])):
+        return True
+    if 2 * len(_to_known(_with_features(keys, rows, ids), known[rows])[0]) >= n_twins:
+        return True
+    # The index that pandas adds to each file by itself is expected to start again.
+    if not (name.startswith("__index") and name in chunks[0].index_names):
+        warn(
+            f"{count_of(n_twins, 'unlabeled row')} share their {quote(name)} with a positive"
+            " but differ from it, so they were not merged; if they are the same things, set --id"
+        )
+    return False
+
+
+def _to_known(keys: np.ndarray, known: Mask) -> tuple[Integers, Integers]:
+    """The other rows that share their key with a known row, and that row for each."""
+    twins = first_in_each(keys, ~known)
+    found = np.flatnonzero(~known & known[twins])
+    return found, twins[found]
+
+
+def _earlier_twins(hashes: np.ndarray, n_earlier: int) -> Integers:
+    """For each new row, an earlier row that equals it. Each earlier row serves only once."""
+
+    def with_turns(keys: np.ndarray) -> np.ndarray:
+        order = np.argsort(keys, kind="stable")
+        return mix(
+            keys, (np.arange(len(keys)) - keys[order].searchsorted(keys[order]))[order.argsort()]
+        )
+
+    return first_in_each(np.concatenate([*map(with_turns, np.split(hashes, [n_earlier]))]))
+
+
+def _components(n_rows: int, links: Sequence[Links]) -> Integers:
+    """A number for each row, from 0, which the rows that a chain of links joins have in common."""
+    ends = [np.concatenate([np.empty(0, int), *(link[k] for link in links)]) for k in (0, 1)]
+    return linked_sets(n_rows, *ends)

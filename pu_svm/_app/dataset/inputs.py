@@ -1,0 +1,159 @@
+"""What a user says about the rows of a job: where they are, and how to read them."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias, Unpack
+
+from pu_svm._app.dataset.roles.column import ROLES
+from pu_svm._app.io.frames import Frame, is_in_memory
+from pu_svm._app.io.read_options import Reading, ReadOptions, split_sheet
+from pu_svm._base.atomic import StrPath
+from pu_svm._base.checks import check_number
+from pu_svm._base.messages import quote_some
+from pu_svm._base.types import Data
+from pu_svm.exceptions import InputError
+
+if TYPE_CHECKING:
+    from pu_svm._pu.estimator import ElkanNotoEstimator
+
+# The types of the arguments that the public calls share.
+Rows: TypeAlias = StrPath | Sequence[StrPath] | Data  # paths, frames or matrices
+Names: TypeAlias = str | int | Sequence[str | int]  # one or several columns, labels or words
+Roles: TypeAlias = Mapping[str, Names]
+Scheduler: TypeAlias = str | object  # an address, a cluster or a `distributed.Client`
+
+Given: TypeAlias = StrPath | Frame
+# "fit" holds every row, and "rank" only a sample of a large pile. "review" holds every row with
+# its duplicates, and needs no known positive.
+Purpose: TypeAlias = Literal["fit", "rank", "review"]
+
+_FILE_NAME = re.compile(r"[^@]*\.[a-z]{2,7}")
+
+
+def as_list(given: Rows) -> list[Data]:
+    is_single = isinstance(given, str | os.PathLike) or is_in_memory(given)
+    return [given] if is_single or not isinstance(given, Iterable) else list(given)
+
+
+def _as_texts(names: Names) -> list[str]:
+    return [str(name) for name in as_list(names)]
+
+
+def _ids_as_frame(given: Rows) -> Rows:
+    """Several values, of which none is a file or looks like one, are a list of ids."""
+    is_arrow_column = hasattr(given, "to_pylist") and not is_in_memory(given)
+    items = as_list(given.to_pylist() if is_arrow_column else given)  # type: ignore[union-attr]
+    if len(items) < 2 or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items):
+        return items
+    paths = [split_sheet(str(item))[0] for item in items]
+    if any(map(os.path.exists, paths)) or all(map(_FILE_NAME.fullmatch, paths)):
+        return items
+    return {"listed": items}
+
+
+def sources_of(given: Rows, name: str) -> list[Given]:
+    """Paths and frames. A frame is called after the argument that gave it."""
+    items = as_list(given)
+    if not all(is_in_memory(x) or isinstance(x, str | os.PathLike | Frame) for x in items):
+        raise TypeError(f"{name} must be a path, a data frame, a matrix or a list of them")
+    names = [f"{name} {n + 1}" if len(items) > 1 else name for n in range(len(items))]
+    return [Frame(x, own) if is_in_memory(x) else x for x, own in zip(items, names, strict=True)]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    positive: Sequence[Given] = ()
+    unlabeled: Sequence[Given] = ()
+    tables: Sequence[Given] = ()
+    reviewed: Sequence[Given] = ()
+    read: ReadOptions = field(default_factory=ReadOptions)
+    roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns of each role
+    positive_labels: Sequence[str] = ()
+    unlabeled_labels: Sequence[str] = ()
+    prepare: bool = True
+    drop_overlap: bool = False
+    verdict_column: str = "verdict"
+    max_unlabeled: int | None = None
+    seed: int = 0
+    scheduler: Scheduler = None
+    purpose: Purpose = "fit"
+    case_control: bool = False
+    n_threads: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        purpose: Purpose = "fit",
+        estimator: "ElkanNotoEstimator | None" = None,
+        *,
+        table: Rows = (),
+        positive: Rows = (),
+        unlabeled: Rows = (),
+        roles: Roles | None = None,
+        positive_label: Names = (),
+        unlabeled_label: Names = (),
+        prepare: bool = True,
+        drop_overlap: bool = False,
+        reviewed: Rows = (),
+        verdict_column: str = "verdict",
+        max_unlabeled: int | None = None,
+        seed: int = 0,
+        scheduler: Scheduler = None,
+        **reading: Unpack[Reading],
+    ) -> Self:
+        """From the arguments of a public call, as `discover` describes them.
+
+        The estimator that will be fitted supplies the scenario and the number of threads.
+        """
+        roles = roles or {}
+        unknown = set(roles) - set(ROLES)
+        if unknown:
+            raise InputError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
+        if max_unlabeled is None and estimator is not None:
+            max_unlabeled = estimator.max_unlabeled
+        return cls(
+            positive=sources_of(_ids_as_frame(positive), "positive"),
+            unlabeled=sources_of(unlabeled, "unlabeled"),
+            tables=sources_of(table, "table"),
+            reviewed=sources_of(reviewed, "reviewed"),
+            read=ReadOptions(**reading),
+            roles={role: _as_texts(names) for role, names in roles.items()},
+            positive_labels=_as_texts(positive_label),
+            unlabeled_labels=_as_texts(unlabeled_label),
+            prepare=prepare,
+            drop_overlap=drop_overlap,
+            verdict_column=verdict_column,
+            max_unlabeled=max_unlabeled,
+            seed=seed,
+            scheduler=scheduler,
+            purpose=purpose,
+            case_control=estimator is not None and estimator.scenario == "case_control",
+            n_threads=None if estimator is None else estimator.n_threads,
+        )
+
+    @property
+    def sources(self) -> list[Given]:
+        return [*self.positive, *self.unlabeled, *self.tables]
+
+    @property
+    def frame(self) -> Data:
+        """The frame whose kind the results take: the unlabeled rows', if they are in one."""
+        return next(
+            (x.data for x in [*self.unlabeled, *self.sources] if isinstance(x, Frame)), None
+        )
+
+    def __post_init__(self) -> None:
+        by_file = bool(self.positive or self.unlabeled)
+        has_both = self.unlabeled and (self.positive or self.purpose == "review")
+        if by_file == bool(self.tables) or (by_file and not has_both):
+            raise InputError("give both positive and unlabeled files, or a table with labels")
+        if by_file and (self.positive_labels or self.unlabeled_labels):
+            raise InputError("a positive label applies to a table with labels, not to two files")
+        if self.case_control and self.drop_overlap:
+            raise InputError("overlap is never dropped under case-control: its sample stays whole")
+        if self.max_unlabeled is not None:
+            check_number("max_unlabeled", self.max_unlabeled, at_least=2, integer=True)
+            if self.purpose == "review":
+                raise InputError("a review holds every row, so it takes no max_unlabeled")

@@ -1,0 +1,190 @@
+"""What a column's name and cells suggest about its role."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pu_svm._app.io import cells
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.cells import UNSPACED_SCRIPTS
+from pu_svm._base.types import Floats, Mask
+
+_ID_NAME = re.compile(
+    r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku|barcode)|id .*"
+    r"|index|idx|key|row|no|nr|unnamed 0( \d+)*|(index )?level 0"
+)
+_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
+_TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|comment|notes?)")
+# With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
+_NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
+_SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequences?|peptides?|dna|rna|cdr3\w*)( .*)?")
+_PLACE_NAME = re.compile(r"(.* )?(name|url|uri|link|path|file|filename|e ?mail|address)s?")
+_PLACE = re.compile(r"\w+://.*|[\w.+-]+@[\w-]+\.[\w.]+|.*\.[a-z][a-z\d]{1,3}")
+_PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
+_FRACTION = re.compile(r"[.,]\d*[1-9]")
+_LETTERS = re.compile(r"[A-Z*.\r\n-]+|[a-z*.\r\n-]+|[ACGTUNacgtun\r\n-]+")
+
+AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
+
+_ROWS_JUDGED = 2000  # The sample has between this many rows and twice as many.
+_MOST_DATES_JUDGED = 200
+_MOST_SEQUENCES_JUDGED = 200
+_LEAST_DISTINCT_IDS = 0.9  # as a share of the filled cells
+_FEWEST_SERIAL_NUMBERS = 10
+_MOST_SERIAL_RANGE = 1.1  # Serial numbers span at most this many times their count.
+_LEAST_TIMESTAMP = 10_000  # Smaller numbers under a date's name are more likely years or ages.
+_MOST_RECURRING_PHRASES = 50  # Fewer distinct phrases are the levels of a category.
+_FEWEST_WORDS = 3  # in a phrase, on average
+_LONGEST_PHRASE_JUDGED = 200  # characters
+_LEAST_IN_ALPHABET = 0.95  # The rest of a sequence's letters may be ambiguity codes.
+_SHORTEST_SEQUENCE = 8  # The shortest peptides that are commonly studied have this length.
+_SHORTEST_DATA = 12  # Strings that are usually shorter are codes.
+_LEAST_LENGTH_SPREAD = 0.25  # Codes vary less than this share of their length, between quartiles.
+
+
+@lru_cache(maxsize=1)  # Several hints ask for the same name in turn.
+def words_of(name: str) -> str:
+    """`customerID` and `customer_id` alike give "customer id"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(words_of(name)) is not None
+
+
+def is_group_name(name: str) -> bool:
+    return words_of(name) in ("group id", "groups")
+
+
+def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:
+    """Rows from all over the table: the same ones, however it is cut into chunks."""
+    ends = np.cumsum([len(rows) for rows in chunks])
+    if (step := ends[-1] // _ROWS_JUDGED) <= 1:
+        return list(chunks)
+    starts = (len(rows) - end for rows, end in zip(chunks, ends, strict=True))
+    return [rows.take(slice(s % step, None, step)) for rows, s in zip(chunks, starts, strict=True)]
+
+
+def _filled(texts: pa.Array) -> pa.Array:
+    return texts.filter(pc.not_equal(texts, ""))
+
+
+def _cells_with_values(rows: Batch, name: str) -> list[str]:
+    coded = rows.text_array(name).dictionary_encode()
+    texts, codes = np.array(coded.dictionary.to_pylist(), object), coded.indices.to_numpy()
+    is_missing = np.array([*map(cells.is_missing, texts)], bool)
+    return texts[codes[~is_missing[codes]][: 2 * _ROWS_JUDGED]].tolist()
+
+
+def sample_of_cells(chunks: Sequence[Batch], sample: Sequence[Batch], name: str) -> list[str]:
+    """The sample's cells that are not missing; if it has none, some of the chunks'."""
+    if found := [cell for rows in sample for cell in _cells_with_values(rows, name)]:
+        return found
+    rest = (cell for rows in chunks for cell in _cells_with_values(rows, name))
+    return [*islice(rest, _ROWS_JUDGED)]
+
+
+def usual_unit(sample: list[str]) -> tuple[str, list[str]]:
+    """The most common unit among the numbers, and the cells that are not numbers of that unit."""
+    if all(map(_PLAIN_NUMBER.fullmatch, set(sample))):
+        return "", []
+    numbers = {cell: cells.split_number(cell) for cell in set(sample)}
+    units = Counter(number[1] for cell in sample if (number := numbers[cell]))
+    unit, count = next(((u, n) for u, n in units.most_common() if u), ("", 0))
+    # A few cells such as "12 approx" are mistakes, and so are not the column's unit.
+    if unit.isalpha() and 2 * count < units.total():
+        unit = ""
+    return unit, [c for c in sample if not (number := numbers[c]) or number[1] not in ("", unit)]
+
+
+def is_serial(chunks: Sequence[Batch], name: str, is_first: bool, is_one_of_many: bool) -> bool:
+    """Whether whole numbers number the rows, rather than measure something."""
+    by_file: dict[int, list[Floats]] = {}
+    for rows in chunks:
+        by_file.setdefault(rows.file_index, []).append(rows.numbers(name))
+    runs = [np.concatenate(parts) for parts in by_file.values()]
+    longest = max(map(len, runs))
+    if longest < _FEWEST_SERIAL_NUMBERS or any(len(np.unique(run)) < len(run) for run in runs):
+        return False
+    is_rising = all((np.diff(run) > 0).all() for run in runs)
+    everything = np.unique(np.concatenate(runs))
+    # Distinct whole numbers in so narrow a range are serial numbers, since measurements would have
+    # had ties. In a very wide table, some column lacks ties by chance.
+    range_with_ties = 0 if is_one_of_many else longest**2 / 12
+    is_crowded = np.ptp(everything) < max(_MOST_SERIAL_RANGE * len(everything), range_with_ties)
+    return bool((is_rising and is_first) or is_crowded or _NUMBERED_NAME.fullmatch(words_of(name)))
+
+
+def are_distinct(chunks: Sequence[Batch], name: str) -> bool:
+    """Whether the cells that are filled nearly all differ, as ids do."""
+    ids = _filled(max(chunks, key=len).id_array(name))
+    return pc.count_distinct(ids).as_py() >= _LEAST_DISTINCT_IDS * len(ids)
+
+
+def have_fractions(sample: list[str]) -> bool:
+    return _FRACTION.search(" ".join(sample)) is not None
+
+
+def are_dates(sample: list[str]) -> bool:
+    judged = sample[:_MOST_DATES_JUDGED]
+    return 2 * sum(map(cells.is_date, judged)) > len(judged)
+
+
+def are_numeric_dates(names: Sequence[str], values: Floats) -> Mask:
+    """For each column of a block: timestamps or days under a date's name, or such as 20240131."""
+    are_dates = np.zeros(len(names), bool)
+    for j in np.flatnonzero(np.fmin.reduce(np.abs(values)) > _LEAST_TIMESTAMP).tolist():
+        own = values[~np.isnan(values[:, j]), j]
+        year, month, day = own // 10_000, own // 100 % 100, own % 100
+        is_compact = np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))
+        is_compact &= (year >= 1900) & (year < 2100)
+        are_dates[j] = is_compact.all() or _DATE_NAME.fullmatch(words_of(names[j])) is not None
+    return are_dates
+
+
+def are_phrases(name: str, sample: list[str]) -> bool:
+    if len(set(sample)) <= min(len(sample) / 2, _MOST_RECURRING_PHRASES):
+        return False
+    text = " ".join(cell[:_LONGEST_PHRASE_JUDGED] for cell in sample)
+    n_words = len(text.split()) + len(UNSPACED_SCRIPTS.findall(text)) / 2
+    return n_words >= _FEWEST_WORDS * len(sample) or bool(_TEXT_NAME.fullmatch(words_of(name)))
+
+
+def alphabet_of(text: bytes) -> str | None:
+    """The nucleotides of DNA or of RNA, or the amino acids, if `text` is written in one of them."""
+    letters = text.upper().translate(None, b"-.* \t\r\n")
+
+    def holds_only(alphabet: str) -> bool:
+        n_others = len(letters.translate(None, alphabet.encode()))
+        return n_others < (1 - _LEAST_IN_ALPHABET) * len(letters)
+
+    if holds_only("ACGTUN"):
+        return "ACGU" if letters.count(b"U") > letters.count(b"T") else "ACGT"
+    return AMINO_ACIDS if holds_only(AMINO_ACIDS + "X") else None
+
+
+def are_sequences(name: str, sample: list[str]) -> bool:
+    """Whether the cells are protein, DNA or RNA. Names and codes use the other letters too."""
+    judged = sample[:: len(sample) // _MOST_SEQUENCES_JUDGED + 1]
+    if len(set(judged)) <= min(len(judged) / 2, _MOST_RECURRING_PHRASES):
+        return False
+    if not _SEQUENCE_NAME.fullmatch(words_of(name)):
+        are_letters = np.mean([_LETTERS.fullmatch(cell) is not None for cell in judged])
+        if are_letters < _LEAST_IN_ALPHABET or np.median([*map(len, judged)]) < _SHORTEST_SEQUENCE:
+            return False
+    return alphabet_of("".join(judged).encode()) is not None
+
+
+def look_like_data(name: str, sample: list[str]) -> bool:
+    """Whether strings that all differ are long and uneven, as SMILES are and ids are not."""
+    shorter, usual, longer = np.quantile([*map(len, sample)], [0.25, 0.5, 0.75])
+    if usual < _SHORTEST_DATA or longer - shorter < _LEAST_LENGTH_SPREAD * usual:
+        return False
+    n_places = sum(_PLACE.fullmatch(cell[:_LONGEST_PHRASE_JUDGED]) is not None for cell in sample)
+    return 2 * n_places < len(sample) and not _PLACE_NAME.fullmatch(words_of(name))

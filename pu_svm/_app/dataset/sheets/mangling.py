@@ -1,0 +1,59 @@
+"""What a spreadsheet does to ids, numbers and letters when it opens a file and saves it again."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from pu_svm._app.io import cells
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.spreadsheet import unprotect
+from pu_svm._base.messages import number_to_text
+
+_DAY_AND_MONTH = re.compile(r"\d+[-/. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[-/. ]+\d+")
+
+
+def comparable_values(rows: Batch, name: str) -> np.ndarray:
+    """A column's cells in a form that survives a trip through a spreadsheet."""
+
+    def comparable(text: str) -> str:
+        with suppress(ValueError):
+            return number_to_text(float(text))
+        return cells.to_key(unprotect(text))
+
+    codes, texts = rows.text_codes(name)
+    return np.array([*map(comparable, texts)], object)[codes]
+
+
+def as_excel_opens(text: str) -> str:
+    """Excel takes a CSV file in UTF-8 for Windows-1252, and keeps the wrong letters on saving."""
+    return "".join(
+        bytes([byte]).decode("cp1252", "ignore") or chr(byte)
+        for byte in text.encode(errors="replace")
+    )
+
+
+def is_mangled(written: str, real: str, owners: Sequence[int]) -> bool:
+    """Spreadsheets turn 007 into 7, a long number into 1.2E+15, and 3-4 into a date.
+
+    `owners` are the rows whose id is `written`.
+    """
+    if cells.to_key(written) == cells.to_key(real) or written == as_excel_opens(real):
+        return True
+    if owners or not any(map(str.isdigit, real)):
+        return False
+    if written.isdecimal():  # Excel keeps 15 digits, and writes zeros for the rest.
+        return len(real) == len(written) > 15 and written[:14] == real[:14]
+    return (
+        cells.is_number(written)
+        or cells.is_date(written)
+        or bool(_DAY_AND_MONTH.fullmatch(written))
+    )
+
+
+def could_be_shown_as(listed: str, own: str) -> bool:
+    """A spreadsheet saves a number as it showed it, which may be rounded."""
+    with suppress(ValueError):
+        return listed == own or round(float(own), len(listed.partition(".")[2])) == float(listed)
+    return listed == own

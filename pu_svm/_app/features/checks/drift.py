@@ -1,0 +1,129 @@
+"""Whether new rows are distributed like the training rows, column by column.
+
+Each encoder gives histograms of its columns: of their scaled values, their levels or their words.
+Two histograms are compared by the share of one that would have to move to make it the other.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pu_svm._app.features.slabs import slabs
+from pu_svm._base.messages import count_of, quote_some
+from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._storage.kinds import check_floats, require, saved_as
+
+# The bins of a number are half a deviation wide. No edge is at 0, where a constant column lies.
+_FIRST_EDGE, _BIN_WIDTH, _N_EDGES = -2.25, 0.5, 10
+_N_BINS = _N_EDGES + 2  # The last one is for gaps.
+_N_TEXT_BINS = 24
+_FEWEST_ROWS = 30
+_LEAST_SHIFT = 0.25  # Moving a normal column by two thirds of a deviation gives this shift.
+_NOISE_FACTOR = 0.75  # This allows about twice the shift that sampling alone gives on average.
+_MIXTURES = np.linspace(0, 1, 11)  # A batch with any of these shares of positives has not drifted.
+_NEARLY_ALL = 0.98
+
+_FIGURES = pa.schema(
+    [("column", pa.string()), ("shift", "float64"), ("noise", "float64"), ("drifted", "bool")]
+)
+
+
+def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
+    """One histogram for each column of `scores`, which have mean 0 and deviation 1."""
+    counts = np.empty((scores.shape[1], _N_BINS), np.intp)
+    for slab in slabs(*scores.T.shape):
+        bins = np.ceil((scores[:, slab] - _FIRST_EDGE) / _BIN_WIDTH).clip(0, _N_EDGES)
+        if gaps is not None:
+            bins[gaps[:, slab]] = _N_BINS - 1
+        places = bins.astype(np.intp) + _N_BINS * np.arange(bins.shape[1])
+        found = np.bincount(places.ravel("K"), minlength=counts[slab].size)
+        counts[slab] = found.reshape(-1, _N_BINS)
+    return counts
+
+
+def word_histograms(weights: sparse.csr_matrix, idf: Floats) -> Integers:
+    """Two histograms: of how many known words each text has, and of how rare they are."""
+    lengths = np.log2(1 + weights.getnnz(axis=1))
+    rarities = weights.multiply(weights) @ idf
+    bins = (np.minimum(2 * values, _N_TEXT_BINS - 1).astype(int) for values in (lengths, rarities))
+    return np.array([np.bincount(own, minlength=_N_TEXT_BINS) for own in bins])
+
+
+@saved_as("distributions")
+@dataclass
+class Distributions:
+    """The histograms of the training rows, end to end, as shares of the rows."""
+
+    columns: list[str]  # the column that each histogram describes
+    sizes: np.ndarray  # the number of bins in each
+    unlabeled: np.ndarray
+    labeled: np.ndarray
+    n_unlabeled: int
+
+    def check_saved(self) -> None:
+        sizes = self.sizes
+        fit = sizes.shape == (len(self.columns),) and sizes.dtype.kind == "i" and (sizes > 0).all()
+        require(fit and self.columns and self.n_unlabeled > 0, "the histograms are empty")
+        for shares in self.unlabeled, self.labeled:
+            check_floats("a histogram", shares, (sizes.sum(),))
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The histograms of new rows. Those of several batches add up."""
+
+    training: Distributions
+    counts: Floats
+    n_rows: int
+    n_sampled: int  # the rows that were looked at; `counts` are scaled up to `n_rows`
+
+    def __add__(self, other: "Drift") -> "Drift":
+        return replace(
+            self,
+            counts=self.counts + other.counts,
+            n_rows=self.n_rows + other.n_rows,
+            n_sampled=self.n_sampled + other.n_sampled,
+        )
+
+    def _are_all_positive(self, n_positive: int) -> bool:
+        return n_positive >= _NEARLY_ALL * self.n_rows
+
+    def figures(self, n_positive: int) -> pa.Table:
+        """A line for each column, the most drifted first. `FileModel.drift` explains them."""
+        training = self.training
+        starts = np.cumsum(training.sizes) - training.sizes
+        # More positives than before is no drift. Nothing but positives deserves a look.
+        mixtures = [0.0] if self._are_all_positive(n_positive) else _MIXTURES
+        expected = training.unlabeled + np.outer(mixtures, training.labeled - training.unlabeled)
+        differences = np.abs(expected - self.counts / self.n_rows)
+        shifts = np.add.reduceat(differences, starts, axis=1).min(axis=0) / 2
+        variances = np.abs(training.unlabeled * (1 - training.unlabeled))
+        variances *= 1 / self.n_sampled + 1 / training.n_unlabeled
+        noises = _NOISE_FACTOR * np.add.reduceat(np.sqrt(variances), starts)
+        has_drifted = (shifts - noises > _LEAST_SHIFT) & (self.n_rows >= _FEWEST_ROWS)
+
+        worst: dict[str, int] = {}  # of the histograms of each column
+        for j in np.argsort(noises - shifts, kind="stable").tolist():
+            worst.setdefault(training.columns[j], j)
+        figures = (values[[*worst.values()]] for values in (shifts, noises, has_drifted))
+        return pa.table([[*worst], *figures], schema=_FIGURES)
+
+    def message(self, n_positive: int) -> str | None:
+        if self.n_rows < _FEWEST_ROWS:
+            return None
+        figures = self.figures(n_positive)
+        if not (names := figures["column"].filter(figures["drifted"]).to_pylist()):
+            return None
+        outcome = f", and {n_positive:,} of them come out positive"
+        return (
+            f"drift: the {count_of(self.n_rows, 'row')} are unlike the training rows in"
+            f" {quote_some(names)}{outcome * self._are_all_positive(n_positive)}; if the source, a"
+            " unit or a coding has changed, the scores are not to be trusted"
+        )
+
+
+def no_figures() -> pa.Table:
+    """What stands for `Drift.figures` where no row, or no column, was measured."""
+    return _FIGURES.empty_table()

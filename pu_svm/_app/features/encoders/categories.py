@@ -1,0 +1,174 @@
+"""A column of categories as one 0/1 feature for each level, with the rare levels pooled."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import bdtrc
+
+from pu_svm._app.dataset.labels import NO_WORDS, YES_WORDS
+from pu_svm._app.dataset.roles.leftover_labels import rates_differ
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
+from pu_svm._app.io import cells
+from pu_svm._app.io.batch import Batch, text_codes
+from pu_svm._base.messages import count_of
+from pu_svm._base.types import Matrix
+from pu_svm._storage.kinds import require, saved_as
+
+_RARE_SHARE = 0.01  # A level with a smaller share of the rows is rare.
+_FEWEST_RARE_LEVELS = 10  # Fewer rare levels do no harm, and are not pooled.
+_FEWEST_ROWS = 3  # A level with fewer rows never has a feature of its own beside a pool.
+_MOST_LEVELS = 2000
+_FEWEST_LABELS = 30  # With fewer known positives, a level cannot be shown to be useless.
+_P_VALUE = 0.001  # the chance that any rare level is kept by accident
+_FEWEST_NAMES = 100  # A column with this many rare levels is more like names than a category.
+# In such a column, even the common levels are kept only if their label rates differ by this much.
+_LENIENT_Z_SCORE = 2.0
+# A spelling is common if, in one file, it has this share of its level's rows and this many rows.
+_COMMON_SPELLING_SHARE = 0.05
+_COMMON_SPELLING_ROWS = 10
+
+
+def _is_symbol(spellings: Sequence[str], key: str) -> bool:
+    """Whether case is likely to carry meaning: in `Aa` or `AaBb`, but not in `No` or `Red`."""
+    if key in YES_WORDS or key in NO_WORDS:
+        return False
+    return len(key) == 2 or any(not (s.islower() or s.isupper() or s.istitle()) for s in spellings)
+
+
+def _distinct_spellings(
+    texts: list[str], keys: list[str], codes: np.ndarray, files: np.ndarray, labeled: np.ndarray
+) -> list[str]:
+    """Texts that differ only in case and yet are different levels, such as the genotypes AA, Aa.
+
+    Each must be common in one and the same file, since two files often spell one level two ways.
+    """
+    n_rows = np.bincount(codes, minlength=len(texts))
+    variants = defaultdict(list)
+    for code in np.flatnonzero(n_rows >= _COMMON_SPELLING_ROWS):
+        variants[keys[code]].append(code)
+    distinct = []
+    for key, group in variants.items():
+        if len(group) < 2 or cells.is_missing(key):
+            continue
+        counts = np.array(
+            [np.bincount(files[codes == c], minlength=files.max() + 1) for c in group]
+        )
+        least = np.maximum(_COMMON_SPELLING_SHARE * counts.sum(axis=0), _COMMON_SPELLING_ROWS)
+        is_common = counts >= least
+        common = np.array(group)[is_common[:, is_common.sum(axis=0).argmax()]]
+        spellings = [texts[code] for code in common]
+        if len(common) < 2 or len({text.casefold() for text in spellings}) > 1:
+            continue
+        n_labeled = np.bincount(codes[labeled], minlength=len(texts))[common]
+        rate = n_labeled.sum() / n_rows[common].sum()
+        # If the labeled rows have one spelling only, that is how their source wrote it.
+        matters = (n_labeled > 0).sum() > 1 and rates_differ(n_rows[common], n_labeled, rate)
+        if matters or _is_symbol(spellings, key):
+            distinct += spellings
+    return sorted(distinct)
+
+
+def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
+    """The common levels; and the rare ones, unless the labels show that they say nothing."""
+    rare = n_rows < max(_RARE_SHARE * n_rows.sum(), _FEWEST_ROWS)
+    if rare.sum() < _FEWEST_RARE_LEVELS:
+        return np.ones(len(n_rows), bool)
+    rate = n_labeled[rare].sum() / n_rows[rare].sum()
+    usable = rare & (n_rows >= _FEWEST_ROWS)
+    usable[np.argsort(-n_rows, kind="stable")[_MOST_LEVELS:]] = False
+    if n_labeled.sum() < _FEWEST_LABELS or rates_differ(n_rows[usable], n_labeled[usable], rate):
+        return ~rare | usable
+    kept = ~rare | (usable & (bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()))
+    if rare.sum() < _FEWEST_NAMES:
+        return kept
+    # In a column of names, the common ones too need some sign of a signal.
+    rate = n_labeled.sum() / n_rows.sum()
+    return kept & rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE)
+
+
+@saved_as("categories")
+@dataclass
+class Categories(Encoder):
+    name: str
+    levels: list[str]
+    pooled: bool = False  # whether a last feature stands for every other level
+    spellings: list[str] = field(default_factory=list)  # the levels whose case matters
+
+    kind = "category"
+
+    @classmethod
+    def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
+        if column.role != "category":
+            return None
+        chunks, labeled = column.chunks, column.labeled
+        codes, texts = text_codes(chunks, column.name)
+        keys = [*map(cells.to_key, texts)]
+        files = np.repeat([rows.file_index for rows in chunks], [*map(len, chunks)])
+        spellings = _distinct_spellings(texts, keys, codes, files, labeled)
+        exact = set(spellings)
+        names = [text if text in exact else key for text, key in zip(texts, keys, strict=True)]
+        levels, places = np.unique(np.array(names, object), return_inverse=True)
+        n_rows = np.bincount(places[codes], minlength=len(levels))
+        levels, places = levels[n_rows > 0], (np.cumsum(n_rows > 0) - 1)[places[codes]]
+        n_labeled = np.bincount(places[labeled], minlength=len(levels))
+        kept = _levels_to_keep(n_rows[n_rows > 0], n_labeled)
+        categories = cls(column.name, levels[kept].tolist(), not kept.all(), spellings)
+        positions = np.where(kept, np.cumsum(kept) - 1, kept.sum())
+        return categories, categories._indicators(positions[places])
+
+    def check_saved(self) -> None:
+        require(self.width, "a category has no levels")
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + self.pooled
+
+    def column_names(self) -> list[str]:
+        return [self.name] * self.width
+
+    def feature_names(self) -> list[str]:
+        levels = self.levels + ["(other)"] * self.pooled
+        return [f"{self.name} = {level or '(blank)'}" for level in levels]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        # Format 1 saved a few levels, such as "true", in a form that is no longer their key.
+        as_saved = {level: position for position, level in enumerate(self.levels)}
+        return {cells.to_key(level): position for level, position in as_saved.items()} | as_saved
+
+    def level_of(self, text: str) -> str:
+        return text if text in self.spellings else cells.to_key(text)
+
+    def _indicators(self, positions: np.ndarray) -> sparse.csr_matrix:
+        known = positions >= 0
+        starts = np.zeros(len(positions) + 1, np.int32)
+        np.cumsum(known, out=starts[1:])
+        arrays = (np.ones(starts[-1], np.float32), positions[known], starts)
+        return sparse.csr_matrix(arrays, shape=(len(positions), self.width))
+
+    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
+        codes, texts = rows.text_codes(self.name)
+        other = len(self.levels) if self.pooled else -1
+        own = [self._positions.get(self.level_of(text), other) for text in texts]
+        positions = np.array(own, np.int32)[codes]
+        out_of_range.add("a category that training did not see", positions < 0, [self.name])
+        return self._indicators(positions)
+
+    def histograms(self, features: Matrix) -> Histograms:
+        """The last bin is for the levels that training did not see."""
+        counts = features.getnnz(axis=0)
+        return Histograms([self.name], np.append(counts, features.shape[0] - counts.sum())[None])
+
+    def describe(self) -> str:
+        if not self.pooled:
+            return f"{self.name}: one feature for each of its {count_of(self.width, 'value')}"
+        if not self.levels:
+            return f"{self.name}: every value is rare, so all share one feature"
+        kept = count_of(len(self.levels), "value")
+        return f"{self.name}: one feature for each of {kept}, and one for the rare rest"

@@ -1,0 +1,343 @@
+"""A column of protein, DNA or RNA sequences, or of other strings over a small alphabet.
+
+The features come in four groups: the share of each letter, with the length; the share of each
+short run of letters (k-mer); the letter at each position, if the sequences are aligned; and the
+longer runs (motifs) that the known positives have far more often than chance would give.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, pairwise, product
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from pu_svm._app.dataset.roles.hints import AMINO_ACIDS, alphabet_of
+from pu_svm._app.features.checks.drift import number_histograms
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.encoders.numeric import LINEAR_UP_TO, check_arrays, soft_limit, to_dense
+from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
+from pu_svm._app.features.encoders.tokens import utf8_bytes
+from pu_svm._app.io import cells
+from pu_svm._app.io.batch import Batch
+from pu_svm._base.arrays import sample_of
+from pu_svm._base.messages import count_of, quote
+from pu_svm._base.progress import task
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._learners.spans import Span
+from pu_svm._storage.kinds import check_columns, require, saved_as
+from pu_svm.exceptions import InputError
+
+_NUCLEOTIDES = ("ACGT", "ACGU")
+_MOST_LETTERS = 24  # in an alphabet that is learnt from the column
+_MOST_KMERS = 600  # This allows runs of two amino acids, or of four nucleotides.
+_LONGEST_KMER = 4
+_LEAST_ALIGNED_SHARE = 0.95  # of the sequences, which have one length if the column is aligned
+_MOST_POSITIONS = 2000  # features for a letter at a position
+_LONGEST_BLANK = 7  # letters, in a word for no value
+_MOST_MOTIFS = 64
+_MOTIF_P_VALUE = 0.01  # the chance that any run of one length is taken for a motif by accident
+_MOST_LETTERS_STUDIED = 2**21  # of the known rows, and of the others, to learn from
+_CELLS_AT_ONCE = 2**22  # letters, or counts of k-mers
+
+
+@dataclass(frozen=True)
+class _Letters:
+    """Sequences end to end, each letter as its place in the alphabet.
+
+    A letter outside the alphabet, such as an ambiguity code, is `size`. It counts towards the
+    length, but is in no run.
+    """
+
+    size: int
+    codes: NDArray[np.int8]
+    rows: Integers  # the sequence that each letter belongs to
+    positions: Integers  # each letter's place in its sequence, counting the gaps of an alignment
+    n_rows: int
+
+    @classmethod
+    def of(cls, texts: pa.Array, alphabet: str) -> Self:
+        size, skipped = len(alphabet), len(alphabet) + 1
+        table = np.full(256, size, np.int8)
+        if alphabet in (AMINO_ACIDS, *_NUCLEOTIDES):
+            table[list(b"-.* \t\r\n")] = skipped
+            table[list(alphabet.lower().encode())] = range(size)
+        if alphabet in _NUCLEOTIDES:
+            table[list(b"TUtu")] = size - 1
+        table[list(alphabet.encode())] = range(size)
+        data, ends = utf8_bytes(texts)
+        codes = table[np.frombuffer(data, np.uint8)]
+        kept = np.flatnonzero(codes != skipped)
+        rows = np.repeat(np.arange(len(texts)), np.diff(ends))[kept]
+        return cls(size, codes[kept], rows, kept - ends[rows], len(texts))
+
+    @cached_property
+    def lengths(self) -> Integers:
+        return np.bincount(self.rows, minlength=self.n_rows)
+
+    def runs(self, k: int) -> tuple[Integers, Integers]:
+        """For each run of `k` letters, its row, and its number among all runs in their order."""
+        n_runs = max(len(self.codes) - k + 1, 0)
+        numbers = np.zeros(n_runs, np.int32)
+        is_whole = self.rows[:n_runs] == self.rows[k - 1 :]
+        for offset in range(k):
+            codes = self.codes[offset : offset + n_runs]
+            numbers *= self.size
+            numbers += codes
+            is_whole &= codes < self.size
+        return self.rows[:n_runs][is_whole], numbers[is_whole]
+
+    def shares(self, k: int) -> Floats:
+        """Rows by all runs of `k` letters."""
+        rows, numbers = self.runs(k)
+        width = self.size**k
+        counts = np.bincount(rows * width + numbers, minlength=self.n_rows * width)
+        counts = counts.reshape(self.n_rows, width)
+        return counts / counts.sum(axis=1, keepdims=True).clip(1)
+
+    def placed(self) -> tuple[Integers, Integers]:
+        """For each letter, its row, and one number for its position and its code together."""
+        is_known = self.codes < self.size
+        return self.rows[is_known], (self.positions * self.size + self.codes)[is_known]
+
+    def n_rows_with_runs(self, k: int) -> Integers:
+        rows, numbers = self.runs(k)
+        pairs = np.sort(rows * self.size**k + numbers)
+        distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+        return np.bincount(distinct % self.size**k, minlength=self.size**k)
+
+
+def _marks(n_rows: int, wanted: Integers, rows: Integers, numbers: Integers) -> Mask:
+    """Rows by `wanted`: whether the row has that number."""
+    places = np.full(numbers.max(initial=0) + 1, -1)
+    occurring = np.flatnonzero(wanted < len(places))
+    places[wanted[occurring]] = occurring
+    found = places[numbers]
+    marks = np.zeros((n_rows, len(wanted)), bool)
+    marks[rows[found >= 0], found[found >= 0]] = True
+    return marks
+
+
+def _sequences_in(rows: Batch, name: str) -> pa.Array:
+    """The cells of a column. One such as NA is blank, though both letters are amino acids."""
+    texts = rows.text_array(name).cast(pa.large_string())
+    short = texts.filter(pc.less_equal(pc.binary_length(texts), _LONGEST_BLANK)).unique()
+    blanks = pa.array(filter(cells.is_missing, short.to_pylist()), texts.type)
+    return pc.if_else(pc.is_in(texts, blanks), pa.scalar("", texts.type), texts)
+
+
+def _studied(texts: pa.Array, which: Mask) -> pa.Array:
+    """The rows `which`, or a sample of them if they hold very many letters."""
+    most = _MOST_LETTERS_STUDIED * len(texts) // max(texts.nbytes, 1) + 1
+    return texts.take(sample_of(np.flatnonzero(which), most))
+
+
+def _learn_alphabet(name: str, texts: pa.Array) -> str:
+    data = utf8_bytes(texts)[0]
+    if alphabet := alphabet_of(data):
+        return alphabet
+    counts = np.bincount(np.frombuffer(data, np.uint8), minlength=256)
+    printable = np.arange(ord("!"), ord("~") + 1)
+    commonest = printable[np.argsort(-counts[printable], kind="stable")[:_MOST_LETTERS]]
+    alphabet = "".join(sorted(chr(byte) for byte in commonest if counts[byte]))
+    if len(alphabet) < 2:
+        raise InputError(f"column {quote(name)} holds no sequences; leave it out with --ignore")
+    return alphabet
+
+
+def _learn_positions(texts: pa.Array, alphabet: str) -> Integers:
+    """If the sequences are aligned, the letters at positions that vary most among them."""
+    lengths = np.diff(utf8_bytes(texts)[1])
+    n_alike = np.unique(lengths[lengths > 0], return_counts=True)[1].max(initial=0)
+    if n_alike < _LEAST_ALIGNED_SHARE * np.count_nonzero(lengths):
+        return np.empty(0, np.intp)
+    counts = np.bincount(_Letters.of(texts, alphabet).placed()[1])
+    n_rarer = np.minimum(counts, np.count_nonzero(lengths) - counts)
+    varied = np.argsort(-n_rarer, kind="stable")[:_MOST_POSITIONS]
+    return np.sort(varied[n_rarer[varied] > 1])
+
+
+def _motif_lengths(alphabet: str) -> tuple[int, ...]:
+    """Lengths at which most sequences lack any given run, and yet a family shares some."""
+    return (6, 8) if len(alphabet) <= len(_NUCLEOTIDES[0]) else (3, 4)
+
+
+def _learn_motifs(known: _Letters, others: _Letters, alphabet: str) -> list[str]:
+    """The runs that the known rows favour, by a test too strict to leak a row's own label."""
+    if not len(known.codes) or not len(others.codes):
+        return []
+    # Longer sequences hold more of every run.
+    exposure = max(known.lengths.mean() / others.lengths.mean(), 1)
+    found = []
+    for k in _motif_lengths(alphabet):
+        n_known = known.n_rows_with_runs(k)
+        shares = (n_known + others.n_rows_with_runs(k)) / (known.n_rows + others.n_rows)
+        tested = np.flatnonzero(n_known > 1)
+        chances = 1 - (1 - shares[tested]) ** exposure
+        p_values = bdtrc(n_known[tested] - 1, known.n_rows, chances) * np.count_nonzero(shares)
+        is_clear = p_values < _MOTIF_P_VALUE
+        for p_value, number in zip(p_values[is_clear], tested[is_clear], strict=True):
+            codes = np.unravel_index(number, [len(alphabet)] * k)
+            found.append((p_value, "".join(alphabet[code] for code in codes)))
+    return sorted((motif for _, motif in sorted(found)[:_MOST_MOTIFS]), key=len)
+
+
+@saved_as("sequences")
+@dataclass
+class Sequences(Encoder):
+    name: str
+    alphabet: str
+    positions: np.ndarray  # each is a position times the size of the alphabet, plus a letter's code
+    motifs: list[str]  # the shorter ones first
+    # These scale the shares and the length.
+    centers: np.ndarray = field(default_factory=lambda: np.empty(0))
+    deviations: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    kind = "sequence"
+    reasons_are_words = True
+
+    @classmethod
+    def learn(cls, column: TrainingColumn) -> tuple[Self, Floats] | None:
+        if column.role != "sequence":
+            return None
+        texts = pa.concat_arrays([_sequences_in(rows, column.name) for rows in column.chunks])
+        sample = _studied(texts, np.ones(len(texts), bool))
+        alphabet = _learn_alphabet(column.name, sample)
+        sides = (_studied(texts, side) for side in (column.labeled, ~column.labeled))
+        known, others = (_Letters.of(side, alphabet) for side in sides)
+        motifs = _learn_motifs(known, others, alphabet)
+        encoder = cls(column.name, alphabet, _learn_positions(sample, alphabet), motifs)
+
+        features, is_blank = np.empty((len(texts), encoder.width), np.float32), []
+        with task("reading sequences", total=len(texts), unit="rows") as advance:
+            for rows, letters in encoder._slices(texts):
+                features[rows] = encoder._unscaled(letters)
+                is_blank.append(letters.lengths == 0)
+                advance(letters.n_rows)
+        blank = np.concatenate(is_blank)
+        shares = features[sample_of(np.flatnonzero(~blank), len(sample)), : encoder._ends[1]]
+        encoder.centers = shares.mean(axis=0, dtype=float)
+        deviations = shares.std(axis=0, dtype=float)
+        encoder.deviations = np.where(np.ptp(shares, axis=0) > 0, deviations, 1)
+        return encoder, encoder._scaled(features, blank)
+
+    def check_saved(self) -> None:
+        letters = set(self.alphabet)
+        is_alphabet = self.alphabet.isascii() and 1 < len(letters) == len(self.alphabet)
+        require(is_alphabet and len(letters) <= _MOST_LETTERS, "the alphabet is not one")
+        lengths = [*map(len, self.motifs)]
+        fit = lengths == sorted(lengths) and set(lengths) <= set(_motif_lengths(self.alphabet))
+        require(fit and set("".join(self.motifs)) <= letters, "the motifs do not fit the alphabet")
+        check_columns("positions", self.positions, np.iinfo(np.intp).max)
+        check_arrays(self._ends[1], "f", self.centers)
+        check_arrays(self._ends[1], "f", self.deviations, above=0)
+
+    @cached_property
+    def _kmers(self) -> list[str]:
+        k = min(int(np.log(_MOST_KMERS) / np.log(len(self.alphabet))), _LONGEST_KMER)
+        return [*map("".join, product(self.alphabet, repeat=k))]
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        """Where each of the four groups of features ends."""
+        sizes = len(self.alphabet) + 1, len(self._kmers), len(self.positions), len(self.motifs)
+        return [*accumulate(sizes)]
+
+    def _slices(self, texts: pa.Array) -> Iterator[tuple[slice, _Letters]]:
+        size = _CELLS_AT_ONCE // max(texts.nbytes // max(len(texts), 1), self.width) + 1
+        for start in range(0, len(texts), size):
+            rows = slice(start, start + size)
+            yield rows, _Letters.of(texts[rows], self.alphabet)
+
+    def _unscaled(self, letters: _Letters) -> Floats:
+        # The square root of a share varies about as much for a rare run as for a common one.
+        groups = [np.sqrt(letters.shares(1)), np.log1p(letters.lengths)[:, None]]
+        groups.append(np.sqrt(letters.shares(len(self._kmers[0]))))
+        if len(self.positions):
+            groups.append(_marks(letters.n_rows, self.positions, *letters.placed()))
+        for k in sorted(set(map(len, self.motifs))):
+            codes = [[*map(self.alphabet.index, motif)] for motif in self.motifs if len(motif) == k]
+            numbers = np.array(codes) @ len(self.alphabet) ** np.arange(k)[::-1]
+            groups.append(_marks(letters.n_rows, numbers, *letters.runs(k)))
+        return np.hstack(groups, dtype=np.float32)
+
+    def _scaled(self, features: Matrix, is_blank: Mask) -> Matrix:
+        """A blank cell gets the mean shares. All the k-mers together vary as the letters do."""
+        shares, n_letters = features[:, : self._ends[1]], self._ends[0]
+        shares -= self.centers
+        shares /= self.deviations
+        shares[:] = soft_limit(shares, LINEAR_UP_TO)
+        shares[:, n_letters:] *= np.sqrt(n_letters / len(self._kmers))
+        shares[is_blank] = 0
+        return features
+
+    def transform(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
+        features = np.empty((len(rows), self.width), np.float32)
+        lengths, n_known = np.zeros((2, len(rows)))
+        for part, letters in self._slices(_sequences_in(rows, self.name)):
+            features[part], lengths[part] = self._unscaled(letters), letters.lengths
+            n_known[part] = np.bincount(letters.rows, letters.codes < letters.size, letters.n_rows)
+        cause = "a sequence that is mostly of letters that training did not see"
+        out_of_range.add(cause, 2 * n_known < lengths, [self.name])
+        return self._scaled(features, lengths == 0)
+
+    @cached_property
+    def _traits(self) -> list[str]:
+        """What each feature measures."""
+        positions, codes = np.divmod(self.positions, len(self.alphabet))
+        pairs = zip(positions.tolist(), codes.tolist(), strict=True)
+        return [
+            *(f"share of {letter}" for letter in self.alphabet),
+            "length",
+            *(f"share of {kmer}" for kmer in self._kmers),
+            *(f"{self.alphabet[code]} at position {position + 1}" for position, code in pairs),
+            *(f"motif {motif}" for motif in self.motifs),
+        ]
+
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}: {trait}" for trait in self._traits]
+
+    def column_names(self) -> list[str]:
+        return [self.name] * self._ends[-1]
+
+    def spans(self) -> list[Span]:
+        groups = (np.arange(*ends) for ends in pairwise([0, *self._ends]))
+        return [Span(self.name, "sequence", features) for features in groups if len(features)]
+
+    def histograms(self, features: Matrix) -> Histograms:
+        scores = to_dense(features[:, : self._ends[0]])
+        return Histograms([self.name] * self._ends[0], number_histograms(scores))
+
+    def reason_of_features(self) -> Integers:
+        return np.arange(self.width)
+
+    def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
+        letters = _Letters.of(_sequences_in(rows, self.name).take(which), self.alphabet)
+        if feature < len(self.alphabet):
+            shares = letters.shares(1)[:, feature]
+            return [f"{share:.0%} {self.alphabet[feature]}" for share in shares]
+        if feature < self._ends[0]:
+            return [f"length {length}" for length in letters.lengths]
+        if feature < self._ends[1]:
+            kmer = self._kmers[feature - self._ends[0]]
+            owners, numbers = letters.runs(len(kmer))
+            counts = np.bincount(owners[numbers == feature - self._ends[0]], minlength=len(which))
+            return [f"{kmer} {count_of(n, 'time')}" if n else f"no {kmer}" for n in counts]
+        trait = self._traits[feature]
+        return [trait if has else f"no {trait}" for has in self._unscaled(letters)[:, feature]]
+
+    def describe(self) -> str:
+        names = {AMINO_ACIDS: "protein", "ACGT": "DNA", "ACGU": "RNA"}
+        what = f"{names[self.alphabet]} sequences" if self.alphabet in names else "sequences"
+        text = f"{self.name}: {what}, as their length and their shares of"
+        text += f" {len(self.alphabet)} letters and of {len(self._kmers)} short runs of letters"
+        if len(self.positions):
+            text += "; the letter at each position"
+        if self.motifs:
+            text += f"; {count_of(len(self.motifs), 'motif')} that the known positives favour"
+        return text

@@ -1,0 +1,113 @@
+"""Where numbers are read from: the numeric columns of a table, or the features of a matrix."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.columns import as_shown
+from pu_svm._base.messages import number_to_text
+from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._storage.kinds import require, saved_as
+from pu_svm.exceptions import InputError
+
+_LARGEST_TO_SQUARE = 1e100
+
+
+def positions_in(known: pa.Array, values: pa.Array) -> Integers:
+    """The position of each of `values` in `known`, or -1."""
+    return pc.index_in(values.cast(known.type), known).fill_null(-1).to_numpy()
+
+
+def as_written(rows: Batch, name: str, which: Integers) -> list[str]:
+    """Some cells of a column, as the user would know them. A gap is the empty string."""
+    return as_shown(rows.arrow(name).take(which))
+
+
+@saved_as("numbers")
+@dataclass
+class NumberColumns:
+    names: list[str]
+    units: list[str]
+    vector: str = ""  # the name of the vector, if the columns are its components
+
+    is_matrix: ClassVar[bool] = False
+
+    def check_saved(self) -> None:
+        require(0 < len(self.names) == len(self.units), "each column needs one unit")
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def only(self, kept: Mask) -> "NumberColumns":
+        names, units = ([*compress(texts, kept)] for texts in (self.names, self.units))
+        return NumberColumns(names, units, self.vector)
+
+    def read(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
+        return rows.number_block(self.names, self.units)
+
+    def as_written(self, rows: Batch, which: Integers, position: int) -> list[str]:
+        return as_written(rows, self.names[position], which)
+
+
+@saved_as("indices")
+@dataclass
+class MatrixIndices:
+    """The features of a matrix that training saw, so that a huge index costs no memory."""
+
+    indices: np.ndarray
+    vocabulary: bool = False  # any other index counts for nothing, as an unknown word does
+
+    is_matrix: ClassVar[bool] = True
+    vector: ClassVar[str] = ""
+
+    def check_saved(self) -> None:
+        indices = self.indices
+        require(indices.ndim == 1 and indices.dtype.kind == "i", "feature indices must be integers")
+        are_rising = len(indices) and indices[0] >= 0 and (indices[1:] > indices[:-1]).all()
+        require(are_rising, "feature indices must rise from 0")
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"feature {index}" for index in self.indices.tolist()]
+
+    def only(self, kept: Mask) -> "MatrixIndices":
+        return MatrixIndices(self.indices[kept], vocabulary=True)
+
+    def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
+        if (matrix := rows.matrix) is None:
+            raise InputError(f"{rows.file}: is a table or text, where libSVM or .npz was expected")
+        positions = positions_in(pa.array(self.indices), pa.array(matrix.indices))
+        known = positions >= 0
+        values = np.where(known, matrix.data, 0.0)
+        if (infinite := np.flatnonzero(np.isinf(matrix.data))).size:
+            index = int(np.searchsorted(matrix.indptr, infinite[0], "right")) - 1
+            raise rows.error(index, f"feature {matrix.indices[infinite[0]]} is not finite")
+        if not self.vocabulary and not known.all():
+            unknown = np.flatnonzero(~known)
+            owners = np.searchsorted(matrix.indptr, unknown, "right") - 1
+            sizes = np.abs(np.nan_to_num(matrix.data[unknown])).clip(max=_LARGEST_TO_SQUARE)
+            out_of_range.unseen_length = np.sqrt(np.bincount(owners, sizes**2, len(rows)))
+        parts = (values, positions.clip(0), matrix.indptr.copy())
+        block = sparse.csr_matrix(parts, shape=(len(rows), len(self)))
+        block.eliminate_zeros()
+        return block
+
+    def as_written(self, rows: Batch, which: Integers, position: int) -> list[str]:
+        entries = rows.matrix[which].tocoo()
+        is_wanted = entries.col == self.indices[position]
+        values = np.zeros(len(which))
+        values[entries.row[is_wanted]] = entries.data[is_wanted]
+        return [*map(number_to_text, values.tolist())]
+
+
+NumberSource: TypeAlias = NumberColumns | MatrixIndices

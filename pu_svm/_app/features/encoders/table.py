@@ -1,0 +1,164 @@
+"""The table of encoders, and how the training rows are cut into columns for them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pu_svm._app.dataset.roles.column import FEATURE_ROLES, Column, names_with
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.encoders.as_given import AsGiven
+from pu_svm._app.features.encoders.bits import Bits
+from pu_svm._app.features.encoders.categories import Categories
+from pu_svm._app.features.encoders.entries import Entries
+from pu_svm._app.features.encoders.numbers import Numbers
+from pu_svm._app.features.encoders.protocol import Encoder, TrainingColumn
+from pu_svm._app.features.encoders.sequences import Sequences
+from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns, NumberSource
+from pu_svm._app.features.encoders.text import Text, blank_cells
+from pu_svm._app.features.encoders.vector import Vector
+from pu_svm._app.features.encoders.word_counts import WordCounts, is_wide_and_sparse
+from pu_svm._app.io import references
+from pu_svm._app.io.batch import Batch
+from pu_svm._base.arrays import stack
+from pu_svm._base.messages import quote_some, warn
+from pu_svm._base.types import Mask, Matrix
+from pu_svm._learners.spans import are_bits, binary_columns
+from pu_svm.exceptions import InputError
+
+# A column goes to the first encoder that takes it, so a special case stands above a general one.
+ENCODERS: list[type[Encoder]] = [
+    Bits,
+    WordCounts,
+    Entries,
+    AsGiven,
+    Vector,
+    Numbers,
+    Categories,
+    Sequences,
+    Text,
+]
+
+_COMPONENT = re.compile(r"(.+)\[\d+\]")
+_LEAST_FILLED_RATIO = 0.05  # A text that is this much rarer on one side is one-sided.
+_SHORTEST_VECTOR = 8  # A shorter list more likely holds unlike quantities than an embedding.
+
+
+def _matrix_source(chunks: Sequence[Batch], columns: Sequence[Column]) -> MatrixIndices:
+    if features := names_with(columns, *FEATURE_ROLES):
+        raise InputError(f"{quote_some(features)} cannot be a feature beside a matrix")
+    used = np.concatenate([rows.matrix.indices[rows.matrix.data != 0] for rows in chunks])
+    if not len(used):
+        raise InputError(f"{chunks[0].file}: every feature of every row is zero")
+    return MatrixIndices(np.unique(used))
+
+
+def _table_sources(columns: Sequence[Column], find_vectors: bool) -> list[NumberColumns]:
+    """The plain numeric columns together, then the components of each vector."""
+    numbers = [column for column in columns if column.role == "feature"]
+    vectors = defaultdict(list)
+    for column in numbers:
+        if find_vectors and (match := _COMPONENT.fullmatch(column.name)):
+            vectors[match[1]].append(column)
+    groups = {name: parts for name, parts in vectors.items() if len(parts) >= _SHORTEST_VECTOR}
+    taken = {column.name for parts in groups.values() for column in parts}
+    groups = {"": [column for column in numbers if column.name not in taken]} | groups
+    return [
+        NumberColumns([part.name for part in parts], [part.unit for part in parts], vector)
+        for vector, parts in groups.items()
+        if parts
+    ]
+
+
+def _with_bits_apart(block: TrainingColumn) -> list[TrainingColumn]:
+    """A block of bits with other numbers beside it, as two blocks."""
+    values = block.values
+    is_bit = binary_columns(values)
+    if block.name or not block.prepare or is_bit.all() or not are_bits(values[:, is_bit]):
+        return [block]
+    parts = [
+        replace(block, source=block.source.only(kept), values=values[:, kept])
+        for kept in (~is_bit, is_bit)
+    ]
+    # Among counts of words, the rare words look like bits.
+    return [block] if is_wide_and_sparse(parts[0].values) else parts
+
+
+def _titles_for(columns: Sequence[Column]) -> dict[str, str]:
+    """In a table of papers, the column of the title for those of the abstract and the keywords."""
+    if not references.are_references(column.name for column in columns):
+        return {}
+    texts = names_with(columns, "text")
+    title, *others = (references.column_for(field, texts) for field in references.TEXT_FIELDS)
+    return {name: title for name in others if name and title}
+
+
+def _is_one_sided(column: TrainingColumn) -> bool:
+    """Whether a text is in the known rows alone, or in the pile alone.
+
+    All that a fit could learn from such a column is which file a row came from. Exports often
+    differ in their keywords, so only the loss of the abstracts is worth a warning.
+    """
+    if column.labeled.all() or not column.labeled.any():
+        return False
+    is_filled = ~blank_cells(column.chunks, column.name)
+    known, others = is_filled[column.labeled].mean(), is_filled[~column.labeled].mean()
+    if min(known, others) >= _LEAST_FILLED_RATIO * max(known, others):
+        return False
+    if references.field_of(column.name) == "abstract":
+        warn(
+            f"{known:.0%} of the known positives have an abstract, and {others:.0%} of the other"
+            " rows, so the two are compared without their abstracts. For a better first ranking,"
+            " export both with abstracts"
+        )
+    return True
+
+
+def _training_columns(
+    chunks: Sequence[Batch], columns: Sequence[Column], labeled: Mask, prepare: bool
+) -> Iterator[TrainingColumn]:
+    """The numbers, then the other columns in the order of their roles, so that text comes last."""
+    sources: Sequence[NumberSource]
+    if chunks[0].matrix is not None:
+        sources = [_matrix_source(chunks, columns)]
+    else:
+        sources = _table_sources(columns, find_vectors=prepare)
+    roles = [role for role in FEATURE_ROLES if role != "feature"]
+    others = [(name, role) for role in roles for name in names_with(columns, role)]
+    if others and not prepare:
+        raise InputError(
+            f"with --no-prepare every feature must be a number, unlike"
+            f" {quote_some(name for name, _ in others)}; leave them out with --ignore"
+        )
+    n_plain = len(others) + sum(len(source) for source in sources if not source.vector)
+    shared = chunks, labeled, n_plain, prepare
+    for source in sources:
+        values = stack([source.read(rows, OutOfRange()) for rows in chunks])
+        yield from _with_bits_apart(
+            TrainingColumn(source.vector, "feature", *shared, source, values)
+        )
+    titles = _titles_for(columns)
+    for name, role in others:
+        column = TrainingColumn(name, role, *shared, title=titles.get(name, ""))
+        if not (column.title and _is_one_sided(column)):
+            yield column
+
+
+def _learn(column: TrainingColumn) -> tuple[Encoder, Matrix]:
+    return next(learnt for encoder in ENCODERS if (learnt := encoder.learn(column)))
+
+
+def learn_encoders(
+    chunks: Sequence[Batch],
+    columns: Sequence[Column],
+    labeled: Mask,
+    prepare: bool,
+    n_threads: int | None,
+) -> list[tuple[Encoder, Matrix]]:
+    """An encoder for each column that is learnt from, with its features of the chunks' rows."""
+    return [
+        _learn(replace(column, n_threads=n_threads))
+        for column in _training_columns(chunks, columns, labeled, prepare)
+    ]

@@ -1,0 +1,191 @@
+"""How much each column and word moves a row's score, for any model.
+
+A column's effect is how far the score falls, on average, when the row's value gives way to each of
+a few background values. A word's effect is how far it falls when the word's feature is zeroed. For
+a linear model these are exactly the weighted distances from the background.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm._app.features.encoders.numeric import to_dense
+from pu_svm._app.features.preparation import Preparation
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
+
+# A function from features to one score for each row, or else a linear model's weights.
+Score: TypeAlias = Callable[[Matrix], Floats] | Floats
+
+NEGLIGIBLE = 1e-6  # An effect this small is the rounding of single precision.
+_MOST_CELLS = 2**22  # in the altered rows that are scored at once
+_MOST_COLUMNS_IN_FULL = 50  # A wider table is compared with every other background row only.
+_MOST_COLUMNS_TRIED = 200  # In a wider table, the columns that matter are searched for in groups.
+_N_GROUPS_KEPT = 12  # for each row, at each step of that search
+_N_BRANCHES = 4  # the parts into which a group that is kept is cut
+
+
+def _background(preparation: Preparation) -> Floats:
+    """Format 1 saved none: there, a number is compared with its mean, and a level with none."""
+    if preparation.background is None:
+        return np.zeros((1, len(preparation.dense_features)))
+    return preparation.background
+
+
+def _placed(values: Matrix, features: Integers, width: int) -> sparse.csr_matrix:
+    """A matrix of `width` columns that has `values` in those of `features`."""
+    block = sparse.csr_matrix(values)
+    arrays = block.data, features[block.indices], block.indptr
+    return sparse.csr_matrix(arrays, shape=(values.shape[0], width)).sorted_indices()
+
+
+def _keeping(X: sparse.csr_matrix, is_kept: Mask) -> sparse.csr_matrix:
+    """`X` with only the stored entries that `is_kept` marks."""
+    kept = sparse.csr_matrix((X.data * is_kept, X.indices, X.indptr), shape=X.shape, copy=True)
+    kept.eliminate_zeros()
+    return kept
+
+
+def sparse_part(preparation: Preparation, X: Matrix) -> sparse.csr_matrix:
+    """`X` with only its words, its bits, or the entries of a sparse matrix."""
+    is_sparse = np.ones(preparation.width, bool)
+    is_sparse[preparation.dense_features] = False
+    if not is_sparse.any():
+        return sparse.csr_matrix(X.shape)
+    X = sparse.csr_matrix(X)
+    return _keeping(X, is_sparse[X.indices])
+
+
+class _Trials:
+    """Scores copies of rows in which some columns or words give way to the background.
+
+    Every possible reason has a number: first the dense columns in order, then each sparse feature.
+    """
+
+    def __init__(
+        self, preparation: Preparation, X: Matrix, score: Callable[[Matrix], Floats]
+    ) -> None:
+        self.X = sparse.csr_matrix(X) if sparse.issparse(X) else X
+        self.score, self.own = score, score(X)
+        self.features, self.starts = preparation.dense_features, preparation.dense_starts
+        self.n_columns = len(self.starts)
+        self.numbers = self.n_columns + np.arange(preparation.width)
+        sizes = np.diff(self.starts, append=len(self.features))
+        self.numbers[self.features] = np.repeat(np.arange(self.n_columns), sizes)
+        step = 1 if self.n_columns <= _MOST_COLUMNS_IN_FULL else 2
+        self.background = _background(preparation)[::step].astype(X.dtype)
+
+    def _altered(self, rows: Integers, first: Integers, end: Integers, values: Floats) -> Matrix:
+        def is_inside(matrix: sparse.csr_matrix) -> Mask:
+            numbers, lengths = self.numbers[matrix.indices], np.diff(matrix.indptr)
+            return (numbers >= np.repeat(first, lengths)) & (numbers < np.repeat(end, lengths))
+
+        copies, ordinary = self.X[rows], _placed(values[None], self.features, self.X.shape[1])
+        if not sparse.issparse(copies):
+            inside = (self.numbers >= first[:, None]) & (self.numbers < end[:, None])
+            np.copyto(copies, ordinary.toarray(), where=inside)
+            return copies
+        ordinary = ordinary[np.zeros(len(rows), int)]
+        return _keeping(copies, ~is_inside(copies)) + _keeping(ordinary, is_inside(ordinary))
+
+    def falls(self, rows: Integers, first: Integers, end: Integers, values: Floats) -> Floats:
+        """How far each row's score falls if its reasons from `first` to `end` take `values`."""
+        width = self.X.getnnz(axis=1).max() if sparse.issparse(self.X) else self.X.shape[1]
+        falls, step = self.own[rows].astype(float), _MOST_CELLS // max(width, 1) + 1
+        for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+            falls[part] -= self.score(self._altered(rows[part], first[part], end[part], values))
+        return falls
+
+    def _differ(self, values: Floats, others: Floats) -> Mask:
+        """Rows by columns."""
+        return np.logical_or.reduceat(np.abs(values - others) > NEGLIGIBLE, self.starts, axis=1)
+
+    def column_effects(self, is_tried: Mask) -> Floats:
+        """Rows by columns, like `is_tried`. A value that the background repeats is tried once."""
+        current, effects = to_dense(self.X[:, self.features]), np.zeros(is_tried.shape)
+        for k, values in enumerate(self.background):
+            is_same = ~self._differ(self.background, values)
+            weights = is_same.mean(axis=0) * ~is_same[:k].any(axis=0)
+            rows, columns = np.nonzero(is_tried & self._differ(current, values) & (weights > 0))
+            falls = self.falls(rows, columns, columns + 1, values)
+            effects[rows, columns] += weights[columns] * falls
+        return effects
+
+    def shortlist(self, strength: Callable[[Floats], Floats]) -> Mask:
+        """Rows by columns: those that are worth a trial of their own.
+
+        Trying every column of a wide table would take time in the square of its width. So whole
+        groups of columns give way at once, and only the strongest groups are cut finer.
+        """
+        n_rows = len(self.own)
+        if self.n_columns <= _MOST_COLUMNS_TRIED:
+            return np.ones((n_rows, self.n_columns), bool)
+        median = self.background[len(self.background) // 2]
+        edges = np.linspace(0, self.n_columns, _N_GROUPS_KEPT + 1).astype(int)
+        first, end = np.tile(edges[:-1], (n_rows, 1)), np.tile(edges[1:], (n_rows, 1))
+        while (end - first).max() > 1:
+            steps = (end - first)[..., None] * np.arange(_N_BRANCHES + 1) // _N_BRANCHES
+            cuts = first[..., None] + steps
+            first, end = cuts[..., :-1].reshape(n_rows, -1), cuts[..., 1:].reshape(n_rows, -1)
+            strengths, is_group = np.full(first.shape, -np.inf), end > first
+            falls = self.falls(np.nonzero(is_group)[0], first[is_group], end[is_group], median)
+            strengths[is_group] = strength(falls)
+            best = np.argsort(-strengths, axis=1, kind="stable")[:, :_N_GROUPS_KEPT]
+            first, end = (np.take_along_axis(ends, best, axis=1) for ends in (first, end))
+        is_tried = np.zeros((n_rows, self.n_columns), bool)
+        np.put_along_axis(is_tried, first, True, axis=1)
+        return is_tried
+
+
+def _effects(
+    preparation: Preparation,
+    X: Matrix,
+    score: Score,
+    is_wanted: Mask,
+    strength: Callable[[Floats], Floats],
+) -> sparse.csr_matrix:
+    """Rows by features. Those that `is_wanted` does not mark may be left at zero."""
+    entries, features = sparse_part(preparation, X), preparation.dense_features
+    entries = _keeping(entries, is_wanted[entries.indices])
+    firsts = features[preparation.dense_starts]
+    effects = np.zeros((X.shape[0], 0))
+    if not callable(score):
+        entries.data = entries.data * score[entries.indices]
+        if len(features):
+            distances = to_dense(X[:, features]) - _background(preparation).mean(axis=0)
+            effects = np.add.reduceat(distances * score[features], preparation.dense_starts, axis=1)
+    else:
+        trials = _Trials(preparation, X, score)
+        numbers = trials.numbers[entries.indices]
+        entries.data = trials.falls(entries.tocoo().row, numbers, numbers + 1, trials.background[0])
+        if is_wanted[firsts].any():
+            effects = trials.column_effects(trials.shortlist(strength) & is_wanted[firsts])
+    return entries + _placed(effects, firsts, preparation.width)
+
+
+def contributions(preparation: Preparation, X: Matrix, score: Score) -> sparse.csr_matrix:
+    """Rows by features. The effect of a column stands at the first of its features."""
+    return _effects(preparation, X, score, np.ones(preparation.width, bool), np.positive)
+
+
+def importances(preparation: Preparation, X: Matrix, score: Score) -> dict[str, float]:
+    """Each column's share of the mean size of the effects on these rows, the largest first."""
+    names, owners = np.unique(np.array(preparation.column_names, object), return_inverse=True)
+    is_first = preparation.reason_of_features == np.arange(preparation.width)
+    has_parts = np.bincount(owners[is_first]) > 1
+    effects = _effects(preparation, X, score, ~has_parts[owners], np.abs)
+    sizes = np.bincount(owners, abs(effects).mean(axis=0).A1)
+
+    # A text or a sequence is swapped with another row's. Removing it would make even useless words
+    # seem to matter.
+    function = score if callable(score) else lambda rows: rows @ score
+    others = X[np.random.default_rng(0).permutation(X.shape[0])]
+    for column in np.flatnonzero(has_parts):
+        swap = sparse.diags((owners == column).astype(X.dtype))
+        altered = (X - X @ swap) + others @ swap
+        altered = altered.sorted_indices() if sparse.issparse(altered) else altered
+        sizes[column] = np.abs(function(X) - function(altered)).mean()
+    shares = dict(zip(names, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
+    in_order = dict.fromkeys(preparation.column_names)
+    return {name: shares[name] for name in sorted(in_order, key=lambda name: -shares[name])}

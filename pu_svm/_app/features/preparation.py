@@ -1,0 +1,268 @@
+"""The preparation, which turns rows into features. It is learnt once, and saved with the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from pu_svm._app.dataset.names import align, with_longest_as
+from pu_svm._app.dataset.roles.column import FEATURE_ROLES, ROLES, Column, names_with
+from pu_svm._app.features.checks.drift import Distributions, Drift
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.encoders.numeric import check_arrays, to_dense
+from pu_svm._app.features.encoders.protocol import Encoder, Histograms
+from pu_svm._app.features.encoders.table import learn_encoders
+from pu_svm._app.features.older_formats import upgrade_preparation
+from pu_svm._app.io.batch import Batch
+from pu_svm._base.arrays import sample_of
+from pu_svm._base.messages import quote_some, warn
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._learners.spans import Span
+from pu_svm._storage.kinds import State, require, saved_as
+from pu_svm.exceptions import InputError
+
+_MOST_CODED_COLUMNS = 30  # More columns of a few whole numbers are pixels or counts.
+_MOST_DENSE_LEVELS = 300  # With more features for categories, the matrix is sparse.
+_N_BACKGROUND_ROWS = 5
+_MOST_ROWS_FOR_BACKGROUND = 1000
+_MOST_TRAINING_ROWS_COUNTED = 5000  # in a histogram
+_MOST_BATCH_ROWS_COUNTED = 1000
+
+
+@saved_as("preparation", upgrade_preparation)
+@dataclass
+class Preparation:
+    """The features are those of each encoder in turn: numbers first, and words last."""
+
+    columns: list[Column]
+    named: bool  # whether training saw a header
+    encoders: list[Encoder]
+    dense: bool
+    single_precision: bool = False
+    distributions: Distributions | None = None
+    background: np.ndarray | None = None  # ordinary values of `dense_features`, for reasons
+    missing: list[str] = field(default_factory=list)  # the user's words for no value
+    matrix_width: int | None = None  # the number of columns, if training had matrices in memory
+
+    @classmethod
+    def learn_transform(
+        cls,
+        chunks: Sequence[Batch],
+        columns: list[Column],
+        named: bool,
+        prepare: bool,
+        *,
+        labeled: Mask | None = None,
+        n_threads: int | None = None,
+    ) -> tuple[Self, Matrix]:
+        """The preparation, and the features of the chunks' rows, in the order of the chunks.
+
+        `labeled` marks the known positives, in that order too. It only ever settles whether far
+        values, rare levels and motifs carry a signal, by tests too strict to leak a row's own
+        label.
+        """
+        labeled = np.zeros(sum(map(len, chunks)), bool) if labeled is None else labeled
+        encoders, parts = zip(
+            *learn_encoders(chunks, columns, labeled, prepare, n_threads), strict=True
+        )
+        made = cls(columns, named, [*encoders], True, prepare, missing=[*chunks[0].missing])
+        if all(rows.matrix_width for rows in chunks):
+            made.matrix_width = chunks[0].matrix_width
+        n_levels = sum(len(span.features) for span in made.spans if span.kind == "category")
+        made.dense = n_levels <= _MOST_DENSE_LEVELS and not any(s.is_sparse for s in made.spans)
+        made.distributions = made._learn_distributions(parts, labeled)
+        X = made._join(parts)
+        made.background = made._learn_background(X, labeled)
+        return made, X
+
+    def check_saved(self) -> None:
+        are_known = all(column.role in ROLES for column in self.columns)
+        require(self.encoders and are_known, "the preparation has no features, or an unknown role")
+        if self.distributions:
+            n_bins = sum(own.counts.size for own in self._histograms(self._parts_of_no_rows()))
+            fault = "the histograms are not those of the preparation's columns"
+            require(self.distributions.sizes.sum() == n_bins, fault)
+        if self.background is not None:
+            size = _N_BACKGROUND_ROWS * len(self.dense_features)
+            check_arrays(size, "f", self.background.ravel())
+
+    def __setstate__(self, state: State) -> None:
+        """Only a pickle of release 0.2.0 or earlier comes here. Its caches are dropped."""
+        state = upgrade_preparation(state)
+        vars(self).update({f.name: state[f.name] for f in fields(self) if f.name in state})
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """The first feature of each encoder, and then the number of features."""
+        return [*accumulate((encoder.width for encoder in self.encoders), initial=0)]
+
+    @property
+    def width(self) -> int:
+        return self._starts[-1]
+
+    def encoder_of(self, feature: int) -> tuple[Encoder, int]:
+        """The encoder that makes a feature, and the feature's place among its own."""
+        place = int(np.searchsorted(self._starts, feature, "right")) - 1
+        return self.encoders[place], feature - self._starts[place]
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        """Which features each of the user's columns became, and of what kind they are."""
+        return [
+            Span(span.column, span.kind, start + span.features) if start else span
+            for encoder, start in zip(self.encoders, self._starts, strict=False)
+            for span in encoder.spans()
+        ]
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        """For each feature, the user's column that it came from."""
+        return [name for encoder in self.encoders for name in encoder.column_names()]
+
+    @cached_property
+    def reason_of_features(self) -> Integers:
+        """For each feature, the first of the features that make one reason together with it."""
+        pairs = zip(self.encoders, self._starts, strict=False)
+        return np.concatenate([start + encoder.reason_of_features() for encoder, start in pairs])
+
+    @cached_property
+    def dense_features(self) -> Integers:
+        """The features that every row has a value of, with those of each reason side by side."""
+        is_dense = np.ones(self.width, bool)
+        for span in self.spans:
+            if span.is_sparse:
+                is_dense[span.features] = False
+        order = np.argsort(self.reason_of_features, kind="stable")
+        return order[is_dense[order]]
+
+    @cached_property
+    def dense_starts(self) -> Integers:
+        """Where each reason begins among `dense_features`."""
+        return np.flatnonzero(np.diff(self.reason_of_features[self.dense_features], prepend=-1))
+
+    @property
+    def takes_documents(self) -> bool:
+        roles = [(column.name, column.role) for column in self.columns if self.named]
+        return roles in ([("text", "text")], [("text", "sequence")])
+
+    @property
+    def takes_matrix(self) -> bool:
+        return self.encoders[0].takes_matrix
+
+    def feature_names(self) -> list[str]:
+        return [name for encoder in self.encoders for name in encoder.feature_names()]
+
+    def describe(self) -> list[str]:
+        return [encoder.describe() for encoder in self.encoders]
+
+    def align(self, rows: Batch) -> Batch:
+        """`rows` under the training names. A table with no header may lack what is no feature."""
+        if self.takes_matrix:
+            own, fitted = rows.matrix_width, self.matrix_width
+            if own and fitted and own != fitted:
+                raise InputError(f"X has {own} columns, but the model was fitted on {fitted}")
+            return rows
+        if rows.matrix is not None:
+            raise InputError(f"{rows.file}: is a matrix, but the model was trained on columns")
+        rows = replace(rows, missing=tuple(dict.fromkeys([*self.missing, *rows.missing])))
+        every = [column.name for column in self.columns]
+        unlabeled = [column.name for column in self.columns if column.role != "label"]
+        if len(rows.columns) > 1 and len(unlabeled) == 1 and names_with(self.columns, "text"):
+            if rows.named and rows.has(unlabeled[0]):
+                return rows
+            if rows.named or len(rows.columns) != len(every):
+                return with_longest_as(unlabeled[0], rows)
+        layouts = [every, unlabeled, names_with(self.columns, *FEATURE_ROLES)]
+        return align(rows, layouts, self.named)
+
+    def transform(self, rows: Batch) -> tuple[Matrix, OutOfRange]:
+        """The features of rows that are aligned, and how the rows differ from the training rows."""
+        out_of_range = OutOfRange()
+        if not len(rows):
+            return self._join(self._parts_of_no_rows()), out_of_range
+        parts = [encoder.transform(rows, out_of_range) for encoder in self.encoders]
+        if self.distributions:
+            counted = sample_of(np.arange(len(rows)), _MOST_BATCH_ROWS_COUNTED)
+            counts = len(rows) * self._shares(parts, counted)
+            out_of_range.drift = Drift(self.distributions, counts, len(rows), len(counted))
+        return self._join(parts), out_of_range
+
+    def _parts_of_no_rows(self) -> list[Matrix]:
+        return [sparse.csr_matrix((0, encoder.width)) for encoder in self.encoders]
+
+    def _join(self, parts: Sequence[Matrix]) -> Matrix:
+        dtype = np.float32 if self.single_precision else np.float64
+        if not self.dense:
+            parts = [sparse.csr_matrix(part, dtype=dtype) for part in parts]
+            return parts[0] if len(parts) == 1 else sparse.hstack(parts, "csr")
+        X = np.zeros((parts[0].shape[0], self.width), dtype)
+        for part, start in zip(parts, self._starts, strict=False):
+            if sparse.issparse(part):
+                starts = np.arange(len(X)) * self.width + start
+                X.ravel()[np.repeat(starts, np.diff(part.indptr)) + part.indices] = part.data
+            else:
+                X[:, start : start + part.shape[1]] = part
+        return X
+
+    def _histograms(self, parts: Sequence[Matrix]) -> list[Histograms]:
+        pairs = zip(self.encoders, parts, strict=True)
+        return [own for encoder, part in pairs if (own := encoder.histograms(part))]
+
+    def _shares(self, parts: Sequence[Matrix], rows: Integers) -> Floats:
+        histograms = self._histograms([part[rows] for part in parts])
+        return np.concatenate([own.counts.ravel() for own in histograms]) / len(rows)
+
+    def _learn_distributions(self, parts: Sequence[Matrix], labeled: Mask) -> Distributions | None:
+        sides = (np.flatnonzero(side) for side in (~labeled, labeled))
+        pile, known = (sample_of(rows, _MOST_TRAINING_ROWS_COUNTED) for rows in sides)
+        layout = self._histograms(self._parts_of_no_rows())
+        if not layout or not len(pile):
+            return None
+        shares = self._shares(parts, pile)
+        return Distributions(
+            [name for own in layout for name in own.columns],
+            np.concatenate([np.full(*own.counts.shape) for own in layout]),
+            shares,
+            self._shares(parts, known) if len(known) else shares,
+            len(pile),
+        )
+
+    def _learn_background(self, X: Matrix, labeled: Mask) -> Floats:
+        """A few ordinary values of each column, at even quantiles of the unlabeled rows."""
+        features, starts = self.dense_features, self.dense_starts
+        if not len(features):
+            return np.empty((_N_BACKGROUND_ROWS, 0))
+        pile = sample_of(np.flatnonzero(~labeled | labeled.all()), _MOST_ROWS_FOR_BACKGROUND)
+        values = to_dense(X[pile][:, features])
+        picks = ((np.arange(_N_BACKGROUND_ROWS) + 0.5) / _N_BACKGROUND_ROWS * len(pile)).astype(int)
+        background = np.sort(values, axis=0)[picks].astype(float)
+        # The features of one reason must come from one row, so there whole rows are put in order.
+        for start, end in pairwise([*starts.tolist(), len(features)]):
+            if end - start > 1:
+                own = values[:, start:end]
+                order = np.argsort(own @ np.arange(1, end - start + 1), kind="stable")
+                background[:, start:end] = own[order[picks]]
+        return background
+
+
+def warn_of_codes(preparation: Preparation) -> None:
+    numbers = {span.column for span in preparation.spans if span.kind == "number"}
+    coded = [c.name for c in preparation.columns if c.codes and c.name in numbers]
+    if 0 < len(coded) <= _MOST_CODED_COLUMNS:
+        warn(
+            f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
+            " they are codes for categories, say so with --categorical"
+        )
+
+
+def preparation_facts(preparation: Preparation) -> dict[str, object]:
+    ranges = {name: ends for own in preparation.encoders for name, ends in own.ranges().items()}
+    columns = [
+        {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
+        for c in preparation.columns
+    ]
+    return {"columns": columns, "preparation": preparation.describe()}

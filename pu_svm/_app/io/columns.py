@@ -1,0 +1,204 @@
+"""Arrow columns of any type: making them, naming them, and reading them as text."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from pu_svm._app.io import cells
+from pu_svm._app.io.limits import MAX_COLUMNS
+from pu_svm._base.messages import number_to_text, quote, warn
+
+_NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
+_EXACT_WHOLE = 1e16  # from here on, Python too writes a float with an exponent
+
+
+def distinct_names(file: str, header: Iterable[str]) -> list[str]:
+    names = []
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(header, 1):
+        first = name = name.strip() or f"column{position}"
+        while seen[name]:
+            seen[first] += 1
+            name = f"{first} ({seen[first]})"
+        if name != first:
+            warn(f"{file}: {quote(first)} names several columns; the next is called {quote(name)}")
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def _cell_text(value: object) -> bytes | None:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    # pandas' kinds of gap are known by their text, so that pandas need not be imported.
+    is_gap = text in ("None", "nan", "NaT", "<NA>") and not isinstance(value, str | bytes)
+    return None if is_gap else text.encode(errors="replace")
+
+
+def _as_text(values: Iterable[object]) -> pa.Array:
+    return pa.array(map(_cell_text, values), pa.string())
+
+
+def to_arrow(values: Iterable[object]) -> pa.Array:
+    """A sequence as an Arrow column. Values that share no type become text."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    with suppress(*_NOT_CONVERTED):
+        column = pa.array(values, from_pandas=True)
+        if "extension<pandas" not in str(column.type):  # periods and intervals read best as text
+            return column
+    return _as_text(values)
+
+
+def split_block(block: np.ndarray) -> list[pa.Array]:
+    """The columns of a matrix of numbers, which share one buffer. NaN is a gap."""
+    n_rows, width = block.shape
+    flat = pa.array(block.T.ravel(), from_pandas=True)
+    return [flat.slice(index * n_rows, n_rows) for index in range(width)]
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return types.is_string(kind) or types.is_large_string(kind)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
+
+
+def kind_of(column: pa.Array) -> str:
+    if is_number(kind := column.type):
+        return "number"
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return "date"
+    if types.is_dictionary(kind):
+        return "category"
+    if is_text(kind) and set(map(str.lower, to_codes(column[:9])[1])) <= {"", *cells.BOOLEANS}:
+        words = {text.lower() for text in to_codes(column)[1] if not cells.is_missing(text)}
+        return "boolean" if words and words <= cells.BOOLEANS.keys() else "text"
+    return "boolean" if types.is_boolean(kind) else "text"
+
+
+def to_plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """`column` in one piece, and in a layout that Arrow can select rows from."""
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if isinstance(column, pa.FixedShapeTensorArray):
+        return column.storage
+    if types.is_string_view(column.type) or types.is_binary_view(column.type):
+        return pa.array(column.to_pylist())
+    return column
+
+
+def split_nested(name: str, column: pa.Array) -> dict[str, pa.Array]:
+    """A struct's fields, or the entries of vectors of one length. Any other column stays whole."""
+    if types.is_struct(column.type):
+        fields = zip(column.type, column.flatten(), strict=True)
+        parts = (split_nested(f"{name}.{field.name}", values) for field, values in fields)
+        return {key: values for part in parts for key, values in part.items()}
+    is_list = isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    if is_list and (is_number(kind := column.type.value_type) or types.is_boolean(kind)):
+        lengths = column.value_lengths().drop_null().unique().to_pylist()
+        if len(lengths) == 1 and 0 < (width := lengths[0]) <= MAX_COLUMNS:
+            present = column.is_valid().to_numpy(zero_copy_only=False)
+            starts = (present.cumsum() - 1) * width
+            places = (np.arange(width)[:, None] + starts).ravel()
+            gaps = None if present.all() else np.tile(~present, width)
+            flat, size = column.flatten().take(pa.array(places, mask=gaps)), len(column)
+            return {f"{name}[{index}]": flat.slice(index * size, size) for index in range(width)}
+    return {name: column}
+
+
+def take_rows(named: dict[str, pa.Array], positions: np.ndarray) -> dict[str, pa.Array]:
+    if not named:
+        return {}
+    whole = pa.RecordBatch.from_arrays([*named.values()], [""] * len(named))
+    return dict(zip(named, whole.take(pa.array(positions)).columns, strict=True))
+
+
+def to_text(column: pa.Array) -> pa.Array:
+    """The cells as text without padding: a gap is empty, 12.0 is "12" and True is "1"."""
+    kind = column.type
+    if types.is_dictionary(kind):
+        return to_text(column.dictionary).take(column.indices).fill_null("")
+    if types.is_boolean(kind):
+        return to_text(column.cast("int8"))
+    if types.is_floating(kind):
+        values = column.to_numpy(zero_copy_only=False).astype(float)
+        texts = to_text(pa.array(values, from_pandas=True).cast("string"))
+        if (whole := (values == np.trunc(values)) & (abs(values) < _EXACT_WHOLE)).any():
+            integers = pa.array(values[whole].astype(np.int64)).cast("string")
+            return pc.replace_with_mask(texts, pa.array(whole), integers)
+        return texts
+    if not isinstance(kind, pa.BaseExtensionType):
+        with suppress(*_NOT_CONVERTED):
+            return pc.utf8_trim_whitespace(column.cast("string")).fill_null("")
+    try:
+        return to_text(_as_text(column.to_pylist()))
+    except _NOT_CONVERTED:  # such as a list of dates past the year 9999
+        return to_text(_as_text(column[index : index + 1] for index in range(len(column))))
+
+
+def as_shown(column: pa.Array) -> list[str]:
+    """The cells as a person would know them: True rather than 1, and a date without midnight."""
+    if types.is_boolean(column.type):
+        return ["" if flag is None else str(flag) for flag in column.to_pylist()]
+    texts = to_text(column)
+    if types.is_timestamp(column.type):
+        texts = pc.replace_substring_regex(texts, r" 00:00:00(\.0+)?$|\.0+$", "")
+    return texts.to_pylist()
+
+
+def concatenate(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
+    """The parts of a column, in a type that holds them all, or failing that as text."""
+    try:
+        tables = [pa.table([part], ["cells"]) for part in parts]
+        return pa.concat_tables(tables, promote_options="permissive")[0].combine_chunks()
+    except pa.ArrowException:
+        whole = (p.combine_chunks() if isinstance(p, pa.ChunkedArray) else p for p in parts)
+        return pa.concat_arrays([to_text(part).cast(pa.large_string()) for part in whole])
+
+
+def to_python(column: pa.Array) -> list[object]:
+    """The cells as Python's own values, or as text where it has none for them."""
+    try:
+        return column.to_pylist()
+    except _NOT_CONVERTED:
+        return to_text(column).to_pylist()
+
+
+def _plain_spelling(texts: pa.Array) -> pa.Array:
+    """In lower case, -9999.0 as -9999, and a date without its midnight."""
+    idle = r"^([-+]?\d+)[.,]00?$|^([\d-]{10}) 00:00:00(?:\.0+)?$"
+    return pc.replace_substring_regex(pc.utf8_lower(texts), idle, r"\1\2")
+
+
+def without(column: pa.Array, words: list[str]) -> pa.Array:
+    """`column` with a gap wherever it holds one of `words`."""
+    if types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False)
+        codes = [number[0] for word in words if (number := cells.split_number(word))]
+        codes += [float(word) for word in words if word.lower() in ("inf", "-inf")]
+        with np.errstate(over="ignore"):
+            gaps = np.isin(values, np.array(codes, values.dtype))
+    else:
+        coded = to_text(column).dictionary_encode()
+        found = pc.is_in(
+            _plain_spelling(coded.dictionary), _plain_spelling(to_text(pa.array(words)))
+        )
+        gaps = found.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
+    return column.take(pa.array(np.arange(len(column)), mask=gaps)) if gaps.any() else column
+
+
+def to_codes(column: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """For each cell a place in the list of distinct texts, and that list."""
+    if not is_text(column.type) and not types.is_integer(column.type):
+        is_float, column = types.is_floating(column.type), to_text(column)
+        if is_float:  # as Python writes them, which is how files and saved models have them
+            codes, texts = to_codes(column)
+            return codes, [text and number_to_text(float(text)) for text in texts]
+    raw = column.dictionary_encode(null_encoding="encode")
+    trimmed = to_text(raw.dictionary).dictionary_encode()
+    return trimmed.indices.to_numpy()[raw.indices.to_numpy()], trimmed.dictionary.to_pylist()

@@ -1,0 +1,286 @@
+"""From the records of a CSV file or a sheet to batches: titles, the header, units and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pu_svm._app.io import cells, numbers
+from pu_svm._app.io.batch import Batch, position_names
+from pu_svm._app.io.columns import distinct_names, to_text
+from pu_svm._app.io.limits import CHUNK_ROWS
+from pu_svm._app.io.read_options import ReadOptions
+from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.source import Source
+
+Record = tuple[int, list[str]]  # the number of its first line, and its cells
+Run = tuple[pa.Table, np.ndarray]  # records as columns of text, and the first line of each
+
+HEAD_ROWS = 200  # the layout is judged from this many
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_USUAL_NAMES = frozenset(
+    {"id", "label", "class", "target", "name", "title", "text", "abstract", "message", "category"}
+)
+MOST_COLUMNS_JUDGED = 300
+_MOST_ROWS_JUDGED = 50
+_SHORTEST_RUN = 4  # fewer numbers in equal steps are often chance
+
+
+def usual_width(records: list[Record]) -> tuple[int, float]:
+    """The most common number of cells, and the share of records that have it."""
+    widths = Counter(len(row) for _, row in records)
+    # In a tie, the first row that is no title decides.
+    width = max(widths, key=lambda width: (widths[width], width > 1), default=1)
+    return width, widths[width] / max(len(records), 1)
+
+
+def to_runs(records: list[Record]) -> Iterator[Run]:
+    if records:
+        lines, rows = zip(*records, strict=True)
+        columns = enumerate(zip(*rows, strict=True))
+        yield pa.table({str(index): column for index, column in columns}), np.array(lines)
+
+
+def _is_value(cell: str) -> bool:
+    return cells.is_number(cell) or cells.is_date(cell)
+
+
+def _is_year(cell: str) -> bool:
+    return len(cell) == 4 and cell.isdecimal() and 1800 < int(cell) < 2200
+
+
+def _runs_in_order(row: list[str]) -> bool:
+    """Whether the values of `row` are a count, equal steps, or years or months in order."""
+    values = list(filter(_is_value, row))
+    if len(values) < 2:
+        return False
+    if all(_is_year(cell[:4]) and (len(cell) == 4 or cells.is_date(cell)) for cell in values):
+        return len(set(values)) == len(values) and sorted(values) in (values, values[::-1])
+    if not all(re.fullmatch(r"\d{1,9}(\.\d{1,6})?", cell) for cell in values):
+        return False
+    steps = {round(float(b) - float(a), 6) for a, b in pairwise(values)}
+    is_long = len(values) >= _SHORTEST_RUN
+    return len(steps) == 1 and steps.pop() > 0 and (is_long or values[:2] == ["0", "1"])
+
+
+def _could_be_data(header: list[str], known_names: tuple[str, ...]) -> bool:
+    """Whether the header holds only numbers or dates, and so might be a row of data."""
+    return all(map(_is_value, header)) and not set(header) <= set(known_names)
+
+
+def _header_vote(cell: str, below: list[str]) -> float:
+    """Above zero if `cell` looks like the name of the values `below`, under zero if like one."""
+    below = [other for other in below if not cells.is_missing(other)]
+    if cells.is_missing(cell) or not below:
+        return 0
+    if 2 * sum(map(_is_value, below)) > len(below):
+        if _is_year(cell) and not any(len(other) == 4 and other.isdecimal() for other in below):
+            return 1
+        return -1 if _is_value(cell) else 2
+    if cells.fold(cell) in map(cells.fold, below) or len(cell.split()) > 6:
+        return -1
+    if cells.fold(cell) in _USUAL_NAMES:
+        return 2
+    if all(re.search(r"\d", other) for other in below):
+        return -1 if re.search(r"\d", cell) else 1
+    if 4 * len(set(below)) <= len(below) or median(len(other.split()) for other in below) > 6:
+        return 0.5 if len(cell.split()) <= 3 else 0
+    return 0
+
+
+def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
+    known = {cells.fold(name) for name in known_names if not cells.is_number(name)}
+    if known and known.intersection(map(cells.fold, row)):
+        return True
+    row = row[:MOST_COLUMNS_JUDGED]
+    body = [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]
+    if not body:
+        return not any(map(_is_value, row)) and all(len(cell.split()) <= 3 for cell in row)
+    if cells.fold(row[0]) == "id" and all(cells.fold(other[0]) != "id" for other in body):
+        return True
+    if _runs_in_order(row) and not any(map(_runs_in_order, body)):
+        # Short runs such as 0,1 are also data, unless the rows below are of another kind.
+        alike = all(
+            cell.isdecimal() and len(cell) < 3 for other in [row, *body] for cell in other[1:]
+        )
+        if len(row) > 4 or not alike:
+            return True
+    return sum(map(_header_vote, row, map(list, zip(*body, strict=True)))) > 0
+
+
+def _header_evidence(row: list[str], body: list[list[str]]) -> tuple[bool, bool]:
+    """Two signs of a header: it holds several usual names, and it has a word above numbers."""
+    below = (other for other in body[:_MOST_ROWS_JUDGED] if len(other) == len(row))
+    return len(_USUAL_NAMES.intersection(map(cells.fold, row))) > 1, any(
+        not cells.is_missing(name) and 2 * sum(map(_is_value, column)) > len(column)
+        for name, *column in zip(row, *below, strict=True)
+    )
+
+
+def _count_unnamed(header: list[str]) -> int:
+    """The blank names in front, under which pandas and R write their index."""
+    return next((place for place, name in enumerate(header) if name), 0)
+
+
+def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str, ...]) -> int:
+    """How many rows stand above the table."""
+
+    def n_filled(row: list[str]) -> int:
+        return sum(map(bool, row))
+
+    def could_be_title(row: list[str]) -> bool:
+        return not _is_value(row[0]) and (len(row) != width or n_filled(row) < fullest)
+
+    def could_be_header(start: int) -> bool:
+        row = rows[start]
+        names_only = not any(map(_is_value, row)) or _runs_in_order(row)
+        wide_enough = len(row) >= width - 1 and 2 * n_filled(row) > min(fullest, width)
+        return names_only and wide_enough and _is_header(row, rows[start + 1 :], known_names)
+
+    def names_every_column(row: list[str]) -> bool:
+        """Whether it names every column, apart from an index in front or a last one of notes."""
+        n_names = len(set(row) - {""})
+        return _count_unnamed(row) + n_names == width or n_names == width - 1 > 2
+
+    fullest = max(map(n_filled, rows))
+    # The row below pandas' unnamed index, such as 0,1,2, can look like names.
+    has_index = len(rows[0]) == width and not rows[0][0] and all(rows[0][1:])
+    if has_index and len(rows) > 1 and _is_value(rows[1][0]):
+        return 0
+    n_titles = 0
+    while n_titles < len(rows) - 1 and could_be_title(rows[n_titles]):
+        n_titles += 1
+    # The header is the lowest candidate, unless that is a row of text under a whole header.
+    candidates = filter(could_be_header, range(n_titles, -1, -1))
+    if (lowest := next(candidates, None)) is not None:
+        highest = min((s for s in candidates if names_every_column(rows[s])), default=lowest)
+        high, low = (_header_evidence(rows[s], rows[lowest + 1 :]) for s in (highest, lowest))
+        return highest if high > low or not any(low) else lowest
+    lone = (len(row) == 1 < width and not _is_value(row[0]) for row in rows)
+    return next((index for index, is_title in enumerate(lone) if not is_title), 0)
+
+
+def _holds_units(row: list[str], body: list[list[str]]) -> bool:
+    """Whether the row under a header has only units above columns of numbers, such as kg or [m],
+    and blanks or dashes for the columns that have none."""
+    row = row[:MOST_COLUMNS_JUDGED]
+    body = [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]
+    if len(row) < 2 or len(body) < 2 or any(char.isdecimal() for cell in row for char in cell[:1]):
+        return False
+
+    def is_unit(cell: str, *below: str) -> bool:
+        if cell in below or _is_value(cell) or (cell != "-" and cells.is_missing(cell)):
+            return False
+        is_bracketed = cell[0] + cell[-1] in ("()", "[]")
+        return cell == "-" or is_bracketed or 2 * sum(map(_is_value, below)) > len(below)
+
+    return any(row) and all(is_unit(*col) for col in zip(row, *body, strict=True) if col[0])
+
+
+def split_head(
+    source: Source, head: list[Record], options: ReadOptions
+) -> tuple[Record | None, list[Record], int]:
+    """The header if there is one, the records under it, and the table's width."""
+    width, _ = usual_width(head)
+    rows = [row for _, row in head]
+    start = _count_title_rows(rows, width, options.known_names)
+    if options.header is False:
+        start = min(start, next(i for i, row in enumerate(rows) if len(row) == width))
+    if start:
+        warn(
+            f"{source.name}: left out {count_of(start, 'line')} above the table,"
+            f" starting with {quote(next(filter(None, rows[0])))}"
+        )
+    has_header = options.header
+    if has_header is None:
+        has_header = _is_header(rows[start], rows[start + 1 :], options.known_names)
+        if has_header and _could_be_data(rows[start], options.known_names):
+            warn(
+                f"{source.name}, line {head[start][0]}: guessed that these numbers are a header,"
+                " as they run in order; --header confirms it, and --no-header makes them a row"
+            )
+    if not has_header:
+        return None, head[start:], width
+
+    (line, names), body = head[start], head[start + 1 :]
+    if body and _holds_units(body[0][1], rows[start + 2 :]):
+        warn(f"{source.name}, line {body[0][0]}: left out the row of units under the header")
+        body = body[1:]
+    while len(names) > width and not names[-1]:
+        names = names[:-1]
+    all_longer = len(names) == width - 1 and all(len(row) == width and row[-1] for _, row in body)
+    if all_longer and len({row[0] for _, row in body}) == len(body) > 2:
+        warn(f"{source.name}: the header is one name short, so column 1 was taken for row names")
+        names = ["", *names]
+    return (line, names), body, len(names)
+
+
+def _rows_equal_to(table: pa.Table, row: list[str]) -> np.ndarray:
+    found = np.arange(len(table))
+    for index, cell in enumerate(row):
+        if len(found):
+            column = table.column(index).take(found) if index else table.column(0)
+            found = found[pc.equal(to_text(column), cell).to_numpy()]
+    return found
+
+
+def _data_rows(source: Source, runs: Iterator[Run], header: Record | None) -> Iterator[Run]:
+    """`runs` without empty rows, repeats of the header and a last row of totals."""
+    held: Run | None = None  # a row like totals, which is data after all if another follows
+    for table, lines in runs:
+        keep = np.ones(len(table), bool)
+        keep[_rows_equal_to(table, [""] * table.num_columns)] = False
+        for index in _rows_equal_to(table, header[1]) if header and len(header[1]) > 1 else ():
+            warn(f"{source.name}, line {lines[index]}: left out a repeat of the header")
+            keep[index] = False
+        if not keep.any():
+            continue
+        if not keep.all():
+            table, lines = table.filter(keep), lines[keep]
+        if held:
+            yield held
+            held = None
+        last = (column[-1].as_py() or "" for column in table.columns)
+        if _TOTAL.fullmatch(next(last).strip()) and any(cells.is_number(c.strip()) for c in last):
+            held, table, lines = (table[-1:], lines[-1:]), table[:-1], lines[:-1]
+        yield table, lines
+    if held:
+        warn(f"{source.name}, line {held[1][0]}: left out the last row, which holds totals")
+
+
+def to_batches(
+    source: Source,
+    runs: Iterator[Run],
+    header: Record | None,
+    width: int,
+    options: ReadOptions,
+    description: str,
+    format: str,
+    presume_point: bool = True,
+) -> Iterator[Batch]:
+    """`presume_point` says whether 1.234 is a fraction when no other number shows the mark."""
+    names = distinct_names(source.name, header[1]) if header else position_names(width)
+    description += f", header on line {header[0]}" if header else ", no header"
+    index_names = tuple(names[: _count_unnamed(header[1])]) if header else ()
+    decimal, first_row = options.decimal, 1
+    for table, line in _data_rows(source, runs, header):
+        decimal = decimal or numbers.guess_decimal(table, presume_point)
+        for part in table.combine_chunks().to_batches(CHUNK_ROWS) if len(table) else ():
+            yield Batch(
+                source.name,
+                first_row + np.arange(len(part)),
+                dict(zip(names, part.columns, strict=True)),
+                line=line[: len(part)],
+                layout=description + (", decimal commas" if decimal == "," else ""),
+                format=format,
+                named=header is not None,
+                decimal=decimal,
+                index_names=index_names,
+            )
+            first_row, line = first_row + len(part), line[len(part) :]

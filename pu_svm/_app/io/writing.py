@@ -1,0 +1,207 @@
+"""Writing tables of results, in the format that the extension names."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pu_svm._app.io import columns
+from pu_svm._app.io.batch import NameIndex
+from pu_svm._app.io.limits import CHUNK_ROWS
+from pu_svm._app.io.references import FIELDS, OWN_FIELDS, column_for
+from pu_svm._app.io.ris_records import to_ris
+from pu_svm._app.io.spreadsheet import protect, write_workbook
+from pu_svm._base.atomic import StrPath, write_bytes
+from pu_svm._base.messages import printable, quote, warn
+from pu_svm.exceptions import InputError
+
+# The columns that a format is made from, out of those at hand. It raises InputError if too few are.
+Needs = Callable[[list[str]], list[str]]
+
+_ROW_GROUP_ROWS = 250_000
+_NOT_WRITTEN = (
+    ".xls", ".xlsm", ".ods", ".json", ".xml", ".html", ".pdf", ".docx", ".nbib", ".bib", ".feather",
+    ".arrow", ".npz", ".npy", ".libsvm", ".pkl", ".sqlite", ".db", ".zip", ".bz2", ".xz", ".zst",
+)  # fmt: skip
+_FASTA_LINE_LENGTH = 60
+_FASTA_ID_COLUMNS = ("id", "accession", "entry")  # The last is the name in UniProt's tables.
+# JSON allows these in a string, but some readers end a line at them.
+_OTHER_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def _csv_cells(column: pa.Array, delimiter: str, on_screen: bool) -> pa.Array:
+    if pa.types.is_dictionary(column.type) and len(column.dictionary) <= len(column):
+        return _csv_cells(column.dictionary, delimiter, on_screen).take(column.indices)
+    if columns.is_number(column.type):
+        return columns.to_text(column)
+    texts = column.cast("string") if columns.is_text(column.type) else columns.to_text(column)
+    texts = protect(texts.fill_null(""))
+    if on_screen:
+        texts = pa.array(map(printable, texts.to_pylist()), pa.string())
+    if not pc.any(special := pc.match_substring_regex(texts, f'[{delimiter}"\r\n]')).as_py():
+        return texts
+    # A lone CR would end the row for some readers.
+    escaped = pc.replace_substring(pc.replace_substring(texts, '"', '""'), "\r", "\n")
+    return pc.if_else(special, pc.binary_join_element_wise('"', escaped, '"', ""), texts)
+
+
+def _csv_blocks(tables: Iterable[pa.Table], delimiter: str, on_screen: bool) -> Iterator[bytes]:
+    """Arrow's own writer would put quotes around every text, which tools such as cut keep."""
+    for number, table in enumerate(tables):
+        if number == 0:
+            names = _csv_cells(pa.array(table.column_names), delimiter, on_screen)
+            yield (delimiter.join(names.to_pylist()) + "\n").encode()
+        for part in filter(len, table.to_batches(CHUNK_ROWS)):
+            cells = (_csv_cells(column, delimiter, on_screen) for column in part.columns)
+            lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
+            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
+            yield bytes(text[0].as_buffer()) + b"\n"
+
+
+def _write_csv(stream: IO[bytes], tables: Iterable[pa.Table], delimiter: str = ",") -> None:
+    for block in _csv_blocks(tables, delimiter, stream.isatty()):
+        stream.write(block)
+
+
+def _conformed(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    if column.type != field.type and columns.is_text(field.type):
+        texts = columns.to_text(column.combine_chunks())
+        column = pc.if_else(column.is_valid(), texts, None)
+    try:
+        return column.cast(field.type)
+    except pa.ArrowException as error:
+        raise InputError(
+            f"column {quote(field.name)} has one type in some rows and another in others, which"
+            " Parquet cannot hold; write CSV instead"
+        ) from error
+
+
+def _write_parquet(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    import pyarrow.parquet as pq
+
+    with ExitStack() as stack:
+        writer = None
+        for table in tables:
+            if writer is None:
+                fields = (f.with_type(_stored_type(f.type)) for f in table.schema)
+                writer = stack.enter_context(pq.ParquetWriter(stream, pa.schema(fields)))
+            parts = list(map(_conformed, table.columns, writer.schema))
+            writer.write_table(pa.table(parts, schema=writer.schema), _ROW_GROUP_ROWS)
+
+
+def _stored_type(kind: pa.DataType) -> pa.DataType:
+    """A type that later parts can share, whatever their own dictionaries and gaps."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.string() if pa.types.is_null(kind) else kind
+
+
+def _json_values(column: pa.Array) -> list[object]:
+    if pa.types.is_floating(column.type):  # JSON has no NaN
+        column = column.cast("float64")
+        column = pc.if_else(pc.is_finite(column), column, None)
+    return columns.to_python(column)
+
+
+def _write_json_lines(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    for part in _parts(tables):
+        names, rows = part.schema.names, zip(*map(_json_values, part.columns), strict=True)
+        text = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+        stream.write(text.translate(_OTHER_LINE_ENDS).encode())
+
+
+def _parts(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
+    return (part for table in tables for part in table.to_batches(CHUNK_ROWS))
+
+
+def _rows_of_text(tables: Iterable[pa.Table], needs: Needs) -> Iterator[dict[str, str]]:
+    for part in _parts(tables):
+        needs(names := part.schema.names)
+        for row in zip(*(columns.to_text(c).to_pylist() for c in part.columns), strict=True):
+            yield dict(zip(names, row, strict=True))
+
+
+def _ris_columns(names: list[str]) -> list[str]:
+    fields = {OWN_FIELDS, *(column_for(field, names) for field in FIELDS)}
+    if not (OWN_FIELDS in names or column_for("title", names)):
+        raise InputError("RIS is made from references, or from a table with a column 'title'")
+    return [name for name in names if name in fields]
+
+
+def _write_ris(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    for row in _rows_of_text(tables, _ris_columns):
+        stream.write(to_ris(row).replace("\n", "\r\n").encode())
+
+
+def _fasta_columns(names: list[str]) -> list[str]:
+    index = NameIndex(names)
+    if not index.find("sequence"):
+        raise InputError("FASTA is made from sequences, or from a table with a column 'sequence'")
+    return [*filter(None, map(index.find, (*_FASTA_ID_COLUMNS, "description", "sequence")))]
+
+
+def _write_fasta(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    """Each header has the id, the description, and then the other columns as name=value."""
+    for number, row in enumerate(_rows_of_text(tables, _fasta_columns), 1):
+        cells = {name.lower(): " ".join(text.split()) for name, text in row.items()}
+        # At the start of a line, > would make it a header and ; a comment.
+        letters = re.sub(r"[ >;]", "", cells.pop("sequence", ""))
+        ids = (cells.pop(column, "") for column in _FASTA_ID_COLUMNS)
+        name = next(filter(None, ids), f"sequence{number}")
+        words = [name.replace(" ", "_"), cells.pop("description", "")]
+        words += [f"{'_'.join(key.split())}={text}" for key, text in cells.items() if text]
+        starts = range(0, len(letters), _FASTA_LINE_LENGTH)
+        lines = (letters[start : start + _FASTA_LINE_LENGTH] + "\n" for start in starts)
+        stream.write(f">{' '.join(filter(None, words))}\n{''.join(lines)}".encode())
+
+
+@dataclass(frozen=True)
+class _Writer:
+    write: Callable[[IO[bytes], Iterable[pa.Table]], None]
+    needs: Needs = lambda names: []
+
+
+_CSV = _Writer(_write_csv)
+_WRITERS = {
+    ".tsv": _Writer(partial(_write_csv, delimiter="\t")),
+    **dict.fromkeys([".parquet", ".pq"], _Writer(_write_parquet)),
+    **dict.fromkeys([".jsonl", ".ndjson"], _Writer(_write_json_lines)),
+    ".xlsx": _Writer(write_workbook),
+    ".ris": _Writer(_write_ris, _ris_columns),
+    **dict.fromkeys([".fasta", ".fa", ".faa", ".fna"], _Writer(_write_fasta, _fasta_columns)),
+}
+
+
+def _suffix(path: StrPath) -> str:
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def columns_needed(path: StrPath, names: Iterable[str]) -> list[str]:
+    """The columns of the input, out of `names`, that the format of `path` is made from."""
+    try:
+        return _WRITERS.get(_suffix(path), _CSV).needs(list(names))
+    except InputError as error:
+        raise InputError(f"{os.fspath(path)}: {error}") from None
+
+
+def write_table(path: StrPath, tables: Iterable[pa.Table]) -> None:
+    """Write `tables`, the parts of one table. CSV is the default, and "-" is standard output."""
+    if path == "-":
+        sys.stdout.flush()
+        if hasattr(sys.stdout, "buffer"):
+            _write_csv(sys.stdout.buffer, tables)
+        else:
+            sys.stdout.writelines(map(bytes.decode, _csv_blocks(tables, ",", on_screen=False)))
+        return
+    if (suffix := _suffix(path)) in _NOT_WRITTEN:
+        warn(f"{path}: written as CSV; the other formats are {', '.join(_WRITERS)}")
+    with write_bytes(path) as stream:
+        _WRITERS.get(suffix, _CSV).write(stream, tables)

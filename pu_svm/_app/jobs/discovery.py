@@ -1,0 +1,206 @@
+"""The whole job: from known positives and a pile to a ranked list, a count and a model."""
+
+from collections.abc import Callable, Sequence
+from typing import Unpack
+
+from pu_svm._app.dataset import sampling
+from pu_svm._app.dataset.dataset import read_dataset
+from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list
+from pu_svm._app.dataset.names import resolve_all
+from pu_svm._app.dataset.roles.column import names_with
+from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._app.io.frames import like
+from pu_svm._app.io.output_names import output_names
+from pu_svm._app.io.read_options import Reading
+from pu_svm._app.jobs import candidates
+from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
+from pu_svm._app.jobs.facts import training_facts
+from pu_svm._app.jobs.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
+from pu_svm._app.jobs.ranking import N_BEST, RankedList, rank
+from pu_svm._app.jobs.training import Training, fit_rows
+from pu_svm._base.checks import check_number
+from pu_svm._base.types import Facts
+from pu_svm._pu.diagnostics import CountDoubt
+
+_RANGE_COLUMNS = ("probability_low", "probability_high")
+
+
+class Discovery:
+    """What `discover` found.
+
+    Attributes
+    ----------
+    ranked : data frame
+        The columns of `pu-svm discover`, likeliest positive first. It is a frame of the kind that
+        was given, or for files a `pyarrow.Table`.
+    n_hidden, n_hidden_interval : float, tuple of (low, high)
+        The expected number of positives in the pile. Under case-control with no prior, None.
+    count_doubt : CountDoubt or None
+        Why that number and the probabilities should not be trusted, if a check of the fit says so.
+    model : FileModel
+    facts : dict
+        What `pu-svm discover --json` prints.
+    """
+
+    def __init__(self, training: Training, ranking: RankedList) -> None:
+        rows = training.seen
+        self.ranked = like(ranking.table, rows.inputs.frame)
+        self.model = training.model
+        counts = {"n_unlabeled": ranking.n_open, "n_merged": ranking.n_merged}
+        counts["n_listed"] = len(ranking.table)
+        self.facts: Facts = training_facts(training) | counts
+        self.n_hidden: float | None = self.facts["n_hidden"]
+        self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
+        self._best_places = ranking.places[:N_BEST].tolist()
+        self._best = [ranking.holders[place] for place in self._best_places]
+        self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
+        self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
+
+    def __setstate__(self, state: Facts) -> None:
+        # An earlier release pickled no places, since each of its batches held one row.
+        self._best_places = [rows.places[0] for rows in state["_best"]]
+        vars(self).update(state)
+
+    @property
+    def count_doubt(self) -> CountDoubt | None:
+        return self.model.estimator.count_doubt_
+
+    def summary(self) -> str:
+        """In plain words: how many positives are hidden, and what that rests on."""
+        return self.facts["summary"]
+
+    def importances(self) -> dict[str, float]:
+        """Each column's share of what moves the scores in the pile, the largest first."""
+        return importances_in(self.model, self._sample)
+
+    def top_rows(self, n: int = N_BEST, reasons: int = 3) -> list[candidates.Candidate]:
+        """The first rows of the list, at most 25, each with its own values and its reasons."""
+        check_number("n", n, at_least=1, integer=True)
+        # Taking a row of a wide table is slow, so it waits until the row is asked for.
+        holders = zip(self._best[:n], self._best_places, strict=False)
+        best = [rows.where(rows.places == place) for rows, place in holders]
+        return candidates.describe(self.model, best, self._best_values, reasons)
+
+    def __repr__(self) -> str:
+        count = ""
+        if self.n_hidden_interval is not None:
+            low, high = self.n_hidden_interval
+            count = f"; by the model, {self.n_hidden:,.0f} hidden ({low:,.0f} to {high:,.0f})"
+        lead = f"count in doubt, {doubt.in_short}; " if (doubt := self.count_doubt) else ""
+        return f"<Discovery: {lead}{self.facts['n_listed']:,} rows ranked{count}>"
+
+
+def discover(
+    table: Rows = (),
+    *,
+    positive: Rows = (),
+    unlabeled: Rows = (),
+    learner: LearnerName = "auto",
+    estimator: Estimator | None = None,
+    scenario: ScenarioName | None = None,
+    keep: Names | Callable[[list[str]], Sequence[str]] = (),
+    top: int | None = None,
+    reasons: int | None = None,
+    probability_range: bool = False,
+    threshold: float | None = None,
+    roles: Roles | None = None,
+    positive_label: Names = (),
+    unlabeled_label: Names = (),
+    prepare: bool = True,
+    drop_overlap: bool = False,
+    reviewed: Rows = (),
+    verdict_column: str = "verdict",
+    max_unlabeled: int | None = None,
+    seed: int = 0,
+    scheduler: Scheduler = None,
+    **reading: Unpack[Reading],
+) -> Discovery:
+    """Rank the unlabeled rows, and count the positives among them, as `pu-svm discover` does.
+
+    A large pile is streamed, and the model is fitted on a sample of it. Every row is ranked.
+
+    Parameters
+    ----------
+    table : path, data frame, or list of them
+        Rows with a label column. Give this, or else `positive` and `unlabeled`.
+    positive, unlabeled : path, data frame, matrix, or list of them
+        A frame is pandas', polars', DuckDB's or anything else that offers an Arrow stream. It may
+        hold numbers, categories, booleans, dates, text, sequences, vectors and gaps. A matrix is
+        NumPy's or SciPy's. A folder stands for the files in it. `positive` may also be a list of
+        ids, in a file or in memory.
+    learner : {"auto", "svm", "trees"}, default="auto"
+        "auto" blends the learners that explain the labels best, out of fold.
+    estimator : PUEnsemble, PUSVC or PUClassifier, optional
+        In place of `learner`, to set its options. It is cloned, and gets the prepared columns.
+    scenario : {"single", "case_control"}, optional
+        How the rows were sampled, as in `PUSVC`. The default is the estimator's, or "single".
+    keep : str, list of str or function, optional
+        Columns to copy into the list, besides the id. A function chooses them from all the names.
+    top : int, optional
+        List only this many rows.
+    reasons : int, optional
+        Add a column "reasons": for each listed row, this many columns or words that raise it most.
+    probability_range : bool, default=False
+        Add the columns "probability_low" and "probability_high": each row's probability if the
+        count were at the low end of its range, and at the high end.
+    threshold : float, optional
+        Kept in the model, for `predict`.
+    roles : dict, optional
+        The column or columns to take as "label", "id", "group", "weight", "feature", "category",
+        "text", "sequence" or "ignored". The roles of the others are guessed.
+    positive_label, unlabeled_label : str, number or list, optional
+        What marks the positives in the label column, and what marks the unlabeled rows.
+    prepare : bool, default=True
+        Scale numbers, fill gaps, and encode categories and text.
+    drop_overlap : bool, default=False
+        Merge unlabeled rows that equal a positive.
+    reviewed : path, data frame, or list of them, optional
+        Ranked lists on which verdicts were filled in, in the column `verdict_column`.
+    max_unlabeled : int, optional
+        Hold and train on a random sample of this many unlabeled rows. c and the counts still
+        describe all of them. The default is the estimator's.
+    seed : int, default=0
+    scheduler : str or distributed.Client, optional
+        Read and score Parquet files on this Dask cluster. Its workers must see the same paths.
+    format, sheet, encoding, delimiter, decimal, header, missing, date_order : optional
+        How to read the files, as on the command line. By default it is worked out from each.
+    """
+    for name, value in (("top", top), ("reasons", reasons or None)):
+        if value is not None:
+            check_number(name, value, at_least=1, integer=True)
+    estimator = estimator_for(learner, estimator, scenario, seed)
+    check_threshold(threshold, estimator)
+    inputs = Inputs.of(
+        "rank",
+        estimator,
+        table=table,
+        positive=positive,
+        unlabeled=unlabeled,
+        roles=roles,
+        positive_label=positive_label,
+        unlabeled_label=unlabeled_label,
+        prepare=prepare,
+        drop_overlap=drop_overlap,
+        reviewed=reviewed,
+        verdict_column=verdict_column,
+        max_unlabeled=max_unlabeled,
+        seed=seed,
+        scheduler=scheduler,
+        **reading,
+    )
+    rows = read_dataset(inputs)
+    names = [column.name for column in rows.columns]
+    wanted = resolve_all(map(str, keep(names) if callable(keep) else as_list(keep)), names)
+    added = [*(_RANGE_COLUMNS if probability_range else ()), *(["reasons"] if reasons else ())]
+    listed = output_names(names, [*LIST_COLUMNS, *added])
+    kept = {name: listed[name] for name in [*names_with(rows.columns, "id"), *wanted]}
+    training = fit_rows(rows, estimator, threshold)
+    ranking = rank(training, kept, top)
+    if probability_range:
+        ends = training.model.result_.w_range(ranking.table["score"].to_numpy())
+        for name, end in zip(_RANGE_COLUMNS, ends, strict=True):
+            ranking = ranking.with_column(name, end)
+    if reasons:
+        lines = candidates.list_reasons(rows, training.model, ranking.places, reasons)
+        ranking = ranking.with_column("reasons", lines)
+    return Discovery(training, ranking)

@@ -1,0 +1,116 @@
+"""The estimator for a job: the one that was asked for, with a kernel that suits the rows."""
+
+import warnings
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from pu_svm._app.dataset.dataset import Dataset
+from pu_svm._app.features.preparation import Preparation
+from pu_svm._base.checks import check_choice, resolve_seed
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._pu.classifier import PUClassifier
+from pu_svm._pu.ensemble import PUEnsemble
+from pu_svm._pu.scenario import SCENARIOS
+from pu_svm._pu.svc import PUSVC
+from pu_svm._svm.svc import WeightedSVC
+from pu_svm.exceptions import InputError, LabelsStandApartWarning
+
+Estimator: TypeAlias = PUSVC | PUEnsemble | PUClassifier
+LearnerName: TypeAlias = Literal["auto", "svm", "trees"]
+ScenarioName: TypeAlias = Literal["single", "case_control"]
+
+# In a large job three folds will do: a third of the labels can be spared, and most of the pile is
+# outside the learners' bags, where the models that had every label score it.
+FOLDS, FOLDS_IN_A_LARGE_JOB = 5, 3
+LARGE_JOB_ROWS, LARGE_JOB_LABELS = 20_000, 500
+MOST_ROWS_FOR_EXACT_KERNEL = 30_000
+# Past that it is approximated by landmarks, as many as keep rows times landmarks at about 200 MB.
+LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
+_TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # The trial of the two kernels takes so many rows of each kind.
+
+
+def estimator_for(
+    learner: str, estimator: Estimator | None, scenario: str | None, seed: int
+) -> Estimator:
+    """The unfitted estimator that the arguments of a public call ask for."""
+    if scenario is not None:
+        check_choice("scenario", scenario, SCENARIOS)
+        return clone(estimator_for(learner, estimator, None, seed)).set_params(scenario=scenario)
+    check_choice("learner", learner, get_args(LearnerName))
+    if estimator is None:
+        if learner == "svm":
+            return PUSVC(kernel="auto", random_state=seed)
+        return PUEnsemble(learner, cv=None, random_state=seed)
+    if not isinstance(estimator, Estimator):
+        raise TypeError(
+            f"estimator must be a PUSVC, PUEnsemble or PUClassifier, not {type(estimator).__name__}"
+        )
+    if learner != "auto":
+        raise InputError("give learner or estimator, not both")
+    return estimator
+
+
+def _trial_auc(kernel: str, X: Matrix, labeled: Mask, seed: int) -> float:
+    from sklearn.model_selection import cross_val_score
+
+    rng = np.random.default_rng(seed)
+    kinds = (np.flatnonzero(labeled), np.flatnonzero(~labeled))
+    rows = np.concatenate([rng.permutation(kind)[:_TRIAL_ROWS] for kind in kinds])
+    svm = WeightedSVC(kernel=kernel, class_weight="balanced")
+    return cross_val_score(svm, X[rows], labeled[rows], cv=_TRIAL_FOLDS, scoring="roc_auc").mean()
+
+
+def _kernel_for(preparation: Preparation, X: Matrix, labeled: Mask, seed: int) -> tuple[str, str]:
+    kinds = {span.kind for span in preparation.spans}
+    if not sparse.issparse(X) or not kinds & {"words", "entries", "bits"}:
+        return "rbf", "the data is a table"
+    if len(kinds) == 1 or min(labeled.sum(), (~labeled).sum()) < _TRIAL_FOLDS:
+        return "linear", "the data is sparse"
+    best = max(("linear", "rbf"), key=lambda kernel: _trial_auc(kernel, X, labeled, seed))
+    return best, "it did better in a trial on this mix of text and other columns"
+
+
+def settings_for(
+    estimator: Estimator, preparation: Preparation, X: Matrix, labeled: Mask
+) -> tuple[dict[str, object], str]:
+    """What takes the place of `kernel="auto"` or `cv=None`, and the reason for the kernel."""
+    if isinstance(estimator, PUClassifier):
+        return {}, "the given classifier has none"
+    if isinstance(estimator, PUEnsemble):
+        is_large = len(labeled) >= LARGE_JOB_ROWS and labeled.sum() >= LARGE_JOB_LABELS
+        folds = FOLDS_IN_A_LARGE_JOB if is_large else FOLDS
+        return {"cv": folds} if estimator.cv is None else {}, "the ensemble chose it"
+    if estimator.kernel != "auto":
+        return {}, "it was asked for"
+    if estimator.nystroem:
+        return {"kernel": "rbf"}, "it is to be approximated"
+    kernel, reason = _kernel_for(preparation, X, labeled, resolve_seed(estimator.random_state))
+    if kernel == "linear" or X.shape[0] <= MOST_ROWS_FOR_EXACT_KERNEL:
+        return {"kernel": kernel}, reason
+    landmarks = int(np.clip(LANDMARK_CELLS // X.shape[0], LEAST_LANDMARKS, MOST_LANDMARKS))
+    approximated = f"; past {MOST_ROWS_FOR_EXACT_KERNEL:,} rows it is approximated"
+    return {"kernel": kernel, "nystroem": landmarks}, reason + approximated
+
+
+def fit_estimator(
+    estimator: Estimator,
+    preparation: Preparation,
+    X: Matrix,
+    rows: Dataset,
+    weights: Floats | None,
+    groups: Integers | None,
+) -> tuple[Estimator, str]:
+    """A fitted clone of `estimator`, and the reason for its kernel."""
+    settings, reason = settings_for(estimator, preparation, X, rows.labeled)
+    estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
+    spans = {"spans": preparation.spans} if has_fit_parameter(estimator, "spans") else {}
+    with warnings.catch_warnings():
+        # The caller gives this warning again, with the features by name instead of by number.
+        warnings.simplefilter("ignore", LabelsStandApartWarning)
+        y = rows.labeled.astype(int)
+        estimator.fit(X, y, weights, groups, rows.reviewed, pile_size=rows.n_open, **spans)
+    return estimator, reason

@@ -1,0 +1,144 @@
+"""What libSVM's svm-train and svm-predict do, on our solver."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.encoders.numeric import DENSE_SHARE
+from pu_svm._app.features.encoders.sources import MatrixIndices
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.readers.libsvm import read_libsvm
+from pu_svm._app.jobs.libsvm_weights import read_weight_file
+from pu_svm._base.arrays import append_column, pad_columns
+from pu_svm._base.messages import quote_some, warn
+from pu_svm._base.source import Source
+from pu_svm._base.types import Matrix
+from pu_svm._svm.libsvm_model import LibsvmModel, from_libsvm_model, to_libsvm_model
+from pu_svm._svm.svc import WeightedSVC
+from pu_svm.exceptions import InputError
+
+
+def _read_batches(path: str) -> Iterator[Batch]:
+    source, batch = Source(path), None
+    for batch in read_libsvm(source):
+        yield batch
+    if batch is None:
+        raise source.no_rows()
+
+
+def _used_columns(matrix: sparse.csr_matrix) -> tuple[MatrixIndices, sparse.csr_matrix]:
+    """The indices in use, and `matrix` with only those columns."""
+    used = MatrixIndices(np.unique(matrix.indices) if matrix.nnz else np.ones(1, np.int32))
+    return used, used.read(Batch("", np.arange(matrix.shape[0]), matrix=matrix), OutOfRange())
+
+
+def _kernel_rows(batch: Batch, width: int) -> np.ndarray:
+    """Indices 1 to `width` of the rows of a precomputed kernel."""
+    matrix = batch.matrix
+    row_of_entry = np.repeat(np.arange(len(batch)), np.diff(matrix.indptr))
+    wanted = (matrix.indices >= 1) & (matrix.indices <= width)
+    if (short := np.bincount(row_of_entry[wanted], minlength=len(batch)) < width).any():
+        raise batch.error(int(short.argmax()), f"a precomputed kernel needs all of 1: to {width}:")
+    return matrix.data[wanted].reshape(len(batch), width)
+
+
+def _serial_numbers(batch: Batch) -> np.ndarray:
+    matrix = batch.matrix
+    starts = matrix.indptr[:-1]
+    numbered = np.diff(matrix.indptr) > 0
+    numbered[numbered] = matrix.indices[starts[numbered]] == 0
+    serials = np.zeros(len(batch))
+    serials[numbered] = matrix.data[starts[numbered]]
+    bad = (serials < 1) | (serials > matrix.indices.max(initial=0)) | (serials % 1 != 0)
+    if bad.any():
+        cause = "a precomputed row must start with 0:<its serial number>"
+        raise batch.error(int(bad.argmax()), cause)
+    return serials.astype(int)
+
+
+@dataclass
+class LibsvmProblem:
+    """The rows of svm-train's data file, with their labels and weights."""
+
+    matrix: sparse.csr_matrix  # column j is the file's feature index j
+    X: Matrix  # for the solver: only the columns in use
+    y: np.ndarray
+    weights: np.ndarray
+    serials: np.ndarray | None  # with a precomputed kernel, the 0: entry of each row
+
+    @classmethod
+    def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "LibsvmProblem":
+        batches = list(_read_batches(path))
+        for batch in batches:
+            labels = batch.columns["label"].to_numpy()
+            if (bad := ~((labels % 1 == 0) & (np.abs(labels) < 2**31))).any():
+                raise batch.error(int(bad.argmax()), "a class label must be a whole number")
+        y = np.concatenate([batch.columns["label"].to_numpy() for batch in batches]).astype(int)
+        if len(classes := np.unique(y)) != 2:
+            raise InputError(f"{path}: only two classes are supported; found {quote_some(classes)}")
+        weights = read_weight_file(weight_path, len(y)) if weight_path else np.ones(len(y))
+        matrix = sparse.vstack([batch.matrix for batch in batches], "csr")
+        if precomputed:
+            serials = np.concatenate([_serial_numbers(batch) for batch in batches])
+            X = np.vstack([_kernel_rows(batch, serials.max())[:, serials - 1] for batch in batches])
+            return cls(matrix, X, y, weights, serials)
+        X = _used_columns(matrix)[1]
+        is_dense = X.nnz >= DENSE_SHARE * np.prod(X.shape)
+        return cls(matrix, X.toarray() if is_dense else X, y, weights, None)
+
+    def configure(self, options: dict[str, object], class_weight: dict[int, float]) -> WeightedSVC:
+        present = set(self.y.tolist())
+        if absent := class_weight.keys() - present:
+            warn(f"no row has the label {quote_some(sorted(absent))} that -w names")
+        gamma = options["gamma"] or 1 / max(int(self.matrix.indices.max(initial=0)), 1)
+        factors = {label: class_weight.get(label, 1.0) for label in present}
+        return WeightedSVC().set_params(**options | {"gamma": gamma, "class_weight": factors})
+
+    def train(self, svm: WeightedSVC) -> LibsvmModel:
+        svm.fit(self.X, self.y, self.weights)
+        # libSVM lists the labels as they first appear, except that +1 comes before -1.
+        first = self.y[self.weights > 0][0]
+        reverse = first == svm.classes_[0] and svm.classes_.tolist() != [-1, 1]
+        model = to_libsvm_model(svm, self.matrix[svm.support_], reverse)
+        if self.serials is not None:
+            model.vectors.data[:] = self.serials[svm.support_]
+        return model
+
+    def cross_validate(self, svm: WeightedSVC, n_folds: int) -> float:
+        """The share of rows that are classified rightly when held out."""
+        n_folds = min(n_folds, len(self.y))
+        can_stratify = n_folds <= np.unique(self.y, return_counts=True)[1].min()
+        splitter = (StratifiedKFold if can_stratify else KFold)(
+            n_folds, shuffle=True, random_state=0
+        )
+        n_right = 0
+        for train, test in splitter.split(self.y, self.y):
+            X = self.X if self.serials is None else self.X[:, train]
+            present = np.unique(self.y[train][self.weights[train] > 0])
+            if len(present) == 1:
+                n_right += int((self.y[test] == present[0]).sum())
+                continue
+            fitted = clone(svm).fit(X[train], self.y[train], self.weights[train])
+            n_right += int((fitted.predict(X[test]) == self.y[test]).sum())
+        return n_right / len(self.y)
+
+
+def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each batch of a data file, its labels and libSVM's decision values."""
+    svm = WeightedSVC()
+    used, vectors = _used_columns(model.vectors)
+    from_libsvm_model(model, pad_columns(vectors, len(used) + 1), svm)
+    sign = 1 if model.labels[0] == svm.classes_[1] else -1
+    for batch in _read_batches(path):
+        if model.kernel.name == "precomputed":
+            X = _kernel_rows(batch, int(svm.support_.max(initial=0)) + 1)
+        else:
+            out_of_range = OutOfRange()
+            known, unseen = used.read(batch, out_of_range), out_of_range.unseen_length
+            X = append_column(known, np.zeros(len(batch)) if unseen is None else unseen)
+        yield batch.columns["label"].to_numpy(), sign * svm.margin(X)

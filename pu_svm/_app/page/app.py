@@ -1,0 +1,271 @@
+"""The page's addresses. All HTML is made here, from templates; the script only puts it in place."""
+
+import io
+import os
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow.compute as pc
+from flask import Blueprint, Flask, abort, current_app, redirect, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from pu_svm._app.io.references import column_for
+from pu_svm._app.io.writing import columns_needed, write_table
+from pu_svm._app.page.chart import finds_curve
+from pu_svm._app.page.guard import guard
+from pu_svm._app.page.reviewer_view import (
+    TASKS,
+    Place,
+    ReviewerSettings,
+    ReviewerView,
+    SearchRequest,
+)
+from pu_svm._app.report.flow_diagram import flow_diagram
+from pu_svm._app.report.record_pairs import pairs_of
+from pu_svm._app.report.rendering import environment
+from pu_svm._app.report.review_report import review_report
+from pu_svm._app.report.row_view import views_of
+from pu_svm._app.review.listings import without_own_fields
+from pu_svm._base.extras import MissingExtra
+from pu_svm._base.messages import printable
+from pu_svm.exceptions import InputError
+
+_VERDICTS = ("yes", "no", "unsure")
+_FORMATS = {
+    "csv": "CSV",
+    "xlsx": "Excel",
+    "ris": "RIS",
+    "jsonl": "JSON Lines",
+    "parquet": "Parquet",
+}
+_AUDIT_SIZES = (50, 100, 200, 400)
+_N_LISTED = 50  # A list starts with this many rows.
+_N_PAIRS = 20  # Duplicates are shown this many pairs at a time.
+_TASK = f"<any({', '.join(TASKS)}):task>"
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline';"
+    " sandbox allow-popups allow-popups-to-escape-sandbox"  # so that a DOI opens
+)
+
+page = Blueprint("page", __name__)
+
+
+def create_app(view: ReviewerView, host: str, token: str) -> Flask:
+    app = Flask(__name__)
+    app.extensions["view"] = view
+    guard(app, host, token)
+    app.register_blueprint(page)
+    return app
+
+
+def _view() -> ReviewerView:
+    return current_app.extensions["view"]
+
+
+def _render(template: str, **context: object) -> str:
+    found = environment("report", "page").get_template(template)
+    return found.render(url_for=url_for, args=request.args, view=_view(), **context)
+
+
+def _render_with_panel(template: str, **context: object) -> str:
+    """Render a template that shows the tabs and the side panel."""
+    status, progress = _view().status(), _view().review.progress()
+    curve = finds_curve(progress)
+    return _render(template, status=status, n_read=len(progress), curve=curve, **context)
+
+
+def _place() -> Place | None:
+    if "row" not in request.args:
+        return None
+    return Place(request.args["file"], request.args.get("row", 0, int))
+
+
+def _search() -> SearchRequest:
+    args = request.args
+    n = max(args.get("n", _N_LISTED, int), 1)
+    return SearchRequest(args.get("text", "").strip(), args.get("verdict") or None, n)
+
+
+def _exporting_as() -> str | None:
+    """The reviewer whom an export keeps blind, or None if they asked for everyone's verdicts."""
+    return None if "everyone" in request.args else _view().reviewer
+
+
+@page.errorhandler(HTTPException)
+@page.errorhandler(InputError)
+@page.errorhandler(MissingExtra)
+@page.errorhandler(OSError)
+def explain(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        cause, code = error.description, error.code or 500
+    elif isinstance(error, OSError):
+        cause, code = f"Cannot write {error.filename or 'the file'}: {error.strerror}.", 507
+    else:
+        cause, code = str(error), 400
+    if request.accept_mimetypes.best == "text/html":
+        return _render("error.html", cause=cause), code
+    return current_app.response_class(cause, code, mimetype="text/plain")
+
+
+@page.get("/")
+def start() -> ResponseReturnValue:
+    return judge("audit" if len(_view().review.waiting(1)) else "read")
+
+
+@page.get(f"/{_TASK}")
+def judge(task: str) -> ResponseReturnValue:
+    if task == "audit" and not len(_view().review.waiting(1)):
+        return redirect(url_for(".plan_audit"))
+    cards = _view().first_cards(task, _place(), _search())
+    return _render_with_panel("judge.html", task=task, cards=cards)
+
+
+@page.get(f"/{_TASK}/next")
+def next_cards(task: str) -> str:
+    return _render("cards.html", cards=_view().cards_after(task, _place()))
+
+
+@page.get("/panel")
+def panel() -> str:
+    return _render_with_panel("standing.html", tab=request.args.get("tab"))
+
+
+@page.post(f"/{_TASK}/verdict")
+def save(task: str) -> dict[str, str]:
+    verdict, note, reason = (request.form.get(name, "") for name in ("verdict", "note", "reason"))
+    if verdict not in _VERDICTS or (place := _place()) is None:
+        abort(400, "A verdict is yes, no or unsure, and names its file and row.")
+    return {"remark": _view().save(task, place, verdict, note.strip(), reason)}
+
+
+@page.post(f"/{_TASK}/undo")
+def undo(task: str) -> str:
+    return _render("cards.html", cards=_view().undo(task))
+
+
+@page.get("/audits")
+def plan_audit() -> str:
+    view, status = _view(), _view().status()
+    sizes = {min(n, status.n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
+    margins = {n: view.review.expected_margin(n, view.confidence) for n in sorted(sizes) if n > 0}
+    return _render_with_panel("audits.html", margins=margins)
+
+
+@page.post("/audits")
+def start_audit() -> ResponseReturnValue:
+    if not len(_view().review.waiting(1)):  # Otherwise another tab has just drawn one.
+        _view().review.audit(request.form.get("n", 0, int))
+    return redirect(url_for(".judge", task="audit"), 303)
+
+
+@page.post("/audits/close")
+def close_audit() -> ResponseReturnValue:
+    _view().review.close_audit()
+    return redirect(url_for(".plan_audit"), 303)
+
+
+@page.get("/verdicts")
+def search() -> str:
+    view, search = _view(), _search()
+    rows = view.search(search._replace(n=search.n + 1))
+    found = list(zip(views_of(rows, view.review.roles), view.verdicts_in(rows), strict=True))
+    return _render_with_panel("search.html", found=found[: search.n], has_more=len(rows) > search.n)
+
+
+@page.get("/duplicates")
+def duplicates() -> str:
+    review, args = _view().review, request.args
+    merged, doubtful = review.duplicates(), review.duplicates(doubtful=True)
+    lines = doubtful if "doubtful" in args else merged
+    rules = Counter(lines["duplicate_rule"].to_pylist())
+    if args.get("rule") in rules:
+        lines = lines.filter(pc.field("duplicate_rule") == args["rule"])
+    start = max(min(args.get("start", 0, int), len(lines) - 1), 0)
+    return _render_with_panel(
+        "duplicates.html",
+        is_doubtful="doubtful" in args,
+        n_merged=len(merged),
+        n_doubtful=len(doubtful),
+        rules=rules.most_common(),
+        files=review.flow()["identified"],
+        pairs=pairs_of(lines.slice(start, _N_PAIRS)),
+        start=start,
+        next_start=start + _N_PAIRS if start + _N_PAIRS < len(lines) else None,
+    )
+
+
+@page.post("/duplicates/<any(split, merge):action>")
+def change_pair(action: str) -> ResponseReturnValue:
+    names = ("file", "row", "duplicate_file", "duplicate_row")
+    change = _view().review.split if action == "split" else _view().review.merge
+    n_changed = change({name: [request.form[name]] for name in names})
+    doubtful, rule, start = map(request.args.get, ("doubtful", "rule", "start"))
+    changed = action if n_changed else ""
+    address = url_for(".duplicates", changed=changed, doubtful=doubtful, rule=rule, start=start)
+    return redirect(address, 303)
+
+
+@page.get("/settings")
+def settings() -> str:
+    return _render_with_panel("settings.html", settings=_view().settings())
+
+
+@page.post("/settings")
+def save_settings() -> ResponseReturnValue:
+    def lines(name: str) -> list[str]:
+        return [line.strip() for line in request.form.get(name, "").splitlines() if line.strip()]
+
+    view, form = _view(), request.form
+    if lines("reasons") != lines("reasons_shown"):  # Otherwise a colleague's new reason would go.
+        view.review.exclusion_reasons = lines("reasons")
+    words = lines("include_words"), lines("exclude_words")
+    view.save_settings(
+        ReviewerSettings(*words, "model_highlights" in form, "double_screen" in form)
+    )
+    return redirect(url_for(".start"), 303)
+
+
+@page.get("/export")
+def export() -> str:
+    review = _view().review
+    has_titles = column_for("title", review.roles) is not None
+    formats = {key: name for key, name in _FORMATS.items() if key != "ris" or has_titles}
+    return _render_with_panel("export.html", formats=formats, diagram=flow_diagram(review.flow()))
+
+
+def _attachment(name: str, content: bytes) -> ResponseReturnValue:
+    stem = os.path.splitext(printable(_view().name))[0].replace("\n", " ")
+    response = send_file(io.BytesIO(content), as_attachment=True, download_name=f"{stem}-{name}")
+    response.cache_control.no_store = True
+    return response
+
+
+@page.get("/download")
+def download() -> ResponseReturnValue:
+    what, extension = request.args["what"], request.args["format"]
+    if extension not in _FORMATS:
+        abort(400, f"The formats are {', '.join(_FORMATS)}.")
+    view, reviewer = _view(), _exporting_as()
+    rows = view.review.export(what, reviewer=reviewer)
+    is_partial = reviewer is not None and view.has_hidden_verdicts()
+    name = f"{what}{'-blinded' * is_partial}.{extension}"
+    rows = rows if columns_needed(name, rows.column_names) else without_own_fields(rows)
+    with TemporaryDirectory() as folder:
+        write_table(path := Path(folder, name), [rows])
+        return _attachment(name, path.read_bytes())
+
+
+@page.get("/flow")
+def flow() -> ResponseReturnValue:
+    return _attachment("flow.svg", flow_diagram(_view().review.flow()).encode())
+
+
+@page.get("/report")
+def report() -> ResponseReturnValue:
+    view = _view()
+    text = review_report(view.review, view.name, view.recall, view.confidence, _exporting_as())
+    if "save" in request.args:
+        return _attachment("report.html", text.encode())
+    return text, {"Content-Security-Policy": _REPORT_POLICY}

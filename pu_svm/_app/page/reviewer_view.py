@@ -1,0 +1,182 @@
+"""A review as one reviewer sees it: which rows to show, with what, and saving their verdicts."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pu_svm._app.report.passages import Highlights
+from pu_svm._app.report.row_view import N_REASONS, RowView, views_of
+from pu_svm._app.review.counting.status import ReviewStatus
+from pu_svm._app.review.review import Review
+
+# What a row can be shown for. Each task but "change" has a queue of rows.
+TASKS = ("read", "audit", "second", "settle", "change")
+_TASKS_WITH_HISTORY = ("settle", "change")
+_N_AHEAD = 2  # The browser holds this many rows ready. Each costs the time of its reasons.
+_N_SEARCHED = 50  # After a reload, the row that was on screen is looked for this far down.
+_HOLD_MINUTES = 15  # Other reviewers are not offered a row for this long after it was shown.
+
+
+class Place(NamedTuple):
+    file: str
+    row: int
+
+    def batch(self, **more: str | int) -> dict[str, list[str | int]]:
+        return {name: [value] for name, value in (self._asdict() | more).items()}
+
+
+def _places(rows: pa.Table) -> list[Place]:
+    return list(map(Place, rows["file"].to_pylist(), rows["row"].to_pylist()))
+
+
+def _where(rows: pa.Table, place: Place | None, is_there: bool) -> pa.Table:
+    """The rows that are at a place, or those that are not."""
+    return rows.filter(pa.array([(at == place) == is_there for at in _places(rows)], pa.bool_()))
+
+
+class SearchRequest(NamedTuple):
+    """The arguments of `Review.search`."""
+
+    text: str
+    verdict: str | None
+    n: int
+
+
+@dataclass(frozen=True)
+class ReviewerSettings:
+    """One reviewer's choices, which the review file keeps."""
+
+    include_words: list[str] = field(default_factory=list)
+    exclude_words: list[str] = field(default_factory=list)
+    model_highlights: bool = True
+    double_screen: bool = False
+
+    @property
+    def highlights(self) -> Highlights:
+        return Highlights(self.include_words, self.exclude_words)
+
+
+@dataclass(frozen=True)
+class Card:
+    """A row as it is put before the reviewer."""
+
+    task: str
+    view: RowView
+    history: list[dict[str, str]]
+    note: str  # the reviewer's own latest note on the row
+    is_known: bool
+
+
+@dataclass(frozen=True)
+class ReviewerView:
+    """It keeps no state of its own, so browser tabs and commands cannot get out of step with it."""
+
+    review: Review  # It must hand out Arrow tables.
+    name: str
+    reviewer: str
+    recall: float = 0.95
+    confidence: float = 0.95
+
+    def status(self) -> ReviewStatus:
+        return self.review.status(self.recall, self.confidence)
+
+    def settings(self) -> ReviewerSettings:
+        saved = self.review.preferences(reviewer=self.reviewer)
+        return ReviewerSettings(
+            **{f.name: saved[f.name] for f in fields(ReviewerSettings) if f.name in saved}
+        )
+
+    def save_settings(self, settings: ReviewerSettings) -> None:
+        saved = self.review.preferences(reviewer=self.reviewer)
+        self.review.set_preferences(saved | asdict(settings), reviewer=self.reviewer)
+
+    def has_hidden_verdicts(self) -> bool:
+        """Whether others have judged rows that this reviewer has not."""
+        return len(self.review.second_opinions(1, reviewer=self.reviewer)) > 0
+
+    def search(self, search: SearchRequest) -> pa.Table:
+        return self.review.search(**search._asdict(), reviewer=self.reviewer)
+
+    def verdicts_in(self, rows: pa.Table) -> list[dict[str, str]]:
+        """What a listing says of each row's verdict, without the row's own cells."""
+        roles = self.review.roles
+        return rows.select([name for name in rows.column_names if name not in roles]).to_pylist()
+
+    def _history(self, place: Place, seen_by: str | None) -> list[dict[str, str]]:
+        return self.verdicts_in(self.review.history(place.batch(), reviewer=seen_by))
+
+    def _cards(self, task: str, rows: pa.Table) -> list[Card]:
+        settings, waiting, cards = self.settings(), _places(self.review.waiting()), []
+        reasons = None
+        if task == "read" and settings.model_highlights:
+            reasons = self.review.reasons(rows, N_REASONS, reviewer=self.reviewer)
+        views = views_of(rows, self.review.roles, reasons, settings.highlights)
+        for view, row, place in zip(views, rows.to_pylist(), _places(rows), strict=True):
+            log = self._history(place, self.reviewer)
+            own = [e for e in log if e["verdict_reviewer"] == self.reviewer and e["verdict"]]
+            own_task = "audit" if place in waiting else task
+            history = log if own_task in _TASKS_WITH_HISTORY else []
+            note = own[-1]["verdict_note"] if own else ""
+            cards.append(Card(own_task, view, history, note, row.get("verdict_source") == "known"))
+        return cards
+
+    def _queue(self, task: str, n: int, hold_minutes: int) -> pa.Table:
+        review, reviewer = self.review, self.reviewer
+        if task == "read":
+            both = self.settings().double_screen
+            return review.next(n, reviewer=reviewer, double_screen=both, hold_minutes=hold_minutes)
+        if task == "audit":
+            return review.waiting(n, reviewer=reviewer, hold_minutes=hold_minutes)
+        if task == "second":
+            return review.second_opinions(n, reviewer=reviewer)
+        return review.disagreements(reviewer=reviewer)[:n]
+
+    def first_cards(self, task: str, shown: Place | None, search: SearchRequest) -> list[Card]:
+        """The row that was `shown`, unless it has been judged since, and the rows to follow it.
+
+        The task "change" has only that row, which is one that was judged or that `search` found.
+        """
+        if task == "change":
+            rows = (
+                self.review.history(shown.batch(), reviewer=self.reviewer)[-1:] if shown else None
+            )
+            return self._cards(task, rows or _where(self.search(search), shown, True))
+        rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
+        if shown:
+            kept = _where(self._queue(task, _N_SEARCHED, 0), shown, True)
+            rows = pa.concat_tables([kept, _where(rows, shown, False)])
+        return self._cards(task, rows[: 1 + _N_AHEAD])
+
+    def cards_after(self, task: str, shown: Place | None) -> list[Card]:
+        """The rows to follow the one on screen, by all the verdicts so far."""
+        if task == "change":
+            return []
+        rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
+        return self._cards(task, _where(rows, shown, False)[:_N_AHEAD])
+
+    def save(self, task: str, place: Place, verdict: str, note: str, reason: str) -> str:
+        """Record a verdict. Gives a remark if it meets another verdict on the row, or else ""."""
+        review, before = self.review, self._history(place, None)
+        record = review.settle if task == "settle" else review.record
+        batch = place.batch(verdict=verdict, exclusion_reason=reason)
+        record(batch, reviewer=self.reviewer, note=note)
+        if not before:
+            return ""
+        last = before[-1]
+        if task == "settle":
+            was_settled = last["verdict_action"] == "settle" and last["verdict"] != verdict
+            return "That row had been settled otherwise. Yours now stands." if was_settled else ""
+        if place in _places(review.disagreements()):
+            return "Another reviewer differs on that row, so it is now under Disagreements."
+        earlier = last["verdict"] if last["verdict_reviewer"] == self.reviewer else ""
+        if task != "change" and earlier not in ("", verdict):
+            return f"This replaces the {earlier} that you gave that row elsewhere."
+        return ""
+
+    def undo(self, task: str) -> list[Card]:
+        """Take back the latest verdict. Gives its row, to be judged again, if there was one."""
+        rows = self.review.undo(reviewer=self.reviewer)
+        now = rows["verdict"][0].as_py() if len(rows) else ""
+        if_judged = "second" if task == "second" else "change"
+        return self._cards({"": "read", "disputed": "settle"}.get(now, if_judged), rows)

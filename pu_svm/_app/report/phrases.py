@@ -1,0 +1,149 @@
+"""Facts as lines and tables, for the terminal and the report alike."""
+
+from pu_svm._app.jobs.facts import USUAL_RECALL
+from pu_svm._app.jobs.file_model import FileModel
+from pu_svm._base.messages import count_of
+from pu_svm._base.types import Facts
+from pu_svm._pu.diagnostics import paragraphs
+
+Table = tuple[list[str], list[list[str]]]
+
+_MOST_NAMES = 12
+
+
+def file_table(files: list[Facts]) -> Table:
+    rows = [[f["file"], f["layout"], f"{f['positive']:,}", f"{f['unlabeled']:,}"] for f in files]
+    return ["File", "Read as", "Positive", "Unlabeled"], rows
+
+
+def role_table(columns: list[Facts]) -> Table:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        groups.setdefault((column["role"], column["reason"]), []).append(column["name"])
+    rows = []
+    for (role, reason), names in groups.items():
+        rows.append([role, _some(names, _MOST_NAMES) + (f" ({reason})" if reason else "")])
+    return ["Role", "Columns"], rows
+
+
+def preparation(facts: Facts) -> list[str]:
+    return [f"Prepared: {line}." for line in facts.get("preparation", ())]
+
+
+def row_notes(facts: Facts) -> list[str]:
+    """What became of the rows that are not simply known or open."""
+    counts = {
+        "merged with a known positive": facts["n_merged"],
+        "reviewed and confirmed": facts["n_confirmed"],
+        "reviewed and rejected": facts["n_rejected"],
+        "copying a known positive (listed, but not counted)": facts["n_copies_of_positives"],
+        "equal to a known positive (kept)": facts["n_identical"] - facts["n_copies_of_positives"],
+        "copying another (kept in one fold)": facts["n_repeated_unlabeled"],
+    }
+    notes = []
+    if column := facts["id_list_column"]:
+        notes.append(f"The positives are the rows whose {column} is on the list.")
+    if n_repeats := facts["n_repeated_positive"]:
+        notes.append(f"Left out as copies: {count_of(n_repeats, 'positive row')}.")
+    if parts := [f"{n:,} {what}" for what, n in counts.items() if n > 0]:
+        notes.append(f"Unlabeled rows: {'; '.join(parts)}.")
+    return notes
+
+
+def _some(names: list[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def overview(facts: Facts) -> str:
+    """The rows and the columns, in a few sentences."""
+    known, pile = facts["n_positive"], facts["n_unlabeled"]
+    read = f"Read {count_of(known, 'known positive')} and {count_of(pile, 'unlabeled row')}"
+    if facts["n_sampled"] < pile:
+        read += f", of which the fit saw {facts['n_sampled']:,}"
+    by_role: dict[str, list[str]] = {}
+    for column in facts["columns"]:
+        by_role.setdefault(column["role"], []).append(column["name"])
+    kinds = {
+        "feature": "numeric",
+        "category": "categorical",
+        "text": "text",
+        "sequence": "sequence",
+    }
+    used = [f"{len(by_role[role]):,} {kind}" for role, kind in kinds.items() if role in by_role]
+    columns = [", ".join(used)] if used else [count_of(facts["n_features"], "feature")]
+    columns += [
+        f"{role}: {_some(names, 4)}" for role, names in by_role.items() if role not in kinds
+    ]
+    return " ".join([f"{read}.", *row_notes(facts), f"Columns: {'; '.join(columns)}."])
+
+
+def learner(facts: Facts) -> str:
+    """What was chosen, and why."""
+    if (weights := facts["learners"]) is None:
+        return f"Learner: the SVM. Kernel: {facts['kernel']}, as {facts['kernel_reason']}."
+    used = sorted((name for name in weights if weights[name] > 0), key=weights.get, reverse=True)
+    if len(used) == 1:
+        return f"Learner: {used[0]}."
+    shares = ", ".join(f"{name} {weights[name]:.0%}" for name in used)
+    return f"Learner: a blend of {shares}, by how each did out of fold."
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def depth_table(facts: Facts) -> Table:
+    rows = [
+        [f"{d['recall']:.0%}", f"{d['n_rows']:,}", _share(d["n_rows"] / facts["n_unlabeled"])]
+        for d in facts["reading_depths"]
+    ]
+    return ["To find this share of the positives", "Read this many rows", "Of the pile"], rows
+
+
+def findings(model: FileModel, facts: Facts) -> dict[str, dict[str, str]]:
+    """Paragraphs about the count and about the ranking. A doubt comes first, and else the surer."""
+    count = paragraphs(model.result_)
+    count = {name: count[name] for name in sorted(count, key=lambda name: name == "sample")}
+    depth = next(d for d in facts["reading_depths"] if d["recall"] == USUAL_RECALL)
+    share = _share(depth["n_rows"] / facts["n_unlabeled"])
+    ranking = {
+        "depth": f"The top {count_of(depth['n_rows'], 'row')} ({share} of the pile) should hold"
+        f" {USUAL_RECALL:.0%} of the hidden positives that are like the known ones.",
+        "evidence": "That is where the known positives land when the model has not seen them. One"
+        f" of them outranks an unlabeled row {facts['label_auc']:.0%} of the time; guessing would"
+        " give 50%.",
+    }
+    if "doubt" in count or ("count" in count and "advice" not in count):
+        return {"The count": count, "The ranking": ranking}
+    return {"The ranking": ranking, "The count": count}
+
+
+def number(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def setting_table(facts: Facts) -> Table:
+    titles = {
+        "estimator": "Estimator",
+        "scenario": "Scenario",
+        "method": "Method",
+        "kernel": "Kernel",
+        "nystroem": "Nystroem landmarks",
+        "gamma": "Gamma",
+        "cost": "Cost (the SVM's C)",
+        "n_features": "Features",
+        "n_support_vectors": "Support vectors",
+        "c": "Share of positives that are labeled (c)",
+        "prior": "Share of all rows that are positive (prior)",
+        "threshold": "Threshold",
+    }
+    if facts["kernel"] in ("poly", "sigmoid"):
+        titles |= {"coef0": "Coef0"} | ({"degree": "Degree"} if facts["kernel"] == "poly" else {})
+    rows = [
+        [title, number(facts[key])] for key, title in titles.items() if facts.get(key) is not None
+    ]
+    weights = (facts["learners"] or {}).items()
+    return ["", ""], rows + [[f"Weight of {name}", f"{weight:.2f}"] for name, weight in weights]

@@ -1,0 +1,65 @@
+"""Filling templates. Users' text is escaped, and its control codes are spelt out."""
+
+import base64
+import io
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pu_svm import __version__
+from pu_svm._base.extras import import_extra
+from pu_svm._base.messages import count_of, printable
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from matplotlib.axes import Axes
+
+_PICTURE_INCHES, _PICTURE_DPI = (5.2, 3.6), 170
+
+
+def kappa_text(kappa: float) -> str:
+    """Kappa is undefined if both reviewers gave one and the same verdict throughout."""
+    return "undefined" if math.isnan(kappa) else f"{kappa:.2f}"
+
+
+def require_extras() -> None:
+    """Fail now if a report cannot be made, rather than after the work that it reports."""
+    import_extra("matplotlib", "plot")
+    import_extra("jinja2", "plot")
+
+
+def picture(draw: Callable[["Axes"], object]) -> str:
+    """Let `draw` fill a pair of axes, and give the picture as the source of an HTML image."""
+    figure = import_extra("matplotlib.figure", "plot").Figure(_PICTURE_INCHES, layout="constrained")
+    draw(figure.subplots())
+    figure.savefig(image := io.BytesIO(), format="png", dpi=_PICTURE_DPI)
+    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+@cache
+def environment(*packages: str) -> "Environment":
+    """The templates of these subpackages, with the filters that they share."""
+    jinja = import_extra("jinja2", "plot")
+    loaders = [jinja.PackageLoader("pu_svm._app", f"{name}/templates") for name in packages]
+    templates = jinja.Environment(
+        loader=jinja.ChoiceLoader(loaders),
+        autoescape=True,
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja.StrictUndefined,
+    )
+    templates.filters |= {
+        "number": "{:,.0f}".format,
+        "of": count_of,
+        "percent": lambda share: f"{100 * share:g}%",
+        "kappa": kappa_text,
+        "minute": lambda time: f"{time[:10]} {time[11:16]} UTC",
+    }
+    templates.globals["version"] = __version__
+    return templates
+
+
+def render(name: str, /, **context: object) -> str:
+    return environment("report").get_template(name).render(context)

@@ -1,0 +1,259 @@
+"""All that a review holds about its rows. Each part is read from the file when first needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from pu_svm._app.dataset.roles.column import Column, name_with
+from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
+from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.review.file.records import Origins, Records, stack_tables
+from pu_svm._app.review.file.store import Store
+from pu_svm._app.review.file.tables import Stored
+from pu_svm._app.review.ranking.words import Words
+from pu_svm._base.arrays import stack
+from pu_svm._base.types import Integers, Mask, Matrix
+from pu_svm._pu.depth_curves import DepthCurves, FirstCount
+from pu_svm._storage.kinds import VERSION as MODEL_VERSION
+from pu_svm._storage.model_file import decode, encode
+
+if TYPE_CHECKING:
+    from pu_svm._pu.estimator import ElkanNotoEstimator
+
+
+class ReviewSettings(TypedDict):
+    """The item "settings" of a review file."""
+
+    roles: list[list[str]]  # the name and the role of each column
+    seed: int
+    case_control: bool
+    drop_overlap: bool
+    frames: str  # the library whose frames the review hands out, or ""
+    first_count: dict[str, float] | None  # the fields of a `FirstCount`
+    query: str
+    missing: list[str]  # the words for no value in the rows that were added later
+    merged_after: list[list[int]]  # each record merged by hand, and the log's length at that time
+    # `save_contents` takes these two from the `Origins`.
+    files: NotRequired[list[str]]
+    rules: NotRequired[list[str]]
+    n_overlap_dropped: NotRequired[int]  # Only a file that was once of version 1 has it.
+
+
+@dataclass(frozen=True)
+class StoredRows:
+    """Records or rows: their own cells, their `Contents.metadata` and their features."""
+
+    table: pa.Table
+    metadata: dict[str, np.ndarray]
+    features: Matrix
+
+    @property
+    def places(self) -> Integers:
+        return self.metadata["place"]
+
+    def take(self, which: Integers) -> "StoredRows":
+        if np.array_equal(which, np.arange(len(self.places))):
+            return self
+        metadata = {name: values[which] for name, values in self.metadata.items()}
+        return StoredRows(self.table.take(which), metadata, self.features[which])
+
+    def followed_by(self, other: "StoredRows") -> "StoredRows":
+        return StoredRows(
+            stack_tables([self.table, other.table]),
+            {
+                name: np.append(self.metadata[name], values)
+                for name, values in other.metadata.items()
+            },
+            stack([sparse.csr_matrix(rows.features) for rows in (self, other)]),
+        )
+
+
+class Pairs(NamedTuple):
+    """Pairs of records, each with the place of a rule in `Origins.rule_names`."""
+
+    first: Integers
+    second: Integers
+    rules: Integers
+
+    def take(self, which: Mask) -> "Pairs":
+        return Pairs(*(values[which] for values in self))
+
+
+NO_PAIRS = Pairs(*np.empty((3, 0), np.intp))
+
+
+def _arrays_of(matrix: Matrix) -> dict[str, np.ndarray]:
+    if not sparse.issparse(matrix):
+        return {"dense": matrix}
+    parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+    return parts | {"shape": np.array(matrix.shape)}
+
+
+class Contents:
+    """Use it while the store is open for reading or writing."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @cached_property
+    def settings(self) -> ReviewSettings:
+        return self._store.get_json("settings")
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [Column(name, role) for name, role in self.settings["roles"]]
+
+    @cached_property
+    def metadata(self) -> dict[str, np.ndarray]:
+        """By row: "known", "place", a first fit's "first_margin", a matrix's "fingerprint"."""
+        return self._store.get_arrays("marks")  # as version 1 named the item
+
+    @property
+    def known(self) -> Mask:
+        """The rows that came in as known positives, whatever verdict they have had since."""
+        return self.metadata["known"]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.known)
+
+    @property
+    def n_duplicates(self) -> int:
+        # Version 1 only counted the pile's copies of known positives.
+        return len(self.origins.places) - self.n_rows + self.settings.get("n_overlap_dropped", 0)
+
+    @cached_property
+    def origins(self) -> Origins:
+        arrays, settings = self._store.get_arrays("origins"), self.settings
+        return Origins(settings["files"], rule_names=settings["rules"], **arrays)
+
+    @cached_property
+    def doubtful(self) -> Pairs:
+        """Records that look alike, but that no rule merged."""
+        has_some = self._store.has("doubtful")
+        return Pairs(**self._store.get_arrays("doubtful")) if has_some else NO_PAIRS
+
+    @cached_property
+    def copies(self) -> tuple[Integers, pa.Table]:
+        """The places and the cells, as they were read, of the records that share a row."""
+        if not self._store.has("copies"):  # version 1 kept none
+            return np.empty(0, np.intp), self.records.table.slice(0, 0)
+        return self._store.get_arrays("copies marks")["place"], self._store.get_table("copies")
+
+    def imported(self) -> dict[str, int]:
+        """How many decisions of each other tool have become verdicts."""
+        return self._store.get_json("imported", {})
+
+    def count_imported(self, tool: str, n_more: int) -> None:
+        counts = self.imported()
+        self._store.put_json("imported", counts | {tool: counts.get(tool, 0) + n_more})
+
+    def cells_as_read(self, records: Integers) -> pa.Table:
+        """Some records' own cells. They are null for the duplicates of a version 1 file."""
+        places, copies = self.copies  # These come first, as a row may have its duplicates' cells.
+        held = pa.array(np.append(places, self.metadata["place"]))
+        table = pa.concat_tables([copies, self.records.table])
+        return table.take(pc.index_in(pa.array(self.origins.places[records]), held))
+
+    def records_as_read(self) -> StoredRows:
+        """Every record as it was before any merge, but for the duplicates of a version 1 file."""
+        rows = StoredRows(self.records.table, self.metadata, self.features)
+        if len(copies := self.copies[1]):
+            metadata = self._store.get_arrays("copies marks")
+            rows = StoredRows(copies, metadata, self._matrix("copies features")).followed_by(rows)
+        return rows.take(np.unique(rows.places, return_index=True)[1])
+
+    @cached_property
+    def records(self) -> Records:
+        table = self._store.get_table("rows").combine_chunks()
+        return Records(table, self.origins, name_with(self.columns, "id"))
+
+    @cached_property
+    def features(self) -> Matrix:
+        """The prepared features, up to those of the words."""
+        return self._matrix("features")
+
+    @cached_property
+    def words(self) -> Words | None:
+        if name_with(self.columns, "text") is None:
+            return None
+        arrays = self._store.get_arrays("words")
+        matrix, terms = self._matrix("words", arrays), self._store.get_table("terms")[0]
+        is_title_only = np.isin(np.arange(matrix.shape[0]), arrays.get("title only", ()))
+        return Words(matrix, terms.combine_chunks(), is_title_only)
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        return self._saved_object("preparation")
+
+    @cached_property
+    def estimator(self) -> "ElkanNotoEstimator | None":
+        """The fit to the known positives alone, or None if they were too few."""
+        return self._saved_object("estimator")
+
+    @cached_property
+    def curves(self) -> DepthCurves:
+        first = self.settings["first_count"]
+        known_depths = np.empty(0)
+        if (margins := self.metadata.get("first_margin")) is not None:
+            pile = np.sort(-margins[~self.known])
+            ends = [pile.searchsorted(-margins[self.known], side) for side in ("left", "right")]
+            known_depths = np.mean(ends, axis=0) / len(pile)
+        return DepthCurves(FirstCount(**first) if first else None, known_depths)
+
+    def _matrix(self, name: str, arrays: dict[str, np.ndarray] | None = None) -> Matrix:
+        arrays = arrays or self._store.get_arrays(name)
+        with self._store.decoding(name):
+            if (matrix := arrays.get("dense")) is None:
+                parts = (arrays["data"], arrays["indices"], arrays["indptr"])
+                matrix = sparse.csr_matrix(parts, tuple(arrays["shape"]))
+                matrix.check_format()
+        return matrix
+
+    def _saved_object(self, name: str) -> Stored:
+        saved, arrays = self._store.get_json(name), self._store.get_arrays(f"{name} arrays")
+        with self._store.decoding(name):
+            if saved["version"] > MODEL_VERSION:
+                raise ValueError("a newer pu_svm wrote it")
+            return decode(saved["content"], list(arrays.values()), saved["version"])
+
+
+def save_object(store: Store, name: str, value: object) -> None:
+    """As a model file holds it: plain values and arrays, with no pickle."""
+    encoded = encode(value)
+    store.put_json(name, {"version": MODEL_VERSION, "content": encoded.content})
+    store.put_arrays(f"{name} arrays", {str(i): array for i, array in enumerate(encoded.arrays)})
+
+
+def save_contents(
+    store: Store,
+    settings: ReviewSettings,
+    origins: Origins,
+    doubtful: Pairs,
+    rows: StoredRows,
+    copies: StoredRows,
+    words: Words | None,
+) -> None:
+    """`copies` are the records, as they were read, of the rows that have more than one."""
+    store.put_json("settings", settings | {"files": origins.files, "rules": origins.rule_names})
+    arrays = {name: getattr(origins, name) for name in ("places", "parents", "rules")}
+    store.put_arrays("origins", arrays)
+    store.put_arrays("doubtful", doubtful._asdict())
+    features = rows.features
+    if sparse.issparse(features) and filled_share(features) >= DENSE_SHARE:
+        features = features.toarray()
+    store.put_table("rows", rows.table)
+    store.put_arrays("marks", rows.metadata)
+    store.put_arrays("features", _arrays_of(features))
+    store.put_table("copies", copies.table)
+    store.put_arrays("copies marks", copies.metadata)
+    store.put_arrays("copies features", _arrays_of(copies.features))
+    if words is not None:
+        title_only = {"title only": np.flatnonzero(words.is_title_only)}
+        store.put_arrays("words", _arrays_of(words.matrix) | title_only)
+        store.put_table("terms", pa.table({"term": words.terms}))

@@ -1,0 +1,150 @@
+"""From the log of verdicts to where each row stands."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, NO, code_of, latest_by, standing
+from pu_svm._base.types import Integers, Mask
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class LogEntry(NamedTuple):
+    """A line of the log, whose fields schema.sql explains, and the row that now has its record."""
+
+    number: int
+    time: str
+    record: int
+    verdict: str
+    exclusion_reason: str
+    reviewer: str
+    note: str
+    settles: int
+    undoes: int
+    depth: int
+    ranked: int
+    row: int
+
+    @property
+    def line(self) -> tuple[int | str, ...]:
+        return self[:-1]
+
+    @property
+    def code(self) -> int:
+        return CODES[self.verdict]
+
+    @property
+    def action(self) -> str:
+        return "undo" if self.undoes else "settle" if self.settles else "record"
+
+
+class Ledger:
+    """The log, and for each row its verdict code and the facts of its first verdict.
+
+    A known positive keeps the code BLANK unless it stands at no or is disputed. `merged_after`
+    has, for each row that was merged by hand, the length of the log at that time.
+    """
+
+    def __init__(self, known: Mask, merged_after: Mapping[int, int]) -> None:
+        self._known, self._merged_after = known, merged_after
+        self.entries: list[LogEntry] = []
+        self.codes = np.zeros(len(known), np.int8)
+        self.first = np.zeros(len(known), np.int32)  # the number of its first verdict, or 0
+        self.depth = np.zeros(len(known), np.int32)
+        self.ranked = np.zeros(len(known), bool)
+        self._by_row: dict[int, list[LogEntry]] = defaultdict(list)  # without those undone
+
+    def extend(self, entries: Iterable[LogEntry]) -> None:
+        for entry in entries:
+            self.entries.append(entry)
+            row, history = entry.row, self._by_row[entry.row]
+            if entry.undoes:
+                history.remove(self.entries[entry.undoes - 1])
+            else:
+                history.append(entry)
+            self.codes[row] = self._resolve(row)
+            self.first[row], self.depth[row], self.ranked[row] = (
+                (history[0].number, history[0].depth, history[0].ranked) if history else (0, 0, 0)
+            )
+
+    def history(self, row: int) -> list[LogEntry]:
+        """The verdicts on a row that were not undone, oldest first."""
+        return self._by_row.get(row, [])
+
+    def standing(self, row: int) -> list[LogEntry]:
+        """The last settlement, if any, and each reviewer's latest verdict since then.
+
+        A verdict from before a merge by hand replaces only those on its own record. So a yes on
+        one of the merged records and a no on the other make a dispute, whoever gave them.
+        """
+        merged_after = self._merged_after.get(row, 0)
+        return standing(
+            self.history(row),
+            lambda later, earlier: later.number > merged_after or later.record == earlier.record,
+        )
+
+    def _resolve(self, row: int) -> int:
+        code = code_of(self.standing(row))
+        return BLANK if self._known[row] and code not in (NO, DISPUTED) else code
+
+    def exclusion_reason(self, row: int) -> str:
+        """Why a rejected row was excluded: the latest reason among the noes that stand."""
+        noes = (e for e in reversed(self.standing(row)) if e.verdict == "no" and e.exclusion_reason)
+        return next((e.exclusion_reason for e in noes), "") if self.codes[row] == NO else ""
+
+    def latest_by(self, row: int, reviewer: str) -> LogEntry | None:
+        return latest_by(self.history(row), reviewer)
+
+    def last_to_undo(self, reviewer: str) -> LogEntry | None:
+        mine = (entry for entry in reversed(self.entries) if entry.reviewer == reviewer)
+        return next((entry for entry in mine if entry in self.history(entry.row)), None)
+
+    def judged_by(self, reviewer: str) -> Mask:
+        judged = np.zeros(len(self.codes), bool)
+        judged[[row for row in self._by_row if self.latest_by(row, reviewer)]] = True
+        return judged
+
+    def in_reading_order(self, which: Mask | bool = True) -> Integers:
+        """The rows of the mask `which` that have a verdict."""
+        rows = np.flatnonzero((self.codes != BLANK) & which)
+        return rows[np.argsort(self.first[rows])]
+
+    def rows_by_reviewer(self, action: str | None = None) -> dict[str, int]:
+        """How many rows each has judged; with an `action`, by "record" or by "settle" alone."""
+        names = (
+            dict.fromkeys(entry.reviewer for entry in history if action in (None, entry.action))
+            for history in self._by_row.values()
+        )
+        return dict(Counter(name for of_row in names for name in of_row))
+
+    def _first_answers(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row that several reviewers decided, with the first yes or no of each."""
+        for row, history in self._by_row.items():
+            decided = (e for e in reversed(history) if e.verdict != "unsure" and not e.settles)
+            if len(answers := {entry.reviewer: entry.verdict for entry in decided}) > 1:
+                yield row, answers
+
+    def agreement(self) -> tuple[int, int]:
+        """The rows that several reviewers decided, and those on which their first answers agree."""
+        several = [answers for _, answers in self._first_answers()]
+        return len(several), sum(len(set(answers.values())) == 1 for answers in several)
+
+    def paired_answers(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
+        """For each two reviewers, their first answers on the rows that both decided."""
+        paired = defaultdict(list)
+        for _, answers in self._first_answers():
+            for first, second in combinations(sorted(answers), 2):
+                paired[first, second].append((answers[first], answers[second]))
+        return dict(sorted(paired.items()))
+
+    def n_conflicts(self) -> int:
+        """The rows that are disputed, or on which the reviewers' first answers differed."""
+        differed = [row for row, answers in self._first_answers() if len({*answers.values()}) > 1]
+        return len({*differed, *np.flatnonzero(self.codes == DISPUTED).tolist()})

@@ -1,0 +1,225 @@
+"""An open review file: its logs as they stand, and the ranking that follows from them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pu_svm._app.dataset.verdicts import BLANK, is_decided
+from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord
+from pu_svm._app.review.file.contents import Contents
+from pu_svm._app.review.file.ledger import Ledger, LogEntry, now
+from pu_svm._app.review.file.store import Store
+from pu_svm._app.review.file.tables import Stored
+from pu_svm._app.review.ranking.ranker import Ranker, Ranking
+from pu_svm._base.types import Integers, Mask
+
+_LOGS = ("changes", "verdicts", "audits", "passed_over")
+
+
+class Change(NamedTuple):
+    """A line of the log of changes to the rows. schema.sql explains the fields."""
+
+    number: int
+    time: str
+    action: str
+    n_records: int
+    n_verdicts: int
+    contents: int
+
+
+def _entry(line: list[Stored], positions: Integers) -> LogEntry:
+    fields: list[Stored] = [*line, int(positions[line[LogEntry._fields.index("record")]])]
+    return LogEntry(*fields)
+
+
+def log_change(store: Store, action: str, n_records: int) -> None:
+    """Call it once the contents are saved, so that every open review reads them again."""
+    number, n_verdicts = store.length("changes") + 1, store.length("verdicts")
+    change = Change(number, now(), action, n_records, n_verdicts, store.items_checksum())
+    store.append("changes", [change])
+
+
+class State:
+    """Use it inside `reading` or `writing`, which first take in what other processes did.
+
+    The file names records, whose numbers never change. Everything here is by the positions of
+    today's rows, so the ranking and the counts need not know of merges and splits.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        # For each log, how many lines were taken in, and their checksum. None asks for a new start.
+        self._taken_in: dict[str, tuple[int, int]] | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self.store.reading():
+            self.catch_up()
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """What the block writes is seen from the next block on, or after `catch_up`."""
+        with self.store.writing():
+            self.catch_up()
+            yield
+
+    def catch_up(self) -> None:
+        """Take in what is new in the file. If a block's writes are then lost, it starts again."""
+        store = self.store
+        ends = {log: store.end_of(log) for log in _LOGS}
+        if ends == self._taken_in:
+            return
+        taken_in, self._taken_in = self._taken_in, None  # stays None if Ctrl-C stops us half way
+        if (
+            taken_in is None
+            or taken_in["changes"] != ends["changes"]
+            # A backup or a colleague's copy has taken the file's place.
+            or any(store.checksum_at(log, n) != checksum for log, (n, checksum) in taken_in.items())
+        ):
+            self._start_again()
+            taken_in = dict.fromkeys(_LOGS, (0, 0))
+        self._take_in_verdicts(taken_in["verdicts"][0])
+        self._take_in_audits(taken_in["audits"][0])
+        with store.decoding("passed_over"):
+            records = [
+                record
+                for *_, record in store.lines_after("passed_over", taken_in["passed_over"][0])
+            ]
+            self._passed_over[self.contents.origins.positions[records]] = True
+        self._taken_in = ends
+
+    def _start_again(self) -> None:
+        self.changes = [Change(*line) for line in self.store.lines_after("changes", 0)]
+        if not self.changes:
+            raise self.store.damaged("it has no rows")
+        self.contents = contents = Contents(self.store)
+        origins = contents.origins
+        self.pile_ends: list[int] = []  # the number of rows after each addition that brought some
+        self.added_after: list[int] = []  # the length of the verdict log at each of those
+        for change in self.changes:
+            if (end := int(origins.leads.searchsorted(change.n_records))) not in self.pile_ends:
+                self.pile_ends.append(end)
+                self.added_after.append(change.n_verdicts)
+        merges = contents.settings["merged_after"]  # oldest first, so a row keeps its latest
+        merged_after = {int(origins.positions[record]): n for record, n in merges}
+        self.ledger = Ledger(contents.known, merged_after)
+        self.audits: list[AuditRecord] = []
+        self._passed_over = np.zeros(contents.n_rows, bool)
+        self._ranker: Ranker | None = None
+        self._ranked: tuple[np.ndarray, Ranking] | None = None
+
+    def _take_in_verdicts(self, n_seen: int) -> None:
+        ledger, positions, known = self.ledger, self.contents.origins.positions, self.known()
+        with self.store.decoding("verdicts"):
+            lines = self.store.lines_after("verdicts", n_seen)
+            ledger.extend(_entry(line, positions) for line in lines)
+        if not np.array_equal(known, self.known()):
+            self._ranker = self._ranked = None
+        if self.contents.settings["merged_after"]:  # a pile may have shrunk since a depth was noted
+            for pile in self.piles():
+                ledger.depth[pile] = np.minimum(ledger.depth[pile], np.count_nonzero(pile) - 1)
+
+    def _take_in_audits(self, n_seen: int) -> None:
+        for number, time, action, n_verdicts in self.store.lines_after("audits", n_seen):
+            if action == "close":
+                for record in self.open_audits():
+                    record.closed_after = n_verdicts
+                continue
+            with self.store.decoding(name := f"audit {number}"):
+                audit = self._over_rows(Audit(**self.store.get_arrays(name)))
+            if len(audit.rows):
+                self.audits.append(AuditRecord(audit, action, time, n_verdicts))
+
+    def _over_rows(self, audit: Audit) -> Audit:
+        """The audit with its records renumbered as today's rows.
+
+        A record that has since been merged into another leaves the audit.
+        """
+        origins = self.contents.origins
+        rows = origins.positions[audit.rows]
+        covered = origins.leads[origins.leads < len(audit.strata)]
+        return replace(
+            audit, rows=rows[origins.leads[rows] == audit.rows], strata=audit.strata[covered]
+        )
+
+    def log_audit(self, action: str, audit: Audit | None = None) -> None:
+        store, origins = self.store, self.contents.origins
+        number = store.length("audits") + 1
+        store.append("audits", [(number, now(), action, len(self.ledger.entries))])
+        if audit is not None:
+            strata = np.full(len(origins.places), OUTSIDE, np.int8)
+            strata[origins.leads] = audit.strata
+            over_records = replace(audit, rows=origins.leads[audit.rows], strata=strata)
+            store.put_arrays(f"audit {number}", vars(over_records))
+
+    def log_passed_over(self, records: Integers) -> None:
+        time, first = now(), self.store.length("passed_over") + 1
+        lines = ((number, time, record) for number, record in enumerate(records.tolist(), first))
+        self.store.append("passed_over", lines)
+
+    def open_audits(self) -> list[AuditRecord]:
+        return [record for record in self.audits if record.closed_after is None]
+
+    def pending(self) -> Integers:
+        """The rows that open audits still wait for, in the order in which to check them."""
+        rows = np.concatenate([np.empty(0, int), *(r.audit.rows for r in self.open_audits())])
+        rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+        return rows[self.ledger.codes[rows] == BLANK]
+
+    def known(self) -> Mask:
+        """The known positives that still stand: not those that were given a no."""
+        return self.contents.known & (self.ledger.codes == BLANK)
+
+    def unread(self) -> Mask:
+        """The pile's rows that have no verdict of any kind."""
+        return ~self.contents.known & (self.ledger.codes == BLANK)
+
+    def passed_over(self) -> Mask:
+        """Unread rows that were left blank above an answered one, or split off from another."""
+        return self._passed_over & self.unread()
+
+    def to_offer(self) -> Integers:
+        """Unread rows, without an audit's: answering those by rank would spoil its sample."""
+        offered = self.unread()
+        offered[self.pending()] = False
+        return np.flatnonzero(offered)
+
+    def piles(self) -> Iterator[Mask]:
+        """The unlabeled rows of each addition."""
+        for start, end in pairwise([0, *self.pile_ends]):
+            pile = np.zeros(self.contents.n_rows, bool)
+            pile[start:end] = ~self.contents.known[start:end]
+            yield pile
+
+    def free_depths(self, pile: Mask) -> Integers:
+        """The places in a pile's reading order that no verdict holds: those of its unread rows."""
+        free = np.ones(np.count_nonzero(pile), bool)
+        taken = self.ledger.depth[pile & (self.ledger.codes != BLANK)]
+        free[taken] = False
+        return np.flatnonzero(free)[: len(free) - len(taken)]  # after a merge, two may share one
+
+    def ranker(self) -> Ranker:
+        if self._ranker is None:
+            contents = self.contents
+            spans = contents.preparation.spans if contents.features.shape[1] else []
+            self._ranker = Ranker(
+                self.known(),
+                contents.words,
+                contents.features,
+                [span for span in spans if span.kind != "words"],
+                contents.metadata.get("first_margin"),
+                contents.settings["seed"],
+                contents.settings["query"],
+            )
+        return self._ranker
+
+    def ranking(self) -> Ranking:
+        decided = self.ledger.codes * is_decided(self.ledger.codes)
+        if not (self._ranked and np.array_equal(self._ranked[0], decided)):
+            self._ranked = decided, self.ranker().rank(decided)
+        return self._ranked[1]

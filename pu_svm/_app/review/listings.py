@@ -1,0 +1,199 @@
+"""The tables that a review hands out. Call these inside `State.reading`.
+
+Where a table is asked for by a `reviewer`, it is blind: it tells nothing of the verdicts on a row
+that they have not judged themselves.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, WORDS, YES
+from pu_svm._app.io import cells
+from pu_svm._app.io.output_names import output_names
+from pu_svm._app.io.references import OWN_FIELDS
+from pu_svm._app.review.counting.counts import probabilities
+from pu_svm._app.review.file import choices
+from pu_svm._app.review.file.ledger import LogEntry
+from pu_svm._app.review.file.records import OWN_NAMES
+from pu_svm._app.review.file.state import State
+from pu_svm._base.types import Integers, Mask
+
+EXPORTS = ("positives", "found", "log", "all", "duplicates")
+SEARCHES = (None, "yes", "no", "unsure", "disputed", "unread", "known")
+
+
+def _strings(texts: Sequence[str]) -> pa.Array:
+    return pa.array(texts, pa.string())
+
+
+def without_own_fields(table: pa.Table) -> pa.Table:
+    """A reference's fields as its file had them are for RIS output, not for people."""
+    return table.select([name for name in table.column_names if name != OWN_FIELDS])
+
+
+def visible_to(state: State, reviewer: str | None) -> Mask:
+    """The rows whose verdicts, if they have any, the reviewer may see."""
+    if reviewer is None:
+        return np.ones(state.contents.n_rows, bool)
+    return state.ledger.judged_by(reviewer) | (state.ledger.first == 0)
+
+
+def to_check(state: State, rows: Integers, **more: pa.Array) -> pa.Table:
+    """Rows with an empty verdict to fill in, and no score that could sway it."""
+    blank = _strings([""] * len(rows))
+    more["verdict"] = blank
+    if choices.exclusion_reasons(state.store):
+        more["exclusion_reason"] = blank
+    return without_own_fields(state.contents.records.show(rows, **more))
+
+
+def _sources(state: State, rows: Integers) -> np.ndarray:
+    """How each row came to be read."""
+    sources = np.where(state.ledger.ranked[rows], "ranking", "chosen").astype(object)
+    for record in state.audits:
+        sources[np.isin(rows, record.audit.rows[record.answers(state.ledger) != BLANK])] = "audit"
+    sources[state.ledger.first[rows] == 0] = ""
+    sources[state.contents.known[rows]] = "known"
+    return sources
+
+
+def with_verdicts(
+    state: State, rows: Integers, reviewer: str | None = None, **more: pa.Array
+) -> pa.Table:
+    """Rows with the verdict that stands, and who gave it."""
+    ledger, known = state.ledger, state.contents.known[rows]
+    visible = visible_to(state, reviewer)[rows]
+    codes = np.where(visible, ledger.codes[rows], BLANK)
+    codes[known & (codes == BLANK)] = YES
+    verdicts = [WORDS[code] for code in codes.tolist()]
+    names, times, notes, reasons = ([""] * len(rows) for _ in range(4))
+    for index in np.flatnonzero(visible & (ledger.first[rows] > 0)).tolist():
+        standing = ledger.standing(row := int(rows[index]))
+        names[index] = "; ".join(
+            entry.reviewer + (f": {entry.verdict}" if entry.verdict != verdicts[index] else "")
+            for entry in standing
+        )
+        times[index] = max(entry.time for entry in standing)
+        notes[index] = "; ".join(entry.note for entry in standing if entry.note)
+        reasons[index] = ledger.exclusion_reason(row)
+    return state.contents.records.show(
+        rows,
+        **more,
+        verdict=_strings(verdicts),
+        verdict_source=_strings(np.where(visible | known, _sources(state, rows), "").tolist()),
+        verdict_reviewer=_strings(names),
+        verdict_time=_strings(times),
+        verdict_note=_strings(notes),
+        exclusion_reason=_strings(reasons),
+    )
+
+
+def log(state: State, entries: Sequence[LogEntry], reviewer: str | None) -> pa.Table:
+    if reviewer is not None:
+        judged = state.ledger.judged_by(reviewer)
+        entries = [entry for entry in entries if judged[entry.row] or entry.reviewer == reviewer]
+    rows = np.array([entry.row for entry in entries], int)
+    return state.contents.records.show(
+        rows,
+        verdict=_strings([entry.verdict for entry in entries]),
+        verdict_action=_strings([entry.action for entry in entries]),
+        verdict_source=_strings(_sources(state, rows).tolist()),
+        verdict_reviewer=_strings([entry.reviewer for entry in entries]),
+        verdict_time=_strings([entry.time for entry in entries]),
+        verdict_note=_strings([entry.note for entry in entries]),
+        exclusion_reason=_strings([entry.exclusion_reason for entry in entries]),
+    )
+
+
+def search(
+    state: State, text: str, verdict: str | None, limit: int | None, reviewer: str | None
+) -> pa.Table:
+    ledger, known, visible = state.ledger, state.contents.known, visible_to(state, reviewer)
+    if verdict == "unread":
+        # The ranking has learnt the others' verdicts, so it must not order the rows that have them.
+        rows = np.append(state.ranking().best(state.to_offer()), np.flatnonzero(~visible & ~known))
+    elif verdict == "known":
+        rows = np.flatnonzero(state.known() | (known & ~visible))
+    else:
+        rows = ledger.in_reading_order(visible & (not verdict or ledger.codes == CODES[verdict]))
+        rows = rows[::-1]
+    if text:
+        found = state.contents.records.containing(text, rows)
+        for index in np.flatnonzero(visible[rows] & (ledger.first[rows] > 0)):
+            remarks = (f"{e.reviewer} {_remark(e)}" for e in ledger.standing(rows[index]))
+            found[index] |= text.casefold() in " ".join(remarks).casefold()
+        rows = rows[found]
+    return without_own_fields(with_verdicts(state, rows[:limit], reviewer))
+
+
+def _remark(entry: LogEntry) -> str:
+    return ", ".join(filter(None, (entry.exclusion_reason, entry.note)))
+
+
+def _opinion(entry: LogEntry) -> str:
+    remark = _remark(entry)
+    return f"{entry.reviewer}: {entry.verdict}" + (f" ({remark})" if remark else "")
+
+
+def disagreements(state: State, reviewer: str | None) -> pa.Table:
+    ledger, visible = state.ledger, visible_to(state, reviewer)
+    rows = ledger.in_reading_order(ledger.codes == DISPUTED)
+    opinions = [
+        "; ".join(map(_opinion, ledger.standing(row))) if visible[row] else ""
+        for row in rows.tolist()
+    ]
+    return to_check(state, rows, verdict_opinions=_strings(opinions))
+
+
+def progress(state: State) -> pa.Table:
+    rows = state.ledger.in_reading_order()
+    return pa.table(
+        {
+            "n_read": np.arange(1, len(rows) + 1),
+            "n_found": np.cumsum(state.ledger.codes[rows] == YES),
+            "source": _strings(_sources(state, rows).tolist()),
+        }
+    )
+
+
+def duplicates(state: State, doubtful: bool) -> pa.Table:
+    """Pairs of records, each with its own cells as they were read."""
+    contents, origins = state.contents, state.contents.origins
+    if doubtful:
+        first, second, rules = contents.doubtful
+    else:
+        second = origins.duplicates()
+        first, rules = origins.parents[second], origins.rules[second]
+    firsts, seconds = (without_own_fields(contents.cells_as_read(side)) for side in (first, second))
+    own = [name for name in contents.records.shown_names if name in firsts.column_names]
+    reserved = {*OWN_NAMES, "rule", *(f"duplicate_{cells.fold(name)}" for name in own)}
+    names = output_names(own, reserved)
+    return pa.table(
+        origins.named(first)
+        | {shown: firsts[name] for name, shown in names.items()}
+        | {f"duplicate_{shown}": seconds[name] for name, shown in names.items()}
+        | {"duplicate_rule": origins.rule_texts(rules)}
+        | origins.named(second, "duplicate_")
+    )
+
+
+def export(state: State, what: str, reviewer: str | None) -> pa.Table:
+    ledger, origins, visible = state.ledger, state.contents.origins, visible_to(state, reviewer)
+    if what == "log":
+        return log(state, ledger.entries, reviewer)
+    if what == "duplicates":
+        merged = origins.duplicates()
+        facts = origins.named(merged, "duplicate_")
+        facts["duplicate_rule"] = origins.rule_texts(origins.rules[merged])
+        return with_verdicts(state, origins.positions[merged], reviewer, **facts)
+    known = np.flatnonzero(state.known() | (state.contents.known & ~visible))
+    if what != "all":
+        found = ledger.in_reading_order(visible & (ledger.codes == YES))
+        return with_verdicts(state, found if what == "found" else np.append(known, found), reviewer)
+    unread = state.ranking().best(np.flatnonzero(state.unread()))
+    hidden = np.flatnonzero(~visible & ~state.contents.known)
+    rows = np.concatenate([known, ledger.in_reading_order(visible), unread, hidden])
+    chances = pa.array(probabilities(state)[rows], mask=~visible[rows])
+    return with_verdicts(state, rows, reviewer, probability=chances)

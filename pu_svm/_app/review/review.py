@@ -1,0 +1,464 @@
+"""A review: read the likeliest rows, record verdicts, count what is left and know when to stop."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, TypeAlias, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._app.dataset.dataset import read_dataset
+from pu_svm._app.dataset.inputs import (
+    Inputs,
+    Names,
+    Roles,
+    Rows,
+    Scheduler,
+    sources_of,
+)
+from pu_svm._app.features.explain.reasons import Reason
+from pu_svm._app.io.frames import as_frame
+from pu_svm._app.io.read_options import Reading, ReadOptions
+from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
+from pu_svm._app.review import flow, importing, listings, lookup, merging, offering, recording
+from pu_svm._app.review.counting import auditing, segments
+from pu_svm._app.review.counting.assessment import status_of
+from pu_svm._app.review.counting.audit import Audit, Seed
+from pu_svm._app.review.counting.counts import falling_chances
+from pu_svm._app.review.counting.status import ReviewStatus
+from pu_svm._app.review.file import choices
+from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.store import Store
+from pu_svm._app.review.flow import Flow
+from pu_svm._app.review.ranking import explaining
+from pu_svm._app.review.recording import Verdict, reviewer_name
+from pu_svm._base.atomic import StrPath
+from pu_svm._base.checks import check_choice, check_number
+from pu_svm._base.messages import count_of, warn
+
+# A pandas, polars or Arrow frame, as the review was made from.
+DataFrame: TypeAlias = Any
+_DAY = 24 * 60  # in minutes
+
+
+def _named(reviewer: str | None) -> str | None:
+    """The reviewer's name, or None if none was given. Listings do not use the login name."""
+    return None if reviewer is None else reviewer_name(reviewer)
+
+
+class Review:
+    """A pile under review, with every verdict on it. Make one with `create` or `open`.
+
+    Each change is on disk when its method returns, and each method first sees what other
+    processes have recorded. Threads may share one `Review`.
+
+    Rows come back in the kind of frame that the review was made from, or as a `pyarrow.Table`
+    for files and matrices. Their columns "file" and "row" name them, as does their id. A `batch`
+    argument is a frame, a dict of columns or the path of a file that has those.
+
+    A listing that is asked for by a `reviewer` is blind: it tells nothing of the verdicts, notes
+    and reasons on rows that they have not judged. Without a `reviewer` it shows everything.
+    """
+
+    def __init__(self, store: Store, as_arrow: bool = False) -> None:
+        self._state = State(store)
+        with self._state.reading():
+            self._library = "" if as_arrow else self._state.contents.settings["frames"]
+
+    @classmethod
+    def create(
+        cls,
+        path: StrPath | None,
+        table: Rows = (),
+        *,
+        positive: Rows = (),
+        unlabeled: Rows = (),
+        query: str | None = None,
+        exclusion_reasons: Iterable[str] | None = None,
+        learner: LearnerName = "auto",
+        estimator: Estimator | None = None,
+        scenario: ScenarioName = "single",
+        roles: Roles | None = None,
+        positive_label: Names = (),
+        unlabeled_label: Names = (),
+        prepare: bool = True,
+        drop_overlap: bool = False,
+        reviewed: Rows = (),
+        verdict_column: str = "verdict",
+        max_unlabeled: None = None,
+        seed: int = 0,
+        scheduler: Scheduler = None,
+        **reading: Unpack[Reading],
+    ) -> Self:
+        """Start a review in a new file, or with a path of None in memory.
+
+        The rows are copied into the file, so later changes to their sources do not matter.
+        Decisions in the exports of ASReview and Rayyan become verdicts.
+
+        Parameters
+        ----------
+        table, positive, unlabeled : path, data frame, matrix, or list of them
+            As in `discover`. One known positive is enough, and with a `query` none is needed.
+        query : str, optional
+            What you are looking for, in words. It starts the ranking of rows that have text, and
+            is never counted or exported as a row.
+        exclusion_reasons : list of str, optional
+            The reasons that a no may have. More can be listed later.
+        learner, estimator
+            What makes the first list, if there are enough known positives for a fit.
+        scenario : "single" or "case_control"
+            The review is a case-control one if either this or the `estimator` says so.
+        reviewed : path, data frame, or list of them, optional
+            Sheets of earlier verdicts, which are recorded with their notes and reviewers.
+
+        The other arguments are those of `discover`. A review holds every row, so `max_unlabeled`
+        can only be None.
+        """
+        if not isinstance(query, str | None):
+            raise TypeError(f"query must be one string, not {type(query).__name__}")
+        reasons = choices.checked_reasons(() if exclusion_reasons is None else exclusion_reasons)
+        estimator = estimator_for(
+            learner, estimator, None if scenario == "single" else scenario, seed
+        )
+        inputs = Inputs.of(
+            "review",
+            estimator,
+            table=table,
+            positive=positive,
+            unlabeled=unlabeled,
+            roles=roles,
+            positive_label=positive_label,
+            unlabeled_label=unlabeled_label,
+            prepare=prepare,
+            drop_overlap=drop_overlap,
+            reviewed=reviewed,
+            verdict_column=verdict_column,
+            max_unlabeled=max_unlabeled,
+            seed=seed,
+            scheduler=scheduler,
+            **reading,
+        )
+        with Store.creating(None if path is None else os.fspath(path)) as store:
+            with store.writing():
+                choices.set_exclusion_reasons(store, reasons)
+            query = " ".join((query or "").split())
+            importing.start(State(store), read_dataset(inputs), estimator, query)
+        return cls(store) if path is None else cls.open(path)
+
+    @classmethod
+    def open(cls, path: StrPath, *, as_arrow: bool = False) -> Self:
+        """Open a review file. With `as_arrow`, rows always come back as a `pyarrow.Table`."""
+        return cls(Store.open(os.fspath(path)), as_arrow)
+
+    def close(self) -> None:
+        """Let go of the file. Nothing is lost if this is never called."""
+        self._state.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Review({self._state.store.name!r})"
+
+    def _frame(self, table: pa.Table) -> DataFrame:
+        return as_frame(table, self._library)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The role of each of the rows' own columns: "id", "text", "feature" and so on."""
+        with self._state.reading():
+            contents = self._state.contents
+            roles = {column.name: column.role for column in contents.columns}
+            shown = contents.records.shown_names
+            return {shown[name]: roles.get(name, "ignored") for name in contents.records.names}
+
+    @property
+    def query(self) -> str:
+        """The question that the review was started from, or ""."""
+        with self._state.reading():
+            return self._state.contents.settings["query"]
+
+    def describe_model(self) -> str:
+        """The models that now rank the rows, as a phrase for a paper's methods section."""
+        with self._state.reading():
+            return self._state.ranker().describe(self._state.ledger.codes)
+
+    @property
+    def exclusion_reasons(self) -> tuple[str, ...]:
+        """The reasons for a no, in order. Assign a list to set them; verdicts keep their own."""
+        with self._state.reading():
+            return tuple(choices.exclusion_reasons(self._state.store))
+
+    @exclusion_reasons.setter
+    def exclusion_reasons(self, reasons: Iterable[str]) -> None:
+        with self._state.writing():
+            choices.set_exclusion_reasons(self._state.store, reasons)
+
+    def preferences(self, *, reviewer: str | None = None) -> dict[str, Any]:
+        """What `set_preferences` saved for a reviewer, such as the page's words to highlight."""
+        with self._state.reading():
+            return choices.preferences(self._state.store, reviewer_name(reviewer))
+
+    def set_preferences(
+        self, preferences: Mapping[str, object], *, reviewer: str | None = None
+    ) -> None:
+        """Save a reviewer's preferences: any dict that JSON can hold. No ranking depends on it."""
+        with self._state.writing():
+            choices.set_preferences(self._state.store, reviewer_name(reviewer), preferences)
+
+    def next(
+        self,
+        n: int = 25,
+        *,
+        skip: int = 0,
+        reviewer: str | None = None,
+        double_screen: bool = False,
+        hold_minutes: float = _DAY,
+    ) -> DataFrame:
+        """The `n` likeliest rows that have no verdict, with an empty column "verdict".
+
+        Rows that were passed over come first, and those that an open audit waits for come last.
+        Without a `reviewer` it changes nothing. With one, the rows are held for them for
+        `hold_minutes`, and colleagues get other rows for as long as there are any. With
+        `double_screen`, a reviewer gets first the rows that only others have judged, and then the
+        likeliest, whoever holds them.
+        """
+        check_number("n", n, at_least=1, integer=True)
+        check_number("skip", skip, at_least=0, integer=True)
+        if double_screen:
+            return self._frame(
+                offering.to_double_screen(self._state, n, skip, reviewer_name(reviewer))
+            )
+        return self._frame(offering.to_read(self._state, n, skip, _named(reviewer), hold_minutes))
+
+    def reasons(
+        self, batch: Rows, n: int = 3, *, reviewer: str | None = None
+    ) -> list[list[Reason]]:
+        """For each row, the columns or words that raise it most.
+
+        An audit's rows get none. For a `reviewer`, neither do rows that only others have judged,
+        since the model has learnt their verdicts.
+        """
+        check_number("n", n, at_least=1, integer=True)
+        with (state := self._state).reading():
+            rows = lookup.rows_named(state.contents, batch)
+            found, shown = (
+                explaining.reasons(state, rows, n),
+                listings.visible_to(state, _named(reviewer)),
+            )
+            return [own if shown[row] else [] for row, own in zip(rows, found, strict=True)]
+
+    def record(
+        self,
+        batch: Rows,
+        *,
+        reviewer: str | None = None,
+        note: str = "",
+        column: str = "verdict",
+        random_sample: bool = False,
+    ) -> int:
+        """Save the verdicts of a batch: yes, no or unsure. Gives the number that were new.
+
+        A blank line gives no verdict, and a bad line saves nothing. A reviewer's new verdict
+        replaces their earlier one, which stays in the history. The columns "reviewer" and "note"
+        override the arguments; the default reviewer is your login name. A no may have an
+        "exclusion_reason", in words or by its number. A colleague's `export("log")` is recorded
+        with its names, times, undos and settlements. With `random_sample`, the batch is a plain
+        random sample of the pile that you drew, and serves as an audit.
+        """
+        with (state := self._state).writing():
+            verdicts = self._verdicts(batch, column, reviewer, note)
+            if random_sample:
+                rows = dict.fromkeys(v.row for v in verdicts if not state.contents.known[v.row])
+                auditing.adopt_sample(state, np.fromiter(rows, int))
+            return recording.record(state, verdicts, by_rank=not random_sample)
+
+    def settle(
+        self, batch: Rows, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
+    ) -> int:
+        """As `record`, but these verdicts override every reviewer's earlier ones."""
+        with (state := self._state).writing():
+            verdicts = self._verdicts(batch, column, reviewer, note)
+            return recording.record(state, [v._replace(action="settle", time="") for v in verdicts])
+
+    def _verdicts(self, batch: Rows, column: str, reviewer: str | None, note: str) -> list[Verdict]:
+        contents = self._state.contents
+        answers = lookup.answers_in(contents, batch, column)
+        return recording.on_rows(contents.origins, answers, reviewer_name(reviewer), note)
+
+    def undo(self, *, reviewer: str | None = None) -> DataFrame:
+        """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
+        with (state := self._state).writing():
+            record = recording.undo(state, reviewer_name(reviewer))
+        with state.reading():
+            rows = state.contents.origins.positions[[] if record is None else [record]]
+            return self._frame(listings.with_verdicts(state, rows))
+
+    def audit(self, n: int = 200, *, random_state: Seed = None) -> DataFrame:
+        """Draw and save a guided random sample of the unread rows. Check them in their order."""
+        check_number("n", n, at_least=1, integer=True)
+        with (state := self._state).writing():
+            rows = auditing.draw_audit(state, n, random_state)
+            if n_waiting := len(np.setdiff1d(state.pending(), rows)):
+                warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
+            return self._frame(listings.to_check(state, rows))
+
+    def waiting(
+        self, n: int | None = None, *, reviewer: str | None = None, hold_minutes: float = _DAY
+    ) -> DataFrame:
+        """The rows, or the first `n`, that open audits still wait for, held as in `next`."""
+        check_number("n", n or 0, at_least=0, integer=True)
+        return self._frame(offering.to_audit(self._state, n, _named(reviewer), hold_minutes))
+
+    def close_audit(self) -> None:
+        """End the open audits with the answers that they have, and rank their other rows again."""
+        with (state := self._state).writing():
+            if len(state.pending()):
+                state.log_audit("close")
+
+    def expected_margin(self, n: int = 200, confidence: float = 0.95) -> float:
+        """About how far either way the range of the positives left will reach after `n` checks."""
+        chances = self._chances()
+        return Audit.expected_margin(chances, n, confidence) if len(chances) else 0.0
+
+    def checks_needed(self, precision: float, confidence: float = 0.95) -> int:
+        """About how many checks count the positives left to within `precision`: 0.1 is 10%."""
+        chances = self._chances()
+        return Audit.checks_needed(chances, precision, confidence) if len(chances) else 0
+
+    def _chances(self) -> np.ndarray:
+        with self._state.reading():
+            return np.concatenate(falling_chances(self._state))
+
+    def status(self, recall: float = 0.95, confidence: float = 0.95) -> ReviewStatus:
+        """The counts, the positives left, and whether `recall` is reached at `confidence`."""
+        with self._state.reading():
+            return status_of(self._state, recall, confidence)
+
+    def count_by(self, column: str, confidence: float = 0.95) -> DataFrame:
+        """The positives left for each value of a column, or of "file": n_left, low and high.
+
+        It warns if no audit backs the ranges. A column with over 100 values is refused.
+        """
+        with self._state.reading():
+            return self._frame(segments.count_by(self._state, column, confidence))
+
+    def progress(self) -> DataFrame:
+        """Finds against reads: "n_read", "n_found" and "source" for each row read, in order."""
+        with self._state.reading():
+            return self._frame(listings.progress(self._state))
+
+    def flow(self) -> Flow:
+        """The counts of PRISMA 2020's flow diagram, and the facts for a methods section.
+
+        Every record that was "identified", by file, is among the "duplicates", "screened" or
+        "not_screened". Those screened are "included", of which some were "known", or "excluded";
+        "excluded_by_reason" counts the noes that have a reason. Rows that are "undecided", being
+        unsure or disputed, are among those not screened.
+
+        "searches" has the time, files and duplicates of the start and of each `add`. The other
+        keys are "duplicates_by_rule"; "screeners" and "arbiters", with the rows that each judged or
+        settled; "conflicts" and "conflicts_open"; and "imported", the decisions of each other tool.
+        """
+        with self._state.reading():
+            return flow.flow(self._state)
+
+    def agreement(self) -> DataFrame:
+        """For each two reviewers: "first", "second", "n_rows", "n_agreed" and Cohen's "kappa".
+
+        It compares their first yes or no on the rows that both decided, without settlements.
+        """
+        with self._state.reading():
+            return self._frame(flow.agreement(self._state))
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        verdict: str | None = None,
+        n: int | None = None,
+        reviewer: str | None = None,
+    ) -> DataFrame:
+        """Judged rows, latest first, that hold `text` in a cell, a note, a reason or a name.
+
+        `verdict` keeps those that stand at "yes", "no", "unsure" or "disputed". "unread" searches
+        the unread rows instead, likeliest first, and "known" the known positives.
+        """
+        check_choice("verdict", verdict, listings.SEARCHES)
+        check_number("n", n or 0, at_least=0, integer=True)
+        with self._state.reading():
+            return self._frame(listings.search(self._state, text, verdict, n, _named(reviewer)))
+
+    def history(self, batch: Rows, *, reviewer: str | None = None) -> DataFrame:
+        """Every verdict that was ever given on these rows, oldest first."""
+        with (state := self._state).reading():
+            rows = set(lookup.rows_named(state.contents, batch).tolist())
+            entries = [entry for entry in state.ledger.entries if entry.row in rows]
+            return self._frame(listings.log(state, entries, _named(reviewer)))
+
+    def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> DataFrame:
+        """Rows that others have judged and this reviewer has not, without their verdicts."""
+        check_number("n", n, at_least=1, integer=True)
+        return self._frame(offering.second_opinions(self._state, n, reviewer_name(reviewer)))
+
+    def disagreements(self, *, reviewer: str | None = None) -> DataFrame:
+        """Rows with a yes and a no, in "verdict_opinions", and an empty verdict to `settle`."""
+        with self._state.reading():
+            return self._frame(listings.disagreements(self._state, _named(reviewer)))
+
+    def duplicates(self, *, doubtful: bool = False) -> DataFrame:
+        """A line for each record that was merged into another, or for each `doubtful` pair.
+
+        It has the other record's "file", "row" and cells; then its own, under names that begin
+        with "duplicate_"; and "duplicate_rule". Doubtful pairs look alike, but stayed apart.
+        """
+        with self._state.reading():
+            return self._frame(listings.duplicates(self._state, doubtful))
+
+    def split(self, batch: Rows) -> int:
+        """Give merged records rows of their own. Gives the number of records or pairs changed.
+
+        The batch has lines of `duplicates()`, or names the records by file and row. A verdict stays
+        with the record on which it was given. A doubtful pair is taken off that list.
+        """
+        with (state := self._state).writing():
+            named, duplicates = lookup.records_named(state.contents, batch)
+            return merging.split(state, named if duplicates is None else duplicates, named)
+
+    def merge(self, batch: Rows) -> int:
+        """Make one row of a batch's rows. Gives the number of rows that went.
+
+        Lines of `duplicates(doubtful=True)` are merged pair by pair instead. Every verdict stays,
+        so a yes and a no make a dispute. `split` takes a merge back.
+        """
+        with (state := self._state).writing():
+            named, others = lookup.records_named(state.contents, batch)
+            return merging.merge(state, named, np.roll(named, 1) if others is None else others)
+
+    def add(
+        self,
+        unlabeled: Rows,
+        **reading: Unpack[Reading],
+    ) -> int:
+        """Add rows to the pile, such as a later search. Gives the number that were not in it.
+
+        If it brings the first abstracts or keywords, the review learns from those too. The other
+        arguments say how to read the files, as in `discover`.
+        """
+        options = ReadOptions(**reading)
+        with self._state.writing():
+            return importing.add(self._state, sources_of(unlabeled, "unlabeled"), options)
+
+    def export(self, what: str = "positives", *, reviewer: str | None = None) -> DataFrame:
+        """Rows with their verdicts.
+
+        "positives" are the known and the confirmed; "found" the confirmed alone; "log" has a line
+        for every verdict ever given; "all" has every row, with its "probability"; "duplicates" has
+        a line for each row of the pile that was merged with another.
+        """
+        check_choice("what", what, listings.EXPORTS)
+        with self._state.reading():
+            return self._frame(listings.export(self._state, what, _named(reviewer)))

@@ -1,0 +1,113 @@
+"""One paper is one record however it was written, and no two papers are one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pu_svm._app.dataset.dataset import read_dataset
+from pu_svm._app.dataset.inputs import Inputs
+
+pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
+WORDS = [a + b + c for a in "bdfgk" for b in "aeiou" for c in "lmnprstvxz"]
+TITLE = "Lichen growth on slate roofs in coastal towns"
+
+
+def abstract(seed):
+    return " ".join(np.random.default_rng(seed).choice(WORDS, 40))
+
+
+PAPER = {
+    "title": TITLE, "abstract": abstract(0), "authors": "Example, A.; Sample, B.", "year": "2019",
+    "journal": "Roof Ecology", "volume": "4", "pages": "11-19", "doi": "", "pmid": "",
+}  # fmt: skip
+OTHER = {"authors": "Placeholder, C.", "abstract": abstract(1), "pages": "412"}
+BARE = dict.fromkeys(["abstract", "authors", "journal", "volume", "pages"], "")
+NAMED = BARE | {"authors": PAPER["authors"]}
+DOI = {"doi": "10.5555/S1(19)3-1"}
+
+
+def same_rows(*changes):
+    rows = pd.DataFrame([PAPER | change for change in changes])
+    return read_dataset(Inputs.of("review", **{"unlabeled": rows})).same_rows
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "rule"),
+    [
+        ({}, {"year": "2020"}, "same title"),
+        ({}, {"year": ""}, "same title"),
+        ({}, BARE, "same title"),
+        ({}, {"title": TITLE.replace("Lichen", "<i>Lichen</i>").upper() + "."}, "same title"),
+        ({}, {"title": TITLE.replace("Lichen", "&lt;i&gt;Lichén&lt;/i&gt;")}, "same title"),
+        ({}, {"volume": "1)", "journal": "Roof Ecol", "authors": "A. Example"}, "same title"),
+        ({}, {"title": f"{TITLE}: a cohort study"}, "similar title"),
+        ({}, {"title": TITLE.replace("coastal", "costal")}, "similar title"),
+        ({}, {"title": f"{TITLE}\u2014a dose-response study"}, "similar title"),
+        (NAMED, NAMED | {"title": f"{TITLE}: a cohort study"}, "similar title"),
+        ({"title": f"\u03b2-{TITLE}"}, {"title": f"Beta-{TITLE}"}, "same title"),
+        ({"authors": "Müller, K."}, {"authors": "Mueller K"}, "same title"),
+        ({}, {"year": "2018", "volume": "", "pages": "1-9"}, "same title"),
+        (DOI, DOI | {"title": "[Flechten auf Schiefer]", "abstract": ""}, "same DOI"),
+        (DOI, {"doi": "https://doi.org/10.5555/s1%2819%293-1"}, "same DOI"),
+        (DOI, DOI | {"title": "Flechten auf Schieferdächern"}, "same DOI"),
+        (DOI, DOI | {"pages": "1-9", "volume": "", "year": "2017"}, "same DOI"),
+        ({"pmid": "31000001"}, BARE | {"pmid": "31000001", "title": ""}, "same PMID"),
+    ],
+)
+def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
+    same = same_rows(one, other)
+    assert (same.first.tolist(), same.rules.tolist()) == ([0, 0], ["", rule])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "doubt"),
+    [
+        ({}, OTHER, "same title, but the authors, pages and abstracts differ"),
+        ({}, {"journal": "Build Care", "volume": "", "pages": ""}, "same title, but the journals"),
+        ({}, {"year": "2022"}, "same title, but the years differ"),
+        (DOI, {"doi": "10.5555/other"}, "same title, but the DOIs differ"),
+        (DOI, DOI | OTHER | {"title": "Moss removal from thatch"}, None),
+        (DOI, DOI | {"title": "Moss removal from thatch", "abstract": abstract(1)}, "same DOI"),
+        ({"title": f"{TITLE}, part I"}, {"title": f"{TITLE}, part II"}, None),
+        ({"title": f"{TITLE}, part A"}, {"title": f"{TITLE}, part B"}, None),
+        ({"pages": ""}, {"title": f"{TITLE}: part two"}, None),
+        (NAMED, NAMED | {"title": f"{TITLE}: results at 5 years"}, "similar title, but too little"),
+        (NAMED, NAMED | {"title": f"{TITLE}: study protocol"}, None),
+        ({"title": f"Men, {TITLE}"}, {"title": f"Women, {TITLE}"}, "similar title, but the words"),
+        (DOI, DOI | {"title": "Moss removal from thatch", "abstract": ""}, "same DOI"),
+        (DOI, DOI | {"title": f"Correction to: {TITLE}", "abstract": ""}, "same DOI"),
+        ({"authors": "van Dijk, J."}, {"authors": "van Loon, P."}, "same title, but the authors"),
+        (BARE | {"title": "भारत में काम का अध्ययन"}, BARE | {"title": "भारत में कमी का अध्ययन"}, None),
+        ({}, {"title": f"{TITLE}: a reply", "abstract": ""}, None),
+        (BARE | {"title": "Editorial"}, BARE | {"title": "Editorial."}, None),
+    ],
+)
+def test_different_papers_stay_apart_and_the_doubtful_are_listed(one, other, doubt):
+    same = same_rows(one, other)
+    assert not same.is_repeat.any()
+    assert [link.rule[: len(doubt or "")] for link in same.doubtful] == [doubt] * bool(doubt)
+
+
+def test_a_bare_record_does_not_join_two_papers():
+    same = same_rows({}, BARE, OTHER)
+    assert same.first[0] != same.first[2]
+    assert same.is_repeat.sum() == 1
+
+
+def test_a_known_row_stands_for_its_record():
+    rows = pd.DataFrame({"id": [*"abca"], "x": [1.5, 2.5, 3.5, 1.5], "label": [0, 0, 0, 1]})
+    same = read_dataset(Inputs.of("review", **{"table": rows, "roles": {"id": "id"}})).same_rows
+    assert (same.first.tolist(), same.rules[0]) == ([3, 1, 2, 3], "same id")
+
+
+def test_no_paper_of_a_real_search_is_lost(data_dir):
+    rows = pd.read_csv(data_dir / "exports" / "diabetes-duplicates.csv.gz", dtype=str)
+    one_of_each = rows.pop("truth").to_numpy() == "1"
+    same = read_dataset(Inputs.of("review", **{"unlabeled": rows})).same_rows
+    assert len(set(same.first[one_of_each])) == one_of_each.sum()
+    assert len(set(same.first)) <= 600
+
+
+def test_one_groups_studies_with_titles_of_one_pattern_are_not_listed_as_doubtful():
+    same = same_rows(*(NAMED | {"title": f"{TITLE} of {word}"} for word in WORDS[:50]))
+    assert (same.is_repeat.sum(), same.doubtful) == (0, [])

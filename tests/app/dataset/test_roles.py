@@ -1,0 +1,158 @@
+"""Roles that a file's own types, or its kind, settle."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from pu_svm._app.dataset.names import resolve_all
+from pu_svm._app.dataset.roles import hints
+from pu_svm._app.dataset.roles.guessing import assign_roles
+from pu_svm._app.io.data_file import open_files
+from pu_svm._app.io.read_options import ReadOptions
+from pu_svm.exceptions import InputWarning
+
+from prepared import batch_of, phrases, prepare, roles_of
+
+pytestmark = pytest.mark.filterwarnings("error")
+N = 200
+RNG = np.random.default_rng(0)
+SIZES = RNG.normal(size=N)
+DOIS = np.array([f"10.1000/j.{k}" for k in range(N)], object)
+
+
+def role(values, name="v"):
+    return roles_of({"first": SIZES, name: values, "last": SIZES})[1].role
+
+
+def roles_in(*inputs):
+    chunks = [rows for file in open_files(inputs, ReadOptions()) for rows in file.chunks()]
+    labeled = np.arange(sum(map(len, chunks))) % 2 == 0
+    return {c.name: c.role for c in assign_roles(chunks, list(chunks[0].columns), {}, labeled)}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (pd.Categorical(RNG.integers(5, size=N)), "category"),
+        (pd.Categorical(RNG.integers(10_000, 99_999, N).astype(str)), "category"),
+        (pd.Categorical(phrases(RNG, N)), "text"),
+        (RNG.random(N) < 0.5, "feature"),
+        (RNG.choice(["True", "False", ""], N), "feature"),
+        (pd.date_range("2020-01-01", periods=N), "ignored"),
+        (pa.array([[1.5] * (1 + k % 3) for k in range(N)]), "ignored"),
+    ],
+)
+def test_a_columns_own_type_decides(values, expected):
+    assert role(values) == expected
+
+
+def test_an_index_is_no_feature():
+    frame = pd.DataFrame({"year": np.repeat([2020, 2021], N // 2), "size": SIZES, "at": SIZES})
+    assert roles_in(frame.set_index("year"))["year"] == "ignored"
+    assert roles_in(frame.set_index("at")) == {"year": "feature", "size": "feature", "at": "id"}
+
+
+@pytest.mark.parametrize("name", ["DOI", "accession"])
+@pytest.mark.parametrize("blank", ["", None, "NA"])
+def test_an_id_may_have_blanks(name, blank):
+    assert role(np.where(RNG.random(N) < 0.3, blank, DOIS), name) == "id"
+
+
+def test_the_fuller_of_two_ids_is_the_id():
+    columns = roles_of({"doi": np.where(SIZES > 0, "", DOIS), "id": DOIS, "size": SIZES})
+    assert [column.role for column in columns] == ["ignored", "id", "feature"]
+
+
+def test_references_are_learnt_from_their_title_abstract_and_keywords(tmp_path):
+    record = "TY  - JOUR\nTI  - On {0}\nAU  - Doe, J.\nPY  - 2020\nAB  - We study {0}.\nKW  - {0}\n"
+    record += "DO  - 10.1000/{0}\nER  - \n"
+    (tmp_path / "a.ris").write_text("".join(map(record.format, ["ants", "bees", "cats", "ants"])))
+    found = roles_in(tmp_path / "a.ris")
+    used = {name: role for name, role in found.items() if role != "ignored"}
+    assert used == {"title": "text", "abstract": "text", "keywords": "text", "doi": "id"}
+    table = pd.DataFrame({name: ["dogs"] for name in used})
+    assert roles_in(tmp_path / "a.ris", table) == found
+
+
+def test_dates_are_counted_in_the_order_that_the_column_shows():
+    frame = {"day": ["19/04/2019", "01/05/2019", "02/04/2019"]}
+    assert prepare(frame, day="feature")[1].ravel().argsort().tolist() == [2, 0, 1]
+
+
+def test_a_table_of_papers_is_not_learnt_from_its_authors():
+    papers = {name: phrases(RNG, N) for name in ("Title", "Authors", "Abstract")}
+    assert [column.role for column in roles_of(papers)] == ["text", "ignored", "text"]
+
+
+def test_a_vector_is_named_as_a_whole():
+    names = ["v[0]", "v[1]", "vv", "s.x", "w", "w[0]"]
+    assert resolve_all(["v,s", "w"], names) == ["v[0]", "v[1]", "s.x", "w"]
+
+
+def test_the_rows_that_are_judged_do_not_depend_on_the_chunks():
+    rows = batch_of({"v": np.arange(9000)})
+    pieces = [rows.take(slice(a, b)) for a, b in [(0, 1), (1, 3), (3, 4001), (4001, 9000)]]
+    [whole] = hints.sample_rows([rows])
+    assert np.concatenate([part.row for part in hints.sample_rows(pieces)]).tolist() == [*whole.row]
+
+
+def test_an_export_of_a_literature_database_is_learnt_from_its_text_alone():
+    texts = {name: [f"some words on {k}" for k in DOIS] for name in ("Article Title", "Abstract")}
+    others = {"Source Title": phrases(RNG, N), "Volume": RNG.integers(90, size=N), "Cited": SIZES}
+    others |= {"Author(s) ID": DOIS, "Art. No.": [f"e{k}" for k in range(N)]}
+    used = {c.name: c.role for c in roles_of(others | texts | {"DOI": DOIS}) if c.role != "ignored"}
+    assert used == {"Article Title": "text", "Abstract": "text", "DOI": "id"}
+
+
+def test_a_users_own_table_of_titles_and_abstracts_keeps_its_other_columns():
+    texts = {name: phrases(RNG, N) for name in ("title", "abstract")}
+    columns = roles_of(texts | {"year": RNG.integers(1990, 2020, N), "budget": SIZES})
+    assert [column.role for column in columns] == ["text", "text", "ignored", "feature"]
+
+
+@pytest.mark.parametrize("other", ["tenure", "plan"])
+def test_a_first_column_is_taken_for_labels_unless_another_shows_that_it_is_a_condition(other):
+    rng = np.random.default_rng(0)
+    monthly, new, chosen = rng.random((3, 600)) < 0.5
+    values = {"tenure": rng.random(600) + new, "plan": np.where(new, "basic", "plus")}
+    frame = {"contract": np.where(monthly, "monthly", "yearly"), "serial": np.arange(600)}
+    frame |= {other: values[other], "noise": rng.normal(size=600)}
+    assert roles_of(frame, monthly & new & chosen)[0].role == "category"
+    with pytest.warns(InputWarning, match="'contract' is 'monthly' in every positive row"):
+        assert roles_of(frame, monthly & chosen)[0].role == "label"
+
+
+def test_a_column_of_maps_stops_nothing():
+    maps = pa.array([[("a", k)] for k in range(40)], pa.map_(pa.string(), pa.int64()))
+    assert roles_of({"x": np.linspace(0, 1, 40), "m": maps})[0].role == "feature"
+
+
+def test_typed_numbers_are_never_turned_into_text(monkeypatch):
+    frame = {"serial": np.arange(N), "size": SIZES, "day": 20240101 + np.arange(N) % 28}
+    frame |= {"grade": np.arange(N) % 5, "weight": SIZES}
+    for method in ("text_array", "text_codes"):
+        monkeypatch.setattr(type(batch_of(frame)), method, None)
+    found = [(column.role, column.codes) for column in roles_of(frame, weight="feature")]
+    assert [role for role, _ in found] == ["id", "feature", "ignored", "feature", "feature"]
+    assert [codes for _, codes in found] == [False, False, False, True, False]
+
+
+def test_a_gene_whose_levels_have_no_ties_by_chance_is_no_id():
+    levels = pd.DataFrame(RNG.integers(250, size=(60, 200))).add_prefix("gene")
+    levels["gene9"] = RNG.permutation(250)[:60]
+    assert {column.role for column in roles_of(levels)} == {"feature"}
+
+
+def test_no_row_need_be_labeled():
+    frame = {"plan": RNG.choice(["a", "b"], N), "size": np.r_[-9999, SIZES[1:]]}
+    frame |= {"dna": ["".join(RNG.choice([*"ACGT"], 30)) for _ in range(N)]}
+    frame |= {name: phrases(RNG, N) for name in ("title", "abstract")}
+    with pytest.warns(InputWarning, match="-9999"):
+        preparation, X = prepare(frame, np.zeros(N, bool))
+    assert [column.role for column in preparation.columns][:3] == [
+        "category",
+        "feature",
+        "sequence",
+    ]
+    assert np.isfinite(X.data).all()

@@ -1,0 +1,146 @@
+"""Tables that databases export: their names for the fields, and other tools' decisions."""
+
+import re
+
+import pytest
+
+from pu_svm._app.io.batch import NameIndex
+from pu_svm._app.io.decisions import Decision, decision_columns, decisions_in, without_decisions
+from pu_svm._app.io.references import FIELDS, are_references, column_for, own_id_column
+
+ORDER = ("title", "abstract", "keywords", "authors", "year", "journal", "doi", "pmid")
+ORDER += ("volume", "issue", "pages")
+# Each header is in the order above, and is followed by columns that could be taken for a field.
+HEADERS = {
+    "Scopus": "Title|Abstract|Author Keywords|Authors|Year|Source title|DOI|PubMed ID|Volume|Issue"
+    "|Page start|Source|Index Keywords|Author full names|Author(s) ID|Art. No.",
+    "Web of Science": "Article Title|Abstract|Author Keywords|Authors|Publication Year|Source Title"
+    "|DOI|Pubmed Id|Volume|Issue|Start Page|Keywords Plus|Publication Date|DOI Link",
+    "Web of Science, tags": "TI|AB|DE|AU|PY|SO|DI|PM|VL|IS|BP|ID|AF|PT|UT",
+    "Web of Science, in lower case": "ti|ab|de|au|py|so|di|pm|vl|is|bp",
+    "PubMed": "Title|||Authors|Publication Year|Journal/Book|DOI|PMID||||First Author|Citation",
+    "Embase": "Title|Abstract|Author Keywords|Author Names|Publication Year|Source title|DOI"
+    "|Medline PMID|Volume|Issue|First Page|Source",
+    "Ovid": "TI|AB|KF|AU|YR|JN|DO||VO|IP|PG|SO|IS|UI",
+    "EBSCO": "title|abstract|subjects|contributors|publicationDate|source|doi||volume|issue"
+    "|pageStart",
+    "IEEE": "Document Title|Abstract|Author Keywords|Authors|Publication Year|Publication Title|DOI"
+    "||Volume|Issue|Start Page|IEEE Terms",
+    "ACM": "title|||authors|Year|venue|doi||||pages|doi_url",
+    "Springer": "Item Title|||Authors|Publication Year|Publication Title|Item DOI||Journal Volume"
+    "|Journal Issue||Book Series Title",
+    "Lens": "Title|Abstract|Keywords|Author/s|Publication Year|Source Title|DOI|PMID|Volume"
+    "|Issue Number|Start Page|MeSH Terms|Lens ID",
+    "Dimensions": "Title|Abstract|MeSH terms|Authors|PubYear|Source title/Anthology title|DOI|PMID"
+    "|Volume|Issue|Pagination",
+    "OpenAlex": "display_name|abstract|keywords.display_name|authorships.author.display_name"
+    "|publication_year|primary_location.source.display_name|doi|ids.pmid|biblio.volume"
+    "|biblio.issue|biblio.first_page|publication_date",
+    "Zotero": "Title|Abstract Note|Manual Tags|Author|Publication Year|Publication Title|DOI|"
+    "|Volume|Issue|Pages|Number|Short Title",
+    "Covidence": "Title|Abstract||Authors|Published Year|Journal|DOI||Volume|Issue|Pages|Study",
+    "Rayyan": "title|abstract|keywords|authors|year|journal|doi|pubmed_id|volume|issue|pages|notes",
+}
+
+
+@pytest.mark.parametrize("database", HEADERS)
+def test_each_database_gives_the_fields_under_its_names_and_ours(load, database):
+    names = HEADERS[database].split("|")
+    rows = load({name: [f"of {name}"] for name in sorted(names) if name})
+    assert rows.is_references
+    for field, name in zip(ORDER, names, strict=False):
+        assert rows.texts(field)[0] == (name and f"of {name}")
+        assert (rows.has(field), rows.can_read(field)) == (bool(name), True)
+    assert all(rows.texts(name)[0] == f"of {name}" for name in names if name)
+    assert rows.texts("Article Title")[0] == f"of {names[0]}"
+    assert own_id_column(rows.columns) is None
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "name|title|year|salary",
+        "title|author|year|pages|price",
+        "title|author|source|year",
+        "title|doi|gap|density|hardness",
+        "Si|Ti|Au|Ab|Di|Py",
+        "id|text|label",
+    ],
+)
+def test_other_tables_are_no_references(load, header):
+    rows = load({name: ["x"] for name in header.split("|")})
+    assert not rows.is_references
+    assert not rows.can_read("abstract")
+    assert not rows.has("Article Title")
+
+
+def test_small_tables_of_papers():
+    assert all(map(are_references, [["title", "doi"], ["id", "Title", "Abstract", "label"]]))
+    assert own_id_column(["Author(s) ID", "Title", "record_id"]) == "record_id"
+    assert column_for("title", ["Book Title", "Name"]) is None
+
+
+def test_two_exports_line_up_one_to_one():
+    matched = NameIndex([*FIELDS, "ris"]).match(HEADERS["Scopus"].split("|"))
+    assert [matched[name] for name in HEADERS["Scopus"].split("|")[:11]] == list(ORDER)
+    assert len(matched) == len(ORDER)
+    assert NameIndex(["title", "x"]).match(["Article Title", "X"]) == {"X": "x"}
+
+
+def test_a_batch_takes_the_names_of_another_file(load):
+    rows = load({"Title": ["A"], "Abstract": ["B"], "EID": ["C"]}).under_names(["TI", "AB", "DI"])
+    assert [*rows.columns] == ["TI", "AB", "EID"]
+    assert rows.texts("Title")[0] == "A"
+
+
+NOTES = [
+    "ASReview_relevant",
+    "ASReview_not_seen",
+    "ASReview_irrelevant",
+    'Mine | RAYYAN-INCLUSION: {"Ann"=>"Excluded", "Bo"=>"Maybe"} | RAYYAN-LABELS: bees'
+    " | RAYYAN-EXCLUSION-REASONS: wrong animal,no data | USER-NOTES: {}",
+    'RAYYAN-INCLUSION: {"Ann"=>true}',
+]
+
+
+def test_decisions_in_notes(load):
+    records = "".join(f"TY  - JOUR\nTI  - A\nN1  - {note}\nPY  - 2001\nER  - \n" for note in NOTES)
+    table = {"title": ["A"] * 5, "abstract": ["B"] * 5, "notes": NOTES}
+    for rows in (load("t.ris", records), load(table)):
+        assert decisions_in(rows) == [
+            Decision(0, "ASReview", "yes"),
+            Decision(2, "ASReview", "no"),
+            Decision(3, "Rayyan", "no", "Ann", "wrong animal,no data"),
+            Decision(3, "Rayyan", "unsure", "Bo"),
+            Decision(4, "Rayyan", "yes", "Ann"),
+        ]
+        notes = without_decisions(rows).texts([*rows.columns][-1])
+        lines = [re.sub("(TY|TI|PY)  - .*|N1  - ", "", note).strip() for note in notes]
+        assert lines == ["", "", "", "Mine", ""]
+
+
+@pytest.mark.parametrize("label", ["asreview_label", "included"])
+def test_decisions_in_asreviews_columns(load, label):
+    rows = load(
+        "t.csv", f"title,abstract,{label},asreview_note\nA,B,1.0,good\nC,D,,\nE,F,0,\nG,H,-1,"
+    )
+    assert decisions_in(rows) == [
+        Decision(0, "ASReview", "yes", note="good"),
+        Decision(2, "ASReview", "no"),
+    ]
+    assert set(decision_columns(rows.columns)) == {label, "asreview_note"}
+    assert [*without_decisions(rows).columns] == ["title", "abstract"]
+
+
+def test_a_column_called_included_is_by_itself_no_decision(load):
+    assert decisions_in(load("t.csv", "title,abstract,included\nA,B,1\n")) == []
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
+def test_real_exports_of_databases(load, data_dir):
+    paths = sorted((data_dir / "exports").iterdir())
+    assert paths
+    for rows in map(load, paths):
+        assert rows.is_references
+        assert sum(map(bool, rows.texts("title"))) > 0.8 * len(rows)
+        assert any("10." in doi for doi in rows.texts("doi"))

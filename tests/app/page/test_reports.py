@@ -1,0 +1,129 @@
+"""The report of a review, and the plot of how far down to read."""
+
+import html
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from pu_svm import Review
+from pu_svm._app.cli.main import main
+from pu_svm._app.report.methods import methods_paragraph
+from pu_svm.plots import ExpectedFindsDisplay
+
+figure = pytest.importorskip("matplotlib.figure")
+
+
+@pytest.fixture
+def report(path, tmp_path):
+    def report(*flags):
+        assert main(["review", "report", path, "-o", str(tmp_path / "r.html"), *flags]) == 0
+        return (tmp_path / "r.html").read_text("utf-8")
+
+    return report
+
+
+def test_the_report_tells_the_review(report, review, answer):
+    assert "No record has been screened yet" in report()
+    answer(review.next(6))
+    answer(sample := review.audit(20))
+    text, status = report("--recall", "0.9", "--confidence", "0.8"), review.status(0.9, 0.8)
+    assert [link[:15] for link in re.findall(r'(?:src|href)="(.*?)"', text)] == ["data:image/png;"]
+    assert status.paragraphs()["count"] in text
+    methods = re.search('id="methods">(.*)', text)[1]
+    n_yes = sample["id"].str.startswith("P").sum()
+    for phrase in (
+        "We ranked 40 records",
+        "screened 26 records (6 in ranked order, 20 in random samples)",
+        f"of 20 unscreened records held {n_yes} positive",
+        "hold {} to {} positives (80% interval".format(*status.n_left_interval),
+        "at least 90%",
+    ):
+        assert phrase in methods
+
+
+def test_the_report_does_not_show_an_open_audit_its_rows(report, review):
+    waiting = review.audit(30)["id"]
+    text = report()
+    assert not [name for name in waiting if f"<bdi>{name}<" in text]
+    assert f"<bdi>{review.next(1)['id'][0]}<" in text
+
+
+def test_the_report_never_replaces_the_review(path):
+    before = Path(path).read_bytes()
+    assert main(["review", "report", path, "-o", path]) == 2
+    assert Path(path).read_bytes() == before
+
+
+@pytest.fixture
+def methods(path):
+    def methods(**changed):
+        with Review.open(path, as_arrow=True) as review:
+            return methods_paragraph(review, replace(review.status(), **changed))
+
+    return methods
+
+
+def test_methods_claim_only_what_was_shown(review, answer, methods):
+    answer(review.next(6))
+    assert "does not show a recall of at least 95%" in methods()
+    assert "interval" not in methods()  # the count rests on the model
+    by_test = methods(can_stop=True, probably_done=True, stop_basis="test")
+    assert "We stopped on a sequential test" in by_test
+    assert "forecast" not in by_test
+    assert "We stopped on a forecast, not on a test" in methods(probably_done=True)
+
+
+def test_the_page_and_the_report_show_the_test_and_the_forecast(review, answer, tab, report):
+    answer(review.next(14))
+    said = review.status().paragraphs()
+    for shown in (report(), tab.get("/panel").text):
+        for key in ("progress", "stopping", "forecast", "record"):
+            assert said[key] in html.unescape(shown)
+
+
+def test_methods_name_the_query_and_count_it_as_no_paper(review):
+    pile = review.next(40)[["id", "title", "abstract"]]
+    asked = Review.create(None, query="bees", unlabeled=pa.Table.from_pandas(pile))
+    text = methods_paragraph(asked, asked.status())
+    assert "We identified 40 records from" in text
+    assert 'starting from the query "bees".' in text
+    assert "known" not in text
+
+
+def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, report):
+    batch = review.next(4)
+    review.record(batch.assign(verdict=["yes", "yes", "no", "no"]), reviewer="ann")
+    review.record(batch.assign(verdict=["yes", "no", "no", "no"]), reviewer="bob")
+    review.settle(review.disagreements().assign(verdict="yes"), reviewer="cy")
+    later = review.next(2)[["id", "title", "abstract"]]
+    later.loc[1] = ["N999", "Another title", "About something else"]
+    review.add(later)
+    text = methods()
+    for phrase in (
+        "We identified 45 records (5 from positive and 40 from unlabeled).",
+        "A later search, added on 20",
+        "We removed 1 duplicate (",
+        "starting from 5 records known to be relevant",
+        "tf-idf",
+        "2 reviewers screened 4 records",
+        "agreed on 3 (Cohen's kappa 0.50)",
+        "Of 1 conflict, 1 was resolved. An arbiter who did not screen decided 1 record.",
+    ):
+        assert phrase in text
+    assert "<td>0.50</td>" in (shown := report())
+    assert "Records identified (n = 47)" in shown
+
+
+@pytest.mark.parametrize("interval", [(90, 115), (0, 50_000)])
+def test_the_curve_of_finds_fills_its_plot_however_wide_the_range(interval):
+    reviewed = np.arange(100_001.0)
+    found = 100 * (1 - np.exp(-reviewed / 150))
+    display = ExpectedFindsDisplay(n_reviewed=reviewed, n_found=found, interval=interval)
+    ax = display.plot(figure.Figure().subplots()).ax_
+    assert 100 < ax.get_ylim()[1] < 160
+    assert 300 < ax.get_xlim()[1] < 1000
+    assert ax.get_legend().get_texts()[-1].get_text().endswith("{:,} to {:,}".format(*interval))

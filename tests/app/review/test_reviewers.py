@@ -1,0 +1,172 @@
+"""Several reviewers: blind listings, different rows for each, agreement, and each other's logs."""
+
+import shutil
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from pu_svm import Review, discover
+from pu_svm._app.io.writing import write_table
+
+
+@pytest.fixture
+def small(papers, search_of):
+    return search_of(papers(40, 8), 2)
+
+
+@pytest.fixture
+def review(small):
+    return small.review()
+
+
+def ids(frame):
+    return list(frame["id"])
+
+
+def listings_for(review, reviewer, batch):
+    yield from (review.export(w, reviewer=reviewer) for w in ("positives", "found", "log", "all"))
+    for verdict in (None, "yes", "no", "disputed", "unread", "known"):
+        for text in ("", "secret", "ann"):
+            yield review.search(text, verdict=verdict, reviewer=reviewer)
+    yield review.history(batch, reviewer=reviewer)
+    yield review.next(50, reviewer=reviewer, double_screen=True)
+
+
+def test_a_reviewer_cannot_tell_what_another_said_of_rows_they_have_not_judged(small):
+    """Two reviews differ only in what Ann said, so Bob must be shown the same in both."""
+    shown = []
+    for verdicts, note in (["yes", "no", "no"], "secret"), (["no", "unsure", "yes"], ""):
+        review = small.review()
+        batch = small.pile[:3][["id"]]
+        for index, verdict in enumerate(verdicts):
+            why = "secret" if note and verdict == "no" else ""
+            line = batch[index : index + 1].assign(verdict=verdict, exclusion_reason=why)
+            review.record(line, reviewer="ann", note=note)
+        frames = list(listings_for(review, "bob", batch))
+        about = [f[f["id"].isin(batch["id"])].reset_index(drop=True) for f in frames]
+        shown.append([frame.reindex(columns=list(frames[3])).fillna("") for frame in about])
+    assert any(map(len, shown[0]))
+    for one, other in zip(*shown, strict=True):
+        pd.testing.assert_frame_equal(one, other, check_dtype=False)
+
+
+def test_a_reviewer_sees_the_others_verdict_once_they_have_given_their_own(review):
+    batch = review.next(2)
+    review.record(batch.assign(verdict="yes"), reviewer="ann", note="secret")
+    review.record(batch[:1].assign(verdict="no"), reviewer="bob")
+    assert ids(review.search("secret", reviewer="bob")) == ids(batch[:1])
+    assert list(review.history(batch, reviewer="bob")["verdict_reviewer"]) == ["ann", "bob"]
+    opinions = [review.disagreements(reviewer=n)["verdict_opinions"][0] for n in ("bob", "cat")]
+    assert opinions == ["ann: yes (secret); bob: no", ""]
+    review.undo(reviewer="bob")
+    assert set(review.history(batch, reviewer="bob")["verdict_reviewer"]) == {"bob"}
+
+
+def test_two_who_read_at_once_get_different_rows(small, tmp_path, monkeypatch):
+    small.review(tmp_path / "r").close()
+    with Review.open(tmp_path / "r") as one, Review.open(tmp_path / "r") as other:
+        ranked, before = ids(one.next(38)), one.status()
+        assert ids(one.next(10, reviewer="ann", hold_minutes=15)) == ranked[:10]
+        assert ids(other.next(10, reviewer="bob")) == ranked[10:20]
+        assert ids(one.next(10, reviewer="ann", hold_minutes=15)) == ranked[:10]
+        assert ids(other.next(30, reviewer="cat")) == ranked[20:]
+        assert ids(other.next(3, reviewer="dan")) == ranked[:3]  # only held rows are left
+        assert (ids(one.next(38)), one.status()) == (ranked, before)
+        later = time.time() + 16 * 60
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert ids(other.next(12, reviewer="dan")) == ranked[:10]
+
+
+def test_an_audit_is_shared_out_too(review):
+    drawn = ids(review.audit(12))
+    assert [ids(review.waiting(4, reviewer=n)) for n in ("ann", "bob")] == [drawn[:4], drawn[4:8]]
+
+
+def test_double_screening_gives_both_the_same_rows(review):
+    batch = review.next(5, reviewer="ann")
+    assert ids(review.next(5, reviewer="bob", double_screen=True)) == ids(batch)
+    review.record(batch.assign(verdict="no"), reviewer="ann")
+    assert ids(review.next(7, reviewer="bob", double_screen=True)) == ids(batch) + ids(
+        review.next(2)
+    )
+
+
+def test_agreement_is_cohens_kappa_of_the_first_answers(review):
+    assert list(review.agreement()) == ["first", "second", "n_rows", "n_agreed", "kappa"]
+    batch, said = review.next(30), np.random.default_rng(0).choice(["yes", "no"], (2, 30))
+    review.record(batch.assign(verdict=said[0]), reviewer="bob")
+    review.record(batch.assign(verdict=[*said[1, :28], "unsure", ""]), reviewer="ann")
+    review.record(batch[:1].assign(verdict="no" if said[0, 0] == "yes" else "yes"), reviewer="bob")
+    review.settle(review.disagreements().assign(verdict="no"), reviewer="cat")
+    kappa, n_agreed = cohen_kappa_score(*said[:, :28]), (said[0] == said[1])[:28].sum()
+    assert review.agreement().values.tolist() == [
+        ["ann", "bob", 28, n_agreed, pytest.approx(kappa)]
+    ]
+    flow = review.flow()
+    assert (flow["screeners"], list(flow["arbiters"])) == ({"bob": 30, "ann": 29}, ["cat"])
+    assert (flow["conflicts_open"], flow["conflicts"] >= 28 - n_agreed) == (0, True)
+
+
+def test_kappa_is_not_a_number_where_nobody_ever_said_yes(review):
+    batch = review.next(3).assign(verdict="no")
+    for name in ("ann", "bob"):
+        review.record(batch, reviewer=name)
+    assert review.agreement()["kappa"].isna().all()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_colleagues_log_can_be_recorded(small, tmp_path, suffix, monkeypatch):
+    with small.review(tmp_path / "mine") as mine:
+        batch = mine.next(6)
+        mine.record(batch[:2].assign(verdict="yes"), reviewer="ann")
+    with Review.open(shutil.copy(tmp_path / "mine", tmp_path / "theirs"), as_arrow=True) as theirs:
+        monkeypatch.setattr("pu_svm._app.review.recording.now", lambda: "2020-02-03T04:05:06Z")
+        theirs.record(
+            batch.assign(verdict="no", exclusion_reason="Mice"), reviewer="bob", note="=a"
+        )
+        theirs.record(batch[2:3].assign(verdict="yes"), reviewer="bob")
+        theirs.record(batch[3:4].assign(verdict="yes"), reviewer="bob")
+        theirs.undo(reviewer="bob")
+        theirs.settle(batch[:1].assign(verdict="yes"), reviewer="cat")
+        write_table(log := tmp_path / f"log.{suffix}", [expected := theirs.export("log")])
+        monkeypatch.undo()
+    with Review.open(tmp_path / "mine", as_arrow=True) as mine:
+        assert [mine.record(log, reviewer="ann") for _ in range(2)] == [10, 0]
+        assert mine.export("log").equals(expected)
+        mine.record(batch[2:3].assign(verdict="no"), reviewer="bob")
+        assert mine.record(log) == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_discover_reads_an_exported_log_as_the_review_does(search_of, papers):
+    search = search_of(papers(120, 40), 20)
+    review = search.review()
+    ids = search.pile["id"][:4].tolist()
+
+    def say(reviewer, index, verdict, action=review.record):
+        action({"id": [ids[index]], "verdict": [verdict]}, reviewer=reviewer)
+
+    say("ann", 0, "yes"), say("ann", 0, "no")
+    say("ann", 1, "yes"), say("bob", 1, "yes"), review.undo(reviewer="bob")
+    say("ann", 2, "yes"), say("bob", 2, "no"), say("eve", 2, "yes", review.settle)
+    review.undo(reviewer="eve")
+    say("ann", 3, "yes"), say("ann", 3, "unsure")
+    log = review.export("log")
+    found = discover(positive=search.known, unlabeled=search.pile, reviewed=log, learner="svm")
+    assert set(search.pile["id"]) - set(found.ranked["id"]) == set(ids[:2])
+
+
+def test_a_negative_number_of_waiting_rows_is_refused(search):
+    with pytest.raises(ValueError, match="n must"):
+        search.review().waiting(-1)
+
+
+def test_reasons_do_not_hint_at_a_colleagues_verdict(search):
+    review = search.review()
+    batch = review.next(2)
+    review.record(batch[:1].assign(verdict="yes"), reviewer="ann")
+    for reviewer, expected in (("ann", [True, True]), ("bob", [False, True]), (None, [True, True])):
+        assert [*map(bool, review.reasons(batch, reviewer=reviewer))] == expected
