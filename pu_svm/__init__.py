@@ -1,4 +1,8 @@
-"""Learn a classifier from positive and unlabeled examples (Elkan and Noto, KDD 2008)."""
+"""Learn a classifier from positive and unlabeled examples (Elkan and Noto, KDD 2008).
+
+The library takes arrays and gives scores. Start at `PUSVC`; `_pu/paper.py` has its method.
+The application, in `_app`, takes users' files. Start at `discover` and `Review`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -51,23 +55,25 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _HOMES = {
-    "Audit": "pu_svm._app.review.counting.audit",
+    # These are the library.
     "BiasedSVC": "pu_svm._pu.biased",
-    "Candidate": "pu_svm._app.jobs.candidates",
     "CountDoubt": "pu_svm._pu.diagnostics",
-    "Discovery": "pu_svm._app.jobs.discovery",
-    "FileModel": "pu_svm._app.jobs.file_model",
-    "Flow": "pu_svm._app.review.flow",
     "PUClassifier": "pu_svm._pu.classifier",
     "PUEnsemble": "pu_svm._pu.ensemble",
     "PUSVC": "pu_svm._pu.svc",
+    "WeightedSVC": "pu_svm._svm.svc",
+    "load": "pu_svm._storage.model_file",
+    # These are the application.
+    "Audit": "pu_svm._app.review.counting.audit",
+    "Candidate": "pu_svm._app.jobs.candidates",
+    "Discovery": "pu_svm._app.jobs.discovery",
+    "FileModel": "pu_svm._app.jobs.file_model",
+    "Flow": "pu_svm._app.review.flow",
     "Reason": "pu_svm._app.features.explain.reasons",
     "Review": "pu_svm._app.review.review",
     "ReviewStatus": "pu_svm._app.review.counting.status",
-    "WeightedSVC": "pu_svm._svm.svc",
     "discover": "pu_svm._app.jobs.discovery",
     "fit_files": "pu_svm._app.jobs.training",
-    "load": "pu_svm._storage.model_file",
     "score_chunks": "pu_svm._app.jobs.scoring",
 }
 

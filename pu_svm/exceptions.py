@@ -1,4 +1,18 @@
-"""Errors of this package, and warnings that a result should not be taken at face value."""
+"""Errors of this package, and warnings that a result should not be taken at face value.
+
+Examples
+--------
+A batch script can make any of the warnings an error.
+
+>>> import warnings
+>>> from pu_svm import PUSVC
+>>> from pu_svm.exceptions import FewLabelsWarning
+>>> with warnings.catch_warnings():
+...     warnings.simplefilter("error", FewLabelsWarning)
+...     PUSVC().fit([[k] for k in range(20)], [k in (15, 17, 19) for k in range(20)])
+Traceback (most recent call last):
+pu_svm.exceptions.FewLabelsWarning: With only 3 labeled rows, c is uncertain, ...
+"""
 
 
 class InputError(ValueError):

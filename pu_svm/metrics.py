@@ -47,6 +47,9 @@ __all__ = [
     "threshold_for_recall",
 ]
 
+# A threshold needs so many labeled rows above it. With fewer, luck can make the precision perfect.
+_LEAST_LABELS_ABOVE = 10
+
 
 def estimated_recall(
     s: ArrayLike,
@@ -55,7 +58,16 @@ def estimated_recall(
     pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The share of the positives that are predicted positive. It needs no c."""
+    """The share of the positives that are predicted positive. It needs no c.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import estimated_recall
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_pred = [1, 0, 1, 1, 1, 0, 0, 0, 0, 0]
+    >>> estimated_recall(s, y_pred)
+    0.5
+    """
     rows = _Rows.check(s, pos_label, sample_weight)
     return rows.recall(rows.predicted(y_pred))
 
@@ -70,7 +82,16 @@ def estimated_precision(
     pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The share of the predicted positives that are positive: recall x prior / p(predicted)."""
+    """The share of the predicted positives that are positive: recall x prior / p(predicted).
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import estimated_precision
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_pred = [1, 0, 1, 1, 1, 0, 0, 0, 0, 0]
+    >>> estimated_precision(s, y_pred, c=0.5)
+    0.5
+    """
     rows = _Rows.check(s, pos_label, sample_weight, scenario)
     predicted = rows.predicted(y_pred)
     found, share = rows.recall(predicted) * rows.prior(c, prior), rows.share(predicted)
@@ -87,7 +108,16 @@ def estimated_f1(
     pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The harmonic mean of the estimated precision and recall."""
+    """The harmonic mean of the estimated precision and recall.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import estimated_f1
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_pred = [1, 0, 1, 1, 1, 0, 0, 0, 0, 0]
+    >>> estimated_f1(s, y_pred, c=0.5)
+    0.5
+    """
     shared: dict[str, Any] = {"pos_label": pos_label, "sample_weight": sample_weight}
     precision = estimated_precision(s, y_pred, c=c, prior=prior, scenario=scenario, **shared)
     recall = estimated_recall(s, y_pred, **shared)
@@ -108,6 +138,14 @@ def estimated_roc_auc(
 
     A labeled row outranks a hidden positive half of the time; that part is taken out of the AUC
     of labeled against unlabeled rows.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import estimated_roc_auc
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_score = [9, 6, 8, 7, 5, 4, 3, 2, 1, 0]
+    >>> round(estimated_roc_auc(s, y_score, c=0.5), 2)
+    1.0
     """
     rows = _Rows.check(s, pos_label, sample_weight, scenario)
     hidden = rows.prior(c, prior)
@@ -130,6 +168,14 @@ def pu_score(
     """recall^2 / p(predicted positive), which is precision x recall / prior and needs no c.
 
     Guessing scores 1 at most, as does calling every row positive; a perfect model scores 1 / prior.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import pu_score
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_pred = [1, 0, 1, 1, 1, 0, 0, 0, 0, 0]
+    >>> pu_score(s, y_pred)
+    0.625
     """
     rows = _Rows.check(s, pos_label, sample_weight, scenario)
     predicted = rows.predicted(y_pred)
@@ -144,7 +190,16 @@ def threshold_for_recall(
     pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The highest threshold at which `y_score >= threshold` has this estimated recall."""
+    """The highest threshold at which `y_score >= threshold` has this estimated recall.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import threshold_for_recall
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_score = [9, 6, 8, 7, 5, 4, 3, 2, 1, 0]
+    >>> threshold_for_recall(s, y_score, 1.0)
+    6.0
+    """
     check_number("recall", recall, above=0, at_most=1)
     thresholds, recalls, _ = _Rows.check(s, pos_label, sample_weight).curve(y_score)
     return float(thresholds[np.argmax(recalls >= recall - 1e-12)])
@@ -164,14 +219,21 @@ def threshold_for_precision(
     """The lowest threshold at which `y_score >= threshold` has this estimated precision.
 
     Raises ValueError, with the best precision on offer, if no threshold has it.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import threshold_for_precision
+    >>> s = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> y_score = [9, 6, 8, 7, 5, 4, 3, 2, 1, 0]
+    >>> threshold_for_precision(s, y_score, 0.8, c=0.5)
+    5.0
     """
     check_number("precision", precision, above=0, at_most=1)
     rows = _Rows.check(s, pos_label, sample_weight, scenario)
     thresholds, recalls, shares = rows.curve(y_score)
     precisions = recalls * rows.prior(c, prior) / np.maximum(shares, 1e-300)
-    # Above a few labeled rows, luck alone can make the estimate perfect.
     n_labeled = np.count_nonzero(rows.weights[rows.labeled])
-    precisions[recalls < min(10 / n_labeled, 0.5) - 1e-12] = 0
+    precisions[recalls < min(_LEAST_LABELS_ABOVE / n_labeled, 0.5) - 1e-12] = 0
     enough = np.flatnonzero(precisions >= precision - 1e-12)
     if not enough.size:
         raise InputError(
@@ -205,6 +267,18 @@ def make_pu_scorer(
     metric : {"pu_score", "f1", "precision", "recall", "roc_auc"}, default="pu_score"
         "pu_score" and "recall" need neither `c` nor `prior`. The others take one value for all
         the candidates, so that none gains by its own error in c.
+
+    Examples
+    --------
+    >>> from pu_svm.metrics import make_pu_scorer
+    >>> import numpy as np
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from pu_svm import PUSVC
+    >>> y, s = np.arange(300) < 100, np.arange(300) < 50
+    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + 4 * y[:, None]
+    >>> search = GridSearchCV(PUSVC(), {"C": [0.1, 1]}, scoring=make_pu_scorer(), cv=2).fit(X, s)
+    >>> print(search.best_score_ > 2)
+    True
     """
     check_choice("metric", metric, [*_METRICS])
     options: dict[str, object] = {"pos_label": pos_label}
@@ -264,14 +338,16 @@ class _Rows:
         if y_pred.dtype == bool and self.labels.dtype != bool:
             return y_pred
         names = self.labels.tolist()
-        for stray in set(y_pred.tolist()) - set(names):
-            raise InputError(f"y_pred must hold {names} or booleans, but it holds {stray!r}")
+        strays = set(y_pred.tolist()) - set(names)
+        if strays:
+            raise InputError(f"y_pred must hold {names} or booleans, but it holds {strays.pop()!r}")
         return y_pred == names[1]
 
     def scores(self, y_score: ArrayLike) -> Floats:
         y_score = np.asarray(y_score, dtype=np.float64)
         check_length("y_score", y_score, len(self.labeled))
-        for row in np.flatnonzero(~np.isfinite(y_score))[:1]:
+        if not np.isfinite(y_score).all():
+            row = np.isfinite(y_score).argmin()
             raise InputError(f"y_score is {y_score[row]} at row {row}")
         return y_score
 

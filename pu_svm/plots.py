@@ -25,6 +25,10 @@ __all__ = ["ExpectedFindsDisplay", "LabelProbabilityDisplay", "ScoreDistribution
 
 # The axes of the expected finds follow the curve, and not the range of the count.
 _MOST_HEADROOM, _SHARE_IN_FIRST_HALF = 1.5, 0.85
+_LEAST_ROWS_SHOWN = 50
+_N_BARS = 40
+# A point of g stands for about this many labeled rows, within these limits on the number of points.
+_LABELS_PER_POINT, _FEWEST_POINTS, _MOST_POINTS = 12, 6, 24
 
 
 class _Display(ABC):
@@ -65,6 +69,15 @@ class ScoreDistributionDisplay(_Display):
     Parameters
     ----------
     scores, labeled, weights : ndarray of shape (n_rows,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import PUSVC, plots
+    >>> y, s = np.arange(300) < 100, np.arange(300) < 50
+    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + 4 * y[:, None]
+    >>> display = plots.ScoreDistributionDisplay.from_estimator(PUSVC().fit(X, s))
+    >>> display.figure_.savefig("picture.png")
     """
 
     def __init__(self, *, scores: Floats, labeled: Mask, weights: Floats) -> None:
@@ -76,7 +89,7 @@ class ScoreDistributionDisplay(_Display):
         return cls(scores=model.held_out_margin_, labeled=sample.labeled, weights=sample.weights)
 
     def _draw(self, ax: "Axes") -> None:
-        edges = np.histogram_bin_edges(self.scores[self.weights > 0], 40)
+        edges = np.histogram_bin_edges(self.scores[self.weights > 0], _N_BARS)
         for name, rows, colour in (
             ("Unlabeled", ~self.labeled, "C0"),
             ("Labeled", self.labeled, "C1"),
@@ -102,6 +115,15 @@ class LabelProbabilityDisplay(_Display):
     bin_scores, bin_shares : ndarray of shape (n_bins,)
         The share of rows that are labeled, in bins of the score.
     c : float or None
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import PUSVC, plots
+    >>> y, s = np.arange(300) < 100, np.arange(300) < 50
+    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + 4 * y[:, None]
+    >>> display = plots.LabelProbabilityDisplay.from_estimator(PUSVC().fit(X, s))
+    >>> display.figure_.savefig("picture.png")
     """
 
     def __init__(
@@ -113,7 +135,9 @@ class LabelProbabilityDisplay(_Display):
     @classmethod
     def _of(cls, model: ElkanNotoEstimator) -> Self:
         sample, margins = model.result_.sample, model.result_.g.held_out
-        n_bins = int(np.clip(sample.effective_labels / 12, 6, 24))
+        n_bins = int(
+            np.clip(sample.effective_labels / _LABELS_PER_POINT, _FEWEST_POINTS, _MOST_POINTS)
+        )
         tally = tally_rows(margins, sample, n_bins)
         low, high = np.quantile(margins[sample.weights > 0], [0.001, 0.999])
         scores = np.linspace(low, high, 200)
@@ -143,6 +167,15 @@ class ExpectedFindsDisplay(_Display):
     n_reviewed, n_found : ndarray of shape (n_candidates + 1,)
     interval : tuple of (low, high)
         The range for the number of hidden positives. A wide one is given in the legend alone.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import PUSVC, plots
+    >>> y, s = np.arange(300) < 100, np.arange(300) < 50
+    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + 4 * y[:, None]
+    >>> display = plots.ExpectedFindsDisplay.from_estimator(PUSVC().fit(X, s))
+    >>> display.figure_.savefig("picture.png")
     """
 
     def __init__(
@@ -171,11 +204,11 @@ class ExpectedFindsDisplay(_Display):
         label = f"Range for all hidden: {np.floor(low):,.0f} to {np.ceil(high):,.0f}"
         if high <= top:
             ax.axhspan(low, high, color="C0", alpha=0.15, linewidth=0, label=label)
-        else:  # so wide a band would fill the plot and flatten the curve
+        else:  # So wide a band would fill the plot and flatten the curve.
             ax.plot([], [], " ", label=label)
         # Where positives are rare, the whole list would squeeze the curve against the axis.
         depth = np.interp(_SHARE_IN_FIRST_HALF * total, self.n_found, self.n_reviewed)
-        right = min(self.n_reviewed[-1], max(2 * depth, 50))
+        right = min(self.n_reviewed[-1], max(2 * depth, _LEAST_ROWS_SHOWN))
         ax.set(xlabel="Rows reviewed", ylabel="Positives expected")
         ax.set(xlim=(0, max(right, 1)), ylim=(0, 1.05 * top or 1))
         ax.legend(loc="best", fontsize="small")

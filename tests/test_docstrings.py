@@ -6,13 +6,14 @@ import inspect
 import pytest
 
 import pu_svm
-from pu_svm import metrics, plots
+from pu_svm import exceptions, metrics, plots
 
 PUBLIC = {name: getattr(pu_svm, name) for name in pu_svm.__all__} | {
     f"{module.__name__.removeprefix('pu_svm.')}.{name}": getattr(module, name)
     for module in (metrics, plots)
     for name in module.__all__
 }
+PUBLIC["exceptions"] = exceptions
 
 
 @pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")

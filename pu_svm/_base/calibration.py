@@ -18,7 +18,8 @@ from pu_svm.exceptions import NothingLearnedWarning
 
 # Where a curve would be flat or fall, it rises this gently, so that it never changes a ranking.
 LEAST_SLOPE = 1e-6
-SIGNIFICANT = 3  # standard errors
+SIGNIFICANT = 3  # A difference of so many standard errors is not put down to chance.
+_MOST_NEWTON_STEPS = 100
 
 
 @runtime_checkable
@@ -92,7 +93,7 @@ def fit_platt(
 
     point = np.array([0.0, logit(base_rate)])
     best = loss(*point)
-    for _ in range(100):
+    for _ in range(_MOST_NEWTON_STEPS):
         p = expit(point[0] * x + point[1])
         error, curvature = weights * p - targets, weights * p * (1 - p)
         gradient = np.array([(error * x).sum() + ridge * point[0], error.sum()])
@@ -102,10 +103,12 @@ def fit_platt(
         if (step * gradient).sum() <= 1e-10 * best:
             point -= step
             break
-        while (value := loss(*(point - step))) > best and np.abs(step).max() > 1e-12:
+        value = loss(*(point - step))
+        while value > best and np.abs(step).max() > 1e-12:
             step /= 2
+            value = loss(*(point - step))
         point, best = point - step, value
-    if point[0] < 0:
+    if point[0] < 0:  # The curve may not fall, so it lies flat at the base rate.
         point[1] = logit(base_rate)
     slope = max(point[0] / spread, LEAST_SLOPE / max(spread, 1.0))
     return Sigmoid(float(slope), float(point[1] - slope * centre))
@@ -151,7 +154,8 @@ def nothing_learned(
 
 
 def warn_if_nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> None:
-    if message := nothing_learned(margins, positive, negative):
+    message = nothing_learned(margins, positive, negative)
+    if message:
         warn_caller(message, NothingLearnedWarning)
 
 
@@ -169,6 +173,7 @@ def shift_to_total(log_odds: Floats, weights: Floats, total: float) -> float:
 
 
 def probabilities_from(log_odds: Floats) -> Floats:
+    """The two columns of `predict_proba`. The second passes 0.5 just where the log-odds pass 0."""
     second = expit(log_odds)
     second[(log_odds > 0) & (second <= 0.5)] = np.nextafter(0.5, 1)
     return np.column_stack([1 - second, second])
@@ -176,9 +181,9 @@ def probabilities_from(log_odds: Floats) -> Floats:
 
 def clipped_log_odds(probability: Floats, margins: Floats) -> Floats:
     """The logit of a probability that rises with the margin; past 0 or 1 it goes on rising."""
-    edge = 1e-10  # any nearer to 1, the logit is mostly rounding error
+    edge = 1e-10  # Any nearer to 1, the logit is mostly rounding error.
     clipped = np.clip(probability, edge, 1 - edge)
     side = np.sign(probability - clipped)
-    # Positive and strictly rising over all the reals, and never lost to underflow.
+    # This is positive, rises strictly over all the reals, and is never lost to underflow.
     climb = np.exp(np.arcsinh(side * margins))
     return logit(clipped) + side * climb

@@ -1,4 +1,4 @@
-"""Checks of an estimator's options."""
+"""Checking an estimator's options, and settling those that stand for something else."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -45,7 +45,8 @@ def check_number(
     ):
         kind = "an integer" if integer else "a finite number"
         limit = " and ".join(f"{word} {at}" for word, at in limits.items() if at is not None)
-        raise InputError(f"{name} must be {f'{kind} {limit}'.strip()}; got {value!r}")
+        wanted = f"{kind} {limit}" if limit else kind
+        raise InputError(f"{name} must be {wanted}; got {value!r}")
 
 
 def resolve_seed(random_state: RandomState) -> int:

@@ -15,6 +15,8 @@ from pu_svm._base.types import Data, Floats, Integers, Mask, Splits
 from pu_svm.exceptions import InputError
 
 MIN_PER_CLASS = 2
+DEFAULT_FOLDS = 5
+_N_STRATA = 8  # Soft labels are rounded to so many levels, so that near-equal ones stay shuffled.
 
 
 class Fold(NamedTuple):
@@ -32,7 +34,7 @@ def encode_groups(groups: ArrayLike | None, n_rows: int) -> Integers | None:
     groups = np.asarray(groups)
     check_length("groups", groups, n_rows)
     with suppress(TypeError):
-        if np.all(groups == groups):  # which NaN and NaT are not
+        if np.all(groups == groups):  # NaN and NaT are not equal to themselves.
             return np.unique(groups, return_inverse=True)[1]
     raise InputError("groups has missing values, or values of several types")
 
@@ -52,10 +54,10 @@ def stratified_order(
     size = np.bincount(units, positive + negative > 0)[present]
     chance = np.random.default_rng(seed).random(len(present))
     places = np.full(len(total), -1)
-    # The share is rounded, so that near-equal soft labels stay shuffled.
-    places[present[np.lexsort((chance, size, np.ceil(8 * share) + (share == 1)))]] = np.arange(
-        len(present)
-    )
+    stratum = np.ceil(_N_STRATA * share)
+    stratum[share == 1] += 1  # The sure positives have one of their own.
+    order = np.lexsort((chance, size, stratum))
+    places[present[order]] = np.arange(len(present))
     return places[units]
 
 
@@ -86,7 +88,7 @@ def make_folds(
 ) -> list[Fold]:
     """Folds from a number or a list of splits. Each row is tested at least once."""
     if cv is None or isinstance(cv, Integral | float | str):
-        wanted = 5 if cv is None else cv
+        wanted = DEFAULT_FOLDS if cv is None else cv
         check_number("cv, unless it is a splitter,", wanted, at_least=2, integer=True)
         count = min(int(wanted), check_splittable(positive, negative, groups))
         fold_of_row = stratified_order(positive, negative, groups, seed) % count

@@ -56,9 +56,14 @@ def _canonical_csr(X: Data) -> Matrix:
     return X
 
 
+def is_table(X: Data) -> bool:
+    """Whether X has two dimensions. A list is judged by its first row."""
+    return np.ndim(X[:1] if isinstance(X, list | tuple) else X) == 2
+
+
 def as_matrix(X: Data) -> Matrix | None:
     """X as the core takes it, or None if it is no table of numbers."""
-    if np.ndim(X[:1] if isinstance(X, list | tuple) else X) != 2:
+    if not is_table(X):
         return None
     X = _canonical_csr(X) if sparse.issparse(X) else np.asarray(X)
     if X.dtype.kind not in "biuf":
@@ -100,8 +105,14 @@ def check_values(name: str, values: ArrayLike, n_rows: int, at_most: float = np.
     bad = np.flatnonzero(~(np.isfinite(checked) & (checked >= 0) & (checked <= at_most)))
     if bad.size:
         value = checked[bad[0]]
-        cause = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else f"above {at_most}"
-        cause = "negative" if value < 0 else cause
+        if value < 0:
+            cause = "negative"
+        elif np.isnan(value):
+            cause = "NaN"
+        elif np.isinf(value):
+            cause = "infinite"
+        else:
+            cause = f"above {at_most}"
         raise InputError(f"{name} is {cause} at row {bad[0]} (got {value})")
     return checked
 
@@ -122,7 +133,9 @@ def check_two_classes(y: ArrayLike, n_rows: int, advice: str) -> tuple[Labels, M
     y = np.asarray(column_or_1d(y, warn=True))
     check_length("y", y, n_rows)
     if y.dtype.kind in "fO":
-        for row in np.flatnonzero(~np.isfinite(y) if y.dtype.kind == "f" else _missing(y))[:1]:
+        is_bad = ~np.isfinite(y) if y.dtype.kind == "f" else _missing(y)
+        if is_bad.any():
+            row = is_bad.argmax()
             raise InputError(f"y contains NaN, infinity or a missing value at row {row}")
     if y.dtype.kind not in "biu":
         check_classification_targets(y)

@@ -25,7 +25,5 @@ Facts: TypeAlias = dict[str, Any]
 # The arguments that scikit-learn's estimators share.
 Label: TypeAlias = str | int | float | bool
 RandomState: TypeAlias = int | np.random.Generator | np.random.RandomState | None
-Splits: TypeAlias = Any  # a number of folds, a splitter of the user's, or a list of splits
-
-
+Splits: TypeAlias = Any  # It is a number of folds, a splitter, or a list of splits.
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None  # Its keys are the user's labels.

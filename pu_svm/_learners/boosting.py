@@ -37,6 +37,8 @@ MOST_WORK = 5_000_000  # On a large bag, the rows times the trees stay below thi
 # On soft labels and verdicts, the negatives together weigh this many times the positives. With
 # less, a leaf of one or two positives would outweigh the unlabeled rows beside them.
 NEGATIVE_WEIGHT = 15
+_HIGHEST_C = 1 - 1e-4  # At 1, the derivatives of a sure positive would be 0 / 0.
+_HIGHEST_START = 0.9  # The trees start from a share of positives of at most this.
 
 
 class BoostingLearner(Learner):
@@ -87,10 +89,11 @@ class BoostingLearner(Learner):
             for stage in range(1, n_stages + 1):
                 steps = side_by_side(add_stage, range(len(growing)), self.rows.n_threads)
                 new = margins + pool_held_out(folds, steps[:-1])
-                last, evidence = evidence, judge(new)
-                if evidence <= last and stage > FEWEST_STAGES:
+                new_evidence = judge(new)
+                if new_evidence <= evidence and stage > FEWEST_STAGES:
                     break
-                margins, self.n_rounds = new, stage * STAGE_ROUNDS
+                margins, evidence = new, new_evidence
+                self.n_rounds = stage * STAGE_ROUNDS
                 advance()
         return Pass(growing[-1].model(self.n_rounds), margins)
 
@@ -109,8 +112,8 @@ class _Growing:
             learner.settings | size, learner.binned.subset(used.tolist())
         )
         self.labeled, self.weights = (w.astype(np.float32) for w in (positive, positive + negative))
-        self.c = min(c, 1 - 1e-4)  # At 1 the derivatives of a sure positive would be 0 / 0.
-        self.start = float(logit(min(positive.sum() / self.weights.sum() / self.c, 0.9)))
+        self.c = min(c, _HIGHEST_C)
+        self.start = float(logit(min(positive.sum() / self.weights.sum() / self.c, _HIGHEST_START)))
 
     def _derivatives(self, margins: Floats, _: "lightgbm.Dataset") -> tuple[Floats, Floats]:
         """The gradient of the labels' negative log-likelihood, and Fisher's information."""
@@ -131,7 +134,11 @@ class _Growing:
         """What the trees that were added last add to these rows' margins."""
         if self.booster.current_iteration() == self.n_before:  # No split was left to make.
             return np.zeros(len(X))
-        return np.asarray(self.booster.predict(X, self.n_before, -1, True, num_threads=1))
+        return np.asarray(
+            self.booster.predict(
+                X, start_iteration=self.n_before, num_iteration=-1, raw_score=True, num_threads=1
+            )
+        )
 
     def model(self, n_rounds: int) -> TreeModel:
         return TreeModel(self.booster.model_to_string(n_rounds))

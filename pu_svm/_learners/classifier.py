@@ -33,7 +33,7 @@ def weight_argument(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         inner = weight_argument(last)
-        return inner and f"{name}__{inner}"
+        return f"{name}__{inner}" if inner else None
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     if not any(
@@ -44,7 +44,8 @@ def weight_argument(estimator: Any) -> str | None:
     if hasattr(estimator, "estimator"):
         return weight_argument(estimator.estimator)
     members = [member for _, member in getattr(estimator, "estimators", ()) if member != "drop"]
-    return "sample_weight" if {*map(weight_argument, members)} == {"sample_weight"} else None
+    arguments = {weight_argument(member) for member in members}
+    return "sample_weight" if arguments == {"sample_weight"} else None
 
 
 @contextmanager
@@ -53,7 +54,8 @@ def locating_bad_values(X: Data) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if (values := as_matrix(X)) is not None:
+        values = as_matrix(X)
+        if values is not None:
             try:
                 check_finite(values)
             except ValueError as place:
@@ -83,7 +85,8 @@ class ClassifierModel:
 
     def margins(self, X: Data, n_threads: int | None = None) -> Floats:
         X = X if self.columns is None else np.asarray(X)[:, self.columns]
-        name, sign = type(self.estimator).__name__, -1 if self.positive_is_first else 1
+        name = type(self.estimator).__name__
+        sign = -1 if self.positive_is_first else 1
         with locating_bad_values(X):
             if hasattr(self.estimator, "decision_function") and not self.trusted:
                 return sign * np.asarray(self.estimator.decision_function(X), np.float64).ravel()
@@ -164,7 +167,8 @@ def _fit_soft(estimator: Any, X: Data, weights: Floats, labels: Labels) -> Any:
         return estimator.set_params(
             steps=[*head.steps, (name, _fit_soft(last, X, weights, labels))]
         )
-    argument, weighted = weight_argument(estimator), np.any(weights[rows, sides] != 1)
+    argument = weight_argument(estimator)
+    weighted = np.any(weights[rows, sides] != 1)
     options = {argument: weights[rows, sides]} if argument and weighted else {}
     # A pipeline takes `step__sample_weight` only while metadata routing is off.
     with config_context(enable_metadata_routing=False if weighted else None):

@@ -30,7 +30,8 @@ class Gaps:
         if _has_gaps(X):
             is_gap = np.isnan(X.data if sparse.issparse(X) else X)
             columns = X.indices[is_gap] if sparse.issparse(X) else is_gap.nonzero()[1]
-            n_gaps, X = np.bincount(columns, minlength=X.shape[1]), with_zero_gaps(X)
+            n_gaps = np.bincount(columns, minlength=X.shape[1])
+            X = with_zero_gaps(X)
         totals = np.ravel(X.sum(axis=0, dtype=np.float64))
         return cls(totals / np.maximum(X.shape[0] - n_gaps, 1), np.flatnonzero(n_gaps))
 
@@ -85,7 +86,8 @@ class Division:
         for kind, most in MOST_COLUMNS.items():
             most = min(most, most_sparse_columns) if has_linear else most_sparse_columns
             own = [span.features for span in spans if span.kind == kind]
-            if len(columns := np.concatenate([np.empty(0, int), *own])) > most:
+            columns = np.concatenate([np.empty(0, int), *own])
+            if len(columns) > most:
                 filled = filled_rows(X)[columns]
                 in_table[columns[np.argsort(-filled, kind="stable")[most:]]] = False
                 is_linear[columns] = has_linear and np.count_nonzero(filled) > most

@@ -33,9 +33,9 @@ class ForestLearner(Learner):
     title = "forest"
 
     def train(self, positive: Floats, negative: Floats) -> TreeModel:
-        X, rounds = self.rows.X.astype(np.float32, copy=False), range(N_ROUNDS)
-        grown = (tree for k in rounds for tree, _ in self._grow(X, positive, negative, k))
-        return _as_model([*grown], X.shape[1])
+        X = self.rows.X.astype(np.float32, copy=False)
+        trees = [tree for k in range(N_ROUNDS) for tree, _ in self._grow(X, positive, negative, k)]
+        return _as_model(trees, X.shape[1])
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:
         if self.rows.units is None:
@@ -81,7 +81,7 @@ class ForestLearner(Learner):
                 random_state=rng.integers(2**31),
             )
             with config_context(skip_parameter_validation=True):
-                tree.fit(X[bag], 1.0 * (np.arange(len(bag)) < size), check_input=False)
+                tree.fit(X[bag], np.repeat([1.0, 0.0], size), check_input=False)
             is_seen = np.bincount(units[bag], minlength=units.max() + 1) > 0
             yield tree, ~is_seen[units] | (turns == turn)
 

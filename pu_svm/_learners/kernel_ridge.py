@@ -15,9 +15,8 @@ from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners.protocol import Learner, Pass, TrainingSet
 from pu_svm._learners.svm import SvmModel, options_for
 from pu_svm._storage.kinds import check_columns, check_floats, require, saved_as
-from pu_svm._svm.libsvm_solver import LibsvmSolution
-from pu_svm._svm.problem import Problem
-from pu_svm._svm.svc import WeightedSVC, svm_from_solution
+from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.svc import WeightedSVC, take_coefficients
 
 PENALTY = 1.0  # This is relative to the weight of one labeled row.
 # In a distance, a vector or a block of bits counts as this many standardised numbers, and a
@@ -120,12 +119,10 @@ class KernelRidgeLearner(Learner):
         return Pass(model, margins)
 
     def _model(self, solved: "_Solved") -> KernelRidgeModel:
-        options = options_for(self.rows, "rbf").set_params(gamma=solved.gamma)
-        everyone, coef = np.ones(len(solved.used)), solved.coef
-        problem = Problem(options, self.placed[solved.used], everyone, everyone)
-        solution = LibsvmSolution(coef, coef.sum(), 1, "converged", coef[:0], method="cholesky")
-        svm = svm_from_solution(problem, solution, 1 / PENALTY, np.ones(2))
-        svm.set_params(gamma="scale")  # As for the other SVMs, the number is in `kernel_`.
+        """The solution has the form of an RBF SVM's, so it is saved and scored as one."""
+        svm = options_for(self.rows, "rbf").set_params(C=1 / PENALTY)
+        kernel, rows = Kernel("rbf", solved.gamma), self.placed[solved.used]
+        take_coefficients(svm, kernel, rows, solved.coef, solved.coef.sum(), "cholesky")
         return KernelRidgeModel(SvmModel(svm), self.geometry)
 
 
@@ -165,7 +162,8 @@ class _Solved:
             errors = np.linalg.solve(columns.T @ columns, self.coef[inside])
             margins[self.used[inside]] = self.targets[inside] - errors
             # Rows of the unit that have no weight must not be scored by their fellows either.
-            if len(others := np.setdiff1d(np.flatnonzero(units == unit), self.used[inside])):
+            others = np.setdiff1d(np.flatnonzero(units == unit), self.used[inside])
+            if len(others):
                 coef = self.coef - (columns @ errors) @ root
                 for part in gen_batches(len(others), _ROWS_AT_ONCE):
                     margins[others[part]] = self._kernel(self.X[others[part]] - self.mean) @ coef

@@ -16,8 +16,9 @@ from pu_svm._storage.kinds import require, saved_as
 from pu_svm._svm.problem import Bounds, Problem, Solution
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution, svm_margins
 
-# Below this many rows a solve costs nothing at any precision, so the ensemble's is exact.
-FEW_ROWS, TOLERANCE, EXACT = 100, 1e-3, 1e-10
+TOLERANCE = 1e-3  # This is the `tol` of an ensemble's SVMs.
+# Below this many rows a solve costs nothing at any precision, so its `tol` is EXACT.
+FEW_ROWS, EXACT = 100, 1e-10
 
 
 @saved_as("svm")
@@ -54,7 +55,10 @@ class SvmLearner(Learner):
         self, problem: Problem, C: float, class_weight: ClassWeight, labels: Labels
     ) -> None:
         super().__init__(TrainingSet(problem.X, seed=problem.seed, n_threads=problem.threads))
-        self.problem, self.C, self.class_weight, self.labels = problem, C, class_weight, labels
+        self.problem = problem
+        self.C = C
+        self.class_weight = class_weight
+        self.labels = labels
         self.resolution = problem.options.tol
 
     def train(self, positive: Floats, negative: Floats) -> SvmModel:

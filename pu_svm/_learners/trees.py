@@ -79,6 +79,7 @@ def _splits(tree: dict[str, list[str]], values: list[float]) -> Iterator[tuple[i
 
 
 def _flag_table(masks: list[np.ndarray]) -> np.ndarray:
+    """For each byte, the leaves that stay if its bits say which of these splits go right."""
     table = np.full_like(masks[0], np.iinfo(masks[0].dtype).max)[None]
     for mask in masks:
         table = np.vstack([table, table & mask])
@@ -112,17 +113,27 @@ def leaf_masks(text: str) -> LeafMasks | None:
 
     if sum(len(own) > 1 for own in masks.values()) > _MOST_STEPPED:
         return None
-    stepped = []
-    for feature, own in masks.items():
-        if len(own) > 1:
-            rows = [np.full(len(trees), everything, word), *map(own.get, sorted(own))]
-            stepped.append(
-                (feature, np.array(sorted(own)), np.bitwise_and.accumulate(np.array(rows)))
-            )
-    flags = [(feature, *own.popitem()) for feature, own in masks.items() if len(own) == 1]
-    tables = [_flag_table([f[2] for f in flags[at : at + 8]]) for at in range(0, len(flags), 8)]
-    features, thresholds = np.array([f[0] for f in flags], int), np.array([f[1] for f in flags])
-    return LeafMasks(stepped, features, thresholds, tables, leaf_values, word)
+    stepped, flag_features, flag_thresholds, flag_masks = [], [], [], []
+    for feature, by_threshold in masks.items():
+        thresholds = sorted(by_threshold)
+        rows = [by_threshold[threshold] for threshold in thresholds]
+        if len(thresholds) == 1:
+            flag_features.append(feature)
+            flag_thresholds += thresholds
+            flag_masks += rows
+        else:
+            # A value passes all the thresholds below it, so their masks add up.
+            table = np.array([np.full(len(trees), everything, word), *rows])
+            stepped.append((feature, np.array(thresholds), np.bitwise_and.accumulate(table)))
+    tables = [_flag_table(flag_masks[at : at + 8]) for at in range(0, len(flag_masks), 8)]
+    return LeafMasks(
+        stepped=stepped,
+        flag_features=np.array(flag_features, int),
+        flag_thresholds=np.array(flag_thresholds),
+        flag_tables=tables,
+        leaf_values=leaf_values,
+        word=word,
+    )
 
 
 @saved_as("trees")
@@ -154,9 +165,6 @@ class TreeModel:
 
         starts = range(0, len(X), ROWS_AT_ONCE)
         return np.concatenate([np.empty(0), *side_by_side(score, starts, n_threads)])
-
-    def __getstate__(self) -> dict[str, str]:
-        return {"text": self.text}
 
     def check_width(self, width: int) -> None:
         require(

@@ -20,6 +20,7 @@ PATH_SLACK = 10  # A solve that only serves to choose C stops at this many times
 STEP = 10**0.5  # Each step multiplies C by this.
 MOST_STEPS, USUAL_STEPS = 7, 5
 NOISE = 1.0  # Log-likelihoods that are closer than this are a tie.
+ROUNDING = 1e-3  # Log-likelihoods that are closer than this are equal.
 PEAK_DROP = 2.5  # A step that gains this many times less than the last one is near the peak.
 # These are in units of C, which suit this many rows and fall with the square root of their number.
 REFERENCE_ROWS = 5000
@@ -43,7 +44,9 @@ class TunedSvmLearner(SvmLearner):
         self, problem: Problem, class_weight: ClassWeight, labels: Labels, n_rows: float
     ) -> None:
         super().__init__(problem, 1.0, class_weight, labels)
-        self.n_rows, self.searches, self.has_raised_C = n_rows, True, False
+        self.n_rows = n_rows
+        self.searches = True
+        self.has_raised_C = False
 
     def without_search(self) -> Self:
         """A copy that keeps the small C from which the search starts."""
@@ -95,7 +98,8 @@ def walk(trial: Callable[[float, Trial | None], Trial], starts: list[float]) -> 
     gain = -np.inf
     for _ in range(MOST_STEPS):
         new = trial(last.C * STEP, last)
-        last, gain, last_gain = new, new.score - last.score, gain
+        last_gain, gain = gain, new.score - last.score
+        last = new
         best = _best([best, new])
         # Large C is the slowest to solve, so stop once the gains fall off sharply.
         at_peak = last_gain > 2 * NOISE and PEAK_DROP * gain < last_gain
@@ -124,7 +128,7 @@ def starting_points(units: list[float], n_rows: float) -> list[float]:
 def _best(trials: list[Trial]) -> Trial:
     """Of scores that differ only by rounding, the first."""
     top = max(trial.score for trial in trials)
-    return next(trial for trial in trials if trial.score >= top - 1e-3)
+    return next(trial for trial in trials if trial.score >= top - ROUNDING)
 
 
 def for_second_pass(C: float, units: list[float]) -> float:
@@ -146,7 +150,8 @@ def units_of_C(X: Matrix, kernel: Kernel, weights: Floats, n_rows: float) -> lis
         variances = [_in_kernel_space(kernel, columns.sum(), (means**2).sum())]
         if kernel.name == "linear" and not sparse.issparse(X) and columns.any():
             small = np.quantile(columns[columns > 0], 0.25, method="lower") * X.shape[1]
-            variances += [small] if small < variances[0] / DOMINANT else []
+            if small < variances[0] / DOMINANT:
+                variances.append(small)
     scale = np.sqrt(REFERENCE_ROWS * n_rows) / weights.sum()
     return [float(scale / v if 1e-100 < v < 1e100 else scale) for v in variances]
 

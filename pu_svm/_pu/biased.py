@@ -212,7 +212,8 @@ def _check_grid(name: str, grid: ArrayLike) -> list[float]:
 def _validation_folds(cv: Splits, sample: Sample, seed: int) -> list[Fold]:
     labeled, unlabeled = sample.labeled_weights, sample.unlabeled_weights
     if cv is None:
-        # Counted from the end, where the labeled rows are, so that even two of them are split.
+        # Two of every nine rows are held out, as in the paper. They are counted from the end, where
+        # the labeled rows are, so that even two of those are split.
         order = stratified_order(labeled, unlabeled, sample.groups, seed)
         test = np.isin((order.max() - order) % 9, (0, 4))
         return [Fold(~test, test)]

@@ -19,8 +19,11 @@ N_BINS = 100  # These keep nearly all that the margins say about c, and make res
 # Precisions of normal priors on the slope (per standard deviation of the margins), the intercept
 # and logit c. They are weak: they only keep the fit finite where the classes do not overlap.
 PRECISIONS = np.array([1e-2, 1e-3, 1e-2])
-NEAR = 0.5  # the standard deviation of logit c about another estimate
+NEAR = 0.5  # This is the standard deviation of logit c about another estimate.
 HIGHEST_C = 1 - 1e-9
+_MOST_STEPS = 200
+_LONGEST_STEP = 3  # No parameter moves by more than this at once.
+_TOLERANCE, _RESAMPLE_TOLERANCE = 1e-10, 1e-2  # Resamples need only show their spread.
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Tally:
     margins: Floats
     labeled: Floats
     unlabeled: Floats
-    sampling_weight: float = 1.0  # an unlabeled row that was seen adds so much to a count
+    sampling_weight: float = 1.0  # An unlabeled row that was seen adds so much to a count.
 
     @property
     def total(self) -> Floats:
@@ -88,7 +91,9 @@ class Ceiling:
         return self.hidden if case_control else self.positive
 
     def w(self, margins: Floats) -> Floats:
-        return expit(self.hidden.log_odds(margins)) * (self.c < 1)
+        if self.c == 1:  # Every positive is labeled.
+            return np.zeros(np.shape(margins))
+        return expit(self.hidden.log_odds(margins))
 
     def check_saved(self) -> None:
         require(0 < self.c <= 1, "a ceiling is not in (0, 1]")
@@ -137,23 +142,24 @@ def most_likely_curve(
     centre = np.average(tally.margins, weights=counts)
     spread = np.sqrt(np.average((tally.margins - centre) ** 2, weights=counts)) or 1.0
     x = (tally.margins - centre) / spread
-    point = _starting_point(tally, c)
+    point = _starting_point(tally, c)  # Its last axis holds the slope, the intercept and logit c.
     prior = _Prior(np.zeros_like(point), PRECISIONS.copy())
     prior.precisions[0] += tally.labeled.sum(axis=-1).mean() * (resolution / spread) ** 2
     if near is not None:
         prior.means[..., 2], prior.precisions[2] = logit(near), NEAR**-2
 
-    free = 3 if c is None else 2
-    tolerance = 1e-10 if point.ndim == 1 else 1e-2  # resamples need only show their spread
+    free = 3 if c is None else 2  # So many of the three are fitted.
+    tolerance = _TOLERANCE if point.ndim == 1 else _RESAMPLE_TOLERANCE
     length = np.ones(point.shape[:-1])
     best = _loss(point, x, tally, prior)
-    for _ in range(200):
+    for _ in range(_MOST_STEPS):
         gradient, curvature = _derivatives(point, x, tally, prior, free)
         step = np.zeros_like(point)
         step[..., :free] = np.linalg.solve(curvature, gradient[..., None])[..., 0]
         done = np.all(length * (step[..., :free] * gradient).sum(axis=-1) < tolerance)
-        trial = point - step * (length / np.maximum(np.abs(step).max(axis=-1) / 3, 1))[..., None]
-        trial[..., 0] = np.maximum(trial[..., 0], 0)
+        excess = np.maximum(np.abs(step).max(axis=-1) / _LONGEST_STEP, 1)
+        trial = point - step * (length / excess)[..., None]
+        trial[..., 0] = np.maximum(trial[..., 0], 0)  # The curve may not fall.
         value = _loss(trial, x, tally, prior)
         better = value < best * (1 + 1e-14)
         point, best = np.where(better[..., None], trial, point), np.minimum(value, best)
@@ -206,7 +212,9 @@ def _derivatives(
 
     information = outer(of_log_g, tally.total * odds) + np.diag(prior.precisions)
     hessian = outer(of_log_g, tally.unlabeled * odds * (1 + odds)) + np.diag(prior.precisions)
-    hessian[..., :2, :2] -= outer(np.stack([x, x**0]), residual * negative * (1 - negative))
+    hessian[..., :2, :2] -= outer(
+        np.stack([x, np.ones_like(x)]), residual * negative * (1 - negative)
+    )
     hessian[..., 2, 2] -= (residual * missed * (1 - missed)).sum(axis=-1)
     hessian, information = hessian[..., :free, :free], information[..., :free, :free]
     convex = np.linalg.eigvalsh(hessian)[..., :1, None] > 1e-6

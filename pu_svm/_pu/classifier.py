@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pu_svm._base.calibration import Calibrator
 from pu_svm._base.estimator import all_or_nothing
 from pu_svm._base.folds import resolve_cv
+from pu_svm._base.inputs import is_table
 from pu_svm._base.types import Data, Label, RandomState, Splits
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
 from pu_svm._pu import default_recipe, paper
@@ -129,7 +130,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         if not (hasattr(X, "shape") or isinstance(X, list | tuple)):
             X = np.asarray(X)
         # Anything but a table, such as a list of texts, is for the classifier to judge.
-        if np.ndim(X[:1] if isinstance(X, list | tuple) else X) == 2:
+        if is_table(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
         if (X.shape[0] if hasattr(X, "shape") else len(X)) == 0:
             raise InputError("X has no rows")

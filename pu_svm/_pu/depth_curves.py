@@ -22,14 +22,15 @@ USUAL_SHARE, SHARE_SPREAD = 0.03, 1.4
 TRUST_IN_FIRST_COUNT = 0.9
 # Beta distributions: of the positives that are hard, and of easy-looking rows that are negative.
 HARD_SHARE, LOOKALIKE_SHARE = (0.4, 2.5), (0.5, 1.2)
-EASY_DISTANCE = (0.5, 6.0)  # from the negatives, in their standard deviations
-EASY_SPREAD = (0.7, 1.4)  # the standard deviation of the easy positives' scores
-MOST_HARD_DISTANCE = 0.7  # as a share of the easy positives' distance
-MISTAKEN_SHARE = 0.01  # of the known positives, which may then lie at any depth
-MOST_WEIGHT_OF_KNOWN = 30.0  # known positives may be untypical, so they count as this many rows
-LEAST_CURVES = 100  # the effective number that a count may rest on
-CURVE_ERROR = 0.3  # in log-odds: no curve of the family fits a real pile exactly
-_FLATTENING = 0.85  # of the log-weights, at each step towards LEAST_CURVES
+# Easy positives' scores lie this many standard deviations from the negatives', with this spread.
+EASY_DISTANCE, EASY_SPREAD = (0.5, 6.0), (0.7, 1.4)
+MOST_HARD_DISTANCE = 0.7  # This is a share of the easy positives' distance.
+MOST_OF_THE_REST = 0.9  # Hard positives, and then lookalikes, fill at most this of the rest.
+MISTAKEN_SHARE = 0.01  # This share of the known positives may lie at any depth.
+MOST_WEIGHT_OF_KNOWN = 30.0  # Known positives may be untypical, so they count as this many rows.
+LEAST_CURVES = 100  # A count rests on at least this effective number of curves.
+CURVE_ERROR = 0.3  # No curve of the family fits a real pile better than this, in log-odds.
+_FLATTENING = 0.85  # Each step towards LEAST_CURVES multiplies the log-weights by this.
 _SCORE_GRID = np.linspace(10, -5, 61)
 _EDGES = np.unique(np.r_[0, np.geomspace(1e-5, 1, 36), np.linspace(0, 1, 21)[1:-1]])
 _MIDDLES = (_EDGES[1:] + _EDGES[:-1]) / 2
@@ -79,11 +80,11 @@ class FirstCount:
 class _Shapes:
     """The part of each curve that is the same for every pile."""
 
-    z: np.ndarray  # a standard normal draw, which sets the number of positives
+    z: np.ndarray  # This standard normal draw sets the number of positives.
     follows_first: np.ndarray
     hard_per_easy: np.ndarray
     lookalikes_per_easy: np.ndarray
-    easy: np.ndarray  # the share of easy positives above each score
+    easy: np.ndarray  # This is the share of the easy positives above each score.
     hard: np.ndarray
 
 
@@ -93,13 +94,14 @@ def _shapes() -> _Shapes:
     size, trust, hard, lookalikes, distance, spread, hardness = uniform
     hard, lookalikes = betaincinv(*HARD_SHARE, hard), betaincinv(*LOOKALIKE_SHARE, lookalikes)
     distance = EASY_DISTANCE[0] + np.ptp(EASY_DISTANCE) * distance
+    spread = EASY_SPREAD[0] + np.ptp(EASY_SPREAD) * spread
     return _Shapes(
-        ndtri(size),
-        trust < TRUST_IN_FIRST_COUNT,
-        hard / (1 - hard),
-        lookalikes / (1 - lookalikes),
-        ndtr((distance - _SCORE_GRID) / (EASY_SPREAD[0] + np.ptp(EASY_SPREAD) * spread)),
-        ndtr(MOST_HARD_DISTANCE * hardness**2 * distance - _SCORE_GRID),
+        z=ndtri(size),
+        follows_first=trust < TRUST_IN_FIRST_COUNT,
+        hard_per_easy=hard / (1 - hard),
+        lookalikes_per_easy=lookalikes / (1 - lookalikes),
+        easy=ndtr((distance - _SCORE_GRID) / spread),
+        hard=ndtr(MOST_HARD_DISTANCE * hardness**2 * distance - _SCORE_GRID),
     )
 
 
@@ -122,15 +124,17 @@ def _easy_shares(shapes: _Shapes, first: FirstCount | None) -> np.ndarray:
 
 def _in_each_bin(depths: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """For each curve, from running totals at rising depths to the amount in each bin."""
-    apart = 2.0 * np.arange(len(depths))[:, None]  # so that one call interpolates them all
+    apart = 2.0 * np.arange(len(depths))[:, None]  # One call can then interpolate them all.
     depths, totals = (np.pad(part, ((0, 0), (1, 0))) for part in (depths, totals))
     return np.diff(np.interp(_EDGES + apart, (depths + apart).ravel(), totals.ravel()))
 
 
 def _tempered(log_weights: np.ndarray) -> np.ndarray:
     """Weights, flattened if need be: a few curves that fit best cannot show what else might be."""
-    while 1 / np.square(weights := softmax(log_weights)).sum() < LEAST_CURVES:
+    weights = softmax(log_weights)
+    while 1 / np.square(weights).sum() < LEAST_CURVES:
         log_weights = _FLATTENING * log_weights
+        weights = softmax(log_weights)
     return weights
 
 
@@ -144,8 +148,10 @@ class DepthCurves:
         self._most_found = first.high if first else 1.0
         shapes = _shapes()
         easy = _easy_shares(shapes, first)
-        hard = np.minimum(easy * shapes.hard_per_easy, 0.9 * (1 - easy))
-        lookalikes = np.minimum(easy * shapes.lookalikes_per_easy, 0.9 * (1 - easy - hard))
+        hard = np.minimum(easy * shapes.hard_per_easy, MOST_OF_THE_REST * (1 - easy))
+        lookalikes = np.minimum(
+            easy * shapes.lookalikes_per_easy, MOST_OF_THE_REST * (1 - easy - hard)
+        )
         found = easy * shapes.easy + hard * shapes.hard
         plain = 1 - easy - hard - lookalikes
         depths = found + lookalikes * shapes.easy + plain * ndtr(-_SCORE_GRID)

@@ -31,10 +31,11 @@ MOST_TELLTALES = 5
 APART_SHARE, NEGLIGIBLE_SHARE = 0.9, 0.02
 # The clearest positives are the top 40% of the labeled rows, and the middling ones the next 40%.
 CLEAR_AND_MIDDLING = (0.4, 0.8)
-BIAS_ODDS_RATIO = 2  # of being labeled, between those two
-SURPRISE = 4  # standard errors; warnings should be rare
-EXCESS_FINDS = 0.25  # of those expected
-LEAST_TOP_SHARE = 0.2  # of the labeled rows, in a part of the ranking that contradicts a given c
+BIAS_ODDS_RATIO = 2  # Their odds of being labeled may differ by this factor.
+SURPRISE = 4  # A warning takes so many standard errors, so that it is rare.
+EXCESS_FINDS = 0.25  # Finds may exceed those expected by this share.
+# A part of the ranking that contradicts a given c must hold this share of the labeled rows.
+LEAST_TOP_SHARE = 0.2
 
 
 Direction = Literal["too low", "too high", "either way"]
@@ -66,10 +67,12 @@ _BY_FINDING: dict[type, tuple[Direction, str]] = {
 }
 
 
+LINE_WIDTH = 88
 LOOSE_RANGE = 3  # A range whose ends differ by more than this factor pins nothing down.
 
 
 def diagnose(result: PUResult, learner: Learner) -> Findings:
+    """The warnings of a fit. Each check below gives a message, or None."""
     sample, margins = result.sample, result.g.held_out
     tally, counts = tally_rows(margins, sample), sample.counts * sample.rows_per_group
     labels = counts * sample.labeled, counts * ~sample.labeled
@@ -80,20 +83,19 @@ def diagnose(result: PUResult, learner: Learner) -> Findings:
         exceptions.LabelsStandApartWarning: labels_stand_apart(tally, result.c_estimates["auto"]),
         exceptions.FewLabelsWarning: too_few if unproven else None,
     }
-    if known_c := result.scenario.c:
-        found[exceptions.PriorWarning] = too_many_positives(tally, known_c, sample)
-    elif count := result.count:
+    count = result.count
+    if result.scenario.c:
+        found[exceptions.PriorWarning] = too_many_positives(tally, result.scenario.c, sample)
+    elif count:
         found[exceptions.FewLabelsWarning] = too_few
         found[exceptions.SmallSampleWarning] = small_sample(count.n_hidden, sample)
         if not any(found.values()):
             surprise = more_finds_than_expected(count.review)
             found[exceptions.BiasedLabelsWarning] = surprise or biased_labels(tally, sample)
     texts = {kind.__name__: text for kind, text in found.items() if text}
-    X, names = (
-        learner.features(result.g.model)
-        if found[exceptions.LabelsStandApartWarning]
-        else (None, None)
-    )
+    if not found[exceptions.LabelsStandApartWarning]:
+        return Findings(texts)
+    X, names = learner.features(result.g.model)
     if X is None:
         return Findings(texts)
     features = telltale_features(X, sample)
@@ -104,12 +106,13 @@ def few_labels(sample: Sample, unproven: bool) -> str | None:
     count = count_units(sample.labeled_weights, sample.groups)
     if count >= ENOUGH_LABELS:
         return None
-    return (
+    message = (
         f"With only {count} labeled {'rows' if sample.groups is None else 'groups'}, c is "
         "uncertain, and so are the probabilities and the number of hidden positives."
-        + " They are too few to tell whether the ranking is better than chance."
-        * unproven
     )
+    if unproven:
+        message += " They are too few to tell whether the ranking is better than chance."
+    return message
 
 
 def small_sample(n_hidden: float, sample: Sample) -> str | None:
@@ -127,7 +130,7 @@ def labels_stand_apart(tally: Tally, c: float) -> str | None:
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
     lowest = np.flatnonzero(labeled >= APART_SHARE * labeled[0])[-1]
     negligible = NEGLIGIBLE_SHARE * min(labeled[0], unlabeled[0])
-    if tally.sampling_weight > max(negligible, 1):  # a sample this thin could have missed them all
+    if tally.sampling_weight > max(negligible, 1):  # So thin a sample could have missed them all.
         return None
     if min(unlabeled[lowest], equations.n_hidden(c, labeled[0])) > negligible:
         return None
@@ -142,6 +145,7 @@ def biased_labels(tally: Tally, sample: Sample) -> str | None:
     """A random sample gives the same c on the easiest positives as on the middling ones."""
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
     edges = [np.flatnonzero(labeled >= share * labeled[0])[-1] for share in CLEAR_AND_MIDDLING]
+    # The table's rows are labeled and unlabeled, and its columns are clear and middling.
     table = np.diff([labeled[edges], unlabeled[edges]], prepend=0)
     # Weights stand for rows that were never seen, and add no evidence.
     sizes = [
@@ -149,9 +153,8 @@ def biased_labels(tally: Tally, sample: Sample) -> str | None:
     ]
     seen = table / np.array([[labeled[0]], [unlabeled[0]]]) * np.array(sizes)[:, None] + 0.5
     log_odds_ratio = np.log(seen[0, 0] / seen[1, 0] * seen[1, 1] / seen[0, 1])
-    if not table[0, 1] or log_odds_ratio < max(
-        np.log(BIAS_ODDS_RATIO), SIGNIFICANT * np.sqrt((1 / seen).sum())
-    ):
+    by_chance = SIGNIFICANT * np.sqrt((1 / seen).sum())
+    if not table[0, 1] or log_odds_ratio < max(np.log(BIAS_ODDS_RATIO), by_chance):
         return None
     easy, middling = table[0] / table.sum(axis=0)
     return (
@@ -213,6 +216,17 @@ class CountDoubt:
         How the count is likely to be wrong.
     reason : str
         What the fit noticed, as a sentence.
+
+    Examples
+    --------
+    Labels that have nothing to do with the rows give no count.
+
+    >>> import numpy as np
+    >>> from pu_svm import PUSVC
+    >>> X = np.random.default_rng(0).normal(size=(600, 2))
+    >>> doubt = PUSVC.paper().fit(X, np.arange(600) < 300).count_doubt_
+    >>> doubt.direction, doubt.reason
+    ('either way', 'The ranking is no better than chance.')
     """
 
     direction: Direction
@@ -239,8 +253,8 @@ def doubt_of(result: PUResult) -> CountDoubt | None:
     if result.count is None:
         return None
     found = [
-        CountDoubt(*own)
-        for kind, own in _BY_FINDING.items()
+        CountDoubt(direction, reason)
+        for kind, (direction, reason) in _BY_FINDING.items()
         if kind.__name__ in result.findings.texts
     ]
     if result.trust_in_lower_end < 1:
@@ -249,8 +263,10 @@ def doubt_of(result: PUResult) -> CountDoubt | None:
             " only partly positive."
         )
         found.append(CountDoubt("too high", reason))
-    if not result.scenario.c:
-        found += filter(None, [_disagreement(result.count.c, result.c_estimates)])
+    disagreement = None if result.scenario.c else _disagreement(result.count.c, result.c_estimates)
+    if disagreement:
+        found.append(disagreement)
+    # The first doubt that names a direction is the most useful.
     return min(found, key=lambda doubt: doubt.direction == "either way", default=None)
 
 
@@ -271,7 +287,7 @@ def _disagreement(c: float, estimates: dict[str, float]) -> CountDoubt | None:
 def summarise(result: PUResult, feature_names: Sequence[object] | None) -> str:
     warnings = result.findings.messages(feature_names).values()
     texts = [*paragraphs(result).values(), *(f"Warning: {message}" for message in warnings)]
-    return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in texts)
+    return "\n\n".join(textwrap.fill(text, LINE_WIDTH, break_on_hyphens=False) for text in texts)
 
 
 def paragraphs(result: PUResult) -> dict[str, str]:
@@ -281,7 +297,8 @@ def paragraphs(result: PUResult) -> dict[str, str]:
     n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
     own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
     rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
-    texts = {"doubt": str(doubt)} if (doubt := doubt_of(result)) else {}
+    doubt = doubt_of(result)
+    texts = {"doubt": str(doubt)} if doubt else {}
     if sample.sampling_weight > 1:
         drawn = np.count_nonzero(sample.weights[sample.unknown])
         texts["sample"] = (
@@ -312,7 +329,8 @@ def paragraphs(result: PUResult) -> dict[str, str]:
         f" ({100 * result.confidence:g}% range: {ends})."
     )
     texts["share"] = _share_of_positives(scenario, count)
-    if review := count.review:
+    review = count.review
+    if review:
         texts["review"] = (
             f"Of the {_count(review['reviewed'])} rows reviewed, {_count(review['confirmed'])} "
             f"were confirmed; without the verdicts the model expected {_count(review['expected'])}."

@@ -9,7 +9,7 @@ import numpy as np
 
 from pu_svm._base.types import Floats, Mask
 
-Amount = TypeVar("Amount", float, Floats)  # one value, or one for each resample
+Amount = TypeVar("Amount", float, Floats)  # It is one value, or one for each resample.
 
 
 def e1(g: Floats, labeled: Floats) -> Floats:

@@ -14,6 +14,7 @@ from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from pu_svm._base.arrays import best_first
 from pu_svm._base.calibration import probabilities_from, shift_to_total
 from pu_svm._base.checks import check_number
 from pu_svm._base.estimator import TwoClassEstimator, copy_for_width
@@ -150,7 +151,8 @@ class ElkanNotoEstimator(PUEstimator):
 
     def predict_label_proba(self, X: Data) -> Floats:
         """g(x) = p(s=1 | x): the chance that a row like this one is labeled."""
-        X, g = self._rows_to_score(X), self.result_.g
+        X = self._rows_to_score(X)
+        g = self.result_.g
         return expit(g.curve.log_odds(g.model.margins(X, self.n_threads)))
 
     def predict_hidden_proba(self, X: Data) -> Floats:
@@ -182,17 +184,23 @@ class ElkanNotoEstimator(PUEstimator):
         if n is not None:
             check_number("n", n, at_least=0, integer=True)
         rows = np.flatnonzero(result.sample.unknown & (result.row_weights > 0))
-        return rows[np.argsort(-self.held_out_margin_[rows], kind="stable")][:n]
+        return rows[best_first(self.held_out_margin_[rows])][:n]
 
     def expectation(self, h_if_positive: ArrayLike, h_if_negative: ArrayLike) -> float:
         """E[h(x, y)] over the population, from h(x, 1) and h(x, 0) on each training row."""
-        chance, values = self._fitted().counted("expectation").chances, []
-        for name, h in (("h_if_positive", h_if_positive), ("h_if_negative", h_if_negative)):
-            h = np.asarray(h, dtype=np.float64)
-            values.append(np.broadcast_to(h, chance.shape) if h.ndim == 0 else h)
-            check_length(name, values[-1], len(chance))
+        chance = self._fitted().counted("expectation").chances
+
+        def for_each_row(name: str, given: ArrayLike) -> Floats:
+            h = np.asarray(given, dtype=np.float64)
+            if h.ndim == 0:
+                h = np.full(len(chance), h)
+            check_length(name, h, len(chance))
+            return h
+
+        if_positive = for_each_row("h_if_positive", h_if_positive)
+        if_negative = for_each_row("h_if_negative", h_if_negative)
         weights = self._population(self.result_.sample.labeled, self.result_.row_weights)
-        return equations.expectation(values[0], values[1], chance, weights)
+        return equations.expectation(if_positive, if_negative, chance, weights)
 
     def summary(self, feature_names: Sequence[object] | None = None) -> str:
         """In plain words: how many positives are hidden, what that assumes, and any warnings.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pu_svm._base.arrays import best_first
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
 from pu_svm._learners.protocol import Learner
@@ -79,9 +80,11 @@ def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
     """The model's count of the unreviewed rows, unless the verdicts speak against it."""
     sample, count = result.sample, result.counted()
     used = sample.weights > 0
-    if not (n_open := int((sample.unknown & used).sum())):
+    n_open = int((sample.unknown & used).sum())
+    if not n_open:
         return count
-    pile, order = sample.unlabeled_weights, np.argsort(-margins, kind="stable")
+    pile = sample.unlabeled_weights
+    order = best_first(margins)
     depths = np.empty(len(pile))
     depths[order] = (pile[order].cumsum() - pile[order] / 2) / pile.sum()
     known, confirmed, rejected, unknown = (
@@ -96,5 +99,5 @@ def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
     _, low, high = left.summarize(PLAUSIBLE, n_open)
     if low - 1 <= count.n_hidden / row_weight <= high + 1:
         return count
-    n_left, *ends = (float(row_weight * n) for n in left.summarize(result.confidence, n_open))
-    return replace(count, n_hidden=n_left, interval=(ends[0], ends[1]))
+    n_left, least, most = (float(row_weight * n) for n in left.summarize(result.confidence, n_open))
+    return replace(count, n_hidden=n_left, interval=(least, most))

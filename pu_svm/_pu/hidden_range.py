@@ -40,7 +40,8 @@ def range_from_labels(
     """The lowest and the highest plausible share of positives among the unlabeled rows."""
     tally = tally_rows(margins, sample)
     resamples = resample(tally, margins, sample)
-    counts, recounts = (_counts(Evidence(t, resolution), known_c) for t in (tally, resamples))
+    counts = _counts(Evidence(tally, resolution), known_c)
+    recounts = _counts(Evidence(resamples, resolution), known_c)
 
     n_labeled, n_unlabeled = tally.labeled.sum(), tally.unlabeled.sum()
     c = known_c or n_labeled / (n_labeled + counts[0])
@@ -58,7 +59,8 @@ def range_from_labels(
     caught, tail = counts[0] / tally.sampling_weight + 1e-9, (1 - confidence) / 2
     poisson = gammaincinv([caught, caught + 1], [tail, 1 - tail])
     low, high = counts[0] + unseen * tally.sampling_weight * (poisson - caught)
-    return np.array([min(*(counts - reach), low), max(*(counts + reach), high)]) / n_unlabeled
+    ends = min((counts - reach).min(), low), max((counts + reach).max(), high)
+    return np.array(ends) / n_unlabeled
 
 
 def range_from_prior(scenario: Scenario, sample: Sample, confidence: float) -> Floats:
@@ -76,7 +78,8 @@ def count_unreviewed(shares: Floats, margins: Floats, sample: Sample, resolution
         return shares * weights.sum()
     log_odds = most_likely_curve(tally_rows(margins, sample), resolution).slope * margins
     shifts = np.array([shift_to_total(log_odds, weights, s * weights.sum()) for s in shares])
-    return (weights * sample.unknown * expit(log_odds + shifts[:, None])).sum(axis=1) * (shares > 0)
+    counts = (weights * sample.unknown * expit(log_odds + shifts[:, None])).sum(axis=1)
+    return np.where(shares > 0, counts, 0)
 
 
 def resample(tally: Tally, margins: Floats, sample: Sample) -> Tally:

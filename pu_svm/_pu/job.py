@@ -59,6 +59,7 @@ class Settings:
 
     @property
     def is_default(self) -> bool:
+        """Whether they allow the default recipe, in place of the paper's."""
         return self.method == "weighted" and self.calibration == "ceiling"
 
     @property
@@ -114,8 +115,8 @@ class Job:
 
     @property
     def scenario(self) -> Scenario:
-        given = self.settings
-        return Scenario.of(given.scenario, self.sample, given.label_frequency, given.prior)
+        settings = self.settings
+        return Scenario.of(settings.scenario, self.sample, settings.label_frequency, settings.prior)
 
     def folds_of_the_pile(self) -> list[Fold] | None:
         """Folds that hold out only unreviewed rows, and any others that share their groups.

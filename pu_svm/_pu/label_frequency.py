@@ -21,7 +21,7 @@ BIN_CAUTION = 4
 # It holds at least this share of the labeled rows: the few at the very top are the likeliest to
 # be labeled by luck, or for a reason.
 LEAST_BIN = 0.2499
-SOFT_LABEL_CAUTION = 1 / 3  # how far the c of the soft labels moves towards the cautious one
+SOFT_LABEL_CAUTION = 1 / 3  # The soft labels' c moves this far towards the cautious one.
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def best_bin(evidence: Evidence) -> Floats:
     labeled, total = from_the_top(evidence.tally.labeled), from_the_top(evidence.tally.total)
     labeled = np.maximum(labeled, 1e-9)
     share = labeled / (total + 1e-2)
-    grain = evidence.tally.sampling_weight  # a sampled pile is counted in coarser steps
+    grain = evidence.tally.sampling_weight  # A sampled pile is counted in coarser steps.
     rest = 1 - labeled / (total + 1e-2 + grain - 1)
     error = np.sqrt(rest * (1 - share + grain * share) / labeled + 1 / labeled**2)
     bound = np.where(

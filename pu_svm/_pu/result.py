@@ -24,7 +24,7 @@ from pu_svm.exceptions import PriorNeededError
 @saved_as("findings")
 @dataclass(frozen=True)
 class Findings:
-    texts: dict[str, str] = field(default_factory=dict)  # by the name of the warning's class
+    texts: dict[str, str] = field(default_factory=dict)  # The keys name the warnings' classes.
     # The columns that give the labeled rows away, and what the fit knew them as.
     features: Integers = field(default_factory=lambda: np.empty(0, np.intp))
     feature_names: tuple[str, ...] = ()
@@ -69,28 +69,29 @@ class HiddenCount:
 
     c: float
     prior: float
-    chances: Floats  # that each training row is positive
+    chances: Floats  # This is each training row's chance of being positive.
     n_hidden: float
     n_clipped: int
     review: dict[str, float] | None
-    interval: tuple[float, float] | None = None  # if verdicts overruled the model's
+    interval: tuple[float, float] | None = None  # It is set if verdicts overruled the model's.
 
 
 @saved_as("result")
 @dataclass(frozen=True)
 class PUResult:
     sample: Sample
-    row_weights: Floats  # the caller's, before any sampling
+    row_weights: Floats  # These are the caller's, before any sampling.
     scenario: Scenario
     resolution: float
     confidence: float
     g: Stage  # This models which rows were labeled, so verdicts never train it.
-    ranking: Stage  # orders the unlabeled rows; often g itself
+    ranking: Stage  # This orders the unlabeled rows. Without verdicts it is g itself.
     final_model: Model
     c_estimates: dict[str, float]
-    count: HiddenCount | None = None  # None under case-control with no prior
-    final_curve: Calibrator | None = None  # to p(y=1 | x); None takes that from g, by Lemma 1
-    shift: float = 0.0  # of the log-odds, to meet a case-control prior
+    count: HiddenCount | None = None  # It is None under case-control with no prior.
+    # This leads from the final model's margins to p(y=1 | x). None takes that from g, by Lemma 1.
+    final_curve: Calibrator | None = None
+    shift: float = 0.0  # This is added to the log-odds, to meet a case-control prior.
     trust_in_lower_end: float = 1.0  # The lower end of the count's range is multiplied by this.
     findings: Findings = field(default_factory=Findings)
 
@@ -125,20 +126,23 @@ class PUResult:
         def log_odds(margins: Floats) -> Floats:
             return clipped_log_odds(self.w(margins), margins)
 
-        pile, weights = log_odds(self.ranking.held_out), self.sample.weights * self.sample.unknown
-        w, ends = self.w(ranking_margins), self.n_hidden_interval
-        low, high = (
-            expit(log_odds(ranking_margins) + shift_to_total(pile, weights, end)) * (end > 0)
-            for end in ends
-        )
-        return [np.minimum(low, w), np.maximum(high, w)]
+        def w_for(n_hidden: float) -> Floats:
+            if n_hidden == 0:
+                return np.zeros(len(ranking_margins))
+            weights = self.sample.weights * self.sample.unknown
+            shift = shift_to_total(log_odds(self.ranking.held_out), weights, n_hidden)
+            return expit(log_odds(ranking_margins) + shift)
+
+        w = self.w(ranking_margins)
+        low, high = self.n_hidden_interval
+        return [np.minimum(w_for(low), w), np.maximum(w_for(high), w)]
 
     def ratio(self, ranking_margins: Floats) -> Floats:
         """p(x | y=1) / p(x)."""
         return self.scenario.ratio(self.ranking.curve.log_odds(ranking_margins))
 
     def log_odds(self, margins: Floats) -> Floats:
-        """Of p(y=1 | x), from the final model's margins."""
+        """The log-odds of p(y=1 | x), from the final model's margins."""
         c, curve, case_control = self.counted().c, self.g.curve, self.scenario.case_control
         if self.final_curve is not None:
             return self.shift + self.final_curve.log_odds(margins)
@@ -164,7 +168,8 @@ class PUResult:
         low, high = count.interval or hidden_range.count_unreviewed(
             self.hidden_shares, self.g.held_out, self.sample, self.resolution
         )
-        low = low if low >= self.row_weights[self.row_weights > 0].min() else 0  # under one row
+        if low < self.row_weights[self.row_weights > 0].min():  # That is less than one row.
+            low = 0
         return min(float(low), count.n_hidden), max(float(high), count.n_hidden)
 
     def with_models(self, change: Callable[..., Model]) -> Self:
@@ -182,7 +187,8 @@ class PUResult:
         for values in (self.g.held_out, self.ranking.held_out, self.row_weights):
             check_floats("each row's margins and weight", values, shape)
         require(0 < self.confidence < 1 and 0 <= self.resolution < np.inf, "a setting is wrong")
-        if (count := self.count) is None:
+        count = self.count
+        if count is None:
             require(self.scenario.case_control, "c is missing")
             return
         require(0 < count.c <= 1, "c is not in (0, 1]")
@@ -198,9 +204,12 @@ def count_hidden(w: Floats, c: float, sample: Sample, scenario: Scenario) -> Hid
     chances = np.where(sample.unknown, w, ~sample.rejected)
     population = scenario.population(sample.labeled, sample.weights)
     prior = scenario.prior or float(np.average(chances, weights=population))
-    review = None
-    if (reviewed := sample.weights * sample.reviewed).any():
-        totals = reviewed.sum(), (reviewed * w).sum(), reviewed[sample.confirmed].sum()
-        review = dict(zip(("reviewed", "expected", "confirmed"), map(float, totals), strict=True))
+    review, reviewed = None, sample.weights * sample.reviewed
+    if reviewed.any():
+        review = {
+            "reviewed": float(reviewed.sum()),
+            "expected": float((reviewed * w).sum()),
+            "confirmed": float(reviewed[sample.confirmed].sum()),
+        }
     n_hidden = float((sample.weights * w)[sample.unknown].sum())
     return HiddenCount(c, prior, chances, n_hidden, n_clipped, review)

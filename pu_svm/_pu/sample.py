@@ -22,12 +22,12 @@ MOST_REPEATS = 10
 @saved_as("sample")
 @dataclass(frozen=True)
 class Sample:
-    labels: Labels  # the user's names for unlabeled and labeled, in that order
+    labels: Labels  # These are the user's names for unlabeled and labeled, in that order.
     labeled: Mask
     weights: Floats
     groups: Integers | None
-    confirmed: Mask  # unlabeled rows that a review found positive
-    rejected: Mask  # or negative
+    confirmed: Mask  # A review found these unlabeled rows positive.
+    rejected: Mask  # It found these negative.
     # If the unknown rows were drawn from a larger pile, their weights hold this factor.
     sampling_weight: float = 1.0
 
@@ -85,7 +85,8 @@ class Sample:
         check_floats("the row weights", self.weights, shape)
         for marks in (self.labeled, self.confirmed, self.rejected):
             require(marks.shape == shape and marks.dtype == bool, "the rows' marks are uneven")
-        if (groups := self.groups) is not None:
+        groups = self.groups
+        if groups is not None:
             require(groups.shape == shape and groups.dtype.kind == "i", "the groups are uneven")
         require(1 <= self.sampling_weight < np.inf, "the sampling rate is out of range")
         has_both = self.labeled_weights.any() and self.unlabeled_weights.any()
@@ -109,14 +110,20 @@ def check_sample(
     verdicts = _check_reviewed(reviewed, labeled)
     weights = check_weights(sample_weight, n_rows).copy()
     sample = Sample(
-        labels, labeled, weights, encode_groups(groups, n_rows), verdicts > 0, verdicts < 0
+        labels=labels,
+        labeled=labeled,
+        weights=weights,
+        groups=encode_groups(groups, n_rows),
+        confirmed=verdicts > 0,
+        rejected=verdicts < 0,
     )
     check_class_totals(sample.labeled_weights, sample.unlabeled_weights, labels)
     for kind, part in (
         ("labeled", sample.labeled_weights),
         ("unlabeled", sample.unlabeled_weights),
     ):
-        if (count := count_units(part, sample.groups)) < MIN_PER_CLASS:
+        count = count_units(part, sample.groups)
+        if count < MIN_PER_CLASS:
             units = "rows" if groups is None else "groups"
             raise InputError(
                 f"A fit needs at least {MIN_PER_CLASS} {kind} {units} (the minimum for folds), "
@@ -153,10 +160,12 @@ def _check_reviewed(reviewed: ArrayLike | None, labeled: Mask) -> Labels:
     meaning = "reviewed must be +1 (confirmed), -1 (rejected) or 0 (not checked)"
     if verdicts.dtype.kind not in "iuf":
         raise InputError(f"{meaning}; got values of type {verdicts.dtype}")
-    for row in np.flatnonzero(~np.isin(verdicts, (-1, 0, 1)))[:1]:
-        raise InputError(f"{meaning}; row {row} has {verdicts[row]}")
-    for row in np.flatnonzero(labeled & (verdicts != 0))[:1]:
-        raise InputError(f"reviewed is for unlabeled rows, but row {row} is labeled")
+    is_odd = ~np.isin(verdicts, (-1, 0, 1))
+    if is_odd.any():
+        raise InputError(f"{meaning}; row {is_odd.argmax()} has {verdicts[is_odd][0]}")
+    is_both = labeled & (verdicts != 0)
+    if is_both.any():
+        raise InputError(f"reviewed is for unlabeled rows, but row {is_both.argmax()} is labeled")
     return verdicts
 
 

@@ -27,8 +27,8 @@ class Scenario:
     name: str
     n_labeled: float
     n_unlabeled: float
-    c: float | None = None  # if it was given, or follows from a given prior
-    prior: float | None = None  # if it was given
+    c: float | None = None  # It is set if it was given, or follows from a given prior.
+    prior: float | None = None  # It is set if it was given.
 
     @classmethod
     def of(

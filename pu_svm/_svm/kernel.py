@@ -15,6 +15,9 @@ from pu_svm._base.types import Floats, Matrix, RandomState
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
+MOST_DEGREE = 10_000
+_ENTRIES_AT_ONCE = 50_000  # So many stay in the processor's cache.
+
 
 @saved_as("kernel")
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Kernel:
     def check_saved(self) -> None:
         require(self.name in _core.KERNELS, "the kernel is unknown")
         in_range = 0 <= self.gamma < np.inf and np.isfinite(self.coef0)
-        require(in_range and 0 <= self.degree <= 10_000, "a number of the kernel is out of range")
+        require(
+            in_range and 0 <= self.degree <= MOST_DEGREE, "a number of the kernel is out of range"
+        )
 
 
 class SvmOptions(Protocol):
@@ -51,7 +56,7 @@ class SvmOptions(Protocol):
 
 def resolve_kernel(options: SvmOptions, X: Matrix, weights: Floats) -> Kernel:
     check_choice("kernel", options.kernel, _core.KERNELS)
-    check_number("degree", options.degree, at_least=0, at_most=10_000, integer=True)
+    check_number("degree", options.degree, at_least=0, at_most=MOST_DEGREE, integer=True)
     check_number("coef0", options.coef0)
     gamma = options.gamma
     if isinstance(gamma, str):
@@ -69,9 +74,9 @@ def resolve_kernel(options: SvmOptions, X: Matrix, weights: Floats) -> Kernel:
 
 
 def _variance(X: Matrix, weights: Floats) -> float:
-    """Of all the entries of X, as if each row were repeated by its weight."""
+    """The variance of all the entries of X, as if each row were repeated by its weight."""
     shares = weights / (weights.sum() * X.shape[1])
-    step = 1 + 50_000 * X.shape[0] // (X.size + 1)  # pieces that stay in the processor's cache
+    step = 1 + _ENTRIES_AT_ONCE * X.shape[0] // (X.size + 1)
     pieces = [slice(start, start + step) for start in range(0, X.shape[0], step)]
     with np.errstate(over="ignore", invalid="ignore"):
         mean = sum((shares[rows] * _row_sums(X, rows)).sum() for rows in pieces)

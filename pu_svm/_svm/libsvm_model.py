@@ -15,7 +15,8 @@ from pu_svm._base.calibration import Sigmoid
 from pu_svm._base.messages import number_to_text, quote, warn
 from pu_svm._base.source import CHUNK_BYTES, Source
 from pu_svm._base.types import Matrix
-from pu_svm._svm.kernel import Kernel
+from pu_svm._storage.model_file import MAGIC
+from pu_svm._svm.kernel import MOST_DEGREE, Kernel
 from pu_svm._svm.libsvm_text import MAX_FEATURE_INDEX, index_matrix, parse_rows
 from pu_svm.exceptions import InputError
 
@@ -43,7 +44,7 @@ class LibsvmModel:
     labels: tuple[int, int]
     rho: float
     coef: np.ndarray
-    vectors: Matrix  # CSR; column j is feature index j (precomputed: column 0 is a training row)
+    vectors: Matrix  # Column j is feature index j. If precomputed, column 0 is a training row.
     platt: tuple[float, float] | None  # p(labels[0]) = 1 / (1 + exp(A decision + B))
 
 
@@ -76,7 +77,8 @@ class _Header:
     def __init__(self, source: Source, lines: Iterator[tuple[int, str]]) -> None:
         self._source = source
         self._entries: dict[str, tuple[int, list[str]]] = {}
-        for self.last_line, line in lines:
+        for number, line in lines:
+            self.last_line = number
             key, *words = line.split(None, 20) or [""]
             if key == "SV" and not words:
                 return
@@ -99,20 +101,23 @@ class _Header:
             values = [kind(word) for word in self._entries[key][1]]
         except ValueError:
             values = []
-        limit = math.inf if kind is float else 2**31
-        if len(values) != count or (
-            kind is not str and not all(-limit <= v < limit and v != -math.inf for v in values)
-        ):
+        if len(values) != count or not all(map(_is_in_range, values)):
             raise self.error(key, f"{key} should be {count} of type {kind.__name__}")
         return values
 
 
+def _is_in_range(value: str | int | float) -> bool:
+    if isinstance(value, int):
+        return -(2**31) <= value < 2**31
+    return isinstance(value, str) or math.isfinite(value)
+
+
 def _read_kernel(header: _Header) -> Kernel:
-    (written,) = header.read("kernel_type", str)
+    [written] = header.read("kernel_type", str)
     for name, (libsvm_name, keys) in KERNELS.items():
         if libsvm_name == written:
             numbers = {key: header.read(key, int if key == "degree" else float)[0] for key in keys}
-            for key, most in (("gamma", math.inf), ("degree", 10_000)):
+            for key, most in (("gamma", math.inf), ("degree", MOST_DEGREE)):
                 if not 0 <= numbers.get(key, 0) <= most:
                     raise header.error(key, f"{key} is out of range")
             return Kernel(name, **numbers)
@@ -147,15 +152,17 @@ def _read_vectors(
 
 def read_libsvm_model(path: StrPath) -> LibsvmModel:
     source = Source(path)
-    if source.head(6) == b"\x89PUSVM":
+    if source.head(len(MAGIC)) == MAGIC:
         raise source.error("a pu_svm model, not libSVM's; use pu-svm predict, or pu_svm.load")
     lines = source.lines()
     header = _Header(source, lines)
-    if (kind := header.read("svm_type", str)[0]) != "c_svc":
+    [kind] = header.read("svm_type", str)
+    if kind != "c_svc":
         raise header.error(
             "svm_type", f"only C-SVC models (c_svc) are supported, not {quote(kind)}"
         )
-    if (n_classes := header.read("nr_class", int)[0]) != 2:
+    [n_classes] = header.read("nr_class", int)
+    if n_classes != 2:
         raise header.error("nr_class", f"only two-class models are supported; this has {n_classes}")
     kernel = _read_kernel(header)
     first, second = header.read("label", int, 2)
@@ -165,7 +172,8 @@ def read_libsvm_model(path: StrPath) -> LibsvmModel:
     if header.has("probA") or header.has("probB"):
         platt = header.read("probA", float)[0], header.read("probB", float)[0]
 
-    (total,), counts = header.read("total_sv", int), header.read("nr_sv", int, 2)
+    [total] = header.read("total_sv", int)
+    counts = header.read("nr_sv", int, 2)
     if min(counts) < 0 or sum(counts) != total:
         raise header.error("nr_sv", "nr_sv does not add up to total_sv")
     coef, vectors = _read_vectors(source, lines, header.last_line + 1)
@@ -192,7 +200,7 @@ def to_libsvm_model(
     if svm.kernel_.name == "precomputed":
         vectors = sparse.csr_matrix(svm.support_[:, None] + 1.0)
     elif vectors is None and svm.kernel_.name == "linear":
-        coef, vectors = np.ones(1), index_matrix(sign * svm.coef_)  # w, as the only vector
+        coef, vectors = np.ones(1), index_matrix(sign * svm.coef_)  # The only vector is w.
     elif vectors is None:
         vectors = index_matrix(svm.support_vectors_)
     curve = svm.calibrator_
@@ -212,15 +220,15 @@ def from_libsvm_model(model: LibsvmModel, vectors: Matrix, svm: BaseEstimator) -
     svm.classes_ = np.sort(model.labels)
     svm.class_weight_ = np.ones(2)
     svm.kernel_ = kernel
-    svm.calibrator_ = model.platt and Sigmoid(-model.platt[0], -sign * model.platt[1])
-    svm.support_ = np.arange(len(coef), dtype=np.int32)  # the file does not say which rows
+    svm.calibrator_ = Sigmoid(-model.platt[0], -sign * model.platt[1]) if model.platt else None
+    svm.support_ = np.arange(len(coef), dtype=np.int32)  # The file does not say which rows.
     svm.n_support_ = np.array([(coef <= 0).sum(), (coef > 0).sum()], np.int32)
     svm.dual_coef_ = coef[None, :]
     svm.intercept_ = np.array([-sign * model.rho])
     svm.n_iter_ = np.array([0])
     svm.solver_ = "libsvm"
     svm.fit_status_ = 0
-    svm.tolerance_ = 1e-9  # so that scoring trades no precision for speed
+    svm.tolerance_ = 1e-9  # Scoring then trades no precision for speed.
     if kernel.name == "precomputed":
         svm.support_ = (model.vectors.data[order] - 1).astype(np.int32)
     elif kernel.name == "linear":

@@ -18,14 +18,14 @@ class LibsvmSolution:
     iterations: int
     status: str
     margins: Floats
-    violation: float = float("nan")  # libSVM does not report it
+    violation: float = float("nan")  # libSVM does not report it.
     method: str = "libsvm"
 
 
 def solve_with_libsvm(
     X: Matrix, kernel: Kernel, positive: Floats, negative: Floats, options: SvmOptions
 ) -> LibsvmSolution:
-    from sklearn.svm import SVC  # slow to import, and few fits need it
+    from sklearn.svm import SVC  # It is slow to import, and few fits need it.
 
     # Copies of weight zero are left out: SVC would drop them and misnumber its support vectors.
     rows = np.r_[np.flatnonzero(positive), np.flatnonzero(negative)]

@@ -53,6 +53,7 @@ SVM_OPTIONS = (
     "random_state",
     "verbose",
 )
+SOLVES_WITH_FOLDS = 4  # A fit with `probability` takes about as long as so many solves.
 
 
 def with_svm_tags(tags: Tags, kernel: str) -> Tags:
@@ -347,7 +348,7 @@ class WeightedSVC(Savable, TwoClassEstimator):
         factors = resolve_class_weight(self.class_weight, classes, positive, negative)
         bounds = self.C * factors[1] * positive, self.C * factors[0] * negative
         problem = Problem(self, X, positive, negative)
-        warn_if_slow(problem, 4 if self.probability else 1)
+        warn_if_slow(problem, SOLVES_WITH_FOLDS if self.probability else 1)
         calibrator = None
         if self.probability:
             folds = make_folds(cv, positive, negative, groups, problem.seed)
@@ -356,7 +357,8 @@ class WeightedSVC(Savable, TwoClassEstimator):
             warn_if_nothing_learned(held_out, positive, negative)
         else:
             solution = problem.solve(*bounds)
-        _adopt(self, problem, solution, classes, factors, calibrator)
+        _take_solution(self, problem, solution)
+        self.classes_, self.class_weight_, self.calibrator_ = classes, factors, calibrator
         problem.warn_if_unconverged()
 
 
@@ -367,41 +369,44 @@ def svm_from_solution(
     options = {name: getattr(problem.options, name) for name in SVM_OPTIONS}
     factors = None if np.all(class_weight == 1) else dict(enumerate(class_weight.tolist()))
     svm = WeightedSVC(C, class_weight=factors, **options)
-    _adopt(svm, problem, solution, np.array([0, 1]), class_weight, None)
-    svm.n_features_in_ = problem.X.shape[1]
+    _take_solution(svm, problem, solution)
+    svm.class_weight_ = class_weight
     if hasattr(problem.options, "feature_names_in_"):
         svm.feature_names_in_ = problem.options.feature_names_in_
     return svm
 
 
-def _adopt(
-    svm: WeightedSVC,
-    problem: Problem,
-    solution: Solution,
-    classes: Labels,
-    class_weight: Floats,
-    calibrator: Sigmoid | None,
-) -> None:
+def _take_solution(svm: WeightedSVC, problem: Problem, solution: Solution) -> None:
     coef = solution.coef
     if problem.landmarks:
         coef = problem.landmarks.coefficients(problem.linear_weights(solution))
+    take_coefficients(svm, problem.kernel, problem.X, coef, solution.bias, solution.method)
+    svm.n_iter_ = np.array([solution.iterations])
+    svm.fit_status_ = int(solution.status != "converged")
+    if problem.kernel.name == "linear":
+        svm.coef_ = problem.linear_weights(solution)[None, :]
+
+
+def take_coefficients(
+    svm: WeightedSVC, kernel: Kernel, X: Matrix, coef: Floats, bias: float, solver: str
+) -> None:
+    """Make `svm` a fitted model of classes 0 and 1, from a coefficient for each row of X."""
     sides = np.flatnonzero(coef < 0), np.flatnonzero(coef > 0)
-    svm.classes_ = classes
-    svm.class_weight_ = class_weight
-    svm.kernel_ = problem.kernel
-    svm.calibrator_ = calibrator
+    svm.classes_ = np.array([0, 1])
+    svm.class_weight_ = np.ones(2)
+    svm.n_features_in_ = X.shape[1]
+    svm.kernel_ = kernel
+    svm.calibrator_ = None
     svm.support_ = np.concatenate(sides).astype(np.int32)
     svm.n_support_ = np.array([len(side) for side in sides], dtype=np.int32)
     svm.dual_coef_ = coef[svm.support_][None, :]
-    svm.intercept_ = np.array([solution.bias])
-    svm.n_iter_ = np.array([solution.iterations])
-    svm.solver_ = solution.method
-    svm.fit_status_ = int(solution.status != "converged")
+    svm.intercept_ = np.array([bias])
+    svm.n_iter_ = np.array([1])
+    svm.solver_ = solver
+    svm.fit_status_ = 0
     svm.tolerance_ = float(svm.tol)
-    if problem.kernel.name == "linear":
-        svm.coef_ = problem.linear_weights(solution)[None, :]
-    elif problem.kernel.name != "precomputed":
-        svm.support_vectors_ = problem.X[svm.support_]
+    if kernel.name not in ("linear", "precomputed"):
+        svm.support_vectors_ = X[svm.support_]
 
 
 def svm_margins(svm: WeightedSVC, X: Matrix, n_threads: int | None) -> Floats:
@@ -419,8 +424,9 @@ def svm_margins(svm: WeightedSVC, X: Matrix, n_threads: int | None) -> Floats:
             product = _core.kernel_product(
                 svm.support_vectors_, coef, svm.kernel_, X, simd, svm.tolerance_, threads
             )
-    for row in np.flatnonzero(~np.isfinite(product))[:1]:
-        raise InputError(f"The margin of row {row} overflows: scale the features")
+    overflows = ~np.isfinite(product)
+    if overflows.any():
+        raise InputError(f"The margin of row {overflows.argmax()} overflows: scale the features")
     return product + svm.intercept_[0]
 
 

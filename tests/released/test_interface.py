@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import pu_svm
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 
 from released import usage
 

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import pu_svm
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 
 from samples import pu_blobs
 

@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC, load
 from pu_svm._storage.model_file import read_container, write_container
@@ -61,6 +62,33 @@ def test_every_attribute_and_score_comes_back_exactly(tmp_path, monkeypatch, cas
     for method in SCORES:
         if hasattr(model, method):
             assert_same(getattr(model, method)(rows), getattr(loaded, method)(rows))
+
+
+class OwnSVC(PUSVC):
+    pass
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_pickle_holds_everything_and_names_no_private_module(case):
+    model, rows, labels = CASES[case]
+    model = clone(model).fit(rows, labels)
+    model.note = "a user's own attribute"
+    pickled = pickle.dumps(model)
+    assert b"pu_svm." not in pickled
+    assert_same(model, pickle.loads(pickled))
+
+
+def test_a_pickle_keeps_a_users_subclass_and_a_live_splitter():
+    model = OwnSVC(cv=StratifiedKFold(3)).fit(X, S)
+    again = pickle.loads(pickle.dumps(model))
+    assert (type(again), type(again.cv)) == (OwnSVC, StratifiedKFold)
+    assert_same(model.predict_proba(X), again.predict_proba(X))
+
+
+def test_a_pickle_of_a_newer_format_asks_for_an_upgrade():
+    rebuild, (kind, _, fields) = WeightedSVC().__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+    with pytest.raises(InputError, match=r"version 99.*upgrade"):
+        rebuild(kind, 99, fields)
 
 
 def test_state_that_the_format_lacks_is_refused(tmp_path):

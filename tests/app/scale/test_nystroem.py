@@ -9,7 +9,7 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import f1_score
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC, load
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm._svm.problem import Problem, estimate_seconds, warn_if_slow
 from pu_svm.exceptions import SlowFitWarning
 
