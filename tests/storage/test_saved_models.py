@@ -49,7 +49,7 @@ def assert_same(a, b):
         for name in vars(a):
             assert_same(getattr(a, name), getattr(b, name))
     else:
-        assert (tuple(a) if isinstance(a, range) else a) == b
+        assert a == b or (isinstance(a, range) and tuple(a) == b)
 
 
 @pytest.mark.parametrize("case", CASES)
