@@ -11,13 +11,11 @@ import numpy as np
 from pu_svm._app.features.encoders.as_given import AsGiven
 from pu_svm._app.features.encoders.categories import Categories
 from pu_svm._app.features.encoders.entries import Entries
-from pu_svm._app.features.encoders.numbers import Numbers
-from pu_svm._app.features.encoders.numeric import Scaling, check_arrays
+from pu_svm._app.features.encoders.numeric import check_arrays
 from pu_svm._app.features.encoders.protocol import Encoder
-from pu_svm._app.features.encoders.scalings import QuantileCurves
+from pu_svm._app.features.encoders.scaled import Numbers, QuantileCurves, Scaling, Vector
 from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns
 from pu_svm._app.features.encoders.text import Text
-from pu_svm._app.features.encoders.vector import Vector
 from pu_svm._app.features.encoders.word_counts import WordCounts
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Floats, Mask
@@ -54,8 +52,10 @@ class Standardize(Scaling):
         return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE), gaps
 
     def describe(self) -> str:
-        logged = f"; log taken of {count_of(self.logged.sum(), 'long-tailed column')}"
-        return "scaled to mean 0 and equal spread" + (logged if self.logged.any() else "")
+        text = "scaled to mean 0 and equal spread"
+        if self.logged.any():
+            text += f"; log taken of {count_of(self.logged.sum(), 'long-tailed column')}"
+        return text
 
 
 @saved_as("quantiles")
@@ -101,29 +101,35 @@ class Block:
 
 
 def _encoder_for(block: Block) -> Encoder:
-    ends = block.low, block.high
+    low, high = block.low, block.high
     match block.source, block.scaling:
         case Categories() as old, None:
-            return Categories(old.name, old.levels, old.pooled, vars(old).get("spellings", []))
+            spellings = getattr(old, "spellings", [])  # The oldest pickles lack this field.
+            return Categories(old.name, old.levels, old.pooled, spellings)
         case Vocabulary(name, vocabulary), TfIdf(idf):
             return Text(name, vocabulary, idf)
         case NumberColumns() | MatrixIndices() as source, TfIdf(idf):
             return WordCounts(source, idf)
         case NumberColumns() | MatrixIndices() as source, Standardize() as scaling:
-            return Numbers(source, *ends, scaling)
+            return Numbers(source, low, high, scaling)
         case NumberColumns() | MatrixIndices() as source, QuantileScaling() as old:
-            fields = old.knots, old.scores, old.junk_below, old.junk_above, old.has_gaps
-            curves = QuantileCurves(*fields)
+            curves = QuantileCurves(
+                knots=old.knots,
+                scores=old.scores,
+                junk_below=old.junk_below,
+                junk_above=old.junk_above,
+                has_gaps=old.has_gaps,
+            )
             curves.check_saved()
             if old.is_vector:
-                return Vector(source, *ends, curves, old.weights)
-            return Numbers(source, *ends, curves)
+                return Vector(source, low, high, curves, old.weights)
+            return Numbers(source, low, high, curves)
         case MatrixIndices() as source, DivideByLargest(largest, limited):
-            return Entries(source, *ends, largest, limited)
-        case MatrixIndices() as source, None if block.low is None or block.low.size == 1:
-            return Entries(source, *ends)
+            return Entries(source, low, high, largest, limited)
+        case MatrixIndices() as source, None if low is None or low.size == 1:
+            return Entries(source, low, high)
         case NumberColumns() | MatrixIndices() as source, None:
-            return AsGiven(source, *ends)
+            return AsGiven(source, low, high)
     raise ValueError("a block of the preparation has a scaling that does not suit it")
 
 
@@ -131,7 +137,7 @@ def upgrade_preparation(state: State, version: int = 2) -> State:
     """The fields of a preparation as they are today. A pickle also held a cache of its spans."""
     if "blocks" not in state:
         return state
-    encoders = [*map(_encoder_for, state["blocks"])]
+    encoders = [_encoder_for(block) for block in state["blocks"]]
     for encoder in encoders:
         encoder.check_saved()
     kept = {name: value for name, value in state.items() if name not in ("blocks", "spans")}

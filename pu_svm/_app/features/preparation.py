@@ -1,5 +1,6 @@
 """The preparation, which turns rows into features. It is learnt once, and saved with the model."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -65,19 +66,24 @@ class Preparation:
         values, rare levels and motifs carry a signal, by tests too strict to leak a row's own
         label.
         """
-        labeled = np.zeros(sum(map(len, chunks)), bool) if labeled is None else labeled
-        encoders, parts = zip(
-            *learn_encoders(chunks, columns, labeled, prepare, n_threads), strict=True
+        if labeled is None:
+            labeled = np.zeros(sum(len(rows) for rows in chunks), bool)
+        encoders, parts = learn_encoders(chunks, columns, labeled, prepare, n_threads)
+        are_matrices = all(rows.matrix_width for rows in chunks)
+        preparation = cls(
+            columns=columns,
+            named=named,
+            encoders=encoders,
+            dense=True,
+            single_precision=prepare,
+            missing=list(chunks[0].missing),
+            matrix_width=chunks[0].matrix_width if are_matrices else None,
         )
-        made = cls(columns, named, [*encoders], True, prepare, missing=[*chunks[0].missing])
-        if all(rows.matrix_width for rows in chunks):
-            made.matrix_width = chunks[0].matrix_width
-        n_levels = sum(len(span.features) for span in made.spans if span.kind == "category")
-        made.dense = n_levels <= _MOST_DENSE_LEVELS and not any(s.is_sparse for s in made.spans)
-        made.distributions = made._learn_distributions(parts, labeled)
-        X = made._join(parts)
-        made.background = made._learn_background(X, labeled)
-        return made, X
+        preparation.dense = _suit_a_dense_matrix(preparation.spans)
+        preparation.distributions = preparation._learn_distributions(parts, labeled)
+        X = preparation._join(parts)
+        preparation.background = preparation._learn_background(X, labeled)
+        return preparation, X
 
     def check_saved(self) -> None:
         are_known = all(column.role in ROLES for column in self.columns)
@@ -93,12 +99,14 @@ class Preparation:
     def __setstate__(self, state: State) -> None:
         """Only a pickle of release 0.2.0 or earlier comes here. Its caches are dropped."""
         state = upgrade_preparation(state)
-        vars(self).update({f.name: state[f.name] for f in fields(self) if f.name in state})
+        for item in fields(self):
+            if item.name in state:
+                setattr(self, item.name, state[item.name])
 
     @cached_property
     def _starts(self) -> list[int]:
         """The first feature of each encoder, and then the number of features."""
-        return [*accumulate((encoder.width for encoder in self.encoders), initial=0)]
+        return list(accumulate((encoder.width for encoder in self.encoders), initial=0))
 
     @property
     def width(self) -> int:
@@ -106,7 +114,7 @@ class Preparation:
 
     def encoder_of(self, feature: int) -> tuple[Encoder, int]:
         """The encoder that makes a feature, and the feature's place among its own."""
-        place = int(np.searchsorted(self._starts, feature, "right")) - 1
+        place = bisect_right(self._starts, feature) - 1
         return self.encoders[place], feature - self._starts[place]
 
     @cached_property
@@ -146,8 +154,11 @@ class Preparation:
 
     @property
     def takes_documents(self) -> bool:
-        roles = [(column.name, column.role) for column in self.columns if self.named]
-        return roles in ([("text", "text")], [("text", "sequence")])
+        """Whether training saw bare texts or sequences, which are read as one column, "text"."""
+        if not self.named or len(self.columns) != 1:
+            return False
+        column = self.columns[0]
+        return column.name == "text" and column.role in ("text", "sequence")
 
     @property
     def takes_matrix(self) -> bool:
@@ -170,13 +181,15 @@ class Preparation:
             raise InputError(f"{rows.file}: is a matrix, but the model was trained on columns")
         rows = replace(rows, missing=tuple(dict.fromkeys([*self.missing, *rows.missing])))
         every = [column.name for column in self.columns]
-        unlabeled = [column.name for column in self.columns if column.role != "label"]
-        if len(rows.columns) > 1 and len(unlabeled) == 1 and names_with(self.columns, "text"):
-            if rows.named and rows.has(unlabeled[0]):
+        without_label = [column.name for column in self.columns if column.role != "label"]
+        # A model of one text alone takes a table with more columns, and finds the text among them.
+        is_one_text = len(without_label) == 1 and bool(names_with(self.columns, "text"))
+        if is_one_text and len(rows.columns) > 1:
+            if rows.named and rows.has(without_label[0]):
                 return rows
             if rows.named or len(rows.columns) != len(every):
-                return with_longest_as(unlabeled[0], rows)
-        layouts = [every, unlabeled, names_with(self.columns, *FEATURE_ROLES)]
+                return with_longest_as(without_label[0], rows)
+        layouts = [every, without_label, names_with(self.columns, *FEATURE_ROLES)]
         return align(rows, layouts, self.named)
 
     def transform(self, rows: Batch) -> tuple[Matrix, OutOfRange]:
@@ -202,33 +215,36 @@ class Preparation:
         X = np.zeros((parts[0].shape[0], self.width), dtype)
         for part, start in zip(parts, self._starts, strict=False):
             if sparse.issparse(part):
-                starts = np.arange(len(X)) * self.width + start
-                X.ravel()[np.repeat(starts, np.diff(part.indptr)) + part.indices] = part.data
+                row_starts = np.arange(len(X)) * self.width + start
+                places = np.repeat(row_starts, np.diff(part.indptr)) + part.indices
+                X.ravel()[places] = part.data
             else:
                 X[:, start : start + part.shape[1]] = part
         return X
 
     def _histograms(self, parts: Sequence[Matrix]) -> list[Histograms]:
         pairs = zip(self.encoders, parts, strict=True)
-        return [own for encoder, part in pairs if (own := encoder.histograms(part))]
+        histograms = [encoder.histograms(part) for encoder, part in pairs]
+        return [own for own in histograms if own is not None]
 
     def _shares(self, parts: Sequence[Matrix], rows: Integers) -> Floats:
+        """The histograms of some rows, end to end, as shares of those rows."""
         histograms = self._histograms([part[rows] for part in parts])
         return np.concatenate([own.counts.ravel() for own in histograms]) / len(rows)
 
     def _learn_distributions(self, parts: Sequence[Matrix], labeled: Mask) -> Distributions | None:
-        sides = (np.flatnonzero(side) for side in (~labeled, labeled))
-        pile, known = (sample_of(rows, _MOST_TRAINING_ROWS_COUNTED) for rows in sides)
+        pile = sample_of(np.flatnonzero(~labeled), _MOST_TRAINING_ROWS_COUNTED)
+        known = sample_of(np.flatnonzero(labeled), _MOST_TRAINING_ROWS_COUNTED)
         layout = self._histograms(self._parts_of_no_rows())
         if not layout or not len(pile):
             return None
         shares = self._shares(parts, pile)
         return Distributions(
-            [name for own in layout for name in own.columns],
-            np.concatenate([np.full(*own.counts.shape) for own in layout]),
-            shares,
-            self._shares(parts, known) if len(known) else shares,
-            len(pile),
+            columns=[name for own in layout for name in own.columns],
+            sizes=np.concatenate([np.full(len(own.counts), own.counts.shape[1]) for own in layout]),
+            unlabeled=shares,
+            labeled=self._shares(parts, known) if len(known) else shares,
+            n_unlabeled=len(pile),
         )
 
     def _learn_background(self, X: Matrix, labeled: Mask) -> Floats:
@@ -236,9 +252,11 @@ class Preparation:
         features, starts = self.dense_features, self.dense_starts
         if not len(features):
             return np.empty((_N_BACKGROUND_ROWS, 0))
-        pile = sample_of(np.flatnonzero(~labeled | labeled.all()), _MOST_ROWS_FOR_BACKGROUND)
+        pile = np.arange(len(labeled)) if labeled.all() else np.flatnonzero(~labeled)
+        pile = sample_of(pile, _MOST_ROWS_FOR_BACKGROUND)
         values = to_dense(X[pile][:, features])
-        picks = ((np.arange(_N_BACKGROUND_ROWS) + 0.5) / _N_BACKGROUND_ROWS * len(pile)).astype(int)
+        levels = (np.arange(_N_BACKGROUND_ROWS) + 0.5) / _N_BACKGROUND_ROWS
+        picks = (levels * len(pile)).astype(int)
         background = np.sort(values, axis=0)[picks].astype(float)
         # The features of one reason must come from one row, so there whole rows are put in order.
         for start, end in pairwise([*starts.tolist(), len(features)]):
@@ -247,6 +265,11 @@ class Preparation:
                 order = np.argsort(own @ np.arange(1, end - start + 1), kind="stable")
                 background[:, start:end] = own[order[picks]]
         return background
+
+
+def _suit_a_dense_matrix(spans: Sequence[Span]) -> bool:
+    n_levels = sum(len(span.features) for span in spans if span.kind == "category")
+    return n_levels <= _MOST_DENSE_LEVELS and not any(span.is_sparse for span in spans)
 
 
 def warn_of_codes(preparation: Preparation) -> None:
@@ -260,7 +283,9 @@ def warn_of_codes(preparation: Preparation) -> None:
 
 
 def preparation_facts(preparation: Preparation) -> dict[str, object]:
-    ranges = {name: ends for own in preparation.encoders for name, ends in own.ranges().items()}
+    ranges: dict[str, tuple[float, float]] = {}
+    for encoder in preparation.encoders:
+        ranges.update(encoder.ranges())
     columns = [
         {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
         for c in preparation.columns

@@ -16,7 +16,7 @@ RNG = np.random.default_rng(1)
 
 
 def learn(chunks, labeled):
-    return Categories.learn(TrainingColumn("v", "category", chunks, labeled, 1, True))[0]
+    return Categories.learn(TrainingColumn(name="v", role="category", chunks=chunks, labeled=labeled))[0]
 
 
 def levels(values, labeled=LABELED):

@@ -7,18 +7,22 @@ the other columns rank high: they hold the hidden positives, which share an hone
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import rankdata
 
 from pu_svm._app.features.checks.suspects import KnownAndPile, Suspect, find_suspects
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import sample_of
 from pu_svm._base.messages import quote
-from pu_svm._base.types import Matrix
+from pu_svm._base.types import Floats, Mask, Matrix
 from pu_svm._svm.svc import WeightedSVC
 
 # A quick SVM on the other columns ranks the rows out of fold.
 _N_FOLDS = 3
-_MOST_TRAINED = 500, 1500  # known and unlabeled rows
+_QUICK_C = 0.5
+_QUICK_TOLERANCE = 0.01
+_MOST_KNOWN_TRAINED = 500
+_MOST_UNLABELED_TRAINED = 1500
 _MOST_SCORED = 20_000  # rows of each side
 _MOST_SCORED_ENTRIES = 500_000
 _TOP_SHARES = 0.5, 0.8  # The top of that ranking is cut where it holds these shares of known rows.
@@ -37,21 +41,25 @@ _NOTHING_HIDDEN = 0.1  # A top with fewer unlabeled rows for each known one hide
 _MOST_APART = 3
 
 
-def _held_out_ranks(X: Matrix, labeled: np.ndarray) -> np.ndarray:
+def _held_out_ranks(X: Matrix, labeled: Mask) -> Floats:
+    """Each row's rank within its fold, from 0 to 1, by an SVM that was trained on the others."""
     ranks = np.zeros(len(labeled))
-    folds = np.argsort(np.argsort(labeled, kind="stable")) % _N_FOLDS
-    for fold in range(_N_FOLDS if X.shape[1] else 0):
-        sides = zip((labeled, ~labeled), _MOST_TRAINED, strict=True)
-        train = np.concatenate(
-            [sample_of(np.flatnonzero(s & (folds != fold)), n) for s, n in sides]
-        )
-        model = WeightedSVC(C=0.5, class_weight="balanced", tol=0.01, n_threads=1)
-        margins = model.fit(X[train], labeled[train]).margin(X[folds == fold])
-        ranks[folds == fold] = np.sort(margins).searchsorted(margins, "right") / len(margins)
+    if not X.shape[1]:
+        return ranks
+    # The unlabeled rows, and then the known ones, are dealt to the folds in turn.
+    folds = (rankdata(labeled.astype(int), "ordinal") - 1) % _N_FOLDS
+    for fold in range(_N_FOLDS):
+        is_held_out = folds == fold
+        known = sample_of(np.flatnonzero(labeled & ~is_held_out), _MOST_KNOWN_TRAINED)
+        pile = sample_of(np.flatnonzero(~labeled & ~is_held_out), _MOST_UNLABELED_TRAINED)
+        train = np.concatenate([known, pile])
+        model = WeightedSVC(C=_QUICK_C, class_weight="balanced", tol=_QUICK_TOLERANCE, n_threads=1)
+        margins = model.fit(X[train], labeled[train]).margin(X[is_held_out])
+        ranks[is_held_out] = rankdata(margins, "max") / len(margins)
     return ranks
 
 
-def _rise(trait: np.ndarray, labeled: np.ndarray, top: np.ndarray) -> tuple[float, float]:
+def _rise(trait: Mask, labeled: Mask, top: Mask) -> tuple[float, float]:
     """How much commoner the trait is in the unlabeled rows of `top`; and the margin of error."""
     high, low = trait[top & ~labeled], trait[~top & ~labeled]
     if min(len(high), len(low)) < _FEWEST_LABELS:
@@ -61,9 +69,7 @@ def _rise(trait: np.ndarray, labeled: np.ndarray, top: np.ndarray) -> tuple[floa
     return high.mean() - low.mean(), _STANDARD_ERRORS * np.sqrt(variance)
 
 
-def _is_lacking_in_lookalikes(
-    trait: np.ndarray, labeled: np.ndarray, top: np.ndarray, weight: float
-) -> bool:
+def _is_lacking_in_lookalikes(trait: Mask, labeled: Mask, top: Mask, weight: float) -> bool:
     """Whether the trait is just as common in the unlabeled rows of `top` as in the rest.
 
     If it were honest, its share in a part of the pile would rise with that part's ratio of labeled
@@ -76,7 +82,8 @@ def _is_lacking_in_lookalikes(
     rise, margin = _rise(trait, labeled, top)
     if margin == np.inf or labeled.sum() < _FEWEST_LABELS:
         return False
-    ratio, ratio_below = (labeled[part].sum() / (~labeled[part]).sum() for part in (top, ~top))
+    ratio = labeled[top].sum() / (~labeled[top]).sum()
+    ratio_below = labeled[~top].sum() / (~labeled[~top]).sum()
     contrast = trait[labeled].mean() - trait[~top & ~labeled].mean()
     if ratio < _LEAST_LIFT * ratio_below or contrast <= 0:
         return False
@@ -88,15 +95,16 @@ def _is_lacking_in_lookalikes(
 
 def _confirmed(suspects: Sequence[Suspect], rows: KnownAndPile, n_columns: int) -> list[Suspect]:
     """The suspects that the other columns do not clear."""
-    X, n_rows = rows.X, len(rows.labeled)
-    most = min(_MOST_SCORED, _MOST_SCORED_ENTRIES * n_rows // max(X.size, 1) + sum(_MOST_TRAINED))
-    known, pile = (sample_of(np.flatnonzero(m), most) for m in (rows.labeled, ~rows.labeled))
-    weight = (
-        rows.sampling_weight * (~rows.labeled).sum() / len(pile) * len(known) / rows.labeled.sum()
-    )
+    X = rows.X
+    n_affordable = _MOST_SCORED_ENTRIES * len(rows.labeled) // max(X.size, 1)
+    most = min(_MOST_SCORED, n_affordable + _MOST_KNOWN_TRAINED + _MOST_UNLABELED_TRAINED)
+    known = sample_of(np.flatnonzero(rows.labeled), most)
+    pile = sample_of(np.flatnonzero(~rows.labeled), most)
+    weight = rows.sampling_weight * rows.n_unlabeled / len(pile) * len(known) / rows.n_labeled
     scored = np.r_[known, pile]
     labeled = rows.labeled[scored]
-    others = np.setdiff1d(np.arange(X.shape[1]), np.concatenate([s.features for s in suspects]))
+    suspected = np.concatenate([suspect.features for suspect in suspects])
+    others = np.setdiff1d(np.arange(X.shape[1]), suspected)
     ranks = _held_out_ranks(X[scored][:, others], labeled)
     tops = [ranks >= np.quantile(ranks[labeled], 1 - share) for share in _TOP_SHARES]
     # Where the other columns also set the labeled rows apart, no one column is to blame.
@@ -110,10 +118,11 @@ def _confirmed(suspects: Sequence[Suspect], rows: KnownAndPile, n_columns: int) 
         trait = suspect.trait[scored]
         # Gaps are seldom a condition of the class, so there it takes evidence to be cleared.
         if suspect.kind == "gaps" and trait[labeled].mean() >= _MOST_KNOWN_ROWS:
-            return all(rise <= margin for rise, margin in (_rise(trait, labeled, t) for t in tops))
+            rises = [_rise(trait, labeled, top) for top in tops]
+            return all(rise <= margin for rise, margin in rises)
         return any(_is_lacking_in_lookalikes(trait, labeled, top, weight) for top in tops)
 
-    return [*filter(is_confirmed, suspects)]
+    return [suspect for suspect in suspects if is_confirmed(suspect)]
 
 
 def _message(suspect: Suspect) -> str:
@@ -134,7 +143,7 @@ def find_giveaways(
     preparation: Preparation,
     chunks: Sequence[Batch],
     X: Matrix,
-    labeled: np.ndarray,
+    labeled: Mask,
     pile_size: float | None = None,
 ) -> list[str]:
     """A warning for each column that gives the labels away.
@@ -145,7 +154,9 @@ def find_giveaways(
     n_unlabeled = int((~labeled).sum())
     if min(labeled.sum(), n_unlabeled) < 2 * _N_FOLDS:
         return []
-    rows = KnownAndPile(chunks, X, labeled, max((pile_size or 0) / n_unlabeled, 1))
+    sampling_weight = max(pile_size / n_unlabeled, 1) if pile_size else 1
+    rows = KnownAndPile(chunks, X, labeled, sampling_weight)
     suspects = find_suspects(preparation, rows)
-    confirmed = _confirmed(suspects, rows, len(preparation.spans)) if suspects else []
-    return [*map(_message, confirmed)]
+    if not suspects:
+        return []
+    return [_message(suspect) for suspect in _confirmed(suspects, rows, len(preparation.spans))]

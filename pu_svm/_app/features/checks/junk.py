@@ -27,7 +27,9 @@ _MOST_WILD_SHARE = 0.05  # More far values are a second population, not mistakes
 _FEWEST_ORDINARY = 20  # With fewer ordinary values to judge by, nothing is junk.
 _TAIL_LENGTH = 50  # the number of values from which the heaviness of a tail is estimated
 _TAIL_SURPRISE = 7  # A tail of that heaviness leaves so wide a gap once in e**7 columns.
-_TAIL_SHARES = 0.15, 0.03  # A tail is extrapolated from the stretch between these shares.
+# A tail is extrapolated from the stretch between these two shares of the values.
+_NEAR_TAIL_SHARE = 0.15
+_FAR_TAIL_SHARE = 0.03
 _FEWEST_TO_EXTRAPOLATE = 300
 _SIGNAL_P_VALUE = 0.001  # Far values mark the positives if chance explains them less often.
 _FEWEST_COLUMNS_FOR_USUAL_RANGE = 100
@@ -37,12 +39,12 @@ _MOST_EXAMPLES = 3
 _NO_LIMIT = float(np.finfo(float).max)
 
 
-def is_code(values: np.ndarray) -> np.ndarray:
+def is_code(values: Floats) -> Mask:
     """Which values have the form of a no-data code, such as -9999 or 998."""
     return np.isin(np.abs(values), _CODES)
 
 
-def _without_codes(ordered: np.ndarray) -> np.ndarray:
+def _without_codes(ordered: Floats) -> Floats:
     """Sorted values, less the codes that stand clear of all the others."""
     if not is_code(ordered[[0, -1]]).any():
         return ordered
@@ -51,11 +53,13 @@ def _without_codes(ordered: np.ndarray) -> np.ndarray:
         return ordered
     median = plain[len(plain) // 2]
     reach = _CODE_GAP * max(plain[-1] - median, median - plain[0])
-    kept = (np.abs(ordered - median) <= reach) & ((ordered >= 0) | (plain[0] < 0))
+    kept = np.abs(ordered - median) <= reach
+    if plain[0] >= 0:  # Where only codes are negative, their sign sets them apart.
+        kept &= ordered >= 0
     return ordered[kept]
 
 
-def _without_small_codes(ordered: np.ndarray) -> np.ndarray:
+def _without_small_codes(ordered: Floats) -> Floats:
     """Sorted values, less -1 to -9 where the others are not negative and do not lead up to them."""
     negative, others = np.split(ordered, [np.searchsorted(ordered, 0)])
     is_few = 0 < len(negative) <= _MOST_SMALL_CODE_SHARE * len(ordered)
@@ -69,7 +73,7 @@ def _without_small_codes(ordered: np.ndarray) -> np.ndarray:
     return others if others[0] - negative[-1] > least_gap else ordered
 
 
-def _without_far_heap(ordered: np.ndarray) -> np.ndarray:
+def _without_far_heap(ordered: Floats) -> Floats:
     """Sorted values, less one that recurs far from all the others, such as the year 0."""
     for end in ordered[[0, -1]]:
         others = ordered[ordered != end]
@@ -81,7 +85,7 @@ def _without_far_heap(ordered: np.ndarray) -> np.ndarray:
     return ordered
 
 
-def _n_beyond_power_law(logs: np.ndarray) -> int:
+def _n_beyond_power_law(logs: Floats) -> int:
     """How many values lie far beyond the power-law tail that the ordinary values predict.
 
     This finds wild values that leave no gap. `logs` are the logarithms of the distances from the
@@ -89,13 +93,14 @@ def _n_beyond_power_law(logs: np.ndarray) -> int:
     """
     if len(logs) < _FEWEST_TO_EXTRAPOLATE:
         return 0
-    near, far = (int(share * len(logs)) for share in _TAIL_SHARES)
+    near = int(_NEAR_TAIL_SHARE * len(logs))
+    far = int(_FAR_TAIL_SHARE * len(logs))
     heaviness = (logs[far] - logs[near]) / np.log(near / far)
     limit = logs[far] + heaviness * (np.log(far) + _TAIL_SURPRISE) + np.log(_CODE_GAP)
     return int((logs > max(limit, logs[far] + np.log(_WILD_GAP))).sum())
 
 
-def _without_wild(ordered: np.ndarray) -> np.ndarray:
+def _without_wild(ordered: Floats) -> Floats:
     """Sorted values, less the few that lie beyond what the column's own tail could reach."""
     distances = np.abs(ordered - ordered[len(ordered) // 2])
     n_varying = int(np.count_nonzero(distances))
@@ -106,7 +111,8 @@ def _without_wild(ordered: np.ndarray) -> np.ndarray:
     logs = np.log(farthest)
     n_wild = _n_beyond_power_law(logs)
     gaps = logs[:most] - logs[1 : most + 1]
-    for count in (np.flatnonzero(gaps > np.log(_WILD_GAP))[::-1] + 1).tolist():
+    n_beyond_wide_gaps = np.flatnonzero(gaps > np.log(_WILD_GAP)) + 1
+    for count in reversed(n_beyond_wide_gaps.tolist()):
         # Hill's estimator. Below the k-th largest value, a natural gap is about heaviness / k.
         tail = logs[count : count + min(_TAIL_LENGTH, (n_varying - count) // 2)]
         if count * gaps[count - 1] > _TAIL_SURPRISE * (tail.mean() - tail[-1]):
@@ -115,17 +121,19 @@ def _without_wild(ordered: np.ndarray) -> np.ndarray:
     return ordered[distances <= farthest[n_wild]]
 
 
-def _marks_positives(values: np.ndarray, far: np.ndarray, labeled: np.ndarray) -> bool:
+def _marks_positives(values: Floats, far: Mask, labeled: Mask) -> bool:
     if labeled[far].all() and is_code(values[far]).all():
-        return False  # it is how the positives' source writes a gap
+        return False  # It is how the positives' source writes a gap.
     return bool(bdtrc(labeled[far].sum() - 1, far.sum(), labeled.mean()) < _SIGNAL_P_VALUE)
 
 
 def _limits(values: Floats, labeled: Mask) -> tuple[float, float]:
     """One column's junk lies below the first, or above the second."""
-    ordinary = ordered = np.sort(values[~np.isnan(values)]).clip(-LARGEST, LARGEST)
+    ordered = np.sort(values[~np.isnan(values)]).clip(-LARGEST, LARGEST)
+    ordinary = ordered
     for without in (_without_codes, _without_small_codes, _without_far_heap, _without_wild):
-        ordinary = without(ordinary) if len(ordinary) else ordinary
+        if len(ordinary):
+            ordinary = without(ordinary)
     low, high = -_NO_LIMIT, _NO_LIMIT
     if len(ordinary) < len(ordered):
         below, above = values < ordinary[0], values > ordinary[-1]
@@ -140,15 +148,19 @@ def _screen(columns: Floats) -> tuple[Mask, Floats, Floats]:
     """Which columns could hold junk of any kind above, and the range of each column."""
     ordered = columns.clip(-LARGEST, LARGEST)
     ordered.sort(axis=1)
-    each, n_filled = np.arange(len(ordered)), (~np.isnan(ordered)).sum(axis=1)
+    each = np.arange(len(ordered))
+    n_filled = (~np.isnan(ordered)).sum(axis=1)
     lowest, highest = ordered[:, 0].copy(), ordered[each, n_filled - 1]
     has_codes = is_code(lowest) | is_code(highest) | np.isin(lowest, _SMALL_CODES)
     widest_gap = np.fmax.reduce(np.diff(ordered), axis=1, initial=0)
     rest = highest - lowest - widest_gap
     has_heap = (widest_gap > _WILD_GAP * rest) & (rest > 0)
 
-    ordered -= ordered[each, n_filled // 2][:, None]
-    distances = np.fmax(np.abs(ordered, out=ordered), 0, out=ordered)
+    # The distances from the median are worked out in place, and a gap gets the distance 0.
+    distances = ordered
+    distances -= ordered[each, n_filled // 2][:, None]
+    np.abs(distances, out=distances)
+    np.fmax(distances, 0, out=distances)
     distances.sort(axis=1)
     n_most_wild = (_MOST_WILD_SHARE * np.count_nonzero(distances, axis=1)).astype(int) + 1
     ordinary = distances[each, np.maximum(distances.shape[1] - 1 - n_most_wild, 0)]
@@ -168,7 +180,7 @@ def _examples(junk: Floats) -> str:
     values, counts = np.unique(junk, return_counts=True)
     order = np.lexsort((-np.abs(values), -counts))[:_MOST_EXAMPLES]
     listed = ", ".join(map(number_to_text, values[order].tolist()))
-    return listed + (" and others" if len(values) > _MOST_EXAMPLES else "")
+    return f"{listed} and others" if len(values) > _MOST_EXAMPLES else listed
 
 
 def _warn_of_junk(columns: Floats, names: Sequence[str], is_junk: Mask) -> None:
@@ -178,7 +190,8 @@ def _warn_of_junk(columns: Floats, names: Sequence[str], is_junk: Mask) -> None:
         f" ({count_of(is_junk[j].sum(), 'row')})"
         for j in spoilt[:_MOST_COLUMNS_LISTED]
     ]
-    if n_more := len(spoilt) - len(places):
+    n_more = len(spoilt) - len(places)
+    if n_more:
         places.append(f"and in {count_of(n_more, 'more column')}")
     if places:
         listed = "; ".join(places)

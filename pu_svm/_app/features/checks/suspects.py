@@ -40,6 +40,9 @@ _ABSENT = 0.05
 # many unlabeled rows as the other half.
 _ABRUPT = 1.5
 _P_VALUE = 1e-4
+_LEAST_FOOTER_SHARE = 0.5  # A word that fewer known rows have may be a topic, not a footer.
+_MOST_LEVELS_QUOTED = 3
+_MOST_WORDS_QUOTED = 5
 _MOST_VERDICTS = 5  # the distinct values in a column of verdicts
 _MOST_PASSING = 1 / 3  # A yes that a larger share of the pile has does not look like a verdict.
 _FEWEST_PASSED = 100  # Fewer known rows could all have an honest flag by chance.
@@ -58,8 +61,8 @@ class Suspect:
     # "gaps" and "values": `trait` is far commoner among them, as an honest feature's could be too.
     kind: Literal["apart", "verdict", "gaps", "values"]
     evidence: str
-    features: np.ndarray
-    trait: np.ndarray | None = None
+    features: Integers
+    trait: Mask | None = None
 
 
 @dataclass(frozen=True)
@@ -85,14 +88,17 @@ class KnownAndPile:
         return n_labeled, traits.sum(axis=0) - n_labeled
 
     def stand_apart(self, n_labeled: Integers | int, n_unlabeled: Integers) -> Mask:
+        """Whether known rows lie where next to no unlabeled rows do."""
         return n_unlabeled * self.sampling_weight <= _NEXT_TO_NONE * n_labeled
 
     def are_enough(self, n_apart: Integers | int, least_share: float = _LEAST_PART) -> Mask:
+        """Whether so many known rows standing apart is more than chance."""
         share = np.divide(n_apart, self.n_labeled)
         fewest = np.where(share >= _MOST, _FEWEST_ROWS, _FEWEST_OF_A_PART)
         return (share >= least_share) & (n_apart >= fewest * self.sampling_weight)
 
     def favours_labeled(self, n_labeled: Integers, n_unlabeled: Integers) -> Mask:
+        """Whether a trait is far commoner among the known rows than in the pile."""
         share = n_unlabeled / self.n_unlabeled
         is_large = n_labeled / self.n_labeled - share >= _LEAST_DIFFERENCE
         return is_large & (bdtrc(n_labeled - 1, self.n_labeled, share) < _P_VALUE)
@@ -105,10 +111,11 @@ class KnownAndPile:
 def _by_gaps(rows: KnownAndPile, spans: Sequence[Span], gaps: Mask) -> Iterator[Suspect]:
     """`gaps` is rows by spans."""
     for traits, state in (gaps, "blank"), (~gaps, "filled"):
-        counts = rows.count(traits)
-        is_apart = rows.stand_apart(*counts) & rows.are_enough(counts[0])
-        for j in np.flatnonzero(is_apart | rows.favours_labeled(*counts)).tolist():
-            span, evidence = spans[j], f"it is {state} in {rows.shares(traits[:, j])}"
+        known, others = rows.count(traits)
+        is_apart = rows.stand_apart(known, others) & rows.are_enough(known)
+        for j in np.flatnonzero(is_apart | rows.favours_labeled(known, others)).tolist():
+            span = spans[j]
+            evidence = f"it is {state} in {rows.shares(traits[:, j])}"
             if is_apart[j]:
                 yield Suspect(span.column, "apart", evidence, span.features)
             else:
@@ -120,18 +127,19 @@ def _by_marks(rows: KnownAndPile, spans: Sequence[Span]) -> Iterator[Suspect]:
     spans = [span for span in spans if len(span.features) > 1]
     last = to_dense(rows.X[:, np.array([span.features[-1] for span in spans], int)])
     is_mark = ((last == 0) | (last == 1)).all(axis=0)
-    return _by_gaps(rows, [*compress(spans, is_mark)], last[:, is_mark] == 1)
+    return _by_gaps(rows, list(compress(spans, is_mark)), last[:, is_mark] == 1)
 
 
 def _by_verdict(
-    rows: KnownAndPile, span: Span, codes: np.ndarray, keys: list[str]
+    rows: KnownAndPile, span: Span, codes: Integers, keys: list[str]
 ) -> Iterator[Suspect]:
-    passed = codes == codes[rows.labeled][0]
-    if not passed[rows.labeled].all() or not rows.favours_labeled(*rows.count(passed)):
+    known_code = codes[rows.labeled][0]
+    passed = codes == known_code
+    known, others = rows.count(passed)
+    if known < rows.n_labeled or not rows.favours_labeled(known, others):
         return
-    value = keys[codes[rows.labeled][0]]
-    is_selective = passed[~rows.labeled].mean() <= _MOST_PASSING
-    is_selective &= rows.labeled.sum() >= _FEWEST_PASSED
+    value = keys[known_code]
+    is_selective = others / rows.n_unlabeled <= _MOST_PASSING and known >= _FEWEST_PASSED
     is_yes_no = all(key in YES_WORDS or key in NO_WORDS or cells.is_missing(key) for key in keys)
     if (
         _VERDICT_NAME.search(words_of(span.column))
@@ -144,31 +152,36 @@ def _by_verdict(
 
 def _by_levels(rows: KnownAndPile, span: Span, level_of: Callable[[str], str]) -> Iterator[Suspect]:
     codes, keys = key_codes(rows.chunks, span.column, level_of)
-    known, others = (
-        np.bincount(codes[m], minlength=len(keys)) for m in (rows.labeled, ~rows.labeled)
-    )
+    known = np.bincount(codes[rows.labeled], minlength=len(keys))
+    others = np.bincount(codes[~rows.labeled], minlength=len(keys))
 
-    def commonest(counts: np.ndarray) -> str:
+    def commonest(counts: Integers, among: Mask) -> str:
         order = np.argsort(-counts, kind="stable")
-        return quote_some([keys[k] for k in order[: np.count_nonzero(counts)]], 3)
+        return quote_some([keys[k] for k in order if among[k]], _MOST_LEVELS_QUOTED)
 
     apart = rows.stand_apart(known, others)
     # By Good and Turing, the levels seen once tell how many rows would bring a new one anyway.
     n_once = (others == 1).sum()
-    is_total = known[apart].sum() >= _MOST * known.sum() and n_once < (1 - _MOST) * others.sum()
-    if rows.are_enough(known[apart].sum() - (0 if is_total else 2 * n_once)):
-        evidence = f"it is {commonest(known * apart)} in {rows.shares(apart[codes])}"
-        yield Suspect(
-            span.column, "apart", f"{evidence}, which have {commonest(others)}", span.features
+    n_apart = known[apart].sum()
+    is_total = n_apart >= _MOST * known.sum() and n_once < (1 - _MOST) * others.sum()
+    n_by_chance = 0 if is_total else 2 * n_once
+    if rows.are_enough(n_apart - n_by_chance):
+        evidence = (
+            f"it is {commonest(known, apart & (known > 0))} in {rows.shares(apart[codes])},"
+            f" which have {commonest(others, others > 0)}"
         )
+        yield Suspect(span.column, "apart", evidence, span.features)
     if len(keys) <= _MOST_VERDICTS:
         yield from _by_verdict(rows, span, codes, keys)
-    yield from _by_gaps(rows, [span], np.array([*map(cells.is_missing, keys)])[codes, None])
+    is_gap = np.array([cells.is_missing(key) for key in keys])
+    yield from _by_gaps(rows, [span], is_gap[codes, None])
+
     absent = known / known.sum() < _ABSENT * others / others.sum()
     trait = ~absent[codes]
     # If many labeled rows are alone in their level, other levels are absent by chance.
-    if rows.favours_labeled(*rows.count(trait)) and (known == 1).sum() < _LEAST_PART * known.sum():
-        evidence = f"it is {commonest(others * absent)} in {rows.shares(~trait)}"
+    are_many_alone = (known == 1).sum() >= _LEAST_PART * known.sum()
+    if rows.favours_labeled(*rows.count(trait)) and not are_many_alone:
+        evidence = f"it is {commonest(others, absent)} in {rows.shares(~trait)}"
         yield Suspect(span.column, "values", evidence, span.features, trait)
 
 
@@ -183,22 +196,25 @@ def _by_numbers(rows: KnownAndPile, spans: Sequence[Span]) -> Iterator[Suspect]:
         "as low as half of": (-np.inf, half),
     }
     for where, (low, high) in ranges.items():
-        counts = rows.count((scores >= low) & (scores <= high))
-        for j in np.flatnonzero(rows.stand_apart(*counts) & rows.are_enough(counts[0])).tolist():
+        n_known, n_others = rows.count((scores >= low) & (scores <= high))
+        is_apart = rows.stand_apart(n_known, n_others) & rows.are_enough(n_known)
+        for j in np.flatnonzero(is_apart).tolist():
             evidence = f"hardly any unlabeled row has a value {where} the known positives'"
             yield Suspect(spans[j].column, "apart", evidence, spans[j].features)
 
     is_table = rows.chunks[0].matrix is None
     within = (scores >= known[0]) & (scores <= known[-1])
     for j in np.flatnonzero(rows.favours_labeled(*rows.count(within))).tolist():
-        span, own, inside = spans[j], scores[:, j], within[:, j]
+        span = spans[j]
+        own, inside = scores[:, j], within[:, j]
         if is_table and known[0, j] == known[-1, j] and len(np.unique(own)) <= _MOST_VERDICTS:
-            yield from _by_verdict(rows, span, *key_codes(rows.chunks, span.column))
+            codes, keys = key_codes(rows.chunks, span.column)
+            yield from _by_verdict(rows, span, codes, keys)
         # An honest feature's positives mostly thin out towards the others. These stop abruptly.
         others = own[~rows.labeled & inside]
         is_cut_below = (own[~inside] < half[j]).mean() > 1 / 2
-        near, far = (others < half[j]).sum(), (others > half[j]).sum()
-        near, far = (near, far) if is_cut_below else (far, near)
+        n_below, n_above = (others < half[j]).sum(), (others > half[j]).sum()
+        near, far = (n_below, n_above) if is_cut_below else (n_above, n_below)
         if near <= _ABRUPT * far:
             evidence = f"it is within the known positives' range in {rows.shares(inside)}"
             yield Suspect(span.column, "values", evidence, span.features, inside)
@@ -213,10 +229,10 @@ def _by_blanks(rows: KnownAndPile, span: Span) -> Iterator[Suspect]:
 
 def _by_words(rows: KnownAndPile, span: Span, preparation: Preparation) -> Iterator[Suspect]:
     X = sparse.csr_matrix(rows.X)
-    in_all, known = (part.getnnz(axis=0)[span.features] for part in (X, X[rows.labeled]))
+    in_all = X.getnnz(axis=0)[span.features]
+    known = X[rows.labeled].getnnz(axis=0)[span.features]
     others = in_all - known
-    # A word that only some positives have may be their topic; a footer is on most of them.
-    apart = rows.stand_apart(known, others) & rows.are_enough(known, least_share=1 / 2)
+    apart = rows.stand_apart(known, others) & rows.are_enough(known, _LEAST_FOOTER_SHARE)
     lacking = (others >= _MOST * rows.n_unlabeled) & (known == 0)
     lacking &= rows.stand_apart(rows.n_labeled, rows.n_unlabeled - others)
     lacking &= rows.are_enough(rows.n_labeled)
@@ -224,8 +240,9 @@ def _by_words(rows: KnownAndPile, span: Span, preparation: Preparation) -> Itera
         if found.any():
             features = span.features[found][np.argsort(-in_all[found], kind="stable")]
             names = np.array(preparation.feature_names(), object)[features]
-            words = quote_some((name.removeprefix(f"{span.column}: ") for name in names), 5)
-            evidence = f"most of the {where}, and hardly any other rows, have {words}"
+            words = [name.removeprefix(f"{span.column}: ") for name in names]
+            quoted = quote_some(words, _MOST_WORDS_QUOTED)
+            evidence = f"most of the {where}, and hardly any other rows, have {quoted}"
             yield Suspect(span.column or names[0], "apart", evidence, features)
 
 
@@ -236,7 +253,8 @@ def _all_signs(preparation: Preparation, rows: KnownAndPile) -> Iterator[Suspect
     yield from _by_numbers(rows, numbers)
     for span in others:
         if span.kind == "category":
-            yield from _by_levels(rows, span, preparation.encoder_of(span.features[0])[0].level_of)
+            encoder, _ = preparation.encoder_of(span.features[0])
+            yield from _by_levels(rows, span, encoder.level_of)
         if span.kind == "words":
             yield from _by_blanks(rows, span)
         if span.is_sparse:

@@ -6,7 +6,12 @@ from typing import Self
 import numpy as np
 
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.numeric import RangedEncoder, range_of_columns, to_dense
+from pu_svm._app.features.encoders.numeric import (
+    NumberBlock,
+    RangedEncoder,
+    range_of_columns,
+    to_dense,
+)
 from pu_svm._app.features.encoders.protocol import TrainingColumn
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
@@ -19,13 +24,16 @@ from pu_svm._storage.kinds import saved_as
 @saved_as("as given")
 @dataclass
 class AsGiven(RangedEncoder):
+    """Numeric columns that are used as they are, as `--no-prepare` asks."""
+
     kind = "number"
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, Floats] | None:
-        if column.role != "feature" or column.prepare:
+        if not isinstance(column, NumberBlock) or column.prepare:
             return None
-        encoder = cls(column.source, *range_of_columns(to_dense(column.values)))
+        low, high = range_of_columns(to_dense(column.values))
+        encoder = cls(column.source, low, high)
         # The rows are read again, so that a gap is refused by its place in the file.
         return encoder, stack([encoder.transform(rows, OutOfRange()) for rows in column.chunks])
 

@@ -1,8 +1,4 @@
-"""A wide block of zeros and ones, such as molecular fingerprints.
-
-The features are the same whether the bits came as a matrix, sparse or dense, as the columns of a
-table, or as one column of vectors.
-"""
+"""A wide block of zeros and ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.numeric import NumericEncoder
+from pu_svm._app.features.encoders.numeric import NumberBlock, NumericEncoder
 from pu_svm._app.features.encoders.protocol import Histograms, TrainingColumn
+from pu_svm._app.features.encoders.sources import rows_of_entries
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Integers, Matrix
@@ -24,16 +21,23 @@ from pu_svm._storage.kinds import saved_as
 @saved_as("bits")
 @dataclass
 class Bits(NumericEncoder):
+    """A wide block of zeros and ones, such as molecular fingerprints.
+
+    The features are the same whether the bits came as a matrix, sparse or dense, as the columns of
+    a table, or as one column of vectors.
+    """
+
     kind = "bits"
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
-        if column.role != "feature" or not column.prepare or not are_bits(column.values):
+        if not isinstance(column, NumberBlock) or not column.prepare or not are_bits(column.values):
             return None
         bits = sparse.csr_matrix(column.values, dtype=np.float32)
         is_used = bits.getnnz(axis=0) > 0
         # Columns of all zeros do not count, since a sparse file would not have them.
-        if not are_bits(bits := bits[:, is_used]):
+        bits = bits[:, is_used]
+        if not are_bits(bits):
             return None
         return cls(column.source.only(is_used)), bits
 
@@ -42,11 +46,12 @@ class Bits(NumericEncoder):
 
     def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
         values = sparse.csr_matrix(self.source.read(rows, out_of_range))
-        if (is_odd := values.data != 1).any():
-            owners = np.repeat(np.arange(len(rows)), np.diff(values.indptr))[is_odd]
+        is_odd = values.data != 1
+        if is_odd.any():
+            n_odd = np.bincount(rows_of_entries(values, is_odd), minlength=len(rows))
             names = np.array(self.column_names(), object)[np.unique(values.indices[is_odd])]
             cause = "a gap or another number where training had only 0 and 1"
-            out_of_range.add(cause, np.bincount(owners, minlength=len(rows)) > 0, names)
+            out_of_range.add(cause, n_odd > 0, names)
         values.data = (values.data > 0).astype(np.float32)
         values.eliminate_zeros()
         return values

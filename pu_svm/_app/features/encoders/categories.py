@@ -17,7 +17,7 @@ from pu_svm._app.features.encoders.protocol import Encoder, Histograms, Training
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch, text_codes
 from pu_svm._base.messages import count_of
-from pu_svm._base.types import Matrix
+from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._storage.kinds import require, saved_as
 
 _RARE_SHARE = 0.01  # A level with a smaller share of the rows is rare.
@@ -38,11 +38,22 @@ def _is_symbol(spellings: Sequence[str], key: str) -> bool:
     """Whether case is likely to carry meaning: in `Aa` or `AaBb`, but not in `No` or `Red`."""
     if key in YES_WORDS or key in NO_WORDS:
         return False
-    return len(key) == 2 or any(not (s.islower() or s.isupper() or s.istitle()) for s in spellings)
+    are_ordinary = all(text.islower() or text.isupper() or text.istitle() for text in spellings)
+    return len(key) == 2 or not are_ordinary
+
+
+def _common_in_one_file(variants: list[int], codes: Integers, files: Integers) -> Integers:
+    """The spellings of one level that are common in the file that has the most such spellings."""
+    n_files = files.max() + 1
+    counts = np.array([np.bincount(files[codes == code], minlength=n_files) for code in variants])
+    least = np.maximum(_COMMON_SPELLING_SHARE * counts.sum(axis=0), _COMMON_SPELLING_ROWS)
+    is_common = counts >= least  # spellings by files
+    file = is_common.sum(axis=0).argmax()
+    return np.array(variants)[is_common[:, file]]
 
 
 def _distinct_spellings(
-    texts: list[str], keys: list[str], codes: np.ndarray, files: np.ndarray, labeled: np.ndarray
+    texts: list[str], keys: list[str], codes: Integers, files: Integers, labeled: Mask
 ) -> list[str]:
     """Texts that differ only in case and yet are different levels, such as the genotypes AA, Aa.
 
@@ -50,18 +61,13 @@ def _distinct_spellings(
     """
     n_rows = np.bincount(codes, minlength=len(texts))
     variants = defaultdict(list)
-    for code in np.flatnonzero(n_rows >= _COMMON_SPELLING_ROWS):
+    for code in np.flatnonzero(n_rows >= _COMMON_SPELLING_ROWS).tolist():
         variants[keys[code]].append(code)
     distinct = []
     for key, group in variants.items():
         if len(group) < 2 or cells.is_missing(key):
             continue
-        counts = np.array(
-            [np.bincount(files[codes == c], minlength=files.max() + 1) for c in group]
-        )
-        least = np.maximum(_COMMON_SPELLING_SHARE * counts.sum(axis=0), _COMMON_SPELLING_ROWS)
-        is_common = counts >= least
-        common = np.array(group)[is_common[:, is_common.sum(axis=0).argmax()]]
+        common = _common_in_one_file(group, codes, files)
         spellings = [texts[code] for code in common]
         if len(common) < 2 or len({text.casefold() for text in spellings}) > 1:
             continue
@@ -74,7 +80,7 @@ def _distinct_spellings(
     return sorted(distinct)
 
 
-def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
+def _levels_to_keep(n_rows: Integers, n_labeled: Integers) -> Mask:
     """The common levels; and the rare ones, unless the labels show that they say nothing."""
     rare = n_rows < max(_RARE_SHARE * n_rows.sum(), _FEWEST_ROWS)
     if rare.sum() < _FEWEST_RARE_LEVELS:
@@ -84,12 +90,15 @@ def _levels_to_keep(n_rows: np.ndarray, n_labeled: np.ndarray) -> np.ndarray:
     usable[np.argsort(-n_rows, kind="stable")[_MOST_LEVELS:]] = False
     if n_labeled.sum() < _FEWEST_LABELS or rates_differ(n_rows[usable], n_labeled[usable], rate):
         return ~rare | usable
-    kept = ~rare | (usable & (bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()))
+    is_favoured = bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()
+    kept = ~rare | (usable & is_favoured)
     if rare.sum() < _FEWEST_NAMES:
         return kept
     # In a column of names, the common ones too need some sign of a signal.
     rate = n_labeled.sum() / n_rows.sum()
-    return kept & rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE)
+    if rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE):
+        return kept
+    return np.zeros(len(n_rows), bool)
 
 
 @saved_as("categories")
@@ -108,32 +117,38 @@ class Categories(Encoder):
             return None
         chunks, labeled = column.chunks, column.labeled
         codes, texts = text_codes(chunks, column.name)
-        keys = [*map(cells.to_key, texts)]
-        files = np.repeat([rows.file_index for rows in chunks], [*map(len, chunks)])
+        keys = [cells.to_key(text) for text in texts]
+        files = np.repeat([rows.file_index for rows in chunks], [len(rows) for rows in chunks])
         spellings = _distinct_spellings(texts, keys, codes, files, labeled)
         exact = set(spellings)
         names = [text if text in exact else key for text, key in zip(texts, keys, strict=True)]
-        levels, places = np.unique(np.array(names, object), return_inverse=True)
-        n_rows = np.bincount(places[codes], minlength=len(levels))
-        levels, places = levels[n_rows > 0], (np.cumsum(n_rows > 0) - 1)[places[codes]]
-        n_labeled = np.bincount(places[labeled], minlength=len(levels))
-        kept = _levels_to_keep(n_rows[n_rows > 0], n_labeled)
-        categories = cls(column.name, levels[kept].tolist(), not kept.all(), spellings)
-        positions = np.where(kept, np.cumsum(kept) - 1, kept.sum())
-        return categories, categories._indicators(positions[places])
+
+        # The chunks may list texts that none of their rows has. Those make no level.
+        occurs = np.bincount(codes, minlength=len(texts)) > 0
+        level_of_code = np.zeros(len(texts), np.intp)
+        levels, level_of_code[occurs] = np.unique(
+            np.array(names, object)[occurs], return_inverse=True
+        )
+        level_of_row = level_of_code[codes]
+        n_rows = np.bincount(level_of_row, minlength=len(levels))
+        n_labeled = np.bincount(level_of_row[labeled], minlength=len(levels))
+        kept = _levels_to_keep(n_rows, n_labeled)
+        encoder = cls(column.name, levels[kept].tolist(), not kept.all(), spellings)
+        feature_of_level = np.where(kept, np.cumsum(kept) - 1, kept.sum())
+        return encoder, encoder._indicators(feature_of_level[level_of_row])
 
     def check_saved(self) -> None:
         require(self.width, "a category has no levels")
 
     @property
     def width(self) -> int:
-        return len(self.levels) + self.pooled
+        return len(self.levels) + 1 if self.pooled else len(self.levels)
 
     def column_names(self) -> list[str]:
         return [self.name] * self.width
 
     def feature_names(self) -> list[str]:
-        levels = self.levels + ["(other)"] * self.pooled
+        levels = [*self.levels, "(other)"] if self.pooled else self.levels
         return [f"{self.name} = {level or '(blank)'}" for level in levels]
 
     @cached_property
@@ -145,7 +160,8 @@ class Categories(Encoder):
     def level_of(self, text: str) -> str:
         return text if text in self.spellings else cells.to_key(text)
 
-    def _indicators(self, positions: np.ndarray) -> sparse.csr_matrix:
+    def _indicators(self, positions: Integers) -> sparse.csr_matrix:
+        """A row for each position, with a 1 there. The position -1 gives a row of zeros."""
         known = positions >= 0
         starts = np.zeros(len(positions) + 1, np.int32)
         np.cumsum(known, out=starts[1:])

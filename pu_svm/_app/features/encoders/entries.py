@@ -9,6 +9,7 @@ from scipy import sparse
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.numeric import (
     DENSE_SHARE,
+    NumberBlock,
     RangedEncoder,
     check_arrays,
     filled_share,
@@ -19,7 +20,6 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Floats
-from pu_svm._learners.spans import Span
 from pu_svm._storage.kinds import saved_as
 
 _USUAL_LARGEST = 0.95  # This quantile of a feature's sizes is one that a wild cell cannot move.
@@ -31,12 +31,15 @@ def _usual_largest(values: sparse.csr_matrix) -> Floats:
     sizes = np.abs(values.data)
     sizes = sizes[np.lexsort((sizes, values.indices))]
     counts = values.getnnz(axis=0)
-    return sizes[np.cumsum(counts) - counts + (_USUAL_LARGEST * (counts - 1)).astype(int)]
+    starts = np.cumsum(counts) - counts
+    return sizes[starts + (_USUAL_LARGEST * (counts - 1)).astype(int)]
 
 
 @saved_as("entries")
 @dataclass
 class Entries(RangedEncoder):
+    """A sparse matrix of measurements, scaled in a way that keeps it sparse."""
+
     divisors: np.ndarray | None = None  # None leaves the values as they are
     limited: bool = True  # whether the results are kept within 2 of zero
 
@@ -44,12 +47,15 @@ class Entries(RangedEncoder):
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
+        if not isinstance(column, NumberBlock):
+            return None
         values = column.values
         if not sparse.issparse(values) or filled_share(values) >= DENSE_SHARE:
             return None
-        known = np.append(values.data[~np.isnan(values.data)], 0.0)
+        is_gap = np.isnan(values.data)
+        known = np.append(values.data[~is_gap], 0.0)
         encoder = cls(column.source, known.min(keepdims=True), known.max(keepdims=True))
-        if len(known) <= values.nnz:  # Reading the rows again refuses the gap by its place.
+        if is_gap.any():  # Reading the rows again refuses the gap by its place.
             return encoder, stack([encoder.transform(rows, OutOfRange()) for rows in column.chunks])
         if column.prepare and np.abs(known).max() > 1:
             encoder.divisors = _usual_largest(values)
@@ -73,10 +79,11 @@ class Entries(RangedEncoder):
             values.data = soft_limit(ratios, 1) if self.limited else ratios
         return values
 
-    def spans(self) -> list[Span]:
-        return [Span("", "entries", np.arange(self.width))]
-
     def describe(self) -> str:
-        divided = f"each divided by its largest {'usual ' * self.limited}size"
-        how = "used as given" if self.divisors is None else divided
+        if self.divisors is None:
+            how = "used as given"
+        elif self.limited:
+            how = "each divided by its largest usual size"
+        else:
+            how = "each divided by its largest size"
         return f"{count_of(self.width, 'numeric feature')}, {how}"

@@ -1,25 +1,24 @@
 """What the encoders of numbers share: reading them, checking their range, and scaling them."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.protocol import Encoder
-from pu_svm._app.features.encoders.sources import NumberSource
+from pu_svm._app.features.encoders.protocol import Encoder, TrainingColumn
+from pu_svm._app.features.encoders.sources import NumberSource, rows_of_entries
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.messages import quote
-from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._learners.spans import Span
 from pu_svm._storage.kinds import require
 
 DENSE_SHARE = 0.5  # A matrix that is this full is treated as a table.
 LINEAR_UP_TO = 3.0  # A score is drawn in beyond this many deviations, and stays within twice it.
-FAR_OUTSIDE = "values far outside the training range"
+_FAR_OUTSIDE = "values far outside the training range"
 
 
 def to_dense(X: Matrix) -> Floats:
@@ -31,9 +30,15 @@ def filled_share(values: Matrix) -> float:
     return n_filled / max(math.prod(values.shape), 1)
 
 
+def range_of_columns(values: Floats) -> tuple[Floats, Floats]:
+    """The lowest and the highest value of each column, or 0 for a column that has none."""
+    return np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
+
+
 def soft_limit(values: Floats, limit: float) -> Floats:
     """`values` as they are within `limit`. Beyond it they keep their order, within twice it."""
-    limited, is_beyond = values.copy(), np.abs(values) > limit
+    limited = values.copy()
+    is_beyond = np.abs(values) > limit
     excess = np.log1p((np.abs(values[is_beyond]) - limit).clip(max=np.finfo(float).max))
     limited[is_beyond] = np.sign(values[is_beyond]) * (limit + limit * excess / (limit + excess))
     return limited
@@ -47,18 +52,17 @@ def check_arrays(width: int, kind: str, *arrays: np.ndarray, above: float = -np.
         require(is_usable and ((array > above) & (array < np.inf)).all(), fault)
 
 
-class Scaling(ABC):
-    """Brings each of several columns to mean 0 and deviation 1, and fills in their gaps."""
+@dataclass(frozen=True, kw_only=True)
+class NumberBlock(TrainingColumn):
+    """Numbers that are encoded together: a table's plain numeric columns, a vector, or a matrix.
 
-    has_gaps: np.ndarray  # whether each column had any in training
-    precision: ClassVar[type] = np.float32
+    Only a vector has a name.
+    """
 
-    @abstractmethod
-    def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
-        """For the columns `which`, the scaled values and the gaps. Each is columns by rows."""
-
-    @abstractmethod
-    def describe(self) -> str: ...
+    source: NumberSource
+    values: Matrix
+    prepare: bool  # false if the user wants the numbers as they are
+    n_plain_columns: int  # the table's features that are not components of a vector
 
 
 @dataclass
@@ -81,6 +85,9 @@ class NumericEncoder(Encoder):
     def column_names(self) -> list[str]:
         return self.source.names
 
+    def spans(self) -> list[Span]:
+        return [Span("", self.kind, np.arange(self.width))]
+
     def reason_of_features(self) -> Integers:
         return np.arange(self.width)
 
@@ -90,9 +97,9 @@ class NumericEncoder(Encoder):
     def read_without_gaps(self, rows: Batch, out_of_range: OutOfRange) -> Matrix:
         values = self.source.read(rows, out_of_range)
         if np.isnan(values.data if sparse.issparse(values) else values).any():
-            row, column = (places[0] for places in (values != values).nonzero())
-            name = quote(self.source.names[column])
-            raise rows.error(row, f"{name} has no value, and this model fills none in")
+            gap_rows, gap_columns = (values != values).nonzero()  # Only NaN differs from itself.
+            name = quote(self.source.names[gap_columns[0]])
+            raise rows.error(gap_rows[0], f"{name} has no value, and this model fills none in")
         return values
 
 
@@ -106,8 +113,8 @@ class RangedEncoder(NumericEncoder):
 
     def check_saved(self) -> None:
         if self.low is not None or self.high is not None:
-            low, high = np.asarray(self.low), np.asarray(self.high)
-            check_arrays(1 if self.kind == "entries" else len(self.source), "f", low, high)
+            n_ranges = 1 if self.kind == "entries" else len(self.source)
+            check_arrays(n_ranges, "f", np.asarray(self.low), np.asarray(self.high))
 
     def ranges(self) -> dict[str, tuple[float, float]]:
         if self.low is None or self.high is None or self.takes_matrix:
@@ -122,16 +129,13 @@ class RangedEncoder(NumericEncoder):
         with np.errstate(over="ignore"):
             reach = self.high - self.low
             low, high = self.low - reach, self.high + reach
+        numbers = values.data if sparse.issparse(values) else values
+        is_far = (numbers < low) | (numbers > high)
+        if not is_far.any():
+            return
         if sparse.issparse(values):
-            far = np.flatnonzero((values.data < low) | (values.data > high))
-            owners = np.searchsorted(values.indptr, far, "right") - 1
-            out_of_range.add(FAR_OUTSIDE, np.bincount(owners, minlength=values.shape[0]) > 0)
-            out_of_range.add_examples(FAR_OUTSIDE, values.data[far])
-        elif (far := (values < low) | (values > high)).any():
-            out_of_range.add_cells(FAR_OUTSIDE, far, self.column_names())
-            out_of_range.add_examples(FAR_OUTSIDE, values[far])
-
-
-def range_of_columns(values: Floats) -> tuple[Floats, Floats]:
-    """The lowest and the highest value of each column, or 0 for a column that has none."""
-    return np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
+            n_far = np.bincount(rows_of_entries(values, is_far), minlength=values.shape[0])
+            out_of_range.add(_FAR_OUTSIDE, n_far > 0)
+        else:
+            out_of_range.add_cells(_FAR_OUTSIDE, is_far, self.column_names())
+        out_of_range.add_examples(_FAR_OUTSIDE, numbers[is_far])

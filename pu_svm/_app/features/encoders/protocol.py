@@ -6,32 +6,27 @@ file format, and it is listed in table.py.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.sources import NumberColumns, NumberSource, as_written
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.columns import as_shown
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._learners.spans import Span, SpanKind
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingColumn:
-    """One column of the training rows. A block of numeric columns, or a matrix, counts as one."""
+    """One column of the training rows. For the role "feature" it is a `NumberBlock`."""
 
-    name: str  # empty for a block or a matrix
+    name: str
     role: str
     chunks: Sequence[Batch]
     labeled: Mask  # the known positives, in the order of the chunks; there may be none
-    n_plain_columns: int  # the table's features that are not components of a vector
-    prepare: bool  # false if the user wants the numbers as they are
-    # For the role "feature" alone: where the numbers come from, and the numbers themselves.
-    source: NumberSource = field(default_factory=lambda: NumberColumns([], []))
-    values: Matrix = None
     title: str = ""  # for the abstract or the keywords of a paper, the column of its title
     n_threads: int | None = None
 
@@ -110,4 +105,10 @@ class Encoder(ABC):
 
     @property
     def takes_matrix(self) -> bool:
+        """Whether it reads a matrix, and not the columns of a table."""
         return False
+
+
+def as_written(rows: Batch, name: str, which: Integers) -> list[str]:
+    """Some cells of a column, as the user would know them. A gap is the empty string."""
+    return as_shown(rows.arrow(name).take(which))

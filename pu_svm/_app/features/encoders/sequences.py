@@ -8,7 +8,7 @@ longer runs (motifs) that the known positives have far more often than chance wo
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, pairwise, product
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -62,8 +62,9 @@ class _Letters:
 
     @classmethod
     def of(cls, texts: pa.Array, alphabet: str) -> Self:
-        size, skipped = len(alphabet), len(alphabet) + 1
-        table = np.full(256, size, np.int8)
+        size = len(alphabet)
+        skipped = size + 1
+        table = np.full(256, size, np.int8)  # the code of each byte
         if alphabet in (AMINO_ACIDS, *_NUCLEOTIDES):
             table[list(b"-.* \t\r\n")] = skipped
             table[list(alphabet.lower().encode())] = range(size)
@@ -74,7 +75,8 @@ class _Letters:
         codes = table[np.frombuffer(data, np.uint8)]
         kept = np.flatnonzero(codes != skipped)
         rows = np.repeat(np.arange(len(texts)), np.diff(ends))[kept]
-        return cls(size, codes[kept], rows, kept - ends[rows], len(texts))
+        positions = kept - ends[rows]
+        return cls(size=size, codes=codes[kept], rows=rows, positions=positions, n_rows=len(texts))
 
     @cached_property
     def lengths(self) -> Integers:
@@ -106,6 +108,7 @@ class _Letters:
         return self.rows[is_known], (self.positions * self.size + self.codes)[is_known]
 
     def n_rows_with_runs(self, k: int) -> Integers:
+        """For each run of `k` letters, the number of rows that have it."""
         rows, numbers = self.runs(k)
         pairs = np.sort(rows * self.size**k + numbers)
         distinct = pairs[np.diff(pairs, prepend=-1) > 0]
@@ -113,7 +116,7 @@ class _Letters:
 
 
 def _marks(n_rows: int, wanted: Integers, rows: Integers, numbers: Integers) -> Mask:
-    """Rows by `wanted`: whether the row has that number."""
+    """Rows by `wanted`: whether that number is among `numbers`, whose rows are `rows`."""
     places = np.full(numbers.max(initial=0) + 1, -1)
     occurring = np.flatnonzero(wanted < len(places))
     places[wanted[occurring]] = occurring
@@ -127,7 +130,7 @@ def _sequences_in(rows: Batch, name: str) -> pa.Array:
     """The cells of a column. One such as NA is blank, though both letters are amino acids."""
     texts = rows.text_array(name).cast(pa.large_string())
     short = texts.filter(pc.less_equal(pc.binary_length(texts), _LONGEST_BLANK)).unique()
-    blanks = pa.array(filter(cells.is_missing, short.to_pylist()), texts.type)
+    blanks = pa.array([text for text in short.to_pylist() if cells.is_missing(text)], texts.type)
     return pc.if_else(pc.is_in(texts, blanks), pa.scalar("", texts.type), texts)
 
 
@@ -139,7 +142,8 @@ def _studied(texts: pa.Array, which: Mask) -> pa.Array:
 
 def _learn_alphabet(name: str, texts: pa.Array) -> str:
     data = utf8_bytes(texts)[0]
-    if alphabet := alphabet_of(data):
+    alphabet = alphabet_of(data)
+    if alphabet:
         return alphabet
     counts = np.bincount(np.frombuffer(data, np.uint8), minlength=256)
     printable = np.arange(ord("!"), ord("~") + 1)
@@ -153,11 +157,13 @@ def _learn_alphabet(name: str, texts: pa.Array) -> str:
 def _learn_positions(texts: pa.Array, alphabet: str) -> Integers:
     """If the sequences are aligned, the letters at positions that vary most among them."""
     lengths = np.diff(utf8_bytes(texts)[1])
-    n_alike = np.unique(lengths[lengths > 0], return_counts=True)[1].max(initial=0)
-    if n_alike < _LEAST_ALIGNED_SHARE * np.count_nonzero(lengths):
+    lengths = lengths[lengths > 0]
+    _, n_of_each_length = np.unique(lengths, return_counts=True)
+    if n_of_each_length.max(initial=0) < _LEAST_ALIGNED_SHARE * len(lengths):
         return np.empty(0, np.intp)
-    counts = np.bincount(_Letters.of(texts, alphabet).placed()[1])
-    n_rarer = np.minimum(counts, np.count_nonzero(lengths) - counts)
+    _, placed = _Letters.of(texts, alphabet).placed()
+    counts = np.bincount(placed)
+    n_rarer = np.minimum(counts, len(lengths) - counts)  # of the rows with it, and those without
     varied = np.argsort(-n_rarer, kind="stable")[:_MOST_POSITIONS]
     return np.sort(varied[n_rarer[varied] > 1])
 
@@ -184,7 +190,8 @@ def _learn_motifs(known: _Letters, others: _Letters, alphabet: str) -> list[str]
         for p_value, number in zip(p_values[is_clear], tested[is_clear], strict=True):
             codes = np.unravel_index(number, [len(alphabet)] * k)
             found.append((p_value, "".join(alphabet[code] for code in codes)))
-    return sorted((motif for _, motif in sorted(found)[:_MOST_MOTIFS]), key=len)
+    clearest = [motif for _, motif in sorted(found)[:_MOST_MOTIFS]]
+    return sorted(clearest, key=len)
 
 
 @saved_as("sequences")
@@ -208,110 +215,128 @@ class Sequences(Encoder):
         texts = pa.concat_arrays([_sequences_in(rows, column.name) for rows in column.chunks])
         sample = _studied(texts, np.ones(len(texts), bool))
         alphabet = _learn_alphabet(column.name, sample)
-        sides = (_studied(texts, side) for side in (column.labeled, ~column.labeled))
-        known, others = (_Letters.of(side, alphabet) for side in sides)
+        known = _Letters.of(_studied(texts, column.labeled), alphabet)
+        others = _Letters.of(_studied(texts, ~column.labeled), alphabet)
         motifs = _learn_motifs(known, others, alphabet)
         encoder = cls(column.name, alphabet, _learn_positions(sample, alphabet), motifs)
 
-        features, is_blank = np.empty((len(texts), encoder.width), np.float32), []
+        features = np.empty((len(texts), encoder.width), np.float32)
+        is_blank = np.empty(len(texts), bool)
         with task("reading sequences", total=len(texts), unit="rows") as advance:
             for rows, letters in encoder._slices(texts):
                 features[rows] = encoder._unscaled(letters)
-                is_blank.append(letters.lengths == 0)
+                is_blank[rows] = letters.lengths == 0
                 advance(letters.n_rows)
-        blank = np.concatenate(is_blank)
-        shares = features[sample_of(np.flatnonzero(~blank), len(sample)), : encoder._ends[1]]
+        shares = features[sample_of(np.flatnonzero(~is_blank), len(sample)), : encoder._kmers_end]
         encoder.centers = shares.mean(axis=0, dtype=float)
         deviations = shares.std(axis=0, dtype=float)
         encoder.deviations = np.where(np.ptp(shares, axis=0) > 0, deviations, 1)
-        return encoder, encoder._scaled(features, blank)
+        return encoder, encoder._scaled(features, is_blank)
 
     def check_saved(self) -> None:
         letters = set(self.alphabet)
         is_alphabet = self.alphabet.isascii() and 1 < len(letters) == len(self.alphabet)
         require(is_alphabet and len(letters) <= _MOST_LETTERS, "the alphabet is not one")
-        lengths = [*map(len, self.motifs)]
+        lengths = [len(motif) for motif in self.motifs]
         fit = lengths == sorted(lengths) and set(lengths) <= set(_motif_lengths(self.alphabet))
         require(fit and set("".join(self.motifs)) <= letters, "the motifs do not fit the alphabet")
         check_columns("positions", self.positions, np.iinfo(np.intp).max)
-        check_arrays(self._ends[1], "f", self.centers)
-        check_arrays(self._ends[1], "f", self.deviations, above=0)
+        check_arrays(self._kmers_end, "f", self.centers)
+        check_arrays(self._kmers_end, "f", self.deviations, above=0)
 
     @cached_property
     def _kmers(self) -> list[str]:
         k = min(int(np.log(_MOST_KMERS) / np.log(len(self.alphabet))), _LONGEST_KMER)
-        return [*map("".join, product(self.alphabet, repeat=k))]
+        return ["".join(letters) for letters in product(self.alphabet, repeat=k)]
 
-    @cached_property
-    def _ends(self) -> list[int]:
-        """Where each of the four groups of features ends."""
-        sizes = len(self.alphabet) + 1, len(self._kmers), len(self.positions), len(self.motifs)
-        return [*accumulate(sizes)]
+    @property
+    def _composition_end(self) -> int:
+        """The first features are the share of each letter, and the length."""
+        return len(self.alphabet) + 1
+
+    @property
+    def _kmers_end(self) -> int:
+        return self._composition_end + len(self._kmers)
+
+    @property
+    def width(self) -> int:
+        return self._kmers_end + len(self.positions) + len(self.motifs)
 
     def _slices(self, texts: pa.Array) -> Iterator[tuple[slice, _Letters]]:
-        size = _CELLS_AT_ONCE // max(texts.nbytes // max(len(texts), 1), self.width) + 1
+        mean_length = texts.nbytes // max(len(texts), 1)
+        size = _CELLS_AT_ONCE // max(mean_length, self.width) + 1
         for start in range(0, len(texts), size):
             rows = slice(start, start + size)
             yield rows, _Letters.of(texts[rows], self.alphabet)
+
+    def _number_of(self, run: str) -> int:
+        """The number that `_Letters.runs` gives to a run of letters."""
+        number = 0
+        for letter in run:
+            number = number * len(self.alphabet) + self.alphabet.index(letter)
+        return number
 
     def _unscaled(self, letters: _Letters) -> Floats:
         # The square root of a share varies about as much for a rare run as for a common one.
         groups = [np.sqrt(letters.shares(1)), np.log1p(letters.lengths)[:, None]]
         groups.append(np.sqrt(letters.shares(len(self._kmers[0]))))
         if len(self.positions):
-            groups.append(_marks(letters.n_rows, self.positions, *letters.placed()))
-        for k in sorted(set(map(len, self.motifs))):
-            codes = [[*map(self.alphabet.index, motif)] for motif in self.motifs if len(motif) == k]
-            numbers = np.array(codes) @ len(self.alphabet) ** np.arange(k)[::-1]
-            groups.append(_marks(letters.n_rows, numbers, *letters.runs(k)))
+            rows, placed = letters.placed()
+            groups.append(_marks(letters.n_rows, self.positions, rows, placed))
+        for k in sorted({len(motif) for motif in self.motifs}):
+            wanted = np.array([self._number_of(motif) for motif in self.motifs if len(motif) == k])
+            rows, runs = letters.runs(k)
+            groups.append(_marks(letters.n_rows, wanted, rows, runs))
         return np.hstack(groups, dtype=np.float32)
 
     def _scaled(self, features: Matrix, is_blank: Mask) -> Matrix:
         """A blank cell gets the mean shares. All the k-mers together vary as the letters do."""
-        shares, n_letters = features[:, : self._ends[1]], self._ends[0]
+        shares = features[:, : self._kmers_end]
         shares -= self.centers
         shares /= self.deviations
         shares[:] = soft_limit(shares, LINEAR_UP_TO)
-        shares[:, n_letters:] *= np.sqrt(n_letters / len(self._kmers))
+        shares[:, self._composition_end :] *= np.sqrt(self._composition_end / len(self._kmers))
         shares[is_blank] = 0
         return features
 
     def transform(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
         features = np.empty((len(rows), self.width), np.float32)
-        lengths, n_known = np.zeros((2, len(rows)))
+        lengths = np.zeros(len(rows))
+        n_known = np.zeros(len(rows))
         for part, letters in self._slices(_sequences_in(rows, self.name)):
-            features[part], lengths[part] = self._unscaled(letters), letters.lengths
+            features[part] = self._unscaled(letters)
+            lengths[part] = letters.lengths
             n_known[part] = np.bincount(letters.rows, letters.codes < letters.size, letters.n_rows)
         cause = "a sequence that is mostly of letters that training did not see"
-        out_of_range.add(cause, 2 * n_known < lengths, [self.name])
+        out_of_range.add(cause, n_known < lengths / 2, [self.name])
         return self._scaled(features, lengths == 0)
 
     @cached_property
     def _traits(self) -> list[str]:
         """What each feature measures."""
         positions, codes = np.divmod(self.positions, len(self.alphabet))
-        pairs = zip(positions.tolist(), codes.tolist(), strict=True)
-        return [
-            *(f"share of {letter}" for letter in self.alphabet),
-            "length",
-            *(f"share of {kmer}" for kmer in self._kmers),
-            *(f"{self.alphabet[code]} at position {position + 1}" for position, code in pairs),
-            *(f"motif {motif}" for motif in self.motifs),
-        ]
+        traits = [f"share of {letter}" for letter in self.alphabet]
+        traits.append("length")
+        traits += [f"share of {kmer}" for kmer in self._kmers]
+        for position, code in zip(positions.tolist(), codes.tolist(), strict=True):
+            traits.append(f"{self.alphabet[code]} at position {position + 1}")
+        traits += [f"motif {motif}" for motif in self.motifs]
+        return traits
 
     def feature_names(self) -> list[str]:
         return [f"{self.name}: {trait}" for trait in self._traits]
 
     def column_names(self) -> list[str]:
-        return [self.name] * self._ends[-1]
+        return [self.name] * self.width
 
     def spans(self) -> list[Span]:
-        groups = (np.arange(*ends) for ends in pairwise([0, *self._ends]))
+        cuts = [self._composition_end, self._kmers_end, self._kmers_end + len(self.positions)]
+        groups = np.split(np.arange(self.width), cuts)
         return [Span(self.name, "sequence", features) for features in groups if len(features)]
 
     def histograms(self, features: Matrix) -> Histograms:
-        scores = to_dense(features[:, : self._ends[0]])
-        return Histograms([self.name] * self._ends[0], number_histograms(scores))
+        scores = to_dense(features[:, : self._composition_end])
+        return Histograms([self.name] * self._composition_end, number_histograms(scores))
 
     def reason_of_features(self) -> Integers:
         return np.arange(self.width)
@@ -321,12 +346,12 @@ class Sequences(Encoder):
         if feature < len(self.alphabet):
             shares = letters.shares(1)[:, feature]
             return [f"{share:.0%} {self.alphabet[feature]}" for share in shares]
-        if feature < self._ends[0]:
+        if feature < self._composition_end:
             return [f"length {length}" for length in letters.lengths]
-        if feature < self._ends[1]:
-            kmer = self._kmers[feature - self._ends[0]]
-            owners, numbers = letters.runs(len(kmer))
-            counts = np.bincount(owners[numbers == feature - self._ends[0]], minlength=len(which))
+        if feature < self._kmers_end:
+            kmer = self._kmers[feature - self._composition_end]
+            owners, runs = letters.runs(len(kmer))
+            counts = np.bincount(owners[runs == self._number_of(kmer)], minlength=len(which))
             return [f"{kmer} {count_of(n, 'time')}" if n else f"no {kmer}" for n in counts]
         trait = self._traits[feature]
         return [trait if has else f"no {trait}" for has in self._unscaled(letters)[:, feature]]

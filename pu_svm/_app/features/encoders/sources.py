@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.encoders.protocol import as_written
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.columns import as_shown
 from pu_svm._base.messages import number_to_text
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import require, saved_as
@@ -25,14 +25,16 @@ def positions_in(known: pa.Array, values: pa.Array) -> Integers:
     return pc.index_in(values.cast(known.type), known).fill_null(-1).to_numpy()
 
 
-def as_written(rows: Batch, name: str, which: Integers) -> list[str]:
-    """Some cells of a column, as the user would know them. A gap is the empty string."""
-    return as_shown(rows.arrow(name).take(which))
+def rows_of_entries(matrix: sparse.csr_matrix, entries: Mask) -> Integers:
+    """The row of each stored entry that `entries` marks."""
+    return np.searchsorted(matrix.indptr, np.flatnonzero(entries), "right") - 1
 
 
 @saved_as("numbers")
 @dataclass
 class NumberColumns:
+    """Some numeric columns of a table."""
+
     names: list[str]
     units: list[str]
     vector: str = ""  # the name of the vector, if the columns are its components
@@ -46,7 +48,8 @@ class NumberColumns:
         return len(self.names)
 
     def only(self, kept: Mask) -> "NumberColumns":
-        names, units = ([*compress(texts, kept)] for texts in (self.names, self.units))
+        names = list(compress(self.names, kept))
+        units = list(compress(self.units, kept))
         return NumberColumns(names, units, self.vector)
 
     def read(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
@@ -84,21 +87,23 @@ class MatrixIndices:
         return MatrixIndices(self.indices[kept], vocabulary=True)
 
     def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        if (matrix := rows.matrix) is None:
+        matrix = rows.matrix
+        if matrix is None:
             raise InputError(f"{rows.file}: is a table or text, where libSVM or .npz was expected")
+        is_infinite = np.isinf(matrix.data)
+        if is_infinite.any():
+            row = int(rows_of_entries(matrix, is_infinite)[0])
+            raise rows.error(row, f"feature {matrix.indices[is_infinite][0]} is not finite")
         positions = positions_in(pa.array(self.indices), pa.array(matrix.indices))
-        known = positions >= 0
-        values = np.where(known, matrix.data, 0.0)
-        if (infinite := np.flatnonzero(np.isinf(matrix.data))).size:
-            index = int(np.searchsorted(matrix.indptr, infinite[0], "right")) - 1
-            raise rows.error(index, f"feature {matrix.indices[infinite[0]]} is not finite")
-        if not self.vocabulary and not known.all():
-            unknown = np.flatnonzero(~known)
-            owners = np.searchsorted(matrix.indptr, unknown, "right") - 1
-            sizes = np.abs(np.nan_to_num(matrix.data[unknown])).clip(max=_LARGEST_TO_SQUARE)
-            out_of_range.unseen_length = np.sqrt(np.bincount(owners, sizes**2, len(rows)))
-        parts = (values, positions.clip(0), matrix.indptr.copy())
-        block = sparse.csr_matrix(parts, shape=(len(rows), len(self)))
+        is_unseen = positions < 0
+        if not self.vocabulary and is_unseen.any():
+            sizes = np.abs(np.nan_to_num(matrix.data[is_unseen])).clip(max=_LARGEST_TO_SQUARE)
+            squares = np.bincount(rows_of_entries(matrix, is_unseen), sizes**2, len(rows))
+            out_of_range.unseen_length = np.sqrt(squares)
+        values = np.where(is_unseen, 0.0, matrix.data)
+        block = sparse.csr_matrix(
+            (values, positions.clip(0), matrix.indptr.copy()), shape=(len(rows), len(self))
+        )
         block.eliminate_zeros()
         return block
 
@@ -107,7 +112,7 @@ class MatrixIndices:
         is_wanted = entries.col == self.indices[position]
         values = np.zeros(len(which))
         values[entries.row[is_wanted]] = entries.data[is_wanted]
-        return [*map(number_to_text, values.tolist())]
+        return [number_to_text(value) for value in values.tolist()]
 
 
 NumberSource: TypeAlias = NumberColumns | MatrixIndices

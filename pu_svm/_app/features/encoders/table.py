@@ -13,12 +13,12 @@ from pu_svm._app.features.encoders.as_given import AsGiven
 from pu_svm._app.features.encoders.bits import Bits
 from pu_svm._app.features.encoders.categories import Categories
 from pu_svm._app.features.encoders.entries import Entries
-from pu_svm._app.features.encoders.numbers import Numbers
+from pu_svm._app.features.encoders.numeric import NumberBlock
 from pu_svm._app.features.encoders.protocol import Encoder, TrainingColumn
+from pu_svm._app.features.encoders.scaled import Numbers, Vector
 from pu_svm._app.features.encoders.sequences import Sequences
 from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns, NumberSource
 from pu_svm._app.features.encoders.text import Text, blank_cells
-from pu_svm._app.features.encoders.vector import Vector
 from pu_svm._app.features.encoders.word_counts import WordCounts, is_wide_and_sparse
 from pu_svm._app.io import references
 from pu_svm._app.io.batch import Batch
@@ -47,7 +47,8 @@ _SHORTEST_VECTOR = 8  # A shorter list more likely holds unlike quantities than 
 
 
 def _matrix_source(chunks: Sequence[Batch], columns: Sequence[Column]) -> MatrixIndices:
-    if features := names_with(columns, *FEATURE_ROLES):
+    features = names_with(columns, *FEATURE_ROLES)
+    if features:
         raise InputError(f"{quote_some(features)} cannot be a feature beside a matrix")
     used = np.concatenate([rows.matrix.indices[rows.matrix.data != 0] for rows in chunks])
     if not len(used):
@@ -58,13 +59,16 @@ def _matrix_source(chunks: Sequence[Batch], columns: Sequence[Column]) -> Matrix
 def _table_sources(columns: Sequence[Column], find_vectors: bool) -> list[NumberColumns]:
     """The plain numeric columns together, then the components of each vector."""
     numbers = [column for column in columns if column.role == "feature"]
-    vectors = defaultdict(list)
-    for column in numbers:
-        if find_vectors and (match := _COMPONENT.fullmatch(column.name)):
-            vectors[match[1]].append(column)
-    groups = {name: parts for name, parts in vectors.items() if len(parts) >= _SHORTEST_VECTOR}
-    taken = {column.name for parts in groups.values() for column in parts}
-    groups = {"": [column for column in numbers if column.name not in taken]} | groups
+    components = defaultdict(list)
+    if find_vectors:
+        for column in numbers:
+            match = _COMPONENT.fullmatch(column.name)
+            if match:
+                components[match[1]].append(column)
+    vectors = {name: parts for name, parts in components.items() if len(parts) >= _SHORTEST_VECTOR}
+    taken = {column.name for parts in vectors.values() for column in parts}
+    plain = [column for column in numbers if column.name not in taken]
+    groups = {"": plain} | vectors
     return [
         NumberColumns([part.name for part in parts], [part.unit for part in parts], vector)
         for vector, parts in groups.items()
@@ -72,18 +76,17 @@ def _table_sources(columns: Sequence[Column], find_vectors: bool) -> list[Number
     ]
 
 
-def _with_bits_apart(block: TrainingColumn) -> list[TrainingColumn]:
+def _with_bits_apart(block: NumberBlock) -> list[NumberBlock]:
     """A block of bits with other numbers beside it, as two blocks."""
     values = block.values
     is_bit = binary_columns(values)
     if block.name or not block.prepare or is_bit.all() or not are_bits(values[:, is_bit]):
         return [block]
-    parts = [
-        replace(block, source=block.source.only(kept), values=values[:, kept])
-        for kept in (~is_bit, is_bit)
-    ]
-    # Among counts of words, the rare words look like bits.
-    return [block] if is_wide_and_sparse(parts[0].values) else parts
+    numbers = replace(block, source=block.source.only(~is_bit), values=values[:, ~is_bit])
+    if is_wide_and_sparse(numbers.values):  # Among counts of words, the rare words look like bits.
+        return [block]
+    bits = replace(block, source=block.source.only(is_bit), values=values[:, is_bit])
+    return [numbers, bits]
 
 
 def _titles_for(columns: Sequence[Column]) -> dict[str, str]:
@@ -91,8 +94,10 @@ def _titles_for(columns: Sequence[Column]) -> dict[str, str]:
     if not references.are_references(column.name for column in columns):
         return {}
     texts = names_with(columns, "text")
-    title, *others = (references.column_for(field, texts) for field in references.TEXT_FIELDS)
-    return {name: title for name in others if name and title}
+    title, *others = [references.column_for(field, texts) for field in references.TEXT_FIELDS]
+    if not title:
+        return {}
+    return {name: title for name in others if name}
 
 
 def _is_one_sided(column: TrainingColumn) -> bool:
@@ -117,7 +122,11 @@ def _is_one_sided(column: TrainingColumn) -> bool:
 
 
 def _training_columns(
-    chunks: Sequence[Batch], columns: Sequence[Column], labeled: Mask, prepare: bool
+    chunks: Sequence[Batch],
+    columns: Sequence[Column],
+    labeled: Mask,
+    prepare: bool,
+    n_threads: int | None,
 ) -> Iterator[TrainingColumn]:
     """The numbers, then the other columns in the order of their roles, so that text comes last."""
     sources: Sequence[NumberSource]
@@ -132,22 +141,29 @@ def _training_columns(
             f"with --no-prepare every feature must be a number, unlike"
             f" {quote_some(name for name, _ in others)}; leave them out with --ignore"
         )
-    n_plain = len(others) + sum(len(source) for source in sources if not source.vector)
-    shared = chunks, labeled, n_plain, prepare
+
+    n_plain_columns = len(others) + sum(len(source) for source in sources if not source.vector)
     for source in sources:
-        values = stack([source.read(rows, OutOfRange()) for rows in chunks])
-        yield from _with_bits_apart(
-            TrainingColumn(source.vector, "feature", *shared, source, values)
+        block = NumberBlock(
+            name=source.vector,
+            role="feature",
+            chunks=chunks,
+            labeled=labeled,
+            source=source,
+            values=stack([source.read(rows, OutOfRange()) for rows in chunks]),
+            prepare=prepare,
+            n_plain_columns=n_plain_columns,
         )
+        yield from _with_bits_apart(block)
+
     titles = _titles_for(columns)
     for name, role in others:
-        column = TrainingColumn(name, role, *shared, title=titles.get(name, ""))
-        if not (column.title and _is_one_sided(column)):
+        title = titles.get(name, "")
+        column = TrainingColumn(
+            name=name, role=role, chunks=chunks, labeled=labeled, title=title, n_threads=n_threads
+        )
+        if not (title and _is_one_sided(column)):
             yield column
-
-
-def _learn(column: TrainingColumn) -> tuple[Encoder, Matrix]:
-    return next(learnt for encoder in ENCODERS if (learnt := encoder.learn(column)))
 
 
 def learn_encoders(
@@ -156,9 +172,12 @@ def learn_encoders(
     labeled: Mask,
     prepare: bool,
     n_threads: int | None,
-) -> list[tuple[Encoder, Matrix]]:
-    """An encoder for each column that is learnt from, with its features of the chunks' rows."""
-    return [
-        _learn(replace(column, n_threads=n_threads))
-        for column in _training_columns(chunks, columns, labeled, prepare)
-    ]
+) -> tuple[list[Encoder], list[Matrix]]:
+    """An encoder for each column that is learnt from, and its features of the chunks' rows."""
+    encoders, parts = [], []
+    for column in _training_columns(chunks, columns, labeled, prepare, n_threads):
+        attempts = (candidate.learn(column) for candidate in ENCODERS)
+        encoder, features = next(learnt for learnt in attempts if learnt)
+        encoders.append(encoder)
+        parts.append(features)
+    return encoders, parts

@@ -1,6 +1,6 @@
 """A column of text, as the tf-idf weights of the words of a vocabulary."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -37,36 +37,40 @@ def blank_cells(chunks: Sequence[Batch], name: str) -> Mask:
     return pa.chunked_array([pc.equal(rows.text_array(name), "") for rows in chunks]).to_numpy()
 
 
-def _slices(rows: Batch, name: str, title: str) -> Iterator[pa.Array]:
+def _slices(rows: Batch, name: str, title: str) -> list[pa.Array]:
+    """The texts of a column, a few at a time. The column `title`, if any, fills in the blanks."""
     texts = rows.text_array(name)
     if title:
         texts = pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts)
     size = len(texts) * _SLICE_BYTES // max(texts.nbytes, 1) + 1
-    return (texts[start : start + size] for start in range(0, len(texts), size))
+    return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
 def _in_vocabulary(parts: list[TermCounts], positions: np.ndarray, width: int) -> sparse.csr_matrix:
     """The counts stacked, given the vocabulary's position, or -1, for each term of each part."""
     blocks = [sparse.csr_matrix((0, width), dtype=np.float32)]
-    while parts:
+    while parts:  # Each part is let go as soon as it is used, to save memory.
         counts = parts.pop(0).counts
         own, positions = np.split(positions, [counts.shape[1]])
         columns = own[counts.indices]
         counts.data[columns < 0] = 0
         arrays = (counts.data, columns.clip(0), counts.indptr)
-        blocks.append(sparse.csr_matrix(arrays, shape=(counts.shape[0], width)))
-        blocks[-1].eliminate_zeros()
-        blocks[-1].sort_indices()
+        block = sparse.csr_matrix(arrays, shape=(counts.shape[0], width))
+        block.eliminate_zeros()
+        block.sort_indices()
+        blocks.append(block)
     return sparse.vstack(blocks, "csr")
 
 
 def _all_terms(parts: Sequence[TermCounts]) -> pa.Array:
-    return pa.concat_arrays([pa.array([], pa.large_string()), *(part.terms for part in parts)])
+    return pa.chunked_array([part.terms for part in parts], pa.large_string()).combine_chunks()
 
 
 @saved_as("text")
 @dataclass
 class Text(Encoder):
+    """A column of text, as the tf-idf weights of the words of a vocabulary."""
+
     name: str
     vocabulary: list[str]
     idf: np.ndarray
@@ -87,8 +91,9 @@ class Text(Encoder):
         terms, codes = coded.dictionary, coded.indices.to_numpy()
         if not len(terms):
             raise InputError(f"column {quote(name)} holds no words; leave it out with --ignore")
-        n_documents = np.bincount(codes, np.concatenate([part.counts.getnnz(0) for part in parts]))
-        kept = np.flatnonzero(is_shared(n_documents.astype(np.intp)))
+        n_in_parts = np.concatenate([part.counts.getnnz(axis=0) for part in parts])
+        n_documents = np.bincount(codes, weights=n_in_parts).astype(np.intp)
+        kept = np.flatnonzero(is_shared(n_documents))
         kept = kept[pc.sort_indices(terms.take(kept)).to_numpy()]
         positions = np.full(len(terms), -1, np.int32)
         positions[kept] = np.arange(len(kept))
@@ -104,7 +109,7 @@ class Text(Encoder):
         return pa.array(self.vocabulary, pa.large_string())
 
     def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        parts = [*map(count_terms, _slices(rows, self.name, self.title))]
+        parts = [count_terms(texts) for texts in _slices(rows, self.name, self.title)]
         counts = _in_vocabulary(parts, positions_in(self._terms, _all_terms(parts)), self.width)
         is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
         out_of_range.add("text without one known word", is_unknown, [self.name])

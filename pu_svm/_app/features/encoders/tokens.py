@@ -1,11 +1,4 @@
-"""Counting the words of texts.
-
-Arrow cuts texts at ASCII spaces and punctuation and finds the distinct pieces. Most pieces are then
-words already, so only the few others go through `split_words`, which defines what a word is.
-
-This gives the counts of scikit-learn's CountVectorizer about 5 times as fast on one core, and 9 to
-12 times with pairs of words, on news articles and on abstracts. docs/columns.md has the method.
-"""
+"""Counting the words of texts."""
 
 import re
 from dataclasses import dataclass
@@ -31,11 +24,13 @@ def split_words(text: str) -> list[str]:
     words = WORD.findall(text.lower() if text.isascii() else cells.fold(text))
     if not UNSPACED_SCRIPTS.search(text):
         return words
-    return [part for word in words for part in _character_pairs(word) or [word]]
-
-
-def _character_pairs(word: str) -> list[str]:
-    return [word[i : i + 2] for i in range(len(word) - 1)] if UNSPACED_SCRIPTS.search(word) else []
+    parts = []
+    for word in words:
+        if len(word) > 1 and UNSPACED_SCRIPTS.search(word):
+            parts += [word[i : i + 2] for i in range(len(word) - 1)]
+        else:
+            parts.append(word)
+    return parts
 
 
 @dataclass(frozen=True)
@@ -53,9 +48,12 @@ def utf8_bytes(texts: pa.Array) -> tuple[bytes, np.ndarray]:
 
 
 def _pieces(texts: pa.Array) -> pa.Array:
+    """For each text, the list of its pieces between ASCII spaces and punctuation."""
     data, ends = utf8_bytes(texts)
-    buffers = pa.py_buffer(ends), pa.py_buffer(data.translate(_CLEANED))
-    return pc.ascii_split_whitespace(pa.LargeStringArray.from_buffers(len(texts), *buffers))
+    cleaned = pa.LargeStringArray.from_buffers(
+        len(texts), pa.py_buffer(ends), pa.py_buffer(data.translate(_CLEANED))
+    )
+    return pc.ascii_split_whitespace(cleaned)
 
 
 def _sorted_codes(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -67,30 +65,40 @@ def _sorted_codes(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return places[coded.indices.to_numpy()], coded.dictionary.take(order)
 
 
+def _words_of_pieces(pieces: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The words of distinct pieces, and for each piece where its words begin and how many it has.
+
+    Most pieces are words already. Only the few others go through `split_words`.
+    """
+    is_word = pc.ascii_is_alnum(pieces).to_numpy(zero_copy_only=False)
+    whole = pieces.filter(pa.array(is_word))
+    split = [split_words(piece) for piece in pieces.filter(pa.array(~is_word)).to_pylist()]
+    parts = pa.array([word for words in split for word in words], pieces.type)
+    lengths = np.ones(len(pieces), np.int32)
+    lengths[~is_word] = [len(words) for words in split]
+    starts = np.empty(len(pieces), np.int32)
+    starts[is_word] = np.arange(len(whole))
+    starts[~is_word] = len(whole) + np.cumsum(lengths[~is_word]) - lengths[~is_word]
+    return pa.concat_arrays([whole, parts]), starts, lengths
+
+
 def _word_sequence(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """For each word of the texts, its text and its place in the distinct words; and those."""
     pieces = _pieces(texts)
     coded = pieces.flatten().dictionary_encode()
-    distinct, codes = coded.dictionary, coded.indices.to_numpy()
-    is_word = pc.ascii_is_alnum(distinct).to_numpy(zero_copy_only=False)
-    others = [split_words(piece) for piece in distinct.filter(pa.array(~is_word)).to_pylist()]
-    split = pa.array([word for words in others for word in words], distinct.type)
-    places, words = _sorted_codes(
-        pa.concat_arrays([distinct, split]).filter(
-            pa.array(np.r_[is_word, np.ones(len(split), bool)])
-        )
-    )
-    # Each piece stands for a run of `places`: of length one, if it is a word.
-    lengths, starts = np.ones(len(distinct), np.int32), np.cumsum(is_word, dtype=np.int32) - 1
-    lengths[~is_word] = [*map(len, others)]
-    starts[~is_word] = is_word.sum() + np.cumsum(lengths[~is_word]) - lengths[~is_word]
-    lengths = lengths[codes]
-    before = np.zeros(len(codes) + 1, np.int32)
-    np.cumsum(lengths, out=before[1:])
-    positions = np.repeat(starts[codes] - before[:-1], lengths)
+    piece_codes = coded.indices.to_numpy()
+    words, starts, lengths = _words_of_pieces(coded.dictionary)
+    word_codes, distinct_words = _sorted_codes(words)
+
+    # Each piece of the texts gives way to its run of `words`.
+    lengths = lengths[piece_codes]
+    n_words_before = np.zeros(len(piece_codes) + 1, np.int32)
+    np.cumsum(lengths, out=n_words_before[1:])
+    positions = np.repeat(starts[piece_codes] - n_words_before[:-1], lengths)
     positions += np.arange(len(positions), dtype=np.int32)
-    n_words = np.diff(before[pieces.offsets.to_numpy()])
-    return np.repeat(np.arange(len(texts), dtype=np.int32), n_words), places[positions], words
+    n_words = np.diff(n_words_before[pieces.offsets.to_numpy()])
+    rows = np.repeat(np.arange(len(texts), dtype=np.int32), n_words)
+    return rows, word_codes[positions], distinct_words
 
 
 def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
@@ -104,14 +112,21 @@ def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> spa
 
 
 def count_terms(texts: pa.Array, pairs: bool = False) -> TermCounts:
-    """How often each text holds each word, and if asked each pair of neighbouring words."""
+    """How often each text holds each word, and if asked each pair of neighbouring words.
+
+    This gives the counts of scikit-learn's CountVectorizer about 5 times as fast on one core, and 9
+    to 12 times with pairs of words. docs/columns.md has the measurement.
+    """
     rows, codes, terms = _word_sequence(texts)
-    if pairs and (within := rows[1:] == rows[:-1]).any():
+    is_pair = rows[1:] == rows[:-1]  # whether each word and the next are in one text
+    if pairs and is_pair.any():
         n_words = len(terms)
-        keys = codes[:-1][within].astype(np.int64) * n_words + codes[1:][within]
+        keys = codes[:-1][is_pair].astype(np.int64) * n_words + codes[1:][is_pair]
         pair_codes, distinct = _sorted_codes(pa.array(keys))
-        first, second = (terms.take(part) for part in np.divmod(distinct.to_numpy(), n_words))
-        joined = pc.binary_join_element_wise(first, second, pa.scalar(" ", terms.type))
-        rows, codes = np.r_[rows, rows[1:][within]], np.r_[codes, pair_codes + n_words]
-        terms = pa.concat_arrays([terms, joined])
+        first, second = np.divmod(distinct.to_numpy(), n_words)
+        space = pa.scalar(" ", terms.type)
+        pair_terms = pc.binary_join_element_wise(terms.take(first), terms.take(second), space)
+        rows = np.r_[rows, rows[1:][is_pair]]
+        codes = np.r_[codes, pair_codes + n_words]
+        terms = pa.concat_arrays([terms, pair_terms])
     return TermCounts(_count(rows, codes, (len(texts), len(terms))), terms)

@@ -8,12 +8,16 @@ from scipy import sparse
 
 from pu_svm._app.features.checks.drift import word_histograms
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.numeric import NumericEncoder, check_arrays, filled_share
+from pu_svm._app.features.encoders.numeric import (
+    NumberBlock,
+    NumericEncoder,
+    check_arrays,
+    filled_share,
+)
 from pu_svm._app.features.encoders.protocol import Histograms, TrainingColumn
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
-from pu_svm._learners.spans import Span
 from pu_svm._storage.kinds import require, saved_as
 
 # Counts of words fill few cells of many columns and, unlike pixels, most of them are small.
@@ -37,7 +41,7 @@ def learn_idf(counts: sparse.csr_matrix) -> Floats:
 
 def check_idf(width: int, idf: Floats) -> None:
     check_arrays(width, "f", idf)
-    is_usable = width and ((idf >= 1) & (idf <= _LARGEST_IDF)).all()
+    is_usable = width > 0 and ((idf >= 1) & (idf <= _LARGEST_IDF)).all()
     require(is_usable, "an inverse document frequency is out of range")
 
 
@@ -68,18 +72,24 @@ def _are_word_counts(values: Matrix) -> bool:
 @saved_as("word counts")
 @dataclass
 class WordCounts(NumericEncoder):
+    """Counts of words that come ready as numbers, in a matrix or in the columns of a table."""
+
     idf: np.ndarray
 
     kind = "entries"
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
-        if column.role != "feature" or not column.prepare or not _are_word_counts(column.values):
+        if not isinstance(column, NumberBlock) or not column.prepare:
             return None
-        source, counts = column.source, sparse.csr_matrix(column.values)
+        if not _are_word_counts(column.values):
+            return None
+        source = column.source
+        counts = sparse.csr_matrix(column.values)
         if source.is_matrix:
             shared = is_shared(counts.getnnz(axis=0))
-            source, counts = source.only(shared), counts[:, shared]
+            source = source.only(shared)
+            counts = counts[:, shared]
         idf = learn_idf(counts)
         return cls(source, idf), tf_idf(counts, idf)
 
@@ -88,9 +98,6 @@ class WordCounts(NumericEncoder):
 
     def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
         return tf_idf(sparse.csr_matrix(self.read_without_gaps(rows, out_of_range)), self.idf)
-
-    def spans(self) -> list[Span]:
-        return [Span("", "entries", np.arange(self.width))]
 
     def histograms(self, features: Matrix) -> Histograms:
         return Histograms(["the word counts"] * 2, word_histograms(features, self.idf))

@@ -19,7 +19,7 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 Score: TypeAlias = Callable[[Matrix], Floats] | Floats
 
 NEGLIGIBLE = 1e-6  # An effect this small is the rounding of single precision.
-_MOST_CELLS = 2**22  # in the altered rows that are scored at once
+_MOST_CELLS_ALTERED = 2**22  # in the copies of rows that are scored at once
 _MOST_COLUMNS_IN_FULL = 50  # A wider table is compared with every other background row only.
 _MOST_COLUMNS_TRIED = 200  # In a wider table, the columns that matter are searched for in groups.
 _N_GROUPS_KEPT = 12  # for each row, at each step of that search
@@ -67,9 +67,12 @@ class _Trials:
         self, preparation: Preparation, X: Matrix, score: Callable[[Matrix], Floats]
     ) -> None:
         self.X = sparse.csr_matrix(X) if sparse.issparse(X) else X
-        self.score, self.own = score, score(X)
-        self.features, self.starts = preparation.dense_features, preparation.dense_starts
+        self.score = score
+        self.unaltered_scores = score(X)
+        self.features = preparation.dense_features
+        self.starts = preparation.dense_starts
         self.n_columns = len(self.starts)
+        # For each feature, the number of its reason.
         self.numbers = self.n_columns + np.arange(preparation.width)
         sizes = np.diff(self.starts, append=len(self.features))
         self.numbers[self.features] = np.repeat(np.arange(self.n_columns), sizes)
@@ -77,48 +80,57 @@ class _Trials:
         self.background = _background(preparation)[::step].astype(X.dtype)
 
     def _altered(self, rows: Integers, first: Integers, end: Integers, values: Floats) -> Matrix:
+        """Copies of `rows`, in each of which the reasons from `first` to `end` take `values`."""
+
         def is_inside(matrix: sparse.csr_matrix) -> Mask:
-            numbers, lengths = self.numbers[matrix.indices], np.diff(matrix.indptr)
+            numbers = self.numbers[matrix.indices]
+            lengths = np.diff(matrix.indptr)
             return (numbers >= np.repeat(first, lengths)) & (numbers < np.repeat(end, lengths))
 
-        copies, ordinary = self.X[rows], _placed(values[None], self.features, self.X.shape[1])
+        copies = self.X[rows]
+        ordinary = _placed(values[None], self.features, self.X.shape[1])
         if not sparse.issparse(copies):
             inside = (self.numbers >= first[:, None]) & (self.numbers < end[:, None])
             np.copyto(copies, ordinary.toarray(), where=inside)
             return copies
-        ordinary = ordinary[np.zeros(len(rows), int)]
+        ordinary = ordinary[np.zeros(len(rows), int)]  # once for each copy
         return _keeping(copies, ~is_inside(copies)) + _keeping(ordinary, is_inside(ordinary))
 
     def falls(self, rows: Integers, first: Integers, end: Integers, values: Floats) -> Floats:
         """How far each row's score falls if its reasons from `first` to `end` take `values`."""
         width = self.X.getnnz(axis=1).max() if sparse.issparse(self.X) else self.X.shape[1]
-        falls, step = self.own[rows].astype(float), _MOST_CELLS // max(width, 1) + 1
-        for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+        step = _MOST_CELLS_ALTERED // max(width, 1) + 1
+        falls = self.unaltered_scores[rows].astype(float)
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
             falls[part] -= self.score(self._altered(rows[part], first[part], end[part], values))
         return falls
 
     def _differ(self, values: Floats, others: Floats) -> Mask:
-        """Rows by columns."""
+        """Rows by columns: whether any of the column's features differs."""
         return np.logical_or.reduceat(np.abs(values - others) > NEGLIGIBLE, self.starts, axis=1)
 
     def column_effects(self, is_tried: Mask) -> Floats:
         """Rows by columns, like `is_tried`. A value that the background repeats is tried once."""
-        current, effects = to_dense(self.X[:, self.features]), np.zeros(is_tried.shape)
+        current = to_dense(self.X[:, self.features])
+        effects = np.zeros(is_tried.shape)
         for k, values in enumerate(self.background):
             is_same = ~self._differ(self.background, values)
-            weights = is_same.mean(axis=0) * ~is_same[:k].any(axis=0)
+            was_tried = is_same[:k].any(axis=0)
+            weights = np.where(was_tried, 0, is_same.mean(axis=0))
             rows, columns = np.nonzero(is_tried & self._differ(current, values) & (weights > 0))
             falls = self.falls(rows, columns, columns + 1, values)
             effects[rows, columns] += weights[columns] * falls
         return effects
 
-    def shortlist(self, strength: Callable[[Floats], Floats]) -> Mask:
+    def shortlist(self, either_way: bool) -> Mask:
         """Rows by columns: those that are worth a trial of their own.
 
         Trying every column of a wide table would take time in the square of its width. So whole
-        groups of columns give way at once, and only the strongest groups are cut finer.
+        groups of columns give way at once, and only the strongest groups are cut finer. A
+        group is strong if it raises the score, or with `either_way` if it moves the score.
         """
-        n_rows = len(self.own)
+        n_rows = len(self.unaltered_scores)
         if self.n_columns <= _MOST_COLUMNS_TRIED:
             return np.ones((n_rows, self.n_columns), bool)
         median = self.background[len(self.background) // 2]
@@ -128,11 +140,13 @@ class _Trials:
             steps = (end - first)[..., None] * np.arange(_N_BRANCHES + 1) // _N_BRANCHES
             cuts = first[..., None] + steps
             first, end = cuts[..., :-1].reshape(n_rows, -1), cuts[..., 1:].reshape(n_rows, -1)
-            strengths, is_group = np.full(first.shape, -np.inf), end > first
+            is_group = end > first
             falls = self.falls(np.nonzero(is_group)[0], first[is_group], end[is_group], median)
-            strengths[is_group] = strength(falls)
+            strengths = np.full(first.shape, -np.inf)
+            strengths[is_group] = np.abs(falls) if either_way else falls
             best = np.argsort(-strengths, axis=1, kind="stable")[:, :_N_GROUPS_KEPT]
-            first, end = (np.take_along_axis(ends, best, axis=1) for ends in (first, end))
+            first = np.take_along_axis(first, best, axis=1)
+            end = np.take_along_axis(end, best, axis=1)
         is_tried = np.zeros((n_rows, self.n_columns), bool)
         np.put_along_axis(is_tried, first, True, axis=1)
         return is_tried
@@ -143,49 +157,57 @@ def _effects(
     X: Matrix,
     score: Score,
     is_wanted: Mask,
-    strength: Callable[[Floats], Floats],
+    either_way: bool,
 ) -> sparse.csr_matrix:
     """Rows by features. Those that `is_wanted` does not mark may be left at zero."""
-    entries, features = sparse_part(preparation, X), preparation.dense_features
+    entries = sparse_part(preparation, X)
     entries = _keeping(entries, is_wanted[entries.indices])
+    features = preparation.dense_features
     firsts = features[preparation.dense_starts]
-    effects = np.zeros((X.shape[0], 0))
-    if not callable(score):
-        entries.data = entries.data * score[entries.indices]
-        if len(features):
-            distances = to_dense(X[:, features]) - _background(preparation).mean(axis=0)
-            effects = np.add.reduceat(distances * score[features], preparation.dense_starts, axis=1)
-    else:
+    of_columns = np.zeros((X.shape[0], 0))
+    if callable(score):
         trials = _Trials(preparation, X, score)
         numbers = trials.numbers[entries.indices]
         entries.data = trials.falls(entries.tocoo().row, numbers, numbers + 1, trials.background[0])
         if is_wanted[firsts].any():
-            effects = trials.column_effects(trials.shortlist(strength) & is_wanted[firsts])
-    return entries + _placed(effects, firsts, preparation.width)
+            of_columns = trials.column_effects(trials.shortlist(either_way) & is_wanted[firsts])
+    else:
+        entries.data = entries.data * score[entries.indices]
+        if len(features):
+            distances = to_dense(X[:, features]) - _background(preparation).mean(axis=0)
+            of_features = distances * score[features]
+            of_columns = np.add.reduceat(of_features, preparation.dense_starts, axis=1)
+    return entries + _placed(of_columns, firsts, preparation.width)
 
 
 def contributions(preparation: Preparation, X: Matrix, score: Score) -> sparse.csr_matrix:
     """Rows by features. The effect of a column stands at the first of its features."""
-    return _effects(preparation, X, score, np.ones(preparation.width, bool), np.positive)
+    return _effects(preparation, X, score, np.ones(preparation.width, bool), either_way=False)
+
+
+def _effect_of_swapping(X: Matrix, score: Score, is_swapped: Mask) -> float:
+    """How far the scores move, on average, when some features are swapped for another row's."""
+    others = X[np.random.default_rng(0).permutation(X.shape[0])]
+    selection = sparse.diags(is_swapped.astype(X.dtype))
+    altered = (X - X @ selection) + others @ selection
+    if sparse.issparse(altered):
+        altered.sort_indices()
+    moves = score(X) - score(altered) if callable(score) else X @ score - altered @ score
+    return np.abs(moves).mean()
 
 
 def importances(preparation: Preparation, X: Matrix, score: Score) -> dict[str, float]:
     """Each column's share of the mean size of the effects on these rows, the largest first."""
-    names, owners = np.unique(np.array(preparation.column_names, object), return_inverse=True)
-    is_first = preparation.reason_of_features == np.arange(preparation.width)
-    has_parts = np.bincount(owners[is_first]) > 1
-    effects = _effects(preparation, X, score, ~has_parts[owners], np.abs)
-    sizes = np.bincount(owners, abs(effects).mean(axis=0).A1)
-
+    names, column_of = np.unique(np.array(preparation.column_names, object), return_inverse=True)
+    begins_a_reason = preparation.reason_of_features == np.arange(preparation.width)
+    has_parts = np.bincount(column_of[begins_a_reason]) > 1
+    effects = _effects(preparation, X, score, ~has_parts[column_of], either_way=True)
+    sizes = np.bincount(column_of, abs(effects).mean(axis=0).A1)
     # A text or a sequence is swapped with another row's. Removing it would make even useless words
     # seem to matter.
-    function = score if callable(score) else lambda rows: rows @ score
-    others = X[np.random.default_rng(0).permutation(X.shape[0])]
     for column in np.flatnonzero(has_parts):
-        swap = sparse.diags((owners == column).astype(X.dtype))
-        altered = (X - X @ swap) + others @ swap
-        altered = altered.sorted_indices() if sparse.issparse(altered) else altered
-        sizes[column] = np.abs(function(X) - function(altered)).mean()
-    shares = dict(zip(names, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
+        sizes[column] = _effect_of_swapping(X, score, column_of == column)
+    total = sizes.sum() if sizes.any() else 1
+    shares = dict(zip(names, (sizes / total).tolist(), strict=True))
     in_order = dict.fromkeys(preparation.column_names)
     return {name: shares[name] for name in sorted(in_order, key=lambda name: -shares[name])}

@@ -10,18 +10,42 @@ from pu_svm._app.features.explain.effects import NEGLIGIBLE, Score, contribution
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.checks import check_number
-from pu_svm._base.types import Matrix
+from pu_svm._base.types import Integers, Matrix
 
+# Rows are explained a part at a time, with at most this many rows and dense features.
 _ROWS_AT_ONCE = 5000
 _CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
 class Reason:
-    """A column, or one word of it, that raises a row's score by `effect`.
+    """A column, or one word of it, that raises a row's score.
 
-    `value` is the cell as the user wrote it: "" for a gap, and None for a vector. If `is_word` is
-    true, it is a part of the cell instead: a word, or a trait of a sequence such as "14% L".
+    `FileModel.explain` and `Review.reasons` give these. `str` puts one in words.
+
+    Attributes
+    ----------
+    column : str
+        The name of the user's column.
+    value : str or None
+        The cell as the user wrote it: "" for a gap, and None for a vector.
+    effect : float
+        How far it raises the score by which rows are ranked.
+    is_word : bool
+        Whether `value` is only a part of the cell: a word, or a trait of a sequence such as
+        "14% L".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pu_svm import PUSVC, fit_files
+    >>> rows = pd.DataFrame({"contract": ["monthly"] * 60 + ["yearly"] * 140})
+    >>> model = fit_files(positive=rows[:30], unlabeled=rows[30:], estimator=PUSVC(C=1))
+    >>> [[reason]] = model.explain(rows[:1])
+    >>> reason.column, reason.value, reason.effect > 0
+    ('contract', 'monthly', True)
+    >>> print(reason)
+    contract = monthly
     """
 
     column: str
@@ -41,18 +65,31 @@ def in_words(reasons: Sequence[Reason]) -> str:
     """One row's reasons on one line: "contract = monthly; notes: cancel, refund"."""
     phrases: dict[str, str] = {}
     for reason in reasons:
-        earlier = phrases.get(reason.column)
-        phrases[reason.column] = f"{earlier}, {reason.value}" if earlier else str(reason)
+        if reason.column in phrases:
+            phrases[reason.column] += f", {reason.value}"
+        else:
+            phrases[reason.column] = str(reason)
     return "; ".join(phrases.values())
 
 
 def _by_reason(preparation: Preparation, X: Matrix, effects: Matrix) -> sparse.csr_matrix:
     """`effects` with each column's summed in its first feature, and none for an absent word."""
-    effects, width = sparse.csr_matrix(effects), preparation.width
+    effects = sparse.csr_matrix(effects)
     features = preparation.dense_features
-    places = features, preparation.reason_of_features[features]
-    summing = sparse.csr_matrix((np.ones(len(features)), places), shape=(width, width))
+    firsts = preparation.reason_of_features[features]
+    shape = (preparation.width, preparation.width)
+    summing = sparse.csr_matrix((np.ones(len(features)), (features, firsts)), shape=shape)
     return (effects @ summing + effects.multiply(sparse_part(preparation, X) != 0)).tocsr()
+
+
+def _strongest(effects: sparse.coo_matrix, n: int) -> Integers:
+    """The stored entries that are among the `n` highest of their row, and are not negligible."""
+    entries = np.flatnonzero(effects.data > NEGLIGIBLE)
+    order = np.lexsort((effects.col[entries], -effects.data[entries], effects.row[entries]))
+    entries = entries[order]
+    rows = effects.row[entries]
+    ranks_in_row = np.arange(len(entries)) - np.searchsorted(rows, rows)
+    return entries[ranks_in_row < n]
 
 
 def from_contributions(
@@ -61,20 +98,18 @@ def from_contributions(
     """The `n` strongest reasons of each row, from any rows-by-features matrix of contributions."""
     check_number("the number of reasons", n, at_least=1, integer=True)
     found = _by_reason(preparation, X, effects).tocoo()
-    order = np.flatnonzero(found.data > NEGLIGIBLE)
-    order = order[np.lexsort((found.col[order], -found.data[order], found.row[order]))]
-    ranks = np.arange(len(order)) - np.searchsorted(found.row[order], found.row[order])
-    order = order[ranks < n]
-    order = order[np.argsort(found.col[order], kind="stable")]
-    features, starts = np.unique(found.col[order], return_index=True)
+    # The entries are grouped by feature, so that each column's cells are read together.
+    entries = _strongest(found, n)
+    entries = entries[np.argsort(found.col[entries], kind="stable")]
+    features, starts = np.unique(found.col[entries], return_index=True)
     reasons: list[list[Reason]] = [[] for _ in range(len(rows))]
-    for feature, part in zip(features.tolist(), np.split(order, starts[1:]), strict=False):
+    for feature, part in zip(features.tolist(), np.split(entries, starts[1:]), strict=False):
         which = found.row[part]
         encoder, own_feature = preparation.encoder_of(feature)
-        column, is_word = preparation.column_names[feature], encoder.reasons_are_words
+        column = preparation.column_names[feature]
         values = encoder.reason_values(rows, which, own_feature)
         for row, value, effect in zip(which, values, found.data[part].tolist(), strict=True):
-            reasons[row].append(Reason(column, value, effect, is_word))
+            reasons[row].append(Reason(column, value, effect, encoder.reasons_are_words))
     return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]
 
 
@@ -84,6 +119,6 @@ def explain(preparation: Preparation, rows: Batch, score: Score, n: int) -> list
     step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (len(preparation.dense_features) + 1) + 1)
     for start in range(0, len(rows), step):
         part = rows.take(slice(start, start + step))
-        X = preparation.transform(part)[0]
+        X, _ = preparation.transform(part)
         reasons += from_contributions(preparation, part, X, contributions(preparation, X, score), n)
     return reasons
