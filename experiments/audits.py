@@ -21,7 +21,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.preprocessing import scale
 
 from pu_svm import PUSVC, Audit, Review, WeightedSVC, discover
-from pu_svm._app.cli.main import main as command
+from pu_svm.__main__ import main as command
 
 from experiments.datasets import (
     ACCURACY_TASKS,
@@ -37,8 +37,13 @@ from experiments.reviews import answer, start
 from experiments.running import Line, cached, run_parts, seeds
 from experiments.suite import MOST_ROWS
 
-N_CHECKS, N_AUDITS, LABELED_SHARE = 200, 200, 0.3
-SEGMENTS, SEGMENT_ROWS = {"adult": "race", "telco": "Contract", "shoppers": "Month"}, 4000
+N_CHECKS = 200
+N_AUDITS = 200
+LABELED_SHARE = 0.3
+NEGATIVES_PER_POSITIVE = 19  # in a thinned pile
+TAIL = 0.025  # on each side of a 95% interval
+SEGMENTS = {"adult": "race", "telco": "Contract", "shoppers": "Month"}
+SEGMENT_ROWS = 4000
 WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
 Piles = dict[str, tuple[np.ndarray, Mask]]  # the probabilities and the truth of each pile
 
@@ -47,7 +52,7 @@ def label(way: str, X: Any, y: Mask, ease: np.ndarray, rng: np.random.Generator)
     """`ease` is each row's score under the true labels."""
     if way == "one cluster never":
         clusters = KMeans(3, n_init=1, random_state=0).fit_predict(X[y])
-        chances = 1.0 * (clusters != np.bincount(clusters).argsort()[1])
+        chances = np.where(clusters == np.bincount(clusters).argsort()[1], 0.0, 1.0)
     else:
         chances = rankdata(ease[y]) ** {"random": 0, "by rank": 1, "by rank cubed": 3}[way]
     n_labeled = round(LABELED_SHARE * y.sum())
@@ -56,11 +61,13 @@ def label(way: str, X: Any, y: Mask, ease: np.ndarray, rng: np.random.Generator)
 
 
 def task_piles(data: Path, name: str, seed: int) -> Piles:
-    task, rng, piles = load_task(name, data), np.random.default_rng(seed), {}
+    task = load_task(name, data)
+    rng = np.random.default_rng(seed)
     rows = rng.permutation(len(task.y))[:MOST_ROWS]
     X, y = task.X[rows], task.y[rows]
     ease = WeightedSVC(kernel=task.kernel).fit(X, y).decision_function(X)
-    thinned = ~y | (y.cumsum() <= (~y).sum() / 19)
+    thinned = ~y | (y.cumsum() <= (~y).sum() / NEGATIVES_PER_POSITIVE)
+    piles = {}
     for size, kept in (("whole", np.ones(len(y), bool)), ("thinned", thinned)):
         for way in WAYS:
             s = label(way, X[kept], y[kept], ease[kept], rng)
@@ -105,17 +112,20 @@ def all_piles(args: Namespace) -> Piles:
 
 def plain_sample(n_positive: int, size: int) -> tuple[float, float]:
     """The mean error of a plain random sample, and the mean width of its exact interval."""
-    chances = hypergeom.pmf(seen := np.arange(N_CHECKS + 1), size, n_positive, N_CHECKS)
+    seen = np.arange(N_CHECKS + 1)  # the positives that the sample may hold
+    chances = hypergeom.pmf(seen, size, n_positive, N_CHECKS)
 
     def first_count(passes: Any) -> np.ndarray:
+        """For each of `seen`, the least count in the pile that passes, by bisection."""
         low, high = np.zeros(len(seen), int), np.full(len(seen), size + 1)
         while (low < high).any():
-            good = passes(np.minimum(middle := (low + high) // 2, size)) | (low == high)
+            middle = (low + high) // 2
+            good = passes(np.minimum(middle, size)) | (low == high)
             low, high = np.where(good, low, middle + 1), np.where(good, middle, high)
         return low
 
-    low = first_count(lambda count: hypergeom.sf(seen - 1, size, count, N_CHECKS) > 0.025)
-    high = first_count(lambda count: hypergeom.cdf(seen, size, count, N_CHECKS) <= 0.025) - 1
+    low = first_count(lambda count: hypergeom.sf(seen - 1, size, count, N_CHECKS) > TAIL)
+    high = first_count(lambda count: hypergeom.cdf(seen, size, count, N_CHECKS) <= TAIL) - 1
     return chances @ abs(seen * size / N_CHECKS - n_positive), chances @ (high - low)
 
 
@@ -123,7 +133,8 @@ def measure(chances: np.ndarray, truth: Mask, seed: int, n_audits: int) -> dict[
     rng = np.random.default_rng(seed)
     audits = (Audit.draw(chances, N_CHECKS, rng) for _ in range(n_audits))
     count, low, high = np.array([audit.estimate(truth[audit.rows]) for audit in audits]).T
-    error, width = plain_sample(n := truth.sum(), len(truth))
+    n = truth.sum()
+    error, width = plain_sample(n, len(truth))
     return {
         "hidden": n,
         "by the model": chances.sum(),
@@ -176,7 +187,8 @@ def swissprot_by_commands(args: Namespace) -> Iterator[Line]:
 
 def only_noes(args: Namespace) -> Iterator[Line]:
     """Sheets whose positives are left blank. One with only its yeses filled in is refused."""
-    rng, holds = np.random.default_rng(args.first_seed), []
+    rng = np.random.default_rng(args.first_seed)
+    holds = []
     for middle in (-7, -5, -2):
         chances = expit(rng.normal(middle, 3, 2000))
         truth = rng.random(2000) < chances
@@ -199,7 +211,8 @@ def segments(args: Namespace) -> Iterator[Line]:
     """Counts by segment: with no audit, after one of 200, and after 200 more rows by rank."""
     runs: list[tuple[str, str, str, bool]] = []
     for name, column in SEGMENTS.items():
-        table, truth = load_table(args.data, name, rng := np.random.default_rng(args.first_seed))
+        rng = np.random.default_rng(args.first_seed)
+        table, truth = load_table(args.data, name, rng)
         table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
         known = label_some(truth, 0.1, rng)
         held = partial(segments_held, values=table[column], is_hidden=truth & ~known)
@@ -216,8 +229,9 @@ def segments(args: Namespace) -> Iterator[Line]:
                     runs += held(review, stage="after an audit")
                     answer(review, review.next(N_CHECKS), truth)
                     runs += held(review, stage="after an audit and more reading")
-    holds = pd.DataFrame(runs).groupby([0, 1, 2])[3].mean()
-    for stage, of_segments in holds.groupby(level=0):
+    outcomes = pd.DataFrame(runs, columns=["stage", "column", "value", "holds"])
+    holds = outcomes.groupby(["stage", "column", "value"])["holds"].mean()
+    for stage, of_segments in holds.groupby(level="stage"):
         yield f"segments, {stage}: the range holds", of_segments.mean()
         yield f"segments, {stage}: the same for the worst of {len(of_segments)}", of_segments.min()
 

@@ -1,13 +1,11 @@
-"""The command's own error, and its exit codes."""
+"""The command's own error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pu_svm.exceptions import InputError
 
-BUG, BAD_USAGE, BAD_INPUT, BAD_OUTPUT, LACKS_RESOURCE = 1, 2, 3, 4, 5
-INTERRUPTED, PIPE_CLOSED = 130, 141
-BY_SIGNAL = 128  # plus its number, as shells have it
+BAD_USAGE = 2  # the exit code, as in argparse
 
 
 class UsageError(Exception):

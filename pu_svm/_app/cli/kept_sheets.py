@@ -30,8 +30,9 @@ def keep_if_filled(path: Path, own_columns: Collection[str]) -> None:
 def keep_if_unrecorded(path: Path, review: "Review", review_path: str) -> None:
     """A sheet that the review has recorded needs no copy."""
     cells = _filled_cells(path, review.roles)
-    is_recorded = cells and _is_recorded(cells, path, review, review_path)
-    if not is_recorded and _might_hold_verdicts(path, cells):
+    if cells and _is_recorded(cells, path, review, review_path):
+        return
+    if _might_hold_verdicts(path, cells):
         _keep_copy(path)
 
 
@@ -56,32 +57,38 @@ def _might_hold_verdicts(path: Path, cells: set[FilledCell] | None) -> bool:
         return bool(cells)
     # One stray comma makes a filled sheet unreadable, so go by its name and its header.
     with path.open("rb") as stream:
-        header, *lines = stream.read(_HEAD_BYTES).splitlines() or [b""]
-    is_sheet = _SHEET_SUFFIXES.intersection(map(str.lower, path.suffixes))
-    return bool(lines and (is_sheet or b"verdict" in header.lower()))
+        lines = stream.read(_HEAD_BYTES).splitlines()
+    is_sheet = any(suffix.lower() in _SHEET_SUFFIXES for suffix in path.suffixes)
+    return len(lines) > 1 and (is_sheet or b"verdict" in lines[0].lower())
 
 
 def _is_recorded(cells: set[FilledCell], path: Path, review: "Review", review_path: str) -> bool:
-    log, positives = (
-        filled_cells(review.export(what), review.roles) for what in ("log", "positives")
-    )
-    in_review = log | positives
+    in_review = filled_cells(review.export("log"), review.roles)
+    in_review |= filled_cells(review.export("positives"), review.roles)
     if any(cell.column == "verdict_time" for cell in cells):  # The sheet is an export.
         return cells <= in_review
     # A second opinion can equal the first, so some line must be recorded since the sheet was saved.
-    saved, places = path.stat().st_mtime, {(cell.file, cell.row) for cell in cells}
-    times = [c.text for c in in_review if c.column == "verdict_time" and (c.file, c.row) in places]
+    saved = path.stat().st_mtime
+    places = {(cell.file, cell.row) for cell in cells}
+    times = [
+        datetime.fromisoformat(cell.text).timestamp()
+        for cell in in_review
+        if cell.column == "verdict_time" and (cell.file, cell.row) in places
+    ]
     return (
         {cell for cell in cells if not cell.is_numbered_reason} <= in_review
-        and any(datetime.fromisoformat(time).timestamp() >= int(saved) for time in times)
+        and any(time >= int(saved) for time in times)
         and os.path.getmtime(review_path) >= saved  # The log's times are only whole seconds.
     )
 
 
 def _keep_copy(path: Path) -> None:
     """The file itself stays until it is replaced, as the command may yet fail."""
-    names = (path.with_name(f"unrecorded-{number}-{path.name}") for number in count(1))
-    copy = next(name for name in names if not name.exists() or filecmp.cmp(name, path, False))
-    if not copy.exists():
-        shutil.copy2(path, copy)
+    for number in count(1):
+        copy = path.with_name(f"unrecorded-{number}-{path.name}")
+        if not copy.exists():
+            shutil.copy2(path, copy)
+            break
+        if filecmp.cmp(copy, path, shallow=False):
+            break
     warn(f"{path} may hold verdicts that are not recorded, so it was kept as {copy}")

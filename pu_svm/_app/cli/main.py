@@ -1,27 +1,38 @@
 """Choosing the command, and turning its failures into messages and exit codes."""
 
 import gc
+import io
 import os
 import signal
 import sys
 import threading
 import traceback
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-from pu_svm._app.cli import errors
 from pu_svm._app.cli.arguments import build_parser
-from pu_svm._app.cli.errors import UsageError
+from pu_svm._app.cli.errors import BAD_USAGE, UsageError
 from pu_svm._app.cli.terminal import Terminal
 from pu_svm._base.extras import MissingExtra
 from pu_svm._base.messages import printable
 from pu_svm._base.progress import showing_progress
 from pu_svm.exceptions import InputError
 
+# The exit codes, beside BAD_USAGE. After a signal, it is BY_SIGNAL plus its number, as in shells.
+BUG = 1
+BAD_INPUT = 3
+BAD_OUTPUT = 4
+LACKS_RESOURCE = 5
+BY_SIGNAL = 128
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
 
 def _load_command(name: str, own_process: bool) -> ModuleType:
+    """Import a command's module."""
     if not own_process:
         return import_module(f"pu_svm._app.cli.{name}")
     # scikit-learn's import makes many objects that never die, and the collector would scan them
@@ -34,40 +45,52 @@ def _load_command(name: str, own_process: bool) -> ModuleType:
         gc.enable()
 
 
+def _parse(argv: list[str]) -> tuple[str, Namespace]:
+    """The command, such as "train" or "review next", and its arguments."""
+    parser, commands = build_parser()
+    n_words = 2 if argv[:1] == ["review"] else 1
+    command = " ".join(argv[:n_words])
+    if command == "review" or command not in commands:
+        parser.parse_args(argv)  # This exits for --help, --version and mistakes.
+        parser.print_help(sys.stderr)
+        raise SystemExit(BAD_USAGE)
+    return command, commands[command].parse_intermixed_args(argv[n_words:])
+
+
 def _run(argv: list[str], own_process: bool) -> None:
-    if argv[:1] in (["svm-train"], ["svm-predict"]):  # libSVM's flags follow other rules
+    if argv[:1] in (["svm-train"], ["svm-predict"]):  # libSVM's flags follow other rules.
         terminal = Terminal()
         with terminal.showing_warnings():
-            _load_command(argv[0].replace("-", "_"), own_process).run(argv[1:], terminal)
+            libsvm = _load_command("libsvm", own_process)
+            run = libsvm.svm_train if argv[0] == "svm-train" else libsvm.svm_predict
+            run(argv[1:], terminal)
         return
-    parser, commands = build_parser()
-    if not argv or argv[0] not in commands:
-        parser.parse_args(argv)  # exits for --help, --version and mistakes
-        parser.print_help(sys.stderr)
-        raise SystemExit(errors.BAD_USAGE)
-    if argv[0] == "review" and (len(argv) < 2 or f"review {argv[1]}" not in commands):
-        parser.parse_args(argv)  # exits, with the help or the mistake
-    n_words = 2 if argv[0] == "review" else 1
-    args = commands[" ".join(argv[:n_words])].parse_intermixed_args(argv[n_words:])
+    command, args = _parse(argv)
     rows_on_stdout = getattr(args, "output", None) == "-"
-    if rows_on_stdout and (args.json or argv[0] == "train"):
+    if rows_on_stdout and (args.json or command == "train"):
         raise UsageError("name a file with -o, as standard output is for the summary")
-    terminal = Terminal(args.quiet, args.json, rows_on_stdout, args.verbose)
+    terminal = Terminal(
+        quiet=args.quiet, verbose=args.verbose, as_json=args.json, rows_on_stdout=rows_on_stdout
+    )
     hides_progress = args.quiet or (rows_on_stdout and sys.stdout.isatty())
+    module = "simulate" if command == "review simulate" else argv[0]
     with terminal.showing_warnings(), showing_progress(False if hides_progress else None):
-        _load_command(argv[0], own_process).run(args, terminal)
+        _load_command(module, own_process).run(args, terminal)
+
+
+def _exit_on_signal(number: int, _: object) -> None:
+    sys.exit(BY_SIGNAL + number)
 
 
 @contextmanager
 def _cleaning_up_on_signals() -> Iterator[None]:
     """Unwind on SIGTERM and SIGHUP, so that temporary files go. What nohup ignores stays so."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    previous = {
-        number: signal.signal(number, lambda caught, _: sys.exit(errors.BY_SIGNAL + caught))
-        for number in numbers
-        if threading.current_thread() is threading.main_thread()
-        and signal.getsignal(number) is not signal.SIG_IGN
-    }
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        for name in ("SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)  # Windows has no SIGHUP.
+            if number and signal.getsignal(number) is not signal.SIG_IGN:
+                previous[number] = signal.signal(number, _exit_on_signal)
     try:
         yield
     finally:
@@ -89,8 +112,9 @@ def _discard_stdout() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    with suppress(AttributeError):
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    """Run a command line, by default the process's own, and give its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _cleaning_up_on_signals():
             _run(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)
@@ -98,24 +122,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except UsageError as error:
-        return _fail(error, errors.BAD_USAGE)
+        return _fail(error, BAD_USAGE)
     except InputError as error:
-        return _fail(error, errors.BAD_INPUT)
+        return _fail(error, BAD_INPUT)
     except BrokenPipeError:
         _discard_stdout()
-        return errors.PIPE_CLOSED
+        return PIPE_CLOSED
     except (MissingExtra, ConnectionError) as error:
-        return _fail(error, errors.LACKS_RESOURCE)
+        return _fail(error, LACKS_RESOURCE)
     except MemoryError:
-        return _fail("out of memory; --max-unlabeled trains on a sample", errors.LACKS_RESOURCE)
+        return _fail("out of memory; --max-unlabeled trains on a sample", LACKS_RESOURCE)
     except OSError as error:  # Faults in reading have become InputErrors.
         _discard_stdout()
-        return _fail(
-            f"cannot write {error.filename or 'the output'}: {error.strerror}", errors.BAD_OUTPUT
-        )
+        return _fail(f"cannot write {error.filename or 'the output'}: {error.strerror}", BAD_OUTPUT)
     except KeyboardInterrupt:
-        return _fail("interrupted", errors.INTERRUPTED)
+        return _fail("interrupted", INTERRUPTED)
     except Exception:
         traceback.print_exc()
-        return _fail("this is a bug in pu_svm; please report it with the lines above", errors.BUG)
+        return _fail("this is a bug in pu_svm; please report it with the lines above", BUG)
     return 0

@@ -1,8 +1,6 @@
-"""The commands under `pu-svm review`, and their options."""
+"""The options of the commands under `pu-svm review`. `--help` loads this, so it stays light."""
 
 import argparse
-from collections.abc import Callable
-from typing import NamedTuple
 
 from pu_svm._app.cli.options import add_input_options, add_output_style, add_reading, count, number
 
@@ -113,7 +111,6 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     action.add_argument("--plan", action=_NoRows, help="say what it would give, and draw nothing")
     action.add_argument("--resume", action="store_true", help="list the rows that still wait")
     action.add_argument("--close", action=_NoRows, help="end it with the answers that it has")
-    parser.set_defaults(reviewer=None)
     parser.add_argument("--seed", type=count(0), metavar="N", help="default: from the review's")
     _add_output(parser)
 
@@ -172,10 +169,9 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=port, default=0, metavar="N", help="default: any free one")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument(
-        "--double-screen",
-        action="store_true",
+        "--double-screen", action="store_true",
         help="from now on, also read the rows that others do",
-    )
+    )  # fmt: skip
     _add_reviewer(parser)
     _add_goal(parser)
 
@@ -191,12 +187,9 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("simulation", "--label marks the known positives, if given")
     group.add_argument("--truth", required=True, metavar="COLUMN", help="the answer for every row")
     group.add_argument(
-        "--known",
-        type=count(1),
-        default=10,
-        metavar="N",
+        "--known", type=count(1), default=10, metavar="N",
         help="random positives to start from (10)",
-    )
+    )  # fmt: skip
     group.add_argument("-n", type=count(1), default=25, metavar="N", help="rows in a batch (25)")
     _add_goal(parser)
     group.add_argument("--plot", metavar="FILE", help="recall against reading: .png, .svg or .pdf")
@@ -208,81 +201,37 @@ def _add_later_rows(parser: argparse.ArgumentParser) -> None:
     add_reading(parser)
 
 
-class _Command(NamedTuple):
-    handler: str  # a module of this package, and the function in it that runs the command
-    add_options: Callable[[argparse.ArgumentParser], None]
-    summary: str
-
-
-_COMMANDS = {
-    "start": _Command(
-        "review_start.start",
-        _add_start,
-        "make a review file from a pile, and known positives or a query",
-    ),
-    "serve": _Command(
-        "serve.serve", _add_serve, "review the rows on a local page, with one key for each"
-    ),
-    "next": _Command(
-        "review_sheets.next_rows",
-        _add_next,
-        "list the likeliest unread rows, with a verdict column to fill in",
-    ),
-    "record": _Command(
-        "review_sheets.record", _add_record, "save a batch's verdicts: yes, no or unsure"
-    ),
-    "undo": _Command("review_sheets.undo", _add_reviewer, "take back your latest verdict"),
-    "audit": _Command(
-        "review_sheets.audit",
-        _add_audit,
-        "draw a random sample, which counts the positives that are left",
-    ),
-    "status": _Command(
-        "review_status.show_status", _add_status, "show the counts, and whether you can stop"
-    ),
-    "disagreements": _Command(
-        "review_sheets.disagreements", _add_disagreements, "list the rows on which reviewers differ"
-    ),
-    "exclusion-reasons": _Command(
-        "review_sheets.exclusion_reasons",
-        _add_exclusion_reasons,
-        "list or add the reasons for a no",
-    ),
-    "duplicates": _Command(
-        "review_duplicates.duplicates",
-        _add_duplicates,
-        "list the merged records, each with its rule",
-    ),
-    "split": _Command("review_duplicates.split", _add_records, "undo the merge of records"),
-    "merge": _Command("review_duplicates.merge", _add_records, "make several records one"),
-    "add": _Command(
-        "review_start.add", _add_later_rows, "add rows to the pile, such as a later search"
-    ),
-    "export": _Command(
-        "review_sheets.export", _add_export, "write the positives, or the decision log"
-    ),
-    "flow": _Command(
-        "review_status.show_flow", _add_flow, "give PRISMA 2020's counts, or draw their diagram"
-    ),
-    "report": _Command(
-        "serve.report", _add_report, "write a report, with a paragraph for a methods section"
-    ),
-    "simulate": _Command(
-        "review_simulate.simulate", _add_simulate, "replay a review on a table with known answers"
-    ),
+_STEPS = {
+    "start": (_add_start, "make a review file from a pile, and known positives or a query"),
+    "serve": (_add_serve, "review the rows on a local page, with one key for each"),
+    "next": (_add_next, "list the likeliest unread rows, with a verdict column to fill in"),
+    "record": (_add_record, "save a batch's verdicts: yes, no or unsure"),
+    "undo": (_add_reviewer, "take back your latest verdict"),
+    "audit": (_add_audit, "draw a random sample, which counts the positives that are left"),
+    "status": (_add_status, "show the counts, and whether you can stop"),
+    "disagreements": (_add_disagreements, "list the rows on which reviewers differ"),
+    "exclusion-reasons": (_add_exclusion_reasons, "list or add the reasons for a no"),
+    "duplicates": (_add_duplicates, "list the merged records, each with its rule"),
+    "split": (_add_records, "undo the merge of records"),
+    "merge": (_add_records, "make several records one"),
+    "add": (_add_later_rows, "add rows to the pile, such as a later search"),
+    "export": (_add_export, "write the positives, or the decision log"),
+    "flow": (_add_flow, "give PRISMA 2020's counts, or draw their diagram"),
+    "report": (_add_report, "write a report, with a paragraph for a methods section"),
+    "simulate": (_add_simulate, "replay a review on a table with known answers"),
 }
 
 
 def add_commands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
     commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-    for name, (handler, add_options, summary) in _COMMANDS.items():
+    for name, (add_options, summary) in _STEPS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(
             name, help=summary, description=description, allow_abbrev=False
         )
+        command.set_defaults(step=name, output=None, reviewer=None)
         if name != "simulate":
             command.add_argument("file", metavar="FILE", help="the review file")
         add_output_style(command)
         add_options(command)
-        command.set_defaults(handler=handler, opens_review=name not in ("start", "simulate"))
     return commands.choices

@@ -12,7 +12,10 @@ from typing import Any, TextIO
 
 from pu_svm._base.messages import printable
 
+# These are in characters.
 _WIDEST = 110
+_TABLE_WIDTH = 120  # where there is no screen to fit
+_LONGEST_CELL = 300
 
 
 def shorten(text: object, limit: int) -> str:
@@ -20,14 +23,14 @@ def shorten(text: object, limit: int) -> str:
     return printable(line if len(line) <= limit else line[: limit - 3] + "...")
 
 
-def _plain(value: object) -> object:
-    """`value` as JSON can hold it."""
+def _for_json(value: object) -> object:
+    """`value` without NumPy's types, NaN or infinity."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_for_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -36,10 +39,11 @@ class Terminal:
 
     def __init__(
         self,
+        *,
         quiet: bool = False,
+        verbose: bool = False,
         as_json: bool = False,
         rows_on_stdout: bool = False,
-        verbose: bool = False,
     ) -> None:
         self.quiet = quiet
         self.verbose = verbose
@@ -69,8 +73,9 @@ class Terminal:
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
-            for category in (DeprecationWarning, FutureWarning):  # from one library to another
-                warnings.simplefilter("ignore", category)
+            # These two are from one library to another, so the user can do nothing about them.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            warnings.simplefilter("ignore", FutureWarning)
             warnings.showwarning = show  # type: ignore[assignment]
             yield
 
@@ -92,12 +97,16 @@ class Terminal:
         for name in header:
             table.add_column(Text(printable(name)), overflow="fold")
         for row in rows:
-            table.add_row(*(Text(shorten(cell, 300)) for cell in row))
-        console = Console(file=self._results, width=None if self._results.isatty() else 120)
+            table.add_row(*(Text(shorten(cell, _LONGEST_CELL)) for cell in row))
+        console = Console(
+            file=self._results, width=None if self._results.isatty() else _TABLE_WIDTH
+        )
         with console.capture() as capture:
             console.print(table)
-        print(*map(str.rstrip, capture.get().splitlines()), "", sep="\n", file=self._results)
+        for line in capture.get().splitlines():
+            print(line.rstrip(), file=self._results)
+        self.say()
 
     def json(self, results: dict[str, Any]) -> None:
         if self.as_json:
-            print(json.dumps(_plain(results | {"warnings": self.warnings}), indent=2))
+            print(json.dumps(_for_json(results | {"warnings": self.warnings}), indent=2))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pu_svm._app.report.passages import Highlights
-from pu_svm._app.report.row_view import N_REASONS, RowView, views_of
+from pu_svm._app.report.row_view import N_REASONS, Highlights, RowView, views_of
 from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.review import Review
 
@@ -23,16 +22,21 @@ class Place(NamedTuple):
     row: int
 
     def batch(self, **more: str | int) -> dict[str, list[str | int]]:
-        return {name: [value] for name, value in (self._asdict() | more).items()}
+        """A batch of one line, which names this row and has `more` as further columns."""
+        line: dict[str, str | int] = {"file": self.file, "row": self.row, **more}
+        return {name: [value] for name, value in line.items()}
 
 
 def _places(rows: pa.Table) -> list[Place]:
     return list(map(Place, rows["file"].to_pylist(), rows["row"].to_pylist()))
 
 
-def _where(rows: pa.Table, place: Place | None, is_there: bool) -> pa.Table:
-    """The rows that are at a place, or those that are not."""
-    return rows.filter(pa.array([(at == place) == is_there for at in _places(rows)], pa.bool_()))
+def _only(rows: pa.Table, place: Place | None) -> pa.Table:
+    return rows.filter(pa.array([at == place for at in _places(rows)], pa.bool_()))
+
+
+def _without(rows: pa.Table, place: Place | None) -> pa.Table:
+    return rows.filter(pa.array([at != place for at in _places(rows)], pa.bool_()))
 
 
 class SearchRequest(NamedTuple):
@@ -51,10 +55,6 @@ class ReviewerSettings:
     exclude_words: list[str] = field(default_factory=list)
     model_highlights: bool = True
     double_screen: bool = False
-
-    @property
-    def highlights(self) -> Highlights:
-        return Highlights(self.include_words, self.exclude_words)
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,16 @@ class ReviewerView:
     review: Review  # It must hand out Arrow tables.
     name: str
     reviewer: str
-    recall: float = 0.95
-    confidence: float = 0.95
+    recall: float
+    confidence: float
 
     def status(self) -> ReviewStatus:
         return self.review.status(self.recall, self.confidence)
 
     def settings(self) -> ReviewerSettings:
         saved = self.review.preferences(reviewer=self.reviewer)
-        return ReviewerSettings(
-            **{f.name: saved[f.name] for f in fields(ReviewerSettings) if f.name in saved}
-        )
+        names = [setting.name for setting in fields(ReviewerSettings)]
+        return ReviewerSettings(**{name: saved[name] for name in names if name in saved})
 
     def save_settings(self, settings: ReviewerSettings) -> None:
         saved = self.review.preferences(reviewer=self.reviewer)
@@ -96,7 +95,9 @@ class ReviewerView:
         return len(self.review.second_opinions(1, reviewer=self.reviewer)) > 0
 
     def search(self, search: SearchRequest) -> pa.Table:
-        return self.review.search(**search._asdict(), reviewer=self.reviewer)
+        return self.review.search(
+            search.text, verdict=search.verdict, n=search.n, reviewer=self.reviewer
+        )
 
     def verdicts_in(self, rows: pa.Table) -> list[dict[str, str]]:
         """What a listing says of each row's verdict, without the row's own cells."""
@@ -107,18 +108,27 @@ class ReviewerView:
         return self.verdicts_in(self.review.history(place.batch(), reviewer=seen_by))
 
     def _cards(self, task: str, rows: pa.Table) -> list[Card]:
-        settings, waiting, cards = self.settings(), _places(self.review.waiting()), []
+        settings = self.settings()
+        waiting = _places(self.review.waiting())
         reasons = None
         if task == "read" and settings.model_highlights:
             reasons = self.review.reasons(rows, N_REASONS, reviewer=self.reviewer)
-        views = views_of(rows, self.review.roles, reasons, settings.highlights)
+        highlights = Highlights(settings.include_words, settings.exclude_words)
+        views = views_of(rows, self.review.roles, reasons, highlights)
+        cards = []
         for view, row, place in zip(views, rows.to_pylist(), _places(rows), strict=True):
             log = self._history(place, self.reviewer)
             own = [e for e in log if e["verdict_reviewer"] == self.reviewer and e["verdict"]]
             own_task = "audit" if place in waiting else task
-            history = log if own_task in _TASKS_WITH_HISTORY else []
-            note = own[-1]["verdict_note"] if own else ""
-            cards.append(Card(own_task, view, history, note, row.get("verdict_source") == "known"))
+            cards.append(
+                Card(
+                    task=own_task,
+                    view=view,
+                    history=log if own_task in _TASKS_WITH_HISTORY else [],
+                    note=own[-1]["verdict_note"] if own else "",
+                    is_known=row.get("verdict_source") == "known",
+                )
+            )
         return cards
 
     def _queue(self, task: str, n: int, hold_minutes: int) -> pa.Table:
@@ -138,14 +148,15 @@ class ReviewerView:
         The task "change" has only that row, which is one that was judged or that `search` found.
         """
         if task == "change":
-            rows = (
-                self.review.history(shown.batch(), reviewer=self.reviewer)[-1:] if shown else None
-            )
-            return self._cards(task, rows or _where(self.search(search), shown, True))
+            if shown:
+                history = self.review.history(shown.batch(), reviewer=self.reviewer)
+                if len(history):
+                    return self._cards(task, history[-1:])
+            return self._cards(task, _only(self.search(search), shown))
         rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
         if shown:
-            kept = _where(self._queue(task, _N_SEARCHED, 0), shown, True)
-            rows = pa.concat_tables([kept, _where(rows, shown, False)])
+            kept = _only(self._queue(task, _N_SEARCHED, hold_minutes=0), shown)
+            rows = pa.concat_tables([kept, _without(rows, shown)])
         return self._cards(task, rows[: 1 + _N_AHEAD])
 
     def cards_after(self, task: str, shown: Place | None) -> list[Card]:
@@ -153,12 +164,12 @@ class ReviewerView:
         if task == "change":
             return []
         rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
-        return self._cards(task, _where(rows, shown, False)[:_N_AHEAD])
+        return self._cards(task, _without(rows, shown)[:_N_AHEAD])
 
     def save(self, task: str, place: Place, verdict: str, note: str, reason: str) -> str:
         """Record a verdict. Gives a remark if it meets another verdict on the row, or else ""."""
-        review, before = self.review, self._history(place, None)
-        record = review.settle if task == "settle" else review.record
+        before = self._history(place, seen_by=None)
+        record = self.review.settle if task == "settle" else self.review.record
         batch = place.batch(verdict=verdict, exclusion_reason=reason)
         record(batch, reviewer=self.reviewer, note=note)
         if not before:
@@ -167,7 +178,7 @@ class ReviewerView:
         if task == "settle":
             was_settled = last["verdict_action"] == "settle" and last["verdict"] != verdict
             return "That row had been settled otherwise. Yours now stands." if was_settled else ""
-        if place in _places(review.disagreements()):
+        if place in _places(self.review.disagreements()):
             return "Another reviewer differs on that row, so it is now under Disagreements."
         earlier = last["verdict"] if last["verdict_reviewer"] == self.reviewer else ""
         if task != "change" and earlier not in ("", verdict):
@@ -177,6 +188,9 @@ class ReviewerView:
     def undo(self, task: str) -> list[Card]:
         """Take back the latest verdict. Gives its row, to be judged again, if there was one."""
         rows = self.review.undo(reviewer=self.reviewer)
-        now = rows["verdict"][0].as_py() if len(rows) else ""
-        if_judged = "second" if task == "second" else "change"
-        return self._cards({"": "read", "disputed": "settle"}.get(now, if_judged), rows)
+        verdict = rows["verdict"][0].as_py() if len(rows) else ""  # the one that now stands
+        if not verdict:
+            return self._cards("read", rows)
+        if verdict == "disputed":
+            return self._cards("settle", rows)
+        return self._cards("second" if task == "second" else "change", rows)

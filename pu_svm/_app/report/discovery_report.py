@@ -8,7 +8,7 @@ from pu_svm._app.jobs.discovery import Discovery
 from pu_svm._app.jobs.facts import strongest_features
 from pu_svm._app.jobs.file_model import FileModel
 from pu_svm._app.report import phrases
-from pu_svm._app.report.rendering import picture, render
+from pu_svm._app.report.rendering import as_image, new_figure, render
 from pu_svm._app.report.row_view import N_REASONS, RowView
 from pu_svm._base.atomic import write_text
 from pu_svm._base.types import Facts
@@ -17,7 +17,7 @@ _N_BARS = 15
 
 
 def _view(row: Candidate) -> RowView:
-    return RowView.of((row.file, row.row, row.id), row.texts | row.cells, row.texts, row.reasons)
+    return RowView.of(row.file, row.row, row.id, row.texts | row.cells, row.texts, row.reasons)
 
 
 def _feature_sides(model: FileModel) -> dict[str, list[tuple[str, float]]]:
@@ -29,22 +29,30 @@ def _feature_sides(model: FileModel) -> dict[str, list[tuple[str, float]]]:
     return {title: side for title, side in sides.items() if side}
 
 
-def write_report(path: str, found: Discovery, facts: Facts, warnings: list[str]) -> None:
-    model = found.model
-
-    def plot(draw: Callable[..., object]) -> str:
-        return picture(lambda ax: draw(model.estimator, ax=ax))
-
-    pictures = {"scores": plot(plots.ScoreDistributionDisplay.from_estimator)}
+def _pictures(model: FileModel, facts: Facts) -> dict[str, str]:
+    plotters: dict[str, Callable[..., object]] = {
+        "scores": plots.ScoreDistributionDisplay.from_estimator
+    }
     if model.measure == "probability":
-        pictures["finds"] = plot(plots.ExpectedFindsDisplay.from_estimator)
+        plotters["finds"] = plots.ExpectedFindsDisplay.from_estimator
     if facts["scenario"] == "single":
-        pictures["labels"] = plot(plots.LabelProbabilityDisplay.from_estimator)
+        plotters["labels"] = plots.LabelProbabilityDisplay.from_estimator
+    pictures = {}
+    for name, plot in plotters.items():
+        figure = new_figure()
+        plot(model.estimator, ax=figure.subplots())
+        pictures[name] = as_image(figure)
+    return pictures
+
+
+def write_report(path: str, found: Discovery, facts: Facts, warnings: list[str]) -> None:
+    """Write the report of `discover` or `train`: one file, with no script and nothing to fetch."""
+    model = found.model
     report = render(
         "discovery.html",
         findings=phrases.findings(model, facts),
         warnings=[text for text in warnings if text != str(found.count_doubt)],
-        pictures=pictures,
+        pictures=_pictures(model, facts),
         facts=facts,
         depths=phrases.depth_table(facts),
         candidates=[(_view(row), row.value) for row in found.top_rows(reasons=N_REASONS)],

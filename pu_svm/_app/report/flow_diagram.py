@@ -11,19 +11,33 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from pu_svm._app.report.rendering import date_of
 from pu_svm._app.review.flow import Flow
 from pu_svm._base.messages import printable
 
 # All lengths are in pixels.
-_FONT_SIZE, _LINE_HEIGHT, _INDENT = 13, 18, 14
-_MARGIN, _PADDING, _GAP = 10, 12, 36
-_PHASE_WIDTH, _BOX_WIDTH, _LEAST_HEIGHT = 28, 400, 112
+_FONT_SIZE = 13
+_LINE_HEIGHT = 18
+_INDENT = 14
+_MARGIN = 10
+_PADDING = 12
+_GAP = 36
+_PHASE_WIDTH = 28
+_BOX_WIDTH = 400
+_LEAST_HEIGHT = 112
 _LEFT = _MARGIN + _PHASE_WIDTH + _PADDING
 _RIGHT = _LEFT + _BOX_WIDTH + _GAP
 _WIDTH = _RIGHT + _BOX_WIDTH + _MARGIN
 _ARROWHEAD = 8
-_BOLD_WIDENING = 1.1  # Bold text is wider by this factor.
-_INK, _PHASE_COLOUR = "#1c2430", "#cfe0f5"
+
+_INK = "#1c2430"
+_PHASE_COLOUR = "#cfe0f5"
+
+# The font is the viewer's, so the widths of letters are guesses that hold for wide fonts too.
+_WIDE_LETTERS = "MWmw@%"
+_NARROW_LETTERS = " \u00a0.,:;()fijlrt"
+_EMS = {"wide": 1, "capital": 0.76, "plain": 0.64, "narrow": 0.38}
+_BOLD_WIDENING = 1.1
 
 
 class BoxLine(NamedTuple):
@@ -56,9 +70,8 @@ def _identified(flow: Flow) -> list[BoxLine]:
         return lines + _files(1, flow["identified"])
     for number, search in enumerate(flow["searches"]):
         name = "Later search, added" if number else "At the start,"
-        lines.append(
-            BoxLine(1, f"{name} {search['time'][:10]}", sum(search["identified"].values()))
-        )
+        n_records = sum(search["identified"].values())
+        lines.append(BoxLine(1, f"{name} {date_of(search['time'])}", n_records))
         lines += _files(2, search["identified"])
     return lines
 
@@ -73,14 +86,14 @@ def _excluded(flow: Flow) -> list[BoxLine]:
 
 def phases(flow: Flow) -> list[Phase]:
     """The diagram's boxes. Each box on the left, less the one beside it, gives the next."""
+    n_unread = flow["not_screened"] - flow["undecided"]
     removed = [
         BoxLine(0, "Records removed before screening", flow["duplicates"] + flow["not_screened"]),
         BoxLine(1, "Duplicate records", flow["duplicates"]),
-        BoxLine(
-            1, "Not screened: ranked last by the model", flow["not_screened"] - flow["undecided"]
-        ),
+        BoxLine(1, "Not screened: ranked last by the model", n_unread),
     ]
-    removed += [BoxLine(1, "Awaiting a decision", flow["undecided"])] * bool(flow["undecided"])
+    if flow["undecided"]:
+        removed.append(BoxLine(1, "Awaiting a decision", flow["undecided"]))
     included = [BoxLine(0, "Records included at screening", flow["included"])]
     if flow["known"]:
         included.append(BoxLine(1, "Known beforehand", flow["known"]))
@@ -92,29 +105,30 @@ def phases(flow: Flow) -> list[Phase]:
     ]
 
 
-def _width(text: str) -> float:
-    """The font is the viewer's, so this is a guess that holds for wide fonts too."""
-
-    def ems(letter: str) -> float:
-        if unicodedata.east_asian_width(letter) in ("W", "F") or letter in "MWmw@%":
-            return 1
-        return 0.38 if letter in " \u00a0.,:;()fijlrt" else 0.76 if letter.isupper() else 0.64
-
-    return _FONT_SIZE * sum(map(ems, text))
+def _ems(letter: str) -> float:
+    if letter in _WIDE_LETTERS or unicodedata.east_asian_width(letter) in ("W", "F"):
+        return _EMS["wide"]
+    if letter in _NARROW_LETTERS:
+        return _EMS["narrow"]
+    return _EMS["capital" if letter.isupper() else "plain"]
 
 
 def _wrap(text: str, room: float) -> Iterator[str]:
     """Break at spaces, and within a word that is wider than the room."""
     line = ""
     for letter in text:
-        if _width(line + letter) > room:
-            full, _, line = line.rpartition(" ") if " " in line else (line, "", "")
+        if _FONT_SIZE * sum(map(_ems, line + letter)) > room:
+            if " " in line:
+                full, line = line.rsplit(" ", 1)
+            else:
+                full, line = line, ""
             yield full
         line = (line + letter).lstrip(" ")
     yield line
 
 
 def _wrapped(lines: list[BoxLine]) -> list[tuple[int, str]]:
+    """The depth and the text of each line as it is drawn. A count is never broken."""
     wrapped = []
     for depth, label, n in lines:
         # XML cannot hold the two noncharacters, nor the controls that `printable` spells out.
@@ -155,8 +169,16 @@ def flow_diagram(flow: Flow) -> str:
         kept, removed = _wrapped(phase.kept), _wrapped(phase.removed)
         height = max(_LINE_HEIGHT * max(len(kept), len(removed)) + 2 * _PADDING, _LEAST_HEIGHT)
         middle = top + height // 2
-        size = {"width": _PHASE_WIDTH, "height": height}
-        _add(svg, "rect", x=_MARGIN, y=top, rx=6, fill=_PHASE_COLOUR, **size)
+        _add(
+            svg,
+            "rect",
+            x=_MARGIN,
+            y=top,
+            rx=6,
+            fill=_PHASE_COLOUR,
+            width=_PHASE_WIDTH,
+            height=height,
+        )
         upright = f"translate({_MARGIN + _LINE_HEIGHT} {middle}) rotate(-90)"
         _add(svg, "text", phase.name, transform=upright, text_anchor="middle", font_weight="bold")
         _box(svg, _LEFT, top, height, kept)
@@ -166,7 +188,6 @@ def flow_diagram(flow: Flow) -> str:
             _arrow(svg, _LEFT + _BOX_WIDTH // 2, top + height, 90)
         top += height + _GAP
     height = top - _GAP + _MARGIN
-    svg.attrib |= {"width": str(_WIDTH), "height": str(height)}
-    svg.attrib["viewBox"] = f"0 0 {_WIDTH} {height}"
+    svg.attrib.update(width=str(_WIDTH), height=str(height), viewBox=f"0 0 {_WIDTH} {height}")
     ElementTree.indent(svg)
     return ElementTree.tostring(svg, "unicode") + "\n"

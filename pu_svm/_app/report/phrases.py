@@ -8,7 +8,14 @@ from pu_svm._pu.diagnostics import paragraphs
 
 Table = tuple[list[str], list[list[str]]]
 
-_MOST_NAMES = 12
+_MOST_NAMES_IN_TABLE = 12
+_MOST_NAMES_IN_SENTENCE = 4
+_KINDS_OF_FEATURE = {
+    "feature": "numeric",
+    "category": "categorical",
+    "text": "text",
+    "sequence": "sequence",
+}
 
 
 def file_table(files: list[Facts]) -> Table:
@@ -22,7 +29,8 @@ def role_table(columns: list[Facts]) -> Table:
         groups.setdefault((column["role"], column["reason"]), []).append(column["name"])
     rows = []
     for (role, reason), names in groups.items():
-        rows.append([role, _some(names, _MOST_NAMES) + (f" ({reason})" if reason else "")])
+        shown = _some(names, _MOST_NAMES_IN_TABLE)
+        rows.append([role, f"{shown} ({reason})" if reason else shown])
     return ["Role", "Columns"], rows
 
 
@@ -41,11 +49,13 @@ def row_notes(facts: Facts) -> list[str]:
         "copying another (kept in one fold)": facts["n_repeated_unlabeled"],
     }
     notes = []
-    if column := facts["id_list_column"]:
-        notes.append(f"The positives are the rows whose {column} is on the list.")
-    if n_repeats := facts["n_repeated_positive"]:
-        notes.append(f"Left out as copies: {count_of(n_repeats, 'positive row')}.")
-    if parts := [f"{n:,} {what}" for what, n in counts.items() if n > 0]:
+    if facts["id_list_column"]:
+        notes.append(f"The positives are the rows whose {facts['id_list_column']} is on the list.")
+    if facts["n_repeated_positive"]:
+        copies = count_of(facts["n_repeated_positive"], "positive row")
+        notes.append(f"Left out as copies: {copies}.")
+    parts = [f"{n:,} {what}" for what, n in counts.items() if n > 0]
+    if parts:
         notes.append(f"Unlabeled rows: {'; '.join(parts)}.")
     return notes
 
@@ -64,23 +74,22 @@ def overview(facts: Facts) -> str:
     by_role: dict[str, list[str]] = {}
     for column in facts["columns"]:
         by_role.setdefault(column["role"], []).append(column["name"])
-    kinds = {
-        "feature": "numeric",
-        "category": "categorical",
-        "text": "text",
-        "sequence": "sequence",
-    }
-    used = [f"{len(by_role[role]):,} {kind}" for role, kind in kinds.items() if role in by_role]
-    columns = [", ".join(used)] if used else [count_of(facts["n_features"], "feature")]
-    columns += [
-        f"{role}: {_some(names, 4)}" for role, names in by_role.items() if role not in kinds
+    used = [
+        f"{len(by_role[role]):,} {kind}"
+        for role, kind in _KINDS_OF_FEATURE.items()
+        if role in by_role
     ]
+    columns = [", ".join(used) or count_of(facts["n_features"], "feature")]
+    for role, names in by_role.items():
+        if role not in _KINDS_OF_FEATURE:
+            columns.append(f"{role}: {_some(names, _MOST_NAMES_IN_SENTENCE)}")
     return " ".join([f"{read}.", *row_notes(facts), f"Columns: {'; '.join(columns)}."])
 
 
 def learner(facts: Facts) -> str:
     """What was chosen, and why."""
-    if (weights := facts["learners"]) is None:
+    weights = facts["learners"]
+    if weights is None:
         return f"Learner: the SVM. Kernel: {facts['kernel']}, as {facts['kernel_reason']}."
     used = sorted((name for name in weights if weights[name] > 0), key=weights.get, reverse=True)
     if len(used) == 1:
@@ -90,7 +99,10 @@ def learner(facts: Facts) -> str:
 
 
 def _share(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+    """A percentage, with a decimal where it would otherwise have only one digit."""
+    if share < 0.001:
+        return "under 0.1%"
+    return f"{share:.1%}" if share < 0.095 else f"{share:.0%}"
 
 
 def depth_table(facts: Facts) -> Table:
@@ -104,7 +116,8 @@ def depth_table(facts: Facts) -> Table:
 def findings(model: FileModel, facts: Facts) -> dict[str, dict[str, str]]:
     """Paragraphs about the count and about the ranking. A doubt comes first, and else the surer."""
     count = paragraphs(model.result_)
-    count = {name: count[name] for name in sorted(count, key=lambda name: name == "sample")}
+    if "sample" in count:
+        count["sample"] = count.pop("sample")  # This moves it to the end.
     depth = next(d for d in facts["reading_depths"] if d["recall"] == USUAL_RECALL)
     share = _share(depth["n_rows"] / facts["n_unlabeled"])
     ranking = {
@@ -141,9 +154,12 @@ def setting_table(facts: Facts) -> Table:
         "threshold": "Threshold",
     }
     if facts["kernel"] in ("poly", "sigmoid"):
-        titles |= {"coef0": "Coef0"} | ({"degree": "Degree"} if facts["kernel"] == "poly" else {})
+        titles["coef0"] = "Coef0"
+    if facts["kernel"] == "poly":
+        titles["degree"] = "Degree"
     rows = [
         [title, number(facts[key])] for key, title in titles.items() if facts.get(key) is not None
     ]
-    weights = (facts["learners"] or {}).items()
-    return ["", ""], rows + [[f"Weight of {name}", f"{weight:.2f}"] for name, weight in weights]
+    for name, weight in (facts["learners"] or {}).items():
+        rows.append([f"Weight of {name}", f"{weight:.2f}"])
+    return ["", ""], rows

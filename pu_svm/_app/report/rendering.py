@@ -1,9 +1,8 @@
-"""Filling templates. Users' text is escaped, and its control codes are spelt out."""
+"""Figures as text, pictures and templates, for the reports, the page and the terminal."""
 
 import base64
 import io
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,9 +12,20 @@ from pu_svm._base.messages import count_of, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-_PICTURE_INCHES, _PICTURE_DPI = (5.2, 3.6), 170
+_PICTURE_INCHES = (5.2, 3.6)
+_PICTURE_DPI = 170
+
+
+def percent(share: float) -> str:
+    """A share that the user chose, such as a target recall, with no rounding."""
+    return f"{100 * share:g}%"
+
+
+def date_of(time: str) -> str:
+    """The date in an ISO time."""
+    return time[:10]
 
 
 def kappa_text(kappa: float) -> str:
@@ -29,17 +39,23 @@ def require_extras() -> None:
     import_extra("jinja2", "plot")
 
 
-def picture(draw: Callable[["Axes"], object]) -> str:
-    """Let `draw` fill a pair of axes, and give the picture as the source of an HTML image."""
-    figure = import_extra("matplotlib.figure", "plot").Figure(_PICTURE_INCHES, layout="constrained")
-    draw(figure.subplots())
-    figure.savefig(image := io.BytesIO(), format="png", dpi=_PICTURE_DPI)
+def new_figure(inches: tuple[float, float] = _PICTURE_INCHES) -> "Figure":
+    return import_extra("matplotlib.figure", "plot").Figure(inches, layout="constrained")
+
+
+def as_image(figure: "Figure") -> str:
+    """The source of an HTML image that shows the figure."""
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=_PICTURE_DPI)
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
 @cache
 def environment(*packages: str) -> "Environment":
-    """The templates of these subpackages, with the filters that they share."""
+    """The templates of these subpackages, with the filters that they share.
+
+    Users' text is escaped, and its control codes are spelt out.
+    """
     jinja = import_extra("jinja2", "plot")
     loaders = [jinja.PackageLoader("pu_svm._app", f"{name}/templates") for name in packages]
     templates = jinja.Environment(
@@ -53,9 +69,9 @@ def environment(*packages: str) -> "Environment":
     templates.filters |= {
         "number": "{:,.0f}".format,
         "of": count_of,
-        "percent": lambda share: f"{100 * share:g}%",
+        "percent": percent,
         "kappa": kappa_text,
-        "minute": lambda time: f"{time[:10]} {time[11:16]} UTC",
+        "minute": lambda time: f"{date_of(time)} {time[11:16]} UTC",
     }
     templates.globals["version"] = __version__
     return templates

@@ -1,19 +1,21 @@
-"""A row laid out for reading: a title, passages of text and fields, with highlights."""
+"""Rows laid out for reading: one with its sections and highlights, or two side by side."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
 import pyarrow as pa
 
+from pu_svm._app.features.encoders.tokens import WORD, split_words
 from pu_svm._app.features.explain.reasons import Reason
 from pu_svm._app.io import columns
-from pu_svm._app.io.references import are_references, column_for, doi_in
-from pu_svm._app.report.passages import Highlights, Piece, Section, highlight, split_sections
+from pu_svm._app.io.cells import UNSPACED_SCRIPTS
+from pu_svm._app.io.references import FIELDS, are_references, column_for, doi_in
 
-N_REASONS = 8  # Ask the model for this many reasons. `strongest` then drops the weak ones.
+N_REASONS = 8  # Ask the model for this many reasons. The weak ones are then dropped.
 _MOST_COLUMN_REASONS = 4  # With more, half of a table's fields would be highlighted.
 _LEAST_SHARE_OF_EFFECT = 0.15  # A reason is shown if it has this share of the strongest's effect.
 _TITLE_NAMES = {"title", "subject", "headline"}
@@ -22,7 +24,118 @@ _LONGEST_FIELD = 160  # A cell with more characters is shown as a passage.
 _MOST_FIELDS = 40  # Later fields are folded away.
 _MOST_VALUES_IN_CELL = 8  # A longer vector is shown as its length.
 _CITATION = ("authors", "year", "journal")
+_SECOND = "duplicate_"  # In a pair of records, the names of the second's columns start so.
+_NOT_CELLS = ("file", "row", "rule")  # With that prefix, these are the review's own columns.
+
+# The words that the headings of structured abstracts are made of.
+_HEADING_WORD = (
+    "(?i:aims?|analysis|approach|background|conclusions?|context|data|design|discussion|extraction"
+    "|findings|funding|hypothesis|implications|importance|interpretation|interventions?"
+    "|introduction|key|limitations?|main|materials?|measure(?:ment)?s?|method(?:s|ology)?"
+    "|objectives?|outcomes?|participants|patients|purpose|rationale|registration|relevance"
+    "|research|results?|selection|settings?|significance|sources|study|subjects|summary|synthesis"
+    "|trial)"
+)
+_HEADING = re.compile(
+    r"(?:^|(?<=[.?!)\]] )|(?<=[a-z)]\.))(?=[A-Z])"  # at the start of a line or a sentence
+    r"(?:(?P<capitals>[A-Z][A-Z,/&' ]{5,60}) ?:"  # anything in capitals, before a colon
+    rf"|(?P<words>{_HEADING_WORD}(?:(?:,? (?i:and) |,? | ?[/&] ?){_HEADING_WORD}){{0,5}}+)"
+    r"(?: ?:|(?:\. | ?[-\u2013\u2014] ?|\s)(?=[A-Z][a-z]|A )))\s*",  # or before a new sentence
+    re.MULTILINE,
+)
+_LEAST_SECTIONS = 2
+
+
+class Piece(NamedTuple):
+    """A stretch of text. Its highlight is "model", "include", "exclude", or "" for none."""
+
+    text: str
+    highlight: str
+
+
+class Section(NamedTuple):
+    heading: str
+    pieces: list[Piece]
+
+
+class Highlights(NamedTuple):
+    """A reviewer's own phrases, which speak for a row or against it.
+
+    A word that ends in * stands for every word that starts so.
+    """
+
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+
+
 _MODEL_ONLY = Highlights()
+
+
+class _Word(NamedTuple):
+    text: str  # as the model reads it
+    start: int
+    end: int
+
+
+def _words_in(text: str) -> Iterator[_Word]:
+    for match in WORD.finditer(text):
+        word = match[0]
+        if word.isascii():
+            yield _Word(word.lower(), match.start(), match.end())
+            continue
+        spans = [match.span()]
+        if UNSPACED_SCRIPTS.search(word) and len(word) > 1:  # The model reads pairs of letters.
+            spans = [(start, start + 2) for start in range(match.start(), match.end() - 1)]
+        for start, end in spans:
+            yield _Word(" ".join(split_words(text[start:end])), start, end)
+
+
+def _phrase_spans(words: Sequence[_Word], phrase: str) -> list[tuple[int, int]]:
+    """Where the words of a phrase follow each other."""
+    wanted = list(_words_in(phrase))
+    if not wanted:
+        return []
+    firsts = list(range(len(words) - len(wanted) + 1))
+    for offset, word in enumerate(wanted):
+        if phrase.startswith("*", word.end):
+            firsts = [k for k in firsts if words[k + offset].text.startswith(word.text)]
+        else:
+            firsts = [k for k in firsts if words[k + offset].text == word.text]
+    return [(words[k].start, words[k + len(wanted) - 1].end) for k in firsts]
+
+
+def highlight(text: str, model_terms: Iterable[str], own: Highlights) -> list[Piece]:
+    """Cut a text into pieces by highlight. The reviewer's own phrases override the model's."""
+    model_words = {word for term in model_terms for word in term.split()}
+    words = list(_words_in(text)) if model_words or own.include or own.exclude else []
+    spans = [("model", word.start, word.end) for word in words if word.text in model_words]
+    for kind, phrases in (("include", own.include), ("exclude", own.exclude)):
+        for phrase in phrases:
+            spans += [(kind, start, end) for start, end in _phrase_spans(words, phrase)]
+    kinds = [""] * len(text)  # the highlight of each letter
+    for kind, start, end in spans:
+        kinds[start:end] = [kind] * (end - start)
+    pieces = []
+    start = 0
+    for kind, run in groupby(kinds):
+        end = start + len(list(run))
+        pieces.append(Piece(text[start:end], kind))
+        start = end
+    return pieces
+
+
+def split_sections(text: str) -> list[tuple[str, str]]:
+    """The heading and the text of each section. A plain text is one section with no heading."""
+    headings = list(_HEADING.finditer(text))
+    if len(headings) < _LEAST_SECTIONS:
+        return [("", text)] if text else []
+    opening = text[: headings[0].start()].strip()
+    sections = [("", opening)] if opening else []
+    ends = [heading.start() for heading in headings[1:]] + [len(text)]
+    for heading, end in zip(headings, ends, strict=True):
+        name = heading["capitals"] or heading["words"]
+        sections.append((name.strip(), text[heading.end() : end].strip()))
+    return sections
 
 
 class ShownField(NamedTuple):
@@ -42,11 +155,17 @@ def doi_link(cell: str) -> Hyperlink | None:
     return Hyperlink(doi, f"https://doi.org/{quote(doi)}") if doi else None
 
 
-def strongest(reasons: Sequence[Reason]) -> list[Reason]:
+def _strongest(reasons: Sequence[Reason]) -> list[Reason]:
     """The reasons that are worth a reader's attention. They must come strongest first."""
     strong = [r for r in reasons if r.effect >= _LEAST_SHARE_OF_EFFECT * reasons[0].effect]
     surplus = [r for r in strong if not r.is_word][_MOST_COLUMN_REASONS:]
     return [reason for reason in strong if reason not in surplus]
+
+
+def _columns_for(fields: Iterable[str], names: Collection[str]) -> list[str]:
+    """The columns that hold these fields of a reference, as far as there are any."""
+    found = (column_for(field, names) for field in fields)
+    return [name for name in found if name]
 
 
 def _title_column(cells: Mapping[str, str], texts: Collection[str]) -> str | None:
@@ -54,7 +173,8 @@ def _title_column(cells: Mapping[str, str], texts: Collection[str]) -> str | Non
     named = [name for name in cells if _TITLE_NAMES & set(re.split(r"[\W_]", name.lower()))]
     in_order = [name for name in cells if name in texts]
     choices = [name for name in named if name in texts or (texts and name.lower() == "title")]
-    choices += in_order[:1] if len(in_order) > 1 else []
+    if len(in_order) > 1:
+        choices.append(in_order[0])
     return choices[0] if choices and 0 < len(cells[choices[0]]) <= _LONGEST_TITLE else None
 
 
@@ -74,14 +194,16 @@ class RowView:
     @classmethod
     def of(
         cls,
-        place: tuple[str, int, str],
+        file: str,
+        row: int,
+        row_id: str,
         cells: Mapping[str, str],
         texts: Collection[str],
         reasons: Sequence[Reason],
         highlights: Highlights = _MODEL_ONLY,
     ) -> Self:
-        """`place` is the file, row and id. `texts` names those of the `cells` that are text."""
-        reasons = strongest(reasons)
+        """`texts` names those of the `cells` that are text."""
+        reasons = _strongest(reasons)
         words = [reason.value or "" for reason in reasons if reason.is_word]
         raising = {reason.column for reason in reasons}
         cells = {
@@ -92,11 +214,11 @@ class RowView:
         def pieces(name: str, text: str) -> list[Piece]:
             return highlight(text, words if name in texts else [], highlights)
 
-        title, doi_column = _title_column(cells, texts), column_for("doi", cells)
-        file, row, row_id = place
+        title = _title_column(cells, texts)
+        doi_column = column_for("doi", cells)
         doi = doi_link(cells[doi_column] if doi_column else row_id)
         is_reference = bool(title) and are_references(cells)
-        cited = [name for field in _CITATION if is_reference and (name := column_for(field, cells))]
+        cited = _columns_for(_CITATION, cells) if is_reference else []
         shown_apart = {title, *cited, doi_column if doi else None}
         others = [name for name in cells if name not in shown_apart]
         passages = {
@@ -112,8 +234,8 @@ class RowView:
         ]
         n_shown = 0 if cited else _MOST_FIELDS
         return cls(
-            file,
-            row,
+            file=file,
+            row=row,
             id="" if doi and not doi_column else row_id,  # A DOI is shown once, as the link.
             title=pieces(title, cells[title]) if title else [],
             citation=[cells[name] for name in cited if cells[name]],
@@ -128,16 +250,18 @@ class RowView:
     def headline(self) -> str:
         """The text that stands for the row in a list."""
         openings = [sections[0].pieces for sections in self.passages.values() if sections]
-        pieces = next(filter(None, [self.title, *openings]), [])
-        values = (field.value for field in self.fields if field.value)
-        return "".join(piece.text for piece in pieces) or " · ".join(values)
+        for pieces in (self.title, *openings):
+            if pieces:
+                return "".join(piece.text for piece in pieces)
+        return " · ".join(field.value for field in self.fields if field.value)
 
 
 def cell_texts(column: pa.ChunkedArray) -> list[str]:
     """The cells of a column as a reader is shown them."""
     plain = columns.to_plain(column)
-    if len(parts := columns.split_nested("", plain)) > _MOST_VALUES_IN_CELL:
-        return [f"({len(parts):,} values)"] * len(column)
+    n_values = len(columns.split_nested("", plain))
+    if n_values > _MOST_VALUES_IN_CELL:
+        return [f"({n_values:,} values)"] * len(column)
     return columns.as_shown(plain)
 
 
@@ -149,12 +273,60 @@ def views_of(
 ) -> list[RowView]:
     """Lay out rows that a review handed out, given its `roles`."""
     own = {name: cell_texts(rows[name]) for name in rows.column_names if name in roles}
-    ids = next((own.pop(name) for name in list(own) if roles[name] == "id"), [""] * len(rows))
+    id_column = next((name for name in own if roles[name] == "id"), None)
+    ids = [""] * len(rows) if id_column is None else own.pop(id_column)
     texts = [name for name in own if roles[name] == "text"]
-    places = zip(rows["file"].to_pylist(), rows["row"].to_pylist(), ids, strict=True)
+    views = []
+    for k, place in enumerate(rows.select(["file", "row"]).to_pylist()):
+        cells = {name: column[k] for name, column in own.items()}
+        why = reasons[k] if reasons else []
+        views.append(RowView.of(place["file"], place["row"], ids[k], cells, texts, why, highlights))
+    return views
+
+
+class PairedRecord(NamedTuple):
+    file: str
+    row: int
+    headline: str
+
+
+class Comparison(NamedTuple):
+    column: str
+    first: str
+    second: str
+
+    @property
+    def differs(self) -> bool:
+        """A cell that one record lacks is no difference, and neither is case or spacing."""
+        first, second = (text.casefold().split() for text in (self.first, self.second))
+        return bool(first and second) and first != second
+
+
+class RecordPair(NamedTuple):
+    """Two records side by side, so that a person can tell whether they are one."""
+
+    rule: str
+    first: PairedRecord
+    second: PairedRecord
+    cells: list[Comparison]  # the columns that either record fills
+
+
+def pairs_of(lines: pa.Table) -> list[RecordPair]:
+    """Lay out lines of `Review.duplicates`. A reference's usual fields come first."""
+    texts = {name: cell_texts(lines[name]) for name in lines.column_names}
+    own = [name for name in texts if _SECOND + name in texts and name not in _NOT_CELLS]
+    own = list(dict.fromkeys(_columns_for(FIELDS, own) + own))
+
+    def record(line: int, prefix: str) -> PairedRecord:
+        cells = (texts[prefix + name][line] for name in own)
+        file, row = texts[f"{prefix}file"][line], texts[f"{prefix}row"][line]
+        return PairedRecord(file, int(row), next(filter(None, cells), ""))
+
+    def cells(line: int) -> list[Comparison]:
+        both = (Comparison(name, texts[name][line], texts[_SECOND + name][line]) for name in own)
+        return [cell for cell in both if cell.first or cell.second]
+
     return [
-        RowView.of(
-            place, {n: own[n][k] for n in own}, texts, reasons[k] if reasons else [], highlights
-        )
-        for k, place in enumerate(places)
+        RecordPair(rule, record(line, ""), record(line, _SECOND), cells(line))
+        for line, rule in enumerate(texts["duplicate_rule"])
     ]

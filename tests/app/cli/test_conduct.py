@@ -11,8 +11,6 @@ import pandas as pd
 import pytest
 
 import pu_svm
-from pu_svm._app.cli.main import main
-from pu_svm._app.cli.terminal import Terminal
 
 FILES = "--positive p.csv --unlabeled u.csv"
 
@@ -74,14 +72,17 @@ def start(*words, **options):
     )
 
 
-def test_a_librarys_notice_to_its_callers_is_not_shown(capsys):
+def test_a_librarys_notice_to_its_callers_is_not_shown(run, monkeypatch):
     class Renamed(UserWarning, DeprecationWarning):
         pass
 
-    with Terminal().showing_warnings():
+    def warn_and_exit(*_, **__):
         for category in (Renamed, FutureWarning, UserWarning):
             warnings.warn(category.__name__, category, stacklevel=1)
-    assert capsys.readouterr().err == "warning: UserWarning\n"
+        sys.exit()
+
+    monkeypatch.setattr(pu_svm.Review, "open", warn_and_exit)
+    assert run("review status w").err == "warning: UserWarning\n"
 
 
 def test_help_imports_nothing_heavy():
@@ -162,12 +163,11 @@ def test_users_text_stays_text(run, table, records):
     assert run(f"train {FILES} -o m --reviewed seen.csv --json").json["n_confirmed"] == 1
 
 
-def test_a_bug_is_not_blamed_on_the_input(monkeypatch, capsys):
-    def broken(*_):
+def test_a_bug_is_not_blamed_on_the_input(run, monkeypatch):
+    def broken(*_, **__):
         raise ValueError("shapes do not match")
 
-    monkeypatch.setattr("pu_svm._app.cli.inspect.run", broken)
-    assert main(["inspect", "model.pusvm"]) == 1
-    said = capsys.readouterr().err
+    monkeypatch.setattr(pu_svm.Review, "open", broken)
+    said = run("review status w", code=1).err
     assert "Traceback" in said
     assert "a bug in pu_svm" in said

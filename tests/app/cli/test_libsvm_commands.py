@@ -31,7 +31,8 @@ def decisions(model, rows):
     ["", "-t 0 -c 0.3", "-t 1 -d 2 -r 1 -g 0.2", "-s 0 -t 2 -m 40 -h 0 -w1 3 -w-1 0.5 -w3 2"],
 )
 def test_same_model_as_libsvm(run, flags, labels):
-    write("data", y := np.take(labels, Y).tolist(), ROWS)
+    y = np.take(labels, Y).tolist()
+    write("data", y, ROWS)
     run(f"svm-train -e 1e-6 {flags} data")
     ours, theirs = (
         svmutil.svm_load_model("data.model"),
@@ -63,7 +64,8 @@ def test_every_spelling_that_libsvm_reads_gives_one_model(run, old, new):
 def test_precomputed_kernel_with_shuffled_serial_numbers(run):
     order = np.random.default_rng(0).permutation(len(X))
     rows = [dict(enumerate([int(i) + 1, *(X @ X[i]).tolist()])) for i in order]
-    write("data", y := Y[order].tolist(), rows)
+    y = Y[order].tolist()
+    write("data", y, rows)
     run("svm-train -q -t 4 -e 1e-6 data m")
     theirs = svmutil.svm_train(svmutil.svm_problem(y, rows, isKernel=True), "-q -t 4 -e 1e-6")
     np.testing.assert_allclose(
@@ -75,7 +77,8 @@ def test_precomputed_kernel_with_shuffled_serial_numbers(run):
 
 def test_row_weights(run):
     write("data", Y, ROWS)
-    np.savetxt("weights", weights := np.random.default_rng(0).integers(1, 9, len(Y)) / 2)
+    weights = np.random.default_rng(0).integers(1, 9, len(Y)) / 2
+    np.savetxt("weights", weights)
     assert run("svm-train -q -e 1e-6 -W weights data m").out == ""
     expected = SVC(gamma=1 / 6, tol=1e-6).fit(X, Y, weights).decision_function(X)
     np.testing.assert_allclose(WeightedSVC.from_libsvm("m").margin(X), expected, atol=1e-3)
@@ -88,7 +91,8 @@ def test_predictions_on_narrower_and_wider_rows_equal_libsvms(run, probability):
     write("data", 5 - 3 * Y, ROWS)
     run("svm-train -b 1 data m")
     rows = [{1: row[1]} for row in ROWS[:70]] + [row | {0: 1.0, 2**30: 1.5} for row in ROWS[70:]]
-    write("test", y := (5 - 3 * Y).tolist(), rows)
+    y = (5 - 3 * Y).tolist()
+    write("test", y, rows)
     said = run(f"svm-predict -b {probability} test m out").out
     model = svmutil.svm_load_model("m")
     labels, (accuracy, *_), values = svmutil.svm_predict(y, rows, model, f"-q -b {probability}")

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from pu_svm import load
-from pu_svm._app.io import writing
 
 FILES = "--positive p.csv --unlabeled u.csv"
 QUICK = f"{FILES} --cost 1 --folds 2"
@@ -116,19 +115,18 @@ def test_evaluate_gives_what_the_rows_allow(run, table):
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM", "SIGINT"])
 def test_a_signal_while_writing_leaves_no_file(run, table, monkeypatch, name):
-    def blocks(*_):
-        yield b"rank\n"
+    def interrupt(*_):
+        """The list is in a temporary file, which is about to take its name."""
         assert len(os.listdir()) == 3
         signal.raise_signal(getattr(signal, name))
 
-    monkeypatch.setattr(writing, "_csv_blocks", blocks)
-    previous = (
-        signal.signal(signal.SIGHUP, signal.SIG_DFL),
-        signal.signal(2, signal.default_int_handler),
-    )
+    monkeypatch.setattr(os, "replace", interrupt)
+    # A background job inherits these as ignored.
+    on_hangup = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    on_interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         run(f"discover {QUICK} -o r.csv", code=128 + getattr(signal, name))
     finally:
-        signal.signal(signal.SIGHUP, previous[0])
-        signal.signal(signal.SIGINT, previous[1])
+        signal.signal(signal.SIGHUP, on_hangup)
+        signal.signal(signal.SIGINT, on_interrupt)
     assert sorted(os.listdir()) == ["p.csv", "u.csv"]

@@ -108,10 +108,12 @@ class Tab:
 
     def __init__(self, review, reviewer="first"):
         pytest.importorskip("flask")
-        from pu_svm._app.page.app import create_app
+        pytest.importorskip("waitress")
         from pu_svm._app.page.reviewer_view import ReviewerView
+        from pu_svm._app.page.server import create_app
 
-        app = create_app(ReviewerView(review, "papers.pureview", reviewer), HOST, TOKEN)
+        view = ReviewerView(review, "papers.pureview", reviewer, recall=0.95, confidence=0.95)
+        app = create_app(view, HOST, TOKEN)
         app.config["SERVER_NAME"] = HOST
         self.client = app.test_client()
 

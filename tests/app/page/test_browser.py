@@ -233,7 +233,8 @@ def test_a_whole_review(driver, serve, review, markup, downloads):
 
     me.follow("#tab-export")
     me.follow("#found-csv")
-    me.wait((found := downloads / "papers-found.csv").exists)
+    found = downloads / "papers-found.csv"
+    me.wait(found.exists)
     assert len(found.read_text().splitlines()) == 1 + 10
     me.follow("#report")
     me.wait_for("#methods", "10 were included")

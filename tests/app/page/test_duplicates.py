@@ -9,8 +9,7 @@ import pyarrow as pa
 import pytest
 
 from pu_svm import Review
-from pu_svm._app.cli.main import main
-from pu_svm._app.report.record_pairs import pairs_of
+from pu_svm.__main__ import main
 
 MERGED = {"file": "a.ris", "row": 1, "duplicate_file": "b.ris", "duplicate_row": 11}
 DOUBTFUL = {"file": "a.ris", "row": 2, "duplicate_file": "a.ris", "duplicate_row": 3}
@@ -78,10 +77,12 @@ def test_commands_take_the_lines_of_a_sheet(run):
     assert run("split", "pairs.csv", "--json")["n_split"] == 2
 
 
-def test_a_column_named_rule_is_not_compared_with_the_merges_rule():
+def test_a_column_named_rule_is_not_compared_with_the_merges_rule(tab_on):
     rows = pd.DataFrame({"text": ["bees fly", "bees hum", "ants dig"], "rule": [*"xyz"]})
     review = Review.create(None, query="bees", unlabeled=pa.table(rows))
     review.merge(review.next(2))
-    (pair,) = pairs_of(review.duplicates())
-    assert pair.rule == "by hand"
-    assert "by hand" not in {cell.second for cell in pair.cells}
+    page = tab_on(review).get("/duplicates").text
+    assert re.findall("<b>(.*?)</b>", page) == ["1. by hand"]
+    cells = re.findall('<td dir="auto">(.*?)</td>', page)
+    assert "bees hum" in cells
+    assert "by hand" not in cells

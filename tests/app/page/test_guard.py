@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 
 
 def every_request(tab):

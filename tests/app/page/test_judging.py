@@ -180,7 +180,8 @@ def test_a_no_takes_a_reason_from_the_settings(tab, review, markup):
     page = tab.get("/").text
     assert re.search('data-reason="Wrong species"[^>]*aria-keyshortcuts="1"', page)
     assert "<img src=x" not in page
-    tab.judge(card := tab.cards("/")[0], "no", reason="Wrong species")
+    card = tab.cards("/")[0]
+    tab.judge(card, "no", reason="Wrong species")
     assert review.flow()["excluded_by_reason"] == {"Wrong species": 1}
     assert "Wrong species" in tab.get("/verdicts").text
     assert "Wrong species" in tab.cards("/change", **card.place)[0].text

@@ -6,12 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from pu_svm import Review
-from pu_svm._app.cli.main import main
-from pu_svm._app.report.methods import methods_paragraph
+from pu_svm.__main__ import main
 from pu_svm.plots import ExpectedFindsDisplay
 
 figure = pytest.importorskip("matplotlib.figure")
@@ -19,21 +17,26 @@ figure = pytest.importorskip("matplotlib.figure")
 
 @pytest.fixture
 def report(path, tmp_path):
-    def report(*flags):
-        assert main(["review", "report", path, "-o", str(tmp_path / "r.html"), *flags]) == 0
+    def report(*flags, file=path):
+        assert main(["review", "report", file, "-o", str(tmp_path / "r.html"), *flags]) == 0
         return (tmp_path / "r.html").read_text("utf-8")
 
     return report
 
 
+def methods_in(report):
+    return html.unescape(re.search('id="methods">(.*)</p>', report)[1])
+
+
 def test_the_report_tells_the_review(report, review, answer):
     assert "No record has been screened yet" in report()
     answer(review.next(6))
-    answer(sample := review.audit(20))
+    sample = review.audit(20)
+    answer(sample)
     text, status = report("--recall", "0.9", "--confidence", "0.8"), review.status(0.9, 0.8)
     assert [link[:15] for link in re.findall(r'(?:src|href)="(.*?)"', text)] == ["data:image/png;"]
     assert status.paragraphs()["count"] in text
-    methods = re.search('id="methods">(.*)', text)[1]
+    methods = methods_in(text)
     n_yes = sample["id"].str.startswith("P").sum()
     for phrase in (
         "We ranked 40 records",
@@ -59,18 +62,23 @@ def test_the_report_never_replaces_the_review(path):
 
 
 @pytest.fixture
-def methods(path):
+def methods(report, monkeypatch):
+    """The report's paragraph for a methods section, with some facts of the status changed."""
+    status = Review.status
+
     def methods(**changed):
-        with Review.open(path, as_arrow=True) as review:
-            return methods_paragraph(review, replace(review.status(), **changed))
+        with monkeypatch.context() as patch:
+            patch.setattr(Review, "status", lambda *args: replace(status(*args), **changed))
+            return methods_in(report())
 
     return methods
 
 
 def test_methods_claim_only_what_was_shown(review, answer, methods):
     answer(review.next(6))
-    assert "does not show a recall of at least 95%" in methods()
-    assert "interval" not in methods()  # the count rests on the model
+    text = methods()
+    assert "does not show a recall of at least 95%" in text
+    assert "interval" not in text  # the count rests on the model
     by_test = methods(can_stop=True, probably_done=True, stop_basis="test")
     assert "We stopped on a sequential test" in by_test
     assert "forecast" not in by_test
@@ -85,16 +93,17 @@ def test_the_page_and_the_report_show_the_test_and_the_forecast(review, answer, 
             assert said[key] in html.unescape(shown)
 
 
-def test_methods_name_the_query_and_count_it_as_no_paper(review):
+def test_methods_name_the_query_and_count_it_as_no_paper(review, report, tmp_path):
     pile = review.next(40)[["id", "title", "abstract"]]
-    asked = Review.create(None, query="bees", unlabeled=pa.Table.from_pandas(pile))
-    text = methods_paragraph(asked, asked.status())
+    asked = str(tmp_path / "asked.pureview")
+    Review.create(asked, query="bees", unlabeled=pile).close()
+    text = methods_in(report(file=asked))
     assert "We identified 40 records from" in text
     assert 'starting from the query "bees".' in text
     assert "known" not in text
 
 
-def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, report):
+def test_methods_tell_of_searches_reviewers_and_conflicts(review, report):
     batch = review.next(4)
     review.record(batch.assign(verdict=["yes", "yes", "no", "no"]), reviewer="ann")
     review.record(batch.assign(verdict=["yes", "no", "no", "no"]), reviewer="bob")
@@ -102,7 +111,7 @@ def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, repor
     later = review.next(2)[["id", "title", "abstract"]]
     later.loc[1] = ["N999", "Another title", "About something else"]
     review.add(later)
-    text = methods()
+    shown = report()
     for phrase in (
         "We identified 45 records (5 from positive and 40 from unlabeled).",
         "A later search, added on 20",
@@ -113,8 +122,8 @@ def test_methods_tell_of_searches_reviewers_and_conflicts(review, methods, repor
         "agreed on 3 (Cohen's kappa 0.50)",
         "Of 1 conflict, 1 was resolved. An arbiter who did not screen decided 1 record.",
     ):
-        assert phrase in text
-    assert "<td>0.50</td>" in (shown := report())
+        assert phrase in methods_in(shown)
+    assert "<td>0.50</td>" in shown
     assert "Records identified (n = 47)" in shown
 
 

@@ -5,8 +5,7 @@ import re
 import pytest
 
 from pu_svm._app.features.explain.reasons import Reason
-from pu_svm._app.report.passages import Highlights, highlight, split_sections
-from pu_svm._app.report.row_view import RowView, doi_link
+from pu_svm._app.report.row_view import Highlights, RowView, doi_link, highlight, split_sections
 
 
 def highlighted(text, terms=(), include=(), exclude=()):
@@ -102,13 +101,13 @@ def test_a_doi_links_to_doi_org_alone(cell, address):
     ],
 )
 def test_the_title_is_found(cells, title):
-    view = RowView.of(("f", 1, ""), cells, list(cells), [])
+    view = RowView.of("f", 1, "", cells, list(cells), [])
     assert "".join(piece.text for piece in view.title) == title
 
 
 def test_a_reference_shows_its_citation_and_folds_the_rest():
     cells = {"title": "Bees", "abstract": "Few.", "year": "2020", "volume": "3", "doi": "10.5555/1"}
-    view = RowView.of(("f", 1, ""), cells, ["title", "abstract"], [])
+    view = RowView.of("f", 1, "", cells, ["title", "abstract"], [])
     assert (view.citation, view.doi.text, view.fields) == (["2020"], "10.5555/1", [])
     assert [field.name for field in view.more_fields] == ["volume"]
 
@@ -116,7 +115,7 @@ def test_a_reference_shows_its_citation_and_folds_the_rest():
 def test_a_wide_row_folds_its_fields_but_not_its_reasons():
     cells = {f"x{k}": str(k) for k in range(100)}
     reasons = [Reason("x99", "99", 1.0), Reason("x98", "98", 0.01)]
-    view = RowView.of(("f", 1, ""), cells, [], reasons)
+    view = RowView.of("f", 1, "", cells, [], reasons)
     assert (view.fields[-1], view.why) == (("x99", "99", True), ["x99 = 99"])
     assert len(view.fields) + len(view.more_fields) == 100 > len(view.fields)
 
@@ -125,7 +124,7 @@ def test_a_report_cuts_a_long_passage_short():
     pytest.importorskip("jinja2")
     from pu_svm._app.report.rendering import environment
 
-    view = RowView.of(("f", 1, ""), {"text": "AIMS: abcdefgh. METHODS: more"}, ["text"], [])
+    view = RowView.of("f", 1, "", {"text": "AIMS: abcdefgh. METHODS: more"}, ["text"], [])
     shown = str(
         environment("report").get_template("row.html").module.content(view, most_characters=5)
     )

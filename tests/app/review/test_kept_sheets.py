@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pu_svm import Review
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,8 @@ def test_any_kind_of_filling_is_kept(run, cells):
 
 def test_a_sheet_that_cannot_be_read_is_kept(run):
     run("next w -n 6 -o b.csv")
-    Path("b.csv").write_bytes(work := fill("b.csv", verdict="yes")[:-1] + b", I think, or not\n")
+    work = fill("b.csv", verdict="yes")[:-1] + b", I think, or not\n"
+    Path("b.csv").write_bytes(work)
     run("next w -o b.csv")
     assert copies() == [work]
 
@@ -75,7 +76,8 @@ def test_second_opinions_and_settlements_are_kept_though_the_log_has_their_words
     run("next w -n 3 -o a.csv")
     fill("a.csv", verdict="yes")
     run("record w a.csv --reviewer ann")
-    run(second := "next w --second-opinion --reviewer bob -o b.csv")
+    second = "next w --second-opinion --reviewer bob -o b.csv"
+    run(second)
     opinions = fill("b.csv", verdict="yes")
     run(second)
     fill("b.csv", verdict="no")
@@ -111,19 +113,8 @@ def test_an_export_that_was_edited_is_kept(run):
 
 
 def test_discover_keeps_a_list_that_was_marked(capsys):
-    words = [
-        "discover",
-        "--positive",
-        "k.csv",
-        "--unlabeled",
-        "u.csv",
-        "--kernel",
-        "linear",
-        "--folds",
-        "2",
-        "-o",
-        "r.csv",
-    ]
+    line = "discover --positive k.csv --unlabeled u.csv --kernel linear --folds 2 -o r.csv"
+    words = line.split()
     assert main(words) == main(words) == 0
     assert copies() == []
     work = fill("r.csv", checked=["x"] + [""] * 56)
@@ -149,7 +140,8 @@ def test_another_review_is_never_an_output(run):
 
 
 def test_another_tools_decisions_are_kept(run):
-    Path("e.csv").write_bytes(work := b"title,abstract,asreview_label\nBees,Few.,1\nAnts,Many.,0\n")
+    work = b"title,abstract,asreview_label\nBees,Few.,1\nAnts,Many.,0\n"
+    Path("e.csv").write_bytes(work)
     run("export w -o e.csv")
     assert copies() == [work]
 

@@ -287,10 +287,10 @@ def test_named_reviewers_get_different_rows_and_stay_blind(run, started):
 
 @pytest.mark.slow
 def test_a_command_imports_only_what_its_job_needs(run, started):
-    program = "import sys; from pu_svm._app.cli.main import main; main(['review', 'flow', 'w'])"
+    program = "import sys; from pu_svm.__main__ import main; main(['review', 'flow', 'w'])"
     command = [sys.executable, "-c", f"{program}; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "pu_svm._app.cli.review_status" in loaded
+    assert "pu_svm._app.cli.review" in loaded
     unwanted = {"jinja2", "matplotlib", "flask", "lightgbm", "pu_svm._app.review.simulation"}
     assert not unwanted & set(loaded)
 

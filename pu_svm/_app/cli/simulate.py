@@ -1,4 +1,4 @@
-"""pu-svm review simulate"""
+"""`pu-svm review simulate`, which replays a review on a table whose answers are known."""
 
 import os
 from argparse import Namespace
@@ -7,16 +7,19 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.cli.errors import UsageError
-from pu_svm._app.cli.job_inputs import input_arguments, read_options, reading_arguments
+from pu_svm._app.cli.job_inputs import input_arguments, read_options
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal
 from pu_svm._app.io.writing import write_table
+from pu_svm._app.report.rendering import new_figure, percent
 from pu_svm._app.review import simulation
 from pu_svm._app.review.simulation import Simulation
 from pu_svm._base.atomic import write_bytes
 from pu_svm._base.extras import import_extra
 
 _PLOT_FORMATS = ("png", "svg", "pdf")
+_PLOT_INCHES = (6.4, 4.2)
+_PLOT_DPI = 150
 _RECALLS_SHOWN = (0.5, 0.8, 0.9, 0.95, 1.0)
 
 
@@ -25,13 +28,12 @@ def _format_of(path: str) -> str:
 
 
 def _plot(path: str, result: Simulation, target: float) -> None:
-    figure = import_extra("matplotlib.figure", "plot").Figure(
-        figsize=(6.4, 4.2), layout="constrained"
-    )
-    axes, recall = figure.subplots(), result.recall
+    figure = new_figure(_PLOT_INCHES)
+    axes = figure.subplots()
+    recall = result.recall
     axes.step([*range(len(recall)), result.n_pile], [*recall, 1], where="post", label="this review")
     axes.plot([0, result.n_pile], [recall[0], 1], "--", color="0.6", label="random order")
-    axes.axhline(target, color="0.6", linewidth=0.8, label=f"recall {100 * target:g}%")
+    axes.axhline(target, color="0.6", linewidth=0.8, label=f"recall {percent(target)}")
     for n_read, marker, label in (
         (result.probably_done_at, "s", "the forecast says: probably done"),
         (result.stopped_at, "o", "the test says: you can stop"),
@@ -40,10 +42,10 @@ def _plot(path: str, result: Simulation, target: float) -> None:
     axes.set(xlabel="rows read", ylabel="recall", xlim=(0, result.n_pile), ylim=(0, 1.03))
     axes.legend(loc="lower right", frameon=False)
     with write_bytes(path) as stream:
-        figure.savefig(stream, format=_format_of(path), dpi=150)
+        figure.savefig(stream, format=_format_of(path), dpi=_PLOT_DPI)
 
 
-def simulate(args: Namespace, terminal: Terminal) -> None:
+def run(args: Namespace, terminal: Terminal) -> None:
     if not args.tables or args.positive or args.unlabeled:
         raise UsageError("give one TABLE that holds every row, with its answer in --truth")
     if args.plot:
@@ -51,25 +53,38 @@ def simulate(args: Namespace, terminal: Terminal) -> None:
             raise UsageError(f"--plot writes {', '.join(_PLOT_FORMATS)}, by the file's extension")
         import_extra("matplotlib", "plot")  # before the work, not after it
     check_outputs([args.plot, args.output], args.tables)
-    not_passed = {"table", "positive", "unlabeled", *reading_arguments(args)}
-    options = {k: value for k, value in input_arguments(args).items() if k not in not_passed}
-    goal = (args.n, args.recall, args.confidence)
+    roles = input_arguments(args)["roles"]
     result = simulation.simulate(
-        args.tables, read_options(args), args.truth, args.known, *goal, **options
+        args.tables,
+        read_options(args),
+        args.truth,
+        args.known,
+        batch=args.n,
+        recall=args.recall,
+        confidence=args.confidence,
+        roles=roles,
+        positive_label=args.positive_label,
+        unlabeled_label=args.unlabeled_label,
+        prepare=args.prepare,
+        drop_overlap=args.drop_overlap,
+        seed=args.seed,
     )
     if args.plot:
         _plot(args.plot, result, args.recall)
     if args.output:
         curve = {"n_read": np.arange(len(result.recall)), "recall": result.recall}
         write_table(args.output, [pa.table(curve)])
+    _show(result, args.recall, terminal)
 
-    reads = {recall: result.reads_to(recall) for recall in sorted({*_RECALLS_SHOWN, args.recall})}
+
+def _show(result: Simulation, target: float, terminal: Terminal) -> None:
+    reads = {recall: result.reads_to(recall) for recall in sorted({*_RECALLS_SHOWN, target})}
     terminal.say(
         f"Positives: {result.n_known:,} known, {result.n_hidden:,} in {result.n_pile:,} rows.\n"
     )
     terminal.table(
         ["recall", "rows read", "share of the pile"],
-        [(f"{100 * r:g}%", f"{n:,}", f"{n / result.n_pile:.0%}") for r, n in reads.items()],
+        [(percent(r), f"{n:,}", f"{n / result.n_pile:.0%}") for r, n in reads.items()],
     )
     for says, n_read in (
         ('The forecast, which is no guarantee, says "probably done"', result.probably_done_at),

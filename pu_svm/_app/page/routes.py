@@ -3,18 +3,20 @@
 import io
 import os
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from flask import Blueprint, Flask, abort, current_app, redirect, request, send_file, url_for
+from flask import Blueprint, abort, current_app, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pu_svm._app.io.references import column_for
-from pu_svm._app.io.writing import columns_needed, write_table
-from pu_svm._app.page.chart import finds_curve
-from pu_svm._app.page.guard import guard
+from pu_svm._app.io.writing import write_table
 from pu_svm._app.page.reviewer_view import (
     TASKS,
     Place,
@@ -23,11 +25,9 @@ from pu_svm._app.page.reviewer_view import (
     SearchRequest,
 )
 from pu_svm._app.report.flow_diagram import flow_diagram
-from pu_svm._app.report.record_pairs import pairs_of
 from pu_svm._app.report.rendering import environment
-from pu_svm._app.report.review_report import review_report
-from pu_svm._app.report.row_view import views_of
-from pu_svm._app.review.listings import without_own_fields
+from pu_svm._app.report.review_report import review_report, rows_to_export
+from pu_svm._app.report.row_view import pairs_of, views_of
 from pu_svm._base.extras import MissingExtra
 from pu_svm._base.messages import printable
 from pu_svm.exceptions import InputError
@@ -43,6 +43,7 @@ _FORMATS = {
 _AUDIT_SIZES = (50, 100, 200, 400)
 _N_LISTED = 50  # A list starts with this many rows.
 _N_PAIRS = 20  # Duplicates are shown this many pairs at a time.
+_MOST_POINTS = 300  # in the curve of finds, which is about as many pixels wide
 _TASK = f"<any({', '.join(TASKS)}):task>"
 _REPORT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline';"
@@ -50,14 +51,6 @@ _REPORT_POLICY = (
 )
 
 page = Blueprint("page", __name__)
-
-
-def create_app(view: ReviewerView, host: str, token: str) -> Flask:
-    app = Flask(__name__)
-    app.extensions["view"] = view
-    guard(app, host, token)
-    app.register_blueprint(page)
-    return app
 
 
 def _view() -> ReviewerView:
@@ -69,11 +62,32 @@ def _render(template: str, **context: object) -> str:
     return found.render(url_for=url_for, args=request.args, view=_view(), **context)
 
 
+def _finds_curve(progress: pa.Table) -> list[tuple[bool, str]]:
+    """Stretches of the curve in a square of side 100, and whether each was read in an audit."""
+    n_read = len(progress)
+    found = np.append(0, progress["n_found"].to_numpy())
+    heights = 100 - 100 * found / max(found[-1], 1)
+    stretches = []
+    start = 0
+    for is_audit, run in groupby(source == "audit" for source in progress["source"].to_pylist()):
+        end = start + len(list(run))
+        reads = [*range(start, end, n_read // _MOST_POINTS + 1), end]
+        points = " ".join(f"{100 * k / n_read:.1f},{heights[k]:.1f}" for k in reads)
+        stretches.append((is_audit, points))
+        start = end
+    return stretches
+
+
 def _render_with_panel(template: str, **context: object) -> str:
     """Render a template that shows the tabs and the side panel."""
-    status, progress = _view().status(), _view().review.progress()
-    curve = finds_curve(progress)
+    status = _view().status()
+    progress = _view().review.progress()
+    curve = _finds_curve(progress)
     return _render(template, status=status, n_read=len(progress), curve=curve, **context)
+
+
+def _audit_is_open() -> bool:
+    return len(_view().review.waiting(1)) > 0
 
 
 def _place() -> Place | None:
@@ -111,12 +125,12 @@ def explain(error: Exception) -> ResponseReturnValue:
 
 @page.get("/")
 def start() -> ResponseReturnValue:
-    return judge("audit" if len(_view().review.waiting(1)) else "read")
+    return judge("audit" if _audit_is_open() else "read")
 
 
 @page.get(f"/{_TASK}")
 def judge(task: str) -> ResponseReturnValue:
-    if task == "audit" and not len(_view().review.waiting(1)):
+    if task == "audit" and not _audit_is_open():
         return redirect(url_for(".plan_audit"))
     cards = _view().first_cards(task, _place(), _search())
     return _render_with_panel("judge.html", task=task, cards=cards)
@@ -134,10 +148,13 @@ def panel() -> str:
 
 @page.post(f"/{_TASK}/verdict")
 def save(task: str) -> dict[str, str]:
-    verdict, note, reason = (request.form.get(name, "") for name in ("verdict", "note", "reason"))
-    if verdict not in _VERDICTS or (place := _place()) is None:
+    place = _place()
+    verdict = request.form.get("verdict", "")
+    if verdict not in _VERDICTS or place is None:
         abort(400, "A verdict is yes, no or unsure, and names its file and row.")
-    return {"remark": _view().save(task, place, verdict, note.strip(), reason)}
+    note = request.form.get("note", "").strip()
+    reason = request.form.get("reason", "")
+    return {"remark": _view().save(task, place, verdict, note, reason)}
 
 
 @page.post(f"/{_TASK}/undo")
@@ -147,7 +164,8 @@ def undo(task: str) -> str:
 
 @page.get("/audits")
 def plan_audit() -> str:
-    view, status = _view(), _view().status()
+    view = _view()
+    status = view.status()
     sizes = {min(n, status.n_unread) for n in (*_AUDIT_SIZES, request.args.get("n", 0, int))}
     margins = {n: view.review.expected_margin(n, view.confidence) for n in sorted(sizes) if n > 0}
     return _render_with_panel("audits.html", margins=margins)
@@ -155,7 +173,7 @@ def plan_audit() -> str:
 
 @page.post("/audits")
 def start_audit() -> ResponseReturnValue:
-    if not len(_view().review.waiting(1)):  # Otherwise another tab has just drawn one.
+    if not _audit_is_open():  # Otherwise another tab has just drawn one.
         _view().review.audit(request.form.get("n", 0, int))
     return redirect(url_for(".judge", task="audit"), 303)
 
@@ -168,16 +186,19 @@ def close_audit() -> ResponseReturnValue:
 
 @page.get("/verdicts")
 def search() -> str:
-    view, search = _view(), _search()
-    rows = view.search(search._replace(n=search.n + 1))
+    view = _view()
+    asked = _search()
+    rows = view.search(asked._replace(n=asked.n + 1))  # One more tells whether there are more.
     found = list(zip(views_of(rows, view.review.roles), view.verdicts_in(rows), strict=True))
-    return _render_with_panel("search.html", found=found[: search.n], has_more=len(rows) > search.n)
+    return _render_with_panel("search.html", found=found[: asked.n], has_more=len(rows) > asked.n)
 
 
 @page.get("/duplicates")
 def duplicates() -> str:
-    review, args = _view().review, request.args
-    merged, doubtful = review.duplicates(), review.duplicates(doubtful=True)
+    review = _view().review
+    args = request.args
+    merged = review.duplicates()
+    doubtful = review.duplicates(doubtful=True)
     lines = doubtful if "doubtful" in args else merged
     rules = Counter(lines["duplicate_rule"].to_pylist())
     if args.get("rule") in rules:
@@ -201,10 +222,8 @@ def change_pair(action: str) -> ResponseReturnValue:
     names = ("file", "row", "duplicate_file", "duplicate_row")
     change = _view().review.split if action == "split" else _view().review.merge
     n_changed = change({name: [request.form[name]] for name in names})
-    doubtful, rule, start = map(request.args.get, ("doubtful", "rule", "start"))
-    changed = action if n_changed else ""
-    address = url_for(".duplicates", changed=changed, doubtful=doubtful, rule=rule, start=start)
-    return redirect(address, 303)
+    listing: dict[str, Any] = {key: request.args.get(key) for key in ("doubtful", "rule", "start")}
+    return redirect(url_for(".duplicates", changed=action if n_changed else "", **listing), 303)
 
 
 @page.get("/settings")
@@ -217,12 +236,16 @@ def save_settings() -> ResponseReturnValue:
     def lines(name: str) -> list[str]:
         return [line.strip() for line in request.form.get(name, "").splitlines() if line.strip()]
 
-    view, form = _view(), request.form
+    view = _view()
     if lines("reasons") != lines("reasons_shown"):  # Otherwise a colleague's new reason would go.
         view.review.exclusion_reasons = lines("reasons")
-    words = lines("include_words"), lines("exclude_words")
     view.save_settings(
-        ReviewerSettings(*words, "model_highlights" in form, "double_screen" in form)
+        ReviewerSettings(
+            include_words=lines("include_words"),
+            exclude_words=lines("exclude_words"),
+            model_highlights="model_highlights" in request.form,
+            double_screen="double_screen" in request.form,
+        )
     )
     return redirect(url_for(".start"), 303)
 
@@ -244,16 +267,18 @@ def _attachment(name: str, content: bytes) -> ResponseReturnValue:
 
 @page.get("/download")
 def download() -> ResponseReturnValue:
-    what, extension = request.args["what"], request.args["format"]
+    what = request.args["what"]
+    extension = request.args["format"]
     if extension not in _FORMATS:
         abort(400, f"The formats are {', '.join(_FORMATS)}.")
-    view, reviewer = _view(), _exporting_as()
-    rows = view.review.export(what, reviewer=reviewer)
+    view = _view()
+    reviewer = _exporting_as()
     is_partial = reviewer is not None and view.has_hidden_verdicts()
-    name = f"{what}{'-blinded' * is_partial}.{extension}"
-    rows = rows if columns_needed(name, rows.column_names) else without_own_fields(rows)
+    name = f"{what}-blinded.{extension}" if is_partial else f"{what}.{extension}"
+    rows = rows_to_export(view.review, what, reviewer, name)  # It refuses an unknown `what`.
     with TemporaryDirectory() as folder:
-        write_table(path := Path(folder, name), [rows])
+        path = Path(folder, name)
+        write_table(path, [rows])
         return _attachment(name, path.read_bytes())
 
 
