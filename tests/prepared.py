@@ -1,11 +1,38 @@
-"""Preparations of data frames, without the workflow around them."""
+"""Made-up rows, and quick ways to see the features that they become."""
+
+import warnings
 
 import numpy as np
 import pandas as pd
 
+from pu_svm import PUSVC, exceptions, fit_files
 from pu_svm._app.dataset.roles.guessing import assign_roles
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.frames import rows_from_memory
+
+QUICK_SVM = PUSVC(kernel="linear", C=0.01, cv=2, method="adjust", label_frequency=0.5)
+WARNINGS_OF_THE_FIT = [
+    exceptions.BiasedLabelsWarning,
+    exceptions.DoubtfulCountWarning,
+    exceptions.FewLabelsWarning,
+    exceptions.NothingLearnedWarning,
+    exceptions.PriorWarning,
+]
+
+
+def model_of(rows, labeled=None, estimator=QUICK_SVM, **options):
+    """What `fit_files` makes of a frame or a matrix. By default every other row is known."""
+    if isinstance(rows, dict):
+        rows = pd.DataFrame(rows)
+    if labeled is None:
+        labeled = np.arange(rows.shape[0]) % 2 == 0
+    known, pile = rows[labeled], rows[~labeled]
+    if isinstance(rows, pd.DataFrame):  # An index with holes would be taken for an id.
+        known, pile = known.reset_index(drop=True), pile.reset_index(drop=True)
+    with warnings.catch_warnings():
+        for category in WARNINGS_OF_THE_FIT:
+            warnings.simplefilter("ignore", category)
+        return fit_files(positive=known, unlabeled=pile, estimator=estimator, **options)
 
 
 def batch_of(frame):
@@ -19,7 +46,7 @@ def roles_of(frame, labeled=None, **given):
 
 
 def prepare(frame, labeled=None, **given):
-    """The preparation and the training features. `given` sets columns' roles."""
+    """The preparation and the very features that training saw. `given` sets columns' roles."""
     columns = roles_of(frame, labeled, **given)
     return Preparation.learn_transform([batch_of(frame)], columns, True, True, labeled=labeled)
 

@@ -8,14 +8,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from pu_svm import PUSVC, FileModel, load
+from pu_svm import PUSVC, load
 from pu_svm._app.features.encoders import table
 from pu_svm._app.features.encoders.protocol import Encoder
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.frames import rows_from_memory
 from pu_svm._storage import kinds
+from pu_svm.exceptions import InputWarning
 
-from prepared import batch_of, prepare
+from prepared import model_of, prepare
 
 RNG = np.random.default_rng(0)
 BITS = 1.0 * (RNG.random((300, 150)) < np.r_[np.zeros(10), np.full(140, 0.1)])
@@ -62,8 +63,8 @@ def test_a_new_encoder_is_one_class_and_one_line_of_the_table(monkeypatch, tmp_p
     monkeypatch.setattr(table, "ENCODERS", [Compass, *table.ENCODERS])
     frame = pd.DataFrame({"heat": RNG.normal(size=200), "wind": RNG.choice([*"NESW"], 200)})
     labeled = (frame.wind == "E").to_numpy() & (RNG.random(200) < 0.6)
-    preparation, X = prepare(frame, labeled, wind="category")
-    FileModel(PUSVC(kernel="linear", C=1).fit(X, labeled), preparation).save(tmp_path / "m")
+    estimator = PUSVC(kernel="linear", C=1)
+    model_of(frame, labeled, estimator, roles={"category": "wind"}).save(tmp_path / "m")
 
     model, row = load(tmp_path / "m"), {"heat": 0.0, "wind": "E"}
     assert model.get_feature_names_out() == ["heat", "northerly", "easterly"]
@@ -72,17 +73,21 @@ def test_a_new_encoder_is_one_class_and_one_line_of_the_table(monkeypatch, tmp_p
     assert [*model.importances(frame)] == ["wind", "heat"]
 
 
-def test_bits_give_the_same_features_in_any_form():
-    forms = [
-        from_matrix(BITS),
-        from_matrix(sparse.csr_matrix(BITS)),
-        prepare(pd.DataFrame(BITS.astype(int)).add_prefix("b")),
-        prepare(pd.DataFrame(BITS.astype(bool)).add_prefix("b")),
-        prepare(pd.DataFrame({"fingerprint": list(BITS)})),
-    ]
-    for preparation, X in forms:
-        assert kinds_of(preparation) == [("bits", 140)]
-        assert (X.toarray() == BITS[:, 10:]).all()
+@pytest.mark.parametrize(
+    "rows",
+    [
+        BITS,
+        sparse.csr_matrix(BITS),
+        pd.DataFrame(BITS.astype(int)).add_prefix("b"),
+        pd.DataFrame(BITS.astype(bool)).add_prefix("b"),
+        pd.DataFrame({"fingerprint": list(BITS)}),
+    ],
+    ids=["dense", "sparse", "integers", "booleans", "vectors"],
+)
+def test_bits_give_the_same_features_in_any_form(rows):
+    model = model_of(rows)
+    assert kinds_of(model.preparation) == [("bits", 140)]
+    assert (model.transform(rows).toarray() == BITS[:, 10:]).all()
 
 
 def test_bits_are_told_from_the_numbers_beside_them():
@@ -95,30 +100,32 @@ def test_bits_are_told_from_the_numbers_beside_them():
 
 def test_the_rare_words_among_counts_are_not_taken_for_bits():
     counts = RNG.poisson(np.r_[np.full(100, 0.25), np.full(200, 0.015)], (300, 300))
-    assert [kind for kind, _ in kinds_of(from_matrix(counts)[0])] == ["entries"]
+    assert [kind for kind, _ in kinds_of(model_of(counts).preparation)] == ["entries"]
 
 
 def test_a_bit_that_is_neither_0_nor_1_is_pointed_out():
     frame = pd.DataFrame(BITS).add_prefix("b")
     new = frame[:3].assign(b20=[np.nan, 7, 1])
-    X, out_of_range = prepare(frame)[0].transform(batch_of(new))
-    assert X[:, 10].toarray().ravel().tolist() == [0, 1, 1]
-    assert [*out_of_range.columns.values()] == [["b20"]]
+    model = model_of(frame)
+    assert model.transform(new)[:, 10].toarray().ravel().tolist() == [0, 1, 1]
+    with pytest.warns(InputWarning, match=r"only 0 and 1 \(in 'b20'\)") as caught:
+        model.margin(new)
+    assert len(caught) == 1
 
 
 def test_a_vector_keeps_its_angles_in_a_column_or_as_rows_of_length_one():
     vectors = RNG.normal(1, np.linspace(1, 2, 40), (500, 40))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     centred = vectors - vectors.mean(axis=0)
-    for preparation, X in prepare(pd.DataFrame({"v": list(vectors)})), from_matrix(vectors):
-        assert kinds_of(preparation) == [("vector", 40)]
-        assert np.corrcoef(X.ravel(), centred.ravel())[0, 1] > 0.999
+    for rows in pd.DataFrame({"v": list(vectors)}), vectors:
+        model = model_of(rows)
+        assert kinds_of(model.preparation) == [("vector", 40)]
+        assert np.corrcoef(model.transform(rows).ravel(), centred.ravel())[0, 1] > 0.999
 
 
 def test_a_damaged_encoder_is_not_saved(tmp_path):
     frame = pd.DataFrame({"v": list(RNG.normal(size=(100, 8)))})
-    preparation, X = prepare(frame)
-    model = pickle.loads(pickle.dumps(FileModel(PUSVC(C=1).fit(X, X[:, 0] > 0.2), preparation)))
+    model = pickle.loads(pickle.dumps(model_of(frame)))
     model.preparation.encoders[0].weights[0] = np.nan
     with pytest.raises(ValueError, match="finite values"):
         model.save(tmp_path / "m")

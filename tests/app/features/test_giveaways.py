@@ -1,12 +1,14 @@
 """A column that gives the labels away is named, and no other."""
 
+import warnings
+
 import numpy as np
 import pytest
 
 from pu_svm._app.features.checks.giveaways import find_giveaways
-from pu_svm.exceptions import InputWarning
+from pu_svm.exceptions import InputWarning, LabelsStandApartWarning
 
-from prepared import batch_of, phrases, prepare, two_classes
+from prepared import batch_of, model_of, phrases, prepare, two_classes
 
 FRAME, TRUTH, LABELED = two_classes()
 N = len(FRAME)
@@ -19,10 +21,12 @@ def chance(share):
     return RNG.random(N) < share
 
 
-def named(frame, labeled=LABELED, pile_size=None):
-    preparation, X = prepare(frame, labeled)
-    found = find_giveaways(preparation, [batch_of(frame)], X, labeled, pile_size)
-    return [message.split("'")[1] for message in found]
+def named(frame, labeled=LABELED):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model_of(frame, labeled)
+    messages = [str(w.message) for w in caught if w.category is LabelsStandApartWarning]
+    return [message.split("'")[1] for message in messages if message.startswith("column ")]
 
 
 def among_others(**columns):
@@ -117,7 +121,8 @@ def test_no_column_is_blamed_where_nothing_is_hidden():
 
 def test_a_thin_sample_that_missed_the_hidden_positives_proves_nothing():
     frame = among_others(z=FLAWS["source"])
-    assert named(frame, pile_size=100 * N) == []
+    preparation, X = prepare(frame, LABELED)
+    assert find_giveaways(preparation, [batch_of(frame)], X, LABELED, pile_size=100 * N) == []
 
 
 def papers(has_abstract):
@@ -136,6 +141,6 @@ def test_a_papers_title_stands_in_for_its_blank_abstract():
 @pytest.mark.parametrize("has_abstract", [LABELED, ~LABELED])
 def test_abstracts_that_only_one_side_has_stay_text_but_are_not_compared(has_abstract):
     with pytest.warns(InputWarning, match="compared without their abstracts"):
-        preparation, _ = prepare(papers(has_abstract), LABELED)
+        preparation = model_of(papers(has_abstract), LABELED).preparation
     assert [column.role for column in preparation.columns] == ["text", "text"]
     assert [span.column for span in preparation.spans] == ["title"]

@@ -1,16 +1,16 @@
 """The scaling of numbers and vectors, and junk among them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from pu_svm._app.features.preparation import Preparation
-from pu_svm._app.io.frames import rows_from_memory
 from pu_svm.exceptions import InputWarning
 
-from prepared import batch_of, phrases, prepare, two_classes
+from prepared import batch_of, model_of, phrases, prepare, two_classes
 
 pytestmark = pytest.mark.filterwarnings("error")
 RNG = np.random.default_rng(0)
@@ -19,6 +19,7 @@ NORMAL = RNG.normal(3, 1, 2000)
 
 
 def scaled(values, labeled=None):
+    """The training features of one column. A fit for each of the many calls would be slow."""
     return prepare(pd.DataFrame({"v": values}), labeled, v="feature")[1]
 
 
@@ -32,12 +33,13 @@ def test_a_negative_value_leaves_the_other_rows_as_they_were():
 
 
 def test_scores_are_standard_and_bounded_and_keep_the_order_of_the_tails():
-    preparation, X = prepare(pd.DataFrame({"v": AMOUNTS}))
+    model = model_of({"v": AMOUNTS})
+    X = model.transform({"v": AMOUNTS})
     assert (X.mean(), X.std()) == pytest.approx((0, 1), abs=0.02)
     values = np.sort(np.r_[AMOUNTS[::9], -1e7, -1e4, AMOUNTS.max() * np.array([2, 20, 2000])])
-    scores = preparation.transform(batch_of({"v": values}))[0].ravel()
+    scores = model.transform({"v": values}).ravel()
     assert (np.diff(scores) > 0).all()
-    assert np.abs(preparation.transform(batch_of({"v": [-1e308, 1e308]}))[0]).max() <= 7
+    assert np.abs(model.transform({"v": [-1e308, 1e308]})).max() <= 7
 
 
 @pytest.mark.parametrize("n_rows", [1, 20])
@@ -76,10 +78,13 @@ def test_wild_cells_that_leave_no_gap():
 
 
 def test_a_code_that_training_did_not_meet_counts_as_missing():
-    preparation, _ = prepare(pd.DataFrame({"v": NORMAL}))
-    X, out_of_range = preparation.transform(batch_of({"v": [-9999, np.nan, 5]}))
+    model = model_of({"v": NORMAL})
+    new = {"v": [-9999, np.nan, 5]}
+    X = model.transform(new)
     assert X[0] == X[1] != X[2]
-    assert list(out_of_range.examples.values()) == [[-9999]]
+    with pytest.warns(InputWarning) as caught:
+        model.margin(new)
+    assert re.findall("such as (.*?);", " ".join(str(w.message) for w in caught)) == ["-9999"]
 
 
 @pytest.mark.parametrize(
@@ -150,10 +155,8 @@ def test_one_wild_entry_does_not_flatten_a_sparse_feature():
     matrix = 50 * sparse.random(1000, 10, density=0.2, format="csr", random_state=0)
     spoilt = matrix.copy()
     spoilt.data[0] = 999999
-    clean, X = (
-        Preparation.learn_transform([rows_from_memory(m, True)], [], True, True)[1]
-        for m in (matrix, spoilt)
-    )
+    clean = model_of(matrix).transform(matrix)
+    X = model_of(spoilt).transform(spoilt)
     assert X.data[1:] == pytest.approx(clean.data[1:], abs=0.03)
     assert X.max() < 2
 

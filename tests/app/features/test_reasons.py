@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from pu_svm import PUSVC, FileModel, PUEnsemble, fit_files, load
-from pu_svm._app.features.explain import effects, reasons
+from pu_svm import PUSVC, PUEnsemble, fit_files, load
+from pu_svm._app.features.explain.effects import contributions, importances
+from pu_svm._app.features.explain.reasons import explain, from_contributions, in_words
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.frames import rows_from_memory
 
-from prepared import batch_of, phrases, prepare
+from prepared import batch_of, model_of, phrases, prepare
 
 N = 1200
 RNG = np.random.default_rng(0)
@@ -35,12 +36,11 @@ def expected(index):
 
 @pytest.fixture(scope="module", params=["linear", "rbf", "auto", "trees"])
 def model(request):
-    preparation, X = prepare(FRAME, LABELED)
     if request.param in ("linear", "rbf"):
         estimator = PUSVC(kernel=request.param, C=3)
     else:
         estimator = PUEnsemble(learners=request.param, cv=3, random_state=0)
-    return FileModel(estimator.fit(X, LABELED), preparation)
+    return model_of(FRAME, LABELED, estimator)
 
 
 def test_the_first_reason_is_the_cause(model):
@@ -64,10 +64,10 @@ def test_a_saved_model_gives_the_same_reasons(model, tmp_path):
 def test_weights_and_their_function_give_the_same_reasons(columns):
     preparation, X = prepare(FRAME[columns], LABELED)
     weights, rows = RNG.normal(size=X.shape[1]), batch_of(FRAME[columns][:50])
-    by_weights = reasons.explain(preparation, rows, weights, 3)
-    by_function = reasons.explain(preparation, rows, lambda X: X @ weights, 3)
+    by_weights = explain(preparation, rows, weights, 3)
+    by_function = explain(preparation, rows, lambda X: X @ weights, 3)
     for one, other in zip(by_weights, by_function, strict=True):
-        assert [*map(str, one)] == [*map(str, other)]
+        assert [str(reason) for reason in one] == [str(reason) for reason in other]
         assert [r.effect for r in one] == pytest.approx([r.effect for r in other], abs=1e-5)
 
 
@@ -83,7 +83,7 @@ def test_the_commonest_level_a_gap_and_a_boolean_can_be_reasons():
     wanted = {"plan = basic": 9, "income is missing": 2, "paperless": 0.5}
     weights = np.array([wanted.get(name, 0.0) for name in preparation.feature_names()])
     rows = batch_of({"plan": ["Basic", "Plus"], "income": [None, 1.0], "paperless": [True, False]})
-    lines = map(reasons.in_words, reasons.explain(preparation, rows, weights, 5))
+    lines = map(in_words, explain(preparation, rows, weights, 5))
     assert list(lines) == ["plan = Basic; income is missing; paperless = True", ""]
 
 
@@ -91,8 +91,8 @@ def test_a_word_that_a_row_lacks_is_no_reason_and_words_share_their_column():
     preparation, X = prepare(FRAME[["note"]], LABELED)
     rows = batch_of({"note": ["w1 w2"]})
     features = preparation.transform(rows)[0]
-    [found] = reasons.from_contributions(preparation, rows, features, np.ones((1, X.shape[1])), 3)
-    assert reasons.in_words(found) == "note: w1, w2"
+    [found] = from_contributions(preparation, rows, features, np.ones((1, X.shape[1])), 3)
+    assert in_words(found) == "note: w1, w2"
 
 
 @pytest.mark.parametrize("density", [0.1, 1.0])
@@ -101,9 +101,9 @@ def test_a_matrix_is_explained_by_its_feature_numbers(density):
     preparation, X = Preparation.learn_transform([rows_from_memory(matrix, True)], [], True, True)
     weights = np.eye(6)[2]
     rows = rows_from_memory(np.array([[0.5, 0, 0.875, 0, 0, 0]]), True)
-    [[reason]] = reasons.explain(preparation, rows, lambda X: X @ weights, 3)
+    [[reason]] = explain(preparation, rows, lambda X: X @ weights, 3)
     assert str(reason) == "feature 3 = 0.875"
-    assert effects.importances(preparation, X, weights)["feature 3"] == 1
+    assert importances(preparation, X, weights)["feature 3"] == 1
 
 
 @pytest.mark.parametrize("has_text", [False, True])
@@ -117,7 +117,7 @@ def test_the_causes_in_a_wide_table_are_found_without_trying_every_column(has_te
         n_scored.append(X.shape[0])
         return sparse.csr_matrix(X[:, [7, 1203]]).toarray().clip(0).prod(axis=1)
 
-    found = effects.contributions(preparation, X[:10], score).toarray()
+    found = contributions(preparation, X[:10], score).toarray()
     assert (np.sort(np.argsort(-found)[:, :2]) == [7, 1203]).all()
     assert sum(n_scored) < 10 * 300
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pu_svm import PUSVC, FileModel, load
+from pu_svm import PUSVC, load
 from pu_svm._app.dataset.roles.guessing import given_roles
 from pu_svm.exceptions import InputError, InputWarning
 
-from prepared import batch_of, prepare, roles_of
+from prepared import batch_of, model_of, prepare, roles_of
 
 pytestmark = pytest.mark.filterwarnings("error::pu_svm.exceptions.InputWarning")
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
@@ -34,8 +34,7 @@ def with_motif(sequences, motif, place=None):
 
 
 def model_for(frame):
-    preparation, X = prepare(frame, LABELED)
-    return FileModel(PUSVC(kernel="linear", C=0.1, cv=3).fit(X, LABELED), preparation)
+    return model_of(frame, LABELED, PUSVC(kernel="linear", C=0.1, cv=3))
 
 
 def role(values):
@@ -75,8 +74,9 @@ def test_protein_names_the_column_or_else_what_the_column_sequence_holds():
 
 def test_features_are_the_shares_that_plain_counting_gives():
     proteins = strings(AMINO_ACIDS + "X", 40, 90)
-    preparation, X = prepare({"p": proteins})
-    features = dict(zip(preparation.feature_names(), X.T, strict=True))
+    model = model_of({"p": proteins})
+    X = model.transform({"p": proteins})
+    features = dict(zip(model.get_feature_names_out(), X.T, strict=True))
     pairs = [re.findall("(?=([^X]{2}))", p) for p in proteins]
     expected = {
         "p: share of L": np.sqrt([p.count("L") / len(p.replace("X", "")) for p in proteins]),
@@ -95,16 +95,18 @@ def test_case_wrapping_and_the_letter_u_make_no_difference():
 
 
 def test_blank_short_and_foreign_cells_get_features():
-    preparation, _ = prepare(with_motif(strings("ACGT", 40), "TGACGTCA", 9), LABELED)
-    for cells, is_foreign in ([""], False), (["A"], False), (["ACGT" * 99], False), (["é?!"], True):
-        X, out_of_range = preparation.transform(batch_of({"seq": cells}))
-        assert np.isfinite(X).all()
-        assert bool(out_of_range.rows) == is_foreign
+    model = model_for(with_motif(strings("ACGT", 40), "TGACGTCA", 9))
+    usual = {"seq": ["", "A", "ACGT" * 99]}
+    foreign = {"seq": ["é?!"]}
+    assert np.isfinite(model.transform(usual)).all()
+    assert np.isfinite(model.transform(foreign)).all()
+    model.margin(usual)  # A warning would be an error here.
+    with pytest.warns(InputWarning, match="letters that training did not see"):
+        model.margin(foreign)
 
 
 def test_na_is_a_blank_and_no_peptide():
-    preparation, _ = prepare({"p": strings(AMINO_ACIDS, 9, 20)})
-    X = preparation.transform(batch_of({"p": ["NA", None, "NAW"]}))[0]
+    X = model_of({"p": strings(AMINO_ACIDS, 9, 20)}).transform({"p": ["NA", None, "NAW"]})
     assert X.any(axis=1).tolist() == [False, False, True]
 
 
@@ -119,9 +121,12 @@ def test_a_motif_at_any_place_is_found_named_and_saved(tmp_path):
     assert model.importances(frame) == {"seq": 1}
 
 
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.LabelsStandApartWarning")
 def test_no_motif_is_found_by_chance_even_if_the_known_rows_are_longer():
     dna = np.where(LABELED, strings("ACGT", 600, 700), strings("ACGT", 100, 200))
-    assert not any("motif" in name for name in prepare({"s": dna}, LABELED)[0].feature_names())
+    assert not any(
+        "motif" in name for name in model_of({"s": dna}, LABELED).get_feature_names_out()
+    )
 
 
 def test_aligned_sequences_are_explained_by_position():
@@ -131,5 +136,6 @@ def test_aligned_sequences_are_explained_by_position():
 
 
 def test_any_small_alphabet_can_be_given_the_role():
-    names = prepare({"smiles": strings("Cc1(=O", 15, 70)}, smiles="sequence")[0].feature_names()
+    model = model_of({"smiles": strings("Cc1(=O", 15, 70)}, roles={"sequence": "smiles"})
+    names = model.get_feature_names_out()
     assert {"smiles: share of C", "smiles: share of c", "smiles: share of C=O"} <= set(names)

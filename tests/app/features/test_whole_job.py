@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pu_svm import discover, load
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm.exceptions import LabelsStandApartWarning
 
 from prepared import phrases, two_classes

@@ -12,7 +12,7 @@ from pu_svm._app.features.encoders import text as text_encoder
 from pu_svm._app.features.encoders.tokens import count_terms, split_words
 from pu_svm.exceptions import InputError
 
-from prepared import batch_of, phrases, prepare
+from prepared import batch_of, model_of, phrases, prepare
 
 TEXTS = st.text("aB1_ $€-.'\n\u00a0ÉßİΣ“”\u2013日本語のकि", max_size=25)
 
@@ -47,11 +47,11 @@ def test_weights_are_those_of_tfidf_vectorizer(monkeypatch):
 
 
 def test_no_rows_give_no_features():
-    preparation, X = prepare(pd.DataFrame({"text": ["a b", "b c"]}))
-    nothing = batch_of({"text": ["a"]}).take([])
-    assert preparation.transform(nothing)[0].shape == (0, X.shape[1])
+    frame = pd.DataFrame({"text": phrases(np.random.default_rng(0), 40)})
+    model = model_of(frame)
+    assert model.transform(frame[:0]).shape == (0, model.n_features_in_)
 
 
 def test_a_text_column_without_words_is_refused():
     with pytest.raises(InputError, match="'note' holds no words"):
-        prepare(pd.DataFrame({"note": ["...", "!"]}), note="text")
+        model_of({"note": ["." * n for n in range(3, 43)]}, roles={"text": "note"})

@@ -40,8 +40,9 @@ class Reason:
     >>> import pandas as pd
     >>> from pu_svm import PUSVC, fit_files
     >>> rows = pd.DataFrame({"contract": ["monthly"] * 60 + ["yearly"] * 140})
+    >>> rows["region"] = ["north", "south"] * 100
     >>> model = fit_files(positive=rows[:30], unlabeled=rows[30:], estimator=PUSVC(C=1))
-    >>> [[reason]] = model.explain(rows[:1])
+    >>> [[reason]] = model.explain(rows[:1], n=1)
     >>> reason.column, reason.value, reason.effect > 0
     ('contract', 'monthly', True)
     >>> print(reason)
