@@ -52,7 +52,7 @@ class Standardize(Scaling):
         return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE), gaps
 
     def describe(self) -> str:
-        text = "scaled to mean 0 and equal spread"
+        text = super().describe()
         if self.logged.any():
             text += f"; log taken of {count_of(self.logged.sum(), 'long-tailed column')}"
         return text

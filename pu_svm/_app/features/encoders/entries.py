@@ -23,7 +23,7 @@ from pu_svm._base.types import Floats
 from pu_svm._storage.kinds import saved_as
 
 _USUAL_LARGEST = 0.95  # This quantile of a feature's sizes is one that a wild cell cannot move.
-_LARGEST_RATIO = 1e12
+_LARGEST_RATIO = 1e12  # of a value to its divisor, so that an absurd value still gets a score
 
 
 def _usual_largest(values: sparse.csr_matrix) -> Floats:

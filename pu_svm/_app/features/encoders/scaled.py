@@ -58,8 +58,8 @@ class Scaling(ABC):
     def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
         """For the columns `which`, the scaled values and the gaps. Each is columns by rows."""
 
-    @abstractmethod
-    def describe(self) -> str: ...
+    def describe(self) -> str:
+        return "scaled to mean 0 and equal spread"
 
 
 def _gaps(columns: Floats, junk_below: Floats, junk_above: Floats) -> Mask:
@@ -230,9 +230,6 @@ class ZScores(Scaling):
             scores /= np.where(self.deviations[which] > 0, self.deviations[which], np.inf)[:, None]
         scores[gaps] = 0
         return soft_limit(scores, LINEAR_UP_TO), gaps
-
-    def describe(self) -> str:
-        return "scaled to mean 0 and equal spread"
 
 
 @saved_as("scaled numbers")

@@ -17,7 +17,7 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
-_LARGEST_TO_SQUARE = 1e100
+_LARGEST_TO_SQUARE = 1e100  # A larger value is cut to this, so that its square is finite.
 
 
 def positions_in(known: pa.Array, values: pa.Array) -> Integers:

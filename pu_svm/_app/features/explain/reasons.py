@@ -37,16 +37,18 @@ class Reason:
 
     Examples
     --------
+    >>> import numpy as np
     >>> import pandas as pd
-    >>> from pu_svm import PUSVC, fit_files
-    >>> rows = pd.DataFrame({"contract": ["monthly"] * 60 + ["yearly"] * 140})
-    >>> rows["region"] = ["north", "south"] * 100
-    >>> model = fit_files(positive=rows[:30], unlabeled=rows[30:], estimator=PUSVC(C=1))
-    >>> [[reason]] = model.explain(rows[:1], n=1)
+    >>> from pu_svm import fit_files
+    >>> rng = np.random.default_rng(0)
+    >>> rows = pd.DataFrame({"age": rng.normal(40, 9, 400), "debt": rng.uniform(0, 100, 400)})
+    >>> known = (rows.debt > 70) & (rng.random(400) < 0.5)
+    >>> model = fit_files(positive=rows[known], unlabeled=rows[~known])
+    >>> [[reason]] = model.explain({"age": 40, "debt": 85}, n=1)
     >>> reason.column, reason.value, reason.effect > 0
-    ('contract', 'monthly', True)
+    ('debt', '85', True)
     >>> print(reason)
-    contract = monthly
+    debt = 85
     """
 
     column: str
