@@ -1,4 +1,7 @@
-"""A weighted sum of several models' margins, and weights for it from the labels alone."""
+"""A weighted sum of several models' margins, and weights for it from the labels alone.
+
+The ensemble is such a blend, and so is the ranking of a review.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +34,10 @@ class Part:
     name: str
     model: Model
     factor: float
-    on_table: bool  # It takes the table's columns, or else is a linear SVM on the whole matrix.
+    on_table: bool  # It takes the table's columns, or else is a linear model of the whole matrix.
+
+    def margins(self, X: Matrix, n_threads: int | None = None) -> Floats:
+        return self.factor * self.model.margins(X, n_threads)
 
 
 @saved_as("blend")
@@ -70,8 +76,10 @@ class BlendModel:
             on_table: table_of(X, self.table_columns, self.gaps) if on_table else with_zero_gaps(X)
             for on_table in {part.on_table for part in self.parts}
         }
-        margins = (p.factor * p.model.margins(views[p.on_table], n_threads) for p in self.parts)
-        return sum(margins, np.full(X.shape[0], self.offset))
+        total = np.full(X.shape[0], self.offset)
+        for part in self.parts:
+            total += part.margins(views[part.on_table], n_threads)
+        return total
 
     @property
     def feature_weights(self) -> Floats | None:
@@ -97,6 +105,18 @@ class Scored(NamedTuple):
     share: float
     on_table: bool
 
+    def as_part(self, weights: Floats | None = None, resolution: float = 0.0) -> Part:
+        factor = factor_for(self.share, self.margins, weights, resolution)
+        return Part(self.name, self.model, factor, self.on_table)
+
+
+def factor_for(
+    share: float, margins: Floats, weights: Floats | None = None, resolution: float = 0.0
+) -> float:
+    """The factor that gives the margins a spread of `share`. `weights` are those of the rows."""
+    spread = margins.std() if weights is None else moments(margins, weights)[1]
+    return share / (spread.item() + resolution or 1.0)
+
 
 def standardise(
     members: Sequence[Scored], weights: Floats, resolution: float = 0.0
@@ -105,13 +125,12 @@ def standardise(
 
     It is given as its parts, its offset and its margins. `weights` are those of the rows.
     """
-    parts, offset, margins = [], 0.0, np.zeros(len(weights))
-    for member in members:
-        mean, spread = (value.item() for value in moments(member.margins, weights))
-        factor = member.share / (spread + resolution or 1.0)
-        parts.append(Part(member.name, member.model, factor, member.on_table))
-        offset -= factor * mean
-        margins += factor * (member.margins - mean)
+    parts = [member.as_part(weights, resolution) for member in members]
+    offset, margins = 0.0, np.zeros(len(weights))
+    for member, part in zip(members, parts, strict=True):
+        mean = moments(member.margins, weights)[0].item()
+        offset -= part.factor * mean
+        margins += part.factor * (member.margins - mean)
     return parts, offset, margins
 
 
@@ -123,7 +142,7 @@ def noise_of_evidence(n_labeled: float) -> float:
 def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
     """Nearly equal where the log-likelihoods differ by noise, and 0 for a clear loser."""
     weights = np.exp((log_likelihoods - log_likelihoods.max()) / noise_of_evidence(n_labeled))
-    weights *= weights >= LEAST_SHARE * weights.sum()
+    weights[weights < LEAST_SHARE * weights.sum()] = 0
     return weights / weights.sum()
 
 
