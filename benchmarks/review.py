@@ -38,9 +38,10 @@ def speed(args: Namespace) -> Iterator[Line]:
     """From one verdict, written to disk, to the next row; after 100, 300 and 500 reads."""
     for n in (2000, 100_000):
         papers, truth = many_abstracts(args.data, n)
-        X, seen = rival_features(papers["title"] + " " + papers["abstract"]), np.flatnonzero(truth)
+        X = rival_features(papers["title"] + " " + papers["abstract"])
+        known = np.flatnonzero(truth)[:N_KNOWN]
         # The rival needs a negative, and the top of a large pile may have none.
-        known, seen = seen[:N_KNOWN], np.append(seen[:N_KNOWN], np.argmin(truth))
+        seen = np.append(known, np.argmin(truth))
         times = []
         with tempfile.TemporaryDirectory() as folder:
             labels = np.isin(np.arange(n), known)
@@ -62,10 +63,13 @@ def speed(args: Namespace) -> Iterator[Line]:
 
 def million(args: Namespace) -> Iterator[Line]:
     """The census table, drawn again to a million rows."""
-    [(table, truth)] = table_blocks(args.data, 1_000_000, rng := np.random.default_rng(0))
-    known, clock = label_some(truth, 0.1, rng), [time.perf_counter()]
+    rng = np.random.default_rng(0)
+    [(table, truth)] = table_blocks(args.data, 1_000_000, rng)
+    known = label_some(truth, 0.1, rng)
+    clock = [time.perf_counter()]
     with tempfile.TemporaryDirectory() as folder:
-        start(table.assign(id=range(len(table))), known, 0, path := Path(folder, "review")).close()
+        path = Path(folder, "review")
+        start(table.assign(id=range(len(table))), known, 0, path).close()
         clock.append(time.perf_counter())
         with Review.open(path) as review:
             rows = review.next(BATCH)

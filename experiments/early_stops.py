@@ -15,14 +15,13 @@ import numpy as np
 from pu_svm import Audit
 from pu_svm._app.dataset.verdicts import NO, UNSURE, YES
 from pu_svm._app.review.counting.audit import OUTSIDE, AuditRecord
-from pu_svm._app.review.counting.bookkeeping import place_in_ranking, reading_of
 from pu_svm._app.review.counting.counts import count_left
-from pu_svm._app.review.counting.stopping.reading import Reading
-from pu_svm._app.review.counting.stopping.rules import basis_to_stop
+from pu_svm._app.review.counting.stopping import Reading, basis_to_stop, reading_of
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.ranking.ranker import Ranking
+from pu_svm._app.review.recording import depths_of
 from pu_svm._base.types import Integers, Mask
 from pu_svm._pu.depth_curves import without_first_fit
 
@@ -38,7 +37,8 @@ class MadeUpReview(State):
         self.is_easy, self.truth = kind < n_easy, kind < n_easy + n_hard
         parts = {"known": np.zeros(n_rows, bool), "n_rows": n_rows, "curves": without_first_fit()}
         self.contents = cast(Contents, SimpleNamespace(**parts))
-        self.ledger, self.audits = Ledger(self.contents.known, {}), []
+        self.ledger = Ledger(self.contents.known, {})
+        self.audits = []
         self.pile_ends, self.added_after = [n_rows], [0]
         self._passed_over = np.zeros(n_rows, bool)
         self.scores = self.is_easy + self.rng.random(n_rows)
@@ -47,7 +47,7 @@ class MadeUpReview(State):
         return super().unread() & (np.arange(len(self.truth)) < self.pile_ends[-1])
 
     def ranking(self) -> Ranking:
-        return Ranking(self.scores, [])
+        return Ranking(self.scores)
 
     def next(self, n: int = BATCH, without: Iterable[int] = ()) -> Integers:
         offered = self.unread() & ~self.passed_over()
@@ -56,17 +56,21 @@ class MadeUpReview(State):
 
     def record(self, rows: Integers, unsure: Mask | bool = False) -> float:
         """Gives the recall after these rows."""
-        ledger, codes = self.ledger, np.where(unsure, UNSURE, np.where(self.truth, YES, NO))
-        for row, place in place_in_ranking(self, rows, by_rank=True).items():
-            ledger.entries.append(cast(LogEntry, None))  # only the log's length is used
+        ledger = self.ledger
+        codes = np.where(unsure, UNSURE, np.where(self.truth, YES, NO))
+        for row, depth in depths_of(self, rows.tolist(), by_rank=True).items():
+            ledger.entries.append(cast(LogEntry, None))  # Only the log's length is used.
             ledger.codes[row], ledger.first[row] = codes[row], len(ledger.entries)
-            ledger.depth[row], ledger.ranked[row] = place
+            ledger.depth[row], ledger.ranked[row] = depth
         self.scores = self.is_easy + self.rng.random(len(codes))
         return (self.ledger.codes == YES).sum() / self.truth[: self.pile_ends[-1]].sum()
 
     def can_stop(self) -> bool:
-        audited = count_left(self)[0].summarize(CONFIDENCE, len(self.truth)) if self.audits else ()
-        return bool(basis_to_stop(reading_of(self, 0), audited[1:], False, RECALL, CONFIDENCE))
+        audited = None
+        if self.audits:
+            _, low, high = count_left(self)[0].summarize(CONFIDENCE, len(self.truth))
+            audited = low, high
+        return bool(basis_to_stop(reading_of(self, 0), audited, False, RECALL, CONFIDENCE))
 
 
 def in_order(review: MadeUpReview, unsure: Mask | bool = False) -> Iterator[float]:
@@ -163,7 +167,7 @@ def stops_early_at_any_row(seed: int, n_easy: int, n_hard: int, n_rows: int = 20
     )
     before_finds = (Reading.in_order(finds[:n], len(finds)) for n in np.flatnonzero(finds)[n_easy:])
     return any(
-        basis_to_stop(reading, (), False, RECALL, CONFIDENCE)
+        basis_to_stop(reading, None, False, RECALL, CONFIDENCE)
         for reading in before_finds
         if reading.n_found < RECALL * (n_easy + n_hard)
     )

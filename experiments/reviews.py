@@ -66,13 +66,15 @@ def review_suite(args: Namespace) -> Iterator[Line]:
     table = pd.DataFrame(runs)
     print(table.groupby(["known", "search"]).mean().to_string(float_format="{:.2f}".format))
     for kind, part in table.groupby("known"):
-        mean, title = part.mean(numeric_only=True), f"review suite, {kind} known positives"
+        mean = part.mean(numeric_only=True)
+        title = f"review suite, {kind} known positives"
         yield f"{title}: reading to 95% recall, over the rival's", mean["read"] / mean["rival read"]
 
 
 def read_table(table: pd.DataFrame, truth: Mask, known: Mask, seed: int) -> dict[str, float]:
     first = discover(table.assign(label=known), seed=seed, top=N_TABLE_READS).ranked
-    review, n_found = start(table, known, seed), 0
+    review = start(table, known, seed)
+    n_found = 0
     for _ in range(N_TABLE_READS // BATCH):
         n_found += answer(review, review.next(BATCH), truth)
     n_first = truth[first["row"] - 1].sum()
@@ -89,7 +91,8 @@ def table_suite(args: Namespace) -> Iterator[Line]:
     runs = {}
     for name in TABLES:
         for seed in seeds(args, 2):
-            table, truth = load_table(args.data, name, rng := np.random.default_rng(seed))
+            rng = np.random.default_rng(seed)
+            table, truth = load_table(args.data, name, rng)
             for share in (0.1, 0.3):
                 known = label_some(truth, share, rng)
                 runs[name, share, seed] = read_table(table, truth, known, seed)

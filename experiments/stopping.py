@@ -4,20 +4,19 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import cycle, islice
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from pu_svm import Review
-from pu_svm._app.review.counting.stopping import forecast, rules
-from pu_svm._app.review.counting.stopping.reading import Reading
+from pu_svm._app.review.counting import stopping
+from pu_svm._app.review.counting.stopping import Reading
 from pu_svm._app.review.simulation import Simulation, replay
 
 from experiments.datasets import TABLES, Mask, load_searches, load_table
-from experiments.reviews import most_typical
+from experiments.reviews import most_typical, start
 from experiments.rivals import BATCH, rival_features
 from experiments.running import Line, cached, run_parts, seeds, show
 
@@ -38,11 +37,11 @@ class Order:
         self, recall: float = RECALL, confidence: float = CONFIDENCE, test: bool = False
     ) -> Stop:
         """The share read when `probably_done` or `can_stop` is first true, and the recall then."""
-        asked = [rules.TESTS] if test else [rules.FORECASTS, rules.TESTS]
+        asked = [stopping.TESTS] if test else [stopping.FORECASTS, stopping.TESTS]
         size = len(self.finds)
         for n_read in [*range(BATCH, size, max(BATCH, size // 200)), size]:
             reading = Reading.in_order(self.finds[:n_read], size, self.n_known)
-            if any(rules.first_to_pass(some, reading, recall, confidence) for some in asked):
+            if any(stopping.first_to_pass(some, reading, recall, confidence) for some in asked):
                 break
         return n_read / size, reading.n_found / (self.n_known + self.finds.sum())
 
@@ -50,9 +49,8 @@ class Order:
 def simulate(
     table: pd.DataFrame, truth: Mask, known: np.ndarray, seed: int, batch: int
 ) -> Simulation:
-    labels = np.isin(np.arange(len(truth)), known)
-    rows = pa.Table.from_pandas(table.assign(label=labels), preserve_index=False)
-    return replay(Review.create(None, rows, seed=seed), truth, batch, RECALL, CONFIDENCE)
+    review = start(table, np.isin(np.arange(len(truth)), known), seed)
+    return replay(review, truth, batch, RECALL, CONFIDENCE)
 
 
 def simulations(args: Namespace) -> Iterator[tuple[str, str, Simulation]]:
@@ -125,7 +123,8 @@ def reviews(args: Namespace) -> Iterator[Line]:
     table = pd.DataFrame(runs).set_index(["group", "data"])
     how = {name: "min" if name.endswith("worst") else "mean" for name in table}
     show("By data set", table.groupby(["group", "data"]).agg(how), 2)
-    show("By group", groups := table.groupby("group").agg(how))
+    groups = table.groupby("group").agg(how)
+    show("By group", groups)
     for measure, value in groups.loc["searches"].items():
         yield f"stopping suite, {measure}", value
 
@@ -141,9 +140,10 @@ def clef(args: Namespace) -> Iterator[Line]:
 
 def left_out(args: Namespace) -> Iterator[Line]:
     """Each search is judged with the boldest constant that meets the confidence on the others."""
-    orders, runs = search_orders(args) + clef_orders(args.data), []
+    orders = search_orders(args) + clef_orders(args.data)
+    runs = []
     for fall in (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4):
-        with patch.object(forecast, "STEEPEST_FALL", fall):
+        with patch.object(stopping, "STEEPEST_FALL", fall):
             runs += [{"fall": fall, "search": o.source} | outcome([o.stop()]) for o in orders]
     table = pd.DataFrame(runs).groupby(["fall", "search"])[["read", "reached"]].mean()
     show("By the steepest fall", table.groupby("fall").mean())
@@ -157,8 +157,10 @@ def left_out(args: Namespace) -> Iterator[Line]:
 
 def goals(args: Namespace) -> Iterator[Line]:
     """Other recalls and confidences, on the first run of each search and on the CLEF orders."""
-    orders = [*{o.source: o for o in reversed(search_orders(args))}.values()]
-    orders += clef_orders(args.data)
+    first_runs: dict[str, Order] = {}
+    for order in search_orders(args):
+        first_runs.setdefault(order.source, order)
+    orders = list(first_runs.values()) + clef_orders(args.data)
     for recall, confidence in ((0.8, 0.95), (0.9, 0.95), (0.99, 0.95), (0.95, 0.8), (0.95, 0.99)):
         result = outcome([order.stop(recall, confidence) for order in orders], recall)
         for measure in ("read", "reached"):
@@ -167,16 +169,19 @@ def goals(args: Namespace) -> Iterator[Line]:
 
 def hard_cases(args: Namespace) -> Iterator[Line]:
     """The searches' orders, with some of the positives moved to random places."""
-    rng, orders, results = np.random.default_rng(args.first_seed), search_orders(args), {}
+    rng = np.random.default_rng(args.first_seed)
+    orders = search_orders(args)
+    results = {}
     for share in (0.05, 0.1, 0.2, 1.0):
         moved = []
-        for order in (orders[k % len(orders)] for k in range(N_MADE_UP)):
+        for order in islice(cycle(orders), N_MADE_UP):
             size = len(order.finds)
             is_moved = order.finds & (rng.random(size) < share)
             places = np.where(is_moved, rng.uniform(0, size, size), np.arange(size))
             moved.append(Order(order.source, order.finds[places.argsort()], order.n_known))
         results[f"{share:.0%} like any other row"] = both_rules(moved)
-    show("Positives that the ranking cannot tell", table := pd.DataFrame(results).T)
+    table = pd.DataFrame(results).T
+    show("Positives that the ranking cannot tell", table)
     gained = table["test: read"].iloc[-1] - table["forecast: read"].iloc[-1]
     yield "in random order, the share of the pile by which the forecast precedes the test", gained
 

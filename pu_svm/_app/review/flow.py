@@ -2,17 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
+from sklearn.metrics import cohen_kappa_score
 
 from pu_svm._app.dataset.verdicts import DISPUTED, NO, YES, is_doubtful
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.review.file.records import NOT_RECORDED, Origins
-from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.state import Change, State
 from pu_svm._base.types import Integers
+
+_AGREEMENT = pa.schema(
+    {
+        "first": pa.string(),
+        "second": pa.string(),
+        "n_rows": pa.int64(),
+        "n_agreed": pa.int64(),
+        "kappa": pa.float64(),
+    }
+)
 
 
 class Search(TypedDict):
@@ -22,7 +32,46 @@ class Search(TypedDict):
 
 
 class Flow(TypedDict):
-    """What `Review.flow` gives; its docstring explains the keys."""
+    """The counts of PRISMA 2020's flow diagram, as the dict that `Review.flow` gives.
+
+    Every record that was identified is a duplicate, screened or not screened.
+
+    Attributes
+    ----------
+    identified : dict
+        The number of records in each file.
+    duplicates, duplicates_by_rule : int, dict
+        The records that were merged into another.
+    screened, included, excluded : int
+        The rows that are decided; and of those, the positives and the rejected.
+    known : int
+        Of `included`: the known positives.
+    excluded_by_reason : dict
+        The rejected rows that have a reason.
+    not_screened, undecided : int
+        The other rows; and of those, the unsure or disputed.
+    searches : list of dict
+        The "time", "identified" and "duplicates" of the start, and of each `Review.add`.
+    screeners, arbiters : dict
+        The number of rows that each person judged, and that each settled.
+    conflicts, conflicts_open : int
+        The rows on which reviewers differed, and those that are still disputed.
+    imported : dict
+        The number of decisions that were taken from each other tool.
+
+    Examples
+    --------
+    >>> from pu_svm import Review
+    >>> known = {"id": ["a", "b"], "size": [9.1, 8.7]}
+    >>> pile = {"id": ["c", "d", "e", "f"], "size": [1.2, 8.9, 2.5, 0.4]}
+    >>> with Review.create(None, positive=known, unlabeled=pile) as review:
+    ...     n_new = review.record({"id": ["d", "e"], "verdict": ["yes", "no"]})
+    ...     flow = review.flow()
+    >>> flow["identified"]
+    {'positive': 2, 'unlabeled': 4}
+    >>> flow["included"], flow["excluded"], flow["not_screened"]
+    (3, 1, 2)
+    """
 
     identified: dict[str, int]
     duplicates: int
@@ -46,28 +95,32 @@ def _counts(names: Sequence[str], codes: Integers) -> Counter[str]:
     return Counter({names[code]: n for code, n in enumerate(np.bincount(codes).tolist()) if n})
 
 
-def _search(origins: Origins, time: str, start: int, end: int) -> Search:
+def _search(origins: Origins, start: int, addition: Change) -> Search:
+    end = addition.n_records
     by_file = _counts(origins.files, origins.places[start:end] // PLACES_PER_FILE)
     n_leads = int(origins.leads.searchsorted(end) - origins.leads.searchsorted(start))
-    return Search(time=time, identified=dict(by_file), duplicates=end - start - n_leads)
+    return Search(time=addition.time, identified=dict(by_file), duplicates=end - start - n_leads)
 
 
 def flow(state: State) -> Flow:
     contents, ledger, origins = state.contents, state.ledger, state.contents.origins
     additions = [change for change in state.changes if change.action == "add"]
-    spans = pairwise([0, *(change.n_records for change in additions)])
+    starts = [0] + [change.n_records for change in additions[:-1]]
     searches = [
-        _search(origins, change.time, *span) for change, span in zip(additions, spans, strict=True)
+        _search(origins, start, change) for start, change in zip(starts, additions, strict=True)
     ]
     by_rule = _counts(origins.rule_names, origins.rules[origins.duplicates()])
-    if n_dropped := contents.n_duplicates - by_rule.total():
+    n_dropped = contents.n_duplicates - by_rule.total()  # Only version 1 dropped records.
+    if n_dropped:
         searches[0]["identified"][f"({NOT_RECORDED})"] = n_dropped
         searches[0]["duplicates"] += n_dropped
         by_rule[NOT_RECORDED] += n_dropped
 
-    n_known, rejected = int(state.known().sum()), np.flatnonzero(ledger.codes == NO).tolist()
+    n_known = int(state.known().sum())
+    rejected = np.flatnonzero(ledger.codes == NO).tolist()
     n_included = n_known + int(np.count_nonzero(ledger.codes == YES))
-    reasons = Counter(filter(None, map(ledger.exclusion_reason, rejected)))
+    reasons = Counter(ledger.exclusion_reason(row) for row in rejected)
+    del reasons[""]
     return Flow(
         identified={file: n for search in searches for file, n in search["identified"].items()},
         duplicates=contents.n_duplicates,
@@ -88,25 +141,23 @@ def flow(state: State) -> Flow:
     )
 
 
-def cohens_kappa(answers: Sequence[tuple[str, str]]) -> float:
-    """Agreement beyond chance. It is NaN where both always gave one and the same answer."""
-    first, second = (np.array(answers) == "yes").T
-    by_chance = first.mean() * second.mean() + (~first).mean() * (~second).mean()
-    if by_chance == 1:
-        return float("nan")
-    return float((np.mean(first == second) - by_chance) / (1 - by_chance))
-
-
 def agreement(state: State) -> pa.Table:
-    paired = state.ledger.paired_answers()
-    return pa.table(
+    lines = [
         {
-            "first": pa.array([first for first, _ in paired], pa.string()),
-            "second": pa.array([second for _, second in paired], pa.string()),
-            "n_rows": pa.array(map(len, paired.values()), pa.int64()),
-            "n_agreed": pa.array(
-                [sum(a == b for a, b in of) for of in paired.values()], pa.int64()
-            ),
-            "kappa": pa.array(map(cohens_kappa, paired.values()), pa.float64()),
+            "first": first,
+            "second": second,
+            "n_rows": len(answers),
+            "n_agreed": sum(one == other for one, other in answers),
+            "kappa": _kappa(answers),
         }
-    )
+        for (first, second), answers in state.ledger.paired_answers().items()
+    ]
+    return pa.Table.from_pylist(lines, _AGREEMENT)
+
+
+def _kappa(answers: Sequence[tuple[str, str]]) -> float:
+    """Cohen's kappa. It is NaN where both always gave one and the same answer."""
+    is_yes = np.array(answers) == "yes"
+    if is_yes.all() or not is_yes.any():
+        return float("nan")
+    return float(cohen_kappa_score(is_yes[:, 0], is_yes[:, 1]))

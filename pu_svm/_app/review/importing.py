@@ -1,4 +1,4 @@
-"""Putting records into a review: at the start, and later."""
+"""Putting records into a review, at the start and later, with the verdicts that they bring."""
 
 import re
 import warnings
@@ -17,17 +17,17 @@ from pu_svm._app.dataset.identity.sets import first_in_each
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.roles.column import FEATURE_ROLES, name_with, names_with
 from pu_svm._app.dataset.sheets.answers import Answer
-from pu_svm._app.dataset.verdicts import NO, YES
+from pu_svm._app.dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
-from pu_svm._app.io.decisions import without_decisions
+from pu_svm._app.io.decisions import decisions_in, without_decisions
 from pu_svm._app.io.frames import library_of
 from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._app.io.references import TEXT_FIELDS, are_references, column_for
 from pu_svm._app.jobs.estimators import Estimator
 from pu_svm._app.jobs.file_model import open_for
 from pu_svm._app.jobs.training import Training, fit_rows, prepare
-from pu_svm._app.review.earlier_verdicts import take_answers, take_decisions
+from pu_svm._app.review import recording
 from pu_svm._app.review.file.contents import (
     Contents,
     Pairs,
@@ -37,33 +37,36 @@ from pu_svm._app.review.file.contents import (
 )
 from pu_svm._app.review.file.records import RULE_CODE, Origins, as_batch, own_columns, stack_tables
 from pu_svm._app.review.file.state import State
-from pu_svm._app.review.file.writer import abstract_lengths, save_records, text_lengths
+from pu_svm._app.review.merging import abstract_lengths, save_records, text_lengths
+from pu_svm._app.review.recording import Verdict
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Integers
 from pu_svm._pu.result import PUResult
-from pu_svm._storage.model_file import Savable
 from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
 
 MOST_RECORDS = 20_000_000
 # With fewer known positives there is no first fit, and the review's own ranker starts alone.
-LEAST_FOR_A_FIT, LEAST_FOR_A_FIT_TO_TEXT = 10, 30
+LEAST_FOR_A_FIT = 10
+LEAST_FOR_A_FIT_TO_TEXT = 30
 _WARNINGS_ABOUT_THE_COUNT = (DoubtfulCountWarning, FewLabelsWarning, SmallSampleWarning)
+# Copies of one record may bring different verdicts, as when one was excluded for being a duplicate.
+# The later one in this list then counts, so that no positive is lost.
+_BY_PRECEDENCE = (NO, UNSURE, YES)
 
 
-def start(state: State, dataset: Dataset, estimator: Estimator, query: str) -> None:
-    """Fill a new review."""
+def start(
+    state: State, dataset: Dataset, estimator: Estimator, query: str, reasons: list[str]
+) -> None:
+    """Fill a new review. `reasons` are its exclusion reasons."""
     _check_size(len(dataset.places))
-    if not isinstance(estimator, Savable):
-        raise InputError(
-            f"a review file holds no code, so it cannot hold a {type(estimator).__name__};"
-            " give a PUEnsemble or a PUSVC as the estimator, or a learner"
-        )
     has_text = name_with(dataset.columns, "text") is not None
     if query and not has_text:
         raise InputError("a query is matched to the rows' text, and they have no column of text")
-    if name := name_with(dataset.columns, "weight"):
-        warn(f"a review counts rows: the weights in {quote(name)} shape only its first ranking")
+    weights = name_with(dataset.columns, "weight")
+    if weights:
+        warn(f"a review counts rows: the weights in {quote(weights)} shape only its first ranking")
+
     training = _first_fit(dataset, estimator)
     preparation = training.model.preparation if training else prepare(dataset)[0]
     records = _read(dataset.chunks, preparation).take(dataset.file_order)
@@ -83,18 +86,18 @@ def start(state: State, dataset: Dataset, estimator: Estimator, query: str) -> N
         "merged_after": [],
     }
     with state.store.writing():
+        Contents(state.store).set_exclusion_reasons(reasons)
         save_object(state.store, "preparation", preparation)
-        save_object(state.store, "estimator", training and training.model.estimator)
+        save_object(state.store, "estimator", training.model.estimator if training else None)
         save_records(state.store, "add", settings, records, origins, doubtful)
+
     with state.writing():
-        answered = {answer.place for answer in dataset.answers}
-        rejected = dataset.places[dataset.reviewed == NO].tolist()  # by a column of labels too
-        answers = [Answer(place, NO) for place in rejected if place not in answered]
-        take_answers(state, answers + dataset.answers)
-        take_decisions(state, dataset.chunks, origins)
+        _take_answers(state, dataset)
+        _take_decisions(state, dataset.chunks, origins)
         if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
             raise InputError("a review needs something to start from: known positives, or a query")
-        if query and (words := state.contents.words) and not words.of_query(query).nnz:
+        words = state.contents.words if query else None
+        if words and not words.of_query(query).nnz:
             warn("no word of the query occurs in two rows, so it cannot order them")
         _warn_of_duplicates(origins, preparation)
         _warn_of_doubtful(len(state.contents.doubtful.first))
@@ -116,19 +119,23 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
         save_records(state.store, "add", settings, records, origins, doubtful)
         state.catch_up()
         _warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
-    take_decisions(state, chunks, origins)
+    _take_decisions(state, chunks, origins)
     return len(origins.leads) - contents.n_rows
 
 
 def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
     """A later search may bring the first abstracts or keywords, which are then learnt from too."""
-    roles, before = {column.name: column.role for column in contents.columns}, contents.records
+    roles = {column.name: column.role for column in contents.columns}
+    before = contents.records
     given = {column.name for column in contents.preparation.columns if column.basis == "given"}
     names = [name for name in records.table.column_names if name]
     if "text" in roles.values() and are_references(names):
-        for name in filter(None, (column_for(field, names) for field in TEXT_FIELDS)):
+        for field in TEXT_FIELDS:
+            name = column_for(field, names)
+            if not name or name in given:
+                continue
             had_text = name in before.names and text_lengths(before.table, name).any()
-            if name not in given and not had_text and text_lengths(records.table, name).any():
+            if not had_text and text_lengths(records.table, name).any():
                 roles[name] = "text"
     return [[name, role] for name, role in roles.items()]
 
@@ -151,13 +158,17 @@ def _check_size(n_records: int) -> None:
 def _first_fit(dataset: Dataset, estimator: Estimator) -> Training | None:
     texts = names_with(dataset.columns, "text")
     is_all_text = bool(texts) and names_with(dataset.columns, *FEATURE_ROLES) == texts
-    groups = dataset.same_rows.first if (given := dataset.groups()) is None else given
+    groups = dataset.groups()
+    if groups is None:
+        groups = dataset.same_rows.first
     is_own = ~dataset.same_rows.is_repeat
-    least = min(len(np.unique(groups[own & is_own])) for own in (dataset.labeled, dataset.is_open))
+    least = min(
+        len(np.unique(groups[kind & is_own])) for kind in (dataset.labeled, dataset.is_open)
+    )
     if least < (LEAST_FOR_A_FIT_TO_TEXT if is_all_text else LEAST_FOR_A_FIT):
         return None
     with warnings.catch_warnings():
-        for about_the_count in _WARNINGS_ABOUT_THE_COUNT:  # the review has its own
+        for about_the_count in _WARNINGS_ABOUT_THE_COUNT:  # The review has its own count.
             warnings.simplefilter("ignore", about_the_count)
         return fit_rows(dataset, estimator)
 
@@ -167,8 +178,8 @@ def _first_count(result: PUResult) -> dict[str, float] | None:
     if not result.has_prior:
         return None
     counts = np.array([result.counted().n_hidden, *result.n_hidden_interval])
-    shares = counts / result.sample.weights[result.sample.unknown].sum()
-    return dict(zip(("share", "low", "high"), shares.tolist(), strict=True))
+    share, low, high = (counts / result.sample.weights[result.sample.unknown].sum()).tolist()
+    return {"share": share, "low": low, "high": high}
 
 
 def _read(
@@ -185,7 +196,8 @@ def _read(
             margins.append(first.ranking_margin(X))
     places = stack([rows.places for rows in chunks])
     metadata = {"known": np.zeros(len(places), bool), "place": places}
-    metadata |= {"first_margin": stack(margins)} if margins else {}
+    if margins:
+        metadata["first_margin"] = stack(margins)
     if preparation.takes_matrix:  # It has no cells by which to know a row again.
         metadata["fingerprint"] = stack([fingerprints(rows, ()) for rows in chunks])
     # Labels and other tools' decisions would sway a reader, and pandas' unnamed index says nothing.
@@ -216,10 +228,13 @@ def _with_blanks(rows: Batch, names: Sequence[str]) -> Batch:
 
 def _aligned(rows: Batch, preparation: Preparation) -> Batch:
     """Another database may export no abstracts, or no keywords. Those are left blank."""
-    rows, texts = preparation.align(rows), names_with(preparation.columns, "text")
-    if len(lacking := [name for name in texts if not rows.has(name)]) == len(texts):
+    rows = preparation.align(rows)
+    texts = names_with(preparation.columns, "text")
+    lacking = [name for name in texts if not rows.has(name)]
+    if lacking == texts:
         return rows  # With none of the texts it is the wrong file, which the preparation will say.
-    if lacking and 1 in rows.row[:1]:  # once for each file
+    starts_the_file = len(rows) > 0 and rows.row[0] == 1
+    if lacking and starts_the_file:
         warn(f"{rows.file}: has no column {quote_some(lacking)}, so it is blank in these rows")
     return _with_blanks(rows, lacking)
 
@@ -232,7 +247,8 @@ def _file_names(earlier: list[str], chunks: Sequence[Batch]) -> list[str]:
         unique = name = by_index.get(index, "")
         number = 1
         while unique in names:
-            unique = f"{name} ({(number := number + 1)})"
+            number += 1
+            unique = f"{name} ({number})"
         names[unique] = None
     return list(names)
 
@@ -244,8 +260,14 @@ def _first_origins(dataset: Dataset, records: StoredRows) -> tuple[Origins, Pair
         # A known positive leads its row, or else a record that has an abstract.
         parents = first_in_each(same.first, ~dataset.labeled, abstract_lengths(records.table) == 0)
         rules = np.where(same.is_repeat, rules, rules[parents])
-    files, no_rules = _file_names([], dataset.chunks), np.empty(0, RULE_CODE)
-    origins, codes = Origins(files, dataset.places, parents, no_rules, []).with_rules(rules)
+    origins = Origins(
+        files=_file_names([], dataset.chunks),
+        places=dataset.places,
+        parents=parents,
+        rules=np.empty(0, RULE_CODE),
+        rule_names=[],
+    )
+    origins, codes = origins.with_rules(rules)
     return _with_doubtful(replace(origins, rules=codes), same.doubtful, np.arange(len(parents)))
 
 
@@ -253,23 +275,29 @@ def _later_origins(
     contents: Contents, settings: ReviewSettings, records: StoredRows, chunks: Sequence[Batch]
 ) -> tuple[Origins, Pairs]:
     """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
-    before, preparation, n_new = contents.origins, contents.preparation, sum(map(len, chunks))
+    before, preparation = contents.origins, contents.preparation
+    n_new = sum(map(len, chunks))
     places = np.append(before.places, records.places[-n_new:])
     origins = replace(before, files=_file_names(before.files, chunks), places=places)
     # Where rows are equal by chance, each matches one new record, however often it was added.
     origins, (exact,) = origins.with_rules([EXACT_COPY])
     exact_copies = before.places[before.is_duplicate & (before.rules == exact)]
     compared = np.flatnonzero(~np.isin(records.places, exact_copies))
-    numbers, n_old = places.searchsorted(records.places[compared]), len(compared) - n_new
+    numbers = places.searchsorted(records.places[compared])
+    n_old = len(compared) - n_new
 
     # The file holds cells as their own files wrote them, so they are read as the new ones are.
     earlier = as_batch(records.table.take(compared[:n_old]))
     earlier = replace(earlier, decimal=chunks[0].decimal or ".", missing=tuple(settings["missing"]))
-    ids, known = names_with(preparation.columns, "id"), records.metadata["known"][compared]
+    ids = names_with(preparation.columns, "id")
+    known = records.metadata["known"][compared]
     every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
-    merges, drop_overlap = not settings["case_control"], settings["drop_overlap"]
     identity = Identity.of(
-        preparation.columns, every, known, merges=merges, drop_overlap=drop_overlap
+        preparation.columns,
+        every,
+        known,
+        merges=not settings["case_control"],
+        drop_overlap=settings["drop_overlap"],
     )
     features = records.metadata["fingerprint"][compared] if preparation.takes_matrix else None
     same = identity.same_rows(every, known, n_old, features)
@@ -279,7 +307,7 @@ def _later_origins(
     origins = replace(origins, parents=parents, rules=np.append(before.rules, rules))
     links = [link for link in same.doubtful if max(link.first, link.second) >= n_old]
     origins, doubtful = _with_doubtful(origins, links, numbers)
-    return origins, Pairs(*map(np.append, contents.doubtful, doubtful))
+    return origins, contents.doubtful.followed_by(doubtful)
 
 
 def _with_doubtful(
@@ -291,7 +319,8 @@ def _with_doubtful(
 
 
 def _warn_of_duplicates(origins: Origins, preparation: Preparation) -> None:
-    if n_duplicates := len(origins.duplicates()):
+    n_duplicates = len(origins.duplicates())
+    if n_duplicates:
         lacks_ids = EXACT_COPY in origins.rule_names and not name_with(preparation.columns, "id")
         advice = "; if they are different things, give each row an id" if lacks_ids else ""
         warn(
@@ -306,3 +335,58 @@ def _warn_of_doubtful(n_doubtful: int) -> None:
             f"kept {count_of(n_doubtful, 'pair')} of similar records apart;"
             " `pu-svm review duplicates --doubtful` lists them"
         )
+
+
+def _take_answers(state: State, dataset: Dataset) -> None:
+    """The verdicts on earlier sheets, and the noes in a column of labels."""
+    answered = {answer.place for answer in dataset.answers}
+    rejected = dataset.places[dataset.reviewed == NO].tolist()
+    answers = [Answer(place, NO) for place in rejected if place not in answered]
+    verdicts = recording.on_rows(state.contents.origins, answers + dataset.answers)
+    recording.record_log(state, [verdict for verdict in verdicts if verdict.time], by_rank=False)
+    state.catch_up()
+    plain = [verdict for verdict in verdicts if not verdict.time and verdict.code != BLANK]
+    recording.record(state, _unjudged(state, plain), by_rank=False)
+    state.catch_up()
+
+
+def _take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> None:
+    """Other tools' decisions become verdicts. `origins` has the records of `chunks`."""
+    by_tool: dict[str, list[Answer]] = {}
+    for rows in chunks:
+        places = rows.places.tolist()
+        for one in decisions_in(rows):
+            # A number would be taken for a place in this review's list of reasons.
+            reason = re.sub(r"^(?=[\d.]+$)", "reason ", one.exclusion_reason)
+            answer = Answer(places[one.index], CODES[one.verdict], one.reviewer, one.note, reason)
+            by_tool.setdefault(one.tool, []).append(answer)
+    for tool, answers in by_tool.items():
+        verdicts = _unjudged(state, recording.on_rows(origins, answers))
+        n_taken = recording.record(state, verdicts, by_rank=False)
+        if n_taken:
+            state.contents.count_imported(tool, n_taken)
+            codes = [verdict.code for verdict in verdicts]
+            n_yes, n_no = codes.count(YES), codes.count(NO)
+            warn(
+                f"took {count_of(n_taken, 'decision')} from {tool} as verdicts:"
+                f" {n_yes:,} yes, {n_no:,} no and {n_taken - n_yes - n_no:,} unsure"
+            )
+            state.catch_up()
+
+
+def _unjudged(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """One verdict for each row and reviewer, which overrules no known positive and no verdict."""
+    ordered = sorted(verdicts, key=lambda verdict: _BY_PRECEDENCE.index(verdict.code))
+    chosen = {(verdict.row, verdict.reviewer): verdict for verdict in ordered}.values()
+    known = state.contents.known
+    n_against = len({one.row for one in chosen if known[one.row] and one.code == NO})
+    if n_against:
+        warn(
+            f"an earlier no on {count_of(n_against, 'known positive')} was left out; record it"
+            " again if it is right"
+        )
+    return [
+        verdict
+        for verdict in chosen
+        if not known[verdict.row] and not state.ledger.latest_by(verdict.row, verdict.reviewer)
+    ]

@@ -14,7 +14,6 @@ from pu_svm._app.io import cells
 from pu_svm._app.io.output_names import output_names
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.review.counting.counts import probabilities
-from pu_svm._app.review.file import choices
 from pu_svm._app.review.file.ledger import LogEntry
 from pu_svm._app.review.file.records import OWN_NAMES
 from pu_svm._app.review.file.state import State
@@ -40,11 +39,16 @@ def visible_to(state: State, reviewer: str | None) -> Mask:
     return state.ledger.judged_by(reviewer) | (state.ledger.first == 0)
 
 
+def _known_as_shown(state: State, visible: Mask) -> Integers:
+    """The known positives, with those whose no the reviewer may not see."""
+    return np.flatnonzero(state.known() | (state.contents.known & ~visible))
+
+
 def to_check(state: State, rows: Integers, **more: pa.Array) -> pa.Table:
     """Rows with an empty verdict to fill in, and no score that could sway it."""
     blank = _strings([""] * len(rows))
     more["verdict"] = blank
-    if choices.exclusion_reasons(state.store):
+    if state.contents.exclusion_reasons():
         more["exclusion_reason"] = blank
     return without_own_fields(state.contents.records.show(rows, **more))
 
@@ -63,16 +67,20 @@ def with_verdicts(
     state: State, rows: Integers, reviewer: str | None = None, **more: pa.Array
 ) -> pa.Table:
     """Rows with the verdict that stands, and who gave it."""
-    ledger, known = state.ledger, state.contents.known[rows]
+    ledger = state.ledger
+    known = state.contents.known[rows]
     visible = visible_to(state, reviewer)[rows]
     codes = np.where(visible, ledger.codes[rows], BLANK)
     codes[known & (codes == BLANK)] = YES
     verdicts = [WORDS[code] for code in codes.tolist()]
     names, times, notes, reasons = ([""] * len(rows) for _ in range(4))
     for index in np.flatnonzero(visible & (ledger.first[rows] > 0)).tolist():
-        standing = ledger.standing(row := int(rows[index]))
+        row = int(rows[index])
+        standing = ledger.standing(row)
         names[index] = "; ".join(
-            entry.reviewer + (f": {entry.verdict}" if entry.verdict != verdicts[index] else "")
+            entry.reviewer
+            if entry.verdict == verdicts[index]
+            else f"{entry.reviewer}: {entry.verdict}"
             for entry in standing
         )
         times[index] = max(entry.time for entry in standing)
@@ -110,15 +118,16 @@ def log(state: State, entries: Sequence[LogEntry], reviewer: str | None) -> pa.T
 def search(
     state: State, text: str, verdict: str | None, limit: int | None, reviewer: str | None
 ) -> pa.Table:
-    ledger, known, visible = state.ledger, state.contents.known, visible_to(state, reviewer)
+    ledger, known = state.ledger, state.contents.known
+    visible = visible_to(state, reviewer)
     if verdict == "unread":
         # The ranking has learnt the others' verdicts, so it must not order the rows that have them.
         rows = np.append(state.ranking().best(state.to_offer()), np.flatnonzero(~visible & ~known))
     elif verdict == "known":
-        rows = np.flatnonzero(state.known() | (known & ~visible))
+        rows = _known_as_shown(state, visible)
     else:
-        rows = ledger.in_reading_order(visible & (not verdict or ledger.codes == CODES[verdict]))
-        rows = rows[::-1]
+        is_wanted = visible & (ledger.codes == CODES[verdict]) if verdict else visible
+        rows = ledger.in_reading_order(is_wanted)[::-1]
     if text:
         found = state.contents.records.containing(text, rows)
         for index in np.flatnonzero(visible[rows] & (ledger.first[rows] > 0)):
@@ -138,7 +147,8 @@ def _opinion(entry: LogEntry) -> str:
 
 
 def disagreements(state: State, reviewer: str | None) -> pa.Table:
-    ledger, visible = state.ledger, visible_to(state, reviewer)
+    ledger = state.ledger
+    visible = visible_to(state, reviewer)
     rows = ledger.in_reading_order(ledger.codes == DISPUTED)
     opinions = [
         "; ".join(map(_opinion, ledger.standing(row))) if visible[row] else ""
@@ -166,7 +176,8 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
     else:
         second = origins.duplicates()
         first, rules = origins.parents[second], origins.rules[second]
-    firsts, seconds = (without_own_fields(contents.cells_as_read(side)) for side in (first, second))
+    firsts = without_own_fields(contents.cells_as_read(first))
+    seconds = without_own_fields(contents.cells_as_read(second))
     own = [name for name in contents.records.shown_names if name in firsts.column_names]
     reserved = {*OWN_NAMES, "rule", *(f"duplicate_{cells.fold(name)}" for name in own)}
     names = output_names(own, reserved)
@@ -180,7 +191,7 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
 
 
 def export(state: State, what: str, reviewer: str | None) -> pa.Table:
-    ledger, origins, visible = state.ledger, state.contents.origins, visible_to(state, reviewer)
+    ledger, origins = state.ledger, state.contents.origins
     if what == "log":
         return log(state, ledger.entries, reviewer)
     if what == "duplicates":
@@ -188,7 +199,8 @@ def export(state: State, what: str, reviewer: str | None) -> pa.Table:
         facts = origins.named(merged, "duplicate_")
         facts["duplicate_rule"] = origins.rule_texts(origins.rules[merged])
         return with_verdicts(state, origins.positions[merged], reviewer, **facts)
-    known = np.flatnonzero(state.known() | (state.contents.known & ~visible))
+    visible = visible_to(state, reviewer)
+    known = _known_as_shown(state, visible)
     if what != "all":
         found = ledger.in_reading_order(visible & (ledger.codes == YES))
         return with_verdicts(state, found if what == "found" else np.append(known, found), reviewer)

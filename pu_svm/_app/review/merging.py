@@ -1,44 +1,100 @@
-"""Splitting and merging records by hand. Call these inside `State.writing`."""
+"""Making one row of the records that are the same thing, and splitting and merging them by hand.
+
+Call these while the store is open for writing.
+"""
 
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from pu_svm._app.dataset.identity.sets import first_in_each, linked_sets
 from pu_svm._app.dataset.verdicts import BLANK, NO, YES
-from pu_svm._app.review.file.contents import StoredRows
-from pu_svm._app.review.file.records import Origins
-from pu_svm._app.review.file.state import State
-from pu_svm._app.review.file.writer import save_records
+from pu_svm._app.io import cells
+from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
+from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, save_contents
+from pu_svm._app.review.file.records import PLACEHOLDER, Origins, as_batch
+from pu_svm._app.review.file.state import State, log_change
+from pu_svm._app.review.file.store import Store
+from pu_svm._app.review.ranking.ranker import learn_words
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Integers
 from pu_svm.exceptions import InputError
 
-BY_HAND = "by hand"
+BY_HAND = "by hand"  # This is the rule of a merge that a user asked for.
 
 
-def _without(origins: Origins, leaving: Integers, records: StoredRows) -> Origins:
-    """The origins after the records `leaving` are split off.
-
-    A duplicate takes along the records that were merged into it. A lead takes none.
-    """
-    is_kept, is_known = np.zeros((2, len(origins.places)), bool)
+def save_records(
+    store: Store,
+    action: str,
+    settings: ReviewSettings,
+    records: StoredRows,
+    origins: Origins,
+    doubtful: Pairs,
+) -> None:
+    """Save the rows that `origins` makes of `records`, which are in the order of their places."""
     numbers = origins.places.searchsorted(records.places)
-    is_kept[numbers], is_known[numbers] = True, records.metadata["known"]
-    duplicates, parents = leaving[origins.is_duplicate[leaving]], origins.parents.copy()
-    parents[duplicates] = duplicates
-    # A lead that is named together with one of its duplicates is only to be parted from that one.
-    leads = np.setdiff1d(leaving, origins.leads[origins.positions[duplicates]])
-    leads = leads[~origins.is_duplicate[leads]]
-    left = np.flatnonzero(origins.is_duplicate & np.isin(origins.parents, leads))
-    parents[left] = left[first_in_each(origins.parents[left], ~is_kept[left], ~is_known[left])]
-    after = replace(origins, parents=parents)
-    if len(lost := after.leads[~is_kept[after.leads]]):
-        raise InputError(
-            f"{origins.describe(lost[0])} was merged by an earlier pu_svm, which kept no copy of"
-            " it; `add` it from a file, and then split that copy off"
-        )
-    return after
+    positions = origins.positions[numbers]
+    copies = np.flatnonzero(np.bincount(positions)[positions] > 1)
+    rows = _fuse(records, positions, numbers.searchsorted(origins.leads), copies)
+    n_at_start = store.value("SELECT min(n_records) FROM changes") or len(origins.places)
+    if rows.metadata["known"][origins.leads < n_at_start].all():
+        raise InputError("every unlabeled row is a copy of a known positive")
+    words = None
+    texts = [name for name, role in settings["roles"] if role == "text"]
+    if texts:
+        batch = as_batch(rows.table)
+        words = learn_words([batch.text_array(name) for name in texts])
+    # One line will do for two rows, however many of their records look alike.
+    keys = origins.pair_keys(doubtful.first, doubtful.second)
+    doubtful = doubtful.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
+    save_contents(store, settings, origins, doubtful, rows, records.take(copies), words)
+    log_change(store, action, len(origins.places))
+
+
+def _fuse(
+    records: StoredRows, positions: Integers, leads: Integers, copies: Integers
+) -> StoredRows:
+    """One row for each lead. A reference takes the fullest abstract, and whatever its lead lacks.
+
+    `positions` has each record's row. `leads`, and `copies` for the records that share a row, are
+    places in `records`.
+    """
+    rows = records.take(leads)
+    names = records.table.column_names
+    if not len(copies) or not are_references(filter(None, names)):
+        return rows
+    shared = records.table.take(copies)
+    own_rows = positions[copies]
+    is_duplicate = leads[own_rows] != copies
+    abstract = column_for("abstract", names)
+    fused = dict(zip(names, rows.table.columns, strict=True))
+    metadata = dict(rows.metadata)
+    for name in names:
+        if name in (PLACEHOLDER, OWN_FIELDS) or pa.types.is_nested(fused[name].type):
+            continue
+        lengths = text_lengths(shared, name)
+        best = first_in_each(own_rows, -lengths if name == abstract else lengths == 0, is_duplicate)
+        sources = leads.copy()
+        sources[own_rows] = copies[best]
+        if not np.array_equal(sources, leads):
+            fused[name] = records.table[name].take(sources)
+        if name == abstract and "first_margin" in metadata:
+            # A known row's margin is out of fold, so it stays.
+            fullest = np.where(metadata["known"], leads, sources)
+            metadata["first_margin"] = records.metadata["first_margin"][fullest]
+    return StoredRows(pa.table(fused), metadata, rows.features)
+
+
+def text_lengths(table: pa.Table, name: str) -> Integers:
+    """The length of each cell's text. A word that stands for no value has none."""
+    codes, texts = as_batch(table.select([name])).text_codes(name)
+    return np.array([0 if cells.is_missing(text) else len(text) for text in texts], int)[codes]
+
+
+def abstract_lengths(table: pa.Table) -> Integers:
+    name = column_for("abstract", table.column_names)
+    return np.zeros(len(table), int) if name is None else text_lengths(table, name)
 
 
 def split(state: State, named: Integers, named_with: Integers) -> int:
@@ -47,11 +103,14 @@ def split(state: State, named: Integers, named_with: Integers) -> int:
     `named_with` has the other record of each line, or the same again if the line named only one.
     Two records that are apart already are taken off the list of doubtful pairs.
     """
-    contents, before, doubtful = state.contents, state.contents.origins, state.contents.doubtful
-    keys, records = before.pair_keys(named, named_with), contents.records_as_read()
+    contents = state.contents
+    before, doubtful = contents.origins, contents.doubtful
+    records = contents.records_as_read()
+    keys = before.pair_keys(named, named_with)
     is_dismissed = np.isin(before.pair_keys(doubtful.first, doubtful.second), keys)
     after = _without(before, np.unique(named[keys < 0]), records)
-    if n_changes := len(after.leads) - len(before.leads) + int(is_dismissed.sum()):
+    n_changes = len(after.leads) - len(before.leads) + int(is_dismissed.sum())
+    if n_changes:
         doubtful = doubtful.take(~is_dismissed)
         save_records(state.store, "split", contents.settings, records, after, doubtful)
         # A new row was never ranked, so the counts must allow that it is positive until it is read.
@@ -61,27 +120,55 @@ def split(state: State, named: Integers, named_with: Integers) -> int:
 
 def merge(state: State, first: Integers, second: Integers) -> int:
     """Make one row of the rows of each pair of records. Gives the number of rows that went."""
-    contents, origins, ledger = state.contents, state.contents.origins, state.ledger
-    n_rows = contents.n_rows
-    sets = linked_sets(n_rows, origins.positions[first], origins.positions[second])
+    contents, ledger = state.contents, state.ledger
+    origins = contents.origins
+    sets = linked_sets(contents.n_rows, origins.positions[first], origins.positions[second])
     # The row that was read first stays, so that its verdict keeps the depth that was noted for it.
     staying = first_in_each(sets, ~contents.known, ledger.codes == BLANK, ledger.first)
-    if not len(going := np.flatnonzero(staying != np.arange(n_rows))):
+    going = np.flatnonzero(staying != np.arange(contents.n_rows))
+    if not len(going):
         return 0
+
     after, (by_hand,) = origins.with_rules([BY_HAND])
-    parents, rules, gone = origins.parents.copy(), origins.rules.copy(), origins.leads[going]
-    parents[gone], rules[gone] = origins.leads[staying[going]], by_hand
-    after = replace(after, parents=parents, rules=rules)
+    after = replace(after, parents=origins.parents.copy(), rules=origins.rules.copy())
+    after.parents[origins.leads[going]] = origins.leads[staying[going]]
+    after.rules[origins.leads[going]] = by_hand
     involved = origins.leads[np.union1d(going, staying[going])].tolist()
     merges = contents.settings["merged_after"] + [[lead, len(ledger.entries)] for lead in involved]
     settings = contents.settings | {"merged_after": merges}
+
     codes = np.where(state.known(), YES, ledger.codes)
-    if len(torn := np.intersect1d(sets[codes == YES], sets[codes == NO])):
+    n_torn = len(np.intersect1d(sets[codes == YES], sets[codes == NO]))
+    if n_torn:
         warn(
-            f"{count_of(len(torn), 'merged row')} had both a yes and a no. Such a row is now"
+            f"{count_of(n_torn, 'merged row')} had both a yes and a no. Such a row is now"
             " disputed, unless it is a known positive, for which the no stands"
         )
-    save_records(
-        state.store, "merge", settings, contents.records_as_read(), after, contents.doubtful
-    )
+    records = contents.records_as_read()
+    save_records(state.store, "merge", settings, records, after, contents.doubtful)
     return len(going)
+
+
+def _without(origins: Origins, leaving: Integers, records: StoredRows) -> Origins:
+    """The origins after the records `leaving` are split off.
+
+    A duplicate takes along the records that were merged into it. A lead takes none.
+    """
+    is_kept = np.isin(origins.places, records.places)
+    is_known = np.isin(origins.places, records.places[records.metadata["known"]])
+    duplicates = leaving[origins.is_duplicate[leaving]]
+    parents = origins.parents.copy()
+    parents[duplicates] = duplicates
+    # A lead that is named together with one of its duplicates is only to be parted from that one.
+    leads = np.setdiff1d(leaving, origins.leads[origins.positions[duplicates]])
+    leads = leads[~origins.is_duplicate[leads]]
+    left = np.flatnonzero(origins.is_duplicate & np.isin(origins.parents, leads))
+    parents[left] = left[first_in_each(origins.parents[left], ~is_kept[left], ~is_known[left])]
+    after = replace(origins, parents=parents)
+    lost = after.leads[~is_kept[after.leads]]
+    if len(lost):
+        raise InputError(
+            f"{origins.describe(lost[0])} was merged by an earlier pu_svm, which kept no copy of"
+            " it; `add` it from a file, and then split that copy off"
+        )
+    return after

@@ -8,33 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import read_dataset
-from pu_svm._app.dataset.inputs import (
-    Inputs,
-    Names,
-    Roles,
-    Rows,
-    Scheduler,
-    sources_of,
-)
+from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, sources_of
 from pu_svm._app.features.explain.reasons import Reason
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.read_options import Reading, ReadOptions
 from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
-from pu_svm._app.review import flow, importing, listings, lookup, merging, offering, recording
-from pu_svm._app.review.counting import auditing, segments
-from pu_svm._app.review.counting.assessment import status_of
+from pu_svm._app.review import batches, explaining, flow, importing, listings, merging, recording
+from pu_svm._app.review.counting import counts
 from pu_svm._app.review.counting.audit import Audit, Seed
-from pu_svm._app.review.counting.counts import falling_chances
-from pu_svm._app.review.counting.status import ReviewStatus
-from pu_svm._app.review.file import choices
+from pu_svm._app.review.counting.status import ReviewStatus, status_of
+from pu_svm._app.review.file.contents import checked_reasons
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.flow import Flow
-from pu_svm._app.review.ranking import explaining
-from pu_svm._app.review.recording import Verdict, reviewer_name
+from pu_svm._app.review.recording import reviewer_name
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.messages import count_of, warn
+from pu_svm._storage.model_file import Savable
+from pu_svm.exceptions import InputError
 
 # A pandas, polars or Arrow frame, as the review was made from.
 DataFrame: TypeAlias = Any
@@ -58,12 +50,26 @@ class Review:
 
     A listing that is asked for by a `reviewer` is blind: it tells nothing of the verdicts, notes
     and reasons on rows that they have not judged. Without a `reviewer` it shows everything.
+
+    Examples
+    --------
+    >>> from pu_svm import Review
+    >>> known = {"id": ["a", "b"], "size": [9.1, 8.7]}
+    >>> pile = {"id": ["c", "d", "e", "f"], "size": [1.2, 8.9, 2.5, 0.4]}
+    >>> with Review.create("work.pureview", positive=known, unlabeled=pile) as review:
+    ...     review.next(1)["id"].to_pylist()
+    ...     review.record({"id": ["d"], "verdict": ["yes"]})
+    ['d']
+    1
+    >>> with Review.open("work.pureview") as review:
+    ...     review.export("positives")["id"].to_pylist()
+    ['a', 'b', 'd']
     """
 
     def __init__(self, store: Store, as_arrow: bool = False) -> None:
         self._state = State(store)
-        with self._state.reading():
-            self._library = "" if as_arrow else self._state.contents.settings["frames"]
+        with self._state.reading() as state:
+            self._library = "" if as_arrow else state.contents.settings["frames"]
 
     @classmethod
     def create(
@@ -105,7 +111,8 @@ class Review:
         exclusion_reasons : list of str, optional
             The reasons that a no may have. More can be listed later.
         learner, estimator
-            What makes the first list, if there are enough known positives for a fit.
+            What makes the first list, if there are enough known positives for a fit. The file
+            keeps that fit and holds no code, so the estimator cannot be a `PUClassifier`.
         scenario : "single" or "case_control"
             The review is a case-control one if either this or the `estimator` says so.
         reviewed : path, data frame, or list of them, optional
@@ -116,10 +123,15 @@ class Review:
         """
         if not isinstance(query, str | None):
             raise TypeError(f"query must be one string, not {type(query).__name__}")
-        reasons = choices.checked_reasons(() if exclusion_reasons is None else exclusion_reasons)
+        reasons = checked_reasons(() if exclusion_reasons is None else exclusion_reasons)
         estimator = estimator_for(
             learner, estimator, None if scenario == "single" else scenario, seed
         )
+        if not isinstance(estimator, Savable):
+            raise InputError(
+                f"a review file holds no code, so it cannot hold a {type(estimator).__name__};"
+                " give a PUEnsemble or a PUSVC as the estimator, or a learner"
+            )
         inputs = Inputs.of(
             "review",
             estimator,
@@ -138,11 +150,9 @@ class Review:
             scheduler=scheduler,
             **reading,
         )
+        query = " ".join((query or "").split())
         with Store.creating(None if path is None else os.fspath(path)) as store:
-            with store.writing():
-                choices.set_exclusion_reasons(store, reasons)
-            query = " ".join((query or "").split())
-            importing.start(State(store), read_dataset(inputs), estimator, query)
+            importing.start(State(store), read_dataset(inputs), estimator, query, reasons)
         return cls(store) if path is None else cls.open(path)
 
     @classmethod
@@ -169,8 +179,8 @@ class Review:
     @property
     def roles(self) -> dict[str, str]:
         """The role of each of the rows' own columns: "id", "text", "feature" and so on."""
-        with self._state.reading():
-            contents = self._state.contents
+        with self._state.reading() as state:
+            contents = state.contents
             roles = {column.name: column.role for column in contents.columns}
             shown = contents.records.shown_names
             return {shown[name]: roles.get(name, "ignored") for name in contents.records.names}
@@ -178,36 +188,36 @@ class Review:
     @property
     def query(self) -> str:
         """The question that the review was started from, or ""."""
-        with self._state.reading():
-            return self._state.contents.settings["query"]
+        with self._state.reading() as state:
+            return state.contents.settings["query"]
 
     def describe_model(self) -> str:
         """The models that now rank the rows, as a phrase for a paper's methods section."""
-        with self._state.reading():
-            return self._state.ranker().describe(self._state.ledger.codes)
+        with self._state.reading() as state:
+            return state.ranker().describe(state.ledger.codes)
 
     @property
     def exclusion_reasons(self) -> tuple[str, ...]:
         """The reasons for a no, in order. Assign a list to set them; verdicts keep their own."""
-        with self._state.reading():
-            return tuple(choices.exclusion_reasons(self._state.store))
+        with self._state.reading() as state:
+            return tuple(state.contents.exclusion_reasons())
 
     @exclusion_reasons.setter
     def exclusion_reasons(self, reasons: Iterable[str]) -> None:
-        with self._state.writing():
-            choices.set_exclusion_reasons(self._state.store, reasons)
+        with self._state.writing() as state:
+            state.contents.set_exclusion_reasons(checked_reasons(reasons))
 
     def preferences(self, *, reviewer: str | None = None) -> dict[str, Any]:
         """What `set_preferences` saved for a reviewer, such as the page's words to highlight."""
-        with self._state.reading():
-            return choices.preferences(self._state.store, reviewer_name(reviewer))
+        with self._state.reading() as state:
+            return state.contents.preferences(reviewer_name(reviewer))
 
     def set_preferences(
         self, preferences: Mapping[str, object], *, reviewer: str | None = None
     ) -> None:
         """Save a reviewer's preferences: any dict that JSON can hold. No ranking depends on it."""
-        with self._state.writing():
-            choices.set_preferences(self._state.store, reviewer_name(reviewer), preferences)
+        with self._state.writing() as state:
+            state.contents.set_preferences(reviewer_name(reviewer), preferences)
 
     def next(
         self,
@@ -229,10 +239,10 @@ class Review:
         check_number("n", n, at_least=1, integer=True)
         check_number("skip", skip, at_least=0, integer=True)
         if double_screen:
-            return self._frame(
-                offering.to_double_screen(self._state, n, skip, reviewer_name(reviewer))
-            )
-        return self._frame(offering.to_read(self._state, n, skip, _named(reviewer), hold_minutes))
+            rows = batches.to_double_screen(self._state, n, skip, reviewer_name(reviewer))
+        else:
+            rows = batches.to_read(self._state, n, skip, _named(reviewer), hold_minutes)
+        return self._frame(rows)
 
     def reasons(
         self, batch: Rows, n: int = 3, *, reviewer: str | None = None
@@ -243,12 +253,10 @@ class Review:
         since the model has learnt their verdicts.
         """
         check_number("n", n, at_least=1, integer=True)
-        with (state := self._state).reading():
-            rows = lookup.rows_named(state.contents, batch)
-            found, shown = (
-                explaining.reasons(state, rows, n),
-                listings.visible_to(state, _named(reviewer)),
-            )
+        with self._state.reading() as state:
+            rows = batches.rows_named(state.contents, batch)
+            found = explaining.reasons(state, rows, n)
+            shown = listings.visible_to(state, _named(reviewer))
             return [own if shown[row] else [] for row, own in zip(rows, found, strict=True)]
 
     def record(
@@ -269,29 +277,24 @@ class Review:
         with its names, times, undos and settlements. With `random_sample`, the batch is a plain
         random sample of the pile that you drew, and serves as an audit.
         """
-        with (state := self._state).writing():
-            verdicts = self._verdicts(batch, column, reviewer, note)
+        with self._state.writing() as state:
+            verdicts = recording.read_batch(state, batch, column, reviewer, note)
             if random_sample:
-                rows = dict.fromkeys(v.row for v in verdicts if not state.contents.known[v.row])
-                auditing.adopt_sample(state, np.fromiter(rows, int))
+                counts.adopt_sample(state, [verdict.row for verdict in verdicts])
             return recording.record(state, verdicts, by_rank=not random_sample)
 
     def settle(
         self, batch: Rows, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
     ) -> int:
         """As `record`, but these verdicts override every reviewer's earlier ones."""
-        with (state := self._state).writing():
-            verdicts = self._verdicts(batch, column, reviewer, note)
-            return recording.record(state, [v._replace(action="settle", time="") for v in verdicts])
-
-    def _verdicts(self, batch: Rows, column: str, reviewer: str | None, note: str) -> list[Verdict]:
-        contents = self._state.contents
-        answers = lookup.answers_in(contents, batch, column)
-        return recording.on_rows(contents.origins, answers, reviewer_name(reviewer), note)
+        with self._state.writing() as state:
+            verdicts = recording.read_batch(state, batch, column, reviewer, note)
+            settlements = [verdict._replace(action="settle", time="") for verdict in verdicts]
+            return recording.record(state, settlements)
 
     def undo(self, *, reviewer: str | None = None) -> DataFrame:
         """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
-        with (state := self._state).writing():
+        with self._state.writing() as state:
             record = recording.undo(state, reviewer_name(reviewer))
         with state.reading():
             rows = state.contents.origins.positions[[] if record is None else [record]]
@@ -300,9 +303,10 @@ class Review:
     def audit(self, n: int = 200, *, random_state: Seed = None) -> DataFrame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
-        with (state := self._state).writing():
-            rows = auditing.draw_audit(state, n, random_state)
-            if n_waiting := len(np.setdiff1d(state.pending(), rows)):
+        with self._state.writing() as state:
+            rows = counts.draw_audit(state, n, random_state)
+            n_waiting = len(np.setdiff1d(state.pending(), rows))
+            if n_waiting:
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
             return self._frame(listings.to_check(state, rows))
 
@@ -311,11 +315,11 @@ class Review:
     ) -> DataFrame:
         """The rows, or the first `n`, that open audits still wait for, held as in `next`."""
         check_number("n", n or 0, at_least=0, integer=True)
-        return self._frame(offering.to_audit(self._state, n, _named(reviewer), hold_minutes))
+        return self._frame(batches.to_audit(self._state, n, _named(reviewer), hold_minutes))
 
     def close_audit(self) -> None:
         """End the open audits with the answers that they have, and rank their other rows again."""
-        with (state := self._state).writing():
+        with self._state.writing() as state:
             if len(state.pending()):
                 state.log_audit("close")
 
@@ -330,49 +334,39 @@ class Review:
         return Audit.checks_needed(chances, precision, confidence) if len(chances) else 0
 
     def _chances(self) -> np.ndarray:
-        with self._state.reading():
-            return np.concatenate(falling_chances(self._state))
+        with self._state.reading() as state:
+            return np.concatenate(counts.falling_chances(state))
 
     def status(self, recall: float = 0.95, confidence: float = 0.95) -> ReviewStatus:
         """The counts, the positives left, and whether `recall` is reached at `confidence`."""
-        with self._state.reading():
-            return status_of(self._state, recall, confidence)
+        with self._state.reading() as state:
+            return status_of(state, recall, confidence)
 
     def count_by(self, column: str, confidence: float = 0.95) -> DataFrame:
         """The positives left for each value of a column, or of "file": n_left, low and high.
 
         It warns if no audit backs the ranges. A column with over 100 values is refused.
         """
-        with self._state.reading():
-            return self._frame(segments.count_by(self._state, column, confidence))
+        with self._state.reading() as state:
+            return self._frame(counts.count_by(state, column, confidence))
 
     def progress(self) -> DataFrame:
         """Finds against reads: "n_read", "n_found" and "source" for each row read, in order."""
-        with self._state.reading():
-            return self._frame(listings.progress(self._state))
+        with self._state.reading() as state:
+            return self._frame(listings.progress(state))
 
     def flow(self) -> Flow:
-        """The counts of PRISMA 2020's flow diagram, and the facts for a methods section.
-
-        Every record that was "identified", by file, is among the "duplicates", "screened" or
-        "not_screened". Those screened are "included", of which some were "known", or "excluded";
-        "excluded_by_reason" counts the noes that have a reason. Rows that are "undecided", being
-        unsure or disputed, are among those not screened.
-
-        "searches" has the time, files and duplicates of the start and of each `add`. The other
-        keys are "duplicates_by_rule"; "screeners" and "arbiters", with the rows that each judged or
-        settled; "conflicts" and "conflicts_open"; and "imported", the decisions of each other tool.
-        """
-        with self._state.reading():
-            return flow.flow(self._state)
+        """The counts of PRISMA 2020's flow diagram, and facts for a methods section. See `Flow`."""
+        with self._state.reading() as state:
+            return flow.flow(state)
 
     def agreement(self) -> DataFrame:
         """For each two reviewers: "first", "second", "n_rows", "n_agreed" and Cohen's "kappa".
 
         It compares their first yes or no on the rows that both decided, without settlements.
         """
-        with self._state.reading():
-            return self._frame(flow.agreement(self._state))
+        with self._state.reading() as state:
+            return self._frame(flow.agreement(state))
 
     def search(
         self,
@@ -389,25 +383,25 @@ class Review:
         """
         check_choice("verdict", verdict, listings.SEARCHES)
         check_number("n", n or 0, at_least=0, integer=True)
-        with self._state.reading():
-            return self._frame(listings.search(self._state, text, verdict, n, _named(reviewer)))
+        with self._state.reading() as state:
+            return self._frame(listings.search(state, text, verdict, n, _named(reviewer)))
 
     def history(self, batch: Rows, *, reviewer: str | None = None) -> DataFrame:
         """Every verdict that was ever given on these rows, oldest first."""
-        with (state := self._state).reading():
-            rows = set(lookup.rows_named(state.contents, batch).tolist())
+        with self._state.reading() as state:
+            rows = set(batches.rows_named(state.contents, batch).tolist())
             entries = [entry for entry in state.ledger.entries if entry.row in rows]
             return self._frame(listings.log(state, entries, _named(reviewer)))
 
     def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> DataFrame:
         """Rows that others have judged and this reviewer has not, without their verdicts."""
         check_number("n", n, at_least=1, integer=True)
-        return self._frame(offering.second_opinions(self._state, n, reviewer_name(reviewer)))
+        return self._frame(batches.second_opinions(self._state, n, reviewer_name(reviewer)))
 
     def disagreements(self, *, reviewer: str | None = None) -> DataFrame:
         """Rows with a yes and a no, in "verdict_opinions", and an empty verdict to `settle`."""
-        with self._state.reading():
-            return self._frame(listings.disagreements(self._state, _named(reviewer)))
+        with self._state.reading() as state:
+            return self._frame(listings.disagreements(state, _named(reviewer)))
 
     def duplicates(self, *, doubtful: bool = False) -> DataFrame:
         """A line for each record that was merged into another, or for each `doubtful` pair.
@@ -415,8 +409,8 @@ class Review:
         It has the other record's "file", "row" and cells; then its own, under names that begin
         with "duplicate_"; and "duplicate_rule". Doubtful pairs look alike, but stayed apart.
         """
-        with self._state.reading():
-            return self._frame(listings.duplicates(self._state, doubtful))
+        with self._state.reading() as state:
+            return self._frame(listings.duplicates(state, doubtful))
 
     def split(self, batch: Rows) -> int:
         """Give merged records rows of their own. Gives the number of records or pairs changed.
@@ -424,8 +418,8 @@ class Review:
         The batch has lines of `duplicates()`, or names the records by file and row. A verdict stays
         with the record on which it was given. A doubtful pair is taken off that list.
         """
-        with (state := self._state).writing():
-            named, duplicates = lookup.records_named(state.contents, batch)
+        with self._state.writing() as state:
+            named, duplicates = batches.records_named(state.contents, batch)
             return merging.split(state, named if duplicates is None else duplicates, named)
 
     def merge(self, batch: Rows) -> int:
@@ -434,23 +428,21 @@ class Review:
         Lines of `duplicates(doubtful=True)` are merged pair by pair instead. Every verdict stays,
         so a yes and a no make a dispute. `split` takes a merge back.
         """
-        with (state := self._state).writing():
-            named, others = lookup.records_named(state.contents, batch)
-            return merging.merge(state, named, np.roll(named, 1) if others is None else others)
+        with self._state.writing() as state:
+            named, others = batches.records_named(state.contents, batch)
+            if others is None:
+                others = np.roll(named, 1)  # Each is paired with the one before it.
+            return merging.merge(state, named, others)
 
-    def add(
-        self,
-        unlabeled: Rows,
-        **reading: Unpack[Reading],
-    ) -> int:
+    def add(self, unlabeled: Rows, **reading: Unpack[Reading]) -> int:
         """Add rows to the pile, such as a later search. Gives the number that were not in it.
 
         If it brings the first abstracts or keywords, the review learns from those too. The other
         arguments say how to read the files, as in `discover`.
         """
         options = ReadOptions(**reading)
-        with self._state.writing():
-            return importing.add(self._state, sources_of(unlabeled, "unlabeled"), options)
+        with self._state.writing() as state:
+            return importing.add(state, sources_of(unlabeled, "unlabeled"), options)
 
     def export(self, what: str = "positives", *, reviewer: str | None = None) -> DataFrame:
         """Rows with their verdicts.
@@ -460,5 +452,5 @@ class Review:
         a line for each row of the pile that was merged with another.
         """
         check_choice("what", what, listings.EXPORTS)
-        with self._state.reading():
-            return self._frame(listings.export(self._state, what, _named(reviewer)))
+        with self._state.reading() as state:
+            return self._frame(listings.export(state, what, _named(reviewer)))

@@ -73,7 +73,7 @@ def replay(
 
     status = review.status(recall, confidence)
     n_known, n_pile = status.n_known, status.n_unreviewed
-    n_hidden = sum(answers(review.next(n_pile)))  # for the report: the review never sees it
+    n_hidden = sum(answers(review.next(n_pile)))  # The review never sees this.
     finds: list[bool] = []
     rounds: list[Round] = []
     with task("reviewing", n_pile, "rows") as advance:
@@ -91,9 +91,16 @@ def replay(
                     )
                 )
             if rounds[-1]["can_stop"] and sum(finds) == n_hidden:
-                return Simulation(n_known, n_pile, n_hidden, np.array(finds, bool), rounds)
+                return Simulation(
+                    n_known=n_known,
+                    n_pile=n_pile,
+                    n_hidden=n_hidden,
+                    finds=np.array(finds, bool),
+                    rounds=rounds,
+                )
             rows = review.next(batch)
-            finds += (verdicts := answers(rows))
+            verdicts = answers(rows)
+            finds += verdicts
             review.record({"file": rows["file"], "row": rows["row"], "verdict": verdicts})
             advance(len(rows))
 

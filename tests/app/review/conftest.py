@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pu_svm import Review
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 
 ON_TOPIC = ["statin", "cholesterol", "lipid", "plaque", "artery", "coronary"]
 # Positives of a second kind, which share few words with the first.

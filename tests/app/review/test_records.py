@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
 
 from pu_svm import PUSVC, PUClassifier, Review
 from pu_svm._app.review.file.records import Origins
@@ -263,14 +264,24 @@ def test_a_review_needs_known_positives_or_a_query_with_text(rows):
         Review.create(None, unlabeled={"x": np.linspace(0, 1, 30)}, query="bees")
 
 
-def test_an_estimator_that_the_file_cannot_hold_is_refused_before_any_fit(rows):
-    with pytest.raises(InputError, match="cannot hold a PUClassifier"):
-        Review.create(
-            None,
-            positive=rows[:2],
-            unlabeled=rows[2:],
-            estimator=PUClassifier(LogisticRegression()),
-        )
+def test_an_estimator_that_the_file_cannot_hold_is_refused_before_any_row_is_read(tmp_path):
+    files = {"positive": tmp_path / "absent.csv", "unlabeled": tmp_path / "absent too.csv"}
+    with pytest.raises(InputError, match="cannot hold a PUClassifier; give a PUEnsemble"):
+        Review.create(tmp_path / "r", **files, estimator=PUClassifier(LogisticRegression()))
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_estimator_with_a_splitter_makes_a_review_that_opens_again(tmp_path):
+    rows = customers(90).drop(columns="customer").sort_values("a", ascending=False)
+    estimator = PUSVC(cv=StratifiedKFold(3))
+    start = {"positive": rows[:40:2], "unlabeled": rows[1:80:2], "estimator": estimator}
+    with Review.create(tmp_path / "r", **start) as review:
+        assert "positive-unlabeled classifier" in review.describe_model()
+        first = review.next(5)
+    with Review.open(tmp_path / "r") as review:
+        assert review.next(5).equals(first)
+        assert all(review.reasons(first))  # The reasons and the addition use the saved fit.
+        assert review.add(rows[80:]) == 10
 
 
 def test_a_query_that_matches_nothing_is_not_passed_in_silence(rows):

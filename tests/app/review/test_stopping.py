@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from pu_svm import Review
-from pu_svm._app.review.counting.stopping import betting, rules
-from pu_svm._app.review.counting.stopping.reading import Reading
+from pu_svm._app.review.counting import stopping
+from pu_svm._app.review.counting.stopping import Reading
 
 
 def first_stop(asked, finds, n_known=0, recall=0.95, confidence=0.95, step=25):
     """The rows read when one of the rules `asked` first says to stop."""
     for n in range(0, len(finds) + step, step):
         reading = Reading.in_order(finds[:n], len(finds), n_known)
-        if rules.first_to_pass(asked, reading, recall, confidence):
+        if stopping.first_to_pass(asked, reading, recall, confidence):
             return min(n, len(finds))
 
 
@@ -32,7 +32,7 @@ def test_the_test_holds_when_it_is_asked_before_every_find():
     for _ in range(400):
         finds = np.append(np.ones(38, bool), rng.permutation(2000) < 12)
         readings = (Reading.in_order(finds[:n], len(finds)) for n in np.flatnonzero(finds)[44:48])
-        n_early += any(betting.says_stop(reading, 0.95, 0.8) for reading in readings)
+        n_early += any(stopping.betting_test(reading, 0.95, 0.8) for reading in readings)
     assert 0.1 * 400 < n_early <= 0.2 * 400  # far fewer errors would mean needless reading
 
 
@@ -40,18 +40,18 @@ def test_the_test_holds_when_it_is_asked_before_every_find():
 def test_the_totals_that_the_test_tries_stand_for_all(recall):
     for seed in range(5):
         finds = thinning_out(seed, 1000)
-        reading = Reading.in_order(finds[: first_stop(rules.TESTS, finds, 0, recall)], 1000)
+        reading = Reading.in_order(finds[: first_stop(stopping.TESTS, finds, 0, recall)], 1000)
         every = np.arange(reading.most_left(recall), reading.n_undecided) + 1
-        assert (betting.log_wealth(reading, recall, every) >= np.log(20)).all()
+        assert (stopping.log_wealth(reading, recall, every) >= np.log(20)).all()
 
 
 def test_the_forecast_comes_first_and_follows_what_is_asked():
     finds = thinning_out(0)
-    usual = first_stop(rules.FORECASTS, finds)
+    usual = first_stop(stopping.FORECASTS, finds)
     assert finds[:usual].sum() >= 0.95 * finds.sum()
-    assert usual < 0.7 * first_stop(rules.TESTS, finds)
+    assert usual < 0.7 * first_stop(stopping.TESTS, finds)
     for name, low, high in (("recall", 0.8, 0.99), ("confidence", 0.7, 0.999)):
-        sooner, later = (first_stop(rules.FORECASTS, finds, **{name: v}) for v in (low, high))
+        sooner, later = (first_stop(stopping.FORECASTS, finds, **{name: v}) for v in (low, high))
         assert sooner < usual < later
 
 
@@ -59,7 +59,7 @@ def test_the_forecast_comes_first_and_follows_what_is_asked():
 def test_the_forecast_is_silent_when_the_order_is_random(n_positive, n_known):
     for seed in range(20):
         finds = np.random.default_rng(seed).permutation(1000) < n_positive
-        assert first_stop(rules.FORECASTS, finds, n_known) > 900
+        assert first_stop(stopping.FORECASTS, finds, n_known) > 900
 
 
 def test_a_new_rule_is_one_function_and_one_line(search, monkeypatch):
@@ -68,9 +68,9 @@ def test_a_new_rule_is_one_function_and_one_line(search, monkeypatch):
 
     review = search.review()
     assert not search.read(review, 1, 10).probably_done
-    monkeypatch.setitem(rules.FORECASTS, "twenty", twenty_rejections)
+    monkeypatch.setitem(stopping.FORECASTS, "twenty", twenty_rejections)
     assert review.status().n_to_probably_done == 20
-    monkeypatch.setitem(rules.TESTS, "twenty", twenty_rejections)
+    monkeypatch.setitem(stopping.TESTS, "twenty", twenty_rejections)
     review.record(review.next(20).assign(verdict="no"))
     assert review.status().stop_basis == "twenty"
 

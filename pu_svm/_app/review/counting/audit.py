@@ -5,18 +5,36 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 
 from pu_svm._app.dataset.verdicts import BLANK, NO, UNSURE, YES, is_decided, parse_verdicts
-from pu_svm._app.review.counting.strata import LEAST_CHECKS_PER_STRATUM, Strata, plan_strata
 from pu_svm._app.review.file.ledger import Ledger
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Integers, Mask
+from pu_svm._pu.depth_curves import N_DRAWS, Count
 from pu_svm.exceptions import InputError
 
 Seed = int | Sequence[int] | np.random.Generator | np.random.RandomState | None
 
 OUTSIDE = -1  # the stratum of a row that the audit does not cover
 LEAST_SHARE_ANSWERED = 0.35  # of the start of a sheet, for that part to count as a sample
+_CLOSE_ENOUGH = 1.03  # To plan the number of checks more closely would be false precision.
+
+MOST_STRATA = 8
+LEAST_CHECKS_PER_STRATUM = 10
+# Models fitted to biased labels count too low, so the plan expects more than they say.
+RAISE_IN_LOG_ODDS = 1.0
+# This share of the checks is spread evenly, for the positives that the model does not expect.
+EVEN_SHARE = 0.45
+# A sample with no find does not prove that there is none. So the high end of the range supposes a
+# fraction of one more yes, and the low end a fraction of one more no.
+PSEUDO_ROWS = 0.3  # shared among the strata
+PSEUDO_ROWS_PER_STRATUM = 0.1
+# With several strata the range is not exact, so each check counts as a little less than one.
+EFFECTIVE_CHECK = 0.9
+_LEAST_PROBABILITY = 1e-6
+# If fewer draws than this agree with the later finds, the stratum's sample was unlucky.
+_LEAST_DRAWS_KEPT = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +52,19 @@ class Audit:
         The stratum of each row of the pile, from 0 for the likeliest.
     expected_rates : ndarray of float
         The mean probability of each stratum.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import Audit
+    >>> probabilities = np.linspace(1, 0, 1000) ** 4
+    >>> is_positive = np.arange(1000) < 200  # This stands in for your checks.
+    >>> audit = Audit.draw(probabilities, 100, random_state=0)
+    >>> audit
+    Audit(100 of 1,000 rows)
+    >>> count, low, high = audit.estimate(is_positive[audit.rows])
+    >>> low <= 200 <= high
+    True
     """
 
     rows: np.ndarray
@@ -46,9 +77,9 @@ class Audit:
         probabilities = _check_probabilities(probabilities)
         check_number("n", n, at_least=1, integer=True)
         rng = _generator(random_state)
-        shuffled = rng.permutation(len(probabilities))  # so that ties fall at random
+        shuffled = rng.permutation(len(probabilities))  # Ties then fall at random.
         order = shuffled[np.argsort(-probabilities[shuffled], kind="stable")]
-        sizes, checks = plan_strata(probabilities[order], min(n, len(order)))
+        sizes, checks = _plan_strata(probabilities[order], min(n, len(order)))
         # Even steps from a random start give every row of a stratum the same chance, and cover
         # its scores more evenly than independent draws do.
         places = [
@@ -96,7 +127,7 @@ class Audit:
         n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
         codes = np.zeros(len(self.strata), int)
         codes[self.rows] = answers
-        left = self.tally(as_sampled(answers), codes).count_left()
+        left = self.tally(_as_sampled(answers), codes).count_left()
         count, low, high = left.summarize(confidence, len(self.strata) - n_yes - n_no)
         return n_yes + count, n_yes + low, n_yes + high
 
@@ -115,7 +146,7 @@ class Audit:
         ordered = np.sort(_check_probabilities(probabilities))[::-1]
         wanted = precision * ordered.sum()
         too_few, enough = LEAST_CHECKS_PER_STRATUM, len(ordered)
-        while enough > max(1.03 * too_few, too_few + 1):  # closer would be false precision
+        while enough > max(_CLOSE_ENOUGH * too_few, too_few + 1):
             middle = max(round((too_few * enough) ** 0.5), too_few + 1)
             if _margin(ordered, middle, confidence) <= wanted:
                 enough = middle
@@ -123,7 +154,7 @@ class Audit:
                 too_few = middle
         return enough
 
-    def tally(self, answers: np.ndarray, later: np.ndarray, within: Mask | None = None) -> Strata:
+    def tally(self, answers: np.ndarray, later: np.ndarray, within: Mask | None = None) -> "Strata":
         """Sums for each stratum, from the verdict codes of `rows` and those of the whole pile.
 
         `later` is used only where `answers` has none. With the mask `within`, only the positives
@@ -139,13 +170,12 @@ class Audit:
             later = np.where(within, later, NO)
         is_unsampled = np.ones(len(self.strata), bool)
         is_unsampled[self.rows[answers != BLANK]] = False
-        n_yes, n_no, n_unsure = (count(self.rows[answers == code]) for code in (YES, NO, UNSURE))
         return Strata(
             size=count(np.arange(len(self.strata))),
             expected_rate=self.expected_rates,
-            n_yes=n_yes,
-            n_no=n_no,
-            n_unsure=n_unsure,
+            n_yes=count(self.rows[answers == YES]),
+            n_no=count(self.rows[answers == NO]),
+            n_unsure=count(self.rows[answers == UNSURE]),
             n_found_later=count(is_unsampled & (later == YES)),
             n_unread=count(is_unsampled & ~is_decided(later)),
         )
@@ -173,15 +203,18 @@ class AuditRecord:
 
     def sample(self, ledger: Ledger) -> np.ndarray:
         """The answers that the count may use. A row that was passed over can be decided later."""
-        sampled, codes = as_sampled(self.answers(ledger)), ledger.codes[self.audit.rows]
-        return np.where((sampled != BLANK) & is_decided(codes), codes, UNSURE * (sampled != BLANK))
+        in_sample = _as_sampled(self.answers(ledger)) != BLANK
+        codes = ledger.codes[self.audit.rows]
+        return np.where(in_sample, np.where(is_decided(codes), codes, UNSURE), BLANK)
 
     def is_in_order(self, ledger: Ledger) -> bool:
         """Whether its rows were answered from the first on, with none left out."""
         return _is_in_order(self.answers(ledger))
 
     def n_skipped(self, ledger: Ledger) -> int:
-        return int((self.sample(ledger)[ledger.codes[self.audit.rows] == BLANK] != BLANK).sum())
+        """The rows of its sample that were passed over, and still have no verdict."""
+        is_unread = ledger.codes[self.audit.rows] == BLANK
+        return int((is_unread & (self.sample(ledger) != BLANK)).sum())
 
 
 def _has_only_yeses(answers: Integers) -> bool:
@@ -193,7 +226,7 @@ def _is_in_order(answers: Integers) -> bool:
     return bool((answers[: np.count_nonzero(answers != BLANK)] != BLANK).all())
 
 
-def as_sampled(answers: np.ndarray) -> np.ndarray:
+def _as_sampled(answers: np.ndarray) -> np.ndarray:
     """Verdict codes as a count may use them: only the start of the drawn order is a random sample.
 
     It runs as far as a fair share of the rows is answered. A row that was passed over within it may
@@ -201,9 +234,11 @@ def as_sampled(answers: np.ndarray) -> np.ndarray:
     """
     if _has_only_yeses(answers):
         return np.full_like(answers, BLANK)
-    gains = np.append(0, np.cumsum((answers != BLANK) - LEAST_SHARE_ANSWERED))
-    in_sample = np.arange(len(answers)) < gains.argmax()
-    return np.where(answers == BLANK, UNSURE, answers) * in_sample
+    gains = np.where(answers == BLANK, 0, 1) - LEAST_SHARE_ANSWERED
+    end = np.append(0, gains.cumsum()).argmax()
+    sampled = np.where(answers == BLANK, UNSURE, answers)
+    sampled[end:] = BLANK
+    return sampled
 
 
 def check_confidence(confidence: float) -> None:
@@ -228,10 +263,130 @@ def _generator(random_state: Seed) -> np.random.Generator:
 
 
 def _margin(ordered: np.ndarray, n: int, confidence: float) -> float:
-    sizes, checks = plan_strata(ordered, min(n, len(ordered)))
+    sizes, checks = _plan_strata(ordered, min(n, len(ordered)))
     rates = np.add.reduceat(ordered, sizes.cumsum() - sizes) / sizes
     none = np.zeros(len(sizes), int)
     n_yes = rates * checks
-    strata = Strata(sizes, rates, n_yes, checks - n_yes, none, none, sizes - checks)
+    strata = Strata(
+        size=sizes,
+        expected_rate=rates,
+        n_yes=n_yes,
+        n_no=checks - n_yes,
+        n_unsure=none,
+        n_found_later=none,
+        n_unread=sizes - checks,
+    )
     _, low, high = strata.count_left().summarize(confidence, len(ordered))
     return (high - low) / 2
+
+
+def _plan_strata(ordered: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The size of each stratum and its number of checks, for probabilities in falling order.
+
+    This is Neyman's allocation: checks go where the answer is least certain. The strata are cut
+    so that each needs about as many as the next.
+    """
+    bounded = np.clip(ordered, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    raised = expit(logit(bounded) + RAISE_IN_LOG_ODDS)
+    spread = np.sqrt(raised * (1 - raised))
+    share = (1 - EVEN_SHARE) * spread / spread.sum() + EVEN_SHARE / len(ordered)
+    n_strata = int(np.clip(n // LEAST_CHECKS_PER_STRATUM, 1, MOST_STRATA))
+    if ordered[0] == ordered[-1]:
+        n_strata = 1
+    cuts = np.searchsorted(share.cumsum(), np.arange(1, n_strata) / n_strata) + 1
+    sizes = np.diff(np.unique([0, *cuts.clip(max=len(ordered)), len(ordered)]))
+    # Equal numbers, except that a stratum which is checked whole passes on what it cannot use.
+    checks = np.zeros(len(sizes), int)
+    to_place = n
+    for n_placed, stratum in enumerate(np.argsort(sizes, kind="stable")):
+        checks[stratum] = min(sizes[stratum], to_place // (len(sizes) - n_placed))
+        to_place -= checks[stratum]
+    return sizes, checks
+
+
+@dataclass(frozen=True)
+class Strata:
+    """What is known of each stratum. Every field has one number for each."""
+
+    size: np.ndarray
+    expected_rate: np.ndarray  # by the plan's probabilities
+    n_yes: np.ndarray  # the sample's answers
+    n_no: np.ndarray
+    n_unsure: np.ndarray
+    n_found_later: np.ndarray  # outside the sample, since it was drawn
+    n_unread: np.ndarray  # the rows outside the sample that have no yes or no
+
+    @property
+    def n_answered(self) -> np.ndarray:
+        return self.n_yes + self.n_no + self.n_unsure
+
+    @property
+    def n_unsampled(self) -> np.ndarray:
+        return self.size - self.n_answered.round()  # Expected answers have fractions.
+
+    def expected_variance(self, n_left: float) -> float:
+        """The variance of the count, if `n_left` positives were spread much as the plan expects.
+
+        It leaves the answers out, or it would favour the audit that happened to see fewer.
+        """
+        n_rows = max(self.size.sum(), 1)
+        shape = self.expected_rate * n_rows / max(self.expected_rate @ self.size, 1e-12)
+        n_positive = max(n_left, 1) + self.n_yes.sum() + self.n_found_later.sum()
+        rate = (n_positive / n_rows * (EVEN_SHARE + (1 - EVEN_SHARE) * shape)).clip(max=0.5)
+        variances = self.size * self.n_unsampled * rate * (1 - rate) / self.n_answered.clip(0.1)
+        return float(variances[self.n_unread > 0].sum())
+
+    def estimate_left(self) -> float:
+        """The positives among the rows with no yes or no. A noisy estimate can be negative."""
+        n_sure = self.n_yes + self.n_no
+        rate = np.where(n_sure > 0, self.n_yes / np.maximum(n_sure, 1), self.expected_rate)
+        # A stratum may come out below zero, so that errors cancel and the sum stays unbiased.
+        left = (rate * self.n_unsampled - self.n_found_later).clip(-self.n_unread, self.n_unread)
+        return float(left.sum() + rate @ self.n_unsure)
+
+    def count_left(self, weight: float = 1.0, seed: int = 0) -> Count:
+        """`estimate_left`, with its range.
+
+        `weight` is this audit's share in a mean of several, which share one set of pseudo-rows.
+        """
+        rng = np.random.default_rng(seed)
+        pseudo_rows = weight * self._pseudo_rows()
+        fewest = _draw(rng, self.n_unsampled, self.n_yes, self.n_no + self.n_unsure + pseudo_rows)
+        low = (fewest - self.n_found_later[:, None]).clip(max=self.n_unread[:, None])
+        return Count(
+            self.estimate_left(),
+            low[self.n_unread > 0].sum(axis=0),
+            self._most_left(rng, pseudo_rows) + self.n_unsure.sum(),
+        )
+
+    def _pseudo_rows(self) -> np.ndarray:
+        """Most go to the strata in which one check stands for most rows (Korn and Graubard)."""
+        if len(self.size) == 1:
+            return np.ones(1)  # This gives a plain sample its exact interval.
+        sampling_weight = self.n_unsampled / self.n_answered.clip(1)
+        squares = np.where(self.n_unread > 0, sampling_weight**2, 0)
+        shared = PSEUDO_ROWS * squares / max(squares.sum(), 1e-12)
+        return shared + PSEUDO_ROWS_PER_STRATUM
+
+    def _most_left(self, rng: np.random.Generator, pseudo_rows: np.ndarray) -> np.ndarray:
+        n_yes = self.n_yes + self.n_unsure + pseudo_rows
+        left = _draw(rng, self.n_unsampled, n_yes, self.n_no) - self.n_found_later[:, None]
+        for stratum in np.flatnonzero(self.n_found_later):
+            # Later finds rule out the draws that had fewer.
+            possible = left[stratum][left[stratum] >= 0]
+            if len(possible) >= _LEAST_DRAWS_KEPT:
+                left[stratum] = rng.choice(possible, N_DRAWS)
+            else:  # The sample was unlucky here, so the later verdicts join it.
+                n_rejected = self.n_unsampled - self.n_found_later - self.n_unread
+                yes, no = n_yes + self.n_found_later, self.n_no + n_rejected
+                left[stratum] = _draw(rng, self.n_unread, yes, no)[stratum]
+        return np.minimum(left, self.n_unread[:, None]).sum(axis=0)
+
+
+def _draw(rng: np.random.Generator, n: np.ndarray, yes: np.ndarray, no: np.ndarray) -> np.ndarray:
+    """Beta-binomial draws of the positives among `n` rows: one line for each stratum."""
+    shape = (len(n), N_DRAWS)
+    worth = EFFECTIVE_CHECK if len(n) > 1 else 1
+    yes, no = worth * np.maximum(yes, 1e-9), worth * np.maximum(no, 1e-9)
+    rates = rng.beta(yes[:, None], no[:, None], shape)
+    return rng.binomial(n.astype(np.int64)[:, None], rates)

@@ -1,19 +1,28 @@
-"""How many positives are left: by the audits where they reach, and by the curves elsewhere."""
+"""How many positives are left: by the audits where they reach, and by the curves elsewhere.
 
+The count is of the whole review, or of each segment. It also gives each row its probability, which
+guides the next audit.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import pairwise
-from operator import add
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import expit, logit
 
+from pu_svm._app.dataset.names import resolve
 from pu_svm._app.dataset.verdicts import NO, YES, is_decided, is_doubtful
-from pu_svm._app.review.counting.audit import OUTSIDE, AuditRecord
+from pu_svm._app.io.output_names import output_names
+from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord, Seed, check_confidence
 from pu_svm._app.review.file.state import State
 from pu_svm._base.calibration import shift_to_total
-from pu_svm._base.types import Floats, Mask
+from pu_svm._base.messages import quote, warn
+from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._pu.depth_curves import CURVE_ERROR, Count, without_first_fit
+from pu_svm.exceptions import InputError
 
 LEAST_AUDIT_ANSWERS = 20  # before an unfinished audit takes over the count
 # Later finds come off an audit's count, and can bring it to zero while more keep coming. The model
@@ -22,8 +31,28 @@ FLOOR_SHARE = 0.5
 # The count still rests on the audit if the unaudited rows are at most this share of those left.
 FEW_UNAUDITED = 0.1
 SEGMENT_ERROR = 1.0  # in log-odds: how far a segment may differ from other rows of the same ranks
+MOST_SEGMENTS = 100
+_LEAST_VARIANCE = 1e-6  # An audit of every row has none, and its weight must stay finite.
 _LEAST_CHANCE = 1e-15
 _LEAST_TOTAL = 1e-3  # of the chances, so that they still fall with the rank when none is left
+
+
+def count_left(state: State, within: Mask | None = None) -> tuple[Count, str]:
+    """The positives among the rows with no yes or no, and the basis: "audit" or "model".
+
+    With the mask `within`, only those among its rows.
+    """
+    audited, others = _split_piles(state)
+    unaudited = _rows_of(state, others, within)
+    count = _by_audits(state, audited, within)
+    count += _none_to_all(int((unaudited & is_doubtful(state.ledger.codes)).sum()))
+    n_unread = int((unaudited & state.unread()).sum())
+    if audited and n_unread <= FEW_UNAUDITED * np.median(count.high_draws):
+        return count + _none_to_all(n_unread), "audit"
+    if n_unread:
+        for pile in others:
+            count += _by_curves(state, pile, within)[0]
+    return count, "model"
 
 
 def _none_to_all(n_rows: int) -> Count:
@@ -33,7 +62,8 @@ def _none_to_all(n_rows: int) -> Count:
 
 def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Count, Floats]:
     """The count of a pile's unread rows, and their chances in ranked order."""
-    ledger, size = state.ledger, max(pile.sum(), 1)
+    ledger = state.ledger
+    size = max(pile.sum(), 1)
     curves = without_first_fit()  # The first fit says nothing about rows that were added later.
     if pile[: state.pile_ends[0]].any():
         curves = state.contents.curves.after_finding(np.mean(ledger.codes[pile] == YES))
@@ -42,7 +72,8 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
     for record in state.audits:
         if not record.is_in_order(ledger):
             is_evidence[record.audit.rows] &= ledger.ranked[record.audit.rows]
-    yes, no = (ledger.depth[is_evidence & (ledger.codes == code)] for code in (YES, NO))
+    yes = ledger.depth[is_evidence & (ledger.codes == YES)]
+    no = ledger.depth[is_evidence & (ledger.codes == NO)]
     depths = state.free_depths(pile)
     if within is not None:
         unread = np.flatnonzero(pile & state.unread())
@@ -53,19 +84,20 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
 
 
 def _usable_audits(state: State) -> list[AuditRecord]:
-    return [
-        record
-        for record in state.audits
-        if np.count_nonzero(record.sample(state.ledger)) - record.n_skipped(state.ledger)
-        >= min(LEAST_AUDIT_ANSWERS, len(record.audit.rows))
-    ]
+    usable = []
+    for record in state.audits:
+        n_answered = np.count_nonzero(record.sample(state.ledger)) - record.n_skipped(state.ledger)
+        if n_answered >= min(LEAST_AUDIT_ANSWERS, len(record.audit.rows)):
+            usable.append(record)
+    return usable
 
 
 def _in_stretch(
     state: State, audits: list[AuditRecord], start: int, end: int, within: Mask
 ) -> Count:
     """A mean of the audits' counts. Its weights come from their plans, not from their answers."""
-    codes, tallies, uncovered = state.ledger.codes, [], []
+    codes = state.ledger.codes
+    tallies, uncovered = [], []
     is_open = (within & ~is_decided(codes))[start:end]
     for record in audits:
         strata = np.full(len(codes), OUTSIDE, np.int8)
@@ -74,28 +106,27 @@ def _in_stretch(
         tallies.append(audit.tally(record.sample(state.ledger), codes, within))
         uncovered.append(int((is_open & (strata[start:end] == OUTSIDE)).sum()))
     n_left = float(np.mean([tally.estimate_left() for tally in tallies]))
-    weights = 1 / np.array([tally.expected_variance(n_left) + 1e-6 for tally in tallies])
+    weights = 1 / np.array([tally.expected_variance(n_left) + _LEAST_VARIANCE for tally in tallies])
     weights /= weights.sum()
-    counts = (
-        (tally.count_left(weight, start + k) + _none_to_all(n_outside)).scaled(weight)
-        for k, (tally, weight, n_outside) in enumerate(
-            zip(tallies, weights, uncovered, strict=True)
-        )
-    )
-    return reduce(add, counts)
+    count = _none_to_all(0)
+    for k, (tally, weight) in enumerate(zip(tallies, weights, strict=True)):
+        own = tally.count_left(weight, seed=start + k) + _none_to_all(uncovered[k])
+        count += own.scaled(weight)
+    return count
 
 
 def _by_audits(state: State, piles: list[Mask], within: Mask | None = None) -> Count:
     """The count of the audited piles. Rows added between two audits are counted by the later."""
-    if not (audits := _usable_audits(state)):
-        return _none_to_all(0)
-    rows = np.any(piles, axis=0) & (True if within is None else within)
+    ledger = state.ledger
+    audits = _usable_audits(state)
+    count = _none_to_all(0)
+    if not audits:
+        return count
+    rows = _rows_of(state, piles, within)
     ends = sorted({len(record.audit.strata) for record in audits})
-    counts = (
-        _in_stretch(state, [r for r in audits if len(r.audit.strata) >= end], start, end, rows)
-        for start, end in pairwise([0, *ends])
-    )
-    count, ledger = reduce(add, counts), state.ledger
+    for start, end in pairwise([0, *ends]):
+        covering = [record for record in audits if len(record.audit.strata) >= end]
+        count += _in_stretch(state, covering, start, end, rows)
     floor = FLOOR_SHARE * float(np.median(count.high_draws))
     found_later = ledger.ranked & (ledger.codes == YES) & (ledger.first > audits[0].drawn_after)
     if count.estimate < floor and found_later.any():
@@ -104,27 +135,19 @@ def _by_audits(state: State, piles: list[Mask], within: Mask | None = None) -> C
     return count
 
 
+def _rows_of(state: State, piles: list[Mask], within: Mask | None) -> Mask:
+    rows = np.zeros(state.contents.n_rows, bool)
+    for pile in piles:
+        rows |= pile
+    return rows if within is None else rows & within
+
+
 def _split_piles(state: State) -> tuple[list[Mask], list[Mask]]:
     """The piles that an audit covers, and those that were added since."""
     end = max((len(record.audit.strata) for record in _usable_audits(state)), default=0)
-    piles, n_audited = list(state.piles()), np.searchsorted(state.pile_ends, end, "right")
+    piles = list(state.piles())
+    n_audited = np.searchsorted(state.pile_ends, end, "right")
     return piles[:n_audited], piles[n_audited:]
-
-
-def count_left(state: State, within: Mask | None = None) -> tuple[Count, str]:
-    """The positives among the rows with no yes or no, and the basis: "audit" or "model".
-
-    With the mask `within`, only those among its rows.
-    """
-    (audited, others), codes = _split_piles(state), state.ledger.codes
-    unaudited = np.any([np.zeros(len(codes), bool), *others], axis=0)
-    unaudited &= True if within is None else within
-    count = _by_audits(state, audited, within)
-    count += _none_to_all(int((unaudited & is_doubtful(codes)).sum()))
-    n_unread = int((unaudited & state.unread()).sum())
-    if n_unread <= bool(audited) * FEW_UNAUDITED * np.median(count.high_draws):
-        return count + _none_to_all(n_unread), "audit" if audited else "model"
-    return reduce(add, (_by_curves(state, pile, within)[0] for pile in others), count), "model"
 
 
 def falling_chances(state: State) -> list[Floats]:
@@ -133,7 +156,8 @@ def falling_chances(state: State) -> list[Floats]:
     n_doubtful = sum(is_doubtful(state.ledger.codes[pile]).sum() for pile in audited)
     n_left = _by_audits(state, audited).estimate - n_doubtful / 2
     chances = _scaled_to(n_left, [_by_curves(state, pile)[1] for pile in audited])
-    for count, curve in (_by_curves(state, pile) for pile in others):
+    for pile in others:
+        count, curve = _by_curves(state, pile)
         chances += _scaled_to(count.estimate, [curve])
     return chances
 
@@ -141,7 +165,8 @@ def falling_chances(state: State) -> list[Floats]:
 def _scaled_to(total: float, chances: list[Floats]) -> list[Floats]:
     """The chances, all moved by one step in log-odds so that they add up to `total`."""
     log_odds = [logit(np.clip(part, _LEAST_CHANCE, 1 - _LEAST_CHANCE)) for part in chances]
-    if not (n_rows := sum(map(len, chances))):
+    n_rows = sum(map(len, chances))
+    if not n_rows:
         return chances
     step = shift_to_total(np.concatenate(log_odds), np.ones(n_rows), max(total, _LEAST_TOTAL))
     return [expit(part + step) for part in log_odds]
@@ -155,3 +180,93 @@ def probabilities(state: State) -> np.ndarray:
         rows = np.flatnonzero(pile & unread)
         chances[state.ranking().best(rows)] = falling
     return chances
+
+
+def count_by(state: State, column: str, confidence: float) -> pa.Table:
+    """A line for each value of `column` in the pile, in order: the value, n_left, low and high."""
+    check_confidence(confidence)
+    name, values = _segment_values(state, column)
+    in_pile = np.any(list(state.piles()), axis=0)
+    segments = values.filter(pa.array(in_pile)).unique().sort()
+    if len(segments) > MOST_SEGMENTS:
+        raise InputError(
+            f"{quote(name)} has {len(segments):,} different values, and a count can be split into"
+            f" at most {MOST_SEGMENTS} segments; use a column that groups the rows more coarsely"
+        )
+    segment_of = pc.index_in(values, segments).fill_null(-1).to_numpy()
+    is_open = in_pile & ~is_decided(state.ledger.codes)
+
+    whole, basis = count_left(state)
+    if basis != "audit" and is_open.any():
+        warn(
+            "no audit backs these counts: they rest on a model, which can miss the positives of a"
+            " segment that the ranking does not know. Draw an audit for ranges that hold"
+        )
+    counts = np.empty((len(segments), 3))
+    for number in range(len(segments)):
+        within = segment_of == number
+        count, _ = count_left(state, within)
+        counts[number] = count.summarize(confidence, int((is_open & within).sum()))
+    n_left, low, high = counts.T
+    # No segment is given a count below zero, so their sum can differ from the status's count.
+    if n_left.sum():
+        n_left = (n_left * max(whole.estimate, 0) / n_left.sum()).clip(low, high)
+    return pa.table(
+        {
+            name: segments,
+            "n_left": n_left,
+            "low": low.astype(np.int64),
+            "high": high.astype(np.int64),
+        }
+    )
+
+
+def _segment_values(state: State, column: str) -> tuple[str, pa.Array]:
+    """The column's name in the result, and each row's value."""
+    records = state.contents.records
+    name = resolve(str(column), list(dict.fromkeys([*records.names, "file"])))
+    if name not in records.names:
+        return name, records.origins.named(records.origins.leads)["file"]
+    values = records.table[name].combine_chunks()
+    if pa.types.is_nested(values.type):
+        raise InputError(f"{quote(name)} has several values in a row, so it cannot make segments")
+    return output_names([name], ("n_left", "low", "high"))[name], values
+
+
+def draw_audit(state: State, n: int, random_state: Seed) -> Integers:
+    """Draw and save an audit of the unread rows. Gives its rows."""
+    frame = np.flatnonzero(state.unread())
+    n_rows = state.contents.n_rows
+    n_verdicts = len(state.ledger.entries)
+    if not len(frame):
+        return frame
+    if random_state is None:
+        if state.open_audits():
+            earlier = state.open_audits()[-1]
+            is_untouched = (earlier.drawn_after, len(earlier.audit.strata)) == (n_verdicts, n_rows)
+            if is_untouched and len(earlier.audit.rows) == min(n, len(frame)):
+                return earlier.audit.rows  # Asking twice is not meant to double the work.
+        random_state = [state.contents.settings["seed"], len(state.audits), n_verdicts]
+    audit = _over_review(Audit.draw(probabilities(state)[frame], n, random_state), frame, n_rows)
+    state.log_audit("guided", audit)
+    return audit.rows
+
+
+def adopt_sample(state: State, sample: Sequence[int]) -> None:
+    """Make an audit of the user's own random sample, without the rows that were read before."""
+    unread = state.unread()
+    rows = np.array([row for row in dict.fromkeys(sample) if unread[row]], int)
+    was_adopted = any(np.isin(record.audit.rows, sample).all() for record in state.audits)
+    if not len(rows) and not was_adopted:
+        warn("every row of the sample was read before, so it cannot count the unread rows")
+    if not np.isin(rows, state.pending()).all():
+        frame = np.flatnonzero(unread)
+        audit = Audit.from_sample(frame.searchsorted(rows), len(frame))
+        state.log_audit("plain", _over_review(audit, frame, state.contents.n_rows))
+
+
+def _over_review(audit: Audit, frame: Integers, n_rows: int) -> Audit:
+    """From positions among the rows `frame` to positions in the review."""
+    strata = np.full(n_rows, OUTSIDE, np.int8)
+    strata[frame] = audit.strata
+    return Audit(frame[audit.rows], strata, audit.expected_rates)

@@ -3,9 +3,18 @@
 from dataclasses import asdict, dataclass
 from typing import Any, TypedDict
 
+import numpy as np
+
+from pu_svm._app.dataset.verdicts import BLANK, DISPUTED, NO, UNSURE, YES, is_doubtful
+from pu_svm._app.review.counting import stopping
+from pu_svm._app.review.counting.audit import AuditRecord, check_confidence
+from pu_svm._app.review.counting.counts import count_left
+from pu_svm._app.review.file.ledger import Ledger
+from pu_svm._app.review.file.state import State
+from pu_svm._base.checks import check_number
 from pu_svm._base.messages import count_of
 
-_VAGUE = 10  # a range whose ends differ by this factor is not given a middle
+_VAGUE = 10  # A range whose ends differ by this factor is not given a middle.
 # From `python -m experiments.stopping`, as docs/stopping.md reports it.
 _RECORD = (
     "The forecast is no guarantee. Asked for 95% recall, it reached that in over 9 of 10 trials on"
@@ -67,6 +76,17 @@ class ReviewStatus:
         The number of rows that each has judged.
     n_double_checked, n_agreed : int
         Rows with a yes or no from more than one reviewer, and those on which they first agreed.
+
+    Examples
+    --------
+    >>> from pu_svm import Review
+    >>> known = {"id": ["a", "b"], "size": [9.1, 8.7]}
+    >>> pile = {"id": ["c", "d", "e", "f"], "size": [1.2, 8.9, 2.5, 0.4]}
+    >>> with Review.create(None, positive=known, unlabeled=pile) as review:
+    ...     n_new = review.record({"id": ["d", "e"], "verdict": ["yes", "no"]})
+    ...     status = review.status(recall=0.95, confidence=0.95)
+    >>> status.n_confirmed, status.n_rejected, status.n_unreviewed, status.can_stop
+    (1, 1, 2, False)
     """
 
     n_known: int
@@ -85,19 +105,18 @@ class ReviewStatus:
     confidence: float
     can_stop: bool
     stop_basis: str | None
-    n_to_stop: int | None
+    n_to_stop: int
     n_audit_waiting: int
     audits: list[AuditFacts]
     reviewers: dict[str, int]
     n_double_checked: int
     n_agreed: int
     case_control: bool
-    # A status that an earlier release pickled has none of these.
-    probably_done: bool = False
-    n_to_probably_done: int | None = None
-    n_since_last_find: int = 0
-    n_passed_over: int = 0
-    n_may_miss: int = 0
+    probably_done: bool
+    n_to_probably_done: int
+    n_since_last_find: int
+    n_passed_over: int
+    n_may_miss: int
 
     @property
     def n_pile(self) -> int:
@@ -122,7 +141,7 @@ class ReviewStatus:
             "basis": self._basis(),
             "stopping": self._stopping(),
         }
-        if self.can_stop or self.n_to_probably_done is None:
+        if self.can_stop:
             return said
         return said | {"forecast": self._forecast(), "record": _RECORD}
 
@@ -139,7 +158,7 @@ class ReviewStatus:
             )
         if not (high or self.n_known or self.n_confirmed):
             return "No positive was found, and none is left."
-        if not low and high > _VAGUE * max(self.n_left, 1):  # as when an audit meets no positive
+        if not low and high > _VAGUE * max(self.n_left, 1):  # An audit may have met no positive.
             return (
                 f"Positives left: anywhere from 0 to {high:,}, so recall is at least"
                 f" {_percent(least)}."
@@ -150,9 +169,12 @@ class ReviewStatus:
         )
 
     def _progress(self) -> str:
-        kinds = {"unsure": self.n_unsure, "disputed": self.n_disputed}
-        kinds["waiting in an audit"] = self.n_audit_waiting
-        kinds["passed over"] = self.n_passed_over
+        kinds = {
+            "unsure": self.n_unsure,
+            "disputed": self.n_disputed,
+            "waiting in an audit": self.n_audit_waiting,
+            "passed over": self.n_passed_over,
+        }
         among = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
         known = f"{count_of(self.n_known, 'known positive')}; " if self.n_known else ""
         text = (
@@ -168,26 +190,30 @@ class ReviewStatus:
         if not self.n_unreviewed:
             return "Every row has a verdict, so the count is exact."
         if self.basis == "audit":
-            n_skipped = sum(audit["n_skipped"] for audit in self.audits)
-            return (
+            text = (
                 "The count rests on an audit: a random sample, so it holds however the known"
                 " positives were found."
-            ) + bool(n_skipped) * (
-                f" Passing over {count_of(n_skipped, 'row')} of it has widened the range, and may"
-                " have skewed the middle; give them verdicts too."
             )
-        has_read = self.n_confirmed or self.n_rejected
-        evidence = "how the rate of finds has fallen so far" if has_read else "the known positives"
-        return (
-            f"The count rests on a model of {evidence}, which can miss positives of another kind."
-            if has_read or self.n_known
-            else "With no known positive and no verdict yet, the count is only a guess."
-        ) + (
-            " The open audit cannot count yet: check its rows in their order, and fill in the"
-            " noes as well as the yeses."
-            if self.n_audit_waiting
-            else " An audit gives a count that does not rest on a model."
-        )
+            n_skipped = sum(audit["n_skipped"] for audit in self.audits)
+            if n_skipped:
+                text += (
+                    f" Passing over {count_of(n_skipped, 'row')} of it has widened the range, and"
+                    " may have skewed the middle; give them verdicts too."
+                )
+            return text
+        by_model = "The count rests on a model of {}, which can miss positives of another kind."
+        if self.n_confirmed or self.n_rejected:
+            text = by_model.format("how the rate of finds has fallen so far")
+        elif self.n_known:
+            text = by_model.format("the known positives")
+        else:
+            text = "With no known positive and no verdict yet, the count is only a guess."
+        if self.n_audit_waiting:
+            return (
+                f"{text} The open audit cannot count yet: check its rows in their order, and fill"
+                " in the noes as well as the yeses."
+            )
+        return f"{text} An audit gives a count that does not rest on a model."
 
     def _stopping(self) -> str:
         claim = (
@@ -204,7 +230,7 @@ class ReviewStatus:
         if self.n_to_stop == 0:
             return "Keep reading: the test passes, but the audit shows that too many are left."
         opening = "Not yet confirmed by the test" if self.probably_done else "Keep reading"
-        more = "more rows" if self.n_to_stop is None else _more_rows(self.n_to_stop)
+        more = _more_rows(self.n_to_stop)
         return (
             f"{opening}: {more} with no find would confirm {100 * self.target_recall:g}% recall at"
             f" {100 * self.confidence:g}% confidence.{self._undecided()} {assumption}"
@@ -212,7 +238,8 @@ class ReviewStatus:
 
     def _undecided(self) -> str:
         text = ""
-        if n_doubtful := self.n_unsure + self.n_disputed:
+        n_doubtful = self.n_unsure + self.n_disputed
+        if n_doubtful:
             rows = count_of(n_doubtful, "unsure or disputed row")
             if n_doubtful > self.n_may_miss:
                 text = f" That includes a no for the {rows}, which could be positive until decided."
@@ -246,3 +273,84 @@ def _more_rows(n: int) -> str:
 def _percent(share: float) -> str:
     """Rounded down, so that 94.6% does not read as the 95% that was asked for."""
     return f"{int(100 * share + 1e-9)}%"
+
+
+def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
+    check_number("recall", recall, above=0, at_most=1)
+    check_confidence(confidence)
+    ledger = state.ledger
+    case_control = state.contents.settings["case_control"]
+    n_known = int(state.known().sum())
+    n_yes = int((ledger.codes == YES).sum())
+    n_no = int((ledger.codes == NO).sum())
+    n_unreviewed = len(ledger.codes) - n_known - n_yes - n_no
+    n_waiting = len(state.pending())
+
+    left, basis = count_left(state)
+    n_left, low, high = left.summarize(confidence, n_unreviewed)
+    reading = stopping.reading_of(state, n_known=0 if case_control else n_known)
+
+    def recall_with(n_missed: float) -> float:
+        return reading.n_found / (reading.n_found + n_missed) if n_missed else 1.0
+
+    audited = (low, high) if basis == "audit" else None
+    stop_basis = stopping.basis_to_stop(reading, audited, n_waiting > 0, recall, confidence)
+    is_refuted = basis == "audit" and low > reading.most_left(recall)
+    n_to_stop = n_to_probably_done = 0
+    if stop_basis is None:
+        n_to_stop = stopping.reads_to_pass(stopping.TESTS, reading, recall, confidence)
+    if n_to_stop:
+        n_by_forecast = stopping.reads_to_pass(stopping.FORECASTS, reading, recall, confidence)
+        n_to_probably_done = min(n_to_stop, n_by_forecast)
+
+    n_double_checked, n_agreed = ledger.agreement()
+    return ReviewStatus(
+        n_known=n_known,
+        n_confirmed=n_yes,
+        n_rejected=n_no,
+        n_unreviewed=n_unreviewed,
+        n_unsure=int((ledger.codes == UNSURE).sum()),
+        n_disputed=int((ledger.codes == DISPUTED).sum()),
+        n_duplicates=state.contents.n_duplicates,
+        n_left=n_left,
+        n_left_interval=(low, high),
+        basis=basis,
+        recall=recall_with(n_left),
+        recall_interval=(recall_with(high), recall_with(low)),
+        target_recall=recall,
+        confidence=confidence,
+        can_stop=stop_basis is not None,
+        stop_basis=stop_basis,
+        n_to_stop=n_to_stop,
+        n_audit_waiting=n_waiting,
+        audits=[_audit_facts(record, ledger) for record in state.audits],
+        reviewers=ledger.rows_by_reviewer(),
+        n_double_checked=n_double_checked,
+        n_agreed=n_agreed,
+        case_control=case_control,
+        probably_done=not (n_to_probably_done or is_refuted),
+        n_to_probably_done=n_to_probably_done,
+        n_since_last_find=_n_since_last_find(ledger),
+        n_passed_over=int((reading.codes == BLANK).sum()),
+        n_may_miss=reading.most_left(recall),
+    )
+
+
+def _audit_facts(record: AuditRecord, ledger: Ledger) -> AuditFacts:
+    answers = record.answers(ledger)
+    return AuditFacts(
+        kind=record.kind,
+        time=record.time,
+        n_rows=len(answers),
+        n_answered=int((answers != BLANK).sum()),
+        n_yes=int((answers == YES).sum()),
+        n_unsure=int(is_doubtful(answers).sum()),
+        n_skipped=record.n_skipped(ledger),
+        closed=record.closed_after is not None,
+    )
+
+
+def _n_since_last_find(ledger: Ledger) -> int:
+    latest_first = ledger.codes[ledger.in_reading_order()][::-1]
+    finds = np.flatnonzero(latest_first == YES)
+    return int(finds[0]) if len(finds) else len(latest_first)

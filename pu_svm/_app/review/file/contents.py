@@ -1,5 +1,6 @@
-"""All that a review holds about its rows. Each part is read from the file when first needed."""
+"""The items of a review file: its rows, and its settings. Each is read when first needed."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
@@ -12,15 +13,18 @@ from scipy import sparse
 from pu_svm._app.dataset.roles.column import Column, name_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.io import cells
 from pu_svm._app.review.file.records import Origins, Records, stack_tables
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.file.tables import Stored
-from pu_svm._app.review.ranking.words import Words
+from pu_svm._app.review.ranking.ranker import Words
 from pu_svm._base.arrays import stack
+from pu_svm._base.messages import quote
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._storage.kinds import VERSION as MODEL_VERSION
 from pu_svm._storage.model_file import decode, encode
+from pu_svm.exceptions import InputError
 
 if TYPE_CHECKING:
     from pu_svm._pu.estimator import ElkanNotoEstimator
@@ -63,14 +67,11 @@ class StoredRows:
         return StoredRows(self.table.take(which), metadata, self.features[which])
 
     def followed_by(self, other: "StoredRows") -> "StoredRows":
-        return StoredRows(
-            stack_tables([self.table, other.table]),
-            {
-                name: np.append(self.metadata[name], values)
-                for name, values in other.metadata.items()
-            },
-            stack([sparse.csr_matrix(rows.features) for rows in (self, other)]),
-        )
+        metadata = {
+            name: np.append(self.metadata[name], own) for name, own in other.metadata.items()
+        }
+        features = stack([sparse.csr_matrix(self.features), sparse.csr_matrix(other.features)])
+        return StoredRows(stack_tables([self.table, other.table]), metadata, features)
 
 
 class Pairs(NamedTuple):
@@ -81,10 +82,25 @@ class Pairs(NamedTuple):
     rules: Integers
 
     def take(self, which: Mask) -> "Pairs":
-        return Pairs(*(values[which] for values in self))
+        return Pairs(self.first[which], self.second[which], self.rules[which])
+
+    def followed_by(self, other: "Pairs") -> "Pairs":
+        return Pairs(
+            np.append(self.first, other.first),
+            np.append(self.second, other.second),
+            np.append(self.rules, other.rules),
+        )
 
 
-NO_PAIRS = Pairs(*np.empty((3, 0), np.intp))
+def checked_reasons(reasons: str | Iterable[str]) -> list[str]:
+    """Exclusion reasons without blanks, or those that repeat another but for case and spacing."""
+    distinct: dict[str, str] = {}
+    for reason in [reasons] if isinstance(reasons, str) else reasons:
+        text = " ".join(str(reason).split())
+        if text.isdecimal():
+            raise InputError(f"an exclusion reason needs words; got {quote(text)}")
+        distinct.setdefault(cells.fold(text), text)
+    return [text for text in distinct.values() if text]
 
 
 def _arrays_of(matrix: Matrix) -> dict[str, np.ndarray]:
@@ -111,7 +127,7 @@ class Contents:
     @cached_property
     def metadata(self) -> dict[str, np.ndarray]:
         """By row: "known", "place", a first fit's "first_margin", a matrix's "fingerprint"."""
-        return self._store.get_arrays("marks")  # as version 1 named the item
+        return self._store.get_arrays("marks")
 
     @property
     def known(self) -> Mask:
@@ -129,21 +145,36 @@ class Contents:
 
     @cached_property
     def origins(self) -> Origins:
-        arrays, settings = self._store.get_arrays("origins"), self.settings
-        return Origins(settings["files"], rule_names=settings["rules"], **arrays)
+        arrays = self._store.get_arrays("origins")
+        return Origins(files=self.settings["files"], rule_names=self.settings["rules"], **arrays)
 
     @cached_property
     def doubtful(self) -> Pairs:
         """Records that look alike, but that no rule merged."""
-        has_some = self._store.has("doubtful")
-        return Pairs(**self._store.get_arrays("doubtful")) if has_some else NO_PAIRS
+        if not self._store.has("doubtful"):  # Version 1 kept none.
+            none = np.empty(0, np.intp)
+            return Pairs(none, none, none)
+        return Pairs(**self._store.get_arrays("doubtful"))
 
     @cached_property
     def copies(self) -> tuple[Integers, pa.Table]:
         """The places and the cells, as they were read, of the records that share a row."""
-        if not self._store.has("copies"):  # version 1 kept none
+        if not self._store.has("copies"):  # Version 1 kept none.
             return np.empty(0, np.intp), self.records.table.slice(0, 0)
         return self._store.get_arrays("copies marks")["place"], self._store.get_table("copies")
+
+    def exclusion_reasons(self) -> list[str]:
+        return self._store.get_json("exclusion reasons", [])
+
+    def set_exclusion_reasons(self, reasons: list[str]) -> None:
+        self._store.put_json("exclusion reasons", reasons)
+
+    def preferences(self, reviewer: str) -> dict[str, Stored]:
+        return self._store.get_json("preferences", {}).get(reviewer, {})
+
+    def set_preferences(self, reviewer: str, own: Mapping[str, object]) -> None:
+        everyones = self._store.get_json("preferences", {})
+        self._store.put_json("preferences", everyones | {reviewer: dict(own)})
 
     def imported(self) -> dict[str, int]:
         """How many decisions of each other tool have become verdicts."""
@@ -163,7 +194,8 @@ class Contents:
     def records_as_read(self) -> StoredRows:
         """Every record as it was before any merge, but for the duplicates of a version 1 file."""
         rows = StoredRows(self.records.table, self.metadata, self.features)
-        if len(copies := self.copies[1]):
+        _, copies = self.copies
+        if len(copies):
             metadata = self._store.get_arrays("copies marks")
             rows = StoredRows(copies, metadata, self._matrix("copies features")).followed_by(rows)
         return rows.take(np.unique(rows.places, return_index=True)[1])
@@ -183,7 +215,8 @@ class Contents:
         if name_with(self.columns, "text") is None:
             return None
         arrays = self._store.get_arrays("words")
-        matrix, terms = self._matrix("words", arrays), self._store.get_table("terms")[0]
+        matrix = self._matrix("words", arrays)
+        terms = self._store.get_table("terms")[0]
         is_title_only = np.isin(np.arange(matrix.shape[0]), arrays.get("title only", ()))
         return Words(matrix, terms.combine_chunks(), is_title_only)
 
@@ -200,7 +233,8 @@ class Contents:
     def curves(self) -> DepthCurves:
         first = self.settings["first_count"]
         known_depths = np.empty(0)
-        if (margins := self.metadata.get("first_margin")) is not None:
+        if "first_margin" in self.metadata:
+            margins = self.metadata["first_margin"]
             pile = np.sort(-margins[~self.known])
             ends = [pile.searchsorted(-margins[self.known], side) for side in ("left", "right")]
             known_depths = np.mean(ends, axis=0) / len(pile)
@@ -208,15 +242,17 @@ class Contents:
 
     def _matrix(self, name: str, arrays: dict[str, np.ndarray] | None = None) -> Matrix:
         arrays = arrays or self._store.get_arrays(name)
+        if "dense" in arrays:
+            return arrays["dense"]
         with self._store.decoding(name):
-            if (matrix := arrays.get("dense")) is None:
-                parts = (arrays["data"], arrays["indices"], arrays["indptr"])
-                matrix = sparse.csr_matrix(parts, tuple(arrays["shape"]))
-                matrix.check_format()
+            parts = (arrays["data"], arrays["indices"], arrays["indptr"])
+            matrix = sparse.csr_matrix(parts, tuple(arrays["shape"]))
+            matrix.check_format()
         return matrix
 
     def _saved_object(self, name: str) -> Stored:
-        saved, arrays = self._store.get_json(name), self._store.get_arrays(f"{name} arrays")
+        saved = self._store.get_json(name)
+        arrays = self._store.get_arrays(f"{name} arrays")
         with self._store.decoding(name):
             if saved["version"] > MODEL_VERSION:
                 raise ValueError("a newer pu_svm wrote it")
@@ -241,7 +277,7 @@ def save_contents(
 ) -> None:
     """`copies` are the records, as they were read, of the rows that have more than one."""
     store.put_json("settings", settings | {"files": origins.files, "rules": origins.rule_names})
-    arrays = {name: getattr(origins, name) for name in ("places", "parents", "rules")}
+    arrays = {"places": origins.places, "parents": origins.parents, "rules": origins.rules}
     store.put_arrays("origins", arrays)
     store.put_arrays("doubtful", doubtful._asdict())
     features = rows.features

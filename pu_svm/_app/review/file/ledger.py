@@ -1,14 +1,15 @@
 """From the log of verdicts to where each row stands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, NO, code_of, latest_by, standing
+from pu_svm._app.review.file.tables import Stored
 from pu_svm._base.types import Integers, Mask
 
 
@@ -32,6 +33,13 @@ class LogEntry(NamedTuple):
     ranked: int
     row: int
 
+    @classmethod
+    def of(cls, line: list[Stored], positions: Integers) -> Self:
+        """`positions` has the row of each record."""
+        record = line[cls._fields.index("record")]
+        fields = [*line, int(positions[record])]
+        return cls(*fields)
+
     @property
     def line(self) -> tuple[int | str, ...]:
         return self[:-1]
@@ -53,7 +61,8 @@ class Ledger:
     """
 
     def __init__(self, known: Mask, merged_after: Mapping[int, int]) -> None:
-        self._known, self._merged_after = known, merged_after
+        self._known = known
+        self._merged_after = merged_after
         self.entries: list[LogEntry] = []
         self.codes = np.zeros(len(known), np.int8)
         self.first = np.zeros(len(known), np.int32)  # the number of its first verdict, or 0
@@ -61,18 +70,21 @@ class Ledger:
         self.ranked = np.zeros(len(known), bool)
         self._by_row: dict[int, list[LogEntry]] = defaultdict(list)  # without those undone
 
-    def extend(self, entries: Iterable[LogEntry]) -> None:
-        for entry in entries:
-            self.entries.append(entry)
-            row, history = entry.row, self._by_row[entry.row]
-            if entry.undoes:
-                history.remove(self.entries[entry.undoes - 1])
-            else:
-                history.append(entry)
-            self.codes[row] = self._resolve(row)
-            self.first[row], self.depth[row], self.ranked[row] = (
-                (history[0].number, history[0].depth, history[0].ranked) if history else (0, 0, 0)
-            )
+    def add(self, entry: LogEntry) -> None:
+        self.entries.append(entry)
+        row = entry.row
+        history = self._by_row[row]
+        if entry.undoes:
+            history.remove(self.entries[entry.undoes - 1])
+        else:
+            history.append(entry)
+        self.codes[row] = self._resolve(row)
+        if history:
+            self.first[row] = history[0].number
+            self.depth[row] = history[0].depth
+            self.ranked[row] = history[0].ranked
+        else:
+            self.first[row] = self.depth[row] = self.ranked[row] = 0
 
     def history(self, row: int) -> list[LogEntry]:
         """The verdicts on a row that were not undone, oldest first."""
@@ -96,15 +108,20 @@ class Ledger:
 
     def exclusion_reason(self, row: int) -> str:
         """Why a rejected row was excluded: the latest reason among the noes that stand."""
-        noes = (e for e in reversed(self.standing(row)) if e.verdict == "no" and e.exclusion_reason)
-        return next((e.exclusion_reason for e in noes), "") if self.codes[row] == NO else ""
+        if self.codes[row] == NO:
+            for entry in reversed(self.standing(row)):
+                if entry.verdict == "no" and entry.exclusion_reason:
+                    return entry.exclusion_reason
+        return ""
 
     def latest_by(self, row: int, reviewer: str) -> LogEntry | None:
         return latest_by(self.history(row), reviewer)
 
     def last_to_undo(self, reviewer: str) -> LogEntry | None:
-        mine = (entry for entry in reversed(self.entries) if entry.reviewer == reviewer)
-        return next((entry for entry in mine if entry in self.history(entry.row)), None)
+        for entry in reversed(self.entries):
+            if entry.reviewer == reviewer and entry in self.history(entry.row):
+                return entry
+        return None
 
     def judged_by(self, reviewer: str) -> Mask:
         judged = np.zeros(len(self.codes), bool)
@@ -118,17 +135,21 @@ class Ledger:
 
     def rows_by_reviewer(self, action: str | None = None) -> dict[str, int]:
         """How many rows each has judged; with an `action`, by "record" or by "settle" alone."""
-        names = (
-            dict.fromkeys(entry.reviewer for entry in history if action in (None, entry.action))
-            for history in self._by_row.values()
-        )
-        return dict(Counter(name for of_row in names for name in of_row))
+        counts: Counter[str] = Counter()
+        for history in self._by_row.values():
+            names = [entry.reviewer for entry in history if action in (None, entry.action)]
+            for name in dict.fromkeys(names):
+                counts[name] += 1
+        return dict(counts)
 
     def _first_answers(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that several reviewers decided, with the first yes or no of each."""
         for row, history in self._by_row.items():
-            decided = (e for e in reversed(history) if e.verdict != "unsure" and not e.settles)
-            if len(answers := {entry.reviewer: entry.verdict for entry in decided}) > 1:
+            answers: dict[str, str] = {}
+            for entry in history:
+                if entry.verdict != "unsure" and not entry.settles:
+                    answers.setdefault(entry.reviewer, entry.verdict)
+            if len(answers) > 1:
                 yield row, answers
 
     def agreement(self) -> tuple[int, int]:
@@ -146,5 +167,5 @@ class Ledger:
 
     def n_conflicts(self) -> int:
         """The rows that are disputed, or on which the reviewers' first answers differed."""
-        differed = [row for row, answers in self._first_answers() if len({*answers.values()}) > 1]
-        return len({*differed, *np.flatnonzero(self.codes == DISPUTED).tolist()})
+        differed = {row for row, answers in self._first_answers() if len(set(answers.values())) > 1}
+        return len(differed.union(np.flatnonzero(self.codes == DISPUTED).tolist()))

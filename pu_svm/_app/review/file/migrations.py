@@ -31,19 +31,21 @@ def _take_version_1_log(tables: Tables, log: str) -> list[list[Stored]]:
 
 def _from_version_1(tables: Tables) -> None:
     """Version 1 named rows by their positions, which merging and splitting now change."""
-    additions, verdicts, audits = (
-        _take_version_1_log(tables, log) for log in ("additions", "verdicts", "audits")
-    )
-    origins, own_places = tables.get_arrays("origins"), tables.get_arrays("marks")["place"]
+    additions = _take_version_1_log(tables, "additions")
+    verdicts = _take_version_1_log(tables, "verdicts")
+    audits = _take_version_1_log(tables, "audits")
+    origins = tables.get_arrays("origins")
+    own_places = tables.get_arrays("marks")["place"]
     places = origins["places"]
-    records = places.searchsorted(own_places)  # of each position
+    records = places.searchsorted(own_places)  # This is the record at each position.
     # An addition's records end where the file of the next addition's first row begins.
     file_starts = places.searchsorted(own_places - own_places % PLACES_PER_FILE)
     n_records_by_n_rows = np.append(file_starts, len(places))
     tables.create_missing()
 
     # It kept neither the duplicates' own cells nor the rules that merged them.
-    parents, rules = records[origins["positions"]], np.zeros(len(places), np.int8)
+    parents = records[origins["positions"]]
+    rules = np.zeros(len(places), np.int8)
     tables.put_arrays("origins", {"places": places, "parents": parents, "rules": rules})
     settings = tables.get_json("settings")
     settings |= {"rules": [NOT_RECORDED], "query": "", "merged_after": [], "missing": []}
@@ -54,23 +56,21 @@ def _from_version_1(tables: Tables) -> None:
 
     for name in [f"audit {number}" for number, _, action, _ in audits if action != "close"]:
         audit = tables.get_arrays(name)
-        strata = np.full(n_records_by_n_rows[n_rows := len(audit["strata"])], OUTSIDE, np.int8)
+        n_rows = len(audit["strata"])
+        strata = np.full(n_records_by_n_rows[n_rows], OUTSIDE, np.int8)
         strata[records[:n_rows]] = audit["strata"]
         tables.put_arrays(name, audit | {"rows": records[audit["rows"]], "strata": strata})
     tables.append("audits", audits)
-    tables.append(
-        "verdicts",
-        (
-            [number, time, int(records[row]), verdict, "", *rest]
-            for number, time, row, verdict, *rest in verdicts
-        ),
-    )
+    for number, time, row, verdict, *rest in verdicts:  # They had no exclusion reason.
+        tables.append("verdicts", [(number, time, int(records[row]), verdict, "", *rest)])
+
     start = 0
     for number, time, end in additions:
         # It did not note the log's length, but rows were added before their first verdict.
-        later = (line[0] - 1 for line in verdicts if line[2] >= start)
+        later = (line_number - 1 for line_number, _, row, *_ in verdicts if row >= start)
         n_verdicts = next(later, len(verdicts)) if start else 0
-        n_records, contents = int(n_records_by_n_rows[end]), tables.items_checksum()
+        n_records = int(n_records_by_n_rows[end])
+        contents = tables.items_checksum()
         tables.append("changes", [(number, time, "add", n_records, n_verdicts, contents)])
         start = end
 

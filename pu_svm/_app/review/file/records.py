@@ -23,7 +23,7 @@ OWN_NAMES = (
     "duplicate_row", "duplicate_rule", "exclusion_reason",
 )  # fmt: skip
 
-PLACEHOLDER = ""  # a column of nulls, so that a table with no other column keeps its length
+PLACEHOLDER = ""  # This column of nulls lets a table with no other column keep its length.
 # Version 1 kept neither the rules that merged records, nor the files of known positives' copies.
 NOT_RECORDED = "not recorded"
 RULE_CODE = np.int16  # The rules for doubtful pairs combine into hundreds of different texts.
@@ -36,7 +36,8 @@ def own_columns(rows: Batch, left_out: Collection[str]) -> pa.Table:
     for name in [*rows.columns, *rows.nested]:
         if name not in parts and name not in left_out:
             column = rows.arrow(name)
-            column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+            if pa.types.is_dictionary(column.type):
+                column = column.dictionary_decode()
             table[name] = column.cast(pa.large_string()) if columns.is_text(column.type) else column
     return pa.table(table)
 
@@ -97,6 +98,10 @@ class Origins:
             ancestors = ancestors[ancestors]
         return np.cumsum(~self.is_duplicate)[ancestors] - 1
 
+    def rows_at(self, places: Integers | Sequence[int]) -> Integers:
+        """The position of the row of the record at each place."""
+        return self.positions[self.places.searchsorted(places)]
+
     def duplicates(self) -> Integers:
         return np.flatnonzero(self.is_duplicate)
 
@@ -146,8 +151,8 @@ class Records:
         own = {shown: taken[name] for name, shown in self.shown_names.items()}
         return pa.table(self.origins.named(self.origins.leads[positions]) | own | more)
 
-    def batch(self, positions: Integers | None = None) -> Batch:
-        return as_batch(self.table if positions is None else self.table.take(positions))
+    def batch(self, positions: Integers) -> Batch:
+        return as_batch(self.table.take(positions))
 
     def ids_in(self, table: pa.Table) -> pa.Array:
         """The ids of a table that has these columns, in the form in which ids are compared."""
@@ -160,7 +165,8 @@ class Records:
 
     def containing(self, text: str, positions: Integers) -> Mask:
         """Which of the rows hold `text` in some cell that is shown, in any case."""
-        found, rows = np.zeros(len(positions), bool), self.batch(positions)
+        rows = self.batch(positions)
+        found = np.zeros(len(positions), bool)
         for name in self.names:
             if len(positions) and name not in rows.nested and name != OWN_FIELDS:
                 matches = pc.match_substring(rows.text_array(name), text, ignore_case=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry, now
 from pu_svm._app.review.file.store import Store
-from pu_svm._app.review.file.tables import Stored
 from pu_svm._app.review.ranking.ranker import Ranker, Ranking
 from pu_svm._base.types import Integers, Mask
 
@@ -31,15 +30,16 @@ class Change(NamedTuple):
     contents: int
 
 
-def _entry(line: list[Stored], positions: Integers) -> LogEntry:
-    fields: list[Stored] = [*line, int(positions[line[LogEntry._fields.index("record")]])]
-    return LogEntry(*fields)
-
-
 def log_change(store: Store, action: str, n_records: int) -> None:
     """Call it once the contents are saved, so that every open review reads them again."""
-    number, n_verdicts = store.length("changes") + 1, store.length("verdicts")
-    change = Change(number, now(), action, n_records, n_verdicts, store.items_checksum())
+    change = Change(
+        number=store.length("changes") + 1,
+        time=now(),
+        action=action,
+        n_records=n_records,
+        n_verdicts=store.length("verdicts"),
+        contents=store.items_checksum(),
+    )
     store.append("changes", [change])
 
 
@@ -56,17 +56,17 @@ class State:
         self._taken_in: dict[str, tuple[int, int]] | None = None
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[Self]:
         with self.store.reading():
             self.catch_up()
-            yield
+            yield self
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[Self]:
         """What the block writes is seen from the next block on, or after `catch_up`."""
         with self.store.writing():
             self.catch_up()
-            yield
+            yield self
 
     def catch_up(self) -> None:
         """Take in what is new in the file. If a block's writes are then lost, it starts again."""
@@ -74,7 +74,8 @@ class State:
         ends = {log: store.end_of(log) for log in _LOGS}
         if ends == self._taken_in:
             return
-        taken_in, self._taken_in = self._taken_in, None  # stays None if Ctrl-C stops us half way
+        taken_in = self._taken_in
+        self._taken_in = None  # It stays None if Ctrl-C comes half way.
         if (
             taken_in is None
             or taken_in["changes"] != ends["changes"]
@@ -85,12 +86,7 @@ class State:
             taken_in = dict.fromkeys(_LOGS, (0, 0))
         self._take_in_verdicts(taken_in["verdicts"][0])
         self._take_in_audits(taken_in["audits"][0])
-        with store.decoding("passed_over"):
-            records = [
-                record
-                for *_, record in store.lines_after("passed_over", taken_in["passed_over"][0])
-            ]
-            self._passed_over[self.contents.origins.positions[records]] = True
+        self._take_in_passed_over(taken_in["passed_over"][0])
         self._taken_in = ends
 
     def _start_again(self) -> None:
@@ -102,10 +98,13 @@ class State:
         self.pile_ends: list[int] = []  # the number of rows after each addition that brought some
         self.added_after: list[int] = []  # the length of the verdict log at each of those
         for change in self.changes:
-            if (end := int(origins.leads.searchsorted(change.n_records))) not in self.pile_ends:
+            end = int(origins.leads.searchsorted(change.n_records))
+            if end not in self.pile_ends:
                 self.pile_ends.append(end)
                 self.added_after.append(change.n_verdicts)
-        merges = contents.settings["merged_after"]  # oldest first, so a row keeps its latest
+        merges = contents.settings[
+            "merged_after"
+        ]  # The oldest is first, so a row keeps its latest.
         merged_after = {int(origins.positions[record]): n for record, n in merges}
         self.ledger = Ledger(contents.known, merged_after)
         self.audits: list[AuditRecord] = []
@@ -114,13 +113,17 @@ class State:
         self._ranked: tuple[np.ndarray, Ranking] | None = None
 
     def _take_in_verdicts(self, n_seen: int) -> None:
-        ledger, positions, known = self.ledger, self.contents.origins.positions, self.known()
+        ledger = self.ledger
+        positions = self.contents.origins.positions
+        known_before = self.known()
         with self.store.decoding("verdicts"):
-            lines = self.store.lines_after("verdicts", n_seen)
-            ledger.extend(_entry(line, positions) for line in lines)
-        if not np.array_equal(known, self.known()):
+            for line in self.store.lines_after("verdicts", n_seen):
+                ledger.add(LogEntry.of(line, positions))
+        if not np.array_equal(known_before, self.known()):
             self._ranker = self._ranked = None
-        if self.contents.settings["merged_after"]:  # a pile may have shrunk since a depth was noted
+        if self.contents.settings[
+            "merged_after"
+        ]:  # A pile may have shrunk since a depth was noted.
             for pile in self.piles():
                 ledger.depth[pile] = np.minimum(ledger.depth[pile], np.count_nonzero(pile) - 1)
 
@@ -130,10 +133,16 @@ class State:
                 for record in self.open_audits():
                     record.closed_after = n_verdicts
                 continue
-            with self.store.decoding(name := f"audit {number}"):
+            name = f"audit {number}"
+            with self.store.decoding(name):
                 audit = self._over_rows(Audit(**self.store.get_arrays(name)))
             if len(audit.rows):
                 self.audits.append(AuditRecord(audit, action, time, n_verdicts))
+
+    def _take_in_passed_over(self, n_seen: int) -> None:
+        with self.store.decoding("passed_over"):
+            records = [record for _, _, record in self.store.lines_after("passed_over", n_seen)]
+            self._passed_over[self.contents.origins.positions[records]] = True
 
     def _over_rows(self, audit: Audit) -> Audit:
         """The audit with its records renumbered as today's rows.
@@ -155,10 +164,11 @@ class State:
             strata = np.full(len(origins.places), OUTSIDE, np.int8)
             strata[origins.leads] = audit.strata
             over_records = replace(audit, rows=origins.leads[audit.rows], strata=strata)
-            store.put_arrays(f"audit {number}", vars(over_records))
+            store.put_arrays(f"audit {number}", asdict(over_records))
 
     def log_passed_over(self, records: Integers) -> None:
-        time, first = now(), self.store.length("passed_over") + 1
+        time = now()
+        first = self.store.length("passed_over") + 1
         lines = ((number, time, record) for number, record in enumerate(records.tolist(), first))
         self.store.append("passed_over", lines)
 
@@ -167,8 +177,8 @@ class State:
 
     def pending(self) -> Integers:
         """The rows that open audits still wait for, in the order in which to check them."""
-        rows = np.concatenate([np.empty(0, int), *(r.audit.rows for r in self.open_audits())])
-        rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+        drawn = [row for record in self.open_audits() for row in record.audit.rows.tolist()]
+        rows = np.array(list(dict.fromkeys(drawn)), int)
         return rows[self.ledger.codes[rows] == BLANK]
 
     def known(self) -> Mask:
@@ -201,25 +211,26 @@ class State:
         free = np.ones(np.count_nonzero(pile), bool)
         taken = self.ledger.depth[pile & (self.ledger.codes != BLANK)]
         free[taken] = False
-        return np.flatnonzero(free)[: len(free) - len(taken)]  # after a merge, two may share one
+        return np.flatnonzero(free)[: len(free) - len(taken)]  # After a merge, two may share one.
 
     def ranker(self) -> Ranker:
         if self._ranker is None:
             contents = self.contents
             spans = contents.preparation.spans if contents.features.shape[1] else []
             self._ranker = Ranker(
-                self.known(),
-                contents.words,
-                contents.features,
-                [span for span in spans if span.kind != "words"],
-                contents.metadata.get("first_margin"),
-                contents.settings["seed"],
-                contents.settings["query"],
+                known=self.known(),
+                words=contents.words,
+                features=contents.features,
+                spans=[span for span in spans if span.kind != "words"],
+                first=contents.metadata.get("first_margin"),
+                seed=contents.settings["seed"],
+                query=contents.settings["query"],
             )
         return self._ranker
 
     def ranking(self) -> Ranking:
-        decided = self.ledger.codes * is_decided(self.ledger.codes)
-        if not (self._ranked and np.array_equal(self._ranked[0], decided)):
+        """It is refitted only if a yes or a no has changed."""
+        decided = np.where(is_decided(self.ledger.codes), self.ledger.codes, BLANK)
+        if self._ranked is None or not np.array_equal(self._ranked[0], decided):
             self._ranked = decided, self.ranker().rank(decided)
         return self._ranked[1]

@@ -13,15 +13,15 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pu_svm._app.review.file.migrations import migrate
 from pu_svm._app.review.file.tables import APPLICATION_ID, VERSION, Tables
 from pu_svm._base.messages import quote
 from pu_svm.exceptions import InputError
 
-_SECONDS_TO_WAIT = 120  # for another process that is writing
-_SECONDS_PER_TRY = 0.1  # SQLite does not notice Ctrl-C while it waits, so it waits in short steps
+_SECONDS_TO_WAIT = 120  # A process waits so long for another that is writing.
+_SECONDS_PER_TRY = 0.1  # SQLite does not notice Ctrl-C while it waits, so it waits in steps.
 _DRAFT = ".pu-svm-{}.review-draft"
 _WRITE_ERRORS = {
     sqlite3.SQLITE_FULL: (errno.ENOSPC, "the disk is full"),
@@ -63,9 +63,10 @@ def _explaining_errors(name: str, writing: bool) -> Iterator[None]:
     try:
         yield
     except sqlite3.ProgrammingError:
-        raise  # a bug of ours, and no fault of the file
+        raise  # This is a bug of ours, and no fault of the file.
     except sqlite3.Error as error:
-        if (code := _error_code(error)) == sqlite3.SQLITE_NOTADB:
+        code = _error_code(error)
+        if code == sqlite3.SQLITE_NOTADB:
             raise InputError(f"{name}: is not a review file, or is damaged") from None
         if code not in _WRITE_ERRORS:
             raise InputError(f"{name}: the review file is damaged: {error}") from None
@@ -73,6 +74,11 @@ def _explaining_errors(name: str, writing: bool) -> Iterator[None]:
         if writing:
             raise OSError(number, f"{cause}, so nothing was saved", name) from None
         raise InputError(f"{name}: cannot be read: {error}") from None
+
+
+class _MigratedCopy(NamedTuple):
+    stamp: tuple[int, ...]  # It changes when the file does.
+    database: sqlite3.Connection
 
 
 class Store(Tables):
@@ -83,8 +89,10 @@ class Store(Tables):
 
     def __init__(self, name: str, database: sqlite3.Connection, path: Path | None = None) -> None:
         super().__init__(name, database)
-        self._path, self._lock, self._is_closed = path, threading.RLock(), False
-        self._migrated: tuple[tuple[int, ...], sqlite3.Connection] | None = None
+        self._path = path
+        self._lock = threading.RLock()
+        self._is_closed = False
+        self._migrated: _MigratedCopy | None = None
 
     @classmethod
     @contextmanager
@@ -104,7 +112,7 @@ class Store(Tables):
                 new.execute("PRAGMA journal_mode = MEMORY")
                 yield cls(path, new)._with_schema()
                 _check_free(path)
-                if os.name == "nt":  # Windows renames no open file
+                if os.name == "nt":  # Windows renames no open file.
                     new.close()
                 draft.rename(path)
         finally:
@@ -152,7 +160,7 @@ class Store(Tables):
         with self._lock, _explaining_errors(self.name, writing):
             if self._is_closed:
                 raise InputError(f"{self.name}: the review is closed")
-            self._end_transaction()  # in case Ctrl-C cut the last one short
+            self._end_transaction()  # Ctrl-C may have cut the last one short.
             try:
                 if self._path is None:
                     self.database.execute("BEGIN")
@@ -167,7 +175,7 @@ class Store(Tables):
     def _end_transaction(self) -> None:
         if self._path is None and not self._is_closed:
             self.database.rollback()
-        elif self._migrated is None or self.database is not self._migrated[1]:
+        elif self._migrated is None or self.database is not self._migrated.database:
             self.database.close()
 
     def _begin_in_file(self, path: Path, writing: bool) -> None:
@@ -181,9 +189,10 @@ class Store(Tables):
             # A commit ends by deleting the journal; EXTRA makes that outlast a power cut too.
             "PRAGMA synchronous = EXTRA",
             "BEGIN IMMEDIATE" if writing else "BEGIN",
-            "SELECT count(*) FROM sqlite_master",  # a reader gets its lock with its first read
+            "SELECT count(*) FROM sqlite_master",  # A reader gets its lock with its first read.
         )
-        if (version := self._checked_version()) == VERSION:
+        version = self._checked_version()
+        if version == VERSION:
             self._forget_migrated()
         elif writing:
             migrate(self, version)
@@ -194,14 +203,17 @@ class Store(Tables):
     def _checked_version(self) -> int:
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise InputError(f"{self.name}: is not a review file")
-        if (version := self.value("PRAGMA user_version")) > VERSION:
+        version = self.value("PRAGMA user_version")
+        if version > VERSION:
             raise InputError(
                 f"{self.name}: is a review file of version {version}, newer than the"
                 f" {VERSION} that this pu_svm reads; upgrade pu_svm"
             )
         if version < 1:
             raise self.damaged("it has no version")
-        for kind, name in self.database.execute(_FOREIGN_CODE).fetchall():
+        foreign = self.database.execute(_FOREIGN_CODE).fetchall()
+        if foreign:
+            kind, name = foreign[0]
             raise InputError(
                 f"{self.name}: the SQL {kind} {quote(name)} in it could alter the review;"
                 f" remove it with DROP {kind.upper()}"
@@ -212,7 +224,7 @@ class Store(Tables):
         """Reading never changes a file, so an old one is read through a temporary copy."""
         status = path.stat()
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if self._migrated is None or self._migrated[0] != stamp:
+        if self._migrated is None or self._migrated.stamp != stamp:
             self._forget_migrated()
             copy = _connect("")
             try:
@@ -223,13 +235,13 @@ class Store(Tables):
             except BaseException:
                 copy.close()
                 raise
-            self._migrated = stamp, copy
-        return self._migrated[1]
+            self._migrated = _MigratedCopy(stamp, copy)
+        return self._migrated.database
 
     def _forget_migrated(self) -> None:
         migrated, self._migrated = self._migrated, None
         if migrated is not None:
-            migrated[1].close()
+            migrated.database.close()
 
 
 def _check_free(path: str) -> None:

@@ -16,7 +16,7 @@ from pu_svm.exceptions import InputError
 
 APPLICATION_ID = int.from_bytes(b"PUrv")
 VERSION = 2
-_PIECE_BYTES = 2**24  # far below SQLite's limit on one value
+_PIECE_BYTES = 2**24  # This is far below SQLite's limit on one value.
 
 # What SQLite and JSON give back. Its type is that of the schema only because its checksum matched.
 Stored = Any
@@ -30,14 +30,16 @@ class Tables:
     """Reads and writes through `database`, whose transactions are the caller's to manage."""
 
     def __init__(self, name: str, database: sqlite3.Connection) -> None:
-        self.name, self.database = name, database
+        self.name = name
+        self.database = database
 
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.name}: the review file is damaged: {cause}")
 
     def value(self, query: str, *parameters: object) -> Stored:
         """The first value that a query gives, or None."""
-        return (self.database.execute(query, parameters).fetchone() or [None])[0]
+        line = self.database.execute(query, parameters).fetchone()
+        return line[0] if line else None
 
     def create_missing(self) -> None:
         """Create those of the schema's tables that the file lacks, and mark it as of `VERSION`."""
@@ -68,7 +70,8 @@ class Tables:
 
     def lines_after(self, log: str, n_seen: int) -> list[list[Stored]]:
         """A log's lines after the first `n_seen`, checked, and without their checksums."""
-        previous, lines = self.checksum_at(log, n_seen), []
+        previous = self.checksum_at(log, n_seen)
+        lines = []
         found = self.database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_seen,))
         for number, (*line, checksum) in enumerate(found, n_seen + 1):
             if line[0] != number or checksum != line_checksum(line, previous):
@@ -85,7 +88,8 @@ class Tables:
 
     def put(self, name: str, data: bytes | memoryview) -> None:
         self.database.execute("DELETE FROM items WHERE name = ?", (name,))
-        view, checksum = memoryview(data), 0
+        view = memoryview(data)
+        checksum = 0
         for piece, start in enumerate(range(0, len(view), _PIECE_BYTES)):
             part = view[start : start + _PIECE_BYTES]
             checksum = zlib.crc32(part, checksum)
@@ -94,10 +98,12 @@ class Tables:
 
     def get(self, name: str) -> bytes:
         query = "SELECT data, checksum FROM items WHERE name = ? ORDER BY piece"
-        parts, checksum = [], 0
+        parts = []
+        checksum = 0
         for part, expected in self.database.execute(query, (name,)):
-            if not isinstance(part, bytes) or (checksum := zlib.crc32(part, checksum)) != expected:
+            if not isinstance(part, bytes) or zlib.crc32(part, checksum) != expected:
                 raise self.damaged(f"its item {name!r} is altered")
+            checksum = expected
             parts.append(part)
         if not parts:
             raise self.damaged(f"its item {name!r} is missing")

@@ -5,57 +5,111 @@ the rejected rows, and a random background of unread rows, most of which are neg
 the first fit, if there was one, gives way to it as verdicts come in.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
-from scipy.stats import rankdata
+from sklearn.metrics import auc, roc_curve
 
 from pu_svm._app.dataset.verdicts import NO, YES, is_decided
-from pu_svm._app.review.ranking.words import Words
+from pu_svm._app.features.encoders.tokens import count_terms
+from pu_svm._app.features.encoders.word_counts import is_shared, learn_idf, tf_idf
 from pu_svm._base.arrays import best_first
 from pu_svm._base.folds import Fold
 from pu_svm._base.messages import listed
 from pu_svm._base.parallel import one_blas_thread
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._learners.blend import BlendModel, Part, Scored, factor_for
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, CatalogueEntry, Shape
 from pu_svm._learners.division import Division
-from pu_svm._learners.protocol import Model, TrainingSet
+from pu_svm._learners.protocol import TrainingSet
 from pu_svm._learners.spans import Span
 
 MOST_BITS_IN_TABLE = 300  # Of bits and the like, the table takes only this many.
 REJECTION_WEIGHT = 4.0  # In a table, a rejected row weighs as much as this many unread ones.
 SHORTLIST = 20_000  # In a table, only this many unread rows from the first list are scored again.
 LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be compared.
+SHARE_OF_TEXT = 2.0  # Without a trial, text weighs as much as this many models of the columns.
+LEAST_GAIN_IN_AUC = 0.01  # A model that learnt nothing is taken to beat chance by this much.
 LEAST_TITLES = 10  # Fewer rows with only a title do not show how such rows score.
 
-ScoredBy = Literal["words", "features", "first"]
-_IN_WORDS = {
-    "words": "the tf-idf weights of word stems and pairs of them",
-    "features": "the records' features",
-}
+STEM_LENGTH = 5  # Cutting words short joins their forms, in any language that inflects by endings.
+MOST_EMPHASIS = 4.0  # A word of a short column, such as a title, counts as up to this many.
+MARKUP = r"</?[A-Za-z][A-Za-z0-9:]*/?>"  # Abstracts come with tags such as <p> and <sup>.
+COMMON_SHARE = 0.6  # A term in this share of the rows is too common to be a reason.
 
 
 @dataclass(frozen=True)
-class Component:
-    """One term of a ranking's score. The first list's has no model, and is its own score."""
+class Words:
+    """The features by which a review ranks text: stems and pairs of them, over all text columns.
 
-    source: ScoredBy
-    weight: float
-    model: Model | None = None
-    view: Callable[[Matrix], Matrix] = lambda X: X  # It gives the model's columns of the source.
+    They are learnt again when rows are added, so they are not part of the saved preparation.
+    """
 
-    def scores(self, X: Matrix) -> Floats:
-        return self.weight * (self.model.margins(self.view(X)) if self.model else X)
+    matrix: sparse.csr_matrix
+    terms: pa.Array  # Each feature is a stem, or two with a space between them.
+    is_title_only: Mask  # These rows have nothing in the longest text, such as the abstract.
+
+    @cached_property
+    def is_common(self) -> Mask:
+        """Terms such as "the", which make poor reasons."""
+        return self.matrix.getnnz(axis=0) > COMMON_SHARE * self.matrix.shape[0]
+
+    def of_query(self, query: str) -> sparse.csr_matrix:
+        """A row of length 1 for a text of the user's own. It is empty if no term is known."""
+        stems = _stems_of(count_terms(pa.array([query], pa.large_string()), pairs=True).terms)
+        is_used = pc.is_in(self.terms, stems.cast(self.terms.type)).to_numpy(zero_copy_only=False)
+        row = sparse.csr_matrix(is_used, dtype=np.float32)
+        return tf_idf(row, learn_idf(self.matrix)).astype(self.matrix.dtype)
+
+
+def _stems_of(terms: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(terms, rf"(\S{{{STEM_LENGTH}}})\S+", r"\1")
+
+
+def learn_words(text_columns: Sequence[pa.Array]) -> Words:
+    """Single stems and pairs each get half of a row's squared length."""
+    n_rows = len(text_columns[0])
+    texts = pa.concat_arrays([column.cast(pa.large_string()) for column in text_columns])
+    found = count_terms(pc.replace_substring_regex(texts, MARKUP, " "), pairs=True)
+    stems = _stems_of(found.terms).dictionary_encode()
+    terms = stems.dictionary
+
+    uses = found.counts.tocoo()
+    column, row = np.divmod(uses.row, n_rows)
+    lengths = np.bincount(column, uses.data, len(text_columns)).clip(1)
+    emphasis = np.minimum(np.sqrt(lengths.max() / lengths), MOST_EMPHASIS).astype(np.float32)
+    entries = (uses.data * emphasis[column], (row, stems.indices.to_numpy()[uses.col]))
+    counts = sparse.csr_matrix(entries, (n_rows, len(terms)))
+
+    is_kept = is_shared(counts.getnnz(axis=0)) if len(terms) else np.empty(0, bool)
+    is_pair = pc.match_substring(terms, " ").to_numpy(zero_copy_only=False)
+    halves = [np.flatnonzero(is_kept & ~is_pair), np.flatnonzero(is_kept & is_pair)]
+    parts = (counts[:, kept] for kept in halves if len(kept))
+    blocks = [tf_idf(part, learn_idf(part).astype(np.float32)) for part in parts]
+    matrix = sparse.hstack(blocks or [counts[:, :0]], "csr") * np.float32(0.5**0.5)
+    is_title_only = np.bincount(row[column == lengths.argmax()], minlength=n_rows) == 0
+    return Words(matrix, terms.take(np.concatenate(halves)), is_title_only)
+
+
+@dataclass(frozen=True)
+class Models:
+    """What ranks the rows. A row's score is the sum of these three terms."""
+
+    on_text: Part | None = None  # It takes `Words.matrix`.
+    on_features: BlendModel | None = None
+    first_factor: float = 0.0  # It multiplies the margins of the first fit.
 
 
 @dataclass(frozen=True)
 class Ranking:
     scores: Floats
-    components: list[Component]
+    models: Models = Models()
 
     def best(self, rows: Integers, n: int | None = None) -> Integers:
         """The best `n` of `rows`, or all. The rows are in rising order, and so are any ties."""
@@ -80,51 +134,79 @@ class _Examples(NamedTuple):
         return _Examples(positive, self.rejected[: bag.most_unlabeled], unread)
 
 
+# What a learner takes: the text, the features' table, or the sparse features that do not fit in it.
+_Columns = Literal["text", "table", "sparse"]
+_IN_PROSE = {
+    "text": "the tf-idf weights of word stems and pairs of them",
+    "table": "the records' features",
+    "sparse": "the records' features",
+}
+
+
 @dataclass
 class Ranker:
     known: Mask
     words: Words | None
     features: Matrix
     spans: Sequence[Span]  # These describe `features`.
-    first: Floats | None
+    first: Floats | None  # The margins of the first fit, if there was one.
     seed: int
-    query: str = ""
+    query: str
 
     def rank(self, codes: np.ndarray) -> Ranking:
-        is_open, n_verdicts = ~self.known & ~is_decided(codes), int(is_decided(codes).sum())
         first = self.first
+        n_verdicts = int(is_decided(codes).sum())
         if first is not None and not n_verdicts:
-            return Ranking(first, [Component("first", 1 / _spread(first))])
+            return Ranking(first, Models(first_factor=factor_for(1.0, first)))
+        open_rows = np.flatnonzero(~self.known & ~is_decided(codes))
         with one_blas_thread():
-            components = self.learn(codes)
-            if first is None or not is_open.any():
-                return Ranking(self._scores(components, slice(None)), components)
+            models = self.learn(codes)
+            if first is None or not len(open_rows):
+                return Ranking(self._scores(models), models)
             # The two rankings weigh the same once there are as many verdicts as known positives.
-            weight = self.known.sum() / n_verdicts / _spread(first[~self.known])
-            components.append(Component("first", weight))
-            if not self.spans or is_open.sum() <= SHORTLIST:
-                return Ranking(self._scores(components, slice(None)), components)
-            shortlist = Ranking(first, []).best(np.flatnonzero(is_open), SHORTLIST)
-            blended = self._scores(components, shortlist)
+            share = self.known.sum() / n_verdicts
+            models = replace(models, first_factor=factor_for(share, first[~self.known]))
+            if not self.spans or len(open_rows) <= SHORTLIST:
+                return Ranking(self._scores(models), models)
+            shortlist = Ranking(first).best(open_rows, SHORTLIST)
+            blended = self._scores(models, shortlist)
+        # The other rows keep the first list's order, below the shortlist.
         scores = first - first[shortlist].min() + blended.min() - 1
         scores[shortlist] = blended
-        return Ranking(scores, components)
+        return Ranking(scores, models)
 
-    def learn(self, codes: np.ndarray) -> list[Component]:
-        """Components whose scores over the unread rows have a spread of about 1 together."""
-        kinds = self.known | (codes == YES), codes == NO, ~self.known & ~is_decided(codes)
-        examples = _Examples(*(self._shuffled[kind[self._shuffled]] for kind in kinds))
-        plans = [*self._plans(len(examples.positive))] if len(examples.unread) else []
+    def learn(self, codes: np.ndarray) -> Models:
+        """Models whose scores over the unread rows have a spread of about 1 together."""
+        examples = _Examples(
+            positive=self._shuffled_rows(self.known | (codes == YES)),
+            rejected=self._shuffled_rows(codes == NO),
+            unread=self._shuffled_rows(~self.known & ~is_decided(codes)),
+        )
+        if not len(examples.unread):
+            return Models()
+        learners = self._learners(len(examples.positive))
         # Words and columns tell different things, and either may be idle.
-        needs_trial = len({(plan.source, plan.view) for _, plan in plans}) > 1
-        trained = [self._train(entry, plan, examples, needs_trial) for entry, plan in plans]
-        total = sum(share for _, share in trained)
-        return [replace(part, weight=part.weight * share / total) for part, share in trained]
+        needs_trial = len({columns for _, columns in learners}) > 1
+        members = [
+            self._train(entry, columns, examples, needs_trial) for entry, columns in learners
+        ]
+        total = sum(member.share for member in members)
+        parts = [member._replace(share=member.share / total).as_part() for member in members]
+
+        on_text = next((part for part in parts if part.name == "text"), None)
+        others = [part for part in parts if part is not on_text]
+        if not others:
+            return Models(on_text)
+        division = self._division
+        on_features = BlendModel(
+            others, offset=0.0, table_columns=division.table_columns, svm=None, gaps=division.gaps
+        )
+        return Models(on_text, on_features)
 
     def describe(self, codes: np.ndarray) -> str:
         """The models that rank the rows after these verdicts, as a phrase for a paper."""
-        plans = self._plans(int((self.known | (codes == YES)).sum()))
-        phrases = [f"{entry.title} on {_IN_WORDS[plan.source]}" for entry, plan in plans]
+        learners = self._learners(int((self.known | (codes == YES)).sum()))
+        phrases = [f"{entry.title} on {_IN_PROSE[columns]}" for entry, columns in learners]
         if self.first is not None:
             phrases.append("a positive-unlabeled classifier that was fitted to the known records")
         if len(phrases) < 2:
@@ -135,66 +217,94 @@ class Ranker:
     def _shuffled(self) -> Integers:
         return np.random.default_rng(self.seed).permutation(len(self.known))
 
+    def _shuffled_rows(self, which: Mask) -> Integers:
+        return self._shuffled[which[self._shuffled]]
+
     @cached_property
     def _division(self) -> Division:
         sample = self.features[self._shuffled[:SHORTLIST]]
         return Division.of(sample, self.spans, most_sparse_columns=MOST_BITS_IN_TABLE)
-
-    def _plans(self, n_positive: int) -> list[tuple[CatalogueEntry, Component]]:
-        """The learners that suit the rows, each with a component that has no model yet."""
-        plans = []
-        if self.words and (n_positive or self.query):
-            plans.append((ON_WORDS_IN_REVIEWS, Component("words", 1.0)))
-        if self.spans and n_positive:
-            division = self._division
-            shape = Shape(n_positive, len(self.known), division.table_spans)
-            on_table = Component("features", 1.0, view=division.table)
-            plans += [(e, on_table) for e in LEARNERS.values() if e.in_reviews and e.suits(shape)]
-            if division.is_linear.any():
-                plans.append((ON_WORDS_IN_REVIEWS, replace(on_table, view=division.words)))
-        return plans
-
-    def _train(
-        self, entry: CatalogueEntry, plan: Component, examples: _Examples, needs_trial: bool
-    ) -> tuple[Component, float]:
-        """The component, scaled to a spread of 1 over the unread rows, and its share."""
-        examples, is_words = examples.within(entry.in_reviews or entry.bag), plan.source == "words"
-        X = plan.view(self._data(plan.source)[np.concatenate(examples)])
-        sizes = [*map(len, examples)]
-        if self.words and is_words and self.query:
-            X, sizes[0] = sparse.vstack([self._query_row, X], "csr"), sizes[0] + 1
-        positive = np.repeat([1.0, 0, 0], sizes)
-        negative = np.repeat([0.0, 1 if is_words else REJECTION_WEIGHT, 1], sizes)
-        spans = () if is_words else self._division.table_spans
-        learner = entry.make(TrainingSet(X, spans, self.seed))
-        # Text usually says more than the columns beside it.
-        share = 2.0 if is_words else 1.0
-        if needs_trial and min(sizes[0], sum(sizes[1:])) >= LEAST_FOR_A_TRIAL:
-            is_even = np.arange(len(positive)) % 2 == 0
-            halves = [Fold(is_even, ~is_even), Fold(~is_even, is_even)]
-            model, held_out, *_ = learner.second_pass(positive, negative, halves)
-            share = _skill(held_out, positive > 0)
-        else:
-            model = learner.train(positive, negative)
-        spread = _spread(model.margins(X[-sizes[2] :]))
-        return replace(plan, model=model, weight=1 / spread), share
 
     @cached_property
     def _query_row(self) -> sparse.csr_matrix:
         assert self.words
         return self.words.of_query(self.query)
 
-    def _data(self, source: ScoredBy) -> Matrix:
-        if source == "words" and self.words:
-            return self.words.matrix
-        return self.features if source == "features" else self.first
+    def _learners(self, n_positive: int) -> list[tuple[CatalogueEntry, _Columns]]:
+        """The learners that suit the rows, each with the columns that it takes."""
+        learners: list[tuple[CatalogueEntry, _Columns]] = []
+        if self.words and (n_positive or self.query):
+            learners.append((ON_WORDS_IN_REVIEWS, "text"))
+        if self.spans and n_positive:
+            shape = Shape(n_positive, len(self.known), self._division.table_spans)
+            for entry in LEARNERS.values():
+                if entry.in_reviews and entry.suits(shape):
+                    learners.append((entry, "table"))
+            if self._division.is_linear.any():
+                learners.append((ON_WORDS_IN_REVIEWS, "sparse"))
+        return learners
 
-    def _scores(self, components: list[Component], rows: Integers | slice) -> Floats:
-        total = np.zeros(len(self.known))[rows]
-        for part in components:
-            data = self._data(part.source)
-            total += part.scores(data if isinstance(rows, slice) else data[rows])
-        return _with_titles_lifted(total, self.words.is_title_only[rows]) if self.words else total
+    def _training_set(self, columns: _Columns, rows: Integers) -> TrainingSet:
+        """Of the text, the query is the first row."""
+        if columns == "text":
+            assert self.words
+            X = self.words.matrix[rows]
+            if self.query:
+                X = sparse.vstack([self._query_row, X], "csr")
+            return TrainingSet(X, seed=self.seed)
+        view = self._division.table if columns == "table" else self._division.words
+        return TrainingSet(view(self.features[rows]), self._division.table_spans, self.seed)
+
+    def _train(
+        self, entry: CatalogueEntry, columns: _Columns, examples: _Examples, needs_trial: bool
+    ) -> Scored:
+        """A model with its margins on unread rows, and its share beside those of the others."""
+        examples = examples.within(entry.in_reviews or entry.bag)
+        rows = self._training_set(columns, np.concatenate(examples))
+        n_rejected, n_unread = len(examples.rejected), len(examples.unread)
+        n_positive = rows.X.shape[0] - n_rejected - n_unread
+        sizes = [n_positive, n_rejected, n_unread]
+        positive = np.repeat([1.0, 0, 0], sizes)
+        negative = np.repeat([0.0, 1 if columns == "text" else REJECTION_WEIGHT, 1], sizes)
+
+        learner = entry.make(rows)
+        if needs_trial and min(n_positive, n_rejected + n_unread) >= LEAST_FOR_A_TRIAL:
+            is_even = np.arange(len(positive)) % 2 == 0
+            halves = [Fold(is_even, ~is_even), Fold(~is_even, is_even)]
+            trial = learner.second_pass(positive, negative, halves)
+            model = trial.model
+            share = max(_auc(positive > 0, trial.held_out) - 0.5, LEAST_GAIN_IN_AUC) ** 2
+        else:
+            model = learner.train(positive, negative)
+            share = SHARE_OF_TEXT if columns == "text" else 1.0
+        margins = model.margins(rows.X[-n_unread:])
+        return Scored(columns, model, margins, share, on_table=columns == "table")
+
+    def _scores(self, models: Models, rows: Integers | None = None) -> Floats:
+        """The scores of some rows, or of all."""
+
+        def taken(data: Matrix) -> Matrix:
+            return data if rows is None else data[rows]
+
+        scores = np.zeros(len(taken(self.known)))
+        if self.words and models.on_text:
+            scores += models.on_text.margins(taken(self.words.matrix))
+        if models.on_features:
+            features = taken(self.features)
+            if self._division.is_linear.any():  # The linear model scores rows as it learnt them.
+                features = sparse.csr_array(features)
+            scores += models.on_features.margins(features)
+        if models.first_factor:
+            scores += models.first_factor * taken(self.first)
+        if self.words:
+            return _with_titles_lifted(scores, taken(self.words.is_title_only))
+        return scores
+
+
+def _auc(is_positive: Mask, scores: Floats) -> float:
+    """As `roc_auc_score`, whose checks would add several milliseconds to a verdict."""
+    false_rates, true_rates, _ = roc_curve(is_positive, scores, drop_intermediate=False)
+    return float(auc(false_rates, true_rates))
 
 
 def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
@@ -212,16 +322,3 @@ def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
 def _quartiles(scores: Floats) -> Floats:
     places = len(scores) * np.arange(1, 4) // 4
     return np.partition(scores, places)[places]
-
-
-def _spread(scores: Floats) -> float:
-    return float(scores.std()) or 1.0
-
-
-def _skill(held_out: Floats, is_positive: Mask) -> float:
-    """A model's share of the blend: the square of its AUC minus one half.
-
-    A model that learnt nothing gets almost none.
-    """
-    ranks = rankdata(held_out) / len(held_out)
-    return max(float(ranks[is_positive].mean() - ranks[~is_positive].mean()), 0.01) ** 2

@@ -1,0 +1,341 @@
+"""When a review can stop: the reading so far, the test and the forecast that judge it.
+
+A new rule is one function, and a line in `TESTS` or `FORECASTS`.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import digamma, gammaincc
+
+from pu_svm._app.dataset.verdicts import BLANK, NO, YES, is_decided, is_doubtful
+from pu_svm._app.review.file.state import State
+from pu_svm._base.types import Floats, Integers, Mask
+
+# None of these five bears on whether the test holds, only on how soon it passes.
+KEPT_AT_A_FIND = 0.35  # This share of the wealth is kept at a find, while many are still to go.
+BOLD_FINDS = 3  # With so many finds to go, only about half as much is kept.
+LAST_RESERVE = 0.1  # With none to go, a little is still kept, as if for this part of a find.
+LOOK_BACK = 0.9  # The stakes are spread over this many finds for each miss that spoils the recall.
+STAKE_DECAY = 3  # Further back, the sum of the stakes falls with this power.
+
+N_TOTALS_TRIED = 24  # So many totals of positives stand for all that would miss the recall.
+
+STEEPEST_FALL = 1 / 8  # The forecast expects the rate of finds to stay above this share of itself.
+CHANCE_LEVEL = 0.001  # At this p-value, it takes a ranking to be better than chance.
+
+
+class Addition(NamedTuple):
+    """Rows that joined the review together. The first pile is one too."""
+
+    start: int  # the number of steps that came before it
+    n_unreached: int  # its rows that are no step of the reading yet
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A review as a series of steps: one for each row that was read or passed over.
+
+    The arrays have one value for each step. A row that was read late, as when a colleague held it,
+    stands where the ranking had it.
+    """
+
+    codes: Integers  # the verdict, which is BLANK for a row that was passed over
+    ranked: Mask  # false for a row that was picked in another way, such as an audit's
+    times: Integers  # the number of the row's first verdict in the log
+    addition_of: Integers
+    additions: tuple[Addition, ...]
+    n_known: int  # the known positives that count towards recall
+    n_more: int = 0  # rejections that are supposed to follow the last step
+
+    @classmethod
+    def in_order(cls, finds: Mask, n_rows: int, n_known: int = 0) -> "Reading":
+        """One reader's way down a pile of `n_rows`, with no row passed over."""
+        n = len(finds)
+        return cls(
+            codes=np.where(finds, YES, NO),
+            ranked=np.ones(n, bool),
+            times=np.arange(n),
+            addition_of=np.zeros(n, int),
+            additions=(Addition(0, n_rows - n),),
+            n_known=n_known,
+        )
+
+    @property
+    def n_found(self) -> int:
+        return self.n_known + int((self.codes == YES).sum())
+
+    @property
+    def n_unreached(self) -> int:
+        return sum(addition.n_unreached for addition in self.additions) - self.n_more
+
+    @property
+    def n_undecided(self) -> int:
+        """All the rows with no yes or no, whether or not the reading has reached them."""
+        return self.n_unreached + int((~is_decided(self.codes)).sum())
+
+    def most_left(self, recall: float) -> int:
+        """The most positives that may be missed at this recall."""
+        return math.floor(self.n_found / recall - self.n_found + 1e-9)
+
+    def after_rejecting(self, n: int) -> "Reading":
+        """As it would be if the next `n` rows got a no. Those that were passed over come first."""
+        passed_over = np.flatnonzero(self.codes == BLANK)[:n]
+        return replace(self._with_no(passed_over), n_more=self.n_more + n - len(passed_over))
+
+    def without_doubts(self) -> "Reading":
+        """As it would be if the unsure and disputed rows got a no."""
+        return self._with_no(np.flatnonzero(is_doubtful(self.codes)))
+
+    def _with_no(self, steps: Integers) -> "Reading":
+        codes = self.codes.copy()
+        codes[steps] = NO
+        return replace(self, codes=codes)
+
+
+class _Steps(NamedTuple):
+    """The steps of one pile's reading."""
+
+    rows: Integers  # A row that was passed over is -1.
+    ranked: Mask
+    times: Floats
+
+
+def reading_of(state: State, n_known: int) -> Reading:
+    """What the stopping rules need of the log."""
+    ledger = state.ledger
+    piles = list(state.piles())
+    steps = [
+        _steps(state, pile, after) for pile, after in zip(piles, state.added_after, strict=True)
+    ]
+    rows = np.concatenate([own.rows for own in steps])
+    ranked = np.concatenate([own.ranked for own in steps])
+    times = np.concatenate([own.times for own in steps])
+    order = np.argsort(times, kind="stable")
+    additions = (
+        Addition(start=int((times <= after).sum()), n_unreached=int(pile.sum()) - len(own.rows))
+        for pile, after, own in zip(piles, state.added_after, steps, strict=True)
+    )
+    return Reading(
+        codes=np.where(rows >= 0, ledger.codes[rows], BLANK)[order],
+        ranked=ranked[order],
+        times=np.where(rows >= 0, ledger.first[rows], len(ledger.entries) + 1)[order],
+        addition_of=np.repeat(np.arange(len(piles)), [len(own.rows) for own in steps])[order],
+        additions=tuple(additions),
+        n_known=n_known,
+    )
+
+
+def _steps(state: State, pile: Mask, added_after: int) -> _Steps:
+    ledger = state.ledger
+    read = ledger.in_reading_order(pile)
+    ranked, picked = read[ledger.ranked[read]], read[~ledger.ranked[read]]
+    # Rows read by rank are put in ranked order, and take their verdicts' times in that order.
+    times = ledger.first[ranked]
+    ranked = ranked[np.argsort(ledger.depth[ranked], kind="stable")]
+    after_gap = ledger.depth[ranked].searchsorted(state.free_depths(pile))
+    after_gap = after_gap[after_gap < len(ranked)]
+    # A row that was left blank and has sunk in the ranking leaves no gap. It is put just after the
+    # latest find, where it weighs most against stopping.
+    n_sunk = max(int((pile & state.passed_over()).sum()) - len(after_gap), 0)
+    sunk_at = ledger.first[ledger.codes == YES].max(initial=added_after) + 0.5
+    rows = np.concatenate([np.full(len(after_gap), -1), ranked, picked, np.full(n_sunk, -1)])
+    times = np.concatenate([times[after_gap], times, ledger.first[picked], [sunk_at] * n_sunk])
+    return _Steps(rows, np.arange(len(rows)) < len(after_gap) + len(ranked), times.astype(float))
+
+
+def betting_test(reading: Reading, recall: float, confidence: float) -> bool:
+    """The stopping test. It holds at its confidence however often it is asked.
+
+    Suppose that too many positives are left. If the ranking is no worse than chance, then with j of
+    them among u rows, the next row is positive with a chance of at least j / u. The test bets
+    against that. A rejection multiplies its wealth by exp((1 - keep) j / u), and any other verdict
+    by `keep`. Such a bet is at best fair, so by Ville's inequality the chance that a wealth of 1
+    ever grows to 1 / alpha is at most alpha. The test passes when it has, for each total that would
+    miss the recall.
+
+    Bets would be lost while finds are frequent, so the wealth is split into stakes, each of which
+    waits for a certain find. They are counted back from the last find at which it is too early to
+    stop.
+
+    A row that was passed over, is unsure or had not been added yet is supposed to be positive,
+    which lowers j for the steps that could not have met it. So does a find that the ranking did not
+    offer.
+    """
+    # The smallest totals are the hardest to refute, so the others are tried at growing steps.
+    n_spare = reading.n_undecided - reading.most_left(recall)
+    excess = np.unique(np.geomspace(1, n_spare, N_TOTALS_TRIED).round().astype(int))
+    wealth = log_wealth(reading, recall, reading.most_left(recall) + excess)
+    return bool(wealth.min() >= -np.log1p(-confidence))
+
+
+def log_wealth(reading: Reading, recall: float, n_left: Integers) -> Floats:
+    """For each number of positives that might be left, the log of what was won against it."""
+    runs = _runs(reading)
+    n_left = n_left[:, None]
+    total = reading.n_found + n_left
+    most_found_in_vain = np.ceil(recall * total - 1e-9) - 1
+    finds_to_go = most_found_in_vain - reading.n_found + runs.n_finds_since
+
+    # Each stake starts with the first run after its find. They add up to at most 1.
+    scale = LOOK_BACK * (total - most_found_in_vain)
+    stakes = (1 + finds_to_go / scale) ** -STAKE_DECAY
+    stakes -= (1 + (finds_to_go + 1) / scale) ** -STAKE_DECAY
+    follows_a_find = np.diff(runs.n_finds_since, prepend=-1) != 0
+    log_stakes = np.where(follows_a_find, np.log(stakes), -np.inf)
+
+    # Wealth is of no use after the last find at which a stop is too early, so the bets grow bolder.
+    keep = KEPT_AT_A_FIND * (finds_to_go + LAST_RESERVE) / (finds_to_go + BOLD_FINDS)
+    within_reach = np.maximum(n_left + runs.n_finds_since - runs.n_out_of_reach, 0)
+    won = (1 - keep) * within_reach * runs.exposure
+    changes = won + np.where(runs.is_lost, np.log(keep), 0)
+    before = changes.cumsum(axis=-1) - changes
+    wealth = before + won + np.logaddexp.accumulate(log_stakes - before, axis=-1)
+
+    # The test may use the wealth at any moment. It uses only moments since the latest find, so that
+    # a new find can overturn a stop.
+    return wealth[:, runs.n_finds_since == 0].max(axis=1)
+
+
+class _Runs(NamedTuple):
+    """The reading, cut into runs of steps over which the bet stays the same."""
+
+    exposure: Floats  # the sum of 1 / u over the run's rejections
+    n_finds_since: Integers  # from the run's start until now
+    n_out_of_reach: Integers  # the positives that the run's steps may have been unable to meet
+    is_lost: Mask  # whether it ends in a row that was not rejected
+
+
+def _runs(reading: Reading) -> _Runs:
+    codes = reading.codes
+    # The step after the last stands for the rejections that are supposed to follow.
+    n_rows = reading.n_unreached + reading.n_more + np.arange(len(codes), -1, -1)
+    out_of_reach = np.append(0, (~is_decided(codes)).cumsum())
+    was_picked = ~reading.ranked & (codes != NO)
+    out_of_reach[:-1] += was_picked[::-1].cumsum()[::-1]
+    for number, (start, n_unreached) in enumerate(reading.additions):
+        own = reading.addition_of == number
+        n_rows[:start] -= n_unreached + own.sum()
+        out_of_reach[:start] += n_unreached + (own & reading.ranked & (codes != NO)).sum()
+    exposure = np.append(
+        np.where(reading.ranked & (codes == NO), 1, 0) / n_rows[:-1],
+        digamma(n_rows[-1] + 1) - digamma(reading.n_unreached + 1),
+    )
+    ends = np.flatnonzero(codes != NO)
+    starts = np.union1d(ends + 1, [addition.start for addition in reading.additions])
+    n_finds = np.append(0, (codes == YES).cumsum())
+    is_lost = np.append(codes != NO, False)
+    return _Runs(
+        exposure=np.add.reduceat(exposure, starts),
+        n_finds_since=n_finds[-1] - n_finds[starts],
+        n_out_of_reach=out_of_reach[starts],
+        is_lost=np.logical_or.reduceat(is_lost, starts),
+    )
+
+
+def forecast(reading: Reading, recall: float, confidence: float) -> bool:
+    """The forecast: if finds go on thinning out as they have, are few enough positives left?
+
+    The unread rows are expected to hold positives at the rate of the later half of the reading,
+    times the factor by which that rate fell from the earlier half. The number left is taken to be
+    geometric with that mean, since finds come in clusters. Nothing guarantees this:
+    docs/stopping.md has its record, and the cases in which it fails.
+    """
+    codes = reading.codes
+    # A find is evidence however its row was picked, but a rejection only if the ranking offered it.
+    is_read = (codes == YES) | (reading.ranked & (codes == NO))
+    finds = (codes[is_read] == YES)[np.argsort(reading.times[is_read])]
+    n_read = len(finds) + reading.n_more
+    if not _finds_come_early(finds, n_read):
+        return False
+    # Rows that were passed over in the later half are no likelier than the unread ones.
+    is_late = reading.ranked & (is_read.cumsum() > n_read // 2)
+    is_suspect = is_doubtful(codes) | ((codes == BLANK) & ~is_late)
+    most_left = reading.most_left(recall) - int(is_suspect.sum())
+    n_unread = reading.n_undecided - int(is_suspect.sum())
+    # Reading that came before an addition says nothing of its rows. So either leave that reading
+    # out, or go back to the addition before and suppose those rows to be positive.
+    for start, n_unreached in reversed(reading.additions):
+        n_before = int(is_read[:start].sum())
+        if n_read > n_before and most_left >= 0:
+            mean = _expected_left(finds[n_before:], n_read - n_before, max(n_unread, 0))
+            if (mean / (1 + mean)) ** (most_left + 1) < 1 - confidence:
+                return True
+        most_left, n_unread = most_left - n_unreached, n_unread - n_unreached
+    return False
+
+
+def _finds_come_early(finds: Mask, n_read: int) -> bool:
+    """By Fisher's method. In a random order the finds would lie evenly among the rows read."""
+    places = (np.flatnonzero(finds) + 0.5) / max(n_read, 1)
+    return len(places) > 0 and gammaincc(len(places), -np.log(places).sum()) < CHANCE_LEVEL
+
+
+def _expected_left(finds: Mask, n_read: int, n_unread: int) -> float:
+    """`finds` may be shorter than `n_read`, if the last rows were all rejected."""
+    half = n_read // 2
+    n_earlier, n_later = finds[:half].sum() + 1, finds[half:].sum() + 1
+    fall = max(n_later / n_earlier, STEEPEST_FALL)
+    return float(fall * n_later / (n_read - half) * n_unread)
+
+
+class Rule(Protocol):
+    """Whether the recall is reached. It is asked only if the undecided rows could spoil it."""
+
+    def __call__(self, reading: Reading, recall: float, confidence: float) -> bool: ...
+
+
+# A test must hold at its confidence however often it is asked. Its name is the `stop_basis`.
+TESTS: dict[str, Rule] = {"test": betting_test}
+FORECASTS: dict[str, Rule] = {"forecast": forecast}
+
+
+def first_to_pass(
+    rules: Mapping[str, Rule], reading: Reading, recall: float, confidence: float
+) -> str | None:
+    """The name of a rule that says to stop, or "complete" if too few rows are left to matter."""
+    if reading.n_undecided <= reading.most_left(recall):
+        return "complete"
+    each = 1 - (1 - confidence) / len(rules)  # The rules share the chance of an error.
+    return next((name for name, rule in rules.items() if rule(reading, recall, each)), None)
+
+
+def reads_to_pass(
+    rules: Mapping[str, Rule], reading: Reading, recall: float, confidence: float
+) -> int:
+    """How many rejections in a row would make one of the rules say to stop.
+
+    If too many rows are unsure or disputed for any reading to do that, they are among them.
+    """
+    n_doubtful = int(is_doubtful(reading.codes).sum())
+    if n_doubtful > reading.most_left(recall):
+        return n_doubtful + reads_to_pass(rules, reading.without_doubts(), recall, confidence)
+
+    def passes(n: int) -> bool:
+        return first_to_pass(rules, reading.after_rejecting(n), recall, confidence) is not None
+
+    unread = range(reading.n_undecided - n_doubtful)
+    return 0 if passes(0) else bisect_left(unread, True, key=passes)
+
+
+def basis_to_stop(
+    reading: Reading,
+    audited: tuple[int, int] | None,
+    is_auditing: bool,
+    recall: float,
+    confidence: float,
+) -> str | None:
+    """What shows that the recall is reached. `audited` is the audits' range, if they give one."""
+    basis = first_to_pass(TESTS, reading, recall, confidence)
+    if basis == "complete" or audited is None:
+        return basis
+    most_left = reading.most_left(recall)
+    low, high = audited
+    if low > most_left:
+        return None
+    # The range of an audit that is under way would be a new chance to err at each answer.
+    return "audit" if high <= most_left and not is_auditing else basis
