@@ -37,7 +37,7 @@ class LogEntry(NamedTuple):
     def of(cls, line: list[Stored], positions: Integers) -> Self:
         """`positions` has the row of each record."""
         record = line[cls._fields.index("record")]
-        fields = [*line, int(positions[record])]
+        fields: list[Stored] = [*line, int(positions[record])]
         return cls(*fields)
 
     @property
