@@ -25,19 +25,19 @@ def hash_texts(texts: Iterable[str]) -> np.ndarray:
     return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
 
 
-def hash_numbers(values: np.ndarray) -> np.ndarray:
+def _hash_numbers(values: np.ndarray) -> np.ndarray:
     """Both zeros hash alike, and so does every NaN."""
     return mix(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64))
 
 
 def entry_hashes(matrix: Matrix) -> np.ndarray:
     """Of the index and value of each stored entry of a CSR matrix; 0 for a zero."""
-    return np.where(matrix.data != 0, mix(hash_numbers(matrix.data), matrix.indices), 0)
+    return np.where(matrix.data != 0, mix(_hash_numbers(matrix.data), matrix.indices), 0)
 
 
 def cell_hashes(rows: Batch, column: Column, fold_text: bool = False) -> np.ndarray:
     if column.role == "feature":
-        return hash_numbers(rows.numbers(column.name, column.unit))
+        return _hash_numbers(rows.numbers(column.name, column.unit))
     codes, texts = rows.text_codes(column.name)
     if column.role == "category":
         return hash_texts(map(cells.to_key, texts))[codes]
@@ -46,13 +46,14 @@ def cell_hashes(rows: Batch, column: Column, fold_text: bool = False) -> np.ndar
 
 def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True) -> np.ndarray:
     """A hash of each row's features. With `fold_text`, case and spacing do not count."""
-    if (matrix := rows.matrix) is not None:
-        sums = np.append(np.uint64(0), entry_hashes(matrix).cumsum(dtype=np.uint64))
-        return np.diff(sums[matrix.indptr])
+    if rows.matrix is not None:
+        sums = np.append(np.uint64(0), entry_hashes(rows.matrix).cumsum(dtype=np.uint64))
+        return np.diff(sums[rows.matrix.indptr])
     hashes = np.zeros(len(rows), np.uint64)
-    if numeric := [column for column in columns if column.role == "feature"]:
+    numeric = [column for column in columns if column.role == "feature"]
+    if numeric:
         block = rows.number_block([c.name for c in numeric], [c.unit for c in numeric])
-        hashes += mix(hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
+        hashes += mix(_hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
     for column in columns:
         if column.role in FEATURE_ROLES and column.role != "feature":
             hashes = mix(hashes ^ cell_hashes(rows, column, fold_text))

@@ -1,7 +1,7 @@
 """Known positives that are given as a bare list of ids, PMIDs or DOIs of rows in the pile."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PureWindowsPath
@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.names import column_names
+from pu_svm._app.dataset.names import Schema, column_names
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles.hints import is_id_name
 from pu_svm._app.io.batch import Batch, NameIndex
 from pu_svm._app.io.data_file import DataFile
 from pu_svm._app.io.references import column_for
 from pu_svm._base.messages import count_of, quote, quote_some, warn
+from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
 _WRAPPING = (
@@ -26,18 +27,12 @@ _WRAPPING = (
 # As in a FASTA header, perhaps with its ">".
 _UNIPROT_WRAPPING = r"^>?(?:sp|tr)\|([^|\s]+)\|.*"
 # Unless its name says that it holds ids, a column whose values recur more often is a feature.
-MOST_ROWS_PER_ID = 3
-MOST_WORDS_PER_ID = 2  # Cells that are longer than this on average are documents.
+_MOST_ROWS_PER_ID = 3
+_MOST_WORDS_PER_ID = 2  # Cells that are longer than this on average are documents.
+# A column that could be a feature holds ids only if the pile has this share of its values.
+_LEAST_SHARE_FOUND = 0.5
 
-
-def plain_ids(rows: Batch, column: str) -> pa.Array:
-    """Ids without the prefix or address of a DOI or a PMID, or the rest of a UniProt header.
-
-    The case of a DOI does not count.
-    """
-    ids = pc.replace_substring_regex(rows.id_array(column), _WRAPPING, r"\1")
-    ids = pc.replace_substring_regex(ids, _UNIPROT_WRAPPING, r"\1")
-    return pc.if_else(pc.starts_with(ids, "10."), pc.utf8_lower(ids), ids)
+_Matches = dict[str, Counter[str]]  # for each column of the pile, how often it holds each listed id
 
 
 @dataclass(frozen=True)
@@ -45,121 +40,45 @@ class IdList:
     columns: tuple[str, ...]  # of the pile: one, or else its DOI and its PMID
     ids: pa.Array
 
-    def holds(self, rows: Batch) -> np.ndarray:
-        matches = (pc.is_in(plain_ids(rows, name), self.ids) for name in self.columns)
+    def holds(self, rows: Batch) -> Mask:
+        matches = (pc.is_in(_plain_ids(rows, name), self.ids) for name in self.columns)
         return np.any([match.to_numpy(zero_copy_only=False) for match in matches], axis=0)
-
-
-def _with_partner(column: str, names: Iterable[str]) -> list[str]:
-    """Some papers have only a DOI and others only a PMID, so the two are searched together."""
-    pair = [name for field in ("doi", "pmid") if (name := column_for(field, names))]
-    return pair if column in pair else [column]
-
-
-def _as_in_folder(listed: Iterable[str], pile: Pile) -> dict[str, None]:
-    """A document may be listed with its folder, or without its extension."""
-    by_stem = defaultdict(list)
-    for names in pile.map(_document_names, "finding ids"):
-        for name in names:
-            by_stem[PureWindowsPath(name).stem].append(name)
-    found = (by_stem.get(one) or by_stem.get(PureWindowsPath(one).stem, []) for one in listed)
-    return {
-        (own[0] if len(own) == 1 else one): None for one, own in zip(listed, found, strict=True)
-    }
-
-
-def _document_names(rows: Batch) -> list[str]:
-    return list(rows.ids("id"))
-
-
-def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str | None:
-    """The column of a file of positives that could hold ids, if it has nothing to learn from."""
-    own = column_names(head) if head.matrix is None else []
-    shared = [name for name in own if head.named and names.find(name)]
-    if shared and all(is_id_name(name) or names.find(name) == id_column for name in shared):
-        return max(shared, key=lambda name: (head.ids(name) != "").sum())
-    if len(own) != 1:
-        return None
-    n_words = pc.list_value_length(pc.utf8_split_whitespace(plain_ids(head, own[0])))
-    return own[0] if pc.mean(n_words).as_py() <= MOST_WORDS_PER_ID else None
-
-
-def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
-    """The ids in a file.
-
-    The first id can be mistaken for a header, so a header that names no column of the pile counts
-    as an id.
-    """
-    ids: list[str] = []
-    for rows in file.chunks():
-        if not ids and rows.line is not None and rows.named and not names.find(column):
-            header = Batch(rows.file, rows.row[:1], {column: pa.array([column])})
-            ids += plain_ids(header, column).to_pylist() if rows.format != "text" else []
-        ids += filter(None, plain_ids(rows, column).to_pylist())
-    return ids
-
-
-def _matches(
-    align: Callable[[Batch], Batch], names: Sequence[str], ids: pa.Array, rows: Batch
-) -> dict[str, list[str]]:
-    rows = align(rows)
-    cells = {name: plain_ids(rows, name) for name in names if rows.has(name)}
-    return {name: own.filter(pc.is_in(own, ids)).to_pylist() for name, own in cells.items()}
-
-
-def _search(
-    pile: Pile, align: Callable[[Batch], Batch], names: Sequence[str], ids: pa.Array
-) -> dict[str, Counter[str]]:
-    """For each of the columns that names rows by these ids, how often it holds each."""
-    found: dict[str, Counter[str]] = {name: Counter() for name in names}
-    for part in pile.map(partial(_matches, align, names, ids), "finding ids") if names else ():
-        for name, matches in part.items():
-            found[name].update(matches)
-    return {
-        name: counts
-        for name, counts in found.items()
-        if counts and (is_id_name(name) or counts.total() <= MOST_ROWS_PER_ID * len(counts))
-    }
 
 
 def find_id_list(
     known: Sequence[DataFile],
     heads: Sequence[Batch],
     pile: Pile,
-    align: Callable[[Batch], Batch],
-    names: Sequence[str],
+    schema: Schema,
     id_column: str | None,
 ) -> IdList | None:
     """The ids that the `known` files list, or None if those files hold whole rows.
 
-    `heads` are the first chunks of those files, and `names` are the columns of the pile.
+    `heads` are the first chunks of those files, and `schema` has the columns of the pile.
     """
-    index = NameIndex(names)
-    by_index = {file.index: file for file in known}
-    columns = {by_index[h.file_index].argument: _key_column(h, index, id_column) for h in heads}
-    keys = [(file, key) for file in known if (key := columns.get(file.argument))]
-    if len(names) < 2 or not keys or not all(columns.values()):
+    index = NameIndex(schema.names)
+    keys = _key_columns(known, heads, index, id_column)
+    if len(schema.names) < 2 or not keys:
         return None
-    own_names = {head.file_index: list(head.columns) for head in heads}
-    lists = [
-        _read_ids(file, name, index)
-        for file, key in keys
-        for name in _with_partner(key, own_names.get(file.index, ()))
-    ]
-    listed = dict.fromkeys(one for own in lists for one in own)
+    lists = _read_lists(keys, heads, index)
+    listed = list(dict.fromkeys(one for own in lists for one in own))
     if all(file.format == "folder" for file in pile.files):
         listed = _as_in_folder(listed, pile)
-    ids = pa.array(list(listed), pa.string())
+    ids = pa.array(listed, pa.string())
+
+    # The ids are sought first in the pile's column of the same name, or else in its ids.
     same_name = index.find(keys[0][1])
-    likely = [name for name in names if name == id_column or is_id_name(name)]
-    likely = _with_partner(same_name, names) if same_name else likely
-    found = _search(pile, align, likely, ids)
+    if same_name:
+        likely = _with_partner(same_name, schema.names)
+    else:
+        likely = [name for name in schema.names if name == id_column or is_id_name(name)]
+    found = _search(pile, schema, likely, ids)
     # Lines of text are a column "text" by our own naming, which says nothing of the pile's.
     if not found and (not same_name or known[0].format == "text"):
-        found = _search(pile, align, [name for name in names if name not in likely], ids)
+        found = _search(pile, schema, [name for name in schema.names if name not in likely], ids)
     column = max(found, key=lambda name: (len(found[name]), name == id_column), default=None)
-    is_feature = same_name and same_name != id_column and not is_id_name(same_name)
-    if is_feature and (column is None or 2 * len(found[column]) < len(ids)):
+    may_be_feature = same_name and same_name != id_column and not is_id_name(same_name)
+    if may_be_feature and (column is None or len(found[column]) < _LEAST_SHARE_FOUND * len(ids)):
         return None
 
     source = known[0].source.name
@@ -173,12 +92,125 @@ def find_id_list(
     rivals = [name for name in found if len(found[name]) == len(found[column])]
     if not set(rivals) <= set(chosen) and column != id_column:
         raise InputError(f"{source}: its ids fit {quote_some(rivals)} alike; choose with --id")
+
+    # A first line with no digit is likely a header, so it is not missed.
     headers = {own[0] for own in lists if own and not any(map(str.isdigit, own[0]))}
     present = {one for name in chosen for one in found[name]}
-    if absent := [one for one in listed if one not in present and one not in headers]:
+    absent = [one for one in listed if one not in present and one not in headers]
+    if absent:
         warn(
             f"{source}: {len(absent):,} of {count_of(len(absent) + len(present), 'id')} not found"
             f" in column {quote_some(chosen)} of the unlabeled rows, and so not used:"
             f" {quote_some(absent)}"
         )
     return IdList(tuple(chosen), ids)
+
+
+def _plain_ids(rows: Batch, column: str) -> pa.Array:
+    """Ids without the prefix or address of a DOI or a PMID, or the rest of a UniProt header.
+
+    The case of a DOI does not count.
+    """
+    ids = pc.replace_substring_regex(rows.id_array(column), _WRAPPING, r"\1")
+    ids = pc.replace_substring_regex(ids, _UNIPROT_WRAPPING, r"\1")
+    return pc.if_else(pc.starts_with(ids, "10."), pc.utf8_lower(ids), ids)
+
+
+def _with_partner(column: str, names: Iterable[str]) -> list[str]:
+    """Some papers have only a DOI and others only a PMID, so the two are searched together."""
+    pair = [column_for(field, names) for field in ("doi", "pmid")]
+    return [name for name in pair if name] if column in pair else [column]
+
+
+def _key_columns(
+    known: Sequence[DataFile], heads: Sequence[Batch], names: NameIndex, id_column: str | None
+) -> list[tuple[DataFile, str]]:
+    """Each file with its column of ids. There are none if any file has something to learn from."""
+    arguments = {file.index: file.argument for file in known}
+    columns = {}
+    for head in heads:
+        column = _key_column(head, names, id_column)
+        if not column:
+            return []
+        columns[arguments[head.file_index]] = column
+    return [(file, columns[file.argument]) for file in known if file.argument in columns]
+
+
+def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str | None:
+    own = column_names(head) if head.matrix is None else []
+    shared = [name for name in own if head.named and names.find(name)]
+    if shared and all(is_id_name(name) or names.find(name) == id_column for name in shared):
+        return max(shared, key=lambda name: (head.ids(name) != "").sum())
+    if len(own) != 1:
+        return None
+    n_words = pc.list_value_length(pc.utf8_split_whitespace(_plain_ids(head, own[0])))
+    return own[0] if pc.mean(n_words).as_py() <= _MOST_WORDS_PER_ID else None
+
+
+def _read_lists(
+    keys: Sequence[tuple[DataFile, str]], heads: Sequence[Batch], names: NameIndex
+) -> list[list[str]]:
+    """The ids in each of these columns, and in its partner."""
+    own_names = {head.file_index: list(head.columns) for head in heads}
+    return [
+        _read_ids(file, column, names)
+        for file, key in keys
+        for column in _with_partner(key, own_names.get(file.index, ()))
+    ]
+
+
+def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
+    """The ids in one column of a file.
+
+    The first id can be mistaken for a header, so a header that names no column of the pile counts
+    as an id.
+    """
+    ids: list[str] = []
+    for rows in file.chunks():
+        has_header_line = rows.named and rows.line is not None and rows.format != "text"
+        if not ids and has_header_line and not names.find(column):
+            header = Batch(rows.file, rows.row[:1], {column: pa.array([column])})
+            ids += _plain_ids(header, column).to_pylist()
+        ids += filter(None, _plain_ids(rows, column).to_pylist())
+    return ids
+
+
+def _as_in_folder(listed: Iterable[str], pile: Pile) -> list[str]:
+    """A document may be listed with its folder, or without its extension."""
+    by_stem = defaultdict(list)
+    for names in pile.map(_document_names, "finding ids"):
+        for name in names:
+            by_stem[PureWindowsPath(name).stem].append(name)
+    ids = []
+    for one in listed:
+        documents = by_stem.get(one) or by_stem.get(PureWindowsPath(one).stem, [])
+        ids.append(documents[0] if len(documents) == 1 else one)
+    return list(dict.fromkeys(ids))
+
+
+def _document_names(rows: Batch) -> list[str]:
+    return list(rows.ids("id"))
+
+
+def _search(pile: Pile, schema: Schema, names: Sequence[str], ids: pa.Array) -> _Matches:
+    """Those of the columns that name rows by these ids."""
+    if not names:
+        return {}
+    found: _Matches = {name: Counter() for name in names}
+    for part in pile.map(partial(_matches_in, schema, names, ids), "finding ids"):
+        for name, matches in part.items():
+            found[name].update(matches)
+    return {
+        name: counts
+        for name, counts in found.items()
+        if counts and (is_id_name(name) or counts.total() <= _MOST_ROWS_PER_ID * len(counts))
+    }
+
+
+def _matches_in(schema: Schema, names: Sequence[str], ids: pa.Array, rows: Batch) -> _Matches:
+    rows = schema.align(rows)
+    matches = {}
+    for name in filter(rows.has, names):
+        own = _plain_ids(rows, name)
+        matches[name] = Counter(own.filter(pc.is_in(own, ids)).to_pylist())
+    return matches

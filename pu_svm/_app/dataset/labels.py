@@ -1,13 +1,15 @@
 """Which column holds the labels, and which of its values mark the positives."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from pu_svm._app.dataset.names import Schema
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.messages import count_of, quote, quote_some, warn
+from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
 LABEL_NAMES = (
@@ -15,7 +17,8 @@ LABEL_NAMES = (
     "class", "target", "truth", "true_label", "y_true",
 )  # fmt: skip
 # These are as often coordinates, so they count only if they hold two values.
-SHORT_LABEL_NAMES = ("s", "y")
+_SHORT_LABEL_NAMES = ("s", "y")
+_USUAL_NAMES = (*LABEL_NAMES, *_SHORT_LABEL_NAMES)
 YES_WORDS = frozenset(
     {"1", "yes", "y", "true", "t", "x", "+", "p", "pos", "positive", "labeled", "labelled"}
     | {"present", "presence", "confirmed", "ja", "wahr", "oui", "vrai", "\u2713", "\u2714"}
@@ -30,9 +33,9 @@ _UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"}
 DASHES = ("-", "\u2212", "\u2013")
 # Blank labels mean "not reviewed" only if at least this share of the non-positive rows is blank.
 _LEAST_BLANK_SHARE = 0.01
-_MOST_VALUES = 1000
+_MOST_VALUES_COUNTED = 1000  # A column with more distinct values holds no labels.
 
-ValueCounts = dict[str, Counter[str]]
+ValueCounts = dict[str, Counter[str]]  # for each column, how often it holds each value
 
 
 def is_unmarked(key: str) -> bool:
@@ -40,36 +43,45 @@ def is_unmarked(key: str) -> bool:
 
 
 def is_label_name(name: str) -> bool:
-    return cells.fold(name) in (*LABEL_NAMES, *SHORT_LABEL_NAMES)
+    return cells.fold(name) in _USUAL_NAMES
 
 
 def label_candidates(names: Sequence[str]) -> list[str]:
     """The columns that could hold labels, the likeliest first."""
-    usual = (*LABEL_NAMES, *SHORT_LABEL_NAMES)
-    found = [(folded, name) for name in names if (folded := cells.fold(name)) in usual]
-    by_name = [name for word in usual for folded, name in found if folded == word]
+    by_name = [name for name in names if is_label_name(name)]
+    by_name.sort(key=lambda name: _USUAL_NAMES.index(cells.fold(name)))
     return list(dict.fromkeys([*by_name, *names[-1:], *names[:1]]))
 
 
-def count_values(rows: Batch, names: Sequence[str]) -> ValueCounts:
-    counts = {}
+def count_values(schema: Schema, names: Sequence[str], rows: Batch) -> ValueCounts:
+    rows = schema.align(rows)
+    counts: ValueCounts = {}
     for name in filter(rows.has, names):
         codes, texts = rows.text_codes(name)
-        sizes, counts[name] = np.bincount(codes), Counter[str]()
-        for code in np.argsort(-sizes, kind="stable")[:_MOST_VALUES]:
+        sizes = np.bincount(codes)
+        counts[name] = Counter()
+        for code in np.argsort(-sizes, kind="stable")[:_MOST_VALUES_COUNTED]:
             counts[name][cells.to_key(texts[code])] += int(sizes[code])
     return counts
 
 
-def add_counts(total: ValueCounts, counts: ValueCounts) -> None:
-    for name, count in counts.items():
-        if len(total.setdefault(name, Counter())) < _MOST_VALUES:
-            total[name].update(count)
+def total_counts(parts: Iterable[ValueCounts]) -> ValueCounts:
+    totals: ValueCounts = {}
+    for part in parts:
+        for name, counts in part.items():
+            total = totals.setdefault(name, Counter())
+            if len(total) < _MOST_VALUES_COUNTED:
+                total.update(counts)
+    return totals
+
+
+def _are_yes_or_no(keys: Iterable[str]) -> bool:
+    return all(key in YES_WORDS or key in NO_WORDS for key in keys)
 
 
 def _is_two_valued(values: Collection[str]) -> bool:
     marked = [key for key in values if not is_unmarked(key)]
-    return 0 < len(marked) <= 2 or all(key in YES_WORDS or key in NO_WORDS for key in marked)
+    return len(marked) <= 2 or _are_yes_or_no(marked)
 
 
 def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str | None:
@@ -77,14 +89,14 @@ def guess_label_column(counts: ValueCounts, wanted: Sequence[str]) -> str | None
 
     It is None if no candidate fits, or if several do.
     """
-    keys = {cells.to_key(value) for value in wanted}
-    fitting = [
-        name
-        for name, values in counts.items()
-        if (keys <= values.keys() if keys else _is_two_valued(values) and len(values) > 1)
-    ]
-    fitting = [name for name in fitting if _is_two_valued(counts[name])] or fitting
-    if len(fitting) == 1 or (fitting and cells.fold(fitting[0]) in SHORT_LABEL_NAMES):
+    two_valued = [name for name, values in counts.items() if _is_two_valued(values)]
+    if wanted:
+        keys = {cells.to_key(value) for value in wanted}
+        with_keys = [name for name, values in counts.items() if keys <= values.keys()]
+        fitting = [name for name in with_keys if name in two_valued] or with_keys
+    else:
+        fitting = [name for name in two_valued if len(counts[name]) > 1]
+    if len(fitting) == 1 or (fitting and cells.fold(fitting[0]) in _SHORT_LABEL_NAMES):
         return fitting[0]
     return None
 
@@ -94,7 +106,8 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
     seen = quote_some(key for key, _ in values.most_common())
     if wanted:
         keys = [cells.to_key(value) for value in wanted]
-        if absent := [key for key in keys if key not in values]:
+        absent = [key for key in keys if key not in values]
+        if absent:
             raise InputError(
                 f"no row has {quote_some(absent)} in {quote(column)}, which holds {seen}"
             )
@@ -102,9 +115,9 @@ def positive_values(column: str, values: Counter[str], wanted: Sequence[str]) ->
     marked = [key for key in values if not is_unmarked(key)]
     if all(key in NO_WORDS for key in marked):
         raise InputError(f"no row is marked positive in column {quote(column)}, which holds {seen}")
-    if all(key in YES_WORDS or key in NO_WORDS for key in marked):
+    if _are_yes_or_no(marked):
         yeses = [key for key in marked if key in YES_WORDS]
-        if "x" in yeses and len(yeses) > 1 and not any(key in NO_WORDS for key in marked):
+        if "x" in yeses and len(yeses) > 1 and NO_WORDS.isdisjoint(marked):
             warn(
                 f"column {quote(column)}: {quote_some(yeses)} were all read as yes. If 'x' is a"
                 " cross, name the others with --positive-label"
@@ -137,17 +150,14 @@ def rejected_values(
     noes = [key for key in others if key in NO_WORDS or (key in DASHES and "+" in positive)]
     noes = [key for key in noes if key not in unlabeled]
     blanks = [key for key in others if key not in noes and (is_unmarked(key) or key in unlabeled)]
-    is_three_states = len(others) == 2 and len(positive) == 1
-    if is_three_states and unlabeled and not noes:
-        noes = [key for key in others if key not in blanks]
-    if is_three_states and (len(noes), len(blanks)) in ((2, 0), (1, 0), (0, 1)):
-        likeliest = (blanks or [max(others, key=lambda key: (key not in noes, values[key]))])[0]
-        warn(
-            f"column {quote(column)} has three values, and {quote_some(others)} were both read as"
-            f" unlabeled. If one marks rejected rows, name the other: --unlabeled-label"
-            f" {quote(likeliest)}"
-        )
-    n_rejected, n_blank = (sum(values[key] for key in keys) for keys in (noes, blanks))
+    if len(others) == 2 and len(positive) == 1:
+        if unlabeled and not noes:
+            noes = [key for key in others if key not in blanks]
+        if (noes and not blanks) or (len(blanks) == 1 and not noes):
+            _warn_of_third_value(column, values, others, noes, blanks)
+
+    n_rejected = sum(values[key] for key in noes)
+    n_blank = sum(values[key] for key in blanks)
     if not n_rejected or not n_blank:
         return []
     if n_blank < _LEAST_BLANK_SHARE * (n_blank + n_rejected) and not unlabeled:
@@ -166,6 +176,19 @@ def rejected_values(
     return noes
 
 
-def has_value(rows: Batch, column: str, values: Collection[str]) -> np.ndarray:
+def _warn_of_third_value(
+    column: str, values: Counter[str], others: list[str], noes: list[str], blanks: list[str]
+) -> None:
+    """Of two values that are both read as unlabeled, one may have been meant for rejected rows."""
+    # The one that means unlabeled is a blank, or else is not a no, or else is the more common.
+    likeliest = max(others, key=lambda key: (key in blanks, key not in noes, values[key]))
+    warn(
+        f"column {quote(column)} has three values, and {quote_some(others)} were both read as"
+        f" unlabeled. If one marks rejected rows, name the other: --unlabeled-label"
+        f" {quote(likeliest)}"
+    )
+
+
+def has_value(rows: Batch, column: str, values: Collection[str]) -> Mask:
     codes, keys = rows.key_codes(column)
     return np.array([key in values for key in keys], bool)[codes]

@@ -1,7 +1,8 @@
 """Matching columns: to the names that users type, and from one file to the next."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch, NameIndex
@@ -11,7 +12,8 @@ from pu_svm.exceptions import InputError
 
 def resolve(given: str, names: Sequence[str]) -> str:
     """The column that `given` means: a name, or else a position from 1."""
-    if found := NameIndex(names).find(given):
+    found = NameIndex(names).find(given)
+    if found:
         return found
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
@@ -22,21 +24,21 @@ def resolve(given: str, names: Sequence[str]) -> str:
 
 def _parts_of(given: str, names: Sequence[str]) -> list[str]:
     """The columns that a vector or a struct called `given` was split into."""
-    starts = f"{cells.fold(given)}[", f"{cells.fold(given)}."
     if NameIndex(names).find(given) or given.isdecimal():
         return []
-    return [name for name in names if cells.fold(name).startswith(starts)]
+    whole = cells.fold(given)
+    return [name for name in names if cells.fold(name).startswith((f"{whole}[", f"{whole}."))]
 
 
 def resolve_all(given: Iterable[str], names: Sequence[str]) -> list[str]:
     """As `resolve`, where an item may list several columns with commas, or name a whole vector."""
-    parts = (
-        part
-        for item in given
-        for part in ([item] if NameIndex(names).find(item) else item.split(","))
-    )
-    found = (_parts_of(part.strip(), names) or [resolve(part.strip(), names)] for part in parts)
-    return list(dict.fromkeys(name for some in found for name in some))
+    index = NameIndex(names)
+    found = []
+    for item in given:
+        pieces = [item] if index.find(item) else item.split(",")
+        for piece in map(str.strip, pieces):
+            found += _parts_of(piece, names) or [resolve(piece, names)]
+    return list(dict.fromkeys(found))
 
 
 def column_names(rows: Batch) -> list[str]:
@@ -47,6 +49,45 @@ def column_names(rows: Batch) -> list[str]:
             break
         names.pop()
     return names
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of one job, to which the chunks of all its files are aligned."""
+
+    names: list[str]
+    named: bool  # It is false if no file has a header.
+    aligner: Callable[[Batch], Batch] | None = None  # a model's, if the names are those it learnt
+
+    @classmethod
+    def of(cls, heads: Sequence[Batch]) -> Self:
+        """The columns of the files whose first chunks are `heads`."""
+        _check_layouts_agree(heads)
+        # Lines of text take the name of a table's only column.
+        tables = [rows for rows in heads if rows.format != "text"]
+        with_headers = [rows for rows in tables or heads if rows.named]
+        if not with_headers:
+            first = next(rows for rows in heads if not rows.named)
+            return cls(column_names(first), named=False)
+        names: list[str] = []
+        for rows in with_headers:
+            own = column_names(rows)
+            seen_before = NameIndex(names).match(own)
+            names += [name for name in own if name not in seen_before]
+        return cls(names, named=True)
+
+    def align(self, rows: Batch) -> Batch:
+        return self.aligner(rows) if self.aligner else align(rows, [self.names], self.named)
+
+
+def _check_layouts_agree(heads: Sequence[Batch]) -> None:
+    if len({rows.matrix is None for rows in heads}) > 1:
+        kinds = "; ".join(f"{rows.file} is {rows.layout}" for rows in heads)
+        raise InputError(f"libSVM and .npz files cannot be mixed with tables or text: {kinds}")
+    in_memory = [rows for rows in heads if rows.matrix_width]
+    if len({rows.matrix_width for rows in in_memory}) > 1:
+        widths = "; ".join(f"{rows.file} has {rows.matrix_width}" for rows in in_memory)
+        raise InputError(f"the matrices must have the same number of columns: {widths}")
 
 
 def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
@@ -62,15 +103,15 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
         return rows.under_names(layouts[0])
     if is_documents and list(layouts[0]) == ["id", "text"]:  # as a folder of documents has
         return rows
-    for width in (len(rows.columns), len(column_names(rows))):
-        for names in layouts:
-            if len(names) == width:
-                if rows.named != named and not is_documents and rows.line is not None:
-                    warn(
-                        f"{rows.file}: columns were matched by position, because one of the files"
-                        " has no header"
-                    )
-                return replace(rows, columns=dict(zip(names, rows.columns.values(), strict=False)))
+    widths = len(rows.columns), len(column_names(rows))
+    fitting = [names for width in widths for names in layouts if len(names) == width]
+    if fitting:
+        if rows.named != named and not is_documents and rows.line is not None:
+            warn(
+                f"{rows.file}: columns were matched by position, because one of the files has no"
+                " header"
+            )
+        return replace(rows, columns=dict(zip(fitting[0], rows.columns.values(), strict=False)))
     raise InputError(
         f"{rows.file}: has {count_of(len(rows.columns), 'column')} ({rows.layout or 'no names'})"
         f" where {len(layouts[0])} were expected. Columns match by position unless both this file"
@@ -83,5 +124,9 @@ def with_longest_as(name: str, rows: Batch) -> Batch:
     """`rows` with the column that holds the most text called `name`."""
     longest = max(rows.columns, key=lambda column: sum(map(len, rows.texts(column))))
     warn(f"{rows.file}: took column {quote(longest)} for the text")
-    others = {f"{key} (2)" if key == name != longest else key: v for key, v in rows.columns.items()}
-    return replace(rows, columns=others | {name: rows.columns[longest]})
+    columns = {}
+    for own, values in rows.columns.items():
+        is_in_the_way = own == name and own != longest
+        columns[f"{own} (2)" if is_in_the_way else own] = values
+    columns[name] = rows.columns[longest]
+    return replace(rows, columns=columns)

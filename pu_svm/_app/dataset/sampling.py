@@ -4,6 +4,7 @@ Each row draws a ticket from the seed and its place, or from the seed and its gr
 the lowest tickets are the sample, so a group is in or out as a whole.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypedDict
@@ -17,21 +18,24 @@ from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.frames import Frame
 from pu_svm._base.arrays import first_excluded
+from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
 # These sizes apply where the user sets none. docs/scale.md has what they cost in precision.
 MOST_KNOWN = 6000
 UNLABELED_PER_KNOWN = 6
-LEAST_UNLABELED, MOST_UNLABELED = 40_000, 250_000
+LEAST_UNLABELED = 40_000
+MOST_UNLABELED = 250_000
 # The count rests on the hidden positives in the sample. It is to catch this many, supposing that
 # as many are hidden as are known.
 HIDDEN_TO_CATCH = 300
 # Of a wide table, no more cells than this are held, unless LEAST_UNLABELED rows have more.
 MOST_CELLS = 50_000_000
 _SLACK = 1.5  # The rows held may grow to this multiple of the sample before they are thinned.
+_LEAST_SHARE_DRAWN = 0.5  # Groups are too large if a sample of them holds less of its size.
 
 
-def largest_sample(n_columns: int) -> int:
+def _largest_sample(n_columns: int) -> int:
     """How many unlabeled rows to hold while it is unknown how many the fit will want."""
     return int(np.clip(MOST_CELLS // max(n_columns, 1), LEAST_UNLABELED, MOST_UNLABELED))
 
@@ -43,7 +47,7 @@ def sample_size(n_known: int, n_unlabeled: int) -> int:
     return int(np.clip(max(to_rank, to_count), LEAST_UNLABELED, MOST_UNLABELED))
 
 
-def draw_tickets(rows: Batch, group: str | None, seed: int) -> np.ndarray:
+def _draw_tickets(rows: Batch, group: str | None, seed: int) -> np.ndarray:
     identities = mix(rows.places) if group is None else group_codes(rows, group)
     return mix(identities, seed)
 
@@ -51,61 +55,26 @@ def draw_tickets(rows: Batch, group: str | None, seed: int) -> np.ndarray:
 def group_codes(rows: Batch, group: str) -> np.ndarray:
     """A number for each row's group. A row with none is a group by itself."""
     names = rows.id_array(group).dictionary_encode()
-    distinct, codes = names.dictionary.to_numpy(zero_copy_only=False), names.indices.to_numpy()
+    distinct = names.dictionary.to_numpy(zero_copy_only=False)
+    codes = names.indices.to_numpy()
     return np.where((distinct == "")[codes], mix(rows.places), hash_texts(distinct)[codes])
 
 
-class LowestTickets:
-    """Keeps the at most `size` rows with the lowest tickets, in their order of arrival."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._parts: list[tuple[Batch, np.ndarray]] = []
-        self._n_held = 0
-        self._cutoff: np.uint64 | None = None
-
-    def add(self, rows: Batch, tickets: np.ndarray, cutoff: np.uint64 | None = None) -> None:
-        """`cutoff` is a ticket that is known to be out, as the chunk was thinned before it came."""
-        self._lower_cutoff(cutoff)
-        self._hold(rows, tickets)
-        if self._n_held > _SLACK * self._size:
-            self._thin()
-
-    def _lower_cutoff(self, cutoff: np.uint64 | None) -> None:
-        if cutoff is not None and (self._cutoff is None or cutoff < self._cutoff):
-            self._cutoff = cutoff
-
-    def _hold(self, rows: Batch, tickets: np.ndarray) -> None:
-        if self._cutoff is not None:
-            kept = tickets < self._cutoff
-            rows, tickets = rows.where(kept), tickets[kept]
-        if len(rows):
-            self._parts.append((rows, tickets))
-            self._n_held += len(rows)
-
-    def _thin(self) -> None:
-        parts, self._parts, self._n_held = self._parts, [], 0
-        if parts:
-            self._lower_cutoff(first_excluded(np.concatenate([t for _, t in parts]), self._size))
-        while parts:
-            self._hold(*parts.pop(0))
-
-    def sample(self) -> list[Batch]:
-        self._thin()
-        return [rows for rows, _ in self._parts]
-
-
 def thinned(chunks: list[Batch], size: int, group: str | None, seed: int) -> list[Batch]:
-    """A random sample of at most `size` of these rows.
-
-    If the groups are so large that it would hold under half of `size`, all the rows are kept.
-    """
+    """A random sample of at most `size` of these rows, or all of them if groups are too large."""
     if sum(map(len, chunks)) <= size:
         return chunks
-    tickets = [draw_tickets(rows, group, seed) for rows in chunks]
+    tickets = [_draw_tickets(rows, group, seed) for rows in chunks]
     cutoff = first_excluded(np.concatenate(tickets), size)
     drawn = [rows.take(own < cutoff) for rows, own in zip(chunks, tickets, strict=True)]
-    return list(filter(len, drawn)) if 2 * sum(map(len, drawn)) >= size else chunks
+    if sum(map(len, drawn)) < _LEAST_SHARE_DRAWN * size:
+        return chunks
+    return [rows for rows in drawn if len(rows)]
+
+
+def known_first(known: Sequence[Batch], others: Sequence[Batch]) -> Mask:
+    """Which rows are known, if the `known` chunks come before the `others`."""
+    return np.repeat([True, False], [sum(map(len, known)), sum(map(len, others))])
 
 
 class FileCounts(TypedDict):
@@ -117,55 +86,134 @@ class FileCounts(TypedDict):
     unlabeled: int
 
 
-@dataclass
-class _Split:
-    """A chunk's positives, and those of its unlabeled rows that could be in the sample."""
+@dataclass(frozen=True)
+class HeldRows:
+    """What the first pass over a pile keeps."""
 
-    positives: Batch
-    unlabeled: Batch
+    known: list[Batch]
+    unlabeled: list[Batch]  # all of them, or a sample
+    files: list[FileCounts]
+
+    @property
+    def chunks(self) -> list[Batch]:
+        return self.known + self.unlabeled
+
+    @property
+    def labeled(self) -> Mask:
+        return known_first(self.known, self.unlabeled)
+
+    @property
+    def n_unlabeled(self) -> int:
+        """How many the whole pile has."""
+        return sum(file["unlabeled"] for file in self.files)
+
+    @property
+    def is_sample(self) -> bool:
+        return sum(map(len, self.unlabeled)) < self.n_unlabeled
+
+
+def read_sample(inputs: Inputs, pile: Pile, labeler: Labeler, group: str | None) -> HeldRows:
+    """Read the known positives, and the unlabeled rows or a sample of them."""
+    size = inputs.max_unlabeled
+    if size is None and inputs.purpose == "rank":
+        size = _largest_sample(len(labeler.names))
+    names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
+    arguments = {file.index: file.argument for file in pile.files}
+
+    known = []
+    sample = _LowestTickets(size)
+    files: dict[int, FileCounts] = {}
+    for split in pile.map(partial(_split, labeler, group, size, inputs.seed), "reading"):
+        argument = arguments[split.known.file_index]
+        if argument not in files:
+            layout = split.known.layout
+            files[argument] = FileCounts(
+                file=names[argument], layout=layout, positive=0, unlabeled=0
+            )
+        files[argument]["positive"] += len(split.known)
+        files[argument]["unlabeled"] += split.n_unlabeled
+        if len(split.known):
+            known.append(split.known)
+        sample.add(split.drawn)
+
+    held = HeldRows(known, sample.chunks(), list(files.values()))
+    if held.n_unlabeled and not held.unlabeled:
+        raise InputError(f"the first group drawn has over {size:,} rows; raise --max-unlabeled")
+    return held
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """Unlabeled rows that could be in the sample."""
+
+    rows: Batch
+    tickets: np.ndarray  # There are none if every row is to be held.
+    cutoff: np.uint64 | None = None  # a ticket that is known to be out, with all above it
+
+    def below(self, cutoff: np.uint64 | None) -> "_Drawn":
+        if cutoff is None:
+            return self
+        kept = self.tickets < cutoff
+        return _Drawn(self.rows.where(kept), self.tickets[kept], cutoff)
+
+
+@dataclass(frozen=True)
+class _Split:
+    known: Batch
     n_unlabeled: int
-    tickets: np.ndarray
-    cutoff: np.uint64 | None = None
+    drawn: _Drawn
 
 
 def _split(labeler: Labeler, group: str | None, size: int | None, seed: int, rows: Batch) -> _Split:
+    """A chunk is thinned where it is read, so that a cluster sends back few rows."""
     rows = labeler.align(rows)
     labeled = labeler.is_labeled(rows)
     unlabeled = rows.where(~labeled)
-    split = _Split(rows.where(labeled), unlabeled, len(unlabeled), np.empty(0))
-    if size is not None:
-        split.tickets = draw_tickets(unlabeled, group, seed)
-        split.cutoff = first_excluded(split.tickets, size)
-        if split.cutoff is not None:
-            kept = split.tickets < split.cutoff
-            split.unlabeled, split.tickets = unlabeled.take(kept), split.tickets[kept]
-    return split
+    if size is None:
+        drawn = _Drawn(unlabeled, tickets=np.empty(0))
+    else:
+        tickets = _draw_tickets(unlabeled, group, seed)
+        drawn = _Drawn(unlabeled, tickets).below(first_excluded(tickets, size))
+    return _Split(rows.where(labeled), len(unlabeled), drawn)
 
 
-def read_sample(
-    inputs: Inputs, pile: Pile, labeler: Labeler, group: str | None
-) -> tuple[list[Batch], list[Batch], list[FileCounts]]:
-    """The positives, the unlabeled rows or a sample of them, and what each file held."""
-    size = inputs.max_unlabeled
-    if size is None and inputs.purpose == "rank":
-        size = largest_sample(len(labeler.names))
-    positives, unlabeled, lowest = [], [], LowestTickets(size or 0)
-    names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
-    arguments = {file.index: file.argument for file in pile.files}
-    files: dict[int, FileCounts] = {}
-    for split in pile.map(partial(_split, labeler, group, size, inputs.seed), "reading"):
-        argument, layout = arguments[split.positives.file_index], split.positives.layout
-        empty = FileCounts(file=names[argument], layout=layout, positive=0, unlabeled=0)
-        counts = files.setdefault(argument, empty)
-        counts["positive"] += len(split.positives)
-        counts["unlabeled"] += split.n_unlabeled
-        if len(split.positives):
-            positives.append(split.positives)
-        if size is not None:
-            lowest.add(split.unlabeled, split.tickets, split.cutoff)
-        elif len(split.unlabeled):
-            unlabeled.append(split.unlabeled)
-    unlabeled = unlabeled or lowest.sample()
-    if not unlabeled and any(counts["unlabeled"] for counts in files.values()):
-        raise InputError(f"the first group drawn has over {size:,} rows; raise --max-unlabeled")
-    return positives, unlabeled, list(files.values())
+class _LowestTickets:
+    """Keeps the at most `size` rows with the lowest tickets, or all rows if `size` is None."""
+
+    def __init__(self, size: int | None) -> None:
+        self._size = size
+        self._parts: list[_Drawn] = []
+        self._n_held = 0
+        self._cutoff: np.uint64 | None = None
+
+    def add(self, drawn: _Drawn) -> None:
+        self._lower_cutoff(drawn.cutoff)
+        self._hold(drawn)
+        if self._size is not None and self._n_held > _SLACK * self._size:
+            self._thin()
+
+    def chunks(self) -> list[Batch]:
+        """The rows that are kept, in their order of arrival."""
+        self._thin()
+        return [part.rows for part in self._parts]
+
+    def _lower_cutoff(self, cutoff: np.uint64 | None) -> None:
+        if cutoff is not None and (self._cutoff is None or cutoff < self._cutoff):
+            self._cutoff = cutoff
+
+    def _hold(self, drawn: _Drawn) -> None:
+        drawn = drawn.below(self._cutoff)
+        if len(drawn.rows):
+            self._parts.append(drawn)
+            self._n_held += len(drawn.rows)
+
+    def _thin(self) -> None:
+        if self._size is None or not self._parts:
+            return
+        tickets = np.concatenate([part.tickets for part in self._parts])
+        self._lower_cutoff(first_excluded(tickets, self._size))
+        parts = self._parts
+        self._parts = []
+        self._n_held = 0
+        while parts:  # Each part is let go as it is copied, so that none is held twice.
+            self._hold(parts.pop(0))

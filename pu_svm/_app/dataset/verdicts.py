@@ -28,8 +28,10 @@ def codes_of_words(keys: Iterable[str]) -> dict[str, int]:
     """The code of each word in a column of verdicts. Some words can be read only beside others."""
     codes = dict.fromkeys(keys, BLANK)
     for key in codes:
-        if key in labels.YES_WORDS or key in labels.NO_WORDS:
-            codes[key] = YES if key in labels.YES_WORDS else NO
+        if key in labels.YES_WORDS:
+            codes[key] = YES
+        elif key in labels.NO_WORDS:
+            codes[key] = NO
         elif key in _UNSURE_WORDS:
             codes[key] = UNSURE
         elif key in labels.DASHES and "+" in codes:  # Without a plus, a dash is a blank.
@@ -89,14 +91,15 @@ def standing(history: Iterable[J], can_replace: Callable[[J, J], bool] | None = 
 
     If `can_replace(later, earlier)` is false, the earlier verdict stands beside the later one.
     """
+
+    def replaces(later: J, earlier: J) -> bool:
+        if later.action != "settle" and later.reviewer != earlier.reviewer:
+            return False
+        return can_replace is None or can_replace(later, earlier)
+
     kept: list[J] = []
     for later in history:
-        kept = [
-            earlier
-            for earlier in kept
-            if (later.action != "settle" and later.reviewer != earlier.reviewer)
-            or (can_replace and not can_replace(later, earlier))
-        ]
+        kept = [earlier for earlier in kept if not replaces(later, earlier)]
         kept.append(later)
     return kept
 
@@ -105,4 +108,8 @@ def code_of(verdicts: Iterable[Judgement]) -> int:
     """What the standing verdicts add up to. One reviewer's yes or no outweighs another's doubt."""
     codes = {verdict.code for verdict in verdicts}
     sure = codes - {UNSURE}
-    return DISPUTED if len(sure) > 1 else next(iter(sure or codes), BLANK)
+    if len(sure) > 1:
+        return DISPUTED
+    if sure:
+        return sure.pop()
+    return UNSURE if codes else BLANK

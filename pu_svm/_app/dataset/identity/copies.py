@@ -18,16 +18,16 @@ from pu_svm._base.arrays import stack
 from pu_svm._base.types import Integers, Mask
 
 # Equal rows are copies only if fewer than this many other rows would equal them by chance.
-MOST_CHANCE_TWINS = 1e-2
+_MOST_CHANCE_TWINS = 1e-2
 # The same limit, for a table whose nearly equal rows cannot be used to check that figure.
-MOST_UNCHECKED_CHANCE_TWINS = 1e-4
+_MOST_UNCHECKED_CHANCE_TWINS = 1e-4
 # The equal rows must outnumber, by this factor, those that the nearly equal rows would suggest.
-LEAST_EXCESS = 4
+_LEAST_EXCESS = 4
 # A wider table is not searched for nearly equal rows.
-MOST_COLUMNS_FOR_CHANCE = 50
+_MOST_COLUMNS_FOR_CHANCE = 50
 # Shannon's estimate of the information in English text. At this rate, two short texts can be equal
 # by chance.
-BITS_PER_CHARACTER = 1.0
+_BITS_PER_CHARACTER = 1.0
 
 
 def find_copies(
@@ -37,68 +37,77 @@ def find_copies(
 
     `hashes` are the rows' fingerprints, which equal rows share.
     """
-    sets = np.arange(len(hashes))
-    _, first, places, counts = np.unique(hashes, True, True, True)
+    originals = np.arange(len(hashes))
+    _, distinct, codes, counts = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
     columns = [column for column in columns if column.role in FEATURE_ROLES]
-    suspect, most = counts[places] > 1, MOST_UNCHECKED_CHANCE_TWINS
-    if suspect.any() and 1 < len(columns) <= MOST_COLUMNS_FOR_CHANCE:
-        cells = [stack([cell_hashes(rows, column) for rows in chunks]) for column in columns]
-        suspect, most = _with_too_many_twins(cells, hashes, known), MOST_CHANCE_TWINS
+    suspect = counts[codes] > 1
+    most_twins = _MOST_UNCHECKED_CHANCE_TWINS
+    if suspect.any() and 1 < len(columns) <= _MOST_COLUMNS_FOR_CHANCE:
+        by_column = [stack([cell_hashes(rows, column) for rows in chunks]) for column in columns]
+        suspect = _with_too_many_twins(by_column, hashes, known)
+        most_twins = _MOST_CHANCE_TWINS
     if not suspect.any():
-        return sets
-    log_twins = np.full(len(first), np.log(len(hashes)))
+        return originals
+
+    log_twins = np.full(len(distinct), np.log(len(hashes)))
     could_be_chance = suspect.copy()
-    for log_chances in _log_chances(chunks, columns, first):
+    for log_chances in _log_chances(chunks, columns, distinct):
         log_twins += log_chances
-        could_be_chance &= log_twins[places] > np.log(most)
+        could_be_chance &= log_twins[codes] > np.log(most_twins)
         if not could_be_chance.any():
             break
     copies = np.flatnonzero(suspect & ~could_be_chance)
-    _, first_copy, own = np.unique(hashes[copies], True, True)
-    sets[copies] = copies[first_copy[own]]
-    return sets
+    _, firsts, sets = np.unique(hashes[copies], return_index=True, return_inverse=True)
+    originals[copies] = copies[firsts[sets]]
+    return originals
 
 
 def _log_chances(
     chunks: Sequence[Batch], columns: Sequence[Column], distinct: Integers
 ) -> Iterator[np.ndarray]:
     """For each column in turn, the log of the chance that another row matches each distinct one."""
+    n_rows = len(distinct)
     if chunks[0].matrix is not None:
         matrix = stack([rows.matrix for rows in chunks])[distinct]
         matrix.eliminate_zeros()
-        _, places, counts = np.unique(entry_hashes(matrix), return_inverse=True, return_counts=True)
-        owners = np.repeat(np.arange(len(distinct)), np.diff(matrix.indptr))
-        yield np.bincount(owners, np.log(counts[places] / len(distinct)), len(distinct))
+        _, codes, counts = np.unique(entry_hashes(matrix), return_inverse=True, return_counts=True)
+        owners = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
+        yield np.bincount(owners, weights=np.log(counts[codes] / n_rows), minlength=n_rows)
         return
     for column in columns:
         values = stack([cell_hashes(rows, column) for rows in chunks])[distinct]
-        log_shares = _log_shares(values, len(distinct))
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        # A value that no other row has is given the chance that any two rows agree.
+        any_match = max(_n_equal_pairs(counts), 1) / n_rows**2
+        log_chances = np.log(np.maximum((counts[codes] - 1) / n_rows, any_match))
         if column.role not in ("feature", "category"):
             texts = (rows.text_array(column.name) for rows in chunks)
             lengths = stack([pc.utf8_length(own).to_numpy() for own in texts])[distinct]
-            _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-            by_length = -np.log(2) * BITS_PER_CHARACTER * lengths
-            log_shares = np.where(counts[places] > 1, log_shares, by_length)
-        yield log_shares
+            by_length = -np.log(2) * _BITS_PER_CHARACTER * lengths
+            log_chances = np.where(counts[codes] > 1, log_chances, by_length)
+        yield log_chances
 
 
-def _log_shares(values: np.ndarray, n_rows: int) -> np.ndarray:
-    """For the values of distinct rows: the log of the chance that another row has the same."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    any_match = max((counts * (counts - 1.0)).sum(), 1) / n_rows**2
-    return np.log(np.maximum((counts[places] - 1) / n_rows, any_match))
+def _n_equal_pairs(counts: Integers) -> float:
+    """How many ordered pairs of rows agree, if each value has so many rows."""
+    return (counts * (counts - 1.0)).sum()
 
 
-def _with_too_many_twins(cells: list[np.ndarray], hashes: np.ndarray, known: Mask) -> Mask:
+def _with_too_many_twins(by_column: list[np.ndarray], hashes: np.ndarray, known: Mask) -> Mask:
     """The rows that equal another, wherever there are more of them than chance explains.
 
     The known rows, the other rows, and the pairs of one of each are judged separately.
     """
 
     def too_many(twins: np.ndarray, among: Mask) -> Mask:
-        distinct = np.flatnonzero(among)[np.unique(hashes[among], return_index=True)[1]]
-        expected = _twins_by_chance([own[distinct] for own in cells]) if len(twins) else 0
-        return among & np.isin(hashes, twins) & (len(twins) >= LEAST_EXCESS * expected)
+        if not len(twins):
+            return np.zeros(len(hashes), bool)
+        _, firsts = np.unique(hashes[among], return_index=True)
+        distinct = np.flatnonzero(among)[firsts]
+        expected = _twins_by_chance([values[distinct] for values in by_column])
+        return among & np.isin(hashes, twins) & (len(twins) >= _LEAST_EXCESS * expected)
 
     shared = np.unique(hashes[~known][np.isin(hashes[~known], hashes[known])])
     found = too_many(shared, np.ones(len(hashes), bool))
@@ -108,13 +117,14 @@ def _with_too_many_twins(cells: list[np.ndarray], hashes: np.ndarray, known: Mas
     return found
 
 
-def _twins_by_chance(cells: list[np.ndarray]) -> float:
+def _twins_by_chance(by_column: list[np.ndarray]) -> float:
     """How many equal rows chance would make, judged by the rows that differ in one column."""
-    terms = [mix(values, place) for place, values in enumerate(cells)]
-    whole, expected = np.sum(terms, axis=0, dtype=np.uint64), [0.0]
+    terms = [mix(values, place) for place, values in enumerate(by_column)]
+    whole = np.sum(terms, axis=0, dtype=np.uint64)
+    expected = [0.0]
     for term in terms:
         counts = np.unique(term, return_counts=True)[1]
-        agreement = (counts * (counts - 1.0)).sum() / len(term) ** 2
+        agreement = _n_equal_pairs(counts) / len(term) ** 2
         n_near_twins = int((np.diff(np.sort(whole - term)) == 0).sum())
         # A nearly constant column says little about chance.
         expected.append(n_near_twins * min(agreement / (1 - agreement), 1))

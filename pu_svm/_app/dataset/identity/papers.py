@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +39,13 @@ _NOT_SURNAMES = {"and", "et", "al", "anonymous", "van", "von", "der", "den", "de
 _KEY_LETTERS = 30  # Records are compared if their titles begin or end with these many alike.
 _NEIGHBOURS = 4  # Where many records share a key, each is compared with so many, in title order.
 _MOST_GENERIC_WORDS = 2  # A title such as "Editorial" or "Not available" tells little.
+_MOST_GENERIC_CHARACTERS = 6  # This is the same limit, in a script that has no spaces.
 _ALIKE_TITLES = 0.8  # Titles look alike if they have this share of their words in common.
 _FEWEST_MISSPELT_LETTERS = 5  # In a shorter word, one letter changes the meaning.
 _FEWEST_ABSTRACT_WORDS = 15  # A shorter abstract is likely a notice that there is none.
 # Abstracts agree if they share this much of the shorter one's words, and differ below the second.
-_ALIKE_ABSTRACTS, _UNLIKE_ABSTRACTS = 0.9, 0.6
+_ALIKE_ABSTRACTS = 0.9
+_UNLIKE_ABSTRACTS = 0.6
 _MOST_YEARS_APART = 1  # A paper often appears online in the year before it is printed.
 
 
@@ -74,7 +77,8 @@ def _words(text: str) -> list[str]:
 
 
 def _first_match(pattern: str, text: str) -> str:
-    return match[0] if (match := re.search(pattern, text)) else ""
+    match = re.search(pattern, text)
+    return match[0] if match else ""
 
 
 @dataclass(eq=False)
@@ -111,8 +115,9 @@ class Paper:
 
     @cached_property
     def has_generic_title(self) -> bool:
-        is_unspaced = cells.UNSPACED_SCRIPTS.search(self.title) and len(self.title) > 6
-        return len(self.title_words) <= _MOST_GENERIC_WORDS and not is_unspaced
+        if cells.UNSPACED_SCRIPTS.search(self.title) and len(self.title) > _MOST_GENERIC_CHARACTERS:
+            return False
+        return len(self.title_words) <= _MOST_GENERIC_WORDS
 
     @cached_property
     def surnames(self) -> set[str]:
@@ -144,21 +149,30 @@ class Paper:
     def abstract(self) -> Integers:
         """The hashes of its distinct words, which take far less memory than the words."""
         words = set(_words(self.fields["abstract"]))
-        return np.fromiter(map(hash, words if len(words) >= _FEWEST_ABSTRACT_WORDS else ()), int)
+        if len(words) < _FEWEST_ABSTRACT_WORDS:
+            return np.empty(0, int)
+        return np.fromiter(map(hash, words), int)
 
     def search_keys(self) -> Iterator[tuple[str, ...]]:
         """Two records are compared only if they share one of these."""
-        keys = [("doi", self.doi), ("pmid", self.pmid), ("main title", self.title_parts[0])]
-        keys += [("start", self.title[:_KEY_LETTERS]), ("end", self.title[-_KEY_LETTERS:])]
-        yield from (key for key in keys if key[1])
+        keys = {
+            "doi": self.doi,
+            "pmid": self.pmid,
+            "main title": self.title_parts[0],
+            "start": self.title[:_KEY_LETTERS],
+            "end": self.title[-_KEY_LETTERS:],
+        }
+        yield from ((kind, value) for kind, value in keys.items() if value)
         if self.page and self.surnames:
             yield "place", self.page, min(self.surnames)
 
 
 def papers_in(rows: Batch) -> list[Paper]:
-    columns = [rows.text_array(field).to_pylist() for field in _FIELDS]
-    filled = ([text * (not cells.is_missing(text[:9])) for text in own] for own in columns)
-    return [Paper(dict(zip(_FIELDS, row, strict=True))) for row in zip(*filled, strict=True)]
+    papers = [Paper({}) for _ in range(len(rows))]
+    for field in _FIELDS:
+        for paper, text in zip(papers, rows.text_array(field).to_pylist(), strict=True):
+            paper.fields[field] = "" if cells.is_missing(text) else text
+    return papers
 
 
 def _equal(one: object, other: object) -> bool | None:
@@ -167,22 +181,26 @@ def _equal(one: object, other: object) -> bool | None:
 
 
 def _abstracts_agree(one: Paper, other: Paper) -> bool | None:
-    if not (shorter := min(len(one.abstract), len(other.abstract))):
+    shorter = min(len(one.abstract), len(other.abstract))
+    if not shorter:
         return None
     shared = len(np.intersect1d(one.abstract, other.abstract, assume_unique=True)) / shorter
-    return True if shared >= _ALIKE_ABSTRACTS else False if shared < _UNLIKE_ABSTRACTS else None
+    if _UNLIKE_ABSTRACTS <= shared < _ALIKE_ABSTRACTS:
+        return None
+    return shared >= _ALIKE_ABSTRACTS
 
 
 def _journals_agree(one: Paper, other: Paper) -> bool | None:
     """An abbreviation keeps the letters of the full name in their order."""
     short, full = sorted(("".join(one.journal), "".join(other.journal)), key=len)
-    letters = iter(full)
+    letters = iter(full)  # Each search goes on from where the last one ended.
     return all(letter in letters for letter in short) if short else None
 
 
 def _agreement(one: Paper, other: Paper) -> dict[str, bool | None]:
     years = abs(one.year - other.year) if one.year and other.year else None
-    pages, volumes = _equal(one.page, other.page), _equal(one.volume, other.volume)
+    pages = _equal(one.page, other.page)
+    volumes = _equal(one.volume, other.volume)
     if pages and years == 0 and _journals_agree(one, other):
         volumes = True  # Some databases put a supplement's number in place of the volume.
     return {
@@ -215,9 +233,13 @@ def _is_misspelt(one: str, other: str) -> bool:
     return is_latin and sum(block.size for block in blocks) >= len(long) - 1
 
 
+def _without_article(words: list[str]) -> list[str]:
+    return words[1:] if words[0] in _ARTICLES else words
+
+
 def _differ_in_spelling(one: Paper, other: Paper) -> bool:
     """No word stands for another, as "women" for "men" or "II" for "I"."""
-    left, right = (paper.title_words[paper.title_words[0] in _ARTICLES :] for paper in (one, other))
+    left, right = _without_article(one.title_words), _without_article(other.title_words)
     blocks = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
     texts = (("".join(left[a:b]), "".join(right[c:d])) for _, a, b, c, d in blocks)
     return all(first == second or _is_misspelt(first, second) for first, second in texts)
@@ -238,72 +260,103 @@ def _may_be_translated(one: Paper, other: Paper) -> bool:
     return bool(is_marked) and len(words & others) < len(words ^ others)
 
 
+class _Pair:
+    """What two records have in common."""
+
+    def __init__(self, one: Paper, other: Paper) -> None:
+        self.one, self.other = one, other
+        self.agree = _agreement(one, other)
+        self.differing = [field for field, agrees in self.agree.items() if agrees is False]
+        self.same_id = bool(self.agree["DOIs"] or self.agree["PMIDs"])
+        self.same_title = _equal(one.title, other.title)
+        self.same_place = bool(self.agree["volumes"] and self.agree["pages"])
+        self.same_content = self.same_place or bool(self.agree["abstracts"])
+        self.same_origin = bool(self.agree["authors"] and self.agree["years"])
+        self.is_sequel = one.sequel_marks != other.sequel_marks
+        self.has_telling_title = not (one.has_generic_title and other.has_generic_title)
+
+        # Titles that differ are similar if they differ only by a subtitle or in spelling. They
+        # look alike if they are similar, or share most of their words.
+        self.subtitle = ""
+        self.is_similar = self.looks_alike = False
+        may_be_copy = self.same_id or self.same_content
+        if self.same_title is False and (may_be_copy or (self.same_origin and not self.differing)):
+            self.subtitle = _subtitle(one, other)
+            if self.subtitle:
+                is_same_article = self.same_place and bool(self.agree["abstracts"])
+                self.is_similar = self.looks_alike = is_same_article or not self.is_sequel
+            elif not self.is_sequel:
+                self.is_similar = _differ_in_spelling(one, other)
+                self.looks_alike = self.is_similar or (
+                    may_be_copy and _share_most_words(one, other)
+                )
+
+    def is_id_borne_out(self) -> bool:
+        """Whether records that share a DOI or a PMID are one paper."""
+        shares_both_ids = self.agree["DOIs"] and self.agree["PMIDs"]
+        if shares_both_ids or (self.same_title and self.has_telling_title):
+            # With so much in common, one field that differs is a database's slip.
+            return len(set(self.differing) - {"volumes", "years"}) <= 1
+        if self.differing:
+            return False
+        if self.same_title is not False or self.is_similar:
+            return True
+        if self.is_sequel:
+            return False
+        if self.agree["abstracts"]:
+            return True
+        same_authors = bool(self.agree["authors"])
+        return self.same_place and same_authors and _may_be_translated(self.one, self.other)
+
+    def is_title_borne_out(self) -> bool:
+        """Whether other fields show that records with the same or similar titles are one paper."""
+        one, other = self.one, self.other
+        if self.same_title and self.has_telling_title:
+            return bool(self.same_content or self.agree["authors"] or _equal(one.year, other.year))
+        if not (self.same_title or self.is_similar):
+            return False
+        if self.agree["abstracts"] or (self.same_place and self.agree["authors"]):
+            return True
+        # A subtitle with a number, such as "results at 5 years", may mark a later report.
+        if not self.subtitle or _NUMERAL.search(self.subtitle):
+            return False
+        return self.same_origin and not (one.has_generic_title or other.has_generic_title)
+
+
 def _compare(one: Paper, other: Paper) -> tuple[bool, str]:
     """Whether two records are one paper, and by which rule.
 
     For a doubtful pair the text says what keeps them apart, and for an unlike pair it is empty.
     """
-    agree = _agreement(one, other)
-    differing = [field for field, agrees in agree.items() if agrees is False]
-    shared_id = "DOI" if agree["DOIs"] else "PMID" if agree["PMIDs"] else ""
-    same_title = _equal(one.title, other.title)
-    same_place = bool(agree["volumes"] and agree["pages"])
-    same_content = same_place or bool(agree["abstracts"])
-    same_origin = bool(agree["authors"] and agree["years"])
-    is_sequel = one.sequel_marks != other.sequel_marks
-    may_be_copy = bool(shared_id or same_content)
-    may_be_alike = same_title is False and (may_be_copy or (same_origin and not differing))
-    subtitle = _subtitle(one, other) if may_be_alike else ""
-    if subtitle:
-        looks_alike = is_similar = not is_sequel or bool(same_place and agree["abstracts"])
-    elif may_be_alike and not is_sequel:
-        is_similar = _differ_in_spelling(one, other)
-        looks_alike = is_similar or (may_be_copy and _share_most_words(one, other))
-    else:
-        looks_alike = is_similar = False
-    is_telling = not (one.has_generic_title and other.has_generic_title)
-
-    if shared_id:
-        if (same_title and is_telling) or (agree["DOIs"] and agree["PMIDs"]):
-            # With the id and the title in common, one field that differs is a database's slip.
-            is_same = len({*differing} - {"volumes", "years"}) <= 1
-        else:  # The title may be missing, or translated.
-            is_retitled = agree["abstracts"] or (
-                same_place and agree["authors"] and _may_be_translated(one, other)
-            )
-            is_alike = same_title is not False or is_similar or (is_retitled and not is_sequel)
-            is_same = bool(is_alike) and not differing
-        rule = f"same {shared_id}"
-        if not (is_same or same_title or looks_alike or agree["authors"] or agree["pages"]):
-            return False, ""
-    elif same_title or looks_alike:
-        if not same_place and _journals_agree(one, other) is False:
+    pair = _Pair(one, other)
+    differing = list(pair.differing)
+    titles_match = pair.same_title or pair.looks_alike
+    if pair.same_id:
+        rule = "same DOI" if pair.agree["DOIs"] else "same PMID"
+        is_same = pair.is_id_borne_out()
+        is_doubtful = titles_match or pair.agree["authors"] or pair.agree["pages"]
+    elif titles_match:
+        rule = "same title" if pair.same_title else "similar title"
+        if not pair.same_place and _journals_agree(one, other) is False:
             differing.append("journals")
-        if same_title and is_telling:
-            has_support = same_content or agree["authors"] or _equal(one.year, other.year)
-        else:
-            has_support = agree["abstracts"] or (same_place and agree["authors"])
-            # A subtitle with a number, such as "results at 5 years", may mark a later report.
-            if subtitle and not _NUMERAL.search(subtitle):
-                is_generic = one.has_generic_title or other.has_generic_title
-                has_support = has_support or (same_origin and not is_generic)
-        is_same = bool(has_support and (same_title or is_similar)) and not differing
-        rule = "same title" if same_title else "similar title"
-        if not (is_same or is_telling):
-            return False, ""
+        is_same = not differing and pair.is_title_borne_out()
+        is_doubtful = pair.has_telling_title
     else:
         return False, ""
+
     if is_same:
         return True, rule
-    if same_title is False and not is_similar:
-        differing.append("titles" if shared_id else "words")
+    if not is_doubtful:
+        return False, ""
+    if pair.same_title is False and not pair.is_similar:
+        differing.append("titles" if pair.same_id else "words")
     if not differing:
         return False, f"{rule}, but too little else to compare"
     return False, f"{rule}, but the {listed(differing)} differ"
 
 
-def _pairs(papers: Sequence[Paper]) -> list[tuple[int, int]]:
-    """The pairs of records that are worth comparing."""
+def _worth_comparing(papers: Sequence[Paper]) -> list[tuple[int, int]]:
+    """The pairs of records that share a search key."""
     blocks = defaultdict(list)
     for position, paper in enumerate(papers):
         for key in paper.search_keys():
@@ -319,14 +372,20 @@ def _pairs(papers: Sequence[Paper]) -> list[tuple[int, int]]:
 
 def link_papers(papers: Sequence[Paper]) -> tuple[list[Link], list[Link]]:
     """The links that join records into papers, and the doubtful pairs that stay apart."""
-    matches, doubts = list[Link](), list[Link]()
-    for one, other in _pairs(papers):
+    matches: list[Link] = []
+    doubts: list[Link] = []
+    for one, other in _worth_comparing(papers):
         is_same, rule = _compare(papers[one], papers[other])
-        if rule:
-            (matches if is_same else doubts).append(Link(one, other, rule))
-    members = {position: [position] for link in matches for position in link[:2]}
+        if is_same:
+            matches.append(Link(one, other, rule))
+        elif rule:
+            doubts.append(Link(one, other, rule))
+
+    # For each record that has a match, these are the records of its paper so far.
+    members = {end: [end] for link in matches for end in (link.first, link.second)}
     joined = []
     # A record with few fields can match two papers. It goes with one, and must not join the two.
+    # So the links by an id, which are surer, come first.
     for link in sorted(matches, key=lambda link: "title" in link.rule):
         left, right = members[link.first], members[link.second]
         if left is right:
@@ -338,9 +397,11 @@ def link_papers(papers: Sequence[Paper]) -> tuple[list[Link], list[Link]]:
         left += right
         members.update(dict.fromkeys(right, left))
         joined.append(link)
+
+    # One doubt is enough for a pair of papers, however many records each has.
     by_papers: dict[frozenset[int], Link] = {}
     for link in doubts:
-        ends = frozenset(members.get(position, [position])[0] for position in link[:2])
+        ends = frozenset(members.get(end, [end])[0] for end in (link.first, link.second))
         if len(ends) == 2:
             by_papers.setdefault(ends, link)
     return joined, list(by_papers.values())
@@ -348,5 +409,9 @@ def link_papers(papers: Sequence[Paper]) -> tuple[list[Link], list[Link]]:
 
 def _clash(left: Sequence[Paper], right: Sequence[Paper]) -> bool:
     """Whether some record of one paper plainly differs from some record of the other."""
-    pairs = ((one, other) for one in left[:_NEIGHBOURS] for other in right[:_NEIGHBOURS])
-    return any(False in _agreement(*pair).values() and not _compare(*pair)[0] for pair in pairs)
+    for one, other in product(left[:_NEIGHBOURS], right[:_NEIGHBOURS]):
+        if False in _agreement(one, other).values():
+            is_same, _ = _compare(one, other)
+            if not is_same:
+                return True
+    return False

@@ -12,7 +12,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,9 +28,17 @@ from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers, Mask
 
-SAME_ID, EXACT_COPY, EQUAL_TO_KNOWN = "same id", "exact copy", "equal to a known row"
+SAME_ID = "same id"
+EXACT_COPY = "exact copy"
+EQUAL_TO_KNOWN = "equal to a known row"
 
-Links = tuple[Integers, Integers, np.ndarray | str]  # the two rows of each link, and its rule
+
+class _Links(NamedTuple):
+    """Each of `rows` is the same record as its partner. A row may be its own partner."""
+
+    rows: Integers
+    partners: Integers
+    rules: np.ndarray | str  # one for each link, or one for all
 
 
 @dataclass(frozen=True)
@@ -52,9 +60,13 @@ class SameRows:
     def reordered(self, order: Integers) -> "SameRows":
         """The same answer for the rows `order`, which is a permutation."""
         new = np.argsort(order)
-        doubtful = [Link(int(new[a]), int(new[b]), rule) for a, b, rule in self.doubtful]
-        per_row = self.alike[order], self.fingerprints[order]
-        return SameRows(new[self.first[order]], self.rules[order], doubtful, *per_row)
+        return SameRows(
+            first=new[self.first[order]],
+            rules=self.rules[order],
+            doubtful=[Link(int(new[a]), int(new[b]), rule) for a, b, rule in self.doubtful],
+            alike=self.alike[order],
+            fingerprints=self.fingerprints[order],
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +90,7 @@ class Identity:
         drop_overlap: bool = False,
     ) -> Self:
         """The rules for rows like `chunks`, of which `known` marks the known positives."""
-        identity = cls(columns, merges, drop_overlap=drop_overlap)
+        identity = cls(columns, merges=merges, drop_overlap=drop_overlap)
         # A group's name, such as a customer's, is shared by rows that are different things.
         column = next((c for c in columns if c.role == "id" and not c.is_group), None)
         if column is None or not merges:
@@ -103,43 +115,47 @@ class Identity:
         chunk. A new row that equals an earlier one is then that row again, however coarse the
         columns. `features` are the rows' fingerprints, for a caller who has kept only those.
         """
-        n_rows, rows = len(known), np.arange(len(known))
+        n_rows = len(known)
+        rows = np.arange(n_rows)
+        originals = rows.copy()  # For an exact copy, this is the first row that equals it.
         if features is None:
-            features = stack([fingerprints(part, self.columns, False) for part in chunks])
-            copies = rows.copy()
-            if new := chunks[bool(n_earlier) :]:
-                own = find_copies(new, self.columns, features[n_earlier:], known[n_earlier:])
-                copies[n_earlier:] = n_earlier + own
-        else:
-            copies = rows
+            features = stack([fingerprints(part, self.columns, fold_text=False) for part in chunks])
+            new = chunks[1:] if n_earlier else chunks
+            if new:
+                found = find_copies(new, self.columns, features[n_earlier:], known[n_earlier:])
+                originals[n_earlier:] = n_earlier + found
         links, doubtful = _links(self, [_Keys(self, part) for part in chunks], known)
-        alike = _components(n_rows, [*links, (rows, copies, "")])
+        alike = _joined(n_rows, [*links, _Links(rows, originals, EXACT_COPY)])
+
         if not self.merges:
-            return SameRows(rows, np.full(n_rows, "", object), [], alike, features)
-        if n_earlier or (copies != rows).any():
+            links, doubtful = [], []
+        elif n_earlier or (originals != rows).any():
+            # To be one record, copies must also agree in the cells that are not learnt from.
             others = self._other_cells(chunks)
-            links.append((rows, first_in_each(mix(copies) ^ others), EXACT_COPY))
+            links.append(_Links(rows, first_in_each(mix(originals) ^ others), EXACT_COPY))
             if n_earlier:
-                links.append((rows, _earlier_twins(features ^ others, n_earlier), EXACT_COPY))
-        first = first_in_each(_components(n_rows, links), ~known)
-        rules = np.full(n_rows, "", object)
-        for one, other, rule in reversed(links):
-            is_link = one != other
-            for end in other, one:
-                rules[end[is_link]] = rule if isinstance(rule, str) else rule[is_link]
+                links.append(_Links(rows, _earlier_twins(features ^ others, n_earlier), EXACT_COPY))
+        first = first_in_each(_joined(n_rows, links), ~known)
+        rules = _surest_rules(n_rows, links)
         rules[first == rows] = ""
-        doubtful = [link for link in doubtful if first[link.first] != first[link.second]]
-        return SameRows(first, rules, doubtful, alike, features)
+        return SameRows(
+            first=first,
+            rules=rules,
+            doubtful=[link for link in doubtful if first[link.first] != first[link.second]],
+            alike=alike,
+            fingerprints=features,
+        )
 
     def _other_cells(self, chunks: Sequence[Batch]) -> np.ndarray:
         """A hash of the cells that are not learnt from and yet tell rows apart, such as a date."""
         hashes = np.zeros(sum(map(len, chunks)), np.uint64)
         for column in self.columns:
-            name, is_shared = column.name, all(rows.has(column.name) for rows in chunks)
+            name = column.name
+            is_shared = all(rows.has(name) for rows in chunks)
             is_index = any(name in rows.index_names for rows in chunks)
             if is_shared and (column.role == "id" or (column.role == "ignored" and not is_index)):
-                cells = _coded([rows.id_array(name) for rows in chunks])
-                hashes = mix(hashes, cells.indices.to_numpy())
+                coded = _coded([rows.id_array(name) for rows in chunks])
+                hashes = mix(hashes, coded.indices.to_numpy())
         return hashes
 
 
@@ -150,7 +166,9 @@ class KnownRows:
     """
 
     def __init__(self, identity: Identity, chunks: Sequence[Batch]) -> None:
-        self._identity, self._keys = identity, [_Keys(identity, rows) for rows in chunks]
+        self._identity = identity
+        self._keys = [_Keys(identity, rows) for rows in chunks]
+        self._n_known = sum(map(len, chunks))
         has_rule = identity.id_column or identity.drop_overlap or _are_papers(chunks)
         self.can_recur = bool(chunks and identity.merges and has_rule)
 
@@ -163,14 +181,15 @@ class KnownRows:
         """Which of these unlabeled rows are a known positive over again."""
         if not (self.can_recur and len(rows)):
             return np.zeros(len(rows), bool)
-        known, others = np.split(self._sets([_Keys(self._identity, rows)]), [-len(rows)])
-        return np.isin(others, known)
+        sets = self._sets([_Keys(self._identity, rows)])
+        return np.isin(sets[self._n_known :], sets[: self._n_known])
 
     def _sets(self, others: list["_Keys"]) -> Integers:
-        keys = [*self._keys, *others]
-        n_known, n_rows = (sum(len(part.rows) for part in own) for own in (self._keys, keys))
-        known = np.arange(n_rows) < n_known
-        return _components(n_rows, _links(self._identity, keys, known)[0] if self.can_recur else [])
+        """A number for the record of each known row, and then of each of the `others`."""
+        n_rows = self._n_known + sum(len(part.rows) for part in others)
+        known = np.arange(n_rows) < self._n_known
+        links, _ = _links(self._identity, self._keys + others, known)
+        return _joined(n_rows, links)
 
 
 @dataclass(eq=False)
@@ -199,17 +218,76 @@ def _are_papers(chunks: Sequence[Batch]) -> bool:
 
 def _links(
     identity: Identity, keys: Sequence[_Keys], known: Mask
-) -> tuple[list[Links], list[Link]]:
+) -> tuple[list[_Links], list[Link]]:
     """The links by every rule but that of exact copies, the surest first; and doubtful pairs."""
-    links, doubtful = list(_links_by_id(identity, keys, known)), list[Link]()
+    links = list(_links_by_id(identity, keys, known))
+    doubtful: list[Link] = []
     if _are_papers([part.rows for part in keys]):
         joined, doubtful = link_papers([paper for part in keys for paper in part.papers])
         if joined:
             first, second, rules = zip(*joined, strict=True)
-            links.append((np.array(second), np.array(first), np.array(rules, object)))
+            links.append(_Links(np.array(second), np.array(first), np.array(rules, object)))
     if identity.drop_overlap:
-        links.append((*_to_known(stack([part.features for part in keys]), known), EQUAL_TO_KNOWN))
+        rows, twins = _known_twins(stack([part.features for part in keys]), known)
+        links.append(_Links(rows, twins, EQUAL_TO_KNOWN))
     return links, doubtful
+
+
+def _joined(n_rows: int, links: Sequence[_Links]) -> Integers:
+    """A number for each row, from 0, which the rows that a chain of links joins have in common."""
+    if not links:
+        return np.arange(n_rows, dtype=np.int32)
+    rows = np.concatenate([link.rows for link in links])
+    partners = np.concatenate([link.partners for link in links])
+    return linked_sets(n_rows, rows, partners)
+
+
+def _surest_rules(n_rows: int, links: Sequence[_Links]) -> np.ndarray:
+    """For each row, the rule of the first of `links` that joins it to another."""
+    found = np.full(n_rows, "", object)
+    for rows, partners, rules in reversed(links):
+        is_link = rows != partners
+        own = rules if isinstance(rules, str) else rules[is_link]
+        found[partners[is_link]] = own
+        found[rows[is_link]] = own
+    return found
+
+
+def _links_by_id(identity: Identity, keys: Sequence[_Keys], known: Mask) -> Iterator[_Links]:
+    if identity.id_column is None:
+        return
+    rows, ids = _shared_ids(keys)
+    if identity.trusts_ids:
+        found, twins = _known_twins(ids, known[rows])
+        yield _Links(rows[found], rows[twins], SAME_ID)
+        rows, ids = np.delete(rows, found), np.delete(ids, found)
+        is_shared = np.bincount(ids)[ids] > 1
+        rows, ids = rows[is_shared], ids[is_shared]
+    if len(rows):  # Each file may number its rows from 1, so here the features must agree too.
+        yield _Links(rows, rows[first_in_each(_with_features(keys, rows, ids))], SAME_ID)
+
+
+def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool:
+    """Whether rows that share an id with a known positive mostly equal it too.
+
+    They do not if each file numbers its rows from 1.
+    """
+    keys = [_Keys(identity, rows) for rows in chunks]
+    rows, ids = _shared_ids(keys)
+    sharing, _ = _known_twins(ids, known[rows])
+    if not len(sharing):
+        return True
+    equal, _ = _known_twins(_with_features(keys, rows, ids), known[rows])
+    if 2 * len(equal) >= len(sharing):
+        return True
+    # The index that pandas adds to each file by itself is expected to start again.
+    name = identity.id_column or ""
+    if not (name.startswith("__index") and name in chunks[0].index_names):
+        warn(
+            f"{count_of(len(sharing), 'unlabeled row')} share their {quote(name)} with a positive"
+            " but differ from it, so they were not merged; if they are the same things, set --id"
+        )
+    return False
 
 
 def _coded(parts: Sequence[pa.Array]) -> pa.DictionaryArray:
@@ -220,74 +298,41 @@ def _shared_ids(keys: Sequence[_Keys]) -> tuple[Integers, Integers]:
     """The rows whose id another row has too, and a number for the id of each."""
     coded = _coded([part.ids for part in keys])
     codes = coded.indices.to_numpy()
-    rows = np.flatnonzero(
-        (np.bincount(codes)[codes] > 1) & (codes != coded.dictionary.index("").as_py())
-    )
+    is_blank = codes == coded.dictionary.index("").as_py()
+    rows = np.flatnonzero((np.bincount(codes)[codes] > 1) & ~is_blank)
     return rows, codes[rows]
 
 
 def _with_features(keys: Sequence[_Keys], rows: Integers, ids: Integers) -> np.ndarray:
     """A hash of the id and the features together, for some rows in rising order."""
-    starts = np.cumsum([0, *(len(part.rows) for part in keys)])
-    parts = zip(keys, starts, np.split(rows, rows.searchsorted(starts[1:-1])), strict=False)
-    taken = (part.rows.take(own - start) for part, start, own in parts if len(own))
-    return mix(stack([fingerprints(own, keys[0].identity.columns) for own in taken]), ids)
+    features = []
+    start = 0
+    for part in keys:
+        end = start + len(part.rows)
+        own = rows[rows.searchsorted(start) : rows.searchsorted(end)]
+        if len(own):
+            features.append(fingerprints(part.rows.take(own - start), part.identity.columns))
+        start = end
+    return mix(stack(features), ids)
 
 
-def _links_by_id(identity: Identity, keys: Sequence[_Keys], known: Mask) -> Iterator[Links]:
-    if identity.id_column is None:
-        return
-    rows, ids = _shared_ids(keys)
-    if identity.trusts_ids:
-        found, known_twins = _to_known(ids, known[rows])
-        yield rows[found], rows[known_twins], SAME_ID
-        rows, ids = np.delete(rows, found), np.delete(ids, found)
-        is_shared = np.bincount(ids)[ids] > 1
-        rows, ids = rows[is_shared], ids[is_shared]
-    if len(rows):  # Each file may number its rows from 1, so here the features must agree too.
-        yield rows, rows[first_in_each(_with_features(keys, rows, ids))], SAME_ID
-
-
-def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool:
-    """Whether rows that share an id with a known positive mostly equal it too.
-
-    They do not if each file numbers its rows from 1.
-    """
-    keys, name = [_Keys(identity, rows) for rows in chunks], identity.id_column or ""
-    rows, ids = _shared_ids(keys)
-    if not (n_twins := len(_to_known(ids, known[rows])[0])):
-        return True
-    if 2 * len(_to_known(_with_features(keys, rows, ids), known[rows])[0]) >= n_twins:
-        return True
-    # The index that pandas adds to each file by itself is expected to start again.
-    if not (name.startswith("__index") and name in chunks[0].index_names):
-        warn(
-            f"{count_of(n_twins, 'unlabeled row')} share their {quote(name)} with a positive"
-            " but differ from it, so they were not merged; if they are the same things, set --id"
-        )
-    return False
-
-
-def _to_known(keys: np.ndarray, known: Mask) -> tuple[Integers, Integers]:
-    """The other rows that share their key with a known row, and that row for each."""
-    twins = first_in_each(keys, ~known)
+def _known_twins(values: np.ndarray, known: Mask) -> tuple[Integers, Integers]:
+    """The other rows that share their value with a known row, and that row for each."""
+    twins = first_in_each(values, ~known)
     found = np.flatnonzero(~known & known[twins])
     return found, twins[found]
 
 
 def _earlier_twins(hashes: np.ndarray, n_earlier: int) -> Integers:
     """For each new row, an earlier row that equals it. Each earlier row serves only once."""
-
-    def with_turns(keys: np.ndarray) -> np.ndarray:
-        order = np.argsort(keys, kind="stable")
-        return mix(
-            keys, (np.arange(len(keys)) - keys[order].searchsorted(keys[order]))[order.argsort()]
-        )
-
-    return first_in_each(np.concatenate([*map(with_turns, np.split(hashes, [n_earlier]))]))
+    earlier, new = hashes[:n_earlier], hashes[n_earlier:]
+    return first_in_each(np.concatenate([_with_turns(earlier), _with_turns(new)]))
 
 
-def _components(n_rows: int, links: Sequence[Links]) -> Integers:
-    """A number for each row, from 0, which the rows that a chain of links joins have in common."""
-    ends = [np.concatenate([np.empty(0, int), *(link[k] for link in links)]) for k in (0, 1)]
-    return linked_sets(n_rows, *ends)
+def _with_turns(hashes: np.ndarray) -> np.ndarray:
+    """A hash of each value together with the number of equal ones that come before it."""
+    order = np.argsort(hashes, kind="stable")
+    ordered = hashes[order]
+    turns = np.empty_like(order)
+    turns[order] = np.arange(len(hashes)) - ordered.searchsorted(ordered)
+    return mix(hashes, turns)

@@ -27,4 +27,4 @@ def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
 
 
 def name_with(columns: Sequence[Column], role: str) -> str | None:
-    return next(iter(names_with(columns, role)), None)
+    return next((column.name for column in columns if column.role == role), None)

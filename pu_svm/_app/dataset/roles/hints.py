@@ -7,12 +7,10 @@ from functools import lru_cache
 from itertools import islice
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.cells import UNSPACED_SCRIPTS
 from pu_svm._base.types import Floats, Mask
 
 _ID_NAME = re.compile(
@@ -27,6 +25,8 @@ _SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequences?|peptides?|dna|rna|cdr3\w*)( 
 _PLACE_NAME = re.compile(r"(.* )?(name|url|uri|link|path|file|filename|e ?mail|address)s?")
 _PLACE = re.compile(r"\w+://.*|[\w.+-]+@[\w-]+\.[\w.]+|.*\.[a-z][a-z\d]{1,3}")
 _PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
+_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"[^\W_]+")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
 _LETTERS = re.compile(r"[A-Z*.\r\n-]+|[a-z*.\r\n-]+|[ACGTUNacgtun\r\n-]+")
 
@@ -38,8 +38,11 @@ _MOST_SEQUENCES_JUDGED = 200
 _LEAST_DISTINCT_IDS = 0.9  # as a share of the filled cells
 _FEWEST_SERIAL_NUMBERS = 10
 _MOST_SERIAL_RANGE = 1.1  # Serial numbers span at most this many times their count.
+# Among n whole numbers drawn from a range of n² over this, ties are all but certain.
+_CROWDING = 12
 _LEAST_TIMESTAMP = 10_000  # Smaller numbers under a date's name are more likely years or ages.
-_MOST_RECURRING_PHRASES = 50  # Fewer distinct phrases are the levels of a category.
+_FIRST_YEAR, _LAST_YEAR = 1900, 2099  # of a date that is written as one number
+_MOST_LEVELS = 50  # Fewer distinct phrases or sequences are the levels of a category.
 _FEWEST_WORDS = 3  # in a phrase, on average
 _LONGEST_PHRASE_JUDGED = 200  # characters
 _LEAST_IN_ALPHABET = 0.95  # The rest of a sequence's letters may be ambiguity codes.
@@ -50,8 +53,8 @@ _LEAST_LENGTH_SPREAD = 0.25  # Codes vary less than this share of their length, 
 
 @lru_cache(maxsize=1)  # Several hints ask for the same name in turn.
 def words_of(name: str) -> str:
-    """`customerID` and `customer_id` alike give "customer id"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    """The folded name, split into words: `customerID` and `customer_id` give "customer id"."""
+    return " ".join(_WORD.findall(cells.fold(_CAMEL_CASE_BREAK.sub(" ", name))))
 
 
 def is_id_name(name: str) -> bool:
@@ -64,30 +67,33 @@ def is_group_name(name: str) -> bool:
 
 def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:
     """Rows from all over the table: the same ones, however it is cut into chunks."""
-    ends = np.cumsum([len(rows) for rows in chunks])
-    if (step := ends[-1] // _ROWS_JUDGED) <= 1:
+    step = sum(map(len, chunks)) // _ROWS_JUDGED
+    if step <= 1:
         return list(chunks)
-    starts = (len(rows) - end for rows, end in zip(chunks, ends, strict=True))
-    return [rows.take(slice(s % step, None, step)) for rows, s in zip(chunks, starts, strict=True)]
-
-
-def _filled(texts: pa.Array) -> pa.Array:
-    return texts.filter(pc.not_equal(texts, ""))
+    sampled = []
+    n_before = 0
+    for rows in chunks:
+        sampled.append(rows.take(slice(-n_before % step, None, step)))
+        n_before += len(rows)
+    return sampled
 
 
 def _cells_with_values(rows: Batch, name: str) -> list[str]:
     coded = rows.text_array(name).dictionary_encode()
-    texts, codes = np.array(coded.dictionary.to_pylist(), object), coded.indices.to_numpy()
-    is_missing = np.array([*map(cells.is_missing, texts)], bool)
-    return texts[codes[~is_missing[codes]][: 2 * _ROWS_JUDGED]].tolist()
+    texts = np.array(coded.dictionary.to_pylist(), object)
+    is_missing = np.array([cells.is_missing(text) for text in texts], bool)
+    codes = coded.indices.to_numpy()
+    filled = codes[~is_missing[codes]]
+    return texts[filled[: 2 * _ROWS_JUDGED]].tolist()
 
 
 def sample_of_cells(chunks: Sequence[Batch], sample: Sequence[Batch], name: str) -> list[str]:
     """The sample's cells that are not missing; if it has none, some of the chunks'."""
-    if found := [cell for rows in sample for cell in _cells_with_values(rows, name)]:
+    found = [cell for rows in sample for cell in _cells_with_values(rows, name)]
+    if found:
         return found
     rest = (cell for rows in chunks for cell in _cells_with_values(rows, name))
-    return [*islice(rest, _ROWS_JUDGED)]
+    return list(islice(rest, _ROWS_JUDGED))
 
 
 def usual_unit(sample: list[str]) -> tuple[str, list[str]]:
@@ -95,12 +101,13 @@ def usual_unit(sample: list[str]) -> tuple[str, list[str]]:
     if all(map(_PLAIN_NUMBER.fullmatch, set(sample))):
         return "", []
     numbers = {cell: cells.split_number(cell) for cell in set(sample)}
-    units = Counter(number[1] for cell in sample if (number := numbers[cell]))
-    unit, count = next(((u, n) for u, n in units.most_common() if u), ("", 0))
+    unit_of = {cell: number[1] for cell, number in numbers.items() if number}
+    counts = Counter(unit_of[cell] for cell in sample if cell in unit_of)
+    unit = next((unit for unit, _ in counts.most_common() if unit), "")
     # A few cells such as "12 approx" are mistakes, and so are not the column's unit.
-    if unit.isalpha() and 2 * count < units.total():
+    if unit.isalpha() and 2 * counts[unit] < counts.total():
         unit = ""
-    return unit, [c for c in sample if not (number := numbers[c]) or number[1] not in ("", unit)]
+    return unit, [cell for cell in sample if unit_of.get(cell) not in ("", unit)]
 
 
 def is_serial(chunks: Sequence[Batch], name: str, is_first: bool, is_one_of_many: bool) -> bool:
@@ -116,19 +123,24 @@ def is_serial(chunks: Sequence[Batch], name: str, is_first: bool, is_one_of_many
     everything = np.unique(np.concatenate(runs))
     # Distinct whole numbers in so narrow a range are serial numbers, since measurements would have
     # had ties. In a very wide table, some column lacks ties by chance.
-    range_with_ties = 0 if is_one_of_many else longest**2 / 12
+    range_with_ties = 0 if is_one_of_many else longest**2 / _CROWDING
     is_crowded = np.ptp(everything) < max(_MOST_SERIAL_RANGE * len(everything), range_with_ties)
     return bool((is_rising and is_first) or is_crowded or _NUMBERED_NAME.fullmatch(words_of(name)))
 
 
 def are_distinct(chunks: Sequence[Batch], name: str) -> bool:
     """Whether the cells that are filled nearly all differ, as ids do."""
-    ids = _filled(max(chunks, key=len).id_array(name))
+    ids = max(chunks, key=len).id_array(name)
+    ids = ids.filter(pc.not_equal(ids, ""))
     return pc.count_distinct(ids).as_py() >= _LEAST_DISTINCT_IDS * len(ids)
 
 
-def have_fractions(sample: list[str]) -> bool:
-    return _FRACTION.search(" ".join(sample)) is not None
+def are_measurements(sample: list[str]) -> bool:
+    """Whether the cells are all numbers, and some have fractions, as no id has."""
+    if not _FRACTION.search(" ".join(sample)):
+        return False
+    _, others = usual_unit(sample)
+    return not others
 
 
 def are_dates(sample: list[str]) -> bool:
@@ -143,16 +155,22 @@ def are_numeric_dates(names: Sequence[str], values: Floats) -> Mask:
         own = values[~np.isnan(values[:, j]), j]
         year, month, day = own // 10_000, own // 100 % 100, own % 100
         is_compact = np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))
-        is_compact &= (year >= 1900) & (year < 2100)
+        is_compact &= (year >= _FIRST_YEAR) & (year <= _LAST_YEAR)
         are_dates[j] = is_compact.all() or _DATE_NAME.fullmatch(words_of(names[j])) is not None
     return are_dates
 
 
+def _are_levels(sample: list[str]) -> bool:
+    """Whether a few values recur, as those of a category do."""
+    return len(set(sample)) <= min(len(sample) / 2, _MOST_LEVELS)
+
+
 def are_phrases(name: str, sample: list[str]) -> bool:
-    if len(set(sample)) <= min(len(sample) / 2, _MOST_RECURRING_PHRASES):
+    if _are_levels(sample):
         return False
     text = " ".join(cell[:_LONGEST_PHRASE_JUDGED] for cell in sample)
-    n_words = len(text.split()) + len(UNSPACED_SCRIPTS.findall(text)) / 2
+    # Where a script has no spaces, a word has about two characters.
+    n_words = len(text.split()) + len(cells.UNSPACED_SCRIPTS.findall(text)) / 2
     return n_words >= _FEWEST_WORDS * len(sample) or bool(_TEXT_NAME.fullmatch(words_of(name)))
 
 
@@ -172,18 +190,19 @@ def alphabet_of(text: bytes) -> str | None:
 def are_sequences(name: str, sample: list[str]) -> bool:
     """Whether the cells are protein, DNA or RNA. Names and codes use the other letters too."""
     judged = sample[:: len(sample) // _MOST_SEQUENCES_JUDGED + 1]
-    if len(set(judged)) <= min(len(judged) / 2, _MOST_RECURRING_PHRASES):
+    if _are_levels(judged):
         return False
     if not _SEQUENCE_NAME.fullmatch(words_of(name)):
-        are_letters = np.mean([_LETTERS.fullmatch(cell) is not None for cell in judged])
-        if are_letters < _LEAST_IN_ALPHABET or np.median([*map(len, judged)]) < _SHORTEST_SEQUENCE:
+        share_of_letters = np.mean([_LETTERS.fullmatch(cell) is not None for cell in judged])
+        usual_length = np.median([len(cell) for cell in judged])
+        if share_of_letters < _LEAST_IN_ALPHABET or usual_length < _SHORTEST_SEQUENCE:
             return False
     return alphabet_of("".join(judged).encode()) is not None
 
 
 def look_like_data(name: str, sample: list[str]) -> bool:
     """Whether strings that all differ are long and uneven, as SMILES are and ids are not."""
-    shorter, usual, longer = np.quantile([*map(len, sample)], [0.25, 0.5, 0.75])
+    shorter, usual, longer = np.quantile([len(cell) for cell in sample], [0.25, 0.5, 0.75])
     if usual < _SHORTEST_DATA or longer - shorter < _LEAST_LENGTH_SPREAD * usual:
         return False
     n_places = sum(_PLACE.fullmatch(cell[:_LONGEST_PHRASE_JUDGED]) is not None for cell in sample)

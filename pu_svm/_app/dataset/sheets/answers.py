@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pu_svm._app.dataset.inputs import Given
-from pu_svm._app.dataset.sheets.locating import Lookup, locate, sheet_texts
+from pu_svm._app.dataset.sheets.locating import Lookup, Places, locate, sheet_texts
 from pu_svm._app.dataset.verdicts import BLANK, WORDS, BadVerdict, codes_of_words
 from pu_svm._app.io.batch import Batch, NameIndex
 from pu_svm._app.io.data_file import open_files
@@ -48,24 +48,42 @@ def _codes(chunks: Sequence[Batch], column: str) -> list[np.ndarray]:
     return [np.array([codes[key] for key in keys], np.int8)[places] for places, keys in coded]
 
 
-def _details(rows: Batch, own: NameIndex) -> Iterator[tuple[str, str, str, str, str]]:
-    """For each line, the fields of an `Answer` that follow its code."""
+def _answers_on(
+    rows: Batch, places: list[Places], codes: list[int], own: NameIndex
+) -> Iterator[tuple[int, Answer]]:
+    """An answer for each row that a line names, with the index of the line."""
 
     def about_verdict(name: str) -> list[str]:
         # A plain column "note" or "reviewer" is about the verdict, unless the pile has one too.
         is_plain = not rows.has(f"verdict_{name}") and not own.find(name)
         return sheet_texts(rows, name if is_plain else f"verdict_{name}")
 
-    names, is_log = about_verdict("reviewer"), rows.has("verdict_action")
+    is_log = rows.has("verdict_action")
+    reviewers = about_verdict("reviewer")
     if rows.has("verdict_time") and not is_log:  # Such an export joins all who judged a row.
-        names = ["" if "; " in name else name for name in names]
+        reviewers = ["" if "; " in name else name for name in reviewers]
     actions = [action.lower() or "record" for action in sheet_texts(rows, "verdict_action")]
     for index, action in enumerate(actions):
         if action not in _ACTIONS:
             raise rows.error(index, f"the action {quote(action)} is not record, settle or undo")
     times = sheet_texts(rows, "verdict_time") if is_log else [""] * len(rows)
     reasons = sheet_texts(rows, "exclusion_reason")
-    return zip(names, about_verdict("note"), reasons, actions, times, strict=True)
+    notes = about_verdict("note")
+
+    for index, (named, code) in enumerate(zip(places, codes, strict=True)):
+        if named is None and code != BLANK:
+            raise rows.error(index, f"the verdict {quote(WORDS[code])} names no row")
+        for place in named or ():
+            answer = Answer(
+                place=place,
+                code=code,
+                reviewer=reviewers[index],
+                note=notes[index],
+                exclusion_reason=reasons[index],
+                action=actions[index],
+                time=times[index],
+            )
+            yield index, answer
 
 
 def read_answers(
@@ -79,23 +97,22 @@ def read_answers(
     positions: dict[tuple[int, str], int] = {}
     own = NameIndex(lookup.names)
     for chunks in _chunks(sources, column):
-        codes, is_log = _codes(chunks, column), chunks[0].has("verdict_action")
+        codes = _codes(chunks, column)
+        is_log = chunks[0].has("verdict_action")
         wanted = [(own_codes != BLANK) | (with_blanks or is_log) for own_codes in codes]
         located = locate(chunks, wanted, lookup, column)
         for (rows, places), own_codes, used in zip(located, codes, wanted, strict=True):
-            lines = zip(places, own_codes[used].tolist(), _details(rows, own), strict=True)
-            for index, (named, code, details) in enumerate(lines):
-                if named is None and code != BLANK:
-                    raise rows.error(index, f"the verdict {quote(WORDS[code])} names no row")
-                for answer in (Answer(place, code, *details) for place in named or ()):
-                    key = answer.place, answer.reviewer
-                    at = len(answers) if is_log else positions.setdefault(key, len(answers))
-                    if at == len(answers):
-                        answers.append(answer)
-                    elif answers[at].code == BLANK:
-                        answers[at] = answer
-                    elif code not in (BLANK, answers[at].code):
-                        raise rows.error(index, "this row has another verdict on an earlier line")
+            for index, answer in _answers_on(rows, places, own_codes[used].tolist(), own):
+                key = answer.place, answer.reviewer
+                if is_log:
+                    answers.append(answer)
+                elif key not in positions:
+                    positions[key] = len(answers)
+                    answers.append(answer)
+                elif answers[positions[key]].code == BLANK:
+                    answers[positions[key]] = answer
+                elif answer.code not in (BLANK, answers[positions[key]].code):
+                    raise rows.error(index, "this row has another verdict on an earlier line")
     return answers
 
 
@@ -115,13 +132,13 @@ def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], lis
     """As `read_places`, with the other place of each line if the sheets list duplicates."""
     chunks = [rows for of_sheet in _chunks(sources) for rows in of_sheet]
     if not any(rows.has("duplicate_row") for rows in chunks):
-        return [
-            place for rows in chunks for named in _located([rows], lookup) for place in named
-        ], None
+        lines = (named for rows in chunks for named in _located([rows], lookup))
+        return [place for named in lines for place in named], None
     firsts, seconds = [], []
     for rows in chunks:
-        sides = (_located([_side(rows, prefix)], lookup) for prefix in ("", "duplicate_"))
-        for index, (first, second) in enumerate(zip(*sides, strict=True)):
+        records = _located([_side(rows, prefix="")], lookup)
+        duplicates = _located([_side(rows, prefix="duplicate_")], lookup)
+        for index, (first, second) in enumerate(zip(records, duplicates, strict=True)):
             if len(first) != len(second):
                 raise rows.error(index, "it names only one of its two records")
             firsts += first

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pu_svm._app.dataset import labels
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, sheet_texts
 from pu_svm._app.dataset.verdicts import WORDS, parse_verdicts
+from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.decisions import decisions_in
@@ -40,26 +41,30 @@ class FilledCell(NamedTuple):
 
 def _looks_like_verdicts(rows: Batch, name: str) -> bool:
     keys = set(rows.key_codes(name)[1])
-    return len(keys) <= _MOST_SPELLINGS and not keys.isdisjoint(
-        {*labels.YES_WORDS, *labels.NO_WORDS}
-    )
+    return len(keys) <= _MOST_SPELLINGS and bool(keys & (labels.YES_WORDS | labels.NO_WORDS))
 
 
 def _columns(rows: Batch, own_columns: Collection[str]) -> dict[str, str]:
     """The columns to search. On a list of rows, verdicts may be under a name of the user's."""
     names = [name for name in rows.columns if name not in (*own_columns, *LIST_COLUMNS)]
-    usual = {name: _LOG_NAMES[name.lower()] for name in names if name.lower() in _LOG_NAMES}
-    others = [name for name in names if name not in usual and not name.startswith("duplicate_")]
     is_list = rows.has("file") and rows.has("row")
-    return usual | {n: "verdict" for n in others if is_list and _looks_like_verdicts(rows, n)}
+    columns = {}
+    for name in names:
+        if cells.fold(name) in _LOG_NAMES:
+            columns[name] = _LOG_NAMES[cells.fold(name)]
+        elif is_list and not name.startswith("duplicate_") and _looks_like_verdicts(rows, name):
+            columns[name] = "verdict"
+    return columns
 
 
 def _parts(rows: Batch, name: str, column: str) -> list[list[str]]:
     """Each cell as the log would spell it. An export joins the notes and the reasons of a row."""
     if column == "verdict":
         return [[WORDS[code]] for code in parse_verdicts(rows.keys(name)).tolist()]
-    texts = map(str.strip, sheet_texts(rows, name))
-    return [(t.casefold() if column == "exclusion_reason" else t).split("; ") for t in texts]
+    texts = [text.strip() for text in sheet_texts(rows, name)]
+    if column == "exclusion_reason":
+        texts = [text.casefold() for text in texts]
+    return [text.split("; ") for text in texts]
 
 
 def filled_cells(sheet: StrPath | pa.Table, own_columns: Collection[str]) -> set[FilledCell]:
@@ -71,10 +76,11 @@ def filled_cells(sheet: StrPath | pa.Table, own_columns: Collection[str]) -> set
     columns = None
     for rows in file.chunks():
         found.update(FilledCell("", "", one.tool, one.verdict) for one in decisions_in(rows))
-        if not (columns := columns or _columns(rows, own_columns)):
+        columns = columns or _columns(rows, own_columns)
+        if not columns:
             break
         places = list(zip(sheet_texts(rows, "file"), sheet_texts(rows, "row"), strict=True))
         for name, column in columns.items():
-            for place, parts in zip(places, _parts(rows, name, column), strict=True):
-                found.update(FilledCell(*place, column, part) for part in parts if part)
+            for (source, row), parts in zip(places, _parts(rows, name, column), strict=True):
+                found.update(FilledCell(source, row, column, part) for part in parts if part)
     return found

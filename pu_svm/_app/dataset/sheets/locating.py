@@ -7,6 +7,7 @@ numbers, people sort some columns without the others, and a pile may change afte
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -31,6 +32,8 @@ from pu_svm.exceptions import InputError
 LIST_COLUMNS = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
 _REVIEW_COLUMNS = re.compile(r"reasons|exclusion_reason|(verdict|duplicate)(_.*)?")
 _MOST_COLUMNS_CHECKED = 8
+_MOST_ROW_DIGITS = 12  # A longer number would be a place in the next file.
+_SORT_WIDTH = 40  # Numbers that are padded to this many digits sort as text in their own order.
 # A review's rows never move, so there people may correct the cells of this share of the lines.
 _MOST_EDITED = 1 / 3
 _OUT_OF_STEP = "Were some columns sorted without the others?"
@@ -76,58 +79,63 @@ def sheet_texts(rows: Batch, name: str) -> list[str]:
     return _unprotected(rows, rows.text_array(name))
 
 
+def _all_texts(chunks: Sequence[Batch], name: str) -> list[str]:
+    return [text for rows in chunks for text in sheet_texts(rows, name)]
+
+
+def _all_ids(chunks: Sequence[Batch], name: str) -> list[str]:
+    return [text for rows in chunks for text in _unprotected(rows, rows.id_array(name))]
+
+
 def _unprotected(rows: Batch, texts: pa.Array) -> list[str]:
-    return texts.to_pylist() if rows.format == "frame" else [*map(unprotect, texts.to_pylist())]
+    if rows.format == "frame":
+        return texts.to_pylist()
+    return [unprotect(text) for text in texts.to_pylist()]
 
 
 def locate(
     chunks: Sequence[Batch], wanted: Sequence[Mask], lookup: Lookup, verdict_column: str = "verdict"
 ) -> list[tuple[Batch, list[Places]]]:
     """For each chunk of one sheet: its `wanted` lines, and the rows that each of them names."""
-    sheet = _Sheet(
-        chunks, [rows.take(own) for rows, own in zip(chunks, wanted, strict=True)], lookup
-    )
+    parts = [rows.take(own) for rows, own in zip(chunks, wanted, strict=True)]
+    sheet = _Sheet(chunks, parts, lookup)
     places = sheet.follow_ids()
     sheet.check_cells(verdict_column)
-    if n_lost := sum(named == [] for named in places):
+    n_lost = places.count([])
+    if n_lost:
         if n_lost == len(places):
             raise InputError("no reviewed row matches an unlabeled row, by id or by file and row")
         warn(f"no unlabeled row matches {count_of(n_lost, 'reviewed row')}")
-    ends = np.cumsum([0, *map(len, sheet.parts)])
-    return [(rows, places[a:b]) for rows, a, b in zip(sheet.parts, ends, ends[1:], strict=False)]
+    spans = pairwise(np.cumsum([0, *map(len, parts)]))
+    return [(rows, places[start:end]) for rows, (start, end) in zip(parts, spans, strict=True)]
 
 
 class _Sheet:
     """The lines of one sheet that are to be located. They are numbered through all its chunks."""
 
     def __init__(self, whole: Sequence[Batch], parts: list[Batch], lookup: Lookup) -> None:
-        self.whole, self.parts, self.lookup = whole, parts, lookup
-        head, own_id = whole[0], lookup.id_column
-        self.id_name = own_id and self._column(own_id, taken=("file", "row"))
-        self.has_places = head.has("file") and head.has("row")
-        if not (self.has_places or self.id_name):
+        self.whole = whole
+        self.parts = parts
+        self.lookup = lookup
+        head = whole[0]
+        own_id = lookup.id_column
+        self.id_name = self._column(own_id, taken=("file", "row")) if own_id else None
+        has_places = head.has("file") and head.has("row")
+        if not (has_places or self.id_name):
             by_id = f", or the id column {quote(own_id)}" if own_id else ""
             raise InputError(f"{head.file}: needs the columns 'file' and 'row'{by_id}")
-        self.files, self.numbers = (self._texts(name) for name in ("file", "row"))
-        self.ids = [
-            text
-            for rows in parts
-            for text in (
-                _unprotected(rows, rows.id_array(self.id_name))
-                if self.id_name
-                else [""] * len(rows)
-            )
-        ]
+
+        blanks = [""] * sum(map(len, parts))
+        self.files = _all_texts(parts, "file") if has_places else blanks
+        self.numbers = _all_texts(parts, "row") if has_places else blanks
+        self.ids = _all_ids(parts, self.id_name) if self.id_name else blanks
         indices = {name: _find_file(name, lookup.files) for name in set(self.files)}
         self.places = [
             _place(indices[name], number)
             for name, number in zip(self.files, self.numbers, strict=True)
         ]
-        self.stored = lookup.rows_at(np.unique(np.array([*filter(None, self.places)], np.int64)))
-
-    def _texts(self, name: str) -> list[str]:
-        texts = [text for rows in self.parts for text in sheet_texts(rows, name)]
-        return texts if self.has_places else [""] * len(texts)
+        named = np.array([place for place in self.places if place], np.int64)
+        self.stored = lookup.rows_at(np.unique(named))
 
     def _column(self, name: str, taken: Collection[str]) -> str | None:
         """The sheet's column that holds one of the pile's. `taken` are the sheet's own names."""
@@ -146,28 +154,28 @@ class _Sheet:
 
     def follow_ids(self) -> list[Places]:
         """The rows of each line. Where its id is not that of its place, one of the two decides."""
-        lookup, own_id = self.lookup, self.lookup.id_column
-        real = {
-            place: text
-            for places, rows in self.stored
-            for place, text in zip(
-                places.tolist(), rows.ids(own_id) if own_id else [""] * len(rows), strict=True
-            )
-        }
-        lines = zip(self.ids, self.places, strict=True)
-        odd = {given for given, place in lines if given and given != real.get(place or 0)}
-        owners = lookup.places_of(odd) if odd else {}
+        id_column = self.lookup.id_column
+        id_at: dict[int | None, str] = {}  # for the places that exist
+        for places, rows in self.stored:
+            ids = rows.ids(id_column) if id_column else [""] * len(rows)
+            id_at.update(zip(places.tolist(), ids, strict=True))
+        lines = list(zip(self.ids, self.places, strict=True))
+        odd = {given for given, place in lines if given and given != id_at.get(place)}
+        owners = self.lookup.places_of(odd) if odd else {}
+
         found: list[Places] = []
         moved = []
-        for line, (given, place) in enumerate(zip(self.ids, self.places, strict=True)):
-            own, by_id = real.get(place or 0), owners.get(given, [])
+        for line, (given, place) in enumerate(lines):
+            own = id_at.get(place)
+            by_id = owners.get(given, [])
             if place and own is not None and self._is_id_of(given, own, by_id):
                 found.append([place])
                 continue
             found.append(self._by_id(line, by_id, own))
-            moved += [line] * (own is not None and bool(by_id))
+            if own is not None and by_id:
+                moved.append(line)
         if moved:
-            self._check_moves(moved, [real[self.places[line] or 0] for line in moved])
+            self._check_moves(moved, [id_at[self.places[line]] for line in moved])
         return found
 
     def _is_id_of(self, given: str, own: str, owners: list[int]) -> bool:
@@ -186,7 +194,7 @@ class _Sheet:
         if file and self.places[line] is None and not (given and can_change):
             if _find_file(file, self.lookup.files) is None:
                 whose = "unlabeled" if can_change else "review's"
-                advice = "; to go by the ids alone, delete the column 'file'" * bool(given)
+                advice = "; to go by the ids alone, delete the column 'file'" if given else ""
                 cause = f"{quote(file, 200)} is not one of the {whose} files{advice}"
                 raise self._error(line, cause)
             raise self._error(line, f"{quote(number)} is not the number of a row")
@@ -234,33 +242,45 @@ class _Sheet:
 
     def _was_sorted(self, ids: list[str]) -> bool:
         """Whether the sheet is no longer in the order in which it was ranked."""
-        ranks = [text for rows in self.whole for text in sheet_texts(rows, "rank")]
-        numbers = [text for rows in self.whole for text in sheet_texts(rows, "row")]
+        ranks = _all_texts(self.whole, "rank")
+        numbers = _all_texts(self.whole, "row")
         return _is_in_order(ids) or _is_in_order(numbers) or not _is_in_order(ranks)
 
     def check_cells(self, verdict_column: str) -> None:
         """Without an id, only the cells that a sheet kept can show that its places are wrong."""
-        lookup, taken = self.lookup, (*LIST_COLUMNS, cells.fold(verdict_column))
         exist = {place for places, _ in self.stored for place in places.tolist()}
         lines = [k for k, place in enumerate(self.places) if place in exist and not self.ids[k]]
-        names = (name for name in lookup.names if not _REVIEW_COLUMNS.fullmatch(cells.fold(name)))
-        pairs = [(name, kept) for name in names if lines and (kept := self._column(name, taken))]
-        most = 0 if lookup.can_change else _MOST_EDITED * len(lines)
+        if not lines:
+            return
+        taken = (*LIST_COLUMNS, cells.fold(verdict_column))
+        pairs = []
+        for name in self.lookup.names:
+            if not _REVIEW_COLUMNS.fullmatch(cells.fold(name)):
+                kept = self._column(name, taken)
+                if kept:
+                    pairs.append((name, kept))
         for name, kept in pairs[:_MOST_COLUMNS_CHECKED]:
-            given = np.concatenate([comparable_values(rows, kept) for rows in self.parts])
-            at_place = {
-                place: value
-                for places, rows in self.stored
-                if name in rows.columns
-                for place, value in zip(places.tolist(), comparable_values(rows, name), strict=True)
-            }
-            own = {line: at_place.get(self.places[line], given[line]) for line in lines}
-            odd = [line for line in lines if not self._may_be_the_same(given[line], own[line])]
-            odd = [line for line in odd if not could_be_shown_as(given[line], own[line])]
-            # A value that the pile has nowhere was reformatted or corrected, rather than moved.
-            in_pile = lookup.values_in(name, set(given[odd])) if len(odd) > most else ()
-            if len(moved := [line for line in odd if given[line] in in_pile]) > most:
-                raise self._error(moved[0], self._moved_cell(name, given[moved[0]], own[moved[0]]))
+            self._check_column(name, kept, lines)
+
+    def _check_column(self, name: str, kept: str, lines: list[int]) -> None:
+        """Compare the pile's column `name` with the sheet's column `kept`, on some lines."""
+        given = np.concatenate([comparable_values(rows, kept) for rows in self.parts])
+        value_at: dict[int | None, str] = {}
+        for places, rows in self.stored:
+            if name in rows.columns:
+                value_at.update(zip(places.tolist(), comparable_values(rows, name), strict=True))
+        own = {line: value_at.get(self.places[line], given[line]) for line in lines}
+        odd = [line for line in lines if not self._may_be_the_same(given[line], own[line])]
+        odd = [line for line in odd if not could_be_shown_as(given[line], own[line])]
+        most = 0 if self.lookup.can_change else _MOST_EDITED * len(lines)
+        if len(odd) <= most:
+            return
+        # A value that the pile has nowhere was reformatted or corrected, rather than moved.
+        in_pile = self.lookup.values_in(name, set(given[odd]))
+        moved = [line for line in odd if given[line] in in_pile]
+        if len(moved) > most:
+            line = moved[0]
+            raise self._error(line, self._moved_cell(name, given[line], own[line]))
 
     def _moved_cell(self, name: str, given: str, own: str) -> str:
         if not self.lookup.can_change:
@@ -278,14 +298,23 @@ class _Sheet:
 
 def _place(file_index: int | None, number: str) -> int | None:
     number = cells.to_key(number)
-    if file_index is None or not number.isdecimal() or len(number) > 12 or not int(number):
+    if (
+        file_index is None
+        or not number.isdecimal()
+        or len(number) > _MOST_ROW_DIGITS
+        or not int(number)
+    ):
         return None
     return file_index * PLACES_PER_FILE + int(number)
 
 
+def _base_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
 def _find_file(name: str, files: Mapping[int, str]) -> int | None:
     """The input of that name, even if the sheet was made from another folder."""
-    for form in (str, os.path.abspath, lambda path: path.replace("\\", "/").rpartition("/")[2]):
+    for form in (str, os.path.abspath, _base_name):
         matches = [
             index
             for index, own in files.items()
@@ -298,5 +327,6 @@ def _find_file(name: str, files: Mapping[int, str]) -> int | None:
 
 def _is_in_order(texts: list[str]) -> bool:
     """Whether the cells rise or fall, as words or as numbers."""
-    orders = texts, [*map(str.casefold, texts)], [text.zfill(40) for text in texts]
-    return any(sorted(keys) in (keys, keys[::-1]) for keys in orders)
+    as_words = [text.casefold() for text in texts]
+    as_numbers = [text.zfill(_SORT_WIDTH) for text in texts]
+    return any(sorted(keys) in (keys, keys[::-1]) for keys in (texts, as_words, as_numbers))

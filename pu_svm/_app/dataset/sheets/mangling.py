@@ -12,6 +12,7 @@ from pu_svm._app.io.spreadsheet import unprotect
 from pu_svm._base.messages import number_to_text
 
 _DAY_AND_MONTH = re.compile(r"\d+[-/. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[-/. ]+\d+")
+_EXCEL_DIGITS = 15  # Excel rounds a longer number to so many digits, and writes zeros for the rest.
 
 
 def comparable_values(rows: Batch, name: str) -> np.ndarray:
@@ -23,7 +24,7 @@ def comparable_values(rows: Batch, name: str) -> np.ndarray:
         return cells.to_key(unprotect(text))
 
     codes, texts = rows.text_codes(name)
-    return np.array([*map(comparable, texts)], object)[codes]
+    return np.array([comparable(text) for text in texts], object)[codes]
 
 
 def as_excel_opens(text: str) -> str:
@@ -43,8 +44,9 @@ def is_mangled(written: str, real: str, owners: Sequence[int]) -> bool:
         return True
     if owners or not any(map(str.isdigit, real)):
         return False
-    if written.isdecimal():  # Excel keeps 15 digits, and writes zeros for the rest.
-        return len(real) == len(written) > 15 and written[:14] == real[:14]
+    if written.isdecimal():
+        n_exact = _EXCEL_DIGITS - 1
+        return len(real) == len(written) > _EXCEL_DIGITS and written[:n_exact] == real[:n_exact]
     return (
         cells.is_number(written)
         or cells.is_date(written)
@@ -54,6 +56,10 @@ def is_mangled(written: str, real: str, owners: Sequence[int]) -> bool:
 
 def could_be_shown_as(listed: str, own: str) -> bool:
     """A spreadsheet saves a number as it showed it, which may be rounded."""
-    with suppress(ValueError):
-        return listed == own or round(float(own), len(listed.partition(".")[2])) == float(listed)
-    return listed == own
+    if listed == own:
+        return True
+    n_decimals = len(listed.partition(".")[2])
+    try:
+        return round(float(own), n_decimals) == float(listed)
+    except ValueError:
+        return False

@@ -10,9 +10,7 @@ import pyarrow.compute as pc
 
 from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile, Result
-from pu_svm._app.dataset.sheets.mangling import (
-    comparable_values,
-)
+from pu_svm._app.dataset.sheets.mangling import comparable_values
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.types import Integers
 
@@ -53,13 +51,15 @@ class PileLookup:
         others: dict[str, list[int]] = {}
         name = self.id_column or ""
         for rows in self._scan(partial(_with_ids, name, pa.array(ids, pa.string()))):
-            lines = rows.ids(name), rows.places.tolist(), self.labeler.is_labeled(rows)
-            for own_id, place, is_known in zip(*lines, strict=True):
-                (known if is_known else others).setdefault(own_id, []).append(place)
+            labeled = self.labeler.is_labeled(rows)
+            for own_id, place, is_known in zip(rows.ids(name), rows.places, labeled, strict=True):
+                found = known if is_known else others
+                found.setdefault(own_id, []).append(int(place))
         return known | others
 
     def values_in(self, name: str, values: Collection[str]) -> set[str]:
-        return set().union(*self._scan(partial(_values_in, name, set(values))))
+        parts = self._scan(partial(_values_in, name, set(values)))
+        return {value for part in parts for value in part}
 
     def _scan(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
         return self.pile.map(partial(_on_aligned, self.labeler, function), _SCAN_TITLE)
