@@ -48,7 +48,9 @@ def raised(rows: pd.DataFrame, labeled: np.ndarray) -> dict[str, list[str]]:
     """The messages of each kind. Drift is of a random fifth of the rows from the rest."""
     batch = rows_from_memory(rows, as_matrix=False)
     cut = len(rows) // 5
-    new, known, labeled = batch.take(slice(cut)), [batch.take(slice(cut, None))], labeled[cut:]
+    new = batch.take(slice(cut))
+    known = [batch.take(slice(cut, None))]
+    labeled = labeled[cut:]
     with warnings.catch_warnings(record=True) as of_roles:
         warnings.simplefilter("always")
         columns = assign_roles(known, list(batch.columns), {}, labeled)
@@ -77,7 +79,7 @@ def main() -> None:
             labeled = positive[order] & (rng.random(len(order)) < c)
             runs[name] += 1
             for kind, messages in raised(rows.iloc[order], labeled).items():
-                by_kind[kind].update([name] if messages else [])
+                by_kind[kind].update([name] if messages else [])  # Kinds with none are listed too.
                 for message in messages:
                     print(f"{name}, c = {c}: {message}")
     print(f"\nOf {len(runs)} data sets and {runs.total()} runs:")

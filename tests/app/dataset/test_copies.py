@@ -26,9 +26,7 @@ def run(known, pile, **options):
 
 def copies_in(known, pile, **options):
     with warnings.catch_warnings(action="ignore"):
-        return Repeats.of(
-            read_dataset(Inputs.of(**dict(positive=known, unlabeled=pile, **options)))
-        )
+        return Repeats.of(read_dataset(Inputs.of(positive=known, unlabeled=pile, **options)))
 
 
 def repeated(rows, times):
@@ -77,11 +75,8 @@ def test_rows_with_ids_of_their_own_only_share_a_fold():
 
 def test_copies_join_the_groups_that_they_are_in():
     known = repeated(KNOWN[:2], 2).assign(team=["a", "b", "c", "b"])
-    rows = read_dataset(
-        Inputs.of(
-            **{"positive": known, "unlabeled": PILE.assign(team=""), "roles": {"group": "team"}}
-        )
-    )
+    pile = PILE.assign(team="")
+    rows = read_dataset(Inputs.of(positive=known, unlabeled=pile, roles={"group": "team"}))
     groups = Repeats.of(rows).groups(rows.groups())
     assert groups[0] == groups[2] != groups[1] == groups[3]
 
@@ -106,7 +101,8 @@ def test_columns_that_repeat_each_other_make_no_copies_of_chance_twins():
 
 def test_a_row_of_defaults_is_no_copy_among_measurements():
     rows = ROWS.clip(lower=ROWS.quantile(0.7), axis=1)
-    assert (copies := copies_in(rows[:200], rows[200:])).n_equal_to_known > 100
+    copies = copies_in(rows[:200], rows[200:])
+    assert copies.n_equal_to_known > 100
     assert not copies.of_known[200:][(rows[200:] == rows.min()).all(axis=1)].any()
 
 

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pu_svm._app.dataset.dataset import read_dataset
-from pu_svm._app.dataset.inputs import Inputs
+from pu_svm import Review
 
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
 WORDS = [a + b + c for a in "bdfgk" for b in "aeiou" for c in "lmnprstvxz"]
@@ -26,9 +25,17 @@ NAMED = BARE | {"authors": PAPER["authors"]}
 DOI = {"doi": "10.5555/S1(19)3-1"}
 
 
-def same_rows(*changes):
+def review_of(*changes):
     rows = pd.DataFrame([PAPER | change for change in changes])
-    return read_dataset(Inputs.of("review", **{"unlabeled": rows})).same_rows
+    return Review.create(None, unlabeled=rows, query="lichen")
+
+
+def leading_rows(review, n_rows):
+    """For each record, the number of the row that stands for its paper."""
+    merged = review.duplicates()
+    leads = np.arange(1, n_rows + 1)
+    leads[merged.duplicate_row - 1] = merged.row
+    return leads
 
 
 @pytest.mark.parametrize(
@@ -55,8 +62,8 @@ def same_rows(*changes):
     ],
 )
 def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
-    same = same_rows(one, other)
-    assert (same.first.tolist(), same.rules.tolist()) == ([0, 0], ["", rule])
+    [merged] = review_of(one, other).duplicates().itertuples()
+    assert (merged.row, merged.duplicate_row, merged.duplicate_rule) == (1, 2, rule)
 
 
 @pytest.mark.parametrize(
@@ -83,31 +90,37 @@ def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
     ],
 )
 def test_different_papers_stay_apart_and_the_doubtful_are_listed(one, other, doubt):
-    same = same_rows(one, other)
-    assert not same.is_repeat.any()
-    assert [link.rule[: len(doubt or "")] for link in same.doubtful] == [doubt] * bool(doubt)
+    review = review_of(one, other)
+    assert review.duplicates().empty
+    rules = list(review.duplicates(doubtful=True).duplicate_rule)
+    if doubt is None:
+        assert rules == []
+    else:
+        assert [rule[: len(doubt)] for rule in rules] == [doubt]
 
 
 def test_a_bare_record_does_not_join_two_papers():
-    same = same_rows({}, BARE, OTHER)
-    assert same.first[0] != same.first[2]
-    assert same.is_repeat.sum() == 1
+    leads = leading_rows(review_of({}, BARE, OTHER), 3)
+    assert leads[0] != leads[2]
+    assert len(set(leads)) == 2
 
 
 def test_a_known_row_stands_for_its_record():
     rows = pd.DataFrame({"id": [*"abca"], "x": [1.5, 2.5, 3.5, 1.5], "label": [0, 0, 0, 1]})
-    same = read_dataset(Inputs.of("review", **{"table": rows, "roles": {"id": "id"}})).same_rows
-    assert (same.first.tolist(), same.rules[0]) == ([3, 1, 2, 3], "same id")
+    review = Review.create(None, table=rows, roles={"id": "id"})
+    assert leading_rows(review, 4).tolist() == [4, 2, 3, 4]
+    assert list(review.duplicates().duplicate_rule) == ["same id"]
 
 
 def test_no_paper_of_a_real_search_is_lost(data_dir):
     rows = pd.read_csv(data_dir / "exports" / "diabetes-duplicates.csv.gz", dtype=str)
     one_of_each = rows.pop("truth").to_numpy() == "1"
-    same = read_dataset(Inputs.of("review", **{"unlabeled": rows})).same_rows
-    assert len(set(same.first[one_of_each])) == one_of_each.sum()
-    assert len(set(same.first)) <= 600
+    leads = leading_rows(Review.create(None, unlabeled=rows, query="diabetes"), len(rows))
+    assert len(set(leads[one_of_each])) == one_of_each.sum()
+    assert len(set(leads)) <= 600
 
 
 def test_one_groups_studies_with_titles_of_one_pattern_are_not_listed_as_doubtful():
-    same = same_rows(*(NAMED | {"title": f"{TITLE} of {word}"} for word in WORDS[:50]))
-    assert (same.is_repeat.sum(), same.doubtful) == (0, [])
+    review = review_of(*(NAMED | {"title": f"{TITLE} of {word}"} for word in WORDS[:50]))
+    assert review.duplicates().empty
+    assert review.duplicates(doubtful=True).empty

@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pu_svm import PUSVC, Review, discover
 from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm.exceptions import InputError, InputWarning
 
-pytestmark = pytest.mark.filterwarnings("error::pu_svm.exceptions.PUWarning")
+# The rows are noise, so only the warnings about the input matter.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::pu_svm.exceptions.PUWarning", "error::pu_svm.exceptions.InputWarning"
+)
 N_ROWS, CHOSEN = 200, [3, 10, 57, 120]
 RNG = np.random.default_rng(0)
 PILE = pd.DataFrame(
@@ -30,8 +34,19 @@ def folder(tmp_path, monkeypatch):
     PILE.to_csv("pile.csv", index=False)
 
 
-def gathered(table=(), **arguments):
-    return read_dataset(Inputs.of(**arguments | {"table": table}))
+def run(table=(), **arguments):
+    return discover(table, estimator=PUSVC(C=1.0, cv=2), **arguments)
+
+
+def n_open(table, **arguments):
+    return run(table, **arguments).facts["n_unlabeled"]
+
+
+def known_rows(found):
+    """The positions of the pile's rows that are known, and so are not listed."""
+    n_rows = found.facts["n_positive"] + found.facts["n_unlabeled"]
+    listed = np.asarray(found.ranked["row"]) - 1
+    return np.setdiff1d(np.arange(n_rows), listed).tolist()
 
 
 def write(name, lines):
@@ -55,33 +70,34 @@ def write(name, lines):
     ],
 )
 def test_a_file_of_ids_marks_those_rows(name, lines):
-    rows = gathered(positive=write(name, lines), unlabeled="pile.csv")
-    assert np.flatnonzero(rows.labeled).tolist() == CHOSEN
-    assert rows.n_open == N_ROWS - len(CHOSEN)
-    assert [c.name for c in rows.columns if c.role in ("id", "feature")] == ["id", "size"]
+    found = run(positive=write(name, lines), unlabeled="pile.csv")
+    assert known_rows(found) == CHOSEN
+    assert found.facts["n_unlabeled"] == N_ROWS - len(CHOSEN)
+    used = [c["name"] for c in found.facts["columns"] if c["role"] in ("id", "feature")]
+    assert used == ["id", "size"]
 
 
 @pytest.mark.parametrize("ids", [PICKED.id, list(PICKED.doi), PICKED.pmid.values, PICKED[["id"]]])
 def test_ids_in_memory_do_too(ids):
-    assert np.flatnonzero(gathered(positive=ids, unlabeled=PILE).labeled).tolist() == CHOSEN
+    assert known_rows(run(positive=ids, unlabeled=PILE)) == CHOSEN
 
 
 def test_ids_that_are_not_found_are_named():
     with pytest.warns(InputWarning, match="2 of 6 ids not found in column 'id'.*'X1', 'X2'"):
-        gathered(positive=write("ids.csv", ["X1", *PICKED.id, "X2"]), unlabeled="pile.csv")
+        run(positive=write("ids.csv", ["X1", *PICKED.id, "X2"]), unlabeled="pile.csv")
     with pytest.raises(InputError, match=r"ids\.txt: .*list of ids.*'X1'"):
-        gathered(positive=write("ids.txt", ["X1", "X2"]), unlabeled="pile.csv")
+        run(positive=write("ids.txt", ["X1", "X2"]), unlabeled="pile.csv")
 
 
 def test_one_column_of_measurements_is_no_list():
     with pytest.warns(InputWarning, match="lacks"):
-        rows = gathered(positive={"size": [7.5, 8.5, 9.5]}, unlabeled=PILE)
-    assert rows.n_open == N_ROWS
+        found = run(positive={"size": [7.5, 8.5, 9.5]}, unlabeled=PILE)
+    assert found.facts["n_unlabeled"] == N_ROWS
 
 
 def test_missing_files_are_no_list():
     with pytest.raises(InputError, match=r"a\.csv: No such file"):
-        gathered(positive=["a.csv", "b.csv"], unlabeled=PILE)
+        run(positive=["a.csv", "b.csv"], unlabeled=PILE)
 
 
 @pytest.mark.parametrize(
@@ -91,15 +107,19 @@ def test_missing_files_are_no_list():
 def test_three_states_are_known_rejected_and_unreviewed(words, most):
     table = PILE.assign(label=[words[k] for k in np.repeat([0, 1, 2], [20, 30, 150])])
     with pytest.warns(InputWarning, match="three states.*rejected \\(30 rows"):
-        rows = gathered(table, max_unlabeled=most)
-    assert (rows.n_known, (rows.reviewed < 0).sum(), rows.n_open) == (20, 30, 150)
-    assert gathered(table, unlabeled_label=[words[1]]).n_open == 180
+        found = run(table, max_unlabeled=most)
+    assert (found.facts["n_positive"], found.facts["n_rejected"], found.facts["n_unlabeled"]) == (
+        20,
+        30,
+        150,
+    )
+    assert n_open(table, unlabeled_label=[words[1]]) == 180
 
 
 def test_a_stray_blank_makes_no_third_state():
     table = PILE.assign(label=np.repeat(["1", "0", ""], [20, 179, 1]))
     with pytest.warns(InputWarning, match="blank in only 1 row"):
-        assert gathered(table).n_open == 180
+        assert n_open(table) == 180
 
 
 def with_verdicts(words, pile=PILE, listed=None):
@@ -107,7 +127,8 @@ def with_verdicts(words, pile=PILE, listed=None):
     listed[: len(words)].assign(verdict=words).to_csv("seen.csv", index=False)
     known = pile[-20:].assign(size=9.5)
     known = known.assign(id="K" + known.id) if "id" in known else known
-    return gathered(positive=known, unlabeled=pile, reviewed="seen.csv").reviewed[20:]
+    inputs = Inputs.of(positive=known, unlabeled=pile, reviewed="seen.csv")
+    return read_dataset(inputs).reviewed[20:]
 
 
 @pytest.mark.parametrize(
@@ -143,8 +164,8 @@ def test_a_kept_column_shows_that_the_pile_was_sorted_again(kept):
 
 def test_lines_of_ids_are_no_documents_beside_a_column_of_text():
     pile = PILE[["id"]].assign(text=[f"some words on {gene}" for gene in PILE.gene])
-    rows = gathered(positive=write("ids.txt", PICKED.id), unlabeled=pile)
-    assert np.flatnonzero(rows.labeled).tolist() == CHOSEN
+    found = run(positive=write("ids.txt", PICKED.id), unlabeled=pile)
+    assert known_rows(found) == CHOSEN
 
 
 def test_a_list_may_name_some_papers_by_doi_and_others_by_pmid():
@@ -152,8 +173,8 @@ def test_a_list_may_name_some_papers_by_doi_and_others_by_pmid():
     listed.iloc[:2, 0] = listed.iloc[2:, 1] = ""
     listed.to_csv("two.csv", index=False)
     for name in ("two.csv", write("mixed.txt", listed.doi + listed.pmid)):
-        rows = gathered(positive=name, unlabeled="pile.csv")
-        assert np.flatnonzero(rows.labeled).tolist() == CHOSEN
+        found = run(positive=name, unlabeled="pile.csv")
+        assert known_rows(found) == CHOSEN
 
 
 @pytest.mark.parametrize("form", ["docs/d{}.txt", "d{}"])
@@ -161,8 +182,8 @@ def test_documents_may_be_listed_with_their_folder_or_without_their_extension(tm
     (tmp_path / "docs").mkdir()
     for k in range(20):
         write(f"docs/d{k}.txt", [f"some words on topic {k}"])
-    rows = gathered(positive=write("ids.txt", map(form.format, (3, 10))), unlabeled="docs")
-    assert np.flatnonzero(rows.labeled).tolist() == [3, 10]
+    found = run(positive=write("ids.txt", map(form.format, (3, 10))), unlabeled="docs")
+    assert known_rows(found) == [3, 10]
 
 
 @pytest.mark.parametrize(
@@ -172,27 +193,28 @@ def test_documents_may_be_listed_with_their_folder_or_without_their_extension(tm
 def test_a_third_label_is_pointed_out_and_the_remedy_works(values, positive, unlabeled):
     table = PILE.assign(label=np.repeat(values, [20, 30, 150]))
     with pytest.warns(InputWarning, match=f"three values.*--unlabeled-label '{unlabeled}'"):
-        assert gathered(table, positive_label=positive).n_open == 180
+        assert n_open(table, positive_label=positive) == 180
     with pytest.warns(InputWarning, match="three states"):
-        assert gathered(table, positive_label=positive, unlabeled_label=[unlabeled]).n_open == 150
+        assert n_open(table, positive_label=positive, unlabeled_label=[unlabeled]) == 150
 
 
 def test_an_x_beside_a_yes_is_pointed_out():
     with pytest.warns(InputWarning, match="'x' is a cross"):
-        gathered(PILE.assign(label=np.repeat(["y", "x", ""], [20, 30, 150])))
+        run(PILE.assign(label=np.repeat(["y", "x", ""], [20, 30, 150])))
 
 
 def test_a_paper_that_two_tools_exported_is_one_known_positive():
     papers = PILE[["doi"]].assign(title=[f"On the gene {gene} in mice" for gene in PILE.gene])
     again = papers.assign(doi=papers.doi.str.lower(), title=papers.title + ".")
     with pytest.warns(InputWarning, match="merged 4 positive rows"):
-        rows = gathered(positive=[papers.iloc[CHOSEN], again.iloc[CHOSEN]], unlabeled=again)
-    assert (rows.n_known, rows.n_merged, rows.n_open) == (4, 4, N_ROWS - 4)
+        found = run(positive=[papers.iloc[CHOSEN], again.iloc[CHOSEN]], unlabeled=again)
+    counts = [found.facts[name] for name in ("n_positive", "n_merged", "n_unlabeled")]
+    assert counts == [4, 4, N_ROWS - 4]
 
 
 def test_a_missing_value_for_a_column_that_is_not_there():
     with pytest.warns(InputWarning, match="column 'mass', but there is none"):
-        gathered(positive=PICKED, unlabeled=PILE, missing="mass=-99")
+        run(positive=PICKED, unlabeled=PILE, missing="mass=-99")
 
 
 @pytest.mark.parametrize(
@@ -205,27 +227,25 @@ def test_known_proteins_may_be_listed_in_any_of_uniprots_forms(tmp_path, form, s
     pile, known = tmp_path / "all.fa", tmp_path / "known.txt"
     pile.write_text("".join(records))
     known.write_text(separator.join(map(form.format, accessions[:10])))
-    rows = read_dataset(Inputs.of(**{"positive": known, "unlabeled": pile}))
-    assert rows.labeled.tolist() == [True] * 10 + [False] * 30
+    found = run(positive=known, unlabeled=pile)
+    assert (known_rows(found), len(found.ranked)) == (list(range(10)), 30)
 
 
 def test_an_id_given_by_its_position_settles_which_column_a_list_names():
     pile = {"a": [*"pqrs"], "b": [*"srqp"], "x": [0.5, 1.5, 2.5, 3.5]}
-    rows = read_dataset(
-        Inputs.of(**{"positive": ["p", "q"], "unlabeled": pile, "roles": {"id": 2}})
-    )
-    assert rows.labeled.tolist() == [False, False, True, True]
+    found = run(positive=["p", "q"], unlabeled=pile, roles={"id": 2})
+    assert known_rows(found) == [2, 3]
 
 
 def test_a_bare_table_of_titles_beside_references_leaves_their_abstracts_in_use():
     known = {"title": ["Bees at work", "Wasps at rest"], "abstract": ["They fly.", "They sit."]}
     bare = {"title": ["Cats at home", "Dogs at sea"], "authors": ["Li", "Wu"], "year": [2001, 2002]}
-    rows = read_dataset(Inputs.of(**{"positive": known, "unlabeled": bare}))
+    rows = read_dataset(Inputs.of(positive=known, unlabeled=bare))
     assert [column.name for column in rows.columns if column.role == "text"] == [*known]
 
 
 @pytest.mark.parametrize("last", ["asreview_note", "notes"])
 def test_a_review_takes_an_export_with_no_labels_for_its_pile(last):
     export = {"title": ["Bees", "Wasps", "Cats"], "abstract": ["They fly.", "They sting.", "Fur."]}
-    rows = read_dataset(Inputs.of("review", **{"table": export | {last: ["", "look again", ""]}}))
-    assert (rows.n_known, rows.n_open) == (0, 3)
+    review = Review.create(None, table=export | {last: ["", "look again", ""]}, query="they")
+    assert (review.status().n_known, len(review.next(5)["row"])) == (0, 3)

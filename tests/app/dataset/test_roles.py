@@ -150,9 +150,6 @@ def test_no_row_need_be_labeled():
     frame |= {name: phrases(RNG, N) for name in ("title", "abstract")}
     with pytest.warns(InputWarning, match="-9999"):
         preparation, X = prepare(frame, np.zeros(N, bool))
-    assert [column.role for column in preparation.columns][:3] == [
-        "category",
-        "feature",
-        "sequence",
-    ]
+    roles = [column.role for column in preparation.columns]
+    assert roles[:3] == ["category", "feature", "sequence"]
     assert np.isfinite(X.data).all()

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from pu_svm import PUSVC, fit_files, score_chunks
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm._app.dataset.pile import Pile
 from pu_svm.exceptions import InputError
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from pu_svm import PUSVC, PUClassifier, fit_files, load
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.io import tables
