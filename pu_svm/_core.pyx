@@ -1,5 +1,6 @@
 """The binding of csrc/pu_svm.hpp. It converts arguments and releases the GIL, and no more."""
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
@@ -99,15 +100,21 @@ cdef CKernel to_kernel(kernel) except *:
 
 
 cdef const void* address(array) except? NULL:
-    if not array.flags.c_contiguous or not array.flags.aligned:
+    """Where the array's items start. The caller keeps the array alive."""
+    flags = array.flags
+    if not flags.c_contiguous or not flags.aligned:
         raise ValueError("The core needs contiguous, aligned arrays")
-    return <const void*><size_t>array.__array_interface__["data"][0]
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE)
+    cdef const void* start = buffer.buf
+    PyBuffer_Release(&buffer)
+    return start
 
 
-cdef object to_array(const vector[double]& values):
-    array = np.empty(values.size())
-    if values.size():
-        memcpy(<void*>address(array), values.data(), values.size() * sizeof(double))
+cdef object copy_to_array(const void* items, size_t size, dtype):
+    array = np.empty(size, dtype)
+    if size:
+        memcpy(<void*>address(array), items, array.nbytes)
     return array
 
 
@@ -177,15 +184,15 @@ cdef class Solution:
 
     @property
     def coef(self):
-        return to_array(self.value.coef)
+        return copy_to_array(self.value.coef.data(), self.value.coef.size(), np.float64)
 
     @property
     def margins(self):
-        return to_array(self.value.margins)
+        return copy_to_array(self.value.margins.data(), self.value.margins.size(), np.float64)
 
     @property
     def weights(self):
-        return to_array(self.value.weights)
+        return copy_to_array(self.value.weights.data(), self.value.weights.size(), np.float64)
 
     @property
     def bias(self):

@@ -14,14 +14,6 @@ cdef extern from "text/libsvm_text.hpp" namespace "pu_svm" nogil:
     TextRows parse_text "pu_svm::parse_libsvm_text"(const char*, size_t, int32_t) except +
 
 
-cdef copy_to_array(const void* items, size_t size, dtype):
-    array = np.empty(size, dtype)
-    cdef unsigned char[::1] target = array.view(np.uint8)
-    if size:
-        memcpy(&target[0], items, target.shape[0])
-    return array
-
-
 def parse_libsvm_text(bytes text not None, int32_t max_index):
     """The fields of TextRows, by name."""
     cdef const char* begin = text

@@ -6,6 +6,7 @@ usage: check_installed.py [THE SIMD LEVEL THAT THIS CPU SHOULD GET]
 import csv
 import io
 import json
+import platform
 import subprocess
 import sys
 from contextlib import redirect_stdout
@@ -81,9 +82,11 @@ def main() -> None:
     found = sum(truth[row - 1] for row in listed_rows("ranked.csv")[:50])
     assert found >= 45, f"only {found} of the top 50 are positive"
     check_review(truth)
-    if has_page := find_spec("flask"):
+    checked = "a ranked list, an audit"
+    if find_spec("flask"):
         check_page()
-    print(f"ok, on {level}: a ranked list, an audit{' and the page' if has_page else ''}")
+        checked += " and the page"
+    print(f"ok, on Python {platform.python_version()} and {level}: {checked}")
 
 
 if __name__ == "__main__":
