@@ -21,6 +21,7 @@ _EXAMPLES = """examples:
   pu-svm discover --positive known.csv --unlabeled pile.csv -o ranked.csv
   pu-svm train table.csv --label known -o model.pusvm
   pu-svm predict model.pusvm new.csv -o scores.csv"""
+_FORMATS = ".csv, .tsv, .parquet, .xlsx, .jsonl, .ris or .fasta (default: CSV on standard output)"
 
 
 def _add_running(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +58,8 @@ def _add_knowns(group: OptionGroup, *prior_words: str) -> None:
     )
 
 
-def _add_output_columns(group: OptionGroup) -> None:
+def _add_output_rows(group: OptionGroup) -> None:
+    group.add_argument("-o", "--output", default="-", metavar="FILE", help=_FORMATS)
     group.add_argument(
         "--keep", action="append", default=[], metavar="COLUMN", help="copy it to the output"
     )
@@ -70,6 +72,7 @@ def _add_output_columns(group: OptionGroup) -> None:
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE", help="also write an HTML page")
     group = add_input_options(parser)
     group.add_argument(
         "--reviewed",
@@ -133,7 +136,50 @@ def _add_scoring(parser: argparse.ArgumentParser) -> None:
     _add_running(parser)
 
 
+def _add_discover(parser: argparse.ArgumentParser) -> None:
+    _add_output_rows(parser)
+    parser.add_argument("--top", type=count(1), metavar="N", help="list only the best N rows")
+    parser.add_argument(
+        "--probability-range",
+        action="store_true",
+        help="give each probability at the low and the high end of the count's range",
+    )
+    parser.add_argument("--save", metavar="MODEL", help="also write the model")
+    _add_training(parser)
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    _add_training(parser)
+
+
+def _add_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
+    _add_output_rows(parser)
+    parser.add_argument(
+        "--top", type=count(1), metavar="N", help="list only the best N rows, best first"
+    )
+    _add_scoring(parser)
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    add_labeled_input(parser)
+    parser.add_argument("--label", metavar="COLUMN", help="marks the labeled rows of a TABLE")
+    parser.add_argument("--truth", metavar="COLUMN", help="holds the true class of every row")
+    add_drop_overlap(parser)
+    _add_knowns(parser)
+    _add_scoring(parser)
+
+
+def _add_inspect(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    add_output_style(parser)
+
+
 def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The parser of the whole program, and that of each command by its name."""
     parser = argparse.ArgumentParser(
         "pu-svm",
         description="Find the positives hidden among unlabeled rows, given some known positives.",
@@ -149,55 +195,18 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
             name,
             help=summary,
             description=f"{summary[0].upper()}{summary[1:]}.",
-            usage=usage and f"%(prog)s {usage} [options]",
+            usage=f"%(prog)s {usage} [options]" if usage else None,
             allow_abbrev=False,
         )
 
-    labeled = "(--positive FILE... --unlabeled FILE... | TABLE...)"
-    output = ".csv, .tsv, .parquet, .xlsx, .jsonl, .ris or .fasta (default: CSV on standard output)"
-
-    discover = add(
-        "discover", "rank the unlabeled rows, likeliest positive first", f"{labeled} [-o FILE]"
+    rows = "(--positive FILE... --unlabeled FILE... | TABLE...)"
+    _add_discover(
+        add("discover", "rank the unlabeled rows, likeliest positive first", f"{rows} [-o FILE]")
     )
-    discover.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
-    _add_output_columns(discover)
-    discover.add_argument("--top", type=count(1), metavar="N", help="list only the best N rows")
-    discover.add_argument(
-        "--probability-range",
-        action="store_true",
-        help="give each probability at the low and the high end of the count's range",
-    )
-    discover.add_argument("--save", metavar="MODEL", help="also write the model")
-
-    train = add("train", "fit a model and save it", f"{labeled} -o MODEL")
-    train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-    for command in (discover, train):
-        command.add_argument("--report", metavar="FILE", help="also write an HTML page")
-        _add_training(command)
-
-    predict = add("predict", "score new rows with a saved model", "MODEL FILE... [-o FILE]")
-    predict.add_argument("model", metavar="MODEL")
-    predict.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
-    predict.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
-    _add_output_columns(predict)
-    predict.add_argument(
-        "--top", type=count(1), metavar="N", help="list only the best N rows, best first"
-    )
-    _add_scoring(predict)
-
-    evaluate = add("evaluate", "measure a model on rows it was not trained on", f"MODEL {labeled}")
-    evaluate.add_argument("model", metavar="MODEL")
-    add_labeled_input(evaluate)
-    evaluate.add_argument("--label", metavar="COLUMN", help="marks the labeled rows of a TABLE")
-    evaluate.add_argument("--truth", metavar="COLUMN", help="holds the true class of every row")
-    add_drop_overlap(evaluate)
-    _add_knowns(evaluate)
-    _add_scoring(evaluate)
-
-    inspect = add("inspect", "describe a saved model")
-    inspect.add_argument("model", metavar="MODEL")
-    add_output_style(inspect)
-
+    _add_train(add("train", "fit a model and save it", f"{rows} -o MODEL"))
+    _add_predict(add("predict", "score new rows with a saved model", "MODEL FILE... [-o FILE]"))
+    _add_evaluate(add("evaluate", "measure a model on rows it was not trained on", f"MODEL {rows}"))
+    _add_inspect(add("inspect", "describe a saved model"))
     review = add("review", "check rows, learn from the verdicts, count what is left, and stop")
     steps = {f"review {name}": step for name, step in add_commands(review).items()}
 

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from pu_svm._app.cli.errors import UsageError
-from pu_svm._app.cli.job_inputs import input_arguments, load_scorer
+from pu_svm._app.cli.job_inputs import input_arguments, load_scorer, reworded
 from pu_svm._app.cli.terminal import Terminal
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.jobs.evaluation import evaluate
 from pu_svm._base.messages import count_of
+from pu_svm._pu.scenario import check_scenario
 
 _MEANINGS = {
     "precision": ("Precision", "of the rows called positive, the share that are"),
@@ -21,10 +21,10 @@ _MEANINGS = {
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
+    with reworded("a known c fixes the prior: give one of the two"):
+        check_scenario("single", args.prior, known_c=args.label_frequency is not None)
     given = {"c": args.label_frequency, "prior": args.prior}
     known = {name: value for name, value in given.items() if value is not None}
-    if len(known) > 1:
-        raise UsageError("a known c fixes the prior: give one of the two")
     inputs = Inputs.of(**input_arguments(args))
     result = evaluate(load_scorer(args), inputs, args.label, args.truth, known)
     if result["n_merged"]:

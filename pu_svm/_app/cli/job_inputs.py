@@ -1,17 +1,19 @@
 """From parsed arguments to the descriptions of input that the jobs take."""
 
 from argparse import Namespace
-from collections.abc import Callable
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pu_svm._app.cli.errors import UsageError, blaming_options
 from pu_svm._app.cli.options import ROLE_FLAGS
-from pu_svm._app.dataset.inputs import Inputs, Purpose
-from pu_svm._app.io.read_options import ReadOptions
+from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
+from pu_svm._app.io.read_options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
-from pu_svm._app.jobs.scoring import Scorer, with_threads
+from pu_svm._app.jobs.scoring import Scorer
 from pu_svm._storage.model_file import load
+from pu_svm.exceptions import InputError
 
 _PASSED_ON = (
     "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
@@ -19,9 +21,18 @@ _PASSED_ON = (
 )  # fmt: skip
 
 
+@contextmanager
+def reworded(message: str) -> Iterator[None]:
+    """For a check that speaks of Python's arguments: its refusal, in terms of the flags."""
+    try:
+        yield
+    except InputError:
+        raise UsageError(message) from None
+
+
 def reading_arguments(args: Namespace) -> dict[str, Any]:
-    given = {item.name: getattr(args, item.name, None) for item in fields(ReadOptions)}
-    return {name: value for name, value in given.items() if value is not None}
+    given = vars(args)
+    return {name: given[name] for name in Reading.__annotations__ if given.get(name) is not None}
 
 
 def read_options(args: Namespace) -> ReadOptions:
@@ -31,19 +42,22 @@ def read_options(args: Namespace) -> ReadOptions:
 
 def input_arguments(args: Namespace) -> dict[str, Any]:
     """The command's input options, checked, as the keyword arguments of `discover`."""
-    purpose: Purpose = "review" if hasattr(args, "query") else "fit"  # Only `review start` has it.
-    has_both = args.unlabeled and (args.positive or purpose == "review")
-    if (args.positive or args.unlabeled) if args.tables else not has_both:
-        stray = f" ({args.tables[0]} was taken for a TABLE)" if args.tables else ""
-        raise UsageError(
-            f"give --positive FILE and --unlabeled FILE, or else a TABLE with labels{stray}"
-        )
-    roles = {role: getattr(args, f"role_{role}", ()) for role in ROLE_FLAGS}
-    arguments = {name: value for name, value in vars(args).items() if name in _PASSED_ON}
-    arguments |= {"table": args.tables, "roles": roles, **reading_arguments(args)}
-    with blaming_options():
-        case_control = getattr(args, "scenario", None) == "case-control"
-        replace(Inputs.of(purpose, **arguments), case_control=case_control)
+    given = vars(args)  # Each command has only some of the options.
+    purpose: Purpose = "review" if "query" in given else "fit"
+    advice = "give --positive FILE and --unlabeled FILE, or else a TABLE with labels"
+    if args.tables:
+        advice += f" ({args.tables[0]} was taken for a TABLE)"
+    with reworded(advice):
+        check_sources(args.positive, args.unlabeled, args.tables, purpose)
+    arguments = {
+        "table": args.tables,
+        "roles": {role: given.get(f"role_{role}", ()) for role in ROLE_FLAGS},
+        **{name: given[name] for name in _PASSED_ON if name in given},
+        **reading_arguments(args),
+    }
+    with blaming_options():  # `Inputs` checks whether the options go together.
+        inputs = Inputs.of(purpose, **arguments)
+        replace(inputs, case_control=given.get("scenario") == "case-control")
     return arguments
 
 
@@ -53,6 +67,8 @@ def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:
 
 
 def load_scorer(args: Namespace) -> Scorer:
-    model = with_threads(load(args.model), args.threads)
+    model = load(args.model)
     with blaming_options():
-        return Scorer(model, args.threshold, args.zero_based)
+        scorer = Scorer.of(model, args.threshold, args.zero_based)
+    # The number of threads that a model was trained with says nothing of this machine.
+    return scorer.with_threads(args.threads)

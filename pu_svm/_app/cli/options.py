@@ -12,6 +12,8 @@ OptionGroup: TypeAlias = Any  # argparse has no public name for it
 Converter: TypeAlias = Callable[[str], float | str]
 Number = TypeVar("Number", int, float)
 
+_LARGEST_COUNT = 2**32 - 1
+
 # The flag that sets each role.
 ROLE_FLAGS = {
     "label": ("--label", "marks the positive rows of a TABLE"),
@@ -90,7 +92,8 @@ def read_number(
 ) -> Number | None:
     """The number in `text`, or None if it holds none that is finite and accepted."""
     with suppress(ValueError, OverflowError):
-        if math.isfinite(value := kind(text)) and accepts(value):
+        value = kind(text)
+        if math.isfinite(value) and accepts(value):
             return value
     return None
 
@@ -98,21 +101,23 @@ def read_number(
 def number(
     kind: Callable[[str], Number], wanted: str, accepts: Callable[[Number], bool], *words: str
 ) -> Converter:
+    """A converter for argparse, which takes a number that is `wanted` or one of `words`."""
+
     def convert(text: str) -> float | str:
-        if text.replace("-", "_") in words:
-            return text.replace("-", "_")
-        if (value := read_number(text, kind, accepts)) is not None:
+        if text in words:
+            return text
+        value = read_number(text, kind, accepts)
+        if value is not None:
             return value
-        choices = " or ".join([wanted, *(word.replace("_", "-") for word in words)])
+        choices = " or ".join([wanted, *words])
         raise argparse.ArgumentTypeError(f"expected {choices}, not {text!r}")
 
     return convert
 
 
 def count(least: int) -> Converter:
-    return number(
-        int, f"a whole number from {least} to {2**32 - 1}", lambda value: least <= value < 2**32
-    )
+    wanted = f"a whole number from {least} to {_LARGEST_COUNT}"
+    return number(int, wanted, lambda value: least <= value <= _LARGEST_COUNT)
 
 
 def positive(*words: str) -> Converter:

@@ -3,7 +3,7 @@
 import shlex
 from argparse import Namespace
 
-from pu_svm._app.cli import fitting
+from pu_svm._app.cli.fitting import check_job, tell_findings
 from pu_svm._app.cli.terminal import Terminal
 from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs
@@ -15,18 +15,20 @@ from pu_svm._app.report.discovery_report import write_report
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
-    arguments = fitting.job_arguments(args, [args.output])
-    if args.report:  # it shows the best rows, so they must be ranked
-        found = discover(**arguments, top=N_BEST, threshold=args.threshold)
-        model, facts = found.model, found.facts | {"importances": found.importances()}
+    estimator, arguments = check_job(args)
+    if args.report:  # It shows the best rows, so they must be ranked.
+        found = discover(**arguments, estimator=estimator, top=N_BEST, threshold=args.threshold)
+        model = found.model
+        facts = found.facts | {"importances": found.importances()}
     else:
-        rows = read_dataset(Inputs.of("rank", **arguments))
-        training = fit_rows(rows, arguments["estimator"], args.threshold)
-        model, facts = training.model, training_facts(training)
+        rows = read_dataset(Inputs.of("rank", estimator, **arguments))
+        training = fit_rows(rows, estimator, args.threshold)
+        model = training.model
+        facts = training_facts(training)
     model.save(args.output)
     if args.report:
         write_report(args.report, found, facts, terminal.warnings)
-    fitting.describe(terminal, model, facts)
+    tell_findings(terminal, model, facts)
     terminal.say(f"Wrote the model to {args.output}. Next, score new rows with it:")
     terminal.say(f"  pu-svm predict {shlex.quote(args.output)} FILE -o scores.csv")
     terminal.json(facts | {"output": args.output})

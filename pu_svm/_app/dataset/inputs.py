@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from pu_svm._app.dataset.roles.column import ROLES
 from pu_svm._app.io.frames import Frame, is_in_memory
@@ -33,11 +33,12 @@ _FILE_NAME = re.compile(r"[^@]*\.[a-z]{2,7}")
 
 
 def as_list(given: Rows) -> list[Data]:
+    """The items of an argument that takes one thing or several."""
     is_single = isinstance(given, str | os.PathLike) or is_in_memory(given)
     return [given] if is_single or not isinstance(given, Iterable) else list(given)
 
 
-def _as_texts(names: Names) -> list[str]:
+def as_texts(names: Names) -> list[str]:
     return [str(name) for name in as_list(names)]
 
 
@@ -56,14 +57,39 @@ def _ids_as_frame(given: Rows) -> Rows:
 def sources_of(given: Rows, name: str) -> list[Given]:
     """Paths and frames. A frame is called after the argument that gave it."""
     items = as_list(given)
-    if not all(is_in_memory(x) or isinstance(x, str | os.PathLike | Frame) for x in items):
-        raise TypeError(f"{name} must be a path, a data frame, a matrix or a list of them")
-    names = [f"{name} {n + 1}" if len(items) > 1 else name for n in range(len(items))]
-    return [Frame(x, own) if is_in_memory(x) else x for x, own in zip(items, names, strict=True)]
+    sources: list[Given] = []
+    for number, item in enumerate(items, 1):
+        if is_in_memory(item):
+            sources.append(Frame(item, f"{name} {number}" if len(items) > 1 else name))
+        elif isinstance(item, str | os.PathLike | Frame):
+            sources.append(item)
+        else:
+            raise TypeError(f"{name} must be a path, a data frame, a matrix or a list of them")
+    return sources
+
+
+def options_for_reading(keywords: Mapping[str, Any]) -> ReadOptions:
+    """From the keyword arguments that a public call does not name in its signature."""
+    for name in keywords:
+        if name not in Reading.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+    return ReadOptions(**keywords)
+
+
+def check_sources(
+    positive: Sequence[Given], unlabeled: Sequence[Given], tables: Sequence[Given], purpose: Purpose
+) -> None:
+    """The rows come in one of two forms: as positive and unlabeled files, or as labeled tables."""
+    as_files = unlabeled and (positive or purpose == "review") and not tables
+    as_tables = tables and not positive and not unlabeled
+    if not (as_files or as_tables):
+        raise InputError("give both positive and unlabeled files, or a table with labels")
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """The arguments of a job that concern its rows, checked, and each in one form."""
+
     positive: Sequence[Given] = ()
     unlabeled: Sequence[Given] = ()
     tables: Sequence[Given] = ()
@@ -87,6 +113,7 @@ class Inputs:
         cls,
         purpose: Purpose = "fit",
         estimator: "ElkanNotoEstimator | None" = None,
+        /,
         *,
         table: Rows = (),
         positive: Rows = (),
@@ -107,6 +134,7 @@ class Inputs:
 
         The estimator that will be fitted supplies the scenario and the number of threads.
         """
+        read = options_for_reading(reading)
         roles = roles or {}
         unknown = set(roles) - set(ROLES)
         if unknown:
@@ -118,10 +146,10 @@ class Inputs:
             unlabeled=sources_of(unlabeled, "unlabeled"),
             tables=sources_of(table, "table"),
             reviewed=sources_of(reviewed, "reviewed"),
-            read=ReadOptions(**reading),
-            roles={role: _as_texts(names) for role, names in roles.items()},
-            positive_labels=_as_texts(positive_label),
-            unlabeled_labels=_as_texts(unlabeled_label),
+            read=read,
+            roles={role: as_texts(names) for role, names in roles.items()},
+            positive_labels=as_texts(positive_label),
+            unlabeled_labels=as_texts(unlabeled_label),
             prepare=prepare,
             drop_overlap=drop_overlap,
             verdict_column=verdict_column,
@@ -140,16 +168,12 @@ class Inputs:
     @property
     def frame(self) -> Data:
         """The frame whose kind the results take: the unlabeled rows', if they are in one."""
-        return next(
-            (x.data for x in [*self.unlabeled, *self.sources] if isinstance(x, Frame)), None
-        )
+        frames = [given for given in [*self.unlabeled, *self.sources] if isinstance(given, Frame)]
+        return frames[0].data if frames else None
 
     def __post_init__(self) -> None:
-        by_file = bool(self.positive or self.unlabeled)
-        has_both = self.unlabeled and (self.positive or self.purpose == "review")
-        if by_file == bool(self.tables) or (by_file and not has_both):
-            raise InputError("give both positive and unlabeled files, or a table with labels")
-        if by_file and (self.positive_labels or self.unlabeled_labels):
+        check_sources(self.positive, self.unlabeled, self.tables, self.purpose)
+        if not self.tables and (self.positive_labels or self.unlabeled_labels):
             raise InputError("a positive label applies to a table with labels, not to two files")
         if self.case_control and self.drop_overlap:
             raise InputError("overlap is never dropped under case-control: its sample stays whole")

@@ -14,7 +14,7 @@ from pu_svm._app.features.explain import effects
 from pu_svm._app.features.explain.reasons import Reason, from_contributions, in_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.references import OWN_FIELDS
-from pu_svm._app.jobs.file_model import FileModel, ranking_score
+from pu_svm._app.jobs.file_model import FileModel, explained_score, reasons_for
 from pu_svm._base.arrays import stack
 from pu_svm._base.progress import task
 
@@ -23,15 +23,39 @@ _ROWS_AT_ONCE = 5000  # few enough for the progress bar to move
 
 @dataclass(frozen=True)
 class Candidate:
-    """A row near the top of the list, as it is shown to a person."""
+    """A row near the top of the list, as it is shown to a person.
+
+    Attributes
+    ----------
+    rank, file, row, id
+        As in the ranked list. `id` is empty if the rows have none.
+    value : float
+        Its probability, or its ratio.
+    texts : dict
+        Its free text, by column.
+    cells : dict
+        Its other columns, as they were written, but for the parts of vectors.
+    reasons : list of Reason
+        What raises its score most, the strongest first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import discover
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> best = discover({"size": size, "label": s}, learner="svm").top_rows(1)[0]
+    >>> best.rank, list(best.cells), best.why
+    (1, ['size'], 'size = ...')
+    """
 
     rank: int
     file: str
     row: int
     id: str
-    value: float  # its probability, or its ratio
-    texts: dict[str, str]  # its free text, by column
-    cells: dict[str, str]  # its other columns, but for the parts of vectors
+    value: float
+    texts: dict[str, str]
+    cells: dict[str, str]
     reasons: list[Reason]
 
     @property
@@ -42,40 +66,51 @@ class Candidate:
 
 def list_reasons(rows: Dataset, model: FileModel, places: np.ndarray, n: int) -> pa.Array:
     """A line of reasons for the row at each of `places`. It takes one more pass over the pile."""
-    in_file_order, lines = np.sort(places), []
+    in_file_order = np.sort(places)
+    lines = []
     with task("finding reasons", total=len(places), unit="rows") as advance:
         for chunk in rows_at(rows.pile, rows.row_filter.labeler, in_file_order, "reading"):
             for start in range(0, len(chunk), _ROWS_AT_ONCE):
                 part = chunk.take(slice(start, start + _ROWS_AT_ONCE))
-                lines.append(pa.array(model.reasons(part, n), pa.large_string()))
+                found = [in_words(reasons) for reasons in reasons_for(model, part, n)]
+                lines.append(pa.array(found, pa.large_string()))
                 advance(len(part))
     return pa.concat_arrays(lines).take(np.searchsorted(in_file_order, places))
+
+
+def _reasons_of_each(model: FileModel, best: Sequence[Batch], n: int) -> list[list[Reason]]:
+    """The rows may come from files with different columns, so only their features are joined."""
+    preparation = model.preparation
+    X = stack([preparation.transform(row)[0] for row in best])
+    found = effects.contributions(preparation, X, explained_score(model.estimator))
+    return [
+        from_contributions(preparation, row, X[[k]], found[[k]], n)[0] for k, row in enumerate(best)
+    ]
+
+
+def _cells(row: Batch, names: Sequence[str]) -> dict[str, str]:
+    hidden = {OWN_FIELDS, *(part for name in row.nested for part in row.parts_of(name))}
+    shown = [name for name in names if name not in hidden and row.has(name)]
+    return {name: as_written(row, name, np.array([0]))[0] for name in shown}
 
 
 def describe(
     model: FileModel, best: Sequence[Batch], values: Sequence[float], n_reasons: int
 ) -> list[Candidate]:
     """`best` are the first rows of the list, one in each batch."""
-    preparation, reasons = model.preparation, [list[Reason]() for _ in best]
-    if n_reasons:
-        X = stack([preparation.transform(rows)[0] for rows in best])
-        found = effects.contributions(preparation, X, ranking_score(model.estimator))
-        reasons = [
-            from_contributions(preparation, rows, X[[k]], found[[k]], n_reasons)[0]
-            for k, rows in enumerate(best)
-        ]
-    ids, texts = (names_with(preparation.columns, role) for role in ("id", "text"))
-    others = names_with(preparation.columns, "feature", "category", "sequence", "group", "ignored")
-    candidates = []
-    for rank, (rows, value, why) in enumerate(zip(best, values, reasons, strict=False), 1):
-        hidden = {OWN_FIELDS, *(part for name in rows.nested for part in rows.parts_of(name))}
-        cells = {
-            name: as_written(rows, name, np.array([0]))[0]
-            for name in others
-            if name not in hidden and rows.has(name)
-        }
-        own_id = "".join(rows.texts(name)[0] for name in ids)
-        own_texts = {name: rows.texts(name)[0] for name in texts}
-        place = (rows.file, int(rows.row[0]))
-        candidates.append(Candidate(rank, *place, own_id, value, own_texts, cells, why))
-    return candidates
+    columns = model.preparation.columns
+    others = names_with(columns, "feature", "category", "sequence", "group", "ignored")
+    reasons = _reasons_of_each(model, best, n_reasons) if n_reasons else [[] for _ in best]
+    return [
+        Candidate(
+            rank=k + 1,
+            file=row.file,
+            row=int(row.row[0]),
+            id="".join(row.texts(name)[0] for name in names_with(columns, "id")),
+            value=values[k],
+            texts={name: row.texts(name)[0] for name in names_with(columns, "text")},
+            cells=_cells(row, others),
+            reasons=reasons[k],
+        )
+        for k, row in enumerate(best)
+    ]

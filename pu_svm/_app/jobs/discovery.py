@@ -4,16 +4,22 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from pu_svm._app.dataset import sampling
-from pu_svm._app.dataset.dataset import read_dataset
-from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_list
+from pu_svm._app.dataset.dataset import Dataset, read_dataset
+from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_texts
 from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.roles.column import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.io.frames import like
 from pu_svm._app.io.output_names import output_names
 from pu_svm._app.io.read_options import Reading
-from pu_svm._app.jobs import candidates
-from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
+from pu_svm._app.jobs.candidates import Candidate, describe, list_reasons
+from pu_svm._app.jobs.estimators import (
+    Estimator,
+    LearnerName,
+    ScenarioName,
+    estimator_for,
+    measure_to_come,
+)
 from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
 from pu_svm._app.jobs.ranking import N_BEST, RankedList, rank
@@ -40,26 +46,37 @@ class Discovery:
     model : FileModel
     facts : dict
         What `pu-svm discover --json` prints.
+
+    Examples
+    --------
+    Of the 200 positives in these 600 rows, 100 are labeled.
+
+    >>> import numpy as np
+    >>> from pu_svm import discover
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> found = discover({"size": size, "label": s}, learner="svm")
+    >>> len(found.ranked), round(found.n_hidden, -2)
+    (500, 100.0)
+    >>> found.importances()
+    {'size': 1.0}
     """
 
     def __init__(self, training: Training, ranking: RankedList) -> None:
         rows = training.seen
         self.ranked = like(ranking.table, rows.inputs.frame)
         self.model = training.model
-        counts = {"n_unlabeled": ranking.n_open, "n_merged": ranking.n_merged}
-        counts["n_listed"] = len(ranking.table)
-        self.facts: Facts = training_facts(training) | counts
+        self.facts: Facts = training_facts(training) | {
+            "n_unlabeled": ranking.n_open,
+            "n_merged": ranking.n_merged,
+            "n_listed": len(ranking.table),
+        }
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
         self._best_places = ranking.places[:N_BEST].tolist()
         self._best = [ranking.holders[place] for place in self._best_places]
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
         self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
-
-    def __setstate__(self, state: Facts) -> None:
-        # An earlier release pickled no places, since each of its batches held one row.
-        self._best_places = [rows.places[0] for rows in state["_best"]]
-        vars(self).update(state)
 
     @property
     def count_doubt(self) -> CountDoubt | None:
@@ -73,20 +90,21 @@ class Discovery:
         """Each column's share of what moves the scores in the pile, the largest first."""
         return importances_in(self.model, self._sample)
 
-    def top_rows(self, n: int = N_BEST, reasons: int = 3) -> list[candidates.Candidate]:
+    def top_rows(self, n: int = N_BEST, reasons: int = 3) -> list[Candidate]:
         """The first rows of the list, at most 25, each with its own values and its reasons."""
         check_number("n", n, at_least=1, integer=True)
         # Taking a row of a wide table is slow, so it waits until the row is asked for.
         holders = zip(self._best[:n], self._best_places, strict=False)
         best = [rows.where(rows.places == place) for rows, place in holders]
-        return candidates.describe(self.model, best, self._best_values, reasons)
+        return describe(self.model, best, self._best_values, reasons)
 
     def __repr__(self) -> str:
         count = ""
         if self.n_hidden_interval is not None:
             low, high = self.n_hidden_interval
             count = f"; by the model, {self.n_hidden:,.0f} hidden ({low:,.0f} to {high:,.0f})"
-        lead = f"count in doubt, {doubt.in_short}; " if (doubt := self.count_doubt) else ""
+        doubt = self.count_doubt
+        lead = f"count in doubt, {doubt.in_short}; " if doubt else ""
         return f"<Discovery: {lead}{self.facts['n_listed']:,} rows ranked{count}>"
 
 
@@ -164,12 +182,31 @@ def discover(
         Read and score Parquet files on this Dask cluster. Its workers must see the same paths.
     format, sheet, encoding, delimiter, decimal, header, missing, date_order : optional
         How to read the files, as on the command line. By default it is worked out from each.
+
+    Returns
+    -------
+    Discovery
+
+    Examples
+    --------
+    Of the 200 positives in these 600 rows, 100 are known. The others are the first of the pile.
+
+    >>> import numpy as np
+    >>> from pu_svm import discover
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> found = discover(positive={"size": size[s]}, unlabeled={"size": size[~s]}, top=20)
+    >>> found.ranked.column_names
+    ['rank', 'file', 'row', 'probability', 'score']
+    >>> max(found.ranked["row"].to_pylist()) <= 100
+    True
     """
-    for name, value in (("top", top), ("reasons", reasons or None)):
-        if value is not None:
-            check_number(name, value, at_least=1, integer=True)
+    if top is not None:
+        check_number("top", top, at_least=1, integer=True)
+    if reasons:
+        check_number("reasons", reasons, at_least=1, integer=True)
     estimator = estimator_for(learner, estimator, scenario, seed)
-    check_threshold(threshold, estimator)
+    check_threshold(threshold, measure_to_come(estimator))
     inputs = Inputs.of(
         "rank",
         estimator,
@@ -188,19 +225,39 @@ def discover(
         scheduler=scheduler,
         **reading,
     )
+
+    # Read the known rows and a sample of the pile. A wrong name in `keep` stops the job here.
     rows = read_dataset(inputs)
-    names = [column.name for column in rows.columns]
-    wanted = resolve_all(map(str, keep(names) if callable(keep) else as_list(keep)), names)
-    added = [*(_RANGE_COLUMNS if probability_range else ()), *(["reasons"] if reasons else ())]
-    listed = output_names(names, [*LIST_COLUMNS, *added])
-    kept = {name: listed[name] for name in [*names_with(rows.columns, "id"), *wanted]}
+    kept = _kept_columns(rows, keep, probability_range, reasons)
+
+    # Fit on those rows, and then read the whole pile again to rank it.
     training = fit_rows(rows, estimator, threshold)
     ranking = rank(training, kept, top)
+
+    # Add the columns that are worked out only for the rows that made the list.
+    model = training.model
     if probability_range:
-        ends = training.model.result_.w_range(ranking.table["score"].to_numpy())
+        ends = model.result_.w_range(ranking.table["score"].to_numpy())
         for name, end in zip(_RANGE_COLUMNS, ends, strict=True):
             ranking = ranking.with_column(name, end)
     if reasons:
-        lines = candidates.list_reasons(rows, training.model, ranking.places, reasons)
-        ranking = ranking.with_column("reasons", lines)
+        ranking = ranking.with_column("reasons", list_reasons(rows, model, ranking.places, reasons))
     return Discovery(training, ranking)
+
+
+def _kept_columns(
+    rows: Dataset,
+    keep: Names | Callable[[list[str]], Sequence[str]],
+    probability_range: bool,
+    reasons: int | None,
+) -> dict[str, str]:
+    """The id and `keep`, each with a name that none of the list's own columns has."""
+    names = [column.name for column in rows.columns]
+    wanted = resolve_all(as_texts(keep(names) if callable(keep) else keep), names)
+    reserved = list(LIST_COLUMNS)
+    if probability_range:
+        reserved += _RANGE_COLUMNS
+    if reasons:
+        reserved.append("reasons")
+    titles = output_names(names, reserved)
+    return {name: titles[name] for name in [*names_with(rows.columns, "id"), *wanted]}

@@ -6,10 +6,12 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
 from sklearn.utils.validation import has_fit_parameter
 
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.jobs.file_model import Measure
 from pu_svm._base.checks import check_choice, resolve_seed
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._pu.classifier import PUClassifier
@@ -25,38 +27,49 @@ ScenarioName: TypeAlias = Literal["single", "case_control"]
 
 # In a large job three folds will do: a third of the labels can be spared, and most of the pile is
 # outside the learners' bags, where the models that had every label score it.
-FOLDS, FOLDS_IN_A_LARGE_JOB = 5, 3
-LARGE_JOB_ROWS, LARGE_JOB_LABELS = 20_000, 500
+FOLDS = 5
+FOLDS_IN_A_LARGE_JOB = 3
+LARGE_JOB_ROWS = 20_000
+LARGE_JOB_LABELS = 500
+
 MOST_ROWS_FOR_EXACT_KERNEL = 30_000
 # Past that it is approximated by landmarks, as many as keep rows times landmarks at about 200 MB.
-LANDMARK_CELLS, LEAST_LANDMARKS, MOST_LANDMARKS = 50_000_000, 100, 1000
-_TRIAL_ROWS, _TRIAL_FOLDS = 1000, 3  # The trial of the two kernels takes so many rows of each kind.
+LANDMARK_CELLS = 50_000_000
+LEAST_LANDMARKS = 100
+MOST_LANDMARKS = 1000
+
+_TRIAL_ROWS = 1000  # The trial of the two kernels takes so many rows of each kind.
+_TRIAL_FOLDS = 3
 
 
 def estimator_for(
-    learner: str, estimator: Estimator | None, scenario: str | None, seed: int
+    learner: str, estimator: Estimator | None = None, scenario: str | None = None, seed: int = 0
 ) -> Estimator:
     """The unfitted estimator that the arguments of a public call ask for."""
     if scenario is not None:
         check_choice("scenario", scenario, SCENARIOS)
-        return clone(estimator_for(learner, estimator, None, seed)).set_params(scenario=scenario)
     check_choice("learner", learner, get_args(LearnerName))
-    if estimator is None:
-        if learner == "svm":
-            return PUSVC(kernel="auto", random_state=seed)
-        return PUEnsemble(learner, cv=None, random_state=seed)
-    if not isinstance(estimator, Estimator):
+    if estimator is None and learner == "svm":
+        estimator = PUSVC(kernel="auto", random_state=seed)
+    elif estimator is None:
+        estimator = PUEnsemble(learner, cv=None, random_state=seed)
+    elif not isinstance(estimator, Estimator):
         raise TypeError(
             f"estimator must be a PUSVC, PUEnsemble or PUClassifier, not {type(estimator).__name__}"
         )
-    if learner != "auto":
+    elif learner != "auto":
         raise InputError("give learner or estimator, not both")
-    return estimator
+    return estimator if scenario is None else clone(estimator).set_params(scenario=scenario)
+
+
+def measure_to_come(estimator: Estimator) -> Measure:
+    """What `FileModel.measure` will be, once the estimator is fitted."""
+    lacks_prior = estimator.scenario == "case_control" and estimator.prior is None
+    return "ratio" if lacks_prior else "probability"
 
 
 def _trial_auc(kernel: str, X: Matrix, labeled: Mask, seed: int) -> float:
-    from sklearn.model_selection import cross_val_score
-
+    """The AUC of labeled against unlabeled rows that a plain SVM reaches on a sample."""
     rng = np.random.default_rng(seed)
     kinds = (np.flatnonzero(labeled), np.flatnonzero(~labeled))
     rows = np.concatenate([rng.permutation(kind)[:_TRIAL_ROWS] for kind in kinds])
@@ -65,6 +78,7 @@ def _trial_auc(kernel: str, X: Matrix, labeled: Mask, seed: int) -> float:
 
 
 def _kernel_for(preparation: Preparation, X: Matrix, labeled: Mask, seed: int) -> tuple[str, str]:
+    """The kernel that suits the features, and the reason."""
     kinds = {span.kind for span in preparation.spans}
     if not sparse.issparse(X) or not kinds & {"words", "entries", "bits"}:
         return "rbf", "the data is a table"
@@ -74,16 +88,18 @@ def _kernel_for(preparation: Preparation, X: Matrix, labeled: Mask, seed: int) -
     return best, "it did better in a trial on this mix of text and other columns"
 
 
-def settings_for(
+def _settings_for(
     estimator: Estimator, preparation: Preparation, X: Matrix, labeled: Mask
 ) -> tuple[dict[str, object], str]:
     """What takes the place of `kernel="auto"` or `cv=None`, and the reason for the kernel."""
-    if isinstance(estimator, PUClassifier):
-        return {}, "the given classifier has none"
-    if isinstance(estimator, PUEnsemble):
+    options = estimator.get_params(deep=False)
+    if "learners" in options:
         is_large = len(labeled) >= LARGE_JOB_ROWS and labeled.sum() >= LARGE_JOB_LABELS
         folds = FOLDS_IN_A_LARGE_JOB if is_large else FOLDS
-        return {"cv": folds} if estimator.cv is None else {}, "the ensemble chose it"
+        settings: dict[str, object] = {"cv": folds} if estimator.cv is None else {}
+        return settings, "the ensemble chose it"
+    if "kernel" not in options:
+        return {}, "the given classifier has none"
     if estimator.kernel != "auto":
         return {}, "it was asked for"
     if estimator.nystroem:
@@ -105,12 +121,19 @@ def fit_estimator(
     groups: Integers | None,
 ) -> tuple[Estimator, str]:
     """A fitted clone of `estimator`, and the reason for its kernel."""
-    settings, reason = settings_for(estimator, preparation, X, rows.labeled)
+    settings, reason = _settings_for(estimator, preparation, X, rows.labeled)
     estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
     spans = {"spans": preparation.spans} if has_fit_parameter(estimator, "spans") else {}
     with warnings.catch_warnings():
         # The caller gives this warning again, with the features by name instead of by number.
         warnings.simplefilter("ignore", LabelsStandApartWarning)
-        y = rows.labeled.astype(int)
-        estimator.fit(X, y, weights, groups, rows.reviewed, pile_size=rows.n_open, **spans)
+        estimator.fit(
+            X,
+            rows.labeled.astype(int),
+            sample_weight=weights,
+            groups=groups,
+            reviewed=rows.reviewed,
+            pile_size=rows.n_open,
+            **spans,
+        )
     return estimator, reason

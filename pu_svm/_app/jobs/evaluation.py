@@ -1,11 +1,11 @@
 """Measuring a model: against the truth where there is one, and else from positives alone."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from sklearn import metrics as true_metrics
+from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score, roc_auc_score
 
 from pu_svm import metrics
 from pu_svm._app.dataset import labels
@@ -21,147 +21,108 @@ from pu_svm._app.dataset.sampling import LEAST_UNLABELED
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.jobs.file_model import FileModel
-from pu_svm._app.jobs.scoring import Columns, Scorer, class_names, first_chunk, pile_for, tallied
+from pu_svm._app.jobs.scoring import Columns, Scorer, first_chunk
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Facts
 from pu_svm.exceptions import InputError
 
 _TRUTH_NAMES = ("truth", "true_label", "y_true")
 
-Measures = dict[str, Callable[[], float]]
+Measures = dict[str, Callable[[], float]]  # Each is computed apart, since any of them may fail.
 
 
-@dataclass(frozen=True)
-class _Marker:
-    """Scores a chunk, and says which of its rows are marked positive."""
+def evaluate(
+    scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, given: dict[str, float]
+) -> Facts:
+    """`given` may hold a c or a prior, to use in place of the model's."""
+    pile, labeler = _open(scorer, inputs)
+    first = first_chunk(pile.files)
+    trained = scorer.model_for(first).preparation.columns
+    first = scorer.align(first)
+    columns = [c for c in trained if c.role in FEATURE_ROLES or first.has(c.name)]
 
-    scorer: Scorer
-    labeler: Labeler
-    weight: str | None
-    known: KnownRows | None  # None if no row is to be merged
+    # The positives are marked by the truth, by a column of labels, or by their files.
+    names, trained_on = list(first.columns), name_with(trained, "label")
+    column = _truth_column(names, trained_on, label, truth)
+    is_truth = column is not None
+    if not is_truth and inputs.tables:
+        column = _label_column(names, trained_on, label)
+    if column is not None:
+        values = _positive_values(scorer, inputs, pile, labeler, column, is_truth)
+        labeler = replace(labeler, column=column, positive_values=values, id_list=None)
 
-    def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
-        scores, out_of_range = self.scorer(rows)
-        rows = self.labeler.align(rows)
-        positive, merged = self.labeler.is_labeled(rows), np.zeros(len(rows), bool)
-        if self.known is not None:
-            merged[~positive] = self.known.found_in(rows.take(~positive))
-        return {
-            "score": scores["score"],
-            "predicted": scores["predicted"] == class_names(self.scorer.estimator)[1],
-            "positive": positive,
-            "merged": merged,
-            "weight": read_weights(rows, self.weight) if self.weight else np.ones(len(rows)),
-        }, out_of_range
+    # Score every row, and leave out those that are a known positive over again.
+    result = scorer.estimator.result_
+    scenario = result.scenario.name if result else "single"
+    merges = scenario == "single" and not is_truth
+    known = _known_rows(inputs, pile, labeler, columns) if merges else None
+    job = partial(
+        _score_and_mark, labeler=labeler, weight=name_with(columns, "weight"), known=known
+    )
+    parts = list(scorer.stream(job, pile))
+    merged = np.concatenate([part["merged"] for part in parts])
+    found = {name: np.concatenate([part[name] for part in parts])[~merged] for name in parts[0]}
+
+    facts: Facts = {
+        "kind": "true" if is_truth else "estimated",
+        "column": column,
+        "n_rows": len(found["positive"]),
+        "n_positive": found["positive"].sum(),
+        "n_merged": merged.sum(),
+    }
+    if is_truth:
+        return facts | _computed(_true_scores(found, scorer.decides))
+    if not given and result and result.count:
+        given = {"c": result.count.c} if scenario == "single" else {"prior": result.count.prior}
+    return facts | given | _computed(_estimates(found, scorer.decides, scenario, given))
 
 
-def _choose_column(
-    names: Sequence[str],
-    trained_on: str | None,
-    label: str | None,
-    truth: str | None,
-    by_file: bool,
-) -> tuple[str | None, bool]:
-    """The column to measure against, and whether it is the truth."""
+def _open(scorer: Scorer, inputs: Inputs) -> tuple[Pile, Labeler]:
+    """The rows to score, and what marks the positives among them if no column does."""
+
+    def labeler_for(heads: Sequence[Batch]) -> Labeler:
+        return Labeler(list(scorer.align(heads[0]).columns), named=True, aligner=scorer.align)
+
+    files = scorer.open(inputs.sources, inputs.read)
+    heads = first_chunks(files)
+    own_id = name_with(scorer.model_for(heads[-1]).preparation.columns, "id")
+    if own_id:
+        inputs = replace(inputs, roles={"id": [own_id]})
+    pile, labeler = split_known(inputs, files, heads, labeler_for)
+    hold_bytes = HELD_BYTES if inputs.scheduler is None else 0
+    return Pile(pile.files, inputs.scheduler, hold_bytes, scorer.estimator.n_threads), labeler
+
+
+def _truth_column(
+    names: Sequence[str], trained_on: str | None, label: str | None, truth: str | None
+) -> str | None:
+    """The column that was named, or else one that is called so, unless labels were asked for."""
     if truth is None and label is None:
         truth = next((n for n in names if cells.fold(n) in _TRUTH_NAMES and n != trained_on), None)
-    if truth is not None:
-        return resolve(truth, names), True
-    if by_file:
-        return None, False
+    return None if truth is None else resolve(truth, names)
+
+
+def _label_column(names: Sequence[str], trained_on: str | None, label: str | None) -> str:
+    """The column that was named, or the one of training, or one with a usual name."""
     usual = filter(labels.is_label_name, labels.label_candidates(names))
     label = label or (trained_on if trained_on in names else next(usual, None))
     if label is None:
         raise InputError("name a --label or --truth column, or give --positive and --unlabeled")
-    return resolve(label, names), False
+    return resolve(label, names)
 
 
-def _true_scores(y: np.ndarray, found: Columns, decides: bool) -> Measures:
-    def measure(function: Callable[..., float], name: str, **options: float) -> Callable[[], float]:
-        return partial(function, y, found[name], sample_weight=found["weight"], **options)
-
-    scores = {"roc_auc": measure(_auc, "score")}
-    if decides:
-        scores["accuracy"] = measure(true_metrics.accuracy_score, "predicted")
-        for name in ("precision", "recall", "f1"):
-            function = getattr(true_metrics, f"{name}_score")
-            scores[name] = measure(function, "predicted", zero_division=0 if y.any() else np.nan)
-    return scores
-
-
-def _auc(y: np.ndarray, scores: np.ndarray, sample_weight: np.ndarray) -> float:
-    if y.all() or not y.any():
-        raise ValueError(f"{'every' if y.any() else 'no'} row is positive")
-    return true_metrics.roc_auc_score(y, scores, sample_weight=sample_weight)
-
-
-def _estimates(
-    s: np.ndarray, found: Columns, decides: bool, scenario: str, given: Facts
-) -> Measures:
-    weights, predicted = found["weight"], found["predicted"]
-    shared: Facts = {"scenario": scenario, "sample_weight": weights}
-    scores: Measures = {"label_auc": partial(_auc, s, found["score"], weights)}
-    if given:
-        scores["roc_auc"] = partial(metrics.estimated_roc_auc, s, found["score"], **shared | given)
-    if decides:
-        scores["recall"] = partial(np.average, predicted, weights=weights * s)
-        scores["pu_score"] = partial(metrics.pu_score, s, predicted, **shared)
-    if given and decides:
-        scores["precision"] = partial(metrics.estimated_precision, s, predicted, **shared | given)
-        scores["f1"] = partial(metrics.estimated_f1, s, predicted, **shared | given)
-    return scores
-
-
-def _taken(measures: Measures) -> dict[str, float | None]:
-    """Compute each measure. One that cannot be computed on these rows is None, with a warning."""
-    values: dict[str, float | None] = {}
-    failed: dict[str, list[str]] = {}
-    for name, measure in measures.items():
-        try:
-            values[name] = None if np.isnan(value := measure()) else float(value)
-        except (ValueError, ZeroDivisionError) as error:
-            values[name] = None
-            failed.setdefault(str(error), []).append(name)
-    for cause, names in failed.items():
-        warn(f"no figure for {', '.join(names)}: {cause}")
-    return values
-
-
-def _aligned(scorer: Scorer, rows: Batch) -> Batch:
-    return scorer.align(rows)[1]
-
-
-def _open(scorer: Scorer, inputs: Inputs) -> tuple[Scorer, Pile, Labeler]:
-    """The rows to score, and what marks the positives among them if no column does."""
-    files, align = scorer.open(inputs.sources, inputs.read), partial(_aligned, scorer)
-
-    def labeler_for(heads: Sequence[Batch]) -> Labeler:
-        return Labeler([*align(heads[0]).columns], True, aligner=align)
-
-    heads = first_chunks(files)
-    if own_id := name_with(scorer.align(heads[-1])[0].preparation.columns, "id"):
-        inputs = replace(inputs, roles={"id": [own_id]})
-    pile, labeler = split_known(inputs, files, heads, labeler_for)
-    return *pile_for(scorer, pile.files, inputs.scheduler, HELD_BYTES), labeler
-
-
-def _by_column(
-    pile: Pile,
-    labeler: Labeler,
-    column: str,
-    is_truth: bool,
-    wanted: Sequence[str],
-    model: FileModel,
-) -> Labeler:
-    """A labeler that marks the positives by a column of labels or of the truth."""
+def _positive_values(
+    scorer: Scorer, inputs: Inputs, pile: Pile, labeler: Labeler, column: str, is_truth: bool
+) -> Sequence[str]:
+    """What marks the positives in a column of labels or of the truth."""
     counts = count_labels(pile, labeler, [column])[column]
-    if is_truth and (n_blank := sum(n for key, n in counts.items() if labels.is_unmarked(key))):
+    n_blank = sum(n for key, n in counts.items() if labels.is_unmarked(key))
+    if is_truth and n_blank:
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
-    wanted = wanted or [key for key in map(cells.to_key, model.positive_values) if key in counts]
+    as_in_training = [key for key in map(cells.to_key, scorer.positive_values) if key in counts]
+    wanted = inputs.positive_labels or as_in_training
     are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO_WORDS
-    values = [] if are_all_negative else labels.positive_values(column, counts, wanted)
-    return replace(labeler, column=column, positive_values=values, id_list=None)
+    return [] if are_all_negative else labels.positive_values(column, counts, wanted)
 
 
 def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]) -> KnownRows:
@@ -172,32 +133,75 @@ def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Colu
     return rows.row_filter.known
 
 
-def evaluate(
-    scorer: Scorer, inputs: Inputs, label: str | None, truth: str | None, given: dict[str, float]
-) -> Facts:
-    """`given` may hold a c or a prior, to use in place of the model's."""
-    scorer, pile, labeler = _open(scorer, inputs)
-    model, first = scorer.align(first_chunk(pile.files))
-    columns = [c for c in model.preparation.columns if c.role in FEATURE_ROLES or first.has(c.name)]
-    trained_on = name_with(model.preparation.columns, "label")
-    column, is_truth = _choose_column([*first.columns], trained_on, label, truth, not inputs.tables)
-    if column is not None:
-        labeler = _by_column(pile, labeler, column, is_truth, inputs.positive_labels, model)
-    scenario = getattr(scorer.estimator, "scenario", "single")
-    merges = scenario == "single" and not is_truth
-    known_rows = _known_rows(inputs, pile, labeler, columns) if merges else None
+def _score_and_mark(
+    scorer: Scorer, chunk: Batch, *, labeler: Labeler, weight: str | None, known: KnownRows | None
+) -> tuple[Columns, OutOfRange]:
+    """Each row's score, beside whether it is marked positive and whether it repeats a known row."""
+    scores = scorer.score(chunk)
+    rows = scores.rows
+    predicted = scores.decide(scorer.threshold)
+    positive = labeler.is_labeled(rows)
+    merged = np.zeros(len(rows), bool)
+    if known is not None:
+        merged[~positive] = known.found_in(rows.take(~positive))
+    columns = {
+        "score": scores.margins,
+        "predicted": np.zeros(len(rows), bool) if predicted is None else predicted,
+        "positive": positive,
+        "merged": merged,
+        "weight": read_weights(rows, weight) if weight else np.ones(len(rows)),
+    }
+    return columns, scores.out_of_range
 
-    marker = _Marker(scorer, labeler, name_with(columns, "weight"), known_rows)
-    parts = list(tallied(pile.map(marker, "scoring")))
-    merged = np.concatenate([part["merged"] for part in parts])
-    found = {name: np.concatenate([part[name] for part in parts])[~merged] for name in parts[0]}
-    positive = found["positive"]
-    decides = scorer.decides
-    result: Facts = {"kind": "true" if is_truth else "estimated", "column": column}
-    result |= {"n_rows": len(positive), "n_positive": positive.sum(), "n_merged": merged.sum()}
-    if is_truth:
-        return result | _taken(_true_scores(positive, found, decides))
-    name = "prior" if scenario == "case_control" else "c"
-    if not given and hasattr(scorer.estimator, f"{name}_"):
-        given = {name: getattr(scorer.estimator, f"{name}_")}
-    return result | given | _taken(_estimates(positive, found, decides, scenario, given))
+
+def _auc(found: Columns) -> float:
+    """Of the rows that are marked positive against the others."""
+    y = found["positive"]
+    if y.all() or not y.any():
+        raise ValueError(f"{'every' if y.any() else 'no'} row is positive")
+    return roc_auc_score(y, found["score"], sample_weight=found["weight"])
+
+
+def _true_scores(found: Columns, decides: bool) -> Measures:
+    y, predicted, weights = found["positive"], found["predicted"], found["weight"]
+    scores: Measures = {"roc_auc": partial(_auc, found)}
+    if decides:
+        options = {"sample_weight": weights, "zero_division": 0 if y.any() else np.nan}
+        scores["accuracy"] = partial(accuracy_score, y, predicted, sample_weight=weights)
+        scores["precision"] = partial(precision_score, y, predicted, **options)
+        scores["recall"] = partial(recall_score, y, predicted, **options)
+        scores["f1"] = partial(f1_score, y, predicted, **options)
+    return scores
+
+
+def _estimates(found: Columns, decides: bool, scenario: str, given: Facts) -> Measures:
+    s, predicted, weights = found["positive"], found["predicted"], found["weight"]
+    options: Facts = {"scenario": scenario, "sample_weight": weights}
+    scores: Measures = {"label_auc": partial(_auc, found)}
+    if given:
+        scores["roc_auc"] = partial(
+            metrics.estimated_roc_auc, s, found["score"], **options, **given
+        )
+    if decides:
+        scores["recall"] = partial(np.average, predicted, weights=weights * s)
+        scores["pu_score"] = partial(metrics.pu_score, s, predicted, **options)
+    if given and decides:
+        scores["precision"] = partial(metrics.estimated_precision, s, predicted, **options, **given)
+        scores["f1"] = partial(metrics.estimated_f1, s, predicted, **options, **given)
+    return scores
+
+
+def _computed(measures: Measures) -> dict[str, float | None]:
+    """A measure that cannot be computed on these rows is None, with a warning."""
+    values: dict[str, float | None] = {}
+    failed: dict[str, list[str]] = {}
+    for name, measure in measures.items():
+        try:
+            value = measure()
+        except (ValueError, ZeroDivisionError) as error:
+            value = np.nan
+            failed.setdefault(str(error), []).append(name)
+        values[name] = None if np.isnan(value) else float(value)
+    for cause, names in failed.items():
+        warn(f"no figure for {', '.join(names)}: {cause}")
+    return values

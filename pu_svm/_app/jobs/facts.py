@@ -3,45 +3,53 @@
 from dataclasses import asdict
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from pu_svm._app.features.preparation import preparation_facts
-from pu_svm._app.jobs.file_model import FileModel, SavedModel, measure_of, svm_in
+from pu_svm._app.jobs.file_model import (
+    DEFAULT_THRESHOLD,
+    AnyEstimator,
+    SavedModel,
+    measure_of,
+    names_seen,
+    probability_curve,
+)
+from pu_svm._app.jobs.scoring import Scorer
 from pu_svm._app.jobs.training import Training
 from pu_svm._base.types import Facts
-from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.result import PUResult
 from pu_svm._svm.svc import WeightedSVC, width_of
 
 USUAL_RECALL = 0.8
 _RECALLS = (0.25, 0.5, USUAL_RECALL, 0.9, 0.95)
+_ROUNDING = 1e-9  # A sum of weights that falls short of a recall by this share has reached it.
 _SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_support_vectors")
-_FINDINGS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval", "best_params")
+_COUNT_FACTS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval")
 
 
 def strongest_features(model: SavedModel, count: int) -> list[Facts]:
     """For a linear model, the largest weights of each sign, the most positive first."""
-    estimator = model.estimator if isinstance(model, FileModel) else model
-    weights = estimator.result_.ranking_weights if isinstance(estimator, PUEnsemble) else None
-    if (
-        not isinstance(estimator, PUEnsemble)
-        and (svm := svm_in(estimator))
-        and svm.kernel_.name == "linear"
-    ):
-        weights = svm.coef_[0]
+    scorer = Scorer.of(model)
+    estimator = scorer.estimator
+    if estimator.result_ and not estimator.is_svm:
+        weights = estimator.result_.ranking_weights
+    else:
+        weights = estimator.feature_weights_
     if weights is None:
         return []
     order = np.argsort(-weights, kind="stable")
-    chosen = [j for j in order[:count] if weights[j] > 0] + [
-        j for j in order[-count:] if weights[j] < 0
-    ]
-    if isinstance(model, FileModel):
-        names = model.get_feature_names_out()
-    else:
-        names = getattr(model, "feature_names_in_", None)
+    raising = [j for j in order[:count] if weights[j] > 0]
+    lowering = [j for j in order[-count:] if weights[j] < 0]
+    names = scorer.preparation.feature_names() if scorer.preparation else names_seen(estimator)
     return [
-        {"feature": f"feature {j + 1}" if names is None else names[j], "weight": float(weights[j])}
-        for j in chosen
+        {"feature": names[j] if names else f"feature {j + 1}", "weight": float(weights[j])}
+        for j in raising + lowering
     ]
+
+
+def doubt_facts(estimator: AnyEstimator) -> Facts | None:
+    doubt = estimator.count_doubt_ if estimator.result_ else None
+    return None if doubt is None else asdict(doubt) | {"message": str(doubt)}
 
 
 def _svm_facts(svm: WeightedSVC | None) -> Facts:
@@ -58,72 +66,80 @@ def _svm_facts(svm: WeightedSVC | None) -> Facts:
     }
 
 
-def doubt_facts(estimator: object) -> Facts | None:
-    doubt = getattr(estimator, "count_doubt_", None)
-    return doubt and asdict(doubt) | {"message": str(doubt)}
+def _count_facts(result: PUResult | None) -> Facts:
+    """Each is None where the fit did not find it, as under case-control with no prior."""
+    facts: Facts = dict.fromkeys(_COUNT_FACTS)
+    if result:
+        facts["c_estimates"] = result.c_estimates
+    if result and result.count:
+        facts["c"] = result.count.c
+        facts["prior"] = result.count.prior
+        facts["n_hidden"] = result.count.n_hidden
+        facts["n_hidden_interval"] = result.n_hidden_interval
+    return facts
 
 
 def model_facts(model: SavedModel) -> Facts:
-    is_prepared = isinstance(model, FileModel)
-    estimator = model.estimator if isinstance(model, FileModel) else model
-    facts = {
+    scorer = Scorer.of(model)
+    estimator, threshold = scorer.estimator, scorer.threshold
+    options, measure = estimator.get_params(deep=False), measure_of(estimator)
+    if threshold is None and measure == "probability" and probability_curve(estimator):
+        threshold = DEFAULT_THRESHOLD
+    return {
         "count_doubt": doubt_facts(estimator),
         "estimator": type(estimator).__name__,
-        **_svm_facts(svm_in(estimator)),
+        **_svm_facts(estimator.svm_),
         "n_features": width_of(estimator),
         "learners": getattr(estimator, "weights_", None),
-        "method": getattr(estimator, "method", None),
-        "scenario": getattr(estimator, "scenario", None),
-        "measure": measure_of(estimator),
-        "threshold": model.threshold if is_prepared else None,
+        "method": options.get("method"),
+        "scenario": options.get("scenario"),
+        "measure": measure,
+        "threshold": threshold,
+        **_count_facts(estimator.result_),
+        "best_params": getattr(estimator, "best_params_", None),
+        "summary": model.summary() if estimator.result_ else None,
+        **(preparation_facts(scorer.preparation) if scorer.preparation else {}),
     }
-    if facts["threshold"] is None and facts["measure"] == "probability":
-        facts["threshold"] = 0.5 if hasattr(estimator, "predict_proba") else None
-    facts |= {name: getattr(estimator, f"{name}_", None) for name in _FINDINGS}
-    facts["summary"] = model.summary() if hasattr(estimator, "summary") else None
-    return facts | (preparation_facts(model.preparation) if is_prepared else {})
 
 
-def ranking_facts(result: PUResult) -> Facts:
-    """How good the ranking is, by where the known positives fall in it. It needs no c."""
+def _reading_depths(result: PUResult) -> list[Facts]:
+    """How many rows to read for each recall, by where the known positives fall in the ranking."""
     sample, margins = result.sample, result.g.held_out
     order = np.argsort(-margins, kind="stable")
-    ends = np.append(np.diff(margins[order]) < 0, True)  # tied rows are read all or none
+    ends = np.append(np.diff(margins[order]) < 0, True)  # Tied rows are read all or none.
     known = np.cumsum(sample.labeled_weights[order])[ends]
-    unlabeled = np.cumsum(sample.unlabeled_weights[order])[ends]
     n_read = np.cumsum(sample.unknown[order])[ends] * sample.sampling_weight
-    depths = n_read[np.searchsorted(known, np.multiply(_RECALLS, known[-1] * (1 - 1e-9)))]
-    heights = known - np.diff(known, prepend=0) / 2
-    return {
-        "label_auc": float(heights @ np.diff(unlabeled, prepend=0) / known[-1] / unlabeled[-1]),
-        "reading_depths": [
-            {"recall": recall, "n_rows": max(round(depth), 1)}
-            for recall, depth in zip(_RECALLS, depths, strict=True)
-        ],
-    }
+    depths = n_read[np.searchsorted(known, np.multiply(_RECALLS, known[-1] * (1 - _ROUNDING)))]
+    return [
+        {"recall": recall, "n_rows": max(round(depth), 1)}
+        for recall, depth in zip(_RECALLS, depths, strict=True)
+    ]
 
 
 def training_facts(training: Training) -> Facts:
-    rows, repeats = training.rows, training.repeats
-    scale = rows.n_open / training.seen.is_open.sum()
-    return (
-        {
-            "count_doubt": doubt_facts(training.model.estimator),
-            "files": rows.files,
-            "id_list_column": (listed := rows.row_filter.labeler.id_list)
-            and " or ".join(listed.columns),
-            "n_positive": rows.n_known - int(repeats.repeated_known.sum()),
-            "n_unlabeled": rows.n_open,
-            "n_sampled": int(training.seen.is_open.sum()),
-            "n_merged": rows.n_merged,
-            "n_identical": round(scale * repeats.n_equal_to_known),
-            "n_repeated_positive": int(repeats.repeated_known.sum()),
-            "n_copies_of_positives": round(scale * repeats.of_known.sum()),
-            "n_repeated_unlabeled": repeats.n_in_pile,
-            "n_confirmed": int((rows.reviewed > 0).sum()),
-            "n_rejected": int((rows.reviewed < 0).sum()),
-            "kernel_reason": training.kernel_reason,
-        }
-        | ranking_facts(training.model.result_)
-        | model_facts(training.model)
-    )
+    rows, repeats, result = training.rows, training.repeats, training.model.result_
+    id_list = rows.row_filter.labeler.id_list
+    n_sampled = int(training.seen.is_open.sum())
+    scale = rows.n_open / n_sampled
+    n_repeated_known = int(repeats.repeated_known.sum())
+    sample = result.sample
+    label_auc = roc_auc_score(sample.labeled, result.g.held_out, sample_weight=sample.weights)
+    return {
+        "count_doubt": doubt_facts(training.model.estimator),  # A doubt always comes first.
+        "files": rows.files,
+        "id_list_column": " or ".join(id_list.columns) if id_list else None,
+        "n_positive": rows.n_known - n_repeated_known,
+        "n_unlabeled": rows.n_open,
+        "n_sampled": n_sampled,
+        "n_merged": rows.n_merged,
+        "n_identical": round(scale * repeats.n_equal_to_known),
+        "n_repeated_positive": n_repeated_known,
+        "n_copies_of_positives": round(scale * repeats.of_known.sum()),
+        "n_repeated_unlabeled": repeats.n_in_pile,
+        "n_confirmed": int((rows.reviewed > 0).sum()),
+        "n_rejected": int((rows.reviewed < 0).sum()),
+        "kernel_reason": training.kernel_reason,
+        "label_auc": float(label_auc),
+        "reading_depths": _reading_depths(result),
+        **model_facts(training.model),
+    }

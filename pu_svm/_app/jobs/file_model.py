@@ -1,7 +1,7 @@
-"""An estimator together with the preparation of its input."""
+"""An estimator together with the preparation of its input, and its scores for one batch."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.roles.column import Column
-from pu_svm._app.features.checks.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.as_given import AsGiven
 from pu_svm._app.features.encoders.entries import Entries
 from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns
@@ -24,20 +24,25 @@ from pu_svm._app.io.frames import like, rows_from_memory
 from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._base.arrays import append_column, sample_of, stack
 from pu_svm._base.atomic import StrPath
+from pu_svm._base.calibration import Sigmoid, probabilities_from
 from pu_svm._base.checks import check_number
 from pu_svm._base.messages import quote
-from pu_svm._base.types import Data, Floats, Labels, Matrix
+from pu_svm._base.types import Data, Floats, Labels, Mask
 from pu_svm._pu.biased import BiasedSVC
-from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble
 from pu_svm._pu.estimator import PUEstimator
+from pu_svm._pu.result import PUResult
 from pu_svm._pu.svc import PUSVC
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._storage.model_file import Savable
 from pu_svm._svm.svc import WeightedSVC, width_of
 from pu_svm.exceptions import InputError
 
+DEFAULT_THRESHOLD = 0.5
 ROWS_FOR_IMPORTANCES = 500
+
+AnyEstimator: TypeAlias = PUEstimator | WeightedSVC
+Measure: TypeAlias = Literal["probability", "ratio"]
 
 
 @saved_as("FileModel")
@@ -60,9 +65,22 @@ class FileModel(Savable):
         `predict` gives 1 above this probability, or without a prior this ratio. None is 0.5.
     positive_values : list of str
         What marked the positives in the label column, if there was one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import fit_files, load
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> fit_files({"size": size, "label": s}).save("model.pusvm")
+    >>> model = load("model.pusvm")
+    >>> model.predict({"size": [0.0, 6.0]})
+    array([0, 1])
+    >>> model.reasons({"size": 6})
+    ['size = 6']
     """
 
-    estimator: PUEstimator | WeightedSVC
+    estimator: AnyEstimator
     preparation: Preparation
     threshold: float | None = None
     positive_values: list[str] = field(default_factory=list)
@@ -77,26 +95,31 @@ class FileModel(Savable):
 
     def margin(self, X: Data | StrPath) -> Floats:
         """The estimator's raw score of each row."""
-        return self._call("margin", X)
+        return self._answers(X, lambda scores: scores.margins)
 
     def predict_proba(self, X: Data | StrPath) -> Floats:
         """p(y | x): negative in the first column, positive in the second."""
-        return self._call("predict_proba", X)
+
+        def probabilities(scores: Scores) -> Floats:
+            both = scores.ask("predict_proba")
+            scores.count_positives(both[:, 1] > DEFAULT_THRESHOLD)
+            return both
+
+        return self._answers(X, probabilities)
 
     def predict_hidden_proba(self, X: Data | StrPath) -> Floats:
         """p(y=1 | x, s=0): the chance that a row is positive, given that it is unlabeled."""
-        return self._call("predict_hidden_proba", X)
+        return self._answers(X, lambda scores: scores.ask("predict_hidden_proba"))
 
     def predict_ratio(self, X: Data | StrPath) -> Floats:
         """p(x | y=1) / p(x), which needs no prior."""
-        return self._call("predict_ratio", X)
+        return self._answers(X, lambda scores: scores.ask("predict_ratio"))
 
     def predict(self, X: Data | StrPath) -> Labels:
         """1 for the rows above `threshold`, and 0 for the rest."""
-        if self.threshold is None:
-            return self._call("predict", X)
-        values = self.predict_ratio(X) if self.measure == "ratio" else self.predict_proba(X)[:, 1]
-        return (values > self.threshold).astype(int)
+        if self.measure == "ratio" and self.threshold is None:
+            self.result_.counted()  # This raises the error that asks for a prior.
+        return self._answers(X, lambda scores: scores.classes(self.threshold))
 
     def drift(self, X: Data | StrPath) -> Data:
         """How far these rows are from the training rows, with a line for each column.
@@ -115,9 +138,12 @@ class FileModel(Savable):
                 "this model keeps no histograms to measure drift by: it has format 1, or it was"
                 " trained with --no-prepare or on a sparse matrix of measurements"
             )
-        method = "predict_proba" if self.measure == "probability" else "margin"
-        method = method if hasattr(self.estimator, method) else "predict"
-        return like(self._score(method, X)[1].drift_figures(), X)
+        total = OutOfRange()
+        for rows in self._batches(X):
+            scores = Scores(self, rows)
+            scores.decide(threshold=None)  # Rows that all come out positive are judged differently.
+            total.merge(scores.out_of_range)
+        return like(total.drift_figures(), X)
 
     def reasons(self, X: Data | StrPath, n: int = 3) -> list[str]:
         """For each row, the `n` columns or words that raise its ranking score most.
@@ -125,14 +151,11 @@ class FileModel(Savable):
         Each row gets one line, such as "contract = month-to-month; tenure = 2". It is empty if
         nothing in the row raises the score.
         """
-        return [*map(in_words, self.explain(X, n))]
+        return [in_words(reasons) for reasons in self.explain(X, n)]
 
     def explain(self, X: Data | StrPath, n: int = 3) -> list[list[Reason]]:
         """As `reasons`, each with its `column`, `value`, `effect` on the score and `is_word`."""
-        score = ranking_score(self.estimator)
-        return [
-            own for rows in self._batches(X) for own in explain(self.preparation, rows, score, n)
-        ]
+        return [reasons for rows in self._batches(X) for reasons in reasons_for(self, rows, n)]
 
     def importances(self, X: Data | StrPath) -> dict[str, float]:
         """Each column's share of the effects on the scores of these rows, the largest first.
@@ -159,7 +182,7 @@ class FileModel(Savable):
         super().save(path)
 
     @property
-    def measure(self) -> Literal["probability", "ratio"]:
+    def measure(self) -> Measure:
         """What the scores are: "probability", or under case-control with no prior "ratio"."""
         return measure_of(self.estimator)
 
@@ -179,18 +202,14 @@ class FileModel(Savable):
         """The rows, aligned, in one batch or more."""
         preparation = self.preparation
         batches: Iterable[Batch]
-        if isinstance(X, Batch):  # The workflow's batches are aligned already.
-            yield X
-            return
         if isinstance(X, str | os.PathLike):
             if preparation.takes_documents and not os.path.exists(X):
                 raise InputError(f"there is no file {quote(X)}; to score a text, put it in a list")
             files = open_for(preparation, [X], ReadOptions())
             batches = (rows for file in files for rows in file.chunks())
         else:
-            batches = [
-                rows_from_memory(X, preparation.takes_matrix, names=_known_names(preparation))
-            ]
+            names = _known_names(preparation)
+            batches = [rows_from_memory(X, preparation.takes_matrix, names=names)]
         is_empty = True
         for rows in filter(len, batches):
             is_empty = False
@@ -198,40 +217,94 @@ class FileModel(Savable):
         if is_empty:
             yield Batch("X", np.empty(0, int))
 
-    def _score(self, method: str, X: Data | StrPath) -> tuple[Floats, OutOfRangeCounts]:
-        parts, counts = [], OutOfRangeCounts()
-        for rows in self._batches(X):
-            estimator, features, out_of_range = self.features_of(rows)
-            # An estimator refuses no rows, so one row of zeros shows the form of its answer.
-            features = features if len(rows) else np.zeros((1, self.preparation.width))
-            parts.append(answers := getattr(estimator, method)(features)[: len(rows)])
-            if method in ("predict", "predict_proba"):
-                positive = answers == 1 if method == "predict" else answers[:, 1] > 0.5
-                out_of_range.n_positive = int(positive.sum())
-            counts.add(out_of_range)
-        return stack(parts), counts
-
-    def _call(self, method: str, X: Data | StrPath) -> Floats:
-        answers, counts = self._score(method, X)
-        counts.warn()
-        return answers
+    def _answers(self, X: Data | StrPath, answer: Callable[["Scores"], np.ndarray]) -> np.ndarray:
+        """`answer` for all the rows, with a warning if they are unlike the training rows."""
+        scored = (Scores(self, rows) for rows in self._batches(X))
+        answers = ((answer(scores), scores.out_of_range) for scores in scored)
+        return stack(list(OutOfRange().tally(answers)))
 
     @cached_property
-    def _wider(self) -> PUEstimator | WeightedSVC:
+    def _wider(self) -> AnyEstimator:
+        """The estimator with one more feature, which stands for all that training never saw."""
         return self.estimator.widened(self.preparation.width + 1)
-
-    def features_of(self, rows: Batch) -> tuple[PUEstimator | WeightedSVC, Matrix, OutOfRange]:
-        """For an aligned batch: the estimator to call, its features, and what is out of range."""
-        features, out_of_range = self.preparation.transform(rows)
-        # Only an RBF SVM alone counts features that training never saw, as libSVM does.
-        svm = None if isinstance(self.estimator, PUEnsemble) else svm_in(self.estimator)
-        unseen = out_of_range.unseen_length
-        if unseen is not None and svm and svm.kernel_.name == "rbf":
-            return self._wider, append_column(features, unseen), out_of_range
-        return self.estimator, features, out_of_range
 
 
 SavedModel: TypeAlias = FileModel | PUEnsemble | PUSVC | BiasedSVC | WeightedSVC
+
+
+class Scores:
+    """What a model says of one aligned batch. Every job scores its rows through this."""
+
+    def __init__(self, model: FileModel, rows: Batch) -> None:
+        self.model = model
+        self.rows = rows
+        self._estimator = model.estimator
+        self._features, self.out_of_range = model.preparation.transform(rows)
+        unseen = self.out_of_range.unseen_length
+        if not len(rows):
+            # An estimator refuses no rows, so one row of zeros shows the form of its answer.
+            self._features = np.zeros((1, model.preparation.width))
+        elif unseen is not None and _svm_kernel(model.estimator) == "rbf":
+            # Features that training never saw add to the distances, as they do in libSVM.
+            self._estimator = model._wider
+            self._features = append_column(self._features, unseen)
+
+    def ask(self, method: str) -> np.ndarray:
+        """The answer of one of the estimator's methods."""
+        return getattr(self._estimator, method)(self._features)[: len(self.rows)]
+
+    @cached_property
+    def margins(self) -> Floats:
+        return self.ask("margin")
+
+    @property
+    def ranking_margins(self) -> Floats:
+        """What `held_out_margin_` holds for the training rows."""
+        result = self._estimator.result_
+        assert result is not None
+        return result.ranking_margin(self._features, self._estimator.n_threads)[: len(self.rows)]
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each row's probability or ratio, or NaN if the model gives neither."""
+        if self.model.measure == "ratio":
+            return self.ask("predict_ratio")
+        curve = probability_curve(self._estimator)
+        if curve is None:
+            return np.full(len(self.rows), np.nan)
+        return probabilities_from(curve.log_odds(self.margins))[:, 1]
+
+    def decide(self, threshold: float | None) -> Mask | None:
+        """Which rows are positive. A ratio cannot say without a threshold, and gives None."""
+        has_values = probability_curve(self._estimator) is not None
+        if threshold is not None:
+            if not has_values:
+                raise InputError("this model gives no probabilities, so it can have no threshold")
+            is_positive = self.values > threshold
+        elif self.model.measure == "ratio":
+            return None
+        else:
+            is_positive = self.values > DEFAULT_THRESHOLD if has_values else self.margins > 0
+        self.count_positives(is_positive)
+        return is_positive
+
+    def classes(self, threshold: float | None) -> Labels:
+        """As `decide`, in the estimator's own labels, and with NaN where it cannot say."""
+        is_positive = self.decide(threshold)
+        if is_positive is None:
+            return np.full(len(self.rows), np.nan)
+        classes = self._estimator.classes_
+        is_second = is_positive if classes[1] == self._estimator.pos_label_ else ~is_positive
+        return classes[is_second.astype(int)]
+
+    def count_positives(self, is_positive: Mask) -> None:
+        """The check for drift takes note of how many rows come out positive."""
+        self.out_of_range.n_positive = int(is_positive.sum())
+
+
+def reasons_for(model: FileModel, rows: Batch, n: int) -> list[list[Reason]]:
+    """`FileModel.explain`, for a batch that is aligned."""
+    return explain(model.preparation, rows, explained_score(model.estimator), n)
 
 
 def importances_in(model: FileModel, batches: Iterable[Batch]) -> dict[str, float]:
@@ -240,11 +313,12 @@ def importances_in(model: FileModel, batches: Iterable[Batch]) -> dict[str, floa
     if not features.shape[0]:
         raise InputError("there are no rows to measure the columns' importance on")
     sample = features[sample_of(np.arange(features.shape[0]), ROWS_FOR_IMPORTANCES)]
-    return effects.importances(model.preparation, sample, ranking_score(model.estimator))
+    return effects.importances(model.preparation, sample, explained_score(model.estimator))
 
 
 def _known_names(preparation: Preparation) -> tuple[str, ...]:
-    return tuple(column.name for column in preparation.columns if preparation.named)
+    """The names of the columns, if the training rows had a header."""
+    return tuple(column.name for column in preparation.columns) if preparation.named else ()
 
 
 def open_for(
@@ -263,7 +337,7 @@ def open_for(
     ]
 
 
-def ranking_score(estimator: PUEstimator | WeightedSVC) -> effects.Score:
+def explained_score(estimator: AnyEstimator) -> effects.Score:
     """What reasons explain: the score by which the estimator ranks rows."""
     if estimator.result_ is None:
         return estimator.margin
@@ -271,44 +345,54 @@ def ranking_score(estimator: PUEstimator | WeightedSVC) -> effects.Score:
     return estimator.ranking_margin if weights is None else weights
 
 
-def svm_in(estimator: PUEstimator | WeightedSVC) -> WeightedSVC | None:
-    """The fitted WeightedSVC. An ensemble of trees has none, nor has a user's own classifier."""
-    if isinstance(estimator, WeightedSVC):
-        return estimator
-    if isinstance(estimator, PUClassifier):
-        return None
-    return estimator.svm_ if isinstance(estimator, PUEnsemble) else estimator.estimator_
+def _svm_kernel(estimator: AnyEstimator) -> str | None:
+    """The name of the kernel, if the estimator is one SVM."""
+    svm = estimator.svm_
+    return svm.kernel_.name if estimator.is_svm and svm else None
 
 
-def measure_of(estimator: PUEstimator | WeightedSVC) -> Literal["probability", "ratio"]:
-    is_case_control = getattr(estimator, "scenario", None) == "case_control"
-    return "ratio" if is_case_control and not hasattr(estimator, "prior_") else "probability"
+def probability_curve(estimator: AnyEstimator) -> PUResult | Sigmoid | None:
+    """What turns margins into log-odds. An SVM that was not calibrated has nothing that does."""
+    return estimator.result_ or estimator.svm_.calibrator_
 
 
-def check_threshold(threshold: float | None, estimator: PUEstimator | WeightedSVC) -> None:
-    """The estimator need not be fitted yet."""
+def measure_of(estimator: AnyEstimator) -> Measure:
+    result = estimator.result_
+    return "ratio" if result and not result.has_prior else "probability"
+
+
+def check_threshold(threshold: float | None, measure: Measure) -> None:
     if threshold is None:
         return
     check_number("threshold", threshold, at_least=0)
-    is_ratio = measure_of(estimator) == "ratio" and getattr(estimator, "prior", None) is None
-    if threshold > 1 and not is_ratio:
+    if threshold > 1 and measure == "probability":
         raise InputError("the threshold is a probability, so it cannot be above 1")
 
 
-def with_plain_input(
-    estimator: PUEstimator | WeightedSVC, takes_matrix: bool, zero_based: bool
-) -> FileModel:
-    """An estimator that was fitted in Python, with a preparation that changes nothing."""
+def names_seen(estimator: AnyEstimator) -> list[str]:
+    """The columns of the frame that an estimator was fitted to, or none after a matrix."""
+    return list(getattr(estimator, "feature_names_in_", ()))
+
+
+def with_plain_input(estimator: AnyEstimator, takes_matrix: bool, first_index: int) -> FileModel:
+    """An estimator that was fitted in Python, with a preparation that changes nothing.
+
+    `first_index` is the libSVM index that stands for its first column in a matrix.
+    """
     width = width_of(estimator)
-    names = getattr(estimator, "feature_names_in_", None)
     if takes_matrix:
-        entries = Entries(MatrixIndices(np.arange(width) + (0 if zero_based else 1)), None, None)
-        is_precomputed = getattr(estimator, "kernel", None) == "precomputed"
-        preparation = Preparation([], True, [entries], is_precomputed)
-        preparation.matrix_width = getattr(estimator, "n_features_in_", None)
+        entries = Entries(MatrixIndices(first_index + np.arange(width)), None, None)
+        preparation = Preparation(
+            columns=[],
+            named=True,
+            encoders=[entries],
+            dense=_svm_kernel(estimator) == "precomputed",
+            matrix_width=getattr(estimator, "n_features_in_", None),  # libSVM's files record none.
+        )
     else:
-        titles = position_names(width) if names is None else list(names)
-        columns = [Column(title, "feature") for title in titles]
+        names = names_seen(estimator)
+        titles = names or position_names(width)
         numbers = AsGiven(NumberColumns(titles, [""] * width), None, None)
-        preparation = Preparation(columns, names is not None, [numbers], True)
+        columns = [Column(title, "feature") for title in titles]
+        preparation = Preparation(columns, named=bool(names), encoders=[numbers], dense=True)
     return FileModel(estimator.widened(width), preparation)

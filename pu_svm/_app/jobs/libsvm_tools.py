@@ -24,7 +24,8 @@ from pu_svm.exceptions import InputError
 
 
 def _read_batches(path: str) -> Iterator[Batch]:
-    source, batch = Source(path), None
+    source = Source(path)
+    batch = None
     for batch in read_libsvm(source):
         yield batch
     if batch is None:
@@ -42,12 +43,22 @@ def _kernel_rows(batch: Batch, width: int) -> np.ndarray:
     matrix = batch.matrix
     row_of_entry = np.repeat(np.arange(len(batch)), np.diff(matrix.indptr))
     wanted = (matrix.indices >= 1) & (matrix.indices <= width)
-    if (short := np.bincount(row_of_entry[wanted], minlength=len(batch)) < width).any():
+    short = np.bincount(row_of_entry[wanted], minlength=len(batch)) < width
+    if short.any():
         raise batch.error(int(short.argmax()), f"a precomputed kernel needs all of 1: to {width}:")
     return matrix.data[wanted].reshape(len(batch), width)
 
 
+def _class_labels(batch: Batch) -> np.ndarray:
+    labels = batch.columns["label"].to_numpy()
+    is_whole = (labels % 1 == 0) & (np.abs(labels) < 2**31)
+    if not is_whole.all():
+        raise batch.error(int(is_whole.argmin()), "a class label must be a whole number")
+    return labels.astype(int)
+
+
 def _serial_numbers(batch: Batch) -> np.ndarray:
+    """Index 0 of the rows of a precomputed kernel."""
     matrix = batch.matrix
     starts = matrix.indptr[:-1]
     numbered = np.diff(matrix.indptr) > 0
@@ -69,31 +80,31 @@ class LibsvmProblem:
     X: Matrix  # for the solver: only the columns in use
     y: np.ndarray
     weights: np.ndarray
-    serials: np.ndarray | None  # with a precomputed kernel, the 0: entry of each row
+    serials: np.ndarray | None = None  # with a precomputed kernel, the 0: entry of each row
 
     @classmethod
     def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "LibsvmProblem":
         batches = list(_read_batches(path))
-        for batch in batches:
-            labels = batch.columns["label"].to_numpy()
-            if (bad := ~((labels % 1 == 0) & (np.abs(labels) < 2**31))).any():
-                raise batch.error(int(bad.argmax()), "a class label must be a whole number")
-        y = np.concatenate([batch.columns["label"].to_numpy() for batch in batches]).astype(int)
-        if len(classes := np.unique(y)) != 2:
+        y = np.concatenate([_class_labels(batch) for batch in batches])
+        classes = np.unique(y)
+        if len(classes) != 2:
             raise InputError(f"{path}: only two classes are supported; found {quote_some(classes)}")
         weights = read_weight_file(weight_path, len(y)) if weight_path else np.ones(len(y))
         matrix = sparse.vstack([batch.matrix for batch in batches], "csr")
         if precomputed:
             serials = np.concatenate([_serial_numbers(batch) for batch in batches])
             X = np.vstack([_kernel_rows(batch, serials.max())[:, serials - 1] for batch in batches])
-            return cls(matrix, X, y, weights, serials)
+            return cls(matrix=matrix, X=X, y=y, weights=weights, serials=serials)
         X = _used_columns(matrix)[1]
-        is_dense = X.nnz >= DENSE_SHARE * np.prod(X.shape)
-        return cls(matrix, X.toarray() if is_dense else X, y, weights, None)
+        if X.nnz >= DENSE_SHARE * np.prod(X.shape):
+            X = X.toarray()
+        return cls(matrix=matrix, X=X, y=y, weights=weights)
 
     def configure(self, options: dict[str, object], class_weight: dict[int, float]) -> WeightedSVC:
+        """An unfitted SVM with these options, and with libSVM's default for gamma."""
         present = set(self.y.tolist())
-        if absent := class_weight.keys() - present:
+        absent = class_weight.keys() - present
+        if absent:
             warn(f"no row has the label {quote_some(sorted(absent))} that -w names")
         gamma = options["gamma"] or 1 / max(int(self.matrix.indices.max(initial=0)), 1)
         factors = {label: class_weight.get(label, 1.0) for label in present}
@@ -113,9 +124,8 @@ class LibsvmProblem:
         """The share of rows that are classified rightly when held out."""
         n_folds = min(n_folds, len(self.y))
         can_stratify = n_folds <= np.unique(self.y, return_counts=True)[1].min()
-        splitter = (StratifiedKFold if can_stratify else KFold)(
-            n_folds, shuffle=True, random_state=0
-        )
+        kind = StratifiedKFold if can_stratify else KFold
+        splitter = kind(n_folds, shuffle=True, random_state=0)
         n_right = 0
         for train, test in splitter.split(self.y, self.y):
             X = self.X if self.serials is None else self.X[:, train]
@@ -132,6 +142,7 @@ def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.nd
     """For each batch of a data file, its labels and libSVM's decision values."""
     svm = WeightedSVC()
     used, vectors = _used_columns(model.vectors)
+    # One more column stands for all the features that no support vector has.
     from_libsvm_model(model, pad_columns(vectors, len(used) + 1), svm)
     sign = 1 if model.labels[0] == svm.classes_[1] else -1
     for batch in _read_batches(path):
@@ -139,6 +150,7 @@ def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.nd
             X = _kernel_rows(batch, int(svm.support_.max(initial=0)) + 1)
         else:
             out_of_range = OutOfRange()
-            known, unseen = used.read(batch, out_of_range), out_of_range.unseen_length
+            known = used.read(batch, out_of_range)
+            unseen = out_of_range.unseen_length
             X = append_column(known, np.zeros(len(batch)) if unseen is None else unseen)
         yield batch.columns["label"].to_numpy(), sign * svm.margin(X)

@@ -12,18 +12,21 @@ from pu_svm._base.source import Source
 
 
 def read_weight_file(path: StrPath, n_rows: int) -> np.ndarray:
+    """The weight file of libSVM's weighted variant: one non-negative number a line."""
     source = Source(path)
     weights = array("d")
     for line, text in source.lines():
-        if not (text := text.strip()):
+        text = text.strip()
+        if not text:
             continue
         try:
-            number = split_number(text, None if "," in text else ".")
+            found = split_number(text, None if "," in text else ".")
         except AmbiguousNumber:
-            number = None
-        if number is None or number[1] or not 0 <= number[0] < math.inf:
+            found = None
+        weight, unit = found or (math.nan, "")
+        if unit or not 0 <= weight < math.inf:
             raise source.error(f"expected one weight of 0 or more, found {quote(text)}", line)
-        weights.append(number[0])
+        weights.append(weight)
     if len(weights) != n_rows:
         raise source.error(f"has {count_of(len(weights), 'weight')} for {count_of(n_rows, 'row')}")
     return np.array(weights)

@@ -1,7 +1,9 @@
 """The ranked list: every open row of the pile, likeliest positive first."""
 
+import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,52 +12,44 @@ from pu_svm._app.dataset.dataset import RowFilter
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.columns import concatenate, is_text
-from pu_svm._app.jobs.scoring import tallied
-from pu_svm._app.jobs.training import RowMargins, Training
+from pu_svm._app.io.data_file import DataFile
+from pu_svm._app.jobs.scoring import Scorer
+from pu_svm._app.jobs.training import Training, held_out_margins
 from pu_svm._base.arrays import best_first
+from pu_svm._base.types import Integers
 
-N_BEST = 25  # rows that are kept whole, to be shown
-_LARGEST_STRING_ARRAY = 2**31 - 1  # bytes
+N_BEST = 25  # So many of the first rows are kept whole, to be shown.
+_LARGEST_STRING_ARRAY = 2**31 - 1  # in bytes
 
-
-@dataclass(frozen=True)
-class RankedList:
-    table: pa.Table
-    places: np.ndarray  # of its rows, in its order
-    holders: dict[int, Batch]  # for the place of each of its first rows, a batch that holds the row
-    n_open: int  # before any cut
-    n_merged: int
-
-    def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
-        return replace(self, table=self.table.append_column(name, pa.array(values)))
+ArrowColumns = dict[str, pa.Array]
 
 
-@dataclass
-class _Scored:
-    """Some open rows in the order of the files, or else best first."""
+class BestRows:
+    """The `top` rows of a stream by their column "score", or else all. Ties keep their order."""
 
-    columns: dict[str, pa.Array]
-    best: list[tuple[np.ndarray, Batch]]  # margins and whole rows, among which are the best
-    n_open: int
-    n_merged: int = 0
+    def __init__(self, top: int | None) -> None:
+        self._top = top
+        self._parts: list[ArrowColumns] = []
 
+    def add(self, columns: ArrowColumns) -> None:
+        """Take over the columns of a chunk. At most twice `top` rows are held afterwards."""
+        self._parts.append(columns)
+        if self._top and sum(len(part["score"]) for part in self._parts) > 2 * self._top:
+            self._sort()
 
-@dataclass(frozen=True)
-class _ChunkScorer:
-    row_filter: RowFilter
-    margins: RowMargins
-    kept: Sequence[str]
+    def columns(self) -> ArrowColumns:
+        """The rows, best first."""
+        self._sort()
+        return self._parts[0]
 
-    def __call__(self, rows: Batch) -> tuple[_Scored, OutOfRange]:
-        rows, _, n_merged = self.row_filter.sort(rows)
-        margins, out_of_range = self.margins(rows)
-        columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
-        for name in self.kept:
-            columns[f"kept {name}"] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
-        best = np.sort(best_first(margins, N_BEST))
-        return _Scored(
-            columns, [(margins[best], rows.take(best))], len(rows), n_merged
-        ), out_of_range
+    def _sort(self) -> None:
+        scores = np.concatenate([part["score"] for part in self._parts])
+        order = pa.array(best_first(scores, self._top))
+        best = {}
+        # The parts are emptied a column at a time, so that the list is never held twice.
+        for name in list(self._parts[0]):
+            best[name] = _joined([part.pop(name) for part in self._parts]).take(order)
+        self._parts = [best]
 
 
 def _joined(parts: list[pa.Array]) -> pa.Array:
@@ -66,40 +60,83 @@ def _joined(parts: list[pa.Array]) -> pa.Array:
     return pa.concat_arrays(parts)
 
 
-def _merged(parts: list[_Scored], top: int | None) -> _Scored:
-    """Best first. The parts are emptied a column at a time, so that no list is held twice."""
-    order = pa.array(best_first(np.concatenate([p.columns["score"] for p in parts]), top))
-    names = list(parts[0].columns)
-    columns = {name: _joined([p.columns.pop(name) for p in parts]).take(order) for name in names}
-    least = columns["score"][:N_BEST][-1].as_py()
-    best = [(own, rows) for part in parts for own, rows in part.best if own.max() >= least]
-    return _Scored(columns, best, sum(part.n_open for part in parts))
+@dataclass(frozen=True)
+class RankedList:
+    table: pa.Table
+    places: Integers  # of its rows, in its order
+    holders: dict[int, Batch]  # for the place of each of its first rows, a batch that holds the row
+    n_open: int  # before any cut
+    n_merged: int
+
+    def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
+        return replace(self, table=self.table.append_column(name, pa.array(values)))
+
+
+@dataclass(frozen=True)
+class _OpenRows:
+    """What one chunk of the pile adds to the list."""
+
+    columns: ArrowColumns
+    best: Batch  # its `N_BEST` best rows, whole
+    best_margin: float
+    n_open: int
+    n_merged: int
+
+
+def _score_open_rows(
+    scorer: Scorer, chunk: Batch, *, row_filter: RowFilter, seen: Integers, kept: Sequence[str]
+) -> tuple[_OpenRows, OutOfRange]:
+    rows, _, n_merged = row_filter.sort(chunk)
+    margins, out_of_range = held_out_margins(scorer.model_for(rows), seen, rows)
+    columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
+    for name in kept:
+        columns[f"kept {name}"] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
+    found = _OpenRows(
+        columns,
+        best=rows.take(np.sort(best_first(margins, N_BEST))),
+        best_margin=margins.max(initial=-np.inf),
+        n_open=len(rows),
+        n_merged=n_merged,
+    )
+    return found, out_of_range
+
+
+def _file_and_row(places: Integers, files: Sequence[DataFile]) -> ArrowColumns:
+    file_indices, row_numbers = np.divmod(places, PLACES_PER_FILE)
+    by_index = {file.index: file.source.name for file in files}
+    names = pa.array([by_index.get(index, "") for index in range(max(by_index) + 1)])
+    return {
+        "file": pa.DictionaryArray.from_arrays(file_indices.astype(np.int32), names),
+        "row": pa.array(row_numbers),
+    }
 
 
 def rank(training: Training, kept: Mapping[str, str], top: int | None) -> RankedList:
-    """`kept` gives, for each column that is to be copied, its name in the list."""
-    rows, result = training.rows, training.model.result_
-    scorer = _ChunkScorer(rows.row_filter, training.row_margins, [*kept])
-    parts: list[_Scored] = []
-    n_merged = 0
-    for part in tallied(rows.pile.map(scorer, "scoring")):
-        n_merged += part.n_merged
-        parts += [part] if part.n_open else []
-        if top and sum(len(part.columns["score"]) for part in parts) > 2 * top:
-            parts = [_merged(parts, top)]
-    whole = _merged(parts, top)
+    """Score the whole pile. `kept` gives, for each column to be copied, its name in the list."""
+    model, rows = training.model, training.rows
+    job = partial(
+        _score_open_rows, row_filter=rows.row_filter, seen=training.seen.places, kept=list(kept)
+    )
+    listed = BestRows(top)
+    leaders: list[tuple[float, Batch]] = []
+    n_open = n_merged = 0
+    for chunk in Scorer.of(model).stream(job, rows.pile):
+        n_open += chunk.n_open
+        n_merged += chunk.n_merged
+        if chunk.n_open:
+            listed.add(chunk.columns)
+            # The first rows of the list lie in the chunks whose own best rows lead.
+            leaders.append((chunk.best_margin, chunk.best))
+            leaders = heapq.nlargest(N_BEST, leaders, key=lambda leader: leader[0])
 
-    places, margins = (whole.columns[name].to_numpy() for name in ("place", "score"))
-    file_indices, row_numbers = np.divmod(places, PLACES_PER_FILE)
-    names = {file.index: file.source.name for file in rows.pile.files}
-    file_names = pa.array([names.get(index, "") for index in range(max(names) + 1)])
+    found, result = listed.columns(), model.result_
+    places, margins = found["place"].to_numpy(), found["score"].to_numpy()
     columns = {
         "rank": np.arange(1, len(places) + 1),
-        "file": pa.DictionaryArray.from_arrays(file_indices.astype(np.int32), file_names),
-        "row": row_numbers,
-        training.model.measure: result.w(margins) if result.has_prior else result.ratio(margins),
+        **_file_and_row(places, rows.pile.files),
+        model.measure: result.w(margins) if result.has_prior else result.ratio(margins),
         "score": margins,
+        **{title: found[f"kept {name}"] for name, title in kept.items()},
     }
-    columns |= {listed: whole.columns[f"kept {name}"] for name, listed in kept.items()}
-    holders = {place: chunk for _, chunk in whole.best for place in chunk.places}
-    return RankedList(pa.table(columns), places, holders, whole.n_open, n_merged)
+    holders = {place: best for _, best in leaders for place in best.places}
+    return RankedList(pa.table(columns), places, holders, n_open=n_open, n_merged=n_merged)

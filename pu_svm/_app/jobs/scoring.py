@@ -1,240 +1,242 @@
-"""Scoring any number of rows in a fixed amount of memory."""
+"""Scoring any number of rows in a fixed amount of memory.
+
+`Scorer.stream` runs a job on each chunk of a pile. The job of `predict` is here, and ranking and
+evaluation bring their own.
+"""
 
 import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from functools import partial
+from typing import Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
-from pu_svm._app.dataset.inputs import Rows, Scheduler
+from pu_svm._app.dataset.inputs import Given, Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.names import resolve_all
-from pu_svm._app.dataset.pile import Pile, Result
+from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles.column import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
-from pu_svm._app.features.checks.out_of_range import OutOfRange, OutOfRangeCounts
+from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.explain.reasons import in_words
+from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.frames import chunk_size, is_frame, rows_from_memory, to_table
 from pu_svm._app.io.output_names import output_names
 from pu_svm._app.io.read_options import Reading, ReadOptions
 from pu_svm._app.jobs.file_model import (
+    AnyEstimator,
     FileModel,
     SavedModel,
+    Scores,
     check_threshold,
     measure_of,
+    names_seen,
     open_for,
+    reasons_for,
     with_plain_input,
 )
 from pu_svm._base.arrays import best_first
 from pu_svm._base.atomic import StrPath
-from pu_svm._base.calibration import probabilities_from
-from pu_svm._base.types import Data, Matrix
+from pu_svm._base.types import Data
 from pu_svm._storage.model_file import load
 from pu_svm.exceptions import InputError
 
-Columns = dict[str, np.ndarray]
-Keep = Sequence[str] | Callable[[list[str]], Sequence[str]]  # names, or what chooses them
+Result = TypeVar("Result")
+Columns: TypeAlias = dict[str, np.ndarray]
+Keep: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]  # or what chooses the names
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scorer:
-    """Scores one chunk. It can be sent to another process."""
+    """Any saved model, as it is applied to new rows. It can be sent to another process."""
 
-    model: SavedModel
+    estimator: AnyEstimator
+    preparation: Preparation | None = None  # An estimator that was fitted in Python has none.
     threshold: float | None = None
+    positive_values: Sequence[str] = ()
     zero_based: bool = False
-    kept: Mapping[str, str] = field(default_factory=dict)  # each copied column's name in the output
-    n_reasons: int | None = None
-    top: int | None = None  # Only so many rows of a chunk can be listed, and need reasons.
-    _plain: dict[tuple[bool, bool], FileModel] = field(default_factory=dict)
+    _models: dict[object, FileModel] = field(init=False, default_factory=dict)
 
-    def __post_init__(self) -> None:
-        check_threshold(self.threshold, self.estimator)
-
-    @property
-    def estimator(self) -> BaseEstimator:
-        return self.model.estimator if isinstance(self.model, FileModel) else self.model
-
-    @property
-    def measure(self) -> str:
-        return measure_of(self.estimator)
-
-    @property
-    def cut(self) -> float | None:
-        return getattr(self.model, "threshold", None) if self.threshold is None else self.threshold
+    @classmethod
+    def of(
+        cls, model: SavedModel, threshold: float | None = None, zero_based: bool = False
+    ) -> Self:
+        """`threshold` takes the place of the model's."""
+        if not isinstance(model, FileModel):
+            check_threshold(threshold, measure_of(model))
+            return cls(model, threshold=threshold, zero_based=zero_based)
+        check_threshold(threshold, model.measure)
+        return cls(
+            model.estimator,
+            model.preparation,
+            threshold=model.threshold if threshold is None else threshold,
+            positive_values=model.positive_values,
+        )
 
     @property
     def decides(self) -> bool:
         """Whether it calls rows positive or negative. For a ratio, that takes a threshold."""
-        return self.measure == "probability" or self.cut is not None
+        return measure_of(self.estimator) == "probability" or self.threshold is not None
 
-    def open(self, paths: Iterable[Data], options: ReadOptions) -> list[DataFile]:
+    def with_threads(self, n_threads: int | None) -> Self:
+        estimator = copy.copy(self.estimator)
+        estimator.n_threads = n_threads
+        return replace(self, estimator=estimator)
+
+    def open(self, paths: Iterable[Given], options: ReadOptions) -> list[DataFile]:
         """The files, read with what the model knows of their form."""
-        if not isinstance(self.model, FileModel):
-            names = tuple(getattr(self.model, "feature_names_in_", ()))
-            return open_files(paths, replace(options, known_names=names))
-        return open_for(self.model.preparation, paths, options)
+        if self.preparation:
+            return open_for(self.preparation, paths, options)
+        return open_files(paths, replace(options, known_names=tuple(names_seen(self.estimator))))
 
-    def align(self, rows: Batch) -> tuple[FileModel, Batch]:
-        if isinstance(self.model, FileModel):
-            return self.model, self.model.preparation.align(rows)
-        takes_matrix = rows.matrix is not None
-        is_text_matrix = rows.format == "libsvm"
-        if is_text_matrix and not self.zero_based and (rows.matrix.indices == 0).any():
+    def from_memory(self, X: Data, first_row: int) -> Iterator[Batch]:
+        """Rows in memory, in batches that are small enough to prepare at once."""
+        if self.preparation:
+            names = [column.name for column in self.preparation.columns]
+            as_matrix = self.preparation.takes_matrix
+        else:
+            names = names_seen(self.estimator)
+            as_matrix = not is_frame(X)
+        for piece in _pieces(X):
+            rows = rows_from_memory(piece, as_matrix, first_row, names)
+            if len(rows):
+                first_row += len(rows)
+                yield rows
+
+    def model_for(self, rows: Batch) -> FileModel:
+        """The model for rows of this form. An estimator alone takes both tables and matrices."""
+        is_matrix = rows.matrix is not None
+        first_index = 0 if self.zero_based and rows.format == "libsvm" else 1
+        form = (is_matrix, first_index)
+        if form not in self._models:
+            if self.preparation:
+                self._models[form] = FileModel(self.estimator, self.preparation)
+            else:
+                self._models[form] = with_plain_input(self.estimator, is_matrix, first_index)
+        return self._models[form]
+
+    def align(self, rows: Batch) -> Batch:
+        """The rows under the names that the model knows."""
+        counts_from_one = not self.preparation and not self.zero_based
+        if counts_from_one and rows.format == "libsvm" and (rows.matrix.indices == 0).any():
             raise InputError(
                 f"{rows.file}: uses feature index 0, but index 1 stands for this model's first"
                 " column; if the file counts from 0, set --zero-based"
             )
-        zero_based = self.zero_based and is_text_matrix
-        if (key := (takes_matrix, zero_based)) not in self._plain:
-            self._plain[key] = with_plain_input(self.model, takes_matrix, zero_based)
-        return self._plain[key], self._plain[key].preparation.align(rows)
+        return self.model_for(rows).preparation.align(rows)
 
-    def keeping(self, keep: Keep, rows: Batch) -> "Scorer":
-        """A scorer that also gives the id and `keep`, as the columns of `rows` name them."""
-        model, rows = self.align(rows)
-        ids = [name for name in names_with(model.preparation.columns, "id") if rows.has(name)]
-        names = list(rows.columns)
-        kept = [*ids, *resolve_all(keep(names) if callable(keep) else keep, names)]
-        kept = list({name.casefold(): name for name in kept}.values())
-        reserved = [*LIST_COLUMNS, *(["reasons"] if self.n_reasons else ())]
-        listed = output_names(dict.fromkeys([*names, *kept]), reserved)
-        return replace(self, kept={name: listed[name] for name in kept})
+    def score(self, rows: Batch) -> Scores:
+        return Scores(self.model_for(rows), self.align(rows))
 
-    def __call__(self, rows: Batch) -> tuple[Columns, OutOfRange]:
-        model, rows = self.align(rows)
-        estimator, X, out_of_range = model.features_of(rows)
-        margins = estimator.margin(X)
-        values, positive = _measure(estimator, X, margins)
-        if self.cut is not None:
-            if np.isnan(values).any():
-                raise InputError("this model gives no probabilities, so it can have no threshold")
-            positive = values > self.cut
-        columns = {
-            "file": np.full(len(rows), rows.file, object),
-            "row": rows.row,
-            self.measure: values,
-            "score": margins,
-            "predicted": np.full(len(rows), np.nan),
-        }
-        if positive is not None:
-            out_of_range.n_positive = int(positive.sum())
-            columns["predicted"] = class_names(estimator)[positive.astype(int)]
-        blank = np.full(len(rows), "", object)
-        kept = {own: rows.texts(n) if rows.has(n) else blank for n, own in self.kept.items()}
-        if self.n_reasons:
-            listed = np.sort(best_first(margins, self.top))
-            kept["reasons"] = blank.copy()
-            kept["reasons"][listed] = model.reasons(rows.take(listed), self.n_reasons)
-        return columns | kept, out_of_range
+    def stream(
+        self,
+        job: Callable[["Scorer", Batch], tuple[Result, OutOfRange]],
+        pile: Pile,
+        total: OutOfRange | None = None,
+        keep_threads: bool = False,
+    ) -> Iterator[Result]:
+        """The result of `job` for each chunk, and then the warnings about all the rows.
 
-
-def class_names(estimator: BaseEstimator) -> np.ndarray:
-    """The negative label, then the positive."""
-    is_first = estimator.classes_[0] == getattr(estimator, "pos_label_", None)
-    return estimator.classes_[::-1] if is_first else estimator.classes_
-
-
-def _measure(
-    estimator: BaseEstimator, X: Matrix, margins: np.ndarray
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each row's probability or ratio, NaN if the model has neither, and whether it is positive."""
-    if measure_of(estimator) == "ratio":
-        return estimator.predict_ratio(X), None
-    if not hasattr(estimator, "predict_proba"):
-        return np.full(len(margins), np.nan), margins > 0
-    curve = getattr(estimator, "result_", None) or estimator.calibrator_
-    probabilities = probabilities_from(curve.log_odds(margins))[:, 1]
-    return probabilities, probabilities > 0.5
-
-
-def with_threads(model: SavedModel, n_threads: int | None) -> SavedModel:
-    """The number of threads that a model was trained with says nothing of this machine."""
-    if isinstance(model, FileModel):
-        return replace(model, estimator=with_threads(model.estimator, n_threads))
-    model = copy.copy(model)
-    model.n_threads = n_threads
-    return model
-
-
-def tallied(
-    results: Iterable[tuple[Result, OutOfRange]], tally: OutOfRangeCounts | None = None
-) -> Iterator[Result]:
-    """The results, and at the end a warning for each kind of row that was out of range."""
-    tally = tally or OutOfRangeCounts()
-    for columns, out_of_range in results:
-        tally.add(out_of_range)
-        yield columns
-    tally.warn()
-
-
-def first_chunk(files: Sequence[DataFile]) -> Batch:
-    first = next((rows for file in files for rows in file.chunks()), None)
-    if first is None:
-        raise files[0].source.no_rows()
-    return first
-
-
-def pile_for(
-    scorer: Scorer, files: Sequence[DataFile], scheduler: Scheduler, hold_bytes: int = 0
-) -> tuple[Scorer, Pile]:
-    """The threads go either to the chunks or to the model, not to both."""
-    if scorer.n_reasons and scheduler is None:  # Only the main thread notices Ctrl-C soon enough.
-        return scorer, Pile(files, n_threads=1)
-    pile = Pile(files, scheduler, hold_bytes * (scheduler is None), scorer.estimator.n_threads)
-    if pile.shares_chunks:
-        scorer = replace(scorer, model=with_threads(scorer.model, 1))
-    return scorer, pile
-
-
-def score_files(
-    scorer: Scorer, files: Sequence[DataFile], scheduler: Scheduler, keep: Keep
-) -> Iterator[tuple[Columns, OutOfRange]]:
-    scorer, pile = pile_for(scorer, files, scheduler)
-    return pile.map(scorer.keeping(keep, first_chunk(files)), "scoring")
-
-
-def best_rows(chunks: Iterable[Columns], top: int) -> Columns:
-    """The `top` rows with the highest scores, best first. One chunk at a time is held."""
-    best: Columns = {}
-    for chunk in chunks:
-        joined = {name: np.append(best.get(name, own[:0]), own) for name, own in chunk.items()}
-        order = best_first(joined["score"], top)
-        best = {name: values[order] for name, values in joined.items()}
-    return {"rank": np.arange(1, len(best["score"]) + 1)} | best
-
-
-def _score_memory(
-    scorer: Scorer, batches: Iterable[Data], keep: Sequence[str]
-) -> Iterator[tuple[Columns, OutOfRange]]:
-    model, first_row = scorer.model, 1
-    for batch in batches:
-        if isinstance(model, FileModel):
-            names = [column.name for column in model.preparation.columns]
-            as_matrix = model.preparation.takes_matrix
-        else:
-            names, as_matrix = list(getattr(model, "feature_names_in_", ())), not is_frame(batch)
-        for piece in _pieces(batch):
-            rows = rows_from_memory(piece, as_matrix, first_row, names)
-            if len(rows):
-                scorer = scorer.keeping(keep, rows) if first_row == 1 else scorer
-                first_row += len(rows)
-                yield scorer(rows)
+        `total` gathers what those are made from. The threads go either to the chunks or to the
+        model, and `keep_threads` is for a pile that was given only one.
+        """
+        scorer = self.with_threads(1) if pile.shares_chunks and not keep_threads else self
+        return (total or OutOfRange()).tally(pile.map(partial(job, scorer), "scoring"))
 
 
 def _pieces(X: Data) -> Iterator[Data]:
-    """Parts of a batch that are small enough to prepare at once."""
-    X = to_table(X, with_index=False) if is_frame(X) else X.tocsr() if sparse.issparse(X) else X
-    if len(getattr(X, "shape", ())) != 2:
+    if is_frame(X):
+        X = to_table(X, with_index=False)
+    elif sparse.issparse(X):
+        X = X.tocsr()
+    if len(getattr(X, "shape", ())) != 2:  # It is one row, or a list.
         yield X
         return
     n_rows, width = X.shape
-    size = chunk_size(n_rows, X.nnz if sparse.issparse(X) else n_rows * width) if n_rows else 1
-    yield from (X[start : start + size] for start in range(0, n_rows, size))
+    if n_rows:
+        size = chunk_size(n_rows, X.nnz if sparse.issparse(X) else n_rows * width)
+        for start in range(0, n_rows, size):
+            yield X[start : start + size]
+
+
+def first_chunk(files: Sequence[DataFile]) -> Batch:
+    for file in files:
+        for rows in file.chunks():
+            return rows
+    raise files[0].source.no_rows()
+
+
+def _kept_columns(scorer: Scorer, first: Batch, keep: Keep, reasons: int | None) -> dict[str, str]:
+    """The id and `keep`, as the first chunk calls them, each with its name in the output."""
+    rows = scorer.align(first)
+    names = list(rows.columns)
+    ids = [n for n in names_with(scorer.model_for(first).preparation.columns, "id") if rows.has(n)]
+    wanted = resolve_all(keep(names) if callable(keep) else keep, names)
+    kept = {name.casefold(): name for name in [*ids, *wanted]}.values()
+    reserved = [*LIST_COLUMNS, "reasons"] if reasons else LIST_COLUMNS
+    titles = output_names(dict.fromkeys([*names, *kept]), reserved)
+    return {name: titles[name] for name in kept}
+
+
+def _predict(
+    scorer: Scorer,
+    chunk: Batch,
+    *,
+    kept: Mapping[str, str],
+    reasons: int | None,
+    top: int | None = None,
+) -> tuple[Columns, OutOfRange]:
+    """The columns of `pu-svm predict`. Only a chunk's `top` rows can be listed and need reasons."""
+    scores = scorer.score(chunk)
+    rows = scores.rows
+    columns = {
+        "file": np.full(len(rows), rows.file, object),
+        "row": rows.row,
+        scores.model.measure: scores.values,
+        "score": scores.margins,
+        "predicted": scores.classes(scorer.threshold),
+    }
+    for name, title in kept.items():
+        columns[title] = rows.texts(name) if rows.has(name) else np.full(len(rows), "", object)
+    if reasons:
+        listed = np.sort(best_first(scores.margins, top))
+        found = reasons_for(scores.model, rows.take(listed), reasons)
+        columns["reasons"] = np.full(len(rows), "", object)
+        columns["reasons"][listed] = [in_words(own) for own in found]
+    return columns, scores.out_of_range
+
+
+def predict_files(
+    scorer: Scorer,
+    files: Sequence[DataFile],
+    *,
+    scheduler: Scheduler,
+    keep: Keep,
+    reasons: int | None,
+    top: int | None = None,
+    total: OutOfRange | None = None,
+) -> Iterator[Columns]:
+    kept = _kept_columns(scorer, first_chunk(files), keep, reasons)
+    job = partial(_predict, kept=kept, reasons=reasons, top=top)
+    if reasons and scheduler is None:  # Only the main thread notices Ctrl-C soon enough.
+        return scorer.stream(job, Pile(files, n_threads=1), total, keep_threads=True)
+    return scorer.stream(job, Pile(files, scheduler, n_threads=scorer.estimator.n_threads), total)
+
+
+def _predict_batches(
+    scorer: Scorer, batches: Iterable[Data], keep: Keep, reasons: int | None
+) -> Iterator[tuple[Columns, OutOfRange]]:
+    kept, n_rows = None, 0
+    for batch in batches:
+        for rows in scorer.from_memory(batch, first_row=n_rows + 1):
+            if kept is None:
+                kept = _kept_columns(scorer, rows, keep, reasons)
+            n_rows += len(rows)
+            yield _predict(scorer, rows, kept=kept, reasons=reasons)
 
 
 def score_chunks(
@@ -273,20 +275,33 @@ def score_chunks(
     dict of ndarray
         The columns of `pu-svm predict`, in input order: "file", "row", "probability" (or "ratio"),
         "score", "predicted", and those kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import fit_files, score_chunks
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> model = fit_files({"size": size, "label": s})
+    >>> for chunk in score_chunks(model, [{"size": [0.0, 6.0]}, {"size": [5.5]}]):
+    ...     print(chunk["row"], chunk["predicted"])
+    [1 2] [0 1]
+    [3] [1]
     """
-    options = ReadOptions(**reading)
+    options = options_for_reading(reading)
     model = load(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(model, SavedModel):
         raise TypeError(
             f"score_chunks cannot score with a {type(model).__name__}. Call its own methods, or"
             " for a PUClassifier train with fit_files(..., estimator=...) and pass that model."
         )
-    scorer = Scorer(model, threshold, zero_based, n_reasons=reasons)
+    scorer = Scorer.of(model, threshold, zero_based)
     keep = [keep] if isinstance(keep, str) else keep
     if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):
         data = [data]
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
-        return tallied(score_files(scorer, scorer.open(data, options), scheduler, keep))
+        files = scorer.open(data, options)
+        return predict_files(scorer, files, scheduler=scheduler, keep=keep, reasons=reasons)
     if scheduler is not None or options != ReadOptions():
         raise InputError("scheduler and the options for reading apply only to files")
-    return tallied(_score_memory(scorer, data, keep))
+    return OutOfRange().tally(_predict_batches(scorer, data, keep, reasons))

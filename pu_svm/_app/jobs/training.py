@@ -23,34 +23,15 @@ from pu_svm._app.jobs.estimators import (
     estimator_for,
     fit_estimator,
 )
-from pu_svm._app.jobs.file_model import FileModel
+from pu_svm._app.jobs.file_model import FileModel, Scores
 from pu_svm._base.messages import warn, warn_caller
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers, Matrix
-from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm.exceptions import LabelsStandApartWarning
 
 # This is 400 MB. Larger features stay sparse, and a classifier that cannot take them says so.
 _MOST_DENSE_CELLS = 100_000_000
-
-
-@dataclass(frozen=True)
-class RowMargins:
-    """Rows that the fit saw keep their out-of-fold margins; the model scores the rest."""
-
-    model: FileModel
-    places: np.ndarray  # of the rows that the fit saw
-    n_threads: int | None
-
-    def __call__(self, rows: Batch) -> tuple[np.ndarray, OutOfRange]:
-        at = rows.positions_among(self.places)
-        margins, out_of_range = self.model.held_out_margin_[at], OutOfRange()
-        if (new := at < 0).any():
-            estimator, X, out_of_range = self.model.features_of(rows.where(new))
-            assert estimator.result_
-            margins[new] = estimator.result_.ranking_margin(X, self.n_threads)
-        return margins, out_of_range
 
 
 @dataclass(frozen=True)
@@ -62,62 +43,74 @@ class Training:
     kernel_reason: str
 
     @property
-    def row_margins(self) -> RowMargins:
-        n_threads = 1 if self.rows.pile.shares_chunks else self.model.estimator.n_threads
-        return RowMargins(self.model, self.seen.places, n_threads)
-
-    @property
-    def margins(self) -> np.ndarray:
+    def margins(self) -> Floats:
         """For each of `rows`, the ranking margin of a model that never saw it."""
-        margins = replace(self.row_margins, n_threads=self.model.estimator.n_threads)
-        return self.rows.collect(lambda chunk: margins(chunk)[0])
+        return self.rows.collect(
+            lambda chunk: held_out_margins(self.model, self.seen.places, chunk)[0]
+        )
+
+
+def held_out_margins(model: FileModel, seen: Integers, rows: Batch) -> tuple[Floats, OutOfRange]:
+    """Rows at the places that the fit saw keep their out-of-fold margins. The rest are scored."""
+    positions = rows.positions_among(seen)
+    margins, is_new = model.held_out_margin_[positions], positions < 0
+    if not is_new.any():
+        return margins, OutOfRange()
+    scores = Scores(model, rows.where(is_new))
+    margins[is_new] = scores.ranking_margins
+    return margins, scores.out_of_range
+
+
+def _reordered(X: Matrix, order: Integers) -> Matrix:
+    """`X[order]`, with no copy if the rows are in that order already."""
+    return X if (np.diff(order) > 0).all() else X[order]
 
 
 def prepare(rows: Dataset) -> tuple[Preparation, Matrix]:
     """A preparation that is learnt from the rows, and their features in the files' order."""
-    named, scales = rows.row_filter.labeler.named, rows.inputs.prepare
     preparation, X = Preparation.learn_transform(
         rows.chunks,
         rows.columns,
-        named,
-        scales,
+        named=rows.row_filter.labeler.named,
+        prepare=rows.inputs.prepare,
         labeled=rows.labeled_by_chunk,
         n_threads=rows.inputs.n_threads,
     )
-    return preparation, X if (np.diff(rows.file_order) > 0).all() else X[rows.file_order]
+    return preparation, _reordered(X, rows.file_order)
 
 
-def _sampled(
-    rows: Dataset, may_sample: bool
-) -> tuple[Dataset, Repeats, Floats | None, Integers | None]:
-    """The rows to fit, their repeats, and each row's weight and group."""
-    may_sample = may_sample and rows.inputs.max_unlabeled is None
+def _rows_to_fit(rows: Dataset) -> tuple[Dataset, Repeats, Floats | None, Integers | None]:
+    """The rows, or a sample of a large pile, with their repeats and each one's weight and group."""
+    may_sample = rows.inputs.purpose != "fit" and rows.inputs.max_unlabeled is None
     held = rows.with_open_sampled() if may_sample else rows
     repeats = Repeats.of(held)
     if rows.inputs.purpose != "review":  # A review merges them, and says so itself.
         repeats.warn(held)
     weights, groups = repeats.weights(held.weights()), repeats.groups(held.groups())
+
+    # Where the pile is sampled, so are very many known rows. Those that stay count for the rest.
     is_sample = may_sample and held.is_open.sum() < held.n_open
-    if (seen := held.with_known_sampled() if is_sample else held) is held:
-        return held, repeats, weights, groups
-    kept = np.searchsorted(held.places, seen.places)
-    factors = np.where(seen.labeled, held.labeled.sum() / seen.labeled.sum(), 1)
-    weights = factors if weights is None else factors * weights[kept]
-    return seen, repeats, weights, None if groups is None else groups[kept]
+    seen = held.with_known_sampled() if is_sample else held
+    if seen is not held:
+        kept = np.searchsorted(held.places, seen.places)
+        factors = np.where(seen.labeled, held.labeled.sum() / seen.labeled.sum(), 1)
+        weights = factors if weights is None else factors * weights[kept]
+        groups = None if groups is None else groups[kept]
+    return seen, repeats, weights, groups
 
 
 def _find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> list[str]:
-    by_chunk = np.argsort(rows.file_order)
-    X = X if (np.diff(by_chunk) > 0).all() else X[by_chunk]
+    X = _reordered(X, np.argsort(rows.file_order))  # back to the order of the chunks
     # If only a sample of the known rows is held, the pile's size is scaled down by the same factor.
     pile_size = (rows.n_open + np.count_nonzero(rows.reviewed)) * rows.labeled.sum() / rows.n_known
     return find_giveaways(preparation, rows.chunks, X, rows.labeled_by_chunk, pile_size)
 
 
 def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> None:
-    findings, kind = model.result_.findings, LabelsStandApartWarning
-    if kind.__name__ in findings.texts and not has_giveaways:
-        warn_caller(findings.messages(model.get_feature_names_out())[kind.__name__], kind)
+    findings = model.result_.findings
+    name = LabelsStandApartWarning.__name__
+    if name in findings.texts and not has_giveaways:
+        warn_caller(findings.messages(model.get_feature_names_out())[name], LabelsStandApartWarning)
     if rows.answers and more_finds_than_expected(model.review_):
         warn(
             "if the verdicts name their rows by file and row alone, and rows have been added,"
@@ -125,32 +118,24 @@ def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> N
         )
 
 
-def _needs_dense(estimator: Estimator) -> bool:
-    """Whether it wraps a user's classifier that does not declare that it takes sparse rows."""
-    is_own = isinstance(estimator, PUClassifier)
-    return is_own and not get_tags(estimator.estimator).input_tags.sparse
-
-
-def fit_rows(
-    rows: Dataset,
-    estimator: Estimator,
-    threshold: float | None = None,
-    may_sample: bool = True,
-) -> Training:
+def fit_rows(rows: Dataset, estimator: Estimator, threshold: float | None = None) -> Training:
     """Prepare the rows, and fit a clone of `estimator`. A PUSVC's kernel may be "auto"."""
-    seen, repeats, weights, groups = _sampled(rows, may_sample)
+    seen, repeats, weights, groups = _rows_to_fit(rows)
     with task("preparing"):
         preparation, X = prepare(seen)
         giveaways = _find_giveaways(seen, preparation, X)
     for message in giveaways:
         warn_caller(message, LabelsStandApartWarning)
     warn_of_codes(preparation)
-    if _needs_dense(estimator) and sparse.issparse(X) and math.prod(X.shape) <= _MOST_DENSE_CELLS:
-        preparation, X = replace(preparation, dense=True), X.toarray()
+    needs_dense = sparse.issparse(X) and not get_tags(estimator).input_tags.sparse
+    if needs_dense and math.prod(X.shape) <= _MOST_DENSE_CELLS:
+        preparation = replace(preparation, dense=True)
+        X = X.toarray()
     estimator, reason = fit_estimator(estimator, preparation, X, seen, weights, groups)
-    model = FileModel(estimator, preparation, threshold, [*rows.row_filter.labeler.positive_values])
+    positive_values = list(rows.row_filter.labeler.positive_values)
+    model = FileModel(estimator, preparation, threshold, positive_values)
     _warn_of_findings(rows, model, bool(giveaways))
-    return Training(rows, seen, repeats, model, reason)
+    return Training(rows=rows, seen=seen, repeats=repeats, model=model, kernel_reason=reason)
 
 
 def fit_files(
@@ -183,6 +168,20 @@ def fit_files(
     FileModel
         Its attributes for each row, such as `hidden_proba_`, cover the rows that the fit held, in
         the order of the files. `score_chunks` scores them all, by file and row.
+
+    Examples
+    --------
+    Of the 200 positives in these 600 rows, 100 are labeled.
+
+    >>> import numpy as np
+    >>> from pu_svm import fit_files
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> np.savetxt("known.csv", size[s], header="size", comments="")
+    >>> np.savetxt("pile.csv", size[~s], header="size", comments="")
+    >>> model = fit_files(positive="known.csv", unlabeled="pile.csv")
+    >>> round(model.n_hidden_, -2)
+    100.0
     """
     learner = learner or ("svm" if estimator is None else "auto")
     estimator = estimator_for(learner, estimator, scenario, seed)
@@ -204,5 +203,4 @@ def fit_files(
         scheduler=scheduler,
         **reading,
     )
-    rows = read_dataset(inputs)
-    return fit_rows(rows, estimator, may_sample=False).model
+    return fit_rows(read_dataset(inputs), estimator).model

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm._learners import boosting, forest
 from pu_svm._pu import hidden_range
 

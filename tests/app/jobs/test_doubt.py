@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 from pu_svm import PUSVC, discover, load
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm.exceptions import DoubtfulCountWarning
 
 from samples import pu_blobs
@@ -42,23 +42,8 @@ def test_python_leads_with_the_doubt():
 def test_the_commands_lead_with_the_doubt(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     weak_signal().to_csv("t.csv", index=False)
-    assert (
-        main(
-            [
-                "discover",
-                "t.csv",
-                "--kernel",
-                "linear",
-                "-o",
-                "o.csv",
-                "--save",
-                "m",
-                "--report",
-                "r.html",
-            ]
-        )
-        == 0
-    )
+    line = "discover t.csv --kernel linear -o o.csv --save m --report r.html"
+    assert main(line.split()) == 0
     said, report = capsys.readouterr().out, (tmp_path / "r.html").read_text()
     for text in said, report:
         assert text.index(LEAD) < text.index("guess is that") < text.index("should hold")

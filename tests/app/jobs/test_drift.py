@@ -5,11 +5,10 @@ import copy
 import numpy as np
 import pytest
 
-from pu_svm import PUSVC, FileModel, load
-from pu_svm._app.features.checks.out_of_range import OutOfRangeCounts
+from pu_svm import PUSVC, fit_files, load, score_chunks
 from pu_svm.exceptions import InputWarning
 
-from prepared import batch_of, phrases, prepare, two_classes
+from prepared import phrases, two_classes
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*such scores are less sure")
 
@@ -24,9 +23,8 @@ def table(n, seed):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     frame, _, labeled = table(1500, 0)
-    preparation, X = prepare(frame, labeled)
     path = tmp_path_factory.mktemp("drift") / "model"
-    FileModel(PUSVC(kernel="linear", C=1).fit(X, labeled), preparation).save(path)
+    fit_files(frame.assign(label=labeled), estimator=PUSVC(C=1)).save(path)
     return load(path)
 
 
@@ -67,10 +65,10 @@ def test_when_every_row_comes_out_positive(model):
 
 def test_chunks_are_judged_together(model):
     frame = table(1000, 1)[0].sort_values("noise")
-    tallies = [model.preparation.transform(batch_of(frame[k : k + 500]))[1] for k in (0, 500)]
-    OutOfRangeCounts(*tallies).warn()
+    halves = [frame[:500], frame[500:]]
+    assert len(list(score_chunks(model, halves))) == 2
     with pytest.warns(InputWarning, match="in 'noise';"):
-        OutOfRangeCounts(tallies[0]).warn()
+        list(score_chunks(model, halves[:1]))
 
 
 @pytest.mark.parametrize("field", ["background", "distributions", "knots"])
@@ -80,7 +78,9 @@ def test_a_preparation_whose_parts_disagree_is_refused(model, field, tmp_path):
     if field == "background":
         preparation.background = preparation.background[:, 1:]
     elif field == "distributions":
-        preparation.distributions = prepare(two_classes(100)[0])[0].distributions
+        frame, _, labeled = two_classes(1500)
+        other = fit_files(frame.assign(label=labeled), estimator=PUSVC(C=1, cv=2))
+        preparation.distributions = other.preparation.distributions
     else:
         preparation.encoders[0].scaling.knots[0, 20] = 1e9
     with pytest.raises(ValueError, match=r"preparation|quantiles"):

@@ -8,20 +8,20 @@ import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from pu_svm import PUSVC, FileModel, PUClassifier
+from pu_svm import PUSVC, PUClassifier, fit_files
 from pu_svm.exceptions import InputError
 
-from prepared import phrases, prepare, two_classes
+from prepared import phrases, two_classes
 
 FRAME, _, LABELED = two_classes(400)
 FRAME["kind"] = np.resize(["x", "y", "z"], 400)
+TABLE = FRAME.assign(label=LABELED)
 
 
 @pytest.fixture(scope="module", params=["svm", "own classifier"])
 def model(request):
-    preparation, X = prepare(FRAME, LABELED)
     estimator = PUSVC(C=1) if request.param == "svm" else PUClassifier(LogisticRegression())
-    return FileModel(estimator.fit(X, LABELED), preparation)
+    return fit_files(TABLE, estimator=estimator)
 
 
 def test_one_row_is_a_dict_or_a_series(model):
@@ -49,10 +49,14 @@ def test_a_path_is_read(model, tmp_path):
         model.predict(tmp_path / "absent.csv")
 
 
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
 def test_a_text_that_is_no_path_is_told_to_go_in_a_list():
-    preparation, _ = prepare({"text": phrases(np.random.default_rng(0), 400)})
+    texts = phrases(np.random.default_rng(0), 400)
+    model = fit_files(
+        positive={"text": texts[:100]}, unlabeled={"text": texts[100:]}, estimator=PUSVC(C=1, cv=2)
+    )
     with pytest.raises(InputError, match="put it in a list"):
-        FileModel(PUSVC(), preparation).transform("w1 w2")
+        model.transform("w1 w2")
 
 
 def test_drift_has_a_line_for_each_column_with_the_worst_first(model):
@@ -65,8 +69,7 @@ def test_drift_has_a_line_for_each_column_with_the_worst_first(model):
 
 
 def test_a_model_around_a_users_classifier_is_pickled_and_not_saved(tmp_path):
-    preparation, X = prepare(FRAME, LABELED)
-    model = FileModel(PUClassifier(LogisticRegression()).fit(X, LABELED), preparation)
+    model = fit_files(TABLE, estimator=PUClassifier(LogisticRegression()))
     with pytest.raises(TypeError, match="pickle"):
         model.save(tmp_path / "m")
     assert not [*tmp_path.iterdir()]

@@ -5,6 +5,7 @@ import pickle
 import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -17,9 +18,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TimeSeriesSplit
 
 from pu_svm import PUSVC, PUClassifier, discover, fit_files, load, score_chunks
-from pu_svm._app.cli.main import main
+from pu_svm.__main__ import main
 from pu_svm._app.io import limits
-from pu_svm.exceptions import InputError
+from pu_svm.exceptions import InputError, PriorNeededError
 
 from samples import pu_blobs
 
@@ -138,6 +139,13 @@ def test_arguments_that_cannot_work_are_refused_by_name(found):
         score_chunks(PUClassifier(LogisticRegression(), cv=2).fit(X, S), X)
 
 
+@pytest.mark.parametrize("keyword", ["colour", "known_names", "purpose"])
+def test_an_unknown_keyword_is_refused_by_name(found, keyword):
+    for call in (discover, fit_files, partial(score_chunks, found.model)):
+        with pytest.raises(TypeError, match=f"^got an unexpected keyword argument '{keyword}'$"):
+            call(TABLE, **{keyword: ()})
+
+
 def test_kept_columns_never_take_each_others_names(found):
     table = TABLE.assign(file="own", input_file="other", reasons="mine")
     options = {"keep": ["file", "input_file", "reasons"], "reasons": 1}
@@ -153,3 +161,11 @@ def test_a_threshold_above_one_needs_a_ratio(found):
     with pytest.raises(InputError, match="cannot be above 1"):
         score_chunks(found.model, TABLE, threshold=50)
     assert discover(TABLE, threshold=2, scenario="case_control", **QUICK).model.threshold == 2
+
+
+def test_a_ratio_predicts_only_with_a_threshold():
+    model = fit_files(TABLE, scenario="case_control", **QUICK)
+    with pytest.raises(PriorNeededError):
+        model.predict(TABLE)
+    model.threshold = 2
+    assert model.predict(TABLE).tolist() == (model.predict_ratio(TABLE) > 2).tolist()

@@ -52,6 +52,14 @@ def test_chunks_are_shared_among_threads_with_the_same_result(pile, small_limits
     assert threads - {threading.main_thread()}
 
 
+@pytest.mark.parametrize("top", [None, 30])
+def test_the_best_rows_are_found_among_more_chunks_than_are_shown(pile, small_limits, top):
+    known, rest = (pile[1][pile[1].label == s].drop(columns=["label", "truth"]) for s in (1, 0))
+    parts = [rest[start : start + 20] for start in range(0, 1000, 20)]
+    found = discover(positive=known[:100], unlabeled=parts, estimator=PUSVC(C=1.0, cv=2), top=top)
+    assert [row.id for row in found.top_rows(reasons=0)] == found.ranked.id[:25].tolist()
+
+
 def test_a_positive_in_the_pile_is_merged_though_the_sample_missed_it(pile, small_limits):
     frame = pile[1].drop(columns=["label", "truth"])
     known, rest = frame[pile[1].label == 1], frame[pile[1].label == 0]

@@ -16,16 +16,18 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import check_floats, require, saved_as
 
 # The bins of a number are half a deviation wide. No edge is at 0, where a constant column lies.
-_FIRST_EDGE, _BIN_WIDTH, _N_EDGES = -2.25, 0.5, 10
+_FIRST_EDGE = -2.25
+_BIN_WIDTH = 0.5
+_N_EDGES = 10
 _N_BINS = _N_EDGES + 2  # The last one is for gaps.
 _N_TEXT_BINS = 24
-_FEWEST_ROWS = 30
+_FEWEST_ROWS = 30  # Fewer rows are never said to have drifted.
 _LEAST_SHIFT = 0.25  # Moving a normal column by two thirds of a deviation gives this shift.
 _NOISE_FACTOR = 0.75  # This allows about twice the shift that sampling alone gives on average.
 _MIXTURES = np.linspace(0, 1, 11)  # A batch with any of these shares of positives has not drifted.
 _NEARLY_ALL = 0.98
 
-_FIGURES = pa.schema(
+FIGURES = pa.schema(
     [("column", pa.string()), ("shift", "float64"), ("noise", "float64"), ("drifted", "bool")]
 )
 
@@ -33,7 +35,7 @@ _FIGURES = pa.schema(
 def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
     """One histogram for each column of `scores`, which have mean 0 and deviation 1."""
     counts = np.empty((scores.shape[1], _N_BINS), np.intp)
-    for slab in slabs(*scores.T.shape):
+    for slab in slabs(scores.shape[1], len(scores)):
         bins = np.ceil((scores[:, slab] - _FIRST_EDGE) / _BIN_WIDTH).clip(0, _N_EDGES)
         if gaps is not None:
             bins[gaps[:, slab]] = _N_BINS - 1
@@ -47,7 +49,7 @@ def word_histograms(weights: sparse.csr_matrix, idf: Floats) -> Integers:
     """Two histograms: of how many known words each text has, and of how rare they are."""
     lengths = np.log2(1 + weights.getnnz(axis=1))
     rarities = weights.multiply(weights) @ idf
-    bins = (np.minimum(2 * values, _N_TEXT_BINS - 1).astype(int) for values in (lengths, rarities))
+    bins = np.minimum(2 * np.array([lengths, rarities]), _N_TEXT_BINS - 1).astype(int)
     return np.array([np.bincount(own, minlength=_N_TEXT_BINS) for own in bins])
 
 
@@ -97,8 +99,8 @@ class Drift:
         # More positives than before is no drift. Nothing but positives deserves a look.
         mixtures = [0.0] if self._are_all_positive(n_positive) else _MIXTURES
         expected = training.unlabeled + np.outer(mixtures, training.labeled - training.unlabeled)
-        differences = np.abs(expected - self.counts / self.n_rows)
-        shifts = np.add.reduceat(differences, starts, axis=1).min(axis=0) / 2
+        moved = np.abs(expected - self.counts / self.n_rows)
+        shifts = np.add.reduceat(moved, starts, axis=1).min(axis=0) / 2
         variances = np.abs(training.unlabeled * (1 - training.unlabeled))
         variances *= 1 / self.n_sampled + 1 / training.n_unlabeled
         noises = _NOISE_FACTOR * np.add.reduceat(np.sqrt(variances), starts)
@@ -107,23 +109,23 @@ class Drift:
         worst: dict[str, int] = {}  # of the histograms of each column
         for j in np.argsort(noises - shifts, kind="stable").tolist():
             worst.setdefault(training.columns[j], j)
-        figures = (values[[*worst.values()]] for values in (shifts, noises, has_drifted))
-        return pa.table([[*worst], *figures], schema=_FIGURES)
+        shown = list(worst.values())
+        columns = [list(worst), shifts[shown], noises[shown], has_drifted[shown]]
+        return pa.table(columns, schema=FIGURES)
 
     def message(self, n_positive: int) -> str | None:
+        """The warning, if any column has drifted."""
         if self.n_rows < _FEWEST_ROWS:
             return None
         figures = self.figures(n_positive)
-        if not (names := figures["column"].filter(figures["drifted"]).to_pylist()):
+        names = figures["column"].filter(figures["drifted"]).to_pylist()
+        if not names:
             return None
-        outcome = f", and {n_positive:,} of them come out positive"
+        outcome = ""
+        if self._are_all_positive(n_positive):
+            outcome = f", and {n_positive:,} of them come out positive"
         return (
             f"drift: the {count_of(self.n_rows, 'row')} are unlike the training rows in"
-            f" {quote_some(names)}{outcome * self._are_all_positive(n_positive)}; if the source, a"
-            " unit or a coding has changed, the scores are not to be trusted"
+            f" {quote_some(names)}{outcome}; if the source, a unit or a coding has changed, the"
+            " scores are not to be trusted"
         )
-
-
-def no_figures() -> pa.Table:
-    """What stands for `Drift.figures` where no row, or no column, was measured."""
-    return _FIGURES.empty_table()
