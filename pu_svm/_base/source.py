@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from io import BufferedIOBase, BufferedReader, BytesIO
+from itertools import pairwise
 from typing import IO, cast
 
 import numpy as np
@@ -34,24 +35,30 @@ _UNPACKERS: dict[bytes, Callable[..., IO[bytes] | BufferedIOBase]] = {
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_BYTES_FOR_ESTIMATE = 2**18
 _NARROW_ENCODINGS = ["utf_8", "cp1252"]
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_LEAST_SHARE_OF_NULS = 1 / 8  # Wide text has more, since each digit and space brings one.
 
 
 def count_lines(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # beats bytes.count
+    """The number of line feeds. NumPy counts them faster than `bytes.count` does."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 class Source:
-    """An input that can be read any number of times. `name` is the path as given."""
+    """An input that can be read any number of times.
+
+    `name` is the path as given. `quiet` leaves it to the caller to warn of a guessed encoding.
+    """
 
     def __init__(self, path: StrPath, encoding: str | None = None, quiet: bool = False) -> None:
         self.name = os.fspath(path)
         self.encoding = encoding
-        self._quiet = quiet  # about a guess of the encoding
+        self._quiet = quiet
         self.path = os.path.abspath(self.name)
         self.is_spooled = self.name == "-" or not os.path.isfile(self.name)
-        with self._blamed():
+        with self._as_input_errors():
             if self.name == "-":
                 self._spool(sys.stdin.buffer)
             elif self.is_spooled:
@@ -65,7 +72,7 @@ class Source:
             shutil.copyfileobj(pipe, copy)
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _as_input_errors(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, zlib.error, lzma.LZMAError) as error:
@@ -76,7 +83,8 @@ class Source:
             raise self.error(error.strerror or str(error)) from error
 
     def error(self, cause: str, line: int | None = None) -> InputError:
-        return InputError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+        place = self.name if line is None else f"{self.name}, line {line}"
+        return InputError(f"{place}: {cause}")
 
     def no_rows(self) -> InputError:
         return self.error("the file has no data rows")
@@ -91,7 +99,7 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[BufferedReader]:
-        with self._blamed(), ExitStack() as stack:
+        with self._as_input_errors(), ExitStack() as stack:
             stream = stack.enter_context(open(self.path, "rb"))
             start = stream.read(10)
             stream.seek(0)
@@ -107,16 +115,18 @@ class Source:
     def estimate_lines(self) -> int | None:
         """From the size of the file and of its first lines. None if it is compressed."""
         with self.open() as stream:
-            head = stream.read(2**18)
+            head = stream.read(_BYTES_FOR_ESTIMATE)
             if not head or not isinstance(stream, BufferedReader):
                 return None
         n_lines = max(head.count(b"\n"), head.count(b"\r"), 1)
         return round(n_lines * os.path.getsize(self.path) / len(head))
 
     def _detect_encoding(self, block: bytes) -> str:
-        is_wide = block[:2] in (b"\xff\xfe", b"\xfe\xff") or 8 * block.count(0) > len(block)
+        # Left to choose freely, charset-normalizer takes some short tables for UTF-16, and some
+        # valid UTF-8 for Windows-1252. Tables are no prose, so no reading is refused as messy.
+        has_wide_mark = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        is_wide = has_wide_mark or block.count(0) > _LEAST_SHARE_OF_NULS * len(block)
         allowed = _WIDE_ENCODINGS if is_wide else _NARROW_ENCODINGS
-        # Tables are no prose, so no reading is refused for looking odd.
         matches = from_bytes(block, threshold=math.inf, cp_isolation=allowed)
         if not matches:
             raise self.error(
@@ -150,12 +160,15 @@ class Source:
 
     def blocks(self) -> Iterator[bytes]:
         """The text as UTF-8, in blocks of whole lines. Every line end becomes LF."""
-        rest, line = b"", 1
+        rest = b""
+        line = 1
         for piece, is_last in self._utf8():
             block = rest + piece
             # A final CR waits for the next piece, which may begin with its LF.
             cut = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
-            block, rest = (block, b"") if is_last else (block[:cut], block[cut:])
+            if is_last:
+                cut = len(block)
+            block, rest = block[:cut], block[cut:]
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if block:
@@ -170,16 +183,17 @@ class Source:
 
     def records(self, start: re.Pattern[bytes]) -> Iterator[Line]:
         """The text, cut before each line that `start` matches, with the first line of each part."""
-        pending, line = bytearray(), 1
+        record = bytearray()
+        line = 1
         for block in self.blocks():
-            done = 0
-            for cut in (*(match.start() for match in start.finditer(block)), None):
-                pending += block[done:cut]
-                if len(pending) > MAX_LINE_LENGTH:
+            cuts = [match.start() for match in start.finditer(block)]
+            for index, (begin, end) in enumerate(pairwise([0, *cuts, len(block)])):
+                if index > 0 and record:  # The first piece goes on from the block before.
+                    yield line, record.decode()
+                    line += record.count(b"\n")
+                    record.clear()
+                record += block[begin:end]
+                if len(record) > MAX_LINE_LENGTH:
                     raise self.too_long("the record", line)
-                if cut is not None and pending:
-                    yield line, pending.decode()
-                    pending, line = bytearray(), line + pending.count(b"\n")
-                done = cut or 0
-        if pending:
-            yield line, pending.decode()
+        if record:
+            yield line, record.decode()

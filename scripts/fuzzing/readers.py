@@ -104,7 +104,7 @@ def fuzz_table(path: Path, data: bytes) -> None:
 def check_written_back(chunks: list[Batch], format: str) -> None:
     write_table(f"out.{format}", [pa.table(rows.columns) for rows in chunks])
     try:
-        again = [*open_files([f"out.{format}"], ReadOptions(format=format))[0].chunks()]
+        again = list(open_files([f"out.{format}"], ReadOptions(format=format))[0].chunks())
     except InputError as error:
         raise AssertionError("what was written cannot be read") from error
     assert sum(map(len, again)) == sum(map(len, chunks))
@@ -115,7 +115,7 @@ def fuzz_records(path: Path, data: bytes) -> None:
     chunks = read(path, data)
     if chunks and chunks[0].format in ("ris", "medline", "wos", "bibtex"):
         decisions_in(chunks[0])
-        check_written_back([*map(without_decisions, chunks)], "ris")
+        check_written_back([without_decisions(rows) for rows in chunks], "ris")
     else:
         read_every_way(path, data)
 
@@ -136,7 +136,8 @@ def fuzz_fasta(path: Path, data: bytes) -> None:
 
 @cache
 def workbook_parts() -> dict[str, bytes]:
-    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["name", "x", "day"])
         sheet.write_row(1, 0, ["a", 1.5])
@@ -149,7 +150,8 @@ def workbook_parts() -> dict[str, bytes]:
 def fuzz_workbook(path: Path, data: bytes) -> None:
     """The input is the XML of `WORKBOOK_PARTS`, with NULs between; it is zipped here."""
     parts = workbook_parts() | dict(zip(WORKBOOK_PARTS, data.split(b"\0"), strict=False))
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
         for name, content in parts.items():
             archive.writestr(name, content)
     read_every_way(path, stream.getvalue())
@@ -161,9 +163,8 @@ def fuzz_data(path: Path, data: bytes) -> None:
     if chunks:
         labeled = np.arange(sum(map(len, chunks))) % 2 == 0
         columns = assign_roles(chunks, column_names(chunks[0]), {}, labeled)
-        features = Preparation.learn_transform(chunks, columns, True, True)[0].transform(chunks[0])[
-            0
-        ]
+        preparation = Preparation.learn_transform(chunks, columns, True, True)[0]
+        features = preparation.transform(chunks[0])[0]
         assert np.isfinite(features.data if sparse.issparse(features) else features).all()
 
 
@@ -207,7 +208,8 @@ def without_envelope(model: Any) -> bytes:
 
 
 def seeds(target: str) -> list[bytes]:
-    if texts := TEXT_SEEDS.get(target):
+    if target in TEXT_SEEDS:
+        texts = TEXT_SEEDS[target]
         return [*(text.encode() for text in texts), texts[0].encode("utf-16")]
     if target == "workbook":
         return [b"\0".join(workbook_parts()[name] for name in WORKBOOK_PARTS)]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.io import cells, columns, dates, numbers, references
+from pu_svm._app.io import cells, columns, numbers, references
 from pu_svm._app.io.limits import take_batch
 from pu_svm._base.messages import quote, quote_some
 from pu_svm._base.source import Source
@@ -23,6 +23,11 @@ _NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
 
 def position_names(width: int) -> list[str]:
     return [f"column{position}" for position in range(1, width + 1)]
+
+
+def vector_of(name: str) -> str:
+    """The vector that a column such as `v[3]` is a component of, or "" for any other column."""
+    return name.rpartition("[")[0]
 
 
 class NameIndex:
@@ -50,25 +55,29 @@ class NameIndex:
         return name if name in self._names else self._by_folded.get(cells.fold(name))
 
     def find(self, name: str) -> str | None:
-        if found := self._find_spelling(name):
+        found = self._find_spelling(name)
+        if found:
             return found
         own = references.field_of(name)
         return references.column_for(own, self._names) if own and self.are_references else None
 
     def match(self, others: Sequence[str]) -> dict[str, str]:
         """For each column of another table that is also here, its name here. No two share one."""
-        pairs = [(other, other) for other in others if other in self._names]
-        pairs += [(other, name) for other in others if (name := self._find_spelling(other))]
+        # The surest pairs come first: the same name, another spelling, another name of the field.
+        pairs: list[tuple[str | None, str | None]] = [(n, n) for n in others if n in self._names]
+        pairs += [(other, self._find_spelling(other)) for other in others]
         if self.are_references or references.are_references(others):
-            for own in references.FIELDS:
-                other, name = (references.column_for(own, n) for n in (others, self._names))
-                pairs += [(other, name)] if other and name else []
+            pairs += [
+                (references.column_for(own, others), references.column_for(own, self._names))
+                for own in references.FIELDS
+            ]
         matched: dict[str, str] = {}
         taken: set[str] = set()
         for other, name in pairs:
-            if other not in matched and name not in taken:
-                matched[other] = name
-                taken.add(name)
+            if other is None or name is None or other in matched or name in taken:
+                continue
+            matched[other] = name
+            taken.add(name)
         return matched
 
 
@@ -130,10 +139,10 @@ class Batch:
         """The batch, with each column that is one of `names` by another spelling called so."""
         has_titles = references.column_for("title", self.columns) is not None
         is_beside_references = has_titles and references.are_references(names)
-        is_as_named = self.columns.keys() <= {*names}
+        is_as_named = self.columns.keys() <= set(names)
         if is_as_named and (self.is_references or not is_beside_references):
             return self
-        matched = NameIndex(names).match([*self.columns])
+        matched = NameIndex(names).match(list(self.columns))
         return replace(
             self,
             is_beside_references=is_beside_references,
@@ -164,7 +173,7 @@ class Batch:
         """
         if references.field_of(name) and self.is_references:
             return True
-        vectors = self.columns.get(name.rpartition("[")[0])
+        vectors = self.columns.get(vector_of(name))
         return vectors is not None and vectors.null_count == len(self)
 
     @cached_property
@@ -179,11 +188,13 @@ class Batch:
         return self._parts.get(self._index.find(name) or "", [])
 
     def _stored(self, name: str) -> pa.Array:
-        if (found := self._index.find(name)) is not None:
+        found = self._index.find(name)
+        if found is not None:
             return self.columns[found] if found in self.columns else self.nested[found]
         if self._reads_as_blank(name):
             return pa.nulls(len(self))
-        if (whole := name.rpartition("[")[0]) in self.columns or whole in self.nested:
+        whole = vector_of(name)
+        if whole in self.columns or whole in self.nested:
             raise self.error(0, f"the vectors in column {quote(whole)} differ in length")
         present = quote_some(self.columns) or "none"
         raise InputError(f"{self.file}: has no column {quote(name)}; its columns: {present}")
@@ -203,12 +214,12 @@ class Batch:
 
     def _values(self, name: str) -> pa.Array:
         """The column, with gaps for the words that stand for no value."""
+        column = self._stored(name)
         if not self.missing:
-            return self._stored(name)
-        words = self._missing_words[None] + self._missing_words.get(
-            self._index.find(name) or "", []
-        )
-        return columns.without(self._stored(name), words) if words else self._stored(name)
+            return column
+        own_words = self._missing_words.get(self._index.find(name) or "", [])
+        words = self._missing_words[None] + own_words
+        return columns.without(column, words) if words else column
 
     def kind(self, name: str) -> str:
         """One of "number", "boolean", "date", "category" and "text"."""
@@ -266,14 +277,16 @@ class Batch:
         A plain number is typed as one, or is finite and written with no unit or thousands mark. A
         missing value is NaN. The block's values mean nothing for the columns that are not plain.
         """
-        arrays = [*map(self._values, names)]
+        arrays = [self._values(name) for name in names]
         by_type: dict[pa.DataType, list[int]] = {}
         for position, array in enumerate(arrays):
             by_type.setdefault(array.type, []).append(position)
         block = np.full((len(names), len(self)), np.inf)
         width = max(1, _CELLS_AT_ONCE // max(1, len(self)))
         for kind, positions in by_type.items():
-            for start in range(0, len(positions), width) if numbers.may_be_plain(kind) else ():
+            if not numbers.may_be_plain(kind):
+                continue
+            for start in range(0, len(positions), width):
                 some = positions[start : start + width]
                 joined = pa.concat_arrays([arrays[position] for position in some])
                 values = numbers.to_plain_numbers(joined, self.decimal)
@@ -300,25 +313,42 @@ def text_batches(
     first_row = 1
     while batch := take_batch(records):
         lines, rows = zip(*batch, strict=True)
-        own = dict(zip(names, map(pa.array, zip(*rows, strict=True)), strict=True))
+        arrays = [pa.array(texts) for texts in zip(*rows, strict=True)]
         yield Batch(
-            source.name,
-            first_row + np.arange(len(rows)),
-            own,
-            None,
-            np.array(lines),
-            layout,
-            format,
+            file=source.name,
+            row=first_row + np.arange(len(rows)),
+            columns=dict(zip(names, arrays, strict=True)),
+            line=np.array(lines),
+            layout=layout,
+            format=format,
         )
         first_row += len(rows)
 
 
+def reference_batches(
+    source: Source,
+    records: Iterable[tuple[int, references.Reference]],
+    format: str,
+    title: str,
+) -> Iterator[Batch]:
+    """`records` come with the number of their first line. `title` is the format's name in words."""
+    rows = ((line, list(record.to_row().values())) for line, record in records)
+    names = [*references.FIELDS, references.OWN_FIELDS]
+    batches = text_batches(source, rows, names, f"{title}, one reference a row", format)
+    first = next(batches, None)
+    if first is None:
+        raise source.error(f"holds no references in the format {title}")
+    yield first
+    yield from batches
+
+
 def date_unit(chunks: Sequence[Batch], name: str) -> str:
     """The unit of a column of dates, which holds their order if they need one."""
-    texts = (t for rows in chunks if rows.kind(name) != "date" for t in rows.text_codes(name)[1])
+    untyped = (rows for rows in chunks if rows.kind(name) != "date")
+    texts = (text for rows in untyped for text in rows.text_codes(name)[1])
     try:
-        order = chunks[0].date_order or dates.find_order(texts)
-    except dates.UnclearOrder as error:
+        order = chunks[0].date_order or numbers.find_date_order(texts)
+    except numbers.UnclearOrder as error:
         raise InputError(f"{chunks[0].file}: in column {quote(name)}, {error}") from None
     return f"{cells.DATE} {order}" if order else cells.DATE
 
@@ -339,5 +369,5 @@ def key_codes(
 ) -> tuple[np.ndarray, list[str]]:
     """As `text_codes`, with the texts that have one key merged, and the keys in order."""
     codes, texts = text_codes(chunks, name)
-    keys, places = np.unique(np.array([*map(key, texts)], object), return_inverse=True)
+    keys, places = np.unique(np.array([key(text) for text in texts], object), return_inverse=True)
     return places[codes], keys.tolist()

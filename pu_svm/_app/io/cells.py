@@ -4,10 +4,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
-# The unit of a column of dates, which count as days. "date dmy" gives their order too.
 from pu_svm._base.messages import number_to_text
 
+# The unit of a column of dates, which count as days. "date dmy" gives their order too.
 DATE = "date"
 
 MISSING = frozenset(
@@ -15,22 +16,33 @@ MISSING = frozenset(
     | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 BOOLEANS = {"true": "1", "false": "0"}
+
+_LONGEST_NUMBER = 400
+_ENOUGH_VOTES = 200  # So many numbers settle the decimal mark.
+_OTHER_MARK = {".": ",", ",": "."}
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,']| (?=\d{3}))*+)(?P<exponent>[eE][-+]?\d+)?"
     r"(?P<after> ?[$€£¥₹%]| ?°[CF]?| [^\W\d][^\s\d)]{0,7}[23]?|)(?P<close>[-)]?)"
 )
 _SIMPLE_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # most numbers, and quick to tell
-_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # as in 1,234
+# Digits in groups of three, or in the Indian way, as in 12,34,567.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
 # A whole number, perhaps with a fraction of zeros. Exactly three zeros are not matched, since 1.000
 # may mean a thousand.
 _WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,](?:0{0,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes any number
+
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")  # where the words of camelCase meet
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
+# Thai, Lao, Japanese and Chinese put no spaces between words.
+UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+
 # What a typed date has beyond the text that it was read from: a midnight, a fraction of zeros.
 _IDLE_CLOCK = re.compile(r"^(\d{4}-\d\d-\d\d)(?:[t ]00:00:00|[t ]([\d:]{8}))(?:\.0+)?$")
-UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_LONGEST_DATE = 49
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
 _DATE = re.compile(
@@ -49,11 +61,11 @@ def is_missing(cell: str) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    return len(cell) < 50 and _DATE.fullmatch(cell) is not None
+    return len(cell) <= _LONGEST_DATE and _DATE.fullmatch(cell) is not None
 
 
 def _match_number(cell: str) -> re.Match[str] | None:
-    if len(cell) > 400:
+    if len(cell) > _LONGEST_NUMBER:
         return None
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'")
@@ -68,7 +80,7 @@ def _decimal_mark(digits: str) -> str | None:
     if last < 0:
         return ""
     mark = digits[last]
-    return mark if digits.count(mark) == 1 else ".,".replace(mark, "")
+    return mark if digits.count(mark) == 1 else _OTHER_MARK[mark]
 
 
 def split_number(cell: str, decimal: str | None = ".") -> tuple[float, str] | None:
@@ -88,15 +100,20 @@ def split_number(cell: str, decimal: str | None = ".") -> tuple[float, str] | No
     if not (whole + fraction).isdecimal() or len(signs) > 1:
         return None
     value = float(f"{whole}.{fraction}{match['exponent'] or ''}")
-    return -value if signs in ("-", "(") else value, match["before"] + match["after"].strip()
+    if signs in ("-", "("):
+        value = -value
+    return value, match["before"] + match["after"].strip()
 
 
 def find_contradiction(column: Iterable[str], decimal: str) -> str | None:
     """A cell with the other decimal mark, in a column that also has numbers such as 1.234."""
-    other = ".,".replace(decimal, "")
-    matches = ((cell, _match_number(cell)) for cell in column if other in cell)
-    marks = {_decimal_mark(match["digits"]): cell for cell, match in matches if match}
-    return marks.get(other) if None in marks else None
+    other = _OTHER_MARK[decimal]
+    cell_with_mark = {}
+    for cell in column:
+        match = _match_number(cell) if other in cell else None
+        if match:
+            cell_with_mark[_decimal_mark(match["digits"])] = cell
+    return cell_with_mark.get(other) if None in cell_with_mark else None
 
 
 def is_number(cell: str) -> bool:
@@ -118,22 +135,31 @@ def guess_decimal(cells: Iterable[str], presume_point: bool) -> str | None:
     votes = {".": 0, ",": 0}
     has_point = False
     for cell in cells:
-        if ("." in cell or "," in cell) and (match := _match_number(cell)):
-            has_point |= "." in cell
-            if (mark := _decimal_mark(match["digits"])) and is_number(cell):
-                votes[mark] += 1
-                if votes[mark] == 200:
-                    break
+        match = _match_number(cell) if "." in cell or "," in cell else None
+        if not match:
+            continue
+        has_point |= "." in cell
+        mark = _decimal_mark(match["digits"])
+        if mark and is_number(cell):
+            votes[mark] += 1
+            if votes[mark] == _ENOUGH_VOTES:
+                break
     if votes[","] > votes["."]:
         return ","
     return "." if votes["."] or (has_point and presume_point) else None
 
 
 def fold(text: str) -> str:
-    """`text` without differences of case, spacing or Unicode form."""
+    """`text` without differences of case, spacing or Unicode form. Names are compared so."""
     if not (text.isascii() and text.isprintable()):
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
     return " ".join(text.casefold().split())
+
+
+@lru_cache(maxsize=1)  # Several tests ask about the same name in turn.
+def words_of(name: str) -> str:
+    """The folded words of a name. `customerID` and `customer_id` alike give "customer id"."""
+    return " ".join(_WORD.findall(fold(_HUMP.sub(" ", name))))
 
 
 def to_key(cell: str) -> str:
@@ -142,11 +168,14 @@ def to_key(cell: str) -> str:
     "Yes." is "yes"; "+1.0" and "True" are "1".
     """
     key = fold(cell)
-    if key[4:5] == "-":
+    if key[4:5] == "-":  # It may be a date.
         key = _IDLE_CLOCK.sub(r"\1 \2", key).strip()
     if _SCIENTIFIC.fullmatch(key):
         key = number_to_text(float(key.replace(",", ".")))
-    if whole := _WHOLE.fullmatch(key):
-        return whole[2] if whole[1] != "-" or whole[2] == "0" else f"-{whole[2]}"
-    key = key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+    whole = _WHOLE.fullmatch(key)
+    if whole:
+        sign, digits = whole.groups()
+        return f"-{digits}" if sign == "-" and digits != "0" else digits
+    if key.endswith(".") and key[-2:-1].isalpha():
+        key = key[:-1]
     return BOOLEANS.get(key, key)

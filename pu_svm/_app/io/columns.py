@@ -15,6 +15,7 @@ from pu_svm._base.messages import number_to_text, quote, warn
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _EXACT_WHOLE = 1e16  # from here on, Python too writes a float with an exponent
+_TRIAL_FLAGS = 9  # So many cells are looked at before a whole column is searched for flags.
 
 
 def distinct_names(file: str, header: Iterable[str]) -> list[str]:
@@ -66,25 +67,44 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def is_number(kind: pa.DataType) -> bool:
-    return types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
+    return is_plain_number(kind) or types.is_decimal(kind)
+
+
+def is_plain_number(kind: pa.DataType) -> bool:
+    """Whether NumPy has the same type of number. It has no decimals."""
+    return types.is_integer(kind) or types.is_floating(kind)
+
+
+def _holds_flags(texts: pa.Array) -> bool:
+    """Whether a column of text has only True, False and missing values."""
+    _, first = to_codes(texts[:_TRIAL_FLAGS])
+    if any(text and text.lower() not in cells.BOOLEANS for text in first):
+        return False
+    _, distinct = to_codes(texts)
+    words = {text.lower() for text in distinct if not cells.is_missing(text)}
+    return bool(words) and words <= cells.BOOLEANS.keys()
 
 
 def kind_of(column: pa.Array) -> str:
-    if is_number(kind := column.type):
+    kind = column.type
+    if is_number(kind):
         return "number"
     if types.is_timestamp(kind) or types.is_date(kind):
         return "date"
     if types.is_dictionary(kind):
         return "category"
-    if is_text(kind) and set(map(str.lower, to_codes(column[:9])[1])) <= {"", *cells.BOOLEANS}:
-        words = {text.lower() for text in to_codes(column)[1] if not cells.is_missing(text)}
-        return "boolean" if words and words <= cells.BOOLEANS.keys() else "text"
-    return "boolean" if types.is_boolean(kind) else "text"
+    if types.is_boolean(kind) or (is_text(kind) and _holds_flags(column)):
+        return "boolean"
+    return "text"
+
+
+def _in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def to_plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """`column` in one piece, and in a layout that Arrow can select rows from."""
-    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    column = _in_one_piece(column)
     if isinstance(column, pa.FixedShapeTensorArray):
         return column.storage
     if types.is_string_view(column.type) or types.is_binary_view(column.type):
@@ -92,29 +112,41 @@ def to_plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column
 
 
+def _vector_width(column: pa.Array) -> int:
+    """The length of the column's vectors, or 0 unless it holds numbers in lists of one length."""
+    kind = column.type
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return 0
+    if not (is_number(kind.value_type) or types.is_boolean(kind.value_type)):
+        return 0
+    lengths = column.value_lengths().drop_null().unique().to_pylist()
+    return lengths[0] if len(lengths) == 1 else 0
+
+
 def split_nested(name: str, column: pa.Array) -> dict[str, pa.Array]:
     """A struct's fields, or the entries of vectors of one length. Any other column stays whole."""
     if types.is_struct(column.type):
-        fields = zip(column.type, column.flatten(), strict=True)
-        parts = (split_nested(f"{name}.{field.name}", values) for field, values in fields)
-        return {key: values for part in parts for key, values in part.items()}
-    is_list = isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-    if is_list and (is_number(kind := column.type.value_type) or types.is_boolean(kind)):
-        lengths = column.value_lengths().drop_null().unique().to_pylist()
-        if len(lengths) == 1 and 0 < (width := lengths[0]) <= MAX_COLUMNS:
-            present = column.is_valid().to_numpy(zero_copy_only=False)
-            starts = (present.cumsum() - 1) * width
-            places = (np.arange(width)[:, None] + starts).ravel()
-            gaps = None if present.all() else np.tile(~present, width)
-            flat, size = column.flatten().take(pa.array(places, mask=gaps)), len(column)
-            return {f"{name}[{index}]": flat.slice(index * size, size) for index in range(width)}
-    return {name: column}
+        parts: dict[str, pa.Array] = {}
+        for field, values in zip(column.type, column.flatten(), strict=True):
+            parts |= split_nested(f"{name}.{field.name}", values)
+        return parts
+    width = _vector_width(column)
+    if not 0 < width <= MAX_COLUMNS:
+        return {name: column}
+    # One `take` transposes the vectors, so that each entry's values lie together.
+    present = column.is_valid().to_numpy(zero_copy_only=False)
+    starts = (present.cumsum() - 1) * width
+    places = (np.arange(width)[:, None] + starts).ravel()
+    gaps = None if present.all() else np.tile(~present, width)
+    flat = column.flatten().take(pa.array(places, mask=gaps))
+    n_rows = len(column)
+    return {f"{name}[{index}]": flat.slice(index * n_rows, n_rows) for index in range(width)}
 
 
 def take_rows(named: dict[str, pa.Array], positions: np.ndarray) -> dict[str, pa.Array]:
     if not named:
         return {}
-    whole = pa.RecordBatch.from_arrays([*named.values()], [""] * len(named))
+    whole = pa.RecordBatch.from_arrays(list(named.values()), [""] * len(named))
     return dict(zip(named, whole.take(pa.array(positions)).columns, strict=True))
 
 
@@ -128,7 +160,8 @@ def to_text(column: pa.Array) -> pa.Array:
     if types.is_floating(kind):
         values = column.to_numpy(zero_copy_only=False).astype(float)
         texts = to_text(pa.array(values, from_pandas=True).cast("string"))
-        if (whole := (values == np.trunc(values)) & (abs(values) < _EXACT_WHOLE)).any():
+        whole = (values == np.trunc(values)) & (abs(values) < _EXACT_WHOLE)
+        if whole.any():
             integers = pa.array(values[whole].astype(np.int64)).cast("string")
             return pc.replace_with_mask(texts, pa.array(whole), integers)
         return texts
@@ -157,8 +190,8 @@ def concatenate(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
         tables = [pa.table([part], ["cells"]) for part in parts]
         return pa.concat_tables(tables, promote_options="permissive")[0].combine_chunks()
     except pa.ArrowException:
-        whole = (p.combine_chunks() if isinstance(p, pa.ChunkedArray) else p for p in parts)
-        return pa.concat_arrays([to_text(part).cast(pa.large_string()) for part in whole])
+        texts = [to_text(_in_one_piece(part)).cast(pa.large_string()) for part in parts]
+        return pa.concat_arrays(texts)
 
 
 def to_python(column: pa.Array) -> list[object]:
@@ -167,6 +200,12 @@ def to_python(column: pa.Array) -> list[object]:
         return column.to_pylist()
     except _NOT_CONVERTED:
         return to_text(column).to_pylist()
+
+
+def distinct_texts(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """For each cell a place in the array of distinct texts, and that array."""
+    coded = to_text(column).dictionary_encode()
+    return coded.indices.to_numpy(), coded.dictionary
 
 
 def _plain_spelling(texts: pa.Array) -> pa.Array:
@@ -179,26 +218,28 @@ def without(column: pa.Array, words: list[str]) -> pa.Array:
     """`column` with a gap wherever it holds one of `words`."""
     if types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
-        codes = [number[0] for word in words if (number := cells.split_number(word))]
+        numbers = [cells.split_number(word) for word in words]
+        codes = [number[0] for number in numbers if number]
         codes += [float(word) for word in words if word.lower() in ("inf", "-inf")]
         with np.errstate(over="ignore"):
             gaps = np.isin(values, np.array(codes, values.dtype))
     else:
-        coded = to_text(column).dictionary_encode()
-        found = pc.is_in(
-            _plain_spelling(coded.dictionary), _plain_spelling(to_text(pa.array(words)))
-        )
-        gaps = found.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
+        places, texts = distinct_texts(column)
+        found = pc.is_in(_plain_spelling(texts), _plain_spelling(to_text(pa.array(words))))
+        gaps = found.to_numpy(zero_copy_only=False)[places]
     return column.take(pa.array(np.arange(len(column)), mask=gaps)) if gaps.any() else column
 
 
 def to_codes(column: pa.Array) -> tuple[np.ndarray, list[str]]:
-    """For each cell a place in the list of distinct texts, and that list."""
+    """As `distinct_texts`, with a list of texts as Python writes them.
+
+    That is how files and saved models have their floats.
+    """
+    if types.is_floating(column.type):
+        codes, texts = to_codes(to_text(column))
+        return codes, [number_to_text(float(text)) if text else "" for text in texts]
     if not is_text(column.type) and not types.is_integer(column.type):
-        is_float, column = types.is_floating(column.type), to_text(column)
-        if is_float:  # as Python writes them, which is how files and saved models have them
-            codes, texts = to_codes(column)
-            return codes, [text and number_to_text(float(text)) for text in texts]
-    raw = column.dictionary_encode(null_encoding="encode")
-    trimmed = to_text(raw.dictionary).dictionary_encode()
-    return trimmed.indices.to_numpy()[raw.indices.to_numpy()], trimmed.dictionary.to_pylist()
+        column = to_text(column)
+    raw = column.dictionary_encode(null_encoding="encode")  # So each value is converted only once.
+    places, trimmed = distinct_texts(raw.dictionary)
+    return places[raw.indices.to_numpy()], trimmed.to_pylist()

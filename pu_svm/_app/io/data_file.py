@@ -1,25 +1,87 @@
 """A data file of any format, a folder or data in memory, read in chunks."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from types import ModuleType
+from pathlib import Path
+from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.folders import TextFolder, open_folder
+from pu_svm._app.io.columns import to_arrow
 from pu_svm._app.io.frames import Frame, is_in_memory
-from pu_svm._app.io.guess_format import binary_format, guess_format
+from pu_svm._app.io.guess_format import binary_format, guess_format, is_plain_text
+from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.read_options import ReadOptions, split_sheet
 from pu_svm._app.io.readers import FORMATS
-from pu_svm._base.source import Source
+from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.source import MAX_LINE_LENGTH, Source
 from pu_svm.exceptions import InputError
+
+Opened = tuple[Source, str, dict[str, str]]  # a source, its format, and its `name=value` folders
+
+_LEFT_BY_SYSTEMS = ("thumbs.db", "desktop.ini", "__macosx")
+_MARKED_UP = (".html", ".htm", ".xml", ".rtf")
+_LONGEST_PATH_QUOTED = 200
+
+
+class TextFolder(Source):
+    """Documents, as the columns `id` (the path inside the folder) and `text`."""
+
+    def __init__(self, name: str, parts: list[Path], options: ReadOptions) -> None:
+        self.name = name
+        self.path = os.path.abspath(name)
+        self.is_spooled = False
+        self._parts = parts
+        self._options = options
+        self._guessed: set[str] = set()  # the files that were taken for Windows-1252
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def _read(self, part: Path) -> str:
+        source = Source(os.path.join(self.name, part), self._options.encoding, quiet=True)
+        if not self._options.format and (source.suffix in _MARKED_UP or not is_plain_text(source)):
+            raise self.error(
+                f"a folder must hold only Parquet files or only plain documents, unlike"
+                f" {source.name}; give tables and references by their own names"
+            )
+        text = b""
+        for block in source.blocks():
+            text += block
+            if len(text) > MAX_LINE_LENGTH:
+                raise source.too_long("the document")
+        if source.encoding == "cp1252" and not self._options.encoding:
+            self._guessed.add(source.name)
+        return text.decode()
+
+    def chunks(self) -> Iterator[Batch]:
+        documents = enumerate(map(self._read, self._parts))
+        while batch := take_batch(documents):
+            places, texts = zip(*batch, strict=True)
+            ids = to_arrow([self._parts[place].as_posix() for place in places])
+            yield Batch(
+                file=self.name,
+                row=np.array(places) + 1,
+                columns={"id": ids, "text": pa.array(texts)},
+                layout="folder, one document a file",
+                format="folder",
+            )
+        if self._guessed:
+            warn(
+                f"{self.name}: read {count_of(len(self._guessed), 'file')} as Windows-1252, such as"
+                f" {quote(min(self._guessed), _LONGEST_PATH_QUOTED)}; if wrong, set --encoding"
+            )
 
 
 @dataclass(frozen=True)
 class DataFile:
+    """One input, which can be read any number of times."""
+
     source: Source
     format: str  # a key of FORMATS, or "frame" or "folder"
     options: ReadOptions
@@ -38,27 +100,25 @@ class DataFile:
         sheet = self._sheet[0].layout if self.format == "xlsx" and self._sheet else ""
         return os.path.realpath(self.source.path), sheet
 
-    @property
-    def _reader(self) -> ModuleType:
-        return FORMATS[self.format].reader()
-
     @cached_property
     def _sheet(self) -> list[Batch]:
         """A sheet can only be parsed whole, so it is kept for the next pass."""
-        return list(self._reader.read(self.source, self.options))
+        return list(FORMATS["xlsx"].reader()(self.source, self.options))
 
     def _read(self, row_group: int | None) -> Iterable[Batch]:
         if isinstance(self.source, Frame | TextFolder):
             return self.source.chunks()
         if self.format == "xlsx":
             return self._sheet
+        read = FORMATS[self.format].reader()
         if row_group is not None:
-            return self._reader.read(self.source, self.options, row_group)
-        return self._reader.read(self.source, replace(self.options, format=self.format))
+            return read(self.source, self.options, row_group)
+        return read(self.source, replace(self.options, format=self.format))
 
     def chunks(self, row_group: int | None = None) -> Iterator[Batch]:
         """The rows of the file, or of one row group if it is shareable."""
-        is_empty, options = True, self.options
+        options = self.options
+        is_empty = True
         for rows in self._read(row_group):
             is_empty = False
             keys = {name: pa.repeat(value, len(rows)) for name, value in self.folder_keys.items()}
@@ -76,26 +136,76 @@ class DataFile:
 
     def count_row_groups(self) -> int:
         """The number of parts that a shareable file can be read in."""
-        return self._reader.count_row_groups(self.source)
+        from pu_svm._app.io.readers import parquet
+
+        return parquet.read_metadata(self.source).num_row_groups
 
     def estimate_rows(self) -> int | None:
         """About how many rows there are, for a progress bar. None where that is not cheap."""
         if isinstance(self.source, Frame | TextFolder):
             return len(self.source)
-        count_rows = getattr(self._reader, "count_rows", None)
-        return count_rows(self.source) if count_rows else None
+        if self.format == "parquet":
+            from pu_svm._app.io.readers import parquet
+
+            return parquet.read_metadata(self.source).num_rows
+        return self.source.estimate_lines() if FORMATS[self.format].has_a_row_a_line else None
 
 
-def _open_path(name: str, options: ReadOptions) -> list[tuple[Source, str, dict[str, str]]]:
-    """The source, the format and the `name=value` folders of each file that `name` stands for."""
+def _list_files(folder: str) -> list[Path]:
+    """The files at any depth that are not hidden, part 2 before part 10."""
+
+    def natural_order(part: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in part.parts]
+
+    def is_hidden(part: Path) -> bool:
+        return any(name[0] == "." or name.lower() in _LEFT_BY_SYSTEMS for name in part.parts)
+
+    parts = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return sorted((part for part in parts if not is_hidden(part)), key=natural_order)
+
+
+def _partition_keys(part: Path) -> dict[str, str]:
+    """Hive's `name=value` folders, as text. `pyarrow.dataset` would turn the code 007 into 7."""
+    keys = {}
+    for folder in part.parent.parts:
+        name, equals, value = unquote(folder).partition("=")
+        if equals:
+            keys[name] = "" if value == "__HIVE_DEFAULT_PARTITION__" else value
+    return keys
+
+
+def _open_folder(name: str, options: ReadOptions) -> list[Opened]:
+    """The parts of a Parquet data set, or else the folder as one source of documents."""
+    files = _list_files(name)
+    # Spark and Hive keep their own records under names such as _SUCCESS.
+    parts = [part for part in files if not any(step[0] == "_" for step in part.parts)]
+    if not parts:
+        raise InputError(f"{name}: the folder holds no Parquet files and no documents")
+    found: list[Opened] = []
+    for part in parts:
+        source = Source(os.path.join(name, part), options.encoding, quiet=True)
+        if (options.format or binary_format(source)) == "parquet":
+            found.append((source, "parquet", _partition_keys(part)))
+        elif found or options.format not in (None, "text"):
+            raise InputError(f"{name}: a folder must hold only Parquet files, unlike {source.name}")
+        else:
+            return [(TextFolder(name, files, options), "folder", {})]
+    return found
+
+
+def _open_path(name: str, options: ReadOptions) -> list[Opened]:
     if name != "-" and os.path.isdir(name):
-        return open_folder(name, options)
-    source = Source(split_sheet(name)[0], options.encoding)
-    source.name = name
+        return _open_folder(name, options)
+    path, _ = split_sheet(name)
+    source = Source(path, options.encoding)
+    source.name = name  # Messages name the sheet too.
     if options.format:
-        return [(source, options.format, {})]
-    kind = (binary_format(source) or "csv") if options.delimiter else guess_format(source)
-    return [(source, kind, {})]
+        format = options.format
+    elif options.delimiter:
+        format = binary_format(source) or "csv"
+    else:
+        format = guess_format(source)
+    return [(source, format, {})]
 
 
 def open_files(inputs: Iterable[object], options: ReadOptions) -> list[DataFile]:
@@ -104,14 +214,17 @@ def open_files(inputs: Iterable[object], options: ReadOptions) -> list[DataFile]
     for argument, given in enumerate(inputs):
         if isinstance(given, Frame) or is_in_memory(given):
             frame = given if isinstance(given, Frame) else Frame(given, f"frame {argument + 1}")
-            files.append(DataFile(frame, "frame", options, len(files), argument))
+            files.append(DataFile(frame, "frame", options, index=len(files), argument=argument))
             continue
         if not isinstance(given, str | os.PathLike):
             raise TypeError(f"expected a path, a frame or a matrix, not {type(given).__name__}")
         name = os.fspath(given)
         if name == "-" and any(file.source.name == "-" for file in files):
             raise InputError("standard input (-) can be read only once")
-        own = replace(options, sheet=split_sheet(name)[1] or options.sheet)
-        for source, kind, keys in _open_path(name, own):
-            files.append(DataFile(source, kind, own, len(files), argument, keys))
+        _, sheet = split_sheet(name)
+        own = replace(options, sheet=sheet or options.sheet)
+        for source, format, keys in _open_path(name, own):
+            files.append(
+                DataFile(source, format, own, index=len(files), argument=argument, folder_keys=keys)
+            )
     return files

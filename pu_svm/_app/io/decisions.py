@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.references import OWN_FIELDS
 
@@ -45,34 +46,35 @@ def decision_columns(names: Iterable[str]) -> list[str]:
     Its first versions call the decision `included`. Collections of finished reviews use that name
     for the answer, so it counts only beside another of ASReview's columns.
     """
-    names = [*names]
-    own = [name for name in names if name.lower().startswith("asreview_")]
-    return own + [name for name in names if own and name.lower() == "included"]
+    names = list(names)
+    own = [name for name in names if cells.fold(name).startswith("asreview_")]
+    return own + [name for name in names if own and cells.fold(name) == "included"]
 
 
 def _in_columns(rows: Batch) -> Iterator[Decision]:
-    names = {name.lower() for name in decision_columns(rows.columns)}
-    if not (label := next((n for n in ("asreview_label", "included") if n in names), None)):
+    names = {cells.fold(name) for name in decision_columns(rows.columns)}
+    label = "asreview_label" if "asreview_label" in names else "included"
+    if label not in names:
         return
-
-    def cell(name: str, index: int) -> str:
-        return texts[name][index] if name in texts else ""
-
-    texts = {name: rows.texts(name) for name in names & {"asreview_user_name", "asreview_note"}}
+    blank = np.full(len(rows), "", object)
+    reviewers = rows.texts("asreview_user_name") if "asreview_user_name" in names else blank
+    notes = rows.texts("asreview_note") if "asreview_note" in names else blank
     for index, key in enumerate(rows.keys(label)):
-        if verdict := _VERDICTS.get(key):
-            reviewer, note = cell("asreview_user_name", index), cell("asreview_note", index)
-            yield Decision(index, "ASReview", verdict, reviewer, note=note)
+        if key in _VERDICTS:
+            yield Decision(index, "ASReview", _VERDICTS[key], reviewers[index], note=notes[index])
 
 
 def _in_note(index: int, text: str) -> Iterator[Decision]:
     for word in _ASREVIEW.findall(text):
         yield Decision(index, "ASReview", _VERDICTS[word])
-    reasons = "".join(_RAYYAN_REASONS.findall(text)[-1:]).strip()
+    all_reasons = _RAYYAN_REASONS.findall(text)
+    last_reasons = all_reasons[-1].strip() if all_reasons else ""
     for votes in _RAYYAN.findall(text.replace('\\"', '"')):
         for reviewer, word in _RAYYAN_VOTE.findall(votes):
-            if verdict := _VERDICTS.get(word.lower()):
-                yield Decision(index, "Rayyan", verdict, reviewer, reasons * (verdict == "no"))
+            verdict = _VERDICTS.get(word.lower())
+            if verdict:
+                reasons = last_reasons if verdict == "no" else ""
+                yield Decision(index, "Rayyan", verdict, reviewer, exclusion_reason=reasons)
 
 
 def _in_notes(rows: Batch) -> Iterator[Decision]:
@@ -106,7 +108,8 @@ def without_decisions(rows: Batch) -> Batch:
         return rows
     hidden = decision_columns(rows.columns)
     columns = {name: column for name, column in rows.columns.items() if name not in hidden}
-    for name in [name for name in columns if name.lower() in NOTE_COLUMNS]:
-        if pc.any(pc.match_substring_regex(notes := rows.text_array(name), _MENTION)).as_py():
+    for name in [name for name in columns if cells.fold(name) in NOTE_COLUMNS]:
+        notes = rows.text_array(name)
+        if pc.any(pc.match_substring_regex(notes, _MENTION)).as_py():
             columns[name] = _without_mentions(notes)
     return replace(rows, columns=columns)

@@ -48,15 +48,26 @@ def is_in_memory(data: object) -> bool:
     return is_frame(data) or _is_array(data)
 
 
+def _is_block_type(kind: object) -> bool:
+    """Whether Arrow can take a whole block of numbers of this type as it is."""
+    if not isinstance(kind, np.dtype):
+        return False
+    return kind.kind in "iuf" and kind.isnative and kind.itemsize <= 8
+
+
 def _pandas_columns(data: Data) -> list[pa.Array]:
-    """Numbers go as one block for each type. The other columns go one by one, as Arrow refuses a
-    whole frame for one column of mixed types."""
-    by_type: dict[object, list[int]] = {}
+    """Numbers go as one block for each type.
+
+    The other columns go one by one, as Arrow refuses a whole frame for one column of mixed types.
+    """
+    columns = {}
+    blocks: dict[object, list[int]] = {}
     for position, kind in enumerate(data.dtypes):
-        is_plain = isinstance(kind, np.dtype) and kind.kind in "iuf" and kind.itemsize <= 8
-        by_type.setdefault(kind if is_plain and kind.isnative else None, []).append(position)
-    columns = {position: to_arrow(data.iloc[:, position]) for position in by_type.pop(None, ())}
-    for positions in by_type.values():
+        if _is_block_type(kind):
+            blocks.setdefault(kind, []).append(position)
+        else:
+            columns[position] = to_arrow(data.iloc[:, position])
+    for positions in blocks.values():
         columns |= zip(positions, split_block(data.iloc[:, positions].to_numpy()), strict=True)
     return [columns[position] for position in range(len(columns))]
 
@@ -71,7 +82,8 @@ def _from_pandas(data: Data, with_index: bool) -> pa.Table:
     with suppress(pa.ArrowException):
         levels = pa.Table.from_pandas(index)
         for name, level in zip(levels.column_names, levels.columns, strict=True):
-            table = table if name in own else table.append_column(name, level)
+            if name not in own:
+                table = table.append_column(name, level)
         return table.replace_schema_metadata(levels.schema.metadata)
     return table
 
@@ -108,7 +120,8 @@ def to_table(data: Data, with_index: bool = True) -> pa.Table:
         return _from_mapping(data)
     # Arrow cannot take the stream of a polars frame that holds 128-bit integers.
     is_stream = hasattr(type(data), "__arrow_c_stream__") and not _is_polars(data)
-    if is_stream or (wrapped := _wrapped(data)) is None:
+    wrapped = None if is_stream else _wrapped(data)
+    if wrapped is None:
         return pa.table(data)
     frame = wrapped.lazy().collect()
     too_wide = [name for name, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)]
@@ -116,9 +129,12 @@ def to_table(data: Data, with_index: bool = True) -> pa.Table:
 
 
 def library_of(frame: object) -> str:
-    """The library whose frames results take, or "" for Arrow's. A DuckDB relation gives "", since
-    none can be made without its connection."""
-    library = "" if (wrapped := _wrapped(frame)) is None else wrapped.implementation.name.lower()
+    """The library whose frames results take, or "" for Arrow's.
+
+    A DuckDB relation gives "", since none can be made without its connection.
+    """
+    wrapped = _wrapped(frame)
+    library = "" if wrapped is None else wrapped.implementation.name.lower()
     return library if library in _FRAME_LIBRARIES else ""
 
 
@@ -156,16 +172,19 @@ def typed_batch(
     if table.num_columns > MAX_COLUMNS:
         raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
     levels, categorical = _pandas_metadata(table.schema)
-    if isinstance(table, pa.Table) and len(parts := table.to_batches()) == 1:
-        table = parts[0]  # its columns need no joining, and so no copy
+    parts = table.to_batches() if isinstance(table, pa.Table) else [table]
+    if len(parts) == 1:
+        table = parts[0]  # Its columns need no joining, and so no copy.
     columns: dict[str, pa.Array] = {}
     nested: dict[str, pa.Array] = {}
     for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
         column = to_plain(column)
         if name in categorical and is_number(column.type):  # Parquet keeps only those of text
             column = column.dictionary_encode()
-        columns |= (split := split_nested(name, column))
-        nested |= {} if name in split else {name: column}
+        split = split_nested(name, column)
+        columns |= split
+        if name not in split:
+            nested[name] = column
     row = first_row + np.arange(len(table))
     index = [level.strip() for level in levels if isinstance(level, str)]
     for level in levels:
@@ -180,8 +199,10 @@ def typed_batch(
 
 def _unnamed_table(cells: np.ndarray) -> pa.Table:
     cells = np.asarray(cells).reshape(len(cells), math.prod(cells.shape[1:]))
-    is_block = cells.dtype.kind in "iuf" and cells.dtype.isnative and cells.itemsize <= 8
-    columns = split_block(cells) if is_block else [*map(to_arrow, cells.T)]
+    if _is_block_type(cells.dtype):
+        columns = split_block(cells)
+    else:
+        columns = [to_arrow(column) for column in cells.T]
     return pa.table(columns, position_names(len(columns)))
 
 
@@ -193,7 +214,9 @@ class Frame(Source):
     """
 
     def __init__(self, data: Data, name: str) -> None:
-        self.name, self.path, self.is_spooled = name, f"<frame at {id(data)}>", True
+        self.name = name
+        self.path = f"<frame at {id(data)}>"
+        self.is_spooled = True
         self.data = data
         self._matrix = None
         if not _is_array(data):
@@ -209,7 +232,8 @@ class Frame(Source):
         return len(self.table) if self._matrix is None else self._matrix.shape[0]
 
     def chunks(self) -> Iterator[Batch]:
-        if (matrix := self._matrix) is not None:
+        matrix = self._matrix
+        if matrix is not None:
             size = chunk_size(len(self), matrix.size)
             for start in range(0, len(self), size):
                 part = index_matrix(matrix[start : start + size])
@@ -236,6 +260,22 @@ def _is_row(X: Data, names: Collection[str]) -> bool:
     return len(X) <= len(names) and all(index.find(str(label)) for label in X.index)
 
 
+def _matrix_batch(X: Data, first_row: int) -> Batch:
+    if is_frame(X):
+        X = to_table(X, with_index=False)
+    if not sparse.issparse(X):
+        try:
+            X = np.asarray(X, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"X must be a matrix of numbers ({error})") from None
+    if X.ndim == 1:  # It is one row, or none.
+        X = X.reshape(min(X.shape[0], 1), X.shape[0])
+    if X.ndim != 2:
+        raise InputError(f"X must have two dimensions, not {X.ndim}")
+    row = first_row + np.arange(X.shape[0])
+    return Batch("X", row, matrix=index_matrix(X), matrix_width=X.shape[1])
+
+
 def rows_from_memory(
     X: Data, as_matrix: bool, first_row: int = 1, names: Collection[str] = ()
 ) -> Batch:
@@ -246,17 +286,7 @@ def rows_from_memory(
     is a column of documents, and give an empty list its columns.
     """
     if as_matrix and not isinstance(X, Mapping):
-        X = to_table(X, with_index=False) if is_frame(X) else X
-        try:
-            X = X if sparse.issparse(X) else np.asarray(X, float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"X must be a matrix of numbers ({error})") from None
-        if X.ndim == 1:  # one row, or none
-            X = X.reshape(min(X.shape[0], 1), X.shape[0])
-        if X.ndim != 2:
-            raise InputError(f"X must have two dimensions, not {X.ndim}")
-        row = first_row + np.arange(X.shape[0])
-        return Batch("X", row, matrix=index_matrix(X), matrix_width=X.shape[1])
+        return _matrix_batch(X, first_row)
     if _is_row(X, names):
         X = {label: [value] for label, value in X.items()}
     elif names and isinstance(X, list | tuple) and not X:
@@ -264,7 +294,8 @@ def rows_from_memory(
     if is_frame(X):
         return typed_batch("X", to_table(X, with_index=False), first_row)
     cells = X.toarray() if sparse.issparse(X) else X
-    cells = cells if isinstance(cells, np.ndarray) else np.array(cells, object)
+    if not isinstance(cells, np.ndarray):
+        cells = np.array(cells, object)
     if not cells.ndim:
         raise InputError(f"X must be rows, such as a frame or a list, not {type(X).__name__}")
     if cells.ndim > 2:

@@ -5,6 +5,7 @@ import zipfile
 
 from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.readers import CUT, FORMATS, Head
+from pu_svm._app.io.readers.delimited import guess_delimiter
 from pu_svm._base.source import Line, Source
 
 _AS_TABLE = "export the table as CSV or Parquet"
@@ -64,6 +65,11 @@ _TAGGED_FIELDS = ("TI|Title", "AB|AU|Abstract|Authors?")
 _HEAD_BYTES = 8192
 _HEAD_LINES = 200
 _LEAST_EVEN_SHARE = 0.7  # prose has commas too, but not the same number on so many lines
+_PROSE_WORDS = 6  # A line with more words may be prose.
+_PROSE_SHARE_OF_LETTERS = 0.6
+_BYTES_A_CONTROL = (
+    50  # Text has at most one stray control character in so many bytes, and one more.
+)
 _LABEL = r"(?:[-+]?[\d.]++(?:[eE][-+]?\d+)?|\?)"
 _PAIR = rf"\+?\d+:\s*{_LABEL}"
 _ROW_START = re.compile(rf"{_LABEL}\s+[-+\w.]+:|(?:{_PAIR}(?:\s+|$)){{2}}|\d+:{_LABEL}$")
@@ -95,17 +101,20 @@ def binary_format(source: Source) -> str | None:
     start = source.head()
     is_zip = start.startswith(b"PK\3\4")
     members = _zip_members(source) if is_zip else []
-    if found := _recognised(Head(source.suffix, start, "".join(f"{name}\n" for name in members))):
+    found = _recognised(Head(source.suffix, start, "".join(f"{name}\n" for name in members)))
+    if found:
         return found
     if is_zip:
-        kinds = (kind for name, kind in _ZIPPED_KINDS.items() if name in members)
-        raise source.error(f"this is {next(kinds, f'a zip archive; {_UNPACK}')}")
+        for name, kind in _ZIPPED_KINDS.items():
+            if name in members:
+                raise source.error(f"this is {kind}")
+        raise source.error(f"this is a zip archive; {_UNPACK}")
     for magic, kind in _BINARY_KINDS.items():
         if re.match(magic, start, re.DOTALL):
             raise source.error(f"this is {kind}")
     text = next(source.blocks(), b"")[:_HEAD_BYTES]
-    # Text has a stray control character at most; NULs at the end are padding.
-    if len(re.findall(rb"[\0-\x08\x0e-\x1a]", text.rstrip(b"\0"))) > len(text) / 50 + 1:
+    controls = re.findall(rb"[\0-\x08\x0e-\x1a]", text.rstrip(b"\0"))  # Final NULs are padding.
+    if len(controls) > len(text) / _BYTES_A_CONTROL + 1:
         raise source.error("this is not text, nor a binary format that can be read")
     return None
 
@@ -117,17 +126,23 @@ def _first_lines(source: Source) -> tuple[list[Line], Head]:
     return lines, Head(source.suffix, b"", text="".join(starts))
 
 
+def _is_prose(lines: list[Line], mark: str) -> bool:
+    """Whether `mark` is the punctuation of sentences, though it splits the lines evenly."""
+    if not all(f"{mark} " in text and len(text.split()) > _PROSE_WORDS for _, text in lines):
+        return False
+    _, last = lines[-1]
+    return sum(map(str.isalpha, last)) > len(last) * _PROSE_SHARE_OF_LETTERS
+
+
 def _text_format(source: Source, lines: list[Line]) -> str:
     """libSVM, a table or documents, for a file whose extension does not say."""
     if _looks_like_libsvm([text.strip() for _, text in lines]):
         return "libsvm"
     if lines and all(re.fullmatch(r"[-+]?[01]", text.strip()) for _, text in lines):
         return "libsvm"  # rows without features
-    if delimiter := FORMATS["csv"].reader().guess_delimiter(source, lines, _LEAST_EVEN_SHARE):
-        is_prose = all(f"{delimiter} " in text and len(text.split()) > 6 for _, text in lines)
-        has_words = sum(c.isalpha() for c in lines[-1][1]) > len(lines[-1][1]) * 0.6
-        if delimiter == "\t" or not (is_prose and has_words):
-            return "csv"
+    delimiter = guess_delimiter(source, lines, _LEAST_EVEN_SHARE)
+    if delimiter and (delimiter == "\t" or not _is_prose(lines, delimiter)):
+        return "csv"
     return "text"
 
 
@@ -139,10 +154,13 @@ def is_plain_text(source: Source) -> bool:
 
 
 def guess_format(source: Source) -> str:
-    if found := binary_format(source):
+    """A key of `FORMATS`. The content decides, and failing that the extension."""
+    found = binary_format(source)
+    if found:
         return found
     lines, head = _first_lines(source)
-    if found := _recognised(head):
+    found = _recognised(head)
+    if found:
         return found
     by_suffix = _by_suffix(source.suffix)
     if by_suffix == "jsonl" and not head.text.lstrip().startswith("["):

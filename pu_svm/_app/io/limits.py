@@ -16,6 +16,7 @@ MAX_UNPACKED_RATIO = 100
 
 CHUNK_CELLS = 500_000
 CHUNK_ROWS = 50_000
+_LEAST_CHUNK_ROWS = 3  # However long they are, so many are needed to judge a table's layout.
 # Each column of a chunk costs some time of its own. If the chunks of a wide table had ever fewer
 # rows, time would grow as the square of its width. So they may be this many times the usual size,
 # to reach this many rows.
@@ -25,9 +26,10 @@ WIDE_CHUNK_ROWS = 256
 
 def chunk_size(n_rows: int, n_cells: int, n_bytes: int = 0, n_columns: int = 0) -> int:
     """The number of rows to read at once, from the size of a whole table."""
-    size = int(n_rows / max(1, n_cells / CHUNK_CELLS, n_bytes / CHUNK_BYTES)) + 1
-    wanted = min(WIDE_CHUNK_ROWS, n_columns, WIDE_CHUNK_FACTOR * size)
-    return min(CHUNK_ROWS, max(size, wanted))
+    n_chunks = max(1, n_cells / CHUNK_CELLS, n_bytes / CHUNK_BYTES)
+    size = int(n_rows / n_chunks) + 1
+    size_if_wide = min(WIDE_CHUNK_ROWS, n_columns, WIDE_CHUNK_FACTOR * size)
+    return min(CHUNK_ROWS, max(size, size_if_wide))
 
 
 def take_batch(
@@ -36,9 +38,9 @@ def take_batch(
     """The next lines or records, up to `most` of them or a chunk's worth of text."""
     batch = []
     size = 0
-    for item in items:
-        batch.append(item)
-        size += len(item[1]) if isinstance(item[1], str) else len("".join(item[1]))
-        if len(batch) >= most or (size >= CHUNK_BYTES and len(batch) > 2):
+    for number, content in items:
+        batch.append((number, content))
+        size += len(content) if isinstance(content, str) else len("".join(content))
+        if len(batch) >= most or (size >= CHUNK_BYTES and len(batch) >= _LEAST_CHUNK_ROWS):
             break
     return batch

@@ -1,45 +1,57 @@
-"""Whole columns as numbers. Arrow parses the plain ones; `cells` reads each other spelling once."""
+"""Whole columns as numbers, and dates as numbers of days since 1970.
 
+Arrow parses the plain cells. Each other spelling is read once, in Python.
+"""
+
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.io import cells, columns, dates
+from pu_svm._app.io import cells, columns
+from pu_svm._app.io.read_options import DATE_ORDERS
 from pu_svm._base.messages import quote
 
 _MARKED = r"^\PL*[.,]\pN"  # a mark before a digit, with no letter ahead of it
 _MOST_CELLS_JUDGED = 2000
 _TRIAL_CELLS = 100  # a cast that fails is slow, so it is tried on a few cells first
 _LONGEST_CODE = 40
+
+_SECONDS_A_DAY = 86_400
 _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE_PARTS = re.compile(
+    r"(?P<first>\d{1,4}|[a-z]{3,9})[-/., ]+(?P<second>\d\d?|[a-z]{3,9})"
+    r"(?:[-/., ]+(?P<third>\d{1,4}))?"
+    r"(?:[t ,]+(?P<hour>\d\d?)(?P<minutes>:[\d:.,]+) ?(?P<half>[ap]m)? ?"
+    r"(?:z|utc|(?P<offset>[-+][\d:]+))?)?"
+)
+_FIRST_SHORT_YEAR = 1969  # as in POSIX, 68 is 2068 and 69 is 1969
+# Of two readings of 19/04/25, the one whose years span this many times fewer is believed.
+_CLEARLY_NARROWER = 3
 
 
 @dataclass
 class BadCell(Exception):
+    """The cell at `index` cannot be read. `cause` ends a sentence that starts with the cell."""
+
     index: int
     cause: str
 
 
-def guess_decimal(table: pa.Table, presume_point: bool) -> str | None:
-    """The decimal mark that most of the numbers in columns of text show, if any shows it."""
-    parts = [part for column in table.columns for part in column.chunks if part.buffers()[2]]
-    marked = [p for p in parts if b"." in (text := bytes(p.buffers()[2])) or b"," in text]
-    if not marked:
-        return None
-    texts = pa.concat_arrays(marked)  # Arrow would compile the pattern anew for each part
+class UnclearOrder(ValueError):
+    """No order of day, month and year, or more than one, fits the dates of a column."""
 
-    def numbers() -> Iterator[str]:
-        """Those of a sample, and then all that differ. Mostly the sample settles the mark."""
-        for some in (texts[:: len(texts) // _MOST_CELLS_JUDGED + 1], texts):
-            found = some.filter(pc.match_substring_regex(some, _MARKED))
-            yield from (found.unique() if some is texts else found).to_pylist()
-
-    return cells.guess_decimal(map(str.strip, numbers()), presume_point)
+    def __init__(self, cell: str, cause: str) -> None:
+        super().__init__(f"{quote(cell)} {cause}")
+        self.cell = cell
+        self.cause = cause
 
 
 def _advise_missing(cell: str) -> str:
@@ -53,16 +65,87 @@ def _cause(cell: str, error: ValueError, unit: str) -> str:
     if isinstance(error, cells.AmbiguousNumber):
         return "could hold a decimal or a thousands mark; set --decimal"
     if unit.startswith(cells.DATE):
-        order = f" in the order {unit[-3:]} (see --date-order)" if unit != cells.DATE else ""
+        order = f" in the order {_order_in(unit)} (see --date-order)" if _order_in(unit) else ""
         return f"is not a date{order}; {_advise_missing(cell)}"
     if cells.is_number(cell):
         return f"has a unit, where the column has {quote(unit) if unit else 'none'}"
     return f"is not a number; {_advise_missing(cell)}; or train with --categorical or --ignore"
 
 
-def _distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    coded = columns.to_text(column).dictionary_encode()
-    return coded.indices.to_numpy(), coded.dictionary
+def _first_with(code: int, codes: np.ndarray) -> int:
+    return int(np.argmax(codes == code))
+
+
+def _order_in(unit: str) -> str:
+    return unit.removeprefix(cells.DATE).strip()
+
+
+def _own_order(date: re.Match[str]) -> str | None:
+    """The order of a date that shows it by a month's name, or by a long year in front."""
+    if date["first"].isalpha():
+        return "mdy"
+    if len(date["first"]) == 4 or date["third"] is None:
+        return "ymd"
+    return "dmy" if date["second"].isalpha() else None
+
+
+def _parse_date(cell: str, order: str | None) -> datetime:
+    """Raises ValueError if `cell` is no date, or needs an `order` and has none."""
+    with suppress(ValueError):
+        if cell[4:5] == "-" or cell[:8].isdecimal():
+            return datetime.fromisoformat(cell)
+    date = _DATE_PARTS.fullmatch(cell.lower())
+    if not date:
+        raise ValueError(cell)
+    order = _own_order(date) or order
+    if not order:
+        raise ValueError(cell)
+    part = dict(zip(order, [date["first"], date["second"], date["third"] or "1"], strict=True))
+    year = int(part["y"])
+    if len(part["y"]) == 2 and date["third"]:
+        year = _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+    elif len(part["y"]) != 4:
+        raise ValueError(cell)
+    month = _MONTHS.index(part["m"][:3]) + 1 if part["m"].isalpha() else int(part["m"])
+    hour = int(date["hour"] or 0)
+    if date["half"]:
+        hour = hour % 12 + (12 if date["half"] == "pm" else 0)
+    clock = f"{hour:02}{date['minutes'] or ':00'}{date['offset'] or ''}"
+    return datetime.fromisoformat(f"{year:04}-{month:02}-{int(part['d']):02} {clock}")
+
+
+def _parse_days(cell: str, order: str | None) -> float:
+    if cells.is_missing(cell):
+        return np.nan
+    moment = _parse_date(cell, order)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / _SECONDS_A_DAY
+
+
+def find_date_order(texts: Iterable[str]) -> str | None:
+    """The one order that fits all the dates among `texts`. None if each shows its own."""
+    days = {}  # The clock says nothing of the order, so one cell serves for each day.
+    for text in filter(cells.is_date, texts):
+        date = _DATE_PARTS.fullmatch(text.lower())
+        if date and not _own_order(date):
+            days[date.group("first", "second", "third")] = date[0]
+    if not days:
+        return None
+    years: dict[str, list[int]] = {order: [] for order in DATE_ORDERS}
+    for cell in days.values():
+        for order in list(years):
+            try:
+                years[order].append(_parse_date(cell, order).year)
+            except ValueError:
+                del years[order]
+        if not years:
+            raise UnclearOrder(cell, "is no date in the order of the dates above it")
+    spans = {order: max(found) - min(found) + 1 for order, found in years.items()}
+    narrowest = min(spans.values())
+    likely = [order for order, span in spans.items() if span < _CLEARLY_NARROWER * narrowest]
+    if len(likely) > 1:
+        cause = f"could be in the order {' or '.join(likely)} (day, month, year); set --date-order"
+        raise UnclearOrder(next(iter(days.values())), cause)
+    return likely[0]
 
 
 def _to_days(column: pa.Array, unit: str) -> np.ndarray:
@@ -72,20 +155,44 @@ def _to_days(column: pa.Array, unit: str) -> np.ndarray:
             column = column.cast(pa.timestamp("us"))
     if pa.types.is_timestamp(column.type):
         ticks = column.cast("int64").to_numpy(zero_copy_only=False)
-        return ticks / _TICKS_A_SECOND[column.type.unit] / dates.SECONDS_A_DAY
-    codes, texts = _distinct(column)
-    spelt, values = texts.to_pylist(), np.full(len(texts), np.nan)
+        return ticks / _TICKS_A_SECOND[column.type.unit] / _SECONDS_A_DAY
+    codes, distinct = columns.distinct_texts(column)
+    texts = distinct.to_pylist()
     try:
-        order = unit.removeprefix(cells.DATE).strip() or dates.find_order(spelt)
-    except dates.UnclearOrder as error:
-        index = next(k for k, code in enumerate(codes) if spelt[code].lower() == error.cell)
+        order = _order_in(unit) or find_date_order(texts)
+    except UnclearOrder as error:
+        index = next(k for k, code in enumerate(codes) if texts[code].lower() == error.cell)
         raise BadCell(index, error.cause) from None
-    for code, cell in enumerate(spelt):
+    days = np.empty(len(texts))
+    for code, cell in enumerate(texts):
         try:
-            values[code] = np.nan if cells.is_missing(cell) else dates.to_days(cell, order)
+            days[code] = _parse_days(cell, order)
         except ValueError as error:
-            raise BadCell(int(np.argmax(codes == code)), _cause(cell, error, unit)) from None
-    return values[codes]
+            raise BadCell(_first_with(code, codes), _cause(cell, error, unit)) from None
+    return days[codes]
+
+
+def _has_marks(texts: pa.Array) -> bool:
+    """Whether any cell has a point or a comma, by a quick look at the bytes of them all."""
+    _, _, buffer = texts.buffers()
+    data = bytes(buffer or b"")
+    return b"." in data or b"," in data
+
+
+def guess_decimal(table: pa.Table, presume_point: bool) -> str | None:
+    """The decimal mark that most of the numbers in columns of text show, if any shows it."""
+    marked = [part for column in table.columns for part in column.chunks if _has_marks(part)]
+    if not marked:
+        return None
+    texts = pa.concat_arrays(marked)  # Arrow would compile the pattern anew for each part.
+
+    def numbers() -> Iterator[str]:
+        """Those of a sample, and then all that differ. Mostly the sample settles the mark."""
+        sample = texts[:: len(texts) // _MOST_CELLS_JUDGED + 1]
+        yield from sample.filter(pc.match_substring_regex(sample, _MARKED)).to_pylist()
+        yield from texts.filter(pc.match_substring_regex(texts, _MARKED)).unique().to_pylist()
+
+    return cells.guess_decimal(map(str.strip, numbers()), presume_point)
 
 
 def _cast(column: pa.Array, decimal: str | None) -> np.ndarray | None:
@@ -105,27 +212,27 @@ def _parse_plain(texts: pa.Array, decimal: str | None) -> np.ndarray:
     return pc.replace_substring(plain, ",", ".").cast("float64").fill_null(np.nan).to_numpy().copy()
 
 
-def _parse(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
-    codes, texts = _distinct(column)
+def _parse_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
+    codes, texts = columns.distinct_texts(column)
     values = _parse_plain(texts, decimal)
     others = np.flatnonzero(np.isnan(values))
-    spelt = dict(zip(texts.take(others).to_pylist(), others, strict=True))
-    if decimal and (odd := cells.find_contradiction(spelt, decimal)):
+    spelt = dict(zip(texts.take(others).to_pylist(), others.tolist(), strict=True))
+    odd = cells.find_contradiction(spelt, decimal) if decimal else None
+    if odd:
         cause = f"does not have the decimal mark {quote(decimal)}; correct it, or set --decimal"
-        raise BadCell(int(np.argmax(codes == spelt[odd])), cause)
+        raise BadCell(_first_with(spelt[odd], codes), cause)
     for cell, code in spelt.items():
         try:
             is_infinite = cell.lower().lstrip("+-") in ("inf", "infinity")
             values[code] = np.inf if is_infinite else cells.to_number(cell, decimal, unit)
         except ValueError as error:
-            raise BadCell(int(np.argmax(codes == code)), _cause(cell, error, unit)) from None
+            raise BadCell(_first_with(code, codes), _cause(cell, error, unit)) from None
     return values[codes]
 
 
 def may_be_plain(kind: pa.DataType) -> bool:
     """Whether `to_plain_numbers` takes a column of this type."""
-    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_null, columns.is_text)
-    return any(test(kind) for test in tests)
+    return columns.is_plain_number(kind) or pa.types.is_null(kind) or columns.is_text(kind)
 
 
 def to_plain_numbers(column: pa.Array, decimal: str | None) -> np.ndarray:
@@ -133,13 +240,14 @@ def to_plain_numbers(column: pa.Array, decimal: str | None) -> np.ndarray:
 
     Those cells are typed numbers, missing values, and digits with at most the decimal mark.
     """
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    if columns.is_plain_number(column.type):
         return column.to_numpy(zero_copy_only=False).astype(float)
     if pa.types.is_null(column.type):
         return np.full(len(column), np.nan)
-    if (values := _cast(column, decimal)) is not None:
+    values = _cast(column, decimal)
+    if values is not None:
         return values
-    codes, texts = _distinct(column)
+    codes, texts = columns.distinct_texts(column)
     values = _parse_plain(texts, decimal)
     others = np.flatnonzero(np.isnan(values))
     is_missing = pc.is_in(pc.utf8_lower(texts.take(others)), pa.array(cells.MISSING))
@@ -151,17 +259,19 @@ def to_numbers(column: pa.Array, decimal: str | None, unit: str) -> np.ndarray:
     """Finite floats, with NaN for missing values. Raises BadCell at the first of any other kind."""
     if unit.startswith(cells.DATE) and not pa.types.is_floating(column.type):
         return _to_days(column, unit)
-    values = None
     if columns.is_number(getattr(column.type, "value_type", column.type)):
-        decimal = "."  # the mark is a matter of text only
+        decimal = "."  # The mark is a matter of text only.
     if pa.types.is_boolean(column.type):
         column = column.cast("int8")
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    values = None
+    if columns.is_plain_number(column.type):
         values = to_plain_numbers(column, decimal)
     elif columns.is_text(column.type):
         values = _cast(column, decimal)
-    values = _parse(column, decimal, unit) if values is None else values
-    if (infinite := np.isinf(values)).any():
+    if values is None:
+        values = _parse_numbers(column, decimal, unit)
+    infinite = np.isinf(values)
+    if infinite.any():
         index = int(infinite.argmax())
         advice = _advise_missing(columns.to_text(column[index : index + 1])[0].as_py())
         raise BadCell(index, f"is not finite; {advice}")

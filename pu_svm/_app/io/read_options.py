@@ -20,6 +20,14 @@ def split_sheet(name: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (name, None)
 
 
+def _as_words(given: object) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return (str(given),)
+    return tuple(str(word) for word in given)
+
+
 class Reading(TypedDict, total=False):
     """The keyword arguments by which a public call takes the `ReadOptions`."""
 
@@ -48,8 +56,11 @@ class ReadOptions:
     known_names: tuple[str, ...] = ()  # a row that holds one of these is a header
 
     def __post_init__(self) -> None:
-        for name, choices in (("format", FORMATS), ("date_order", DATE_ORDERS)):
-            if (value := getattr(self, name)) not in (None, *choices):
+        for name, value, choices in [
+            ("format", self.format, FORMATS),
+            ("date_order", self.date_order, DATE_ORDERS),
+        ]:
+            if value not in (None, *choices):
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
@@ -59,6 +70,4 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except (LookupError, UnicodeError):
             raise InputError(f"encoding {self.encoding!r} is unknown") from None
-        given: object = () if self.missing is None else self.missing
-        words = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        object.__setattr__(self, "missing", tuple(map(str, words)))
+        object.__setattr__(self, "missing", _as_words(self.missing))

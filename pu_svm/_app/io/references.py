@@ -1,11 +1,18 @@
-"""The fields of a reference, and what each database and format calls them."""
+"""References: their fields, what each database and format calls them, and their records.
+
+Every format of references is read into the tags of RIS, and records are written from them.
+"""
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote
+
+from pu_svm._app.io import cells
+
+Tags = dict[str, list[str]]  # the values under each tag
 
 
 @dataclass(frozen=True)
@@ -17,60 +24,76 @@ class Field:
     wos: str = ""  # tags of Web of Science, in its plain text and as the header of its tables
     ovid: str = ""  # the header of Ovid's workbooks
     bibtex: str = ""
-    columns: str = ""  # the header of other tables, in lower case and without punctuation
+    columns: str = ""  # the header of other tables, in any case and with any spaces and punctuation
 
 
 FIELDS = {
     "title": Field(
-        "TI, T1, CT, BT, ST", "TI, BTI", "TI", "TI", "title",
-        "article title, document title, item title, primary title, display name",
+        ris="TI, T1, CT, BT, ST", medline="TI, BTI", wos="TI", ovid="TI", bibtex="title",
+        columns="article title, document title, item title, primary title, display name",
     ),
     "abstract": Field(
-        "AB, N2", "AB, OAB", "AB", "AB", "abstract",
-        "abstract note, notes abstract",
+        ris="AB, N2", medline="AB, OAB", wos="AB", ovid="AB", bibtex="abstract",
+        columns="abstract note, notes abstract",
     ),
     "keywords": Field(
-        "KW", "MH, OT", "DE, ID", "KF, KW, MH", "keywords, author_keywords, keyword",
-        "author keywords, manual tags, index keywords, keywords plus, mesh terms, subjects,"
-        " keywords display name",
+        ris="KW", medline="MH, OT", wos="DE, ID", ovid="KF, KW, MH",
+        bibtex="keywords, author_keywords, keyword",
+        columns="author keywords, manual tags, index keywords, keywords plus, mesh terms,"
+        " subjects, keywords display name",
     ),
     "authors": Field(
-        "AU, A1", "FAU, AU", "AU, AF", "AU", "author",
-        "author, author s, author names, contributors, author full names, first authors,"
+        ris="AU, A1", medline="FAU, AU", wos="AU, AF", ovid="AU", bibtex="author",
+        columns="author, author names, contributors, author full names, first authors,"
         " authorships author display name",
     ),
     "year": Field(
-        "PY, Y1, DA", "DP", "PY", "YR", "year, date",
-        "publication year, pubyear, published year, publication date year, publication date",
+        ris="PY, Y1, DA", medline="DP", wos="PY", ovid="YR", bibtex="year, date",
+        columns="publication year, pub year, published year, publication date year,"
+        " publication date",
     ),
     "journal": Field(
-        "T2, JF, JO, JA, J2", "JT", "SO", "JN, SO", "journal, journaltitle, booktitle",
-        "source title, publication title, journal book, journal name, journal title,"
+        ris="T2, JF, JO, JA, J2", medline="JT", wos="SO", ovid="JN, SO",
+        bibtex="journal, journaltitle, booktitle",
+        columns="source title, publication title, journal book, journal name, journal title,"
         " source title anthology title, primary location source display name, secondary title,"
         " venue, source",
     ),
-    "doi": Field("DO, DI, L3", "LID, AID", "DI", "DO", "doi", "item doi"),
-    "pmid": Field("PM", "PMID", "PM", "", "pmid", "pubmed id, pubmedid, medline pmid, ids pmid"),
-    "type": Field("TY"),
-    "url": Field("UR", "", "", "", "url", "link, external url"),
-    "volume": Field("VL", "VI", "VL", "VO", "volume", "journal volume, biblio volume"),
+    "doi": Field(
+        ris="DO, DI, L3", medline="LID, AID", wos="DI", ovid="DO", bibtex="doi", columns="item doi",
+    ),
+    "pmid": Field(
+        ris="PM", medline="PMID", wos="PM", bibtex="pmid",
+        columns="pubmed id, medline pmid, ids pmid",
+    ),
+    "type": Field(ris="TY"),
+    "url": Field(ris="UR", bibtex="url", columns="link, external url"),
+    "volume": Field(
+        ris="VL", medline="VI", wos="VL", ovid="VO", bibtex="volume",
+        columns="journal volume, biblio volume",
+    ),
     "issue": Field(
-        "IS", "IP", "IS", "IP", "number, issue",
-        "issue number, journal issue, biblio issue, number",
+        ris="IS", medline="IP", wos="IS", ovid="IP", bibtex="number, issue",
+        columns="issue number, journal issue, biblio issue, number",
     ),
     "pages": Field(
-        "SP", "PG", "BP", "PG", "pages",
-        "pagination, start page, page start, first page, biblio first page",
+        ris="SP", medline="PG", wos="BP", ovid="PG", bibtex="pages",
+        columns="pagination, start page, page start, first page, biblio first page",
     ),
 }  # fmt: skip
 TEXT_FIELDS = ("title", "abstract", "keywords")
 ID_FIELDS = ("doi", "pmid")
-_DOI = re.compile(r"10\.\d+/\S*[^\s.,;}]")
 OWN_FIELDS = "ris"  # the column that holds the whole record, in the tags of RIS
 
+_LIST_FIELDS = ("keywords", "authors")
 # Tables of other things have these columns too, so they are no sign of references.
-_COMMON_NAMES = ("source", "venue", "contributors", "display name")
+_COMMON_NAMES = ("source", "venue", "contributors", "displayname")
 _OWN_ID = re.compile(r"((record|paper|article|study|ref|reference|document) )?id|key|covidence")
+_DOI = re.compile(r"10\.\d+/\S*[^\s.,;}]")
+_PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
+_TAGGED_VALUE = re.compile(
+    r"^([A-Z][A-Z0-9])  -(.*(?:\n(?![A-Z][A-Z0-9]  -).*)*+)\n?", re.MULTILINE
+)
 
 
 def names_in(field: str, format: str) -> list[str]:
@@ -79,19 +102,19 @@ def names_in(field: str, format: str) -> list[str]:
 
 
 def _spelling(name: str) -> str:
-    """`pageStart`, `Page start` and `page_start` alike give "page start". A tag is in capitals."""
+    """`pageStart`, `Page start` and `page_start` alike give "pagestart". A tag is in capitals."""
     if len(name) == 2:
         return name if name == "id" else name.upper()
-    words = re.sub(r"(?<=[a-z]{4})(?=[A-Z][a-z])", " ", name).lower()
-    return " ".join(re.findall(r"[^\W_]+", words))
+    return cells.words_of(name).replace(" ", "")
 
 
 def _column_names(field: str) -> list[str]:
     # Ovid's tags come first, as it uses the tag of Web of Science's issue for the ISSN.
     tags = [*names_in(field, "ovid"), *names_in(field, "wos")]
-    return [field, *names_in(field, "columns"), *tags]
+    return [_spelling(name) for name in [field, *names_in(field, "columns"), *tags]]
 
 
+_RIS_TAGS = {field: names_in(field, "ris") for field in FIELDS}
 _COLUMN_NAMES = {field: _column_names(field) for field in FIELDS}
 _FIELD_OF = {name: field for field, names in _COLUMN_NAMES.items() for name in names}
 del _FIELD_OF["ID"]  # it holds keywords only in a table of Web of Science's tags
@@ -105,15 +128,19 @@ def field_of(name: str) -> str | None:
 def _are_tags(names: Sequence[str]) -> bool:
     """Whether a header is made of two-letter tags, as those of Web of Science and Ovid are."""
     # Ti and Ab, written so, are titanium and albite in a table of rocks.
-    return {"TI", "AB"} <= {*names} or {"TI", "SO"} <= {name.upper() for name in names}
+    return {"TI", "AB"} <= set(names) or {"TI", "SO"} <= {name.upper() for name in names}
 
 
 @lru_cache(maxsize=16)
 def _columns_of_fields(names: tuple[str, ...]) -> dict[str, str]:
     are_tags = _are_tags(names)
     spelt = {_spelling(name): name for name in reversed(names) if are_tags or len(name) > 2}
-    found = {field: [*filter(None, map(spelt.get, own))] for field, own in _COLUMN_NAMES.items()}
-    return {field: columns[0] for field, columns in found.items() if columns}
+    columns = {}
+    for field, spellings in _COLUMN_NAMES.items():
+        found = [spelt[spelling] for spelling in spellings if spelling in spelt]
+        if found:
+            columns[field] = found[0]
+    return columns
 
 
 def column_for(field: str, names: Iterable[str]) -> str | None:
@@ -133,7 +160,7 @@ def are_references(names: Iterable[str]) -> bool:
     has_id = not sure.isdisjoint(ID_FIELDS)
     if "abstract" in columns:
         return "title" in columns or has_id
-    n_signs = has_id + ("journal" in sure) + ("authors" in sure)
+    n_signs = sum([has_id, "journal" in sure, "authors" in sure])
     is_mostly_fields = 2 * len(columns) >= len(names) and (has_id or "journal" in sure)
     return "title" in columns and (n_signs > 1 or is_mostly_fields)
 
@@ -146,7 +173,117 @@ def doi_in(text: str) -> str:
 
 def own_id_column(names: Iterable[str]) -> str | None:
     """The column by which a table of references numbers its own records, if it has one."""
-    names = [*names]
+    names = list(names)
     if _are_tags(names) and "ID" in names:
         names.remove("ID")
-    return next((name for name in names if _OWN_ID.fullmatch(_spelling(name).lower())), None)
+    return next((name for name in names if _OWN_ID.fullmatch(cells.words_of(name))), None)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One record in RIS."""
+
+    tags: Tags
+    text: str  # all its lines but the last, ER
+
+    def _links(self) -> list[str]:
+        return self.tags.get("UR", []) + self.tags.get("L2", [])
+
+    def _pmid(self) -> str:
+        """RIS has no tag for it, so each database puts it somewhere else."""
+        tags = self.tags
+        database = " ".join(tags.get("DB", []) + tags.get("DP", [])).lower()
+        candidates = list(tags.get("PM", []))
+        if "embase" in database:
+            candidates += tags.get("C5", [])
+        elif "scopus" in database:
+            candidates += tags.get("C2", [])
+        elif re.search("pubmed|medline|nlm", database):
+            candidates += tags.get("AN", [])
+        candidates += _PUBMED_LINK.findall(" ".join(self._links()))
+        return next(filter(str.isdecimal, candidates), "")
+
+    def to_row(self) -> dict[str, str]:
+        """The text of each of `FIELDS`, and under `OWN_FIELDS` the whole record."""
+        tags = self.tags
+        row = {}
+        for field, own in _RIS_TAGS.items():
+            values = next((tags[tag] for tag in own if any(tags.get(tag, ()))), [])
+            separator = "; " if field in _LIST_FIELDS else " "
+            row[field] = separator.join(filter(None, values))
+        year = re.search(r"\d{4}", row["year"])
+        row["year"] = year[0] if year else ""
+        doi_links = [link for link in self._links() if "doi.org/" in link]
+        row["doi"] = doi_in(" ".join([row["doi"], *doi_links]))
+        row["pmid"] = self._pmid()
+        row["url"] = row["url"].partition(" ")[0]
+        last_page = tags["EP"][0] if tags.get("EP") else ""
+        if row["pages"] and last_page and "-" not in row["pages"]:
+            row["pages"] += f"-{last_page}"
+        row[OWN_FIELDS] = self.text
+        return row
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _to_text(tags: Tags) -> str:
+    pairs = ((tag, one_line(value)) for tag, values in tags.items() for value in values)
+    return "\n".join(f"{tag}  - {value}" for tag, value in pairs if value)
+
+
+def translate(own: Tags, format: str, settled: Tags) -> Reference:
+    """A record of another format, whose names for the fields are those of `format` in `FIELDS`.
+
+    `settled` has the RIS tags that its reader has filled. What no tag holds goes into a note.
+    """
+    tags = {"TY": ["JOUR"]}
+    left = dict(own)
+    for field, ris_tags in _RIS_TAGS.items():
+        names = [name for name in names_in(field, format) if any(own.get(name, ()))]
+        if field != "keywords":  # Keywords of all kinds are joined. Otherwise the best name wins.
+            names = names[:1]
+        for name in names:
+            tags.setdefault(ris_tags[0], []).extend(one_line(value) for value in own[name])
+            left.pop(name, None)
+    tags |= settled
+    note = "; ".join(f"{name}: {value}" for name, values in left.items() for value in values)
+    return Reference(tags, _to_text(tags | {"N1": [*tags.get("N1", ()), note]}))
+
+
+def _with_gains(own: str, tags: Tags) -> str:
+    """A record's own text, with the fields that its row gained when copies were merged into it."""
+    stored: Tags = {}
+    for tag, value in _TAGGED_VALUE.findall(own):
+        stored.setdefault(tag, []).append(one_line(value))
+    had = Reference(stored, own).to_row()
+    lacking = [ris_tags[0] for field, ris_tags in _RIS_TAGS.items() if not had[field]]
+    gains = {tag: tags[tag] for tag in lacking if tag != "TY"}  # A second TY would start a record.
+    if len(one_line(tags["AB"][0])) > len(had["abstract"]):
+        own = _TAGGED_VALUE.sub(lambda match: "" if match[1] == "AB" else match[0], own).rstrip()
+        gains["AB"] = tags["AB"]
+    return "\n".join(filter(None, [own, _to_text(gains)]))
+
+
+def to_ris(row: Mapping[str, str]) -> str:
+    """A row of texts as a record: its own tags if it came from one, and else its columns.
+
+    The other columns, such as the rank, go into a note.
+    """
+    left = {name: text for name, text in row.items() if text}
+    own = left.pop(OWN_FIELDS, "")
+    tags: Tags = {"TY": ["JOUR"]}
+    names = tuple(row)
+    for field, ris_tags in _RIS_TAGS.items():
+        text = left.pop(column_for(field, names) or field, "")
+        if field != "type" or re.fullmatch(r"[A-Z]{3,7}", text):
+            tags[ris_tags[0]] = text.split(";") if field in _LIST_FIELDS else [text]
+    # A cell that is not one whole record could pass for several.
+    if own.startswith("TY  - ") and not re.search(r"[\r\n](TY|ER|PMID)\s*-", own):
+        record = _with_gains(own, tags)
+    else:
+        pmid = tags.pop("PM")
+        record = _to_text(tags | {"AN": pmid, "DB": ["PubMed"] if pmid[0] else []})
+    note = "; ".join(f"{name.lower()}: {text}" for name, text in left.items())
+    return "\n".join(filter(None, [record, _to_text({"N1": [note]}), "ER  - \n\n"]))

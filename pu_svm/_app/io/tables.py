@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
@@ -21,15 +22,28 @@ from pu_svm._base.source import Source
 Record = tuple[int, list[str]]  # the number of its first line, and its cells
 Run = tuple[pa.Table, np.ndarray]  # records as columns of text, and the first line of each
 
-HEAD_ROWS = 200  # the layout is judged from this many
+HEAD_ROWS = 200  # The layout is judged from this many records.
+MOST_COLUMNS_JUDGED = 300
 
+_MOST_ROWS_JUDGED = 50
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _USUAL_NAMES = frozenset(
     {"id", "label", "class", "target", "name", "title", "text", "abstract", "message", "category"}
 )
-MOST_COLUMNS_JUDGED = 300
-_MOST_ROWS_JUDGED = 50
-_SHORTEST_RUN = 4  # fewer numbers in equal steps are often chance
+_YEARS = range(1801, 2200)
+_SHORTEST_RUN = 4  # Fewer numbers in equal steps are often chance.
+_MOST_WORDS_IN_NAME = 3
+_PROSE_WORDS = 6  # A cell with more words is prose.
+_ROWS_A_CATEGORY = 4  # Where each value fills this many rows on average, they are categories.
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts among the first records."""
+
+    header: Record | None
+    body: list[Record]  # the first rows of data
+    width: int
 
 
 def usual_width(records: list[Record]) -> tuple[int, float]:
@@ -51,8 +65,18 @@ def _is_value(cell: str) -> bool:
     return cells.is_number(cell) or cells.is_date(cell)
 
 
+def _are_mostly_values(column: Sequence[str]) -> bool:
+    return 2 * sum(map(_is_value, column)) > len(column)
+
+
+def _judged(row: list[str], body: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """As much of a row, and of the whole rows below it, as is looked at."""
+    row = row[:MOST_COLUMNS_JUDGED]
+    return row, [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]
+
+
 def _is_year(cell: str) -> bool:
-    return len(cell) == 4 and cell.isdecimal() and 1800 < int(cell) < 2200
+    return len(cell) == 4 and cell.isdecimal() and int(cell) in _YEARS
 
 
 def _runs_in_order(row: list[str]) -> bool:
@@ -74,34 +98,37 @@ def _could_be_data(header: list[str], known_names: tuple[str, ...]) -> bool:
     return all(map(_is_value, header)) and not set(header) <= set(known_names)
 
 
-def _header_vote(cell: str, below: list[str]) -> float:
+def _is_short(cell: str) -> bool:
+    return len(cell.split()) <= _MOST_WORDS_IN_NAME
+
+
+def _header_vote(cell: str, below: Sequence[str]) -> float:
     """Above zero if `cell` looks like the name of the values `below`, under zero if like one."""
     below = [other for other in below if not cells.is_missing(other)]
     if cells.is_missing(cell) or not below:
         return 0
-    if 2 * sum(map(_is_value, below)) > len(below):
+    if _are_mostly_values(below):
         if _is_year(cell) and not any(len(other) == 4 and other.isdecimal() for other in below):
             return 1
         return -1 if _is_value(cell) else 2
-    if cells.fold(cell) in map(cells.fold, below) or len(cell.split()) > 6:
+    if cells.fold(cell) in map(cells.fold, below) or len(cell.split()) > _PROSE_WORDS:
         return -1
     if cells.fold(cell) in _USUAL_NAMES:
         return 2
     if all(re.search(r"\d", other) for other in below):
         return -1 if re.search(r"\d", cell) else 1
-    if 4 * len(set(below)) <= len(below) or median(len(other.split()) for other in below) > 6:
-        return 0.5 if len(cell.split()) <= 3 else 0
-    return 0
+    are_categories = _ROWS_A_CATEGORY * len(set(below)) <= len(below)
+    are_prose = median(len(other.split()) for other in below) > _PROSE_WORDS
+    return 0.5 if (are_categories or are_prose) and _is_short(cell) else 0
 
 
 def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
     known = {cells.fold(name) for name in known_names if not cells.is_number(name)}
     if known and known.intersection(map(cells.fold, row)):
         return True
-    row = row[:MOST_COLUMNS_JUDGED]
-    body = [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]
+    row, body = _judged(row, body)
     if not body:
-        return not any(map(_is_value, row)) and all(len(cell.split()) <= 3 for cell in row)
+        return not any(map(_is_value, row)) and all(map(_is_short, row))
     if cells.fold(row[0]) == "id" and all(cells.fold(other[0]) != "id" for other in body):
         return True
     if _runs_in_order(row) and not any(map(_runs_in_order, body)):
@@ -109,18 +136,21 @@ def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ..
         alike = all(
             cell.isdecimal() and len(cell) < 3 for other in [row, *body] for cell in other[1:]
         )
-        if len(row) > 4 or not alike:
+        if len(row) > _SHORTEST_RUN or not alike:
             return True
-    return sum(map(_header_vote, row, map(list, zip(*body, strict=True)))) > 0
+    columns = zip(*body, strict=True)
+    return sum(_header_vote(cell, below) for cell, below in zip(row, columns, strict=True)) > 0
 
 
 def _header_evidence(row: list[str], body: list[list[str]]) -> tuple[bool, bool]:
     """Two signs of a header: it holds several usual names, and it has a word above numbers."""
-    below = (other for other in body[:_MOST_ROWS_JUDGED] if len(other) == len(row))
-    return len(_USUAL_NAMES.intersection(map(cells.fold, row))) > 1, any(
-        not cells.is_missing(name) and 2 * sum(map(_is_value, column)) > len(column)
+    has_usual_names = len(_USUAL_NAMES.intersection(map(cells.fold, row))) > 1
+    below = [other for other in body[:_MOST_ROWS_JUDGED] if len(other) == len(row)]
+    names_numbers = any(
+        not cells.is_missing(name) and _are_mostly_values(column)
         for name, *column in zip(row, *below, strict=True)
     )
+    return has_usual_names, names_numbers
 
 
 def _count_unnamed(header: list[str]) -> int:
@@ -146,7 +176,8 @@ def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str,
     def names_every_column(row: list[str]) -> bool:
         """Whether it names every column, apart from an index in front or a last one of notes."""
         n_names = len(set(row) - {""})
-        return _count_unnamed(row) + n_names == width or n_names == width - 1 > 2
+        lacks_only_one = n_names == width - 1 and n_names > 2
+        return _count_unnamed(row) + n_names == width or lacks_only_one
 
     fullest = max(map(n_filled, rows))
     # The row below pandas' unnamed index, such as 0,1,2, can look like names.
@@ -156,37 +187,41 @@ def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str,
     n_titles = 0
     while n_titles < len(rows) - 1 and could_be_title(rows[n_titles]):
         n_titles += 1
+    candidates = [start for start in range(n_titles + 1) if could_be_header(start)]
+    if not candidates:
+        for start, row in enumerate(rows):
+            is_lone_title = width > 1 and len(row) == 1 and not _is_value(row[0])
+            if not is_lone_title:
+                return start
+        return 0
     # The header is the lowest candidate, unless that is a row of text under a whole header.
-    candidates = filter(could_be_header, range(n_titles, -1, -1))
-    if (lowest := next(candidates, None)) is not None:
-        highest = min((s for s in candidates if names_every_column(rows[s])), default=lowest)
-        high, low = (_header_evidence(rows[s], rows[lowest + 1 :]) for s in (highest, lowest))
-        return highest if high > low or not any(low) else lowest
-    lone = (len(row) == 1 < width and not _is_value(row[0]) for row in rows)
-    return next((index for index, is_title in enumerate(lone) if not is_title), 0)
+    lowest = candidates[-1]
+    highest = next((start for start in candidates if names_every_column(rows[start])), lowest)
+    for_highest = _header_evidence(rows[highest], rows[lowest + 1 :])
+    for_lowest = _header_evidence(rows[lowest], rows[lowest + 1 :])
+    return highest if for_highest > for_lowest or not any(for_lowest) else lowest
 
 
 def _holds_units(row: list[str], body: list[list[str]]) -> bool:
-    """Whether the row under a header has only units above columns of numbers, such as kg or [m],
-    and blanks or dashes for the columns that have none."""
-    row = row[:MOST_COLUMNS_JUDGED]
-    body = [other[: len(row)] for other in body[:_MOST_ROWS_JUDGED] if len(other) >= len(row)]
-    if len(row) < 2 or len(body) < 2 or any(char.isdecimal() for cell in row for char in cell[:1]):
+    """Whether the row under a header has only units, such as kg above numbers, or [m].
+
+    The columns that have no unit may have a blank or a dash.
+    """
+    row, body = _judged(row, body)
+    if len(row) < 2 or len(body) < 2 or any(cell[:1].isdecimal() for cell in row):
         return False
 
-    def is_unit(cell: str, *below: str) -> bool:
+    def is_unit(cell: str, below: Sequence[str]) -> bool:
         if cell in below or _is_value(cell) or (cell != "-" and cells.is_missing(cell)):
             return False
         is_bracketed = cell[0] + cell[-1] in ("()", "[]")
-        return cell == "-" or is_bracketed or 2 * sum(map(_is_value, below)) > len(below)
+        return cell == "-" or is_bracketed or _are_mostly_values(below)
 
-    return any(row) and all(is_unit(*col) for col in zip(row, *body, strict=True) if col[0])
+    columns = zip(row, zip(*body, strict=True), strict=True)
+    return any(row) and all(is_unit(cell, below) for cell, below in columns if cell)
 
 
-def split_head(
-    source: Source, head: list[Record], options: ReadOptions
-) -> tuple[Record | None, list[Record], int]:
-    """The header if there is one, the records under it, and the table's width."""
+def find_layout(source: Source, head: list[Record], options: ReadOptions) -> Layout:
     width, _ = usual_width(head)
     rows = [row for _, row in head]
     start = _count_title_rows(rows, width, options.known_names)
@@ -206,19 +241,20 @@ def split_head(
                 " as they run in order; --header confirms it, and --no-header makes them a row"
             )
     if not has_header:
-        return None, head[start:], width
+        return Layout(header=None, body=head[start:], width=width)
 
-    (line, names), body = head[start], head[start + 1 :]
+    line, names = head[start]
+    body = head[start + 1 :]
     if body and _holds_units(body[0][1], rows[start + 2 :]):
         warn(f"{source.name}, line {body[0][0]}: left out the row of units under the header")
         body = body[1:]
     while len(names) > width and not names[-1]:
         names = names[:-1]
     all_longer = len(names) == width - 1 and all(len(row) == width and row[-1] for _, row in body)
-    if all_longer and len({row[0] for _, row in body}) == len(body) > 2:
+    if all_longer and len(body) > 2 and len({row[0] for _, row in body}) == len(body):
         warn(f"{source.name}: the header is one name short, so column 1 was taken for row names")
         names = ["", *names]
-    return (line, names), body, len(names)
+    return Layout(header=(line, names), body=body, width=len(names))
 
 
 def _rows_equal_to(table: pa.Table, row: list[str]) -> np.ndarray:
@@ -230,15 +266,21 @@ def _rows_equal_to(table: pa.Table, row: list[str]) -> np.ndarray:
     return found
 
 
+def _ends_in_totals(table: pa.Table) -> bool:
+    last_row = ((column[-1].as_py() or "").strip() for column in table.columns)
+    return _TOTAL.fullmatch(next(last_row)) is not None and any(map(cells.is_number, last_row))
+
+
 def _data_rows(source: Source, runs: Iterator[Run], header: Record | None) -> Iterator[Run]:
     """`runs` without empty rows, repeats of the header and a last row of totals."""
     held: Run | None = None  # a row like totals, which is data after all if another follows
     for table, lines in runs:
         keep = np.ones(len(table), bool)
         keep[_rows_equal_to(table, [""] * table.num_columns)] = False
-        for index in _rows_equal_to(table, header[1]) if header and len(header[1]) > 1 else ():
-            warn(f"{source.name}, line {lines[index]}: left out a repeat of the header")
-            keep[index] = False
+        if header and len(header[1]) > 1:
+            for index in _rows_equal_to(table, header[1]):
+                warn(f"{source.name}, line {lines[index]}: left out a repeat of the header")
+                keep[index] = False
         if not keep.any():
             continue
         if not keep.all():
@@ -246,9 +288,9 @@ def _data_rows(source: Source, runs: Iterator[Run], header: Record | None) -> It
         if held:
             yield held
             held = None
-        last = (column[-1].as_py() or "" for column in table.columns)
-        if _TOTAL.fullmatch(next(last).strip()) and any(cells.is_number(c.strip()) for c in last):
-            held, table, lines = (table[-1:], lines[-1:]), table[:-1], lines[:-1]
+        if _ends_in_totals(table):
+            held = table[-1:], lines[-1:]
+            table, lines = table[:-1], lines[:-1]
         yield table, lines
     if held:
         warn(f"{source.name}, line {held[1][0]}: left out the last row, which holds totals")
@@ -257,30 +299,42 @@ def _data_rows(source: Source, runs: Iterator[Run], header: Record | None) -> It
 def to_batches(
     source: Source,
     runs: Iterator[Run],
-    header: Record | None,
-    width: int,
-    options: ReadOptions,
+    layout: Layout,
+    *,
+    decimal: str | None,
     description: str,
     format: str,
     presume_point: bool = True,
 ) -> Iterator[Batch]:
-    """`presume_point` says whether 1.234 is a fraction when no other number shows the mark."""
-    names = distinct_names(source.name, header[1]) if header else position_names(width)
-    description += f", header on line {header[0]}" if header else ", no header"
-    index_names = tuple(names[: _count_unnamed(header[1])]) if header else ()
-    decimal, first_row = options.decimal, 1
-    for table, line in _data_rows(source, runs, header):
+    """`runs` as batches. If `decimal` is None, the numbers settle the mark as they come.
+
+    `presume_point` says whether 1.234 is a fraction when no other number shows the mark.
+    """
+    if layout.header:
+        line, header = layout.header
+        names = distinct_names(source.name, header)
+        index_names = tuple(names[: _count_unnamed(header)])
+        description += f", header on line {line}"
+    else:
+        names = position_names(layout.width)
+        index_names = ()
+        description += ", no header"
+    first_row = 1
+    for table, lines in _data_rows(source, runs, layout.header):
+        if not len(table):
+            continue
         decimal = decimal or numbers.guess_decimal(table, presume_point)
-        for part in table.combine_chunks().to_batches(CHUNK_ROWS) if len(table) else ():
+        for part in table.combine_chunks().to_batches(CHUNK_ROWS):
             yield Batch(
-                source.name,
-                first_row + np.arange(len(part)),
-                dict(zip(names, part.columns, strict=True)),
-                line=line[: len(part)],
+                file=source.name,
+                row=first_row + np.arange(len(part)),
+                columns=dict(zip(names, part.columns, strict=True)),
+                line=lines[: len(part)],
                 layout=description + (", decimal commas" if decimal == "," else ""),
                 format=format,
-                named=header is not None,
+                named=layout.header is not None,
                 decimal=decimal,
                 index_names=index_names,
             )
-            first_row, line = first_row + len(part), line[len(part) :]
+            first_row += len(part)
+            lines = lines[len(part) :]

@@ -16,8 +16,7 @@ import pyarrow.compute as pc
 from pu_svm._app.io import columns
 from pu_svm._app.io.batch import NameIndex
 from pu_svm._app.io.limits import CHUNK_ROWS
-from pu_svm._app.io.references import FIELDS, OWN_FIELDS, column_for
-from pu_svm._app.io.ris_records import to_ris
+from pu_svm._app.io.references import FIELDS, OWN_FIELDS, column_for, one_line, to_ris
 from pu_svm._app.io.spreadsheet import protect, write_workbook
 from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._base.messages import printable, quote, warn
@@ -46,7 +45,8 @@ def _csv_cells(column: pa.Array, delimiter: str, on_screen: bool) -> pa.Array:
     texts = protect(texts.fill_null(""))
     if on_screen:
         texts = pa.array(map(printable, texts.to_pylist()), pa.string())
-    if not pc.any(special := pc.match_substring_regex(texts, f'[{delimiter}"\r\n]')).as_py():
+    special = pc.match_substring_regex(texts, f'[{delimiter}"\r\n]')
+    if not pc.any(special).as_py():
         return texts
     # A lone CR would end the row for some readers.
     escaped = pc.replace_substring(pc.replace_substring(texts, '"', '""'), "\r", "\n")
@@ -60,8 +60,8 @@ def _csv_blocks(tables: Iterable[pa.Table], delimiter: str, on_screen: bool) -> 
             names = _csv_cells(pa.array(table.column_names), delimiter, on_screen)
             yield (delimiter.join(names.to_pylist()) + "\n").encode()
         for part in filter(len, table.to_batches(CHUNK_ROWS)):
-            cells = (_csv_cells(column, delimiter, on_screen) for column in part.columns)
-            lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
+            texts = [_csv_cells(column, delimiter, on_screen) for column in part.columns]
+            lines = pc.binary_join_element_wise(*texts, delimiter, null_handling="replace")
             text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
             yield bytes(text[0].as_buffer()) + b"\n"
 
@@ -91,7 +91,7 @@ def _write_parquet(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
         writer = None
         for table in tables:
             if writer is None:
-                fields = (f.with_type(_stored_type(f.type)) for f in table.schema)
+                fields = [field.with_type(_stored_type(field.type)) for field in table.schema]
                 writer = stack.enter_context(pq.ParquetWriter(stream, pa.schema(fields)))
             parts = list(map(_conformed, table.columns, writer.schema))
             writer.write_table(pa.table(parts, schema=writer.schema), _ROW_GROUP_ROWS)
@@ -113,7 +113,8 @@ def _json_values(column: pa.Array) -> list[object]:
 def _write_json_lines(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
     for part in _parts(tables):
-        names, rows = part.schema.names, zip(*map(_json_values, part.columns), strict=True)
+        names = part.schema.names
+        rows = zip(*map(_json_values, part.columns), strict=True)
         text = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
         stream.write(text.translate(_OTHER_LINE_ENDS).encode())
 
@@ -124,8 +125,10 @@ def _parts(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
 
 def _rows_of_text(tables: Iterable[pa.Table], needs: Needs) -> Iterator[dict[str, str]]:
     for part in _parts(tables):
-        needs(names := part.schema.names)
-        for row in zip(*(columns.to_text(c).to_pylist() for c in part.columns), strict=True):
+        names = part.schema.names
+        needs(names)
+        texts = [columns.to_text(column).to_pylist() for column in part.columns]
+        for row in zip(*texts, strict=True):
             yield dict(zip(names, row, strict=True))
 
 
@@ -145,19 +148,23 @@ def _fasta_columns(names: list[str]) -> list[str]:
     index = NameIndex(names)
     if not index.find("sequence"):
         raise InputError("FASTA is made from sequences, or from a table with a column 'sequence'")
-    return [*filter(None, map(index.find, (*_FASTA_ID_COLUMNS, "description", "sequence")))]
+    found = [index.find(name) for name in (*_FASTA_ID_COLUMNS, "description", "sequence")]
+    return [name for name in found if name]
 
 
 def _write_fasta(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
     """Each header has the id, the description, and then the other columns as name=value."""
     for number, row in enumerate(_rows_of_text(tables, _fasta_columns), 1):
-        cells = {name.lower(): " ".join(text.split()) for name, text in row.items()}
+        left = {name.lower(): one_line(text) for name, text in row.items()}
         # At the start of a line, > would make it a header and ; a comment.
-        letters = re.sub(r"[ >;]", "", cells.pop("sequence", ""))
-        ids = (cells.pop(column, "") for column in _FASTA_ID_COLUMNS)
-        name = next(filter(None, ids), f"sequence{number}")
-        words = [name.replace(" ", "_"), cells.pop("description", "")]
-        words += [f"{'_'.join(key.split())}={text}" for key, text in cells.items() if text]
+        letters = re.sub(r"[ >;]", "", left.pop("sequence", ""))
+        name = f"sequence{number}"
+        for column in _FASTA_ID_COLUMNS:
+            if left.get(column):
+                name = left.pop(column)
+                break
+        words = [name.replace(" ", "_"), left.pop("description", "")]
+        words += [f"{'_'.join(key.split())}={text}" for key, text in left.items() if text]
         starts = range(0, len(letters), _FASTA_LINE_LENGTH)
         lines = (letters[start : start + _FASTA_LINE_LENGTH] + "\n" for start in starts)
         stream.write(f">{' '.join(filter(None, words))}\n{''.join(lines)}".encode())
@@ -201,7 +208,8 @@ def write_table(path: StrPath, tables: Iterable[pa.Table]) -> None:
         else:
             sys.stdout.writelines(map(bytes.decode, _csv_blocks(tables, ",", on_screen=False)))
         return
-    if (suffix := _suffix(path)) in _NOT_WRITTEN:
+    suffix = _suffix(path)
+    if suffix in _NOT_WRITTEN:
         warn(f"{path}: written as CSV; the other formats are {', '.join(_WRITERS)}")
     with write_bytes(path) as stream:
         _WRITERS.get(suffix, _CSV).write(stream, tables)

@@ -8,16 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
+from pu_svm import fit_files
 from pu_svm._app.io import limits
-from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm.exceptions import InputError
 
 X = np.array([[0, 2.5, 0], [0, 0, 0], [1, 0, -3], [4, 0, 0], [0, 5, 6]])
-
-
-def read(path):
-    return [rows for file in open_files([path], ReadOptions()) for rows in file.chunks()]
 
 
 @pytest.mark.parametrize(
@@ -30,17 +25,17 @@ def read(path):
         lambda path: sparse.save_npz(path, sparse.coo_matrix(X)),
     ],
 )
-def test_npz_columns_are_libsvm_indices_from_one(tmp_path, monkeypatch, save):
+def test_npz_columns_are_libsvm_indices_from_one(chunks_of, tmp_path, monkeypatch, save):
     monkeypatch.setattr(limits, "CHUNK_ROWS", 2)
     save(tmp_path / "x.npz")
-    chunks = read(tmp_path / "x.npz")
+    chunks = chunks_of(tmp_path / "x.npz")
     assert [rows.row.tolist() for rows in chunks] == [[1, 2], [3, 4], [5]]
     np.testing.assert_array_equal(np.vstack([rows.matrix[:, 1:4].toarray() for rows in chunks]), X)
 
 
-def test_npz_vectors_are_columns(tmp_path):
+def test_npz_vectors_are_columns(chunks_of, tmp_path):
     np.savez(tmp_path / "x.npz", X=X, y=X[:, 0] > 0, id=list("abcde"))
-    (rows,) = read(tmp_path / "x.npz")
+    (rows,) = chunks_of(tmp_path / "x.npz")
     assert rows.texts("y").tolist() == list("00110")
     assert rows.texts("id").tolist() == list("abcde")
 
@@ -48,7 +43,7 @@ def test_npz_vectors_are_columns(tmp_path):
 def test_npz_is_never_unpickled(tmp_path):
     np.savez(tmp_path / "x.npz", X=X.astype(object))
     with pytest.raises(InputError, match=r"x\.npz: .*pickled"):
-        read(tmp_path / "x.npz")
+        fit_files(tmp_path / "x.npz")
 
 
 def test_npz_that_claims_a_huge_shape_allocates_nothing(tmp_path):
@@ -58,7 +53,7 @@ def test_npz_that_claims_a_huge_shape_allocates_nothing(tmp_path):
     with zipfile.ZipFile(tmp_path / "x.npz", "w") as archive:
         archive.writestr("X.npy", header.getvalue())
     with pytest.raises(InputError, match="smaller than its shape"):
-        read(tmp_path / "x.npz")
+        fit_files(tmp_path / "x.npz")
 
 
 @pytest.mark.parametrize(
@@ -68,10 +63,10 @@ def test_malformed_sparse_npz(tmp_path, indices, indptr):
     parts = {"data": [1.0, 2.0], "indices": indices, "indptr": indptr}
     np.savez(tmp_path / "x.npz", format="csr", shape=(2, 2), **parts)
     with pytest.raises(InputError, match=r"x\.npz: cannot be read"):
-        read(tmp_path / "x.npz")
+        fit_files(tmp_path / "x.npz")
 
 
-def test_parquet_types(tmp_path):
+def test_parquet_types(chunks_of, tmp_path):
     table = {
         "id": [2**60 + 1, None],
         "x": [0.5, None],
@@ -81,7 +76,7 @@ def test_parquet_types(tmp_path):
         "vector": [[1.0, 2.0], [3.0, 4.0]],
     }
     pq.write_table(pa.table(table), tmp_path / "t")
-    (rows,) = read(tmp_path / "t")
+    (rows,) = chunks_of(tmp_path / "t")
     assert {name: rows.texts(name).tolist() for name in rows.columns} == {
         "id": [str(2**60 + 1), ""],
         "x": ["0.5", ""],
@@ -93,14 +88,21 @@ def test_parquet_types(tmp_path):
     }
 
 
-def test_partitioned_parquet_in_natural_order(tmp_path):
+def test_partitioned_parquet_in_natural_order(chunks_of, tmp_path):
     for shard in (10, 2):
         (tmp_path / f"shard={shard}").mkdir()
         part = tmp_path / f"shard={shard}" / "part.parquet"
         pq.write_table(pa.table({"x": [1, 2, 3]}), part, row_group_size=2)
     (tmp_path / "_SUCCESS").touch()
-    found = [(rows.texts("shard")[0], rows.row.tolist()) for rows in read(tmp_path)]
+    found = [(rows.texts("shard")[0], rows.row.tolist()) for rows in chunks_of(tmp_path)]
     assert found == [("2", [1, 2]), ("2", [3]), ("10", [1, 2]), ("10", [3])]
+
+
+def test_the_values_of_folders_stay_as_they_are_written(chunks_of, tmp_path):
+    for value in ("007", "__HIVE_DEFAULT_PARTITION__"):
+        (tmp_path / f"code={value}").mkdir()
+        pq.write_table(pa.table({"x": [1]}), tmp_path / f"code={value}" / "part.parquet")
+    assert [rows.texts("code")[0] for rows in chunks_of(tmp_path)] == ["007", ""]
 
 
 def test_cut_parquet(tmp_path):
@@ -108,4 +110,4 @@ def test_cut_parquet(tmp_path):
     pq.write_table(pa.table({"x": [1, 2, 3]}), path)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match=r"t\.parquet: cannot be read as Parquet"):
-        read(path)
+        fit_files(path)

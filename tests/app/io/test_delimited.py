@@ -11,9 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pu_svm._app.io import cells, tables
-from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.limits import MAX_COLUMNS
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._app.io.readers import delimited
 from pu_svm._base.source import Source
 from pu_svm.exceptions import InputError, InputWarning
@@ -23,12 +21,11 @@ SEMICOLONS = "name;size;count\nZoë;1.234,5;3\nAl;-0,25;4\nBo;7;\n"
 
 
 @pytest.fixture(scope="module")
-def read(tmp_path_factory):
+def read(tmp_path_factory, chunks_of):
     folder = tmp_path_factory.mktemp("tables")
 
     def read(content, name="t.csv", **options):
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        chunks = list(open_files([folder / name], ReadOptions(**options))[0].chunks())
+        chunks = chunks_of(folder / name, content, **options)
         return chunks[0] if len(chunks) == 1 else chunks
 
     return read
@@ -250,8 +247,8 @@ def test_any_text_gives_even_columns_or_an_input_error(read, text, name):
     ],
 )
 @pytest.mark.filterwarnings("error")
-def test_real_files_are_read_as_they_are(data_dir, name, n_rows, n_columns, named):
-    chunks = list(open_files([data_dir / name], ReadOptions())[0].chunks())
+def test_real_files_are_read_as_they_are(chunks_of, data_dir, name, n_rows, n_columns, named):
+    chunks = chunks_of(data_dir / name)
     assert (chunks[-1].row[-1], len(chunks[0].columns), chunks[0].named) == (
         n_rows,
         n_columns,
@@ -264,6 +261,20 @@ def test_real_files_are_read_as_they_are(data_dir, name, n_rows, n_columns, name
 def test_another_separator_inside_the_cells_splits_nothing(read, header, cell):
     rows = read(header + "".join(f"{k}.5,2.5,3,4,{cell}\n" for k in range(20)))
     assert rows.texts([*rows.columns][-1]).tolist() == [cell] * 20
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell"), [(",", "moss;fern;wall;brick"), ("\t", "A1,B2,C3,D4"), (";", "a|b|c")]
+)
+def test_a_column_of_lists_stays_whole(read, separator, cell):
+    rows = read(f"id{separator}list\n" + "".join(f"r{k}{separator}{cell}\n" for k in range(30)))
+    assert rows.texts("list").tolist() == [cell] * 30
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_short_table_of_signs_is_not_taken_for_utf_16(read, encoding):
+    assert read("id,price\n£5,½\n£6,¼\n".encode(encoding)).texts("id").tolist() == ["£5", "£6"]
 
 
 def test_a_column_that_contradicts_the_decimal_mark_is_refused(read):

@@ -3,8 +3,6 @@ import gzip
 import pyarrow as pa
 import pytest
 
-from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._app.io.writing import columns_needed, write_table
 from pu_svm._base import source
 from pu_svm.exceptions import InputError
@@ -37,10 +35,9 @@ def test_sequences_become_columns(load, name, content):
 
 
 @pytest.mark.parametrize("size", [1, 7, 50])
-def test_a_sequence_may_span_the_blocks_that_are_read(tmp_path, monkeypatch, size):
+def test_a_sequence_may_span_the_blocks_that_are_read(chunks_of, tmp_path, monkeypatch, size):
     monkeypatch.setattr(source, "CHUNK_BYTES", size)
-    (tmp_path / "t.fa").write_text(FASTA)
-    chunks = open_files([tmp_path / "t.fa"], ReadOptions())[0].chunks()
+    chunks = chunks_of(tmp_path / "t.fa", FASTA)
     assert [text for rows in chunks for text in rows.texts("sequence")] == COLUMNS["sequence"]
 
 

@@ -12,9 +12,7 @@ import numpy as np
 import pytest
 
 from pu_svm._app.io import readers
-from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.limits import take_batch
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._app.io.readers import json_lines
 from pu_svm.exceptions import InputError, InputWarning
 
@@ -32,11 +30,11 @@ def test_json_lines_keep_their_types(load, name):
     np.testing.assert_array_equal(found, [[1, 1, 2.5, 3], [0.125, np.nan, np.nan, np.nan]])
 
 
-def test_a_key_that_later_rows_leave_out_is_a_gap(tmp_path, monkeypatch):
+def test_a_key_that_later_rows_leave_out_is_a_gap(chunks_of, tmp_path, monkeypatch):
     monkeypatch.setattr(json_lines, "take_batch", lambda lines: take_batch(lines, 1))
     (tmp_path / "t").write_text(lines_of({"a": 1, "v": [1], "s": {"u": 1}}, {"v": None, "b": 2}))
     with pytest.warns(InputWarning, match="the first rows lack 'b'"):
-        _, second = open_files([tmp_path / "t"], ReadOptions())[0].chunks()
+        _, second = chunks_of(tmp_path / "t")
     assert np.isnan(second.number_block(["a", "v[0]", "s.u"], [""] * 3)).all()
 
 
@@ -171,7 +169,7 @@ def read(source, options):
 def test_a_new_reader_is_one_file_and_one_line(load, tmp_path, monkeypatch):
     (tmp_path / "sayings.py").write_text(NEW_READER)
     monkeypatch.setattr(readers, "__path__", [*readers.__path__, str(tmp_path)])
-    line = readers.Format("sayings", ".say", lambda head: head.text.startswith("time is "))
+    line = readers.Format("sayings.read", ".say", lambda head: head.text.startswith("time is "))
     monkeypatch.setitem(readers.FORMATS, "sayings", line)
     by_content = load("t.txt", "time is short\n")
     by_suffix = load("t.say", "life is short\n")

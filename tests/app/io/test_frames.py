@@ -15,16 +15,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from pu_svm._app.io import cells, limits
-from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import is_frame, is_in_memory, like, rows_from_memory
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm.exceptions import InputError
-
-
-def read(data, **options):
-    (rows,) = open_files([data], ReadOptions(**options))[0].chunks()
-    return rows
-
 
 ROW = st.fixed_dictionaries(
     {
@@ -42,7 +34,7 @@ FULL = {"flag": True, "count": 1, "size": 0.5, "kind": "a", "day": datetime.date
 @settings(max_examples=25, deadline=None)
 @given(st.lists(ROW, max_size=6))
 @pytest.mark.filterwarnings("ignore::pu_svm.exceptions.InputWarning")
-def test_every_form_of_a_table_reads_alike(tmp_path_factory, rows):
+def test_every_form_of_a_table_reads_alike(chunks_of, tmp_path_factory, rows):
     folder = tmp_path_factory.mktemp("forms")
     table = pa.Table.from_pylist([FULL | {"note": "x"}, *rows])
     table = table.append_column("id", pa.array(range(len(table))))
@@ -51,8 +43,8 @@ def test_every_form_of_a_table_reads_alike(tmp_path_factory, rows):
     frame.to_parquet(folder / "t.parquet")
     forms = [folder / "t.parquet", frame, pl.from_arrow(table), table, table.to_batches()[0]]
     forms += [table.to_reader(), table.to_pydict(), pl.from_arrow(table).lazy()]
-    expected = read(folder / "t.csv")
-    for found in map(read, forms):
+    (expected,) = chunks_of(folder / "t.csv")
+    for (found,) in map(chunks_of, forms):
         assert list(found.columns) == list(expected.columns)
         assert found.kind("flag") == expected.kind("flag") == "boolean"
         for name, unit in [("flag", ""), ("count", ""), ("size", ""), ("day", cells.DATE)]:
@@ -72,10 +64,10 @@ def test_frames_come_back_in_their_kind():
     assert not any(map(is_frame, ["a.csv", np.eye(2), ["a"], pd.Series([1])]))
 
 
-def test_columns_that_arrow_has_no_type_for_are_text():
+def test_columns_that_arrow_has_no_type_for_are_text(load):
     key = uuid.UUID(int=7)
     columns = {"mixed": [1, "two", None], "bin": pd.cut([1, 2, 3], [0, 2, 4]), "key": [key] * 3}
-    rows = read(pd.DataFrame(columns))
+    rows = load(pd.DataFrame(columns))
     assert rows.texts("mixed").tolist() == ["1", "two", ""]
     assert rows.texts("bin").tolist() == ["(0, 2]", "(0, 2]", "(2, 4]"]
     assert rows.texts("key")[0] == str(key)
@@ -95,41 +87,41 @@ X = np.array([[1, 2], [3, 4], [5, 6]])
     ],
     ids=lambda column: str(column.type),
 )
-def test_vectors_of_any_numeric_kind_are_columns(tmp_path, column):
+def test_vectors_of_any_numeric_kind_are_columns(load, tmp_path, column):
     pq.write_table(pa.table({"v": column}), tmp_path / "t.parquet")
-    for rows in map(read, [tmp_path / "t.parquet", pa.table({"v": column})]):
+    for rows in map(load, [tmp_path / "t.parquet", pa.table({"v": column})]):
         assert rows.parts_of("v") == ["v[0]", "v[1]"]
         np.testing.assert_array_equal(rows.number_block(["v[0]", "v[1]"], ["", ""]), X)
 
 
-def test_a_missing_vector_is_a_row_of_gaps():
-    rows = read({"v": [None, [1.0, 2.0]], "w": pa.nulls(2, pa.list_(pa.float32()))})
+def test_a_missing_vector_is_a_row_of_gaps(load):
+    rows = load({"v": [None, [1.0, 2.0]], "w": pa.nulls(2, pa.list_(pa.float32()))})
     np.testing.assert_array_equal(rows.numbers("v[1]"), [np.nan, 2])
     assert np.isnan(rows.numbers("w[1]")).all()
 
 
-def test_ragged_vectors_are_refused_only_when_used():
-    rows = read({"v": [[1.0], [1.0, 2.0]], "x": [1, 2]}).take([1, 0])
+def test_ragged_vectors_are_refused_only_when_used(load):
+    rows = load({"v": [[1.0], [1.0, 2.0]], "x": [1, 2]}).take([1, 0])
     assert rows.numbers("x").tolist() == [2, 1]
     with pytest.raises(InputError, match="vectors in column 'v' differ in length"):
         rows.numbers("v[0]")
 
 
-def test_structs_and_far_dates(tmp_path):
+def test_structs_and_far_dates(load, tmp_path):
     far = pa.timestamp("us")
     table = {
         "s": pa.array([{"u": 1.5, "t": 2**60}], pa.struct([("u", pa.float64()), ("t", far)])),
         "many": pa.array([[2**60]], pa.list_(far)),
     }
     pq.write_table(pa.table(table), tmp_path / "t.parquet")
-    rows = read(tmp_path / "t.parquet")
+    rows = load(tmp_path / "t.parquet")
     assert rows.parts_of("s") == ["s.u", "s.t"]
     assert (rows.numbers("s.u")[0], rows.kind("s.t")) == (1.5, "date")
     assert rows.texts("many")[0]
 
 
-def test_string_views_can_be_selected_from():
-    rows = read(pa.table({"a": pa.array(["x", "y"], pa.string_view())}))
+def test_string_views_can_be_selected_from(load):
+    rows = load(pa.table({"a": pa.array(["x", "y"], pa.string_view())}))
     assert rows.take([1]).texts("a").tolist() == ["y"]
 
 
@@ -145,10 +137,10 @@ class Stream:
         return pa.table({"x": [1.5, 2.5]}).__arrow_c_stream__(requested_schema)
 
 
-def test_anything_with_an_arrow_stream_is_a_frame():
+def test_anything_with_an_arrow_stream_is_a_frame(load):
     relation = duckdb.connect().sql("select x from (values (1.5), (2.5)) as t(x)")
     for frame in (Stream(), relation):
-        assert read(frame).numbers("x").tolist() == [1.5, 2.5]
+        assert load(frame).numbers("x").tolist() == [1.5, 2.5]
         assert isinstance(like(pa.table({"a": [1]}), frame), pa.Table)
     assert not any(map(is_in_memory, [pl.Series([1]), pa.chunked_array([[1]]), np.arange(3)]))
 
@@ -156,22 +148,21 @@ def test_anything_with_an_arrow_stream_is_a_frame():
 @pytest.mark.parametrize(
     "form", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.coo_matrix]
 )
-def test_a_matrix_in_memory_is_read_as_from_npz(tmp_path, monkeypatch, form):
+def test_a_matrix_in_memory_is_read_as_from_npz(chunks_of, tmp_path, monkeypatch, form):
     monkeypatch.setattr(limits, "CHUNK_ROWS", 2)
     values = np.array([[1, 0], [0, np.nan], [0, -2]], np.float32)
     sparse.save_npz(tmp_path / "t.npz", sparse.csr_matrix(values))
-    files = open_files([form(values), tmp_path / "t.npz"], ReadOptions())
-    for own, saved in zip(*(file.chunks() for file in files), strict=True):
+    for own, saved in zip(chunks_of(form(values)), chunks_of(tmp_path / "t.npz"), strict=True):
         assert (own.row.tolist(), own.matrix.shape) == (saved.row.tolist(), saved.matrix.shape)
         for part in ("data", "indices", "indptr"):
             np.testing.assert_array_equal(getattr(own.matrix, part), getattr(saved.matrix, part))
 
 
-def test_an_array_of_other_things_is_a_table_with_no_header():
-    rows = read(np.array([["a", 1], ["b", 2]], object))
+def test_an_array_of_other_things_is_a_table_with_no_header(load):
+    rows = load(np.array([["a", 1], ["b", 2]], object))
     assert (rows.named, rows.numbers("column2").tolist()) == (False, [1, 2])
     with pytest.raises(InputError, match="real numbers"):
-        read(np.eye(2) * 1j)
+        load(np.eye(2) * 1j)
 
 
 @pytest.mark.parametrize("form", [dict, pd.Series])
@@ -194,7 +185,7 @@ def test_no_rows(empty):
 
 
 @pytest.mark.parametrize("decimal", [".", ","])
-def test_a_block_holds_what_each_column_gives(decimal):
+def test_a_block_holds_what_each_column_gives(load, decimal):
     table = {
         "text": [f"1{decimal}5", "2"],
         "gap": [" NA", "1e3"],
@@ -203,12 +194,12 @@ def test_a_block_holds_what_each_column_gives(decimal):
         "whole": [-1, 9],
         "flag": [True, False],
     }
-    rows = read(table, decimal=decimal, missing="whole=9")
+    rows = load(table, decimal=decimal, missing="whole=9")
     assert rows.plain_numbers([*table])[1].tolist() == [True, True, False, True, True, False]
     expected = [[1.5, np.nan, 1, 0.1, -1, 1], [2, 1000, 2, np.nan, np.nan, 0]]
     np.testing.assert_array_equal(rows.number_block([*table], ["", "", "$", "", "", ""]), expected)
     with pytest.raises(InputError, match="row 2: 'inf' in column 'b' is not finite"):
-        read({"a": [1.0, 2.0], "b": [1.0, np.inf]}).number_block(["a", "b"], ["", ""])
+        load({"a": [1.0, 2.0], "b": [1.0, np.inf]}).number_block(["a", "b"], ["", ""])
 
 
 def test_the_number_of_chunks_does_not_grow_with_the_width():

@@ -7,19 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pu_svm import _core
-from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._base import source
 from pu_svm._svm.libsvm_text import MAX_FEATURE_INDEX
 from pu_svm.exceptions import InputError
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, chunks_of):
     def read(content, name="data.libsvm"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(open_files([path], ReadOptions())[0].chunks())
+        return chunks_of(tmp_path / name, content)
 
     return read
 

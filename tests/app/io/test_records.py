@@ -7,16 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._app.io.readers import delimited
 from pu_svm._base import source
 from pu_svm.exceptions import InputError, InputWarning
-
-
-def read(path, content, **options):
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(open_files([path], ReadOptions(**options))[0].chunks())
 
 
 def outcome(function):
@@ -56,34 +49,36 @@ def test_blocks_of_any_size_give_the_records_of_the_whole(tmp_path_factory, rows
         assert isinstance(found, str)
 
 
-def test_lines_are_counted_through_quoted_breaks_and_empty_rows(tmp_path, monkeypatch):
+def test_lines_are_counted_through_quoted_breaks_and_empty_rows(chunks_of, tmp_path, monkeypatch):
     monkeypatch.setattr(source, "CHUNK_BYTES", 50)
     content = "a,b\r\n" + '"x\r\ny",1\r\n\r\n' * 40 + "z,oops\r\n"
     with pytest.raises(InputError, match="line 122: 'oops'"):
-        [rows.numbers("b") for rows in read(tmp_path / "t.csv", content)]
+        [rows.numbers("b") for rows in chunks_of(tmp_path / "t.csv", content)]
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("place", range(3))
-def test_a_quoted_line_break_is_no_stray_quote(tmp_path, place):
+def test_a_quoted_line_break_is_no_stray_quote(chunks_of, tmp_path, place):
     row = ["1", "2", "3"]
     row[place] = "one line\nand, if need be, another"[: 12 if place != 2 else None]
     stream = io.StringIO()
     csv.writer(stream).writerows([["a", "b", "c"], row, ["4", "5", "6"]])
-    (rows,) = read(tmp_path / "t.csv", stream.getvalue())
+    (rows,) = chunks_of(tmp_path / "t.csv", stream.getvalue())
     assert rows.texts("abc"[place])[0] == row[place]
 
 
-def test_quotes_that_join_whole_rows_are_pointed_out(tmp_path):
+def test_quotes_that_join_whole_rows_are_pointed_out(chunks_of, tmp_path):
     with pytest.warns(InputWarning, match="line 2: a quoted cell runs on to line 3"):
-        read(tmp_path / "t.csv", 'a,b,c\n1,"x,2\n3,y",4\n5,z,6\n')
+        chunks_of(tmp_path / "t.csv", 'a,b,c\n1,"x,2\n3,y",4\n5,z,6\n')
 
 
-def test_the_encoding_is_told_where_ascii_ends(tmp_path, monkeypatch):
+def test_the_encoding_is_told_where_ascii_ends(chunks_of, tmp_path, monkeypatch):
     monkeypatch.setattr(source, "CHUNK_BYTES", 64)
     content = "a,b\n" + "x,1\n" * 100 + "café €,2\n"
-    assert read(tmp_path / "t.csv", content)[-1].texts("a")[-1] == "café €"
+    assert chunks_of(tmp_path / "t.csv", content)[-1].texts("a")[-1] == "café €"
     with pytest.warns(InputWarning, match="Windows-1252"):
-        assert read(tmp_path / "t.csv", content.encode("cp1252"))[-1].texts("a")[-1] == "café €"
+        assert (
+            chunks_of(tmp_path / "t.csv", content.encode("cp1252"))[-1].texts("a")[-1] == "café €"
+        )
     with pytest.raises(InputError, match="set --encoding"):
-        read(tmp_path / "t.csv", content.encode() + content.encode("cp1252"))
+        chunks_of(tmp_path / "t.csv", content.encode() + content.encode("cp1252"))

@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from pu_svm._app.io.readers import ris
+from pu_svm._app.io.readers import tagged
 from pu_svm._app.io.writing import columns_needed, write_table
 from pu_svm._base import source
 from pu_svm.exceptions import InputError, InputWarning
@@ -260,7 +260,7 @@ def test_a_group_is_one_author_in_bibtex(load):
 
 @pytest.mark.parametrize("start", ["TY  - JOUR\n", "PT J\nAU Ash\n", "@article{a, b = {\n"])
 def test_a_record_has_a_limit(load, monkeypatch, start):
-    for module in (source, ris):
+    for module in (source, tagged):
         monkeypatch.setattr(module, "MAX_LINE_LENGTH", 1000)
     with pytest.raises(InputError, match="line 1: the record is longer than the limit"):
         load("t.ris", start + "AB  - words\n" * 200)

@@ -1,14 +1,14 @@
 """The table of formats. A new reader is one module in this folder and one line in `FORMATS`.
 
-The module has a function `read(source, options)` that yields batches. If it can count its rows
-cheaply, it also has `count_rows(source)`. It is imported only when a file of its format is read.
+The line names a function of `(source, options)` that yields batches. Its module is imported only
+when a file of that format is read.
 """
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 CUT = "\0\n"  # This marks where a very long line of `Head.text` was cut.
 
@@ -40,12 +40,14 @@ def _text(pattern: str) -> Test:
 
 @dataclass(frozen=True)
 class Format:
-    module: str  # the reader's module in this folder
+    function: str  # as "module.function", in this folder
     suffixes: str = ""  # separated by spaces; they decide if no format recognises the content
     recognises: Test = lambda head: False
+    has_a_row_a_line: bool = False  # If so, the file's size tells about how many rows it has.
 
-    def reader(self) -> ModuleType:
-        return import_module(f"{__name__}.{self.module}")
+    def reader(self) -> Callable[..., Any]:
+        module, function = self.function.split(".")
+        return getattr(import_module(f"{__name__}.{module}"), function)
 
 
 def _is_json_lines(head: Head) -> bool:
@@ -69,21 +71,22 @@ _ACCESSION = r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?" 
 _ACCESSIONS = rf" *{_ACCESSION}([,; ]+{_ACCESSION})++[,; ]*(\S*\0)?\s*\Z"
 # A tab or a comma straight after the name shows a table, whose first column holds such ids.
 _UNIPROT_HEADERS = r"(>?(sp|tr)\|[\w-]+\|\w+( [^\t\n]*)?(\n|\Z))++\Z"
+_ID_LIST = f"{_IDS}|{_ACCESSIONS}|{_UNIPROT_HEADERS}"
 
 # The first format that recognises a file reads it.
 FORMATS = {
-    "csv": Format("delimited", ".csv .tsv .tab"),
-    "tsv": Format("delimited"),
-    "xlsx": Format("workbook", "", _zip(r"(.*\n)*?xl[/\\]workbook\.xml$")),
-    "parquet": Format("parquet", ".parquet .pq", _bytes(rb"PAR1.*\0")),
-    "jsonl": Format("json_lines", ".jsonl .ndjson", _is_json_lines),
-    "libsvm": Format("libsvm", ".libsvm .svm .svmlight"),
-    "npz": Format("npz", ".npz", _zip(r"(.*\.npy\n)++\Z")),
-    "text": Format("text"),
-    "medline": Format("ris", ".nbib .medline", _text(_MEDLINE)),
-    "ris": Format("ris", ".ris", _text(_RIS)),
-    "wos": Format("wos", ".ciw .isi", _text(_WOS)),
-    "bibtex": Format("bibtex", ".bib .bibtex", _text(_BIBTEX)),
-    "fasta": Format("fasta", ".fasta .fa .faa .fna .ffn .fas", _text(_FASTA)),
-    "ids": Format("ids", "", _text(f"{_IDS}|{_ACCESSIONS}|{_UNIPROT_HEADERS}")),
+    "csv": Format("delimited.read", ".csv .tsv .tab", has_a_row_a_line=True),
+    "tsv": Format("delimited.read", has_a_row_a_line=True),
+    "xlsx": Format("workbook.read", recognises=_zip(r"(.*\n)*?xl[/\\]workbook\.xml$")),
+    "parquet": Format("parquet.read", ".parquet .pq", _bytes(rb"PAR1.*\0")),
+    "jsonl": Format("json_lines.read", ".jsonl .ndjson", _is_json_lines, has_a_row_a_line=True),
+    "libsvm": Format("libsvm.read_libsvm", ".libsvm .svm .svmlight", has_a_row_a_line=True),
+    "npz": Format("npz.read", ".npz", _zip(r"(.*\.npy\n)++\Z")),
+    "text": Format("plain_text.read_documents", has_a_row_a_line=True),
+    "medline": Format("tagged.read_ris", ".nbib .medline", _text(_MEDLINE)),
+    "ris": Format("tagged.read_ris", ".ris", _text(_RIS)),
+    "wos": Format("tagged.read_wos", ".ciw .isi", _text(_WOS)),
+    "bibtex": Format("bibtex.read", ".bib .bibtex", _text(_BIBTEX)),
+    "fasta": Format("plain_text.read_fasta", ".fasta .fa .faa .fna .ffn .fas", _text(_FASTA)),
+    "ids": Format("plain_text.read_ids", recognises=_text(_ID_LIST)),
 }

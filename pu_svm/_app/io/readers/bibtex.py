@@ -15,9 +15,9 @@ from bibtexparser.model import (
 )
 from pylatexenc.latex2text import LatexNodes2Text
 
-from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.batch import Batch, reference_batches
 from pu_svm._app.io.read_options import ReadOptions
-from pu_svm._app.io.ris_records import ParsedReference, Tags, to_batches, translate
+from pu_svm._app.io.references import Reference, Tags, translate
 from pu_svm._base.source import Source
 
 # What these two would log is either reported here or harmless.
@@ -39,6 +39,8 @@ _COMMAND = re.compile(
     r"""\\(?:[`'^"~=.]|[uvHckrdb](?![A-Za-z])) ?(?:\{\\?[A-Za-z]\}|\\[ij]\b|[A-Za-z])"""
     r"|\\[A-Za-z]{1,30}+(?:\{\})?|\\.|[{}]|\$(?=\\)|(?<=[a-z}])\$"
 )
+# Braces keep a name such as {Food and Drug Administration} whole.
+_BETWEEN_AUTHORS = re.compile(r"\sand\s(?![^{}]{0,200}\})")
 _LATEX = LatexNodes2Text()
 _SIGNS = {r"\textless": "<", r"\textgreater": ">", r"\textbackslash": "\\", r"\textbar": "|"}
 
@@ -61,18 +63,19 @@ def _to_plain(text: str) -> str:
 def _values(key: str, text: str) -> list[str]:
     if key in _VERBATIM:
         return [re.sub(r"\\(?=[_%&#])|[{}]", "", text)]
-    if key == "author":  # braces keep a name such as {Food and Drug Administration} whole
-        return [*map(_to_plain, re.split(r"\sand\s(?![^{}]{0,200}\})", text))]
+    if key == "author":
+        return [_to_plain(name) for name in _BETWEEN_AUTHORS.split(text)]
     text = _to_plain(text)
     if "keyword" in key:
         return text.split(";" if ";" in text else ",")
     return [text.replace("--", "-") if key == "pages" else text]
 
 
-def _to_record(entry: Entry, strings: dict[str, str]) -> ParsedReference:
+def _to_record(entry: Entry, strings: dict[str, str]) -> Reference:
     own: Tags = {}
     for field in entry.fields:
-        key, value = field.key.lower().rpartition("\n")[2].strip(), field.value
+        key = field.key.lower().rpartition("\n")[2].strip()  # A comment may stand above it.
+        value = field.value
         value = value[1:-1] if value[:1] in '{"' else strings.get(value.lower(), value)
         own.setdefault(key, []).extend(_values(key, value))
     settled = {"TY": [_TYPES.get(entry.entry_type, "JOUR")], "ID": [entry.key]}
@@ -80,7 +83,7 @@ def _to_record(entry: Entry, strings: dict[str, str]) -> ParsedReference:
     return translate(own, "bibtex", settled | {"N1": notes})
 
 
-def _records(source: Source) -> Iterator[tuple[int, ParsedReference]]:
+def _records(source: Source) -> Iterator[tuple[int, Reference]]:
     """The entries are parsed one by one, so that memory stays small and keys may repeat."""
     strings: dict[str, str] = {}
     for line, text in source.records(_START):
@@ -98,4 +101,4 @@ def _records(source: Source) -> Iterator[tuple[int, ParsedReference]]:
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    return to_batches(source, _records(source), "bibtex", "BibTeX")
+    return reference_batches(source, _records(source), "bibtex", "BibTeX")

@@ -9,6 +9,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain, dropwhile, pairwise
 
@@ -32,26 +33,31 @@ from pu_svm._base.messages import count_of, warn
 from pu_svm._base.source import MAX_LINE_LENGTH, Line, Source, count_lines
 from pu_svm.exceptions import InputError
 
-count_rows = Source.estimate_lines
-
 # In order of preference: commas also turn up in text and in numbers.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _NO_DELIMITER = "\x1f"
+_NEARLY_AS_EVEN = 0.8  # A delimiter stays in the running with this share of the best evenness.
+_MOST_LINES_A_RECORD = 4  # Past this average, stray quotes are likely to have joined the lines.
+_LEAST_SHARE_OF_NUMBERS = 2 / 3  # among the words of a table that spaces separate
 _BACKSLASHED = re.compile(r'\\([\\"])')
+_DECLARATION = re.compile(r'"?sep=([^"\n])"?\n?', re.IGNORECASE)  # Excel's first line
 _CODE_FENCE = re.compile(r"```\w*")  # around a table copied from a web page
 
 
 class _CutRecord(Exception):
-    """A block ends inside a quoted cell. The argument is the line on which its record starts."""
+    """A block ends inside a quoted cell of the record that starts on `line`."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
 
 
 def _are_alike(line: str, other: str, delimiter: str | None) -> bool:
     """Whether two lines are rows of one table, rather than prose with as many commas by chance."""
-    rows = [
-        [(is_number(cell.strip()), cell[:1] == " ") for cell in text.split(delimiter)]
-        for text in (line, other)
-    ]
-    return len(rows[0]) > 2 and rows[0] == rows[1]
+
+    def shape(text: str) -> list[tuple[bool, bool]]:
+        return [(is_number(cell.strip()), cell.startswith(" ")) for cell in text.split(delimiter)]
+
+    return len(shape(line)) > 2 and shape(line) == shape(other)
 
 
 def _with_doubled_quotes(text: str) -> str:
@@ -68,13 +74,15 @@ def split_records(
     `quiet` is for a first look, which leaves the faults of quotes for the reading to report.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    fresh, put_back = iter(lines), deque[Line]()
-    plain = None if delimiter == " " else delimiter
+    fresh = iter(lines)
+    put_back: deque[Line] = deque()
+    plain = None if delimiter == " " else delimiter  # With None, `split` takes any run of spaces.
 
     def next_line() -> Line | None:
         return put_back.popleft() if put_back else next(fresh, None)
 
     def continued(taken: list[Line]) -> Iterator[str]:
+        """The line in `taken`, and as many more as the parser asks for, which are added to it."""
         yield taken[0][1]
         while line := next_line():
             taken.append(line)
@@ -115,7 +123,9 @@ def split_records(
         return parse([text.rstrip()], strict=False)
 
     while line := next_line():
-        number, text = line[0], line[1].strip() + "\n" if plain is None else line[1]
+        number, text = line
+        if delimiter == " ":
+            text = text.strip() + "\n"
         cells = split_quoted(number, text) if '"' in text else text.split(plain, MAX_COLUMNS)
         if len(cells) > MAX_COLUMNS:
             raise source.error(f"more columns than the limit of {MAX_COLUMNS:,}", number)
@@ -124,28 +134,41 @@ def split_records(
             yield number, cells
 
 
-def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes] | None:
-    """The whole records of `block`, with lines from 0, and the rest. None if it is irregular."""
-    if delimiter == " " or not delimiter.isascii() or (width == 1 and b"```" in block):
-        return None
+def _regular_records(block: bytes, delimiter: str, width: int) -> tuple[np.ndarray, int] | None:
+    """The first line of each whole record, from 0, and the number of bytes that they fill.
+
+    None if there is no whole record, or if a quote may be stray.
+    """
     data = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
-    closing = np.arange(len(ends))  # the lines that end a record
+    line_ends = np.flatnonzero(data == ord("\n"))
+    last_lines = np.arange(len(line_ends))
     if b'"' in block:
         quotes = np.flatnonzero(data == ord('"'))
         outside = np.append(data[quotes[::2] - 1], data[quotes[1::2] + 1])
         if not np.isin(outside, list(f'{delimiter}"\n'.encode())).all():
             return None
-        closing = closing[np.searchsorted(quotes, ends) % 2 == 0]
-    if not len(closing):
+        last_lines = last_lines[np.searchsorted(quotes, line_ends) % 2 == 0]
+    if not len(last_lines):
         return None
-    opening = np.append(0, closing[:-1] + 1)
-    if width > 1 and (opening < closing).any():
-        n_marks = np.diff(np.searchsorted(np.flatnonzero(data == ord(delimiter)), ends), prepend=0)
-        is_whole = n_marks == width - 1
-        if (is_whole[opening] & is_whole[closing] & (opening < closing)).any():
-            return None  # stray quotes may have joined whole rows
-    names, size = list(map(str, range(width))), ends[closing[-1]] + 1
+    first_lines = np.append(0, last_lines[:-1] + 1)
+    spans_lines = first_lines < last_lines
+    if width > 1 and spans_lines.any():
+        delimiters = np.flatnonzero(data == ord(delimiter))
+        is_whole_row = np.diff(np.searchsorted(delimiters, line_ends), prepend=0) == width - 1
+        if (spans_lines & is_whole_row[first_lines] & is_whole_row[last_lines]).any():
+            return None
+    return first_lines, line_ends[last_lines[-1]] + 1
+
+
+def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes] | None:
+    """The whole records of `block`, with lines from 0, and the rest. None if it is irregular."""
+    if delimiter == " " or not delimiter.isascii() or (width == 1 and b"```" in block):
+        return None
+    records = _regular_records(block, delimiter, width)
+    if records is None:
+        return None
+    first_lines, size = records
+    names = [str(position) for position in range(width)]
     types = dict.fromkeys(names, pa.string())
     with suppress(pa.ArrowInvalid):
         table = arrow_csv.read_csv(
@@ -158,102 +181,136 @@ def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes
                 column_types=types, null_values=[""], strings_can_be_null=True
             ),
         )
-        return (table, opening), block[size:]
+        return (table, first_lines), block[size:]
     return None
 
 
-def _blocks(source: Source, width: int) -> Iterator[bytes]:
-    """The file's blocks, joined where one holds too few rows of a wide table."""
+def _join_for_wide_table(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The blocks, joined where one holds too few rows."""
     joined: list[bytes] = []
     n_lines = 0
-    for block in source.blocks():
+    for block in blocks:
         joined.append(block)
-        n_lines += count_lines(block) if width > WIDE_CHUNK_ROWS else WIDE_CHUNK_ROWS
+        n_lines += count_lines(block)
         if n_lines >= WIDE_CHUNK_ROWS or len(joined) == WIDE_CHUNK_FACTOR:
             yield b"".join(joined)
-            joined, n_lines = [], 0
+            joined = []
+            n_lines = 0
     if joined:
         yield b"".join(joined)
 
 
+def _wrong_width(source: Source, record: Record, width: int, text: bytes) -> InputError:
+    line, cells = record
+    suspect = "a missing or an unquoted separator"
+    if b'\\"' in text:
+        suspect = 'a quote written as \\" that should be ""'
+    found = count_of(len(cells), "cell")
+    return source.error(f"found {found} where the table has {width}; look for {suspect}", line)
+
+
 def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> Iterator[Run]:
     """The records from `first_line` on, a block at a time."""
-    rest, line = b"", 1  # what is left of the blocks so far, and its first line
-    for block, following in pairwise(chain(_blocks(source, width), [b""])):
-        is_last, block = not following, rest + block
+    blocks = source.blocks()
+    if width > WIDE_CHUNK_ROWS:
+        blocks = _join_for_wide_table(blocks)
+    rest = b""  # what is left of the blocks so far
+    line = 1  # the first line of that
+    for block, following in pairwise(chain(blocks, [b""])):
+        is_last = not following
+        block = rest + block
         if line < first_line:
             *skipped, block = block.split(b"\n", first_line - line)
             line += len(skipped)
-        block += b"\n" * (block[-1:] not in b"\n")
-        if (regular := _split_regular(block, delimiter, width)) and not (is_last and regular[1]):
+        if block and not block.endswith(b"\n"):
+            block += b"\n"
+
+        regular = _split_regular(block, delimiter, width)
+        if regular:
             (table, lines), rest = regular
-            yield table, line + lines
-            line += count_lines(block) - count_lines(rest)
-            continue
+            if not (is_last and rest):  # Otherwise a quote is left open.
+                yield table, line + lines
+                line += count_lines(block) - count_lines(rest)
+                continue
+
         texts = BytesIO(block).readlines()
         numbered = enumerate(map(bytes.decode, texts), line)
         cut = not is_last and len(block) < MAX_LINE_LENGTH
-        records: list[tuple[int, list[str]]] = []
+        records: list[Record] = []
         n_lines = len(texts)
         try:
             for number, cells in split_records(source, numbered, delimiter, cut=cut):
                 if len(cells) < width or any(cells[width:]):
                     yield from to_runs(records)
-                    suspect = "a missing or an unquoted separator"
-                    if b'\\"' in texts[number - line]:
-                        suspect = 'a quote written as \\" that should be ""'
-                    raise source.error(
-                        f"found {count_of(len(cells), 'cell')} where the table has {width};"
-                        f" look for {suspect}",
-                        number,
-                    )
+                    raise _wrong_width(source, (number, cells), width, texts[number - line])
                 records.append((number, cells[:width]))
         except _CutRecord as stop:
-            n_lines = stop.args[0] - line
+            n_lines = stop.line - line
         yield from to_runs(records)
-        rest, line = b"".join(texts[n_lines:]), line + n_lines
+        rest = b"".join(texts[n_lines:])
+        line += n_lines
 
 
-def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) -> str | None:
-    """The delimiter that splits `head` most evenly, if any splits `least_share` of it alike."""
-    shares, widths, misfits = {}, {}, {}
-    for delimiter in _DELIMITERS:
-        records: list[Record] = []
-        with suppress(InputError):  # too many columns
-            records.extend(split_records(source, head, delimiter, quiet=True))
-        width, share = tables.usual_width(records)
-        if width > 1 and share >= least_share:
-            shares[delimiter] = share * min(1, 4 * len(records) / len(head))
-            widths[delimiter] = width
-            misfits[delimiter] = {line for line, row in records if len(row) != width}
+@dataclass(frozen=True)
+class _Split:
+    """How one delimiter splits the first lines."""
 
-    def is_inside_cells(one: str, other: str) -> bool:
-        """Whether `one` occurs only inside cells, as the bar does in sp|P1|X.
+    delimiter: str
+    width: int  # the usual number of cells
+    evenness: float  # from 0 to 1
+    misfits: set[int]  # the lines that have another number
+
+    def is_inside_cells_of(self, other: "_Split") -> bool:
+        """Whether this delimiter occurs only inside cells, as the bar does in sp|P1|X.
 
         Then `other` splits the lines more evenly, or into more columns.
         """
-        # Decimal commas give at most one more.
-        far_more = (one, other) in ((";", ","), ("|", ",")) and widths[other] > widths[one] + 1
-        return misfits[other] < misfits[one] or (far_more and misfits[other] == misfits[one])
+        if other.misfits != self.misfits:
+            return other.misfits < self.misfits
+        # Decimal commas give at most one column more.
+        return self.delimiter in ";|" and other.delimiter == "," and other.width > self.width + 1
 
-    if shares:
-        even = [d for d, share in shares.items() if share >= 0.8 * max(shares.values())]
-        return next(d for d in even if not any(is_inside_cells(d, other) for other in even))
+
+def _is_spaced_numbers(lines: list[Line]) -> bool:
+    rows = [text.split() for _, text in lines if text.strip()]
+    if not rows or not all(len(row) > 1 and is_number(row[len(row) // 2]) for row in rows):
+        return False
+    words = [word for row in rows for word in row[: tables.MOST_COLUMNS_JUDGED]]
+    return sum(map(is_number, words)) >= _LEAST_SHARE_OF_NUMBERS * len(words)
+
+
+def guess_delimiter(source: Source, head: list[Line], least_share: float = 0.0) -> str | None:
+    """The delimiter that splits `head` most evenly, if any splits `least_share` of it alike.
+
+    CleverCSV's detector will not do here. It favours more columns over an even split, and so cuts
+    a column of lists, such as `moss;fern;ivy`, at its semicolons.
+    """
+    splits = []
+    for delimiter in _DELIMITERS:
+        records: list[Record] = []
+        with suppress(InputError):  # There are too many columns.
+            records.extend(split_records(source, head, delimiter, quiet=True))
+        width, share = tables.usual_width(records)
+        if width > 1 and share >= least_share:
+            evenness = share * min(1, _MOST_LINES_A_RECORD * len(records) / len(head))
+            misfits = {line for line, row in records if len(row) != width}
+            splits.append(_Split(delimiter, width, evenness, misfits))
+    best = max((split.evenness for split in splits), default=0)
+    even = [split for split in splits if split.evenness >= _NEARLY_AS_EVEN * best]
+    for split in even:
+        if not any(split.is_inside_cells_of(other) for other in even):
+            return split.delimiter
     for delimiter in _DELIMITERS:
         if not least_share and any(text.count(delimiter) >= MAX_COLUMNS for _, text in head):
-            return delimiter  # for the reader to refuse
-    words = [text.split() for _, text in head[1:] if text.strip()]
-    if words and all(len(row) > 1 and is_number(row[len(row) // 2]) for row in words):
-        flat = [word for row in words for word in row[: tables.MOST_COLUMNS_JUDGED]]
-        if sum(map(is_number, flat)) >= 2 / 3 * len(flat):
-            return " "
-    return None
+            return delimiter  # The reader will refuse so many columns, and say why.
+    return " " if _is_spaced_numbers(head[1:]) else None
 
 
 def _choose_delimiter(source: Source, options: ReadOptions) -> tuple[str, int]:
     """The delimiter, and the number of lines that only declare it."""
     head = take_batch(source.lines(), tables.HEAD_ROWS)
-    if head and (declared := re.fullmatch(r'"?sep=([^"\n])"?\n?', head[0][1], re.IGNORECASE)):
+    declared = _DECLARATION.fullmatch(head[0][1]) if head else None
+    if declared:
         return options.delimiter or declared[1], 1
     given = options.delimiter or ("\t" if options.format == "tsv" else None)
     return given or guess_delimiter(source, head) or _NO_DELIMITER, 0
@@ -263,15 +320,21 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     delimiter, n_declarations = _choose_delimiter(source, options)
     lines = dropwhile(lambda line: line[0] <= n_declarations, source.lines())
     records = split_records(source, lines, delimiter, quiet=True)
-    if not (head := take_batch(records, tables.HEAD_ROWS)):
+    head = take_batch(records, tables.HEAD_ROWS)
+    if not head:
         return
-    header, body, width = tables.split_head(source, head, options)
-    if not body:
+    layout = tables.find_layout(source, head, options)
+    if not layout.body:
         return
+    first_line, _ = layout.body[0]
     separator = {**_DELIMITERS, " ": "space"}.get(delimiter, repr(delimiter))
-    description = "one column" if width == 1 else f"{separator}-separated"
-    runs = read_runs(source, delimiter, width, first_line=body[0][0])
-    # Semicolons are the separator of the countries that write 1.234 for 1234.
     yield from tables.to_batches(
-        source, runs, header, width, options, description, "csv", presume_point=delimiter != ";"
+        source,
+        read_runs(source, delimiter, layout.width, first_line),
+        layout,
+        decimal=options.decimal,
+        description="one column" if layout.width == 1 else f"{separator}-separated",
+        format="csv",
+        # Semicolons are the separator of the countries that write 1.234 for 1234.
+        presume_point=delimiter != ";",
     )

@@ -12,15 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.io import numbers
-from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.batch import Batch, vector_of
 from pu_svm._app.io.columns import is_text, to_arrow
 from pu_svm._app.io.frames import typed_batch
 from pu_svm._app.io.limits import MAX_CELLS, take_batch
 from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._base.messages import quote_some, warn
 from pu_svm._base.source import Source
-
-count_rows = Source.estimate_lines
 
 _MOST_FIELDS = 1000  # an object with more keys is a mapping, such as word counts, and stays text
 _MOST_DEPTH = 8
@@ -50,7 +48,8 @@ def _to_column(values: list[Value], depth: int = 0) -> pa.Array:
         kinds = set(map(type, values)) - {type(None)}
     if kinds == {dict} and depth < _MOST_DEPTH:
         objects = [value if isinstance(value, dict) else {} for value in values]
-        if 0 < len(keys := _keys_of(objects)) <= _MOST_FIELDS:
+        keys = _keys_of(objects)
+        if 0 < len(keys) <= _MOST_FIELDS:
             return _to_table(objects, keys, depth + 1).to_struct_array().combine_chunks()
     if kinds == {list}:
         kinds = {type(entry) for value in values if isinstance(value, list) for entry in value}
@@ -71,20 +70,25 @@ def _to_table(objects: list[Object], keys: list[str], depth: int = 0) -> pa.Tabl
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     lines = (line for line in source.lines() if not line[1].isspace())
     names: dict[str, None] = {}
-    decimal, first_row = options.decimal, 1
+    decimal = options.decimal
+    first_row = 1
     while batch := take_batch(lines):
-        objects = [_parse(source, *line) for line in batch]
-        if not (keys := _keys_of(objects)) or len(keys) * len(objects) > MAX_CELLS:
+        objects = [_parse(source, number, line) for number, line in batch]
+        keys = _keys_of(objects)
+        if not keys or len(keys) * len(objects) > MAX_CELLS:
             raise source.error("the objects share too few keys to be rows of a table", batch[0][0])
-        rows = typed_batch(source.name, _to_table(objects, keys), first_row, "JSON Lines", "jsonl")
-        late = [name for name in rows.columns if not {name, f"{name}[0]"} & names.keys()]
+        table = _to_table(objects, keys)
+        rows = typed_batch(source.name, table, first_row, layout="JSON Lines", format="jsonl")
+        late = [name for name in rows.columns if name not in names and f"{name}[0]" not in names]
         if names and late:
             warn(
                 f"{source.name}: the first rows lack {quote_some(late)}, which training leaves out"
             )
         names |= dict.fromkeys(rows.columns)
         # A key that these rows leave out is a gap. Vectors that differ in length are not.
-        gaps = {n: pa.nulls(len(rows)) for n in names if not rows.has(n.rpartition("[")[0] or n)}
+        gaps = {
+            name: pa.nulls(len(rows)) for name in names if not rows.has(vector_of(name) or name)
+        }
         texts = {name: column for name, column in rows.columns.items() if is_text(column.type)}
         decimal = decimal or numbers.guess_decimal(pa.table(texts), presume_point=True)
         line = np.array([number for number, _ in batch])

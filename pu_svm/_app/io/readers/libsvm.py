@@ -10,10 +10,8 @@ from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._base.source import Source
 from pu_svm._svm.libsvm_text import parse_rows
 
-count_rows = Source.estimate_lines
 
-
-def read_libsvm(source: Source) -> Iterator[Batch]:
+def read_libsvm(source: Source, options: ReadOptions | None = None) -> Iterator[Batch]:
     first_row = 1
     for rows in parse_rows(source, source.blocks()):
         columns = {"label": pa.array(rows.labels)}
@@ -21,10 +19,13 @@ def read_libsvm(source: Source) -> Iterator[Batch]:
             columns["qid"] = pa.array(rows.query_ids, mask=rows.query_ids < 0)
         if rows.comments:
             columns["comment"] = pa.array(rows.comments)
-        numbers = first_row + np.arange(len(rows.labels))
-        yield Batch(source.name, numbers, columns, rows.matrix, rows.lines, "libSVM", "libsvm")
-        first_row += len(numbers)
-
-
-def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    return read_libsvm(source)
+        yield Batch(
+            file=source.name,
+            row=first_row + np.arange(len(rows.labels)),
+            columns=columns,
+            matrix=rows.matrix,
+            line=rows.lines,
+            layout="libSVM",
+            format="libsvm",
+        )
+        first_row += len(rows.labels)

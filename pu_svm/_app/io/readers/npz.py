@@ -21,17 +21,16 @@ from pu_svm.exceptions import InputError
 RowReader = Callable[[int, int], np.ndarray | sparse.csr_matrix]  # the rows from start to stop
 
 _SPARSE_PARTS = {
-    "format",
-    "shape",
-    "data",
-    "indices",
-    "indptr",
-    "row",
-    "col",
-    "coords",
-    "_is_array",
-}
-_MOST_DEFLATE_GAINS = 1040  # the format cannot pack data tighter than this
+    "format", "shape", "data", "indices", "indptr", "row", "col", "coords", "_is_array",
+}  # fmt: skip
+_MOST_DEFLATE_GAINS = 1040  # The format cannot pack data tighter than this.
+# Each row takes memory, though an empty one takes no room in a file in CSC or COO.
+_MOST_ROWS_A_VALUE = 1000
+_MOST_EMPTY_ROWS = 1_000_000
+_DAMAGE = (
+    ValueError, TokenError, zipfile.BadZipFile, LookupError, TypeError, RuntimeError, OverflowError,
+    SyntaxError,
+)  # fmt: skip
 
 
 class _Member:
@@ -68,17 +67,18 @@ class _Member:
 
 
 def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, RowReader]:
+    """The number of rows, the number of values, and a function that reads the next rows."""
     n_rows, width = map(int, members["shape"].whole())
     layout = members["format"].whole().astype(str).item()
     data = members["data"]
     if layout == "csr":
         if members["indptr"].shape != (n_rows + 1,):
             raise ValueError("the sparse matrix has another number of rows than its shape says")
-        starts = [members["indptr"].read(1)]
+        pointers = members["indptr"].read(1)
 
         def read_rows(start: int, stop: int) -> sparse.csr_matrix:
-            pointers = np.append(starts.pop(), members["indptr"].read(stop - start))
-            starts.append(pointers[-1:])
+            nonlocal pointers
+            pointers = np.append(pointers[-1:], members["indptr"].read(stop - start))
             size = int(pointers[-1]) - int(pointers[0])
             parts = data.read(size), members["indices"].read(size), pointers - pointers[0]
             matrix = sparse.csr_matrix(parts, shape=(stop - start, width), copy=True)
@@ -87,7 +87,7 @@ def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, RowReader]:
 
         return n_rows, data.shape[0], read_rows
 
-    if n_rows > 1000 * (data.shape[0] + 1000):
+    if n_rows > _MOST_ROWS_A_VALUE * data.shape[0] + _MOST_EMPTY_ROWS:
         raise ValueError(f"{n_rows:,} rows, nearly all empty; save the matrix as CSR")
     if layout == "csc":
         parts = data.whole(), members["indices"].whole(), members["indptr"].whole()
@@ -104,41 +104,53 @@ def _sparse_reader(members: dict[str, _Member]) -> tuple[int, int, RowReader]:
 
 
 def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
-    members = {info.filename[:-4]: _Member(archive, info) for info in archive.infolist()}
+    members = {
+        info.filename.removesuffix(".npy"): _Member(archive, info) for info in archive.infolist()
+    }
     if {"format", "shape", "data"} <= members.keys():
-        used, values = _SPARSE_PARTS, members["data"]
+        used = _SPARSE_PARTS
+        values = members["data"]
         n_rows, n_cells, read_rows = _sparse_reader(members)
     else:
         matrices = [name for name, member in members.items() if len(member.shape) == 2]
         matrices = [name for name in matrices if name in ("X", "x")] or matrices
         if len(matrices) != 1:
             raise ValueError(f"expected one 2-D array, or one named X; found {quote_some(members)}")
-        used, values = set(matrices), members[matrices[0]]
+        used = set(matrices)
+        values = members[matrices[0]]
         if not 0 < values.shape[1] <= MAX_COLUMNS:
             raise ValueError(f"the matrix must have from 1 to {MAX_COLUMNS:,} columns")
-        n_rows, n_cells, read_rows = values.shape[0], math.prod(values.shape), values.row_reader()
+        n_rows = values.shape[0]
+        n_cells = math.prod(values.shape)
+        read_rows = values.row_reader()
     if values.dtype.kind not in "biuf":
         raise ValueError(f"the matrix must hold real numbers, not {values.dtype}")
 
     others = {name: member for name, member in members.items() if name not in used}
     vectors = {name: m for name, m in others.items() if m.shape in ((n_rows,), (n_rows, 1))}
-    if unused := [name for name in others if name not in vectors]:
+    unused = [name for name in others if name not in vectors]
+    if unused:
         warn(f"{source.name}: left out {quote_some(unused)}, which lack one value for each row")
     size = chunk_size(n_rows, n_cells)
     for start in range(0, n_rows, size):
         stop = min(start + size, n_rows)
         columns = {name: to_arrow(member.read(stop - start)) for name, member in vectors.items()}
-        row, matrix = np.arange(start, stop) + 1, index_matrix(read_rows(start, stop))
-        yield Batch(source.name, row, columns, matrix, layout="NumPy archive", format="npz")
+        yield Batch(
+            file=source.name,
+            row=np.arange(start, stop) + 1,
+            columns=columns,
+            matrix=index_matrix(read_rows(start, stop)),
+            layout="NumPy archive",
+            format="npz",
+        )
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    damage = (zipfile.BadZipFile, LookupError, TypeError, RuntimeError, OverflowError, SyntaxError)
     with source.open() as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
                 yield from _read_archive(source, archive)
-        except (ValueError, TokenError, *damage) as error:
+        except _DAMAGE as error:
             if isinstance(error, InputError) and str(error).startswith(source.name):
                 raise
             raise source.error(f"cannot be read as .npz: {error}") from error

@@ -12,25 +12,22 @@ from pu_svm._app.io.limits import chunk_size
 from pu_svm._app.io.read_options import ReadOptions
 from pu_svm._base.source import Source
 
+_BUFFER_BYTES = 2**16
+
 
 @contextmanager
 def _open(source: Source) -> Iterator[pq.ParquetFile]:
     with source.open() as stream:
         try:
             # Without these two settings Arrow holds a whole row group, or more, in memory.
-            yield pq.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
+            yield pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         except pa.ArrowException as error:
             raise source.error(f"cannot be read as Parquet ({error})") from error
 
 
-def count_row_groups(source: Source) -> int:
+def read_metadata(source: Source) -> pq.FileMetaData:
     with _open(source) as file:
-        return file.num_row_groups
-
-
-def count_rows(source: Source) -> int:
-    with _open(source) as file:
-        return file.metadata.num_rows
+        return file.metadata
 
 
 def read(source: Source, options: ReadOptions, row_group: int | None = None) -> Iterator[Batch]:
@@ -45,5 +42,5 @@ def read(source: Source, options: ReadOptions, row_group: int | None = None) -> 
             n_cells = sum(group.column(i).num_values for i in range(group.num_columns))
             size = chunk_size(group.num_rows, n_cells, group.total_byte_size, group.num_columns)
             for part in file.iter_batches(size, row_groups=[index], use_threads=False):
-                yield typed_batch(source.name, part, first_row, "Parquet", "parquet")
+                yield typed_batch(source.name, part, first_row, layout="Parquet", format="parquet")
                 first_row += len(part)

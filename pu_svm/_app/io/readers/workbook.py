@@ -5,8 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import chain
 from typing import BinaryIO
 
@@ -29,6 +28,8 @@ from pu_svm.exceptions import InputError
 
 _SMALL_BYTES = 16 * 2**20  # may be unpacked from any size
 _NOTES_SHARE = 0.1  # a sheet with fewer cells than this share of the largest's is passed over
+_MOST_COLUMN_LETTERS = 9  # So many are already far past the limit of cells.
+_MOST_SHEETS_NAMED = 20
 _CELL_OR_ROW = re.compile(
     rb"<(?:\w+:)?(c|row)(?=[\s/>])"
     rb"""(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]*+)(\d{1,18}))?[^<>]*+(?<=(.))>""",
@@ -46,7 +47,11 @@ _DAMAGE = (CalamineError, zipfile.BadZipFile, ValueError, RuntimeError, Overflow
 
 @lru_cache(maxsize=2**14)
 def _column_number(letters: bytes) -> int:
-    return reduce(lambda number, code: 26 * number + code - 64, letters[:9].upper(), 0)
+    """A is 1, and AA is 27."""
+    number = 0
+    for code in letters[:_MOST_COLUMN_LETTERS].upper():
+        number = 26 * number + code - ord("A") + 1
+    return number
 
 
 def _span(xml: bytes) -> int:
@@ -56,11 +61,13 @@ def _span(xml: bytes) -> int:
         tag, letters, digits, last = match.groups()
         # A row or a cell that gives no place follows the one before it.
         if tag == b"row":
-            row, column = int(digits or row + 1), 0
+            row = int(digits) if digits else row + 1
+            column = 0
             continue
         column = _column_number(letters) if letters else column + 1
-        if last != b"/":
-            height, width = max(height, int(digits or row)), max(width, column)
+        if last != b"/":  # The cell is not empty.
+            height = max(height, int(digits or row))
+            width = max(width, column)
     return height * width
 
 
@@ -72,7 +79,8 @@ def _oversized_parts(source: Source, archive: zipfile.ZipFile) -> dict[str, str]
     parts = [part for part in archive.infolist() if not _MEDIA.search(part.filename)]
     packed = sum(part.compress_size for part in parts)
     room = min(max(MAX_UNPACKED_RATIO * packed, _SMALL_BYTES), MAX_UNPACKED_BYTES)
-    if (size := sum(part.file_size for part in parts)) > room:
+    size = sum(part.file_size for part in parts)
+    if size > room:
         raise source.error(
             f"the workbook unpacks to {size >> 20:,} MiB, past the limit of {room >> 20:,} MiB for"
             " its size; save the sheet as CSV"
@@ -91,19 +99,25 @@ def _oversized_parts(source: Source, archive: zipfile.ZipFile) -> dict[str, str]
 
 
 def _safe_copy(source: Source, stream: BinaryIO) -> BinaryIO:
-    """The workbook, with each oversized sheet replaced by one cell that says so. The other sheets
-    can then be read, whichever part calamine takes for which sheet."""
+    """The workbook, with each oversized sheet replaced by one cell that says so.
+
+    The other sheets can then be read, whichever part calamine takes for which sheet.
+    """
     with zipfile.ZipFile(stream) as archive:
         names = archive.namelist()
-        if not {"xl/workbook.xml", "xl\\workbook.xml"} & {*names}:  # calamine tries other formats
-            raise ValueError("it has no part xl/workbook.xml")
-        if not (causes := _oversized_parts(source, archive)):
+        if "xl/workbook.xml" not in names and "xl\\workbook.xml" not in names:
+            raise ValueError("it has no part xl/workbook.xml")  # calamine would try other formats.
+        causes = _oversized_parts(source, archive)
+        if not causes:
             stream.seek(0)
             return stream
-        with zipfile.ZipFile(copy := io.BytesIO(), "w") as safe:
-            for name in (name for name in dict.fromkeys(names) if not _MEDIA.search(name)):
-                stand_in = name in causes and _ONE_CELL.format(_OVERSIZED + causes[name])
-                safe.writestr(name, stand_in or archive.read(name))
+        copy = io.BytesIO()
+        with zipfile.ZipFile(copy, "w") as safe:
+            for name in dict.fromkeys(names):
+                if name in causes:
+                    safe.writestr(name, _ONE_CELL.format(_OVERSIZED + causes[name]))
+                elif not _MEDIA.search(name):
+                    safe.writestr(name, archive.read(name))
     copy.seek(0)
     return copy
 
@@ -114,19 +128,23 @@ def _why_oversized(sheet: CalamineSheet) -> str:
     return cell.removeprefix(_OVERSIZED) if cell.startswith(_OVERSIZED) else ""
 
 
-def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | int | None) -> str:
-    names = book.sheet_names
-    if wanted is not None:
-        places = {str(place): name for place, name in enumerate(names, 1)}
-        known = places | {cells.fold(name): name for name in names}
-        if (name := known.get(cells.fold(str(wanted)))) is None:
-            raise source.error(f"has no sheet {quote(wanted)}; its sheets: {quote_some(names, 20)}")
-        return name
+def _find_sheet(source: Source, names: list[str], wanted: str | int) -> str:
+    by_place = {str(place): name for place, name in enumerate(names, 1)}
+    known = by_place | {cells.fold(name): name for name in names}
+    name = known.get(cells.fold(str(wanted)))
+    if name is None:
+        present = quote_some(names, _MOST_SHEETS_NAMED)
+        raise source.error(f"has no sheet {quote(wanted)}; its sheets: {present}")
+    return name
+
+
+def _choose_sheet(source: Source, book: CalamineWorkbook) -> str:
+    """The first visible sheet that is not much smaller than the largest."""
     names = [
         sheet.name
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    ] or names
+    ] or book.sheet_names
     if not names:
         raise source.error("the workbook has no sheets")
     if len(names) == 1:
@@ -135,7 +153,8 @@ def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | int | No
     sizes = {s.name: MAX_CELLS if _why_oversized(s) else s.height * s.width for s in sheets}
     least = _NOTES_SHARE * max((size for size in sizes.values() if size < MAX_CELLS), default=0)
     chosen = next(name for name in sizes if sizes[name] >= least)
-    if others := [name for name in sizes if sizes[name] and name != chosen]:
+    others = [name for name in sizes if sizes[name] and name != chosen]
+    if others:
         warn(
             f"{source.name}: read the sheet {quote(chosen)}, and not {quote_some(others)};"
             " --sheet names another"
@@ -147,13 +166,17 @@ def _load(source: Source, wanted: str | int | None) -> CalamineSheet:
     with source.open() as stream:
         try:
             book = CalamineWorkbook.from_filelike(_safe_copy(source, stream))
-            name = _choose_sheet(source, book, wanted)
+            if wanted is None:
+                name = _choose_sheet(source, book)
+            else:
+                name = _find_sheet(source, book.sheet_names, wanted)
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         except InputError:
             raise
         except _DAMAGE as error:
             raise source.error(f"cannot be read as a workbook ({error})") from error
-    if cause := _why_oversized(sheet):
+    cause = _why_oversized(sheet)
+    if cause:
         raise source.error(f"the sheet {quote(sheet.name)} {cause}; save it as CSV")
     return sheet
 
@@ -168,8 +191,10 @@ def _to_text(value: object, decimal: str) -> str:
 
 def _records(sheet: CalamineSheet, decimal: str) -> Iterator[Record]:
     """The rows that are not empty, with the numbers that Excel shows beside them."""
-    for number, row in enumerate(sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1):
-        if any(texts := [_to_text(value, decimal) for value in row]):
+    first_row = sheet.start[0] + 1 if sheet.start else 1
+    for number, row in enumerate(sheet.to_python(), first_row):
+        texts = [_to_text(value, decimal) for value in row]
+        if any(texts):
             yield number, texts
 
 
@@ -181,15 +206,19 @@ def _runs(records: Iterator[Record]) -> Iterator[Run]:
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     sheet = _load(source, options.sheet)
     # Only numbers that were typed as text can have another decimal mark.
-    typed = (
-        v for row in sheet.to_python(nrows=tables.HEAD_ROWS) for v in row if isinstance(v, str)
-    )
-    decimal = options.decimal or cells.guess_decimal(map(str.strip, typed), True) or "."
+    first_rows = sheet.to_python(nrows=tables.HEAD_ROWS)
+    texts = (value.strip() for row in first_rows for value in row if isinstance(value, str))
+    decimal = options.decimal or cells.guess_decimal(texts, presume_point=True) or "."
     records = _records(sheet, decimal)
-    if not (head := take_batch(records, tables.HEAD_ROWS)):
+    head = take_batch(records, tables.HEAD_ROWS)
+    if not head:
         return
-    header, body, width = tables.split_head(source, head, options)
-    runs = _runs(chain(body, records))
-    layout = f"workbook, sheet {quote(sheet.name)}"
-    options = replace(options, decimal=decimal)
-    yield from tables.to_batches(source, runs, header, width, options, layout, "xlsx")
+    layout = tables.find_layout(source, head, options)
+    yield from tables.to_batches(
+        source,
+        _runs(chain(layout.body, records)),
+        layout,
+        decimal=decimal,
+        description=f"workbook, sheet {quote(sheet.name)}",
+        format="xlsx",
+    )

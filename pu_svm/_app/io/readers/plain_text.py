@@ -1,0 +1,66 @@
+"""The simple formats of text: documents, lists of ids and FASTA."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pu_svm._app.io.batch import Batch, position_names, text_batches
+from pu_svm._app.io.read_options import ReadOptions
+from pu_svm._base.messages import quote
+from pu_svm._base.source import Source
+
+# A semicolon can also stand inside a DOI, as in 10.1002/...3.0.CO;2-X.
+_BETWEEN_IDS = re.compile(r"[\s,]+|;(?=\s|$|10\.|\d+(?:[\s,;]|$))")
+_UNIPROT_HEADER = re.compile(r">?(?:sp|tr)\|\S+")
+_UNIPROT_ACCESSION = re.compile(r"^(?:sp|tr)\|([^|\s]+)\|")  # The entry's name follows it.
+_FASTA_START = re.compile(rb"^[ \t]*>", re.MULTILINE)
+_FASTA_COMMENT = re.compile(r"^;.*", re.MULTILINE)
+# Every letter is a residue or an ambiguity code. The signs are a stop and gaps of an alignment.
+_NO_RESIDUE = re.compile(r"[^A-Za-z*.\-\s]")
+
+
+def read_documents(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    documents = ((number, [text]) for number, line in source.lines() if (text := line.strip()))
+    return text_batches(source, documents, ["text"], "text, one document a line", "text")
+
+
+def _ids_in(line: str) -> list[str]:
+    header = _UNIPROT_HEADER.match(line)
+    if header:
+        return [header[0]]  # The words after it describe the protein.
+    return [word for word in _BETWEEN_IDS.split(line) if word]
+
+
+def read_ids(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    """Ids side by side, as they are pasted from a search box, or the headers of a UniProt file."""
+    ids = ((number, [one]) for number, line in source.lines() for one in _ids_in(line))
+    for rows in text_batches(source, ids, position_names(1), "a list of ids", "ids"):
+        yield replace(rows, named=False)
+
+
+def _parse_sequence(source: Source, line: int, text: str) -> list[str]:
+    header, _, body = text.lstrip().removeprefix(">").partition("\n")
+    words = _UNIPROT_ACCESSION.sub(r"\1 ", header.strip()).split(maxsplit=1)
+    name = words[0] if words else ""
+    description = words[1] if len(words) > 1 else ""
+    if ";" in body:
+        body = _FASTA_COMMENT.sub("", body)
+    stray = _NO_RESIDUE.search(body)
+    if stray:
+        line += 1 + body.count("\n", 0, stray.start())
+        raise source.error(f"{quote(stray[0])} is no letter of a sequence", line)
+    return [name, description, "".join(body.split()).upper().removesuffix("*")]
+
+
+def _sequences(source: Source) -> Iterator[tuple[int, list[str]]]:
+    for line, text in source.records(_FASTA_START):
+        if text.lstrip().startswith(">"):
+            yield line, _parse_sequence(source, line, text)
+        elif _FASTA_COMMENT.sub("", text).strip():
+            raise source.error("expected a header that starts with '>'", line)
+
+
+def read_fasta(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    """Protein or DNA sequences, each under a header that starts with ">"."""
+    names = ["id", "description", "sequence"]
+    return text_batches(source, _sequences(source), names, "FASTA, one sequence a row", "fasta")
