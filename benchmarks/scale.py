@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
 from pu_svm import PUSVC
-from pu_svm._app.io.readers.libsvm import read_libsvm
+from pu_svm._app.io.readers.plain_text import read_libsvm
 from pu_svm._base.source import Source
 
 from experiments.datasets import label_some, load_task

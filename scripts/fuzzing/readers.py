@@ -30,8 +30,8 @@ with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm._app.io.batch import Batch, date_unit
     from pu_svm._app.io.data_file import open_files
     from pu_svm._app.io.decisions import decisions_in, without_decisions
-    from pu_svm._app.io.read_options import ReadOptions
     from pu_svm._app.io.readers import FORMATS
+    from pu_svm._app.io.reading import ReadOptions
     from pu_svm._app.io.writing import write_table
     from pu_svm._app.jobs.libsvm_tools import decisions
     from pu_svm._app.jobs.libsvm_weights import read_weight_file

@@ -9,7 +9,7 @@ from typing import Any
 from pu_svm._app.cli.errors import UsageError, blaming_options
 from pu_svm._app.cli.options import ROLE_FLAGS
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
-from pu_svm._app.io.read_options import Reading, ReadOptions
+from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
 from pu_svm._app.jobs.scoring import Scorer
 from pu_svm._storage.model_file import load

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
-from pu_svm._app.io.read_options import DATE_ORDERS, FORMATS
+from pu_svm._app.io.reading import DATE_ORDERS, FORMATS
 
 OptionGroup: TypeAlias = Any  # argparse has no public name for it
 Converter: TypeAlias = Callable[[str], float | str]

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from pu_svm._app.dataset.names import Schema, column_names
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles.hints import is_id_name
-from pu_svm._app.io.batch import Batch, NameIndex
+from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile
+from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.references import column_for
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Mask

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pu_svm._app.io import cells
-from pu_svm._app.io.batch import Batch, NameIndex
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.names import NameIndex
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm.exceptions import InputError
 

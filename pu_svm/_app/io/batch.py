@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import cells, columns, numbers, references
-from pu_svm._app.io.limits import take_batch
+from pu_svm._app.io.names import NameIndex, vector_of
+from pu_svm._app.io.reading import take_batch
 from pu_svm._base.messages import quote, quote_some
 from pu_svm._base.source import Source
 from pu_svm._base.types import Matrix
@@ -19,66 +20,6 @@ PLACES_PER_FILE = 2**40
 
 _CELLS_AT_ONCE = 100_000  # short columns are converted together, up to this many cells
 _NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
-
-
-def position_names(width: int) -> list[str]:
-    return [f"column{position}" for position in range(1, width + 1)]
-
-
-def vector_of(name: str) -> str:
-    """The vector that a column such as `v[3]` is a component of, or "" for any other column."""
-    return name.rpartition("[")[0]
-
-
-class NameIndex:
-    """Finds a name as it is, or else the only one that differs from it in case or spacing.
-
-    Among the columns of references, it also finds a field by what another database calls it.
-    """
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._names = dict.fromkeys(names)
-
-    @cached_property
-    def _by_folded(self) -> dict[str, str | None]:
-        found: dict[str, str | None] = {}
-        for name in self._names:
-            folded = cells.fold(name)
-            found[folded] = None if folded in found else name
-        return found
-
-    @cached_property
-    def are_references(self) -> bool:
-        return references.are_references(self._names)
-
-    def _find_spelling(self, name: str) -> str | None:
-        return name if name in self._names else self._by_folded.get(cells.fold(name))
-
-    def find(self, name: str) -> str | None:
-        found = self._find_spelling(name)
-        if found:
-            return found
-        own = references.field_of(name)
-        return references.column_for(own, self._names) if own and self.are_references else None
-
-    def match(self, others: Sequence[str]) -> dict[str, str]:
-        """For each column of another table that is also here, its name here. No two share one."""
-        # The surest pairs come first: the same name, another spelling, another name of the field.
-        pairs: list[tuple[str | None, str | None]] = [(n, n) for n in others if n in self._names]
-        pairs += [(other, self._find_spelling(other)) for other in others]
-        if self.are_references or references.are_references(others):
-            pairs += [
-                (references.column_for(own, others), references.column_for(own, self._names))
-                for own in references.FIELDS
-            ]
-        matched: dict[str, str] = {}
-        taken: set[str] = set()
-        for other, name in pairs:
-            if other is None or name is None or other in matched or name in taken:
-                continue
-            matched[other] = name
-            taken.add(name)
-        return matched
 
 
 @dataclass(frozen=True)

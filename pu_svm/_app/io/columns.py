@@ -1,6 +1,5 @@
-"""Arrow columns of any type: making them, naming them, and reading them as text."""
+"""Arrow columns of any type: making them, splitting them, and reading them as text."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -10,27 +9,12 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from pu_svm._app.io import cells
-from pu_svm._app.io.limits import MAX_COLUMNS
-from pu_svm._base.messages import number_to_text, quote, warn
+from pu_svm._app.io.reading import MAX_COLUMNS
+from pu_svm._base.messages import number_to_text
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _EXACT_WHOLE = 1e16  # from here on, Python too writes a float with an exponent
 _TRIAL_FLAGS = 9  # So many cells are looked at before a whole column is searched for flags.
-
-
-def distinct_names(file: str, header: Iterable[str]) -> list[str]:
-    names = []
-    seen: Counter[str] = Counter()
-    for position, name in enumerate(header, 1):
-        first = name = name.strip() or f"column{position}"
-        while seen[name]:
-            seen[first] += 1
-            name = f"{first} ({seen[first]})"
-        if name != first:
-            warn(f"{file}: {quote(first)} names several columns; the next is called {quote(name)}")
-        seen[name] += 1
-        names.append(name)
-    return names
 
 
 def _cell_text(value: object) -> bytes | None:

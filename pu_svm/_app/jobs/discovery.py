@@ -10,8 +10,8 @@ from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.roles.column import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.io.frames import like
-from pu_svm._app.io.output_names import output_names
-from pu_svm._app.io.read_options import Reading
+from pu_svm._app.io.names import output_names
+from pu_svm._app.io.reading import Reading
 from pu_svm._app.jobs.candidates import Candidate, describe, list_reasons
 from pu_svm._app.jobs.estimators import (
     Estimator,

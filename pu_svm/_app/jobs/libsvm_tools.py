@@ -12,7 +12,7 @@ from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE
 from pu_svm._app.features.encoders.sources import MatrixIndices
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.readers.libsvm import read_libsvm
+from pu_svm._app.io.readers.plain_text import read_libsvm
 from pu_svm._app.jobs.libsvm_weights import read_weight_file
 from pu_svm._base.arrays import append_column, pad_columns
 from pu_svm._base.messages import quote_some, warn

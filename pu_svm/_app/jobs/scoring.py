@@ -23,10 +23,11 @@ from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.explain.reasons import in_words
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.cells import fold
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.frames import chunk_size, is_frame, rows_from_memory, to_table
-from pu_svm._app.io.output_names import output_names
-from pu_svm._app.io.read_options import Reading, ReadOptions
+from pu_svm._app.io.names import output_names
+from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.jobs.file_model import (
     AnyEstimator,
     FileModel,
@@ -176,7 +177,7 @@ def _kept_columns(scorer: Scorer, first: Batch, keep: Keep, reasons: int | None)
     names = list(rows.columns)
     ids = [n for n in names_with(scorer.model_for(first).preparation.columns, "id") if rows.has(n)]
     wanted = resolve_all(keep(names) if callable(keep) else keep, names)
-    kept = {name.casefold(): name for name in [*ids, *wanted]}.values()
+    kept = {fold(name): name for name in [*ids, *wanted]}.values()
     reserved = [*LIST_COLUMNS, "reasons"] if reasons else LIST_COLUMNS
     titles = output_names(dict.fromkeys([*names, *kept]), reserved)
     return {name: titles[name] for name in kept}

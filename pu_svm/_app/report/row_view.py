@@ -12,7 +12,7 @@ import pyarrow as pa
 from pu_svm._app.features.encoders.tokens import WORD, split_words
 from pu_svm._app.features.explain.reasons import Reason
 from pu_svm._app.io import columns
-from pu_svm._app.io.cells import UNSPACED_SCRIPTS
+from pu_svm._app.io.cells import UNSPACED_SCRIPTS, fold, words_of
 from pu_svm._app.io.references import FIELDS, are_references, column_for, doi_in
 
 N_REASONS = 8  # Ask the model for this many reasons. The weak ones are then dropped.
@@ -170,9 +170,9 @@ def _columns_for(fields: Iterable[str], names: Collection[str]) -> list[str]:
 
 def _title_column(cells: Mapping[str, str], texts: Collection[str]) -> str | None:
     """The text column that is named like a title, or else the first of several."""
-    named = [name for name in cells if _TITLE_NAMES & set(re.split(r"[\W_]", name.lower()))]
+    named = [name for name in cells if _TITLE_NAMES & set(words_of(name).split())]
     in_order = [name for name in cells if name in texts]
-    choices = [name for name in named if name in texts or (texts and name.lower() == "title")]
+    choices = [name for name in named if name in texts or (texts and fold(name) == "title")]
     if len(in_order) > 1:
         choices.append(in_order[0])
     return choices[0] if choices and 0 < len(cells[choices[0]]) <= _LONGEST_TITLE else None

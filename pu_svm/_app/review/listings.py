@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, WORDS, YES
 from pu_svm._app.io import cells
-from pu_svm._app.io.output_names import output_names
+from pu_svm._app.io.names import output_names
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.review.counting.counts import probabilities
 from pu_svm._app.review.file.ledger import LogEntry

@@ -11,7 +11,7 @@ from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, sources_of
 from pu_svm._app.features.explain.reasons import Reason
 from pu_svm._app.io.frames import as_frame
-from pu_svm._app.io.read_options import Reading, ReadOptions
+from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
 from pu_svm._app.review import batches, explaining, flow, importing, listings, merging, recording
 from pu_svm._app.review.counting import counts

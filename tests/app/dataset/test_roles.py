@@ -9,7 +9,7 @@ from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.roles import hints
 from pu_svm._app.dataset.roles.guessing import assign_roles
 from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.read_options import ReadOptions
+from pu_svm._app.io.reading import ReadOptions
 from pu_svm.exceptions import InputWarning
 
 from prepared import batch_of, phrases, prepare, roles_of

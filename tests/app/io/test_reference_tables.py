@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from pu_svm._app.io.batch import NameIndex
 from pu_svm._app.io.decisions import Decision, decision_columns, decisions_in, without_decisions
+from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.references import FIELDS, are_references, column_for, own_id_column
 
 ORDER = ("title", "abstract", "keywords", "authors", "year", "journal", "doi", "pmid")

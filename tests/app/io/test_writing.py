@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pu_svm._app.io.spreadsheet import unprotect
-from pu_svm._app.io.writing import write_table
+from pu_svm._app.io.writing import unprotect, write_table
 from pu_svm.exceptions import InputError, InputWarning
 
 TEXTS = ["plain", "a,b\tc", 'say "so"', "two\nlines", "=1+1", "@x", "'=2", "-1.5", "-", "é", ""]

@@ -15,9 +15,10 @@ from pu_svm._app.dataset.roles import hints
 from pu_svm._app.dataset.roles.column import FEATURE_ROLES, SINGLE_ROLES, Column, names_with
 from pu_svm._app.dataset.roles.leftover_labels import leftover_label_reason
 from pu_svm._app.io import cells, references
-from pu_svm._app.io.batch import Batch, NameIndex, date_unit
+from pu_svm._app.io.batch import Batch, date_unit
 from pu_svm._app.io.columns import is_number
 from pu_svm._app.io.decisions import decision_columns
+from pu_svm._app.io.names import NameIndex
 from pu_svm._base.messages import quote, quote_some, warn
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm.exceptions import InputError

@@ -22,8 +22,8 @@ from pu_svm._app.dataset.sheets.mangling import (
 )
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
-from pu_svm._app.io.output_names import output_names
-from pu_svm._app.io.spreadsheet import unprotect
+from pu_svm._app.io.names import output_names
+from pu_svm._app.io.writing import unprotect
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers, Mask
 from pu_svm.exceptions import InputError

@@ -8,7 +8,7 @@ import numpy as np
 
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.spreadsheet import unprotect
+from pu_svm._app.io.writing import unprotect
 from pu_svm._base.messages import number_to_text
 
 _DAY_AND_MONTH = re.compile(r"\d+[-/. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[-/. ]+\d+")

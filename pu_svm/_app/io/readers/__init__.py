@@ -80,7 +80,7 @@ FORMATS = {
     "xlsx": Format("workbook.read", recognises=_zip(r"(.*\n)*?xl[/\\]workbook\.xml$")),
     "parquet": Format("parquet.read", ".parquet .pq", _bytes(rb"PAR1.*\0")),
     "jsonl": Format("json_lines.read", ".jsonl .ndjson", _is_json_lines, has_a_row_a_line=True),
-    "libsvm": Format("libsvm.read_libsvm", ".libsvm .svm .svmlight", has_a_row_a_line=True),
+    "libsvm": Format("plain_text.read_libsvm", ".libsvm .svm .svmlight", has_a_row_a_line=True),
     "npz": Format("npz.read", ".npz", _zip(r"(.*\.npy\n)++\Z")),
     "text": Format("plain_text.read_documents", has_a_row_a_line=True),
     "medline": Format("tagged.read_ris", ".nbib .medline", _text(_MEDLINE)),

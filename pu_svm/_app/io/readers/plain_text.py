@@ -1,13 +1,18 @@
-"""The simple formats of text: documents, lists of ids and FASTA."""
+"""The simple formats of text: documents, lists of ids, FASTA, and libSVM's data files."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pu_svm._app.io.batch import Batch, position_names, text_batches
-from pu_svm._app.io.read_options import ReadOptions
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._app.io.batch import Batch, text_batches
+from pu_svm._app.io.names import position_names
+from pu_svm._app.io.reading import ReadOptions
 from pu_svm._base.messages import quote
 from pu_svm._base.source import Source
+from pu_svm._svm.libsvm_text import parse_rows
 
 # A semicolon can also stand inside a DOI, as in 10.1002/...3.0.CO;2-X.
 _BETWEEN_IDS = re.compile(r"[\s,]+|;(?=\s|$|10\.|\d+(?:[\s,;]|$))")
@@ -64,3 +69,23 @@ def read_fasta(source: Source, options: ReadOptions) -> Iterator[Batch]:
     """Protein or DNA sequences, each under a header that starts with ">"."""
     names = ["id", "description", "sequence"]
     return text_batches(source, _sequences(source), names, "FASTA, one sequence a row", "fasta")
+
+
+def read_libsvm(source: Source, options: ReadOptions | None = None) -> Iterator[Batch]:
+    first_row = 1
+    for rows in parse_rows(source, source.blocks()):
+        columns = {"label": pa.array(rows.labels)}
+        if rows.query_ids.max() >= 0:
+            columns["qid"] = pa.array(rows.query_ids, mask=rows.query_ids < 0)
+        if rows.comments:
+            columns["comment"] = pa.array(rows.comments)
+        yield Batch(
+            file=source.name,
+            row=first_row + np.arange(len(rows.labels)),
+            columns=columns,
+            matrix=rows.matrix,
+            line=rows.lines,
+            layout="libSVM",
+            format="libsvm",
+        )
+        first_row += len(rows.labels)

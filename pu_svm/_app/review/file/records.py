@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import columns
-from pu_svm._app.io.batch import PLACES_PER_FILE, Batch, NameIndex
+from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.frames import typed_batch
-from pu_svm._app.io.output_names import output_names
+from pu_svm._app.io.names import NameIndex, output_names
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._base.messages import quote
 from pu_svm._base.types import Integers, Mask

@@ -1,0 +1,100 @@
+"""The names of columns: giving them, finding them, and keeping them apart in an output."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from pu_svm._app.io import cells, references
+from pu_svm._base.messages import quote, warn
+
+_OUTPUT_PREFIX = "input_"
+
+
+def distinct_names(file: str, header: Iterable[str]) -> list[str]:
+    names = []
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(header, 1):
+        first = name = name.strip() or f"column{position}"
+        while seen[name]:
+            seen[first] += 1
+            name = f"{first} ({seen[first]})"
+        if name != first:
+            warn(f"{file}: {quote(first)} names several columns; the next is called {quote(name)}")
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def position_names(width: int) -> list[str]:
+    return [f"column{position}" for position in range(1, width + 1)]
+
+
+def vector_of(name: str) -> str:
+    """The vector that a column such as `v[3]` is a component of, or "" for any other column."""
+    return name.rpartition("[")[0]
+
+
+class NameIndex:
+    """Finds a name as it is, or else the only one that differs from it in case or spacing.
+
+    Among the columns of references, it also finds a field by what another database calls it.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self._names:
+            folded = cells.fold(name)
+            found[folded] = None if folded in found else name
+        return found
+
+    @cached_property
+    def are_references(self) -> bool:
+        return references.are_references(self._names)
+
+    def _find_spelling(self, name: str) -> str | None:
+        return name if name in self._names else self._by_folded.get(cells.fold(name))
+
+    def find(self, name: str) -> str | None:
+        found = self._find_spelling(name)
+        if found:
+            return found
+        own = references.field_of(name)
+        return references.column_for(own, self._names) if own and self.are_references else None
+
+    def match(self, others: Sequence[str]) -> dict[str, str]:
+        """For each column of another table that is also here, its name here. No two share one."""
+        # The surest pairs come first: the same name, another spelling, another name of the field.
+        pairs: list[tuple[str | None, str | None]] = [(n, n) for n in others if n in self._names]
+        pairs += [(other, self._find_spelling(other)) for other in others]
+        if self.are_references or references.are_references(others):
+            pairs += [
+                (references.column_for(own, others), references.column_for(own, self._names))
+                for own in references.FIELDS
+            ]
+        matched: dict[str, str] = {}
+        taken: set[str] = set()
+        for other, name in pairs:
+            if other is None or name is None or other in matched or name in taken:
+                continue
+            matched[other] = name
+            taken.add(name)
+        return matched
+
+
+def output_names(names: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
+    """What a user's columns are called in an output that has the `reserved` ones of its own."""
+    given = list(names)
+    taken = set(reserved) | {cells.fold(name) for name in given}
+    renamed = {}
+    for name in given:
+        own = name
+        if cells.fold(name) in reserved:
+            while cells.fold(own) in taken:
+                own = _OUTPUT_PREFIX + own
+            taken.add(cells.fold(own))
+        renamed[name] = own
+    return renamed
