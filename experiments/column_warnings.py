@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pu_svm._app.dataset.roles.guessing import assign_roles
+from pu_svm._app.dataset.roles import assign_roles
 from pu_svm._app.features.checks.giveaways import find_giveaways
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.frames import rows_from_memory

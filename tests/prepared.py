@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pu_svm import PUSVC, exceptions, fit_files
-from pu_svm._app.dataset.roles.guessing import assign_roles
+from pu_svm._app.dataset.roles import assign_roles
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.frames import rows_from_memory
 

@@ -25,7 +25,7 @@ from scipy import sparse
 with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm import PUSVC, BiasedSVC, WeightedSVC, fit_files, load, score_chunks
     from pu_svm._app.dataset.names import column_names
-    from pu_svm._app.dataset.roles.guessing import assign_roles
+    from pu_svm._app.dataset.roles import assign_roles
     from pu_svm._app.features.preparation import Preparation
     from pu_svm._app.io.batch import Batch, date_unit
     from pu_svm._app.io.data_file import open_files

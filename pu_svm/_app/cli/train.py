@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from pu_svm._app.cli.fitting import check_job, tell_findings
 from pu_svm._app.cli.terminal import Terminal
-from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.jobs.discovery import discover
 from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.ranking import N_BEST

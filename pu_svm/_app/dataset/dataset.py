@@ -5,31 +5,32 @@ them. Its `pile` can read every row again, and its `row_filter` sorts any chunk 
 held rows were sorted.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pu_svm._app.dataset import sampling
-from pu_svm._app.dataset.identity.rules import Identity, KnownRows, SameRows
+from pu_svm._app.dataset.identity import Identity, KnownRows, SameRows, linked_sets
 from pu_svm._app.dataset.inputs import Inputs
-from pu_svm._app.dataset.names import resolve_all
-from pu_svm._app.dataset.opening import Labeler, open_labeled
+from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles.column import Column, name_with
-from pu_svm._app.dataset.roles.guessing import assign_roles
-from pu_svm._app.dataset.roles.hints import is_group_name
-from pu_svm._app.dataset.sheets.answers import Answer, read_answers
-from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
-from pu_svm._app.dataset.verdicts import BLANK, NO, YES, code_of, latest_by, standing
+from pu_svm._app.dataset.roles import Column, name_with
+from pu_svm._app.dataset.sheets.answers import Answer
+from pu_svm._app.dataset.verdicts import BLANK, NO, YES
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
-from pu_svm.exceptions import InputError
+
+_SHARE_WORTH_A_WARNING = 0.1  # of the rows that are copies
+# The pile probably includes the known positives if this share of them have an equal in it, beyond
+# a multiple of the share that chance explains, and if those are enough rows.
+_SHARE_FOUND_IN_PILE = 0.2
+_MULTIPLE_OF_CHANCE = 3
+_FEWEST_FOUND_IN_PILE = 3
 
 
 class SortedRows(NamedTuple):
@@ -159,146 +160,87 @@ def read_weights(rows: Batch, name: str) -> Floats:
     return weights
 
 
-def read_dataset(inputs: Inputs) -> Dataset:
-    """Read the user's rows, and guess the roles that the user did not give."""
-    pile, labeler, given = open_labeled(inputs)
-    group = _group_column(inputs, labeler.names, given)
-    held = sampling.read_sample(inputs, pile, labeler, group)
-    if not held.unlabeled:
-        raise InputError("the input has no unlabeled rows")
-    if not held.known and inputs.purpose != "review":
-        raise InputError("the input has no positive rows")
+@dataclass(frozen=True)
+class Repeats:
+    """What the repeated rows of a dataset mean for a fit.
 
-    columns = assign_roles(held.chunks, labeler.names, given, held.labeled)
-    columns = [replace(column, is_group=column.name == group) for column in columns]
+    A copy in another fold gives its twin away, and a known positive that is listed twice counts
+    twice. Repeats that an id or a paper's fields reveal can be found in any chunk, so `KnownRows`
+    drops them as the pile streams by. Exact copies can be told from chance only among the rows
+    that are held, so they stay, and here they get the weight zero or a shared fold.
+    """
 
-    dataset = _sort_rows(inputs, pile, labeler, held, columns, group)
-    if not dataset.open_chunks:
-        raise InputError("every unlabeled row is a known positive or has been reviewed")
-    return dataset
+    alike: Integers  # a number for each row, which the rows that must share a fold have in common
+    repeated_known: Mask  # known rows that repeat an earlier one
+    of_known: Mask  # open rows that are a known positive over again
+    n_equal_to_known: int  # open rows that equal a known positive, be it by chance
+    n_known_alike: int  # known rows that are like an earlier known row
+    n_in_pile: int  # open rows that are like an earlier open row
 
+    @classmethod
+    def of(cls, rows: Dataset) -> Self:
+        same = rows.same_rows
+        known, is_open = rows.labeled, rows.is_open
+        of_known = is_open & known[same.first]
+        equal_to_known = np.isin(same.fingerprints[is_open], same.fingerprints[known])
+        return cls(
+            alike=same.alike,
+            repeated_known=known & same.is_repeat,
+            of_known=of_known,
+            n_equal_to_known=int(equal_to_known.sum()),
+            n_known_alike=_n_repeats(same.alike[known]),
+            n_in_pile=_n_repeats(same.alike[is_open & ~of_known]),
+        )
 
-def dataset_with_roles(
-    inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]
-) -> Dataset:
-    """The rows of `pile`, whose columns have the roles that a model learnt."""
-    held = sampling.read_sample(inputs, pile, labeler, group=None)
-    return _sort_rows(inputs, pile, labeler, held, columns, group=None)
+    def weights(self, given: Floats | None) -> Floats | None:
+        """A known positive counts once, so its repeats get the weight zero."""
+        is_repeat = self.repeated_known | self.of_known
+        if not is_repeat.any():
+            return given
+        return np.where(is_repeat, 0.0, 1.0 if given is None else given)
 
+    def groups(self, given: Integers | None) -> Integers | None:
+        """Groups for the folds that split neither the given groups nor rows that are alike."""
+        n_rows = len(self.alike)
+        if self.alike.max() == n_rows - 1:  # No two rows are alike.
+            return given
+        if given is None:
+            return self.alike
+        # Each row links its set of alike rows to its group, which is numbered after those sets.
+        return linked_sets(2 * n_rows, self.alike, n_rows + given)[self.alike]
 
-def _group_column(inputs: Inputs, names: Sequence[str], given: Collection[str]) -> str | None:
-    """It is needed before the other roles are guessed, since a sample draws whole groups."""
-    groups = resolve_all(inputs.roles.get("group", ()), names)
-    groups += [name for name in names if is_group_name(name) and name not in given]
-    return groups[0] if groups else None
-
-
-def _sort_rows(
-    inputs: Inputs,
-    pile: Pile,
-    labeler: Labeler,
-    held: sampling.HeldRows,
-    columns: list[Column],
-    group: str | None,
-) -> Dataset:
-    """Merge the rows that are known positives over again, and set aside those with a verdict."""
-    identity = Identity.of(
-        columns,
-        held.chunks,
-        held.labeled,
-        merges=not inputs.case_control,
-        drop_overlap=inputs.drop_overlap,
-    )
-    # A review keeps every record, so that it can show each merge and take it back.
-    known_rows = KnownRows(identity, [] if inputs.purpose == "review" else held.known)
-    known = _without_repeats(held.known, known_rows)
-
-    lookup = PileLookup(pile, labeler, name_with(columns, "id"), held.n_unlabeled)
-    answers = _read_sheets(inputs, lookup)
-    confirmed, rejected = _decided_places(answers)
-    row_filter = RowFilter(labeler, known_rows, confirmed=confirmed, rejected=rejected)
-
-    parts = [row_filter.sort(rows) for rows in held.unlabeled]
-    still_open = [part.still_open for part in parts if len(part.still_open)]
-    # Ranking reads every row again and counts the merged ones, so it can spare a pass for them.
-    has_merged = any(part.n_merged for part in parts)
-    must_count_merged = known_rows.can_recur and (inputs.purpose == "fit" or has_merged)
-    if held.is_sample and (must_count_merged or answers or labeler.rejected_values):
-        # Every reviewed row joins the fit, whether the sample drew it or not.
-        parts = list(pile.map(partial(_sort_without_open, row_filter), "matching"))
-    reviewed = [part.reviewed for part in parts if len(part.reviewed)]
-    n_merged = sum(part.n_merged for part in parts)
-    _warn_of_verdicts_on_known(row_filter, reviewed)
-
-    return Dataset(
-        inputs=inputs,
-        pile=pile,
-        row_filter=row_filter,
-        columns=columns,
-        group_column=group,
-        identity=identity,
-        answers=answers,
-        known_chunks=known,
-        open_chunks=still_open,
-        reviewed_chunks=reviewed,
-        files=held.files,
-        n_known=sum(map(len, known)),
-        n_open=held.n_unlabeled - n_merged - sum(map(len, reviewed)),
-        n_merged=n_merged,
-    )
+    def warn(self, rows: Dataset) -> None:
+        warn_if_pile_includes_known(rows)
+        if self.n_known_alike > _SHARE_WORTH_A_WARNING * rows.labeled.sum():
+            count = count_of(self.n_known_alike, "known positive")
+            effect = "count once" if self.repeated_known.any() else "share a fold"
+            warn(f"{count} are exact copies of others; copies {effect}")
+        if self.n_in_pile > _SHARE_WORTH_A_WARNING * rows.is_open.sum():
+            warn(
+                f"{count_of(self.n_in_pile, 'unlabeled row')} are copies of others; copies share a"
+                " fold, and each is listed and counted as a row. A review offers and counts them"
+                " once"
+            )
 
 
-def _without_repeats(chunks: list[Batch], known: KnownRows) -> list[Batch]:
-    """A positive that is listed twice would count twice, and make c too high."""
-    if not known.can_recur:
-        return chunks
-    repeats = known.repeats()
-    if not repeats.any():
-        return chunks
-    count = count_of(int(repeats.sum()), "positive row")
-    warn(f"merged {count} with an equal one of the same id, or with another record of the paper")
-    parts = np.split(~repeats, np.cumsum([len(rows) for rows in chunks])[:-1])
-    return [rows.take(kept) for rows, kept in zip(chunks, parts, strict=True) if kept.any()]
+def _n_repeats(values: Integers) -> int:
+    return len(values) - len(np.unique(values))
 
 
-def _read_sheets(inputs: Inputs, lookup: PileLookup) -> list[Answer]:
-    if not inputs.reviewed:
-        return []
-    answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column)
-    if not answers:
-        column = quote(inputs.verdict_column)
-        warn(f"column {column} holds no verdict, so no row counts as reviewed")
-    return answers
-
-
-def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:
-    """The rows that stand at yes and those that stand at no, as they would in a review."""
-    histories: dict[int, list[Answer]] = defaultdict(list)
-    for answer in answers:
-        history = histories[answer.place]
-        if answer.action == "undo":
-            undone = latest_by(history, answer.reviewer)
-            histories[answer.place] = [earlier for earlier in history if earlier is not undone]
-        elif answer.code != BLANK:
-            history.append(answer)
-    places = np.array(list(histories), np.int64)
-    codes = np.array([code_of(standing(history)) for history in histories.values()], np.int8)
-    return places[codes == YES], places[codes == NO]
-
-
-def _sort_without_open(row_filter: RowFilter, rows: Batch) -> SortedRows:
-    """The open rows of a whole pile may not fit in memory, so they are left out."""
-    part = row_filter.sort(rows)
-    return part._replace(still_open=Batch(rows.file, row=np.empty(0, np.int64)))
-
-
-def _warn_of_verdicts_on_known(row_filter: RowFilter, reviewed: Sequence[Batch]) -> None:
-    moved = np.union1d(row_filter.confirmed, row_filter.rejected)
-    if reviewed:
-        moved = np.setdiff1d(moved, np.concatenate([rows.places for rows in reviewed]))
-    if len(moved):
+def warn_if_pile_includes_known(rows: Dataset) -> None:
+    if rows.inputs.case_control or not (rows.n_known and rows.open_chunks):
+        return
+    known = rows.same_rows.fingerprints[rows.labeled]
+    pile = rows.same_rows.fingerprints[rows.is_open]
+    n_equal = int(np.isin(pile, known).sum())
+    if n_equal < _FEWEST_FOUND_IN_PILE:
+        return
+    held_share = len(pile) / rows.n_open
+    by_chance = np.mean(np.unique(pile, return_counts=True)[1] > 1)
+    least_share = _SHARE_FOUND_IN_PILE * held_share + _MULTIPLE_OF_CHANCE * by_chance
+    if np.isin(known, pile).mean() >= least_share:
+        count = count_of(round(n_equal / held_share), "unlabeled row")
         warn(
-            f"{count_of(len(moved), 'reviewed row')} now stand among the positives. They were"
-            " picked by score, not at random, so that makes the hidden count too low; leave them"
-            " in the unlabeled files"
+            f"{'about ' if held_share < 1 else ''}{count} equal a known positive. If the unlabeled"
+            " files include the positives themselves, --drop-overlap takes them off the list"
         )

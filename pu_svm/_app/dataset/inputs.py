@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
-from pu_svm._app.dataset.roles.column import ROLES
+from pu_svm._app.dataset.roles import ROLES
 from pu_svm._app.io.frames import Frame, is_in_memory
 from pu_svm._app.io.reading import Reading, ReadOptions, split_sheet
 from pu_svm._base.atomic import StrPath

@@ -61,8 +61,10 @@ class Schema:
     aligner: Callable[[Batch], Batch] | None = None  # a model's, if the names are those it learnt
 
     @classmethod
-    def of(cls, heads: Sequence[Batch]) -> Self:
+    def of(cls, heads: Sequence[Batch], aligner: Callable[[Batch], Batch] | None) -> Self:
         """The columns of the files whose first chunks are `heads`."""
+        if aligner:
+            return cls(list(aligner(heads[0]).columns), named=True, aligner=aligner)
         _check_layouts_agree(heads)
         # Lines of text take the name of a table's only column.
         tables = [rows for rows in heads if rows.format != "text"]

@@ -12,12 +12,12 @@ from functools import partial
 import numpy as np
 
 from pu_svm._app.dataset import labels
+from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.id_lists import IdList, find_id_list
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.names import Schema, resolve_all
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles.guessing import given_roles
-from pu_svm._app.dataset.roles.hints import is_id_name
+from pu_svm._app.dataset.roles import given_roles
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
@@ -106,11 +106,11 @@ def split_known(
     inputs: Inputs,
     files: Sequence[DataFile],
     heads: Sequence[Batch],
-    labeler_for: Callable[[Sequence[Batch]], Labeler] = Labeler.of,
+    aligner: Callable[[Batch], Batch] | None = None,
 ) -> tuple[Pile, Labeler]:
     """The rows, and a labeler for the positives of `inputs.positive`: whole rows, or their ids.
 
-    `labeler_for` names the columns of the files whose first chunks it gets.
+    If a model's `aligner` is given, the columns take the names that it learnt.
     """
     _check_given_once(files)
     known = [file for file in files if file.argument < len(inputs.positive)]
@@ -118,14 +118,14 @@ def split_known(
     other_heads = heads[len(known_heads) :]
     if known_heads and other_heads:
         pile = _pile_of(inputs, files[len(known) :])
-        labeler = labeler_for(other_heads)
+        labeler = Labeler.of(other_heads, aligner)
         id_column = _given_id_column(inputs, labeler.names)
         id_list = find_id_list(known, known_heads, pile, labeler, id_column)
         if id_list and inputs.case_control:
             raise InputError("under case-control the positives are a sample of their own, not ids")
         if id_list:
             return pile, replace(labeler, id_list=id_list)
-    labeler = labeler_for(heads)
+    labeler = Labeler.of(heads, aligner)
     return _pile_of(inputs, files), replace(labeler, positive_files=frozenset(range(len(known))))
 
 

@@ -11,7 +11,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from pu_svm._app.dataset.hashing import hash_texts, mix
+from pu_svm._app.dataset.fingerprints import hash_texts, mix
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile

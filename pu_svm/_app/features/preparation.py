@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._app.dataset.names import align, with_longest_as
-from pu_svm._app.dataset.roles.column import FEATURE_ROLES, ROLES, Column, names_with
+from pu_svm._app.dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
 from pu_svm._app.features.checks.drift import Distributions, Drift
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.numeric import check_arrays, to_dense

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import Dataset
-from pu_svm._app.dataset.roles.column import names_with
+from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.pile_lookup import rows_at
 from pu_svm._app.features.encoders.sources import as_written
 from pu_svm._app.features.explain import effects

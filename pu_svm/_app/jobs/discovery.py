@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from pu_svm._app.dataset import sampling
-from pu_svm._app.dataset.dataset import Dataset, read_dataset
+from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_texts
 from pu_svm._app.dataset.names import resolve_all
-from pu_svm._app.dataset.roles.column import names_with
+from pu_svm._app.dataset.reading import read_dataset
+from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.io.frames import like
 from pu_svm._app.io.names import output_names

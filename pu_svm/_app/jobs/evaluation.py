@@ -9,14 +9,14 @@ from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_sc
 
 from pu_svm import metrics
 from pu_svm._app.dataset import labels
-from pu_svm._app.dataset.dataset import dataset_with_roles, read_weights
-from pu_svm._app.dataset.identity.rules import KnownRows
+from pu_svm._app.dataset.dataset import read_weights, warn_if_pile_includes_known
+from pu_svm._app.dataset.identity import KnownRows
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.names import resolve
 from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, count_labels, first_chunks, split_known
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.repeats import warn_if_pile_includes_known
-from pu_svm._app.dataset.roles.column import FEATURE_ROLES, Column, name_with
+from pu_svm._app.dataset.reading import dataset_with_roles
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, name_with
 from pu_svm._app.dataset.sampling import LEAST_UNLABELED
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.io import cells
@@ -79,16 +79,12 @@ def evaluate(
 
 def _open(scorer: Scorer, inputs: Inputs) -> tuple[Pile, Labeler]:
     """The rows to score, and what marks the positives among them if no column does."""
-
-    def labeler_for(heads: Sequence[Batch]) -> Labeler:
-        return Labeler(list(scorer.align(heads[0]).columns), named=True, aligner=scorer.align)
-
     files = scorer.open(inputs.sources, inputs.read)
     heads = first_chunks(files)
     own_id = name_with(scorer.model_for(heads[-1]).preparation.columns, "id")
     if own_id:
         inputs = replace(inputs, roles={"id": [own_id]})
-    pile, labeler = split_known(inputs, files, heads, labeler_for)
+    pile, labeler = split_known(inputs, files, heads, aligner=scorer.align)
     hold_bytes = HELD_BYTES if inputs.scheduler is None else 0
     return Pile(pile.files, inputs.scheduler, hold_bytes, scorer.estimator.n_threads), labeler
 

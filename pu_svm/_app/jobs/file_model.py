@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given
-from pu_svm._app.dataset.roles.column import Column
+from pu_svm._app.dataset.roles import Column
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.as_given import AsGiven
 from pu_svm._app.features.encoders.entries import Entries

@@ -17,7 +17,7 @@ from scipy import sparse
 from pu_svm._app.dataset.inputs import Given, Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles.column import names_with
+from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.explain.reasons import in_words

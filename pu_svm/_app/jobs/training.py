@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from pu_svm._app.dataset.dataset import Dataset, read_dataset
+from pu_svm._app.dataset.dataset import Dataset, Repeats
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
-from pu_svm._app.dataset.repeats import Repeats
+from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.features.checks.giveaways import find_giveaways
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.preparation import Preparation, warn_of_codes

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from pu_svm._app.dataset.roles.column import names_with
+from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.features.encoders.tokens import split_words
 from pu_svm._app.features.explain.effects import contributions
 from pu_svm._app.features.explain.reasons import Reason, from_contributions

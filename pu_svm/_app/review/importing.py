@@ -10,12 +10,11 @@ import pyarrow as pa
 from scipy import sparse
 
 from pu_svm._app.dataset.dataset import Dataset
-from pu_svm._app.dataset.hashing import fingerprints
-from pu_svm._app.dataset.identity.papers import Link
-from pu_svm._app.dataset.identity.rules import EXACT_COPY, Identity
-from pu_svm._app.dataset.identity.sets import first_in_each
+from pu_svm._app.dataset.fingerprints import fingerprints
+from pu_svm._app.dataset.identity import EXACT_COPY, Identity, first_in_each
 from pu_svm._app.dataset.inputs import Given
-from pu_svm._app.dataset.roles.column import FEATURE_ROLES, name_with, names_with
+from pu_svm._app.dataset.papers import Link
+from pu_svm._app.dataset.roles import FEATURE_ROLES, name_with, names_with
 from pu_svm._app.dataset.sheets.answers import Answer
 from pu_svm._app.dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._app.features.preparation import Preparation

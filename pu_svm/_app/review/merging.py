@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.identity.sets import first_in_each, linked_sets
+from pu_svm._app.dataset.identity import first_in_each, linked_sets
 from pu_svm._app.dataset.verdicts import BLANK, NO, YES
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for

@@ -8,9 +8,9 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, discover
-from pu_svm._app.dataset.dataset import read_dataset
+from pu_svm._app.dataset.dataset import Repeats
 from pu_svm._app.dataset.inputs import Inputs
-from pu_svm._app.dataset.repeats import Repeats
+from pu_svm._app.dataset.reading import read_dataset
 from pu_svm.exceptions import InputWarning
 
 from samples import pu_blobs

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from pu_svm import PUSVC, Review, discover
-from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.reading import read_dataset
 from pu_svm.exceptions import InputError, InputWarning
 
 # The rows are noise, so only the warnings about the input matter.

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pu_svm import PUSVC, load
-from pu_svm._app.dataset.roles.guessing import given_roles
+from pu_svm._app.dataset.roles import given_roles
 from pu_svm.exceptions import InputError, InputWarning
 
 from prepared import batch_of, model_of, prepare, roles_of

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from pu_svm import PUSVC, PUClassifier, fit_files, load
 from pu_svm.__main__ import main
-from pu_svm._app.dataset.dataset import read_dataset
 from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.io import tables
 from pu_svm._pu.sample import check_sample, draw
 from pu_svm.exceptions import SmallSampleWarning

@@ -10,8 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from pu_svm._app.dataset.labels import NO_WORDS, YES_WORDS
-from pu_svm._app.dataset.roles.leftover_labels import rates_differ
+from pu_svm._app.dataset.labels import NO_WORDS, YES_WORDS, rates_differ
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._app.io import cells

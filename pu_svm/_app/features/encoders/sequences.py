@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from pu_svm._app.dataset.roles.hints import AMINO_ACIDS, alphabet_of
+from pu_svm._app.dataset.hints import AMINO_ACIDS, alphabet_of
 from pu_svm._app.features.checks.drift import number_histograms
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.numeric import LINEAR_UP_TO, check_arrays, soft_limit, to_dense

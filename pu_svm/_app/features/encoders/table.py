@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pu_svm._app.dataset.roles.column import FEATURE_ROLES, Column, names_with
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.as_given import AsGiven
 from pu_svm._app.features.encoders.bits import Bits

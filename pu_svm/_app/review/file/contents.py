@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.dataset.roles.column import Column, name_with
+from pu_svm._app.dataset.roles import Column, name_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells

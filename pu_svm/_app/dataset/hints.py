@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -25,8 +24,6 @@ _SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequences?|peptides?|dna|rna|cdr3\w*)( 
 _PLACE_NAME = re.compile(r"(.* )?(name|url|uri|link|path|file|filename|e ?mail|address)s?")
 _PLACE = re.compile(r"\w+://.*|[\w.+-]+@[\w-]+\.[\w.]+|.*\.[a-z][a-z\d]{1,3}")
 _PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
-_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_WORD = re.compile(r"[^\W_]+")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
 _LETTERS = re.compile(r"[A-Z*.\r\n-]+|[a-z*.\r\n-]+|[ACGTUNacgtun\r\n-]+")
 
@@ -51,18 +48,12 @@ _SHORTEST_DATA = 12  # Strings that are usually shorter are codes.
 _LEAST_LENGTH_SPREAD = 0.25  # Codes vary less than this share of their length, between quartiles.
 
 
-@lru_cache(maxsize=1)  # Several hints ask for the same name in turn.
-def words_of(name: str) -> str:
-    """The folded name, split into words: `customerID` and `customer_id` give "customer id"."""
-    return " ".join(_WORD.findall(cells.fold(_CAMEL_CASE_BREAK.sub(" ", name))))
-
-
 def is_id_name(name: str) -> bool:
-    return _ID_NAME.fullmatch(words_of(name)) is not None
+    return _ID_NAME.fullmatch(cells.words_of(name)) is not None
 
 
 def is_group_name(name: str) -> bool:
-    return words_of(name) in ("group id", "groups")
+    return cells.words_of(name) in ("group id", "groups")
 
 
 def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:
@@ -125,7 +116,9 @@ def is_serial(chunks: Sequence[Batch], name: str, is_first: bool, is_one_of_many
     # had ties. In a very wide table, some column lacks ties by chance.
     range_with_ties = 0 if is_one_of_many else longest**2 / _CROWDING
     is_crowded = np.ptp(everything) < max(_MOST_SERIAL_RANGE * len(everything), range_with_ties)
-    return bool((is_rising and is_first) or is_crowded or _NUMBERED_NAME.fullmatch(words_of(name)))
+    return bool(
+        (is_rising and is_first) or is_crowded or _NUMBERED_NAME.fullmatch(cells.words_of(name))
+    )
 
 
 def are_distinct(chunks: Sequence[Batch], name: str) -> bool:
@@ -156,7 +149,9 @@ def are_numeric_dates(names: Sequence[str], values: Floats) -> Mask:
         year, month, day = own // 10_000, own // 100 % 100, own % 100
         is_compact = np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))
         is_compact &= (year >= _FIRST_YEAR) & (year <= _LAST_YEAR)
-        are_dates[j] = is_compact.all() or _DATE_NAME.fullmatch(words_of(names[j])) is not None
+        are_dates[j] = (
+            is_compact.all() or _DATE_NAME.fullmatch(cells.words_of(names[j])) is not None
+        )
     return are_dates
 
 
@@ -171,7 +166,9 @@ def are_phrases(name: str, sample: list[str]) -> bool:
     text = " ".join(cell[:_LONGEST_PHRASE_JUDGED] for cell in sample)
     # Where a script has no spaces, a word has about two characters.
     n_words = len(text.split()) + len(cells.UNSPACED_SCRIPTS.findall(text)) / 2
-    return n_words >= _FEWEST_WORDS * len(sample) or bool(_TEXT_NAME.fullmatch(words_of(name)))
+    return n_words >= _FEWEST_WORDS * len(sample) or bool(
+        _TEXT_NAME.fullmatch(cells.words_of(name))
+    )
 
 
 def alphabet_of(text: bytes) -> str | None:
@@ -192,7 +189,7 @@ def are_sequences(name: str, sample: list[str]) -> bool:
     judged = sample[:: len(sample) // _MOST_SEQUENCES_JUDGED + 1]
     if _are_levels(judged):
         return False
-    if not _SEQUENCE_NAME.fullmatch(words_of(name)):
+    if not _SEQUENCE_NAME.fullmatch(cells.words_of(name)):
         share_of_letters = np.mean([_LETTERS.fullmatch(cell) is not None for cell in judged])
         usual_length = np.median([len(cell) for cell in judged])
         if share_of_letters < _LEAST_IN_ALPHABET or usual_length < _SHORTEST_SEQUENCE:
@@ -206,4 +203,4 @@ def look_like_data(name: str, sample: list[str]) -> bool:
     if usual < _SHORTEST_DATA or longer - shorter < _LEAST_LENGTH_SPREAD * usual:
         return False
     n_places = sum(_PLACE.fullmatch(cell[:_LONGEST_PHRASE_JUDGED]) is not None for cell in sample)
-    return 2 * n_places < len(sample) and not _PLACE_NAME.fullmatch(words_of(name))
+    return 2 * n_places < len(sample) and not _PLACE_NAME.fullmatch(cells.words_of(name))

@@ -1,7 +1,8 @@
-"""The role of each column: as the user set it, or guessed from its name and values."""
+"""What each column is for: as the user set it, or guessed from its name and values."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -9,11 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from pu_svm._app.dataset import labels
+from pu_svm._app.dataset import hints, labels
 from pu_svm._app.dataset.names import resolve_all
-from pu_svm._app.dataset.roles import hints
-from pu_svm._app.dataset.roles.column import FEATURE_ROLES, SINGLE_ROLES, Column, names_with
-from pu_svm._app.dataset.roles.leftover_labels import leftover_label_reason
 from pu_svm._app.io import cells, references
 from pu_svm._app.io.batch import Batch, date_unit
 from pu_svm._app.io.columns import is_number
@@ -21,7 +19,12 @@ from pu_svm._app.io.decisions import decision_columns
 from pu_svm._app.io.names import NameIndex
 from pu_svm._base.messages import quote, quote_some, warn
 from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
+
+FEATURE_ROLES = ("feature", "category", "sequence", "text")  # in the order of their features
+SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
+ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
 
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
@@ -40,6 +43,26 @@ _FEWEST_SCALE_WORDS = 3
 _LEAST_SCALE_WORD_SHARE = 0.02
 _MANY_COLUMNS = 100  # In a wider table, some column of measurements lacks ties by chance.
 _MOST_COLUMNS_LISTED = 8
+
+
+@saved_as("column")
+@dataclass
+class Column:
+    name: str
+    role: str
+    reason: str = ""  # for display: why it has the role, where that is not plain
+    unit: str = ""
+    codes: bool = False  # a feature of a few whole numbers, which may be a category
+    basis: str = "values"  # what set the role: "given" by the user, the "name" or the "values"
+    is_group: bool = False  # An id can name groups too, as a customer's number does.
+
+
+def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
+    return [column.name for column in columns if column.role in roles]
+
+
+def name_with(columns: Sequence[Column], role: str) -> str | None:
+    return next((column.name for column in columns if column.role == role), None)
 
 
 def given_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
@@ -149,7 +172,7 @@ class _Guesser:
         """The surer signs come first: the name, the kind of file, the type, and then the cells."""
         if self._is_component(name):
             return Column(name, "feature")
-        if hints.words_of(name) in _WEIGHT_NAMES:
+        if cells.words_of(name) in _WEIGHT_NAMES:
             return Column(name, "weight", "by its name", basis="name")
         if hints.is_group_name(name):
             return Column(name, "group", "by its name", basis="name")
@@ -179,7 +202,7 @@ class _Guesser:
         ]
 
     def guess_suspect(self, name: str, labeled: Mask, has_label: bool) -> Column:
-        reason = leftover_label_reason(self.chunks, self.sampled, name, labeled)
+        reason = labels.leftover_label_reason(self.chunks, self.sampled, name, labeled)
         if reason is None:
             return self.guess(name)
         if has_label:
@@ -242,7 +265,7 @@ class _Guesser:
 
     def _as_id(self, name: str) -> Column:
         # Two searches may both return a paper, so its DOI can well repeat.
-        may_repeat = hints.words_of(name) in references.ID_FIELDS
+        may_repeat = cells.words_of(name) in references.ID_FIELDS
         if may_repeat or hints.are_distinct(self.chunks, name):
             return Column(name, "id", "by its name", basis="name")
         return Column(name, "ignored", "an id that repeats: if its rows are alike, use --group")

@@ -1,4 +1,6 @@
-"""Telling exact copies of a row from rows that are equal by chance.
+"""Hashes of cells and rows, and telling exact copies from rows that are equal by chance.
+
+The hashes have 64 bits, and are the same in every process.
 
 In a table of a few coarse columns, equal rows are separate things, and must be left alone. So equal
 rows count as copies only if chance would hardly have made them: the product of how common each of
@@ -6,16 +8,17 @@ their values is, times the number of rows, must be tiny. Columns that depend on 
 product, so the table must also hold far more equal rows than its nearly equal rows would suggest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
 
 import numpy as np
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.hashing import cell_hashes, entry_hashes, mix
-from pu_svm._app.dataset.roles.column import FEATURE_ROLES, Column
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column
+from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
-from pu_svm._base.types import Integers, Mask
+from pu_svm._base.types import Integers, Mask, Matrix
 
 # Equal rows are copies only if fewer than this many other rows would equal them by chance.
 _MOST_CHANCE_TWINS = 1e-2
@@ -28,6 +31,55 @@ _MOST_COLUMNS_FOR_CHANCE = 50
 # Shannon's estimate of the information in English text. At this rate, two short texts can be equal
 # by chance.
 _BITS_PER_CHARACTER = 1.0
+
+
+def mix(keys: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
+    """Hashes of unsigned integers, by the output function of SplitMix64 (Steele et al. 2014)."""
+    steps = np.atleast_1d(salt).astype(np.uint64) + np.uint64(1)
+    state = keys.astype(np.uint64) + steps * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+def hash_texts(texts: Iterable[str]) -> np.ndarray:
+    digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
+
+
+def _hash_numbers(values: np.ndarray) -> np.ndarray:
+    """Both zeros hash alike, and so does every NaN."""
+    return mix(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64))
+
+
+def _entry_hashes(matrix: Matrix) -> np.ndarray:
+    """Of the index and value of each stored entry of a CSR matrix; 0 for a zero."""
+    return np.where(matrix.data != 0, mix(_hash_numbers(matrix.data), matrix.indices), 0)
+
+
+def _cell_hashes(rows: Batch, column: Column, fold_text: bool = False) -> np.ndarray:
+    if column.role == "feature":
+        return _hash_numbers(rows.numbers(column.name, column.unit))
+    codes, texts = rows.text_codes(column.name)
+    if column.role == "category":
+        return hash_texts(map(cells.to_key, texts))[codes]
+    return hash_texts(map(cells.fold, texts) if fold_text else texts)[codes]
+
+
+def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True) -> np.ndarray:
+    """A hash of each row's features. With `fold_text`, case and spacing do not count."""
+    if rows.matrix is not None:
+        sums = np.append(np.uint64(0), _entry_hashes(rows.matrix).cumsum(dtype=np.uint64))
+        return np.diff(sums[rows.matrix.indptr])
+    hashes = np.zeros(len(rows), np.uint64)
+    numeric = [column for column in columns if column.role == "feature"]
+    if numeric:
+        block = rows.number_block([c.name for c in numeric], [c.unit for c in numeric])
+        hashes += mix(_hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
+    for column in columns:
+        if column.role in FEATURE_ROLES and column.role != "feature":
+            hashes = mix(hashes ^ _cell_hashes(rows, column, fold_text))
+    return hashes
 
 
 def find_copies(
@@ -45,7 +97,7 @@ def find_copies(
     suspect = counts[codes] > 1
     most_twins = _MOST_UNCHECKED_CHANCE_TWINS
     if suspect.any() and 1 < len(columns) <= _MOST_COLUMNS_FOR_CHANCE:
-        by_column = [stack([cell_hashes(rows, column) for rows in chunks]) for column in columns]
+        by_column = [stack([_cell_hashes(rows, column) for rows in chunks]) for column in columns]
         suspect = _with_too_many_twins(by_column, hashes, known)
         most_twins = _MOST_CHANCE_TWINS
     if not suspect.any():
@@ -72,12 +124,12 @@ def _log_chances(
     if chunks[0].matrix is not None:
         matrix = stack([rows.matrix for rows in chunks])[distinct]
         matrix.eliminate_zeros()
-        _, codes, counts = np.unique(entry_hashes(matrix), return_inverse=True, return_counts=True)
+        _, codes, counts = np.unique(_entry_hashes(matrix), return_inverse=True, return_counts=True)
         owners = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
         yield np.bincount(owners, weights=np.log(counts[codes] / n_rows), minlength=n_rows)
         return
     for column in columns:
-        values = stack([cell_hashes(rows, column) for rows in chunks])[distinct]
+        values = stack([_cell_hashes(rows, column) for rows in chunks])[distinct]
         _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
         # A value that no other row has is given the chance that any two rows agree.
         any_match = max(_n_equal_pairs(counts), 1) / n_rows**2

@@ -5,7 +5,7 @@
 | same id                | they share an id, and are equal or one of them is a known positive    |
 | same DOI, same PMID,   | they are references to one paper (see papers.py)                      |
 | same or similar title  |                                                                       |
-| exact copy             | all their cells are equal, and not by chance (see copies.py)          |
+| exact copy             | all their cells are equal, and not by chance (see fingerprints.py)    |
 | equal to a known row   | their features are equal, one is known, and `drop_overlap` is set     |
 """
 
@@ -16,12 +16,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from pu_svm._app.dataset.hashing import fingerprints, mix
-from pu_svm._app.dataset.identity.copies import find_copies
-from pu_svm._app.dataset.identity.papers import Link, Paper, link_papers, papers_in
-from pu_svm._app.dataset.identity.sets import first_in_each, linked_sets
-from pu_svm._app.dataset.roles.column import Column
+from pu_svm._app.dataset.fingerprints import find_copies, fingerprints, mix
+from pu_svm._app.dataset.papers import Link, Paper, link_papers, papers_in
+from pu_svm._app.dataset.roles import Column
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.references import column_for
 from pu_svm._base.arrays import stack
@@ -336,3 +336,20 @@ def _with_turns(hashes: np.ndarray) -> np.ndarray:
     turns = np.empty_like(order)
     turns[order] = np.arange(len(hashes)) - ordered.searchsorted(ordered)
     return mix(hashes, turns)
+
+
+def linked_sets(n_items: int, first: Integers, second: Integers) -> Integers:
+    """A number for each item, from 0. Items that a chain of links joins have the same number."""
+    graph = sparse.csr_matrix((np.ones(len(first), bool), (first, second)), (n_items, n_items))
+    return connected_components(graph, directed=False)[1]
+
+
+def first_in_each(sets: np.ndarray, *preferences: np.ndarray) -> Integers:
+    """For each item, the first of its set: by the lowest `preferences`, then by its position."""
+    if not preferences:
+        _, firsts, own = np.unique(sets, return_index=True, return_inverse=True)
+        return firsts[own]
+    order = np.lexsort(preferences[::-1])
+    chosen = np.empty_like(order)
+    chosen[order] = order[first_in_each(sets[order])]
+    return chosen

@@ -1,0 +1,170 @@
+"""From the user's files to a Dataset. `read_dataset` has the steps in their order."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pu_svm._app.dataset import sampling
+from pu_svm._app.dataset.dataset import Dataset, RowFilter, SortedRows
+from pu_svm._app.dataset.hints import is_group_name
+from pu_svm._app.dataset.identity import Identity, KnownRows
+from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.names import resolve_all
+from pu_svm._app.dataset.opening import Labeler, open_labeled
+from pu_svm._app.dataset.pile import Pile
+from pu_svm._app.dataset.roles import Column, assign_roles, name_with
+from pu_svm._app.dataset.sheets.answers import Answer, read_answers
+from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
+from pu_svm._app.dataset.verdicts import BLANK, NO, YES, code_of, latest_by, standing
+from pu_svm._app.io.batch import Batch
+from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.types import Integers
+from pu_svm.exceptions import InputError
+
+
+def read_dataset(inputs: Inputs) -> Dataset:
+    """Read the user's rows, and guess the roles that the user did not give."""
+    pile, labeler, given = open_labeled(inputs)
+    group = _group_column(inputs, labeler.names, given)
+    held = sampling.read_sample(inputs, pile, labeler, group)
+    if not held.unlabeled:
+        raise InputError("the input has no unlabeled rows")
+    if not held.known and inputs.purpose != "review":
+        raise InputError("the input has no positive rows")
+
+    columns = assign_roles(held.chunks, labeler.names, given, held.labeled)
+    columns = [replace(column, is_group=column.name == group) for column in columns]
+
+    dataset = _sort_rows(inputs, pile, labeler, held, columns, group)
+    if not dataset.open_chunks:
+        raise InputError("every unlabeled row is a known positive or has been reviewed")
+    return dataset
+
+
+def dataset_with_roles(
+    inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]
+) -> Dataset:
+    """The rows of `pile`, whose columns have the roles that a model learnt."""
+    held = sampling.read_sample(inputs, pile, labeler, group=None)
+    return _sort_rows(inputs, pile, labeler, held, columns, group=None)
+
+
+def _group_column(inputs: Inputs, names: Sequence[str], given: Collection[str]) -> str | None:
+    """It is needed before the other roles are guessed, since a sample draws whole groups."""
+    groups = resolve_all(inputs.roles.get("group", ()), names)
+    groups += [name for name in names if is_group_name(name) and name not in given]
+    return groups[0] if groups else None
+
+
+def _sort_rows(
+    inputs: Inputs,
+    pile: Pile,
+    labeler: Labeler,
+    held: sampling.HeldRows,
+    columns: list[Column],
+    group: str | None,
+) -> Dataset:
+    """Merge the rows that are known positives over again, and set aside those with a verdict."""
+    identity = Identity.of(
+        columns,
+        held.chunks,
+        held.labeled,
+        merges=not inputs.case_control,
+        drop_overlap=inputs.drop_overlap,
+    )
+    # A review keeps every record, so that it can show each merge and take it back.
+    known_rows = KnownRows(identity, [] if inputs.purpose == "review" else held.known)
+    known = _without_repeats(held.known, known_rows)
+
+    lookup = PileLookup(pile, labeler, name_with(columns, "id"), held.n_unlabeled)
+    answers = _read_sheets(inputs, lookup)
+    confirmed, rejected = _decided_places(answers)
+    row_filter = RowFilter(labeler, known_rows, confirmed=confirmed, rejected=rejected)
+
+    parts = [row_filter.sort(rows) for rows in held.unlabeled]
+    still_open = [part.still_open for part in parts if len(part.still_open)]
+    # Ranking reads every row again and counts the merged ones, so it can spare a pass for them.
+    has_merged = any(part.n_merged for part in parts)
+    must_count_merged = known_rows.can_recur and (inputs.purpose == "fit" or has_merged)
+    if held.is_sample and (must_count_merged or answers or labeler.rejected_values):
+        # Every reviewed row joins the fit, whether the sample drew it or not.
+        parts = list(pile.map(partial(_sort_without_open, row_filter), "matching"))
+    reviewed = [part.reviewed for part in parts if len(part.reviewed)]
+    n_merged = sum(part.n_merged for part in parts)
+    _warn_of_verdicts_on_known(row_filter, reviewed)
+
+    return Dataset(
+        inputs=inputs,
+        pile=pile,
+        row_filter=row_filter,
+        columns=columns,
+        group_column=group,
+        identity=identity,
+        answers=answers,
+        known_chunks=known,
+        open_chunks=still_open,
+        reviewed_chunks=reviewed,
+        files=held.files,
+        n_known=sum(map(len, known)),
+        n_open=held.n_unlabeled - n_merged - sum(map(len, reviewed)),
+        n_merged=n_merged,
+    )
+
+
+def _without_repeats(chunks: list[Batch], known: KnownRows) -> list[Batch]:
+    """A positive that is listed twice would count twice, and make c too high."""
+    if not known.can_recur:
+        return chunks
+    repeats = known.repeats()
+    if not repeats.any():
+        return chunks
+    count = count_of(int(repeats.sum()), "positive row")
+    warn(f"merged {count} with an equal one of the same id, or with another record of the paper")
+    parts = np.split(~repeats, np.cumsum([len(rows) for rows in chunks])[:-1])
+    return [rows.take(kept) for rows, kept in zip(chunks, parts, strict=True) if kept.any()]
+
+
+def _read_sheets(inputs: Inputs, lookup: PileLookup) -> list[Answer]:
+    if not inputs.reviewed:
+        return []
+    answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column)
+    if not answers:
+        column = quote(inputs.verdict_column)
+        warn(f"column {column} holds no verdict, so no row counts as reviewed")
+    return answers
+
+
+def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:
+    """The rows that stand at yes and those that stand at no, as they would in a review."""
+    histories: dict[int, list[Answer]] = defaultdict(list)
+    for answer in answers:
+        history = histories[answer.place]
+        if answer.action == "undo":
+            undone = latest_by(history, answer.reviewer)
+            histories[answer.place] = [earlier for earlier in history if earlier is not undone]
+        elif answer.code != BLANK:
+            history.append(answer)
+    places = np.array(list(histories), np.int64)
+    codes = np.array([code_of(standing(history)) for history in histories.values()], np.int8)
+    return places[codes == YES], places[codes == NO]
+
+
+def _sort_without_open(row_filter: RowFilter, rows: Batch) -> SortedRows:
+    """The open rows of a whole pile may not fit in memory, so they are left out."""
+    part = row_filter.sort(rows)
+    return part._replace(still_open=Batch(rows.file, row=np.empty(0, np.int64)))
+
+
+def _warn_of_verdicts_on_known(row_filter: RowFilter, reviewed: Sequence[Batch]) -> None:
+    moved = np.union1d(row_filter.confirmed, row_filter.rejected)
+    if reviewed:
+        moved = np.setdiff1d(moved, np.concatenate([rows.places for rows in reviewed]))
+    if len(moved):
+        warn(
+            f"{count_of(len(moved), 'reviewed row')} now stand among the positives. They were"
+            " picked by score, not at random, so that makes the hidden count too low; leave them"
+            " in the unlabeled files"
+        )

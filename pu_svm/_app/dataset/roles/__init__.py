@@ -1,1 +1,0 @@
-"""What each column is for."""
