@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from pu_svm import exceptions as exceptions
     from pu_svm import metrics as metrics
     from pu_svm import plots as plots
-    from pu_svm._app.features.explain.reasons import Reason
+    from pu_svm._app.features.reasons import Reason
     from pu_svm._app.jobs.candidates import Candidate
     from pu_svm._app.jobs.discovery import Discovery, discover
     from pu_svm._app.jobs.file_model import FileModel
@@ -69,7 +69,7 @@ _HOMES = {
     "Discovery": "pu_svm._app.jobs.discovery",
     "FileModel": "pu_svm._app.jobs.file_model",
     "Flow": "pu_svm._app.review.flow",
-    "Reason": "pu_svm._app.features.explain.reasons",
+    "Reason": "pu_svm._app.features.reasons",
     "Review": "pu_svm._app.review.review",
     "ReviewStatus": "pu_svm._app.review.counting.status",
     "discover": "pu_svm._app.jobs.discovery",

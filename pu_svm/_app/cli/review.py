@@ -16,7 +16,7 @@ from pu_svm._app.cli.job_inputs import input_arguments, read_options, reading_ar
 from pu_svm._app.cli.kept_sheets import keep_if_unrecorded
 from pu_svm._app.cli.output import files_to_replace, open_output
 from pu_svm._app.cli.terminal import Terminal, shorten
-from pu_svm._app.features.explain.reasons import in_words
+from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.writing import columns_needed, write_table
 from pu_svm._app.report.flow_diagram import flow_diagram, phases

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pu_svm._app.features.encoders.as_given import AsGiven
 from pu_svm._app.features.encoders.categories import Categories
-from pu_svm._app.features.encoders.entries import Entries
-from pu_svm._app.features.encoders.numeric import check_arrays
+from pu_svm._app.features.encoders.numeric import (
+    AsGiven,
+    Entries,
+    MatrixIndices,
+    NumberColumns,
+    check_arrays,
+)
 from pu_svm._app.features.encoders.protocol import Encoder
 from pu_svm._app.features.encoders.scaled import Numbers, QuantileCurves, Scaling, Vector
-from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns
-from pu_svm._app.features.encoders.text import Text
-from pu_svm._app.features.encoders.word_counts import WordCounts
+from pu_svm._app.features.encoders.text import Text, WordCounts
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Floats, Mask
 from pu_svm._storage.kinds import State, saved_as

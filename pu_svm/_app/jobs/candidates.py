@@ -9,9 +9,8 @@ import pyarrow as pa
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.pile_lookup import rows_at
-from pu_svm._app.features.encoders.sources import as_written
-from pu_svm._app.features.explain import effects
-from pu_svm._app.features.explain.reasons import Reason, from_contributions, in_words
+from pu_svm._app.features.encoders.protocol import as_written
+from pu_svm._app.features.reasons import Reason, contributions, from_contributions, in_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.jobs.file_model import FileModel, explained_score, reasons_for
@@ -82,7 +81,7 @@ def _reasons_of_each(model: FileModel, best: Sequence[Batch], n: int) -> list[li
     """The rows may come from files with different columns, so only their features are joined."""
     preparation = model.preparation
     X = stack([preparation.transform(row)[0] for row in best])
-    found = effects.contributions(preparation, X, explained_score(model.estimator))
+    found = contributions(preparation, X, explained_score(model.estimator))
     return [
         from_contributions(preparation, row, X[[k]], found[[k]], n)[0] for k, row in enumerate(best)
     ]

@@ -12,12 +12,9 @@ from scipy import sparse
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.roles import Column
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.as_given import AsGiven
-from pu_svm._app.features.encoders.entries import Entries
-from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns
-from pu_svm._app.features.explain import effects
-from pu_svm._app.features.explain.reasons import Reason, explain, in_words
+from pu_svm._app.features.encoders.numeric import AsGiven, Entries, MatrixIndices, NumberColumns
 from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.features.reasons import Reason, Score, explain, importances, in_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.frames import like, rows_from_memory
@@ -314,7 +311,7 @@ def importances_in(model: FileModel, batches: Iterable[Batch]) -> dict[str, floa
     if not features.shape[0]:
         raise InputError("there are no rows to measure the columns' importance on")
     sample = features[sample_of(np.arange(features.shape[0]), ROWS_FOR_IMPORTANCES)]
-    return effects.importances(model.preparation, sample, explained_score(model.estimator))
+    return importances(model.preparation, sample, explained_score(model.estimator))
 
 
 def _known_names(preparation: Preparation) -> tuple[str, ...]:
@@ -338,7 +335,7 @@ def open_for(
     ]
 
 
-def explained_score(estimator: AnyEstimator) -> effects.Score:
+def explained_score(estimator: AnyEstimator) -> Score:
     """What reasons explain: the score by which the estimator ranks rows."""
     if estimator.result_ is None:
         return estimator.margin

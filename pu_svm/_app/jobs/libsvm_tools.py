@@ -9,8 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.numeric import DENSE_SHARE
-from pu_svm._app.features.encoders.sources import MatrixIndices
+from pu_svm._app.features.encoders.numeric import DENSE_SHARE, MatrixIndices
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.readers.plain_text import read_libsvm
 from pu_svm._app.jobs.libsvm_weights import read_weight_file

@@ -20,8 +20,8 @@ from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.explain.reasons import in_words
 from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import fold
 from pu_svm._app.io.data_file import DataFile, open_files

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
-from pu_svm._app.features.encoders.tokens import WORD, split_words
-from pu_svm._app.features.explain.reasons import Reason
+from pu_svm._app.features.encoders.text import WORD, split_words
+from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io import columns
 from pu_svm._app.io.cells import UNSPACED_SCRIPTS, fold, words_of
 from pu_svm._app.io.references import FIELDS, are_references, column_for, doi_in

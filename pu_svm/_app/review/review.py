@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, sources_of
 from pu_svm._app.dataset.reading import read_dataset
-from pu_svm._app.features.explain.reasons import Reason
+from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for

@@ -6,9 +6,14 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, PUEnsemble, fit_files, load
-from pu_svm._app.features.explain.effects import contributions, importances
-from pu_svm._app.features.explain.reasons import explain, from_contributions, in_words
 from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.features.reasons import (
+    contributions,
+    explain,
+    from_contributions,
+    importances,
+    in_words,
+)
 from pu_svm._app.io.frames import rows_from_memory
 
 from prepared import batch_of, model_of, phrases, prepare

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from pu_svm._app.features.encoders import text as text_encoder
-from pu_svm._app.features.encoders.tokens import count_terms, split_words
+from pu_svm._app.features.encoders.text import count_terms, split_words
 from pu_svm.exceptions import InputError
 
 from prepared import batch_of, model_of, phrases, prepare

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pu_svm._app.features.explain.reasons import Reason
+from pu_svm._app.features.reasons import Reason
 from pu_svm._app.report.row_view import Highlights, RowView, doi_link, highlight, split_sections
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from pu_svm._app.features.slabs import slabs
+from pu_svm._base.arrays import slabs
 from pu_svm._base.messages import count_of, quote_some
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import check_floats, require, saved_as

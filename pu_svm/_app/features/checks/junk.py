@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import bdtrc
 
-from pu_svm._app.features.slabs import in_slabs
+from pu_svm._base.arrays import in_slabs
 from pu_svm._base.messages import count_of, number_to_text, quote, warn
 from pu_svm._base.types import Floats, Mask
 

@@ -28,8 +28,8 @@ from pu_svm._app.features.encoders.numeric import (
     to_dense,
 )
 from pu_svm._app.features.encoders.protocol import Histograms, TrainingColumn
-from pu_svm._app.features.slabs import in_slabs, slabs
 from pu_svm._app.io.batch import Batch
+from pu_svm._base.arrays import in_slabs, slabs
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.spans import Span, SpanKind, are_vectors

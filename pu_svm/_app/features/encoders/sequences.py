@@ -22,7 +22,7 @@ from pu_svm._app.features.checks.drift import number_histograms
 from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.numeric import LINEAR_UP_TO, check_arrays, soft_limit, to_dense
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
-from pu_svm._app.features.encoders.tokens import utf8_bytes
+from pu_svm._app.features.encoders.text import utf8_bytes
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import sample_of

@@ -9,17 +9,20 @@ import numpy as np
 
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.features.checks.out_of_range import OutOfRange
-from pu_svm._app.features.encoders.as_given import AsGiven
-from pu_svm._app.features.encoders.bits import Bits
 from pu_svm._app.features.encoders.categories import Categories
-from pu_svm._app.features.encoders.entries import Entries
-from pu_svm._app.features.encoders.numeric import NumberBlock
+from pu_svm._app.features.encoders.numeric import (
+    AsGiven,
+    Bits,
+    Entries,
+    MatrixIndices,
+    NumberBlock,
+    NumberColumns,
+    NumberSource,
+)
 from pu_svm._app.features.encoders.protocol import Encoder, TrainingColumn
 from pu_svm._app.features.encoders.scaled import Numbers, Vector
 from pu_svm._app.features.encoders.sequences import Sequences
-from pu_svm._app.features.encoders.sources import MatrixIndices, NumberColumns, NumberSource
-from pu_svm._app.features.encoders.text import Text, blank_cells
-from pu_svm._app.features.encoders.word_counts import WordCounts, is_wide_and_sparse
+from pu_svm._app.features.encoders.text import Text, WordCounts, blank_cells, is_wide_and_sparse
 from pu_svm._app.io import references
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack

@@ -17,8 +17,7 @@ from scipy import sparse
 from sklearn.metrics import auc, roc_curve
 
 from pu_svm._app.dataset.verdicts import NO, YES, is_decided
-from pu_svm._app.features.encoders.tokens import count_terms
-from pu_svm._app.features.encoders.word_counts import is_shared, learn_idf, tf_idf
+from pu_svm._app.features.encoders.text import count_terms, is_shared, learn_idf, tf_idf
 from pu_svm._base.arrays import best_first
 from pu_svm._base.folds import Fold
 from pu_svm._base.messages import listed

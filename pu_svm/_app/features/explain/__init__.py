@@ -1,1 +1,0 @@
-"""Why a row is ranked where it is."""
