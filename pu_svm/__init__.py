@@ -36,9 +36,9 @@ if TYPE_CHECKING:
     from pu_svm import metrics as metrics
     from pu_svm import plots as plots
     from pu_svm._app.features.reasons import Reason
-    from pu_svm._app.jobs.candidates import Candidate
     from pu_svm._app.jobs.discovery import Discovery, discover
     from pu_svm._app.jobs.file_model import FileModel
+    from pu_svm._app.jobs.ranking import Candidate
     from pu_svm._app.jobs.scoring import score_chunks
     from pu_svm._app.jobs.training import fit_files
     from pu_svm._app.review.counting.audit import Audit
@@ -65,7 +65,7 @@ _HOMES = {
     "load": "pu_svm._storage.model_file",
     # These are the application.
     "Audit": "pu_svm._app.review.counting.audit",
-    "Candidate": "pu_svm._app.jobs.candidates",
+    "Candidate": "pu_svm._app.jobs.ranking",
     "Discovery": "pu_svm._app.jobs.discovery",
     "FileModel": "pu_svm._app.jobs.file_model",
     "Flow": "pu_svm._app.review.flow",

@@ -176,9 +176,13 @@ def _check_solver_options(options: SvmOptions) -> None:
     check_number("tol", options.tol, above=0)
     check_number("cache_size", options.cache_size, above=0)
     check_number("max_iter", options.max_iter, at_least=-1, below=2**63, integer=True)
-    if options.nystroem is not None:
-        check_number("nystroem", options.nystroem, at_least=1, integer=True)
-        check_choice("With nystroem, kernel", options.kernel, ("rbf", "poly", "sigmoid"))
+    check_nystroem(options.nystroem, options.kernel)
+
+
+def check_nystroem(nystroem: int | None, kernel: str) -> None:
+    if nystroem is not None:
+        check_number("nystroem", nystroem, at_least=1, integer=True)
+        check_choice("With nystroem, kernel", kernel, ("rbf", "poly", "sigmoid"))
 
 
 def _check_precomputed(X: Matrix) -> Matrix:

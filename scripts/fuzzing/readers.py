@@ -33,8 +33,7 @@ with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm._app.io.readers import FORMATS
     from pu_svm._app.io.reading import ReadOptions
     from pu_svm._app.io.writing import write_table
-    from pu_svm._app.jobs.libsvm_tools import decisions
-    from pu_svm._app.jobs.libsvm_weights import read_weight_file
+    from pu_svm._app.jobs.libsvm_tools import decisions, read_weight_file
     from pu_svm._svm.libsvm_model import read_libsvm_model
     from pu_svm.exceptions import InputError
 

@@ -6,7 +6,7 @@ from libsvm import svmutil
 from scipy import sparse
 
 from pu_svm import WeightedSVC, load
-from pu_svm._app.jobs.libsvm_weights import read_weight_file
+from pu_svm._app.jobs.libsvm_tools import read_weight_file
 from pu_svm.exceptions import InputError, InputWarning
 
 from samples import blobs

@@ -1,19 +1,30 @@
-"""What `discover` and `train` share: from the options to a job, and back to the terminal."""
+"""The commands that fit a model: `discover` and `train`."""
 
+import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
 from pu_svm._app.cli.errors import UsageError, blaming_options
-from pu_svm._app.cli.job_inputs import input_arguments, reworded
+from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, reworded
 from pu_svm._app.cli.output import check_outputs
-from pu_svm._app.cli.terminal import Terminal
+from pu_svm._app.cli.terminal import Terminal, shorten
+from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.reading import read_dataset
+from pu_svm._app.io.writing import write_table
+from pu_svm._app.jobs.discovery import Discovery, discover
 from pu_svm._app.jobs.estimators import Estimator, estimator_for, measure_to_come
+from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import FileModel, check_threshold
+from pu_svm._app.jobs.ranking import N_BEST, Candidate
+from pu_svm._app.jobs.training import fit_rows
 from pu_svm._app.report import phrases
+from pu_svm._app.report.discovery_report import write_report
 from pu_svm._app.report.rendering import require_extras
+from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
 from pu_svm._pu.scenario import check_scenario
+from pu_svm._svm.problem import check_nystroem
 
 # The option of `PUSVC` that each of the SVM's flags sets.
 _SVM_OPTIONS = {
@@ -28,14 +39,22 @@ _DETAILS = ("sample", "share", "purity", "evidence")  # Only --verbose shows the
 _N_IMPORTANCES = 5
 _N_IMPORTANCES_IF_VERBOSE = 20
 
+_N_ROWS_SHOWN = 5
+_N_REASONS_SHOWN = 3
+_MOST_COLUMNS_EXPLAINED = 300  # With more, reasons take too long to be given unasked.
+_NAME_WIDTH = 30
+_COLUMN_GAP = 2
+_LONGEST_COMMAND = 150
+
 
 def _estimator(args: Namespace) -> Estimator:
     """The unfitted estimator that the options describe."""
     scenario = args.scenario.replace("-", "_")
     with reworded("a known c goes with neither --prior nor case-control"):
         check_scenario(scenario, args.prior, known_c=args.label_frequency is not None)
-    if args.nystroem and args.kernel == "linear":
-        raise UsageError("--nystroem approximates a kernel other than linear")
+    if args.kernel not in (None, "auto"):
+        with reworded("--nystroem approximates a kernel other than linear"):
+            check_nystroem(args.nystroem, args.kernel)
     given = vars(args)
     svm_flags = [flag for flag in _SVM_OPTIONS if given[flag] is not None]
     if svm_flags and args.learner == "trees":
@@ -56,7 +75,7 @@ def _estimator(args: Namespace) -> Estimator:
     return estimator
 
 
-def check_job(
+def _check_job(
     args: Namespace, model_path: str | None = None, keep: Sequence[str] = ()
 ) -> tuple[Estimator, dict[str, Any]]:
     """The estimator and the arguments about the rows, once all options and outputs are usable."""
@@ -71,7 +90,7 @@ def check_job(
     return estimator, arguments
 
 
-def tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
+def _tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
     """A few lines on the data and the findings; with --verbose, all that is known."""
     if terminal.verbose:
         terminal.table(*phrases.file_table(facts["files"]))
@@ -92,3 +111,96 @@ def tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
         terminal.say()
         terminal.paragraph(" ".join(shown))
     terminal.say()
+
+
+def _row_name(row: Candidate, by_id: bool, with_file: bool) -> str:
+    if by_id:
+        name = row.id
+    elif with_file:
+        name = f"{row.file}:{row.row}"
+    else:
+        name = str(row.row)
+    return name if len(name) <= _NAME_WIDTH else "..." + name[len("...") - _NAME_WIDTH :]
+
+
+def _show_best(terminal: Terminal, found: Discovery) -> None:
+    """A table of the first rows. Its last column gives their text, or else their reasons."""
+    preparation = found.model.preparation
+    has_text = any(column.role == "text" for column in preparation.columns)
+    explains = not has_text and len(preparation.spans) <= _MOST_COLUMNS_EXPLAINED
+    best = found.top_rows(_N_ROWS_SHOWN, reasons=_N_REASONS_SHOWN if explains else 0)
+    by_id = all(row.id for row in best)
+    with_file = sum(file["unlabeled"] > 0 for file in found.facts["files"]) != 1
+    header = ["rank", "id" if by_id else "row", found.model.measure]
+    lines = [[str(row.rank), _row_name(row, by_id, with_file), f"{row.value:.3f}"] for row in best]
+
+    used = sum(max(map(len, column)) + _COLUMN_GAP for column in zip(header, *lines, strict=True))
+    room = max(terminal.width - used, _NAME_WIDTH)
+    if has_text:
+        header.append("text")
+    else:
+        header.append("reasons" if explains else "")
+    for line, row in zip(lines, best, strict=True):
+        line.append(shorten(" ".join(row.texts.values()) if has_text else row.why, room))
+    terminal.table(header, lines)
+
+
+def _suggest_review(terminal: Terminal, args: Namespace) -> None:
+    words = args.tables or ["--positive", *args.positive, "--unlabeled", *args.unlabeled]
+    inputs = shlex.join(words)
+    if "-" in words or len(inputs) > _LONGEST_COMMAND:
+        inputs = "TABLE..." if args.tables else "--positive FILE... --unlabeled FILE..."
+    terminal.paragraph("Next, check the best rows and count the rest, with the same input options:")
+    terminal.say(f"  pu-svm review start work.pureview {inputs}")
+
+
+def run_discover(args: Namespace, terminal: Terminal) -> None:
+    estimator, arguments = _check_job(args, model_path=args.save, keep=args.keep)
+    found = discover(
+        **arguments,
+        estimator=estimator,
+        keep=columns_to_keep(args),
+        top=args.top,
+        reasons=args.reasons,
+        probability_range=args.probability_range,
+        threshold=args.threshold,
+    )
+    write_table(args.output, [found.ranked])
+    if args.save:
+        found.model.save(args.save)
+    facts = found.facts | {"output": args.output}
+    if args.reasons or args.report or args.verbose:
+        facts["importances"] = found.importances()
+    if args.report:
+        write_report(args.report, found, facts, terminal.warnings)
+    if args.json:
+        terminal.json(facts)
+        return
+    _tell_findings(terminal, found.model, facts)
+    if args.output != "-":
+        _show_best(terminal, found)
+        others = {"the report": args.report, "the model": args.save}
+        more = "".join(f"; {what} to {path}" for what, path in others.items() if path)
+        listed = count_of(len(found.ranked), "row")
+        terminal.say(f"Wrote {listed}, best first, to {args.output}{more}.")
+    _suggest_review(terminal, args)
+
+
+def run_train(args: Namespace, terminal: Terminal) -> None:
+    estimator, arguments = _check_job(args)
+    if args.report:  # It shows the best rows, so they must be ranked.
+        found = discover(**arguments, estimator=estimator, top=N_BEST, threshold=args.threshold)
+        model = found.model
+        facts = found.facts | {"importances": found.importances()}
+    else:
+        rows = read_dataset(Inputs.of("rank", estimator, **arguments))
+        training = fit_rows(rows, estimator, args.threshold)
+        model = training.model
+        facts = training_facts(training)
+    model.save(args.output)
+    if args.report:
+        write_report(args.report, found, facts, terminal.warnings)
+    _tell_findings(terminal, model, facts)
+    terminal.say(f"Wrote the model to {args.output}. Next, score new rows with it:")
+    terminal.say(f"  pu-svm predict {shlex.quote(args.output)} FILE -o scores.csv")
+    terminal.json(facts | {"output": args.output})

@@ -11,8 +11,6 @@ from pu_svm._app.cli.options import ROLE_FLAGS
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
 from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
-from pu_svm._app.jobs.scoring import Scorer
-from pu_svm._storage.model_file import load
 from pu_svm.exceptions import InputError
 
 _PASSED_ON = (
@@ -64,11 +62,3 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
 def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:
     """Those that were asked for, and those that the output's format is made from."""
     return lambda names: [*args.keep, *columns_needed(args.output, names)]
-
-
-def load_scorer(args: Namespace) -> Scorer:
-    model = load(args.model)
-    with blaming_options():
-        scorer = Scorer.of(model, args.threshold, args.zero_based)
-    # The number of threads that a model was trained with says nothing of this machine.
-    return scorer.with_threads(args.threads)

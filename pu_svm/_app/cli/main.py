@@ -30,6 +30,17 @@ BY_SIGNAL = 128
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+# The module and the function of each command. A module is imported only when it is needed.
+_HANDLERS = {
+    "discover": ("fitting", "run_discover"),
+    "train": ("fitting", "run_train"),
+    "predict": ("scoring", "run_predict"),
+    "evaluate": ("scoring", "run_evaluate"),
+    "inspect": ("scoring", "run_inspect"),
+    "review": ("review", "run"),
+    "review simulate": ("simulate", "run"),
+}
+
 
 def _load_command(name: str, own_process: bool) -> ModuleType:
     """Import a command's module."""
@@ -73,9 +84,10 @@ def _run(argv: list[str], own_process: bool) -> None:
         quiet=args.quiet, verbose=args.verbose, as_json=args.json, rows_on_stdout=rows_on_stdout
     )
     hides_progress = args.quiet or (rows_on_stdout and sys.stdout.isatty())
-    module = "simulate" if command == "review simulate" else argv[0]
+    module, function = _HANDLERS.get(command) or _HANDLERS[argv[0]]
     with terminal.showing_warnings(), showing_progress(False if hides_progress else None):
-        _load_command(module, own_process).run(args, terminal)
+        run = getattr(_load_command(module, own_process), function)
+        run(args, terminal)
 
 
 def _exit_on_signal(number: int, _: object) -> None:

@@ -12,8 +12,7 @@ from scipy import sparse
 
 from pu_svm._app.dataset.names import align, with_longest_as
 from pu_svm._app.dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
-from pu_svm._app.features.checks.drift import Distributions, Drift
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
 from pu_svm._app.features.encoders.numeric import check_arrays, to_dense
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms
 from pu_svm._app.features.encoders.table import learn_encoders
@@ -192,17 +191,17 @@ class Preparation:
         layouts = [every, without_label, names_with(self.columns, *FEATURE_ROLES)]
         return align(rows, layouts, self.named)
 
-    def transform(self, rows: Batch) -> tuple[Matrix, OutOfRange]:
+    def transform(self, rows: Batch) -> tuple[Matrix, Differences]:
         """The features of rows that are aligned, and how the rows differ from the training rows."""
-        out_of_range = OutOfRange()
+        differences = Differences()
         if not len(rows):
-            return self._join(self._parts_of_no_rows()), out_of_range
-        parts = [encoder.transform(rows, out_of_range) for encoder in self.encoders]
+            return self._join(self._parts_of_no_rows()), differences
+        parts = [encoder.transform(rows, differences) for encoder in self.encoders]
         if self.distributions:
             counted = sample_of(np.arange(len(rows)), _MOST_BATCH_ROWS_COUNTED)
             counts = len(rows) * self._shares(parts, counted)
-            out_of_range.drift = Drift(self.distributions, counts, len(rows), len(counted))
-        return self._join(parts), out_of_range
+            differences.drift = Drift(self.distributions, counts, len(rows), len(counted))
+        return self._join(parts), differences
 
     def _parts_of_no_rows(self) -> list[Matrix]:
         return [sparse.csr_matrix((0, encoder.width)) for encoder in self.encoders]

@@ -13,7 +13,6 @@ from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.io.frames import like
 from pu_svm._app.io.names import output_names
 from pu_svm._app.io.reading import Reading
-from pu_svm._app.jobs.candidates import Candidate, describe, list_reasons
 from pu_svm._app.jobs.estimators import (
     Estimator,
     LearnerName,
@@ -23,7 +22,7 @@ from pu_svm._app.jobs.estimators import (
 )
 from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
-from pu_svm._app.jobs.ranking import N_BEST, RankedList, rank
+from pu_svm._app.jobs.ranking import N_BEST, Candidate, RankedList, describe, list_reasons, rank
 from pu_svm._app.jobs.training import Training, fit_rows
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Facts

@@ -18,7 +18,7 @@ from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.reading import dataset_with_roles
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, name_with
 from pu_svm._app.dataset.sampling import LEAST_UNLABELED
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.jobs.scoring import Columns, Scorer, first_chunk
@@ -131,7 +131,7 @@ def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Colu
 
 def _score_and_mark(
     scorer: Scorer, chunk: Batch, *, labeler: Labeler, weight: str | None, known: KnownRows | None
-) -> tuple[Columns, OutOfRange]:
+) -> tuple[Columns, Differences]:
     """Each row's score, beside whether it is marked positive and whether it repeats a known row."""
     scores = scorer.score(chunk)
     rows = scores.rows
@@ -147,7 +147,7 @@ def _score_and_mark(
         "merged": merged,
         "weight": read_weights(rows, weight) if weight else np.ones(len(rows)),
     }
-    return columns, scores.out_of_range
+    return columns, scores.differences
 
 
 def _auc(found: Columns) -> float:

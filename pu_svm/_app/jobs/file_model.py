@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.roles import Column
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.numeric import AsGiven, Entries, MatrixIndices, NumberColumns
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.features.reasons import Reason, Score, explain, importances, in_words
@@ -136,11 +136,11 @@ class FileModel(Savable):
                 "this model keeps no histograms to measure drift by: it has format 1, or it was"
                 " trained with --no-prepare or on a sparse matrix of measurements"
             )
-        total = OutOfRange()
+        total = Differences()
         for rows in self._batches(X):
             scores = Scores(self, rows)
             scores.decide(threshold=None)  # Rows that all come out positive are judged differently.
-            total.merge(scores.out_of_range)
+            total.merge(scores.differences)
         return like(total.drift_figures(), X)
 
     def reasons(self, X: Data | StrPath, n: int = 3) -> list[str]:
@@ -218,8 +218,8 @@ class FileModel(Savable):
     def _answers(self, X: Data | StrPath, answer: Callable[["Scores"], np.ndarray]) -> np.ndarray:
         """`answer` for all the rows, with a warning if they are unlike the training rows."""
         scored = (Scores(self, rows) for rows in self._batches(X))
-        answers = ((answer(scores), scores.out_of_range) for scores in scored)
-        return stack(list(OutOfRange().tally(answers)))
+        answers = ((answer(scores), scores.differences) for scores in scored)
+        return stack(list(Differences().tally(answers)))
 
     @cached_property
     def _wider(self) -> AnyEstimator:
@@ -237,8 +237,8 @@ class Scores:
         self.model = model
         self.rows = rows
         self._estimator = model.estimator
-        self._features, self.out_of_range = model.preparation.transform(rows)
-        unseen = self.out_of_range.unseen_length
+        self._features, self.differences = model.preparation.transform(rows)
+        unseen = self.differences.unseen_length
         if not len(rows):
             # An estimator refuses no rows, so one row of zeros shows the form of its answer.
             self._features = np.zeros((1, model.preparation.width))
@@ -297,7 +297,7 @@ class Scores:
 
     def count_positives(self, is_positive: Mask) -> None:
         """The check for drift takes note of how many rows come out positive."""
-        self.out_of_range.n_positive = int(is_positive.sum())
+        self.differences.n_positive = int(is_positive.sum())
 
 
 def reasons_for(model: FileModel, rows: Batch, n: int) -> list[list[Reason]]:

@@ -1,5 +1,7 @@
 """What libSVM's svm-train and svm-predict do, on our solver."""
 
+import math
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,18 +10,40 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, MatrixIndices
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.cells import AmbiguousNumber, split_number
 from pu_svm._app.io.readers.plain_text import read_libsvm
-from pu_svm._app.jobs.libsvm_weights import read_weight_file
 from pu_svm._base.arrays import append_column, pad_columns
-from pu_svm._base.messages import quote_some, warn
+from pu_svm._base.atomic import StrPath
+from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.source import Source
 from pu_svm._base.types import Matrix
 from pu_svm._svm.libsvm_model import LibsvmModel, from_libsvm_model, to_libsvm_model
 from pu_svm._svm.svc import WeightedSVC
 from pu_svm.exceptions import InputError
+
+
+def read_weight_file(path: StrPath, n_rows: int) -> np.ndarray:
+    """The weight file of libSVM's weighted variant: one non-negative number a line."""
+    source = Source(path)
+    weights = array("d")
+    for line, text in source.lines():
+        text = text.strip()
+        if not text:
+            continue
+        try:
+            found = split_number(text, None if "," in text else ".")
+        except AmbiguousNumber:
+            found = None
+        weight, unit = found or (math.nan, "")
+        if unit or not 0 <= weight < math.inf:
+            raise source.error(f"expected one weight of 0 or more, found {quote(text)}", line)
+        weights.append(weight)
+    if len(weights) != n_rows:
+        raise source.error(f"has {count_of(len(weights), 'weight')} for {count_of(n_rows, 'row')}")
+    return np.array(weights)
 
 
 def _read_batches(path: str) -> Iterator[Batch]:
@@ -34,7 +58,7 @@ def _read_batches(path: str) -> Iterator[Batch]:
 def _used_columns(matrix: sparse.csr_matrix) -> tuple[MatrixIndices, sparse.csr_matrix]:
     """The indices in use, and `matrix` with only those columns."""
     used = MatrixIndices(np.unique(matrix.indices) if matrix.nnz else np.ones(1, np.int32))
-    return used, used.read(Batch("", np.arange(matrix.shape[0]), matrix=matrix), OutOfRange())
+    return used, used.read(Batch("", np.arange(matrix.shape[0]), matrix=matrix), Differences())
 
 
 def _kernel_rows(batch: Batch, width: int) -> np.ndarray:
@@ -148,8 +172,8 @@ def decisions(model: LibsvmModel, path: str) -> Iterator[tuple[np.ndarray, np.nd
         if model.kernel.name == "precomputed":
             X = _kernel_rows(batch, int(svm.support_.max(initial=0)) + 1)
         else:
-            out_of_range = OutOfRange()
-            known = used.read(batch, out_of_range)
-            unseen = out_of_range.unseen_length
+            differences = Differences()
+            known = used.read(batch, differences)
+            unseen = differences.unseen_length
             X = append_column(known, np.zeros(len(batch)) if unseen is None else unseen)
         yield batch.columns["label"].to_numpy(), sign * svm.margin(X)

@@ -1,4 +1,4 @@
-"""The ranked list: every open row of the pile, likeliest positive first."""
+"""The ranked list: every open row of the pile, likeliest positive first, and why it is there."""
 
 import heapq
 from collections.abc import Mapping, Sequence
@@ -8,20 +8,29 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.dataset import RowFilter
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.dataset.dataset import Dataset, RowFilter
+from pu_svm._app.dataset.roles import names_with
+from pu_svm._app.dataset.sheets.pile_lookup import rows_at
+from pu_svm._app.features.checks.drift import Differences
+from pu_svm._app.features.encoders.protocol import as_written
+from pu_svm._app.features.reasons import Reason, contributions, from_contributions, in_words
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.columns import concatenate, is_text
 from pu_svm._app.io.data_file import DataFile
+from pu_svm._app.io.references import OWN_FIELDS
+from pu_svm._app.jobs.file_model import FileModel, explained_score, reasons_for
 from pu_svm._app.jobs.scoring import Scorer
 from pu_svm._app.jobs.training import Training, held_out_margins
-from pu_svm._base.arrays import best_first
+from pu_svm._base.arrays import best_first, stack
+from pu_svm._base.progress import task
 from pu_svm._base.types import Integers
 
 N_BEST = 25  # So many of the first rows are kept whole, to be shown.
 _LARGEST_STRING_ARRAY = 2**31 - 1  # in bytes
 
 ArrowColumns = dict[str, pa.Array]
+
+_ROWS_AT_ONCE = 5000  # few enough for the progress bar to move
 
 
 class BestRows:
@@ -85,9 +94,9 @@ class _OpenRows:
 
 def _score_open_rows(
     scorer: Scorer, chunk: Batch, *, row_filter: RowFilter, seen: Integers, kept: Sequence[str]
-) -> tuple[_OpenRows, OutOfRange]:
+) -> tuple[_OpenRows, Differences]:
     rows, _, n_merged = row_filter.sort(chunk)
-    margins, out_of_range = held_out_margins(scorer.model_for(rows), seen, rows)
+    margins, differences = held_out_margins(scorer.model_for(rows), seen, rows)
     columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
     for name in kept:
         columns[f"kept {name}"] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
@@ -98,7 +107,7 @@ def _score_open_rows(
         n_open=len(rows),
         n_merged=n_merged,
     )
-    return found, out_of_range
+    return found, differences
 
 
 def _file_and_row(places: Integers, files: Sequence[DataFile]) -> ArrowColumns:
@@ -140,3 +149,98 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
     }
     holders = {place: best for _, best in leaders for place in best.places}
     return RankedList(pa.table(columns), places, holders, n_open=n_open, n_merged=n_merged)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A row near the top of the list, as it is shown to a person.
+
+    Attributes
+    ----------
+    rank, file, row, id
+        As in the ranked list. `id` is empty if the rows have none.
+    value : float
+        Its probability, or its ratio.
+    texts : dict
+        Its free text, by column.
+    cells : dict
+        Its other columns, as they were written, but for the parts of vectors.
+    reasons : list of Reason
+        What raises its score most, the strongest first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pu_svm import discover
+    >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+    >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+    >>> best = discover({"size": size, "label": s}, learner="svm").top_rows(1)[0]
+    >>> best.rank, list(best.cells), best.why
+    (1, ['size'], 'size = ...')
+    """
+
+    rank: int
+    file: str
+    row: int
+    id: str
+    value: float
+    texts: dict[str, str]
+    cells: dict[str, str]
+    reasons: list[Reason]
+
+    @property
+    def why(self) -> str:
+        """The reasons on one line."""
+        return in_words(self.reasons)
+
+
+def list_reasons(rows: Dataset, model: FileModel, places: np.ndarray, n: int) -> pa.Array:
+    """A line of reasons for the row at each of `places`. It takes one more pass over the pile."""
+    in_file_order = np.sort(places)
+    lines = []
+    with task("finding reasons", total=len(places), unit="rows") as advance:
+        for chunk in rows_at(rows.pile, rows.row_filter.labeler, in_file_order, "reading"):
+            for start in range(0, len(chunk), _ROWS_AT_ONCE):
+                part = chunk.take(slice(start, start + _ROWS_AT_ONCE))
+                found = [in_words(reasons) for reasons in reasons_for(model, part, n)]
+                lines.append(pa.array(found, pa.large_string()))
+                advance(len(part))
+    return pa.concat_arrays(lines).take(np.searchsorted(in_file_order, places))
+
+
+def _reasons_of_each(model: FileModel, best: Sequence[Batch], n: int) -> list[list[Reason]]:
+    """The rows may come from files with different columns, so only their features are joined."""
+    preparation = model.preparation
+    X = stack([preparation.transform(row)[0] for row in best])
+    found = contributions(preparation, X, explained_score(model.estimator))
+    return [
+        from_contributions(preparation, row, X[[k]], found[[k]], n)[0] for k, row in enumerate(best)
+    ]
+
+
+def _cells(row: Batch, names: Sequence[str]) -> dict[str, str]:
+    hidden = {OWN_FIELDS, *(part for name in row.nested for part in row.parts_of(name))}
+    shown = [name for name in names if name not in hidden and row.has(name)]
+    return {name: as_written(row, name, np.array([0]))[0] for name in shown}
+
+
+def describe(
+    model: FileModel, best: Sequence[Batch], values: Sequence[float], n_reasons: int
+) -> list[Candidate]:
+    """`best` are the first rows of the list, one in each batch."""
+    columns = model.preparation.columns
+    others = names_with(columns, "feature", "category", "sequence", "group", "ignored")
+    reasons = _reasons_of_each(model, best, n_reasons) if n_reasons else [[] for _ in best]
+    return [
+        Candidate(
+            rank=k + 1,
+            file=row.file,
+            row=int(row.row[0]),
+            id="".join(row.texts(name)[0] for name in names_with(columns, "id")),
+            value=values[k],
+            texts={name: row.texts(name)[0] for name in names_with(columns, "text")},
+            cells=_cells(row, others),
+            reasons=reasons[k],
+        )
+        for k, row in enumerate(best)
+    ]

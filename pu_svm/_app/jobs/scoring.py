@@ -19,7 +19,7 @@ from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.batch import Batch
@@ -135,9 +135,9 @@ class Scorer:
 
     def stream(
         self,
-        job: Callable[["Scorer", Batch], tuple[Result, OutOfRange]],
+        job: Callable[["Scorer", Batch], tuple[Result, Differences]],
         pile: Pile,
-        total: OutOfRange | None = None,
+        total: Differences | None = None,
         keep_threads: bool = False,
     ) -> Iterator[Result]:
         """The result of `job` for each chunk, and then the warnings about all the rows.
@@ -146,7 +146,7 @@ class Scorer:
         model, and `keep_threads` is for a pile that was given only one.
         """
         scorer = self.with_threads(1) if pile.shares_chunks and not keep_threads else self
-        return (total or OutOfRange()).tally(pile.map(partial(job, scorer), "scoring"))
+        return (total or Differences()).tally(pile.map(partial(job, scorer), "scoring"))
 
 
 def _pieces(X: Data) -> Iterator[Data]:
@@ -190,7 +190,7 @@ def _predict(
     kept: Mapping[str, str],
     reasons: int | None,
     top: int | None = None,
-) -> tuple[Columns, OutOfRange]:
+) -> tuple[Columns, Differences]:
     """The columns of `pu-svm predict`. Only a chunk's `top` rows can be listed and need reasons."""
     scores = scorer.score(chunk)
     rows = scores.rows
@@ -208,7 +208,7 @@ def _predict(
         found = reasons_for(scores.model, rows.take(listed), reasons)
         columns["reasons"] = np.full(len(rows), "", object)
         columns["reasons"][listed] = [in_words(own) for own in found]
-    return columns, scores.out_of_range
+    return columns, scores.differences
 
 
 def predict_files(
@@ -219,7 +219,7 @@ def predict_files(
     keep: Keep,
     reasons: int | None,
     top: int | None = None,
-    total: OutOfRange | None = None,
+    total: Differences | None = None,
 ) -> Iterator[Columns]:
     kept = _kept_columns(scorer, first_chunk(files), keep, reasons)
     job = partial(_predict, kept=kept, reasons=reasons, top=top)
@@ -230,7 +230,7 @@ def predict_files(
 
 def _predict_batches(
     scorer: Scorer, batches: Iterable[Data], keep: Keep, reasons: int | None
-) -> Iterator[tuple[Columns, OutOfRange]]:
+) -> Iterator[tuple[Columns, Differences]]:
     kept, n_rows = None, 0
     for batch in batches:
         for rows in scorer.from_memory(batch, first_row=n_rows + 1):
@@ -305,4 +305,4 @@ def score_chunks(
         return predict_files(scorer, files, scheduler=scheduler, keep=keep, reasons=reasons)
     if scheduler is not None or options != ReadOptions():
         raise InputError("scheduler and the options for reading apply only to files")
-    return OutOfRange().tally(_predict_batches(scorer, data, keep, reasons))
+    return Differences().tally(_predict_batches(scorer, data, keep, reasons))

@@ -11,8 +11,8 @@ from sklearn.utils import get_tags
 from pu_svm._app.dataset.dataset import Dataset, Repeats
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.checks.giveaways import find_giveaways
-from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.preparation import Preparation, warn_of_codes
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.reading import Reading
@@ -50,15 +50,15 @@ class Training:
         )
 
 
-def held_out_margins(model: FileModel, seen: Integers, rows: Batch) -> tuple[Floats, OutOfRange]:
+def held_out_margins(model: FileModel, seen: Integers, rows: Batch) -> tuple[Floats, Differences]:
     """Rows at the places that the fit saw keep their out-of-fold margins. The rest are scored."""
     positions = rows.positions_among(seen)
     margins, is_new = model.held_out_margin_[positions], positions < 0
     if not is_new.any():
-        return margins, OutOfRange()
+        return margins, Differences()
     scores = Scores(model, rows.where(is_new))
     margins[is_new] = scores.ranking_margins
-    return margins, scores.out_of_range
+    return margins, scores.differences
 
 
 def _reordered(X: Matrix, order: Integers) -> Matrix:

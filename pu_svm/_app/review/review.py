@@ -7,11 +7,19 @@ from typing import Any, Self, TypeAlias, Unpack
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, sources_of
+from pu_svm._app.dataset.inputs import (
+    Inputs,
+    Names,
+    Roles,
+    Rows,
+    Scheduler,
+    options_for_reading,
+    sources_of,
+)
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io.frames import as_frame
-from pu_svm._app.io.reading import Reading, ReadOptions
+from pu_svm._app.io.reading import Reading
 from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
 from pu_svm._app.review import batches, explaining, flow, importing, listings, merging, recording
 from pu_svm._app.review.counting import counts
@@ -440,7 +448,7 @@ class Review:
         If it brings the first abstracts or keywords, the review learns from those too. The other
         arguments say how to read the files, as in `discover`.
         """
-        options = ReadOptions(**reading)
+        options = options_for_reading(reading)
         with self._state.writing() as state:
             return importing.add(state, sources_of(unlabeled, "unlabeled"), options)
 

@@ -44,7 +44,7 @@ def test_a_new_encoder_is_one_class_and_one_line_of_the_table(monkeypatch, tmp_p
                 return encoder, np.vstack([encoder.transform(r, None) for r in column.chunks])
             return None
 
-        def transform(self, rows, out_of_range):
+        def transform(self, rows, differences):
             angles = np.pi / 2 * np.array([*map("NESW".index, rows.texts(self.name))])
             return np.c_[np.cos(angles), np.sin(angles)]
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from pu_svm._app.dataset.labels import NO_WORDS, YES_WORDS, rates_differ
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch, text_codes
@@ -167,12 +167,12 @@ class Categories(Encoder):
         arrays = (np.ones(starts[-1], np.float32), positions[known], starts)
         return sparse.csr_matrix(arrays, shape=(len(positions), self.width))
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
+    def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
         codes, texts = rows.text_codes(self.name)
         other = len(self.levels) if self.pooled else -1
         own = [self._positions.get(self.level_of(text), other) for text in texts]
         positions = np.array(own, np.int32)[codes]
-        out_of_range.add("a category that training did not see", positions < 0, [self.name])
+        differences.add("a category that training did not see", positions < 0, [self.name])
         return self._indicators(positions)
 
     def histograms(self, features: Matrix) -> Histograms:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn, as_written
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
@@ -65,7 +65,7 @@ class NumberColumns:
         units = list(compress(self.units, kept))
         return NumberColumns(names, units, self.vector)
 
-    def read(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
+    def read(self, rows: Batch, differences: Differences) -> Floats:
         return rows.number_block(self.names, self.units)
 
     def as_written(self, rows: Batch, which: Integers, position: int) -> list[str]:
@@ -99,7 +99,7 @@ class MatrixIndices:
     def only(self, kept: Mask) -> "MatrixIndices":
         return MatrixIndices(self.indices[kept], vocabulary=True)
 
-    def read(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
+    def read(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
         matrix = rows.matrix
         if matrix is None:
             raise InputError(f"{rows.file}: is a table or text, where libSVM or .npz was expected")
@@ -112,7 +112,7 @@ class MatrixIndices:
         if not self.vocabulary and is_unseen.any():
             sizes = np.abs(np.nan_to_num(matrix.data[is_unseen])).clip(max=_LARGEST_TO_SQUARE)
             squares = np.bincount(rows_of_entries(matrix, is_unseen), sizes**2, len(rows))
-            out_of_range.unseen_length = np.sqrt(squares)
+            differences.unseen_length = np.sqrt(squares)
         values = np.where(is_unseen, 0.0, matrix.data)
         block = sparse.csr_matrix(
             (values, positions.clip(0), matrix.indptr.copy()), shape=(len(rows), len(self))
@@ -204,8 +204,8 @@ class NumericEncoder(Encoder):
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
         return self.source.as_written(rows, which, feature)
 
-    def read_without_gaps(self, rows: Batch, out_of_range: OutOfRange) -> Matrix:
-        values = self.source.read(rows, out_of_range)
+    def read_without_gaps(self, rows: Batch, differences: Differences) -> Matrix:
+        values = self.source.read(rows, differences)
         if np.isnan(values.data if sparse.issparse(values) else values).any():
             gap_rows, gap_columns = (values != values).nonzero()  # Only NaN differs from itself.
             name = quote(self.source.names[gap_columns[0]])
@@ -232,7 +232,7 @@ class RangedEncoder(NumericEncoder):
         ends = zip(self.low.tolist(), self.high.tolist(), strict=True)
         return dict(zip(self.source.names, ends, strict=True))
 
-    def note_far_values(self, values: Matrix, out_of_range: OutOfRange) -> None:
+    def note_far_values(self, values: Matrix, differences: Differences) -> None:
         """A value is far if it lies outside the range by more than the range's own width."""
         if self.low is None or self.high is None:
             return
@@ -245,10 +245,10 @@ class RangedEncoder(NumericEncoder):
             return
         if sparse.issparse(values):
             n_far = np.bincount(rows_of_entries(values, is_far), minlength=values.shape[0])
-            out_of_range.add(_FAR_OUTSIDE, n_far > 0)
+            differences.add(_FAR_OUTSIDE, n_far > 0)
         else:
-            out_of_range.add_cells(_FAR_OUTSIDE, is_far, self.column_names())
-        out_of_range.add_examples(_FAR_OUTSIDE, numbers[is_far])
+            differences.add_cells(_FAR_OUTSIDE, is_far, self.column_names())
+        differences.add_examples(_FAR_OUTSIDE, numbers[is_far])
 
 
 @saved_as("as given")
@@ -265,11 +265,11 @@ class AsGiven(RangedEncoder):
         low, high = range_of_columns(to_dense(column.values))
         encoder = cls(column.source, low, high)
         # The rows are read again, so that a gap is refused by its place in the file.
-        return encoder, stack([encoder.transform(rows, OutOfRange()) for rows in column.chunks])
+        return encoder, stack([encoder.transform(rows, Differences()) for rows in column.chunks])
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
-        values = to_dense(self.read_without_gaps(rows, out_of_range))
-        self.note_far_values(values, out_of_range)
+    def transform(self, rows: Batch, differences: Differences) -> Floats:
+        values = to_dense(self.read_without_gaps(rows, differences))
+        self.note_far_values(values, differences)
         return values
 
     def spans(self) -> list[Span]:
@@ -309,7 +309,9 @@ class Entries(RangedEncoder):
         known = np.append(values.data[~is_gap], 0.0)
         encoder = cls(column.source, known.min(keepdims=True), known.max(keepdims=True))
         if is_gap.any():  # Reading the rows again refuses the gap by its place.
-            return encoder, stack([encoder.transform(rows, OutOfRange()) for rows in column.chunks])
+            return encoder, stack(
+                [encoder.transform(rows, Differences()) for rows in column.chunks]
+            )
         if column.prepare and np.abs(known).max() > 1:
             encoder.divisors = _usual_largest(values)
         return encoder, encoder._scaled(values)
@@ -319,9 +321,9 @@ class Entries(RangedEncoder):
         if self.divisors is not None:
             check_arrays(self.width, "f", self.divisors, above=0)
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        values = sparse.csr_matrix(self.read_without_gaps(rows, out_of_range))
-        self.note_far_values(values, out_of_range)
+    def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
+        values = sparse.csr_matrix(self.read_without_gaps(rows, differences))
+        self.note_far_values(values, differences)
         return self._scaled(values)
 
     def _scaled(self, values: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -368,14 +370,14 @@ class Bits(NumericEncoder):
     def check_saved(self) -> None:
         self.source.check_saved()
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        values = sparse.csr_matrix(self.source.read(rows, out_of_range))
+    def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
+        values = sparse.csr_matrix(self.source.read(rows, differences))
         is_odd = values.data != 1
         if is_odd.any():
             n_odd = np.bincount(rows_of_entries(values, is_odd), minlength=len(rows))
             names = np.array(self.column_names(), object)[np.unique(values.indices[is_odd])]
             cause = "a gap or another number where training had only 0 and 1"
-            out_of_range.add(cause, n_odd > 0, names)
+            differences.add(cause, n_odd > 0, names)
         values.data = (values.data > 0).astype(np.float32)
         values.eliminate_zeros()
         return values

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import as_shown
@@ -47,8 +47,8 @@ class Encoder(ABC):
         """The encoder and the training rows' features, or None if the column is of another kind."""
 
     @abstractmethod
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> Matrix:
-        """The features of `rows`. Rows unlike the training rows are noted in `out_of_range`."""
+    def transform(self, rows: Batch, differences: Differences) -> Matrix:
+        """The features of `rows`. Rows unlike the training rows are noted in `differences`."""
 
     @property
     @abstractmethod

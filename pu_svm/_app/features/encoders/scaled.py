@@ -15,9 +15,8 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from pu_svm._app.features.checks.drift import number_histograms
+from pu_svm._app.features.checks.drift import Differences, number_histograms
 from pu_svm._app.features.checks.junk import LARGEST, find_junk, is_code
-from pu_svm._app.features.checks.out_of_range import OutOfRange
 from pu_svm._app.features.encoders.numeric import (
     LINEAR_UP_TO,
     NumberBlock,
@@ -256,12 +255,12 @@ class Numbers(RangedEncoder):
         super().check_saved()
         check_arrays(len(self.source), "b", self.scaling.has_gaps)
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
-        values = to_dense(self.source.read(rows, out_of_range))
+    def transform(self, rows: Batch, differences: Differences) -> Floats:
+        values = to_dense(self.source.read(rows, differences))
         cause = "missing values where training had none, filled with the median"
         is_new_gap = np.isnan(values) & ~self.scaling.has_gaps
-        out_of_range.add_cells(cause, is_new_gap, self.column_names())
-        self.note_far_values(values, out_of_range)
+        differences.add_cells(cause, is_new_gap, self.column_names())
+        self.note_far_values(values, differences)
         return self.features_of(values)
 
     def features_of(self, values: Floats) -> Floats:

@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from pu_svm._app.dataset.hints import AMINO_ACIDS, alphabet_of
-from pu_svm._app.features.checks.drift import number_histograms
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences, number_histograms
 from pu_svm._app.features.encoders.numeric import LINEAR_UP_TO, check_arrays, soft_limit, to_dense
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._app.features.encoders.text import utf8_bytes
@@ -299,7 +298,7 @@ class Sequences(Encoder):
         shares[is_blank] = 0
         return features
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> Floats:
+    def transform(self, rows: Batch, differences: Differences) -> Floats:
         features = np.empty((len(rows), self.width), np.float32)
         lengths = np.zeros(len(rows))
         n_known = np.zeros(len(rows))
@@ -308,7 +307,7 @@ class Sequences(Encoder):
             lengths[part] = letters.lengths
             n_known[part] = np.bincount(letters.rows, letters.codes < letters.size, letters.n_rows)
         cause = "a sequence that is mostly of letters that training did not see"
-        out_of_range.add(cause, n_known < lengths / 2, [self.name])
+        differences.add(cause, n_known < lengths / 2, [self.name])
         return self._scaled(features, lengths == 0)
 
     @cached_property

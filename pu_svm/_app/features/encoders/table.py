@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.categories import Categories
 from pu_svm._app.features.encoders.numeric import (
     AsGiven,
@@ -153,7 +153,7 @@ def _training_columns(
             chunks=chunks,
             labeled=labeled,
             source=source,
-            values=stack([source.read(rows, OutOfRange()) for rows in chunks]),
+            values=stack([source.read(rows, Differences()) for rows in chunks]),
             prepare=prepare,
             n_plain_columns=n_plain_columns,
         )

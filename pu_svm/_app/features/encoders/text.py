@@ -16,8 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.features.checks.drift import word_histograms
-from pu_svm._app.features.checks.out_of_range import OutOfRange
+from pu_svm._app.features.checks.drift import Differences, word_histograms
 from pu_svm._app.features.encoders.numeric import (
     NumberBlock,
     NumericEncoder,
@@ -231,8 +230,8 @@ class WordCounts(NumericEncoder):
     def check_saved(self) -> None:
         check_idf(self.width, self.idf)
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
-        return tf_idf(sparse.csr_matrix(self.read_without_gaps(rows, out_of_range)), self.idf)
+    def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
+        return tf_idf(sparse.csr_matrix(self.read_without_gaps(rows, differences)), self.idf)
 
     def histograms(self, features: Matrix) -> Histograms:
         return Histograms(["the word counts"] * 2, word_histograms(features, self.idf))
@@ -316,11 +315,11 @@ class Text(Encoder):
     def _terms(self) -> pa.Array:
         return pa.array(self.vocabulary, pa.large_string())
 
-    def transform(self, rows: Batch, out_of_range: OutOfRange) -> sparse.csr_matrix:
+    def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
         parts = [count_terms(texts) for texts in _slices(rows, self.name, self.title)]
         counts = _in_vocabulary(parts, positions_in(self._terms, _all_terms(parts)), self.width)
         is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
-        out_of_range.add("text without one known word", is_unknown, [self.name])
+        differences.add("text without one known word", is_unknown, [self.name])
         return tf_idf(counts.astype(float), self.idf)
 
     @property
