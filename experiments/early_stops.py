@@ -20,7 +20,7 @@ from pu_svm._app.review.counting.stopping import Reading, basis_to_stop, reading
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.state import State
-from pu_svm._app.review.ranking.ranker import Ranking
+from pu_svm._app.review.ranker import Ranking
 from pu_svm._app.review.recording import depths_of
 from pu_svm._base.types import Integers, Mask
 from pu_svm._pu.depth_curves import without_first_fit

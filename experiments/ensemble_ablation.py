@@ -49,7 +49,7 @@ def review_without() -> dict[str, Change]:
     return {
         "nothing": nullcontext(),
         "boosting": changed("boosting", in_reviews=None),
-        "heavier rejections": patch("pu_svm._app.review.ranking.ranker.REJECTION_WEIGHT", 1.0),
+        "heavier rejections": patch("pu_svm._app.review.ranker.REJECTION_WEIGHT", 1.0),
         "heavier negatives in boosting": patch("pu_svm._learners.boosting.NEGATIVE_WEIGHT", 1),
     }
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from pu_svm import Review, discover
-from pu_svm._app.review.ranking import ranker
+from pu_svm._app.review import ranker
 
 
 def two_clusters(n=1500, seed=0):

@@ -13,7 +13,7 @@ from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry, now
 from pu_svm._app.review.file.store import Store
-from pu_svm._app.review.ranking.ranker import Ranker, Ranking
+from pu_svm._app.review.ranker import Ranker, Ranking
 from pu_svm._base.types import Integers, Mask
 
 _LOGS = ("changes", "verdicts", "audits", "passed_over")

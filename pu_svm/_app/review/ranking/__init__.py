@@ -1,1 +1,0 @@
-"""The ranking that learns from verdicts."""
