@@ -5,10 +5,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from pu_svm._app.cli.errors import UsageError, blaming_options
 from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, reworded
 from pu_svm._app.cli.output import check_outputs
-from pu_svm._app.cli.terminal import Terminal, shorten
+from pu_svm._app.cli.terminal import Terminal, UsageError, blaming_options, shorten
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.io.writing import write_table
@@ -18,8 +17,7 @@ from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import FileModel, check_threshold
 from pu_svm._app.jobs.ranking import N_BEST, Candidate
 from pu_svm._app.jobs.training import fit_rows
-from pu_svm._app.report import phrases
-from pu_svm._app.report.discovery_report import write_report
+from pu_svm._app.report import fit_report
 from pu_svm._app.report.rendering import require_extras
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
@@ -93,18 +91,18 @@ def _check_job(
 def _tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
     """A few lines on the data and the findings; with --verbose, all that is known."""
     if terminal.verbose:
-        terminal.table(*phrases.file_table(facts["files"]))
+        terminal.table(*fit_report.file_table(facts["files"]))
         if facts["columns"]:
-            terminal.table(*phrases.role_table(facts["columns"]))
-        terminal.say("\n".join(phrases.preparation(facts)) + "\n")
-        terminal.table(*phrases.setting_table(facts))
-        terminal.table(*phrases.depth_table(facts))
-    terminal.paragraph(f"{phrases.overview(facts)} {phrases.learner(facts)}")
+            terminal.table(*fit_report.role_table(facts["columns"]))
+        terminal.say("\n".join(fit_report.preparation(facts)) + "\n")
+        terminal.table(*fit_report.setting_table(facts))
+        terminal.table(*fit_report.depth_table(facts))
+    terminal.paragraph(f"{fit_report.overview(facts)} {fit_report.learner(facts)}")
     shares = [f"{name} {share:.0%}" for name, share in facts.get("importances", {}).items()]
     if len(shares) > 1:
         n_shown = _N_IMPORTANCES_IF_VERBOSE if terminal.verbose else _N_IMPORTANCES
         terminal.paragraph(f"What moves the scores most: {', '.join(shares[:n_shown])}.")
-    for paragraphs in phrases.findings(model, facts).values():
+    for paragraphs in fit_report.findings(model, facts).values():
         shown = [
             paragraphs[name] for name in paragraphs if terminal.verbose or name not in _DETAILS
         ]
@@ -172,7 +170,7 @@ def run_discover(args: Namespace, terminal: Terminal) -> None:
     if args.reasons or args.report or args.verbose:
         facts["importances"] = found.importances()
     if args.report:
-        write_report(args.report, found, facts, terminal.warnings)
+        fit_report.write_report(args.report, found, facts, terminal.warnings)
     if args.json:
         terminal.json(facts)
         return
@@ -199,7 +197,7 @@ def run_train(args: Namespace, terminal: Terminal) -> None:
         facts = training_facts(training)
     model.save(args.output)
     if args.report:
-        write_report(args.report, found, facts, terminal.warnings)
+        fit_report.write_report(args.report, found, facts, terminal.warnings)
     _tell_findings(terminal, model, facts)
     terminal.say(f"Wrote the model to {args.output}. Next, score new rows with it:")
     terminal.say(f"  pu-svm predict {shlex.quote(args.output)} FILE -o scores.csv")

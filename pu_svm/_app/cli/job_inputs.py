@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from pu_svm._app.cli.errors import UsageError, blaming_options
 from pu_svm._app.cli.options import ROLE_FLAGS
+from pu_svm._app.cli.terminal import UsageError, blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
 from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from pu_svm._app.cli.errors import BAD_USAGE, UsageError
 from pu_svm._app.cli.options import Number, read_number
 from pu_svm._app.cli.output import check_outputs, open_output
-from pu_svm._app.cli.terminal import Terminal
+from pu_svm._app.cli.terminal import BAD_USAGE, Terminal, UsageError
 from pu_svm._app.jobs.libsvm_tools import LibsvmProblem, decisions
 from pu_svm._svm.libsvm_model import KERNELS, read_libsvm_model, write_libsvm_model
 from pu_svm.exceptions import InputError

@@ -14,8 +14,7 @@ from importlib import import_module
 from types import ModuleType
 
 from pu_svm._app.cli.arguments import build_parser
-from pu_svm._app.cli.errors import BAD_USAGE, UsageError
-from pu_svm._app.cli.terminal import Terminal
+from pu_svm._app.cli.terminal import BAD_USAGE, Terminal, UsageError
 from pu_svm._base.extras import MissingExtra
 from pu_svm._base.messages import printable
 from pu_svm._base.progress import showing_progress

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from pu_svm._app.cli.errors import UsageError
+from pu_svm._app.cli.terminal import UsageError
 from pu_svm._app.io.reading import split_sheet
 from pu_svm._base.atomic import write_text
 

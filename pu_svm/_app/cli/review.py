@@ -11,11 +11,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from pu_svm._app.cli.errors import UsageError
 from pu_svm._app.cli.job_inputs import input_arguments, read_options, reading_arguments
 from pu_svm._app.cli.kept_sheets import keep_if_unrecorded
 from pu_svm._app.cli.output import files_to_replace, open_output
-from pu_svm._app.cli.terminal import Terminal, shorten
+from pu_svm._app.cli.terminal import Terminal, UsageError, shorten
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.writing import columns_needed, write_table

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.cli.errors import blaming_options
 from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, read_options, reworded
 from pu_svm._app.cli.output import check_outputs
-from pu_svm._app.cli.terminal import Terminal
+from pu_svm._app.cli.terminal import Terminal, blaming_options
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io.columns import to_arrow
@@ -20,7 +19,7 @@ from pu_svm._app.jobs.evaluation import evaluate
 from pu_svm._app.jobs.facts import doubt_facts, model_facts, strongest_features
 from pu_svm._app.jobs.ranking import BestRows
 from pu_svm._app.jobs.scoring import Columns, Scorer, predict_files
-from pu_svm._app.report import phrases
+from pu_svm._app.report import fit_report
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
 from pu_svm._pu.scenario import check_scenario
@@ -159,7 +158,7 @@ def run_evaluate(args: Namespace, terminal: Terminal) -> None:
 
 
 def _column_line(column: Facts) -> list[str]:
-    ends = " to ".join(phrases.number(end) for end in column["range"] or ())
+    ends = " to ".join(fit_report.number(end) for end in column["range"] or ())
     return [column["name"], column["role"], ends, column["reason"]]
 
 
@@ -167,11 +166,11 @@ def run_inspect(args: Namespace, terminal: Terminal) -> None:
     model = load(args.model)
     features = strongest_features(model, _N_FEATURES_SHOWN)
     facts: Facts = model_facts(model) | {"strongest_features": features}
-    terminal.table(*phrases.setting_table(facts))
+    terminal.table(*fit_report.setting_table(facts))
     if facts.get("columns"):
         lines = [_column_line(column) for column in facts["columns"]]
         terminal.table(["Column", "Role", "Range in training", ""], lines)
-    terminal.say("\n".join(phrases.preparation(facts)))
+    terminal.say("\n".join(fit_report.preparation(facts)))
     if features:
         terminal.say()
         lines = [[item["feature"], f"{item['weight']:+.3g}"] for item in features]

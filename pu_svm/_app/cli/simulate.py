@@ -6,10 +6,9 @@ from argparse import Namespace
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.cli.errors import UsageError
 from pu_svm._app.cli.job_inputs import input_arguments, read_options
 from pu_svm._app.cli.output import check_outputs
-from pu_svm._app.cli.terminal import Terminal
+from pu_svm._app.cli.terminal import Terminal, UsageError
 from pu_svm._app.io.writing import write_table
 from pu_svm._app.report.rendering import new_figure, percent
 from pu_svm._app.review import simulation

@@ -11,11 +11,27 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from pu_svm._base.messages import printable
+from pu_svm.exceptions import InputError
 
 # These are in characters.
 _WIDEST = 110
 _TABLE_WIDTH = 120  # where there is no screen to fit
 _LONGEST_CELL = 300
+
+BAD_USAGE = 2  # the exit code, as in argparse
+
+
+class UsageError(Exception):
+    """Options that make no sense together."""
+
+
+@contextmanager
+def blaming_options() -> Iterator[None]:
+    """For checks that read no file: what they refuse is a fault of the options."""
+    try:
+        yield
+    except InputError as error:
+        raise UsageError(str(error)) from None
 
 
 def shorten(text: object, limit: int) -> str:
