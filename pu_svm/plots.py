@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from pu_svm._base.extras import import_extra
+from pu_svm._base.messages import import_extra
 from pu_svm._base.types import Floats, Mask
 from pu_svm._pu.ceiling import tally_rows
 from pu_svm._pu.estimator import ElkanNotoEstimator

@@ -5,6 +5,8 @@ import math
 import re
 import warnings
 from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
 
 from pu_svm.exceptions import InputWarning
 
@@ -53,3 +55,17 @@ def count_of(number: int, noun: str) -> str:
 def number_to_text(value: float) -> str:
     """The shortest text that reads back as `value`. It is empty for NaN."""
     return "" if math.isnan(value) else repr(value).removesuffix(".0")
+
+
+class MissingExtra(ImportError):
+    """An optional package is not installed."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module of an extra, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"This needs {module.partition('.')[0]}. Install it with: pip install 'pu_svm[{extra}]'"
+        ) from error

@@ -13,8 +13,8 @@ from scipy import sparse
 from pu_svm._base.arrays import moments
 from pu_svm._base.inputs import check_finite
 from pu_svm._base.types import Floats, Integers, Matrix
-from pu_svm._learners.division import Gaps, table_of, with_zero_gaps
 from pu_svm._learners.protocol import Judge, Model
+from pu_svm._learners.spans import Gaps, table_of, with_zero_gaps
 from pu_svm._learners.svm import SvmModel
 from pu_svm._storage.kinds import check_columns, require, saved_as
 from pu_svm._svm.svc import WeightedSVC

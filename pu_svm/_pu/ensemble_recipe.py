@@ -24,10 +24,9 @@ from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners import blend
 from pu_svm._learners.blend import BlendModel, Scored
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS, Bag, CatalogueEntry, Shape
-from pu_svm._learners.division import Division, with_zero_gaps
 from pu_svm._learners.kernel_ridge import KernelRidgeModel
 from pu_svm._learners.protocol import Learner, Model, Pass, TrainingSet
-from pu_svm._learners.spans import Span
+from pu_svm._learners.spans import Division, Span, with_zero_gaps
 from pu_svm._learners.svm import TOLERANCE, SvmLearner, SvmModel
 from pu_svm._learners.tuned_svm import TunedSvmLearner
 from pu_svm._pu import default_recipe, label_frequency, paper

@@ -15,8 +15,7 @@ from types import ModuleType
 
 from pu_svm._app.cli.arguments import build_parser
 from pu_svm._app.cli.terminal import BAD_USAGE, Terminal, UsageError
-from pu_svm._base.extras import MissingExtra
-from pu_svm._base.messages import printable
+from pu_svm._base.messages import MissingExtra, printable
 from pu_svm._base.progress import showing_progress
 from pu_svm.exceptions import InputError
 

@@ -25,8 +25,7 @@ from pu_svm._app.report.row_view import cell_texts, pairs_of
 from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.recording import reviewer_name
 from pu_svm._app.review.review import Review
-from pu_svm._base.extras import import_extra
-from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.messages import count_of, import_extra, quote, warn
 
 _N_PAIRS_PRINTED = 20
 

@@ -14,7 +14,7 @@ from pu_svm._app.report.rendering import new_figure, percent
 from pu_svm._app.review import simulation
 from pu_svm._app.review.simulation import Simulation
 from pu_svm._base.atomic import write_bytes
-from pu_svm._base.extras import import_extra
+from pu_svm._base.messages import import_extra
 
 _PLOT_FORMATS = ("png", "svg", "pdf")
 _PLOT_INCHES = (6.4, 4.2)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile
-from pu_svm._base.extras import import_extra
+from pu_svm._base.messages import import_extra
 from pu_svm._base.parallel import stream_side_by_side
 from pu_svm._base.progress import task
 from pu_svm.exceptions import InputError

@@ -28,8 +28,7 @@ from pu_svm._app.report.flow_diagram import flow_diagram
 from pu_svm._app.report.rendering import environment
 from pu_svm._app.report.review_report import review_report, rows_to_export
 from pu_svm._app.report.row_view import pairs_of, views_of
-from pu_svm._base.extras import MissingExtra
-from pu_svm._base.messages import printable
+from pu_svm._base.messages import MissingExtra, printable
 from pu_svm.exceptions import InputError
 
 _VERDICTS = ("yes", "no", "unsure")

@@ -7,8 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pu_svm import __version__
-from pu_svm._base.extras import import_extra
-from pu_svm._base.messages import count_of, printable
+from pu_svm._base.messages import count_of, import_extra, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -25,9 +25,8 @@ from pu_svm._base.parallel import one_blas_thread
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.blend import BlendModel, Part, Scored, factor_for
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, CatalogueEntry, Shape
-from pu_svm._learners.division import Division
 from pu_svm._learners.protocol import TrainingSet
-from pu_svm._learners.spans import Span
+from pu_svm._learners.spans import Division, Span
 
 MOST_BITS_IN_TABLE = 300  # Of bits and the like, the table takes only this many.
 REJECTION_WEIGHT = 4.0  # In a table, a rejected row weighs as much as this many unread ones.
