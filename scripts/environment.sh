@@ -33,7 +33,7 @@ prepare() {
     echo "Installing pu_svm into ${venv#"$root"/} ..." >&2
     rm -f "$venv"/built-*
     python -m pip uninstall -qq --yes pu_svm # or pip would keep a wheel of the same version
-    pip_install "${requirements[@]}"
+    PYTHONWARNINGS='ignore:Editable installation' pip_install "${requirements[@]}"
     echo "$*" >"$stamp"
   fi
   [ -z "${PU_SVM_WHEEL:-}" ] || use_core_of_wheel
