@@ -158,8 +158,11 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=1)  # Several tests ask about the same name in turn.
 def words_of(name: str) -> str:
-    """The folded words of a name. `customerID` and `customer_id` alike give "customer id"."""
-    return " ".join(_WORD.findall(fold(_HUMP.sub(" ", name))))
+    """`customerID` and `customer_id` alike give "customer id".
+
+    It does not `fold`, which would make the sign of a count, "Nº", the name of an id, "no".
+    """
+    return " ".join(_WORD.findall(_HUMP.sub(" ", name))).lower()
 
 
 def to_key(cell: str) -> str:

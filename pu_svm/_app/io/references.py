@@ -24,7 +24,7 @@ class Field:
     wos: str = ""  # tags of Web of Science, in its plain text and as the header of its tables
     ovid: str = ""  # the header of Ovid's workbooks
     bibtex: str = ""
-    columns: str = ""  # the header of other tables, in any case and with any spaces and punctuation
+    columns: str = ""  # the header of other tables, as `_spelling` gives it
 
 
 FIELDS = {
@@ -44,12 +44,12 @@ FIELDS = {
     ),
     "authors": Field(
         ris="AU, A1", medline="FAU, AU", wos="AU, AF", ovid="AU", bibtex="author",
-        columns="author, author names, contributors, author full names, first authors,"
+        columns="author, author s, author names, contributors, author full names, first authors,"
         " authorships author display name",
     ),
     "year": Field(
         ris="PY, Y1, DA", medline="DP", wos="PY", ovid="YR", bibtex="year, date",
-        columns="publication year, pub year, published year, publication date year,"
+        columns="publication year, pubyear, published year, publication date year,"
         " publication date",
     ),
     "journal": Field(
@@ -64,7 +64,7 @@ FIELDS = {
     ),
     "pmid": Field(
         ris="PM", medline="PMID", wos="PM", bibtex="pmid",
-        columns="pubmed id, medline pmid, ids pmid",
+        columns="pubmed id, pubmedid, medline pmid, ids pmid",
     ),
     "type": Field(ris="TY"),
     "url": Field(ris="UR", bibtex="url", columns="link, external url"),
@@ -87,7 +87,9 @@ OWN_FIELDS = "ris"  # the column that holds the whole record, in the tags of RIS
 
 _LIST_FIELDS = ("keywords", "authors")
 # Tables of other things have these columns too, so they are no sign of references.
-_COMMON_NAMES = ("source", "venue", "contributors", "displayname")
+_COMMON_NAMES = ("source", "venue", "contributors", "display name")
+# Unlike `cells.words_of`, this leaves names such as MeSH and PubMed whole.
+_HUMP = re.compile(r"(?<=[a-z]{4})(?=[A-Z][a-z])")
 _OWN_ID = re.compile(r"((record|paper|article|study|ref|reference|document) )?id|key|covidence")
 _DOI = re.compile(r"10\.\d+/\S*[^\s.,;}]")
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
@@ -102,16 +104,16 @@ def names_in(field: str, format: str) -> list[str]:
 
 
 def _spelling(name: str) -> str:
-    """`pageStart`, `Page start` and `page_start` alike give "pagestart". A tag is in capitals."""
+    """`pageStart`, `Page start` and `page_start` alike give "page start". A tag is in capitals."""
     if len(name) == 2:
         return name if name == "id" else name.upper()
-    return cells.words_of(name).replace(" ", "")
+    return cells.words_of(_HUMP.sub(" ", name).lower())
 
 
 def _column_names(field: str) -> list[str]:
     # Ovid's tags come first, as it uses the tag of Web of Science's issue for the ISSN.
     tags = [*names_in(field, "ovid"), *names_in(field, "wos")]
-    return [_spelling(name) for name in [field, *names_in(field, "columns"), *tags]]
+    return [field, *names_in(field, "columns"), *tags]
 
 
 _RIS_TAGS = {field: names_in(field, "ris") for field in FIELDS}
@@ -176,7 +178,7 @@ def own_id_column(names: Iterable[str]) -> str | None:
     names = list(names)
     if _are_tags(names) and "ID" in names:
         names.remove("ID")
-    return next((name for name in names if _OWN_ID.fullmatch(cells.words_of(name))), None)
+    return next((name for name in names if _OWN_ID.fullmatch(_spelling(name).lower())), None)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,17 @@ def test_an_export_of_a_literature_database_is_learnt_from_its_text_alone():
     assert used == {"Article Title": "text", "Abstract": "text", "DOI": "id"}
 
 
+def test_an_export_keeps_its_doi_as_the_id_and_ignores_names_that_no_database_uses():
+    texts = {name: phrases(RNG, N) for name in ("Title", "Abstract", "Key words")}
+    columns = roles_of({"RecordID": [f"r{k}" for k in range(N)], **texts, "DOI": DOIS})
+    assert [column.role for column in columns] == ["ignored", "text", "text", "ignored", "id"]
+
+
+@pytest.mark.parametrize("name", ["Nº", "№"])
+def test_the_sign_of_a_count_is_not_the_name_of_an_id(name):
+    assert role(np.arange(N) % 5, name) == "feature"
+
+
 def test_a_users_own_table_of_titles_and_abstracts_keeps_its_other_columns():
     texts = {name: phrases(RNG, N) for name in ("title", "abstract")}
     columns = roles_of(texts | {"year": RNG.integers(1990, 2020, N), "budget": SIZES})
