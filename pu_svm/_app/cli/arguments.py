@@ -148,11 +148,6 @@ def _add_discover(parser: argparse.ArgumentParser) -> None:
     _add_training(parser)
 
 
-def _add_train(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-    _add_training(parser)
-
-
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
@@ -171,11 +166,6 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add_drop_overlap(parser)
     _add_knowns(parser)
     _add_scoring(parser)
-
-
-def _add_inspect(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    add_output_style(parser)
 
 
 def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
@@ -203,10 +193,14 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     _add_discover(
         add("discover", "rank the unlabeled rows, likeliest positive first", f"{rows} [-o FILE]")
     )
-    _add_train(add("train", "fit a model and save it", f"{rows} -o MODEL"))
+    train = add("train", "fit a model and save it", f"{rows} -o MODEL")
+    train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    _add_training(train)
     _add_predict(add("predict", "score new rows with a saved model", "MODEL FILE... [-o FILE]"))
     _add_evaluate(add("evaluate", "measure a model on rows it was not trained on", f"MODEL {rows}"))
-    _add_inspect(add("inspect", "describe a saved model"))
+    inspect = add("inspect", "describe a saved model")
+    inspect.add_argument("model", metavar="MODEL")
+    add_output_style(inspect)
     review = add("review", "check rows, learn from the verdicts, count what is left, and stop")
     steps = {f"review {name}": step for name, step in add_commands(review).items()}
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, reworded
+from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, UsageError, blaming_options, shorten
 from pu_svm._app.dataset.inputs import Inputs
@@ -48,10 +48,10 @@ _LONGEST_COMMAND = 150
 def _estimator(args: Namespace) -> Estimator:
     """The unfitted estimator that the options describe."""
     scenario = args.scenario.replace("-", "_")
-    with reworded("a known c goes with neither --prior nor case-control"):
+    with blaming_options("a known c goes with neither --prior nor case-control"):
         check_scenario(scenario, args.prior, known_c=args.label_frequency is not None)
     if args.kernel not in (None, "auto"):
-        with reworded("--nystroem approximates a kernel other than linear"):
+        with blaming_options("--nystroem approximates a kernel other than linear"):
             check_nystroem(args.nystroem, args.kernel)
     given = vars(args)
     svm_flags = [flag for flag in _SVM_OPTIONS if given[flag] is not None]

@@ -1,31 +1,20 @@
 """From parsed arguments to the descriptions of input that the jobs take."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from pu_svm._app.cli.options import ROLE_FLAGS
-from pu_svm._app.cli.terminal import UsageError, blaming_options
+from pu_svm._app.cli.terminal import blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
 from pu_svm._app.io.reading import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
-from pu_svm.exceptions import InputError
 
 _PASSED_ON = (
     "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
     "reviewed", "verdict_column", "max_unlabeled", "seed", "scheduler",
 )  # fmt: skip
-
-
-@contextmanager
-def reworded(message: str) -> Iterator[None]:
-    """For a check that speaks of Python's arguments: its refusal, in terms of the flags."""
-    try:
-        yield
-    except InputError:
-        raise UsageError(message) from None
 
 
 def reading_arguments(args: Namespace) -> dict[str, Any]:
@@ -45,7 +34,7 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     advice = "give --positive FILE and --unlabeled FILE, or else a TABLE with labels"
     if args.tables:
         advice += f" ({args.tables[0]} was taken for a TABLE)"
-    with reworded(advice):
+    with blaming_options(advice):
         check_sources(args.positive, args.unlabeled, args.tables, purpose)
     arguments = {
         "table": args.tables,

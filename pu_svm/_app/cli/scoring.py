@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, read_options, reworded
+from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, read_options
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, blaming_options
 from pu_svm._app.dataset.inputs import Inputs
@@ -123,7 +123,7 @@ def run_predict(args: Namespace, terminal: Terminal) -> None:
 
 
 def run_evaluate(args: Namespace, terminal: Terminal) -> None:
-    with reworded("a known c fixes the prior: give one of the two"):
+    with blaming_options("a known c fixes the prior: give one of the two"):
         check_scenario("single", args.prior, known_c=args.label_frequency is not None)
     given = {"c": args.label_frequency, "prior": args.prior}
     known = {name: value for name, value in given.items() if value is not None}

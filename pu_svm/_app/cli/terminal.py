@@ -26,12 +26,15 @@ class UsageError(Exception):
 
 
 @contextmanager
-def blaming_options() -> Iterator[None]:
-    """For checks that read no file: what they refuse is a fault of the options."""
+def blaming_options(message: str = "") -> Iterator[None]:
+    """For checks that read no file: what they refuse is a fault of the options.
+
+    `message` says it in terms of the flags, where a check speaks of Python's arguments.
+    """
     try:
         yield
     except InputError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(message or str(error)) from None
 
 
 def shorten(text: object, limit: int) -> str:

@@ -154,10 +154,8 @@ class Preparation:
     @property
     def takes_documents(self) -> bool:
         """Whether training saw bare texts or sequences, which are read as one column, "text"."""
-        if not self.named or len(self.columns) != 1:
-            return False
-        column = self.columns[0]
-        return column.name == "text" and column.role in ("text", "sequence")
+        roles = [(column.name, column.role) for column in self.columns]
+        return self.named and roles in ([("text", "text")], [("text", "sequence")])
 
     @property
     def takes_matrix(self) -> bool:
@@ -165,9 +163,6 @@ class Preparation:
 
     def feature_names(self) -> list[str]:
         return [name for encoder in self.encoders for name in encoder.feature_names()]
-
-    def describe(self) -> list[str]:
-        return [encoder.describe() for encoder in self.encoders]
 
     def align(self, rows: Batch) -> Batch:
         """`rows` under the training names. A table with no header may lack what is no feature."""
@@ -279,14 +274,3 @@ def warn_of_codes(preparation: Preparation) -> None:
             f"only a few whole numbers occur in {quote_some(coded)}, used as quantities; if"
             " they are codes for categories, say so with --categorical"
         )
-
-
-def preparation_facts(preparation: Preparation) -> dict[str, object]:
-    ranges: dict[str, tuple[float, float]] = {}
-    for encoder in preparation.encoders:
-        ranges.update(encoder.ranges())
-    columns = [
-        {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
-        for c in preparation.columns
-    ]
-    return {"columns": columns, "preparation": preparation.describe()}

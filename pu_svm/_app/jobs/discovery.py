@@ -1,17 +1,12 @@
 """The whole job: from known positives and a pile to a ranked list, a count and a model."""
 
-from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from pu_svm._app.dataset import sampling
-from pu_svm._app.dataset.dataset import Dataset
-from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler, as_texts
-from pu_svm._app.dataset.names import resolve_all
+from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.dataset.roles import names_with
-from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.io.frames import like
-from pu_svm._app.io.names import output_names
 from pu_svm._app.io.reading import Reading
 from pu_svm._app.jobs.estimators import (
     Estimator,
@@ -23,6 +18,7 @@ from pu_svm._app.jobs.estimators import (
 from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
 from pu_svm._app.jobs.ranking import N_BEST, Candidate, RankedList, describe, list_reasons, rank
+from pu_svm._app.jobs.scoring import Keep, kept_columns
 from pu_svm._app.jobs.training import Training, fit_rows
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Facts
@@ -73,8 +69,7 @@ class Discovery:
         }
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
-        self._best_places = ranking.places[:N_BEST].tolist()
-        self._best = [ranking.holders[place] for place in self._best_places]
+        self._best = ranking.best
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
         self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
 
@@ -94,8 +89,7 @@ class Discovery:
         """The first rows of the list, at most 25, each with its own values and its reasons."""
         check_number("n", n, at_least=1, integer=True)
         # Taking a row of a wide table is slow, so it waits until the row is asked for.
-        holders = zip(self._best[:n], self._best_places, strict=False)
-        best = [rows.where(rows.places == place) for rows, place in holders]
+        best = [rows.where(rows.places == place) for place, rows in self._best[:n]]
         return describe(self.model, best, self._best_values, reasons)
 
     def __repr__(self) -> str:
@@ -116,7 +110,7 @@ def discover(
     learner: LearnerName = "auto",
     estimator: Estimator | None = None,
     scenario: ScenarioName | None = None,
-    keep: Names | Callable[[list[str]], Sequence[str]] = (),
+    keep: Keep = (),
     top: int | None = None,
     reasons: int | None = None,
     probability_range: bool = False,
@@ -228,7 +222,11 @@ def discover(
 
     # Read the known rows and a sample of the pile. A wrong name in `keep` stops the job here.
     rows = read_dataset(inputs)
-    kept = _kept_columns(rows, keep, probability_range, reasons)
+    added = list(_RANGE_COLUMNS) if probability_range else []
+    if reasons:
+        added.append("reasons")
+    names = [column.name for column in rows.columns]
+    kept = kept_columns(names, names_with(rows.columns, "id"), keep, added)
 
     # Fit on those rows, and then read the whole pile again to rank it.
     training = fit_rows(rows, estimator, threshold)
@@ -243,21 +241,3 @@ def discover(
     if reasons:
         ranking = ranking.with_column("reasons", list_reasons(rows, model, ranking.places, reasons))
     return Discovery(training, ranking)
-
-
-def _kept_columns(
-    rows: Dataset,
-    keep: Names | Callable[[list[str]], Sequence[str]],
-    probability_range: bool,
-    reasons: int | None,
-) -> dict[str, str]:
-    """The id and `keep`, each with a name that none of the list's own columns has."""
-    names = [column.name for column in rows.columns]
-    wanted = resolve_all(as_texts(keep(names) if callable(keep) else keep), names)
-    reserved = list(LIST_COLUMNS)
-    if probability_range:
-        reserved += _RANGE_COLUMNS
-    if reasons:
-        reserved.append("reasons")
-    titles = output_names(names, reserved)
-    return {name: titles[name] for name in [*names_with(rows.columns, "id"), *wanted]}

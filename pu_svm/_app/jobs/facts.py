@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from pu_svm._app.features.preparation import preparation_facts
+from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.jobs.file_model import (
     DEFAULT_THRESHOLD,
     AnyEstimator,
@@ -79,6 +79,16 @@ def _count_facts(result: PUResult | None) -> Facts:
     return facts
 
 
+def _preparation_facts(preparation: Preparation) -> Facts:
+    encoders = preparation.encoders
+    ranges = {name: ends for encoder in encoders for name, ends in encoder.ranges().items()}
+    columns = [
+        {"name": c.name, "role": c.role, "reason": c.reason, "range": ranges.get(c.name)}
+        for c in preparation.columns
+    ]
+    return {"columns": columns, "preparation": [encoder.describe() for encoder in encoders]}
+
+
 def model_facts(model: SavedModel) -> Facts:
     scorer = Scorer.of(model)
     estimator, threshold = scorer.estimator, scorer.threshold
@@ -98,7 +108,7 @@ def model_facts(model: SavedModel) -> Facts:
         **_count_facts(estimator.result_),
         "best_params": getattr(estimator, "best_params_", None),
         "summary": model.summary() if estimator.result_ else None,
-        **(preparation_facts(scorer.preparation) if scorer.preparation else {}),
+        **(_preparation_facts(scorer.preparation) if scorer.preparation else {}),
     }
 
 

@@ -26,11 +26,10 @@ from pu_svm._base.progress import task
 from pu_svm._base.types import Integers
 
 N_BEST = 25  # So many of the first rows are kept whole, to be shown.
-_LARGEST_STRING_ARRAY = 2**31 - 1  # in bytes
+_MOST_BYTES_OF_STRINGS = 2**31 - 1
+_ROWS_AT_ONCE = 5000  # Reasons are found for so many at a time, so that the progress bar moves.
 
 ArrowColumns = dict[str, pa.Array]
-
-_ROWS_AT_ONCE = 5000  # few enough for the progress bar to move
 
 
 class BestRows:
@@ -64,7 +63,7 @@ class BestRows:
 def _joined(parts: list[pa.Array]) -> pa.Array:
     if len({part.type for part in parts}) > 1:
         return concatenate(parts)
-    if is_text(parts[0].type) and sum(part.nbytes for part in parts) > _LARGEST_STRING_ARRAY:
+    if is_text(parts[0].type) and sum(part.nbytes for part in parts) > _MOST_BYTES_OF_STRINGS:
         parts = [part.cast(pa.large_string()) for part in parts]
     return pa.concat_arrays(parts)
 
@@ -72,9 +71,9 @@ def _joined(parts: list[pa.Array]) -> pa.Array:
 @dataclass(frozen=True)
 class RankedList:
     table: pa.Table
-    places: Integers  # of its rows, in its order
-    holders: dict[int, Batch]  # for the place of each of its first rows, a batch that holds the row
-    n_open: int  # before any cut
+    places: Integers  # These are in the order of the table.
+    best: list[tuple[int, Batch]]  # Each of the first rows has its place and a batch that holds it.
+    n_open: int  # This counts the rows past `top` too.
     n_merged: int
 
     def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
@@ -86,7 +85,7 @@ class _OpenRows:
     """What one chunk of the pile adds to the list."""
 
     columns: ArrowColumns
-    best: Batch  # its `N_BEST` best rows, whole
+    best: Batch  # Its `N_BEST` best rows are kept whole.
     best_margin: float
     n_open: int
     n_merged: int
@@ -148,7 +147,8 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
         **{title: found[f"kept {name}"] for name, title in kept.items()},
     }
     holders = {place: best for _, best in leaders for place in best.places}
-    return RankedList(pa.table(columns), places, holders, n_open=n_open, n_merged=n_merged)
+    first = [(place, holders[place]) for place in places[:N_BEST].tolist()]
+    return RankedList(pa.table(columns), places, first, n_open=n_open, n_merged=n_merged)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Self, TypeAlias, TypeVar, Unpack
 import numpy as np
 from scipy import sparse
 
-from pu_svm._app.dataset.inputs import Given, Rows, Scheduler, options_for_reading
+from pu_svm._app.dataset.inputs import Given, Names, Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import names_with
@@ -23,7 +23,6 @@ from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.cells import fold
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.frames import chunk_size, is_frame, rows_from_memory, to_table
 from pu_svm._app.io.names import output_names
@@ -48,7 +47,7 @@ from pu_svm.exceptions import InputError
 
 Result = TypeVar("Result")
 Columns: TypeAlias = dict[str, np.ndarray]
-Keep: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]  # or what chooses the names
+Keep: TypeAlias = Names | Callable[[list[str]], Sequence[str]]  # A function chooses the names.
 
 
 @dataclass(frozen=True)
@@ -94,19 +93,21 @@ class Scorer:
             return open_for(self.preparation, paths, options)
         return open_files(paths, replace(options, known_names=tuple(names_seen(self.estimator))))
 
-    def from_memory(self, X: Data, first_row: int) -> Iterator[Batch]:
-        """Rows in memory, in batches that are small enough to prepare at once."""
-        if self.preparation:
-            names = [column.name for column in self.preparation.columns]
-            as_matrix = self.preparation.takes_matrix
-        else:
-            names = names_seen(self.estimator)
-            as_matrix = not is_frame(X)
-        for piece in _pieces(X):
-            rows = rows_from_memory(piece, as_matrix, first_row, names)
-            if len(rows):
-                first_row += len(rows)
-                yield rows
+    def from_memory(self, batches: Iterable[Data]) -> Iterator[Batch]:
+        """Rows in memory, numbered throughout, in chunks that are small enough to prepare."""
+        first_row = 1
+        for X in batches:
+            if self.preparation:
+                names = [column.name for column in self.preparation.columns]
+                as_matrix = self.preparation.takes_matrix
+            else:
+                names = names_seen(self.estimator)
+                as_matrix = not is_frame(X)
+            for piece in _pieces(X):
+                rows = rows_from_memory(piece, as_matrix, first_row, names)
+                if len(rows):
+                    first_row += len(rows)
+                    yield rows
 
     def model_for(self, rows: Batch) -> FileModel:
         """The model for rows of this form. An estimator alone takes both tables and matrices."""
@@ -171,25 +172,30 @@ def first_chunk(files: Sequence[DataFile]) -> Batch:
     raise files[0].source.no_rows()
 
 
-def _kept_columns(scorer: Scorer, first: Batch, keep: Keep, reasons: int | None) -> dict[str, str]:
-    """The id and `keep`, as the first chunk calls them, each with its name in the output."""
-    rows = scorer.align(first)
-    names = list(rows.columns)
-    ids = [n for n in names_with(scorer.model_for(first).preparation.columns, "id") if rows.has(n)]
-    wanted = resolve_all(keep(names) if callable(keep) else keep, names)
-    kept = {fold(name): name for name in [*ids, *wanted]}.values()
-    reserved = [*LIST_COLUMNS, "reasons"] if reasons else LIST_COLUMNS
-    titles = output_names(dict.fromkeys([*names, *kept]), reserved)
+def kept_columns(
+    names: list[str], ids: Sequence[str], keep: Keep, added: Sequence[str]
+) -> dict[str, str]:
+    """The id and `keep`, each with a title that is none of a list's own or `added` columns."""
+    wanted = keep(names) if callable(keep) else keep
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        wanted = [wanted]
+    kept = [*ids, *resolve_all(map(str, wanted), names)]
+    titles = output_names(dict.fromkeys([*names, *kept]), [*LIST_COLUMNS, *added])
     return {name: titles[name] for name in kept}
 
 
+def _prediction_job(
+    scorer: Scorer, first: Batch, keep: Keep, reasons: int | None, top: int | None = None
+) -> Callable[[Scorer, Batch], tuple[Columns, Differences]]:
+    """The columns to keep are chosen once, from those of the first chunk."""
+    rows = scorer.align(first)
+    ids = [n for n in names_with(scorer.model_for(first).preparation.columns, "id") if rows.has(n)]
+    kept = kept_columns(list(rows.columns), ids, keep, added=["reasons"] if reasons else [])
+    return partial(_predict, kept=kept, reasons=reasons, top=top)
+
+
 def _predict(
-    scorer: Scorer,
-    chunk: Batch,
-    *,
-    kept: Mapping[str, str],
-    reasons: int | None,
-    top: int | None = None,
+    scorer: Scorer, chunk: Batch, *, kept: Mapping[str, str], reasons: int | None, top: int | None
 ) -> tuple[Columns, Differences]:
     """The columns of `pu-svm predict`. Only a chunk's `top` rows can be listed and need reasons."""
     scores = scorer.score(chunk)
@@ -221,8 +227,7 @@ def predict_files(
     top: int | None = None,
     total: Differences | None = None,
 ) -> Iterator[Columns]:
-    kept = _kept_columns(scorer, first_chunk(files), keep, reasons)
-    job = partial(_predict, kept=kept, reasons=reasons, top=top)
+    job = _prediction_job(scorer, first_chunk(files), keep, reasons, top)
     if reasons and scheduler is None:  # Only the main thread notices Ctrl-C soon enough.
         return scorer.stream(job, Pile(files, n_threads=1), total, keep_threads=True)
     return scorer.stream(job, Pile(files, scheduler, n_threads=scorer.estimator.n_threads), total)
@@ -231,13 +236,10 @@ def predict_files(
 def _predict_batches(
     scorer: Scorer, batches: Iterable[Data], keep: Keep, reasons: int | None
 ) -> Iterator[tuple[Columns, Differences]]:
-    kept, n_rows = None, 0
-    for batch in batches:
-        for rows in scorer.from_memory(batch, first_row=n_rows + 1):
-            if kept is None:
-                kept = _kept_columns(scorer, rows, keep, reasons)
-            n_rows += len(rows)
-            yield _predict(scorer, rows, kept=kept, reasons=reasons)
+    job = None
+    for rows in scorer.from_memory(batches):
+        job = job or _prediction_job(scorer, rows, keep, reasons)
+        yield job(scorer, rows)
 
 
 def score_chunks(
@@ -297,7 +299,6 @@ def score_chunks(
             " for a PUClassifier train with fit_files(..., estimator=...) and pass that model."
         )
     scorer = Scorer.of(model, threshold, zero_based)
-    keep = [keep] if isinstance(keep, str) else keep
     if isinstance(data, str | os.PathLike) or is_frame(data) or hasattr(data, "shape"):
         data = [data]
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):

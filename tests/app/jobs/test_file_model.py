@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from pu_svm import PUSVC, PUClassifier, fit_files
+from pu_svm import PUSVC, PUClassifier, discover, fit_files, score_chunks
 from pu_svm.exceptions import InputError
 
 from prepared import phrases, two_classes
@@ -74,3 +74,12 @@ def test_a_model_around_a_users_classifier_is_pickled_and_not_saved(tmp_path):
         model.save(tmp_path / "m")
     assert not [*tmp_path.iterdir()]
     assert (pickle.loads(pickle.dumps(model)).margin(FRAME) == model.margin(FRAME)).all()
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_kept_columns_that_differ_only_in_spacing_or_case_are_all_kept(form):
+    names = ["x y", "x  y", "X Y"]
+    table = TABLE.assign(**dict.fromkeys(names, 1))
+    found = discover(table, keep=lambda _: form(names), estimator=PUSVC(C=1))
+    [scored] = score_chunks(found.model, table, keep=form(names))
+    assert list(found.ranked)[-3:] == list(scored)[-3:] == names

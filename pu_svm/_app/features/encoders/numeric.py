@@ -38,7 +38,7 @@ def positions_in(known: pa.Array, values: pa.Array) -> Integers:
     return pc.index_in(values.cast(known.type), known).fill_null(-1).to_numpy()
 
 
-def rows_of_entries(matrix: sparse.csr_matrix, entries: Mask) -> Integers:
+def _rows_of_entries(matrix: sparse.csr_matrix, entries: Mask) -> Integers:
     """The row of each stored entry that `entries` marks."""
     return np.searchsorted(matrix.indptr, np.flatnonzero(entries), "right") - 1
 
@@ -61,8 +61,7 @@ class NumberColumns:
         return len(self.names)
 
     def only(self, kept: Mask) -> "NumberColumns":
-        names = list(compress(self.names, kept))
-        units = list(compress(self.units, kept))
+        names, units = list(compress(self.names, kept)), list(compress(self.units, kept))
         return NumberColumns(names, units, self.vector)
 
     def read(self, rows: Batch, differences: Differences) -> Floats:
@@ -105,13 +104,13 @@ class MatrixIndices:
             raise InputError(f"{rows.file}: is a table or text, where libSVM or .npz was expected")
         is_infinite = np.isinf(matrix.data)
         if is_infinite.any():
-            row = int(rows_of_entries(matrix, is_infinite)[0])
+            row = int(_rows_of_entries(matrix, is_infinite)[0])
             raise rows.error(row, f"feature {matrix.indices[is_infinite][0]} is not finite")
         positions = positions_in(pa.array(self.indices), pa.array(matrix.indices))
         is_unseen = positions < 0
         if not self.vocabulary and is_unseen.any():
             sizes = np.abs(np.nan_to_num(matrix.data[is_unseen])).clip(max=_LARGEST_TO_SQUARE)
-            squares = np.bincount(rows_of_entries(matrix, is_unseen), sizes**2, len(rows))
+            squares = np.bincount(_rows_of_entries(matrix, is_unseen), sizes**2, len(rows))
             differences.unseen_length = np.sqrt(squares)
         values = np.where(is_unseen, 0.0, matrix.data)
         block = sparse.csr_matrix(
@@ -244,7 +243,7 @@ class RangedEncoder(NumericEncoder):
         if not is_far.any():
             return
         if sparse.issparse(values):
-            n_far = np.bincount(rows_of_entries(values, is_far), minlength=values.shape[0])
+            n_far = np.bincount(_rows_of_entries(values, is_far), minlength=values.shape[0])
             differences.add(_FAR_OUTSIDE, n_far > 0)
         else:
             differences.add_cells(_FAR_OUTSIDE, is_far, self.column_names())
@@ -309,9 +308,8 @@ class Entries(RangedEncoder):
         known = np.append(values.data[~is_gap], 0.0)
         encoder = cls(column.source, known.min(keepdims=True), known.max(keepdims=True))
         if is_gap.any():  # Reading the rows again refuses the gap by its place.
-            return encoder, stack(
-                [encoder.transform(rows, Differences()) for rows in column.chunks]
-            )
+            for rows in column.chunks:
+                encoder.read_without_gaps(rows, Differences())
         if column.prepare and np.abs(known).max() > 1:
             encoder.divisors = _usual_largest(values)
         return encoder, encoder._scaled(values)
@@ -374,7 +372,7 @@ class Bits(NumericEncoder):
         values = sparse.csr_matrix(self.source.read(rows, differences))
         is_odd = values.data != 1
         if is_odd.any():
-            n_odd = np.bincount(rows_of_entries(values, is_odd), minlength=len(rows))
+            n_odd = np.bincount(_rows_of_entries(values, is_odd), minlength=len(rows))
             names = np.array(self.column_names(), object)[np.unique(values.indices[is_odd])]
             cause = "a gap or another number where training had only 0 and 1"
             differences.add(cause, n_odd > 0, names)

@@ -84,7 +84,7 @@ class Encoder(ABC):
 
     def reason_of_features(self) -> Integers:
         """For each feature, the first of the features that make one reason together with it."""
-        return np.zeros(self.width, np.intp)
+        return np.arange(self.width) if self.reasons_are_words else np.zeros(self.width, np.intp)
 
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
         """What the reason that begins at `feature` shows for each of the rows `which`."""

@@ -337,9 +337,6 @@ class Sequences(Encoder):
         scores = to_dense(features[:, : self._composition_end])
         return Histograms([self.name] * self._composition_end, number_histograms(scores))
 
-    def reason_of_features(self) -> Integers:
-        return np.arange(self.width)
-
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
         letters = _Letters.of(_sequences_in(rows, self.name).take(which), self.alphabet)
         if feature < len(self.alphabet):

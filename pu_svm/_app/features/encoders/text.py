@@ -335,9 +335,6 @@ class Text(Encoder):
     def histograms(self, features: Matrix) -> Histograms:
         return Histograms([self.name] * 2, word_histograms(features, self.idf))
 
-    def reason_of_features(self) -> Integers:
-        return np.arange(self.width)
-
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
         return [self.vocabulary[feature]] * len(which)
 
