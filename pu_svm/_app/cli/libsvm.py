@@ -45,7 +45,7 @@ _DEFAULTS = {"kernel": "rbf", "gamma": 0.0, "cache_size": 100}  # A gamma of 0 i
 _POSITIVE_OPTIONS = {"-c": "C", "-m": "cache_size", "-e": "tol"}
 _OTHER_TYPES = {1: "nu-SVC", 2: "one-class SVM", 3: "epsilon-SVR", 4: "nu-SVR"}
 _HIGHEST_DEGREE = 10_000
-_LEAST_PROBABILITY = 1e-7  # as in libSVM's output
+_LEAST_PROBABILITY = 1e-7  # libSVM's output has the same limit.
 
 
 def _split_flags(argv: list[str], usage: str) -> tuple[list[tuple[str, str]], list[str]]:
@@ -179,14 +179,14 @@ def svm_predict(argv: list[str], terminal: Terminal) -> None:
         raise InputError(f"{model_path}: has no probabilities; train it with -b 1")
     platt = model.platt if with_probabilities else None
 
-    n_right = n_rows = 0  # of those that have a label
+    n_right = n_rows = 0  # Only the rows that have a label count.
     with open_output(output_path) as stream:
         if platt:
             print("labels", *model.labels, file=stream)
         for labels, values in decisions(model, data_path):
             if platt:
                 slope, offset = platt
-                first = expit(-(slope * values + offset))  # the probability of the first label
+                first = expit(-(slope * values + offset))  # This is the first label's probability.
                 first = first.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
                 predicted = np.where(first >= 0.5, *model.labels)
                 pairs = zip(predicted.tolist(), first.tolist(), strict=True)

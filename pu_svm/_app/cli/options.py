@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from pu_svm._app.io.reading import DATE_ORDERS, FORMATS
 
-OptionGroup: TypeAlias = Any  # argparse has no public name for it
+OptionGroup: TypeAlias = Any  # argparse has no public name for it.
 Converter: TypeAlias = Callable[[str], float | str]
 Number = TypeVar("Number", int, float)
 

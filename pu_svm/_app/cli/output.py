@@ -39,7 +39,7 @@ def files_to_replace(outputs: Iterable[str | None], inputs: Iterable[str | None]
         target = os.path.realpath(path)
         if os.path.isdir(target):
             raise OSError(errno.EISDIR, "it is a folder", path)
-        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
+        if os.path.exists(path) and not os.path.isfile(path):  # It is a device or a pipe.
             continue
         if target in taken:
             raise UsageError(f"{path} is also an input or another output; choose a new name")

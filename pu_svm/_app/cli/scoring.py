@@ -40,7 +40,7 @@ _MEANINGS = {
     "pu_score": ("PU score", "recall^2 / share called positive; guessing gives at most 1"),
 }
 
-_N_FEATURES_SHOWN = 10  # of each sign
+_N_FEATURES_SHOWN = 10  # So many are shown of each sign.
 
 
 def _load_scorer(args: Namespace) -> Scorer:

@@ -15,10 +15,10 @@ from pu_svm.exceptions import InputError
 
 # These are in characters.
 _WIDEST = 110
-_TABLE_WIDTH = 120  # where there is no screen to fit
+_TABLE_WIDTH = 120  # This holds where there is no screen to fit.
 _LONGEST_CELL = 300
 
-BAD_USAGE = 2  # the exit code, as in argparse
+BAD_USAGE = 2  # argparse exits with the same code.
 
 
 class UsageError(Exception):

@@ -29,7 +29,7 @@ _MOST_CODED_COLUMNS = 30  # More columns of a few whole numbers are pixels or co
 _MOST_DENSE_LEVELS = 300  # With more features for categories, the matrix is sparse.
 _N_BACKGROUND_ROWS = 5
 _MOST_ROWS_FOR_BACKGROUND = 1000
-_MOST_TRAINING_ROWS_COUNTED = 5000  # in a histogram
+_MOST_TRAINING_ROWS_COUNTED = 5000  # A histogram is made from no more.
 _MOST_BATCH_ROWS_COUNTED = 1000
 
 
@@ -39,14 +39,14 @@ class Preparation:
     """The features are those of each encoder in turn: numbers first, and words last."""
 
     columns: list[Column]
-    named: bool  # whether training saw a header
+    named: bool  # It is true if training saw a header.
     encoders: list[Encoder]
     dense: bool
     single_precision: bool = False
     distributions: Distributions | None = None
-    background: np.ndarray | None = None  # ordinary values of `dense_features`, for reasons
-    missing: list[str] = field(default_factory=list)  # the user's words for no value
-    matrix_width: int | None = None  # the number of columns, if training had matrices in memory
+    background: np.ndarray | None = None  # Reasons compare `dense_features` with these values.
+    missing: list[str] = field(default_factory=list)  # These are the user's words for no value.
+    matrix_width: int | None = None  # It is known only if training had matrices in memory.
 
     @classmethod
     def learn_transform(

@@ -23,11 +23,11 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 Score: TypeAlias = Callable[[Matrix], Floats] | Floats
 
 _NEGLIGIBLE = 1e-6  # An effect this small is the rounding of single precision.
-_MOST_CELLS_ALTERED = 2**22  # in the copies of rows that are scored at once
+_MOST_CELLS_ALTERED = 2**22  # The copies of rows that are scored at once hold no more.
 _MOST_COLUMNS_IN_FULL = 50  # A wider table is compared with every other background row only.
 _MOST_COLUMNS_TRIED = 200  # In a wider table, the columns that matter are searched for in groups.
-_N_GROUPS_KEPT = 12  # for each row, at each step of that search
-_N_BRANCHES = 4  # the parts into which a group that is kept is cut
+_N_GROUPS_KEPT = 12  # Each row keeps so many at each step of that search.
+_N_BRANCHES = 4  # A group that is kept is cut into so many parts.
 # Rows are explained a part at a time, with at most this many rows and dense features.
 _ROWS_AT_ONCE = 5000
 _CELLS_AT_ONCE = 2**22
@@ -100,7 +100,7 @@ class _Trials:
             inside = (self.numbers >= first[:, None]) & (self.numbers < end[:, None])
             np.copyto(copies, ordinary.toarray(), where=inside)
             return copies
-        ordinary = ordinary[np.zeros(len(rows), int)]  # once for each copy
+        ordinary = ordinary[np.zeros(len(rows), int)]  # It is repeated for each copy.
         return _keeping(copies, ~is_inside(copies)) + _keeping(ordinary, is_inside(ordinary))
 
     def falls(self, rows: Integers, first: Integers, end: Integers, values: Floats) -> Floats:

@@ -99,11 +99,11 @@ def _serial_numbers(batch: Batch) -> np.ndarray:
 class LibsvmProblem:
     """The rows of svm-train's data file, with their labels and weights."""
 
-    matrix: sparse.csr_matrix  # column j is the file's feature index j
-    X: Matrix  # for the solver: only the columns in use
+    matrix: sparse.csr_matrix  # Column j is the file's feature index j.
+    X: Matrix  # The solver gets only the columns in use.
     y: np.ndarray
     weights: np.ndarray
-    serials: np.ndarray | None = None  # with a precomputed kernel, the 0: entry of each row
+    serials: np.ndarray | None = None  # With a precomputed kernel, these are the rows' 0: entries.
 
     @classmethod
     def read(cls, path: str, weight_path: str | None, precomputed: bool) -> "LibsvmProblem":

@@ -36,8 +36,8 @@ _MOST_DENSE_CELLS = 100_000_000
 
 @dataclass(frozen=True)
 class Training:
-    rows: Dataset  # as they were read
-    seen: Dataset  # those that the fit saw
+    rows: Dataset  # These are all that were read.
+    seen: Dataset  # The fit saw only these.
     repeats: Repeats
     model: FileModel
     kernel_reason: str
@@ -100,7 +100,7 @@ def _rows_to_fit(rows: Dataset) -> tuple[Dataset, Repeats, Floats | None, Intege
 
 
 def _find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> list[str]:
-    X = _reordered(X, np.argsort(rows.file_order))  # back to the order of the chunks
+    X = _reordered(X, np.argsort(rows.file_order))  # The rows go back to the order of the chunks.
     # If only a sample of the known rows is held, the pile's size is scaled down by the same factor.
     pile_size = (rows.n_open + np.count_nonzero(rows.reviewed)) * rows.labeled.sum() / rows.n_known
     return find_giveaways(preparation, rows.chunks, X, rows.labeled_by_chunk, pile_size)

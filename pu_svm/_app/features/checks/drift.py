@@ -39,8 +39,8 @@ _FIGURES = pa.schema(
 
 Result = TypeVar("Result")
 
-_MOST_EXAMPLES = 3  # A warning quotes so many values,
-_MOST_COLUMNS_NAMED = 5  # and names so many columns.
+_MOST_EXAMPLES = 3  # A warning quotes so many values.
+_MOST_COLUMNS_NAMED = 5
 
 
 def number_histograms(scores: Floats, gaps: Mask | None = None) -> Integers:
@@ -69,8 +69,8 @@ def word_histograms(weights: sparse.csr_matrix, idf: Floats) -> Integers:
 class Distributions:
     """The histograms of the training rows, end to end, as shares of the rows."""
 
-    columns: list[str]  # the column that each histogram describes
-    sizes: np.ndarray  # the number of bins in each
+    columns: list[str]  # Each histogram describes one of these.
+    sizes: np.ndarray  # Each has this many bins.
     unlabeled: np.ndarray
     labeled: np.ndarray
     n_unlabeled: int
@@ -90,7 +90,7 @@ class Drift:
     training: Distributions
     counts: Floats
     n_rows: int
-    n_sampled: int  # the rows that were looked at; `counts` are scaled up to `n_rows`
+    n_sampled: int  # So many rows were looked at, and `counts` are scaled up to `n_rows`.
 
     def __add__(self, other: "Drift") -> "Drift":
         return replace(
@@ -117,7 +117,7 @@ class Drift:
         noises = _NOISE_FACTOR * np.add.reduceat(np.sqrt(variances), starts)
         has_drifted = (shifts - noises > _LEAST_SHIFT) & (self.n_rows >= _FEWEST_ROWS)
 
-        worst: dict[str, int] = {}  # of the histograms of each column
+        worst: dict[str, int] = {}  # A column is judged by its worst histogram.
         for j in np.argsort(noises - shifts, kind="stable").tolist():
             worst.setdefault(training.columns[j], j)
         shown = list(worst.values())
@@ -150,14 +150,14 @@ class Differences:
     """
 
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()  # the number of odd rows, by cause
+        self.counts: Counter[str] = Counter()  # The odd rows are counted by cause.
         self.columns: dict[str, list[str]] = {}
         self.examples: dict[str, list[float]] = {}
         self.drift: Drift | None = None
         self.n_positive = 0  # Whoever calls the rows positive or negative sets this.
         # These two describe the rows of one batch, and are not added up.
         self.rows: dict[str, Mask] = {}
-        self.unseen_length: Floats | None = None  # over the features that the model lacks
+        self.unseen_length: Floats | None = None  # It is over the features that the model lacks.
 
     def add(self, cause: str, which: Mask, columns: Iterable[str] = ()) -> None:
         """Note the rows of the batch that `which` marks, and the columns that make them odd."""

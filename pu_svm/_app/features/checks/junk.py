@@ -9,14 +9,14 @@ from pu_svm._base.arrays import in_slabs
 from pu_svm._base.messages import count_of, number_to_text, quote, warn
 from pu_svm._base.types import Floats, Mask
 
-LARGEST = 1e300  # sums and differences of numbers within this cannot overflow
+LARGEST = 1e300  # Sums and differences of numbers within this cannot overflow.
 
 _NINES = [10.0**digits - less for digits in range(2, 13) for less in (1, 2, 3)]
 _FRACTIONS = [99.9, 99.99, 999.9, 999.99, 999.25, 9999.9, 9999.99, 99999.9, 99999.99]
 _REPEATED_DIGITS = [float(digit * length) for digit in "678" for length in range(3, 9)]
 _INTEGER_LIMITS = [2.0**15 - 1, 2.0**15, 2.0**16 - 1, 2.0**31 - 1, 2.0**31, 2.0**32 - 1]
 _CODES = np.array([*_NINES, *_FRACTIONS, *_REPEATED_DIGITS, *_INTEGER_LIMITS])
-_SMALL_CODES = -np.arange(1.0, 10)  # as surveys write "refused" or "not asked"
+_SMALL_CODES = -np.arange(1.0, 10)  # Surveys write "refused" or "not asked" so.
 _MOST_SMALL_CODE_SHARE = 0.25  # A commoner one is a state, such as "never", and harms nothing.
 _MOST_STEPS_OF_A_SCALE = 20  # A column with no more distinct values is a scale, such as 1 to 5.
 _FEWEST_REPEATS = 5  # A far value that recurs this often is a code, whatever its form.
@@ -25,7 +25,7 @@ _CODE_GAP = 3
 _WILD_GAP = 10
 _MOST_WILD_SHARE = 0.05  # More far values are a second population, not mistakes.
 _FEWEST_ORDINARY = 20  # With fewer ordinary values to judge by, nothing is junk.
-_TAIL_LENGTH = 50  # the number of values from which the heaviness of a tail is estimated
+_TAIL_LENGTH = 50  # The heaviness of a tail is estimated from this many values.
 _TAIL_SURPRISE = 7  # A tail of that heaviness leaves so wide a gap once in e**7 columns.
 # A tail is extrapolated from the stretch between these two shares of the values.
 _NEAR_TAIL_SHARE = 0.15
@@ -33,7 +33,7 @@ _FAR_TAIL_SHARE = 0.03
 _FEWEST_TO_EXTRAPOLATE = 300
 _SIGNAL_P_VALUE = 0.001  # Far values mark the positives if chance explains them less often.
 _FEWEST_COLUMNS_FOR_USUAL_RANGE = 100
-_FEWEST_WITNESSES = 20  # clean columns that reach a value, for it to be usual in a wide block
+_FEWEST_WITNESSES = 20  # In a wide block, a value is usual if this many clean columns reach it.
 _MOST_COLUMNS_LISTED = 5
 _MOST_EXAMPLES = 3
 _NO_LIMIT = float(np.finfo(float).max)

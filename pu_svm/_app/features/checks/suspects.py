@@ -28,11 +28,11 @@ from pu_svm._learners.spans import Span
 # Known rows stand apart where there are fewer unlabeled rows than this for each of them. Any
 # likely label frequency would leave more hidden positives there.
 _NEXT_TO_NONE = 0.02
-_MOST = 0.8  # the share that counts as most of the rows
+_MOST = 0.8  # This share counts as most of the rows.
 _FEWEST_ROWS = 8  # This many known rows must stand apart, if they are most of the known rows.
-_FEWEST_OF_A_PART = 15  # This many must, if they are only a part of them,
-_LEAST_PART = 0.1  # and the part must be this large.
-_LEAST_DIFFERENCE = 0.25  # between the shares of the known and the unlabeled rows with a trait
+_FEWEST_OF_A_PART = 15  # This many must, if they are only a part of them.
+_LEAST_PART = 0.1  # That part must be this large.
+_LEAST_DIFFERENCE = 0.25  # A trait's shares of the known and the unlabeled rows must differ so.
 # A level counts as absent from the known rows if its share there is below this fraction of its
 # share in the pile.
 _ABSENT = 0.05
@@ -43,7 +43,7 @@ _P_VALUE = 1e-4
 _LEAST_FOOTER_SHARE = 0.5  # A word that fewer known rows have may be a topic, not a footer.
 _MOST_LEVELS_QUOTED = 3
 _MOST_WORDS_QUOTED = 5
-_MOST_VERDICTS = 5  # the distinct values in a column of verdicts
+_MOST_VERDICTS = 5  # A column of verdicts has no more distinct values.
 _MOST_PASSING = 1 / 3  # A yes that a larger share of the pile has does not look like a verdict.
 _FEWEST_PASSED = 100  # Fewer known rows could all have an honest flag by chance.
 _VERDICT_NAME = re.compile(
@@ -72,7 +72,7 @@ class KnownAndPile:
     chunks: Sequence[Batch]
     X: Matrix
     labeled: Mask
-    sampling_weight: float  # the rows of the pile that each unlabeled row stands for
+    sampling_weight: float  # Each unlabeled row stands for this many rows of the pile.
 
     @cached_property
     def n_labeled(self) -> int:

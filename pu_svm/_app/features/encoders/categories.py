@@ -24,7 +24,7 @@ _FEWEST_RARE_LEVELS = 10  # Fewer rare levels do no harm, and are not pooled.
 _FEWEST_ROWS = 3  # A level with fewer rows never has a feature of its own beside a pool.
 _MOST_LEVELS = 2000
 _FEWEST_LABELS = 30  # With fewer known positives, a level cannot be shown to be useless.
-_P_VALUE = 0.001  # the chance that any rare level is kept by accident
+_P_VALUE = 0.001  # This is the chance that any rare level is kept by accident.
 _FEWEST_NAMES = 100  # A column with this many rare levels is more like names than a category.
 # In such a column, even the common levels are kept only if their label rates differ by this much.
 _LENIENT_Z_SCORE = 2.0
@@ -46,7 +46,7 @@ def _common_in_one_file(variants: list[int], codes: Integers, files: Integers) -
     n_files = files.max() + 1
     counts = np.array([np.bincount(files[codes == code], minlength=n_files) for code in variants])
     least = np.maximum(_COMMON_SPELLING_SHARE * counts.sum(axis=0), _COMMON_SPELLING_ROWS)
-    is_common = counts >= least  # spellings by files
+    is_common = counts >= least  # This is spellings by files.
     file = is_common.sum(axis=0).argmax()
     return np.array(variants)[is_common[:, file]]
 
@@ -105,8 +105,8 @@ def _levels_to_keep(n_rows: Integers, n_labeled: Integers) -> Mask:
 class Categories(Encoder):
     name: str
     levels: list[str]
-    pooled: bool = False  # whether a last feature stands for every other level
-    spellings: list[str] = field(default_factory=list)  # the levels whose case matters
+    pooled: bool = False  # If so, a last feature stands for every other level.
+    spellings: list[str] = field(default_factory=list)  # The case of these levels matters.
 
     kind = "category"
 

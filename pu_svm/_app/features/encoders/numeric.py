@@ -30,7 +30,7 @@ DENSE_SHARE = 0.5  # A matrix that is this full is treated as a table.
 LINEAR_UP_TO = 3.0  # A score is drawn in beyond this many deviations, and stays within twice it.
 _FAR_OUTSIDE = "values far outside the training range"
 _USUAL_LARGEST = 0.95  # This quantile of a feature's sizes is one that a wild cell cannot move.
-_LARGEST_RATIO = 1e12  # of a value to its divisor, so that an absurd value still gets a score
+_LARGEST_RATIO = 1e12  # A scaled value is cut to this, so that an absurd one still gets a score.
 
 
 def positions_in(known: pa.Array, values: pa.Array) -> Integers:
@@ -50,7 +50,7 @@ class NumberColumns:
 
     names: list[str]
     units: list[str]
-    vector: str = ""  # the name of the vector, if the columns are its components
+    vector: str = ""  # If the columns are the components of a vector, this is its name.
 
     is_matrix: ClassVar[bool] = False
 
@@ -77,7 +77,7 @@ class MatrixIndices:
     """The features of a matrix that training saw, so that a huge index costs no memory."""
 
     indices: np.ndarray
-    vocabulary: bool = False  # any other index counts for nothing, as an unknown word does
+    vocabulary: bool = False  # If so, any other index counts for nothing, as an unknown word does.
 
     is_matrix: ClassVar[bool] = True
     vector: ClassVar[str] = ""
@@ -170,8 +170,8 @@ class NumberBlock(TrainingColumn):
 
     source: NumberSource
     values: Matrix
-    prepare: bool  # false if the user wants the numbers as they are
-    n_plain_columns: int  # the table's features that are not components of a vector
+    prepare: bool  # It is false if the user wants the numbers as they are.
+    n_plain_columns: int  # This counts the table's features that are not components of a vector.
 
 
 @dataclass
@@ -292,8 +292,8 @@ def _usual_largest(values: sparse.csr_matrix) -> Floats:
 class Entries(RangedEncoder):
     """A sparse matrix of measurements, scaled in a way that keeps it sparse."""
 
-    divisors: np.ndarray | None = None  # None leaves the values as they are
-    limited: bool = True  # whether the results are kept within 2 of zero
+    divisors: np.ndarray | None = None  # None leaves the values as they are.
+    limited: bool = True  # If so, the results are kept within 2 of zero.
 
     kind = "entries"
 

@@ -26,16 +26,16 @@ class TrainingColumn:
     name: str
     role: str
     chunks: Sequence[Batch]
-    labeled: Mask  # the known positives, in the order of the chunks; there may be none
-    title: str = ""  # for the abstract or the keywords of a paper, the column of its title
+    labeled: Mask  # It marks the known positives, if any, in the order of the chunks.
+    title: str = ""  # For a paper's abstract or keywords, this is the column of its title.
     n_threads: int | None = None
 
 
 class Histograms(NamedTuple):
     """Histograms that have the same number of bins."""
 
-    columns: list[str]  # the user's column that each describes
-    counts: Integers  # histograms by bins
+    columns: list[str]  # Each histogram describes one of the user's columns.
+    counts: Integers  # This is histograms by bins.
 
 
 class Encoder(ABC):

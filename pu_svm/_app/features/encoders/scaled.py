@@ -34,9 +34,9 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.spans import Span, SpanKind, are_vectors
 from pu_svm._storage.kinds import require, saved_as
 
-_TRIMMED_SHARE = 0.01  # of each tail, which the mean and the deviation ignore
+_TRIMMED_SHARE = 0.01  # The mean and the deviation ignore this much of each tail.
 _MOST_VALUES_FOR_MOMENTS = 20_000
-_LEVELS = np.r_[0, ndtr(np.linspace(-3.5, 3.5, 45)), 1]  # of the knots, denser in the tails
+_LEVELS = np.r_[0, ndtr(np.linspace(-3.5, 3.5, 45)), 1]  # The knots are denser in the tails.
 # Past the training range a curve goes on through these steps, in units of the column's deviation.
 _OUTER_STEPS = 8.0 ** np.arange(8)
 _OUTER_SCORES = 1 - 1 / (1 + np.log1p(_OUTER_STEPS))
@@ -44,13 +44,13 @@ _N_KNOTS = len(_LEVELS) + 2 * len(_OUTER_STEPS)
 _FEWEST_VALUES_FOR_LOOKUP = 1000
 # A component that is this many times wider or narrower than the median one is brought to that.
 _MOST_RELATIVE_SPREAD = 3
-_LENGTH_TOLERANCE = 0.01  # by which the length of an embedding may differ from 1
+_LENGTH_TOLERANCE = 0.01  # The length of an embedding may differ from 1 by this much.
 
 
 class Scaling(ABC):
     """Brings each of several columns to mean 0 and deviation 1, and fills in their gaps."""
 
-    has_gaps: np.ndarray  # whether each column had any in training
+    has_gaps: np.ndarray  # It marks the columns that had any in training.
     precision: ClassVar[type] = np.float32
 
     @abstractmethod
@@ -67,7 +67,7 @@ def _gaps(columns: Floats, junk_below: Floats, junk_above: Floats) -> Mask:
 
 def _moments(columns: Floats) -> tuple[Floats, Floats]:
     """The mean and the deviation of each column, in a shape that broadcasts against them."""
-    size = np.abs(columns).max(axis=1, keepdims=True)  # so that no square overflows or vanishes
+    size = np.abs(columns).max(axis=1, keepdims=True)  # No square may overflow or vanish.
     shrunk = columns / np.where(size > 0, size, 1)
     return shrunk.mean(axis=1, keepdims=True) * size, shrunk.std(axis=1, keepdims=True) * size
 
@@ -82,7 +82,7 @@ class _SortedColumns:
         self.values[gaps.all(axis=1), 0] = 0
         self.counts = np.maximum((~gaps).sum(axis=1, keepdims=True), 1)
         self.varies = self.values[:, :1] < self._at(self.counts - 1)
-        self.sample = self.values  # evenly spread values, with no gaps
+        self.sample = self.values  # These are evenly spread values, with no gaps.
         if gaps.any() or gaps.shape[1] > _MOST_VALUES_FOR_MOMENTS:
             size = min(gaps.shape[1], _MOST_VALUES_FOR_MOMENTS)
             self.sample = self.quantiles(np.linspace(0, 1, size))
@@ -157,8 +157,8 @@ class QuantileCurves(Scaling):
     z-score, which keeps the distances that ranks lose. Either alone ranks some tables worse.
     """
 
-    knots: np.ndarray  # columns by knots
-    scores: np.ndarray  # the curve's value at each knot
+    knots: np.ndarray  # This is columns by knots.
+    scores: np.ndarray  # These are the curves' values at the knots.
     junk_below: np.ndarray
     junk_above: np.ndarray
     has_gaps: np.ndarray
@@ -208,7 +208,7 @@ class ZScores(Scaling):
     """Straight lines, which keep the angles between vectors. A gap lies at its column's centre."""
 
     centers: np.ndarray
-    deviations: np.ndarray  # 0 for a constant column
+    deviations: np.ndarray  # A constant column has 0.
     junk_below: np.ndarray
     junk_above: np.ndarray
     has_gaps: np.ndarray
@@ -341,7 +341,7 @@ def _relative_spreads(deviations: Floats) -> Floats:
 class Vector(Numbers):
     """A vector, such as an embedding: its components are scaled together, and make one reason."""
 
-    weights: np.ndarray  # each component's deviation as a feature
+    weights: np.ndarray  # These are the components' deviations as features.
 
     kind: ClassVar[SpanKind] = "vector"
 

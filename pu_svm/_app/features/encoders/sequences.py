@@ -33,16 +33,16 @@ from pu_svm._storage.kinds import check_columns, require, saved_as
 from pu_svm.exceptions import InputError
 
 _NUCLEOTIDES = ("ACGT", "ACGU")
-_MOST_LETTERS = 24  # in an alphabet that is learnt from the column
+_MOST_LETTERS = 24  # An alphabet that is learnt from the column has no more.
 _MOST_KMERS = 600  # This allows runs of two amino acids, or of four nucleotides.
 _LONGEST_KMER = 4
-_LEAST_ALIGNED_SHARE = 0.95  # of the sequences, which have one length if the column is aligned
-_MOST_POSITIONS = 2000  # features for a letter at a position
-_LONGEST_BLANK = 7  # letters, in a word for no value
+_LEAST_ALIGNED_SHARE = 0.95  # A column is aligned if this share of its sequences have one length.
+_MOST_POSITIONS = 2000  # No more features stand for a letter at a position.
+_LONGEST_BLANK = 7  # A word for no value has no more letters.
 _MOST_MOTIFS = 64
-_MOTIF_P_VALUE = 0.01  # the chance that any run of one length is taken for a motif by accident
-_MOST_LETTERS_STUDIED = 2**21  # of the known rows, and of the others, to learn from
-_CELLS_AT_ONCE = 2**22  # letters, or counts of k-mers
+_MOTIF_P_VALUE = 0.01  # This is the chance that any run of one length is a motif by accident.
+_MOST_LETTERS_STUDIED = 2**21  # This holds for the known rows, and again for the others.
+_CELLS_AT_ONCE = 2**22  # A cell is a letter, or the count of a k-mer.
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,15 @@ class _Letters:
 
     size: int
     codes: NDArray[np.int8]
-    rows: Integers  # the sequence that each letter belongs to
-    positions: Integers  # each letter's place in its sequence, counting the gaps of an alignment
+    rows: Integers  # Each letter belongs to this sequence.
+    positions: Integers  # A letter's place in its sequence counts the gaps of an alignment.
     n_rows: int
 
     @classmethod
     def of(cls, texts: pa.Array, alphabet: str) -> Self:
         size = len(alphabet)
         skipped = size + 1
-        table = np.full(256, size, np.int8)  # the code of each byte
+        table = np.full(256, size, np.int8)  # It gives the code of each byte.
         if alphabet in (AMINO_ACIDS, *_NUCLEOTIDES):
             table[list(b"-.* \t\r\n")] = skipped
             table[list(alphabet.lower().encode())] = range(size)
@@ -162,7 +162,8 @@ def _learn_positions(texts: pa.Array, alphabet: str) -> Integers:
         return np.empty(0, np.intp)
     _, placed = _Letters.of(texts, alphabet).placed()
     counts = np.bincount(placed)
-    n_rarer = np.minimum(counts, len(lengths) - counts)  # of the rows with it, and those without
+    # The rows with it, or those without, count.
+    n_rarer = np.minimum(counts, len(lengths) - counts)
     varied = np.argsort(-n_rarer, kind="stable")[:_MOST_POSITIONS]
     return np.sort(varied[n_rarer[varied] > 1])
 
@@ -198,8 +199,9 @@ def _learn_motifs(known: _Letters, others: _Letters, alphabet: str) -> list[str]
 class Sequences(Encoder):
     name: str
     alphabet: str
-    positions: np.ndarray  # each is a position times the size of the alphabet, plus a letter's code
-    motifs: list[str]  # the shorter ones first
+    # Each is a position times the size of the alphabet, plus a letter's code.
+    positions: np.ndarray
+    motifs: list[str]  # The shorter ones come first.
     # These scale the shares and the length.
     centers: np.ndarray = field(default_factory=lambda: np.empty(0))
     deviations: np.ndarray = field(default_factory=lambda: np.empty(0))

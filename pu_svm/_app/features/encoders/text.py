@@ -66,8 +66,8 @@ def split_words(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class TermCounts:
-    counts: sparse.csr_matrix  # texts by terms
-    terms: pa.Array  # the words in order, then any pairs of words in order
+    counts: sparse.csr_matrix  # This is texts by terms.
+    terms: pa.Array  # The words come in order, and then any pairs of words in order.
 
 
 def utf8_bytes(texts: pa.Array) -> tuple[bytes, np.ndarray]:
@@ -149,7 +149,7 @@ def count_terms(texts: pa.Array, pairs: bool = False) -> TermCounts:
     to 12 times with pairs of words. docs/columns.md has the measurement.
     """
     rows, codes, terms = _word_sequence(texts)
-    is_pair = rows[1:] == rows[:-1]  # whether each word and the next are in one text
+    is_pair = rows[1:] == rows[:-1]  # A word and the next make a pair if they are in one text.
     if pairs and is_pair.any():
         n_words = len(terms)
         keys = codes[:-1][is_pair].astype(np.int64) * n_words + codes[1:][is_pair]
