@@ -121,7 +121,7 @@ def test_a_code_that_only_the_positives_use_is_one_with_the_piles_blanks():
 
 def test_constant_and_empty_columns():
     frame = pd.DataFrame({"same": 7.0, "none": np.nan, "v": NORMAL})
-    X = prepare(frame, none="feature")[1]
+    X = model_of(frame, roles={"feature": "none"}).transform(frame)
     assert not X[:, :2].any()
 
 
