@@ -38,7 +38,6 @@ _MOST_SERIAL_RANGE = 1.1  # Serial numbers span at most this many times their co
 # Among n whole numbers drawn from a range of n² over this, ties are all but certain.
 _CROWDING = 12
 _LEAST_TIMESTAMP = 10_000  # Smaller numbers under a date's name are more likely years or ages.
-_FIRST_YEAR, _LAST_YEAR = 1900, 2099  # of a date that is written as one number
 _MOST_LEVELS = 50  # Fewer distinct phrases or sequences are the levels of a category.
 _FEWEST_WORDS = 3  # in a phrase, on average
 _LONGEST_PHRASE_JUDGED = 200  # characters
@@ -148,10 +147,8 @@ def are_numeric_dates(names: Sequence[str], values: Floats) -> Mask:
         own = values[~np.isnan(values[:, j]), j]
         year, month, day = own // 10_000, own // 100 % 100, own % 100
         is_compact = np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))
-        is_compact &= (year >= _FIRST_YEAR) & (year <= _LAST_YEAR)
-        are_dates[j] = (
-            is_compact.all() or _DATE_NAME.fullmatch(cells.words_of(names[j])) is not None
-        )
+        is_compact &= (year >= 1900) & (year < 2100)
+        are_dates[j] = is_compact.all() or bool(_DATE_NAME.fullmatch(cells.words_of(names[j])))
     return are_dates
 
 
@@ -166,9 +163,8 @@ def are_phrases(name: str, sample: list[str]) -> bool:
     text = " ".join(cell[:_LONGEST_PHRASE_JUDGED] for cell in sample)
     # Where a script has no spaces, a word has about two characters.
     n_words = len(text.split()) + len(cells.UNSPACED_SCRIPTS.findall(text)) / 2
-    return n_words >= _FEWEST_WORDS * len(sample) or bool(
-        _TEXT_NAME.fullmatch(cells.words_of(name))
-    )
+    has_text_name = _TEXT_NAME.fullmatch(cells.words_of(name)) is not None
+    return has_text_name or n_words >= _FEWEST_WORDS * len(sample)
 
 
 def alphabet_of(text: bytes) -> str | None:

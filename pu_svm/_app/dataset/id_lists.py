@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -58,17 +59,28 @@ def find_id_list(
     `heads` are the first chunks of those files, and `schema` has the columns of the pile.
     """
     index = NameIndex(schema.names)
-    keys = _key_columns(known, heads, index, id_column)
-    if len(schema.names) < 2 or not keys:
+    head_of = {head.file_index: head for head in heads}
+    # Each of the user's arguments has one head, which speaks for all the files of a folder.
+    keys = {
+        file.argument: _key_column(head_of[file.index], index, id_column)
+        for file in known
+        if file.index in head_of
+    }
+    if len(schema.names) < 2 or not all(keys.values()):
         return None
-    lists = _read_lists(keys, heads, index)
+    lists = []
+    for file in known:
+        if file.argument in keys:
+            own_names = head_of[file.index].columns if file.index in head_of else ()
+            for name in _with_partner(keys[file.argument], own_names):
+                lists.append(_read_ids(file, name, index))
     listed = list(dict.fromkeys(one for own in lists for one in own))
     if all(file.format == "folder" for file in pile.files):
         listed = _as_in_folder(listed, pile)
     ids = pa.array(listed, pa.string())
 
     # The ids are sought first in the pile's column of the same name, or else in its ids.
-    same_name = index.find(keys[0][1])
+    same_name = index.find(next(iter(keys.values())))
     if same_name:
         likely = _with_partner(same_name, schema.names)
     else:
@@ -123,41 +135,16 @@ def _with_partner(column: str, names: Iterable[str]) -> list[str]:
     return [name for name in pair if name] if column in pair else [column]
 
 
-def _key_columns(
-    known: Sequence[DataFile], heads: Sequence[Batch], names: NameIndex, id_column: str | None
-) -> list[tuple[DataFile, str]]:
-    """Each file with its column of ids. There are none if any file has something to learn from."""
-    arguments = {file.index: file.argument for file in known}
-    columns = {}
-    for head in heads:
-        column = _key_column(head, names, id_column)
-        if not column:
-            return []
-        columns[arguments[head.file_index]] = column
-    return [(file, columns[file.argument]) for file in known if file.argument in columns]
-
-
-def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str | None:
+def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str:
+    """The column of ids in a file of positives, or "" if the file has something to learn from."""
     own = column_names(head) if head.matrix is None else []
     shared = [name for name in own if head.named and names.find(name)]
     if shared and all(is_id_name(name) or names.find(name) == id_column for name in shared):
         return max(shared, key=lambda name: (head.ids(name) != "").sum())
     if len(own) != 1:
-        return None
+        return ""
     n_words = pc.list_value_length(pc.utf8_split_whitespace(_plain_ids(head, own[0])))
-    return own[0] if pc.mean(n_words).as_py() <= _MOST_WORDS_PER_ID else None
-
-
-def _read_lists(
-    keys: Sequence[tuple[DataFile, str]], heads: Sequence[Batch], names: NameIndex
-) -> list[list[str]]:
-    """The ids in each of these columns, and in its partner."""
-    own_names = {head.file_index: list(head.columns) for head in heads}
-    return [
-        _read_ids(file, column, names)
-        for file, key in keys
-        for column in _with_partner(key, own_names.get(file.index, ()))
-    ]
+    return own[0] if pc.mean(n_words).as_py() <= _MOST_WORDS_PER_ID else ""
 
 
 def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
@@ -179,7 +166,7 @@ def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
 def _as_in_folder(listed: Iterable[str], pile: Pile) -> list[str]:
     """A document may be listed with its folder, or without its extension."""
     by_stem = defaultdict(list)
-    for names in pile.map(_document_names, "finding ids"):
+    for names in pile.map(methodcaller("ids", "id"), "finding ids"):
         for name in names:
             by_stem[PureWindowsPath(name).stem].append(name)
     ids = []
@@ -187,10 +174,6 @@ def _as_in_folder(listed: Iterable[str], pile: Pile) -> list[str]:
         documents = by_stem.get(one) or by_stem.get(PureWindowsPath(one).stem, [])
         ids.append(documents[0] if len(documents) == 1 else one)
     return list(dict.fromkeys(ids))
-
-
-def _document_names(rows: Batch) -> list[str]:
-    return list(rows.ids("id"))
 
 
 def _search(pile: Pile, schema: Schema, names: Sequence[str], ids: pa.Array) -> _Matches:

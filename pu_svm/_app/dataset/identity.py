@@ -133,8 +133,10 @@ class Identity:
             # To be one record, copies must also agree in the cells that are not learnt from.
             others = self._other_cells(chunks)
             links.append(_Links(rows, first_in_each(mix(originals) ^ others), EXACT_COPY))
-            if n_earlier:
-                links.append(_Links(rows, _earlier_twins(features ^ others, n_earlier), EXACT_COPY))
+            if n_earlier:  # Each earlier row can be the twin of only one new row.
+                earlier, later = np.split(features ^ others, [n_earlier])
+                twins = first_in_each(np.append(_with_turns(earlier), _with_turns(later)))
+                links.append(_Links(rows, twins, EXACT_COPY))
         first = first_in_each(_joined(n_rows, links), ~known)
         rules = _surest_rules(n_rows, links)
         rules[first == rows] = ""
@@ -321,12 +323,6 @@ def _known_twins(values: np.ndarray, known: Mask) -> tuple[Integers, Integers]:
     twins = first_in_each(values, ~known)
     found = np.flatnonzero(~known & known[twins])
     return found, twins[found]
-
-
-def _earlier_twins(hashes: np.ndarray, n_earlier: int) -> Integers:
-    """For each new row, an earlier row that equals it. Each earlier row serves only once."""
-    earlier, new = hashes[:n_earlier], hashes[n_earlier:]
-    return first_in_each(np.concatenate([_with_turns(earlier), _with_turns(new)]))
 
 
 def _with_turns(hashes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from pu_svm._app.dataset.roles import ROLES
@@ -90,23 +90,23 @@ def check_sources(
 class Inputs:
     """The arguments of a job that concern its rows, checked, and each in one form."""
 
-    positive: Sequence[Given] = ()
-    unlabeled: Sequence[Given] = ()
-    tables: Sequence[Given] = ()
-    reviewed: Sequence[Given] = ()
-    read: ReadOptions = field(default_factory=ReadOptions)
-    roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns of each role
-    positive_labels: Sequence[str] = ()
-    unlabeled_labels: Sequence[str] = ()
-    prepare: bool = True
-    drop_overlap: bool = False
-    verdict_column: str = "verdict"
-    max_unlabeled: int | None = None
-    seed: int = 0
-    scheduler: Scheduler = None
-    purpose: Purpose = "fit"
-    case_control: bool = False
-    n_threads: int | None = None
+    positive: Sequence[Given]
+    unlabeled: Sequence[Given]
+    tables: Sequence[Given]
+    reviewed: Sequence[Given]
+    read: ReadOptions
+    roles: Mapping[str, Sequence[str]]  # the columns of each role
+    positive_labels: Sequence[str]
+    unlabeled_labels: Sequence[str]
+    prepare: bool
+    drop_overlap: bool
+    verdict_column: str
+    max_unlabeled: int | None
+    seed: int
+    scheduler: Scheduler
+    purpose: Purpose
+    case_control: bool
+    n_threads: int | None
 
     @classmethod
     def of(

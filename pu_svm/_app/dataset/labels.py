@@ -172,7 +172,13 @@ def rejected_values(
         if unlabeled and not noes:
             noes = [key for key in others if key not in blanks]
         if (noes and not blanks) or (len(blanks) == 1 and not noes):
-            _warn_of_third_value(column, values, others, noes, blanks)
+            # The value that means unlabeled is a blank, or else no "no", or else the more common.
+            likeliest = max(others, key=lambda key: (key in blanks, key not in noes, values[key]))
+            warn(
+                f"column {quote(column)} has three values, and {quote_some(others)} were both read"
+                " as unlabeled. If one marks rejected rows, name the other: --unlabeled-label"
+                f" {quote(likeliest)}"
+            )
 
     n_rejected = sum(values[key] for key in noes)
     n_blank = sum(values[key] for key in blanks)
@@ -192,19 +198,6 @@ def rejected_values(
         f" merely unlabeled, say --unlabeled-label {quote(noes[0])}"
     )
     return noes
-
-
-def _warn_of_third_value(
-    column: str, values: Counter[str], others: list[str], noes: list[str], blanks: list[str]
-) -> None:
-    """Of two values that are both read as unlabeled, one may have been meant for rejected rows."""
-    # The one that means unlabeled is a blank, or else is not a no, or else is the more common.
-    likeliest = max(others, key=lambda key: (key in blanks, key not in noes, values[key]))
-    warn(
-        f"column {quote(column)} has three values, and {quote_some(others)} were both read as"
-        f" unlabeled. If one marks rejected rows, name the other: --unlabeled-label"
-        f" {quote(likeliest)}"
-    )
 
 
 def has_value(rows: Batch, column: str, values: Collection[str]) -> Mask:

@@ -55,7 +55,14 @@ class Labeler(Schema):
 
 def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
     """The rows, what tells the positives among them, and the roles that are not to be guessed."""
-    files, heads = _open(inputs)
+    files = open_files(inputs.sources, inputs.read)
+    heads = first_chunks(files)
+    if len({rows.named for rows in heads}) > 1:
+        # One file's header settles a doubtful first row in another.
+        known = tuple(name for rows in heads if rows.named for name in rows.columns)
+        files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
+        heads = first_chunks(files)
+
     pile, labeler = split_known(inputs, files, heads)
     given = given_roles(inputs.roles, labeler.names)
     _warn_of_unknown_columns(inputs.read.missing, heads)
@@ -68,18 +75,6 @@ def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
         has_id = "id" in given.values() or any(map(is_id_name, labeler.names))
         given.setdefault(labeler.id_list.columns[0], "ignored" if has_id else "id")
     return pile, labeler, given
-
-
-def _open(inputs: Inputs) -> tuple[list[DataFile], list[Batch]]:
-    """The files, and a first chunk of each."""
-    files = open_files(inputs.sources, inputs.read)
-    heads = first_chunks(files)
-    if len({rows.named for rows in heads}) > 1:
-        # One file's header settles a doubtful first row in another.
-        known = tuple(name for rows in heads if rows.named for name in rows.columns)
-        files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
-        heads = first_chunks(files)
-    return files, heads
 
 
 def first_chunks(files: Sequence[DataFile]) -> list[Batch]:
@@ -186,6 +181,5 @@ def _by_label_column(
 
 def count_labels(pile: Pile, schema: Schema, names: list[str]) -> labels.ValueCounts:
     """How often each of these columns holds each value, in the whole pile."""
-    return labels.total_counts(
-        pile.map(partial(labels.count_values, schema, names), "reading labels")
-    )
+    parts = pile.map(partial(labels.count_values, schema, names), "reading labels")
+    return labels.total_counts(parts)

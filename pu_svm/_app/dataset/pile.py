@@ -178,7 +178,7 @@ def _map_on_cluster(
                 yield from collect(leave=0)
                 yield from map(function, file.chunks())
                 continue
-            for row_group in range(file.count_row_groups()):
+            for row_group in range(file.parquet_metadata().num_row_groups):
                 with _naming_faults(distributed, client):
                     job = client.submit(
                         _run_row_group, shared, _Opaque(file), row_group, pure=False

@@ -1,7 +1,7 @@
 """From the user's files to a Dataset. `read_dataset` has the steps in their order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -28,7 +28,10 @@ from pu_svm.exceptions import InputError
 def read_dataset(inputs: Inputs) -> Dataset:
     """Read the user's rows, and guess the roles that the user did not give."""
     pile, labeler, given = open_labeled(inputs)
-    group = _group_column(inputs, labeler.names, given)
+    # The group is found before the other roles are guessed, since a sample draws whole groups.
+    groups = resolve_all(inputs.roles.get("group", ()), labeler.names)
+    groups += [name for name in labeler.names if is_group_name(name) and name not in given]
+    group = groups[0] if groups else None
     held = sampling.read_sample(inputs, pile, labeler, group)
     if not held.unlabeled:
         raise InputError("the input has no unlabeled rows")
@@ -52,13 +55,6 @@ def dataset_with_roles(
     return _sort_rows(inputs, pile, labeler, held, columns, group=None)
 
 
-def _group_column(inputs: Inputs, names: Sequence[str], given: Collection[str]) -> str | None:
-    """It is needed before the other roles are guessed, since a sample draws whole groups."""
-    groups = resolve_all(inputs.roles.get("group", ()), names)
-    groups += [name for name in names if is_group_name(name) and name not in given]
-    return groups[0] if groups else None
-
-
 def _sort_rows(
     inputs: Inputs,
     pile: Pile,
@@ -80,7 +76,10 @@ def _sort_rows(
     known = _without_repeats(held.known, known_rows)
 
     lookup = PileLookup(pile, labeler, name_with(columns, "id"), held.n_unlabeled)
-    answers = _read_sheets(inputs, lookup)
+    answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column)
+    if inputs.reviewed and not answers:
+        column = quote(inputs.verdict_column)
+        warn(f"column {column} holds no verdict, so no row counts as reviewed")
     confirmed, rejected = _decided_places(answers)
     row_filter = RowFilter(labeler, known_rows, confirmed=confirmed, rejected=rejected)
 
@@ -125,16 +124,6 @@ def _without_repeats(chunks: list[Batch], known: KnownRows) -> list[Batch]:
     warn(f"merged {count} with an equal one of the same id, or with another record of the paper")
     parts = np.split(~repeats, np.cumsum([len(rows) for rows in chunks])[:-1])
     return [rows.take(kept) for rows, kept in zip(chunks, parts, strict=True) if kept.any()]
-
-
-def _read_sheets(inputs: Inputs, lookup: PileLookup) -> list[Answer]:
-    if not inputs.reviewed:
-        return []
-    answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column)
-    if not answers:
-        column = quote(inputs.verdict_column)
-        warn(f"column {column} holds no verdict, so no row counts as reviewed")
-    return answers
 
 
 def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:

@@ -16,7 +16,7 @@ from pu_svm._app.io import cells, references
 from pu_svm._app.io.batch import Batch, date_unit
 from pu_svm._app.io.columns import is_number
 from pu_svm._app.io.decisions import decision_columns
-from pu_svm._app.io.names import NameIndex
+from pu_svm._app.io.names import NameIndex, vector_of
 from pu_svm._base.messages import quote, quote_some, warn
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import saved_as
@@ -28,7 +28,6 @@ ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
 
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
-_WEIGHT_NAMES = ("sample weight", "row weight")
 _SUREST_FIRST = ("given", "name", "values")  # the values of `Column.basis`
 # Whole numbers may be the codes of a category if there are at most this many, and each has on
 # average this many rows.
@@ -172,7 +171,7 @@ class _Guesser:
         """The surer signs come first: the name, the kind of file, the type, and then the cells."""
         if self._is_component(name):
             return Column(name, "feature")
-        if cells.words_of(name) in _WEIGHT_NAMES:
+        if cells.words_of(name) in ("sample weight", "row weight"):
             return Column(name, "weight", "by its name", basis="name")
         if hints.is_group_name(name):
             return Column(name, "group", "by its name", basis="name")
@@ -240,7 +239,7 @@ class _Guesser:
         return hints.sample_of_cells(self.chunks, self.sampled, name)
 
     def _is_component(self, name: str) -> bool:
-        return name.endswith("]") and name.rpartition("[")[0] in self.vectors
+        return name.endswith("]") and vector_of(name) in self.vectors
 
     def _by_format(self, name: str) -> Column | None:
         """The role that the kind of file, or pandas' index, settles."""
@@ -380,8 +379,7 @@ def _n_distinct(values: Floats) -> Integers:
 
 
 def _is_filled(rows: Batch, name: str) -> bool:
-    _, texts = rows.text_codes(name)
-    return any(texts)
+    return any(rows.text_codes(name)[1])
 
 
 def _is_list_of_values(kind: pa.DataType) -> bool:

@@ -35,11 +35,6 @@ _SLACK = 1.5  # The rows held may grow to this multiple of the sample before the
 _LEAST_SHARE_DRAWN = 0.5  # Groups are too large if a sample of them holds less of its size.
 
 
-def _largest_sample(n_columns: int) -> int:
-    """How many unlabeled rows to hold while it is unknown how many the fit will want."""
-    return int(np.clip(MOST_CELLS // max(n_columns, 1), LEAST_UNLABELED, MOST_UNLABELED))
-
-
 def sample_size(n_known: int, n_unlabeled: int) -> int:
     """How many unlabeled rows are enough for both the ranking and the count."""
     to_rank = UNLABELED_PER_KNOWN * min(n_known, MOST_KNOWN)
@@ -116,25 +111,25 @@ def read_sample(inputs: Inputs, pile: Pile, labeler: Labeler, group: str | None)
     """Read the known positives, and the unlabeled rows or a sample of them."""
     size = inputs.max_unlabeled
     if size is None and inputs.purpose == "rank":
-        size = _largest_sample(len(labeler.names))
+        # It is not yet known how many rows the fit will want, so as many are held as could be.
+        n_affordable = MOST_CELLS // max(len(labeler.names), 1)
+        size = int(np.clip(n_affordable, LEAST_UNLABELED, MOST_UNLABELED))
     names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
     arguments = {file.index: file.argument for file in pile.files}
 
     known = []
     sample = _LowestTickets(size)
     files: dict[int, FileCounts] = {}
-    for split in pile.map(partial(_split, labeler, group, size, inputs.seed), "reading"):
-        argument = arguments[split.known.file_index]
-        if argument not in files:
-            layout = split.known.layout
-            files[argument] = FileCounts(
-                file=names[argument], layout=layout, positive=0, unlabeled=0
-            )
-        files[argument]["positive"] += len(split.known)
-        files[argument]["unlabeled"] += split.n_unlabeled
-        if len(split.known):
-            known.append(split.known)
-        sample.add(split.drawn)
+    split = partial(_split, labeler, group, size, inputs.seed)
+    for rows, n_unlabeled, drawn in pile.map(split, "reading"):
+        argument = arguments[rows.file_index]
+        empty = FileCounts(file=names[argument], layout=rows.layout, positive=0, unlabeled=0)
+        counts = files.setdefault(argument, empty)
+        counts["positive"] += len(rows)
+        counts["unlabeled"] += n_unlabeled
+        if len(rows):
+            known.append(rows)
+        sample.add(drawn)
 
     held = HeldRows(known, sample.chunks(), list(files.values()))
     if held.n_unlabeled and not held.unlabeled:
@@ -157,15 +152,13 @@ class _Drawn:
         return _Drawn(self.rows.where(kept), self.tickets[kept], cutoff)
 
 
-@dataclass(frozen=True)
-class _Split:
-    known: Batch
-    n_unlabeled: int
-    drawn: _Drawn
+def _split(
+    labeler: Labeler, group: str | None, size: int | None, seed: int, rows: Batch
+) -> tuple[Batch, int, _Drawn]:
+    """A chunk's known rows, the number of its other rows, and those that could be in the sample.
 
-
-def _split(labeler: Labeler, group: str | None, size: int | None, seed: int, rows: Batch) -> _Split:
-    """A chunk is thinned where it is read, so that a cluster sends back few rows."""
+    It is thinned where it is read, so that a cluster sends back few rows.
+    """
     rows = labeler.align(rows)
     labeled = labeler.is_labeled(rows)
     unlabeled = rows.where(~labeled)
@@ -174,7 +167,7 @@ def _split(labeler: Labeler, group: str | None, size: int | None, seed: int, row
     else:
         tickets = _draw_tickets(unlabeled, group, seed)
         drawn = _Drawn(unlabeled, tickets).below(first_excluded(tickets, size))
-    return _Split(rows.where(labeled), len(unlabeled), drawn)
+    return rows.where(labeled), len(unlabeled), drawn
 
 
 class _LowestTickets:

@@ -14,7 +14,6 @@ from pu_svm._base.messages import number_to_text
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _EXACT_WHOLE = 1e16  # from here on, Python too writes a float with an exponent
-_TRIAL_FLAGS = 9  # So many cells are looked at before a whole column is searched for flags.
 
 
 def _cell_text(value: object) -> bytes | None:
@@ -61,7 +60,7 @@ def is_plain_number(kind: pa.DataType) -> bool:
 
 def _holds_flags(texts: pa.Array) -> bool:
     """Whether a column of text has only True, False and missing values."""
-    _, first = to_codes(texts[:_TRIAL_FLAGS])
+    _, first = to_codes(texts[:9])  # A few cells rule out most columns.
     if any(text and text.lower() not in cells.BOOLEANS for text in first):
         return False
     _, distinct = to_codes(texts)

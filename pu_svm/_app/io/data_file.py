@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -25,7 +26,6 @@ Opened = tuple[Source, str, dict[str, str]]  # a source, its format, and its `na
 
 _LEFT_BY_SYSTEMS = ("thumbs.db", "desktop.ini", "__macosx")
 _MARKED_UP = (".html", ".htm", ".xml", ".rtf")
-_LONGEST_PATH_QUOTED = 200
 
 
 class TextFolder(Source):
@@ -73,7 +73,7 @@ class TextFolder(Source):
         if self._guessed:
             warn(
                 f"{self.name}: read {count_of(len(self._guessed), 'file')} as Windows-1252, such as"
-                f" {quote(min(self._guessed), _LONGEST_PATH_QUOTED)}; if wrong, set --encoding"
+                f" {quote(min(self._guessed), limit=200)}; if wrong, set --encoding"
             )
 
 
@@ -133,20 +133,17 @@ class DataFile:
         if is_empty and self.format != "parquet":
             raise self.source.no_rows()
 
-    def count_row_groups(self) -> int:
-        """The number of parts that a shareable file can be read in."""
+    def parquet_metadata(self) -> Any:
         from pu_svm._app.io.readers import parquet
 
-        return parquet.read_metadata(self.source).num_row_groups
+        return parquet.read_metadata(self.source)
 
     def estimate_rows(self) -> int | None:
         """About how many rows there are, for a progress bar. None where that is not cheap."""
         if isinstance(self.source, Frame | TextFolder):
             return len(self.source)
         if self.format == "parquet":
-            from pu_svm._app.io.readers import parquet
-
-            return parquet.read_metadata(self.source).num_rows
+            return self.parquet_metadata().num_rows
         return self.source.estimate_lines() if FORMATS[self.format].has_a_row_a_line else None
 
 
@@ -195,8 +192,7 @@ def _open_folder(name: str, options: ReadOptions) -> list[Opened]:
 def _open_path(name: str, options: ReadOptions) -> list[Opened]:
     if name != "-" and os.path.isdir(name):
         return _open_folder(name, options)
-    path, _ = split_sheet(name)
-    source = Source(path, options.encoding)
+    source = Source(split_sheet(name)[0], options.encoding)
     source.name = name  # Messages name the sheet too.
     if options.format:
         format = options.format
@@ -220,8 +216,7 @@ def open_files(inputs: Iterable[object], options: ReadOptions) -> list[DataFile]
         name = os.fspath(given)
         if name == "-" and any(file.source.name == "-" for file in files):
             raise InputError("standard input (-) can be read only once")
-        _, sheet = split_sheet(name)
-        own = replace(options, sheet=sheet or options.sheet)
+        own = replace(options, sheet=split_sheet(name)[1] or options.sheet)
         for source, format, keys in _open_path(name, own):
             files.append(
                 DataFile(source, format, own, index=len(files), argument=argument, folder_keys=keys)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import cells
@@ -97,11 +96,6 @@ def decisions_in(rows: Batch) -> list[Decision]:
     return sorted(latest.values(), key=lambda decision: decision.index)
 
 
-def _without_mentions(notes: pa.Array) -> pa.Array:
-    notes = pc.replace_substring_regex(notes, rf"[ |]*({_MENTION})", "")
-    return pc.replace_substring_regex(notes, r"(?m)\nN1  - *$", "")
-
-
 def without_decisions(rows: Batch) -> Batch:
     """`rows` as a reviewer may see them who must not be swayed by the earlier decisions."""
     if not rows.is_references:
@@ -111,5 +105,6 @@ def without_decisions(rows: Batch) -> Batch:
     for name in [name for name in columns if cells.fold(name) in NOTE_COLUMNS]:
         notes = rows.text_array(name)
         if pc.any(pc.match_substring_regex(notes, _MENTION)).as_py():
-            columns[name] = _without_mentions(notes)
+            notes = pc.replace_substring_regex(notes, rf"[ |]*({_MENTION})", "")
+            columns[name] = pc.replace_substring_regex(notes, r"(?m)\nN1  - *$", "")
     return replace(rows, columns=columns)

@@ -11,6 +11,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
+from narwhals.dependencies import is_polars_dataframe, is_polars_lazyframe
 from scipy import sparse
 
 from pu_svm._app.io.batch import Batch
@@ -103,17 +104,14 @@ def _wrapped(data: Data) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
 
 
-def _is_polars(data: object) -> bool:
-    return nw.dependencies.is_polars_dataframe(data) or nw.dependencies.is_polars_lazyframe(data)
-
-
 def to_table(data: Data, with_index: bool = True) -> pa.Table:
     if nw.dependencies.is_pandas_dataframe(data):
         return _from_pandas(data, with_index)
     if isinstance(data, Mapping):
         return _from_mapping(data)
     # Arrow cannot take the stream of a polars frame that holds 128-bit integers.
-    is_stream = hasattr(type(data), "__arrow_c_stream__") and not _is_polars(data)
+    is_polars = is_polars_dataframe(data) or is_polars_lazyframe(data)
+    is_stream = hasattr(type(data), "__arrow_c_stream__") and not is_polars
     wrapped = None if is_stream else _wrapped(data)
     if wrapped is None:
         return pa.table(data)

@@ -67,15 +67,15 @@ _HEAD_LINES = 200
 _LEAST_EVEN_SHARE = 0.7  # prose has commas too, but not the same number on so many lines
 _PROSE_WORDS = 6  # A line with more words may be prose.
 _PROSE_SHARE_OF_LETTERS = 0.6
-_BYTES_A_CONTROL = (
-    50  # Text has at most one stray control character in so many bytes, and one more.
-)
+_BYTES_A_CONTROL = 50  # Text may have a stray control character in so many bytes.
 _LABEL = r"(?:[-+]?[\d.]++(?:[eE][-+]?\d+)?|\?)"
 _PAIR = rf"\+?\d+:\s*{_LABEL}"
 _ROW_START = re.compile(rf"{_LABEL}\s+[-+\w.]+:|(?:{_PAIR}(?:\s+|$)){{2}}|\d+:{_LABEL}$")
 
 
 def _looks_like_libsvm(lines: list[str]) -> bool:
+    if lines and all(re.fullmatch(r"[-+]?[01]", line) for line in lines):
+        return True  # The rows have labels and no features.
     lines = [line for line in lines if line[0] != "#" and not re.fullmatch(_LABEL, line)]
     return bool(lines) and 2 * sum(bool(_ROW_START.match(line)) for line in lines) >= len(lines)
 
@@ -138,8 +138,6 @@ def _text_format(source: Source, lines: list[Line]) -> str:
     """libSVM, a table or documents, for a file whose extension does not say."""
     if _looks_like_libsvm([text.strip() for _, text in lines]):
         return "libsvm"
-    if lines and all(re.fullmatch(r"[-+]?[01]", text.strip()) for _, text in lines):
-        return "libsvm"  # rows without features
     delimiter = guess_delimiter(source, lines, _LEAST_EVEN_SHARE)
     if delimiter and (delimiter == "\t" or not _is_prose(lines, delimiter)):
         return "csv"

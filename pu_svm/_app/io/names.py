@@ -7,8 +7,6 @@ from functools import cached_property
 from pu_svm._app.io import cells, references
 from pu_svm._base.messages import quote, warn
 
-_OUTPUT_PREFIX = "input_"
-
 
 def distinct_names(file: str, header: Iterable[str]) -> list[str]:
     names = []
@@ -94,7 +92,7 @@ def output_names(names: Iterable[str], reserved: Collection[str]) -> dict[str, s
         own = name
         if cells.fold(name) in reserved:
             while cells.fold(own) in taken:
-                own = _OUTPUT_PREFIX + own
+                own = f"input_{own}"
             taken.add(cells.fold(own))
         renamed[name] = own
     return renamed

@@ -55,9 +55,9 @@ class UnclearOrder(ValueError):
 
 
 def _advise_missing(cell: str) -> str:
-    flag = f"--missing{'=' if cell[0] == '-' else ' '}{shlex.quote(cell)}"
-    if not cell.isprintable() or len(cell) > _LONGEST_CODE:
-        flag = "--missing"
+    flag = "--missing"
+    if cell.isprintable() and len(cell) <= _LONGEST_CODE:
+        flag += ("=" if cell.startswith("-") else " ") + shlex.quote(cell)
     return f"correct it, or if it stands for no value, set {flag}"
 
 
@@ -114,13 +114,6 @@ def _parse_date(cell: str, order: str | None) -> datetime:
     return datetime.fromisoformat(f"{year:04}-{month:02}-{int(part['d']):02} {clock}")
 
 
-def _parse_days(cell: str, order: str | None) -> float:
-    if cells.is_missing(cell):
-        return np.nan
-    moment = _parse_date(cell, order)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / _SECONDS_A_DAY
-
-
 def find_date_order(texts: Iterable[str]) -> str | None:
     """The one order that fits all the dates among `texts`. None if each shows its own."""
     days = {}  # The clock says nothing of the order, so one cell serves for each day.
@@ -163,13 +156,15 @@ def _to_days(column: pa.Array, unit: str) -> np.ndarray:
     except UnclearOrder as error:
         index = next(k for k, code in enumerate(codes) if texts[code].lower() == error.cell)
         raise BadCell(index, error.cause) from None
-    days = np.empty(len(texts))
+    seconds = np.full(len(texts), np.nan)
     for code, cell in enumerate(texts):
         try:
-            days[code] = _parse_days(cell, order)
+            if not cells.is_missing(cell):
+                moment = _parse_date(cell, order)
+                seconds[code] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         except ValueError as error:
             raise BadCell(_first_with(code, codes), _cause(cell, error, unit)) from None
-    return days[codes]
+    return seconds[codes] / _SECONDS_A_DAY
 
 
 def _has_marks(texts: pa.Array) -> bool:

@@ -61,14 +61,6 @@ def split_sheet(name: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (name, None)
 
 
-def _as_words(given: object) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        return (str(given),)
-    return tuple(str(word) for word in given)
-
-
 class Reading(TypedDict, total=False):
     """The keyword arguments by which a public call takes the `ReadOptions`."""
 
@@ -111,4 +103,7 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except (LookupError, UnicodeError):
             raise InputError(f"encoding {self.encoding!r} is unknown") from None
-        object.__setattr__(self, "missing", _as_words(self.missing))
+        words: Any = () if self.missing is None else self.missing
+        if isinstance(words, str) or not isinstance(words, Iterable):
+            words = [words]
+        object.__setattr__(self, "missing", tuple(str(word) for word in words))

@@ -93,11 +93,6 @@ def _runs_in_order(row: list[str]) -> bool:
     return len(steps) == 1 and steps.pop() > 0 and (is_long or values[:2] == ["0", "1"])
 
 
-def _could_be_data(header: list[str], known_names: tuple[str, ...]) -> bool:
-    """Whether the header holds only numbers or dates, and so might be a row of data."""
-    return all(map(_is_value, header)) and not set(header) <= set(known_names)
-
-
 def _is_short(cell: str) -> bool:
     return len(cell.split()) <= _MOST_WORDS_IN_NAME
 
@@ -188,12 +183,9 @@ def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str,
     while n_titles < len(rows) - 1 and could_be_title(rows[n_titles]):
         n_titles += 1
     candidates = [start for start in range(n_titles + 1) if could_be_header(start)]
-    if not candidates:
-        for start, row in enumerate(rows):
-            is_lone_title = width > 1 and len(row) == 1 and not _is_value(row[0])
-            if not is_lone_title:
-                return start
-        return 0
+    if not candidates:  # Only a word that stands alone above a wider table is then a title.
+        starts = (k for k, row in enumerate(rows) if len(row) > 1 or _is_value(row[0]))
+        return next(starts, 0) if width > 1 else 0
     # The header is the lowest candidate, unless that is a row of text under a whole header.
     lowest = candidates[-1]
     highest = next((start for start in candidates if names_every_column(rows[start])), lowest)
@@ -235,7 +227,8 @@ def find_layout(source: Source, head: list[Record], options: ReadOptions) -> Lay
     has_header = options.header
     if has_header is None:
         has_header = _is_header(rows[start], rows[start + 1 :], options.known_names)
-        if has_header and _could_be_data(rows[start], options.known_names):
+        is_known = set(rows[start]) <= set(options.known_names)
+        if has_header and not is_known and all(map(_is_value, rows[start])):
             warn(
                 f"{source.name}, line {head[start][0]}: guessed that these numbers are a header,"
                 " as they run in order; --header confirms it, and --no-header makes them a row"

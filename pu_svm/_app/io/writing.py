@@ -53,7 +53,6 @@ _MAX_SHEET_COLUMNS = 16_384
 _MAX_CELL_LENGTH = 32_767
 _MAX_EXACT_WHOLE = 10**15
 _FIRST_YEAR = 1901
-_COLUMN_WIDTH = 18  # In a narrower column, dates show as ####.
 
 _FORMULA = "^('*[\\s\\pZ\x0b\x1c-\x1f\x85]*[=+\\-@\uff1d\uff0b\uff0d\uff20]|'*[\t\r])"
 _HARMLESS = r"^(-|[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?)$"
@@ -90,8 +89,7 @@ def _write_cell(
     sheet: "Worksheet", row: int, column: int, value: object, styles: dict[str, "Format"]
 ) -> bool:
     """Gives whether the cell's text had to be cut."""
-    is_nan = value != value
-    if value is None or value == "" or is_nan:
+    if value is None or value == "" or value != value:  # Only NaN differs from itself.
         return False
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value)
@@ -126,7 +124,7 @@ def _fill_workbook(book: "Workbook", tables: Iterable[pa.Table]) -> None:
                 " columns; write CSV or Parquet, or fewer rows"
             )
         if row == 0:
-            sheet.set_column(0, table.num_columns - 1, width=_COLUMN_WIDTH)
+            sheet.set_column(0, table.num_columns - 1, width=18)  # Narrower dates show as ####.
             for column, name in enumerate(table.column_names):
                 _write_cell(sheet, 0, column, name, styles)
         for part in table.to_batches(CHUNK_ROWS):

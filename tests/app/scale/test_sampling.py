@@ -147,7 +147,7 @@ def test_the_sample_does_not_depend_on_the_chunks(pile, tmp_path, monkeypatch, r
     samples = []
     for size in (70, 5000):
         monkeypatch.setattr(tables, "CHUNK_ROWS", size)
-        rows = read_dataset(Inputs(tables=[tmp_path / "t.csv"], roles=roles, max_unlabeled=300))
+        rows = read_dataset(Inputs.of(table=tmp_path / "t.csv", roles=roles, max_unlabeled=300))
         samples.append(rows.collect(lambda chunk: chunk.row)[rows.is_open] - 1)
     np.testing.assert_array_equal(*samples)
     assert 290 < len(samples[0]) <= 300

@@ -33,7 +33,6 @@ LIST_COLUMNS = ("rank", "file", "row", "probability", "ratio", "score", "predict
 _REVIEW_COLUMNS = re.compile(r"reasons|exclusion_reason|(verdict|duplicate)(_.*)?")
 _MOST_COLUMNS_CHECKED = 8
 _MOST_ROW_DIGITS = 12  # A longer number would be a place in the next file.
-_SORT_WIDTH = 40  # Numbers that are padded to this many digits sort as text in their own order.
 # A review's rows never move, so there people may correct the cells of this share of the lines.
 _MOST_EDITED = 1 / 3
 _OUT_OF_STEP = "Were some columns sorted without the others?"
@@ -298,12 +297,8 @@ class _Sheet:
 
 def _place(file_index: int | None, number: str) -> int | None:
     number = cells.to_key(number)
-    if (
-        file_index is None
-        or not number.isdecimal()
-        or len(number) > _MOST_ROW_DIGITS
-        or not int(number)
-    ):
+    is_row = number.isdecimal() and len(number) <= _MOST_ROW_DIGITS and int(number) > 0
+    if file_index is None or not is_row:
         return None
     return file_index * PLACES_PER_FILE + int(number)
 
@@ -328,5 +323,5 @@ def _find_file(name: str, files: Mapping[int, str]) -> int | None:
 def _is_in_order(texts: list[str]) -> bool:
     """Whether the cells rise or fall, as words or as numbers."""
     as_words = [text.casefold() for text in texts]
-    as_numbers = [text.zfill(_SORT_WIDTH) for text in texts]
+    as_numbers = [text.zfill(40) for text in texts]  # Padded numbers sort as text.
     return any(sorted(keys) in (keys, keys[::-1]) for keys in (texts, as_words, as_numbers))

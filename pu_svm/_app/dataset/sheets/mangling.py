@@ -47,11 +47,8 @@ def is_mangled(written: str, real: str, owners: Sequence[int]) -> bool:
     if written.isdecimal():
         n_exact = _EXCEL_DIGITS - 1
         return len(real) == len(written) > _EXCEL_DIGITS and written[:n_exact] == real[:n_exact]
-    return (
-        cells.is_number(written)
-        or cells.is_date(written)
-        or bool(_DAY_AND_MONTH.fullmatch(written))
-    )
+    is_date = cells.is_date(written) or _DAY_AND_MONTH.fullmatch(written) is not None
+    return is_date or cells.is_number(written)
 
 
 def could_be_shown_as(listed: str, own: str) -> bool:

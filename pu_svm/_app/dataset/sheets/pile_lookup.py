@@ -1,6 +1,6 @@
 """The rows of the input files, as `locating.Lookup` asks for them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.dataset.opening import Labeler
-from pu_svm._app.dataset.pile import Pile, Result
+from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.sheets.mangling import comparable_values
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.types import Integers
@@ -19,7 +19,7 @@ _SCAN_TITLE = "finding reviewed rows"
 
 def rows_at(pile: Pile, labeler: Labeler, places: Integers, title: str) -> Iterator[Batch]:
     """The rows at `places`, aligned and in the order of the files. It takes one pass."""
-    return pile.map(partial(_on_aligned, labeler, partial(_at_places, np.sort(places))), title)
+    return pile.map(partial(_at_places, labeler, np.sort(places)), title)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class PileLookup:
         known: dict[str, list[int]] = {}
         others: dict[str, list[int]] = {}
         name = self.id_column or ""
-        for rows in self._scan(partial(_with_ids, name, pa.array(ids, pa.string()))):
+        search = partial(_with_ids, self.labeler, name, pa.array(ids, pa.string()))
+        for rows in self.pile.map(search, _SCAN_TITLE):
             labeled = self.labeler.is_labeled(rows)
             for own_id, place, is_known in zip(rows.ids(name), rows.places, labeled, strict=True):
                 found = known if is_known else others
@@ -58,24 +59,20 @@ class PileLookup:
         return known | others
 
     def values_in(self, name: str, values: Collection[str]) -> set[str]:
-        parts = self._scan(partial(_values_in, name, set(values)))
+        parts = self.pile.map(partial(_values_in, self.labeler, name, set(values)), _SCAN_TITLE)
         return {value for part in parts for value in part}
 
-    def _scan(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
-        return self.pile.map(partial(_on_aligned, self.labeler, function), _SCAN_TITLE)
 
-
-def _on_aligned(labeler: Labeler, function: Callable[[Batch], Result], rows: Batch) -> Result:
-    return function(labeler.align(rows))
-
-
-def _at_places(places: Integers, rows: Batch) -> Batch:
+def _at_places(labeler: Labeler, places: Integers, rows: Batch) -> Batch:
+    rows = labeler.align(rows)
     return rows.where(rows.positions_among(places) >= 0)
 
 
-def _with_ids(name: str, ids: pa.Array, rows: Batch) -> Batch:
+def _with_ids(labeler: Labeler, name: str, ids: pa.Array, rows: Batch) -> Batch:
+    rows = labeler.align(rows)
     return rows.take(pc.is_in(rows.id_array(name), ids).to_numpy(zero_copy_only=False))
 
 
-def _values_in(name: str, values: set[str], rows: Batch) -> set[str]:
+def _values_in(labeler: Labeler, name: str, values: set[str], rows: Batch) -> set[str]:
+    rows = labeler.align(rows)
     return values.intersection(comparable_values(rows, name)) if rows.has(name) else set()

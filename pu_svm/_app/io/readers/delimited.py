@@ -44,11 +44,11 @@ _DECLARATION = re.compile(r'"?sep=([^"\n])"?\n?', re.IGNORECASE)  # Excel's firs
 _CODE_FENCE = re.compile(r"```\w*")  # around a table copied from a web page
 
 
+@dataclass
 class _CutRecord(Exception):
     """A block ends inside a quoted cell of the record that starts on `line`."""
 
-    def __init__(self, line: int) -> None:
-        self.line = line
+    line: int
 
 
 def _are_alike(line: str, other: str, delimiter: str | None) -> bool:
@@ -326,11 +326,10 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     layout = tables.find_layout(source, head, options)
     if not layout.body:
         return
-    first_line, _ = layout.body[0]
     separator = {**_DELIMITERS, " ": "space"}.get(delimiter, repr(delimiter))
     yield from tables.to_batches(
         source,
-        read_runs(source, delimiter, layout.width, first_line),
+        read_runs(source, delimiter, layout.width, first_line=layout.body[0][0]),
         layout,
         decimal=options.decimal,
         description="one column" if layout.width == 1 else f"{separator}-separated",

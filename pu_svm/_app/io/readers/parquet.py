@@ -11,15 +11,13 @@ from pu_svm._app.io.frames import typed_batch
 from pu_svm._app.io.reading import ReadOptions, chunk_size
 from pu_svm._base.source import Source
 
-_BUFFER_BYTES = 2**16
-
 
 @contextmanager
 def _open(source: Source) -> Iterator[pq.ParquetFile]:
     with source.open() as stream:
         try:
             # Without these two settings Arrow holds a whole row group, or more, in memory.
-            yield pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+            yield pq.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
         except pa.ArrowException as error:
             raise source.error(f"cannot be read as Parquet ({error})") from error
 

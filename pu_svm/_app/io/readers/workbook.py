@@ -33,8 +33,6 @@ from pu_svm.exceptions import InputError
 
 _SMALL_BYTES = 16 * 2**20  # may be unpacked from any size
 _NOTES_SHARE = 0.1  # a sheet with fewer cells than this share of the largest's is passed over
-_MOST_COLUMN_LETTERS = 9  # So many are already far past the limit of cells.
-_MOST_SHEETS_NAMED = 20
 _CELL_OR_ROW = re.compile(
     rb"<(?:\w+:)?(c|row)(?=[\s/>])"
     rb"""(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]*+)(\d{1,18}))?[^<>]*+(?<=(.))>""",
@@ -54,7 +52,7 @@ _DAMAGE = (CalamineError, zipfile.BadZipFile, ValueError, RuntimeError, Overflow
 def _column_number(letters: bytes) -> int:
     """A is 1, and AA is 27."""
     number = 0
-    for code in letters[:_MOST_COLUMN_LETTERS].upper():
+    for code in letters[:9].upper():  # Nine letters are already far past the limit of cells.
         number = 26 * number + code - ord("A") + 1
     return number
 
@@ -138,8 +136,7 @@ def _find_sheet(source: Source, names: list[str], wanted: str | int) -> str:
     known = by_place | {cells.fold(name): name for name in names}
     name = known.get(cells.fold(str(wanted)))
     if name is None:
-        present = quote_some(names, _MOST_SHEETS_NAMED)
-        raise source.error(f"has no sheet {quote(wanted)}; its sheets: {present}")
+        raise source.error(f"has no sheet {quote(wanted)}; its sheets: {quote_some(names, 20)}")
     return name
 
 
