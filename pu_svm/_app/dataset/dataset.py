@@ -25,7 +25,7 @@ from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 
-_SHARE_WORTH_A_WARNING = 0.1  # of the rows that are copies
+_SHARE_WORTH_A_WARNING = 0.1  # If more of the rows are copies, the user is told.
 # The pile probably includes the known positives if this share of them have an equal in it, beyond
 # a multiple of the share that chance explains, and if those are enough rows.
 _SHARE_FOUND_IN_PILE = 0.2

@@ -43,13 +43,13 @@ ValueCounts = dict[str, Counter[str]]  # for each column, how often it holds eac
 
 # These limits are for labels that were left in the files of known and unlabeled rows.
 _MOST_CLASSES = 30
-_MOST_SPELLINGS = 2  # of each class, on average
+_MOST_SPELLINGS = 2  # A class may have so many spellings on average.
 _FEWEST_ROWS = 10  # With fewer known rows for each of their values, sharing them may be chance.
 # If all known rows share one value, the column holds labels only if less than this share of the
 # unlabeled rows has it.
 _MOST_SHARING_ONE = 0.9
 _MOST_SHARING_SOME = 0.7  # This is the same limit, if the known rows have a few values.
-_MOST_WITNESSES = 50  # other columns that are compared
+_MOST_WITNESSES = 50  # So many other columns are compared.
 # Another column shows a real difference if it passes this z-score, for categories, or this
 # p-value, for numbers.
 _WITNESS_Z_SCORE = 6.0
@@ -172,7 +172,7 @@ def rejected_values(
         if unlabeled and not noes:
             noes = [key for key in others if key not in blanks]
         if (noes and not blanks) or (len(blanks) == 1 and not noes):
-            # The value that means unlabeled is a blank, or else no "no", or else the more common.
+            # The unlabeled one is a blank, or else is not a no, or else is the more common.
             likeliest = max(others, key=lambda key: (key in blanks, key not in noes, values[key]))
             warn(
                 f"column {quote(column)} has three values, and {quote_some(others)} were both read"
@@ -222,7 +222,7 @@ def leftover_label_reason(
     if np.count_nonzero(others) > _MOST_CLASSES:
         return None
 
-    alike = ~labeled & (known > 0)[codes]  # the unlabeled rows that have a known row's value
+    alike = ~labeled & (known > 0)[codes]  # These unlabeled rows have a known row's value.
     share = alike.sum() / others.sum()
     n_values = np.count_nonzero(known)
     are_many = known.sum() >= _FEWEST_ROWS * n_values

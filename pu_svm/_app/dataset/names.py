@@ -104,7 +104,7 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
     is_documents = rows.format == "text"
     if rows.named and named and not is_documents:
         return rows.under_names(layouts[0])
-    if is_documents and list(layouts[0]) == ["id", "text"]:  # as a folder of documents has
+    if is_documents and list(layouts[0]) == ["id", "text"]:  # A folder of documents has these.
         return rows
     widths = len(rows.columns), len(column_names(rows))
     fitting = [names for width in widths for names in layouts if len(names) == width]

@@ -27,7 +27,7 @@ from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
-HELD_BYTES = 32 * 2**20  # a larger pile is read again for each pass, unless all of it is to be held
+HELD_BYTES = 32 * 2**20  # A larger pile is read again for each pass, unless all is to be held.
 
 
 @dataclass(frozen=True)

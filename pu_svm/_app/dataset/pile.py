@@ -15,7 +15,7 @@ from pu_svm.exceptions import InputError
 
 Result = TypeVar("Result")
 
-ROWS_WORTH_SHARING = 100_000  # fewer make too few chunks to keep several threads busy
+ROWS_WORTH_SHARING = 100_000  # Fewer make too few chunks to keep several threads busy.
 # Few tasks are on a cluster at once, so that results do not pile up ahead of the reader.
 _TASKS_PER_THREAD = 3
 _DASK_SCHEMES = ("", "tcp", "tls", "ws", "wss", "ucx", "ucxx", "inproc")

@@ -22,13 +22,13 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
-FEATURE_ROLES = ("feature", "category", "sequence", "text")  # in the order of their features
+FEATURE_ROLES = ("feature", "category", "sequence", "text")  # Their features come in this order.
 SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
 ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
 
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
-_SUREST_FIRST = ("given", "name", "values")  # the values of `Column.basis`
+_SUREST_FIRST = ("given", "name", "values")  # These are the values of `Column.basis`.
 # Whole numbers may be the codes of a category if there are at most this many, and each has on
 # average this many rows.
 _MOST_CODES = 20

@@ -18,7 +18,7 @@ from pu_svm.exceptions import InputError
 
 PLACES_PER_FILE = 2**40
 
-_CELLS_AT_ONCE = 100_000  # short columns are converted together, up to this many cells
+_CELLS_AT_ONCE = 100_000  # Short columns are converted together, up to this many cells.
 _NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
 
 
@@ -33,13 +33,13 @@ class Batch:
     line: np.ndarray | None = None
     layout: str = ""  # how the file was read, in words, for display only
     format: str = "frame"
-    named: bool = True  # false if the columns are only numbered
+    named: bool = True  # It is false if the columns are only numbered.
     decimal: str | None = "."
     file_index: int = 0  # the file's place among the inputs
-    nested: dict[str, pa.Array] = field(default_factory=dict)  # `columns` holds their parts
+    nested: dict[str, pa.Array] = field(default_factory=dict)  # `columns` holds their parts.
     index_names: tuple[str, ...] = ()  # the columns that are levels of pandas' index
     missing: tuple[str, ...] = ()  # words that stand for no value, each perhaps as COLUMN=WORD
-    date_order: str | None = None  # as the user set it
+    date_order: str | None = None  # It is None unless the user set it.
     matrix_width: int | None = None  # the number of columns, if the matrix was given in memory
     is_beside_references: bool = False  # whether it has titles, and is read together with papers
 

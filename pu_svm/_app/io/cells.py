@@ -25,17 +25,17 @@ _NUMBER = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,']| (?=\d{3}))*+)(?P<exponent>[eE][-+]?\d+)?"
     r"(?P<after> ?[$€£¥₹%]| ?°[CF]?| [^\W\d][^\s\d)]{0,7}[23]?|)(?P<close>[-)]?)"
 )
-_SIMPLE_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # most numbers, and quick to tell
-_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # as in 1,234
+_SIMPLE_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # Most numbers are like this.
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # It matches 1,234.
 # Digits in groups of three, or in the Indian way, as in 12,34,567.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
 # A whole number, perhaps with a fraction of zeros. Exactly three zeros are not matched, since 1.000
 # may mean a thousand.
 _WHOLE = re.compile(r"([-+]?)(?:0(?=\d))*+(\d++)(?:[.,](?:0{0,2}|0{4,}))?")
-_SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # as numpy.savetxt writes any number
+_SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # numpy.savetxt writes any number so.
 
 _WORD = re.compile(r"[^\W_]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")  # where the words of camelCase meet
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")  # The words of camelCase meet here.
 _INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
 # Thai, Lao, Japanese and Chinese put no spaces between words.
 UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")

@@ -13,7 +13,7 @@ from pu_svm._app.io.reading import MAX_COLUMNS
 from pu_svm._base.messages import number_to_text
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
-_EXACT_WHOLE = 1e16  # from here on, Python too writes a float with an exponent
+_EXACT_WHOLE = 1e16  # From here on, Python too writes a float with an exponent.
 
 
 def _cell_text(value: object) -> bytes | None:
@@ -33,7 +33,7 @@ def to_arrow(values: Iterable[object]) -> pa.Array:
         return values
     with suppress(*_NOT_CONVERTED):
         column = pa.array(values, from_pandas=True)
-        if "extension<pandas" not in str(column.type):  # periods and intervals read best as text
+        if "extension<pandas" not in str(column.type):  # Periods and intervals read best as text.
             return column
     return _as_text(values)
 
@@ -153,7 +153,7 @@ def to_text(column: pa.Array) -> pa.Array:
             return pc.utf8_trim_whitespace(column.cast("string")).fill_null("")
     try:
         return to_text(_as_text(column.to_pylist()))
-    except _NOT_CONVERTED:  # such as a list of dates past the year 9999
+    except _NOT_CONVERTED:  # A list may hold dates past the year 9999.
         return to_text(_as_text(column[index : index + 1] for index in range(len(column))))
 
 

@@ -37,7 +37,7 @@ class TextFolder(Source):
         self.is_spooled = False
         self._parts = parts
         self._options = options
-        self._guessed: set[str] = set()  # the files that were taken for Windows-1252
+        self._guessed: set[str] = set()  # These files were taken for Windows-1252.
 
     def __len__(self) -> int:
         return len(self._parts)

@@ -171,7 +171,7 @@ def typed_batch(
     nested: dict[str, pa.Array] = {}
     for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
         column = to_plain(column)
-        if name in categorical and is_number(column.type):  # Parquet keeps only those of text
+        if name in categorical and is_number(column.type):  # Parquet keeps only categories of text.
             column = column.dictionary_encode()
         split = split_nested(name, column)
         columns |= split
@@ -180,7 +180,7 @@ def typed_batch(
     row = first_row + np.arange(len(table))
     index = [level.strip() for level in levels if isinstance(level, str)]
     for level in levels:
-        match level:  # a range is only noted, and is worth a column if it has a name
+        match level:  # A range is only noted, and is worth a column if it has a name.
             case {"name": str(name), "start": int(start), "step": int(step)} if name not in columns:
                 columns[name] = pa.array(start + step * (row - 1))
                 index.append(name)
@@ -235,7 +235,7 @@ class Frame(Source):
                 )
             return
         table = self.table
-        n_bytes = table.get_total_buffer_size()  # older Arrows have no `nbytes` for string views
+        n_bytes = table.get_total_buffer_size()  # Older Arrows have no `nbytes` for string views.
         size = chunk_size(len(table), len(table) * table.num_columns, n_bytes, table.num_columns)
         for start in range(0, len(table), size):
             rows = typed_batch(self.name, table.slice(start, size), start + 1)

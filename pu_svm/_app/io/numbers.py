@@ -18,9 +18,9 @@ from pu_svm._app.io import cells, columns
 from pu_svm._app.io.reading import DATE_ORDERS
 from pu_svm._base.messages import quote
 
-_MARKED = r"^\PL*[.,]\pN"  # a mark before a digit, with no letter ahead of it
+_MARKED = r"^\PL*[.,]\pN"  # A mark stands before a digit, with no letter ahead of it.
 _MOST_CELLS_JUDGED = 2000
-_TRIAL_CELLS = 100  # a cast that fails is slow, so it is tried on a few cells first
+_TRIAL_CELLS = 100  # A cast that fails is slow, so it is tried on a few cells first.
 _LONGEST_CODE = 40
 
 _SECONDS_A_DAY = 86_400
@@ -32,7 +32,7 @@ _DATE_PARTS = re.compile(
     r"(?:[t ,]+(?P<hour>\d\d?)(?P<minutes>:[\d:.,]+) ?(?P<half>[ap]m)? ?"
     r"(?:z|utc|(?P<offset>[-+][\d:]+))?)?"
 )
-_FIRST_SHORT_YEAR = 1969  # as in POSIX, 68 is 2068 and 69 is 1969
+_FIRST_SHORT_YEAR = 1969  # As in POSIX, 68 is 2068 and 69 is 1969.
 # Of two readings of 19/04/25, the one whose years span this many times fewer is believed.
 _CLEARLY_NARROWER = 3
 

@@ -86,7 +86,7 @@ class ReadOptions:
     sheet: str | int | None = None  # a name, or a place from 1
     missing: tuple[str, ...] = ()  # words for no value; one word, or numbers, may be given too
     date_order: str | None = None
-    known_names: tuple[str, ...] = ()  # a row that holds one of these is a header
+    known_names: tuple[str, ...] = ()  # A row that holds one of these is a header.
 
     def __post_init__(self) -> None:
         for name, value, choices in [

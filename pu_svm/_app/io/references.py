@@ -83,7 +83,7 @@ FIELDS = {
 }  # fmt: skip
 TEXT_FIELDS = ("title", "abstract", "keywords")
 ID_FIELDS = ("doi", "pmid")
-OWN_FIELDS = "ris"  # the column that holds the whole record, in the tags of RIS
+OWN_FIELDS = "ris"  # This column holds the whole record, in the tags of RIS.
 
 _LIST_FIELDS = ("keywords", "authors")
 # Tables of other things have these columns too, so they are no sign of references.
@@ -119,7 +119,7 @@ def _column_names(field: str) -> list[str]:
 _RIS_TAGS = {field: names_in(field, "ris") for field in FIELDS}
 _COLUMN_NAMES = {field: _column_names(field) for field in FIELDS}
 _FIELD_OF = {name: field for field, names in _COLUMN_NAMES.items() for name in names}
-del _FIELD_OF["ID"]  # it holds keywords only in a table of Web of Science's tags
+del _FIELD_OF["ID"]  # It holds keywords only in a table of Web of Science's tags.
 
 
 def field_of(name: str) -> str | None:

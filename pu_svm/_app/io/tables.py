@@ -266,7 +266,7 @@ def _ends_in_totals(table: pa.Table) -> bool:
 
 def _data_rows(source: Source, runs: Iterator[Run], header: Record | None) -> Iterator[Run]:
     """`runs` without empty rows, repeats of the header and a last row of totals."""
-    held: Run | None = None  # a row like totals, which is data after all if another follows
+    held: Run | None = None  # A row like totals is data after all if another follows.
     for table, lines in runs:
         keep = np.ones(len(table), bool)
         keep[_rows_equal_to(table, [""] * table.num_columns)] = False

@@ -149,7 +149,7 @@ def _write_workbook(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
         try:
             with Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book:
                 _fill_workbook(book, tables)
-        except FileCreateError as error:  # it wraps the system's own, such as for a full disk
+        except FileCreateError as error:  # It wraps the system's error, as for a full disk.
             raise OSError(error.args[0].errno, error.args[0].strerror) from error
         with open(path, "rb") as packed:
             shutil.copyfileobj(packed, stream)
@@ -223,7 +223,7 @@ def _stored_type(kind: pa.DataType) -> pa.DataType:
 
 
 def _json_values(column: pa.Array) -> list[object]:
-    if pa.types.is_floating(column.type):  # JSON has no NaN
+    if pa.types.is_floating(column.type):  # JSON has no NaN.
         column = column.cast("float64")
         column = pc.if_else(pc.is_finite(column), column, None)
     return columns.to_python(column)

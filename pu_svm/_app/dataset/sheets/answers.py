@@ -22,7 +22,7 @@ _ACTIONS = ("record", "settle", "undo")
 class Answer(NamedTuple):
     """What one line of a sheet says of one row."""
 
-    place: int  # as in `Batch.places`
+    place: int  # It is one of `Batch.places`.
     code: int
     reviewer: str = ""  # It is empty if the line names nobody.
     note: str = ""

@@ -154,7 +154,7 @@ class _Sheet:
     def follow_ids(self) -> list[Places]:
         """The rows of each line. Where its id is not that of its place, one of the two decides."""
         id_column = self.lookup.id_column
-        id_at: dict[int | None, str] = {}  # for the places that exist
+        id_at: dict[int | None, str] = {}  # It has only the places that exist.
         for places, rows in self.stored:
             ids = rows.ids(id_column) if id_column else [""] * len(rows)
             id_at.update(zip(places.tolist(), ids, strict=True))

@@ -41,7 +41,7 @@ def _text(pattern: str) -> Test:
 @dataclass(frozen=True)
 class Format:
     function: str  # as "module.function", in this folder
-    suffixes: str = ""  # separated by spaces; they decide if no format recognises the content
+    suffixes: str = ""  # Spaces separate them. They decide if no format recognises the content.
     recognises: Test = lambda head: False
     has_a_row_a_line: bool = False  # If so, the file's size tells about how many rows it has.
 
@@ -67,7 +67,8 @@ _FASTA = r"(;.*\n)*+> ?\S.*\n(;.*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.
 _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"
 _IDS = rf"(?=.*(\d{{7}}|/)) *{_ID}([,; ]+{_ID})++[,; ]*(\S*\0)?\s*\Z"
-_ACCESSION = r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?"  # UniProt's
+# UniProt's accessions have this form.
+_ACCESSION = r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?"
 _ACCESSIONS = rf" *{_ACCESSION}([,; ]+{_ACCESSION})++[,; ]*(\S*\0)?\s*\Z"
 # A tab or a comma straight after the name shows a table, whose first column holds such ids.
 _UNIPROT_HEADERS = r"(>?(sp|tr)\|[\w-]+\|\w+( [^\t\n]*)?(\n|\Z))++\Z"

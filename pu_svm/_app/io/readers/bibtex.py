@@ -30,7 +30,7 @@ _TYPES = {
     "conference": "CONF", "phdthesis": "THES", "mastersthesis": "THES", "thesis": "THES",
     "techreport": "RPRT", "report": "RPRT", "misc": "GEN", "online": "ELEC",
 }  # fmt: skip
-_LONGEST_STRING = 1000  # each use of an @string copies it, so a long one could fill memory
+_LONGEST_STRING = 1000  # Each use of an @string copies it, so a long one could fill memory.
 _NOTES = ("note", "annote", "annotation")
 _VERBATIM = ("doi", "url", "file")
 # Exports leave %, $ and & unescaped, where LaTeX would drop the rest of the text. So only single
@@ -51,7 +51,7 @@ def _decode(command: str) -> str:
         return ""
     try:
         text = _SIGNS.get(command.removesuffix("{}")) or _LATEX.latex_to_text(command)
-    except (LookupError, TypeError, ValueError, AttributeError):  # it wanted arguments
+    except (LookupError, TypeError, ValueError, AttributeError):  # The command wanted arguments.
         return ""
     return "" if "%s" in text or "%(" in text else text
 

@@ -38,10 +38,10 @@ _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _NO_DELIMITER = "\x1f"
 _NEARLY_AS_EVEN = 0.8  # A delimiter stays in the running with this share of the best evenness.
 _MOST_LINES_A_RECORD = 4  # Past this average, stray quotes are likely to have joined the lines.
-_LEAST_SHARE_OF_NUMBERS = 2 / 3  # among the words of a table that spaces separate
+_LEAST_SHARE_OF_NUMBERS = 2 / 3  # Spaces separate a table only if so many words are numbers.
 _BACKSLASHED = re.compile(r'\\([\\"])')
-_DECLARATION = re.compile(r'"?sep=([^"\n])"?\n?', re.IGNORECASE)  # Excel's first line
-_CODE_FENCE = re.compile(r"```\w*")  # around a table copied from a web page
+_DECLARATION = re.compile(r'"?sep=([^"\n])"?\n?', re.IGNORECASE)  # Excel writes this first line.
+_CODE_FENCE = re.compile(r"```\w*")  # A table that was copied from a web page may stand in one.
 
 
 @dataclass
@@ -109,7 +109,7 @@ def split_records(
                     )
                 return cells
         put_back.extendleft(reversed(taken[1:]))
-        if any('\\"' in part for _, part in taken):  # as R and MySQL write a quote within a cell
+        if any('\\"' in part for _, part in taken):  # R and MySQL write a quote in a cell so.
             taken = [(number, text)]
             with suppress(csv.Error):
                 return parse(map(_with_doubled_quotes, continued(taken)), strict=True)
@@ -214,8 +214,8 @@ def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> It
     blocks = source.blocks()
     if width > WIDE_CHUNK_ROWS:
         blocks = _join_for_wide_table(blocks)
-    rest = b""  # what is left of the blocks so far
-    line = 1  # the first line of that
+    rest = b""  # This is what is left of the blocks so far.
+    line = 1  # It starts on this line.
     for block, following in pairwise(chain(blocks, [b""])):
         is_last = not following
         block = rest + block

@@ -20,7 +20,7 @@ from pu_svm._app.io.reading import MAX_CELLS, ReadOptions, take_batch
 from pu_svm._base.messages import quote_some, warn
 from pu_svm._base.source import Source
 
-_MOST_FIELDS = 1000  # an object with more keys is a mapping, such as word counts, and stays text
+_MOST_FIELDS = 1000  # An object with more keys is a mapping, such as word counts, and stays text.
 _MOST_DEPTH = 8
 
 Value = str | float | bool | None | list["Value"] | dict[str, "Value"]
@@ -43,7 +43,7 @@ def _parse(source: Source, number: int, line: str) -> Object:
 
 def _to_column(values: list[Value], depth: int = 0) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
-    if kinds & {dict, list}:  # where writers put "" or [] for a missing one
+    if kinds & {dict, list}:  # Some writers put "" or [] for a missing one.
         values = [None if value in ("", []) else value for value in values]
         kinds = set(map(type, values)) - {type(None)}
     if kinds == {dict} and depth < _MOST_DEPTH:

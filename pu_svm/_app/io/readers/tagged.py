@@ -26,7 +26,7 @@ _RIS_PARSER = rispy.RisParser(
 _TAG = re.compile(r"([A-Z][A-Z0-9])([ \t\xa0]{0,3}[-\u2010-\u2015\u2212]\s|[ \xa0]{2}[-\u2013])")
 _STANDARD = "  -"
 _END = "ER  - \n"
-_BOUNDARIES = ("TY", "ER", "PMID", "OWN")  # how a line begins that could start or end a record
+_BOUNDARIES = ("TY", "ER", "PMID", "OWN")  # Only such lines can start or end a record.
 _PROSE_TAGS = ("AB", "N2", "N1")
 _MAIN_TAGS = ("TY", "TI", "T1", "AB", "N2", "AU", "A1", "PY", "KW", "DO", "JO", "T2", "UR", "ER")
 # An export that ends without a line break, joined to the next.
@@ -92,7 +92,7 @@ def _split_records(source: Source) -> Iterator[Line]:
     """
     lines: list[str] = []
     first = size = 0
-    previous = ""  # the last tag
+    previous = ""  # This is the last tag so far.
     is_medline = is_standard = has_type = False
     for number, line in _lines(source):
         size += len(line)
@@ -100,7 +100,7 @@ def _split_records(source: Source) -> Iterator[Line]:
             raise source.too_long("the record", first)
         is_inside = lines and not line.startswith(_BOUNDARIES)
         if is_inside and (is_medline or (line[2:6] == "  - " and line[:2] in _ALL_TAGS)):
-            lines.append(line)  # most lines, which need no closer look
+            lines.append(line)  # Most lines need no closer look.
             previous = line[:2]
             continue
         tag, value = _tag_of(line, previous, is_standard)

@@ -31,8 +31,8 @@ from pu_svm._base.messages import number_to_text, quote, quote_some, warn
 from pu_svm._base.source import Source
 from pu_svm.exceptions import InputError
 
-_SMALL_BYTES = 16 * 2**20  # may be unpacked from any size
-_NOTES_SHARE = 0.1  # a sheet with fewer cells than this share of the largest's is passed over
+_SMALL_BYTES = 16 * 2**20  # A workbook of any size may unpack to this.
+_NOTES_SHARE = 0.1  # A sheet with fewer cells than this share of the largest's is passed over.
 _CELL_OR_ROW = re.compile(
     rb"<(?:\w+:)?(c|row)(?=[\s/>])"
     rb"""(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]*+)(\d{1,18}))?[^<>]*+(?<=(.))>""",
@@ -185,7 +185,7 @@ def _load(source: Source, wanted: str | int | None) -> CalamineSheet:
 
 def _to_text(value: object, decimal: str) -> str:
     if isinstance(value, datetime.timedelta):
-        value = value / datetime.timedelta(days=1)  # as Excel itself counts
+        value = value / datetime.timedelta(days=1)  # Excel itself counts in days.
     if isinstance(value, float):
         return number_to_text(value).replace(".", decimal)
     return str(value).strip()
