@@ -1,6 +1,6 @@
 """Learn a classifier from positive and unlabeled examples (Elkan and Noto, KDD 2008).
 
-The library takes arrays and gives scores. Start at `PUSVC`; `_pu/paper.py` has its method.
+The library takes arrays and gives scores. Start at `PUSVC`, and at `_pu/paper.py` for the method.
 The application, in `_app`, takes users' files. Start at `discover` and `Review`.
 """
 

@@ -24,14 +24,11 @@ class TwoClassEstimator(ClassifierMixin, BaseEstimator):
     - `is_svm` says whether its margins are those of `svm_` alone.
     - `result_` is what the method of Elkan and Noto found, or None if it does not run that method.
     - `feature_weights_` are the weights of its margin, or None if that is not linear.
-    - `weights_` of a blend's learners, and `best_params_` of a grid, are otherwise None.
-    - `widened(width)` is a copy that takes plain matrices with further columns.
+    - `widened(width)` is a copy that takes further columns, unless it wraps a user's classifier.
     """
 
     n_threads: int | None = None
     is_svm = False
-    weights_: dict[str, float] | None = None
-    best_params_: dict[str, float] | None = None
 
     def predict(self, X: Data) -> Labels:
         """The class on whose side `decision_function` falls."""

@@ -84,7 +84,10 @@ class Learner:
     def first_pass(
         self, positive: Floats, negative: Floats, folds: list[Fold], judge: Judge
     ) -> Pass:
-        """Labeled against unlabeled rows. Here a learner may choose its own settings."""
+        """Labeled against unlabeled rows. A learner may override it to choose its settings.
+
+        Otherwise it is a pass like any other, whose labels happen to be hard.
+        """
         return self.second_pass(positive, negative, folds)
 
     def second_pass(self, positive: Floats, negative: Floats, folds: list[Fold]) -> Pass:

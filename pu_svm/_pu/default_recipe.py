@@ -1,6 +1,6 @@
 """The default recipe: the paper's steps, with both passes inside each fold.
 
-1. The first pass tells labeled from unlabeled rows, as in the paper.
+1. The first pass tells labeled from unlabeled rows, as in the paper. An SVM also chooses C.
 2. Its margins are smoothed over each row's nearest neighbours.
 3. From its own margins, each fold's model makes soft labels: a first g, c and w.
 4. The second pass trains on those.
@@ -64,9 +64,9 @@ def _soft_labels(learner: Learner, job: Job, margins: Floats) -> tuple[Floats, F
     curve = fit_ceiling(evidence.tally, c, evidence.resolution)
     log_odds = SHARPNESS * curve.hidden.log_odds(margins)
     # Each model's w add up to the count that c implies for its own training rows.
-    for own, kept in zip(log_odds, training_rows(job.folds), strict=True):
+    for k, kept in enumerate(training_rows(job.folds)):
         total = equations.n_hidden(c, (sample.labeled_weights * kept).sum())
-        own += shift_to_total(own, sample.unlabeled_weights * kept, total)
+        log_odds[k] += shift_to_total(log_odds[k], sample.unlabeled_weights * kept, total)
     w = expit(log_odds)
     anchor = 1 + ANCHOR_SHARE * equations.n_hidden(c, 1)
     positive = np.where(sample.labeled, anchor, (1 - ANCHOR_SHARE) * w)

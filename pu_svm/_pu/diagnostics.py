@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm import exceptions
+from pu_svm._base.arrays import best_first
 from pu_svm._base.calibration import SIGNIFICANT, nothing_learned
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
@@ -202,7 +203,7 @@ def telltale_features(X: Data, sample: Sample) -> Integers:
     variance = np.maximum(shares @ (X * X) - means**2, 0).mean(axis=0)
     gap = np.nan_to_num((means[0] - means[1]) ** 2)
     strength: Floats = np.divide(gap, gap + variance, out=np.zeros_like(gap), where=gap > 0)
-    best = np.argsort(-strength, kind="stable")[:MOST_TELLTALES]
+    best = best_first(strength)[:MOST_TELLTALES]
     return best[strength[best] > strength[best[0]] / 2]
 
 

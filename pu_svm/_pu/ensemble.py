@@ -1,11 +1,12 @@
 """The method of Elkan and Noto on a blend of kernel machines, trees and logistic regression."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
 
 from pu_svm._base.checks import check_choice
 from pu_svm._base.estimator import all_or_nothing
@@ -27,6 +28,7 @@ from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.result import PUResult
 from pu_svm._storage.kinds import saved_estimator
 from pu_svm._storage.model_file import Savable
+from pu_svm.exceptions import InputError
 
 TREES = ("boosting", "forest")
 
@@ -81,6 +83,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
     svm_ = from_result("final_model.svm")
     C_ = from_result("final_model.svm.C")
     n_iter_ = from_result("final_model.svm.n_iter_")
+    __metadata_request__fit: ClassVar = {"spans": UNUSED}  # Pipelines need not route it.
 
     def __init__(
         self,
@@ -154,6 +157,8 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         if isinstance(self.learners, str) and self.learners in ("auto", "trees"):
             return [*TREES] if self.learners == "trees" else None
         names = np.ravel(self.learners).tolist()
-        for name in names or [""]:
+        if not names:
+            raise InputError("learners must name at least one learner")
+        for name in names:
             check_choice("Each of learners", name, [*LEARNERS], also='else just "auto" or "trees"')
         return names

@@ -1,6 +1,6 @@
 """The ensemble's recipe: the paper's steps, on a blend of several learners.
 
-1. The columns are divided into a table and words.
+1. The columns are divided into a table and words, when the `Ensemble` is made.
 2. Each learner that suits the table makes the first pass on a bag of the rows. It gets a weight by
    how well its held-out margins explain the labels.
 3. A linear SVM does the same on the words.
@@ -154,7 +154,8 @@ class Member:
         # A row's whole group joins the bag with weight zero, so that it is held out together with
         # the row. With the user's own folds, all rows join.
         units = np.zeros(len(factors), int) if whole.units is None else whole.units
-        bag = np.flatnonzero(np.bincount(units, factors)[units])
+        is_drawn_unit = np.bincount(units, factors) > 0
+        bag = np.flatnonzero(is_drawn_unit[units])
         sample = replace(job.sample, weights=job.sample.weights * factors).take(bag)
         rows = replace(
             whole,
@@ -244,7 +245,7 @@ class Ensemble(Learner):
                 model=vote.trained.model,
                 margins=vote.trained.held_out,
                 share=vote.weight,
-                on_table=vote.member.view == division.table,
+                on_table=vote.member.name != LINEAR_SVM,
             )
             for vote in sorted(votes, key=lambda vote: -vote.weight)
             if vote.weight

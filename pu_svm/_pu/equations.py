@@ -49,6 +49,11 @@ def expectation(
     return float(np.average(chance * h_if_positive + (1 - chance) * h_if_negative, weights=weights))
 
 
+def prevalence(chance: Floats, weights: Floats) -> float:
+    """p(y=1), which is E[h(x, y)] for h(x, y) = y. The estimators call it the prior."""
+    return float(np.average(chance, weights=weights))
+
+
 def pu_criterion(predicted: Mask, labeled: Floats, population: Floats) -> float:
     """recall^2 / p(predicted positive), of Lee and Liu (2003). Chance scores 1 at most."""
     share = np.average(predicted, weights=population)

@@ -28,7 +28,7 @@ from pu_svm._pu.feedback import learn_from_verdicts
 from pu_svm._pu.hidden_range import trust_in_lower_end
 from pu_svm._pu.job import AllRows, Job
 from pu_svm._pu.result import PUResult, Stage
-from pu_svm._pu.sample import Sample, check_sample, drawn_from
+from pu_svm._pu.sample import Sample, check_sample, standing_for
 from pu_svm._storage.kinds import State, check_columns
 from pu_svm._storage.version_1 import upgrade_pickle
 from pu_svm.exceptions import DoubtfulCountWarning, InputError
@@ -72,7 +72,7 @@ class PUEstimator(TwoClassEstimator):
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         sample = check_sample(y, n_rows, sample_weight, groups, reviewed, self.pos_label)
         self.classes_, self.pos_label_ = np.sort(sample.labels), sample.labels.tolist()[1]
-        return sample if pile_size is None else drawn_from(sample, pile_size)
+        return sample if pile_size is None else standing_for(sample, pile_size)
 
     def _rows_to_score(self, X: Data) -> Data:
         check_is_fitted(self)

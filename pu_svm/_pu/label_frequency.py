@@ -19,7 +19,7 @@ from pu_svm._pu.sample import Sample
 # The best bin is judged this many standard errors below its share, since it is the best of many.
 BIN_CAUTION = 4
 # It holds at least this share of the labeled rows: the few at the very top are the likeliest to
-# be labeled by luck, or for a reason.
+# be labeled by luck, or for a reason. It is a quarter, less a margin for rounding.
 LEAST_BIN = 0.2499
 SOFT_LABEL_CAUTION = 1 / 3  # The soft labels' c moves this far towards the cautious one.
 

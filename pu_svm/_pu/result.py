@@ -1,4 +1,4 @@
-"""The warnings of a fit, as it keeps them."""
+"""All that a fit finds, as one frozen value, and the probabilities that follow from it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,8 @@ from pu_svm.exceptions import PriorNeededError
 @saved_as("findings")
 @dataclass(frozen=True)
 class Findings:
+    """The warnings of a fit, as it keeps them."""
+
     texts: dict[str, str] = field(default_factory=dict)  # The keys name the warnings' classes.
     # The columns that give the labeled rows away, and what the fit knew them as.
     features: Integers = field(default_factory=lambda: np.empty(0, np.intp))
@@ -68,7 +70,7 @@ class HiddenCount:
     """What follows once c is known."""
 
     c: float
-    prior: float
+    prior: float  # This is the prevalence, p(y=1).
     chances: Floats  # This is each training row's chance of being positive.
     n_hidden: float
     n_clipped: int
@@ -203,7 +205,7 @@ def count_hidden(w: Floats, c: float, sample: Sample, scenario: Scenario) -> Hid
     w = np.minimum(w, 1)
     chances = np.where(sample.unknown, w, ~sample.rejected)
     population = scenario.population(sample.labeled, sample.weights)
-    prior = scenario.prior or float(np.average(chances, weights=population))
+    prior = scenario.prior or equations.prevalence(chances, population)
     review, reviewed = None, sample.weights * sample.reviewed
     if reviewed.any():
         review = {

@@ -189,7 +189,7 @@ def draw(sample: Sample, size: int, seed: int) -> Sample:
     return with_sampling_weight(thinned, sample.weights[pile].sum() / sample.weights[drawn].sum())
 
 
-def drawn_from(sample: Sample, pile_size: int) -> Sample:
+def standing_for(sample: Sample, pile_size: int) -> Sample:
     """The sample, if its unlabeled, unreviewed rows were drawn from a pile of this many."""
     n_drawn = int(sample.unknown.sum())
     check_number("pile_size", pile_size, at_least=n_drawn, integer=True)

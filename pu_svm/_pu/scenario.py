@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.types import Floats, Mask
+from pu_svm._pu import equations
 from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
@@ -67,7 +68,7 @@ class Scenario:
 
     def prior_from(self, c: float) -> float:
         if self.case_control:
-            return min(self.n_labeled * (1 - c) / c / self.n_unlabeled, 1.0)
+            return min(equations.n_hidden(c, self.n_labeled) / self.n_unlabeled, 1.0)
         return min(self.labeled_share / c, 1.0)
 
     def ratio(self, log_odds_of_g: Floats) -> Floats:

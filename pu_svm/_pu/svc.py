@@ -1,4 +1,4 @@
-"""The method of Elkan and Noto on the weighted SVM. paper.py has the method itself."""
+"""The method on the weighted SVM. paper.py and default_recipe.py have its steps."""
 
 from typing import Any, Self
 

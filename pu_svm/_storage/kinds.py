@@ -9,6 +9,7 @@ each object that has one is called, and raises ValueError for damage.
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
+from importlib import import_module
 from inspect import signature
 from typing import Any, TypeVar, get_type_hints
 
@@ -42,6 +43,11 @@ class Kind:
         return {item.name: hints[item.name] for item in fields(self.cls)}
 
     @cached_property
+    def defaults(self) -> State:
+        """The arguments that the class takes, each with its default."""
+        return {name: option.default for name, option in signature(self.cls).parameters.items()}
+
+    @cached_property
     def required(self) -> set[str]:
         return {
             item.name
@@ -70,11 +76,6 @@ class EstimatorKind(Kind):
     optional: tuple[str, ...] = ()
 
     @cached_property
-    def defaults(self) -> State:
-        """The options, each with its default."""
-        return {name: option.default for name, option in signature(self.cls).parameters.items()}
-
-    @cached_property
     def types(self) -> Mapping[str, object]:
         options = dict.fromkeys(self.defaults, object)
         return options | {name: hint for name, (_, hint) in self.fitted.items()}
@@ -89,9 +90,9 @@ class EstimatorKind(Kind):
 
     def make(self, state: State) -> object:
         made = self.cls(**{name: item for name, item in state.items() if name in self.defaults})
-        for name, item in state.items():
-            attribute = self.fitted[name][0] if name in self.fitted else name
-            vars(made)[attribute] = item
+        for name, (attribute, _) in self.fitted.items():
+            if name in state:
+                setattr(made, attribute, state[name])
         return made
 
 
@@ -109,7 +110,9 @@ def kind_named(name: str) -> Kind:
         if name not in _BY_NAME:
             getattr(pu_svm, model)
     require(name in _BY_NAME, f"it holds an unknown kind of object, {name[:60]!r}")
-    return _BY_NAME[name]
+    kind = _BY_NAME[name]
+    import_module(kind.cls.__module__)  # This waits if another thread is still importing it.
+    return kind
 
 
 def too_new(version: int) -> str:
@@ -120,11 +123,17 @@ def too_new(version: int) -> str:
 
 
 def _reduce(value: object, protocol: int) -> object:
-    """Tells pickle to hold the value's kind and fields, in place of its class."""
+    """Has pickle hold the value's kind and arguments, and then its other attributes but caches."""
     kind = kind_of(value)
     if kind is None:  # A user's own subclass is pickled as usual.
         return object.__reduce_ex__(value, protocol)
-    return pu_svm.unpickle, (kind.name, VERSION, kind.state_of(value))
+    arguments, others = {}, {}
+    for name, item in vars(value).items():
+        if name in kind.defaults:
+            arguments[name] = item
+        elif not isinstance(getattr(kind.cls, name, None), cached_property):
+            others[name] = item
+    return pu_svm.unpickle, (kind.name, VERSION, arguments), others or None
 
 
 def _enter(kind: Kind) -> None:

@@ -1,4 +1,4 @@
-"""Lets the pickles of releases up to 0.2.0 load, although the modules that they name are gone.
+"""Lets the pickled models of releases up to 0.2.0 load, although the modules they name are gone.
 
 Such a pickle names each class by its module. Later pickles name only `pu_svm.unpickle`, so these
 tables never grow. They lead to kinds, which stay the same wherever their classes move.

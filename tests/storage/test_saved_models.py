@@ -1,3 +1,4 @@
+import copy
 import hashlib
 import json
 import pickle
@@ -15,7 +16,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from pu_svm import PUSVC, BiasedSVC, WeightedSVC, load
+from pu_svm import PUSVC, BiasedSVC, WeightedSVC, fit_files, load
 from pu_svm._storage.model_file import read_container, write_container
 from pu_svm.exceptions import InputError
 
@@ -72,7 +73,7 @@ class OwnSVC(PUSVC):
 def test_a_pickle_holds_everything_and_names_no_private_module(case):
     model, rows, labels = CASES[case]
     model = clone(model).fit(rows, labels)
-    model.note = "a user's own attribute"
+    model.classes = "a user's own attribute"
     pickled = pickle.dumps(model)
     assert b"pu_svm." not in pickled
     assert_same(model, pickle.loads(pickled))
@@ -85,8 +86,16 @@ def test_a_pickle_keeps_a_users_subclass_and_a_live_splitter():
     assert_same(model.predict_proba(X), again.predict_proba(X))
 
 
+def test_a_pickle_keeps_an_attribute_that_leads_back_to_the_model():
+    table = FRAME.assign(label=S)
+    for model in (PUSVC.paper().fit(X, S), fit_files(table, estimator=PUSVC.paper())):
+        model.owner = {"model": model}
+        for again in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+            assert again.owner["model"] is again
+
+
 def test_a_pickle_of_a_newer_format_asks_for_an_upgrade():
-    rebuild, (kind, _, fields) = WeightedSVC().__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+    rebuild, (kind, _, fields), _ = WeightedSVC().__reduce_ex__(pickle.DEFAULT_PROTOCOL)
     with pytest.raises(InputError, match=r"version 99.*upgrade"):
         rebuild(kind, 99, fields)
 
