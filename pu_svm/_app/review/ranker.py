@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.metrics import auc, roc_curve
+from scipy.stats import rankdata
 
 from pu_svm._app.dataset.verdicts import NO, YES, is_decided
 from pu_svm._app.features.encoders.text import count_terms, is_shared, learn_idf, tf_idf
@@ -300,9 +300,9 @@ class Ranker:
 
 
 def _auc(is_positive: Mask, scores: Floats) -> float:
-    """As `roc_auc_score`, whose checks would add several milliseconds to a verdict."""
-    false_rates, true_rates, _ = roc_curve(is_positive, scores, drop_intermediate=False)
-    return float(auc(false_rates, true_rates))
+    """The AUC, by the classes' mean ranks. scikit-learn's would add milliseconds to a verdict."""
+    ranks = rankdata(scores) / len(scores)
+    return 0.5 + float(ranks[is_positive].mean() - ranks[~is_positive].mean())
 
 
 def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
