@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pu_svm._app.features.reasons import Reason
+from pu_svm import Reason
 from pu_svm._app.report.row_view import Highlights, RowView, doi_link, highlight, split_sections
 
 
@@ -95,6 +95,7 @@ def test_a_doi_links_to_doi_org_alone(cell, address):
     ("cells", "title"),
     [
         ({"abstract": "long", "Article Title": "short"}, "short"),
+        ({"abstract": "long", "ArticleTitle": "short"}, "short"),
         ({"name": "short", "body": "long"}, "short"),
         ({"message": "alone"}, ""),
         ({"title": "", "abstract": "long"}, ""),

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from pu_svm import Review, discover
-from pu_svm._app.io.writing import write_table
+from pu_svm.__main__ import main
 
 
 @pytest.fixture
@@ -47,7 +47,8 @@ def test_a_reviewer_cannot_tell_what_another_said_of_rows_they_have_not_judged(s
             review.record(line, reviewer="ann", note=note)
         frames = list(listings_for(review, "bob", batch))
         about = [f[f["id"].isin(batch["id"])].reset_index(drop=True) for f in frames]
-        shown.append([frame.reindex(columns=list(frames[3])).fillna("") for frame in about])
+        aligned = [frame.reindex(columns=list(frames[3])).astype(object) for frame in about]
+        shown.append([frame.fillna("") for frame in aligned])
     assert any(map(len, shown[0]))
     for one, other in zip(*shown, strict=True):
         pd.testing.assert_frame_equal(one, other, check_dtype=False)
@@ -131,8 +132,10 @@ def test_a_colleagues_log_can_be_recorded(small, tmp_path, suffix, monkeypatch):
         theirs.record(batch[3:4].assign(verdict="yes"), reviewer="bob")
         theirs.undo(reviewer="bob")
         theirs.settle(batch[:1].assign(verdict="yes"), reviewer="cat")
-        write_table(log := tmp_path / f"log.{suffix}", [expected := theirs.export("log")])
+        expected = theirs.export("log")
         monkeypatch.undo()
+    log = tmp_path / f"log.{suffix}"
+    assert main(["review", "export", str(tmp_path / "theirs"), "--log", "-o", str(log)]) == 0
     with Review.open(tmp_path / "mine", as_arrow=True) as mine:
         assert [mine.record(log, reviewer="ann") for _ in range(2)] == [10, 0]
         assert mine.export("log").equals(expected)
