@@ -40,8 +40,8 @@ from experiments.suite import MOST_ROWS
 N_CHECKS = 200
 N_AUDITS = 200
 LABELED_SHARE = 0.3
-NEGATIVES_PER_POSITIVE = 19  # in a thinned pile
-TAIL = 0.025  # on each side of a 95% interval
+NEGATIVES_PER_POSITIVE = 19  # A thinned pile has this many.
+TAIL = 0.025  # This share lies on each side of a 95% interval.
 SEGMENTS = {"adult": "race", "telco": "Contract", "shoppers": "Month"}
 SEGMENT_ROWS = 4000
 WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
@@ -105,7 +105,7 @@ def all_piles(args: Namespace) -> Piles:
     jobs = {f"task-{n}-{seed}": partial(task_piles, args.data, n, seed) for n in ACCURACY_TASKS}
     jobs |= {f"table-{n}-{seed}": partial(table_piles, args.data, n, seed) for n in TABLES}
     jobs["real"] = partial(real_piles, args.data)
-    with warnings.catch_warnings(action="ignore"):  # the labels are biased on purpose
+    with warnings.catch_warnings(action="ignore"):  # The labels are biased on purpose.
         parts = [cached(args.cache, f"piles-{name}", job) for name, job in jobs.items()]
     return {name: pile for part in parts for name, pile in part.items()}
 

@@ -17,8 +17,6 @@ from pu_svm._base.atomic import write_bytes
 from pu_svm._base.messages import import_extra
 
 _PLOT_FORMATS = ("png", "svg", "pdf")
-_PLOT_INCHES = (6.4, 4.2)
-_PLOT_DPI = 150
 _RECALLS_SHOWN = (0.5, 0.8, 0.9, 0.95, 1.0)
 
 
@@ -27,7 +25,7 @@ def _format_of(path: str) -> str:
 
 
 def _plot(path: str, result: Simulation, target: float) -> None:
-    figure = new_figure(_PLOT_INCHES)
+    figure = new_figure(inches=(6.4, 4.2))
     axes = figure.subplots()
     recall = result.recall
     axes.step([*range(len(recall)), result.n_pile], [*recall, 1], where="post", label="this review")
@@ -41,7 +39,7 @@ def _plot(path: str, result: Simulation, target: float) -> None:
     axes.set(xlabel="rows read", ylabel="recall", xlim=(0, result.n_pile), ylim=(0, 1.03))
     axes.legend(loc="lower right", frameon=False)
     with write_bytes(path) as stream:
-        figure.savefig(stream, format=_format_of(path), dpi=_PLOT_DPI)
+        figure.savefig(stream, format=_format_of(path), dpi=150)
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
@@ -50,7 +48,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
     if args.plot:
         if _format_of(args.plot) not in _PLOT_FORMATS:
             raise UsageError(f"--plot writes {', '.join(_PLOT_FORMATS)}, by the file's extension")
-        import_extra("matplotlib", "plot")  # before the work, not after it
+        import_extra("matplotlib", "plot")  # Fail before the work, not after it.
     check_outputs([args.plot, args.output], args.tables)
     roles = input_arguments(args)["roles"]
     result = simulation.simulate(

@@ -188,7 +188,7 @@ class ReviewerView:
     def undo(self, task: str) -> list[Card]:
         """Take back the latest verdict. Gives its row, to be judged again, if there was one."""
         rows = self.review.undo(reviewer=self.reviewer)
-        verdict = rows["verdict"][0].as_py() if len(rows) else ""  # the one that now stands
+        verdict = rows["verdict"][0].as_py() if len(rows) else ""  # This one now stands.
         if not verdict:
             return self._cards("read", rows)
         if verdict == "disputed":

@@ -42,11 +42,11 @@ _FORMATS = {
 _AUDIT_SIZES = (50, 100, 200, 400)
 _N_LISTED = 50  # A list starts with this many rows.
 _N_PAIRS = 20  # Duplicates are shown this many pairs at a time.
-_MOST_POINTS = 300  # in the curve of finds, which is about as many pixels wide
+_MOST_POINTS = 300  # The curve of finds is about this many pixels wide.
 _TASK = f"<any({', '.join(TASKS)}):task>"
 _REPORT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline';"
-    " sandbox allow-popups allow-popups-to-escape-sandbox"  # so that a DOI opens
+    " sandbox allow-popups allow-popups-to-escape-sandbox"  # This lets a DOI open.
 )
 
 page = Blueprint("page", __name__)

@@ -12,7 +12,6 @@ from pu_svm._app.page.reviewer_view import ReviewerView
 from pu_svm._app.page.routes import page
 
 _LOOPBACK = "127.0.0.1"
-_TOKEN_BYTES = 24
 _MOST_REQUEST_BYTES = 2**17  # The longest note fits in this, in any script.
 
 _HEADERS = {
@@ -22,7 +21,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",  # with no-referrer, a form's Origin would be null
+    "Referrer-Policy": "same-origin",  # With no-referrer, a form's Origin would be null.
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -32,7 +31,7 @@ def create_app(view: ReviewerView, host: str, token: str) -> Flask:
 
     A cookie would not do, as it would also be sent to other local ports.
     """
-    host = host.removesuffix(":80")  # as browsers leave it out
+    host = host.removesuffix(":80")  # Browsers leave this port out.
     app = Flask(__name__)
     app.extensions["view"] = view
     app.config["MAX_CONTENT_LENGTH"] = _MOST_REQUEST_BYTES
@@ -76,7 +75,7 @@ class Server:
             ) from None
         self.port = listener.getsockname()[1]
         host = f"{_LOOPBACK}:{self.port}"
-        token = secrets.token_urlsafe(_TOKEN_BYTES)
+        token = secrets.token_urlsafe(nbytes=24)
         self.address = f"http://{host}/?token={token}"
         # Waitress reads a whole request before the app sees it, so it needs the limit too.
         self._server = create_server(
@@ -85,7 +84,7 @@ class Server:
             max_request_body_size=_MOST_REQUEST_BYTES,
             max_request_header_size=_MOST_REQUEST_BYTES,
         )
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # waiting a turn is no fault
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Waiting is no fault.
 
     def run(self) -> None:
         """Returns on Ctrl-C, once the requests in hand are done."""

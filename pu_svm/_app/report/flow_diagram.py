@@ -50,13 +50,14 @@ class BoxLine(NamedTuple):
 
 class Phase(NamedTuple):
     name: str
-    kept: list[BoxLine]  # the box on the left, which the records pass through
-    removed: list[BoxLine]  # the box on the right, if there is one
+    kept: list[BoxLine]  # The records pass through this box, on the left.
+    removed: list[BoxLine]  # This box is on the right, and may be missing.
 
 
 def by_file_name(identified: Mapping[str, int]) -> Mapping[str, int]:
     """Leave out the files' folders, which do not belong in a paper, if the names still differ."""
-    named = {PureWindowsPath(file).name: n for file, n in identified.items()}  # either slash
+    # It knows both kinds of slash.
+    named = {PureWindowsPath(file).name: n for file, n in identified.items()}
     return named if len(named) == len(identified) else identified
 
 

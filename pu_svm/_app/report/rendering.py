@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment
     from matplotlib.figure import Figure
 
-_PICTURE_INCHES = (5.2, 3.6)
-_PICTURE_DPI = 170
-
 
 def percent(share: float) -> str:
     """A share that the user chose, such as a target recall, with no rounding."""
@@ -38,14 +35,14 @@ def require_extras() -> None:
     import_extra("jinja2", "plot")
 
 
-def new_figure(inches: tuple[float, float] = _PICTURE_INCHES) -> "Figure":
+def new_figure(inches: tuple[float, float] = (5.2, 3.6)) -> "Figure":
     return import_extra("matplotlib.figure", "plot").Figure(inches, layout="constrained")
 
 
 def as_image(figure: "Figure") -> str:
     """The source of an HTML image that shows the figure."""
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_PICTURE_DPI)
+    figure.savefig(image, format="png", dpi=170)
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 

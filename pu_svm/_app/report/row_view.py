@@ -19,7 +19,7 @@ N_REASONS = 8  # Ask the model for this many reasons. The weak ones are then dro
 _MOST_COLUMN_REASONS = 4  # With more, half of a table's fields would be highlighted.
 _LEAST_SHARE_OF_EFFECT = 0.15  # A reason is shown if it has this share of the strongest's effect.
 _TITLE_NAMES = {"title", "subject", "headline"}
-_LONGEST_TITLE = 400  # in characters
+_LONGEST_TITLE = 400  # A title has at most this many characters.
 _LONGEST_FIELD = 160  # A cell with more characters is shown as a passage.
 _MOST_FIELDS = 40  # Later fields are folded away.
 _MOST_VALUES_IN_CELL = 8  # A longer vector is shown as its length.
@@ -72,7 +72,7 @@ _MODEL_ONLY = Highlights()
 
 
 class _Word(NamedTuple):
-    text: str  # as the model reads it
+    text: str  # It is spelt as the model reads it.
     start: int
     end: int
 
@@ -112,7 +112,7 @@ def highlight(text: str, model_terms: Iterable[str], own: Highlights) -> list[Pi
     for kind, phrases in (("include", own.include), ("exclude", own.exclude)):
         for phrase in phrases:
             spans += [(kind, start, end) for start, end in _phrase_spans(words, phrase)]
-    kinds = [""] * len(text)  # the highlight of each letter
+    kinds = [""] * len(text)  # Each letter has a highlight.
     for kind, start, end in spans:
         kinds[start:end] = [kind] * (end - start)
     pieces = []
@@ -308,7 +308,7 @@ class RecordPair(NamedTuple):
     rule: str
     first: PairedRecord
     second: PairedRecord
-    cells: list[Comparison]  # the columns that either record fills
+    cells: list[Comparison]  # Only the columns that either record fills are here.
 
 
 def pairs_of(lines: pa.Table) -> list[RecordPair]:

@@ -7,7 +7,6 @@ that take a `State` begin their own transaction; call those that take `Contents`
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -128,28 +127,17 @@ def records_named(contents: Contents, batch: Rows) -> tuple[Integers, Integers |
     return number_of(firsts), None if seconds is None else number_of(seconds)
 
 
-@dataclass(frozen=True)
 class _ReviewLookup:
     """A review's records, as `locating.Lookup` asks for them."""
 
-    contents: Contents
     can_change = False
 
-    @property
-    def files(self) -> dict[int, str]:
-        return dict(enumerate(self.contents.origins.files))
-
-    @property
-    def names(self) -> list[str]:
-        return self.contents.records.names
-
-    @property
-    def id_column(self) -> str | None:
-        return self.contents.records.id_column
-
-    @property
-    def n_rows(self) -> int:
-        return self.contents.n_rows
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.files = dict(enumerate(contents.origins.files))
+        self.names = contents.records.names
+        self.id_column = contents.records.id_column
+        self.n_rows = contents.n_rows
 
     def rows_at(self, places: Integers) -> list[tuple[Integers, Batch]]:
         """A duplicate has its own cells, where they were kept. Any other record has its row's."""

@@ -23,9 +23,10 @@ from pu_svm._app.dataset.sheets.answers import Answer
 from pu_svm._app.dataset.verdicts import BLANK, NO, WORDS, YES, latest_by
 from pu_svm._app.io import cells
 from pu_svm._app.review import batches
-from pu_svm._app.review.file.ledger import Ledger, LogEntry, now
+from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.records import Origins
 from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.tables import now
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Integers, Mask
 from pu_svm.exceptions import InputError

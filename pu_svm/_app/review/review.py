@@ -329,7 +329,7 @@ class Review:
         """End the open audits with the answers that they have, and rank their other rows again."""
         with self._state.writing() as state:
             if len(state.pending()):
-                state.log_audit("close")
+                state.log_audits_closed()
 
     def expected_margin(self, n: int = 200, confidence: float = 0.95) -> float:
         """About how far either way the range of the positives left will reach after `n` checks."""

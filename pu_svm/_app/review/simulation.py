@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset import labels
+from pu_svm._app.dataset.inputs import Roles
 from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
@@ -38,8 +39,8 @@ class Simulation:
     n_known: int
     n_pile: int
     n_hidden: int
-    finds: np.ndarray  # for each row read, whether it was positive
-    rounds: list[Round]  # up to the one that said to stop
+    finds: np.ndarray  # It is true for each row read that was positive.
+    rounds: list[Round]  # The last is the one that said to stop.
 
     @property
     def recall(self) -> np.ndarray:
@@ -91,18 +92,13 @@ def replay(
                     )
                 )
             if rounds[-1]["can_stop"] and sum(finds) == n_hidden:
-                return Simulation(
-                    n_known=n_known,
-                    n_pile=n_pile,
-                    n_hidden=n_hidden,
-                    finds=np.array(finds, bool),
-                    rounds=rounds,
-                )
+                break
             rows = review.next(batch)
             verdicts = answers(rows)
             finds += verdicts
             review.record({"file": rows["file"], "row": rows["row"], "verdict": verdicts})
             advance(len(rows))
+    return Simulation(n_known, n_pile, n_hidden, np.array(finds, bool), rounds)
 
 
 def simulate(
@@ -110,38 +106,38 @@ def simulate(
     read: ReadOptions,
     truth_column: str,
     n_known: int,
-    batch: int = 25,
-    recall: float = 0.95,
-    confidence: float = 0.95,
+    *,
+    batch: int,
+    recall: float,
+    confidence: float,
+    roles: Roles,
+    positive_label: Sequence[str],
+    seed: int,
     **options: Any,
 ) -> Simulation:
-    """Replay tables from `n_known` random positives, or from those of a column of labels."""
+    """Replay tables from `n_known` random positives, or from those of a column of labels.
+
+    `positive_label` is of the truth's column, and the `options` go to `Review.create`.
+    """
     chunks = [rows for file in open_files(sources, read) for rows in file.chunks()]
     if not chunks or any(rows.matrix is not None for rows in chunks):
         raise InputError("a simulation needs a table with rows, and a column of answers")
     name = resolve_all([truth_column], list(chunks[0].columns))[0]
     counts = Counter(key for rows in chunks for key in rows.keys(name))
-    wanted = options.pop("positive_label", ())
-    values = labels.positive_values(name, counts, wanted)
+    values = labels.positive_values(name, counts, positive_label)
     truth = np.concatenate([labels.has_value(rows, name, values) for rows in chunks])
     # The answers are taken out of the table, so nothing can learn from them.
     table = stack_tables([own_columns(rows, [name]) for rows in chunks]).drop_columns(PLACEHOLDER)
-    roles = dict(options.pop("roles", None) or {})
     if not roles.get("label"):
         if n_known >= truth.sum():
             raise InputError(
                 f"{quote(name)} marks {count_of(truth.sum(), 'positive')}, so {n_known:,} known"
                 " ones leave none to find; set --known lower"
             )
-        rng = np.random.default_rng(options.get("seed", 0))
-        known = rng.choice(np.flatnonzero(truth), n_known, replace=False)
+        known = np.random.default_rng(seed).choice(np.flatnonzero(truth), n_known, replace=False)
         table = table.append_column(name, pa.array(np.isin(np.arange(len(truth)), known)))
-        roles["label"] = [name]
+        roles = {**roles, "label": [name]}
     frame = Frame(table, chunks[0].file)
-    options |= {
-        "decimal": chunks[0].decimal,
-        "missing": read.missing,
-        "date_order": read.date_order,
-    }
-    with Review.create(None, [frame], roles=roles, **options) as review:
+    options.update(decimal=chunks[0].decimal, missing=read.missing, date_order=read.date_order)
+    with Review.create(None, [frame], roles=roles, seed=seed, **options) as review:
         return replay(review, truth, batch, recall, confidence)

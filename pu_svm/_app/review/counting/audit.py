@@ -16,8 +16,8 @@ from pu_svm.exceptions import InputError
 
 Seed = int | Sequence[int] | np.random.Generator | np.random.RandomState | None
 
-OUTSIDE = -1  # the stratum of a row that the audit does not cover
-LEAST_SHARE_ANSWERED = 0.35  # of the start of a sheet, for that part to count as a sample
+OUTSIDE = -1  # A row that the audit does not cover has this stratum.
+LEAST_SHARE_ANSWERED = 0.35  # A sheet's start counts as a sample if this share is answered.
 _CLOSE_ENOUGH = 1.03  # To plan the number of checks more closely would be false precision.
 
 MOST_STRATA = 8
@@ -28,7 +28,7 @@ RAISE_IN_LOG_ODDS = 1.0
 EVEN_SHARE = 0.45
 # A sample with no find does not prove that there is none. So the high end of the range supposes a
 # fraction of one more yes, and the low end a fraction of one more no.
-PSEUDO_ROWS = 0.3  # shared among the strata
+PSEUDO_ROWS = 0.3  # The strata share this many.
 PSEUDO_ROWS_PER_STRATUM = 0.1
 # With several strata the range is not exact, so each check counts as a little less than one.
 EFFECTIVE_CHECK = 0.9
@@ -76,7 +76,9 @@ class Audit:
         """Draw `n` rows, or all if the pile has no more, given each row's chance to be positive."""
         probabilities = _check_probabilities(probabilities)
         check_number("n", n, at_least=1, integer=True)
-        rng = _generator(random_state)
+        if isinstance(random_state, np.random.RandomState):
+            random_state = random_state.randint(2**31)
+        rng = np.random.default_rng(random_state)
         shuffled = rng.permutation(len(probabilities))  # Ties then fall at random.
         order = shuffled[np.argsort(-probabilities[shuffled], kind="stable")]
         sizes, checks = _plan_strata(probabilities[order], min(n, len(order)))
@@ -191,7 +193,7 @@ class AuditRecord:
     audit: Audit
     kind: str  # "guided" or "plain"
     time: str
-    drawn_after: int  # the length of the verdict log when it was drawn
+    drawn_after: int  # The verdict log was this long when the audit was drawn.
     closed_after: int | None = None
 
     def answers(self, ledger: Ledger) -> np.ndarray:
@@ -256,12 +258,6 @@ def _check_probabilities(given: ArrayLike) -> np.ndarray:
     return probabilities
 
 
-def _generator(random_state: Seed) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    return np.random.default_rng(random_state)
-
-
 def _margin(ordered: np.ndarray, n: int, confidence: float) -> float:
     sizes, checks = _plan_strata(ordered, min(n, len(ordered)))
     rates = np.add.reduceat(ordered, sizes.cumsum() - sizes) / sizes
@@ -309,12 +305,12 @@ class Strata:
     """What is known of each stratum. Every field has one number for each."""
 
     size: np.ndarray
-    expected_rate: np.ndarray  # by the plan's probabilities
-    n_yes: np.ndarray  # the sample's answers
+    expected_rate: np.ndarray  # It follows the plan's probabilities.
+    n_yes: np.ndarray  # These three count the sample's answers.
     n_no: np.ndarray
     n_unsure: np.ndarray
-    n_found_later: np.ndarray  # outside the sample, since it was drawn
-    n_unread: np.ndarray  # the rows outside the sample that have no yes or no
+    n_found_later: np.ndarray  # These were found outside the sample, after it was drawn.
+    n_unread: np.ndarray  # These are outside the sample, and have no yes or no.
 
     @property
     def n_answered(self) -> np.ndarray:

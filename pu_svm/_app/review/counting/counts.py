@@ -24,17 +24,17 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._pu.depth_curves import CURVE_ERROR, Count, without_first_fit
 from pu_svm.exceptions import InputError
 
-LEAST_AUDIT_ANSWERS = 20  # before an unfinished audit takes over the count
+LEAST_AUDIT_ANSWERS = 20  # With this many, an unfinished audit takes over the count.
 # Later finds come off an audit's count, and can bring it to zero while more keep coming. The model
 # may then lift it again, up to this share of the median of the audit's upper draws.
 FLOOR_SHARE = 0.5
 # The count still rests on the audit if the unaudited rows are at most this share of those left.
 FEW_UNAUDITED = 0.1
-SEGMENT_ERROR = 1.0  # in log-odds: how far a segment may differ from other rows of the same ranks
+SEGMENT_ERROR = 1.0  # In log-odds, a segment may differ this much from other rows of its ranks.
 MOST_SEGMENTS = 100
 _LEAST_VARIANCE = 1e-6  # An audit of every row has none, and its weight must stay finite.
 _LEAST_CHANCE = 1e-15
-_LEAST_TOTAL = 1e-3  # of the chances, so that they still fall with the rank when none is left
+_LEAST_TOTAL = 1e-3  # With this sum, the chances still fall with the rank when none is left.
 
 
 def count_left(state: State, within: Mask | None = None) -> tuple[Count, str]:
@@ -211,14 +211,8 @@ def count_by(state: State, column: str, confidence: float) -> pa.Table:
     # No segment is given a count below zero, so their sum can differ from the status's count.
     if n_left.sum():
         n_left = (n_left * max(whole.estimate, 0) / n_left.sum()).clip(low, high)
-    return pa.table(
-        {
-            name: segments,
-            "n_left": n_left,
-            "low": low.astype(np.int64),
-            "high": high.astype(np.int64),
-        }
-    )
+    low, high = low.astype(np.int64), high.astype(np.int64)
+    return pa.table({name: segments, "n_left": n_left, "low": low, "high": high})
 
 
 def _segment_values(state: State, column: str) -> tuple[str, pa.Array]:
@@ -247,9 +241,9 @@ def draw_audit(state: State, n: int, random_state: Seed) -> Integers:
             if is_untouched and len(earlier.audit.rows) == min(n, len(frame)):
                 return earlier.audit.rows  # Asking twice is not meant to double the work.
         random_state = [state.contents.settings["seed"], len(state.audits), n_verdicts]
-    audit = _over_review(Audit.draw(probabilities(state)[frame], n, random_state), frame, n_rows)
-    state.log_audit("guided", audit)
-    return audit.rows
+    audit = Audit.draw(probabilities(state)[frame], n, random_state)
+    state.log_audit("guided", audit, frame)
+    return frame[audit.rows]
 
 
 def adopt_sample(state: State, sample: Sequence[int]) -> None:
@@ -261,12 +255,4 @@ def adopt_sample(state: State, sample: Sequence[int]) -> None:
         warn("every row of the sample was read before, so it cannot count the unread rows")
     if not np.isin(rows, state.pending()).all():
         frame = np.flatnonzero(unread)
-        audit = Audit.from_sample(frame.searchsorted(rows), len(frame))
-        state.log_audit("plain", _over_review(audit, frame, state.contents.n_rows))
-
-
-def _over_review(audit: Audit, frame: Integers, n_rows: int) -> Audit:
-    """From positions among the rows `frame` to positions in the review."""
-    strata = np.full(n_rows, OUTSIDE, np.int8)
-    strata[frame] = audit.strata
-    return Audit(frame[audit.rows], strata, audit.expected_rates)
+        state.log_audit("plain", Audit.from_sample(frame.searchsorted(rows), len(frame)), frame)

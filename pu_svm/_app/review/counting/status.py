@@ -216,10 +216,8 @@ class ReviewStatus:
         return f"{text} An audit gives a count that does not rest on a model."
 
     def _stopping(self) -> str:
-        claim = (
-            f"at {100 * self.confidence:g}% confidence you have at least"
-            f" {100 * self.target_recall:g}% of the positives"
-        )
+        recall, confidence = f"{100 * self.target_recall:g}%", f"{100 * self.confidence:g}%"
+        claim = f"at {confidence} confidence you have at least {recall} of the positives"
         if self.stop_basis == "complete":
             return f"You can stop: {claim}, whatever the unreviewed rows hold."
         if self.stop_basis == "audit":
@@ -230,10 +228,10 @@ class ReviewStatus:
         if self.n_to_stop == 0:
             return "Keep reading: the test passes, but the audit shows that too many are left."
         opening = "Not yet confirmed by the test" if self.probably_done else "Keep reading"
-        more = _more_rows(self.n_to_stop)
+        more = count_of(self.n_to_stop, "more row")
         return (
-            f"{opening}: {more} with no find would confirm {100 * self.target_recall:g}% recall at"
-            f" {100 * self.confidence:g}% confidence.{self._undecided()} {assumption}"
+            f"{opening}: about {more} with no find would confirm {recall} recall at {confidence}"
+            f" confidence.{self._undecided()} {assumption}"
         )
 
     def _undecided(self) -> str:
@@ -260,14 +258,11 @@ class ReviewStatus:
             )
         if not self.n_to_probably_done:
             return "Forecast: not done, since the audit shows that too many are left."
+        more = count_of(self.n_to_probably_done, "more row")
         return (
-            f"Forecast: not done yet. After {_more_rows(self.n_to_probably_done)} with no find, you"
-            f" would probably have {recall}."
+            f"Forecast: not done yet. After about {more} with no find, you would probably have"
+            f" {recall}."
         )
-
-
-def _more_rows(n: int) -> str:
-    return f"about {count_of(n, 'more row')}"
 
 
 def _percent(share: float) -> str:

@@ -5,9 +5,9 @@ A new rule is one function, and a line in `TESTS` or `FORECASTS`.
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import digamma, gammaincc
@@ -32,8 +32,8 @@ CHANCE_LEVEL = 0.001  # At this p-value, it takes a ranking to be better than ch
 class Addition(NamedTuple):
     """Rows that joined the review together. The first pile is one too."""
 
-    start: int  # the number of steps that came before it
-    n_unreached: int  # its rows that are no step of the reading yet
+    start: int  # This many steps came before it.
+    n_unreached: int  # This many of its rows are no step of the reading yet.
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class Reading:
     """
 
     codes: Integers  # the verdict, which is BLANK for a row that was passed over
-    ranked: Mask  # false for a row that was picked in another way, such as an audit's
+    ranked: Mask  # It is false for a row that was picked in another way, such as an audit's.
     times: Integers  # the number of the row's first verdict in the log
     addition_of: Integers
     additions: tuple[Addition, ...]
-    n_known: int  # the known positives that count towards recall
-    n_more: int = 0  # rejections that are supposed to follow the last step
+    n_known: int  # This many known positives count towards recall.
+    n_more: int = 0  # This many rejections are supposed to follow the last step.
 
     @classmethod
     def in_order(cls, finds: Mask, n_rows: int, n_known: int = 0) -> "Reading":
@@ -205,9 +205,9 @@ class _Runs(NamedTuple):
     """The reading, cut into runs of steps over which the bet stays the same."""
 
     exposure: Floats  # the sum of 1 / u over the run's rejections
-    n_finds_since: Integers  # from the run's start until now
+    n_finds_since: Integers  # These came between the run's start and now.
     n_out_of_reach: Integers  # the positives that the run's steps may have been unable to meet
-    is_lost: Mask  # whether it ends in a row that was not rejected
+    is_lost: Mask  # The run ends in a row that was not rejected.
 
 
 def _runs(reading: Reading) -> _Runs:
@@ -283,11 +283,9 @@ def _expected_left(finds: Mask, n_read: int, n_unread: int) -> float:
     return float(fall * n_later / (n_read - half) * n_unread)
 
 
-class Rule(Protocol):
-    """Whether the recall is reached. It is asked only if the undecided rows could spoil it."""
-
-    def __call__(self, reading: Reading, recall: float, confidence: float) -> bool: ...
-
+# A rule takes the reading, the recall and the confidence, and says whether that recall is reached.
+# It is asked only if the undecided rows could spoil it.
+Rule = Callable[[Reading, float, float], bool]
 
 # A test must hold at its confidence however often it is asked. Its name is the `stop_basis`.
 TESTS: dict[str, Rule] = {"test": betting_test}

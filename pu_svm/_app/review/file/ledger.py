@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 from itertools import combinations
 from typing import NamedTuple, Self
 
@@ -11,10 +10,6 @@ import numpy as np
 from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, NO, code_of, latest_by, standing
 from pu_svm._app.review.file.tables import Stored
 from pu_svm._base.types import Integers, Mask
-
-
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class LogEntry(NamedTuple):
@@ -65,10 +60,10 @@ class Ledger:
         self._merged_after = merged_after
         self.entries: list[LogEntry] = []
         self.codes = np.zeros(len(known), np.int8)
-        self.first = np.zeros(len(known), np.int32)  # the number of its first verdict, or 0
+        self.first = np.zeros(len(known), np.int32)  # A row has its first verdict's number, or 0.
         self.depth = np.zeros(len(known), np.int32)
         self.ranked = np.zeros(len(known), bool)
-        self._by_row: dict[int, list[LogEntry]] = defaultdict(list)  # without those undone
+        self._by_row: dict[int, list[LogEntry]] = defaultdict(list)  # Undone verdicts are left out.
 
     def add(self, entry: LogEntry) -> None:
         self.entries.append(entry)
@@ -78,7 +73,8 @@ class Ledger:
             history.remove(self.entries[entry.undoes - 1])
         else:
             history.append(entry)
-        self.codes[row] = self._resolve(row)
+        code = code_of(self.standing(row))
+        self.codes[row] = BLANK if self._known[row] and code not in (NO, DISPUTED) else code
         if history:
             self.first[row] = history[0].number
             self.depth[row] = history[0].depth
@@ -101,10 +97,6 @@ class Ledger:
             self.history(row),
             lambda later, earlier: later.number > merged_after or later.record == earlier.record,
         )
-
-    def _resolve(self, row: int) -> int:
-        code = code_of(self.standing(row))
-        return BLANK if self._known[row] and code not in (NO, DISPUTED) else code
 
     def exclusion_reason(self, row: int) -> str:
         """Why a rejected row was excluded: the latest reason among the noes that stand."""

@@ -11,7 +11,7 @@ import numpy as np
 from pu_svm._app.dataset.verdicts import BLANK, is_decided
 from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord
 from pu_svm._app.review.file.contents import Contents
-from pu_svm._app.review.file.ledger import Ledger, LogEntry, now
+from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.ranker import Ranker, Ranking
 from pu_svm._base.types import Integers, Mask
@@ -32,15 +32,8 @@ class Change(NamedTuple):
 
 def log_change(store: Store, action: str, n_records: int) -> None:
     """Call it once the contents are saved, so that every open review reads them again."""
-    change = Change(
-        number=store.length("changes") + 1,
-        time=now(),
-        action=action,
-        n_records=n_records,
-        n_verdicts=store.length("verdicts"),
-        contents=store.items_checksum(),
-    )
-    store.append("changes", [change])
+    n_verdicts = store.length("verdicts")
+    store.append_now("changes", action, n_records, n_verdicts, store.items_checksum())
 
 
 class State:
@@ -102,9 +95,8 @@ class State:
             if end not in self.pile_ends:
                 self.pile_ends.append(end)
                 self.added_after.append(change.n_verdicts)
-        merges = contents.settings[
-            "merged_after"
-        ]  # The oldest is first, so a row keeps its latest.
+        # The oldest merge is first, so a row keeps its latest.
+        merges = contents.settings["merged_after"]
         merged_after = {int(origins.positions[record]): n for record, n in merges}
         self.ledger = Ledger(contents.known, merged_after)
         self.audits: list[AuditRecord] = []
@@ -121,9 +113,8 @@ class State:
                 ledger.add(LogEntry.of(line, positions))
         if not np.array_equal(known_before, self.known()):
             self._ranker = self._ranked = None
-        if self.contents.settings[
-            "merged_after"
-        ]:  # A pile may have shrunk since a depth was noted.
+        # After a merge, a pile may have shrunk since a depth was noted.
+        if self.contents.settings["merged_after"]:
             for pile in self.piles():
                 ledger.depth[pile] = np.minimum(ledger.depth[pile], np.count_nonzero(pile) - 1)
 
@@ -156,21 +147,22 @@ class State:
             audit, rows=rows[origins.leads[rows] == audit.rows], strata=audit.strata[covered]
         )
 
-    def log_audit(self, action: str, audit: Audit | None = None) -> None:
-        store, origins = self.store, self.contents.origins
-        number = store.length("audits") + 1
-        store.append("audits", [(number, now(), action, len(self.ledger.entries))])
-        if audit is not None:
-            strata = np.full(len(origins.places), OUTSIDE, np.int8)
-            strata[origins.leads] = audit.strata
-            over_records = replace(audit, rows=origins.leads[audit.rows], strata=strata)
-            store.put_arrays(f"audit {number}", asdict(over_records))
+    def log_audit(self, kind: str, audit: Audit, frame: Integers) -> None:
+        """Save an audit that was drawn from the rows `frame`, renumbered as their records."""
+        origins = self.contents.origins
+        records = origins.leads[frame]
+        strata = np.full(len(origins.places), OUTSIDE, np.int8)
+        strata[records] = audit.strata
+        over_records = replace(audit, rows=records[audit.rows], strata=strata)
+        self.store.append_now("audits", kind, len(self.ledger.entries))
+        self.store.put_arrays(f"audit {self.store.length('audits')}", asdict(over_records))
+
+    def log_audits_closed(self) -> None:
+        self.store.append_now("audits", "close", len(self.ledger.entries))
 
     def log_passed_over(self, records: Integers) -> None:
-        time = now()
-        first = self.store.length("passed_over") + 1
-        lines = ((number, time, record) for number, record in enumerate(records.tolist(), first))
-        self.store.append("passed_over", lines)
+        for record in records.tolist():
+            self.store.append_now("passed_over", record)
 
     def open_audits(self) -> list[AuditRecord]:
         return [record for record in self.audits if record.closed_after is None]

@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
@@ -20,6 +21,10 @@ _PIECE_BYTES = 2**24  # This is far below SQLite's limit on one value.
 
 # What SQLite and JSON give back. Its type is that of the schema only because its checksum matched.
 Stored = Any
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def line_checksum(line: Sequence[object], previous: int = 0) -> int:
@@ -67,6 +72,10 @@ class Tables:
             checksum = line_checksum(line, self.checksum_at(log, line[0] - 1))
             slots = ", ".join("?" * (len(line) + 1))
             self.database.execute(f"INSERT INTO {log} VALUES ({slots})", (*line, checksum))
+
+    def append_now(self, log: str, *fields: Stored) -> None:
+        """Add one line: its number, the time, and these fields."""
+        self.append(log, [(self.length(log) + 1, now(), *fields)])
 
     def lines_after(self, log: str, n_seen: int) -> list[list[Stored]]:
         """A log's lines after the first `n_seen`, checked, and without their checksums."""
