@@ -8,7 +8,7 @@ from typing import Any
 from pu_svm._app.cli.options import ROLE_FLAGS
 from pu_svm._app.cli.terminal import blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
-from pu_svm._app.io.reading import Reading, ReadOptions
+from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
 
 _PASSED_ON = (

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
-from pu_svm._app.io.reading import DATE_ORDERS, FORMATS
+from pu_svm._app.io.options import DATE_ORDERS
+from pu_svm._app.io.readers import FORMATS
 
 OptionGroup: TypeAlias = Any  # argparse has no public name for it.
 Converter: TypeAlias = Callable[[str], float | str]

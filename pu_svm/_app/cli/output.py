@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pu_svm._app.cli.terminal import UsageError
-from pu_svm._app.io.reading import split_sheet
+from pu_svm._app.io.options import split_sheet
 from pu_svm._base.atomic import write_text
 
 _SQLITE_SIGNATURE = b"SQLite format 3\0"

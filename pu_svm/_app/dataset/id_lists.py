@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.dataset.hints import is_id_name
-from pu_svm._app.dataset.names import Schema, column_names
 from pu_svm._app.dataset.pile import Pile
+from pu_svm._app.dataset.schema import Schema, column_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile
 from pu_svm._app.io.names import NameIndex

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from pu_svm._app.dataset.roles import ROLES
 from pu_svm._app.io.frames import Frame, is_in_memory
-from pu_svm._app.io.reading import Reading, ReadOptions, split_sheet
+from pu_svm._app.io.options import Reading, ReadOptions, split_sheet
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
 from pu_svm._base.messages import quote_some

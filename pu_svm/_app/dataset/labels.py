@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from pu_svm._app.dataset.hints import is_id_name
-from pu_svm._app.dataset.names import Schema
+from pu_svm._app.dataset.schema import Schema
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch, key_codes, text_codes
 from pu_svm._base.messages import count_of, quote, quote_some, warn

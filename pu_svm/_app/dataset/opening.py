@@ -15,13 +15,14 @@ from pu_svm._app.dataset import labels
 from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.id_lists import IdList, find_id_list
 from pu_svm._app.dataset.inputs import Inputs
-from pu_svm._app.dataset.names import Schema, resolve_all
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import given_roles
+from pu_svm._app.dataset.schema import Schema
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.decisions import NOTE_COLUMNS, decision_columns
+from pu_svm._app.io.names import resolve_all
 from pu_svm._app.io.references import are_references
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Mask

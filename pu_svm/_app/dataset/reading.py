@@ -12,7 +12,6 @@ from pu_svm._app.dataset.dataset import Dataset, RowFilter, SortedRows
 from pu_svm._app.dataset.hints import is_group_name
 from pu_svm._app.dataset.identity import Identity, KnownRows
 from pu_svm._app.dataset.inputs import Inputs
-from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.opening import Labeler, open_labeled
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, assign_roles, name_with
@@ -20,6 +19,7 @@ from pu_svm._app.dataset.sheets.answers import Answer, read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
 from pu_svm._app.dataset.verdicts import BLANK, NO, YES, code_of, latest_by, standing
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.names import resolve_all
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers
 from pu_svm.exceptions import InputError

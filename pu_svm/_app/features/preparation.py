@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from pu_svm._app.dataset.names import align, with_longest_as
 from pu_svm._app.dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
+from pu_svm._app.dataset.schema import align, with_longest_as
 from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
 from pu_svm._app.features.encoders.numeric import check_arrays, to_dense
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms

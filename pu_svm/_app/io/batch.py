@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import cells, columns, numbers, references
+from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.names import NameIndex, vector_of
-from pu_svm._app.io.reading import take_batch
 from pu_svm._base.messages import quote, quote_some
 from pu_svm._base.source import Source
 from pu_svm._base.types import Matrix

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from pu_svm._app.io import cells
-from pu_svm._app.io.reading import MAX_COLUMNS
+from pu_svm._app.io.limits import MAX_COLUMNS
 from pu_svm._base.messages import number_to_text
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)

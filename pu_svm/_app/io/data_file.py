@@ -16,8 +16,9 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import to_arrow
 from pu_svm._app.io.frames import Frame, is_in_memory
 from pu_svm._app.io.guess_format import binary_format, guess_format, is_plain_text
+from pu_svm._app.io.limits import take_batch
+from pu_svm._app.io.options import ReadOptions, split_sheet
 from pu_svm._app.io.readers import FORMATS
-from pu_svm._app.io.reading import ReadOptions, split_sheet, take_batch
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.source import MAX_LINE_LENGTH, Source
 from pu_svm.exceptions import InputError

@@ -16,8 +16,8 @@ from scipy import sparse
 
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import is_number, split_block, split_nested, to_arrow, to_plain
+from pu_svm._app.io.limits import MAX_COLUMNS, chunk_size
 from pu_svm._app.io.names import NameIndex, distinct_names, position_names
-from pu_svm._app.io.reading import MAX_COLUMNS, chunk_size
 from pu_svm._base.source import Source
 from pu_svm._base.types import Data
 from pu_svm._svm.libsvm_text import index_matrix

@@ -3,9 +3,9 @@
 import re
 import zipfile
 
+from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.readers import CUT, FORMATS, Head
 from pu_svm._app.io.readers.delimited import guess_delimiter
-from pu_svm._app.io.reading import take_batch
 from pu_svm._base.source import Line, Source
 
 _AS_TABLE = "export the table as CSV or Parquet"

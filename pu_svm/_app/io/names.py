@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from pu_svm._app.io import cells, references
-from pu_svm._base.messages import quote, warn
+from pu_svm._base.messages import quote, quote_some, warn
+from pu_svm.exceptions import InputError
 
 
 def distinct_names(file: str, header: Iterable[str]) -> list[str]:
@@ -81,6 +82,37 @@ class NameIndex:
             matched[other] = name
             taken.add(name)
         return matched
+
+
+def resolve(given: str, names: Sequence[str]) -> str:
+    """The column that `given` means: a name, or else a position from 1."""
+    found = NameIndex(names).find(given)
+    if found:
+        return found
+    if given.isdecimal() and 1 <= int(given) <= len(names):
+        return names[int(given) - 1]
+    if not names:
+        raise InputError(f"there is no column {quote(given)}: a matrix holds only features")
+    raise InputError(f"there is no column {quote(given)}; the columns: {quote_some(names, 20)}")
+
+
+def _parts_of(given: str, names: Sequence[str]) -> list[str]:
+    """The columns that a vector or a struct called `given` was split into."""
+    if NameIndex(names).find(given) or given.isdecimal():
+        return []
+    whole = cells.fold(given)
+    return [name for name in names if cells.fold(name).startswith((f"{whole}[", f"{whole}."))]
+
+
+def resolve_all(given: Iterable[str], names: Sequence[str]) -> list[str]:
+    """As `resolve`, where an item may list several columns with commas, or name a whole vector."""
+    index = NameIndex(names)
+    found = []
+    for item in given:
+        pieces = [item] if index.find(item) else item.split(",")
+        for piece in map(str.strip, pieces):
+            found += _parts_of(piece, names) or [resolve(piece, names)]
+    return list(dict.fromkeys(found))
 
 
 def output_names(names: Iterable[str], reserved: Collection[str]) -> dict[str, str]:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import cells, columns
-from pu_svm._app.io.reading import DATE_ORDERS
+from pu_svm._app.io.options import DATE_ORDERS
 from pu_svm._base.messages import quote
 
 _MARKED = r"^\PL*[.,]\pN"  # A mark stands before a digit, with no letter ahead of it.

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from pu_svm._app.io import cells, numbers
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import to_text
+from pu_svm._app.io.limits import CHUNK_ROWS
 from pu_svm._app.io.names import distinct_names, position_names
-from pu_svm._app.io.reading import CHUNK_ROWS, ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.source import Source
 

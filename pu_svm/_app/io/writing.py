@@ -22,8 +22,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import columns
+from pu_svm._app.io.limits import CHUNK_ROWS
 from pu_svm._app.io.names import NameIndex
-from pu_svm._app.io.reading import CHUNK_ROWS
 from pu_svm._app.io.references import FIELDS, OWN_FIELDS, column_for, one_line, to_ris
 from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._base.messages import count_of, printable, quote, warn

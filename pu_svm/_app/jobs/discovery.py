@@ -7,7 +7,7 @@ from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.io.frames import like
-from pu_svm._app.io.reading import Reading
+from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.estimators import (
     Estimator,
     LearnerName,

@@ -12,7 +12,6 @@ from pu_svm._app.dataset import labels
 from pu_svm._app.dataset.dataset import read_weights, warn_if_pile_includes_known
 from pu_svm._app.dataset.identity import KnownRows
 from pu_svm._app.dataset.inputs import Inputs
-from pu_svm._app.dataset.names import resolve
 from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, count_labels, first_chunks, split_known
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.reading import dataset_with_roles
@@ -21,6 +20,7 @@ from pu_svm._app.dataset.sampling import LEAST_UNLABELED
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.names import resolve
 from pu_svm._app.jobs.scoring import Columns, Scorer, first_chunk
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Facts

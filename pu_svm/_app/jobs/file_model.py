@@ -19,7 +19,7 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.frames import like, rows_from_memory
 from pu_svm._app.io.names import position_names
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.arrays import append_column, sample_of, stack
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.calibration import Sigmoid, probabilities_from

@@ -15,7 +15,6 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given, Names, Rows, Scheduler, options_for_reading
-from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
@@ -24,9 +23,10 @@ from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
-from pu_svm._app.io.frames import chunk_size, is_frame, rows_from_memory, to_table
-from pu_svm._app.io.names import output_names
-from pu_svm._app.io.reading import Reading, ReadOptions
+from pu_svm._app.io.frames import is_frame, rows_from_memory, to_table
+from pu_svm._app.io.limits import chunk_size
+from pu_svm._app.io.names import output_names, resolve_all
+from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.jobs.file_model import (
     AnyEstimator,
     FileModel,

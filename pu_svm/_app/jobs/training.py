@@ -15,7 +15,7 @@ from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.checks.giveaways import find_giveaways
 from pu_svm._app.features.preparation import Preparation, warn_of_codes
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.reading import Reading
+from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.estimators import (
     Estimator,
     LearnerName,

@@ -21,7 +21,7 @@ from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.decisions import decisions_in, without_decisions
 from pu_svm._app.io.frames import library_of
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.references import TEXT_FIELDS, are_references, column_for
 from pu_svm._app.jobs.estimators import Estimator
 from pu_svm._app.jobs.file_model import open_for

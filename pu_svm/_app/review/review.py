@@ -19,7 +19,7 @@ from pu_svm._app.dataset.inputs import (
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io.frames import as_frame
-from pu_svm._app.io.reading import Reading
+from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
 from pu_svm._app.review import batches, explaining, flow, importing, listings, merging, recording
 from pu_svm._app.review.counting import counts

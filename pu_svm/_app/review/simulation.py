@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from pu_svm._app.dataset import labels
 from pu_svm._app.dataset.inputs import Roles
-from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.names import resolve_all
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.review.file.records import PLACEHOLDER, own_columns, stack_tables
 from pu_svm._app.review.review import Review
 from pu_svm._base.atomic import StrPath

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 
 from pu_svm._app.dataset import hints
-from pu_svm._app.dataset.names import resolve_all
 from pu_svm._app.dataset.roles import assign_roles
 from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.names import resolve_all
+from pu_svm._app.io.options import ReadOptions
 from pu_svm.exceptions import InputWarning
 
 from prepared import batch_of, phrases, prepare, roles_of

@@ -3,7 +3,7 @@
 import pytest
 
 from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from pu_svm import fit_files
-from pu_svm._app.io import reading
+from pu_svm._app.io import limits
 from pu_svm.exceptions import InputError
 
 X = np.array([[0, 2.5, 0], [0, 0, 0], [1, 0, -3], [4, 0, 0], [0, 5, 6]])
@@ -26,7 +26,7 @@ X = np.array([[0, 2.5, 0], [0, 0, 0], [1, 0, -3], [4, 0, 0], [0, 5, 6]])
     ],
 )
 def test_npz_columns_are_libsvm_indices_from_one(chunks_of, tmp_path, monkeypatch, save):
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 2)
     save(tmp_path / "x.npz")
     chunks = chunks_of(tmp_path / "x.npz")
     assert [rows.row.tolist() for rows in chunks] == [[1, 2], [3, 4], [5]]

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pu_svm._app.io import cells, tables
+from pu_svm._app.io.limits import MAX_COLUMNS
 from pu_svm._app.io.readers import delimited
-from pu_svm._app.io.reading import MAX_COLUMNS
 from pu_svm._base.source import Source
 from pu_svm.exceptions import InputError, InputWarning
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from pu_svm._app.io import readers
+from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.readers import json_lines
-from pu_svm._app.io.reading import take_batch
 from pu_svm.exceptions import InputError, InputWarning
 
 
@@ -181,7 +181,7 @@ COPY_A_CSV_FILE = """
 import sys
 import pyarrow as pa
 from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.writing import write_table
 chunks = open_files([sys.argv[1]], ReadOptions())[0].chunks()
 write_table(sys.argv[1] + ".tsv", [pa.table(rows.columns) for rows in chunks])

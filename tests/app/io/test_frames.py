@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from pu_svm._app.io import cells, reading
+from pu_svm._app.io import cells, limits
 from pu_svm._app.io.frames import is_frame, is_in_memory, like, rows_from_memory
 from pu_svm.exceptions import InputError
 
@@ -149,7 +149,7 @@ def test_anything_with_an_arrow_stream_is_a_frame(load):
     "form", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.coo_matrix]
 )
 def test_a_matrix_in_memory_is_read_as_from_npz(chunks_of, tmp_path, monkeypatch, form):
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 2)
     values = np.array([[1, 0], [0, np.nan], [0, -2]], np.float32)
     sparse.save_npz(tmp_path / "t.npz", sparse.csr_matrix(values))
     for own, saved in zip(chunks_of(form(values)), chunks_of(tmp_path / "t.npz"), strict=True):
@@ -203,5 +203,5 @@ def test_a_block_holds_what_each_column_gives(load, decimal):
 
 
 def test_the_number_of_chunks_does_not_grow_with_the_width():
-    assert reading.chunk_size(102, 102 * 12_600, n_columns=12_600) >= 102
-    assert reading.chunk_size(10**6, 10**7, n_columns=10) == reading.CHUNK_ROWS
+    assert limits.chunk_size(102, 102 * 12_600, n_columns=12_600) >= 102
+    assert limits.chunk_size(10**6, 10**7, n_columns=10) == limits.CHUNK_ROWS

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from pu_svm._app.io.data_file import open_files
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.readers import workbook
-from pu_svm._app.io.reading import ReadOptions
 from pu_svm.exceptions import InputError, InputWarning
 
 ROWS = [

@@ -19,7 +19,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from pu_svm import PUSVC, PUClassifier, discover, fit_files, load, score_chunks
 from pu_svm.__main__ import main
-from pu_svm._app.io import reading
+from pu_svm._app.io import limits
 from pu_svm.exceptions import InputError, PriorNeededError
 
 from samples import pu_blobs
@@ -82,7 +82,7 @@ def test_chunks_may_be_one_row_or_none(found, rows, n_rows):
 
 def test_predict_lists_the_best_rows_and_expects_a_number(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 64)
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 64)
     (model := fit_files(TABLE, **QUICK)).save("m")
     TABLE.to_parquet("t.parquet")
     assert main(["predict", "m", "t.parquet", "--top=7", "--reasons=1", "-o=o.csv", "--json"]) == 0

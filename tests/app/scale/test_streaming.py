@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from pu_svm import PUSVC, fit_files, score_chunks
-from pu_svm._app.io import reading, tables
+from pu_svm._app.io import limits, tables
 from pu_svm.exceptions import InputError
 
 
@@ -20,7 +20,7 @@ def model(pile):
 def test_chunks_of_any_size_give_the_whole(pile, model, monkeypatch):
     folder, frame = pile
     monkeypatch.setattr(tables, "CHUNK_ROWS", 5000)
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 5000)
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 5000)
     for data in (folder / "table.csv", frame, (frame[i : i + 5000] for i in (0, 5000, 10_000))):
         chunks = list(score_chunks(model, data, keep="label"))
         assert [len(chunk["row"]) for chunk in chunks] == [5000, 5000, 2000]

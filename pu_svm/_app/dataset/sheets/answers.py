@@ -13,7 +13,7 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.names import NameIndex
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote
 
 _ACTIONS = ("record", "settle", "undo")

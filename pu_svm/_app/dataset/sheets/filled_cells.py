@@ -12,7 +12,7 @@ from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.decisions import decisions_in
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.atomic import StrPath
 
 # The columns that are about a verdict, each with the name that a review's log gives it.

@@ -16,7 +16,7 @@ from bibtexparser.model import (
 from pylatexenc.latex2text import LatexNodes2Text
 
 from pu_svm._app.io.batch import Batch, reference_batches
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.references import Reference, Tags, translate
 from pu_svm._base.source import Source
 

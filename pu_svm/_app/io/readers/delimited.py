@@ -20,14 +20,14 @@ from pyarrow import csv as arrow_csv
 from pu_svm._app.io import tables
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import is_number
-from pu_svm._app.io.reading import (
+from pu_svm._app.io.limits import (
     MAX_COLUMNS,
     MAX_LINES_IN_CELL,
     WIDE_CHUNK_FACTOR,
     WIDE_CHUNK_ROWS,
-    ReadOptions,
     take_batch,
 )
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.tables import Record, Run, to_runs
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.source import MAX_LINE_LENGTH, Line, Source, count_lines

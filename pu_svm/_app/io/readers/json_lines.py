@@ -15,8 +15,9 @@ from pu_svm._app.io import numbers
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import is_text, to_arrow
 from pu_svm._app.io.frames import typed_batch
+from pu_svm._app.io.limits import MAX_CELLS, take_batch
 from pu_svm._app.io.names import vector_of
-from pu_svm._app.io.reading import MAX_CELLS, ReadOptions, take_batch
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote_some, warn
 from pu_svm._base.source import Source
 

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import to_arrow
-from pu_svm._app.io.reading import MAX_COLUMNS, ReadOptions, chunk_size
+from pu_svm._app.io.limits import MAX_COLUMNS, chunk_size
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote, quote_some, warn
 from pu_svm._base.source import Source
 from pu_svm._svm.libsvm_text import index_matrix

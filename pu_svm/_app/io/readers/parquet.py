@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.frames import typed_batch
-from pu_svm._app.io.reading import ReadOptions, chunk_size
+from pu_svm._app.io.limits import chunk_size
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.source import Source
 
 

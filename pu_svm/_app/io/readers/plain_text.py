@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pu_svm._app.io.batch import Batch, text_batches
 from pu_svm._app.io.names import position_names
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote
 from pu_svm._base.source import Source
 from pu_svm._svm.libsvm_text import parse_rows

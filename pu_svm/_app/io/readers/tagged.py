@@ -11,7 +11,7 @@ from string import ascii_uppercase, digits
 import rispy
 
 from pu_svm._app.io.batch import Batch, reference_batches
-from pu_svm._app.io.reading import ReadOptions
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.references import Reference, Tags, names_in, one_line, translate
 from pu_svm._base.messages import warn
 from pu_svm._base.source import MAX_LINE_LENGTH, Line, Source

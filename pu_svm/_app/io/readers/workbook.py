@@ -19,13 +19,8 @@ from python_calamine import (
 
 from pu_svm._app.io import cells, tables
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.reading import (
-    MAX_CELLS,
-    MAX_UNPACKED_BYTES,
-    MAX_UNPACKED_RATIO,
-    ReadOptions,
-    take_batch,
-)
+from pu_svm._app.io.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, take_batch
+from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.tables import Record, Run, to_runs
 from pu_svm._base.messages import number_to_text, quote, quote_some, warn
 from pu_svm._base.source import Source

@@ -13,9 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pu_svm._app.dataset.names import resolve
 from pu_svm._app.dataset.verdicts import NO, YES, is_decided, is_doubtful
-from pu_svm._app.io.names import output_names
+from pu_svm._app.io.names import output_names, resolve
 from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord, Seed, check_confidence
 from pu_svm._app.review.file.state import State
 from pu_svm._base.calibration import shift_to_total
