@@ -28,7 +28,6 @@ from pu_svm._pu.job import Job, Settings
 from pu_svm._pu.result import PUResult
 from pu_svm._storage.kinds import saved_estimator
 from pu_svm._storage.model_file import Savable
-from pu_svm.exceptions import InputError
 
 TREES = ("boosting", "forest")
 
@@ -157,8 +156,6 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         if isinstance(self.learners, str) and self.learners in ("auto", "trees"):
             return [*TREES] if self.learners == "trees" else None
         names = np.ravel(self.learners).tolist()
-        if not names:
-            raise InputError("learners must name at least one learner")
-        for name in names:
+        for name in names or [""]:  # An empty list is refused as an empty name is.
             check_choice("Each of learners", name, [*LEARNERS], also='else just "auto" or "trees"')
         return names
