@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 import pu_svm
 
@@ -71,6 +72,10 @@ def test_a_model_scores_as_it_did_and_can_be_saved_again(path, tmp_path):
 @each("unfitted-*")
 def test_an_unfitted_estimator_keeps_its_options_and_fits(path):
     estimator, expected = unpickle(path)
+    if isinstance(estimator, pu_svm.PUClassifier):
+        # scikit-learn's own objects work only in the version that pickled them.
+        assert isinstance(estimator.estimator, LogisticRegression)
+        estimator.estimator = LogisticRegression()
     assert estimator.get_params().items() >= expected["options"].items()
     assert not private_modules_in(pickle.dumps(estimator))
     assert estimator.fit(X, S).predict(X).shape == S.shape

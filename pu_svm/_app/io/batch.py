@@ -1,5 +1,6 @@
 """What every reader yields: a run of rows from one file, as Arrow columns."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -177,7 +178,11 @@ class Batch:
 
     def id_array(self, name: str) -> pa.Array:
         """The cells as ids are compared: exactly, except that 12.0 is 12."""
-        ids = pc.utf8_normalize(columns.to_text(self._stored(name)), "NFC")
+        ids = columns.to_text(self._stored(name))
+        if not pc.all(pc.string_is_ascii(ids), min_count=0).as_py():
+            # Arrow's own `utf8_normalize` composes no letters in version 25 and earlier.
+            composed = [unicodedata.normalize("NFC", text) for text in ids.to_pylist()]
+            ids = pa.array(composed, ids.type)
         if pc.any(pc.ends_with(ids, ".0")).as_py():
             ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
         return pc.if_else(pc.is_in(ids, _NO_ID), "", ids)
