@@ -22,12 +22,12 @@ from experiments.suite import SHARES, Split, measure, split_task
 WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
     "balanced classes": {"class_weight": None},
-    "the search for C": {"_learners.penalty.MOST_STEPS": 0},
+    "the search for C": {"_learners.tuned_svm.MOST_STEPS": 0},
     "smoothing over neighbours": {"_learners.neighbours.FEWEST_ROWS": float("inf")},
     "a cautious c for the soft labels": {"_pu.label_frequency.SOFT_LABEL_CAUTION": 0},
     "sharpening them": {"_pu.default_recipe.SHARPNESS": 1},
     "anchoring them": {"_pu.default_recipe.ANCHOR_SHARE": 0},
-    "a larger C in the second pass": {"_learners.penalty.MOST_GROWTH": 1},
+    "a larger C in the second pass": {"_learners.tuned_svm.MOST_GROWTH": 1},
     "the second pass": {"method": "adjust"},
     "the best bin": {
         "_pu.label_frequency.auto": lambda evidence: evidence.curve.c,
