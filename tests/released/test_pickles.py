@@ -72,10 +72,11 @@ def test_a_model_scores_as_it_did_and_can_be_saved_again(path, tmp_path):
 @each("unfitted-*")
 def test_an_unfitted_estimator_keeps_its_options_and_fits(path):
     estimator, expected = unpickle(path)
+    options = estimator.get_params(deep=False)
     if isinstance(estimator, pu_svm.PUClassifier):
         # scikit-learn's own objects work only in the version that pickled them.
-        assert isinstance(estimator.estimator, LogisticRegression)
+        options |= {f"estimator__{k}": v for k, v in vars(estimator.estimator).items()}
         estimator.estimator = LogisticRegression()
-    assert estimator.get_params().items() >= expected["options"].items()
+    assert options.items() >= expected["options"].items()
     assert not private_modules_in(pickle.dumps(estimator))
     assert estimator.fit(X, S).predict(X).shape == S.shape
