@@ -17,6 +17,10 @@ def stack(parts: Sequence[Matrix]) -> Matrix:
     return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
+def to_dense(X: Matrix) -> Floats:
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def best_first(scores: Floats, top: int | None = None) -> Integers:
     """The places of the `top` highest scores, or of all of them. Ties keep their order."""
     if top is None or top >= len(scores):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm import _core
+from pu_svm._base.arrays import to_dense
 from pu_svm._base.parallel import resolve_threads
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.kernel import Kernel, SvmOptions, simd_level
@@ -43,7 +44,7 @@ def solve_with_libsvm(
         max_iter=options.max_iter,
         **settings,
     ).fit(copies, is_positive, sample_weight=bounds)
-    alphas = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
+    alphas = to_dense(svc.dual_coef_)
     coef = np.bincount(rows[svc.support_], alphas[0], len(positive)).astype(np.float64)
     # libSVM would take longer to score the rows than it took to train on them.
     simd, threads = simd_level(), resolve_threads(options.n_threads)

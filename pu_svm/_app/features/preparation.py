@@ -13,12 +13,12 @@ from scipy import sparse
 from pu_svm._app.dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
 from pu_svm._app.dataset.schema import align, with_longest_as
 from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
-from pu_svm._app.features.encoders.numeric import check_arrays, to_dense
+from pu_svm._app.features.encoders.numeric import check_arrays
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms
 from pu_svm._app.features.encoders.table import learn_encoders
 from pu_svm._app.features.older_formats import upgrade_preparation
 from pu_svm._app.io.batch import Batch
-from pu_svm._base.arrays import sample_of
+from pu_svm._base.arrays import sample_of, to_dense
 from pu_svm._base.messages import quote_some, warn
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.spans import Span

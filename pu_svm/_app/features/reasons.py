@@ -13,9 +13,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from pu_svm._app.features.encoders.numeric import to_dense
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
+from pu_svm._base.arrays import to_dense
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 

@@ -18,6 +18,7 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import is_number, split_block, split_nested, to_arrow, to_plain
 from pu_svm._app.io.limits import MAX_COLUMNS, chunk_size
 from pu_svm._app.io.names import NameIndex, distinct_names, position_names
+from pu_svm._base.arrays import to_dense
 from pu_svm._base.source import Source
 from pu_svm._base.types import Data
 from pu_svm._svm.libsvm_text import index_matrix
@@ -285,7 +286,7 @@ def rows_from_memory(
         X = dict.fromkeys(names, pa.nulls(0))
     if is_frame(X):
         return typed_batch("X", to_table(X, with_index=False), first_row)
-    cells = X.toarray() if sparse.issparse(X) else X
+    cells = to_dense(X)
     if not isinstance(cells, np.ndarray):
         cells = np.array(cells, object)
     if not cells.ndim:

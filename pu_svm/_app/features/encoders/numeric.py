@@ -18,7 +18,7 @@ from scipy import sparse
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn, as_written
 from pu_svm._app.io.batch import Batch
-from pu_svm._base.arrays import stack
+from pu_svm._base.arrays import stack, to_dense
 from pu_svm._base.messages import count_of, number_to_text, quote
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.spans import Span, are_bits
@@ -128,10 +128,6 @@ class MatrixIndices:
 
 
 NumberSource: TypeAlias = NumberColumns | MatrixIndices
-
-
-def to_dense(X: Matrix) -> Floats:
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def filled_share(values: Matrix) -> float:

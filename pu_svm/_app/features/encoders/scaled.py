@@ -24,11 +24,10 @@ from pu_svm._app.features.encoders.numeric import (
     check_arrays,
     range_of_columns,
     soft_limit,
-    to_dense,
 )
 from pu_svm._app.features.encoders.protocol import Histograms, TrainingColumn
 from pu_svm._app.io.batch import Batch
-from pu_svm._base.arrays import in_slabs, slabs
+from pu_svm._base.arrays import in_slabs, slabs, to_dense
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.spans import Span, SpanKind, are_vectors
