@@ -13,16 +13,16 @@ from typing import cast
 import numpy as np
 
 from pu_svm import Audit
-from pu_svm._app.dataset.verdicts import NO, UNSURE, YES
-from pu_svm._app.review.counting.audit import OUTSIDE, AuditRecord
 from pu_svm._app.review.counting.counts import count_left
 from pu_svm._app.review.counting.stopping import Reading, basis_to_stop, reading_of
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
-from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.state import AuditRecord, State
 from pu_svm._app.review.ranker import Ranking
 from pu_svm._app.review.recording import depths_of
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import NO, UNSURE, YES
+from pu_svm._pu.audit import OUTSIDE
 from pu_svm._pu.depth_curves import without_first_fit
 
 RECALL, CONFIDENCE, BATCH = 0.95, 0.95, 15

@@ -41,10 +41,10 @@ if TYPE_CHECKING:
     from pu_svm._app.jobs.ranking import Candidate
     from pu_svm._app.jobs.scoring import score_chunks
     from pu_svm._app.jobs.training import fit_files
-    from pu_svm._app.review.counting.audit import Audit
     from pu_svm._app.review.counting.status import ReviewStatus
     from pu_svm._app.review.flow import Flow
     from pu_svm._app.review.review import Review
+    from pu_svm._pu.audit import Audit
     from pu_svm._pu.biased import BiasedSVC
     from pu_svm._pu.classifier import PUClassifier
     from pu_svm._pu.diagnostics import CountDoubt
@@ -64,7 +64,7 @@ _HOMES = {
     "WeightedSVC": "pu_svm._svm.svc",
     "load": "pu_svm._storage.model_file",
     # These are the application.
-    "Audit": "pu_svm._app.review.counting.audit",
+    "Audit": "pu_svm._pu.audit",
     "Candidate": "pu_svm._app.jobs.ranking",
     "Discovery": "pu_svm._app.jobs.discovery",
     "FileModel": "pu_svm._app.jobs.file_model",

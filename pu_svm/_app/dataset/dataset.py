@@ -19,11 +19,11 @@ from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, name_with
 from pu_svm._app.dataset.sheets.answers import Answer
-from pu_svm._app.dataset.verdicts import BLANK, NO, YES
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._base.words import BLANK, NO, YES
 
 _SHARE_WORTH_A_WARNING = 0.1  # If more of the rows are copies, the user is told.
 # The pile probably includes the known positives if this share of them have an equal in it, beyond

@@ -14,6 +14,7 @@ from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch, key_codes, text_codes
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Mask
+from pu_svm._base.words import DASHES, NO_WORDS, YES_WORDS, is_unmarked
 from pu_svm.exceptions import InputError
 
 LABEL_NAMES = (
@@ -23,18 +24,6 @@ LABEL_NAMES = (
 # These are as often coordinates, so they count only if they hold two values.
 _SHORT_LABEL_NAMES = ("s", "y")
 _USUAL_NAMES = (*LABEL_NAMES, *_SHORT_LABEL_NAMES)
-YES_WORDS = frozenset(
-    {"1", "yes", "y", "true", "t", "x", "+", "p", "pos", "positive", "labeled", "labelled"}
-    | {"present", "presence", "confirmed", "ja", "wahr", "oui", "vrai", "\u2713", "\u2714"}
-    | {"include", "included", "relevant", "accept", "accepted"}
-)
-NO_WORDS = frozenset(
-    {"0", "-1", "no", "n", "false", "f", "neg", "negative", "absent", "absence", "rejected"}
-    | {"nein", "falsch", "non", "faux", "\u2717", "\u2718"}
-    | {"exclude", "excluded", "irrelevant", "not relevant", "reject"}
-)
-_UNLABELED = frozenset({"u", "unlabeled", "unlabelled", "unknown", "background"})
-DASHES = ("-", "\u2212", "\u2013")
 # Blank labels mean "not reviewed" only if at least this share of the non-positive rows is blank.
 _LEAST_BLANK_SHARE = 0.01
 _MOST_VALUES_COUNTED = 1000  # A column with more distinct values holds no labels.
@@ -54,10 +43,6 @@ _MOST_WITNESSES = 50  # So many other columns are compared.
 # p-value, for numbers.
 _WITNESS_Z_SCORE = 6.0
 _WITNESS_P_VALUE = 1e-5
-
-
-def is_unmarked(key: str) -> bool:
-    return key in _UNLABELED or cells.is_missing(key)
 
 
 def is_label_name(name: str) -> bool:

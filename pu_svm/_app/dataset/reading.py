@@ -17,11 +17,12 @@ from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, assign_roles, name_with
 from pu_svm._app.dataset.sheets.answers import Answer, read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
-from pu_svm._app.dataset.verdicts import BLANK, NO, YES, code_of, latest_by, standing
+from pu_svm._app.dataset.verdicts import code_of, latest_by, standing
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.names import resolve_all
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers
+from pu_svm._base.words import BLANK, NO, YES
 from pu_svm.exceptions import InputError
 
 

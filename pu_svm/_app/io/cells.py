@@ -7,15 +7,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from pu_svm._base.messages import number_to_text
+from pu_svm._base.words import BOOLEANS, MISSING
 
 # The unit of a column of dates, which count as days. "date dmy" gives their order too.
 DATE = "date"
 
-MISSING = frozenset(
-    {"", "-", ".", "?", "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "\\n", "missing"}
-    | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
-BOOLEANS = {"true": "1", "false": "0"}
 
 _LONGEST_NUMBER = 400
 _ENOUGH_VOTES = 200  # So many numbers settle the decimal mark.

@@ -11,6 +11,7 @@ from pyarrow import types
 from pu_svm._app.io import cells
 from pu_svm._app.io.limits import MAX_COLUMNS
 from pu_svm._base.messages import number_to_text
+from pu_svm._base.words import BOOLEANS
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _EXACT_WHOLE = 1e16  # From here on, Python too writes a float with an exponent.
@@ -61,11 +62,11 @@ def is_plain_number(kind: pa.DataType) -> bool:
 def _holds_flags(texts: pa.Array) -> bool:
     """Whether a column of text has only True, False and missing values."""
     _, first = to_codes(texts[:9])  # A few cells rule out most columns.
-    if any(text and text.lower() not in cells.BOOLEANS for text in first):
+    if any(text and text.lower() not in BOOLEANS for text in first):
         return False
     _, distinct = to_codes(texts)
     words = {text.lower() for text in distinct if not cells.is_missing(text)}
-    return bool(words) and words <= cells.BOOLEANS.keys()
+    return bool(words) and words <= BOOLEANS.keys()
 
 
 def kind_of(column: pa.Array) -> str:

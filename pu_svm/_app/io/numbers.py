@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from pu_svm._app.io import cells, columns
 from pu_svm._app.io.options import DATE_ORDERS
 from pu_svm._base.messages import quote
+from pu_svm._base.words import MISSING
 
 _MARKED = r"^\PL*[.,]\pN"  # A mark stands before a digit, with no letter ahead of it.
 _MOST_CELLS_JUDGED = 2000
@@ -245,7 +246,7 @@ def to_plain_numbers(column: pa.Array, decimal: str | None) -> np.ndarray:
     codes, texts = columns.distinct_texts(column)
     values = _parse_plain(texts, decimal)
     others = np.flatnonzero(np.isnan(values))
-    is_missing = pc.is_in(pc.utf8_lower(texts.take(others)), pa.array(cells.MISSING))
+    is_missing = pc.is_in(pc.utf8_lower(texts.take(others)), pa.array(MISSING))
     values[others[~is_missing.to_numpy(zero_copy_only=False)]] = np.inf
     return values[codes]
 

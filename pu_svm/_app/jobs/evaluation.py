@@ -24,6 +24,7 @@ from pu_svm._app.io.names import resolve
 from pu_svm._app.jobs.scoring import Columns, Scorer, first_chunk
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Facts
+from pu_svm._base.words import NO_WORDS, is_unmarked
 from pu_svm.exceptions import InputError
 
 _TRUTH_NAMES = ("truth", "true_label", "y_true")
@@ -112,12 +113,12 @@ def _positive_values(
 ) -> Sequence[str]:
     """What marks the positives in a column of labels or of the truth."""
     counts = count_labels(pile, labeler, [column])[column]
-    n_blank = sum(n for key, n in counts.items() if labels.is_unmarked(key))
+    n_blank = sum(n for key, n in counts.items() if is_unmarked(key))
     if is_truth and n_blank:
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")
     as_in_training = [key for key in map(cells.to_key, scorer.positive_values) if key in counts]
     wanted = inputs.positive_labels or as_in_training
-    are_all_negative = is_truth and not wanted and counts.keys() <= labels.NO_WORDS
+    are_all_negative = is_truth and not wanted and counts.keys() <= NO_WORDS
     return [] if are_all_negative else labels.positive_values(column, counts, wanted)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from sklearn.metrics import cohen_kappa_score
 
-from pu_svm._app.dataset.verdicts import DISPUTED, NO, YES, is_doubtful
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.review.file.records import NOT_RECORDED, Origins
 from pu_svm._app.review.file.state import Change, State
 from pu_svm._base.types import Integers
+from pu_svm._base.words import DISPUTED, NO, YES, is_doubtful
 
 _AGREEMENT = pa.schema(
     {

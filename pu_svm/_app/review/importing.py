@@ -16,7 +16,6 @@ from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.papers import Link
 from pu_svm._app.dataset.roles import FEATURE_ROLES, name_with, names_with
 from pu_svm._app.dataset.sheets.answers import Answer
-from pu_svm._app.dataset.verdicts import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.decisions import decisions_in, without_decisions
@@ -41,6 +40,7 @@ from pu_svm._app.review.recording import Verdict
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Integers
+from pu_svm._base.words import BLANK, CODES, NO, UNSURE, YES
 from pu_svm._pu.result import PUResult
 from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
 

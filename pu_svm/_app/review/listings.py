@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, WORDS, YES
 from pu_svm._app.io import cells
 from pu_svm._app.io.names import output_names
 from pu_svm._app.io.references import OWN_FIELDS
@@ -18,6 +17,7 @@ from pu_svm._app.review.file.ledger import LogEntry
 from pu_svm._app.review.file.records import OWN_NAMES
 from pu_svm._app.review.file.state import State
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import BLANK, CODES, DISPUTED, WORDS, YES
 
 EXPORTS = ("positives", "found", "log", "all", "duplicates")
 SEARCHES = (None, "yes", "no", "unsure", "disputed", "unread", "known")

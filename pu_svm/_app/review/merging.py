@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
-from pu_svm._app.dataset.verdicts import BLANK, NO, YES
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, save_contents
@@ -19,6 +18,7 @@ from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.ranker import learn_words
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Integers
+from pu_svm._base.words import BLANK, NO, YES
 from pu_svm.exceptions import InputError
 
 BY_HAND = "by hand"  # This is the rule of a merge that a user asked for.

@@ -16,13 +16,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.stats import rankdata
 
-from pu_svm._app.dataset.verdicts import NO, YES, is_decided
 from pu_svm._app.features.encoders.text import count_terms, is_shared, learn_idf, tf_idf
 from pu_svm._base.arrays import best_first
 from pu_svm._base.folds import Fold
 from pu_svm._base.messages import listed
 from pu_svm._base.parallel import one_blas_thread
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._base.words import NO, YES, is_decided
 from pu_svm._learners.blend import BlendModel, Part, Scored, factor_for
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, CatalogueEntry, Shape
 from pu_svm._learners.protocol import TrainingSet

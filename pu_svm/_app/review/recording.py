@@ -20,7 +20,7 @@ import numpy as np
 
 from pu_svm._app.dataset.inputs import Rows
 from pu_svm._app.dataset.sheets.answers import Answer
-from pu_svm._app.dataset.verdicts import BLANK, NO, WORDS, YES, latest_by
+from pu_svm._app.dataset.verdicts import latest_by
 from pu_svm._app.io import cells
 from pu_svm._app.review import batches
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
@@ -29,6 +29,7 @@ from pu_svm._app.review.file.state import State
 from pu_svm._app.review.file.tables import now
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import BLANK, NO, WORDS, YES
 from pu_svm.exceptions import InputError
 
 # A row counts as read by its rank if it passed over no more than this share of the unread rows.

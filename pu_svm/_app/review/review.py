@@ -23,7 +23,6 @@ from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
 from pu_svm._app.review import batches, explaining, flow, importing, listings, merging, recording
 from pu_svm._app.review.counting import counts
-from pu_svm._app.review.counting.audit import Audit, Seed
 from pu_svm._app.review.counting.status import ReviewStatus, status_of
 from pu_svm._app.review.file.contents import checked_reasons
 from pu_svm._app.review.file.state import State
@@ -33,6 +32,7 @@ from pu_svm._app.review.recording import reviewer_name
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.messages import count_of, warn
+from pu_svm._pu.audit import Audit, Seed
 from pu_svm._storage.model_file import Savable
 from pu_svm.exceptions import InputError
 

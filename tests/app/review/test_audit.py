@@ -7,7 +7,7 @@ from scipy.special import expit
 from scipy.stats import hypergeom
 
 from pu_svm import Audit
-from pu_svm._app.dataset.verdicts import BLANK, NO, YES
+from pu_svm._base.words import BLANK, NO, YES
 
 
 @pytest.fixture(scope="module")

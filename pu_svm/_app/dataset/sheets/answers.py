@@ -8,13 +8,13 @@ import numpy as np
 
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.sheets.locating import Lookup, Places, locate, sheet_texts
-from pu_svm._app.dataset.verdicts import BLANK, WORDS, BadVerdict, codes_of_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote
+from pu_svm._base.words import BLANK, WORDS, BadVerdict, codes_of_words
 
 _ACTIONS = ("record", "settle", "undo")
 

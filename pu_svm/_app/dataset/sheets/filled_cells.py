@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pu_svm._app.dataset import labels
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, sheet_texts
-from pu_svm._app.dataset.verdicts import WORDS, parse_verdicts
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.decisions import decisions_in
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.atomic import StrPath
+from pu_svm._base.words import NO_WORDS, WORDS, YES_WORDS, parse_verdicts
 
 # The columns that are about a verdict, each with the name that a review's log gives it.
 _LOG_NAMES = {
@@ -41,7 +40,7 @@ class FilledCell(NamedTuple):
 
 def _looks_like_verdicts(rows: Batch, name: str) -> bool:
     keys = set(rows.key_codes(name)[1])
-    return len(keys) <= _MOST_SPELLINGS and bool(keys & (labels.YES_WORDS | labels.NO_WORDS))
+    return len(keys) <= _MOST_SPELLINGS and bool(keys & (YES_WORDS | NO_WORDS))
 
 
 def _columns(rows: Batch, own_columns: Collection[str]) -> dict[str, str]:

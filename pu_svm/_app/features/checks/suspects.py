@@ -14,7 +14,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from pu_svm._app.dataset.labels import NO_WORDS, YES_WORDS
 from pu_svm._app.features.encoders.text import blank_cells
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells
@@ -23,6 +22,7 @@ from pu_svm._app.io.cells import words_of
 from pu_svm._base.arrays import to_dense
 from pu_svm._base.messages import quote, quote_some
 from pu_svm._base.types import Integers, Mask, Matrix
+from pu_svm._base.words import NO_WORDS, YES_WORDS
 from pu_svm._learners.spans import Span
 
 # Known rows stand apart where there are fewer unlabeled rows than this for each of them. Any

@@ -10,13 +10,14 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from pu_svm._app.dataset.labels import NO_WORDS, YES_WORDS, rates_differ
+from pu_svm._app.dataset.labels import rates_differ
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch, text_codes
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Integers, Mask, Matrix
+from pu_svm._base.words import NO_WORDS, YES_WORDS
 from pu_svm._storage.kinds import require, saved_as
 
 _RARE_SHARE = 0.01  # A level with a smaller share of the rows is rare.

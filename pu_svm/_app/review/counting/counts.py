@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pu_svm._app.dataset.verdicts import NO, YES, is_decided, is_doubtful
 from pu_svm._app.io.names import output_names, resolve
-from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord, Seed, check_confidence
-from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.state import AuditRecord, State
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._base.words import NO, YES, is_decided, is_doubtful
+from pu_svm._pu.audit import OUTSIDE, Audit, Seed, check_confidence
 from pu_svm._pu.depth_curves import CURVE_ERROR, Count, without_first_fit
 from pu_svm.exceptions import InputError
 

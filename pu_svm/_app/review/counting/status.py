@@ -5,14 +5,14 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from pu_svm._app.dataset.verdicts import BLANK, DISPUTED, NO, UNSURE, YES, is_doubtful
 from pu_svm._app.review.counting import stopping
-from pu_svm._app.review.counting.audit import AuditRecord, check_confidence
 from pu_svm._app.review.counting.counts import count_left
 from pu_svm._app.review.file.ledger import Ledger
-from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.state import AuditRecord, State
 from pu_svm._base.checks import check_number
 from pu_svm._base.messages import count_of
+from pu_svm._base.words import BLANK, DISPUTED, NO, UNSURE, YES, is_doubtful
+from pu_svm._pu.audit import check_confidence
 
 _VAGUE = 10  # A range whose ends differ by this factor is not given a middle.
 # From `python -m experiments.stopping`, as docs/stopping.md reports it.

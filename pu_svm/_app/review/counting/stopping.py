@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaincc
 
-from pu_svm._app.dataset.verdicts import BLANK, NO, YES, is_decided, is_doubtful
 from pu_svm._app.review.file.state import State
 from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._base.words import BLANK, NO, YES, is_decided, is_doubtful
 
 # None of these five bears on whether the test holds, only on how soon it passes.
 KEPT_AT_A_FIND = 0.35  # This share of the wealth is kept at a find, while many are still to go.

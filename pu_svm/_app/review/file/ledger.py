@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pu_svm._app.dataset.verdicts import BLANK, CODES, DISPUTED, NO, code_of, latest_by, standing
+from pu_svm._app.dataset.verdicts import code_of, latest_by, standing
 from pu_svm._app.review.file.tables import Stored
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import BLANK, CODES, DISPUTED, NO
 
 
 class LogEntry(NamedTuple):

@@ -7,9 +7,9 @@ adds nothing of its own, such as the time, so the same old file always gives the
 import numpy as np
 
 from pu_svm._app.io.batch import PLACES_PER_FILE
-from pu_svm._app.review.counting.audit import OUTSIDE
 from pu_svm._app.review.file.records import NOT_RECORDED
 from pu_svm._app.review.file.tables import Stored, Tables, line_checksum
+from pu_svm._pu.audit import OUTSIDE
 
 
 def migrate(tables: Tables, version: int) -> None:

@@ -2,21 +2,54 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from pu_svm._app.dataset.verdicts import BLANK, is_decided
-from pu_svm._app.review.counting.audit import OUTSIDE, Audit, AuditRecord
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.ranker import Ranker, Ranking
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import BLANK, UNSURE, is_decided
+from pu_svm._pu.audit import OUTSIDE, Audit, as_sampled, is_in_order
 
 _LOGS = ("changes", "verdicts", "audits", "passed_over")
+
+
+@dataclass
+class AuditRecord:
+    """An audit as a review keeps it, with the answers that it has so far."""
+
+    audit: Audit
+    kind: str  # "guided" or "plain"
+    time: str
+    drawn_after: int  # The verdict log was this long when the audit was drawn.
+    closed_after: int | None = None
+
+    def answers(self, ledger: Ledger) -> np.ndarray:
+        """The verdict codes of its rows. Once it is closed, a row may be read for its rank."""
+        codes = ledger.codes[self.audit.rows]
+        if self.closed_after is None or (codes != BLANK).all():
+            return codes
+        return np.where(ledger.first[self.audit.rows] <= self.closed_after, codes, BLANK)
+
+    def sample(self, ledger: Ledger) -> np.ndarray:
+        """The answers that the count may use. A row that was passed over can be decided later."""
+        in_sample = as_sampled(self.answers(ledger)) != BLANK
+        codes = ledger.codes[self.audit.rows]
+        return np.where(in_sample, np.where(is_decided(codes), codes, UNSURE), BLANK)
+
+    def is_in_order(self, ledger: Ledger) -> bool:
+        """Whether its rows were answered from the first on, with none left out."""
+        return is_in_order(self.answers(ledger))
+
+    def n_skipped(self, ledger: Ledger) -> int:
+        """The rows of its sample that were passed over, and still have no verdict."""
+        is_unread = ledger.codes[self.audit.rows] == BLANK
+        return int((is_unread & (self.sample(ledger) != BLANK)).sum())
 
 
 class Change(NamedTuple):

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from pu_svm._app.dataset.verdicts import BLANK, NO, UNSURE, YES, is_decided, parse_verdicts
-from pu_svm._app.review.file.ledger import Ledger
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import BLANK, NO, UNSURE, YES, is_decided, parse_verdicts
 from pu_svm._pu.depth_curves import N_DRAWS, Count
 from pu_svm.exceptions import InputError
 
@@ -129,7 +128,7 @@ class Audit:
         n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
         codes = np.zeros(len(self.strata), int)
         codes[self.rows] = answers
-        left = self.tally(_as_sampled(answers), codes).count_left()
+        left = self.tally(as_sampled(answers), codes).count_left()
         count, low, high = left.summarize(confidence, len(self.strata) - n_yes - n_no)
         return n_yes + count, n_yes + low, n_yes + high
 
@@ -186,49 +185,16 @@ class Audit:
         return f"Audit({len(self.rows):,} of {np.count_nonzero(self.strata != OUTSIDE):,} rows)"
 
 
-@dataclass
-class AuditRecord:
-    """An audit as a review keeps it, with the answers that it has so far."""
-
-    audit: Audit
-    kind: str  # "guided" or "plain"
-    time: str
-    drawn_after: int  # The verdict log was this long when the audit was drawn.
-    closed_after: int | None = None
-
-    def answers(self, ledger: Ledger) -> np.ndarray:
-        """The verdict codes of its rows. Once it is closed, a row may be read for its rank."""
-        codes = ledger.codes[self.audit.rows]
-        if self.closed_after is None or (codes != BLANK).all():
-            return codes
-        return np.where(ledger.first[self.audit.rows] <= self.closed_after, codes, BLANK)
-
-    def sample(self, ledger: Ledger) -> np.ndarray:
-        """The answers that the count may use. A row that was passed over can be decided later."""
-        in_sample = _as_sampled(self.answers(ledger)) != BLANK
-        codes = ledger.codes[self.audit.rows]
-        return np.where(in_sample, np.where(is_decided(codes), codes, UNSURE), BLANK)
-
-    def is_in_order(self, ledger: Ledger) -> bool:
-        """Whether its rows were answered from the first on, with none left out."""
-        return _is_in_order(self.answers(ledger))
-
-    def n_skipped(self, ledger: Ledger) -> int:
-        """The rows of its sample that were passed over, and still have no verdict."""
-        is_unread = ledger.codes[self.audit.rows] == BLANK
-        return int((is_unread & (self.sample(ledger) != BLANK)).sum())
-
-
 def _has_only_yeses(answers: Integers) -> bool:
     """Whether rows were left blank between the answers, and none of those is a no."""
-    return not (answers == NO).any() and not _is_in_order(answers)
+    return not (answers == NO).any() and not is_in_order(answers)
 
 
-def _is_in_order(answers: Integers) -> bool:
+def is_in_order(answers: Integers) -> bool:
     return bool((answers[: np.count_nonzero(answers != BLANK)] != BLANK).all())
 
 
-def _as_sampled(answers: np.ndarray) -> np.ndarray:
+def as_sampled(answers: np.ndarray) -> np.ndarray:
     """Verdict codes as a count may use them: only the start of the drawn order is a random sample.
 
     It runs as far as a fair share of the rows is answered. A row that was passed over within it may
