@@ -61,9 +61,8 @@ class Preparation:
     ) -> tuple[Self, Matrix]:
         """The preparation, and the features of the chunks' rows, in the order of the chunks.
 
-        `labeled` marks the known positives, in that order too. It only ever settles whether far
-        values, rare levels and motifs carry a signal, by tests too strict to leak a row's own
-        label.
+        `labeled` marks the known positives, in that order too. It only ever settles whether rare
+        levels and motifs carry a signal, by tests too strict to leak a row's own label.
         """
         if labeled is None:
             labeled = np.zeros(sum(len(rows) for rows in chunks), bool)

@@ -1,6 +1,6 @@
-"""The scaling of numbers and vectors, and junk among them."""
+"""The scaling of numbers and vectors, and no-data codes among them."""
 
-import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from pu_svm import load
 from pu_svm.exceptions import InputWarning
 
 from prepared import batch_of, model_of, phrases, prepare, two_classes
@@ -45,70 +46,55 @@ def test_scores_are_standard_and_bounded_and_keep_the_order_of_the_tails():
 @pytest.mark.parametrize("n_rows", [1, 20])
 @pytest.mark.parametrize(
     ("clean", "junk"),
-    [(NORMAL, code) for code in (999999, -9999, 99, 4321.5)]
-    + [(AMOUNTS, code) for code in (-999, -888, -32768, -1)],
+    [(NORMAL, code) for code in (999999, -9999, 99, 999.9)]
+    + [(AMOUNTS, code) for code in (-999, -888, -32768)],
 )
-def test_junk_counts_as_missing_and_is_named(clean, junk, n_rows):
+def test_a_code_counts_as_missing_and_is_named(clean, junk, n_rows):
     rows = np.arange(len(clean)) < n_rows
     with pytest.warns(InputWarning, match=rf"missing: {junk} in 'v' \({n_rows} row"):
         X = scaled(np.where(rows, junk, clean))
     assert (scaled(np.where(rows, np.nan, clean)) == X).all()
 
 
-def test_a_far_value_that_recurs_is_a_code_whatever_its_form():
-    years = np.where(np.arange(2000) % 5, 2000 + np.arange(2000) % 23, 0)
-    with pytest.warns(InputWarning, match=r"missing: 0 in 'v' \(400 rows"):
-        assert scaled(years)[:, 1].sum() == 400
-
-
-def test_wild_cells_of_many_values_and_on_both_sides():
-    values = NORMAL.copy()
-    values[:20] *= np.resize([1000, -1000], 20)
-    with pytest.warns(InputWarning, match=r"and others in 'v' \(20 rows"):
-        assert scaled(values)[:, 1].sum() == 20
-
-
-def test_wild_cells_that_leave_no_gap():
-    values = NORMAL - 3
-    values[:20] = np.geomspace(10, 1e6, 20)
-    with pytest.warns(InputWarning, match="1000000, "):
-        marks = scaled(values)[:, 1]
-    assert marks[5:20].all()
-    assert not marks[20:].any()
-
-
-def test_a_code_that_training_did_not_meet_counts_as_missing():
-    model = model_of({"v": NORMAL})
-    new = {"v": [-9999, np.nan, 5]}
-    X = model.transform(new)
-    assert X[0] == X[1] != X[2]
-    with pytest.warns(InputWarning) as caught:
-        model.margin(new)
-    assert re.findall("such as (.*?);", " ".join(str(w.message) for w in caught)) == ["-9999"]
-
-
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda rng: rng.pareto(1, 3000),
-        lambda rng: rng.lognormal(0, 3, 3000),
-        lambda rng: rng.standard_cauchy(3000),
-        lambda rng: rng.integers(0, 100, 3000),
-        lambda rng: rng.poisson(4, 3000) - 1,
-        lambda rng: rng.exponential(500, 3000) * (rng.random(3000) < 0.03),
-        lambda rng: 1.0 * (rng.random(3000) < 0.002),
-    ],
-)
-def test_long_tails_and_rare_flags_are_no_junk(draw):
-    for seed in range(10):
-        assert scaled(draw(np.random.default_rng(seed))).shape[1] == 1
-
-
-def test_far_values_that_mark_the_positives_are_kept():
-    far = np.arange(2000) < 40
-    X = scaled(np.where(far, 1000 * NORMAL, NORMAL), far & (np.arange(2000) % 3 == 0))
+@pytest.mark.parametrize("n_rows", [1, 20, 400])
+@pytest.mark.parametrize("value", [-5, 0, 999.99, 4321.5, 1e9])
+def test_a_far_value_without_the_form_of_a_code_is_a_measurement(value, n_rows):
+    is_far = np.arange(2000) < n_rows
+    X = scaled(np.where(is_far, value, 50 + NORMAL / 10))
     assert X.shape[1] == 1
-    assert X[far].min() > X[~far].max()
+    assert X[0] == (X.max() if value > 50 else X.min())
+
+
+@pytest.mark.parametrize("code", [None, 9999])
+def test_only_the_codes_that_training_met_count_as_missing(code, tmp_path):
+    with warnings.catch_warnings(action="ignore"):
+        model_of({"v": np.r_[code or 3, NORMAL], "w": np.r_[NORMAL, 3]}).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    values = [-9999, 5, 99, 990, 999, 999.99, 1000, 9998, 9999.5, 99999]
+    assert (np.diff(model.transform({"v": values, "w": values})[:, :2], axis=0) >= 0).all()
+    coded, blank = model.transform({"v": [9999, np.nan], "w": [9999, np.nan]})
+    assert (coded[0] == blank[0]) == bool(code)
+    assert coded[1] > blank[1]
+
+
+def test_a_column_may_have_several_codes_at_both_ends():
+    values = np.r_[-99, 997, 998, 999, NORMAL]
+    with pytest.warns(InputWarning, match=r"-99, 997, 998, 999 in 'v' \(4 rows"):
+        assert scaled(values)[:, 1].sum() == 4
+
+
+def test_a_tight_cluster_of_an_embedding_keeps_the_component_that_defines_it():
+    vectors = RNG.normal(size=(600, 32)) * np.r_[np.ones(31), 0.02]
+    vectors[-10:] = np.eye(32)[31] + RNG.normal(0, 0.02, (10, 32))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    X = prepare(pa.table({"v": list(vectors)}))[1]
+    assert X.shape == vectors.shape
+    assert X[-10:, 31].min() > X[:-10, 31].max()
+
+
+def test_nines_within_reach_of_the_other_values_are_no_codes():
+    for values in np.arange(2000) % 100, np.r_[999, AMOUNTS % 400], np.r_[-99, 10 * NORMAL - 30]:
+        assert scaled(values).shape[1] == 1
 
 
 def test_a_code_that_only_the_positives_use_is_one_with_the_piles_blanks():
@@ -159,23 +145,6 @@ def test_one_wild_entry_does_not_flatten_a_sparse_feature():
     X = model_of(spoilt).transform(spoilt)
     assert X.data[1:] == pytest.approx(clean.data[1:], abs=0.03)
     assert X.max() < 2
-
-
-def test_a_scale_that_skips_zero_has_no_code_unless_one_lies_far_off():
-    assert scaled(np.resize([-1, 1, 2, 3, 1, 2, 3], 700)).shape[1] == 1
-    with pytest.warns(InputWarning, match="-9 in 'v'"):
-        assert scaled(np.resize([-9, 1, 2, 3, 1, 2, 3], 700))[:, 1].sum() == 100
-
-
-def test_in_a_wide_table_a_value_that_other_columns_reach_is_no_code():
-    rng = np.random.default_rng(0)
-    levels = rng.normal(rng.uniform(0, 120, 600), 8, (60, 600)).round()
-    levels[:, :2] = rng.integers(10, 25, (60, 2))
-    levels[0, :2] = -3, 99
-    assert prepare(pd.DataFrame(levels).add_prefix("gene"))[1].shape == levels.shape
-    levels[0, 2] = -9999
-    with pytest.warns(InputWarning, match=r"missing: -9999 in 'gene2' \(1 row\)$"):
-        prepare(pd.DataFrame(levels).add_prefix("gene"))
 
 
 def test_a_column_of_a_block_is_scaled_as_it_is_alone():

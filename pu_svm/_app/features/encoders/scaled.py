@@ -1,22 +1,21 @@
 """Dense numbers and vectors, and the two ways to scale them.
 
 A table's numbers follow curves through their quantiles, and a vector's components become z-scores.
-Both scalings take a block as columns by rows, and count a value outside a column's junk limits as a
-gap. Both give scores that are bounded but keep rising, so that no cell can outweigh the others, and
-trees still see the order of a tail.
+Both scalings take a block as columns by rows. Both give scores that are bounded but keep rising, so
+that no cell can outweigh the others, and trees still see the order of a tail.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from pu_svm._app.features.checks.codes import find_codes, without_codes
 from pu_svm._app.features.checks.drift import Differences, number_histograms
-from pu_svm._app.features.checks.junk import LARGEST, find_junk, is_code
 from pu_svm._app.features.encoders.numeric import (
     LINEAR_UP_TO,
     NumberBlock,
@@ -33,6 +32,7 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._learners.spans import Span, SpanKind, are_vectors
 from pu_svm._storage.kinds import require, saved_as
 
+_LARGEST = 1e300  # Sums and differences of numbers within this cannot overflow.
 _TRIMMED_SHARE = 0.01  # The mean and the deviation ignore this much of each tail.
 _MOST_VALUES_FOR_MOMENTS = 20_000
 _LEVELS = np.r_[0, ndtr(np.linspace(-3.5, 3.5, 45)), 1]  # The knots are denser in the tails.
@@ -60,8 +60,23 @@ class Scaling(ABC):
         return "scaled to mean 0 and equal spread"
 
 
-def _gaps(columns: Floats, junk_below: Floats, junk_above: Floats) -> Mask:
-    return ~((columns >= junk_below[:, None]) & (columns <= junk_above[:, None]))
+@dataclass(kw_only=True)
+class _LimitedScaling(Scaling):
+    """A model of format 2 or 3 knows its codes only by limits, beyond which all values are gaps."""
+
+    junk_below: np.ndarray | None = None
+    junk_above: np.ndarray | None = None
+
+    def check_saved(self) -> None:
+        if self.junk_below is not None or self.junk_above is not None:
+            limits = np.asarray(self.junk_below), np.asarray(self.junk_above)
+            check_arrays(len(self.has_gaps), "f", *limits)
+
+    def gaps_in(self, columns: Floats, which: slice) -> Mask:
+        if self.junk_below is None or self.junk_above is None:
+            return ~np.isfinite(columns)
+        low, high = self.junk_below[which, None], self.junk_above[which, None]
+        return ~((columns >= low) & (columns <= high))
 
 
 def _moments(columns: Floats) -> tuple[Floats, Floats]:
@@ -75,7 +90,7 @@ class _SortedColumns:
     """The usable values of each column, in order. A column that has none gets a single zero."""
 
     def __init__(self, columns: Floats, gaps: Mask) -> None:
-        self.values = columns.clip(-LARGEST, LARGEST)
+        self.values = columns.clip(-_LARGEST, _LARGEST)
         self.values[gaps] = np.nan
         self.values.sort(axis=1)
         self.values[gaps.all(axis=1), 0] = 0
@@ -122,9 +137,9 @@ def _follow_curve(values: Floats, knots: Floats, scores: Floats) -> Floats:
     return np.interp(values, knots, scores)
 
 
-def _learn_curves(columns: Floats, junk_below: Floats, junk_above: Floats) -> list[np.ndarray]:
+def _learn_curves(columns: Floats) -> list[np.ndarray]:
     """The knots of each column, the score at each knot, and whether the column has gaps."""
-    gaps = _gaps(columns, junk_below, junk_above)
+    gaps = ~np.isfinite(columns)
     ordered = _SortedColumns(columns, gaps)
     varies = ordered.varies
     knots = ordered.quantiles(_LEVELS)
@@ -141,7 +156,7 @@ def _learn_curves(columns: Floats, junk_below: Floats, junk_above: Floats) -> li
     scores = soft_limit((scores - mean) / np.where(varies, deviation, 1), LINEAR_UP_TO)
 
     # Each curve goes on rising at both ends, past the training range.
-    steps = np.minimum(spread, LARGEST / _OUTER_STEPS[-1]) * _OUTER_STEPS
+    steps = np.minimum(spread, _LARGEST / _OUTER_STEPS[-1]) * _OUTER_STEPS
     knots = np.c_[knots[:, :1] - steps[:, ::-1], knots, knots[:, -1:] + steps]
     scores = np.c_[scores[:, :1] - _OUTER_SCORES[::-1], scores, scores[:, -1:] + _OUTER_SCORES]
     return [knots, scores, np.any(gaps, axis=1)]
@@ -149,7 +164,7 @@ def _learn_curves(columns: Floats, junk_below: Floats, junk_above: Floats) -> li
 
 @saved_as("quantile curves")
 @dataclass
-class QuantileCurves(Scaling):
+class QuantileCurves(_LimitedScaling):
     """A rising curve for each column.
 
     A value's score is the mean of its normal score, which only its rank sets, and of a robust
@@ -158,31 +173,24 @@ class QuantileCurves(Scaling):
 
     knots: np.ndarray  # This is columns by knots.
     scores: np.ndarray  # These are the curves' values at the knots.
-    junk_below: np.ndarray
-    junk_above: np.ndarray
     has_gaps: np.ndarray
 
     @classmethod
-    def learn(cls, columns: Floats, junk_below: Floats, junk_above: Floats) -> Self:
-        knots, scores, has_gaps = in_slabs(_learn_curves, columns, junk_below, junk_above)
-        return cls(knots, scores, junk_below, junk_above, has_gaps)
+    def learn(cls, columns: Floats) -> Self:
+        knots, scores, has_gaps = in_slabs(_learn_curves, columns)
+        return cls(knots, scores, has_gaps)
 
     def check_saved(self) -> None:
+        super().check_saved()
         width = len(self.has_gaps)
-        check_arrays(width, "f", self.junk_below, self.junk_above)
         check_arrays(width * _N_KNOTS, "f", self.knots.ravel(), self.scores.ravel())
         is_even = self.knots.shape == self.scores.shape == (width, _N_KNOTS)
         are_rising = is_even and (self.knots[:, 1:] >= self.knots[:, :-1]).all()
         require(are_rising, "the quantiles of a column are out of order")
 
     def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
-        gaps = _gaps(columns, self.junk_below[which], self.junk_above[which])
+        gaps = self.gaps_in(columns, which)
         knots, scores = self.knots[which], self.scores[which]
-        # A code that training did not meet is a gap too, if it lies past the first outer step.
-        n_outer = len(_OUTER_STEPS)
-        is_far = (columns < knots[:, n_outer - 1, None]) | (columns > knots[:, -n_outer, None])
-        if is_far.any():
-            gaps[is_far] |= is_code(columns[is_far])
         scaled = np.array(columns, float, order="C")
         medians = knots[:, _N_KNOTS // 2, None]
         np.copyto(scaled, medians, where=gaps)
@@ -194,35 +202,33 @@ class QuantileCurves(Scaling):
         return "scaled by their quantiles to equal spread"
 
 
-def _learn_lines(columns: Floats, junk_below: Floats, junk_above: Floats) -> list[np.ndarray]:
+def _learn_lines(columns: Floats) -> list[np.ndarray]:
     """The centre and the deviation of each column, and whether it has gaps."""
-    gaps = _gaps(columns, junk_below, junk_above)
+    gaps = ~np.isfinite(columns)
     centers, deviations = _SortedColumns(columns, gaps).trimmed_moments()
     return [centers.ravel(), deviations.ravel(), np.any(gaps, axis=1)]
 
 
 @saved_as("z-scores")
 @dataclass
-class ZScores(Scaling):
+class ZScores(_LimitedScaling):
     """Straight lines, which keep the angles between vectors. A gap lies at its column's centre."""
 
     centers: np.ndarray
     deviations: np.ndarray  # A constant column has 0.
-    junk_below: np.ndarray
-    junk_above: np.ndarray
     has_gaps: np.ndarray
 
     @classmethod
-    def learn(cls, columns: Floats, junk_below: Floats, junk_above: Floats) -> Self:
-        centers, deviations, has_gaps = in_slabs(_learn_lines, columns, junk_below, junk_above)
-        return cls(centers, deviations, junk_below, junk_above, has_gaps)
+    def learn(cls, columns: Floats) -> Self:
+        centers, deviations, has_gaps = in_slabs(_learn_lines, columns)
+        return cls(centers, deviations, has_gaps)
 
     def check_saved(self) -> None:
-        width = len(self.has_gaps)
-        check_arrays(width, "f", self.centers, self.deviations, self.junk_below, self.junk_above)
+        super().check_saved()
+        check_arrays(len(self.has_gaps), "f", self.centers, self.deviations)
 
     def apply(self, columns: Floats, which: slice) -> tuple[Floats, Mask]:
-        gaps = _gaps(columns, self.junk_below[which], self.junk_above[which])
+        gaps = self.gaps_in(columns, which)
         with np.errstate(over="ignore"):
             scores = columns - self.centers[which, None]
             scores /= np.where(self.deviations[which] > 0, self.deviations[which], np.inf)[:, None]
@@ -236,6 +242,7 @@ class Numbers(RangedEncoder):
     """Numeric columns: one feature for each, and a 0/1 feature for each that has gaps."""
 
     scaling: Scaling
+    codes: np.ndarray | None = field(default=None, kw_only=True)  # `find_codes` gave these.
 
     kind: ClassVar[SpanKind] = "number"
 
@@ -244,18 +251,22 @@ class Numbers(RangedEncoder):
         if not isinstance(column, NumberBlock):
             return None
         values = np.asfortranarray(to_dense(column.values))
-        junk_below, junk_above = find_junk(values.T, column.source.names, column.labeled)
-        scaling = QuantileCurves.learn(values.T, junk_below, junk_above)
+        codes = find_codes(values, column.source.names)
+        values = without_codes(values, codes)
+        scaling = QuantileCurves.learn(values.T)
         low, high = range_of_columns(values)
-        encoder = cls(column.source, low, high, scaling)
+        encoder = cls(column.source, low, high, scaling, codes=codes)
         return encoder, encoder.features_of(values)
 
     def check_saved(self) -> None:
         super().check_saved()
         check_arrays(len(self.source), "b", self.scaling.has_gaps)
+        if self.codes is not None:
+            fit = self.codes.dtype.kind == "f" and self.codes.shape[1:] == (len(self.source),)
+            require(fit, "the no-data codes are not those of the columns")
 
     def transform(self, rows: Batch, differences: Differences) -> Floats:
-        values = to_dense(self.source.read(rows, differences))
+        values = without_codes(to_dense(self.source.read(rows, differences)), self.codes)
         cause = "missing values where training had none, filled with the median"
         is_new_gap = np.isnan(values) & ~self.scaling.has_gaps
         differences.add_cells(cause, is_new_gap, self.column_names())
@@ -352,8 +363,9 @@ class Vector(Numbers):
         if not column.name and not _are_embeddings(values):
             return None
         values = np.asfortranarray(values)
-        junk_below, junk_above = find_junk(values.T, column.source.names, column.labeled)
-        scaling = ZScores.learn(values.T, junk_below, junk_above)
+        codes = find_codes(values, column.source.names)
+        values = without_codes(values, codes)
+        scaling = ZScores.learn(values.T)
         # A vector weighs as much as the other columns together: it is often most of what is known.
         n_others = column.n_plain_columns
         if not column.name:  # Its own components were counted as plain columns.
@@ -362,7 +374,7 @@ class Vector(Numbers):
         weights = _relative_spreads(scaling.deviations)
         weights *= np.sqrt(variance / np.square(weights).sum())
         low, high = range_of_columns(values)
-        encoder = cls(column.source, low, high, scaling, weights)
+        encoder = cls(column.source, low, high, scaling, weights, codes=codes)
         return encoder, encoder.features_of(values)
 
     def check_saved(self) -> None:
