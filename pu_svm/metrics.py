@@ -33,7 +33,7 @@ from pu_svm._base.inputs import check_length, check_weights
 from pu_svm._base.types import Floats, Label, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import check_labels
-from pu_svm._pu.scenario import Scenario, check_scenario
+from pu_svm._pu.scenario import Scenario, check_scenario, scenario_named
 from pu_svm.exceptions import InputError
 
 __all__ = [
@@ -283,8 +283,7 @@ def make_pu_scorer(
     check_choice("metric", metric, [*_METRICS])
     options: dict[str, object] = {"pos_label": pos_label}
     if metric != "recall":
-        check_scenario(scenario, None, known_c=False)
-        options["scenario"] = scenario
+        options["scenario"] = scenario_named(scenario)
     if metric not in ("pu_score", "recall"):
         _check_prevalence(c, prior, scenario)
         options |= {"c": c, "prior": prior}
@@ -317,7 +316,6 @@ class _Rows:
         sample_weight: ArrayLike | None,
         scenario: str = "single",
     ) -> "_Rows":
-        check_scenario(scenario, None, known_c=False)
         s = np.asarray(column_or_1d(s))
         if len(set(s.tolist())) < 2:
             raise InputError("An estimate needs both labeled and unlabeled rows in s")
@@ -326,7 +324,7 @@ class _Rows:
         totals = float(weights[labeled].sum()), float(weights[~labeled].sum())
         if not all(totals):
             raise InputError("An estimate needs weight on both labeled and unlabeled rows")
-        return cls(labels, labeled, weights, Scenario(scenario, *totals))
+        return cls(labels, labeled, weights, Scenario(scenario_named(scenario), *totals))
 
     @property
     def population(self) -> Floats:

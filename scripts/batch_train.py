@@ -21,7 +21,7 @@ def main(argv: list[str] | None = None) -> None:
         model = fit_files(positive=topic, unlabeled=args.pile, drop_overlap=True)
         model.save(args.out / f"{topic.name}.pusvm")
         low, high = model.n_hidden_interval_
-        print(f"{topic.name}: about {model.n_hidden_:.0f} hidden ({low:.0f} to {high:.0f})")
+        print(f"{topic.name}: {low:.0f} to {high:.0f} hidden")
 
 
 if __name__ == "__main__":

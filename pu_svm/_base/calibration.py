@@ -20,6 +20,10 @@ from pu_svm.exceptions import NothingLearnedWarning
 LEAST_SLOPE = 1e-6
 SIGNIFICANT = 3  # A difference of so many standard errors is not put down to chance.
 _MOST_NEWTON_STEPS = 100
+NOTHING_LEARNED = (
+    "Nothing was learned: out of fold, the rows are ranked no better than chance could rank them,"
+    " so the probabilities say little."
+)
 
 
 @runtime_checkable
@@ -142,21 +146,9 @@ def beats_chance(margins: Floats, positive: Floats, negative: Floats, copies: fl
     return bool((surprise * ranks).sum() > SIGNIFICANT * np.sqrt(copies * variance) + 1e-9)
 
 
-def nothing_learned(
-    margins: Floats, positive: Floats, negative: Floats, copies: float = 1.0
-) -> str | None:
-    if beats_chance(margins, positive, negative, copies):
-        return None
-    return (
-        "Nothing was learned: out of fold, the rows are ranked no better than chance could "
-        "rank them, so the probabilities say little beyond the base rate."
-    )
-
-
 def warn_if_nothing_learned(margins: Floats, positive: Floats, negative: Floats) -> None:
-    message = nothing_learned(margins, positive, negative)
-    if message:
-        warn_caller(message, NothingLearnedWarning)
+    if not beats_chance(margins, positive, negative):
+        warn_caller(NOTHING_LEARNED, NothingLearnedWarning)
 
 
 def shift_to_total(log_odds: Floats, weights: Floats, total: float) -> float:

@@ -1,7 +1,7 @@
 """A random sample of a pile, guided by a model, that counts the pile's positives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from pu_svm._base.checks import check_number
 from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import BLANK, NO, UNSURE, YES, is_decided, parse_verdicts
 from pu_svm._pu.depth_curves import N_DRAWS, Count
+from pu_svm._storage.kinds import check_columns, saved_as
 from pu_svm.exceptions import InputError
 
 Seed = int | Sequence[int] | np.random.Generator | np.random.RandomState | None
@@ -36,6 +37,7 @@ _LEAST_PROBABILITY = 1e-6
 _LEAST_DRAWS_KEPT = 100
 
 
+@saved_as("audit")
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
     """Rows to check, from which the positives of a whole pile are counted without bias.
@@ -112,25 +114,24 @@ class Audit:
         that is passed over counts as unsure. A sheet with only its yeses filled in is refused.
         """
         check_confidence(confidence)
-        answers = parse_verdicts(verdicts)
-        if len(answers) != len(self.rows):
-            raise InputError(
-                f"got {len(answers):,} verdicts for {len(self.rows):,} rows; give None for a row"
-                " that is not yet checked"
-            )
-        if (answers == BLANK).all():
-            raise InputError("no row has a verdict yet")
-        if _has_only_yeses(answers):
-            raise InputError(
-                "only the yeses are filled in, so a row that was checked cannot be told from one"
-                " that was not; give the noes too"
-            )
-        n_yes, n_no = int((answers == YES).sum()), int((answers == NO).sum())
         codes = np.zeros(len(self.strata), int)
-        codes[self.rows] = answers
-        left = self.tally(as_sampled(answers), codes).count_left()
-        count, low, high = left.summarize(confidence, len(self.strata) - n_yes - n_no)
+        codes[self.rows] = check_answers(verdicts, len(self.rows))
+        n_yes = int((codes == YES).sum())
+        count, low, high = self.count_left(codes, confidence)
         return n_yes + count, n_yes + low, n_yes + high
+
+    def count_left(
+        self, codes: np.ndarray, confidence: float, stands_for: float = 1.0
+    ) -> tuple[float, int, int]:
+        """The positives with no yes or no, and their range, from each row's verdict code.
+
+        If the pile is itself a random sample, each of its rows `stands_for` so many.
+        """
+        strata = self.tally(as_sampled(codes[self.rows]), codes)
+        unseen = np.round(strata.size * (stands_for - 1)).astype(np.int64)
+        strata = replace(strata, size=strata.size + unseen, n_unread=strata.n_unread + unseen)
+        n_undecided = int(strata.size.sum() - is_decided(codes).sum())
+        return strata.count_left().summarize(confidence, n_undecided)
 
     @staticmethod
     def expected_margin(probabilities: ArrayLike, n: int, confidence: float = 0.95) -> float:
@@ -181,8 +182,30 @@ class Audit:
             n_unread=count(is_unsampled & ~is_decided(later)),
         )
 
+    def check_saved(self) -> None:
+        check_columns("the audit's rows", self.rows, len(self.strata))
+        check_columns("the audit's strata", self.strata, len(self.expected_rates))
+
     def __repr__(self) -> str:
         return f"Audit({len(self.rows):,} of {np.count_nonzero(self.strata != OUTSIDE):,} rows)"
+
+
+def check_answers(verdicts: ArrayLike, n_rows: int) -> np.ndarray:
+    """The codes of an audit's verdicts."""
+    answers = parse_verdicts(verdicts)
+    if len(answers) != n_rows:
+        raise InputError(
+            f"got {len(answers):,} verdicts for {n_rows:,} rows; give None for a row"
+            " that is not yet checked"
+        )
+    if (answers == BLANK).all():
+        raise InputError("no row has a verdict yet")
+    if _has_only_yeses(answers):
+        raise InputError(
+            "only the yeses are filled in, so a row that was checked cannot be told from one"
+            " that was not; give the noes too"
+        )
+    return answers
 
 
 def _has_only_yeses(answers: Integers) -> bool:

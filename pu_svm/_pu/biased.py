@@ -68,6 +68,8 @@ class BiasedSVC(Savable, PUEstimator):
     scores_ : ndarray of shape (len(C_unlabeled), len(ratios))
         With both grids in increasing order.
     estimator_ : WeightedSVC
+    coef_, intercept_ : ndarray of shape (1, n_features) and (1,)
+        With the linear kernel, those of `decision_function`.
     n_fits_ : int
         How many SVMs were trained.
 
@@ -180,6 +182,14 @@ class BiasedSVC(Savable, PUEstimator):
     @property
     def svm_(self) -> WeightedSVC:
         return self.estimator_
+
+    @property
+    def coef_(self) -> Floats:
+        return self._for_second_class(self.estimator_.coef_)
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._for_second_class(self.estimator_.intercept_)
 
     @property
     def feature_weights_(self) -> Floats | None:

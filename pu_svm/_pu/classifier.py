@@ -16,14 +16,12 @@ from pu_svm._base.types import Data, Label, RandomState, Splits
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
 from pu_svm._pu import default_recipe, paper
 from pu_svm._pu.ceiling import Ceiling
-from pu_svm._pu.estimator import SAVED_FIELDS, ElkanNotoEstimator, conclude, warn_of_doubts
+from pu_svm._pu.estimator import ElkanNotoEstimator, conclude, saved_with_result, warn_of_doubts
 from pu_svm._pu.job import CALIBRATIONS, Job, Settings
-from pu_svm._pu.result import PUResult
-from pu_svm._storage.kinds import saved_estimator
 from pu_svm.exceptions import InputError
 
 
-@saved_estimator(result=("result_", PUResult), **SAVED_FIELDS)
+@saved_with_result()
 class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
     """Learns p(y=1 | x) from positive and unlabeled rows, with any scikit-learn classifier.
 
@@ -36,7 +34,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         None trusts the classifier's own `predict_proba`.
     random_state : int, RandomState or None, default=None
         Seeds the folds, and the classifier unless it has its own seed. None is the same as 0.
-    method, label_frequency, scenario, prior, confidence, max_unlabeled, cv, pos_label
+    method, label_frequency, selection, scenario, prior, confidence, max_unlabeled, cv, pos_label
         As in `PUSVC`, whose fitted attributes this has too.
 
     Examples
@@ -62,6 +60,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         method: str = "weighted",
         calibration: str | None = "ceiling",
         label_frequency: str | float = "auto",
+        selection: str = "unknown",
         scenario: str = "single",
         prior: float | str | None = None,
         confidence: float = 0.95,
@@ -74,6 +73,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
         self.method = method
         self.calibration = calibration
         self.label_frequency = label_frequency
+        self.selection = selection
         self.scenario = scenario
         self.prior = prior
         self.confidence = confidence

@@ -1,8 +1,6 @@
 """What a fit says of itself: its warnings, any doubt about its count, and a summary in plain words.
 
-A count from labels alone rests on two assumptions that the labels cannot confirm: that the labeled
-rows are a random sample of the positives, and that the top of the ranking is purely positive. The
-checks here notice some of the ways in which they fail. Only an audit can settle the count.
+Every outlet words the count through `count_in_words`.
 """
 
 import math
@@ -16,83 +14,75 @@ from scipy import sparse
 
 from pu_svm import exceptions
 from pu_svm._base.arrays import best_first
-from pu_svm._base.calibration import SIGNIFICANT, nothing_learned
+from pu_svm._base.calibration import NOTHING_LEARNED, beats_chance
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
 from pu_svm._learners.protocol import Learner
 from pu_svm._pu import equations
-from pu_svm._pu.ceiling import Tally, from_the_top, tally_rows
-from pu_svm._pu.result import Findings, HiddenCount, PUResult, name_columns
-from pu_svm._pu.sample import Sample, effective_size
-from pu_svm._pu.scenario import Scenario
+from pu_svm._pu.ceiling import Tally, from_the_top
+from pu_svm._pu.label_frequency import Evidence, cautious, sign_of_easy_labels
+from pu_svm._pu.result import Findings, PUResult, name_columns
+from pu_svm._pu.sample import Sample
 
 ENOUGH_LABELS = 30
 MOST_TELLTALES = 5
 # Labeled rows stand apart if this share of them outranks all but a negligible number of others.
 APART_SHARE, NEGLIGIBLE_SHARE = 0.9, 0.02
-# The clearest positives are the top 40% of the labeled rows, and the middling ones the next 40%.
-CLEAR_AND_MIDDLING = (0.4, 0.8)
-BIAS_ODDS_RATIO = 2  # Their odds of being labeled may differ by this factor.
+CLEAR_SIGN = 2 / 3  # A sign of easy labels that is this strong gives a warning.
 SURPRISE = 4  # A warning takes so many standard errors, so that it is rare.
 EXCESS_FINDS = 0.25  # Finds may exceed those expected by this share.
 # A part of the ranking that contradicts a given c must hold this share of the labeled rows.
 LEAST_TOP_SHARE = 0.2
 
+DOUBTFUL_TRUST = 0.5  # With less trust in the range's lower end, the guess is doubted too.
+LINE_WIDTH = 88
 
 Direction = Literal["too low", "too high", "either way"]
 
-# The counts by e1 and by the ceiling disagree if one is this many times the other.
-MOST_DISAGREEMENT = 2
-# From this c on, most of the top rows are labeled, so few negatives can have passed for hidden.
-HIGH_C = 0.5
 AUDIT_ADVICE = (
-    "For a count that holds, start a review and run `pu-svm review audit` (Review.audit)."
+    "For a real count, check a random sample: `audit` and `recount` in Python, or"
+    " `pu-svm review audit`."
 )
 # The findings that bear on the count, the most telling first.
 _BY_FINDING: dict[type, tuple[Direction, str]] = {
+    exceptions.NothingLearnedWarning: ("either way", "The ranking is no better than chance."),
     exceptions.LabelsStandApartWarning: (
         "too low",
         "Almost no unlabeled row resembles the labeled ones, which may be of one special kind.",
-    ),
-    exceptions.BiasedLabelsWarning: (
-        "too low",
-        "The labeled rows do not look like a random sample of the positives.",
     ),
     exceptions.PriorWarning: (
         "too high",
         "Too few unlabeled rows resemble the labeled ones for the given prior or c.",
     ),
-    exceptions.NothingLearnedWarning: ("either way", "The ranking is no better than chance."),
+    # Random labels on classes that overlap can look just the same, so this names no direction.
+    exceptions.BiasedLabelsWarning: (
+        "either way",
+        "The labeled rows do not look like a random sample of the positives.",
+    ),
     exceptions.FewLabelsWarning: ("either way", "There are too few labeled rows to count by."),
     exceptions.SmallSampleWarning: ("either way", "The sample holds too few hidden positives."),
 }
 
 
-LINE_WIDTH = 88
-LOOSE_RANGE = 3  # A range whose ends differ by more than this factor pins nothing down.
-
-
 def diagnose(result: PUResult, learner: Learner) -> Findings:
     """The warnings of a fit. Each check below gives a message, or None."""
     sample, margins = result.sample, result.g.held_out
-    tally, counts = tally_rows(margins, sample), sample.counts * sample.rows_per_group
-    labels = counts * sample.labeled, counts * ~sample.labeled
-    unproven = nothing_learned(margins, *labels, sample.rows_per_group)
-    too_few = few_labels(sample, bool(unproven))
+    evidence = Evidence.of(margins, sample, result.resolution)
+    is_chance = ranks_by_chance(margins, sample)
+    too_few = few_labels(sample, is_chance)
     found: dict[type, str | None] = {
-        exceptions.NothingLearnedWarning: None if too_few else unproven,
-        exceptions.LabelsStandApartWarning: labels_stand_apart(tally, result.c_estimates["auto"]),
-        exceptions.FewLabelsWarning: too_few if unproven else None,
+        exceptions.NothingLearnedWarning: NOTHING_LEARNED if is_chance and not too_few else None,
+        exceptions.LabelsStandApartWarning: labels_stand_apart(evidence),
+        exceptions.FewLabelsWarning: too_few if is_chance else None,
     }
-    count = result.count
     if result.scenario.c:
-        found[exceptions.PriorWarning] = too_many_positives(tally, result.scenario.c, sample)
-    elif count:
+        c = result.scenario.c
+        found[exceptions.PriorWarning] = too_many_positives(evidence.tally, c, sample)
+    elif result.count:
         found[exceptions.FewLabelsWarning] = too_few
-        found[exceptions.SmallSampleWarning] = small_sample(count.n_hidden, sample)
+        found[exceptions.SmallSampleWarning] = small_sample(result.count.n_hidden, sample)
         if not any(found.values()):
-            surprise = more_finds_than_expected(count.review)
-            found[exceptions.BiasedLabelsWarning] = surprise or biased_labels(tally, sample)
+            found[exceptions.BiasedLabelsWarning] = easy_labels(evidence.tally)
     texts = {kind.__name__: text for kind, text in found.items() if text}
     if not found[exceptions.LabelsStandApartWarning]:
         return Findings(texts)
@@ -101,6 +91,12 @@ def diagnose(result: PUResult, learner: Learner) -> Findings:
         return Findings(texts)
     features = telltale_features(X, sample)
     return Findings(texts, features, name_columns(features, names))
+
+
+def ranks_by_chance(margins: Floats, sample: Sample) -> bool:
+    counts = sample.counts * sample.rows_per_group
+    labeled, unlabeled = counts * sample.labeled, counts * ~sample.labeled
+    return not beats_chance(margins, labeled, unlabeled, sample.rows_per_group)
 
 
 def few_labels(sample: Sample, unproven: bool) -> str | None:
@@ -126,42 +122,30 @@ def small_sample(n_hidden: float, sample: Sample) -> str | None:
     )
 
 
-def labels_stand_apart(tally: Tally, c: float) -> str | None:
+def labels_stand_apart(evidence: Evidence) -> str | None:
     """Hidden positives would rank among the labeled rows: here almost nothing else does."""
+    tally = evidence.tally
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
     lowest = np.flatnonzero(labeled >= APART_SHARE * labeled[0])[-1]
     negligible = NEGLIGIBLE_SHARE * min(labeled[0], unlabeled[0])
     if tally.sampling_weight > max(negligible, 1):  # So thin a sample could have missed them all.
         return None
-    if min(unlabeled[lowest], equations.n_hidden(c, labeled[0])) > negligible:
+    most_hidden = equations.n_hidden(float(cautious(evidence)), labeled[0])
+    if min(unlabeled[lowest], most_hidden) > negligible:
         return None
     return (
         "The labeled rows stand apart from all the others. Either almost no positive is hidden, "
         "or something other than the class gives the labeled rows away, such as their source "
-        "or format; then the hidden count means nothing."
+        "or format."
     )
 
 
-def biased_labels(tally: Tally, sample: Sample) -> str | None:
-    """A random sample gives the same c on the easiest positives as on the middling ones."""
-    labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
-    edges = [np.flatnonzero(labeled >= share * labeled[0])[-1] for share in CLEAR_AND_MIDDLING]
-    # The table's rows are labeled and unlabeled, and its columns are clear and middling.
-    table = np.diff([labeled[edges], unlabeled[edges]], prepend=0)
-    # Weights stand for rows that were never seen, and add no evidence.
-    sizes = [
-        effective_size(w, sample.groups) for w in (sample.labeled_weights, sample.unlabeled_weights)
-    ]
-    seen = table / np.array([[labeled[0]], [unlabeled[0]]]) * np.array(sizes)[:, None] + 0.5
-    log_odds_ratio = np.log(seen[0, 0] / seen[1, 0] * seen[1, 1] / seen[0, 1])
-    by_chance = SIGNIFICANT * np.sqrt((1 / seen).sum())
-    if not table[0, 1] or log_odds_ratio < max(np.log(BIAS_ODDS_RATIO), by_chance):
+def easy_labels(tally: Tally) -> str | None:
+    if sign_of_easy_labels(tally) < CLEAR_SIGN:
         return None
-    easy, middling = table[0] / table.sum(axis=0)
     return (
-        f"Estimates of c disagree: {easy:.2f} from the clearest positives, {middling:.2f} from the "
-        "middling ones. Probably the labeled rows are no random sample of the positives, or else "
-        "the classes overlap heavily. Trust the ranking and the range more than the count."
+        "The clearer a positive is, the likelier it seems to be labeled. Probably the labeled rows "
+        "are no random sample of the positives."
     )
 
 
@@ -173,8 +157,7 @@ def more_finds_than_expected(review: dict[str, float] | None) -> str | None:
         return None
     return (
         f"The review confirmed {review['confirmed']:,.0f} rows where {review['expected']:,.0f} "
-        "were expected. Probably the labeled rows are no random sample of the positives, and more "
-        "are hidden than the count says."
+        "were expected. Probably the labeled rows are no random sample of the positives."
     )
 
 
@@ -209,12 +192,12 @@ def telltale_features(X: Data, sample: Sample) -> Integers:
 
 @dataclass(frozen=True)
 class CountDoubt:
-    """Why the count of hidden positives, and with it each probability, should not be trusted.
+    """Why the guess at the hidden positives, and with it each probability, should not be trusted.
 
     Attributes
     ----------
     direction : {"too low", "too high", "either way"}
-        How the count is likely to be wrong.
+        How the guess is likely to be wrong.
     reason : str
         What the fit noticed, as a sentence.
 
@@ -235,54 +218,85 @@ class CountDoubt:
 
     @property
     def in_short(self) -> str:
-        return (
-            "could be off either way"
-            if self.direction == "either way"
-            else f"likely {self.direction}"
-        )
+        is_named = self.direction != "either way"
+        return f"is likely {self.direction}" if is_named else "could be off either way"
 
     def __str__(self) -> str:
-        verb = "" if self.direction == "either way" else "are "
-        return (
-            f"The count of hidden positives is in doubt: it and the probabilities {verb}"
-            f"{self.in_short}. {self.reason} {AUDIT_ADVICE}"
-        )
+        return f"The guess at the number of hidden positives {self.in_short}. {self.reason}"
 
 
 def doubt_of(result: PUResult) -> CountDoubt | None:
-    """None if there is no count, or if no check doubts it. That does not prove it right."""
-    if result.count is None:
+    """None if there is no guess to doubt, or if no check doubts it. That is no proof."""
+    if result.count is None or result.count.is_audited:
         return None
-    found = [
-        CountDoubt(direction, reason)
-        for kind, (direction, reason) in _BY_FINDING.items()
-        if kind.__name__ in result.findings.texts
-    ]
-    if result.trust_in_lower_end < 1:
+    is_plateau = result.trust_in_lower_end < DOUBTFUL_TRUST and not result.labels_say_nothing
+    if is_plateau and not result.findings.has(exceptions.NothingLearnedWarning):
         reason = (
             "Even among the top rows very few are labeled, which is how a region looks that is"
             " only partly positive."
         )
-        found.append(CountDoubt("too high", reason))
-    disagreement = None if result.scenario.c else _disagreement(result.count.c, result.c_estimates)
-    if disagreement:
-        found.append(disagreement)
-    # The first doubt that names a direction is the most useful.
-    return min(found, key=lambda doubt: doubt.direction == "either way", default=None)
+        return CountDoubt("too high", reason)
+    found = (CountDoubt(*doubt) for kind, doubt in _BY_FINDING.items() if result.findings.has(kind))
+    return next(found, None)
 
 
-def _disagreement(c: float, estimates: dict[str, float]) -> CountDoubt | None:
-    used, fewest, most = (
-        equations.n_hidden(own, 1) for own in (c, estimates["ceiling"], estimates["e1"])
-    )
-    if most <= MOST_DISAGREEMENT * fewest:
-        return None
-    reason = (
-        f"Two estimates of c disagree ({estimates['e1']:.2g} and {estimates['ceiling']:.2g}), so"
-        " the labels cannot pin the count down."
-    )
-    is_low_end = used**2 < most * fewest
-    return CountDoubt("too low" if is_low_end and c >= HIGH_C else "either way", reason)
+def has_guess(result: PUResult) -> bool:
+    """Whether the count is worth showing beside its range."""
+    count = result.count
+    return count is not None and (count.interval is not None or not result.labels_say_nothing)
+
+
+def range_in_words(result: PUResult) -> str:
+    low, high = result.n_hidden_interval
+    return f"{math.floor(round(low, 6)):,} to {math.ceil(round(high, 6)):,}"
+
+
+def count_in_words(result: PUResult) -> str:
+    """The range, the guess, and how to get a real count."""
+    sample, count = result.sample, result.count
+    own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
+    rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
+    n_open = _count(sample.weights[sample.unknown].sum())
+    if count is None:
+        return (
+            f"The {_count(result.scenario.n_labeled)} labeled {rows} were compared with a separate "
+            "sample of the whole population, and such data cannot tell how common positives are. "
+            "The model ranks rows, and gives each a ratio: how many times likelier than average it "
+            f"is to be positive. For probabilities, give that share as the prior. {AUDIT_ADVICE}"
+        )
+    among = f"of the {n_open} {'unchecked, ' if count.review else ''}unlabeled {rows}"
+    claim = f"From {range_in_words(result)} {among} are positive"
+    if not has_guess(result):
+        return f"{claim}: the labels cannot tell how many. {AUDIT_ADVICE}"
+    claim += f" ({100 * result.confidence:g}% range)"
+    if count.is_audited:
+        return f"{claim}. The audit counts about {_count(count.n_hidden)}."
+    if result.scenario.c:
+        claim += f", if the given {'prior' if result.scenario.prior else 'c'} is right"
+    elif result.assumes_random_labels:
+        claim += ", if the labeled rows are a random sample of the positives"
+    guess, doubt = f"The model's guess is {_count(count.n_hidden)}", doubt_of(result)
+    if doubt:
+        guess += f", but that {doubt.in_short}"
+    return f"{claim}. {guess}. {AUDIT_ADVICE}"
+
+
+def paragraphs(result: PUResult) -> dict[str, str]:
+    """The summary without its warnings. The keys are "count", and perhaps "review" and "sample"."""
+    sample, count = result.sample, result.count
+    texts = {"count": count_in_words(result)}
+    if count and count.review:
+        review = {name: _count(number) for name, number in count.review.items()}
+        texts["review"] = (
+            f"Of the {review['reviewed']} rows reviewed, {review['confirmed']} were confirmed; "
+            f"without the verdicts the model expected {review['expected']}."
+        )
+    if sample.sampling_weight > 1 and not (count and count.is_audited):
+        drawn = np.count_nonzero(sample.weights[sample.unknown])
+        texts["sample"] = (
+            f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
+        )
+    return texts
 
 
 def summarise(result: PUResult, feature_names: Sequence[object] | None) -> str:
@@ -291,85 +305,5 @@ def summarise(result: PUResult, feature_names: Sequence[object] | None) -> str:
     return "\n\n".join(textwrap.fill(text, LINE_WIDTH, break_on_hyphens=False) for text in texts)
 
 
-def paragraphs(result: PUResult) -> dict[str, str]:
-    """The summary without its warnings. The keys, in order, are those that apply of "doubt",
-    "sample", "ratio", "count", "share", "review", "basis", "purity" and "advice"."""
-    sample, scenario, count = result.sample, result.scenario, result.count
-    n_labeled, n_unlabeled = _count(scenario.n_labeled), _count(scenario.n_unlabeled)
-    own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
-    rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
-    doubt = doubt_of(result)
-    texts = {"doubt": str(doubt)} if doubt else {}
-    if sample.sampling_weight > 1:
-        drawn = np.count_nonzero(sample.weights[sample.unknown])
-        texts["sample"] = (
-            f"The fit saw a random {drawn:,} unlabeled rows. The figures are for all of them."
-        )
-    if count is None:
-        texts["ratio"] = (
-            f"The {n_labeled} labeled {rows} were compared with a separate sample of "
-            f"{n_unlabeled} from the whole population. The model ranks rows, and says how much "
-            "more typical of the positives a row is than of the population (its ratio)."
-        )
-        texts["basis"] = (
-            "Such data cannot tell how common positives are. For probabilities and a count, "
-            "give that share as the prior. The ranking assumes that the labeled rows are a "
-            "random sample of the positives."
-        )
-        return texts
-
-    low, high = result.n_hidden_interval
-    left = _count(sample.weights[sample.unknown].sum())
-    among = f"of the {left} unlabeled{', unreviewed' if count.review else ''} {rows}"
-    ends = f"{math.floor(low):,} to {math.ceil(high):,}"
-    texts["count"] = (
-        f"The model's guess is that {_count(count.n_hidden)} {among} are positive. Its estimates"
-        f" run from {ends}, and the truth may lie outside them."
-        if doubt
-        else f"About {_count(count.n_hidden)} {among} are positive"
-        f" ({100 * result.confidence:g}% range: {ends})."
-    )
-    texts["share"] = _share_of_positives(scenario, count)
-    review = count.review
-    if review:
-        texts["review"] = (
-            f"Of the {_count(review['reviewed'])} rows reviewed, {_count(review['confirmed'])} "
-            f"were confirmed; without the verdicts the model expected {_count(review['expected'])}."
-        )
-    texts["basis"] = (
-        f"The count rests on the model{' and the verdicts' if count.review else ''}, not on an "
-        f"audit. It assumes that the {n_labeled} labeled rows are a random sample of the "
-        "positives. If they are the easier ones, more are hidden."
-    )
-    if not scenario.c:
-        texts["purity"] = (
-            "It also assumes that the rows that rank highest are nearly all positive. If "
-            "negatives look just the same, fewer are hidden."
-        )
-    if high > LOOSE_RANGE * low and high >= 1 and not doubt:
-        texts["advice"] = f"The range is wide, so go by the ranking. {AUDIT_ADVICE}"
-    return texts
-
-
-def _share_of_positives(scenario: Scenario, count: HiddenCount) -> str:
-    prior = _share(count.prior)
-    if not scenario.case_control:
-        return (
-            f"The {_count(scenario.n_labeled)} labeled rows are "
-            f"{'taken to be' if scenario.c else 'about'} {_share(count.c)} of all the positives "
-            f"(c = {count.c:.3g}), and about {prior} of all the rows are positive."
-        )
-    if scenario.c:
-        return f"This follows from the given prior: that {prior} of the population is positive."
-    return (
-        f"This takes the largest prior that the data allow: that {prior} of the population "
-        "is positive. The true share may be lower."
-    )
-
-
 def _count(number: float) -> str:
     return f"{number:,.0f}" if number >= 10 or number == round(number) else f"{number:.1f}"
-
-
-def _share(share: float) -> str:
-    return f"{100 * share:.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"

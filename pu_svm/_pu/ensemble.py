@@ -18,23 +18,19 @@ from pu_svm._learners.catalogue import LEARNERS
 from pu_svm._learners.spans import Span, infer_spans
 from pu_svm._pu import ensemble_recipe
 from pu_svm._pu.estimator import (
-    SAVED_FIELDS,
     ElkanNotoEstimator,
     conclude,
     from_result,
+    saved_with_result,
     warn_of_doubts,
 )
 from pu_svm._pu.job import Job, Settings
-from pu_svm._pu.result import PUResult
-from pu_svm._storage.kinds import saved_estimator
 from pu_svm._storage.model_file import Savable
 
 TREES = ("boosting", "forest")
 
 
-@saved_estimator(
-    result=("result_", PUResult), weights=("weights_", dict[str, float]), **SAVED_FIELDS
-)
+@saved_with_result(weights=("weights_", dict[str, float]))
 class PUEnsemble(Savable, ElkanNotoEstimator):
     """Learns p(y=1 | x) from positive and unlabeled rows, with several learners at once.
 
@@ -48,8 +44,10 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         Any of "ridge" (kernel ridge), "logistic", "forest", "boosting" and "svm". "auto" chooses
         among them by the kinds of the columns and the number of labels, and "trees" is boosting
         and the forest.
-    method, calibration, label_frequency, scenario, prior, confidence, max_unlabeled, cv, pos_label
+    method, calibration, label_frequency, selection, scenario, prior, confidence, max_unlabeled
         As in `PUSVC`, whose methods and fitted attributes this has too.
+    cv, pos_label
+        As in `PUSVC`.
     n_threads, random_state
         As in `WeightedSVC`.
 
@@ -91,6 +89,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         method: str = "weighted",
         calibration: str = "ceiling",
         label_frequency: str | float = "auto",
+        selection: str = "unknown",
         scenario: str = "single",
         prior: float | str | None = None,
         confidence: float = 0.95,
@@ -104,6 +103,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
         self.method = method
         self.calibration = calibration
         self.label_frequency = label_frequency
+        self.selection = selection
         self.scenario = scenario
         self.prior = prior
         self.confidence = confidence

@@ -3,7 +3,7 @@
 Each estimator has its own `fit`, which reads from top to bottom and calls down to these.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any, Self
@@ -14,26 +14,39 @@ from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from pu_svm import exceptions
 from pu_svm._base.arrays import best_first
 from pu_svm._base.calibration import probabilities_from, shift_to_total
-from pu_svm._base.checks import check_number
+from pu_svm._base.checks import check_number, resolve_seed
 from pu_svm._base.estimator import TwoClassEstimator, copy_for_width
 from pu_svm._base.inputs import check_length, check_rows, check_weights
 from pu_svm._base.messages import warn_caller
-from pu_svm._base.types import Data, Floats, Integers, Label, Mask, RandomState, Splits
+from pu_svm._base.types import Data, Floats, Integers, Label, Labels, Mask, RandomState, Splits
 from pu_svm._learners.protocol import Learner
-from pu_svm._pu import equations
-from pu_svm._pu.diagnostics import CountDoubt, diagnose, doubt_of, summarise
+from pu_svm._pu import diagnostics, equations, label_frequency
+from pu_svm._pu.diagnostics import CountDoubt
 from pu_svm._pu.feedback import learn_from_verdicts
 from pu_svm._pu.hidden_range import trust_in_lower_end
 from pu_svm._pu.job import AllRows, Job
+from pu_svm._pu.recount import DrawnAudit
 from pu_svm._pu.result import PUResult, Stage
 from pu_svm._pu.sample import Sample, check_sample, standing_for
-from pu_svm._storage.kinds import State, check_columns
+from pu_svm._storage.kinds import Class, State, check_columns, saved_estimator
 from pu_svm._storage.version_1 import upgrade_pickle
-from pu_svm.exceptions import DoubtfulCountWarning, InputError
+from pu_svm.exceptions import InputError
 
 SAVED_FIELDS = {"positive_label": ("pos_label_", object), "n_fits": ("n_fits_", int)}
+
+
+def _with_selection(state: State, version: int = 3) -> State:
+    """Up to format 3 an estimator had no such option, and took its labels for a random sample."""
+    return {"selection": "random"} | state
+
+
+def saved_with_result(**fitted: tuple[str, object]) -> Callable[[Class], Class]:
+    """Let models hold an `ElkanNotoEstimator`, with these further fitted fields."""
+    fitted |= {"result": ("result_", PUResult), "audit": ("audit_", DrawnAudit)}
+    return saved_estimator(("audit",), _with_selection, **fitted, **SAVED_FIELDS)
 
 
 class PUEstimator(TwoClassEstimator):
@@ -106,6 +119,7 @@ class ElkanNotoEstimator(PUEstimator):
     max_unlabeled: int | None
     random_state: RandomState
     result_: PUResult
+    audit_: DrawnAudit
 
     c_ = from_count("c_", "c")
     prior_ = from_count("prior_", "prior")
@@ -133,7 +147,7 @@ class ElkanNotoEstimator(PUEstimator):
     @property
     def count_doubt_(self) -> CountDoubt | None:
         """Why `n_hidden_` and the probabilities should not be trusted, if a check says so."""
-        return doubt_of(self._fitted())
+        return diagnostics.doubt_of(self._fitted())
 
     def margin(self, X: Data) -> Floats:
         """The final classifier's raw value for each row: the higher, the more likely positive."""
@@ -141,12 +155,20 @@ class ElkanNotoEstimator(PUEstimator):
         return self.result_.final_model.margins(X, self.n_threads)
 
     def decision_function(self, X: Data) -> Floats:
-        """The log-odds of `classes_[1]`."""
-        margins = self.margin(X)
-        return self._for_second_class(self.result_.log_odds(margins))
+        """The log-odds of `classes_[1]`. Under case-control with no prior it is the margin."""
+        scores = self.margin(X)
+        if self.result_.has_prior:
+            scores = self.result_.log_odds(scores)
+        return self._for_second_class(scores)
+
+    def predict(self, X: Data) -> Labels:
+        """The likelier class."""
+        self._fitted().counted()
+        return super().predict(X)
 
     def predict_proba(self, X: Data) -> Floats:
         """p(y | x), in the order of `classes_`."""
+        self._fitted().counted()
         return probabilities_from(self.decision_function(X))
 
     def predict_label_proba(self, X: Data) -> Floats:
@@ -183,8 +205,62 @@ class ElkanNotoEstimator(PUEstimator):
         result = self._fitted()
         if n is not None:
             check_number("n", n, at_least=0, integer=True)
-        rows = np.flatnonzero(result.sample.unknown & (result.row_weights > 0))
+        rows = np.flatnonzero(result.is_open)
         return rows[best_first(self.held_out_margin_[rows])][:n]
+
+    def audit(self, n: int = 50, random_state: RandomState = None) -> Integers:
+        """Draw `n` unlabeled, unchecked training rows at random, to be checked for `recount`.
+
+        The likelier rows are drawn more often, and so are heavier ones; the count allows for both.
+        The model keeps the draw, also when it is saved.
+
+        Parameters
+        ----------
+        n : int, default=50
+        random_state : int, RandomState or None, default=None
+            None is the estimator's, so that the same call gives the same rows.
+
+        Returns
+        -------
+        ndarray of int
+            The rows, in random order. There are fewer than `n` only if the pile has no more, or
+            if one row has a large part of its weight.
+
+        Examples
+        --------
+        Of the 300 positives in these 1,000 rows, 100 are labeled.
+
+        >>> import numpy as np
+        >>> from pu_svm import PUSVC
+        >>> y, s = np.arange(1000) < 300, np.arange(1000) < 100
+        >>> X = np.random.default_rng(0).normal(size=(1000, 2)) + 4 * y[:, None]
+        >>> model = PUSVC().fit(X, s)
+        >>> rows = model.audit(50)
+        >>> low, high = model.recount(y[rows]).n_hidden_interval_
+        >>> print(low <= 200 - y[rows].sum() <= high)
+        True
+        """
+        seed = resolve_seed(self.random_state if random_state is None else random_state)
+        self.audit_ = DrawnAudit.of(self._fitted(), n, seed)
+        return self.audit_.rows
+
+    def recount(self, is_positive: ArrayLike) -> Self:
+        """Count by the answers to the last `audit`, with no assumption about the labels.
+
+        c, the count, its range and every probability then follow the checks. The count is of the
+        rows that nobody has checked. Another call replaces these answers.
+
+        Parameters
+        ----------
+        is_positive : array of shape (n,)
+            One answer for each row of the audit, in its order: True or "yes", False or "no",
+            "unsure", or None for the rows at its end that have not been checked yet.
+        """
+        check_is_fitted(self)
+        if not hasattr(self, "audit_"):
+            raise InputError("There is no audit to count by: call audit first, and check its rows")
+        self.result_ = self.audit_.recount(is_positive)
+        return self
 
     def expectation(self, h_if_positive: ArrayLike, h_if_negative: ArrayLike) -> float:
         """E[h(x, y)] over the population, from h(x, 1) and h(x, 0) on each training row."""
@@ -203,7 +279,7 @@ class ElkanNotoEstimator(PUEstimator):
         return equations.expectation(if_positive, if_negative, chance, weights)
 
     def summary(self, feature_names: Sequence[object] | None = None) -> str:
-        """In plain words: how many positives are hidden, what that assumes, and any warnings.
+        """In plain words: how many positives are hidden, how to count them, and any warnings.
 
         Parameters
         ----------
@@ -214,7 +290,7 @@ class ElkanNotoEstimator(PUEstimator):
             raise InputError(
                 f"feature_names must name every column; got {len(feature_names)} names"
             )
-        return summarise(self._fitted(), feature_names)
+        return diagnostics.summarise(self._fitted(), feature_names)
 
     def widened(self, width: int) -> Self:
         """A copy that takes plain matrices of `width` columns. Its models must be able to."""
@@ -223,7 +299,7 @@ class ElkanNotoEstimator(PUEstimator):
         return estimator
 
     def __setstate__(self, state: State) -> None:
-        super().__setstate__(upgrade_pickle(state))
+        super().__setstate__(upgrade_pickle(_with_selection(vars(self) | state)))
 
     def check_saved(self) -> None:
         super().check_saved()
@@ -241,29 +317,54 @@ class ElkanNotoEstimator(PUEstimator):
 
 
 def conclude(learner: Learner, job: Job, result: PUResult, n_threads: int | None) -> PUResult:
-    """What follows any recipe: the verdicts, a given prior, the checks, and the rows left out."""
-    if result.count and not result.scenario.c:
+    """What follows any recipe: its checks, the guess, the verdicts, and the rows left out."""
+    result = replace(result, findings=diagnostics.diagnose(result, learner))
+    is_estimated = result.has_prior and not result.scenario.c
+    if is_estimated:
         trust = trust_in_lower_end(result.c_estimates["auto"], job.sample)
         result = replace(result, trust_in_lower_end=trust)
+    if is_estimated and job.settings.selection == "unknown":
+        result = _without_random_labels(result, job)
     if job.sample.reviewed.any():
         result = learn_from_verdicts(learner, job, result)
+    if is_estimated:
+        surprise = diagnostics.more_finds_than_expected(result.counted().review)
+        findings = result.findings.plus(exceptions.BiasedLabelsWarning, surprise)
+        result = replace(result, findings=findings)
     if result.count and result.scenario.case_control:
         # The probabilities of a sample of the population average to the prior.
         log_odds = result.log_odds(result.final_model.margins(job.X, n_threads))
         weights = job.sample.unlabeled_weights
-        shift = shift_to_total(log_odds, weights, result.count.prior * weights.sum())
-        result = replace(result, shift=shift)
-    result = replace(result, findings=diagnose(result, learner))
+        step = shift_to_total(log_odds, weights, result.count.prior * weights.sum())
+        result = replace(result, shift=result.shift + step)
     if job.drawn_from:
         result = _on_all_rows(result, job.drawn_from, n_threads)
     return result
 
 
+def _without_random_labels(result: PUResult, job: Job) -> PUResult:
+    """The range and the guess, where nothing is known of how the labeled rows were chosen."""
+    sample, scenario, margins = job.sample, result.scenario, result.g.held_out
+    is_chance = diagnostics.ranks_by_chance(margins, sample)
+    say_nothing = is_chance or result.findings.has(exceptions.LabelsStandApartWarning)
+    result = replace(result, assumes_random_labels=False, labels_say_nothing=say_nothing)
+    if job.settings.label_frequency != "auto":
+        return result
+    if is_chance:  # g is flat, and could mean any c from the labeled share to 1: take the middle.
+        c = (scenario.labeled_share + 1) / 2
+    else:
+        evidence = label_frequency.Evidence.of(margins, sample, result.resolution)
+        c = label_frequency.for_unknown_selection(evidence, result.counted().c)
+    if c == result.counted().c:
+        return result
+    return result.with_count(c, equations.n_hidden(c, scenario.n_labeled), ~sample.labeled)
+
+
 def warn_of_doubts(result: PUResult) -> None:
-    doubt = doubt_of(result)
-    if doubt:
-        warn_caller(str(doubt), DoubtfulCountWarning)
-    result.findings.warn()
+    if diagnostics.doubt_of(result):
+        warn_caller(diagnostics.count_in_words(result), exceptions.DoubtfulCountWarning)
+    for kind, message in result.findings.messages().items():
+        warn_caller(message, getattr(exceptions, kind))
 
 
 def _on_all_rows(result: PUResult, rows: AllRows, n_threads: int | None) -> PUResult:
@@ -275,7 +376,10 @@ def _on_all_rows(result: PUResult, rows: AllRows, n_threads: int | None) -> PURe
         return replace(stage, held_out=margins)
 
     g = extend(result.g)
-    ranking = g if result.ranking is result.g else extend(result.ranking)
+    if result.ranking.model is g.model:
+        ranking = g if result.ranking is result.g else replace(g, curve=result.ranking.curve)
+    else:
+        ranking = extend(result.ranking)
     drawn, count = rows.drawn, result.count
     if count:
         chances = np.where(drawn.unknown, result.w(ranking.held_out), ~drawn.rejected)

@@ -13,7 +13,7 @@ from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._pu.job import Job
 from pu_svm._pu.label_frequency import Evidence
 from pu_svm._pu.paper import LEAST_WEIGHT
-from pu_svm._pu.result import HiddenCount, PUResult, Stage, count_hidden
+from pu_svm._pu.result import HIGHEST_C_WITH_HIDDEN, HiddenCount, PUResult, Stage, count_hidden
 from pu_svm._pu.sample import Sample
 
 # Together the unreviewed rows weigh as much as this many rejected ones: any more, and they would
@@ -21,8 +21,6 @@ from pu_svm._pu.sample import Sample
 LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE = 200, 2
 # The model's count stands while it lies in this central share of what the verdicts make likely.
 PLAUSIBLE = 0.8
-# With c = 1, no curve could place the positives that verdicts show are left.
-HIGHEST_C_AFTER_VERDICTS = 0.999
 
 
 def learn_from_verdicts(learner: Learner, job: Job, result: PUResult) -> PUResult:
@@ -43,7 +41,7 @@ def learn_from_verdicts(learner: Learner, job: Job, result: PUResult) -> PUResul
         )
 
     count = _count_left(result, informed.held_out)
-    curve = fit_ceiling(evidence.tally, min(count.c, HIGHEST_C_AFTER_VERDICTS), evidence.resolution)
+    curve = fit_ceiling(evidence.tally, min(count.c, HIGHEST_C_WITH_HIDDEN), evidence.resolution)
     hidden = curve
     if sample.weights[sample.unknown].any():
         shift = shift_to_total(
@@ -57,6 +55,7 @@ def learn_from_verdicts(learner: Learner, job: Job, result: PUResult) -> PUResul
         ranking=Stage(informed.model, margins, hidden),
         final_model=informed.model,
         final_curve=final_curve,
+        shift=0.0,
         count=replace(counted, review=count.review, interval=count.interval),
     )
 

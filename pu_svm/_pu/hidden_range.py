@@ -1,6 +1,7 @@
 """The range for the number of hidden positives.
 
-It spans estimates that err on opposite sides, each widened by its own sampling noise.
+For random labels it spans estimates that err on opposite sides, each widened by its own sampling
+noise. Labels of unknown selection widen it further.
 """
 
 import numpy as np
@@ -22,6 +23,9 @@ IMPURITY = 1 / 3  # The range reaches below the ceiling's count by this share of
 # from full to none between these two values. It is 5 if half of the pile is positive and a
 # tenth of the positives are labeled.
 DOUBTFUL_PLATEAU = (5, 10)
+# A kind of positive that is never labeled leaves no trace in the labels, and nor does a kind of
+# negative that looks just like the positives. The range allows each to be this share of its side.
+UNSEEN_SHARE = 0.5
 
 
 def trust_in_lower_end(c: float, sample: Sample) -> float:
@@ -61,6 +65,13 @@ def range_from_labels(
     low, high = counts[0] + unseen * tally.sampling_weight * (poisson - caught)
     ends = min((counts - reach).min(), low), max((counts + reach).max(), high)
     return np.array(ends) / n_unlabeled
+
+
+def without_random_labels(low: float, high: float, sample: Sample) -> tuple[float, float]:
+    """From a count's range for random labels, its range for labels of unknown selection."""
+    n_found = sample.weights[sample.labeled | sample.confirmed].sum()
+    high = (n_found + high) / (1 - UNSEEN_SHARE) - n_found
+    return low * (1 - UNSEEN_SHARE), min(high, sample.weights[sample.unknown].sum())
 
 
 def range_from_prior(scenario: Scenario, sample: Sample, confidence: float) -> Floats:

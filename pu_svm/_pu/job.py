@@ -18,6 +18,7 @@ from pu_svm._pu.scenario import Scenario, check_scenario
 from pu_svm.exceptions import InputError
 
 CALIBRATIONS = ("ceiling", "platt", "isotonic")
+SELECTIONS = ("unknown", "random")
 RANKING_FOLDS = 3  # Unlabeled rows are plentiful, so a third can be held out at a time.
 
 
@@ -28,6 +29,7 @@ class Settings:
     method: str
     calibration: str | None
     label_frequency: str | float
+    selection: str
     scenario: str
     prior: float | str | None
     confidence: float
@@ -42,6 +44,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, ("weighted", "adjust"))
+        check_choice("selection", self.selection, SELECTIONS)
         check_number("confidence", self.confidence, above=0, below=1)
         if self.c_is_known:
             check_number("label_frequency", self.label_frequency, above=0, at_most=1)

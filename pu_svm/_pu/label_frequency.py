@@ -22,6 +22,10 @@ BIN_CAUTION = 4
 # be labeled by luck, or for a reason. It is a quarter, less a margin for rounding.
 LEAST_BIN = 0.2499
 SOFT_LABEL_CAUTION = 1 / 3  # The soft labels' c moves this far towards the cautious one.
+# The sign of easy labels grows from none to full between these values. The first pair is for the
+# trend of the labeled share, in standard errors, among the bins that hold so much of the labels.
+TREND, TREND_SHARE = (2, 4), 0.8
+SEPARATION = (0.88, 0.96)  # This is for the AUC of labeled against unlabeled rows.
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,39 @@ def for_soft_labels(evidence: Evidence) -> float:
     """A c that errs low: training against a positive costs more than excusing a negative."""
     c = auto(evidence)
     return _possible(c * (cautious(evidence) / c) ** SOFT_LABEL_CAUTION, evidence)
+
+
+def sign_of_easy_labels(tally: Tally) -> float:
+    """From 0 to 1, how much it looks as if the easier positives were the likelier to be labeled.
+
+    Random labels have the same share throughout the top of the ranking, unless negatives reach it.
+    So a share that goes on rising there is a sign, if the ranking leaves little room for those.
+    """
+    below = np.cumsum(tally.unlabeled) - tally.unlabeled / 2
+    auc = tally.labeled @ below / (tally.labeled.sum() * tally.unlabeled.sum())
+    return float(np.interp(_trend(tally), TREND, (0, 1)) * np.interp(auc, SEPARATION, (0, 1)))
+
+
+def _trend(tally: Tally) -> float:
+    """Cochran and Armitage's z, for a labeled share that rises with the rank in the top bins."""
+    is_top = from_the_top(tally.labeled) - tally.labeled < TREND_SHARE * tally.labeled.sum()
+    labeled, total = tally.labeled[is_top], tally.total[is_top]
+    ranks = (np.cumsum(total) - total / 2) / total.sum() - 0.5
+    share = labeled.sum() / total.sum()
+    grain = 1 - share + tally.sampling_weight * share  # A sampled pile is counted in coarser steps.
+    variance = share * (1 - share) * grain * (total @ ranks**2)
+    return float(labeled @ ranks / np.sqrt(variance)) if variance > 0 else 0.0
+
+
+def for_unknown_selection(evidence: Evidence, c: float) -> float:
+    """The count by `c`, moved towards the cautious count as far as the labels look easy.
+
+    The cautious count takes the rows that rank among the labeled ones for positives, where `c`
+    puts many of them down to overlap.
+    """
+    sign = sign_of_easy_labels(evidence.tally)
+    lower = _possible(cautious(evidence), evidence)
+    return 1 / ((1 - sign) / c + sign / lower) if sign and lower < c else c
 
 
 def _possible(c: Floats, evidence: Evidence) -> float:

@@ -9,16 +9,18 @@ import numpy as np
 from scipy.special import expit
 
 from pu_svm import exceptions
-from pu_svm._base.calibration import Calibrator, clipped_log_odds, shift_to_total
-from pu_svm._base.messages import warn_caller
-from pu_svm._base.types import Data, Floats, Integers
+from pu_svm._base.calibration import Calibrator, Sigmoid, clipped_log_odds, shift_to_total
+from pu_svm._base.types import Data, Floats, Integers, Mask
 from pu_svm._learners.protocol import Model
 from pu_svm._pu import equations, hidden_range
-from pu_svm._pu.ceiling import Ceiling
+from pu_svm._pu.ceiling import Ceiling, fit_ceiling, tally_rows
 from pu_svm._pu.sample import Sample
 from pu_svm._pu.scenario import Scenario
 from pu_svm._storage.kinds import check_floats, require, saved_as
 from pu_svm.exceptions import PriorNeededError
+
+# With c = 1, no curve could place the positives that checks show are left.
+HIGHEST_C_WITH_HIDDEN = 0.999
 
 
 @saved_as("findings")
@@ -40,9 +42,17 @@ class Findings:
             messages[kind] += f" The strongest features are: {', '.join(listed)}."
         return messages
 
-    def warn(self) -> None:
-        for kind, message in self.messages().items():
-            warn_caller(message, getattr(exceptions, kind))
+    def has(self, kind: type) -> bool:
+        return kind.__name__ in self.texts
+
+    def plus(self, kind: type, text: str | None) -> Self:
+        return replace(self, texts=self.texts | {kind.__name__: text}) if text else self
+
+    def about_the_ranking(self) -> Self:
+        """Those that still hold once an audit has settled the count."""
+        kinds = (exceptions.NothingLearnedWarning, exceptions.LabelsStandApartWarning)
+        texts = {kind.__name__: self.texts[kind.__name__] for kind in kinds if self.has(kind)}
+        return replace(self, texts=texts)
 
 
 def name_columns(columns: Integers, names: Sequence[object] | None) -> tuple[str, ...]:
@@ -76,6 +86,7 @@ class HiddenCount:
     n_clipped: int
     review: dict[str, float] | None
     interval: tuple[float, float] | None = None  # It is set if verdicts overruled the model's.
+    is_audited: bool = False  # If so, the count and its range rest on a random sample of checks.
 
 
 @saved_as("result")
@@ -96,16 +107,25 @@ class PUResult:
     shift: float = 0.0  # This is added to the log-odds, to meet a case-control prior.
     trust_in_lower_end: float = 1.0  # The lower end of the count's range is multiplied by this.
     findings: Findings = field(default_factory=Findings)
+    assumes_random_labels: bool = True
+    # The labels stand apart or nothing was learnt, so that any number of positives may be hidden.
+    labels_say_nothing: bool = False
 
     @property
     def has_prior(self) -> bool:
         return self.count is not None
 
+    @property
+    def is_open(self) -> Mask:
+        """The training rows that could be checked."""
+        return self.sample.unknown & (self.row_weights > 0)
+
     def counted(self, asked_for: str = "A probability or a predicted class") -> HiddenCount:
         if self.count is None:
             raise PriorNeededError(
                 f"{asked_for} needs a prior: case-control data cannot tell how common positives "
-                "are. Fit with prior=<that share> or prior='max', or use margin or predict_ratio"
+                "are. Fit with prior=<that share> or prior='max', count by audit and "
+                "recount, or use decision_function or predict_ratio"
             )
         return self.count
 
@@ -143,6 +163,43 @@ class PUResult:
         """p(x | y=1) / p(x)."""
         return self.scenario.ratio(self.ranking.curve.log_odds(ranking_margins))
 
+    @property
+    def line(self) -> Sigmoid:
+        """`log_odds` if that is a straight line, and else the margin itself."""
+        curve = self.final_curve
+        if curve is None and isinstance(self.g.curve, Ceiling):
+            curve = self.g.curve.for_new_rows(self.scenario.case_control)
+        if self.has_prior and isinstance(curve, Sigmoid):
+            return curve.shifted(self.shift)
+        return Sigmoid(1.0, 0.0)
+
+    def with_count(self, c: float, n_hidden: float, among: Mask) -> Self:
+        """With every probability moved by a step in log-odds, so that they meet another count.
+
+        `n_hidden` is the number of positives `among` some of the unlabeled rows.
+        """
+        sample, margins = self.sample, self.ranking.held_out
+        tally = tally_rows(margins, sample)
+        positive = fit_ceiling(tally, self.c_estimates["auto"], self.resolution).positive
+        curve = Ceiling(min(c, HIGHEST_C_WITH_HIDDEN), positive)
+        if sample.weights[among].any():
+            step = shift_to_total(curve.hidden.log_odds(margins), sample.weights * among, n_hidden)
+            curve = Ceiling(curve.c, positive.shifted(step))
+        count = count_hidden(curve.w(margins), c, sample, self.scenario)
+        result = replace(self, ranking=replace(self.ranking, curve=curve), count=count)
+
+        # The probabilities of new rows from the population must average to the new prior.
+        population = self.scenario.population(sample.labeled, sample.weights)
+
+        def step_to(prior: float) -> float:
+            return shift_to_total(positive.log_odds(margins), population, prior * population.sum())
+
+        if self.final_model is self.ranking.model:
+            return replace(result, final_curve=positive.shifted(step_to(count.prior)), shift=0.0)
+        # The paper's second pass has a curve of its own, which takes the same step.
+        step = step_to(count.prior) - step_to(self.counted().prior)
+        return replace(result, shift=self.shift + step)
+
     def log_odds(self, margins: Floats) -> Floats:
         """The log-odds of p(y=1 | x), from the final model's margins."""
         c, curve, case_control = self.counted().c, self.g.curve, self.scenario.case_control
@@ -156,7 +213,7 @@ class PUResult:
 
     @cached_property
     def hidden_shares(self) -> Floats:
-        """The range for the share of the unlabeled rows that is positive, by the labels alone."""
+        """The range for the share of the unlabeled rows that is positive, if labels are random."""
         if self.scenario.prior is not None:
             return hidden_range.range_from_prior(self.scenario, self.sample, self.confidence)
         shares = hidden_range.range_from_labels(
@@ -170,6 +227,10 @@ class PUResult:
         low, high = count.interval or hidden_range.count_unreviewed(
             self.hidden_shares, self.g.held_out, self.sample, self.resolution
         )
+        if not (self.assumes_random_labels or count.is_audited):
+            low, high = hidden_range.without_random_labels(low, high, self.sample)
+        if self.labels_say_nothing and not count.interval:
+            low, high = 0, self.sample.weights[self.sample.unknown].sum()
         if low < self.row_weights[self.row_weights > 0].min():  # That is less than one row.
             low = 0
         return min(float(low), count.n_hidden), max(float(high), count.n_hidden)

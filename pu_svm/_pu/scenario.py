@@ -7,7 +7,7 @@ Pooled, the latter looks like a single sample whose hidden positives are the pop
 
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
@@ -18,8 +18,6 @@ from pu_svm._pu import equations
 from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
-
-SCENARIOS = ("single", "case_control")
 
 
 @saved_as("scenario")
@@ -37,7 +35,9 @@ class Scenario:
     ) -> Self:
         """Of `c` and `prior`, a number is taken as known."""
         scenario = cls(
-            name, float(sample.labeled_weights.sum()), float(sample.unlabeled_weights.sum())
+            scenario_named(name),
+            float(sample.labeled_weights.sum()),
+            float(sample.unlabeled_weights.sum()),
         )
         if isinstance(prior, Real):
             return replace(scenario, c=scenario.c_from(float(prior)), prior=float(prior))
@@ -79,13 +79,19 @@ class Scenario:
 
     def check_saved(self) -> None:
         has_rows = all(0 < n < np.inf for n in (self.n_labeled, self.n_unlabeled))
-        require(self.name in SCENARIOS and has_rows, "the scenario is wrong")
+        require(self.name in ("single", "case_control") and has_rows, "the scenario is wrong")
         given = [share for share in (self.c, self.prior) if share is not None]
         require(all(0 < share <= 1 for share in given), "a given c or prior is not in (0, 1]")
 
 
-def check_scenario(scenario: Any, prior: float | str | None, known_c: bool) -> None:
-    check_choice("scenario", scenario, SCENARIOS)
+def scenario_named(name: str) -> str:
+    """The command line writes "case-control", and Python takes that spelling too."""
+    check_choice("scenario", name, ("single", "case_control", "case-control"))
+    return name.replace("-", "_")
+
+
+def check_scenario(scenario: str, prior: float | str | None, known_c: bool) -> None:
+    scenario = scenario_named(scenario)
     if isinstance(prior, Real):
         check_number("prior", prior, above=0, below=1)
     else:

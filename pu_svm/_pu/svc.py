@@ -9,20 +9,18 @@ from pu_svm._base.checks import check_number
 from pu_svm._base.estimator import all_or_nothing
 from pu_svm._base.folds import resolve_cv
 from pu_svm._base.inputs import check_rows
-from pu_svm._base.types import ClassWeight, Data, Label, RandomState, Splits
+from pu_svm._base.types import ClassWeight, Data, Floats, Label, RandomState, Splits
 from pu_svm._learners.svm import SvmLearner
 from pu_svm._learners.tuned_svm import TunedSvmLearner
 from pu_svm._pu import default_recipe, paper
 from pu_svm._pu.estimator import (
-    SAVED_FIELDS,
     ElkanNotoEstimator,
     conclude,
     from_result,
+    saved_with_result,
     warn_of_doubts,
 )
 from pu_svm._pu.job import Job, Settings
-from pu_svm._pu.result import PUResult
-from pu_svm._storage.kinds import saved_estimator
 from pu_svm._storage.model_file import Savable
 from pu_svm._svm.problem import Problem, warn_if_slow
 from pu_svm._svm.svc import with_svm_tags
@@ -31,7 +29,7 @@ from pu_svm._svm.svc import with_svm_tags
 TUNED_SOLVES, PLAIN_SOLVES = 25, 10
 
 
-@saved_estimator(result=("result_", PUResult), **SAVED_FIELDS)
+@saved_with_result()
 class PUSVC(Savable, ElkanNotoEstimator):
     """An SVM that learns p(y=1 | x) from positive and unlabeled rows.
 
@@ -52,13 +50,17 @@ class PUSVC(Savable, ElkanNotoEstimator):
         The estimator of c, or a known c. e1 to e3 are the paper's; "ceiling" is the level at which
         g flattens out; "best_bin" is the labeled share of the top rows; "auto" is the ceiling,
         drawn towards the best bin where the data do not pin it down.
+    selection : {"unknown", "random"}, default="unknown"
+        How the labeled rows were chosen among the positives. "unknown" allows that they are the
+        easier ones: the range is wide, and with `label_frequency="auto"` the guess rises where the
+        labels look so. "random" says that they are a random sample, as the paper assumes.
     scenario : {"single", "case_control"}, default="single"
         "single": the rows are one sample, in which some positives were labeled. "case_control":
         the unlabeled rows are a sample of the whole population, and the labeled rows are another.
     prior : float, "max" or None, default=None
         The share of the population that is positive, or "max" for the largest that the data
-        allow. None is "max" in the single scenario. Under case-control it leaves only `margin`,
-        `predict_ratio`, `predict_label_proba` and `candidates`; the rest raise `PriorNeededError`.
+        allow. None is "max" in the single scenario. Under case-control it leaves the ranking and
+        `predict_ratio`, and the rest raise `PriorNeededError` until a `recount`.
     confidence : float, default=0.95
         Of `n_hidden_interval_`.
     max_unlabeled : int or None, default=None
@@ -89,14 +91,17 @@ class PUSVC(Savable, ElkanNotoEstimator):
     held_out_margin_ : ndarray of shape (n_rows,)
         The out-of-fold margin behind `hidden_proba_`, which breaks its ties.
     n_hidden_ : float
-        The expected number of positives among the unlabeled, unreviewed rows.
+        A guess at the number of positives among the unlabeled, unreviewed rows.
     n_hidden_interval_ : tuple of (low, high)
-        A range for that number, which covers sampling noise and the estimators' disagreement.
+        The range for that number. `audit` and `recount` replace both by a real count.
     review_ : dict or None
         If rows were reviewed: how many were ("reviewed"), how many of them the model "expected"
         to be positive before it saw the verdicts, and how many were "confirmed".
     telltale_features_ : ndarray
         If the labeled rows stand apart, the columns that separate them most; otherwise empty.
+    coef_, intercept_ : ndarray of shape (1, n_features) and (1,)
+        With the linear kernel, those of `decision_function`. Where that is no straight line, as
+        under isotonic calibration, they are those of the SVM's margin.
     C_ : float
         The final SVM's penalty.
     n_clipped_ : int
@@ -133,6 +138,7 @@ class PUSVC(Savable, ElkanNotoEstimator):
         method: str = "weighted",
         calibration: str = "ceiling",
         label_frequency: str | float = "auto",
+        selection: str = "unknown",
         scenario: str = "single",
         prior: float | str | None = None,
         confidence: float = 0.95,
@@ -157,6 +163,7 @@ class PUSVC(Savable, ElkanNotoEstimator):
         self.method = method
         self.calibration = calibration
         self.label_frequency = label_frequency
+        self.selection = selection
         self.scenario = scenario
         self.prior = prior
         self.confidence = confidence
@@ -179,8 +186,9 @@ class PUSVC(Savable, ElkanNotoEstimator):
 
     @classmethod
     def paper(cls, method: str = "weighted", **options: Any) -> Self:
-        """The recipe as published: C = 1, no class weights, Platt's sigmoid and e1."""
+        """The recipe as published: random labels, C = 1, no class weights, Platt's sigmoid, e1."""
         published = {
+            "selection": "random",
             "C": 1.0,
             "class_weight": None,
             "calibration": "platt",
@@ -233,6 +241,14 @@ class PUSVC(Savable, ElkanNotoEstimator):
             learner.problem.warn_if_unconverged()
             warn_of_doubts(result)
         return self
+
+    @property
+    def coef_(self) -> Floats:
+        return self._for_second_class(self._fitted().line.slope * self.svm_.coef_)
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._for_second_class(self._fitted().line.log_odds(self.svm_.intercept_))
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)

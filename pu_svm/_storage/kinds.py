@@ -20,7 +20,7 @@ import pu_svm
 from pu_svm._base.types import Matrix
 from pu_svm.exceptions import InputError
 
-VERSION = 3  # This is the format that model files and pickles are written in.
+VERSION = 4  # This is the format that model files and pickles are written in.
 # Importing one of these public classes enters the kinds of all its parts.
 _MODELS = ("WeightedSVC", "PUSVC", "BiasedSVC", "PUClassifier", "PUEnsemble", "FileModel")
 
@@ -152,7 +152,7 @@ def saved_as(name: str, upgrade: Upgrade | None = None) -> Callable[[Class], Cla
 
 
 def saved_estimator(
-    optional: tuple[str, ...] = (), /, **fitted: tuple[str, object]
+    optional: tuple[str, ...] = (), upgrade: Upgrade | None = None, /, **fitted: tuple[str, object]
 ) -> Callable[[Class], Class]:
     """Let models hold an estimator. Each fitted field is given as its attribute and its type."""
     fitted |= {
@@ -163,7 +163,7 @@ def saved_estimator(
 
     def enter(cls: Class) -> Class:
         may_lack = ("feature_names_in", *optional)
-        _enter(EstimatorKind(cls.__name__, cls, fitted=fitted, optional=may_lack))
+        _enter(EstimatorKind(cls.__name__, cls, upgrade, fitted=fitted, optional=may_lack))
         return cls
 
     return enter
@@ -184,4 +184,4 @@ def check_floats(name: str, array: Matrix, shape: tuple[int, ...], single: bool 
 
 def check_columns(name: str, columns: np.ndarray, width: int) -> None:
     inside = columns.dtype.kind == "i" and ((columns >= 0) & (columns < width)).all()
-    require(inside and columns.ndim == 1, f"{name} points outside the features")
+    require(inside and columns.ndim == 1, f"{name} points outside its bounds")

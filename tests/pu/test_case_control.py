@@ -5,9 +5,10 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
 
-from pu_svm import PUSVC, PUClassifier
+from pu_svm import PUSVC, PUClassifier, PUEnsemble, discover, metrics
 from pu_svm.exceptions import PriorNeededError
 
 from samples import blobs
@@ -41,10 +42,33 @@ def test_the_ratio_needs_no_prior(model):
     assert "cannot tell how common" in model.summary()
 
 
+@pytest.mark.parametrize("model", [PUSVC(), PUEnsemble(["logistic"])], ids=repr)
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+def test_scorers_of_a_ranking_need_no_prior(model, scoring):
+    X, s, _ = cases_and_population()
+    model = clone(model).set_params(scenario="case_control")
+    scores = cross_val_score(model, X[::4], s[::4], cv=2, scoring=scoring, error_score="raise")
+    assert scores.min() > {"roc_auc": 0.7, "average_precision": 0.3}[scoring]
+
+
+def test_the_command_lines_spelling_of_the_scenario_is_taken():
+    X, s, _ = cases_and_population()
+    X, s = X[::4], s[::4]
+    models = [
+        PUSVC(scenario=name, prior=0.4).fit(X, s) for name in ("case-control", "case_control")
+    ]
+    assert_allclose(*(model.predict_proba(X) for model in models))
+    assert metrics.pu_score(s, s, scenario="case-control") == metrics.pu_score(
+        s, s, scenario="case_control"
+    )
+    for given in {"scenario": "case-control"}, {"estimator": PUSVC(scenario="case-control")}:
+        assert "ratio" in discover(positive=X[s], unlabeled=X[~s], **given).ranked.column_names
+
+
 def test_what_needs_a_prior_says_so():
     X, s, _ = cases_and_population()
     model = fitted(PUSVC(), 0.4).set_params(prior=None).fit(X, s)
-    for method in ("predict", "predict_proba", "decision_function", "predict_hidden_proba"):
+    for method in ("predict", "predict_proba", "predict_hidden_proba"):
         with pytest.raises(PriorNeededError, match="needs a prior"):
             getattr(model, method)(X)
     for name in ("c_", "prior_", "hidden_proba_", "n_hidden_", "n_hidden_interval_"):

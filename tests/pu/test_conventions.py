@@ -137,3 +137,15 @@ def test_weights_in_a_huge_unit_give_the_fit_of_equal_weights():
     huge, plain = PUSVC(kernel="rbf").fit(X, S, 1e12), PUSVC(kernel="rbf").fit(X, S)
     assert_allclose(huge.hidden_proba_, plain.hidden_proba_, atol=1e-3)
     assert huge.n_hidden_ == pytest.approx(1e12 * plain.n_hidden_, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "model", [PUSVC(), PUSVC.paper(), BiasedSVC([0.1], [3], verbose=False)], ids=repr
+)
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_a_linear_models_coefficients_give_its_decision_function(model, pos_label):
+    X, s, _ = pu_blobs(400)
+    model = clone(model).set_params(pos_label=pos_label).fit(X, s == pos_label)
+    assert (model.coef_.shape, model.intercept_.shape) == ((1, 4), (1,))
+    assert X @ model.coef_[0] + model.intercept_ == pytest.approx(model.decision_function(X))
+    assert not hasattr(model.set_params(kernel="rbf").fit(X, s == pos_label), "coef_")

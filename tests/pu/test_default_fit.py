@@ -132,7 +132,8 @@ def test_c_is_chosen_under_other_options(options):
     [
         ({"C": "best"}, "C, unless it is 'auto'"),
         ({"label_frequency": "bestbin"}, "'best_bin'"),
-        ({"scenario": "case-control"}, "'case_control'"),
+        ({"scenario": "controls"}, "'case_control'"),
+        ({"selection": "biased"}, "'unknown', 'random'"),
         ({"confidence": 95}, "confidence must be"),
         ({"prior": 1.5}, "prior must be"),
         ({"prior": "min"}, "'max'"),

@@ -21,11 +21,11 @@ def width(model):
 
 
 @pytest.mark.parametrize("options", [{}, {"label_frequency": 0.3}, {"prior": 0.4}], ids=str)
-def test_the_range_holds_the_truth(options):
+def test_the_range_for_random_labels_holds_the_truth(options):
     held = []
     for seed in range(20):
         X, s, y = pu_blobs(1000, gap=3, c=0.3, seed=seed)
-        low, high = PUSVC(**options).fit(X, s).n_hidden_interval_
+        low, high = PUSVC(selection="random", **options).fit(X, s).n_hidden_interval_
         held.append(low <= (y - s).sum() <= high < low + (y - s).sum() * 1.5)
     assert np.mean(held) >= 0.85
 
@@ -33,7 +33,9 @@ def test_the_range_holds_the_truth(options):
 def test_the_range_narrows_with_separation_labels_and_lower_confidence():
     def typical(n=1500, gap=3.0, **options):
         samples = (pu_blobs(n, gap=gap, c=0.3, seed=seed)[:2] for seed in range(5))
-        return np.median([width(PUSVC(**options).fit(X, s)) for X, s in samples])
+        return np.median(
+            [width(PUSVC(selection="random", **options).fit(X, s)) for X, s in samples]
+        )
 
     assert typical(gap=8) < typical() / 2
     assert typical(n=8000) < typical(n=600) / 1.3
@@ -120,14 +122,14 @@ def test_reviewing_200_news_stories(data_dir):
 
 
 @each_model
-def test_the_summary_gives_the_count_the_range_and_the_assumption(model):
+def test_the_summary_gives_the_range_the_guess_and_the_way_to_a_count(model):
     with pytest.raises(NotFittedError):
         clone(model).summary()
     model = clone(model).fit(*pu_blobs()[:2])
     text, (low, high) = " ".join(model.summary().split()), model.n_hidden_interval_
-    assert f"About {model.n_hidden_:.0f} of" in text
-    assert f"95% range: {np.floor(low):.0f} to {np.ceil(high):.0f}" in text
-    assert "random sample" in text
+    assert text.startswith(f"From {np.floor(low):,.0f} to {np.ceil(high):,.0f} of the")
+    assert f"guess is {model.n_hidden_:.0f}. For a real count" in text
+    assert ("if the labeled rows are a random sample" in text) == (model.selection == "random")
     assert "Warning" not in text
 
 

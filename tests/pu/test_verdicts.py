@@ -68,5 +68,6 @@ def test_finds_where_none_were_expected_bring_it_up():
     s = y & (X[:, 1] > 2.5)
     reviewed = np.where(~s & (np.arange(len(s)) < 400), 2 * y - 1, 0)
     assert PUSVC().fit(X, s).n_hidden_ < 10
-    low, high = PUSVC().fit(X, s, reviewed=reviewed).n_hidden_interval_
-    assert 10 < low <= (y & ~s & (reviewed == 0)).sum() <= high
+    for selection, least in ("unknown", 5), ("random", 10):
+        low, high = PUSVC(selection=selection).fit(X, s, reviewed=reviewed).n_hidden_interval_
+        assert least < low <= (y & ~s & (reviewed == 0)).sum() <= high

@@ -65,7 +65,7 @@ def test_names_come_from_a_pipeline_or_a_frame():
 def test_labels_that_favour_the_easy_positives_are_pointed_out():
     X, y = blobs(5000, gap=5)
     s = y * (np.random.default_rng(1).random(5000) < np.clip((X.sum(axis=1) - 3) / 9, 0.02, 0.8))
-    with pytest.warns(BiasedLabelsWarning, match="Estimates of c disagree"):
+    with pytest.warns(BiasedLabelsWarning, match="likelier it seems to be labeled"):
         model = PUSVC().fit(X, s)
     verdicts = np.zeros(5000)
     verdicts[model.candidates(1200)] = 2 * y[model.candidates(1200)] - 1

@@ -46,8 +46,9 @@ def assert_same(a, b):
     elif isinstance(a, np.ndarray):
         np.testing.assert_array_equal(a, b, strict=True)
     elif hasattr(a, "get_params") or is_dataclass(a):
-        assert (type(a), vars(a).keys()) == (type(b), vars(b).keys())
-        for name in vars(a):
+        names = [vars(each).keys() - {"hidden_shares"} for each in (a, b)]  # That is a cache.
+        assert (type(a), names[0]) == (type(b), names[1])
+        for name in names[0]:
             assert_same(getattr(a, name), getattr(b, name))
     else:
         assert a == b or (isinstance(a, range) and tuple(a) == b)

@@ -100,6 +100,11 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--method", choices=("weighted", "adjust"))
     group.add_argument(
+        "--selection",
+        choices=("unknown", "random"),
+        help="random: the known positives are a random sample of all the positives",
+    )
+    group.add_argument(
         "--scenario",
         type=lambda text: text.replace("_", "-"),
         choices=("single", "case-control"),

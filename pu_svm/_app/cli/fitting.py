@@ -33,7 +33,7 @@ _SVM_OPTIONS = {
     "degree": "degree",
     "coef0": "coef0",
 }
-_DETAILS = ("sample", "share", "purity", "evidence")  # Only --verbose shows these paragraphs.
+_DETAILS = ("sample", "evidence")  # Only --verbose shows these paragraphs.
 _N_IMPORTANCES = 5
 _N_IMPORTANCES_IF_VERBOSE = 20
 
@@ -59,6 +59,7 @@ def _estimator(args: Namespace) -> Estimator:
         raise UsageError(f"--{svm_flags[0]} is for the SVM, not for --learner trees")
     options = {
         "method": args.method,
+        "selection": args.selection,
         "scenario": scenario,
         "label_frequency": args.label_frequency,
         "prior": args.prior,

@@ -22,13 +22,9 @@ from pu_svm._app.jobs.scoring import Columns, Scorer, predict_files
 from pu_svm._app.report import fit_report
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
+from pu_svm._pu.diagnostics import count_in_words, has_guess
 from pu_svm._pu.scenario import check_scenario
 from pu_svm._storage.model_file import load
-
-_ASSUMPTIONS = (
-    "That figure rests on the model, not on an audit. It assumes that the known positives were a"
-    " random sample of the positives, and that these rows are like the training rows."
-)
 
 _MEANINGS = {
     "precision": ("Precision", "of the rows called positive, the share that are"),
@@ -97,22 +93,19 @@ def run_predict(args: Namespace, terminal: Terminal) -> None:
     chunks = totals.counting(chunks)
     write_table(args.output, [_best_rows(chunks, args.top)] if args.top else map(to_table, chunks))
 
-    doubt = doubt_facts(scorer.estimator)
-    if doubt:
-        terminal.paragraph(doubt["message"])
+    result = scorer.estimator.result_
+    if result and result.count:
+        terminal.paragraph(f"The probabilities follow the training pile. {count_in_words(result)}")
     if scorer.decides:
         outcome = f"{totals.n_predicted:,} predicted positive"
     else:
         outcome = "no row was called positive or negative, since that needs a prior or --threshold"
     terminal.say(f"Scored {count_of(totals.n_rows, 'row')}; {outcome}.")
-    if np.isfinite(totals.n_expected):
-        caution = _ASSUMPTIONS if scorer.estimator.result_ else ""
-        terminal.paragraph(
-            f"The expected number of positives is {totals.n_expected:,.0f}. {caution}"
-        )
+    if np.isfinite(totals.n_expected) and (result is None or has_guess(result)):
+        terminal.say(f"The expected number of positives is {totals.n_expected:,.0f}.")
     terminal.json(
         {
-            "count_doubt": doubt,
+            "count_doubt": doubt_facts(scorer.estimator),
             "output": args.output,
             "n_rows": totals.n_rows,
             "n_predicted_positive": totals.n_predicted if scorer.decides else None,
@@ -166,6 +159,8 @@ def run_inspect(args: Namespace, terminal: Terminal) -> None:
     model = load(args.model)
     features = strongest_features(model, _N_FEATURES_SHOWN)
     facts: Facts = model_facts(model) | {"strongest_features": features}
+    if facts["summary"]:
+        terminal.say(facts["summary"] + "\n")
     terminal.table(*fit_report.setting_table(facts))
     if facts.get("columns"):
         lines = [_column_line(column) for column in facts["columns"]]
@@ -175,6 +170,4 @@ def run_inspect(args: Namespace, terminal: Terminal) -> None:
         terminal.say()
         lines = [[item["feature"], f"{item['weight']:+.3g}"] for item in features]
         terminal.table(["Strongest features", "Weight"], lines)
-    if facts["summary"]:
-        terminal.say(facts["summary"])
     terminal.json(facts)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from pu_svm._base.messages import printable
-from pu_svm.exceptions import InputError
+from pu_svm.exceptions import DoubtfulCountWarning, InputError
 
 # These are in characters.
 _WIDEST = 110
@@ -95,6 +95,8 @@ class Terminal:
             # These two are from one library to another, so the user can do nothing about them.
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.simplefilter("ignore", FutureWarning)
+            if not self.as_json:  # The commands say the same among their results.
+                warnings.simplefilter("ignore", DoubtfulCountWarning)
             warnings.showwarning = show  # type: ignore[assignment]
             yield
 

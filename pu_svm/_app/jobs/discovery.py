@@ -1,6 +1,10 @@
 """The whole job: from known positives and a pile to a ranked list, a count and a model."""
 
+from dataclasses import replace
 from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
 
 from pu_svm._app.dataset import sampling
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
@@ -8,10 +12,12 @@ from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.dataset.roles import names_with
 from pu_svm._app.io.frames import like
 from pu_svm._app.io.options import Reading
+from pu_svm._app.jobs.auditing import audit_sheet, recounted
 from pu_svm._app.jobs.estimators import (
     Estimator,
     LearnerName,
     ScenarioName,
+    SelectionName,
     estimator_for,
     measure_to_come,
 )
@@ -21,8 +27,9 @@ from pu_svm._app.jobs.ranking import N_BEST, Candidate, RankedList, describe, li
 from pu_svm._app.jobs.scoring import Keep, kept_columns
 from pu_svm._app.jobs.training import Training, fit_rows
 from pu_svm._base.checks import check_number
-from pu_svm._base.types import Facts
-from pu_svm._pu.diagnostics import CountDoubt
+from pu_svm._base.types import Data, Facts, Integers, RandomState
+from pu_svm._pu.diagnostics import CountDoubt, has_guess, range_in_words
+from pu_svm._pu.result import PUResult
 
 _RANGE_COLUMNS = ("probability_low", "probability_high")
 
@@ -35,10 +42,11 @@ class Discovery:
     ranked : data frame
         The columns of `pu-svm discover`, likeliest positive first. It is a frame of the kind that
         was given, or for files a `pyarrow.Table`.
-    n_hidden, n_hidden_interval : float, tuple of (low, high)
-        The expected number of positives in the pile. Under case-control with no prior, None.
+    n_hidden_interval, n_hidden : tuple of (low, high), float
+        The range for the number of positives in the pile, and the model's guess. After `recount`
+        they are the audit's. Under case-control with no prior, None.
     count_doubt : CountDoubt or None
-        Why that number and the probabilities should not be trusted, if a check of the fit says so.
+        Why the guess and the probabilities should not be trusted, if a check of the fit says so.
     model : FileModel
     facts : dict
         What `pu-svm discover --json` prints.
@@ -59,9 +67,14 @@ class Discovery:
     """
 
     def __init__(self, training: Training, ranking: RankedList) -> None:
-        rows = training.seen
-        self.ranked = like(ranking.table, rows.inputs.frame)
+        self._training = training
+        self._ranking = ranking  # A recount starts from this list again, checked rows and all.
         self.model = training.model
+        rows, result = training.seen, self.model.result_
+        if result.count and result.count.is_audited:
+            checked = rows.places[rows.is_open & result.sample.reviewed]
+            ranking = _after_checks(ranking, result, checked)
+        self.ranked = like(ranking.table, rows.inputs.frame)
         self.facts: Facts = training_facts(training) | {
             "n_unlabeled": ranking.n_open,
             "n_merged": ranking.n_merged,
@@ -71,19 +84,19 @@ class Discovery:
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
         self._best = ranking.best
         self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
-        self._sample = sampling.thinned(rows.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
 
     @property
     def count_doubt(self) -> CountDoubt | None:
         return self.model.estimator.count_doubt_
 
     def summary(self) -> str:
-        """In plain words: how many positives are hidden, and what that rests on."""
+        """In plain words: how many positives are hidden, and how to get a real count."""
         return self.facts["summary"]
 
     def importances(self) -> dict[str, float]:
         """Each column's share of what moves the scores in the pile, the largest first."""
-        return importances_in(self.model, self._sample)
+        rows = sampling.thinned(self._training.seen.open_chunks, ROWS_FOR_IMPORTANCES, None, seed=0)
+        return importances_in(self.model, rows)
 
     def top_rows(self, n: int = N_BEST, reasons: int = 3) -> list[Candidate]:
         """The first rows of the list, at most 25, each with its own values and its reasons."""
@@ -92,14 +105,73 @@ class Discovery:
         best = [rows.where(rows.places == place) for place, rows in self._best[:n]]
         return describe(self.model, best, self._best_values, reasons)
 
+    def audit(self, n: int = 50, random_state: RandomState = None) -> Data:
+        """Draw `n` rows of the pile at random, to be checked for `recount`.
+
+        Returns
+        -------
+        data frame
+            It is of the kind of `ranked`. It has "file", "row", the rows' own columns, and an
+            empty column "verdict". The same call gives the same rows, unless you give a
+            `random_state`.
+
+        Examples
+        --------
+        Of the 200 positives in these 600 rows, 100 are labeled.
+
+        >>> import numpy as np, pandas as pd
+        >>> from pu_svm import discover
+        >>> y, s = np.arange(600) < 200, np.arange(600) < 100
+        >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
+        >>> found = discover(pd.DataFrame({"size": size, "label": s}), learner="svm")
+        >>> sheet = found.audit(50)
+        >>> sheet["verdict"] = y[sheet["row"] - 1]  # This stands in for your checks.
+        >>> len(found.recount(sheet).ranked)
+        450
+        """
+        rows = self._training.seen
+        drawn = self.model.estimator.audit(n, random_state)
+        return like(audit_sheet(rows, rows.places[drawn]), rows.inputs.frame)
+
+    def recount(self, sheet: Rows) -> "Discovery":
+        """A new `Discovery`, whose count, range, probabilities and model follow an audit.
+
+        Its list and its count are of the rows that nobody has checked.
+
+        Parameters
+        ----------
+        sheet : data frame or path
+            What the last `audit` gave, in any order, with "yes", "no" or "unsure" in its column
+            "verdict". If you stop early, check its rows from the first on.
+        """
+        return Discovery(recounted(self._training, sheet), self._ranking)
+
     def __repr__(self) -> str:
-        count = ""
-        if self.n_hidden_interval is not None:
-            low, high = self.n_hidden_interval
-            count = f"; by the model, {self.n_hidden:,.0f} hidden ({low:,.0f} to {high:,.0f})"
-        doubt = self.count_doubt
-        lead = f"count in doubt, {doubt.in_short}; " if doubt else ""
-        return f"<Discovery: {lead}{self.facts['n_listed']:,} rows ranked{count}>"
+        result, count = self.model.result_, ""
+        if result.count:
+            kind = "counted" if result.count.is_audited else "guess"
+            middle = f" ({kind}: {self.n_hidden:,.0f})" if has_guess(result) else ""
+            count = f"{range_in_words(result)} hidden{middle}; "
+        return f"<Discovery: {count}{self.facts['n_listed']:,} rows ranked>"
+
+
+def _after_checks(ranking: RankedList, result: PUResult, checked: Integers) -> RankedList:
+    """The list without the `checked` places, and with the probabilities that follow the checks."""
+    is_left = ~np.isin(ranking.places, checked)
+    table = ranking.table.filter(is_left)
+    names = ["probability" if name == "ratio" else name for name in table.column_names]
+    columns = dict(zip(names, table.columns, strict=True))
+    margins = table["score"].to_numpy()
+    columns |= {"rank": np.arange(1, len(table) + 1), "probability": result.w(margins)}
+    if set(_RANGE_COLUMNS) <= columns.keys():
+        columns |= zip(_RANGE_COLUMNS, result.w_range(margins), strict=True)
+    return replace(
+        ranking,
+        table=pa.table(columns),
+        places=ranking.places[is_left],
+        best=[(place, rows) for place, rows in ranking.best if place not in checked],
+        n_open=ranking.n_open - len(checked),
+    )
 
 
 def discover(
@@ -109,6 +181,7 @@ def discover(
     unlabeled: Rows = (),
     learner: LearnerName = "auto",
     estimator: Estimator | None = None,
+    selection: SelectionName | None = None,
     scenario: ScenarioName | None = None,
     keep: Keep = (),
     top: int | None = None,
@@ -144,6 +217,9 @@ def discover(
         "auto" blends the learners that explain the labels best, out of fold.
     estimator : PUEnsemble, PUSVC or PUClassifier, optional
         In place of `learner`, to set its options. It is cloned, and gets the prepared columns.
+    selection : {"unknown", "random"}, optional
+        "random" says that the known positives are a random sample of all the positives, which
+        narrows the count's range. The default is the estimator's, or "unknown".
     scenario : {"single", "case_control"}, optional
         How the rows were sampled, as in `PUSVC`. The default is the estimator's, or "single".
     keep : str, list of str or function, optional
@@ -199,7 +275,7 @@ def discover(
         check_number("top", top, at_least=1, integer=True)
     if reasons:
         check_number("reasons", reasons, at_least=1, integer=True)
-    estimator = estimator_for(learner, estimator, scenario, seed)
+    estimator = estimator_for(learner, estimator, scenario, seed, selection)
     check_threshold(threshold, measure_to_come(estimator))
     inputs = Inputs.of(
         "rank",

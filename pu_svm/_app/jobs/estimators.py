@@ -16,14 +16,16 @@ from pu_svm._base.checks import check_choice, resolve_seed
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble
-from pu_svm._pu.scenario import SCENARIOS
+from pu_svm._pu.job import SELECTIONS
+from pu_svm._pu.scenario import scenario_named
 from pu_svm._pu.svc import PUSVC
 from pu_svm._svm.svc import WeightedSVC
 from pu_svm.exceptions import InputError, LabelsStandApartWarning
 
 Estimator: TypeAlias = PUSVC | PUEnsemble | PUClassifier
 LearnerName: TypeAlias = Literal["auto", "svm", "trees"]
-ScenarioName: TypeAlias = Literal["single", "case_control"]
+ScenarioName: TypeAlias = Literal["single", "case_control", "case-control"]
+SelectionName: TypeAlias = Literal["unknown", "random"]
 
 # In a large job three folds will do: a third of the labels can be spared, and most of the pile is
 # outside the learners' bags, where the models that had every label score it.
@@ -43,11 +45,13 @@ _TRIAL_FOLDS = 3
 
 
 def estimator_for(
-    learner: str, estimator: Estimator | None = None, scenario: str | None = None, seed: int = 0
+    learner: str,
+    estimator: Estimator | None = None,
+    scenario: str | None = None,
+    seed: int = 0,
+    selection: str | None = None,
 ) -> Estimator:
     """The unfitted estimator that the arguments of a public call ask for."""
-    if scenario is not None:
-        check_choice("scenario", scenario, SCENARIOS)
     check_choice("learner", learner, get_args(LearnerName))
     if estimator is None and learner == "svm":
         estimator = PUSVC(kernel="auto", random_state=seed)
@@ -59,7 +63,10 @@ def estimator_for(
         )
     elif learner != "auto":
         raise InputError("give learner or estimator, not both")
-    return estimator if scenario is None else clone(estimator).set_params(scenario=scenario)
+    scenario = scenario_named(estimator.scenario if scenario is None else scenario)
+    selection = estimator.selection if selection is None else selection
+    check_choice("selection", selection, SELECTIONS)
+    return clone(estimator).set_params(scenario=scenario, selection=selection)
 
 
 def measure_to_come(estimator: Estimator) -> Measure:

@@ -24,7 +24,7 @@ USUAL_RECALL = 0.8
 _RECALLS = (0.25, 0.5, USUAL_RECALL, 0.9, 0.95)
 _ROUNDING = 1e-9  # A sum of weights that falls short of a recall by this share has reached it.
 _SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_support_vectors")
-_COUNT_FACTS = ("c", "c_estimates", "prior", "n_hidden", "n_hidden_interval")
+_COUNT_FACTS = ("n_hidden_interval", "n_hidden", "c", "c_estimates", "prior")
 
 
 def strongest_features(model: SavedModel, count: int) -> list[Facts]:
@@ -96,16 +96,17 @@ def model_facts(model: SavedModel) -> Facts:
     if threshold is None and measure == "probability" and probability_curve(estimator):
         threshold = DEFAULT_THRESHOLD
     return {
+        **_count_facts(estimator.result_),
         "count_doubt": doubt_facts(estimator),
         "estimator": type(estimator).__name__,
         **_svm_facts(estimator.svm_),
         "n_features": width_of(estimator),
         "learners": getattr(estimator, "weights_", None),
         "method": options.get("method"),
-        "scenario": options.get("scenario"),
+        "selection": options.get("selection"),
+        "scenario": estimator.result_.scenario.name if estimator.result_ else None,
         "measure": measure,
         "threshold": threshold,
-        **_count_facts(estimator.result_),
         "best_params": getattr(estimator, "best_params_", None),
         "summary": model.summary() if estimator.result_ else None,
         **(_preparation_facts(scorer.preparation) if scorer.preparation else {}),
@@ -135,7 +136,7 @@ def training_facts(training: Training) -> Facts:
     sample = result.sample
     label_auc = roc_auc_score(sample.labeled, result.g.held_out, sample_weight=sample.weights)
     return {
-        "count_doubt": doubt_facts(training.model.estimator),  # A doubt always comes first.
+        **model_facts(training.model),
         "files": rows.files,
         "id_list_column": " or ".join(id_list.columns) if id_list else None,
         "n_positive": rows.n_known - n_repeated_known,
@@ -146,10 +147,9 @@ def training_facts(training: Training) -> Facts:
         "n_repeated_positive": n_repeated_known,
         "n_copies_of_positives": round(scale * repeats.of_known.sum()),
         "n_repeated_unlabeled": repeats.n_in_pile,
-        "n_confirmed": int((rows.reviewed > 0).sum()),
-        "n_rejected": int((rows.reviewed < 0).sum()),
+        "n_confirmed": int(sample.confirmed.sum()),
+        "n_rejected": int(sample.rejected.sum()),
         "kernel_reason": training.kernel_reason,
         "label_auc": float(label_auc),
         "reading_depths": _reading_depths(result),
-        **model_facts(training.model),
     }

@@ -221,11 +221,6 @@ class FileModel(Savable):
         answers = ((answer(scores), scores.differences) for scores in scored)
         return stack(list(Differences().tally(answers)))
 
-    @cached_property
-    def _wider(self) -> AnyEstimator:
-        """The estimator with one more feature, which stands for all that training never saw."""
-        return self.estimator.widened(self.preparation.width + 1)
-
 
 SavedModel: TypeAlias = FileModel | PUEnsemble | PUSVC | BiasedSVC | WeightedSVC
 
@@ -243,8 +238,9 @@ class Scores:
             # An estimator refuses no rows, so one row of zeros shows the form of its answer.
             self._features = np.zeros((1, model.preparation.width))
         elif unseen is not None and _svm_kernel(model.estimator) == "rbf":
-            # Features that training never saw add to the distances, as they do in libSVM.
-            self._estimator = model._wider
+            # Features that training never saw add to the distances, as they do in libSVM. One
+            # more feature stands for them all.
+            self._estimator = model.estimator.widened(model.preparation.width + 1)
             self._features = append_column(self._features, unseen)
 
     def ask(self, method: str) -> np.ndarray:

@@ -109,7 +109,7 @@ def _score_open_rows(
     return found, differences
 
 
-def _file_and_row(places: Integers, files: Sequence[DataFile]) -> ArrowColumns:
+def file_and_row(places: Integers, files: Sequence[DataFile]) -> ArrowColumns:
     file_indices, row_numbers = np.divmod(places, PLACES_PER_FILE)
     by_index = {file.index: file.source.name for file in files}
     names = pa.array([by_index.get(index, "") for index in range(max(by_index) + 1)])
@@ -141,7 +141,7 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
     places, margins = found["place"].to_numpy(), found["score"].to_numpy()
     columns = {
         "rank": np.arange(1, len(places) + 1),
-        **_file_and_row(places, rows.pile.files),
+        **file_and_row(places, rows.pile.files),
         model.measure: result.w(margins) if result.has_prior else result.ratio(margins),
         "score": margins,
         **{title: found[f"kept {name}"] for name, title in kept.items()},

@@ -20,6 +20,7 @@ from pu_svm._app.jobs.estimators import (
     Estimator,
     LearnerName,
     ScenarioName,
+    SelectionName,
     estimator_for,
     fit_estimator,
 )
@@ -145,6 +146,7 @@ def fit_files(
     unlabeled: Rows = (),
     learner: LearnerName | None = None,
     estimator: Estimator | None = None,
+    selection: SelectionName | None = None,
     scenario: ScenarioName | None = None,
     roles: Roles | None = None,
     positive_label: Names = (),
@@ -184,7 +186,7 @@ def fit_files(
     100.0
     """
     learner = learner or ("svm" if estimator is None else "auto")
-    estimator = estimator_for(learner, estimator, scenario, seed)
+    estimator = estimator_for(learner, estimator, scenario, seed, selection)
     inputs = Inputs.of(
         "fit",
         estimator,

@@ -12,7 +12,7 @@ from pu_svm._app.report.row_view import N_REASONS, RowView
 from pu_svm._base.atomic import write_text
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
-from pu_svm._pu.diagnostics import paragraphs
+from pu_svm._pu.diagnostics import count_in_words, paragraphs
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -123,10 +123,7 @@ def depth_table(facts: Facts) -> Table:
 
 
 def findings(model: FileModel, facts: Facts) -> dict[str, dict[str, str]]:
-    """Paragraphs about the count and about the ranking. A doubt comes first, and else the surer."""
-    count = paragraphs(model.result_)
-    if "sample" in count:
-        count["sample"] = count.pop("sample")  # This moves it to the end.
+    """Paragraphs about the count and about the ranking."""
     depth = next(d for d in facts["reading_depths"] if d["recall"] == USUAL_RECALL)
     share = _share(depth["n_rows"] / facts["n_unlabeled"])
     ranking = {
@@ -136,9 +133,7 @@ def findings(model: FileModel, facts: Facts) -> dict[str, dict[str, str]]:
         f" of them outranks an unlabeled row {facts['label_auc']:.0%} of the time; guessing would"
         " give 50%.",
     }
-    if "doubt" in count or ("count" in count and "advice" not in count):
-        return {"The count": count, "The ranking": ranking}
-    return {"The ranking": ranking, "The count": count}
+    return {"The count": paragraphs(model.result_), "The ranking": ranking}
 
 
 def number(value: object) -> str:
@@ -150,6 +145,7 @@ def number(value: object) -> str:
 def setting_table(facts: Facts) -> Table:
     titles = {
         "estimator": "Estimator",
+        "selection": "Selection of the labels",
         "scenario": "Scenario",
         "method": "Method",
         "kernel": "Kernel",
@@ -209,7 +205,7 @@ def write_report(path: str, found: Discovery, facts: Facts, warnings: list[str])
     report = render(
         "discovery.html",
         findings=findings(model, facts),
-        warnings=[text for text in warnings if text != str(found.count_doubt)],
+        warnings=[text for text in warnings if text != count_in_words(model.result_)],
         pictures=_pictures(model, facts),
         facts=facts,
         depths=depth_table(facts),

@@ -1,4 +1,4 @@
-"""When the fit's own checks doubt the count, every outlet says so first."""
+"""Every outlet leads with the range, once, and says whether the guess is in doubt."""
 
 import json
 import warnings
@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from pu_svm import PUSVC, discover, load
+from pu_svm import PUSVC, discover, fit_files, load
 from pu_svm.__main__ import main
 from pu_svm.exceptions import DoubtfulCountWarning
 
 from samples import pu_blobs
 
-LEAD = "The count of hidden positives is in doubt"
+LEAD = "From 0 to "
 
 
 def weak_signal():
@@ -24,14 +24,14 @@ def weak_signal():
     return rows.assign(label=y & (rng.random(4000) < 0.4))
 
 
-def test_python_leads_with_the_doubt():
+def test_python_leads_with_the_range():
     with pytest.warns(DoubtfulCountWarning, match="too high.*pu-svm review audit"):
         found = discover(weak_signal(), estimator=PUSVC(), probability_range=True)
     assert found.count_doubt.direction == found.facts["count_doubt"]["direction"] == "too high"
-    assert next(iter(found.facts)) == "count_doubt"
-    assert repr(found).startswith("<Discovery: count in doubt, likely too high")
+    assert next(iter(found.facts)) == "n_hidden_interval"
+    assert repr(found).startswith("<Discovery: 0 to ")
     assert found.summary().startswith(LEAD)
-    assert "95%" not in found.summary()
+    assert "likely too high" in " ".join(found.summary().split())
     ranked, ends = found.ranked, found.n_hidden_interval
     assert ranked.probability.between(ranked.probability_low, ranked.probability_high).all()
     sums = ranked.probability_low.sum(), ranked.probability_high.sum()
@@ -39,15 +39,15 @@ def test_python_leads_with_the_doubt():
 
 
 @pytest.mark.slow
-def test_the_commands_lead_with_the_doubt(tmp_path, monkeypatch, capsys):
+def test_the_commands_lead_with_the_range(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     weak_signal().to_csv("t.csv", index=False)
     line = "discover t.csv --kernel linear -o o.csv --save m --report r.html"
     assert main(line.split()) == 0
-    said, report = capsys.readouterr().out, (tmp_path / "r.html").read_text()
+    said, report = " ".join("".join(capsys.readouterr()).split()), (tmp_path / "r.html").read_text()
     for text in said, report:
-        assert text.index(LEAD) < text.index("guess is that") < text.index("should hold")
-        assert "95% range" not in text
+        assert text.index(LEAD) < text.index("guess is") < text.index("should hold")
+        assert text.count(LEAD) == 1
     assert main(["predict", "m", "t.csv", "-o", "s.csv", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["count_doubt"]["message"] == str(
         load("m").count_doubt_
@@ -60,3 +60,32 @@ def test_classes_that_are_apart_raise_no_doubt():
         model = PUSVC().fit(X, s)
     assert model.count_doubt_ is None
     assert "95% range" in model.summary()
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_where_nothing_was_learnt_no_outlet_gives_a_guess(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 2)), columns=["a", "b"])
+    rows.assign(label=np.arange(600) < 100).to_csv("t.csv", index=False)
+    found = discover("t.csv", learner="svm")
+    assert repr(found) == "<Discovery: 0 to 500 hidden; 500 rows ranked>"
+    for line in "train t.csv --learner svm -o m", "predict m t.csv -o s.csv", "inspect m":
+        assert main(line.split()) == 0
+        said = " ".join("".join(capsys.readouterr()).split())
+        assert said.count("From 0 to 500 of the 500 unlabeled rows") == 1
+        assert "guess is" not in said
+        assert "expected number" not in said
+
+
+def test_the_selection_is_an_option_of_each_way_in(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X, s, _ = pu_blobs(600)
+    pd.DataFrame(X, columns=[*"abcd"]).assign(label=s).to_csv("t.csv", index=False)
+    narrow = discover("t.csv", learner="svm", selection="random").n_hidden_interval
+    wide = discover("t.csv", learner="svm").n_hidden_interval
+    assert wide[0] < narrow[0] < narrow[1] < wide[1]
+    assert fit_files("t.csv", selection="random").n_hidden_interval_ == narrow
+    for command in "discover", "train":
+        line = f"{command} t.csv --learner svm --selection random -o {command}.csv --json"
+        assert main(line.split()) == 0
+        assert json.loads(capsys.readouterr().out)["n_hidden_interval"] == list(narrow)

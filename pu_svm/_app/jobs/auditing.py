@@ -1,0 +1,71 @@
+"""An audit of a job's pile: the sheet of rows to check, and the model that follows its verdicts."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._app.dataset.dataset import Dataset
+from pu_svm._app.dataset.inputs import Rows, sources_of
+from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.dataset.sheets.answers import Answer, read_answers
+from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
+from pu_svm._app.dataset.verdicts import code_of, standing
+from pu_svm._app.io.references import OWN_FIELDS
+from pu_svm._app.jobs.ranking import BestRows, file_and_row
+from pu_svm._app.jobs.scoring import kept_columns
+from pu_svm._app.jobs.training import Training
+from pu_svm._base.messages import count_of
+from pu_svm._base.types import Integers
+from pu_svm._base.words import WORDS
+from pu_svm.exceptions import InputError
+
+VERDICT = "verdict"
+
+
+def audit_sheet(rows: Dataset, places: Integers) -> pa.Table:
+    """The held rows at `places`, with an empty verdict and no score that could sway it."""
+    names = [column.name for column in rows.columns]
+    vectors = {p for chunk in rows.open_chunks for n in chunk.nested for p in chunk.parts_of(n)}
+    hidden = {OWN_FIELDS, *vectors, *names_with(rows.columns, "label")}
+    shown = [name for name in names if name not in hidden]
+    titles = kept_columns(names, names_with(rows.columns, "id"), shown, [VERDICT])
+
+    turns = np.argsort(places)
+    in_order = BestRows(None)
+    for chunk in rows.open_chunks:
+        positions = chunk.positions_among(places[turns])
+        drawn = chunk.where(positions >= 0)
+        cells = {
+            title: drawn.arrow(name) if drawn.has(name) else pa.nulls(len(drawn))
+            for name, title in titles.items()
+        }
+        in_order.add({"score": pa.array(-turns[positions[positions >= 0]]), **cells})
+    cells = in_order.columns()
+    del cells["score"]
+    blank = pa.array([""] * len(places))
+    return pa.table(file_and_row(places, rows.pile.files) | cells | {VERDICT: blank})
+
+
+def recounted(training: Training, sheets: Rows) -> Training:
+    """With a copy of the model, which follows the verdicts on its last audit."""
+    rows, estimator = training.seen, copy.copy(training.model.estimator)
+    if not hasattr(estimator, "audit_"):
+        raise InputError("there is no audit to count by: call audit first, and check its rows")
+    id_column = name_with(rows.columns, "id")
+    lookup = PileLookup(rows.pile, rows.row_filter.labeler, id_column, rows.n_open)
+    answers = read_answers(sources_of(sheets, "sheet"), lookup, VERDICT)
+    drawn = rows.places[estimator.audit_.rows].tolist()
+    histories: dict[int, list[Answer]] = {place: [] for place in drawn}
+    n_others = sum(answer.place not in histories for answer in answers)
+    if n_others:
+        raise InputError(
+            f"the sheet has verdicts on {count_of(n_others, 'row')} that the last audit did not"
+            " draw, and only a random sample can count; pass other verdicts to discover as reviewed"
+        )
+    for answer in answers:
+        histories[answer.place].append(answer)
+    codes = [code_of(standing(history)) for history in histories.values()]
+    estimator.recount([WORDS[code] for code in codes])
+    return replace(training, model=replace(training.model, estimator=estimator))
