@@ -55,8 +55,10 @@ class BoostingLearner(Learner):
             "feature_fraction": float(np.clip(LEAST_COLUMNS / width, COLUMN_SHARE, 1)),
             "seed": rows.seed % 2**31,
         }
+        # LightGBM fails on nothing but zeros. It finds no split among ones either, and goes on.
+        X = rows.X if rows.X.any() else np.ones_like(rows.X)
         # The bins do not depend on the labels, so all the models share them.
-        self.binned = lightgbm.Dataset(rows.X, np.zeros(n_rows), params=self.settings).construct()
+        self.binned = lightgbm.Dataset(X, np.zeros(n_rows), params=self.settings).construct()
 
     def train(self, positive: Floats, negative: Floats) -> TreeModel:
         used, positive, negative = self.balanced(positive, negative)

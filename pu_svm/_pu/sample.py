@@ -17,6 +17,7 @@ from pu_svm.exceptions import InputError
 
 # A weight of 2 is two rows. If the labeled rows weigh more than this, it is a unit such as money.
 MOST_REPEATS = 10
+MOST_WEIGHT = 1e50  # Past this, or below its inverse, squares and ratios would overflow.
 
 
 @saved_as("sample")
@@ -122,6 +123,11 @@ def check_sample(
         ("labeled", sample.labeled_weights),
         ("unlabeled", sample.unlabeled_weights),
     ):
+        if not 1 / MOST_WEIGHT < part.max() < MOST_WEIGHT:
+            raise InputError(
+                f"The largest weight of the {kind} rows is {part.max():g}, but it must lie between "
+                f"{1 / MOST_WEIGHT:g} and {MOST_WEIGHT:g}: scale the weights"
+            )
         count = count_units(part, sample.groups)
         if count < MIN_PER_CLASS:
             units = "rows" if groups is None else "groups"

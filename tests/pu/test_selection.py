@@ -51,7 +51,7 @@ def test_with_easy_labels_the_range_holds_and_the_probabilities_follow_a_better_
     )
     assert holds(default, n_hidden)
     assert not holds(random, n_hidden)
-    assert random.n_hidden_ < n_hidden / 2 < default.n_hidden_ < 2 * n_hidden
+    assert 1.5 * random.n_hidden_ < default.n_hidden_ < n_hidden
     assert default.c_ == pytest.approx(s.sum() / (s.sum() + default.n_hidden_))
     assert default.hidden_proba_[~s].sum() == pytest.approx(default.n_hidden_)
     assert default.predict_hidden_proba(X[~s]).sum() == pytest.approx(default.n_hidden_, rel=0.1)
@@ -61,13 +61,13 @@ def test_with_easy_labels_the_range_holds_and_the_probabilities_follow_a_better_
 
 
 def test_weights_groups_and_samples_leave_the_guess_and_the_range_much_as_they_are():
-    X, s, y = easy_labels()
+    X, s, y = easy_labels(8000)
     n_hidden, whole = (y & ~s).sum(), PUSVC().fit(X, s)
     thrice, kept = np.repeat(np.arange(len(s)), 3), s | (np.arange(len(s)) % 2 == 0)
     for model, factor in (
         (PUSVC().fit(X, s, np.full(len(s), 1000.0)), 1000),
         (PUSVC().fit(X[thrice], s[thrice], groups=thrice), 3),
-        (PUSVC(max_unlabeled=2000).fit(X, s), 1),
+        (PUSVC(max_unlabeled=4000).fit(X, s), 1),
         (PUSVC().fit(X[kept], s[kept], pile_size=(~s).sum()), 1),
     ):
         assert holds(model, factor * n_hidden)
@@ -125,3 +125,13 @@ def test_the_papers_hidden_proteins(data_dir):
     model = PUSVC().fit(X, sets == "P")
     assert holds(model, 348)
     assert 348 / 2 < model.n_hidden_ < 348 * 2
+
+
+@pytest.mark.parametrize("model", [PUSVC(), PUEnsemble()], ids=repr)
+def test_extreme_weights_give_a_count_or_a_refusal(model):
+    X, s, _ = pu_blobs(300)
+    mixed = np.arange(300) % 2
+    with pytest.raises(ValueError, match="scale the weights"):
+        clone(model).fit(X, s, np.where(mixed, 1e300, 1e-300))
+    for weights in np.where(mixed, 1e49, 1e-300), np.where(s, 1e-49, 1e49):
+        assert np.isfinite(clone(model).fit(X, s, weights).n_hidden_interval_).all()

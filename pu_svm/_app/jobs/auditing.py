@@ -28,7 +28,8 @@ def audit_sheet(rows: Dataset, places: Integers) -> pa.Table:
     """The held rows at `places`, with an empty verdict and no score that could sway it."""
     names = [column.name for column in rows.columns]
     vectors = {p for chunk in rows.open_chunks for n in chunk.nested for p in chunk.parts_of(n)}
-    hidden = {OWN_FIELDS, *vectors, *names_with(rows.columns, "label")}
+    index = rows.open_chunks[0].index_names
+    hidden = {OWN_FIELDS, *vectors, *index, *names_with(rows.columns, "label")}
     shown = [name for name in names if name not in hidden]
     titles = kept_columns(names, names_with(rows.columns, "id"), shown, [VERDICT])
 
