@@ -105,6 +105,20 @@ def _wrapped(data: Data) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
 
 
+def _from_arrow(data: Data) -> pa.Table:
+    """A bare stream has no length, and gives its rows once. After that it looks empty, or fails."""
+    if hasattr(type(data), "__len__"):
+        return pa.table(data)
+    advice = "can be read only once, so make a new one, or keep its rows with pyarrow.table(stream)"
+    try:
+        table = pa.table(data)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"the Arrow stream failed ({error}). A stream {advice}") from error
+    if not len(table):
+        raise InputError(f"the Arrow stream has no rows left. A stream {advice}")
+    return table
+
+
 def to_table(data: Data, with_index: bool = True) -> pa.Table:
     if nw.dependencies.is_pandas_dataframe(data):
         return _from_pandas(data, with_index)
@@ -115,7 +129,7 @@ def to_table(data: Data, with_index: bool = True) -> pa.Table:
     is_stream = hasattr(type(data), "__arrow_c_stream__") and not is_polars
     wrapped = None if is_stream else _wrapped(data)
     if wrapped is None:
-        return pa.table(data)
+        return _from_arrow(data)
     frame = wrapped.lazy().collect()
     too_wide = [name for name, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)]
     return frame.with_columns(nw.col(name).cast(nw.String) for name in too_wide).to_arrow()

@@ -11,6 +11,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from pu_svm import fit_files
 from pu_svm._app.io import readers
 from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.readers import json_lines
@@ -28,6 +29,15 @@ def test_json_lines_keep_their_types(load, name):
     assert rows.texts("id").tolist() == [str(2**70), "b"]
     found = rows.number_block(["x", "ok", "v[1]", "s.u"], [""] * 4)
     np.testing.assert_array_equal(found, [[1, 1, 2.5, 3], [0.125, np.nan, np.nan, np.nan]])
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_a_key_that_first_occurs_late_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_lines, "take_batch", lambda lines: take_batch(lines, 50))
+    rows = [{"a": k / 7, "label": k % 5 == 0} for k in range(100)]
+    (tmp_path / "t.jsonl").write_text(lines_of(*rows, {"a": 1, "s": {"u": 2}, "label": False}))
+    with pytest.warns(InputWarning, match="the first rows lack 's.u'"):
+        fit_files(tmp_path / "t.jsonl", max_unlabeled=20)
 
 
 def test_a_key_that_later_rows_leave_out_is_a_gap(chunks_of, tmp_path, monkeypatch):

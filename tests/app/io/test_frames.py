@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from pu_svm import PUSVC, Review, discover, fit_files, score_chunks
 from pu_svm._app.io import cells, limits
 from pu_svm._app.io.frames import is_frame, is_in_memory, like, rows_from_memory
 from pu_svm.exceptions import InputError
@@ -205,3 +206,48 @@ def test_a_block_holds_what_each_column_gives(load, decimal):
 def test_the_number_of_chunks_does_not_grow_with_the_width():
     assert limits.chunk_size(102, 102 * 12_600, n_columns=12_600) >= 102
     assert limits.chunk_size(10**6, 10**7, n_columns=10) == limits.CHUNK_ROWS
+
+
+class Forwarding:
+    """Another library's stream, which is as soon spent as the one behind it."""
+
+    def __init__(self, reader):
+        self.reader = reader
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.reader.__arrow_c_stream__(requested_schema)
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+@pytest.mark.parametrize("wrap", [lambda reader: reader, Forwarding])
+def test_a_spent_stream_is_refused_wherever_it_is_given(wrap):
+    x = np.random.default_rng(0).normal(size=80)
+    known, pile = pa.table({"x": x[:8] + 2}), pa.table({"x": x[8:]})
+    model = fit_files(positive=known, unlabeled=pile, estimator=PUSVC(C=1.0, cv=2))
+    review = Review.create(None, positive=known, unlabeled=pile)
+    verdicts = review.next(2).select(["file", "row"]).append_column("verdict", [["no", "yes"]])
+    routes = [
+        (pile, model.predict),
+        (pile, model.predict_proba),
+        (pile, model.margin),
+        (pile, model.drift),
+        (pile, model.importances),
+        (pile, model.reasons),
+        (pile, lambda stream: list(score_chunks(model, stream))),
+        (pile, lambda stream: list(score_chunks(model, [pile, stream]))),
+        (pile, lambda stream: list(score_chunks(model.estimator, stream))),
+        (
+            pile,
+            lambda stream: discover(positive=known, unlabeled=stream, estimator=model.estimator),
+        ),
+        (known, lambda stream: Review.create(None, positive=stream, unlabeled=pile)),
+        (verdicts, review.record),
+        (verdicts, review.reasons),
+        (pile, review.add),
+    ]
+    for table, route in routes:
+        stream = wrap(table.to_reader())
+        route(stream)
+        with pytest.raises(InputError, match="can be read only once"):
+            route(stream)
+    assert len(model.predict(pile[:0])) == len(model.predict(duckdb.sql("from pile limit 0"))) == 0
