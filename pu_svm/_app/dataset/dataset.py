@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pu_svm._app.dataset import sampling
-from pu_svm._app.dataset.identity import Identity, KnownRows, SameRows, linked_sets
+from pu_svm._app.dataset.identity import EXACT_COPY, Identity, Links, SameRows, linked_sets
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile
@@ -26,11 +26,6 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._base.words import BLANK, NO, YES
 
 _SHARE_WORTH_A_WARNING = 0.1  # If more of the rows are copies, the user is told.
-# The pile probably includes the known positives if this share of them have an equal in it, beyond
-# a multiple of the share that chance explains, and if those are enough rows.
-_SHARE_FOUND_IN_PILE = 0.2
-_MULTIPLE_OF_CHANCE = 3
-_FEWEST_FOUND_IN_PILE = 3
 
 
 class SortedRows(NamedTuple):
@@ -46,7 +41,7 @@ class RowFilter:
     """Sorts the unlabeled rows of any chunk. It can be sent to another process."""
 
     labeler: Labeler
-    known: KnownRows
+    merged: Integers  # the rising places of the rows that are left out as known positives
     confirmed: Integers  # the places of the rows that a sheet confirms
     rejected: Integers
 
@@ -56,10 +51,14 @@ class RowFilter:
         is_confirmed = np.isin(rows.places, self.confirmed)
         return np.select([is_confirmed, is_rejected], [YES, NO], BLANK).astype(np.int8)
 
+    def is_merged(self, rows: Batch) -> Mask:
+        if not len(self.merged):
+            return np.zeros(len(rows), bool)
+        return rows.positions_among(self.merged) >= 0
+
     def sort(self, rows: Batch) -> SortedRows:
-        rows = self.labeler.align(rows)
-        rows = rows.where(~self.labeler.is_labeled(rows))
-        merged = self.known.found_in(rows)
+        rows = self.labeler.unlabeled(rows)
+        merged = self.is_merged(rows)
         reviewed = self.verdicts_of(rows) != BLANK
         return SortedRows(
             still_open=rows.where(~merged & ~reviewed),
@@ -78,6 +77,7 @@ class Dataset:
     columns: list[Column]
     group_column: str | None
     identity: Identity
+    overlap: Links  # from each unlabeled row that is a known positive over again, by places
     answers: list[Answer]  # all the verdicts of `inputs.reviewed`, the unsure ones too
     known_chunks: list[Batch]
     open_chunks: list[Batch]  # rows that are unlabeled and have no yes or no
@@ -87,6 +87,11 @@ class Dataset:
     n_known: int
     n_open: int
     n_merged: int  # unlabeled rows that are a known positive over again, and were left out
+
+    @property
+    def n_copies(self) -> int:
+        """How many of the rows that were left out are known positives only as exact copies."""
+        return int((self.overlap.rules == EXACT_COPY).sum()) if self.n_merged else 0
 
     @property
     def chunks(self) -> list[Batch]:
@@ -125,7 +130,7 @@ class Dataset:
 
     @cached_property
     def same_rows(self) -> SameRows:
-        by_chunk = self.identity.same_rows(self.chunks, self.labeled_by_chunk)
+        by_chunk = self.identity.same_rows(self.chunks, self.labeled_by_chunk, self.overlap)
         return by_chunk.reordered(self.file_order)
 
     def groups(self) -> Integers | None:
@@ -165,9 +170,8 @@ class Repeats:
     """What the repeated rows of a dataset mean for a fit.
 
     A copy in another fold gives its twin away, and a known positive that is listed twice counts
-    twice. Repeats that an id or a paper's fields reveal can be found in any chunk, so `KnownRows`
-    drops them as the pile streams by. Exact copies can be told from chance only among the rows
-    that are held, so they stay, and here they get the weight zero or a shared fold.
+    twice. The repeats that are still held get the weight zero or a shared fold. Only a review
+    holds the unlabeled rows that are a known positive over again.
     """
 
     alike: Integers  # a number for each row, which the rows that must share a fold have in common
@@ -210,7 +214,6 @@ class Repeats:
         return linked_sets(2 * n_rows, self.alike, n_rows + given)[self.alike]
 
     def warn(self, rows: Dataset) -> None:
-        warn_if_pile_includes_known(rows)
         if self.n_known_alike > _SHARE_WORTH_A_WARNING * rows.labeled.sum():
             count = count_of(self.n_known_alike, "known positive")
             effect = "count once" if self.repeated_known.any() else "share a fold"
@@ -225,22 +228,3 @@ class Repeats:
 
 def _n_repeats(values: Integers) -> int:
     return len(values) - len(np.unique(values))
-
-
-def warn_if_pile_includes_known(rows: Dataset) -> None:
-    if rows.inputs.case_control or not (rows.n_known and rows.open_chunks):
-        return
-    known = rows.same_rows.fingerprints[rows.labeled]
-    pile = rows.same_rows.fingerprints[rows.is_open]
-    n_equal = int(np.isin(pile, known).sum())
-    if n_equal < _FEWEST_FOUND_IN_PILE:
-        return
-    held_share = len(pile) / rows.n_open
-    by_chance = np.mean(np.unique(pile, return_counts=True)[1] > 1)
-    least_share = _SHARE_FOUND_IN_PILE * held_share + _MULTIPLE_OF_CHANCE * by_chance
-    if np.isin(known, pile).mean() >= least_share:
-        count = count_of(round(n_equal / held_share), "unlabeled row")
-        warn(
-            f"{'about ' if held_share < 1 else ''}{count} equal a known positive. If the unlabeled"
-            " files include the positives themselves, --drop-overlap takes them off the list"
-        )

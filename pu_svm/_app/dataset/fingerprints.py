@@ -6,6 +6,9 @@ In a table of a few coarse columns, equal rows are separate things, and must be 
 rows count as copies only if chance would hardly have made them: the product of how common each of
 their values is, times the number of rows, must be tiny. Columns that depend on each other fool that
 product, so the table must also hold far more equal rows than its nearly equal rows would suggest.
+
+A pile that includes the known rows shows it in one more way: far too many of them have exactly one
+equal in it. That one is then the known row itself, however coarse the columns.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +21,7 @@ from pu_svm._app.dataset.roles import FEATURE_ROLES, Column
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
-from pu_svm._base.types import Integers, Mask, Matrix
+from pu_svm._base.types import Floats, Integers, Mask, Matrix
 
 # Equal rows are copies only if fewer than this many other rows would equal them by chance.
 _MOST_CHANCE_TWINS = 1e-2
@@ -57,13 +60,19 @@ def _entry_hashes(matrix: Matrix) -> np.ndarray:
     return np.where(matrix.data != 0, mix(_hash_numbers(matrix.data), matrix.indices), 0)
 
 
-def _cell_hashes(rows: Batch, column: Column, fold_text: bool = False) -> np.ndarray:
+def _feature_hashes(rows: Batch, column: Column, fold_text: bool = False) -> np.ndarray:
     if column.role == "feature":
         return _hash_numbers(rows.numbers(column.name, column.unit))
     codes, texts = rows.text_codes(column.name)
     if column.role == "category":
         return hash_texts(map(cells.to_key, texts))[codes]
     return hash_texts(map(cells.fold, texts) if fold_text else texts)[codes]
+
+
+def cell_hashes(rows: Batch, name: str) -> np.ndarray:
+    """Of a column that is not learnt from. Its cells are compared as ids are."""
+    coded = rows.id_array(name).dictionary_encode()
+    return hash_texts(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
 
 
 def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True) -> np.ndarray:
@@ -78,7 +87,7 @@ def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True)
         hashes += mix(_hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
     for column in columns:
         if column.role in FEATURE_ROLES and column.role != "feature":
-            hashes = mix(hashes ^ _cell_hashes(rows, column, fold_text))
+            hashes = mix(hashes ^ _feature_hashes(rows, column, fold_text))
     return hashes
 
 
@@ -96,49 +105,135 @@ def find_copies(
     columns = [column for column in columns if column.role in FEATURE_ROLES]
     suspect = counts[codes] > 1
     most_twins = _MOST_UNCHECKED_CHANCE_TWINS
-    if suspect.any() and 1 < len(columns) <= _MOST_COLUMNS_FOR_CHANCE:
-        by_column = [stack([_cell_hashes(rows, column) for rows in chunks]) for column in columns]
-        suspect = _with_too_many_twins(by_column, hashes, known)
+    if suspect.any() and _can_check_chance(columns):
+        suspect = _with_too_many_twins(_by_column(chunks, columns), hashes, known)
         most_twins = _MOST_CHANCE_TWINS
     if not suspect.any():
         return originals
 
-    log_twins = np.full(len(distinct), np.log(len(hashes)))
-    could_be_chance = suspect.copy()
-    for log_chances in _log_chances(chunks, columns, distinct):
-        log_twins += log_chances
-        could_be_chance &= log_twins[codes] > np.log(most_twins)
-        if not could_be_chance.any():
-            break
-    copies = np.flatnonzero(suspect & ~could_be_chance)
+    most_chance = most_twins / len(hashes)
+    chances = _chances(chunks, columns, distinct, counts, codes[suspect], most_chance)
+    copies = np.flatnonzero(suspect)[chances <= most_chance]
     _, firsts, sets = np.unique(hashes[copies], return_index=True, return_inverse=True)
     originals[copies] = copies[firsts[sets]]
     return originals
 
 
+def copied_rows(
+    known: Sequence[Batch],
+    sample: Sequence[Batch],
+    columns: Sequence[Column],
+    n_twins: Integers,
+    n_pile: int,
+) -> Mask:
+    """The known rows whose equals in a pile are copies of them.
+
+    `n_twins` counts each one's equals among all `n_pile` rows, of which `sample` is a random part.
+    Of known rows that equal each other, only the first need have the count.
+    """
+    chunks = [*known, *sample]
+    columns = [column for column in columns if column.role in FEATURE_ROLES]
+    hashes = stack([fingerprints(rows, columns, fold_text=False) for rows in chunks])
+    _, distinct, codes, counts = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
+    n_known = len(n_twins)
+    found = np.flatnonzero(n_twins)
+    n_absent = len(np.setdiff1d(codes[:n_known], codes[found]))
+    n_times = n_twins // np.gcd.reduce(n_twins)  # The pile may hold each of its rows twice.
+    is_included = _are_singles_copies(n_absent, n_times)
+    copied = (n_twins == 1) & is_included
+    if copied[found].all():
+        return copied
+
+    n_pairs = n_known * n_pile  # What the sample's pairs show is scaled up to so many.
+    if _can_check_chance(columns):
+        by_chance = _twins_by_chance([values[distinct] for values in _by_column(chunks, columns)])
+        if len(found) < _LEAST_EXCESS * by_chance * max(2 * n_pairs / len(hashes) ** 2, 1):
+            return copied
+
+    # Columns may repeat each other, so a row must be rare even if they tell half as much.
+    most_chance = _MOST_CHANCE_TWINS / n_pile
+    chances = _chances(chunks, columns, distinct, counts, codes[found], most_chance**2)
+    copied[found] |= chances <= most_chance**2
+
+    # They count in full for a row's only equal, if the pile's own rows far more seldom have one.
+    n_repeated = (np.bincount(codes[n_known:]) > 1).sum() + 1
+    as_in_pile = n_repeated * 2 * n_pairs / (len(hashes) - n_known) ** 2
+    if is_included or len(found) >= _LEAST_EXCESS * as_in_pile:
+        share_found = len(found) / (len(found) + n_absent)  # Each known row had its chance.
+        copied[found] |= (n_times[found] == 1) & (chances <= most_chance * share_found)
+    return copied
+
+
+def _are_singles_copies(n_absent: int, n_twins: Integers) -> bool:
+    """Whether the known rows that have exactly one equal in the pile have only themselves there.
+
+    Among the rows that the pile includes, chance makes a second equal as often as it makes a first
+    among those that it lacks. So about absent * doubles / singles of the singles are by chance. If
+    it includes none, that is at least half of them (Chao 1984).
+    """
+    n_singles, n_doubles = int((n_twins == 1).sum()), int((n_twins == 2).sum())
+    return (n_absent + 1) * (n_doubles + 1) <= _MOST_CHANCE_TWINS * n_singles**2
+
+
+def _can_check_chance(columns: Sequence[Column]) -> bool:
+    return 1 < len(columns) <= _MOST_COLUMNS_FOR_CHANCE
+
+
+def _by_column(chunks: Sequence[Batch], columns: Sequence[Column]) -> list[np.ndarray]:
+    return [stack([_feature_hashes(rows, column) for rows in chunks]) for column in columns]
+
+
+def _chances(
+    chunks: Sequence[Batch],
+    columns: Sequence[Column],
+    distinct: Integers,
+    sizes: Integers,
+    asked: Integers,
+    enough: float,
+) -> Floats:
+    """For those `asked` of the distinct rows, the chance that another row would match it.
+
+    Each distinct row occurs `sizes` times. Once all the chances are low `enough`, the other columns
+    are not looked at.
+    """
+    total = np.zeros(len(asked))
+    for log_chances in _log_chances(chunks, columns, distinct, sizes):
+        total += log_chances[asked]
+        if total.max() < np.log(enough):
+            break
+    return np.exp(total)
+
+
 def _log_chances(
-    chunks: Sequence[Batch], columns: Sequence[Column], distinct: Integers
+    chunks: Sequence[Batch], columns: Sequence[Column], distinct: Integers, sizes: Integers
 ) -> Iterator[np.ndarray]:
     """For each column in turn, the log of the chance that another row matches each distinct one."""
-    n_rows = len(distinct)
+    n_rows = sizes.sum()
     if chunks[0].matrix is not None:
         matrix = stack([rows.matrix for rows in chunks])[distinct]
         matrix.eliminate_zeros()
-        _, codes, counts = np.unique(_entry_hashes(matrix), return_inverse=True, return_counts=True)
-        owners = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
-        yield np.bincount(owners, weights=np.log(counts[codes] / n_rows), minlength=n_rows)
+        _, codes = np.unique(_entry_hashes(matrix), return_inverse=True)
+        owners = np.repeat(np.arange(len(distinct)), np.diff(matrix.indptr))
+        shares = np.bincount(codes, sizes[owners])[codes] / n_rows
+        yield np.bincount(owners, weights=np.log(shares), minlength=len(distinct))
         return
+    in_question = np.minimum(sizes, 2)  # A row and one equal do not make their own values common.
     for column in columns:
-        values = stack([_cell_hashes(rows, column) for rows in chunks])[distinct]
-        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        values = stack([_feature_hashes(rows, column) for rows in chunks])[distinct]
+        _, codes, n_distinct = np.unique(values, return_inverse=True, return_counts=True)
+        shares = (np.bincount(codes, sizes)[codes] - in_question) / n_rows
         # A value that no other row has is given the chance that any two rows agree.
-        any_match = max(_n_equal_pairs(counts), 1) / n_rows**2
-        log_chances = np.log(np.maximum((counts[codes] - 1) / n_rows, any_match))
+        any_match = max(_n_equal_pairs(np.bincount(codes, in_question)), 1) / in_question.sum() ** 2
+        log_chances = np.log(np.maximum(shares, any_match))
+        # A value that most rows have tells nothing: the zeros of one-hot columns follow from the 1.
+        log_chances[shares > 1 / 2] = 0
         if column.role not in ("feature", "category"):
             texts = (rows.text_array(column.name) for rows in chunks)
             lengths = stack([pc.utf8_length(own).to_numpy() for own in texts])[distinct]
             by_length = -np.log(2) * _BITS_PER_CHARACTER * lengths
-            log_chances = np.where(counts[codes] > 1, log_chances, by_length)
+            log_chances = np.where(n_distinct[codes] > 1, log_chances, by_length)
         yield log_chances
 
 

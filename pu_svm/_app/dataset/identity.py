@@ -7,11 +7,13 @@
 | same or similar title  |                                                                       |
 | exact copy             | all their cells are equal, and not by chance (see fingerprints.py)    |
 | equal to a known row   | their features are equal, one is known, and `drop_overlap` is set     |
+
+overlap.py applies them between the known rows and a whole pile, and `Identity.same_rows` among the
+other pairs of the rows that are held.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,12 +22,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from pu_svm._app.dataset.fingerprints import find_copies, fingerprints, mix
-from pu_svm._app.dataset.papers import Link, Paper, link_papers, papers_in
+from pu_svm._app.dataset.papers import Link, link_papers, papers_in
 from pu_svm._app.dataset.roles import Column
-from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.references import column_for
 from pu_svm._base.arrays import stack
-from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers, Mask
 
 SAME_ID = "same id"
@@ -33,12 +34,36 @@ EXACT_COPY = "exact copy"
 EQUAL_TO_KNOWN = "equal to a known row"
 
 
-class _Links(NamedTuple):
-    """Each of `rows` is the same record as its partner. A row may be its own partner."""
+class Links(NamedTuple):
+    """Each of `rows` is the same record as its partner, by its rule."""
 
     rows: Integers
     partners: Integers
-    rules: np.ndarray | str  # one for each link, or one for all
+    rules: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Integers, partners: Integers, rule: str) -> "Links":
+        """A row that is its own partner is left out."""
+        is_link = rows != partners
+        return cls(rows[is_link], partners[is_link], np.full(is_link.sum(), rule, object))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Links"]) -> "Links":
+        none = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, object))
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+
+    def take(self, which: np.ndarray) -> "Links":
+        return Links(self.rows[which], self.partners[which], self.rules[which])
+
+    def among(self, places: Integers) -> "Links":
+        """Links between places, as links between the positions of those that are in `places`."""
+        held = self.take(np.isin(self.rows, places) & np.isin(self.partners, places))
+        order = np.argsort(places)
+        rows, partners = (order[places[order].searchsorted(ends)] for ends in held[:2])
+        return Links(rows, partners, held.rules)
+
+    def sets(self, n_rows: int) -> Integers:
+        return linked_sets(n_rows, self.rows, self.partners)
 
 
 @dataclass(frozen=True)
@@ -76,7 +101,7 @@ class Identity:
     columns: Sequence[Column]
     merges: bool = True  # It is false under case-control, whose sample must stay whole.
     id_column: str | None = None
-    trusts_ids: bool = False  # An id alone shows that a row is a known positive over again.
+    is_id_given: bool = False  # The user named it, so it needs no bearing out.
     drop_overlap: bool = False
 
     @classmethod
@@ -84,32 +109,30 @@ class Identity:
         cls,
         columns: Sequence[Column],
         chunks: Sequence[Batch],
-        known: Mask,
         *,
         merges: bool = True,
         drop_overlap: bool = False,
     ) -> Self:
-        """The rules for rows like `chunks`, of which `known` marks the known positives."""
+        """The rules for rows like `chunks`."""
         identity = cls(columns, merges=merges, drop_overlap=drop_overlap)
         # A group's name, such as a customer's, is shared by rows that are different things.
         column = next((c for c in columns if c.role == "id" and not c.is_group), None)
         if column is None or not merges:
             return identity
         is_paper_id = any(column_for(field, [column.name]) for field in ("doi", "pmid"))
-        if is_paper_id and _are_papers(chunks):
+        if is_paper_id and are_papers(chunks):
             return identity
-        identity = replace(identity, id_column=column.name)
-        trusts_ids = column.basis == "given" or _ids_agree(identity, chunks, known)
-        return replace(identity, trusts_ids=trusts_ids)
+        return replace(identity, id_column=column.name, is_id_given=column.basis == "given")
 
     def same_rows(
         self,
         chunks: Sequence[Batch],
         known: Mask,
+        overlap: Links,
         n_earlier: int = 0,
         features: np.ndarray | None = None,
     ) -> SameRows:
-        """Which of the rows of `chunks` are the same record.
+        """Which of the rows of `chunks` are the same record. `overlap` is from `find_overlap`.
 
         A review that is given more rows passes the `n_earlier` rows that it had as the first
         chunk. A new row that equals an earlier one is then that row again, however coarse the
@@ -124,21 +147,29 @@ class Identity:
             if new:
                 found = find_copies(new, self.columns, features[n_earlier:], known[n_earlier:])
                 originals[n_earlier:] = n_earlier + found
-        links, doubtful = _links(self, [_Keys(self, part) for part in chunks], known)
-        alike = _joined(n_rows, [*links, _Links(rows, originals, EXACT_COPY)])
+        by_paper, doubtful, bare = _links_of_papers(chunks)
+        of_known = overlap.among(stack([part.places for part in chunks]))
+        by_id = of_known.rules == SAME_ID
+        links = [of_known.take(by_id), self._links_by_id(chunks, known), by_paper]
+        links.append(of_known.take(~by_id))
+        alike = Links.joined([*links, Links.of(rows, originals, EXACT_COPY)]).sets(n_rows)
 
         if not self.merges:
             links, doubtful = [], []
         elif n_earlier or (originals != rows).any():
             # To be one record, copies must also agree in the cells that are not learnt from.
             others = self._other_cells(chunks)
-            links.append(_Links(rows, first_in_each(mix(originals) ^ others), EXACT_COPY))
+            originals[bare] = bare
+            copies = first_in_each(mix(originals, known) ^ others)
+            links.append(Links.of(rows, copies, EXACT_COPY))
             if n_earlier:  # Each earlier row can be the twin of only one new row.
                 earlier, later = np.split(features ^ others, [n_earlier])
                 twins = first_in_each(np.append(_with_turns(earlier), _with_turns(later)))
-                links.append(_Links(rows, twins, EXACT_COPY))
-        first = first_in_each(_joined(n_rows, links), ~known)
-        rules = _surest_rules(n_rows, links)
+                links.append(Links.of(rows, twins, EXACT_COPY))
+        first = first_in_each(Links.joined(links).sets(n_rows), ~known)
+        rules = np.full(n_rows, "", object)
+        for link in reversed(links):  # The surest rule comes first, and so stays.
+            rules[link.partners] = rules[link.rows] = link.rules
         rules[first == rows] = ""
         return SameRows(
             first=first,
@@ -148,181 +179,96 @@ class Identity:
             fingerprints=features,
         )
 
+    def repeats_among(self, known: Sequence[Batch]) -> Mask:
+        """Which of these known rows repeat an earlier one, by an id or as a paper."""
+        n_rows = sum(map(len, known))
+        links = [self._links_by_id(known, np.ones(n_rows, bool)), _links_of_papers(known)[0]]
+        return first_in_each(Links.joined(links).sets(n_rows)) != np.arange(n_rows)
+
+    def other_columns(self, chunks: Sequence[Batch]) -> list[str]:
+        """The columns that are not learnt from and yet tell rows apart, such as a date."""
+        index_names = {name for rows in chunks for name in rows.index_names}
+        return [
+            column.name
+            for column in self.columns
+            if column.role in ("id", "group", "weight", "ignored")
+            and (column.role != "ignored" or column.name not in index_names)
+            and all(rows.has(column.name) for rows in chunks)
+        ]
+
     def _other_cells(self, chunks: Sequence[Batch]) -> np.ndarray:
-        """A hash of the cells that are not learnt from and yet tell rows apart, such as a date."""
         hashes = np.zeros(sum(map(len, chunks)), np.uint64)
-        for column in self.columns:
-            name = column.name
-            is_shared = all(rows.has(name) for rows in chunks)
-            is_index = any(name in rows.index_names for rows in chunks)
-            if is_shared and (column.role == "id" or (column.role == "ignored" and not is_index)):
-                coded = _coded([rows.id_array(name) for rows in chunks])
-                hashes = mix(hashes, coded.indices.to_numpy())
+        for name in self.other_columns(chunks):
+            hashes = mix(hashes, _coded_ids(chunks, name).indices.to_numpy())
         return hashes
 
+    def _links_by_id(self, chunks: Sequence[Batch], known: Mask) -> Links:
+        """Between equal rows with one id, of which both are known or neither is."""
+        if self.id_column is None:
+            return Links.joined([])
+        coded = _coded_ids(chunks, self.id_column)
+        codes = coded.indices.to_numpy().astype(np.int64)
+        is_blank = codes == coded.dictionary.index("").as_py()
+        codes = 2 * codes + known
+        is_shared = (np.bincount(codes)[codes] > 1) & ~is_blank
+        if not is_shared.any():
+            return Links.joined([])
+        parts = [part for part in marked(chunks, is_shared) if len(part)]
+        features = stack([fingerprints(part, self.columns) for part in parts])
+        rows, codes = np.flatnonzero(is_shared), codes[is_shared]
+        twins = first_in_each(mix(features, codes))
+        if not self.is_id_given:
+            partners = first_in_each(codes)
+            later = np.flatnonzero(partners != np.arange(len(rows)))
+            files = stack([part.places for part in parts])[later] // PLACES_PER_FILE
+            doubted = later[~ids_hold(features[later], features[partners[later]], files)]
+            twins[doubted] = doubted
+        return Links.of(rows, rows[twins], SAME_ID)
 
-class KnownRows:
-    """Finds the known positives again in a stream, a chunk at a time.
 
-    It applies every rule but that of exact copies, which can only be judged in a whole sample.
+def ids_hold(features: np.ndarray, partners: np.ndarray, files: Integers) -> Mask:
+    """For rows that share an id with a partner: whether, in their file, an id names one record.
+
+    It does if most of those rows have their partner's features, beyond those that chance makes
+    equal. It does not if each file numbers its rows from 1.
     """
-
-    def __init__(self, identity: Identity, chunks: Sequence[Batch]) -> None:
-        self._identity = identity
-        self._keys = [_Keys(identity, rows) for rows in chunks]
-        self._n_known = sum(map(len, chunks))
-        has_rule = identity.id_column or identity.drop_overlap or _are_papers(chunks)
-        self.can_recur = bool(chunks and identity.merges and has_rule)
-
-    def repeats(self) -> Mask:
-        """Which of the known rows repeat an earlier one."""
-        sets = self._sets([])
-        return first_in_each(sets) != np.arange(len(sets))
-
-    def found_in(self, rows: Batch) -> Mask:
-        """Which of these unlabeled rows are a known positive over again."""
-        if not (self.can_recur and len(rows)):
-            return np.zeros(len(rows), bool)
-        sets = self._sets([_Keys(self._identity, rows)])
-        return np.isin(sets[self._n_known :], sets[: self._n_known])
-
-    def _sets(self, others: list["_Keys"]) -> Integers:
-        """A number for the record of each known row, and then of each of the `others`."""
-        n_rows = self._n_known + sum(len(part.rows) for part in others)
-        known = np.arange(n_rows) < self._n_known
-        links, _ = _links(self._identity, self._keys + others, known)
-        return _joined(n_rows, links)
+    hold = np.zeros(len(files), bool)
+    ordered = np.sort(partners)
+    for file in np.unique(files):
+        own = files == file
+        n_rows, n_equal = own.sum(), (features[own] == partners[own]).sum()
+        n_like = ordered.searchsorted(features[own], "right") - ordered.searchsorted(features[own])
+        # Chance is judged by pairing each row with the partners of the others.
+        by_chance = (n_like.sum() - n_equal) / max(len(partners) - 1, 1)
+        hold[own] = 2 * (n_equal - by_chance) >= n_rows - by_chance
+    return hold
 
 
-@dataclass(eq=False)
-class _Keys:
-    """What the rules compare of one chunk. Each part is made when it is first needed."""
-
-    identity: Identity
-    rows: Batch
-
-    @cached_property
-    def ids(self) -> pa.Array:
-        return self.rows.id_array(self.identity.id_column or "")
-
-    @cached_property
-    def features(self) -> np.ndarray:
-        return fingerprints(self.rows, self.identity.columns)
-
-    @cached_property
-    def papers(self) -> list[Paper]:
-        return papers_in(self.rows)
-
-
-def _are_papers(chunks: Sequence[Batch]) -> bool:
+def are_papers(chunks: Sequence[Batch]) -> bool:
     return all(rows.is_references for rows in chunks)
 
 
-def _links(
-    identity: Identity, keys: Sequence[_Keys], known: Mask
-) -> tuple[list[_Links], list[Link]]:
-    """The links by every rule but that of exact copies, the surest first; and doubtful pairs."""
-    links = list(_links_by_id(identity, keys, known))
-    doubtful: list[Link] = []
-    if _are_papers([part.rows for part in keys]):
-        joined, doubtful = link_papers([paper for part in keys for paper in part.papers])
-        if joined:
-            first, second, rules = zip(*joined, strict=True)
-            links.append(_Links(np.array(second), np.array(first), np.array(rules, object)))
-    if identity.drop_overlap:
-        rows, twins = _known_twins(stack([part.features for part in keys]), known)
-        links.append(_Links(rows, twins, EQUAL_TO_KNOWN))
-    return links, doubtful
+def marked(chunks: Sequence[Batch], mask: Mask) -> list[Batch]:
+    """Of each chunk, the rows that `mask` marks. It runs through them all."""
+    parts = np.split(mask, np.cumsum([len(rows) for rows in chunks])[:-1])
+    return [rows.where(own) for rows, own in zip(chunks, parts, strict=True)]
 
 
-def _joined(n_rows: int, links: Sequence[_Links]) -> Integers:
-    """A number for each row, from 0, which the rows that a chain of links joins have in common."""
-    if not links:
-        return np.arange(n_rows, dtype=np.int32)
-    rows = np.concatenate([link.rows for link in links])
-    partners = np.concatenate([link.partners for link in links])
-    return linked_sets(n_rows, rows, partners)
+def _links_of_papers(chunks: Sequence[Batch]) -> tuple[Links, list[Link], Integers]:
+    """The links, the doubtful pairs, and the references that have only a title and a year."""
+    papers = [paper for rows in chunks for paper in papers_in(rows)] if are_papers(chunks) else []
+    joined, doubtful = link_papers(papers)
+    links = Links(
+        rows=np.array([link.second for link in joined], np.int64),
+        partners=np.array([link.first for link in joined], np.int64),
+        rules=np.array([link.rule for link in joined], object),
+    )
+    return links, doubtful, np.flatnonzero([paper.is_bare for paper in papers])
 
 
-def _surest_rules(n_rows: int, links: Sequence[_Links]) -> np.ndarray:
-    """For each row, the rule of the first of `links` that joins it to another."""
-    found = np.full(n_rows, "", object)
-    for rows, partners, rules in reversed(links):
-        is_link = rows != partners
-        own = rules if isinstance(rules, str) else rules[is_link]
-        found[partners[is_link]] = own
-        found[rows[is_link]] = own
-    return found
-
-
-def _links_by_id(identity: Identity, keys: Sequence[_Keys], known: Mask) -> Iterator[_Links]:
-    if identity.id_column is None:
-        return
-    rows, ids = _shared_ids(keys)
-    if identity.trusts_ids:
-        found, twins = _known_twins(ids, known[rows])
-        yield _Links(rows[found], rows[twins], SAME_ID)
-        rows, ids = np.delete(rows, found), np.delete(ids, found)
-        is_shared = np.bincount(ids)[ids] > 1
-        rows, ids = rows[is_shared], ids[is_shared]
-    if len(rows):  # Each file may number its rows from 1, so here the features must agree too.
-        yield _Links(rows, rows[first_in_each(_with_features(keys, rows, ids))], SAME_ID)
-
-
-def _ids_agree(identity: Identity, chunks: Sequence[Batch], known: Mask) -> bool:
-    """Whether rows that share an id with a known positive mostly equal it too.
-
-    They do not if each file numbers its rows from 1.
-    """
-    keys = [_Keys(identity, rows) for rows in chunks]
-    rows, ids = _shared_ids(keys)
-    sharing, _ = _known_twins(ids, known[rows])
-    if not len(sharing):
-        return True
-    equal, _ = _known_twins(_with_features(keys, rows, ids), known[rows])
-    if 2 * len(equal) >= len(sharing):
-        return True
-    # The index that pandas adds to each file by itself is expected to start again.
-    name = identity.id_column or ""
-    if not (name.startswith("__index") and name in chunks[0].index_names):
-        warn(
-            f"{count_of(len(sharing), 'unlabeled row')} share their {quote(name)} with a positive"
-            " but differ from it, so they were not merged; if they are the same things, set --id"
-        )
-    return False
-
-
-def _coded(parts: Sequence[pa.Array]) -> pa.DictionaryArray:
-    return pa.concat_arrays([part.cast(pa.large_string()) for part in parts]).dictionary_encode()
-
-
-def _shared_ids(keys: Sequence[_Keys]) -> tuple[Integers, Integers]:
-    """The rows whose id another row has too, and a number for the id of each."""
-    coded = _coded([part.ids for part in keys])
-    codes = coded.indices.to_numpy()
-    is_blank = codes == coded.dictionary.index("").as_py()
-    rows = np.flatnonzero((np.bincount(codes)[codes] > 1) & ~is_blank)
-    return rows, codes[rows]
-
-
-def _with_features(keys: Sequence[_Keys], rows: Integers, ids: Integers) -> np.ndarray:
-    """A hash of the id and the features together, for some rows in rising order."""
-    features = []
-    start = 0
-    for part in keys:
-        end = start + len(part.rows)
-        own = rows[rows.searchsorted(start) : rows.searchsorted(end)]
-        if len(own):
-            features.append(fingerprints(part.rows.take(own - start), part.identity.columns))
-        start = end
-    return mix(stack(features), ids)
-
-
-def _known_twins(values: np.ndarray, known: Mask) -> tuple[Integers, Integers]:
-    """The other rows that share their value with a known row, and that row for each."""
-    twins = first_in_each(values, ~known)
-    found = np.flatnonzero(~known & known[twins])
-    return found, twins[found]
+def _coded_ids(chunks: Sequence[Batch], name: str) -> pa.DictionaryArray:
+    ids = [rows.id_array(name).cast(pa.large_string()) for rows in chunks]
+    return pa.concat_arrays(ids).dictionary_encode()
 
 
 def _with_turns(hashes: np.ndarray) -> np.ndarray:

@@ -106,6 +106,7 @@ class Inputs:
     scheduler: Scheduler
     purpose: Purpose
     case_control: bool
+    is_scenario_given: bool
     n_threads: int | None
 
     @classmethod
@@ -128,6 +129,7 @@ class Inputs:
         max_unlabeled: int | None = None,
         seed: int = 0,
         scheduler: Scheduler = None,
+        is_scenario_given: bool = True,
         **reading: Unpack[Reading],
     ) -> Self:
         """From the arguments of a public call, as `discover` describes them.
@@ -158,6 +160,7 @@ class Inputs:
             scheduler=scheduler,
             purpose=purpose,
             case_control=estimator is not None and estimator.scenario == "case_control",
+            is_scenario_given=is_scenario_given,
             n_threads=None if estimator is None else estimator.n_threads,
         )
 

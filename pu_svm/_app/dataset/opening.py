@@ -48,6 +48,11 @@ class Labeler(Schema):
             return np.full(len(rows), rows.file_index in self.positive_files)
         return labels.has_value(rows, self.column, self.positive_values)
 
+    def unlabeled(self, rows: Batch) -> Batch:
+        """The other rows of any chunk, aligned."""
+        rows = self.align(rows)
+        return rows.where(~self.is_labeled(rows))
+
     def is_rejected(self, rows: Batch) -> Mask:
         if self.column is None or not self.rejected_values:
             return np.zeros(len(rows), bool)
@@ -172,6 +177,13 @@ def _by_label_column(
             " rows as --positive FILE --unlabeled FILE"
         )
 
+    if cells.fold(column) == "presence" and not (inputs.is_scenario_given or inputs.case_control):
+        raise InputError(
+            f"{file}: column {quote(column)} suggests sightings beside background sites, whose"
+            " probabilities need --scenario case-control (in Python, scenario='case_control')."
+            " If the rows are one sample, in which some positives were labeled, say --scenario"
+            " single"
+        )
     try:
         positive = labels.positive_values(column, counts[column], inputs.positive_labels)
     except InputError as error:

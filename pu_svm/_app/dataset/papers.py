@@ -42,7 +42,9 @@ _MOST_GENERIC_WORDS = 2  # A title such as "Editorial" or "Not available" tells 
 _MOST_GENERIC_CHARACTERS = 6  # This is the same limit, in a script that has no spaces.
 _ALIKE_TITLES = 0.8  # Titles look alike if they have this share of their words in common.
 _FEWEST_MISSPELT_LETTERS = 5  # In a shorter word, one letter changes the meaning.
-_FEWEST_ABSTRACT_WORDS = 15  # A shorter abstract is likely a notice that there is none.
+# A shorter abstract cannot show that two records are one paper, and may be a notice of having none.
+_FEWEST_ABSTRACT_WORDS = 15
+_NOTICE_WORDS = {"abstract", "summary", "available", "unavailable", "unknown"}
 # Abstracts agree if they share this much of the shorter one's words, and differ below the second.
 _ALIKE_ABSTRACTS = 0.9
 _UNLIKE_ABSTRACTS = 0.6
@@ -149,9 +151,14 @@ class Paper:
     def abstract(self) -> Integers:
         """The hashes of its distinct words, which take far less memory than the words."""
         words = set(_words(self.fields["abstract"]))
-        if len(words) < _FEWEST_ABSTRACT_WORDS:
+        if len(words) < _FEWEST_ABSTRACT_WORDS and words & _NOTICE_WORDS:
             return np.empty(0, int)
         return np.fromiter(map(hash, words), int)
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it has no more than a title and a year, which two papers can share."""
+        return not any(self.fields[field] for field in _FIELDS if field not in ("title", "year"))
 
     def search_keys(self) -> Iterator[tuple[str, ...]]:
         """Two records are compared only if they share one of these."""
@@ -180,14 +187,22 @@ def _equal(one: object, other: object) -> bool | None:
     return one == other if one and other else None
 
 
-def _abstracts_agree(one: Paper, other: Paper) -> bool | None:
+def _shared_in_abstracts(one: Paper, other: Paper) -> float | None:
+    """The share of the shorter abstract's words that the other has too."""
     shorter = min(len(one.abstract), len(other.abstract))
     if not shorter:
         return None
-    shared = len(np.intersect1d(one.abstract, other.abstract, assume_unique=True)) / shorter
-    if _UNLIKE_ABSTRACTS <= shared < _ALIKE_ABSTRACTS:
+    return len(np.intersect1d(one.abstract, other.abstract, assume_unique=True)) / shorter
+
+
+def _abstracts_agree(one: Paper, other: Paper) -> bool | None:
+    shared = _shared_in_abstracts(one, other)
+    if shared is None:
         return None
-    return shared >= _ALIKE_ABSTRACTS
+    if shared < _UNLIKE_ABSTRACTS:
+        return False
+    are_long = min(len(one.abstract), len(other.abstract)) >= _FEWEST_ABSTRACT_WORDS
+    return True if are_long and shared >= _ALIKE_ABSTRACTS else None
 
 
 def _journals_agree(one: Paper, other: Paper) -> bool | None:
@@ -312,7 +327,12 @@ class _Pair:
         """Whether other fields show that records with the same or similar titles are one paper."""
         one, other = self.one, self.other
         if self.same_title and self.has_telling_title:
-            return bool(self.same_content or self.agree["authors"] or _equal(one.year, other.year))
+            if self.same_content or self.agree["authors"]:
+                return True
+            # A yearly report or a column keeps its title, so the year alone is not enough.
+            signs = (self.agree["volumes"], self.agree["pages"], _journals_agree(one, other))
+            has_sign = any(signs) or _shared_in_abstracts(one, other)
+            return bool(_equal(one.year, other.year) and has_sign)
         if not (self.same_title or self.is_similar):
             return False
         if self.agree["abstracts"] or (self.same_place and self.agree["authors"]):

@@ -1,18 +1,21 @@
 """From the user's files to a Dataset. `read_dataset` has the steps in their order."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from pu_svm._app.dataset import sampling
 from pu_svm._app.dataset.dataset import Dataset, RowFilter, SortedRows
 from pu_svm._app.dataset.hints import is_group_name
-from pu_svm._app.dataset.identity import Identity, KnownRows
+from pu_svm._app.dataset.identity import Identity, marked
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import Labeler, open_labeled
+from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, assign_roles, name_with
 from pu_svm._app.dataset.sheets.answers import Answer, read_answers
@@ -43,6 +46,8 @@ def read_dataset(inputs: Inputs) -> Dataset:
     columns = [replace(column, is_group=column.name == group) for column in columns]
 
     dataset = _sort_rows(inputs, pile, labeler, held, columns, group)
+    if dataset.n_open and not dataset.open_chunks:
+        raise InputError("the sample drew only known and reviewed rows; raise --max-unlabeled")
     if not dataset.open_chunks:
         raise InputError("every unlabeled row is a known positive or has been reviewed")
     return dataset
@@ -66,15 +71,15 @@ def _sort_rows(
 ) -> Dataset:
     """Merge the rows that are known positives over again, and set aside those with a verdict."""
     identity = Identity.of(
-        columns,
-        held.chunks,
-        held.labeled,
-        merges=not inputs.case_control,
-        drop_overlap=inputs.drop_overlap,
+        columns, held.chunks, merges=not inputs.case_control, drop_overlap=inputs.drop_overlap
     )
+    scan = partial(_scan, pile, labeler, held)
+    is_review = inputs.purpose == "review"
+    overlap = find_overlap(identity, held.known, scan, held.n_unlabeled, as_papers=not is_review)
     # A review keeps every record, so that it can show each merge and take it back.
-    known_rows = KnownRows(identity, [] if inputs.purpose == "review" else held.known)
-    known = _without_repeats(held.known, known_rows)
+    known, merged = held.known, np.empty(0, np.int64)
+    if not is_review:
+        known, merged = _without_repeats(held.known, identity), overlap.rows
 
     lookup = PileLookup(pile, labeler, name_with(columns, "id"), held.n_unlabeled)
     answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column)
@@ -82,49 +87,65 @@ def _sort_rows(
         column = quote(inputs.verdict_column)
         warn(f"column {column} holds no verdict, so no row counts as reviewed")
     confirmed, rejected = _decided_places(answers)
-    row_filter = RowFilter(labeler, known_rows, confirmed=confirmed, rejected=rejected)
+    row_filter = RowFilter(labeler, merged, confirmed=confirmed, rejected=rejected)
 
     parts = [row_filter.sort(rows) for rows in held.unlabeled]
     still_open = [part.still_open for part in parts if len(part.still_open)]
-    # Ranking reads every row again and counts the merged ones, so it can spare a pass for them.
-    has_merged = any(part.n_merged for part in parts)
-    must_count_merged = known_rows.can_recur and (inputs.purpose == "fit" or has_merged)
-    if held.is_sample and (must_count_merged or answers or labeler.rejected_values):
+    if held.is_sample and (answers or labeler.rejected_values):
         # Every reviewed row joins the fit, whether the sample drew it or not.
         parts = list(pile.map(partial(_sort_without_open, row_filter), "matching"))
     reviewed = [part.reviewed for part in parts if len(part.reviewed)]
-    n_merged = sum(part.n_merged for part in parts)
     _warn_of_verdicts_on_known(row_filter, reviewed)
 
-    return Dataset(
+    dataset = Dataset(
         inputs=inputs,
         pile=pile,
         row_filter=row_filter,
         columns=columns,
         group_column=group,
         identity=identity,
+        overlap=overlap,
         answers=answers,
         known_chunks=known,
         open_chunks=still_open,
         reviewed_chunks=reviewed,
         files=held.files,
         n_known=sum(map(len, known)),
-        n_open=held.n_unlabeled - n_merged - sum(map(len, reviewed)),
-        n_merged=n_merged,
+        n_open=held.n_unlabeled - len(merged) - sum(map(len, reviewed)),
+        n_merged=len(merged),
     )
+    if dataset.n_copies:
+        warn(
+            f"left out {count_of(dataset.n_copies, 'unlabeled row')}, each an exact copy of a known"
+            " positive; if they are different things, give each row an id"
+        )
+    return dataset
 
 
-def _without_repeats(chunks: list[Batch], known: KnownRows) -> list[Batch]:
+def _scan(
+    pile: Pile, labeler: Labeler, held: sampling.HeldRows, function: Callable[[Batch], Any]
+) -> Iterator[Any]:
+    """`function` of the unlabeled rows of each chunk. They are read again unless all are held."""
+    if not held.is_sample:
+        return map(function, held.unlabeled)
+    return chain.from_iterable(pile.map(partial(_of_unlabeled, labeler, function), "matching"))
+
+
+def _of_unlabeled(labeler: Labeler, function: Callable[[Batch], Any], rows: Batch) -> list[Any]:
+    rows = labeler.unlabeled(rows)
+    return [function(rows)] if len(rows) else []
+
+
+def _without_repeats(chunks: list[Batch], identity: Identity) -> list[Batch]:
     """A positive that is listed twice would count twice, and make c too high."""
-    if not known.can_recur:
+    if not (chunks and identity.merges):
         return chunks
-    repeats = known.repeats()
+    repeats = identity.repeats_among(chunks)
     if not repeats.any():
         return chunks
     count = count_of(int(repeats.sum()), "positive row")
     warn(f"merged {count} with an equal one of the same id, or with another record of the paper")
-    parts = np.split(~repeats, np.cumsum([len(rows) for rows in chunks])[:-1])
-    return [rows.take(kept) for rows, kept in zip(chunks, parts, strict=True) if kept.any()]
+    return [rows for rows in marked(chunks, ~repeats) if len(rows)]
 
 
 def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:

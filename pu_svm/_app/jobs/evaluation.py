@@ -9,8 +9,7 @@ from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_sc
 
 from pu_svm import metrics
 from pu_svm._app.dataset import labels
-from pu_svm._app.dataset.dataset import read_weights, warn_if_pile_includes_known
-from pu_svm._app.dataset.identity import KnownRows
+from pu_svm._app.dataset.dataset import RowFilter, read_weights
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, count_labels, first_chunks, split_known
 from pu_svm._app.dataset.pile import Pile
@@ -122,25 +121,21 @@ def _positive_values(
     return [] if are_all_negative else labels.positive_values(column, counts, wanted)
 
 
-def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]) -> KnownRows:
+def _known_rows(inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]) -> RowFilter:
     """An unlabeled row that is a known positive over again would count as an error."""
     sampled = replace(inputs, purpose="rank", max_unlabeled=LEAST_UNLABELED)
-    rows = dataset_with_roles(sampled, pile, labeler, columns)
-    warn_if_pile_includes_known(rows)
-    return rows.row_filter.known
+    return dataset_with_roles(sampled, pile, labeler, columns).row_filter
 
 
 def _score_and_mark(
-    scorer: Scorer, chunk: Batch, *, labeler: Labeler, weight: str | None, known: KnownRows | None
+    scorer: Scorer, chunk: Batch, *, labeler: Labeler, weight: str | None, known: RowFilter | None
 ) -> tuple[Columns, Differences]:
     """Each row's score, beside whether it is marked positive and whether it repeats a known row."""
     scores = scorer.score(chunk)
     rows = scores.rows
     predicted = scores.decide(scorer.threshold)
     positive = labeler.is_labeled(rows)
-    merged = np.zeros(len(rows), bool)
-    if known is not None:
-        merged[~positive] = known.found_in(rows.take(~positive))
+    merged = np.zeros(len(rows), bool) if known is None else known.is_merged(rows)
     columns = {
         "score": scores.margins,
         "predicted": np.zeros(len(rows), bool) if predicted is None else predicted,

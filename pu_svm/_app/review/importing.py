@@ -13,6 +13,7 @@ from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.fingerprints import fingerprints
 from pu_svm._app.dataset.identity import EXACT_COPY, Identity, first_in_each
 from pu_svm._app.dataset.inputs import Given
+from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.papers import Link
 from pu_svm._app.dataset.roles import FEATURE_ROLES, name_with, names_with
 from pu_svm._app.dataset.sheets.answers import Answer
@@ -294,12 +295,16 @@ def _later_origins(
     identity = Identity.of(
         preparation.columns,
         every,
-        known,
         merges=not settings["case_control"],
         drop_overlap=settings["drop_overlap"],
     )
     features = records.metadata["fingerprint"][compared] if preparation.takes_matrix else None
-    same = identity.same_rows(every, known, n_old, features)
+    # The file keeps no cells of a matrix, so its rows are known again by their fingerprints alone.
+    positives = [earlier.take(known[:n_old])] if known.any() and features is None else []
+    overlap = find_overlap(
+        identity, positives, lambda function: map(function, every[1:]), n_new, as_papers=False
+    )
+    same = identity.same_rows(every, known, overlap, n_old, features)
 
     parents = np.append(before.parents, numbers[same.first[n_old:]])
     origins, rules = origins.with_rules(same.rules[n_old:])

@@ -139,5 +139,7 @@ def simulate(
         roles = {**roles, "label": [name]}
     frame = Frame(table, chunks[0].file)
     options.update(decimal=chunks[0].decimal, missing=read.missing, date_order=read.date_order)
-    with Review.create(None, [frame], roles=roles, seed=seed, **options) as review:
+    with Review.create(
+        None, [frame], scenario="single", roles=roles, seed=seed, **options
+    ) as review:
         return replay(review, truth, batch, recall, confidence)

@@ -269,23 +269,19 @@ class TestOverlap:
         assert run(f"{DISCOVER} --json").json["n_merged"] == table.label.sum()
         assert set(pd.read_csv("ranked.csv").row - 1) == set(table.index[table.label == 0])
 
-    def test_without_an_id_copies_are_kept_and_warned_of(self, run, table):
+    def test_without_an_id_copies_are_left_out(self, run, table):
         outcome = run(f"{DISCOVER} --json --ignore id")
-        assert (outcome.json["n_identical"], outcome.json["n_listed"]) == (
-            table.label.sum(),
-            len(table),
-        )
-        assert "--drop-overlap" in outcome.err
         assert (
-            run(f"{DISCOVER} --json --ignore id --drop-overlap").json["n_merged"]
-            == table.label.sum()
+            outcome.json["n_merged"] == len(table) - outcome.json["n_listed"] == table.label.sum()
         )
+        assert "each an exact copy of a known positive" in outcome.err
 
-    def test_row_numbers_that_restart_do_not_merge(self, run, table):
+    def test_row_numbers_that_restart_merge_only_the_copies(self, run, table):
         for name in ("p.csv", "u.csv"):
             pd.read_csv(name).drop(columns="id").to_csv(name)
         outcome = run(f"{DISCOVER} --json")
-        assert (outcome.json["n_merged"], roles(outcome)["column1"]) == (0, "id")
+        assert roles(outcome)["column1"] == "id"
+        assert set(pd.read_csv("ranked.csv").row - 1) == set(table.index[table.label == 0])
         assert "not merged" in outcome.err
 
     def test_a_positive_that_is_listed_twice_counts_once(self, run, table):
@@ -303,12 +299,11 @@ class TestOverlap:
 
     def test_evaluate_merges_too(self, run, table):
         table[table.label == 0].drop(columns=["label", "truth"]).to_csv("rest.csv", index=False)
-        for ignored, flag in (("", ""), ("--ignore id", "--drop-overlap")):
+        for ignored, flag in (("", ""), ("--ignore id", ""), ("--ignore id", "--drop-overlap")):
             run(f"train --positive p.csv --unlabeled rest.csv -o m {QUICK} {ignored}")
             line = f"evaluate m --json {flag} --positive p.csv --unlabeled"
             whole, rest = run(line, "u.csv").json, run(line, "rest.csv").json
             assert (whole["f1"], whole["n_merged"]) == (rest["f1"], table.label.sum())
-        assert "--drop-overlap" in run("evaluate m --positive p.csv --unlabeled u.csv").err
 
     def test_never_under_case_control(self, run, table):
         assert run(f"{DISCOVER} --json --scenario case-control").json["n_listed"] == len(table)
@@ -379,7 +374,7 @@ def test_swissprot_with_no_flags(run, data_dir):
     P, Q, N = (data_dir / "swissprot" / name for name in "PQN")
     run("discover -o r.csv --positive", P, "--unlabeled", Q, N)
     ranked = pd.read_csv("r.csv")
-    assert len(ranked) == 4906
+    assert len(ranked) == 4906 - 5  # Five have the very words of a known protein.
     assert (ranked.file[:348] == str(Q)).sum() >= 240
 
 
@@ -391,8 +386,8 @@ def test_raw_messages(run, data_dir):
     Path("u.tsv").write_bytes(b"".join(np.array(lines, object)[~known]))
     outcome = run("discover --positive p.tsv --unlabeled u.tsv -o r.csv --json")
     assert roles(outcome) == {"column1": "label", "column2": "text"}
-    hidden = spam[~known]
-    assert hidden[pd.read_csv("r.csv").row[: hidden.sum()] - 1].mean() > 0.85
+    hidden = spam[~known][pd.read_csv("r.csv").row - 1]
+    assert hidden[: hidden.sum()].mean() > 0.85
 
 
 def test_bradypus_as_case_control(run, data_dir):

@@ -22,6 +22,7 @@ PAPER = {
 OTHER = {"authors": "Placeholder, C.", "abstract": abstract(1), "pages": "412"}
 BARE = dict.fromkeys(["abstract", "authors", "journal", "volume", "pages"], "")
 NAMED = BARE | {"authors": PAPER["authors"]}
+BEES, SALMON = {"abstract": "Bees declined."}, {"abstract": "Salmon returned to the river."}
 DOI = {"doi": "10.5555/S1(19)3-1"}
 
 
@@ -43,7 +44,9 @@ def leading_rows(review, n_rows):
     [
         ({}, {"year": "2020"}, "same title"),
         ({}, {"year": ""}, "same title"),
-        ({}, BARE, "same title"),
+        ({}, BARE | {"journal": "Roof Ecol"}, "same title"),
+        ({}, {"abstract": "No abstract available."}, "same title"),
+        (BARE | BEES, BARE | BEES | {"title": TITLE.upper()}, "same title"),
         ({}, {"title": TITLE.replace("Lichen", "<i>Lichen</i>").upper() + "."}, "same title"),
         ({}, {"title": TITLE.replace("Lichen", "&lt;i&gt;Lichén&lt;/i&gt;")}, "same title"),
         ({}, {"volume": "1)", "journal": "Roof Ecol", "authors": "A. Example"}, "same title"),
@@ -71,6 +74,10 @@ def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
     [
         ({}, OTHER, "same title, but the authors, pages and abstracts differ"),
         ({}, {"journal": "Build Care", "volume": "", "pages": ""}, "same title, but the journals"),
+        ({}, BARE, "same title, but too little else"),
+        (BARE, BARE, "same title, but too little else"),
+        (BARE | BEES, BARE | SALMON, "same title, but the abstracts differ"),
+        (BEES, SALMON, "same title, but the abstracts differ"),
         ({}, {"year": "2022"}, "same title, but the years differ"),
         (DOI, {"doi": "10.5555/other"}, "same title, but the DOIs differ"),
         (DOI, DOI | OTHER | {"title": "Moss removal from thatch"}, None),
@@ -100,7 +107,7 @@ def test_different_papers_stay_apart_and_the_doubtful_are_listed(one, other, dou
 
 
 def test_a_bare_record_does_not_join_two_papers():
-    leads = leading_rows(review_of({}, BARE, OTHER), 3)
+    leads = leading_rows(review_of({}, BARE | {"journal": PAPER["journal"]}, OTHER), 3)
     assert leads[0] != leads[2]
     assert len(set(leads)) == 2
 

@@ -107,6 +107,7 @@ def test_a_sheet_that_is_out_while_records_are_merged_or_split_is_recorded():
             "title": [" ".join(own[:6]) for own in words],
             "abstract": [" ".join(own) for own in words],
             "year": "2020",
+            "journal": "Roof Ecology",
             "doi": [f"10.5555/{k}" for k in range(40)],
         }
     )

@@ -57,7 +57,7 @@ def test_different_papers_that_share_a_field_stay_apart(papers, shared):
 
 
 def test_the_fullest_copy_stays_and_the_other_is_listed(papers):
-    rows = references(papers).rename(columns={"title": "Article Title"})
+    rows = references(papers).rename(columns={"title": "Article Title"}).assign(journal="Gut")
     pile = pd.concat([rows[5:6].assign(abstract=""), rows[2:]])
     merged = Review.create(None, positive=rows[:2], unlabeled=pile).export("duplicates")
     assert merged[["row", "duplicate_row", "abstract"]].values.tolist() == [
