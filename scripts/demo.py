@@ -1,6 +1,7 @@
-"""Rank, review and count on scikit-learn's digits, where only the easy positives are known."""
+"""Rank, count and review on scikit-learn's digits, where only the easy positives are known."""
 
 import warnings
+from textwrap import indent
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ from sklearn.datasets import load_digits
 
 from pu_svm import Review, discover
 
-N_KNOWN, N_READ, N_CHECKS, BATCH = 40, 100, 200, 25
+N_KNOWN, N_READ, N_CHECKS, N_STOPPING_CHECKS, BATCH = 40, 100, 50, 200, 25
 
 
 def judge(review: Review, batch: pa.Table, truth: np.ndarray) -> int:
@@ -35,17 +36,20 @@ def main() -> None:
     found = discover(**given)
     hits = truth[found.ranked["row"].to_numpy()[:N_READ] - 1].sum()
     print(f"\n1. Rank. {hits} of the top {N_READ} are positive.")
-    print(f"   From such labels alone, the model counts {found.n_hidden:.0f} hidden.")
+    print(indent(found.summary().split("\n\n")[0], "   "))
+
+    sheet = found.audit(N_CHECKS)
+    verdicts = truth[sheet["row"].to_numpy() - 1]
+    counted = found.recount({"file": sheet["file"], "row": sheet["row"], "verdict": verdicts})
+    print(f"\n2. Count. An audit checks {N_CHECKS} random rows, and finds {verdicts.sum()}.")
+    print(indent(counted.summary().split("\n\n")[0], "   "))
+    print(f"   In truth {truth.sum() - verdicts.sum()} are left.")
 
     review = Review.create(None, **given)
     hits = sum(judge(review, review.next(BATCH), truth) for _ in range(N_READ // BATCH))
-    print(f"\n2. Review. It learns from each batch of {BATCH}: {hits} finds in {N_READ} reads.")
+    print(f"\n3. Review. It learns from each batch of {BATCH}: {hits} finds in {N_READ} reads.")
 
-    judge(review, review.audit(N_CHECKS), truth)
-    status = review.status()
-    print(f"\n3. Count. An audit checks {N_CHECKS} random rows.\n   {status.paragraphs()['count']}")
-    print(f"   In truth {truth.sum() - status.n_confirmed} are left.")
-
+    judge(review, review.audit(N_STOPPING_CHECKS), truth)
     while not (status := review.status()).can_stop:
         judge(review, review.next(BATCH), truth)
     n_read = status.n_confirmed + status.n_rejected

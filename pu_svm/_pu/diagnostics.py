@@ -18,9 +18,8 @@ from pu_svm._base.calibration import NOTHING_LEARNED, beats_chance
 from pu_svm._base.folds import count_units
 from pu_svm._base.types import Data, Floats, Integers
 from pu_svm._learners.protocol import Learner
-from pu_svm._pu import equations
-from pu_svm._pu.ceiling import Tally, from_the_top
-from pu_svm._pu.label_frequency import Evidence, cautious, sign_of_easy_labels
+from pu_svm._pu.ceiling import Tally, from_the_top, tally_rows
+from pu_svm._pu.label_frequency import sign_of_easy_labels
 from pu_svm._pu.result import Findings, PUResult, name_columns
 from pu_svm._pu.sample import Sample
 
@@ -28,6 +27,7 @@ ENOUGH_LABELS = 30
 MOST_TELLTALES = 5
 # Labeled rows stand apart if this share of them outranks all but a negligible number of others.
 APART_SHARE, NEGLIGIBLE_SHARE = 0.9, 0.02
+ALL_LABELED_C = 0.995  # They also do if g rises to this ceiling, where no unlabeled row is left.
 CLEAR_SIGN = 2 / 3  # A sign of easy labels that is this strong gives a warning.
 SURPRISE = 4  # A warning takes so many standard errors, so that it is rare.
 EXCESS_FINDS = 0.25  # Finds may exceed those expected by this share.
@@ -67,22 +67,22 @@ _BY_FINDING: dict[type, tuple[Direction, str]] = {
 def diagnose(result: PUResult, learner: Learner) -> Findings:
     """The warnings of a fit. Each check below gives a message, or None."""
     sample, margins = result.sample, result.g.held_out
-    evidence = Evidence.of(margins, sample, result.resolution)
+    tally = tally_rows(margins, sample)
     is_chance = ranks_by_chance(margins, sample)
     too_few = few_labels(sample, is_chance)
     found: dict[type, str | None] = {
         exceptions.NothingLearnedWarning: NOTHING_LEARNED if is_chance and not too_few else None,
-        exceptions.LabelsStandApartWarning: labels_stand_apart(evidence),
+        exceptions.LabelsStandApartWarning: labels_stand_apart(tally, result.c_estimates["auto"]),
         exceptions.FewLabelsWarning: too_few if is_chance else None,
     }
     if result.scenario.c:
         c = result.scenario.c
-        found[exceptions.PriorWarning] = too_many_positives(evidence.tally, c, sample)
+        found[exceptions.PriorWarning] = too_many_positives(tally, c, sample)
     elif result.count:
         found[exceptions.FewLabelsWarning] = too_few
         found[exceptions.SmallSampleWarning] = small_sample(result.count.n_hidden, sample)
         if not any(found.values()):
-            found[exceptions.BiasedLabelsWarning] = easy_labels(evidence.tally)
+            found[exceptions.BiasedLabelsWarning] = easy_labels(tally)
     texts = {kind.__name__: text for kind, text in found.items() if text}
     if not found[exceptions.LabelsStandApartWarning]:
         return Findings(texts)
@@ -122,16 +122,14 @@ def small_sample(n_hidden: float, sample: Sample) -> str | None:
     )
 
 
-def labels_stand_apart(evidence: Evidence) -> str | None:
+def labels_stand_apart(tally: Tally, c: float) -> str | None:
     """Hidden positives would rank among the labeled rows: here almost nothing else does."""
-    tally = evidence.tally
     labeled, unlabeled = from_the_top(tally.labeled), from_the_top(tally.unlabeled)
     lowest = np.flatnonzero(labeled >= APART_SHARE * labeled[0])[-1]
     negligible = NEGLIGIBLE_SHARE * min(labeled[0], unlabeled[0])
     if tally.sampling_weight > max(negligible, 1):  # So thin a sample could have missed them all.
         return None
-    most_hidden = equations.n_hidden(float(cautious(evidence)), labeled[0])
-    if min(unlabeled[lowest], most_hidden) > negligible:
+    if unlabeled[lowest] > negligible and c < ALL_LABELED_C:
         return None
     return (
         "The labeled rows stand apart from all the others. Either almost no positive is hidden, "

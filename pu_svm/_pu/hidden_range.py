@@ -26,6 +26,9 @@ DOUBTFUL_PLATEAU = (5, 10)
 # A kind of positive that is never labeled leaves no trace in the labels, and nor does a kind of
 # negative that looks just like the positives. The range allows each to be this share of its side.
 UNSEEN_SHARE = 0.5
+# From this c on nearly all the top rows are labeled, as if the labels had been cut off at some
+# clarity. They then say nothing of how many lie below the cut: that share of the pile may.
+CUT_OFF_C = 0.9
 
 
 def trust_in_lower_end(c: float, sample: Sample) -> float:
@@ -67,11 +70,14 @@ def range_from_labels(
     return np.array(ends) / n_unlabeled
 
 
-def without_random_labels(low: float, high: float, sample: Sample) -> tuple[float, float]:
-    """From a count's range for random labels, its range for labels of unknown selection."""
+def without_random_labels(low: float, high: float, c: float, sample: Sample) -> tuple[float, float]:
+    """From a count's range and c for random labels, its range for labels of unknown selection."""
     n_found = sample.weights[sample.labeled | sample.confirmed].sum()
+    n_open = sample.weights[sample.unknown].sum()
     high = (n_found + high) / (1 - UNSEEN_SHARE) - n_found
-    return low * (1 - UNSEEN_SHARE), min(high, sample.weights[sample.unknown].sum())
+    if c >= CUT_OFF_C:
+        high = max(high, UNSEEN_SHARE * n_open)
+    return low * (1 - UNSEEN_SHARE), min(high, n_open)
 
 
 def range_from_prior(scenario: Scenario, sample: Sample, confidence: float) -> Floats:

@@ -228,7 +228,8 @@ class PUResult:
             self.hidden_shares, self.g.held_out, self.sample, self.resolution
         )
         if not (self.assumes_random_labels or count.is_audited):
-            low, high = hidden_range.without_random_labels(low, high, self.sample)
+            c = self.c_estimates["auto"]
+            low, high = hidden_range.without_random_labels(low, high, c, self.sample)
         if self.labels_say_nothing and not count.interval:
             low, high = 0, self.sample.weights[self.sample.unknown].sum()
         if low < self.row_weights[self.row_weights > 0].min():  # That is less than one row.

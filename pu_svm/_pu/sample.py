@@ -109,7 +109,9 @@ def check_sample(
 ) -> Sample:
     labels, labeled = check_labels(y, n_rows, pos_label)
     verdicts = _check_reviewed(reviewed, labeled)
-    weights = check_weights(sample_weight, n_rows).copy()
+    weights = check_weights(sample_weight, n_rows)
+    # A row that is so much lighter than another adds nothing to any sum, and could underflow.
+    weights = np.where(weights < weights.max() / MOST_WEIGHT**2, 0, weights)
     sample = Sample(
         labels=labels,
         labeled=labeled,

@@ -51,7 +51,7 @@ def test_with_easy_labels_the_range_holds_and_the_probabilities_follow_a_better_
     )
     assert holds(default, n_hidden)
     assert not holds(random, n_hidden)
-    assert 1.5 * random.n_hidden_ < default.n_hidden_ < n_hidden
+    assert 1.3 * random.n_hidden_ < default.n_hidden_ < n_hidden
     assert default.c_ == pytest.approx(s.sum() / (s.sum() + default.n_hidden_))
     assert default.hidden_proba_[~s].sum() == pytest.approx(default.n_hidden_)
     assert default.predict_hidden_proba(X[~s]).sum() == pytest.approx(default.n_hidden_, rel=0.1)
@@ -94,6 +94,14 @@ def test_the_range_holds_a_kind_of_positive_that_is_never_labeled_even_after_ver
     assert holds(
         model.fit(X, s, reviewed=reviewed), ((kind > 0) & (s == 0) & (reviewed == 0)).sum()
     )
+
+
+@pytest.mark.parametrize("n_known", [60, 150])
+def test_the_range_holds_where_only_the_very_clearest_positives_are_labeled(n_known):
+    X, _, y = easy_labels()
+    clarity = X.sum(axis=1) + np.random.default_rng(1).normal(0, 0.3, len(y))
+    s = y & (clarity >= np.sort(clarity[y])[-n_known])
+    assert holds(PUSVC().fit(X, s), y.sum() - n_known)
 
 
 def test_random_labels_on_classes_that_are_apart_keep_their_count():
