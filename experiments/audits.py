@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,9 @@ N_AUDITS = 200
 LABELED_SHARE = 0.3
 NEGATIVES_PER_POSITIVE = 19  # A thinned pile has this many.
 TAIL = 0.025  # This share lies on each side of a 95% interval.
-SEGMENTS = {"adult": "race", "telco": "Contract", "shoppers": "Month"}
-SEGMENT_ROWS = 4000
+SEGMENTS = {"adult": "race", "telco": "Contract", "shoppers": "Month", "bank": "job"}
+SEGMENT_ROWS, N_SEGMENT_AUDITS = 4000, 4
+STAGES = (0, 200, 400, 1000, 2000)  # A review with no audit is counted after so many rows.
 WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
 Piles = dict[str, tuple[np.ndarray, Mask]]  # the probabilities and the truth of each pile
 
@@ -81,11 +83,15 @@ def discovered(table: pd.DataFrame, s: Mask, y: Mask) -> tuple[np.ndarray, Mask]
     return ranked["probability"].to_numpy(), y[~s][ranked["row"] - 1]
 
 
+def features_and_ease(table: pd.DataFrame, y: Mask) -> tuple[np.ndarray, np.ndarray]:
+    X = scale(pd.get_dummies(table.drop(columns="id")).astype(float).fillna(0).to_numpy())
+    return X, HistGradientBoostingClassifier(max_iter=30).fit(X, y).decision_function(X)
+
+
 def table_piles(data: Path, name: str, seed: int) -> Piles:
     rng = np.random.default_rng(seed)
     table, y = load_table(data, name, rng)
-    X = scale(pd.get_dummies(table.drop(columns="id")).astype(float).fillna(0).to_numpy())
-    ease = HistGradientBoostingClassifier(max_iter=30).fit(X, y).decision_function(X)
+    X, ease = features_and_ease(table, y)
     return {f"{name}, {way}": discovered(table, label(way, X, y, ease, rng), y) for way in WAYS}
 
 
@@ -199,41 +205,63 @@ def only_noes(args: Namespace) -> Iterator[Line]:
 
 
 def segments_held(
-    review: Review, values: pd.Series, is_hidden: Mask, stage: str
-) -> Iterator[tuple[str, str, str, bool]]:
-    found = values.index.isin(review.export("found")["row"].to_numpy() - 1)
-    true = pd.Series(is_hidden & ~found).groupby(values).sum()
-    for value, _, low, high in review.count_by(values.name).to_pandas().itertuples(index=False):
-        yield stage, values.name, value, low <= true[value] <= high
+    review: Review, values: pd.Series, is_hidden: Mask
+) -> Iterator[tuple[str, bool, int, int]]:
+    """For each segment with unread rows: its name, whether its range holds, its width and size."""
+    is_unread = values.index.isin(review.next(len(values))["row"].to_numpy() - 1)
+    true = pd.Series(is_hidden)[is_unread].groupby(values).agg(["sum", "size"])
+    counts = review.count_by(values.name).to_pandas().set_index(values.name).join(true, how="inner")
+    for value, _, low, high, n_left, size in counts.itertuples():
+        yield f"{values.name}: {value}", low <= n_left <= high, high - low, size
+
+
+def reviews_by_segment(
+    args: Namespace,
+) -> Iterator[tuple[str, pd.DataFrame, Mask, Mask]]:
+    """Each table's name, rows, truth and known positives, for five ways of labeling."""
+    for name, seed in product(TABLES, seeds(args, 2)):
+        rng = np.random.default_rng(seed)
+        table, truth = load_table(args.data, name, rng)
+        table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
+        X, ease = features_and_ease(table, truth)
+        # A table with no column of classes is cut by the quartiles of its first column.
+        cells = table[SEGMENTS[name]] if name in SEGMENTS else pd.qcut(table.iloc[:, 0], 4)
+        table = table.assign(segment=cells.astype(str))
+        richest = table["segment"] == table["segment"][truth].mode()[0]
+        for way in WAYS:
+            yield name, table, truth, label(way, X, truth, ease, rng)
+        yield name, table, truth, label_some(truth & ~richest.to_numpy(), LABELED_SHARE, rng)
 
 
 def segments(args: Namespace) -> Iterator[Line]:
-    """Counts by segment: with no audit, after one of 200, and after 200 more rows by rank."""
-    runs: list[tuple[str, str, str, bool]] = []
-    for name, column in SEGMENTS.items():
-        rng = np.random.default_rng(args.first_seed)
-        table, truth = load_table(args.data, name, rng)
-        table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
-        known = label_some(truth, 0.1, rng)
-        held = partial(segments_held, values=table[column], is_hidden=truth & ~known)
+    """Counts by segment, and the review's own range: with no audit, after one, and reading on."""
+    runs, whole = [], []
+    for name, table, truth, known in reviews_by_segment(args):
+        held = partial(segments_held, values=table["segment"], is_hidden=truth & ~known)
         with tempfile.TemporaryDirectory() as folder:
             fresh, copy = Path(folder, "fresh"), Path(folder, "copy")
             start(table, known, 0, fresh).close()
             with Review.open(shutil.copy(fresh, copy)) as review:
-                for _ in range(5):
-                    runs += held(review, stage="with no audit")
-                    answer(review, review.next(N_CHECKS), truth)
-            for seed in seeds(args, 40):
+                n_left = int((truth & ~known).sum())
+                for n_read, n_next in zip(STAGES, [*np.diff(STAGES), 1], strict=True):
+                    runs += [(f"no audit, {n_read:,} read", name, *line) for line in held(review)]
+                    low, high = review.status().n_left_interval
+                    whole.append((n_read, low <= n_left <= high))
+                    n_left -= answer(review, review.next(n_next), truth)
+            for seed in range(N_SEGMENT_AUDITS):
                 with Review.open(shutil.copy(fresh, copy)) as review:
                     answer(review, review.audit(N_CHECKS, random_state=seed), truth)
-                    runs += held(review, stage="after an audit")
+                    runs += [("an audit", name, *line) for line in held(review)]
                     answer(review, review.next(N_CHECKS), truth)
-                    runs += held(review, stage="after an audit and more reading")
-    outcomes = pd.DataFrame(runs, columns=["stage", "column", "value", "holds"])
-    holds = outcomes.groupby(["stage", "column", "value"])["holds"].mean()
-    for stage, of_segments in holds.groupby(level="stage"):
-        yield f"segments, {stage}: the range holds", of_segments.mean()
-        yield f"segments, {stage}: the same for the worst of {len(of_segments)}", of_segments.min()
+                    runs += [("an audit, then 200 read", name, *line) for line in held(review)]
+    outcomes = pd.DataFrame(runs, columns=["stage", "table", "segment", "holds", "width", "size"])
+    for stage, part in outcomes.groupby("stage", sort=False):
+        holds = part.groupby(["table", "segment"])["holds"].mean()
+        yield f"segments, {stage}: the range holds", holds.mean()
+        yield f"segments, {stage}: the same for the worst of {len(holds)}", holds.min()
+        yield f"segments, {stage}: width over unread rows", part["width"].sum() / part["size"].sum()
+    for n_read, share in pd.DataFrame(whole).groupby(0)[1].mean().items():
+        yield f"the whole review, no audit, {n_read:,} read: the range holds", share
 
 
 if __name__ == "__main__":

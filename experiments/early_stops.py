@@ -2,18 +2,17 @@
 
 Some positives are ranked at chance, in a new random order after every batch. The review's own
 bookkeeping and rules judge the reading, and are asked after every batch. Only the ranking and the
-file are stand-ins, so that thousands of reviews take a minute or two.
+file are stand-ins, so that thousands of reviews take a few minutes.
 """
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from pu_svm import Audit
-from pu_svm._app.review.counting.counts import count_left
 from pu_svm._app.review.counting.stopping import Reading, basis_to_stop, reading_of
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
@@ -25,13 +24,25 @@ from pu_svm._base.words import NO, UNSURE, YES
 from pu_svm._pu.audit import OUTSIDE
 from pu_svm._pu.depth_curves import without_first_fit
 
-RECALL, CONFIDENCE, BATCH = 0.95, 0.95, 15
+RECALL, CONFIDENCE = 0.95, 0.95
+
+
+class Pile(NamedTuple):
+    n_easy: int
+    n_hard: int
+    n_rows: int
+    batch: int  # An audit has four times as many rows.
+
+
+# With its easy positives found, the large pile is just under the target, at a recall of 94%.
+SMALL, LARGE = Pile(100, 24, 600, 15), Pile(2000, 125, 6000, 50)
 
 
 class MadeUpReview(State):
     """Easy positives lead the ranking. Hard ones look like the negatives."""
 
-    def __init__(self, seed: int, n_easy: int = 100, n_hard: int = 24, n_rows: int = 600) -> None:
+    def __init__(self, seed: int, pile: Pile) -> None:
+        n_easy, n_hard, n_rows, self.batch = pile
         self.rng = np.random.default_rng(seed)
         kind = self.rng.permutation(n_rows)
         self.is_easy, self.truth = kind < n_easy, kind < n_easy + n_hard
@@ -41,6 +52,7 @@ class MadeUpReview(State):
         self.audits = []
         self.pile_ends, self.added_after = [n_rows], [0]
         self._passed_over = np.zeros(n_rows, bool)
+        self.highest = np.ones(n_rows)
         self.scores = self.is_easy + self.rng.random(n_rows)
 
     def unread(self) -> Mask:
@@ -49,10 +61,10 @@ class MadeUpReview(State):
     def ranking(self) -> Ranking:
         return Ranking(self.scores)
 
-    def next(self, n: int = BATCH, without: Iterable[int] = ()) -> Integers:
+    def next(self, n: int | None = None, without: Iterable[int] = ()) -> Integers:
         offered = self.unread() & ~self.passed_over()
-        offered[list(without)] = False
-        return self.ranking().best(np.flatnonzero(offered), n)
+        offered[[*without, *self.pending()]] = False
+        return self.ranking().best(np.flatnonzero(offered), n or self.batch)
 
     def record(self, rows: Integers, unsure: Mask | bool = False) -> float:
         """Gives the recall after these rows."""
@@ -62,15 +74,26 @@ class MadeUpReview(State):
             ledger.entries.append(cast(LogEntry, None))  # Only the log's length is used.
             ledger.codes[row], ledger.first[row] = codes[row], len(ledger.entries)
             ledger.depth[row], ledger.ranked[row] = depth
-        self.scores = self.is_easy + self.rng.random(len(codes))
+        self.scores = self.is_easy + self.highest * self.rng.random(len(codes))
         return (self.ledger.codes == YES).sum() / self.truth[: self.pile_ends[-1]].sum()
 
-    def can_stop(self) -> bool:
-        audited = None
-        if self.audits:
-            _, low, high = count_left(self)[0].summarize(CONFIDENCE, len(self.truth))
-            audited = low, high
-        return bool(basis_to_stop(reading_of(self, 0), audited, False, RECALL, CONFIDENCE))
+    def audit(self, n: int | None = None, guided: bool = True) -> Integers:
+        """A guided audit draws the best rows about four times as often as the worst."""
+        frame = self.ranking().best(np.flatnonzero(self.unread()))
+        chances = np.geomspace(0.3, 0.001, len(frame)) if guided else np.zeros(len(frame))
+        drawn = Audit.draw(chances, n or 4 * self.batch, self.rng)
+        strata = np.full(self.pile_ends[-1], OUTSIDE)
+        strata[frame] = drawn.strata
+        audit = Audit(frame[drawn.rows], strata, drawn.expected_rates)
+        kind = "guided" if guided else "plain"
+        self.audits.append(AuditRecord(audit, kind, "", len(self.ledger.entries)))
+        return audit.rows
+
+    def close_audit(self) -> None:
+        self.audits[-1].closed_after = len(self.ledger.entries)
+
+    def can_stop(self, confidence: float) -> bool:
+        return bool(basis_to_stop(reading_of(self, 0), RECALL, confidence))
 
 
 def in_order(review: MadeUpReview, unsure: Mask | bool = False) -> Iterator[float]:
@@ -132,30 +155,83 @@ def rows_added(review: MadeUpReview) -> Iterator[float]:
     yield from in_order(review)
 
 
+def rows_added_four_times(review: MadeUpReview) -> Iterator[float]:
+    """Each addition comes when the pile before it is nearly read. Every stop is counted."""
+    review.pile_ends, review.added_after = [], []
+    for share in (0.6, 0.7, 0.8, 0.9, 1):
+        review.pile_ends.append(int(share * len(review.truth)))
+        review.added_after.append(len(review.ledger.entries))
+        while review.unread().sum() > review.batch:
+            recall = review.record(review.next())
+            if recall < RECALL:
+                yield recall
+
+
 def audits_between(review: MadeUpReview) -> Iterator[float]:
-    """Audits of 60 rows take turns with reading, and either may say to stop."""
+    """Audits take turns with reading."""
     review.record(review.next(review.is_easy.sum()))
-    while len(unread := np.flatnonzero(review.unread())):
-        drawn = Audit.draw(np.full(len(unread), 0.05), 60, review.rng)
-        strata = np.where(review.unread(), 0, OUTSIDE)
-        audit = Audit(unread[drawn.rows], strata, drawn.expected_rates)
-        review.audits.append(AuditRecord(audit, "plain", "", len(review.ledger.entries)))
-        yield review.record(audit.rows)
-        yield review.record(review.next(60))
+    while review.unread().any():
+        yield review.record(review.audit())
+        yield from (review.record(review.next()) for _ in range(3))
 
 
-WAYS = (
+def audits_beside_reading(review: MadeUpReview) -> Iterator[float]:
+    """A colleague reads by rank while each audit is checked."""
+    review.record(review.next(review.is_easy.sum()))
+    while review.unread().any():
+        for rows in np.array_split(review.audit(), 4):
+            yield review.record(rows)
+            yield review.record(review.next())
+
+
+def guided_audits(review: MadeUpReview, guided: bool = True) -> Iterator[float]:
+    """Audit after audit, until the review says to stop."""
+    review.record(review.next(review.is_easy.sum()))
+    while review.unread().any():
+        yield review.record(review.audit(guided=guided))
+
+
+def plain_audits(review: MadeUpReview) -> Iterator[float]:
+    return guided_audits(review, guided=False)
+
+
+def audits_given_up(review: MadeUpReview) -> Iterator[float]:
+    """Each audit is of nearly all rows, and is closed after a batch with a find, for a new one."""
+    review.record(review.next(review.is_easy.sum()))
+    while (n_unread := review.unread().sum()) > review.batch:
+        drawn = review.audit(int(0.9 * n_unread))
+        for rows in np.split(drawn, range(review.batch, len(drawn), review.batch)):
+            recall = review.record(rows)
+            review.close_audit()  # The status is asked as if the audit ended here.
+            yield recall
+            if review.truth[rows].any():
+                break
+            review.audits[-1].closed_after = None
+
+
+def audits_of_positives_ranked_last(review: MadeUpReview) -> Iterator[float]:
+    """The hard positives are in the last quarter. A review of audits alone must hold even so."""
+    review.highest[review.truth] = 0.25
+    return guided_audits(review)
+
+
+Way = Callable[[MadeUpReview], Iterator[float]]
+READINGS = (
     one_reader, top_rows_skipped, slow_colleague, rows_left_blank, unsure_rows, rows_added,
-    audits_between,
+    rows_added_four_times,
+)  # fmt: skip
+AUDITS = (
+    guided_audits, plain_audits, audits_given_up, audits_between, audits_beside_reading,
+    audits_of_positives_ranked_last,
 )  # fmt: skip
 
 
-def stops_early(way: Callable[[MadeUpReview], Iterator[float]], seed: int) -> bool:
-    review = MadeUpReview(seed)
+def stops_early(way: Way, seed: int, pile: Pile, confidence: float = CONFIDENCE) -> bool:
+    review = MadeUpReview(seed, pile)
     for recall in way(review):
         if recall >= RECALL:
             return False
-        if review.can_stop():
+        if review.can_stop(confidence):
             return True
     return False
 
@@ -167,7 +243,7 @@ def stops_early_at_any_row(seed: int, n_easy: int, n_hard: int, n_rows: int = 20
     )
     before_finds = (Reading.in_order(finds[:n], len(finds)) for n in np.flatnonzero(finds)[n_easy:])
     return any(
-        basis_to_stop(reading, None, False, RECALL, CONFIDENCE)
+        basis_to_stop(reading, RECALL, CONFIDENCE)
         for reading in before_finds
         if reading.n_found < RECALL * (n_easy + n_hard)
     )
@@ -177,9 +253,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=400)
     runs = range(parser.parse_args().runs)
-    for way in WAYS:
-        early = np.mean([stops_early(way, seed) for seed in runs])
+    for way in READINGS:
+        early = np.mean([stops_early(way, seed, SMALL) for seed in runs])
         print(f"{early:6.1%}  {way.__name__.replace('_', ' ')}", flush=True)
+    for way in AUDITS:
+        shares = (np.mean([stops_early(way, s, pile) for s in runs]) for pile in (SMALL, LARGE))
+        print(*map("{:6.1%}".format, shares), "", way.__name__.replace("_", " "), flush=True)
     for n_easy, n_hard in ((24, 6), (38, 12), (100, 24)):
         early = np.mean(
             [stops_early_at_any_row(seed, n_easy, n_hard) for seed in range(5 * len(runs))]

@@ -58,6 +58,11 @@ class Count:
     def scaled(self, factor: float) -> "Count":
         return Count(factor * self.estimate, factor * self.low_draws, factor * self.high_draws)
 
+    def reaching_up_to(self, other: "Count") -> "Count":
+        """With the higher of the two high ends, at any confidence."""
+        high_draws = np.maximum(np.sort(self.high_draws), np.sort(other.high_draws))
+        return Count(self.estimate, self.low_draws, high_draws)
+
     def summarize(self, confidence: float, most: int) -> tuple[float, int, int]:
         """The estimate and its range, all between 0 and `most`."""
         tail = (1 - confidence) / 2
@@ -73,7 +78,8 @@ class FirstCount:
 
     share: float
     low: float
-    high: float
+    high: float  # The range is that for random labels.
+    assumes_random_labels: bool = True
 
 
 @dataclass(frozen=True)
@@ -146,6 +152,7 @@ class DepthCurves:
 
     def __init__(self, first: FirstCount | None, known_depths: np.ndarray) -> None:
         self._most_found = first.high if first else 1.0
+        self.may_start_too_low = first is not None and not first.assumes_random_labels
         shapes = _shapes()
         easy = _easy_shares(shapes, first)
         hard = np.minimum(easy * shapes.hard_per_easy, MOST_OF_THE_REST * (1 - easy))
@@ -176,15 +183,13 @@ class DepthCurves:
         weight = np.cumsum(n_yes + n_no) / max(len(yes_depths) + len(no_depths), 1)
         return self._log_yes @ (weight * n_yes) + self._log_no @ (weight * n_no)
 
-    def predict(
-        self, evidence: np.ndarray, depths: np.ndarray, error: float = CURVE_ERROR
-    ) -> tuple[Count, np.ndarray]:
+    def predict(self, evidence: np.ndarray, depths: np.ndarray) -> tuple[Count, np.ndarray]:
         """The number of positives among unread rows at `depths`, and the chance of each."""
         weights = _tempered(self._log_prior + evidence)
         rng = np.random.default_rng(0)
         mean_rates = (self.rates @ _in_bins(depths)) / max(len(depths), 1)
         drawn = rng.choice(mean_rates, N_DRAWS, p=weights)
-        noisy = expit(logit(drawn) + error * rng.standard_normal(N_DRAWS))
+        noisy = expit(logit(drawn) + CURVE_ERROR * rng.standard_normal(N_DRAWS))
         counts = rng.binomial(len(depths), noisy)
         falling = np.minimum.accumulate(weights @ self.rates)
         estimate = float(np.median(drawn)) * len(depths)

@@ -169,13 +169,21 @@ def _grounds_for_stopping(status: ReviewStatus) -> str:
     claim = f"{recall} at {percent(status.confidence)} confidence"
     if status.stop_basis == "complete":
         return f"We stopped because, whatever the other records hold, this gives {recall}."
-    if status.stop_basis == "audit":
-        return f"We stopped on that interval, which shows {claim}."
     if status.can_stop:
+        was_sampled = any(audit["n_answered"] for audit in status.audits)
+        samples = " and however many samples are drawn" if was_sampled else ""
+        grounds = "assumes only that the ranking is no worse than chance"
+        if status.stop_basis == "audit":
+            grounds = "passed on the random samples alone, so it assumes nothing of the ranking"
         return (
             f"We stopped on a sequential test (a test martingale for sampling without replacement),"
-            f" which showed {claim}. The test holds however often it is consulted, and assumes only"
-            " that the ranking is no worse than chance."
+            f" which showed {claim}. The test holds however often it is consulted{samples}, and"
+            f" {grounds}."
+        )
+    if status.is_within_audit:
+        return (
+            f"We stopped on that interval, which indicates {recall}. It makes no allowance for"
+            " repeated looks, and the stopping test, which does, had not confirmed it."
         )
     if status.probably_done:
         n_since = status.n_since_last_find

@@ -353,7 +353,7 @@ class Review:
     def count_by(self, column: str, confidence: float = 0.95) -> DataFrame:
         """The positives left for each value of a column, or of "file": n_left, low and high.
 
-        It warns if no audit backs the ranges. A column with over 100 values is refused.
+        With no audit, the ranges start at 0 and are wide. A column with over 100 values is refused.
         """
         with self._state.reading() as state:
             return self._frame(counts.count_by(state, column, confidence))

@@ -83,6 +83,9 @@ def test_methods_claim_only_what_was_shown(review, answer, methods):
     assert "We stopped on a sequential test" in by_test
     assert "forecast" not in by_test
     assert "We stopped on a forecast, not on a test" in methods(probably_done=True)
+    assert "samples alone" in methods(can_stop=True, probably_done=True, stop_basis="audit")
+    by_range = methods(probably_done=True, basis="audit", n_left_interval=(0, 0))
+    assert "the stopping test, which does, had not confirmed it" in by_range
 
 
 def test_the_page_and_the_report_show_the_test_and_the_forecast(review, answer, tab, report):

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from pu_svm import Review
-from pu_svm.exceptions import InputError, InputWarning
+from pu_svm.exceptions import InputError
 
 
 @pytest.fixture(scope="module")
@@ -256,10 +256,39 @@ def test_counts_by_segment_hold_and_add_up(regions):
     assert counts["n_left"][2] < 1 < counts["high"][2] < 30
 
 
-def test_counts_by_segment_say_when_no_audit_backs_them(regions):
+def segments_hold(search, review, column):
+    counts, unread = review.count_by(column), review.next(10_000)
+    true = unread["id"].map(search.truth).groupby(unread[column]).agg(["sum", "size"])
+    counts = counts.set_index(column).join(true)
+    assert counts["sum"].between(counts["low"], counts["high"]).all()
+    return counts["high"] / counts["size"]
+
+
+def test_with_no_audit_a_segment_holds_though_its_positives_rank_last(search_of):
+    rng = np.random.default_rng(0)
+    is_far, truth = np.arange(1200) >= 600, np.arange(1200) % 600 < 90
+    x = rng.normal(size=1200) + np.where(is_far, -3, 3) * truth
+    table = pd.DataFrame({"id": [f"R{i}" for i in range(1200)], "x": x, "truth": truth})
+    search = search_of(table.assign(site=np.where(is_far, "far", "near")), 20)
+    review = search.review(roles={"ignored": "site"})
+    assert segments_hold(search, review, "site").tolist() == [1, 1]
+    for _ in range(3):
+        search.read(review, 1, 200)
+        shares = segments_hold(search, review, "site")
+    assert shares["far"] == 1
+    assert shares["near"] < 0.35
+
+
+def test_with_no_audit_a_segment_holds_the_rows_that_were_passed_over(regions):
     review = regions.review()
-    with pytest.warns(InputWarning, match="no audit backs"):
-        counts = review.count_by("file")
+    review.record(regions.answered(review.next(490)[30:]))
+    counts, unread = review.count_by("file"), review.next(500)
+    assert counts["high"][0] >= regions.truth[unread["id"]].sum() == 30
+
+
+def test_counts_by_segment_at_the_edges(regions):
+    review = regions.review()
+    counts = review.count_by("file")
     assert counts["n_left"].tolist() == [pytest.approx(review.status().n_left)]
     with pytest.raises(InputError, match="496 different values"):
         review.count_by("id")

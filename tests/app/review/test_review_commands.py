@@ -47,7 +47,7 @@ def test_read_audit_and_export(run, started, answer, search):
     assert (status["n_unreviewed"], status["basis"], status["can_stop"]) == (565, "model", False)
     assert "pu-svm review audit w" in run("status w")
     assert "Forecast: not done yet" in run("status w")
-    assert "no audit" in run("status w --by file --json")["warnings"][0]
+    assert run("status w --by file --json")["by"][0]["low"] == 0
 
     run("audit w -n 120 -o a.csv")
     answer("a.csv")

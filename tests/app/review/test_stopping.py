@@ -1,9 +1,11 @@
 """The stopping test and the forecast, alone and in a review."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 
-from pu_svm import Review
+from pu_svm import Audit, Review
 from pu_svm._app.review.counting import stopping
 from pu_svm._app.review.counting.stopping import Reading
 
@@ -196,3 +198,86 @@ def test_a_status_follows_from_the_file_alone(search, tmp_path):
         statuses.append(review.status())
         review.close()
     assert statuses[0] == statuses[1]
+
+
+def test_an_audit_states_the_chances_of_its_draw():
+    """Two of 3 rows and two of 6, in every order. Each unseen row's chance is counted."""
+    strata = np.repeat([0, 1], [3, 6])
+    orders = np.array([rows for rows in permutations(range(9), 4) if strata[[*rows]].sum() == 2])
+    for rows in orders[::50]:
+        least, at_risk = stopping._chances_to_be_next(Audit(rows, strata, np.zeros(2)))
+        for n, row in enumerate(rows):
+            following = orders[(orders[:, :n] == rows[:n]).all(axis=1), n]
+            chances = np.bincount(following, minlength=9) / len(following)
+            assert least[n] == pytest.approx(np.delete(chances, rows[:n]).min())
+            assert at_risk[n] * chances[row] == pytest.approx(least[n])
+
+
+def test_audit_after_audit_is_one_chance_to_err_in_all(search):
+    """One positive that looks like any other row is missed as often as a row is left unread."""
+    review = search.review()
+    while not (status := review.status(recall=1, confidence=0.6)).can_stop:
+        sample = review.next(600).sample(50, random_state=0)
+        review.record(sample.assign(verdict="no"), random_sample=True)
+    assert status.stop_basis == "audit"
+    assert status.n_unreviewed <= 0.4 * status.n_pile
+
+
+@pytest.fixture
+def all_found(search):
+    review = search.review()
+    assert search.read(review, 4).n_confirmed == search.n_hidden
+    return review
+
+
+def test_an_audit_can_end_a_review_alone(search, all_found):
+    all_found.record(search.answered(all_found.audit(460)))
+    status = all_found.status()
+    assert (status.can_stop, status.stop_basis) == (True, "audit")
+
+
+def test_the_rows_of_audits_and_of_reading_add_up(search, all_found):
+    before = all_found.status().n_to_stop
+    all_found.record(search.answered(all_found.audit(200)[:150]))
+    all_found.close_audit()
+    status = all_found.status()
+    assert status.n_to_stop < before - 100
+    assert not search.read(all_found, 1, status.n_to_stop - 1).can_stop
+    assert search.read(all_found, 1, 1).stop_basis == "test"
+
+
+def test_a_row_that_an_audit_passes_over_ends_its_evidence_until_it_is_read(search, all_found):
+    batch = search.answered(all_found.audit(460))
+    all_found.record(batch.drop(batch.index[5]))
+    all_found.close_audit()
+    assert not all_found.status().can_stop
+    all_found.record(batch)
+    assert all_found.status().can_stop
+
+
+def test_an_audit_is_no_evidence_on_rows_that_were_added_while_it_was_open(
+    search, all_found, papers
+):
+    batch = search.answered(all_found.audit(460))
+    all_found.add(papers(12, 12, seed=1).drop(columns="truth"))
+    all_found.record(batch)
+    assert not all_found.status().can_stop
+
+
+def test_the_order_of_a_sample_of_your_own_does_not_matter(search):
+    sample, to_stop = search.answered(search.pile.sample(450, random_state=0)), []
+    for ascending in (True, False):
+        review = search.review()
+        review.record(sample.sort_values("verdict", ascending=ascending), random_sample=True)
+        to_stop.append(review.status(recall=0.8).n_to_stop)
+    assert to_stop[0] == to_stop[1] > 0
+
+
+def test_the_range_of_an_audit_is_only_a_forecast(search):
+    review = search.review()
+    review.record(search.answered(review.audit(300)))
+    status = search.read(review, 1, 15)
+    recall = status.recall_interval[0] - 0.001
+    status = review.status(recall)
+    assert (status.probably_done, status.can_stop) == (True, False)
+    assert "By the audit's range" in status.summary()

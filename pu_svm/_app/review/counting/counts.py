@@ -14,13 +14,14 @@ import pyarrow.compute as pc
 from scipy.special import expit, logit
 
 from pu_svm._app.io.names import output_names, resolve
+from pu_svm._app.review.counting.stopping import finds_come_early
 from pu_svm._app.review.file.state import AuditRecord, State
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import NO, YES, is_decided, is_doubtful
 from pu_svm._pu.audit import OUTSIDE, Audit, Seed, check_confidence
-from pu_svm._pu.depth_curves import CURVE_ERROR, Count, without_first_fit
+from pu_svm._pu.depth_curves import N_DRAWS, Count, without_first_fit
 from pu_svm.exceptions import InputError
 
 LEAST_AUDIT_ANSWERS = 20  # With this many, an unfinished audit takes over the count.
@@ -29,7 +30,6 @@ LEAST_AUDIT_ANSWERS = 20  # With this many, an unfinished audit takes over the c
 FLOOR_SHARE = 0.5
 # The count still rests on the audit if the unaudited rows are at most this share of those left.
 FEW_UNAUDITED = 0.1
-SEGMENT_ERROR = 1.0  # In log-odds, a segment may differ this much from other rows of its ranks.
 MOST_SEGMENTS = 100
 _LEAST_VARIANCE = 1e-6  # An audit of every row has none, and its weight must stay finite.
 _LEAST_CHANCE = 1e-15
@@ -50,7 +50,8 @@ def count_left(state: State, within: Mask | None = None) -> tuple[Count, str]:
         return count + _none_to_all(n_unread), "audit"
     if n_unread:
         for pile in others:
-            count += _by_curves(state, pile, within)[0]
+            own = _by_curves(state, pile, within)[0]
+            count += own if within is None else _of_segment(state, pile, within, own.estimate)
     return count, "model"
 
 
@@ -77,9 +78,36 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
     if within is not None:
         unread = np.flatnonzero(pile & state.unread())
         depths = depths[within[state.ranking().best(unread)]]
-    evidence = curves.evidence((yes + 0.5) / size, (no + 0.5) / size)
-    error = CURVE_ERROR if within is None else SEGMENT_ERROR
-    return curves.predict(evidence, (depths + 0.5) / size, error)
+    yes_at, no_at, unread_at = ((places + 0.5) / size for places in (yes, no, depths))
+    count, chances = curves.predict(curves.evidence(yes_at, no_at), unread_at)
+    if curves.may_start_too_low:
+        # Known positives that are the easier ones say nothing of how many others there are.
+        others = without_first_fit()
+        count = count.reaching_up_to(others.predict(others.evidence(yes_at, no_at), unread_at)[0])
+    return count, chances
+
+
+def _of_segment(state: State, pile: Mask, within: Mask, estimate: float) -> Count:
+    """The range of a segment's unread rows, with no audit. It uses no curve and no other segment.
+
+    The ranking may know nothing of this segment's positives, so any unread row may be one. That
+    changes once the segment's own finds have come clearly early. Its rows that were read by rank
+    are then no poorer than a random sample of it, whose exact bound is the high end.
+    """
+    ledger = state.ledger
+    is_unread = pile & state.unread()
+    read = ledger.in_reading_order(pile & within & ledger.ranked)
+    finds = ledger.codes[read] != NO
+    if not finds_come_early(finds, len(finds)):
+        return Count.between(estimate, 0, int((is_unread & within).sum()))
+    # Rows that the reading passed over rank with those that it read, so they may all be positive.
+    n_gaps = int((state.free_depths(pile) < ledger.depth[pile & ledger.ranked].max()).sum())
+    was_passed = pile & state.passed_over()
+    was_passed[state.ranking().best(np.flatnonzero(is_unread))[:n_gaps]] = True
+    rng = np.random.default_rng(0)
+    rates = rng.beta(finds.sum() + 1, (~finds).sum(), N_DRAWS)
+    most = rng.binomial((pile & within & ~ledger.ranked).sum(), rates) + (was_passed & within).sum()
+    return Count(estimate, np.zeros(N_DRAWS), most)
 
 
 def _usable_audits(state: State) -> list[AuditRecord]:
@@ -195,12 +223,7 @@ def count_by(state: State, column: str, confidence: float) -> pa.Table:
     segment_of = pc.index_in(values, segments).fill_null(-1).to_numpy()
     is_open = in_pile & ~is_decided(state.ledger.codes)
 
-    whole, basis = count_left(state)
-    if basis != "audit" and is_open.any():
-        warn(
-            "no audit backs these counts: they rest on a model, which can miss the positives of a"
-            " segment that the ranking does not know. Draw an audit for ranges that hold"
-        )
+    whole, _ = count_left(state)
     counts = np.empty((len(segments), 3))
     for number in range(len(segments)):
         within = segment_of == number

@@ -21,6 +21,10 @@ _RECORD = (
     " literature searches and tables. It fails where some positives look like any"
     " other row."
 )
+_RECORD_OF_AUDITS = (
+    "That is no guarantee: each audit's range is a new chance to err. The test allows for all of"
+    " them, and counts their rows too."
+)
 
 
 class AuditFacts(TypedDict):
@@ -54,8 +58,9 @@ class ReviewStatus:
         (known + confirmed) / all positives. Under case-control, the known positives are no part
         of the pile, so they are left out of both.
     can_stop, stop_basis : bool, str or None
-        Whether recall is at least `target_recall`, at `confidence`, however often this is asked;
-        and what shows it: "test", "audit", or "complete" if too few rows are left to matter.
+        Whether recall is at least `target_recall`, at `confidence`, however often this is asked
+        and however many audits are drawn; and what shows it: "test"; "audit" if the audits' rows
+        alone pass the test; or "complete" if too few rows are left to matter.
     probably_done : bool
         A forecast that the recall is reached. It comes sooner than `can_stop`, and is no guarantee.
     n_to_stop, n_to_probably_done : int
@@ -128,6 +133,12 @@ class ReviewStatus:
         """Of `n_unreviewed`: the rows that nobody has judged."""
         return self.n_unreviewed - self.n_unsure - self.n_disputed
 
+    @property
+    def is_within_audit(self) -> bool:
+        """Whether the whole range of the finished audits meets `target_recall`."""
+        high = self.n_left_interval[1]
+        return _is_within_audit(self.basis, self.n_audit_waiting, high, self.n_may_miss)
+
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -143,6 +154,8 @@ class ReviewStatus:
         }
         if self.can_stop:
             return said
+        if self.is_within_audit:
+            return said | {"forecast": self._forecast(), "record": _RECORD_OF_AUDITS}
         return said | {"forecast": self._forecast(), "record": _RECORD}
 
     def summary(self) -> str:
@@ -252,6 +265,8 @@ class ReviewStatus:
 
     def _forecast(self) -> str:
         recall = f"{100 * self.target_recall:g}% recall"
+        if self.is_within_audit:
+            return f"Forecast: probably done. By the audit's range, you have {recall}."
         if self.probably_done:
             return (
                 f"Forecast: probably done. Finds are now so rare that you probably have {recall}."
@@ -263,6 +278,11 @@ class ReviewStatus:
             f"Forecast: not done yet. After about {more} with no find, you would probably have"
             f" {recall}."
         )
+
+
+def _is_within_audit(basis: str, n_waiting: int, high: int, n_may_miss: int) -> bool:
+    """Each audit's range is a new chance to err, so this makes a forecast, and no more."""
+    return basis == "audit" and not n_waiting and high <= n_may_miss
 
 
 def _percent(share: float) -> str:
@@ -288,13 +308,12 @@ def status_of(state: State, recall: float, confidence: float) -> ReviewStatus:
     def recall_with(n_missed: float) -> float:
         return reading.n_found / (reading.n_found + n_missed) if n_missed else 1.0
 
-    audited = (low, high) if basis == "audit" else None
-    stop_basis = stopping.basis_to_stop(reading, audited, n_waiting > 0, recall, confidence)
     is_refuted = basis == "audit" and low > reading.most_left(recall)
+    stop_basis = None if is_refuted else stopping.basis_to_stop(reading, recall, confidence)
     n_to_stop = n_to_probably_done = 0
     if stop_basis is None:
         n_to_stop = stopping.reads_to_pass(stopping.TESTS, reading, recall, confidence)
-    if n_to_stop:
+    if n_to_stop and not _is_within_audit(basis, n_waiting, high, reading.most_left(recall)):
         n_by_forecast = stopping.reads_to_pass(stopping.FORECASTS, reading, recall, confidence)
         n_to_probably_done = min(n_to_stop, n_by_forecast)
 

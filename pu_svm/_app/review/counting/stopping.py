@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaincc
 
-from pu_svm._app.review.file.state import State
+from pu_svm._app.review.file.state import AuditRecord, State
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import BLANK, NO, YES, is_decided, is_doubtful
+from pu_svm._pu.audit import OUTSIDE, Audit
 
 # None of these five bears on whether the test holds, only on how soon it passes.
 KEPT_AT_A_FIND = 0.35  # This share of the wealth is kept at a find, while many are still to go.
@@ -36,6 +37,16 @@ class Addition(NamedTuple):
     n_unreached: int  # This many of its rows are no step of the reading yet.
 
 
+class Draws(NamedTuple):
+    """The steps in which one audit's rows were read, with what the test needs of their chances."""
+
+    steps: Integers
+    least_chance: Floats  # Every row that the audit could still draw had this chance to be next.
+    at_risk: Floats  # the least chance, as a share of the chance of the row that came
+    n_beyond: int  # It could not draw this many rows that may be positive and were not yet found.
+    after_a_skip: int | None  # This step followed a row of the audit that was passed over.
+
+
 @dataclass(frozen=True)
 class Reading:
     """A review as a series of steps: one for each row that was read or passed over.
@@ -50,6 +61,7 @@ class Reading:
     addition_of: Integers
     additions: tuple[Addition, ...]
     n_known: int  # This many known positives count towards recall.
+    audits: tuple[Draws, ...] = ()
     n_more: int = 0  # This many rejections are supposed to follow the last step.
 
     @classmethod
@@ -109,8 +121,14 @@ def reading_of(state: State, n_known: int) -> Reading:
     """What the stopping rules need of the log."""
     ledger = state.ledger
     piles = list(state.piles())
+    audits = [_in_random_order(record) for record in state.audits]
+    sampled = _read_for_audits(state, audits)
+    first = ledger.first.astype(np.int64)
+    for own in sampled:  # They take their verdicts' times in the order in which they were drawn.
+        first[own] = np.sort(first[own])
     steps = [
-        _steps(state, pile, after) for pile, after in zip(piles, state.added_after, strict=True)
+        _steps(state, pile, after, first)
+        for pile, after in zip(piles, state.added_after, strict=True)
     ]
     rows = np.concatenate([own.rows for own in steps])
     ranked = np.concatenate([own.ranked for own in steps])
@@ -127,10 +145,15 @@ def reading_of(state: State, n_known: int) -> Reading:
         addition_of=np.repeat(np.arange(len(piles)), [len(own.rows) for own in steps])[order],
         additions=tuple(additions),
         n_known=n_known,
+        audits=tuple(
+            _draws(state, audit, own, rows[order])
+            for audit, own in zip(audits, sampled, strict=True)
+            if len(own)
+        ),
     )
 
 
-def _steps(state: State, pile: Mask, added_after: int) -> _Steps:
+def _steps(state: State, pile: Mask, added_after: int, first: Integers) -> _Steps:
     ledger = state.ledger
     read = ledger.in_reading_order(pile)
     ranked, picked = read[ledger.ranked[read]], read[~ledger.ranked[read]]
@@ -144,27 +167,90 @@ def _steps(state: State, pile: Mask, added_after: int) -> _Steps:
     n_sunk = max(int((pile & state.passed_over()).sum()) - len(after_gap), 0)
     sunk_at = ledger.first[ledger.codes == YES].max(initial=added_after) + 0.5
     rows = np.concatenate([np.full(len(after_gap), -1), ranked, picked, np.full(n_sunk, -1)])
-    times = np.concatenate([times[after_gap], times, ledger.first[picked], [sunk_at] * n_sunk])
+    times = np.concatenate([times[after_gap], times, first[picked], [sunk_at] * n_sunk])
     return _Steps(rows, np.arange(len(rows)) < len(after_gap) + len(ranked), times.astype(float))
+
+
+def _in_random_order(record: AuditRecord) -> Audit:
+    """A sample that the user drew may have been sorted, even by its verdicts."""
+    if record.kind == "guided":
+        return record.audit
+    rows = np.sort(record.audit.rows)
+    return replace(record.audit, rows=np.random.default_rng(rows).permutation(rows))
+
+
+def _read_for_audits(state: State, audits: list[Audit]) -> list[Integers]:
+    """The rows of each audit that were read for it, and not by rank or for an earlier one."""
+    ledger = state.ledger
+    is_free = (ledger.codes != BLANK) & ~ledger.ranked
+    sampled = []
+    for record, audit in zip(state.audits, audits, strict=True):
+        is_answer = (record.answers(ledger) != BLANK) | (record.sample(ledger) != BLANK)
+        is_own = is_free[audit.rows] & np.isin(audit.rows, record.audit.rows[is_answer])
+        sampled.append(audit.rows[is_own])
+        is_free[sampled[-1]] = False
+    return sampled
+
+
+def _draws(state: State, audit: Audit, own: Integers, row_of_step: Integers) -> Draws:
+    """`own` are the rows that were read for this audit."""
+    codes = state.ledger.codes
+    steps = np.flatnonzero(np.isin(row_of_step, own))
+    # A row may have been passed over for its verdict. It loses the bet, and ends the evidence.
+    is_own = np.isin(audit.rows, own)
+    is_evidence = is_own & ~np.logical_or.accumulate(~is_own & (codes[audit.rows] != NO))
+    n_steps = int(is_evidence.sum())
+
+    is_beyond = np.ones(len(codes), bool)
+    is_beyond[: len(audit.strata)] = audit.strata == OUTSIDE
+    was_unfound = state.unread()
+    later = row_of_step[steps[0] :]
+    was_unfound[later[later >= 0]] = True
+    least_chance, at_risk = _chances_to_be_next(audit)
+    return Draws(
+        steps=steps[:n_steps],
+        least_chance=least_chance[is_evidence],
+        at_risk=at_risk[is_evidence],
+        n_beyond=int((is_beyond & was_unfound & (codes != NO)).sum()),
+        after_a_skip=int(steps[n_steps]) if n_steps < len(steps) else None,
+    )
+
+
+def _chances_to_be_next(audit: Audit) -> tuple[Floats, Floats]:
+    """`Draws.least_chance` and `Draws.at_risk`, for all of an audit's rows."""
+    strata, n = audit.strata[audit.rows], len(audit.rows)
+    sizes = np.bincount(audit.strata[audit.strata != OUTSIDE])
+    is_from = strata[:, None] == np.arange(len(sizes))
+    n_before = is_from.cumsum(axis=0) - is_from
+    # The next row is any of those still to come, and that is any unseen row of its stratum.
+    share_to_come = (is_from.sum(axis=0) - n_before) / np.arange(n, 0, -1)[:, None]
+    n_unseen = sizes - n_before
+    chances = np.where(n_unseen > 0, share_to_come / n_unseen.clip(1), np.inf)
+    least = chances.min(axis=1)
+    return least, least / chances[is_from]
 
 
 def betting_test(reading: Reading, recall: float, confidence: float) -> bool:
     """The stopping test. It holds at its confidence however often it is asked.
 
-    Suppose that too many positives are left. If the ranking is no worse than chance, then with j of
-    them among u rows, the next row is positive with a chance of at least j / u. The test bets
-    against that. A rejection multiplies its wealth by exp((1 - keep) j / u), and any other verdict
-    by `keep`. Such a bet is at best fair, so by Ville's inequality the chance that a wealth of 1
-    ever grows to 1 / alpha is at most alpha. The test passes when it has, for each total that would
-    miss the recall.
+    Suppose that too many positives are left: j of them, each with a chance of at least q to be the
+    next row read. The test bets against that. A rejection multiplies its wealth by
+    exp((1 - keep) j q), and any other verdict by `keep`. Such a bet is at best fair, so by Ville's
+    inequality the chance that a wealth of 1 ever grows to 1 / alpha is at most alpha. The test
+    passes when it has, for each total that would miss the recall.
+
+    In ranked reading q is 1 / u, of u rows, if the ranking is no worse than chance. In an audit it
+    follows from the draw, however bad the ranking is; a row that was k times as likely to be drawn
+    loses only 1 / k of the bet, which keeps it fair. Reading and audits thus play for one wealth,
+    so any number of audits, whole or in part, add nothing to alpha. What one loses stays lost.
 
     Bets would be lost while finds are frequent, so the wealth is split into stakes, each of which
     waits for a certain find. They are counted back from the last find at which it is too early to
     stop.
 
     A row that was passed over, is unsure or had not been added yet is supposed to be positive,
-    which lowers j for the steps that could not have met it. So does a find that the ranking did not
-    offer.
+    which lowers j for the steps that could not have met it. So does a find that neither the ranking
+    nor an audit offered.
     """
     # The smallest totals are the hardest to refute, so the others are tried at growing steps.
     n_spare = reading.n_undecided - reading.most_left(recall)
@@ -181,10 +267,11 @@ def log_wealth(reading: Reading, recall: float, n_left: Integers) -> Floats:
     most_found_in_vain = np.ceil(recall * total - 1e-9) - 1
     finds_to_go = most_found_in_vain - reading.n_found + runs.n_finds_since
 
-    # Each stake starts with the first run after its find. They add up to at most 1.
+    # Each stake starts with the first run after its find. The first run gets those that
+    # would have come before it. They add up to at most 1.
     scale = LOOK_BACK * (total - most_found_in_vain)
     stakes = (1 + finds_to_go / scale) ** -STAKE_DECAY
-    stakes -= (1 + (finds_to_go + 1) / scale) ** -STAKE_DECAY
+    stakes[:, 1:] -= (1 + (finds_to_go[:, 1:] + 1) / scale) ** -STAKE_DECAY
     follows_a_find = np.diff(runs.n_finds_since, prepend=-1) != 0
     log_stakes = np.where(follows_a_find, np.log(stakes), -np.inf)
 
@@ -192,7 +279,7 @@ def log_wealth(reading: Reading, recall: float, n_left: Integers) -> Floats:
     keep = KEPT_AT_A_FIND * (finds_to_go + LAST_RESERVE) / (finds_to_go + BOLD_FINDS)
     within_reach = np.maximum(n_left + runs.n_finds_since - runs.n_out_of_reach, 0)
     won = (1 - keep) * within_reach * runs.exposure
-    changes = won + np.where(runs.is_lost, np.log(keep), 0)
+    changes = won + np.log1p(-(1 - keep) * runs.lost)
     before = changes.cumsum(axis=-1) - changes
     wealth = before + won + np.logaddexp.accumulate(log_stakes - before, axis=-1)
 
@@ -204,36 +291,46 @@ def log_wealth(reading: Reading, recall: float, n_left: Integers) -> Floats:
 class _Runs(NamedTuple):
     """The reading, cut into runs of steps over which the bet stays the same."""
 
-    exposure: Floats  # the sum of 1 / u over the run's rejections
+    exposure: Floats  # the sum of q over the run's rejections
     n_finds_since: Integers  # These came between the run's start and now.
     n_out_of_reach: Integers  # the positives that the run's steps may have been unable to meet
-    is_lost: Mask  # The run ends in a row that was not rejected.
+    lost: Floats  # the share of the bet that the run's last step lost
 
 
 def _runs(reading: Reading) -> _Runs:
     codes = reading.codes
     # The step after the last stands for the rejections that are supposed to follow.
     n_rows = reading.n_unreached + reading.n_more + np.arange(len(codes), -1, -1)
-    out_of_reach = np.append(0, (~is_decided(codes)).cumsum())
     was_picked = ~reading.ranked & (codes != NO)
-    out_of_reach[:-1] += was_picked[::-1].cumsum()[::-1]
+    for audit in reading.audits:
+        was_picked[audit.steps] = False
+    out_of_reach = np.append(was_picked[::-1].cumsum()[::-1], 0)
     for number, (start, n_unreached) in enumerate(reading.additions):
         own = reading.addition_of == number
         n_rows[:start] -= n_unreached + own.sum()
-        out_of_reach[:start] += n_unreached + (own & reading.ranked & (codes != NO)).sum()
+        out_of_reach[:start] += n_unreached + (own & ~was_picked & (codes != NO)).sum()
+
+    least_chance = reading.ranked / n_rows[:-1]
+    lost = np.append(codes != NO, 0.0)
+    for audit in reading.audits:
+        least_chance[audit.steps] = audit.least_chance
+        lost[audit.steps] *= audit.at_risk
+        out_of_reach[audit.steps] = audit.n_beyond
+        if audit.after_a_skip is not None:
+            lost[audit.after_a_skip] = 1
+    out_of_reach[1:] += (~is_decided(codes)).cumsum()
     exposure = np.append(
-        np.where(reading.ranked & (codes == NO), 1, 0) / n_rows[:-1],
+        np.where(codes == NO, least_chance, 0),
         digamma(n_rows[-1] + 1) - digamma(reading.n_unreached + 1),
     )
-    ends = np.flatnonzero(codes != NO)
-    starts = np.union1d(ends + 1, [addition.start for addition in reading.additions])
+    is_last = (codes != NO) | (lost[:-1] > 0) | (np.diff(out_of_reach) != 0)
+    starts = np.flatnonzero(np.append(True, is_last))
     n_finds = np.append(0, (codes == YES).cumsum())
-    is_lost = np.append(codes != NO, False)
     return _Runs(
         exposure=np.add.reduceat(exposure, starts),
         n_finds_since=n_finds[-1] - n_finds[starts],
         n_out_of_reach=out_of_reach[starts],
-        is_lost=np.logical_or.reduceat(is_lost, starts),
+        lost=np.add.reduceat(lost, starts),
     )
 
 
@@ -250,7 +347,7 @@ def forecast(reading: Reading, recall: float, confidence: float) -> bool:
     is_read = (codes == YES) | (reading.ranked & (codes == NO))
     finds = (codes[is_read] == YES)[np.argsort(reading.times[is_read])]
     n_read = len(finds) + reading.n_more
-    if not _finds_come_early(finds, n_read):
+    if not finds_come_early(finds, n_read):
         return False
     # Rows that were passed over in the later half are no likelier than the unread ones.
     is_late = reading.ranked & (is_read.cumsum() > n_read // 2)
@@ -269,7 +366,7 @@ def forecast(reading: Reading, recall: float, confidence: float) -> bool:
     return False
 
 
-def _finds_come_early(finds: Mask, n_read: int) -> bool:
+def finds_come_early(finds: Mask, n_read: int) -> bool:
     """By Fisher's method. In a random order the finds would lie evenly among the rows read."""
     places = (np.flatnonzero(finds) + 0.5) / max(n_read, 1)
     return len(places) > 0 and gammaincc(len(places), -np.log(places).sum()) < CHANCE_LEVEL
@@ -320,20 +417,15 @@ def reads_to_pass(
     return 0 if passes(0) else bisect_left(unread, True, key=passes)
 
 
-def basis_to_stop(
-    reading: Reading,
-    audited: tuple[int, int] | None,
-    is_auditing: bool,
-    recall: float,
-    confidence: float,
-) -> str | None:
-    """What shows that the recall is reached. `audited` is the audits' range, if they give one."""
+def basis_to_stop(reading: Reading, recall: float, confidence: float) -> str | None:
+    """What shows that the recall is reached: a test, "complete", or None.
+
+    It is "audit" if a test passes even with nothing won by the ranked reading. That is no further
+    chance to err, since the wealth is then only smaller.
+    """
     basis = first_to_pass(TESTS, reading, recall, confidence)
-    if basis == "complete" or audited is None:
-        return basis
-    most_left = reading.most_left(recall)
-    low, high = audited
-    if low > most_left:
-        return None
-    # The range of an audit that is under way would be a new chance to err at each answer.
-    return "audit" if high <= most_left and not is_auditing else basis
+    if basis in TESTS and reading.audits:
+        unranked = replace(reading, ranked=np.zeros_like(reading.ranked))
+        if first_to_pass(TESTS, unranked, recall, confidence):
+            return "audit"
+    return basis

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +38,7 @@ class ReviewSettings(TypedDict):
     case_control: bool
     drop_overlap: bool
     frames: str  # the library whose frames the review hands out, or ""
-    first_count: dict[str, float] | None  # the fields of a `FirstCount`
+    first_count: dict[str, Any] | None  # the fields of a `FirstCount`
     query: str
     missing: list[str]  # the words for no value in the rows that were added later
     merged_after: list[list[int]]  # each record merged by hand, and the log's length at that time
