@@ -108,7 +108,6 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         "--scenario",
         type=lambda text: text.replace("_", "-"),
         choices=("single", "case-control"),
-        default="single",
         help="case-control: the unlabeled rows are a separate sample of the whole population",
     )
     _add_knowns(group, "max")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments
+from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, scenario_given
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, UsageError, blaming_options, shorten
 from pu_svm._app.dataset.inputs import Inputs
@@ -47,7 +47,7 @@ _LONGEST_COMMAND = 150
 
 def _estimator(args: Namespace) -> Estimator:
     """The unfitted estimator that the options describe."""
-    scenario = args.scenario.replace("-", "_")
+    scenario = scenario_given(args) or "single"
     with blaming_options("a known c goes with neither --prior nor case-control"):
         check_scenario(scenario, args.prior, known_c=args.label_frequency is not None)
     if args.kernel not in (None, "auto"):
@@ -90,7 +90,13 @@ def _check_job(
 
 
 def _tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
-    """A few lines on the data and the findings; with --verbose, all that is known."""
+    """A few lines on the findings and the data; with --verbose, all that is known."""
+    for paragraphs in fit_report.findings(model, facts).values():
+        shown = [
+            paragraphs[name] for name in paragraphs if terminal.verbose or name not in _DETAILS
+        ]
+        terminal.paragraph(" ".join(shown))
+        terminal.say()
     if terminal.verbose:
         terminal.table(*fit_report.file_table(facts["files"]))
         if facts["columns"]:
@@ -103,12 +109,6 @@ def _tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
     if len(shares) > 1:
         n_shown = _N_IMPORTANCES_IF_VERBOSE if terminal.verbose else _N_IMPORTANCES
         terminal.paragraph(f"What moves the scores most: {', '.join(shares[:n_shown])}.")
-    for paragraphs in fit_report.findings(model, facts).values():
-        shown = [
-            paragraphs[name] for name in paragraphs if terminal.verbose or name not in _DETAILS
-        ]
-        terminal.say()
-        terminal.paragraph(" ".join(shown))
     terminal.say()
 
 
@@ -158,6 +158,7 @@ def run_discover(args: Namespace, terminal: Terminal) -> None:
     found = discover(
         **arguments,
         estimator=estimator,
+        scenario=scenario_given(args),
         keep=columns_to_keep(args),
         top=args.top,
         reasons=args.reasons,
@@ -188,11 +189,18 @@ def run_discover(args: Namespace, terminal: Terminal) -> None:
 def run_train(args: Namespace, terminal: Terminal) -> None:
     estimator, arguments = _check_job(args)
     if args.report:  # It shows the best rows, so they must be ranked.
-        found = discover(**arguments, estimator=estimator, top=N_BEST, threshold=args.threshold)
+        found = discover(
+            **arguments,
+            estimator=estimator,
+            scenario=scenario_given(args),
+            top=N_BEST,
+            threshold=args.threshold,
+        )
         model = found.model
         facts = found.facts | {"importances": found.importances()}
     else:
-        rows = read_dataset(Inputs.of("rank", estimator, **arguments))
+        inputs = Inputs.of("rank", estimator, is_scenario_given=bool(args.scenario), **arguments)
+        rows = read_dataset(inputs)
         training = fit_rows(rows, estimator, args.threshold)
         model = training.model
         facts = training_facts(training)

@@ -10,6 +10,7 @@ from pu_svm._app.cli.terminal import blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
 from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
+from pu_svm._app.jobs.estimators import ScenarioName
 
 _PASSED_ON = (
     "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
@@ -46,6 +47,10 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
         inputs = Inputs.of(purpose, **arguments)
         replace(inputs, case_control=given.get("scenario") == "case-control")
     return arguments
+
+
+def scenario_given(args: Namespace) -> ScenarioName | None:
+    return args.scenario and args.scenario.replace("-", "_")
 
 
 def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:

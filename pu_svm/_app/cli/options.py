@@ -63,7 +63,9 @@ def add_output_style(group: OptionGroup) -> None:
 
 def add_drop_overlap(group: OptionGroup) -> None:
     group.add_argument(
-        "--drop-overlap", action="store_true", help="merge unlabeled rows that equal a positive"
+        "--drop-overlap",
+        action="store_true",
+        help="merge rows that equal a positive, even by chance or under another id",
     )
 
 

@@ -11,7 +11,12 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from pu_svm._app.cli.job_inputs import input_arguments, read_options, reading_arguments
+from pu_svm._app.cli.job_inputs import (
+    input_arguments,
+    read_options,
+    reading_arguments,
+    scenario_given,
+)
 from pu_svm._app.cli.kept_sheets import keep_if_unrecorded
 from pu_svm._app.cli.output import files_to_replace, open_output
 from pu_svm._app.cli.terminal import Terminal, UsageError, shorten
@@ -91,7 +96,7 @@ def _start(args: Namespace, terminal: Terminal) -> None:
     with Review.create(
         args.file,
         **arguments,
-        scenario=args.scenario.replace("-", "_"),
+        scenario=scenario_given(args),
         query=args.query,
         exclusion_reasons=args.exclusion_reasons,
     ) as review:

@@ -53,7 +53,7 @@ def _add_start(parser: argparse.ArgumentParser) -> None:
     rows = add_input_options(parser)
     rows.add_argument(
         "--scenario", type=lambda text: text.replace("_", "-"), choices=("single", "case-control"),
-        default="single", help="case-control: the pile is a separate sample of the population",
+        help="case-control: the pile is a separate sample of the population",
     )  # fmt: skip
     rows.add_argument(
         "--reviewed", action="append", default=[], metavar="FILE",

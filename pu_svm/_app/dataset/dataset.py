@@ -33,7 +33,6 @@ class SortedRows(NamedTuple):
 
     still_open: Batch
     reviewed: Batch
-    n_merged: int  # how many were a known positive over again
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,6 @@ class RowFilter:
         return SortedRows(
             still_open=rows.where(~merged & ~reviewed),
             reviewed=rows.take(~merged & reviewed),
-            n_merged=int(merged.sum()),
         )
 
 

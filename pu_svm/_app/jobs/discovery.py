@@ -77,7 +77,6 @@ class Discovery:
         self.ranked = like(ranking.table, rows.inputs.frame)
         self.facts: Facts = training_facts(training) | {
             "n_unlabeled": ranking.n_open,
-            "n_merged": ranking.n_merged,
             "n_listed": len(ranking.table),
         }
         self.n_hidden: float | None = self.facts["n_hidden"]
@@ -222,6 +221,7 @@ def discover(
         narrows the count's range. The default is the estimator's, or "unknown".
     scenario : {"single", "case_control"}, optional
         How the rows were sampled, as in `PUSVC`. The default is the estimator's, or "single".
+        A table whose label column is called "presence" needs it to be said.
     keep : str, list of str or function, optional
         Columns to copy into the list, besides the id. A function chooses them from all the names.
     top : int, optional
@@ -241,7 +241,8 @@ def discover(
     prepare : bool, default=True
         Scale numbers, fill gaps, and encode categories and text.
     drop_overlap : bool, default=False
-        Merge unlabeled rows that equal a positive.
+        Merge every unlabeled row whose features equal a positive's, even by chance or under
+        another id. Exact copies are left out in any case.
     reviewed : path, data frame, or list of them, optional
         Ranked lists on which verdicts were filled in, in the column `verdict_column`.
     max_unlabeled : int, optional
@@ -293,6 +294,7 @@ def discover(
         max_unlabeled=max_unlabeled,
         seed=seed,
         scheduler=scheduler,
+        is_scenario_given=scenario is not None,
         **reading,
     )
 

@@ -145,7 +145,7 @@ def training_facts(training: Training) -> Facts:
         "n_merged": rows.n_merged,
         "n_identical": round(scale * repeats.n_equal_to_known),
         "n_repeated_positive": n_repeated_known,
-        "n_copies_of_positives": round(scale * repeats.of_known.sum()),
+        "n_copies_of_positives": rows.n_copies,
         "n_repeated_unlabeled": repeats.n_in_pile,
         "n_confirmed": int(sample.confirmed.sum()),
         "n_rejected": int(sample.rejected.sum()),

@@ -74,7 +74,6 @@ class RankedList:
     places: Integers  # These are in the order of the table.
     best: list[tuple[int, Batch]]  # Each of the first rows has its place and a batch that holds it.
     n_open: int  # This counts the rows past `top` too.
-    n_merged: int
 
     def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
         return replace(self, table=self.table.append_column(name, pa.array(values)))
@@ -88,13 +87,12 @@ class _OpenRows:
     best: Batch  # Its `N_BEST` best rows are kept whole.
     best_margin: float
     n_open: int
-    n_merged: int
 
 
 def _score_open_rows(
     scorer: Scorer, chunk: Batch, *, row_filter: RowFilter, seen: Integers, kept: Sequence[str]
 ) -> tuple[_OpenRows, Differences]:
-    rows, _, n_merged = row_filter.sort(chunk)
+    rows = row_filter.sort(chunk).still_open
     margins, differences = held_out_margins(scorer.model_for(rows), seen, rows)
     columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
     for name in kept:
@@ -104,7 +102,6 @@ def _score_open_rows(
         best=rows.take(np.sort(best_first(margins, N_BEST))),
         best_margin=margins.max(initial=-np.inf),
         n_open=len(rows),
-        n_merged=n_merged,
     )
     return found, differences
 
@@ -127,10 +124,9 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
     )
     listed = BestRows(top)
     leaders: list[tuple[float, Batch]] = []
-    n_open = n_merged = 0
+    n_open = 0
     for chunk in Scorer.of(model).stream(job, rows.pile):
         n_open += chunk.n_open
-        n_merged += chunk.n_merged
         if chunk.n_open:
             listed.add(chunk.columns)
             # The first rows of the list lie in the chunks whose own best rows lead.
@@ -148,7 +144,7 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
     }
     holders = {place: best for _, best in leaders for place in best.places}
     first = [(place, holders[place]) for place in places[:N_BEST].tolist()]
-    return RankedList(pa.table(columns), places, first, n_open=n_open, n_merged=n_merged)
+    return RankedList(pa.table(columns), places, first, n_open=n_open)
 
 
 @dataclass(frozen=True)

@@ -203,6 +203,7 @@ def fit_files(
         max_unlabeled=max_unlabeled,
         seed=seed,
         scheduler=scheduler,
+        is_scenario_given=scenario is not None,
         **reading,
     )
     return fit_rows(read_dataset(inputs), estimator).model

@@ -53,8 +53,7 @@ def row_notes(facts: Facts) -> list[str]:
         "merged with a known positive": facts["n_merged"],
         "reviewed and confirmed": facts["n_confirmed"],
         "reviewed and rejected": facts["n_rejected"],
-        "copying a known positive (listed, but not counted)": facts["n_copies_of_positives"],
-        "equal to a known positive (kept)": facts["n_identical"] - facts["n_copies_of_positives"],
+        "equal to a known positive (kept)": facts["n_identical"],
         "copying another (kept in one fold)": facts["n_repeated_unlabeled"],
     }
     notes = []

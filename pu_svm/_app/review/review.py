@@ -91,7 +91,7 @@ class Review:
         exclusion_reasons: Iterable[str] | None = None,
         learner: LearnerName = "auto",
         estimator: Estimator | None = None,
-        scenario: ScenarioName = "single",
+        scenario: ScenarioName | None = "single",
         roles: Roles | None = None,
         positive_label: Names = (),
         unlabeled_label: Names = (),
@@ -121,7 +121,7 @@ class Review:
         learner, estimator
             What makes the first list, if there are enough known positives for a fit. The file
             keeps that fit and holds no code, so the estimator cannot be a `PUClassifier`.
-        scenario : "single" or "case_control"
+        scenario : {"single", "case_control"}, optional
             The review is a case-control one if either this or the `estimator` says so.
         reviewed : path, data frame, or list of them, optional
             Sheets of earlier verdicts, which are recorded with their notes and reviewers.
@@ -156,6 +156,7 @@ class Review:
             max_unlabeled=max_unlabeled,
             seed=seed,
             scheduler=scheduler,
+            is_scenario_given=scenario is not None,
             **reading,
         )
         query = " ".join((query or "").split())

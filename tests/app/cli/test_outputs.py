@@ -28,20 +28,20 @@ def test_a_wide_table_gets_one_screen_that_ends_with_the_next_step(run, table):
     lines = (outcome.err + outcome.out).splitlines()
     assert len(lines) <= 24
     assert one_line(" ".join(lines)).count("With only 20 labeled rows") == 1
-    assert "rests on the model" in one_line(outcome.out)
+    assert outcome.out.startswith("From ")
     assert lines[-1].split() == ["pu-svm", "review", "start", "work.pureview", "t.csv"]
     assert "Prepared:" not in outcome.out
     assert "Prepared:" in run("discover t.csv -o r.csv --verbose --cost 1").out
 
 
-def test_the_count_leads_with_its_range_or_with_its_doubt(run, table):
+def test_the_count_leads_with_its_range_and_says_how_to_get_a_real_one(run, table):
     sure = one_line(run(f"discover {FILES} -o r.csv --kernel linear --c 0.6").out)
     assert sure.index("95% range") < sure.index("should hold")
     noise = np.random.default_rng(0).normal(size=len(table))
     table[["label"]].assign(x=noise + 0.5 * table.truth).to_csv("t.csv", index=False)
     unsure = one_line(run("discover t.csv -o r.csv --kernel linear").out)
-    assert unsure.index("in doubt") < unsure.index("review audit") < unsure.index("should hold")
-    assert "95% range" not in unsure
+    assert unsure.index("From 0 to") < unsure.index("review audit") < unsure.index("should hold")
+    assert unsure.count("review audit") == 1
 
 
 def test_reading_depths_hold_for_the_hidden_positives(run, table):

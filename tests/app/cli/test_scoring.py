@@ -160,10 +160,8 @@ def test_batch_example(run, table, capsys):
 
     pd.read_csv("p.csv")[:60].to_csv("few.csv", index=False)
     batch_train.main(["--pile", "u.csv", "--out", "models", "p.csv", "few.csv"])
-    assert (
-        f"few.csv: about {load('models/few.csv.pusvm').n_hidden_:.0f} hidden"
-        in capsys.readouterr().out
-    )
+    low, high = load("models/few.csv.pusvm").n_hidden_interval_
+    assert f"few.csv: {low:.0f} to {high:.0f} hidden" in capsys.readouterr().out
 
 
 def test_a_model_of_documents_scores_lines_tables_and_lists(run):

@@ -78,7 +78,7 @@ def test_overlapping_classes_keep_their_calibration():
 
 
 def test_the_range_widens_and_survives_saving(tmp_path):
-    full, sampled = PUSVC().fit(X, S), PUSVC(max_unlabeled=500).fit(X, S)
+    full, sampled = (PUSVC(selection="random", max_unlabeled=n).fit(X, S) for n in (None, 500))
     assert np.ptp(sampled.n_hidden_interval_) > 1.3 * np.ptp(full.n_hidden_interval_)
     assert "random 500" in " ".join(sampled.summary().split())
     sampled.save(tmp_path / "m")
