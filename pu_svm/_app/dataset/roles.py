@@ -12,7 +12,7 @@ from pyarrow import types
 
 from pu_svm._app.dataset import hints, labels
 from pu_svm._app.io import cells, references
-from pu_svm._app.io.batch import Batch, date_unit
+from pu_svm._app.io.batch import Batch, date_unit, key_codes
 from pu_svm._app.io.columns import is_number
 from pu_svm._app.io.decisions import decision_columns
 from pu_svm._app.io.names import NameIndex, resolve_all, vector_of
@@ -24,6 +24,7 @@ from pu_svm.exceptions import InputError
 FEATURE_ROLES = ("feature", "category", "sequence", "text")  # Their features come in this order.
 SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
 ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
+GIVEAWAY = "gives the labels away"  # This is the reason of a column that is ignored for that.
 
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
@@ -40,6 +41,7 @@ _FEWEST_NAMES = 10
 _FEWEST_SCALE_WORDS = 3
 _LEAST_SCALE_WORD_SHARE = 0.02
 _MANY_COLUMNS = 100  # In a wider table, some column of measurements lacks ties by chance.
+_MOST_POSITIVE = 0.5  # A value that more of the pile has is a usual one, and no label.
 _MOST_COLUMNS_LISTED = 8
 
 
@@ -92,7 +94,7 @@ def assign_roles(
     """A role for each of `names`. `given` maps names to the roles that the user set."""
     guesser = _Guesser(chunks, names)
     has_label = "label" in given.values()
-    suspects = guesser.label_suspects(has_label)
+    leftovers = guesser.leftover_labels(labeled, has_label)
     columns = []
     lacked: dict[str, list[str]] = defaultdict(list)
     for name in names:
@@ -105,8 +107,10 @@ def assign_roles(
             if guesser.could_be_feature(name):
                 lacked[file].append(name)
             column = Column(name, "ignored", f"not in {file}")
-        elif name in suspects:
-            column = guesser.guess_suspect(name, labeled, has_label)
+        elif name in leftovers and has_label:
+            column = Column(name, "ignored", "may hold labels")
+        elif name in leftovers:
+            column = Column(name, "label", "labels inside the files are not used")
         else:
             column = guesser.guess(name)
         columns.append(column)
@@ -189,23 +193,25 @@ class _Guesser:
             return Column(name, "ignored")
         return self._by_type(name, sample) or self._by_text(name, sample)
 
-    def label_suspects(self, has_label: bool) -> list[str]:
-        """The columns that may be labels left in the files: by their name, or else their place."""
+    def leftover_labels(self, labeled: Mask, has_label: bool) -> list[str]:
+        """The columns that have the name of labels, or with no header the place of labels."""
         if self.is_table and len(self.names) == 1:
             return []
+        may_go_by_place = not (has_label or any(rows.named for rows in self.chunks))
         return [
             name
             for name in labels.label_candidates(self.names)
-            if labels.is_label_name(name) or not (has_label or self._is_aside(name))
+            if cells.fold(name) in labels.LABEL_NAMES
+            or ((may_go_by_place or labels.is_label_name(name)) and self._is_class(name, labeled))
         ]
 
-    def guess_suspect(self, name: str, labeled: Mask, has_label: bool) -> Column:
-        reason = labels.leftover_label_reason(self.chunks, self.sampled, name, labeled)
-        if reason is None:
-            return self.guess(name)
-        if has_label:
-            return Column(name, "ignored", "may hold labels")
-        return Column(name, "label", reason)
+    def _is_class(self, name: str, labeled: Mask) -> bool:
+        """Whether all the known rows have one value, and most of the others do not."""
+        if name in self.file_lacking or labeled.sum() < 2 or labeled.all():
+            return False
+        codes, _ = key_codes(self.chunks, name)
+        is_same = codes == codes[labeled][0]
+        return bool(is_same[labeled].all() and is_same[~labeled].mean() < _MOST_POSITIVE)
 
     def with_role(self, name: str, role: str) -> Column:
         """A column whose role the user gave. A feature still needs its unit."""

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from pu_svm._app.dataset.roles import FEATURE_ROLES, ROLES, Column, names_with
+from pu_svm._app.dataset.roles import FEATURE_ROLES, GIVEAWAY, ROLES, Column, names_with
 from pu_svm._app.dataset.schema import align, with_longest_as
 from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
 from pu_svm._app.features.encoders.numeric import check_arrays
@@ -174,7 +174,7 @@ class Preparation:
             raise InputError(f"{rows.file}: is a matrix, but the model was trained on columns")
         rows = replace(rows, missing=tuple(dict.fromkeys([*self.missing, *rows.missing])))
         every = [column.name for column in self.columns]
-        without_label = [column.name for column in self.columns if column.role != "label"]
+        without_label = [c.name for c in self.columns if c.role != "label" and c.reason != GIVEAWAY]
         # A model of one text alone takes a table with more columns, and finds the text among them.
         is_one_text = len(without_label) == 1 and bool(names_with(self.columns, "text"))
         if is_one_text and len(rows.columns) > 1:

@@ -1,8 +1,10 @@
 """From a dataset to a fitted model."""
 
 import math
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +12,9 @@ from sklearn.utils import get_tags
 
 from pu_svm._app.dataset.dataset import Dataset, Repeats
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
-from pu_svm._app.dataset.reading import read_dataset
+from pu_svm._app.dataset.reading import dataset_with_roles, read_dataset
 from pu_svm._app.features.checks.drift import Differences
-from pu_svm._app.features.checks.giveaways import find_giveaways
+from pu_svm._app.features.checks.giveaways import find_giveaways, without_giveaways
 from pu_svm._app.features.preparation import Preparation, warn_of_codes
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.options import Reading
@@ -25,11 +27,11 @@ from pu_svm._app.jobs.estimators import (
     fit_estimator,
 )
 from pu_svm._app.jobs.file_model import FileModel, Scores
-from pu_svm._base.messages import warn, warn_caller
+from pu_svm._base.messages import count_of, warn, warn_caller
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._pu.diagnostics import more_finds_than_expected
-from pu_svm.exceptions import LabelsStandApartWarning
+from pu_svm.exceptions import InputError, InputWarning, LabelsStandApartWarning
 
 # This is 400 MB. Larger features stay sparse, and a classifier that cannot take them says so.
 _MOST_DENSE_CELLS = 100_000_000
@@ -62,13 +64,14 @@ def held_out_margins(model: FileModel, seen: Integers, rows: Batch) -> tuple[Flo
     return margins, scores.differences
 
 
-def _reordered(X: Matrix, order: Integers) -> Matrix:
-    """`X[order]`, with no copy if the rows are in that order already."""
-    return X if (np.diff(order) > 0).all() else X[order]
+class Prepared(NamedTuple):
+    preparation: Preparation
+    X: Matrix  # These are the features of the rows that were learnt from, in the files' order.
+    rows: Dataset  # These are all the rows, with any column that was left out ignored.
+    has_giveaways: bool
 
 
-def prepare(rows: Dataset) -> tuple[Preparation, Matrix]:
-    """A preparation that is learnt from the rows, and their features in the files' order."""
+def _learn_preparation(rows: Dataset) -> tuple[Preparation, Matrix]:
     preparation, X = Preparation.learn_transform(
         rows.chunks,
         rows.columns,
@@ -77,34 +80,53 @@ def prepare(rows: Dataset) -> tuple[Preparation, Matrix]:
         labeled=rows.labeled_by_chunk,
         n_threads=rows.inputs.n_threads,
     )
-    return preparation, _reordered(X, rows.file_order)
+    is_in_order = (np.diff(rows.file_order) > 0).all()
+    return preparation, X if is_in_order else X[rows.file_order]
+
+
+def prepare(rows: Dataset, sample: Callable[[Dataset], Dataset] = lambda rows: rows) -> Prepared:
+    """Learn a preparation from a sample of the rows, without columns that give the labels away."""
+    seen = sample(rows)
+    preparation, X = _learn_preparation(seen)
+    giveaways = find_giveaways(seen, preparation, X)
+    columns = without_giveaways(rows.columns, giveaways)
+    if columns == rows.columns:
+        return Prepared(preparation, X, rows, has_giveaways=bool(giveaways))
+    # Without those columns, more of the pile may turn out to be known rows over again.
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # All were given above.
+        again = dataset_with_roles(rows.inputs, rows.pile, rows.row_filter.labeler, columns)
+        again = replace(again, group_column=rows.group_column)
+        if not again.open_chunks:
+            raise InputError("every unlabeled row is a known positive or has been reviewed")
+        preparation, X = _learn_preparation(sample(again))
+    if again.n_merged > rows.n_merged:
+        count = count_of(again.n_merged - rows.n_merged, "unlabeled row")
+        warn(f"left out {count}, each a known positive but for what gives the labels away")
+    return Prepared(preparation, X, again, has_giveaways=False)
+
+
+def _samples(rows: Dataset) -> tuple[Dataset, Dataset]:
+    """The rows with a large pile sampled; and those with very many known rows sampled too."""
+    may_sample = rows.inputs.purpose != "fit" and rows.inputs.max_unlabeled is None
+    held = rows.with_open_sampled() if may_sample else rows
+    is_sample = may_sample and held.is_open.sum() < held.n_open
+    return held, held.with_known_sampled() if is_sample else held
 
 
 def _rows_to_fit(rows: Dataset) -> tuple[Dataset, Repeats, Floats | None, Integers | None]:
     """The rows, or a sample of a large pile, with their repeats and each one's weight and group."""
-    may_sample = rows.inputs.purpose != "fit" and rows.inputs.max_unlabeled is None
-    held = rows.with_open_sampled() if may_sample else rows
+    held, seen = _samples(rows)
     repeats = Repeats.of(held)
     if rows.inputs.purpose != "review":  # A review merges them, and says so itself.
         repeats.warn(held)
     weights, groups = repeats.weights(held.weights()), repeats.groups(held.groups())
 
-    # Where the pile is sampled, so are very many known rows. Those that stay count for the rest.
-    is_sample = may_sample and held.is_open.sum() < held.n_open
-    seen = held.with_known_sampled() if is_sample else held
-    if seen is not held:
+    if seen is not held:  # The known rows that stay count for the rest.
         kept = np.searchsorted(held.places, seen.places)
         factors = np.where(seen.labeled, held.labeled.sum() / seen.labeled.sum(), 1)
         weights = factors if weights is None else factors * weights[kept]
         groups = None if groups is None else groups[kept]
     return seen, repeats, weights, groups
-
-
-def _find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> list[str]:
-    X = _reordered(X, np.argsort(rows.file_order))  # The rows go back to the order of the chunks.
-    # If only a sample of the known rows is held, the pile's size is scaled down by the same factor.
-    pile_size = (rows.n_open + np.count_nonzero(rows.reviewed)) * rows.labeled.sum() / rows.n_known
-    return find_giveaways(preparation, rows.chunks, X, rows.labeled_by_chunk, pile_size)
 
 
 def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> None:
@@ -121,12 +143,9 @@ def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> N
 
 def fit_rows(rows: Dataset, estimator: Estimator, threshold: float | None = None) -> Training:
     """Prepare the rows, and fit a clone of `estimator`. A PUSVC's kernel may be "auto"."""
-    seen, repeats, weights, groups = _rows_to_fit(rows)
     with task("preparing"):
-        preparation, X = prepare(seen)
-        giveaways = _find_giveaways(seen, preparation, X)
-    for message in giveaways:
-        warn_caller(message, LabelsStandApartWarning)
+        preparation, X, rows, has_giveaways = prepare(rows, lambda rows: _samples(rows)[1])
+    seen, repeats, weights, groups = _rows_to_fit(rows)
     warn_of_codes(preparation)
     needs_dense = sparse.issparse(X) and not get_tags(estimator).input_tags.sparse
     if needs_dense and math.prod(X.shape) <= _MOST_DENSE_CELLS:
@@ -135,7 +154,7 @@ def fit_rows(rows: Dataset, estimator: Estimator, threshold: float | None = None
     estimator, reason = fit_estimator(estimator, preparation, X, seen, weights, groups)
     positive_values = list(rows.row_filter.labeler.positive_values)
     model = FileModel(estimator, preparation, threshold, positive_values)
-    _warn_of_findings(rows, model, bool(giveaways))
+    _warn_of_findings(rows, model, has_giveaways)
     return Training(rows=rows, seen=seen, repeats=repeats, model=model, kernel_reason=reason)
 
 

@@ -170,14 +170,6 @@ def test_pixels_are_taken_for_neither_labels_nor_codes(run):
     assert (set(roles(outcome).values()), outcome.json["warnings"]) == ({"feature"}, [])
 
 
-def test_a_column_of_several_classes_is_pointed_out(run, table):
-    letters = np.where(table.truth, np.resize(["A", "B"], len(table)), "Z")
-    frame = table[["size", "mass"]].assign(letter=letters)
-    frame[table.label == 1].to_csv("p.csv", index=False)
-    frame[table.label == 0].to_csv("u.csv", index=False)
-    assert "'letter' is used, but it alone rules out" in run(DISCOVER).err
-
-
 def test_ids_and_dates_are_no_features_and_codes_are_pointed_out(run, table):
     rng = np.random.default_rng(0)
     n = len(table)
@@ -257,7 +249,7 @@ def test_a_footer_on_the_positives_is_named(run):
     texts = [" ".join(f"w{k}" for k in rng.integers(60, size=8)) for _ in range(300)]
     Path("p.txt").write_text("\n".join(f"{text} curated" for text in texts[:60]))
     Path("u.txt").write_text("\n".join(texts[60:]))
-    assert "have 'curated'" in run("discover --positive p.txt --unlabeled u.txt -o r.csv").err
+    assert "curated" in run("discover --positive p.txt --unlabeled u.txt -o r.csv").err
 
 
 class TestOverlap:

@@ -122,16 +122,10 @@ def test_a_users_own_table_of_titles_and_abstracts_keeps_its_other_columns():
     assert [column.role for column in columns] == ["text", "text", "ignored", "feature"]
 
 
-@pytest.mark.parametrize("other", ["tenure", "plan"])
-def test_a_first_column_is_taken_for_labels_unless_another_shows_that_it_is_a_condition(other):
-    rng = np.random.default_rng(0)
-    monthly, new, chosen = rng.random((3, 600)) < 0.5
-    values = {"tenure": rng.random(600) + new, "plan": np.where(new, "basic", "plus")}
-    frame = {"contract": np.where(monthly, "monthly", "yearly"), "serial": np.arange(600)}
-    frame |= {other: values[other], "noise": rng.normal(size=600)}
-    assert roles_of(frame, monthly & new & chosen)[0].role == "category"
-    with pytest.warns(InputWarning, match="'contract' is 'monthly' in every positive row"):
-        assert roles_of(frame, monthly & chosen)[0].role == "label"
+@pytest.mark.parametrize(("name", "expected"), [("monthly", "feature"), ("y", "label")])
+def test_a_first_column_that_all_known_rows_share_is_labels_only_by_its_name(name, expected):
+    flag = np.arange(N) % 4 == 0
+    assert roles_of({name: 1 * flag, "size": SIZES}, flag & (SIZES > 0))[0].role == expected
 
 
 def test_a_column_of_maps_stops_nothing():

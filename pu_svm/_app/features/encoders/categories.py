@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from pu_svm._app.dataset.labels import rates_differ
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._app.io import cells
@@ -26,12 +25,28 @@ _FEWEST_ROWS = 3  # A level with fewer rows never has a feature of its own besid
 _MOST_LEVELS = 2000
 _FEWEST_LABELS = 30  # With fewer known positives, a level cannot be shown to be useless.
 _P_VALUE = 0.001  # This is the chance that any rare level is kept by accident.
+_Z_SCORE = 3.0  # Label rates differ if they pass this.
 _FEWEST_NAMES = 100  # A column with this many rare levels is more like names than a category.
 # In such a column, even the common levels are kept only if their label rates differ by this much.
 _LENIENT_Z_SCORE = 2.0
 # A spelling is common if, in one file, it has this share of its level's rows and this many rows.
 _COMMON_SPELLING_SHARE = 0.05
 _COMMON_SPELLING_ROWS = 10
+
+
+def _rates_differ(
+    n_rows: Integers, n_labeled: Integers, rate: float, z_score: float = _Z_SCORE
+) -> bool:
+    """Whether levels are labeled at rates further from `rate` than chance explains.
+
+    This is Pearson's statistic with its exact variance, since most levels have few rows.
+    """
+    if not len(n_rows) or not 0 < rate < 1:
+        return False
+    variances = n_rows * rate * (1 - rate)
+    excess = (np.square(n_labeled - n_rows * rate) / variances - 1).sum()
+    deviation = np.sqrt(np.abs(2 + (1 - 6 * rate * (1 - rate)) / variances).sum())
+    return bool(excess > z_score * deviation)
 
 
 def _is_symbol(spellings: Sequence[str], key: str) -> bool:
@@ -74,7 +89,7 @@ def _distinct_spellings(
         n_labeled = np.bincount(codes[labeled], minlength=len(texts))[common]
         rate = n_labeled.sum() / n_rows[common].sum()
         # If the labeled rows have one spelling only, that is how their source wrote it.
-        matters = (n_labeled > 0).sum() > 1 and rates_differ(n_rows[common], n_labeled, rate)
+        matters = (n_labeled > 0).sum() > 1 and _rates_differ(n_rows[common], n_labeled, rate)
         if matters or _is_symbol(spellings, key):
             distinct += spellings
     return sorted(distinct)
@@ -88,7 +103,7 @@ def _levels_to_keep(n_rows: Integers, n_labeled: Integers) -> Mask:
     rate = n_labeled[rare].sum() / n_rows[rare].sum()
     usable = rare & (n_rows >= _FEWEST_ROWS)
     usable[np.argsort(-n_rows, kind="stable")[_MOST_LEVELS:]] = False
-    if n_labeled.sum() < _FEWEST_LABELS or rates_differ(n_rows[usable], n_labeled[usable], rate):
+    if n_labeled.sum() < _FEWEST_LABELS or _rates_differ(n_rows[usable], n_labeled[usable], rate):
         return ~rare | usable
     is_favoured = bdtrc(n_labeled - 1, n_rows, rate) < _P_VALUE / rare.sum()
     kept = ~rare | (usable & is_favoured)
@@ -96,7 +111,7 @@ def _levels_to_keep(n_rows: Integers, n_labeled: Integers) -> Mask:
         return kept
     # In a column of names, the common ones too need some sign of a signal.
     rate = n_labeled.sum() / n_rows.sum()
-    if rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE):
+    if _rates_differ(n_rows[kept], n_labeled[kept], rate, _LENIENT_Z_SCORE):
         return kept
     return np.zeros(len(n_rows), bool)
 
