@@ -28,7 +28,7 @@ class InputWarning(PUWarning):
 
 
 class DoubtfulCountWarning(PUWarning):
-    """The fit's own checks doubt its count of hidden positives, and so its probabilities too."""
+    """The fit's own checks doubt its guess at the hidden positives, and so its probabilities."""
 
 
 class NothingLearnedWarning(PUWarning):
@@ -44,11 +44,11 @@ class SmallSampleWarning(PUWarning):
 
 
 class LabelsStandApartWarning(PUWarning):
-    """Almost no unlabeled row resembles the labeled ones, so a feature may give the label away."""
+    """A column gives the labels away, or almost no unlabeled row resembles the labeled ones."""
 
 
 class BiasedLabelsWarning(PUWarning):
-    """The evidence conflicts so much that the labels are probably no random sample."""
+    """The labeled rows look like the easier positives, and so like no random sample of them."""
 
 
 class PriorWarning(PUWarning):

@@ -23,7 +23,7 @@ from scipy.sparse.csgraph import connected_components
 
 from pu_svm._app.dataset.fingerprints import find_copies, fingerprints, mix
 from pu_svm._app.dataset.papers import Link, link_papers, papers_in
-from pu_svm._app.dataset.roles import Column
+from pu_svm._app.dataset.roles import GIVEAWAY, Column
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.references import column_for
 from pu_svm._base.arrays import stack
@@ -193,6 +193,7 @@ class Identity:
             for column in self.columns
             if column.role in ("id", "group", "weight", "ignored")
             and (column.role != "ignored" or column.name not in index_names)
+            and column.reason != GIVEAWAY
             and all(rows.has(column.name) for rows in chunks)
         ]
 

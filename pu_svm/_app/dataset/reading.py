@@ -54,11 +54,11 @@ def read_dataset(inputs: Inputs) -> Dataset:
 
 
 def dataset_with_roles(
-    inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column]
+    inputs: Inputs, pile: Pile, labeler: Labeler, columns: list[Column], group: str | None = None
 ) -> Dataset:
-    """The rows of `pile`, whose columns have the roles that a model learnt."""
-    held = sampling.read_sample(inputs, pile, labeler, group=None)
-    return _sort_rows(inputs, pile, labeler, held, columns, group=None)
+    """The rows of `pile`, whose columns have their roles already."""
+    held = sampling.read_sample(inputs, pile, labeler, group)
+    return _sort_rows(inputs, pile, labeler, held, columns, group)
 
 
 def _sort_rows(

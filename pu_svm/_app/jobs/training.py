@@ -94,8 +94,8 @@ def prepare(rows: Dataset, sample: Callable[[Dataset], Dataset] = lambda rows: r
         return Prepared(preparation, X, rows, has_giveaways=bool(giveaways))
     # Without those columns, more of the pile may turn out to be known rows over again.
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # All were given above.
-        again = dataset_with_roles(rows.inputs, rows.pile, rows.row_filter.labeler, columns)
-        again = replace(again, group_column=rows.group_column)
+        labeler = rows.row_filter.labeler
+        again = dataset_with_roles(rows.inputs, rows.pile, labeler, columns, rows.group_column)
         if not again.open_chunks:
             raise InputError("every unlabeled row is a known positive or has been reviewed")
         preparation, X = _learn_preparation(sample(again))

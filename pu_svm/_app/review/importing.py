@@ -68,7 +68,10 @@ def start(
         warn(f"a review counts rows: the weights in {quote(weights)} shape only its first ranking")
 
     training = _first_fit(dataset, estimator)
-    preparation = training.model.preparation if training else prepare(dataset)[0]
+    if training:
+        preparation, dataset = training.model.preparation, training.rows
+    else:
+        preparation, _, dataset, _ = prepare(dataset)
     records = _read(dataset.chunks, preparation).take(dataset.file_order)
     records.metadata["known"] = dataset.labeled
     if training:

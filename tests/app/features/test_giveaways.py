@@ -134,12 +134,13 @@ def test_a_review_leaves_it_out_with_a_first_fit_and_without(n_known, tmp_path):
         assert TRUTH[~LABELED][review.next(10)["row"].to_numpy() - 1].mean() > 0.7
 
 
-def test_known_rows_that_differ_from_the_pile_in_it_alone_are_no_finds():
-    frame = among_others(id=[f"row{k}" for k in range(N)])
+@pytest.mark.parametrize("dropped", [[], ["id"]])
+def test_known_rows_that_differ_from_the_pile_in_it_alone_are_no_finds(dropped):
+    frame = among_others(id=[f"row{k}" for k in range(N)]).drop(columns=dropped)
     known, pile = frame[LABELED].assign(z="crm"), frame.assign(z="web")
     with warnings.catch_warnings(action="ignore"):
         found = discover(positive=known, unlabeled=pile, estimator=QUICK_SVM)
-    assert set(found.ranked["id"]) == set(frame["id"][~LABELED])
+    assert sorted(found.ranked["row"] - 1) == np.flatnonzero(~LABELED).tolist()
 
 
 @pytest.mark.parametrize(
