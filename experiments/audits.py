@@ -225,8 +225,10 @@ def reviews_by_segment(
         table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
         X, ease = features_and_ease(table, truth)
         # A table with no column of classes is cut by the quartiles of its first column.
-        cells = table[SEGMENTS[name]] if name in SEGMENTS else pd.qcut(table.iloc[:, 0], 4)
-        table = table.assign(segment=cells.astype(str))
+        cells = table[SEGMENTS[name]] if name in SEGMENTS else table.iloc[:, 0]
+        if name not in SEGMENTS:
+            cells = pd.qcut(cells, 4, labels=False, duplicates="drop")
+        table = table.assign(segment=[f"is {cell}" for cell in cells])
         richest = table["segment"] == table["segment"][truth].mode()[0]
         for way in WAYS:
             yield name, table, truth, label(way, X, truth, ease, rng)

@@ -19,7 +19,7 @@ from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.state import AuditRecord, State
 from pu_svm._app.review.ranker import Ranking
 from pu_svm._app.review.recording import depths_of
-from pu_svm._base.types import Integers, Mask
+from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import NO, UNSURE, YES
 from pu_svm._pu.audit import OUTSIDE
 from pu_svm._pu.depth_curves import without_first_fit
@@ -77,10 +77,13 @@ class MadeUpReview(State):
         self.scores = self.is_easy + self.highest * self.rng.random(len(codes))
         return (self.ledger.codes == YES).sum() / self.truth[: self.pile_ends[-1]].sum()
 
+    def chances(self, ranked: Integers) -> Floats:
+        """By these, a guided audit draws the best rows several times as often as the worst."""
+        return np.geomspace(0.3, 0.001, len(ranked))
+
     def audit(self, n: int | None = None, guided: bool = True) -> Integers:
-        """A guided audit draws the best rows about four times as often as the worst."""
         frame = self.ranking().best(np.flatnonzero(self.unread()))
-        chances = np.geomspace(0.3, 0.001, len(frame)) if guided else np.zeros(len(frame))
+        chances = self.chances(frame) if guided else np.zeros(len(frame))
         drawn = Audit.draw(chances, n or 4 * self.batch, self.rng)
         strata = np.full(self.pile_ends[-1], OUTSIDE)
         strata[frame] = drawn.strata

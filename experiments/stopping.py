@@ -4,24 +4,29 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-from pu_svm._app.review.counting import stopping
+from pu_svm._app.review.counting import counts, stopping
 from pu_svm._app.review.counting.stopping import Reading
+from pu_svm._app.review.ranker import Ranking
 from pu_svm._app.review.simulation import Simulation, replay
+from pu_svm._base.types import Floats, Integers
 
 from experiments.datasets import TABLES, Mask, load_searches, load_table
+from experiments.early_stops import MadeUpReview, Pile
 from experiments.reviews import most_typical, start
 from experiments.rivals import BATCH, rival_features
 from experiments.running import Line, cached, run_parts, seeds, show
 
 N_KNOWN, RECALL, CONFIDENCE = 10, 0.95, 0.95
 TABLE_BATCH, LARGE_SEARCH, N_MADE_UP = 200, 5000, 100
+N_CHECKS = 200
+AUDIT_PLANS = ("none", "one at the start", "one when probably done", "only audits from then on")
 Stop = tuple[float, float]  # the share of the pile that was read, and the recall
 
 
@@ -88,11 +93,11 @@ def clef_orders(data: Path) -> list[Order]:
     ]
 
 
-def search_orders(args: Namespace) -> list[Order]:
+def orders_of(args: Namespace, wanted: str = "searches") -> list[Order]:
     return [
         Order(name, np.pad(run.finds, (0, run.n_pile - len(run.finds))), run.n_known)
         for group, name, run in simulations(args)
-        if group == "searches"
+        if group == wanted
     ]
 
 
@@ -140,7 +145,7 @@ def clef(args: Namespace) -> Iterator[Line]:
 
 def left_out(args: Namespace) -> Iterator[Line]:
     """Each search is judged with the boldest constant that meets the confidence on the others."""
-    orders = search_orders(args) + clef_orders(args.data)
+    orders = orders_of(args) + clef_orders(args.data)
     runs = []
     for fall in (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4):
         with patch.object(stopping, "STEEPEST_FALL", fall):
@@ -158,7 +163,7 @@ def left_out(args: Namespace) -> Iterator[Line]:
 def goals(args: Namespace) -> Iterator[Line]:
     """Other recalls and confidences, on the first run of each search and on the CLEF orders."""
     first_runs: dict[str, Order] = {}
-    for order in search_orders(args):
+    for order in orders_of(args):
         first_runs.setdefault(order.source, order)
     orders = list(first_runs.values()) + clef_orders(args.data)
     for recall, confidence in ((0.8, 0.95), (0.9, 0.95), (0.99, 0.95), (0.95, 0.8), (0.95, 0.99)):
@@ -170,7 +175,7 @@ def goals(args: Namespace) -> Iterator[Line]:
 def hard_cases(args: Namespace) -> Iterator[Line]:
     """The searches' orders, with some of the positives moved to random places."""
     rng = np.random.default_rng(args.first_seed)
-    orders = search_orders(args)
+    orders = orders_of(args)
     results = {}
     for share in (0.05, 0.1, 0.2, 1.0):
         moved = []
@@ -186,6 +191,46 @@ def hard_cases(args: Namespace) -> Iterator[Line]:
     yield "in random order, the share of the pile by which the forecast precedes the test", gained
 
 
+class Replayed(MadeUpReview):
+    """A review whose ranking stays in the order of an earlier one."""
+
+    def __init__(self, order: Order, seed: int) -> None:
+        size = len(order.finds)
+        super().__init__(seed, Pile(0, 0, size, TABLE_BATCH if order.source in TABLES else BATCH))
+        self.truth, self.n_known = order.finds, order.n_known
+
+    def ranking(self) -> Ranking:
+        return Ranking(-np.arange(float(len(self.truth))))
+
+    def chances(self, ranked: Integers) -> Floats:
+        return counts.probabilities(self)[ranked]
+
+    def stop(self, plan: str, recall: float) -> Stop:
+        while True:
+            reading = stopping.reading_of(self, self.n_known)
+            if stopping.basis_to_stop(reading, recall, CONFIDENCE):
+                reached = reading.n_found / (self.n_known + self.truth.sum())
+                return len(self.ledger.entries) / len(self.truth), reached
+            is_done = stopping.first_to_pass(stopping.FORECASTS, reading, recall, CONFIDENCE)
+            is_due = {
+                "one at the start": not self.audits,
+                "one when probably done": is_done and not self.audits,
+                "only audits from then on": is_done or self.audits,
+            }
+            self.record(self.audit(N_CHECKS) if is_due.get(plan) else self.next())
+
+
+def with_audits(args: Namespace) -> Iterator[Line]:
+    """The share read until `can_stop`, the rows of guided audits included."""
+    for group in ("searches", "tables, a tenth known"):
+        orders = orders_of(args, group)
+        for recall, plan in product((RECALL, 0.8), AUDIT_PLANS):
+            stops = [Replayed(order, seed).stop(plan, recall) for seed, order in enumerate(orders)]
+            result = outcome(stops, recall)
+            for measure in ("read", "reached"):
+                yield f"{group}, recall {recall:.0%}, audits: {plan}: {measure}", result[measure]
+
+
 if __name__ == "__main__":
-    parts = (reviews, clef, left_out, goals, hard_cases)
+    parts = (reviews, clef, left_out, goals, hard_cases, with_audits)
     run_parts(__doc__, {part.__name__: part for part in parts})

@@ -58,10 +58,13 @@ class Count:
     def scaled(self, factor: float) -> "Count":
         return Count(factor * self.estimate, factor * self.low_draws, factor * self.high_draws)
 
-    def reaching_up_to(self, other: "Count") -> "Count":
-        """With the higher of the two high ends, at any confidence."""
-        high_draws = np.maximum(np.sort(self.high_draws), np.sort(other.high_draws))
-        return Count(self.estimate, self.low_draws, high_draws)
+    def spanning(self, other: "Count") -> "Count":
+        """With a range that takes in the other's too, at any confidence."""
+        return Count(
+            self.estimate,
+            np.minimum(np.sort(self.low_draws), np.sort(other.low_draws)),
+            np.maximum(np.sort(self.high_draws), np.sort(other.high_draws)),
+        )
 
     def summarize(self, confidence: float, most: int) -> tuple[float, int, int]:
         """The estimate and its range, all between 0 and `most`."""
@@ -79,7 +82,7 @@ class FirstCount:
     share: float
     low: float
     high: float  # The range is that for random labels.
-    assumes_random_labels: bool = True
+    most: float | None = None  # the high end for labels of unknown selection, if they are such
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,7 @@ class DepthCurves:
 
     def __init__(self, first: FirstCount | None, known_depths: np.ndarray) -> None:
         self._most_found = first.high if first else 1.0
-        self.may_start_too_low = first is not None and not first.assumes_random_labels
+        self.if_biased = None if first is None or first.most is None else _up_to(first.most)
         shapes = _shapes()
         easy = _easy_shares(shapes, first)
         hard = np.minimum(easy * shapes.hard_per_easy, MOST_OF_THE_REST * (1 - easy))
@@ -194,6 +197,13 @@ class DepthCurves:
         falling = np.minimum.accumulate(weights @ self.rates)
         estimate = float(np.median(drawn)) * len(depths)
         return Count(estimate, counts, counts), np.interp(depths, _MIDDLES, falling)
+
+
+def _up_to(most: float) -> DepthCurves:
+    """The curves of a pile whose known positives may be the easier ones, and so are no guide."""
+    if most <= expit(logit(USUAL_SHARE) + SHARE_SPREAD * ndtri(0.975)):
+        return without_first_fit()
+    return DepthCurves(FirstCount(0, 0, most), np.empty(0))
 
 
 @cache

@@ -65,7 +65,9 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
     ledger = state.ledger
     size = max(pile.sum(), 1)
     curves = without_first_fit()  # The first fit says nothing about rows that were added later.
+    if_biased = None
     if pile[: state.pile_ends[0]].any():
+        if_biased = state.contents.curves.if_biased
         curves = state.contents.curves.after_finding(np.mean(ledger.codes[pile] == YES))
     # Of an audit's sheet, perhaps only the yeses were filled in.
     is_evidence = pile.copy()
@@ -80,10 +82,8 @@ def _by_curves(state: State, pile: Mask, within: Mask | None = None) -> tuple[Co
         depths = depths[within[state.ranking().best(unread)]]
     yes_at, no_at, unread_at = ((places + 0.5) / size for places in (yes, no, depths))
     count, chances = curves.predict(curves.evidence(yes_at, no_at), unread_at)
-    if curves.may_start_too_low:
-        # Known positives that are the easier ones say nothing of how many others there are.
-        others = without_first_fit()
-        count = count.reaching_up_to(others.predict(others.evidence(yes_at, no_at), unread_at)[0])
+    if if_biased is not None:
+        count = count.spanning(if_biased.predict(if_biased.evidence(yes_at, no_at), unread_at)[0])
     return count, chances
 
 
