@@ -47,8 +47,9 @@ AUDIT_ADVICE = (
 _BY_FINDING: dict[type, tuple[Direction, str]] = {
     exceptions.NothingLearnedWarning: ("either way", "The ranking is no better than chance."),
     exceptions.LabelsStandApartWarning: (
-        "too low",
-        "Almost no unlabeled row resembles the labeled ones, which may be of one special kind.",
+        "either way",
+        "Almost no unlabeled row resembles the labeled ones, which may be all the positives or one"
+        " special kind of them.",
     ),
     exceptions.PriorWarning: (
         "too high",
