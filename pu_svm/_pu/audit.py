@@ -115,7 +115,7 @@ class Audit:
         """
         check_confidence(confidence)
         codes = np.zeros(len(self.strata), int)
-        codes[self.rows] = check_answers(verdicts, len(self.rows))
+        codes[self.rows] = check_answers(verdicts, self.rows)
         n_yes = int((codes == YES).sum())
         count, low, high = self.count_left(codes, confidence)
         return n_yes + count, n_yes + low, n_yes + high
@@ -190,13 +190,20 @@ class Audit:
         return f"Audit({len(self.rows):,} of {np.count_nonzero(self.strata != OUTSIDE):,} rows)"
 
 
-def check_answers(verdicts: ArrayLike, n_rows: int) -> np.ndarray:
-    """The codes of an audit's verdicts."""
+def check_answers(verdicts: ArrayLike, rows: Integers) -> np.ndarray:
+    """The codes of the verdicts on an audit's `rows`."""
     answers = parse_verdicts(verdicts)
-    if len(answers) != n_rows:
+    if len(answers) != len(rows):
         raise InputError(
-            f"got {len(answers):,} verdicts for {n_rows:,} rows; give None for a row"
+            f"got {len(answers):,} verdicts for {len(rows):,} rows; give None for a row"
             " that is not yet checked"
+        )
+    index = list(getattr(verdicts, "keys", list)())  # Only a Series has one.
+    orders = rows.tolist(), list(range(len(rows)))
+    if index not in orders and set(index) in map(set, orders):
+        raise InputError(
+            "the verdicts' index shows that they were reordered; give them in the order of the"
+            " audit's rows"
         )
     if (answers == BLANK).all():
         raise InputError("no row has a verdict yet")
@@ -309,6 +316,12 @@ class Strata:
     def n_unsampled(self) -> np.ndarray:
         return self.size - self.n_answered.round()  # Expected answers have fractions.
 
+    @property
+    def rate(self) -> np.ndarray:
+        """The share of yeses among the sure answers, or the expected one where there are none."""
+        n_sure = self.n_yes + self.n_no
+        return np.where(n_sure > 0, self.n_yes / np.maximum(n_sure, 1), self.expected_rate)
+
     def expected_variance(self, n_left: float) -> float:
         """The variance of the count, if `n_left` positives were spread much as the plan expects.
 
@@ -323,11 +336,9 @@ class Strata:
 
     def estimate_left(self) -> float:
         """The positives among the rows with no yes or no. A noisy estimate can be negative."""
-        n_sure = self.n_yes + self.n_no
-        rate = np.where(n_sure > 0, self.n_yes / np.maximum(n_sure, 1), self.expected_rate)
         # A stratum may come out below zero, so that errors cancel and the sum stays unbiased.
-        left = (rate * self.n_unsampled - self.n_found_later).clip(-self.n_unread, self.n_unread)
-        return float(left.sum() + rate @ self.n_unsure)
+        left = self.rate * self.n_unsampled - self.n_found_later
+        return float(left.clip(-self.n_unread, self.n_unread).sum() + self.rate @ self.n_unsure)
 
     def count_left(self, weight: float = 1.0, seed: int = 0) -> Count:
         """`estimate_left`, with its range.

@@ -268,6 +268,8 @@ def count_in_words(result: PUResult) -> str:
     if not has_guess(result):
         return f"{claim}: the labels cannot tell how many. {AUDIT_ADVICE}"
     claim += f" ({100 * result.confidence:g}% range)"
+    if count.is_audited and count.n_hidden and not sample.confirmed.any():
+        return f"{claim}. The audit met none, so the model's guess is {_count(count.n_hidden)}."
     if count.is_audited:
         return f"{claim}. The audit counts about {_count(count.n_hidden)}."
     if result.scenario.c:

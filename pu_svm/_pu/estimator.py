@@ -224,7 +224,7 @@ class ElkanNotoEstimator(PUEstimator):
         -------
         ndarray of int
             The rows, in random order. There are fewer than `n` only if the pile has no more, or
-            if one row has a large part of its weight.
+            if one row has a large part of its weight. Under `pile_size`, at most half are drawn.
 
         Examples
         --------

@@ -2,6 +2,9 @@
 
 An `Audit` counts rows of equal weight. So the pile's weight is laid out in equal slots, each of
 which belongs to one row, and the audit draws slots. Without weights each row has one slot.
+
+Under `pile_size` the rows are a sample, and each stands for others too. A row that is checked is
+only itself. So only every second row of the ranking is drawn from, and its neighbour takes over.
 """
 
 from dataclasses import dataclass, replace
@@ -9,18 +12,22 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Floats, Integers, Mask
-from pu_svm._base.words import NO, YES
-from pu_svm._pu.audit import Audit, check_answers
+from pu_svm._base.words import NO, YES, is_decided
+from pu_svm._pu.audit import Audit, as_sampled, check_answers
 from pu_svm._pu.result import PUResult
-from pu_svm._pu.sample import Sample
+from pu_svm._pu.sample import effective_size, with_sampling_weight
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
 # Rows of unequal weight get so many slots for each check, and the layout then adds no error.
 SLOTS_PER_CHECK = 100
+# Checks that are all alike do not prove the other rows so. The model's count then stays, and is
+# weighed against them as if it rested on this many finds.
+FINDS_BEHIND_A_GUESS = 0.5
 
 
 @saved_as("drawn audit")
@@ -36,13 +43,14 @@ class DrawnAudit:
     def of(cls, result: PUResult, n: int, seed: int) -> Self:
         check_number("n", n, at_least=1, integer=True)
         pile = np.flatnonzero(result.is_open)
-        if not len(pile):
-            raise InputError("Every unlabeled row has been checked, so none is left to audit")
         rng = np.random.default_rng([seed, len(pile)])
+        if len(pile) and _is_sampled(result):
+            pairs = _by_rank(pile, result)[len(pile) % 2 :].reshape(-1, 2)
+            pile = pairs[:, rng.integers(2)]
+        if not len(pile):
+            raise InputError("The unlabeled rows have been checked, so none is left to audit")
         slots = pile[_lay_out(result.row_weights[pile], n, rng)]
-        ranking, c = result.ranking, result.count.c if result.count else result.c_estimates["auto"]
-        chances = np.minimum(ranking.w(ranking.held_out[slots], c), 1)
-        return cls(Audit.draw(chances, n, rng), slots, result)
+        return cls(Audit.draw(_chances(result, slots), n, rng), slots, result)
 
     @property
     def rows(self) -> Integers:
@@ -52,38 +60,69 @@ class DrawnAudit:
 
     def recount(self, verdicts: ArrayLike) -> PUResult:
         before, sample = self.result, self.result.sample
-        codes = np.zeros(len(sample.labeled), np.int8)
-        codes[self.rows] = check_answers(verdicts, len(self.rows))
-        confirmed, rejected = codes == YES, codes == NO
-        checked = confirmed | rejected
-
-        # Under `pile_size` a row stands for others too. Once it is checked, it is only itself.
-        first = np.flatnonzero(sample.unknown & (sample.weights > 0))[0]
-        stands_for = sample.sampling_weight * before.row_weights[first] / sample.weights[first]
-        in_slots = self.audit.count_left(codes[self.slots], before.confidence, stands_for)
-        slot_weight = before.row_weights[before.is_open].sum() / stands_for / len(self.slots)
-        after = _with_checks(before, confirmed, rejected, stands_for)
-        most = after.weights[after.unknown].sum()
-        n_left, low, high = (float(min(slot_weight * n, most)) for n in in_slots)
+        codes = np.zeros(len(sample.labeled), int)
+        codes[self.rows] = check_answers(verdicts, self.rows)
+        checked = is_decided(codes)
+        own = _own_weights(before)
+        weights = _with_checks(before, own, checked)
+        after = replace(
+            sample,
+            weights=weights,
+            confirmed=sample.confirmed | (codes == YES),
+            rejected=sample.rejected | (codes == NO),
+        )
+        most = weights[after.unknown].sum()
+        n_left, low, high = np.minimum(self._count_left(codes, own), most).tolist()
+        if n_left == 0 or np.isclose(n_left, most, rtol=1e-9, atol=0):
+            n_left = float(np.clip(self._guess_left(codes, most, n_left > 0), low, high))
 
         n_labeled = sample.labeled_weights.sum()
-        c = float(n_labeled / (n_labeled + after.weights[after.confirmed].sum() + n_left))
+        c = float(n_labeled / (n_labeled + weights[after.confirmed].sum() + n_left))
         scenario = replace(before.scenario, c=None, prior=None)  # The checks overrule a given one.
-        result = replace(before, sample=after, row_weights=after.weights, scenario=scenario)
-        # Checks that are all alike do not prove the other rows so: half a row is left in doubt.
-        doubt = min(slot_weight, most) / 2
-        result = result.with_count(c, np.clip(n_left, doubt, most - doubt), after.unknown)
+        result = replace(before, sample=after, row_weights=weights, scenario=scenario)
+        result = result.with_count(c, n_left, after.unknown)
 
         count = result.counted()
         review = count.review
         if before.count and review:
             earlier = before.count.review["expected"] if before.count.review else 0.0
-            expected = earlier + float((after.weights * before.count.chances)[checked].sum())
+            expected = earlier + float((weights * before.count.chances)[checked].sum())
             review = review | {"expected": expected}
         count = replace(
             count, n_hidden=n_left, interval=(low, high), review=review, is_audited=True
         )
-        return replace(result, count=count, findings=before.findings.about_the_ranking())
+        factor = float(most / own[after.unknown].sum()) if _is_sampled(before) else 1.0
+        after = with_sampling_weight(replace(after, weights=own, sampling_weight=1.0), factor)
+        findings = before.findings.about_the_ranking()
+        return replace(result, sample=after, count=count, findings=findings)
+
+    def _count_left(self, codes: Integers, own: Floats) -> Floats:
+        """The weight of the positives that nobody has checked, and the two ends of its range."""
+        result, in_slots = self.result, codes[self.slots]
+        total, confidence = result.row_weights[result.is_open].sum(), result.confidence
+        if not _is_sampled(result):
+            return np.array(self.audit.count_left(in_slots, confidence)) * (total / len(self.slots))
+        drawn_from = own[np.unique(self.slots)]
+        stands_for = total / drawn_from.sum()
+        n_slots = np.array(self.audit.count_left(in_slots, confidence, stands_for))
+        n_left, low, high = n_slots * drawn_from.sum() / len(self.slots)
+
+        # A sample has by chance more or fewer likely rows than the pile, which widens the range.
+        strata = self.audit.tally(as_sampled(in_slots[self.audit.rows]), in_slots)
+        variance = np.repeat(strata.rate, strata.size).var() / effective_size(drawn_from, None)
+        reach = ndtri((1 + confidence) / 2) * total * np.sqrt(variance * (1 - 1 / stands_for))
+        down, up = np.hypot([n_left - low, high - n_left], reach)
+        return np.array([n_left, max(n_left - down, 0), n_left + up])
+
+    def _guess_left(self, codes: Integers, most: float, are_all_yes: bool) -> float:
+        """The model's count of the rarer class, lowered by the checks that should have met it."""
+        result = self.result
+        chances = _chances(result, np.arange(len(codes)))
+        rare = 1 - chances if are_all_yes else chances
+        n_missed = rare[codes == (YES if are_all_yes else NO)].sum()
+        n_rare = (rare * result.row_weights)[result.is_open & ~is_decided(codes)].sum()
+        n_rare *= FINDS_BEHIND_A_GUESS / (FINDS_BEHIND_A_GUESS + n_missed)
+        return float(most - n_rare if are_all_yes else n_rare)
 
     def check_saved(self) -> None:
         require(self.slots.shape == self.audit.strata.shape, "the audit's slots are uneven")
@@ -100,21 +139,37 @@ def _lay_out(weights: Floats, n_checks: int, rng: np.random.Generator) -> Intege
     return np.searchsorted(ends, (rng.random() + np.arange(n_slots)) / n_slots * ends[-1])
 
 
-def _with_checks(result: PUResult, confirmed: Mask, rejected: Mask, stands_for: float) -> Sample:
-    """The sample, on all the caller's rows. The pile keeps its total weight."""
-    sample, weights = result.sample, result.row_weights.copy()
-    checked = confirmed | rejected
-    left = result.is_open & ~checked
-    if stands_for > 1 and left.any():
-        pile = weights[result.is_open].sum()
-        weights[checked] /= stands_for
-        factor = (pile - weights[checked].sum()) / weights[left].sum()
-        weights[left] *= factor
-        stands_for *= factor
-    return replace(
-        sample,
-        weights=weights,
-        confirmed=sample.confirmed | confirmed,
-        rejected=sample.rejected | rejected,
-        sampling_weight=max(float(stands_for), 1.0),
-    )
+def _chances(result: PUResult, rows: Integers) -> Floats:
+    c = result.count.c if result.count else result.c_estimates["auto"]
+    return np.minimum(result.ranking.w(result.ranking.held_out[rows], c), 1)
+
+
+def _by_rank(rows: Integers, result: PUResult) -> Integers:
+    """The least likely first."""
+    return rows[np.argsort(result.ranking.held_out[rows], kind="stable")]
+
+
+def _own_weights(result: PUResult) -> Floats:
+    """What each training row weighs if it stands for no other."""
+    sample, weights = result.sample, result.row_weights
+    in_fit = sample.unknown & (sample.weights > 0)
+    if sample.sampling_weight == 1 or not in_fit.any():
+        return weights
+    own = sample.weights / sample.sampling_weight
+    own = np.where(in_fit, own, weights * own[in_fit].sum() / weights[in_fit].sum())
+    return np.where(sample.unknown, own, weights)
+
+
+def _is_sampled(result: PUResult) -> bool:
+    return not np.allclose(_own_weights(result), result.row_weights, rtol=1e-9, atol=0)
+
+
+def _with_checks(result: PUResult, own: Floats, checked: Mask) -> Floats:
+    """The rows' weights, once each checked row has passed all but its own to the next in rank."""
+    if not _is_sampled(result):
+        return own
+    weights, margins = result.row_weights.copy(), result.ranking.held_out
+    left = _by_rank(np.flatnonzero(result.is_open & ~checked), result)
+    heirs = left[margins[left].searchsorted(margins[checked]).clip(max=len(left) - 1)]
+    np.add.at(weights, heirs, (weights - own)[checked])
+    return np.where(checked, own, weights)

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from pu.test_selection import easy_labels, holds
@@ -120,8 +121,51 @@ def test_checks_that_are_all_alike_leave_a_range(answer):
     model.recount(np.full(len(model.audit(30)), answer))
     low, high = model.n_hidden_interval_
     assert low < high
-    assert model.n_hidden_ == answer * len(model.candidates())
+    assert 0 < abs(model.n_hidden_ / len(model.candidates()) - answer) < 0.03
     assert np.isfinite(model.decision_function(X)).all()
+
+
+def test_checks_too_few_to_meet_a_rare_positive_do_not_wipe_the_probabilities():
+    y, s = np.arange(100_000) < 400, np.arange(100_000) < 200
+    rows = np.random.default_rng(0).normal(size=(len(y), 2)) + 1.5 * y[:, None]
+    model = PUClassifier(LogisticRegression()).fit(rows, s)
+    guess = model.n_hidden_
+    assert not y[model.audit(20, random_state=0)].any()
+    model.recount([False] * 20)
+    assert guess / 2 < model.n_hidden_ < guess
+    assert holds(model, 200)
+    assert "The audit met none" in " ".join(model.summary().split())
+
+
+@pytest.mark.parametrize("n_checks", [100, 1000])
+def test_a_small_sample_stands_for_its_pile_however_much_of_it_is_checked(n_checks):
+    held, errors = [], []
+    for seed in range(30):
+        drawn = np.random.default_rng(seed).choice(np.flatnonzero(~S), 400, replace=False)
+        given = np.r_[np.flatnonzero(S), drawn]
+        model = PUClassifier(LogisticRegression()).fit(X[given], S[given], pile_size=(~S).sum())
+        checked = []
+        for _ in range(2):
+            rows = given[model.audit(n_checks, random_state=seed)]
+            model.recount(Y[rows])
+            checked += rows.tolist()
+            held.append(holds(model, left_after(checked)))
+            chances = np.delete(model.predict_hidden_proba(X), [*np.flatnonzero(S), *checked])
+            errors.append(chances.sum() / left_after(checked) - 1)
+        assert model.review_["reviewed"] == pytest.approx(len(checked))
+        assert f"of the {len(chances):,} unchecked, unlabeled rows are" in model.summary()
+    assert np.mean(held) >= 0.95
+    assert abs(np.mean(errors)) < 0.1
+
+
+def test_a_series_of_answers_that_was_sorted_is_refused():
+    model = PUSVC().fit(X, S)
+    rows = model.audit(50)
+    by_row, by_turn = pd.Series(Y)[rows], pd.Series(Y[rows])
+    for answers in by_row.sort_index(), by_turn.sort_values():
+        with pytest.raises(InputError, match="reordered"):
+            model.recount(answers)
+    assert model.recount(by_row).n_hidden_ == model.recount(by_turn).n_hidden_ > 0
 
 
 def test_with_every_row_checked_none_is_left():

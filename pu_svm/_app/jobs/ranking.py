@@ -226,7 +226,7 @@ def describe(
     """`best` are the first rows of the list, one in each batch."""
     columns = model.preparation.columns
     others = names_with(columns, "feature", "category", "sequence", "group", "ignored")
-    reasons = _reasons_of_each(model, best, n_reasons) if n_reasons else [[] for _ in best]
+    reasons = _reasons_of_each(model, best, n_reasons) if n_reasons and best else [[] for _ in best]
     return [
         Candidate(
             rank=k + 1,

@@ -12,7 +12,7 @@ from pu_svm._app.report.row_view import N_REASONS, RowView
 from pu_svm._base.atomic import write_text
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
-from pu_svm._pu.diagnostics import count_in_words, paragraphs
+from pu_svm._pu.diagnostics import count_in_words, has_guess, paragraphs
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -186,7 +186,7 @@ def _pictures(model: FileModel, facts: Facts) -> dict[str, str]:
     plotters: dict[str, Callable[..., object]] = {
         "scores": plots.ScoreDistributionDisplay.from_estimator
     }
-    if model.measure == "probability":
+    if has_guess(model.result_):
         plotters["finds"] = plots.ExpectedFindsDisplay.from_estimator
     if facts["scenario"] == "single":
         plotters["labels"] = plots.LabelProbabilityDisplay.from_estimator

@@ -82,6 +82,12 @@ def test_the_count_is_of_the_whole_pile(options):
     assert "probability" in after.ranked
 
 
+def test_a_pile_that_was_checked_whole_leaves_an_empty_list():
+    found = find(unlabeled=PILE[:200], reasons=1)
+    after = found.recount(filled(found.audit(200)))
+    assert (len(after.ranked), after.top_rows(), after.n_hidden_interval) == (0, [], (0, 0))
+
+
 def test_a_sheet_is_a_frame_of_the_kind_that_was_given():
     found = find(positive=pl.from_pandas(KNOWN), unlabeled=pl.from_pandas(PILE))
     sheet = found.audit(50)

@@ -75,6 +75,10 @@ def test_where_nothing_was_learnt_no_outlet_gives_a_guess(tmp_path, monkeypatch,
         assert said.count("From 0 to 500 of the 500 unlabeled rows") == 1
         assert "guess is" not in said
         assert "expected number" not in said
+    for feature, is_drawn in (rows.a, False), (rows.a + 3 * (rows.index < 200), True):
+        rows.assign(a=feature, label=np.arange(600) < 100).to_csv("t.csv", index=False)
+        assert main(["train", "t.csv", "--learner", "svm", "-o", "m", "--report", "r.html"]) == 0
+        assert ("Finds to expect" in (tmp_path / "r.html").read_text()) == is_drawn
 
 
 def test_the_selection_is_an_option_of_each_way_in(tmp_path, monkeypatch, capsys):
