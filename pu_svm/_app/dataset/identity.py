@@ -221,24 +221,27 @@ class Identity:
         if not self.is_id_given:
             partners = first_in_each(codes)
             later = np.flatnonzero(partners != np.arange(len(rows)))
-            files = stack([part.places for part in parts])[later] // PLACES_PER_FILE
-            doubted = later[~ids_hold(features[later], features[partners[later]], files)]
+            places = stack([part.places for part in parts])
+            doubted = later[~ids_hold(features, places, later, partners[later])]
             twins[doubted] = doubted
         return Links.of(rows, rows[twins], SAME_ID)
 
 
-def ids_hold(features: np.ndarray, partners: np.ndarray, files: Integers) -> Mask:
-    """For rows that share an id with a partner: whether, in their file, an id names one record.
+def ids_hold(features: np.ndarray, places: Integers, rows: Integers, partners: Integers) -> Mask:
+    """For `rows` that share an id with `partners`: whether an id names one record in both files.
 
     It does if most of those rows have their partner's features, beyond those that chance makes
-    equal. It does not if each file numbers its rows from 1.
+    equal. It does not if either file numbers its rows from 1.
     """
-    hold = np.zeros(len(files), bool)
-    ordered = np.sort(partners)
-    for file in np.unique(files):
-        own = files == file
-        n_rows, n_equal = own.sum(), (features[own] == partners[own]).sum()
-        n_like = ordered.searchsorted(features[own], "right") - ordered.searchsorted(features[own])
+    files = places // PLACES_PER_FILE
+    file_pairs = files[rows] * PLACES_PER_FILE + files[partners]
+    mine, theirs = features[rows], features[partners]
+    hold = np.zeros(len(rows), bool)
+    ordered = np.sort(theirs)
+    for pair in np.unique(file_pairs):
+        own = file_pairs == pair
+        n_rows, n_equal = own.sum(), (mine[own] == theirs[own]).sum()
+        n_like = ordered.searchsorted(mine[own], "right") - ordered.searchsorted(mine[own])
         # Chance is judged by pairing each row with the partners of the others.
         by_chance = (n_like.sum() - n_equal) / max(len(partners) - 1, 1)
         hold[own] = 2 * (n_equal - by_chance) >= n_rows - by_chance

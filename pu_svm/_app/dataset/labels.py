@@ -20,6 +20,8 @@ LABEL_NAMES = (
 # These are as often coordinates, so they count only if they hold two values.
 _SHORT_LABEL_NAMES = ("s", "y")
 _USUAL_NAMES = (*LABEL_NAMES, *_SHORT_LABEL_NAMES)
+# A column of such a name may say how each row turned out, or may be a feature.
+_OUTCOME_NAMES = ("known", "outcome", "verdict", "decision", "included", "relevant", "confirmed")
 # Blank labels mean "not reviewed" only if at least this share of the non-positive rows is blank.
 _LEAST_BLANK_SHARE = 0.01
 _MOST_VALUES_COUNTED = 1000  # A column with more distinct values holds no labels.
@@ -29,6 +31,13 @@ ValueCounts = dict[str, Counter[str]]  # for each column, how often it holds eac
 
 def is_label_name(name: str) -> bool:
     return cells.fold(name) in _USUAL_NAMES
+
+
+def may_be_outcome(name: str, is_last: bool) -> bool:
+    """Whether a column has a name such as `y` or `outcome`, or is a last one such as `is_fraud`."""
+    words = cells.words_of(name)
+    is_named = is_label_name(name) or words.removeprefix("is ") in _OUTCOME_NAMES
+    return is_named or (is_last and words.startswith("is "))
 
 
 def label_candidates(names: Sequence[str]) -> list[str]:

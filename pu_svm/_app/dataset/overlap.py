@@ -27,7 +27,7 @@ from pu_svm._app.dataset.identity import (
 )
 from pu_svm._app.dataset.papers import Paper, link_papers, papers_in
 from pu_svm._app.dataset.roles import Column
-from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
+from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers, Mask
@@ -67,6 +67,8 @@ def find_overlap(
     elif share_in_doubt or not _all_have_ids(identity, known):  # Else the ids found every copy.
         equals = _Equals(known, identity.columns, identity.other_columns(known), fold_text=False)
         is_copied = _copied(equals, known, scan, n_unlabeled)
+        if is_copied.any() and are_papers(known):
+            is_copied &= [not paper.is_bare for rows in known for paper in papers_in(rows)]
         if is_copied.any():
             found += scan(partial(equals.links, EXACT_COPY, is_copied))
     links = Links.joined(found)
@@ -107,7 +109,7 @@ def _by_id(identity: Identity, known: Sequence[Batch], scan: Scan) -> tuple[Link
 
     # An id that has several different rows in the pile cannot say which of them is the known one.
     n_versions = np.bincount(codes[np.unique(versions[rows])], minlength=len(ids))
-    is_same = ids_hold(features[rows], features[partners], places[rows] // PLACES_PER_FILE)
+    is_same = ids_hold(features, places, rows, partners)
     is_same &= is_equal | (n_versions[codes[rows]] == 1)
     clashing = rows[~is_same & ~is_equal]
     # The index that pandas adds to each file by itself is expected to start again.

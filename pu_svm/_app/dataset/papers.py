@@ -25,7 +25,9 @@ from pu_svm._app.io.references import doi_in
 from pu_svm._base.messages import listed
 from pu_svm._base.types import Integers
 
-_FIELDS = ("doi", "pmid", "title", "authors", "year", "journal", "volume", "pages", "abstract")
+_FIELDS = (
+    "doi", "pmid", "title", "authors", "year", "journal", "volume", "issue", "pages", "abstract",
+)  # fmt: skip
 _MARKUP = re.compile(r"</?[a-z][\w:-]*(?: [^<>]*)?/?>|\\[a-z]+(?=\s*\{)")
 _SUBTITLE = re.compile(r"[:?.] | - |--|\u2014| \u2013 |[\[(]")
 # An erratum, a reply, a protocol or the next part of a series repeats the title of another paper.
@@ -139,6 +141,10 @@ class Paper:
     @cached_property
     def volume(self) -> str:
         return _first_match(r"[1-9]\d*", self.fields["volume"])
+
+    @cached_property
+    def issue(self) -> str:
+        return _first_match(r"[1-9]\d*", self.fields["issue"])
 
     @cached_property
     def page(self) -> str:
@@ -331,8 +337,10 @@ class _Pair:
                 return True
             # A yearly report or a column keeps its title, so the year alone is not enough.
             signs = (self.agree["volumes"], self.agree["pages"], _journals_agree(one, other))
-            has_sign = any(signs) or _shared_in_abstracts(one, other)
-            return bool(_equal(one.year, other.year) and has_sign)
+            shared = _shared_in_abstracts(one, other)
+            has_sign = any(signs) if shared is None else shared >= _ALIKE_ABSTRACTS
+            is_other_issue = _equal(one.issue, other.issue) is False
+            return bool(_equal(one.year, other.year) and has_sign and not is_other_issue)
         if not (self.same_title or self.is_similar):
             return False
         if self.agree["abstracts"] or (self.same_place and self.agree["authors"]):

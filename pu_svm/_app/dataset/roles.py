@@ -198,11 +198,13 @@ class _Guesser:
         if self.is_table and len(self.names) == 1:
             return []
         may_go_by_place = not (has_label or any(rows.named for rows in self.chunks))
+        doubtful = {self.names[0], self.names[-1]} if may_go_by_place and self.names else set()
+        doubtful |= {n for n in self.names if labels.may_be_outcome(n, n == self.names[-1])}
         return [
             name
-            for name in labels.label_candidates(self.names)
+            for name in self.names
             if cells.fold(name) in labels.LABEL_NAMES
-            or ((may_go_by_place or labels.is_label_name(name)) and self._is_class(name, labeled))
+            or (name in doubtful and self._is_class(name, labeled))
         ]
 
     def _is_class(self, name: str, labeled: Mask) -> bool:

@@ -23,6 +23,7 @@ OTHER = {"authors": "Placeholder, C.", "abstract": abstract(1), "pages": "412"}
 BARE = dict.fromkeys(["abstract", "authors", "journal", "volume", "pages"], "")
 NAMED = BARE | {"authors": PAPER["authors"]}
 BEES, SALMON = {"abstract": "Bees declined."}, {"abstract": "Salmon returned to the river."}
+COLUMN = BARE | {"journal": PAPER["journal"], "volume": "4"}
 DOI = {"doi": "10.5555/S1(19)3-1"}
 
 
@@ -78,6 +79,8 @@ def test_one_paper_is_joined_and_the_rule_is_named(one, other, rule):
         (BARE, BARE, "same title, but too little else"),
         (BARE | BEES, BARE | SALMON, "same title, but the abstracts differ"),
         (BEES, SALMON, "same title, but the abstracts differ"),
+        (BARE | SALMON, BARE | {"abstract": "Trout returned to the lake."}, "same title, but too"),
+        (COLUMN | {"issue": "1"}, COLUMN | {"issue": "2"}, "same title, but too little else"),
         ({}, {"year": "2022"}, "same title, but the years differ"),
         (DOI, {"doi": "10.5555/other"}, "same title, but the DOIs differ"),
         (DOI, DOI | OTHER | {"title": "Moss removal from thatch"}, None),

@@ -131,6 +131,24 @@ def test_ids_are_judged_in_each_file():
     assert review.add(numbered(REST[50:59])) == 9
 
 
+def test_one_known_files_ids_do_not_vouch_for_anothers():
+    pile = numbered(joined(REST, KNOWN[:150]))
+    known = [pile[len(REST) :], numbered(KNOWN[150:190])]
+    for files in known, known[::-1]:
+        inputs = Inputs.of(positive=files, unlabeled=pile)
+        rows = read_dataset(inputs).row_filter.merged % PLACES_PER_FILE
+        assert (rows - 1).tolist() == list(range(len(REST), len(pile)))
+
+
+def test_references_that_have_only_a_title_and_a_year_are_no_copies(tmp_path):
+    titles = [f"Annual report of station {k} on lichen growth" for k in range(300)]
+    records = [f"TY  - JOUR\nTI  - {title}\nPY  - 2019\nER  - \n" for title in titles]
+    (tmp_path / "known.ris").write_text("".join(records[:20]))
+    (tmp_path / "pile.ris").write_text("".join(records[10:]))
+    inputs = Inputs.of(positive=tmp_path / "known.ris", unlabeled=tmp_path / "pile.ris")
+    assert read_dataset(inputs).n_open == 290
+
+
 def test_an_id_that_only_a_sample_shows_to_be_distinct_takes_no_other_row():
     rows = ROWS.assign(customer_id=[f"C{k // 2}" for k in range(len(ROWS))])
     assert left_out(rows[:200:2], rows) == list(range(0, 200, 2))

@@ -128,6 +128,14 @@ def test_a_first_column_that_all_known_rows_share_is_labels_only_by_its_name(nam
     assert roles_of({name: 1 * flag, "size": SIZES}, flag & (SIZES > 0))[0].role == expected
 
 
+@pytest.mark.parametrize("name", ["is_fraud", "Known", "outcome", "isConfirmed"])
+def test_a_last_column_with_an_outcomes_name_is_labels_if_all_known_rows_share_it(name):
+    flag = np.arange(N) % 4 == 0
+    frame = {"size": SIZES, name: 1 * flag}
+    assert roles_of(frame, flag & (SIZES > 0))[1].role == "label"
+    assert roles_of(frame, SIZES > 0)[1].role == "feature"
+
+
 def test_a_column_of_maps_stops_nothing():
     maps = pa.array([[("a", k)] for k in range(40)], pa.map_(pa.string(), pa.int64()))
     assert roles_of({"x": np.linspace(0, 1, 40), "m": maps})[0].role == "feature"

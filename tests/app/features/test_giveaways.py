@@ -199,6 +199,17 @@ def test_a_thin_sample_that_missed_the_hidden_positives_proves_nothing():
     assert left_out(frame, np.arange(20_000) < 20, max_unlabeled=300) == []
 
 
+@pytest.mark.parametrize(
+    ("known", "pile"), [("crm", "web"), (1, 2), (np.arange(20_000) / 7 % 1, np.nan), ("", "web")]
+)
+def test_the_whole_pile_shows_what_a_thin_sample_cannot(known, pile):
+    truth, labeled = np.arange(20_000) < 600, np.arange(20_000) < 30
+    columns = {"source": np.where(labeled, known, pile), "x": RNG.normal(size=20_000) + truth}
+    assert left_out(pd.DataFrame(columns), labeled, max_unlabeled=200) == ["source"]
+    columns["source"] = np.where(np.arange(20_000) < 35, known, pile)
+    assert left_out(pd.DataFrame(columns), labeled, max_unlabeled=200) == []
+
+
 def papers(has_abstract):
     titles = np.array(phrases(RNG, N, 4), object) + np.where(TRUTH, " bees", "")
     return {"title": titles, "abstract": np.where(has_abstract, NOTES, "")}

@@ -105,6 +105,12 @@ def test_a_code_that_only_the_positives_use_is_one_with_the_piles_blanks():
     assert (scaled(blank, labeled) == X).all()
 
 
+def test_a_high_value_that_marks_the_positives_is_a_measurement():
+    labeled, is_high = np.arange(2000) < 200, np.isin(np.arange(2000), np.r_[:60, 200:260])
+    X = scaled(np.where(is_high, 9999, NORMAL), labeled)
+    assert X[is_high, 0].min() > X[~is_high, 0].max()
+
+
 def test_constant_and_empty_columns():
     frame = pd.DataFrame({"same": 7.0, "none": np.nan, "v": NORMAL})
     X = model_of(frame, roles={"feature": "none"}).transform(frame)

@@ -7,6 +7,7 @@ measurement, and the scaling keeps it from outweighing the rest.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import bdtrc
 
 from pu_svm._base.messages import count_of, number_to_text, quote, warn
 from pu_svm._base.types import Floats, Mask
@@ -18,6 +19,7 @@ _INTEGER_LIMITS = [2.0**15 - 1, 2.0**15, 2.0**16 - 1, 2.0**31 - 1, 2.0**31, 2.0*
 _FORMS = np.array([*_NINES, *_FRACTIONS, *_REPEATED_DIGITS, *_INTEGER_LIMITS])
 _LEAST_GAP = 3  # A code lies this many times as far from the other values as they are spread.
 _FEWEST_ORDINARY = 20  # With fewer other values to judge by, nothing is a code.
+_P_VALUE = 1e-3  # A value marks the class if chance would give so many known rows this seldom.
 _MOST_COLUMNS_LISTED = 5
 
 
@@ -25,7 +27,16 @@ def _look_like_codes(values: Floats) -> Mask:
     return np.isin(np.abs(values), _FORMS)
 
 
-def _codes_in(values: Floats) -> Floats:
+def _marks_the_class(has_value: Mask, labeled: Mask) -> bool:
+    """Whether a value is commoner in the known rows, as an amount just under a limit is in frauds.
+
+    One that only the known rows have is how their source writes a gap.
+    """
+    n_known, n_all = labeled[has_value].sum(), has_value.sum()
+    return bool(n_known < n_all and bdtrc(n_known - 1, n_all, labeled.mean()) < _P_VALUE)
+
+
+def _codes_in(values: Floats, labeled: Mask) -> Floats:
     """The values of one column that have the form of a code, and stand clear of all the others."""
     has_form = _look_like_codes(values)
     ordinary = values[~has_form & ~np.isnan(values)]
@@ -36,16 +47,18 @@ def _codes_in(values: Floats) -> Floats:
     # Where only codes are negative, their sign sets them apart.
     least = max(low - reach, 0) if low >= 0 else low - reach
     candidates = np.unique(values[has_form])
-    return candidates[(candidates < least) | (candidates > high + reach)]
+    above = candidates[candidates > high + reach]
+    above = above[[not _marks_the_class(values == value, labeled) for value in above]]
+    return np.append(candidates[candidates < least], above)
 
 
-def find_codes(values: Floats, names: Sequence[str]) -> Floats | None:
+def find_codes(values: Floats, names: Sequence[str], labeled: Mask) -> Floats | None:
     """For a block of rows by columns, the codes of each column, which a warning names.
 
     They too come as rows by columns, filled up with NaN. A block that has none gives None.
     """
     at_an_end = _look_like_codes(np.fmin.reduce(values)) | _look_like_codes(np.fmax.reduce(values))
-    found = {j: _codes_in(values[:, j]) for j in np.flatnonzero(at_an_end).tolist()}
+    found = {j: _codes_in(values[:, j], labeled) for j in np.flatnonzero(at_an_end).tolist()}
     found = {j: own for j, own in found.items() if len(own)}
     if not found:
         return None

@@ -15,7 +15,7 @@ A suspect stays unless the data show the last of these.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -23,12 +23,13 @@ from scipy import sparse
 from scipy.special import bdtrc
 from scipy.stats import rankdata
 
-from pu_svm._app.dataset.dataset import Dataset
+from pu_svm._app.dataset.dataset import Dataset, RowFilter
+from pu_svm._app.dataset.fingerprints import cell_hashes
 from pu_svm._app.dataset.roles import FEATURE_ROLES, GIVEAWAY, Column, names_with
 from pu_svm._app.features.encoders.text import blank_cells
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells
-from pu_svm._app.io.batch import key_codes
+from pu_svm._app.io.batch import Batch, key_codes
 from pu_svm._app.io.names import vector_of
 from pu_svm._base.arrays import sample_of, to_dense
 from pu_svm._base.messages import quote, quote_some, warn_caller
@@ -106,18 +107,39 @@ class _Sides:
         is_lacking = pile * self.pile_weight <= _NEXT_TO_NONE * known
         return is_lacking & (known >= _FEWEST_ROWS * self.pile_weight)
 
+    def are_apart(self, known: Integers, pile: Integers) -> Mask:
+        """Whether a trait alone tells the two sides apart, as far as the sample shows."""
+        is_lacking = pile * self.pile_weight <= _NEXT_TO_NONE * known
+        return is_lacking & (known >= _MOST * self.n_known)
+
     def are_suspect(self, known: Integers, pile: Integers) -> Mask:
         """Whether next to no unlabeled rows have a trait, or next to no known rows are without."""
         known_share, pile_share = known / self.n_known, pile / self.n_pile
         pile_lacks = self.pile_lacks(known, pile) & (known_share >= 1 - _MOST)
         known_have = 1 - known_share <= _NEXT_TO_NONE * (1 - pile_share)
         is_suspect = pile_lacks | (known_have & (known_share - pile_share >= _LEAST_SHARE))
+        is_suspect |= self.are_apart(known, pile)
         return is_suspect & (bdtrc(known - 1, self.n_known, pile_share) < _P_VALUE)
 
-    def is_total(self, trait: Mask) -> bool:
-        """Whether a trait alone tells the two sides apart."""
-        known, pile = self.count(trait)
-        return bool(known >= _MOST * self.n_known and self.pile_lacks(known, pile))
+    def is_total(self, suspect: _Suspect) -> bool:
+        """Whether a trait alone tells the known rows from the whole pile."""
+        counts = self.count(suspect.trait)
+        if not self.are_apart(*counts):
+            return False
+        if self.pile_lacks(*counts):
+            return True
+        # The sample is so thin that it may have missed every hidden positive.
+        return suspect.is_exact and self._n_in_pile(suspect) <= _NEXT_TO_NONE * self.rows.n_known
+
+    def _n_in_pile(self, suspect: _Suspect) -> int:
+        """The unlabeled rows of the files that have a trait, or may have it."""
+        rows, name = self.rows, _columns_of(suspect.column, self.rows.columns)[0].name
+        hashes = rows.collect(partial(cell_hashes, name=name))
+        having, lacking = np.unique(hashes[suspect.trait]), np.unique(hashes[~suspect.trait])
+        # The side with fewer distinct cells is the one that the held rows show in full.
+        invert = len(lacking) < len(having)
+        count = partial(_n_with_cells, rows.row_filter, name, lacking if invert else having, invert)
+        return sum(rows.pile.map(count, "Checking a column"))
 
     def evidence(self, suspect: _Suspect) -> str:
         known, pile = self.count(suspect.trait)
@@ -125,6 +147,13 @@ class _Sides:
             f"{suspect.description} in {known / self.n_known:.0%} of the known positives and"
             f" {pile / self.n_pile:.0%} of the unlabeled rows"
         )
+
+
+def _n_with_cells(
+    row_filter: RowFilter, name: str, hashes: np.ndarray, invert: bool, rows: Batch
+) -> int:
+    parts = [part for part in row_filter.sort(rows) if len(part)]
+    return sum(int(np.isin(cell_hashes(part, name), hashes, invert=invert).sum()) for part in parts)
 
 
 def _by_gaps(sides: _Sides, names: Sequence[str], gaps: Mask) -> Iterator[_Suspect]:
@@ -173,7 +202,8 @@ def _by_numbers(sides: _Sides, spans: Sequence[Span]) -> Iterator[_Suspect]:
     for low, high in (known[tail], known[-1 - tail]), (median, np.inf), (-np.inf, median):
         traits = (scores >= low) & (scores <= high)
         counts = sides.count(traits)
-        for j in np.flatnonzero(sides.pile_lacks(*counts) & sides.are_suspect(*counts)).tolist():
+        is_lacking = sides.pile_lacks(*counts) | sides.are_apart(*counts)
+        for j in np.flatnonzero(is_lacking & sides.are_suspect(*counts)).tolist():
             is_exact = not (np.ptp(known[:, j]) and np.ptp(scores[~labeled, j]))
             yield _Suspect(spans[j].column, traits[:, j], "it lies in one range", is_exact=is_exact)
 
@@ -203,8 +233,8 @@ def _by_words(sides: _Sides, span: Span, preparation: Preparation) -> Iterator[_
     pile = X.getnnz(axis=0)[span.features] - known
     without = sides.n_known - known, sides.n_pile - pile
     for is_present, counts in (True, (known, pile)), (False, without):
-        is_total = (counts[0] >= _MOST * sides.n_known) & sides.pile_lacks(*counts)
-        by_column = {preparation.column_names[j]: j for j in span.features[is_total].tolist()}
+        features = span.features[sides.are_apart(*counts)].tolist()
+        by_column = {preparation.column_names[j]: j for j in features}
         for name, feature in by_column.items():
             trait = (to_dense(X[:, [feature]]).ravel() != 0) == is_present
             if span.column:
@@ -322,7 +352,7 @@ class _Lookalikes:
 
 def _is_giveaway(suspect: _Suspect, sides: _Sides, lookalikes: _Lookalikes) -> bool:
     trait = suspect.trait
-    if suspect.is_exact and sides.is_total(trait):
+    if suspect.is_exact and sides.is_total(suspect):
         return True
     if not lookalikes.are_like_the_rest(trait):
         return False
@@ -355,7 +385,7 @@ def find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> dict[s
         if _is_giveaway(suspect, sides, lookalikes):
             found.setdefault(suspect.column, sides.evidence(suspect))
     # If an honest column sets the known rows apart as well, the class is simply separable.
-    if any(sides.is_total(other.trait) for other in suspects if other.column not in found):
+    if found and any(sides.is_total(other) for other in suspects if other.column not in found):
         return {}
     return found
 

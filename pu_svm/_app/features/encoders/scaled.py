@@ -251,7 +251,7 @@ class Numbers(RangedEncoder):
         if not isinstance(column, NumberBlock):
             return None
         values = np.asfortranarray(to_dense(column.values))
-        codes = find_codes(values, column.source.names)
+        codes = find_codes(values, column.source.names, column.labeled)
         values = without_codes(values, codes)
         scaling = QuantileCurves.learn(values.T)
         low, high = range_of_columns(values)
@@ -363,7 +363,7 @@ class Vector(Numbers):
         if not column.name and not _are_embeddings(values):
             return None
         values = np.asfortranarray(values)
-        codes = find_codes(values, column.source.names)
+        codes = find_codes(values, column.source.names, column.labeled)
         values = without_codes(values, codes)
         scaling = ZScores.learn(values.T)
         # A vector weighs as much as the other columns together: it is often most of what is known.
