@@ -177,12 +177,17 @@ def _first_fit(dataset: Dataset, estimator: Estimator) -> Training | None:
 
 
 def _first_count(result: PUResult) -> dict[str, float] | None:
-    """The first fit's count of hidden positives and its range, as shares of the pile."""
+    """The fields of the first fit's `FirstCount`."""
     if not result.has_prior:
         return None
-    counts = np.array([result.counted().n_hidden, *result.n_hidden_interval])
-    share, low, high = (counts / result.sample.weights[result.sample.unknown].sum()).tolist()
-    return {"share": share, "low": low, "high": high}
+    low, high = replace(
+        result, assumes_random_labels=True, labels_say_nothing=False
+    ).n_hidden_interval
+    counts = {"share": result.counted().n_hidden, "low": low, "high": high}
+    if not result.assumes_random_labels:
+        counts["most"] = result.n_hidden_interval[1]
+    pile = float(result.sample.weights[result.sample.unknown].sum())
+    return {name: count / pile for name, count in counts.items()}
 
 
 def _read(

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pu.test_selection import easy_labels
 from scipy.special import expit
 
-from pu_svm import Review
+from pu_svm import PUSVC, Review
 from pu_svm.exceptions import InputError
 
 
@@ -36,6 +37,15 @@ def fresh(biased, tmp_path_factory):
 def holds(search, status):
     low, high = status.n_left_interval
     return low <= search.n_hidden - status.n_confirmed <= high
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_the_first_range_allows_that_the_known_positives_are_the_easier_ones():
+    X, known, truth = easy_labels(power=8)
+    table = pd.DataFrame(X, columns=[*"abcd"]).assign(label=known)
+    low, high = Review.create(None, table, estimator=PUSVC()).status().n_left_interval
+    narrow = Review.create(None, table, estimator=PUSVC(selection="random")).status()
+    assert low <= narrow.n_left_interval[1] < (truth & ~known).sum() <= high
 
 
 def test_without_an_audit_the_count_follows_the_verdicts(search):
