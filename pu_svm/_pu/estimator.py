@@ -350,8 +350,9 @@ def _without_random_labels(result: PUResult, job: Job) -> PUResult:
     result = replace(result, assumes_random_labels=False, labels_say_nothing=say_nothing)
     if job.settings.label_frequency != "auto":
         return result
-    if is_chance:  # g is flat, and could mean any c from the labeled share to 1: take the middle.
-        c = (scenario.labeled_share + 1) / 2
+    if is_chance:  # A flat g would make every row positive. The count stops at its range's middle.
+        at_half_the_pile = scenario.n_labeled / (scenario.n_labeled + scenario.n_unlabeled / 2)
+        c = max(result.counted().c, at_half_the_pile)
     else:
         evidence = label_frequency.Evidence.of(margins, sample, result.resolution)
         c = label_frequency.for_unknown_selection(evidence, result.counted().c)

@@ -125,7 +125,15 @@ def test_labels_that_say_nothing_give_the_whole_pile_and_no_guess(model, feature
     model = clone(model).fit(X, s)
     assert model.n_hidden_interval_ == (0, 340)
     assert "guess" not in model.summary()
-    assert model.hidden_proba_[~s].mean() < 0.5
+    assert model.hidden_proba_[~s].mean() < 0.51
+
+
+def test_labels_too_few_to_prove_the_ranking_do_not_wipe_the_probabilities():
+    y, s = np.arange(3000) < 1200, np.arange(3000) < 12
+    X = np.random.default_rng(0).normal(size=(3000, 2)) + 0.5 * y[:, None]
+    model = PUSVC().fit(X, s)
+    assert "guess" not in model.summary()
+    assert 600 < model.hidden_proba_[~s].sum() < 1500
 
 
 def test_the_papers_hidden_proteins(data_dir):
