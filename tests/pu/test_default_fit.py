@@ -174,10 +174,10 @@ def test_real_tasks_with_a_tenth_labeled(data_dir, name, least):
     assert result["estimate"] == pytest.approx(result["hidden"], rel=0.2)
 
 
-def test_the_range_holds_on_the_papers_own_split(data_dir):
+def test_the_narrow_range_holds_on_the_papers_own_split(data_dir):
     X, sets = load_swissprot(data_dir)
     with pytest.warns(UserWarning, match="no random sample"):
-        model = PUSVC().fit(X, sets == "P")
+        model = PUSVC(selection="random").fit(X, sets == "P")
     low, high = model.n_hidden_interval_
     assert low <= 348 <= high < 700
     assert np.count_nonzero(sets[model.candidates(348)] == "Q") >= 240
