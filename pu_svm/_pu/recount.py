@@ -44,7 +44,7 @@ class DrawnAudit:
         check_number("n", n, at_least=1, integer=True)
         pile = np.flatnonzero(result.is_open)
         rng = np.random.default_rng([seed, len(pile)])
-        if len(pile) and _is_sampled(result):
+        if len(pile) and _is_sampled(result, _own_weights(result)):
             pairs = _by_rank(pile, result)[len(pile) % 2 :].reshape(-1, 2)
             pile = pairs[:, rng.integers(2)]
         if not len(pile):
@@ -91,7 +91,7 @@ class DrawnAudit:
         count = replace(
             count, n_hidden=n_left, interval=(low, high), review=review, is_audited=True
         )
-        factor = float(most / own[after.unknown].sum()) if _is_sampled(before) else 1.0
+        factor = float(most / own[after.unknown].sum()) if _is_sampled(before, own) else 1.0
         after = with_sampling_weight(replace(after, weights=own, sampling_weight=1.0), factor)
         findings = before.findings.about_the_ranking()
         return replace(result, sample=after, count=count, findings=findings)
@@ -100,7 +100,7 @@ class DrawnAudit:
         """The weight of the positives that nobody has checked, and the two ends of its range."""
         result, in_slots = self.result, codes[self.slots]
         total, confidence = result.row_weights[result.is_open].sum(), result.confidence
-        if not _is_sampled(result):
+        if not _is_sampled(result, own):
             return np.array(self.audit.count_left(in_slots, confidence)) * (total / len(self.slots))
         drawn_from = own[np.unique(self.slots)]
         stands_for = total / drawn_from.sum()
@@ -160,13 +160,13 @@ def _own_weights(result: PUResult) -> Floats:
     return np.where(sample.unknown, own, weights)
 
 
-def _is_sampled(result: PUResult) -> bool:
-    return not np.allclose(_own_weights(result), result.row_weights, rtol=1e-9, atol=0)
+def _is_sampled(result: PUResult, own: Floats) -> bool:
+    return not np.allclose(own, result.row_weights, rtol=1e-9, atol=0)
 
 
 def _with_checks(result: PUResult, own: Floats, checked: Mask) -> Floats:
     """The rows' weights, once each checked row has passed all but its own to the next in rank."""
-    if not _is_sampled(result):
+    if not _is_sampled(result, own):
         return own
     weights, margins = result.row_weights.copy(), result.ranking.held_out
     left = _by_rank(np.flatnonzero(result.is_open & ~checked), result)

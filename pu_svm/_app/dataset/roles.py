@@ -198,7 +198,7 @@ class _Guesser:
         if self.is_table and len(self.names) == 1:
             return []
         may_go_by_place = not (has_label or any(rows.named for rows in self.chunks))
-        doubtful = {self.names[0], self.names[-1]} if may_go_by_place and self.names else set()
+        doubtful = set(labels.label_candidates(self.names)) if may_go_by_place else set()
         doubtful |= {n for n in self.names if labels.may_be_outcome(n, n == self.names[-1])}
         return [
             name

@@ -102,15 +102,17 @@ class _Sides:
         known = traits[self.rows.labeled].sum(axis=0)
         return known, traits.sum(axis=0) - known
 
+    def sample_lacks(self, known: Integers, pile: Integers) -> Mask:
+        """Whether next to none of the held unlabeled rows have a trait."""
+        return pile * self.pile_weight <= _NEXT_TO_NONE * known
+
     def pile_lacks(self, known: Integers, pile: Integers) -> Mask:
         """Whether there is no room for hidden positives with a trait, even beyond the sample."""
-        is_lacking = pile * self.pile_weight <= _NEXT_TO_NONE * known
-        return is_lacking & (known >= _FEWEST_ROWS * self.pile_weight)
+        return self.sample_lacks(known, pile) & (known >= _FEWEST_ROWS * self.pile_weight)
 
     def are_apart(self, known: Integers, pile: Integers) -> Mask:
         """Whether a trait alone tells the two sides apart, as far as the sample shows."""
-        is_lacking = pile * self.pile_weight <= _NEXT_TO_NONE * known
-        return is_lacking & (known >= _MOST * self.n_known)
+        return self.sample_lacks(known, pile) & (known >= _MOST * self.n_known)
 
     def are_suspect(self, known: Integers, pile: Integers) -> Mask:
         """Whether next to no unlabeled rows have a trait, or next to no known rows are without."""
@@ -180,7 +182,7 @@ def _by_levels(sides: _Sides, name: str, level_of: Callable[[str], str]) -> Iter
 
     known = np.bincount(codes[labeled], minlength=len(keys))
     pile = np.bincount(codes[~labeled], minlength=len(keys))
-    only_known = pile * sides.pile_weight <= _NEXT_TO_NONE * known
+    only_known = sides.sample_lacks(known, pile)
     in_known = known / sides.n_known > _NEXT_TO_NONE * pile / sides.n_pile
     # By Good and Turing, the levels seen once tell how many more rows would bring a new one.
     known_by_chance = sides.n_known * (pile == 1).sum() / sides.n_pile
@@ -385,7 +387,9 @@ def find_giveaways(rows: Dataset, preparation: Preparation, X: Matrix) -> dict[s
         if _is_giveaway(suspect, sides, lookalikes):
             found.setdefault(suspect.column, sides.evidence(suspect))
     # If an honest column sets the known rows apart as well, the class is simply separable.
-    if found and any(sides.is_total(other) for other in suspects if other.column not in found):
+    # An exact trait that does so is among those found.
+    honest = (other for other in suspects if not (other.is_exact or other.column in found))
+    if any(map(sides.is_total, honest)):
         return {}
     return found
 
