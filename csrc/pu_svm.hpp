@@ -48,6 +48,8 @@ struct Settings {
 
 enum class Status { converged, iteration_limit, stalled };
 enum class Method { automatic, smo, coordinate_descent, newton };
+// Of kernel values, coarsest first. `integer` rounds the features to 16 bits.
+enum class Precision { integer, single, full };
 
 struct Solution {
   std::vector<double> coef;
@@ -58,6 +60,7 @@ struct Solution {
   std::int64_t iterations = 0;
   Status status = Status::converged;
   Method method = Method::automatic;
+  Precision precision = Precision::full;
 };
 
 // An earlier solution on the same matrix. Its coefficients are multiplied by `scale` (the ratio of
@@ -72,6 +75,12 @@ class Trainer {
  public:
   virtual ~Trainer() = default;
   virtual Solution solve(const Bounds&, const WarmStart&, const Settings&) = 0;
+
+  // A warm start for each of several problems, or none if solves from zero would be as quick.
+  // Each start is made from its own problem's bounds alone.
+  virtual std::vector<Solution> find_starts(const std::vector<Bounds>&, const Settings&) {
+    return {};
+  }
 };
 
 // Its solves share one cache, so they must not overlap in time.
@@ -86,8 +95,8 @@ std::unique_ptr<Trainer> make_linear_trainer(const Matrix&, Method, SimdLevel);
 void kernel_product(const Matrix& support, const double* coef, const Kernel&, const Matrix& rows,
                     SimdLevel, const Settings&, double* out);
 
-// For each row, the `count` others with the greatest kernel value, greatest first. Ties go to the
-// earlier row.
+// For each row, the `count` others with the greatest linear or RBF kernel value, greatest first.
+// Ties follow the order of the rows, and not the number of threads.
 void nearest_rows(const Matrix& rows, const Kernel&, std::size_t count, SimdLevel, const Settings&,
                   Index* out);
 

@@ -25,6 +25,7 @@ class Solution:
     iterations: int
     status: str
     method: str
+    precision: str
 
 class Trainer:
     def __init__(
@@ -43,6 +44,15 @@ class Trainer:
         seed: int,
         check: Callable[[], None] | None,
     ) -> Solution: ...
+    def find_starts(
+        self,
+        problems: list[tuple[Floats, Floats]],
+        *,
+        tol: float,
+        max_iter: int,
+        threads: int,
+        check: Callable[[], None] | None,
+    ) -> list[Solution]: ...
 
 def available_simd_levels() -> tuple[str, ...]: ...
 def kernel_product(

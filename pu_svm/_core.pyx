@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp cimport bool as boolean
 from libcpp.memory cimport unique_ptr
+from libcpp.utility cimport move
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -19,6 +20,8 @@ cdef extern from "pu_svm.hpp" namespace "pu_svm" nogil:
     cdef enum class Method:
         pass
     cdef enum class Status:
+        pass
+    cdef enum class Precision:
         pass
 
     cdef cppclass CMatrix "pu_svm::Matrix":
@@ -55,6 +58,7 @@ cdef extern from "pu_svm.hpp" namespace "pu_svm" nogil:
         int64_t iterations
         Status status
         Method method
+        Precision precision
 
     cdef cppclass WarmStart:
         const CSolution* solution
@@ -62,6 +66,7 @@ cdef extern from "pu_svm.hpp" namespace "pu_svm" nogil:
 
     cdef cppclass CTrainer "pu_svm::Trainer":
         CSolution solve(const Bounds&, const WarmStart&, const Settings&) except +
+        vector[CSolution] find_starts(const vector[Bounds]&, const Settings&) except +
 
     SimdLevel best_simd_level()
     unique_ptr[CTrainer] make_kernel_trainer(const CMatrix&, const CKernel&, size_t, SimdLevel) except +
@@ -80,6 +85,7 @@ SIMD_LEVELS = ("portable", "avx2", "avx512")
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 METHODS = ("auto", "smo", "cd", "newton")
 STATUSES = ("converged", "iteration_limit", "stalled")
+PRECISIONS = ("int16", "float32", "float64")
 
 
 def available_simd_levels():
@@ -97,6 +103,16 @@ cdef CKernel to_kernel(kernel) except *:
     converted.coef0 = kernel.coef0
     converted.degree = kernel.degree
     return converted
+
+
+cdef Bounds to_bounds(const double[::1] positive, const double[::1] negative) except *:
+    """The caller keeps the arrays alive."""
+    if positive is None or negative is None or positive.shape[0] != negative.shape[0]:
+        raise ValueError("The two arrays of bounds differ in length")
+    cdef Bounds bounds
+    bounds.positive, bounds.negative = &positive[0], &negative[0]
+    bounds.size = positive.shape[0]
+    return bounds
 
 
 cdef const void* address(array) except? NULL:
@@ -214,6 +230,10 @@ cdef class Solution:
     def method(self):
         return METHODS[<int>self.value.method]
 
+    @property
+    def precision(self):
+        return PRECISIONS[<int>self.value.precision]
+
 
 cdef class Trainer:
     cdef Matrix matrix
@@ -231,14 +251,9 @@ cdef class Trainer:
             with nogil:
                 self.trainer = make_linear_trainer(self.matrix.view, c_method, level)
 
-    def solve(self, const double[::1] positive not None, const double[::1] negative not None, *,
-              Solution start, double scale, double tol, int64_t max_iter, int threads,
-              uint64_t seed, check):
-        if positive.shape[0] != negative.shape[0]:
-            raise ValueError("The two arrays of bounds differ in length")
-        cdef Bounds bounds
-        bounds.positive, bounds.negative = &positive[0], &negative[0]
-        bounds.size = positive.shape[0]
+    def solve(self, positive, negative, *, Solution start, double scale, double tol,
+              int64_t max_iter, int threads, uint64_t seed, check):
+        cdef Bounds bounds = to_bounds(positive, negative)
         cdef WarmStart warm
         if start is not None:
             warm.solution, warm.scale = &start.value, scale
@@ -249,6 +264,21 @@ cdef class Trainer:
         with watch, nogil:
             solution.value = self.trainer.get().solve(bounds, warm, settings)
         return solution
+
+    def find_starts(self, list problems not None, *, double tol, int64_t max_iter, int threads, check):
+        cdef vector[Bounds] bounds
+        for positive, negative in problems:
+            bounds.push_back(to_bounds(positive, negative))
+        cdef Watch watch = Watch(check)
+        cdef Settings settings = watch.settings(tol, threads)
+        settings.max_iterations = max_iter
+        cdef vector[CSolution] found
+        with watch, nogil:
+            found = self.trainer.get().find_starts(bounds, settings)
+        starts = [Solution() for _ in range(found.size())]
+        for k, start in enumerate(starts):
+            (<Solution>start).value = move(found[k])
+        return starts
 
 
 def kernel_product(support, const double[::1] coef not None, kernel, X, simd, double tol, int threads):

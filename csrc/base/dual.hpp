@@ -40,6 +40,13 @@ struct Box {
     return std::max(slope_up(coef) - margin, margin - slope_down(coef));
   }
 
+  // The optimum of this row alone, where `flexibility` is one over its curvature.
+  double best_coef(double coef, double margin, double flexibility) const {
+    const double below = coef + (1 - margin) * flexibility;
+    const double above = coef - (1 + margin) * flexibility;
+    return clip(std::min(below, std::max(above, kink)));
+  }
+
   // Where the slope next changes.
   double stop_up(double coef) const { return coef < kink ? kink : upper; }
   double stop_down(double coef) const { return coef > kink ? kink : lower; }
@@ -68,6 +75,10 @@ bool balance_free_rows(const Bounds&, std::vector<double>& coef);
 
 // Makes the coefficients sum to zero.
 void restore_balance(const Bounds&, std::vector<double>& coef);
+
+// For coordinate descent, the penalty on sum(coef): `usual`, or more if that could not move the
+// bias, where `room` is the total length of the boxes.
+inline double penalty_on_balance(double usual, double room) { return std::max(usual, 4 / room); }
 
 // Takes `margins` without a bias, sets `violation` and `bias` by libSVM's rules, and adds the bias.
 void finish(const Bounds&, Solution&);

@@ -1,7 +1,6 @@
 #include "base/matrix.hpp"
 
 #include <limits>
-#include <numeric>
 #include <stdexcept>
 #include <string>
 
@@ -38,12 +37,6 @@ void validate(const Matrix& matrix) {
       malformed(row, "has a column index outside the matrix");
     }
   }
-}
-
-Indices first_indices(std::size_t count) {
-  Indices indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
 }
 
 }  // namespace pu_svm

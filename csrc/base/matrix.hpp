@@ -2,12 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+
+#include "base/indices.hpp"
 
 namespace pu_svm {
-
-using Index = std::int32_t;
-using Indices = std::vector<Index>;
 
 // A borrowed matrix of float or double: row-major, or CSR with sorted, distinct indices.
 struct Matrix {
@@ -49,7 +47,5 @@ struct Matrix {
 
 // Throws std::invalid_argument unless every access through the matrix stays inside its arrays.
 void validate(const Matrix&);
-
-Indices first_indices(std::size_t count);
 
 }  // namespace pu_svm

@@ -10,12 +10,6 @@ namespace {
 // A sample passes over rows whose margin is wrong by less than this, since few of them would move.
 constexpr double least_sampled_violation = 0.2;
 
-// The multiples of the golden ratio, modulo 1, spread evenly whatever the order of the rows.
-std::size_t scattered_place(std::size_t trial, std::size_t size) {
-  constexpr std::uint32_t golden_ratio = 0x9e3779b9;  // its fraction, in units of 2^-32
-  return std::size_t(std::uint64_t(std::uint32_t(trial * golden_ratio)) * size >> 32);
-}
-
 std::size_t lowest_set_bit(std::uint64_t bits) {
 #ifdef __GNUC__
   return std::size_t(__builtin_ctzll(bits));
@@ -76,7 +70,7 @@ Extremes ActiveSet::survey(std::size_t wanted) {
   const std::size_t most_kept = trials_left_ > 0 ? 0 : wanted / 2;
   Indices kept;
   for (Index place : newest_first_) {
-    if (kept.size() < most_kept && slope_up_[place] == slope_down_[place]) take(place, kept);
+    if (kept.size() < most_kept && is_free(place)) take(place, kept);
   }
   newest_first_.clear();
   Extremes extremes;

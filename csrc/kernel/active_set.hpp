@@ -14,11 +14,14 @@ class ActiveSet {
   ActiveSet(std::size_t size, const Routines&);
 
   std::size_t size() const { return size_; }
+  std::size_t free_rows() const { return free_rows_; }
   double* products() { return product_.data(); }  // K coef at each place
 
   void set_slopes(std::size_t place, const Box& box, double coef) {
+    free_rows_ -= is_free(place);
     slope_up_[place] = box.slope_up(coef);
     slope_down_[place] = box.slope_down(coef);
+    free_rows_ += is_free(place);
   }
 
   // Makes the next surveys choose a sample of the violators, until they have tried this many rows.
@@ -34,6 +37,7 @@ class ActiveSet {
   double estimate_share_of_contenders(double low, double high) const;
 
  private:
+  bool is_free(std::size_t place) const { return slope_up_[place] == slope_down_[place]; }
   bool contends(std::size_t place, double low, double high) const {
     const double product = product_[place];
     return std::max(slope_up_[place] - product - low, high + product - slope_down_[place]) >= 0;
@@ -47,7 +51,7 @@ class ActiveSet {
   std::vector<double> product_, slope_up_, slope_down_, best_, where_;
   std::vector<std::uint64_t> taken_;  // a bit for each place
   Indices chosen_, newest_first_;
-  std::size_t trials_left_ = 0;
+  std::size_t free_rows_ = 0, trials_left_ = 0;
   double bias_ = 0;  // as the last survey estimated it
 };
 

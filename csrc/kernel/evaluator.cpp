@@ -17,7 +17,8 @@ TileJob<Real> Evaluator<Real>::job(const Index* rows, std::size_t count,
                                    std::size_t end_block) const {
   return {layout_.transform,
           layout_.kernel.degree,
-          layout_.tiled,
+          layout_.cells(),
+          Real(layout_.quantum * layout_.quantum),
           rows_.tiled.data(),
           rows_.offsets.data(),
           rows,
@@ -68,18 +69,14 @@ void Evaluator<Real>::accumulate(const Combination& terms, const ColumnFeatures<
                                  double* sum, ThreadPool& pool) {
   const bool has_rare = layout_.rare > 0;
   const std::size_t batch = has_rare ? 96 : 2400, size = columns.offsets.size();
-  std::vector<Real*> stored;
-  if (has_rare) {
-    scratch_.reserve(batch * size);
-    for (std::size_t r = 0; r < batch; ++r) stored.push_back(scratch_.data() + r * size);
-  }
+  if (has_rare) scratch_.resize(batch, size);
   for (std::size_t first = 0; first < terms.rows.size(); first += batch) {
     const std::size_t count = std::min(batch, terms.rows.size() - first);
     const Index* rows = terms.rows.data() + first;
     const double* coef = terms.coef.data() + first;
     if (has_rare) {
-      fill(rows, count, columns, stored.data(), pool);
-      add_rows<Real>(loops_, stored.data(), coef, count, size, sum, pool);
+      fill(rows, count, columns, scratch_.rows(), pool);
+      add_rows<Real>(loops_, scratch_.rows(), coef, count, size, sum, pool);
       continue;
     }
     const std::size_t span =

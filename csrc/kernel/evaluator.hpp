@@ -4,6 +4,9 @@
 
 namespace pu_svm {
 
+// Arrays over columns are padded to a multiple of this, which every block width divides.
+constexpr std::size_t column_padding = 64;
+
 // A sparse vector over a matrix's rows.
 struct Combination {
   Indices rows;
@@ -23,6 +26,9 @@ class Evaluator {
  public:
   Evaluator(const Layout&, const Matrix&, const Routines&, ThreadPool&);
 
+  std::size_t size() const { return rows_.offsets.size(); }
+  const KernelRoutines<Real>& loops() const { return loops_; }
+
   void pack(const Indices& rows, ColumnFeatures<Real>& columns, ThreadPool& pool) const {
     columns.assign(layout_, rows_, rows, loops_.block_width, pool);
   }
@@ -34,17 +40,16 @@ class Evaluator {
   // sum[column] += sum over r of coef[r] K(rows[r], column)
   void accumulate(const Combination&, const ColumnFeatures<Real>&, double* sum, ThreadPool&);
 
-  double cycles_per_value() const { return layout_.cost() * 4 / double(loops_.block_width); }
-
  private:
+  double cycles_per_value() const { return layout_.cost() * 4 / double(loops_.block_width); }
   TileJob<Real> job(const Index* rows, std::size_t count, const ColumnFeatures<Real>&,
                     std::size_t first_block, std::size_t end_block) const;
   void scatter_rare(Index row, const ColumnFeatures<Real>&, Real* out) const;
 
-  const Layout& layout_;
+  const Layout layout_;
   const KernelRoutines<Real>& loops_;
   RowFeatures<Real> rows_;
-  Buffer<Real> scratch_;
+  Table<Real> scratch_;
 };
 
 // sum[k] += sum over r of coef[r] rows[r][k], for k below `size`.

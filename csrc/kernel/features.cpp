@@ -1,11 +1,13 @@
 #include "kernel/features.hpp"
 
+#include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace pu_svm {
 namespace {
 
-// Stores the row's tiled features, and returns its squared length over all features.
+// Stores the row's tiled features, and returns the squared length of its rare ones.
 template <class Real>
 double pack_row(const Layout& layout, const Matrix& matrix, std::size_t row, Real* tiled) {
   const auto scaled = [&](std::size_t slot, double value) {
@@ -26,13 +28,32 @@ double pack_row(const Layout& layout, const Matrix& matrix, std::size_t row, Rea
       }
     });
   }
-  double norm[4] = {rare_norm, 0, 0, 0};
+  return rare_norm;
+}
+
+template <class Real>
+double squared_length(const Real* values, std::size_t count) {
+  double norm[4] = {};
   std::size_t k = 0;
-  for (; k + 4 <= layout.tiled; k += 4) {
-    for (std::size_t l = 0; l < 4; ++l) norm[l] += double(tiled[k + l]) * tiled[k + l];
+  for (; k + 4 <= count; k += 4) {
+    for (std::size_t l = 0; l < 4; ++l) norm[l] += double(values[k + l]) * values[k + l];
   }
-  for (; k < layout.tiled; ++k) norm[0] += double(tiled[k]) * tiled[k];
+  for (; k < count; ++k) norm[0] += double(values[k]) * values[k];
   return (norm[0] + norm[1]) + (norm[2] + norm[3]);
+}
+
+// Stores the values as 16-bit multiples of the quantum, and returns the squared length of those.
+template <class Real>
+double store_rounded(const std::vector<Real>& values, double quantum, Real* cells) {
+  std::vector<std::int16_t> rounded(round_up(values.size(), 2));
+  const Real per_quantum = Real(1 / quantum);
+  std::int32_t norm = 0;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    rounded[k] = std::int16_t(values[k] * per_quantum + std::copysign(Real(0.5), values[k]));
+    norm += rounded[k] * rounded[k];
+  }
+  std::memcpy(cells, rounded.data(), rounded.size() * sizeof(std::int16_t));
+  return norm * quantum * quantum;
 }
 
 }  // namespace
@@ -41,14 +62,19 @@ template <class Real>
 void RowFeatures<Real>::assign(const Layout& layout, const Matrix& matrix, std::size_t begin,
                                std::size_t end, ThreadPool& pool) {
   const std::size_t count = end - begin;
-  tiled.reserve(count * layout.tiled);
+  tiled.reserve(count * layout.cells());
   offsets.resize(count);
   const double row_length = double(matrix.stored) / double(matrix.rows + 1);
   const std::size_t step = items_per_task(2 * (double(layout.tiled) + row_length));
   pool.run_ranges(count, step, [&](std::size_t first, std::size_t last) {
+    const bool rounds = layout.quantum > 0;
+    std::vector<Real> exact(rounds ? layout.tiled : 0);
     for (std::size_t k = first; k < last; ++k) {
-      const double norm = pack_row(layout, matrix, begin + k, tiled.data() + k * layout.tiled);
-      offsets[k] = Real((layout.transform == Transform::exp2 ? -norm : layout.kernel.coef0) / 2);
+      Real* cells = tiled.data() + k * layout.cells();
+      double norm = pack_row(layout, matrix, begin + k, rounds ? exact.data() : cells);
+      norm += rounds ? store_rounded(exact, layout.quantum, cells)
+                     : squared_length(cells, layout.tiled);
+      offsets[k] = Real((layout.kernel.type == KernelType::rbf ? -norm : layout.kernel.coef0) / 2);
     }
   });
   if (layout.rare == 0) return;
@@ -68,7 +94,7 @@ void RowFeatures<Real>::assign(const Layout& layout, const Matrix& matrix, std::
 template <class Real>
 void ColumnFeatures<Real>::assign(const Layout& layout, const RowFeatures<Real>& source,
                                   const Indices& rows, std::size_t width, ThreadPool& pool) {
-  const std::size_t features = layout.tiled, group = std::min<std::size_t>(width, 16);
+  const std::size_t features = layout.cells(), group = std::min<std::size_t>(width, 16);
   blocks = round_up(rows.size(), width) / width;
   tiled.reserve(blocks * width * features);
   offsets.assign(blocks * width, 0);

@@ -129,6 +129,8 @@ class Computed final : public KernelMatrix<Real> {
 
   void expect_reuse(Index row) override { reuse_expected_[row] = true; }
 
+  const Evaluator<Real>* evaluator() const override { return &evaluator_; }
+
  private:
   std::size_t size() const { return everything_.rows.size(); }
 

@@ -7,9 +7,6 @@
 
 namespace pu_svm {
 
-// Arrays over columns are padded to a multiple of this, which every block width divides.
-constexpr std::size_t column_padding = 64;
-
 template <class Real>
 struct ColumnSet {
   Indices rows;                   // in increasing order
@@ -31,13 +28,17 @@ class KernelMatrix {
   // Says that the row is likely to be a term of several products. Only such rows are cached: in
   // a lone solve most rows move once, straight to a bound, and storing them would only cost time.
   virtual void expect_reuse(Index) {}
+
+  // What computes the values, or null if they were given.
+  virtual const Evaluator<Real>* evaluator() const { return nullptr; }
 };
 
-// Both borrow their arguments.
 template <class Real>
 std::unique_ptr<KernelMatrix<Real>> computed_kernel(const Layout&, const Matrix&,
                                                     std::size_t cache_bytes, const Routines&,
                                                     ThreadPool&);
+
+// It borrows the matrix.
 std::unique_ptr<KernelMatrix<double>> precomputed_kernel(const Matrix&, const Routines&);
 
 }  // namespace pu_svm

@@ -1,29 +1,16 @@
-// Training and scoring with a kernel: in float where that is exact enough, or else in double.
+// Training and scoring with a kernel, in the coarsest precision that is exact enough.
 #include <cmath>
 #include <optional>
 #include <stdexcept>
 
 #include "base/dual.hpp"
+#include "kernel/precision.hpp"
+#include "kernel/rough_start.hpp"
 #include "kernel/smo.hpp"
 #include "pu_svm.hpp"
 
 namespace pu_svm {
 namespace {
-
-// Below this many rows, float would save nothing that matters.
-constexpr std::size_t min_rows_for_float = 256;
-
-template <class Magnitude>
-bool float_will_do(const Layout& layout, std::size_t rows, Magnitude&& magnitude,
-                   double tolerance) {
-  double largest = 0, squares = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
-    largest = std::max(largest, magnitude(row));
-    squares += magnitude(row) * magnitude(row);
-  }
-  return rows >= min_rows_for_float && tolerance >= 1e-5 && largest > 1e-12 &&
-         layout.float_error(largest, std::sqrt(squares)) <= tolerance;
-}
 
 class KernelTrainer final : public Trainer {
  public:
@@ -40,27 +27,59 @@ class KernelTrainer final : public Trainer {
   Solution solve(const Bounds& bounds, const WarmStart& start, const Settings& settings) override {
     validate(matrix_.rows, bounds, start, settings);
     ThreadPool pool(settings.threads, settings.stop);
-    if (!full_ && !layout_) layout_.emplace(matrix_, kernel_, pool);
-    const auto bound = [&](std::size_t row) {
-      return std::max(bounds.positive[row], bounds.negative[row]);
-    };
-    // Once in double, stay there: going back and forth would refill the cache each time.
-    if (!full_ && float_will_do(*layout_, bounds.size, bound, settings.tolerance)) {
-      if (!single_)
-        single_ = computed_kernel<float>(*layout_, matrix_, cache_bytes_, routines_, pool);
-      return solve_smo(*single_, bounds, start, settings, routines_, pool);
+    prepare_for({bounds}, settings.tolerance, pool);
+    // Coarser margins would keep their error to the end, so such a start gives only coefficients.
+    WarmStart trusted = start;
+    Solution bare;
+    if (start.solution && start.solution->precision < precision_) {
+      bare.coef = start.solution->coef;
+      trusted.solution = &bare;
     }
-    single_.reset();
-    if (!full_) full_ = computed_kernel<double>(*layout_, matrix_, cache_bytes_, routines_, pool);
-    return solve_smo(*full_, bounds, start, settings, routines_, pool);
+    Solution solution = single_ ? solve_smo(*single_, bounds, trusted, settings, routines_, pool)
+                                : solve_smo(*full_, bounds, trusted, settings, routines_, pool);
+    solution.precision = precision_;
+    return solution;
+  }
+
+  std::vector<Solution> find_starts(const std::vector<Bounds>& problems,
+                                    const Settings& settings) override {
+    for (const Bounds& bounds : problems) validate(matrix_.rows, bounds, {}, settings);
+    if (kernel_.type != KernelType::rbf || !rough_starts_pay(problems, settings)) return {};
+    ThreadPool pool(settings.threads, settings.stop);
+    prepare_for(problems, settings.tolerance, pool);
+    std::vector<Solution> starts =
+        single_ ? rough_starts(*single_->evaluator(), problems, routines_, pool)
+                : rough_starts(*full_->evaluator(), problems, routines_, pool);
+    for (Solution& start : starts) start.precision = precision_;
+    return starts;
   }
 
  private:
+  // The precision only rises: going back and forth would refill the cache each time.
+  void prepare_for(const std::vector<Bounds>& problems, double tolerance, ThreadPool& pool) {
+    if (full_) return;
+    if (!layout_) layout_.emplace(matrix_, kernel_, pool);
+    Precision needed = single_ ? precision_ : Precision::integer;
+    for (const Bounds& bounds : problems) {
+      needed = std::max(needed, precision_for(*layout_, bounds, tolerance, routines_));
+    }
+    if (single_ && needed == precision_) return;
+    single_.reset();
+    precision_ = needed;
+    if (needed == Precision::full) {
+      full_ = computed_kernel<double>(*layout_, matrix_, cache_bytes_, routines_, pool);
+    } else {
+      const Layout layout = needed == Precision::integer ? layout_->in_integers() : *layout_;
+      single_ = computed_kernel<float>(layout, matrix_, cache_bytes_, routines_, pool);
+    }
+  }
+
   Matrix matrix_;
   Kernel kernel_;
   std::size_t cache_bytes_;
   const Routines& routines_;
   std::optional<Layout> layout_;
+  Precision precision_ = Precision::full;
   std::unique_ptr<KernelMatrix<float>> single_;
   std::unique_ptr<KernelMatrix<double>> full_;
 };
@@ -100,11 +119,14 @@ void kernel_product(const Matrix& support, const double* coef, const Kernel& ker
   ThreadPool pool(settings.threads, settings.stop);
   const Layout layout(support, kernel, pool);
   Combination terms;
-  for (std::size_t row = 0; row < support.rows; ++row) terms.add(Index(row), coef[row]);
-  const auto magnitude = [&](std::size_t row) { return std::abs(coef[row]); };
+  Magnitudes magnitudes;
+  for (std::size_t row = 0; row < support.rows; ++row) {
+    terms.add(Index(row), coef[row]);
+    magnitudes.include(std::abs(coef[row]));
+  }
   // Only RBF's values and errors stay bounded for rows far outside the training range.
   if (kernel.type == KernelType::rbf &&
-      float_will_do(layout, support.rows, magnitude, settings.tolerance / 10)) {
+      float_will_do(layout, magnitudes, settings.tolerance / 10)) {
     score<float>(layout, support, terms, rows, routines, pool, out);
   } else {
     score<double>(layout, support, terms, rows, routines, pool, out);

@@ -48,22 +48,42 @@ Columns count_columns(const Matrix& matrix, ThreadPool& pool) {
   return std::move(counts[0]);
 }
 
-// The largest squared distance of a row from `centre`.
-double largest_radius(const Matrix& matrix, const std::vector<double>& centre, ThreadPool& pool) {
-  double centre_norm = 0;
-  for (double value : centre) centre_norm += value * value;
-  std::vector<double> distances(matrix.rows + 1);
+// How far the rows reach from a centre.
+struct Extent {
+  double squared_radius = 0;
+  double half_width = 0;  // along any one axis
+};
+
+Extent measure_extent(const Matrix& matrix, const std::vector<double>& centre, ThreadPool& pool) {
+  Extent of_zeros;
+  for (double value : centre) {
+    of_zeros.squared_radius += value * value;
+    if (matrix.sparse()) of_zeros.half_width = std::max(of_zeros.half_width, std::abs(value));
+  }
+  std::vector<Extent> of_rows(matrix.rows);
   pool.run_ranges(matrix.rows, rows_per_task(matrix), [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
-      double distance = centre_norm;
+      Extent own = of_zeros;
       matrix.for_each(row, [&](std::size_t column, double value) {
-        distance += value * (value - 2 * centre[column]);
+        own.squared_radius += value * (value - 2 * centre[column]);
+        own.half_width = std::max(own.half_width, std::abs(value - centre[column]));
       });
-      if (!std::isfinite(distance)) throw_overflow();
-      distances[row] = distance;
+      if (!std::isfinite(own.squared_radius)) throw_overflow();
+      of_rows[row] = own;
     }
   });
-  return *std::max_element(distances.begin(), distances.end());
+  Extent extent;
+  for (const Extent& own : of_rows) {
+    extent.squared_radius = std::max(extent.squared_radius, own.squared_radius);
+    extent.half_width = std::max(extent.half_width, own.half_width);
+  }
+  return extent;
+}
+
+// No feature may pass 2^15, and no dot product 2^31, even after rounding has lengthened the rows.
+double finest_quantum(const Layout& layout, double radius) {
+  const double longest = std::sqrt(0x1p31) - std::sqrt(double(layout.tiled));
+  return std::max(radius / longest, layout.largest_feature / (0x1p15 - 2));
 }
 
 double largest_value(const Layout& layout) {
@@ -113,7 +133,9 @@ Layout::Layout(const Matrix& matrix, const Kernel& chosen, ThreadPool& pool) : k
   }
   if (rare > 0) rare_cost += split_cost;
 
-  largest_exponent = scale * scale * largest_radius(matrix, columns.sums, pool);
+  const Extent extent = measure_extent(matrix, columns.sums, pool);
+  largest_exponent = scale * scale * extent.squared_radius;
+  largest_feature = scale * extent.half_width;
   if (!rbf) largest_exponent += std::abs(kernel.coef0);
   // Values must fit in a float, as in libSVM, so that a model means the same in both.
   const bool fits = largest_value(*this) <= std::numeric_limits<float>::max();
@@ -130,6 +152,20 @@ double Layout::float_error(double largest_coef, double coef_norm) const {
   // Each value is rounded, and a few near the worst row also carry their argument's error.
   const double amplification = bounded ? largest_exponent : kernel.degree;
   return rounding * value * (coef_norm + amplification * largest_coef);
+}
+
+// Rounding moves each support vector a little, and independently of the others. Where all the rows
+// lie close together, the kernel is steeper between them, so a finer quantum gains nothing.
+double Layout::integer_error(double coef_norm) const {
+  constexpr double error_per_quantum = 0.2, least_radius = 2;
+  const double radius = std::max(std::sqrt(largest_exponent), least_radius);
+  return error_per_quantum * finest_quantum(*this, radius) * coef_norm;
+}
+
+Layout Layout::in_integers() const {
+  Layout rounded = *this;
+  rounded.quantum = finest_quantum(*this, std::sqrt(largest_exponent));
+  return rounded;
 }
 
 }  // namespace pu_svm

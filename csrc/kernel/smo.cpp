@@ -8,10 +8,12 @@
 namespace pu_svm {
 namespace {
 
-// Its kernel matrix fits in a core's second-level cache.
-constexpr std::size_t working_set_size = 384;
-// A round ends when its violation has fallen to this share of the whole problem's.
-constexpr double inner_progress = 0.3;
+// A working set has half as many rows as are free, since those are the ones that pull at each
+// other. The smallest one's kernel matrix fits in a core's second-level cache.
+constexpr std::size_t smallest_working_set = 384, largest_working_set = 1024;
+// A round ends when its violation has fallen to this share of the whole problem's. After a warm
+// start the rows outside the working set are nearly done, so it pays to go further.
+constexpr double cold_progress = 0.3, warm_progress = 0.1;
 // A solve from zero samples its working sets until it has tried each row about this many times.
 constexpr std::size_t sampling_sweeps = 8;
 // The settled rows are set aside once the others are under this share.
@@ -39,6 +41,7 @@ class Smo {
     if (is_fold()) expect_more_solves();
     if (start.solution) {
       load_start(start, all);
+      inner_progress_ = warm_progress;
     } else {
       all.active.sample_for(sampling_sweeps * bounds_.size);
     }
@@ -87,7 +90,7 @@ class Smo {
       whole.add(Index(row), coef);
       if (std::abs(change) > 1e-13 * std::abs(coef)) moved.add(Index(row), change);
     }
-    const bool reuse = moved.rows.size() < whole.rows.size();
+    const bool reuse = !earlier.margins.empty() && moved.rows.size() < whole.rows.size();
     for (std::size_t row = 0; reuse && row < bounds_.size; ++row) {
       all.active.products()[row] = start.scale * (earlier.margins[row] - earlier.bias);
     }
@@ -97,6 +100,9 @@ class Smo {
   void descend(Level& level, double target) {
     ActiveSet& active = level.active;
     for (bool may_shrink = false; solution_.status == Status::converged;) {
+      const std::size_t working_set_size =
+          std::clamp(round_up(active.free_rows() / 2, column_padding), smallest_working_set,
+                     largest_working_set);
       const Extremes extremes = active.survey(working_set_size);
       const double violation = extremes.violation();
       if (std::isnan(violation) || violation > blocked) throw_overflow();
@@ -163,7 +169,7 @@ class Smo {
     // Polishing a working set is wasted while the rows outside it are far from done.
     const bool whole = places.size() == level.active.size();
     const double tolerance =
-        std::max(0.9 * target, (whole ? 1e-4 : inner_progress) * extremes.violation());
+        std::max(0.9 * target, (whole ? 1e-4 : inner_progress_) * extremes.violation());
     const std::int64_t budget = whole ? 100'000 : 10 * std::int64_t(rows.size());
     solution_.iterations +=
         working_set_.solve(tolerance, std::min(budget, max_steps_ - solution_.iterations));
@@ -189,6 +195,7 @@ class Smo {
   const Routines& routines_;
   ThreadPool& pool_;
   WorkingSet<Real> working_set_;
+  double inner_progress_ = cold_progress;
   Solution solution_;
 };
 

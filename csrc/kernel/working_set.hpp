@@ -24,16 +24,12 @@ class WorkingSet {
             const std::vector<double>& product, double bias, KernelMatrix<Real>& kernel,
             ThreadPool& pool) {
     const std::size_t size = round_up(rows.size(), column_padding);
-    // A stride of a power of two would map every row to the same cache sets.
-    const std::size_t stride = size + 64 / sizeof(Real);
-    storage_.reserve((rows.size() + 4) * stride);
-    kernel_rows_.clear();
+    kernel_rows_.resize(rows.size() + 4, size);
     for (std::size_t k = 0; k < rows.size() + 4; ++k) {
-      kernel_rows_.push_back(storage_.data() + k * stride);
       std::fill(kernel_rows_[k] + rows.size(), kernel_rows_[k] + size, Real(0));
     }
-    kernel.submatrix(rows, kernel_rows_.data(), pool);
-    Real* const* spare = kernel_rows_.data() + rows.size();
+    kernel.submatrix(rows, kernel_rows_.rows(), pool);
+    Real* const* spare = kernel_rows_.rows() + rows.size();
     slope_up_ = spare[0];
     slope_down_ = spare[1];
     state_ = {size, spare[2], slope_up_, slope_down_, spare[3]};
@@ -84,8 +80,7 @@ class WorkingSet {
 
   const Bounds& bounds_;
   const KernelRoutines<Real>& loops_;
-  Buffer<Real> storage_;
-  std::vector<Real*> kernel_rows_;
+  Table<Real> kernel_rows_;
   Real* slope_up_ = nullptr;
   Real* slope_down_ = nullptr;
   PairState<Real> state_{};

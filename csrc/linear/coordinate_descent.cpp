@@ -95,8 +95,8 @@ class CoordinateDescent {
       norms += squared_norms_[row];
       room += bounds_.positive[row] + bounds_.negative[row];
     }
-    // Small beside a row's own curvature, yet enough to move the bias when the bounds are tiny.
-    penalty_ = std::max(0.15 * norms / double(active_.size()), 4 / room);
+    // It is small beside a row's own curvature.
+    penalty_ = penalty_on_balance(0.15 * norms / double(active_.size()), room);
   }
 
   // Takes up the rows that would move if their margin changed by `reach`.
@@ -117,25 +117,18 @@ class CoordinateDescent {
     return rows;
   }
 
-  // By hand, because std::shuffle differs between standard libraries.
-  void shuffle() {
-    for (std::size_t k = active_.size(); k > 1; --k) {
-      std::swap(active_[k - 1], active_[((random_() >> 32) * k) >> 32]);
-    }
-  }
-
   // Visits the active rows in random order, and returns the violation among them. Each moves by
   // `length()` times the way to its own optimum, and then moved(row, change, slope) is called.
   template <class MarginOf, class Length, class Moved>
   double sweep(MarginOf margin_of, Length length, Moved moved) {
-    shuffle();
+    shuffle(active_, random_);
     visits_ += double(active_.size()) + 1;
     ++solution_.iterations;
     Extremes seen{0, 0};
     std::size_t kept = 0;
     for (std::size_t k = 0; k < active_.size(); ++k) {
       if (k % 256 == 0) pool_.poll();
-      if (k + 4 < active_.size()) design_.prefetch(active_[k + 4]);
+      if (k + 4 < active_.size()) design_.prefetch_row(active_[k + 4]);
       const Index row = active_[k];
       const Box box(bounds_, row);
       const double coef = solution_.coef[row], margin = margin_of(row) + bias_;
@@ -145,9 +138,7 @@ class CoordinateDescent {
       if (up <= 0 && down >= 0) continue;
       seen.include(up, down);
       const double flexibility = length() / (squared_norms_[row] + penalty_);
-      const double below = coef + (1 - margin) * flexibility,
-                   above = coef - (1 + margin) * flexibility;
-      solution_.coef[row] = box.clip(std::min(below, std::max(above, box.kink)));
+      solution_.coef[row] = box.best_coef(coef, margin, flexibility);
       moved(row, solution_.coef[row] - coef, up > 0 ? up : down);
     }
     active_.resize(kept);

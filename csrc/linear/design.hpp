@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "base/thread_pool.hpp"
 #include "simd/routines.hpp"
 
@@ -38,17 +39,10 @@ class Design {
     }
   }
 
-  // Rows are visited in random order, which the processor cannot foresee.
-  void prefetch([[maybe_unused]] std::size_t row) const {
-#ifdef __GNUC__
+  void prefetch_row(std::size_t row) const {
     const std::size_t count = std::min<std::size_t>(matrix.length(row), 128);
-    matrix.with_values(row, [&](const auto* value) {
-      for (std::size_t k = 0; k < count; k += 8) __builtin_prefetch(value + k);
-    });
-    if (!matrix.sparse()) return;
-    const Index* column = matrix.indices + matrix.start(row);
-    for (std::size_t k = 0; k < count; k += 16) __builtin_prefetch(column + k);
-#endif
+    matrix.with_values(row, [&](const auto* value) { prefetch(value, count); });
+    if (matrix.sparse()) prefetch(matrix.indices + matrix.start(row), count);
   }
 
   double cycles_per_row() const {

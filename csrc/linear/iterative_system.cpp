@@ -82,7 +82,7 @@ class IterativeSystem final : public NewtonSystem {
     pool.run_ranges(rows_.size(), step, [&](std::size_t begin, std::size_t end) {
       double* sum = partial_.data() + begin / step * size_;
       for (std::size_t k = begin; k < end; ++k) {
-        if (k + 2 < end) design_.prefetch(rows_[k + 2]);
+        if (k + 2 < end) design_.prefetch_row(rows_[k + 2]);
         design_.axpy(weights_[k] * (design_.dot(rows_[k], vector.data()) - shift), rows_[k], sum);
       }
     });

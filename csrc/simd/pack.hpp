@@ -17,9 +17,9 @@
 namespace pu_svm {
 namespace {
 
-template <class Value>
+template <class Value, std::size_t bytes = PU_SVM_VECTOR_BYTES>
 struct PackOf {
-  typedef Value type PU_SVM_VECTOR(PU_SVM_VECTOR_BYTES);
+  typedef Value type PU_SVM_VECTOR(bytes);
 };
 template <class Value>
 using Pack = typename PackOf<Value>::type;
@@ -96,6 +96,25 @@ PU_SVM_INLINE Value largest_lane(Pack<Value> pack) {
   Value largest = lane[0];
   for (std::size_t k = 0; k < lanes<Value>; ++k) largest = larger(lane[k], largest);
   return largest;
+}
+
+template <class Value, class Vector>
+PU_SVM_INLINE Value sum_of_lanes(Vector vector) {
+  if constexpr (sizeof vector == sizeof(Value)) {
+    return reinterpret<Value>(vector);
+  } else {
+    typename PackOf<Value, sizeof vector / 2>::type halves[2];
+    std::memcpy(halves, &vector, sizeof vector);
+    return sum_of_lanes<Value>(halves[0] + halves[1]);
+  }
+}
+
+template <class Mask>
+PU_SVM_INLINE bool any_lane(Mask mask) {
+  std::uint64_t words[(sizeof mask + 7) / 8] = {}, any = 0;
+  std::memcpy(words, &mask, sizeof mask);
+  for (std::uint64_t word : words) any |= word;
+  return any != 0;
 }
 
 // sum[k] += pack[k], in double.

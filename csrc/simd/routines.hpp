@@ -21,6 +21,7 @@ struct TileJob {
   Transform transform;
   int degree;
   std::size_t features;
+  Real unit;  // If above 0, each feature is two 16-bit integers, whose products count this much.
   const Real* row_values;  // [row][feature]
   const Real* row_offsets;
   const Index* rows;
@@ -28,6 +29,21 @@ struct TileJob {
   const Real* column_values;  // [block][feature][column of the block]
   const Real* column_offsets;
   std::size_t first_block, end_block;
+};
+
+// Sums run in Real for this many terms, then move to double.
+constexpr std::size_t terms_per_partial_sum = 48;
+
+// A strip of a symmetric matrix, with at most `terms_per_partial_sum` rows. The values and the
+// coefficients of its columns are padded to a whole block, the coefficients with zeros.
+template <class Real>
+struct StripJob {
+  const Real* const* values;
+  std::size_t rows, columns;
+  const Real* row_coef;
+  const Real* column_coef;
+  double* row_sums;
+  double* column_sums;  // may be null
 };
 
 // A working set. Each array is padded to `size` with rows that cannot move.
@@ -63,6 +79,11 @@ struct KernelRoutines {
   // sum[k] += sum over r of coef[r] rows[r][k], for k in [begin, end).
   void (*add_rows)(const Real* const* rows, const double* coef, std::size_t count,
                    std::size_t begin, std::size_t end, double* sum);
+  // row_sums += values column_coef, and column_sums += values' row_coef.
+  void (*multiply_both_ways)(const StripJob<Real>&);
+  // The first k in [begin, end) whose value is above `limit` or limits[k], or else `end`.
+  std::size_t (*first_above)(const Real* values, Real limit, const Real* limits, std::size_t begin,
+                             std::size_t end);
   // Applies product += step (raised - lowered), then finds the best row to raise.
   Choice (*step_and_choose)(const PairState<Real>&, const Real* raised, const Real* lowered,
                             Real step);
@@ -90,9 +111,13 @@ constexpr std::size_t bucket_step = 8;
 
 struct Routines {
   std::size_t vector_bytes;
+  bool has_integer_pairs;
   KernelRoutines<float> single;
   KernelRoutines<double> full;
   void (*best_in_buckets)(const BucketJob&);
+  // `dot` and `axpy` for a row of 16-bit integers, whose length is a whole number of 64s.
+  float (*short_dot)(const std::int16_t* row, const float* weights, std::size_t count);
+  void (*short_axpy)(float factor, const std::int16_t* row, float* weights, std::size_t count);
 
   template <class Real>
   const KernelRoutines<Real>& of() const {
@@ -107,6 +132,6 @@ struct Routines {
 // Throws std::invalid_argument if this CPU lacks the level.
 const Routines& routines_for(SimdLevel);
 
-extern const Routines portable_routines, avx2_routines, avx512_routines;
+extern const Routines portable_routines, avx2_routines, avx512_routines, avx512_vnni_routines;
 
 }  // namespace pu_svm

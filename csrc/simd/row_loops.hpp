@@ -56,13 +56,9 @@ double dot(const Real* row, const double* weights, std::size_t count) {
     even += load_as_double(row + k) * load(weights + k);
     odd += load_as_double(row + k + width) * load(weights + k + width);
   }
-  double lane[width], sum = 0;
-  store(lane, even + odd);
+  double sum = 0;
   for (; k < count; ++k) sum += row[k] * weights[k];
-  for (std::size_t half = width / 2; half > 0; half /= 2) {
-    for (std::size_t l = 0; l < half; ++l) lane[l] += lane[l + half];
-  }
-  return sum + lane[0];
+  return sum + sum_of_lanes<double>(even + odd);
 }
 
 template <class Real>
@@ -72,6 +68,20 @@ void axpy(double factor, const Real* row, double* weights, std::size_t count) {
     store(weights + k, load(weights + k) + load_as_double(row + k) * factor);
   }
   for (; k < count; ++k) weights[k] += row[k] * factor;
+}
+
+float short_dot(const std::int16_t* row, const float* weights, std::size_t count) {
+  constexpr std::size_t width = lanes<float>, run = 4 * width;
+  float sum[run] = {};
+  for (std::size_t k = 0; k < count; k += run) {
+    for (std::size_t l = 0; l < run; ++l) sum[l] += row[k + l] * weights[k + l];
+  }
+  return sum_of_lanes<float>((load(sum) + load(sum + width)) +
+                             (load(sum + 2 * width) + load(sum + 3 * width)));
+}
+
+void short_axpy(float factor, const std::int16_t* row, float* weights, std::size_t count) {
+  for (std::size_t k = 0; k < count; ++k) weights[k] += row[k] * factor;
 }
 
 #if defined(__GNUC__) && !defined(PU_SVM_NO_VECTOR_TYPES)

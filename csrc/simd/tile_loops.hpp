@@ -1,6 +1,7 @@
 // Kernel values a tile at a time: the dot products stay in registers until they are transformed.
 #pragma once
 
+#include "simd/integer_pairs.hpp"
 #include "simd/transforms.hpp"
 
 namespace pu_svm {
@@ -12,8 +13,7 @@ constexpr std::size_t tile_packs = PU_SVM_VECTOR_BYTES == 64 ? 4 : 2;
 template <class Real>
 constexpr std::size_t block_width = tile_packs * lanes<Real>;
 
-// Sums run in Real for this many rows, then move to double.
-constexpr std::size_t rows_per_partial_sum = 8 * tile_rows;
+static_assert(terms_per_partial_sum % tile_rows == 0);
 
 template <class Real>
 using Tile = Pack<Real>[tile_rows][tile_packs];
@@ -25,17 +25,27 @@ PU_SVM_INLINE std::size_t tile_row(const TileJob<Real>& job, std::size_t positio
 }
 
 template <class Real>
+PU_SVM_INLINE void add_products(Pack<Real>& sums, Pack<Real> columns, const Real* row) {
+  sums += columns * *row;
+}
+
+// Sums is a Pack<Real>, or else PairSums.
+template <class Sums, class Real>
 PU_SVM_INLINE void dot_products(const TileJob<Real>& job, std::size_t first, std::size_t block,
                                 Tile<Real>& tile) {
+  constexpr bool in_pairs = !std::is_same_v<Sums, Pack<Real>>;
   const Real* row_values[tile_rows];
+  Real row_offsets[tile_rows];
+  Sums sums[tile_rows][tile_packs] = {};
   const Real* offsets = job.column_offsets + block * block_width<Real>;
   PU_SVM_UNROLL
   for (std::size_t r = 0; r < tile_rows; ++r) {
     const std::size_t row = std::size_t(job.rows[tile_row(job, first + r)]);
     row_values[r] = job.row_values + row * job.features;
+    row_offsets[r] = job.row_offsets[row];
     PU_SVM_UNROLL
     for (std::size_t p = 0; p < tile_packs; ++p) {
-      tile[r][p] = load(offsets + p * lanes<Real>) + job.row_offsets[row];
+      if constexpr (!in_pairs) sums[r][p] = load(offsets + p * lanes<Real>) + row_offsets[r];
     }
   }
   const Real* columns = job.column_values + block * job.features * block_width<Real>;
@@ -46,17 +56,30 @@ PU_SVM_INLINE void dot_products(const TileJob<Real>& job, std::size_t first, std
     PU_SVM_UNROLL
     for (std::size_t r = 0; r < tile_rows; ++r) {
       PU_SVM_UNROLL
-      for (std::size_t p = 0; p < tile_packs; ++p) tile[r][p] += column[p] * row_values[r][k];
+      for (std::size_t p = 0; p < tile_packs; ++p)
+        add_products(sums[r][p], column[p], row_values[r] + k);
+    }
+  }
+  PU_SVM_UNROLL
+  for (std::size_t r = 0; r < tile_rows; ++r) {
+    PU_SVM_UNROLL
+    for (std::size_t p = 0; p < tile_packs; ++p) {
+      if constexpr (in_pairs) {
+        tile[r][p] =
+            to_floats(sums[r][p]) * job.unit + (load(offsets + p * lanes<Real>) + row_offsets[r]);
+      } else {
+        tile[r][p] = sums[r][p];
+      }
     }
   }
 }
 
-template <Transform transform, class Real>
+template <Transform transform, class Real, class Sums = Pack<Real>>
 void fill_as(const TileJob<Real>& job, Real* const* out, bool preloaded) {
   for (std::size_t block = job.first_block; block < job.end_block; ++block) {
     for (std::size_t first = 0; first < job.row_count; first += tile_rows) {
       Tile<Real> tile;
-      dot_products(job, first, block, tile);
+      dot_products<Sums>(job, first, block, tile);
       PU_SVM_UNROLL
       for (std::size_t r = 0; r < tile_rows; ++r) {
         if (first + r >= job.row_count) break;
@@ -73,17 +96,17 @@ void fill_as(const TileJob<Real>& job, Real* const* out, bool preloaded) {
   }
 }
 
-template <Transform transform, class Real>
+template <Transform transform, class Real, class Sums = Pack<Real>>
 void accumulate_as(const TileJob<Real>& job, const double* coef, double* sum) {
-  for (std::size_t begin = 0; begin < job.row_count; begin += rows_per_partial_sum) {
-    const std::size_t count = smaller(rows_per_partial_sum, job.row_count - begin);
-    Real factor[rows_per_partial_sum] = {};
+  for (std::size_t begin = 0; begin < job.row_count; begin += terms_per_partial_sum) {
+    const std::size_t count = smaller(terms_per_partial_sum, job.row_count - begin);
+    Real factor[terms_per_partial_sum] = {};
     for (std::size_t r = 0; r < count; ++r) factor[r] = Real(coef[begin + r]);
     for (std::size_t block = job.first_block; block < job.end_block; ++block) {
       Pack<Real> partial[tile_packs] = {};
       for (std::size_t first = 0; first < count; first += tile_rows) {
         Tile<Real> tile;
-        dot_products(job, begin + first, block, tile);
+        dot_products<Sums>(job, begin + first, block, tile);
         PU_SVM_UNROLL
         for (std::size_t r = 0; r < tile_rows; ++r) {
           apply<transform, tile_packs, Real>(tile[r], job.degree);
@@ -107,6 +130,7 @@ void fill(const TileJob<Real>& job, Real* const* out, bool preloaded) {
     case Transform::power:
       return fill_as<Transform::power>(job, out, preloaded);
     case Transform::exp2:
+      if (job.unit > 0) return fill_as<Transform::exp2, Real, PairSums<Real>>(job, out, preloaded);
       return fill_as<Transform::exp2>(job, out, preloaded);
     case Transform::tanh:
       return fill_as<Transform::tanh>(job, out, preloaded);
@@ -121,6 +145,7 @@ void accumulate(const TileJob<Real>& job, const double* coef, double* sum) {
     case Transform::power:
       return accumulate_as<Transform::power>(job, coef, sum);
     case Transform::exp2:
+      if (job.unit > 0) return accumulate_as<Transform::exp2, Real, PairSums<Real>>(job, coef, sum);
       return accumulate_as<Transform::exp2>(job, coef, sum);
     case Transform::tanh:
       return accumulate_as<Transform::tanh>(job, coef, sum);

@@ -7,7 +7,6 @@ from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logit
 from sklearn import config_context
 from sklearn.base import clone
@@ -19,7 +18,7 @@ from pu_svm._base.checks import resolve_class_weight
 from pu_svm._base.folds import Fold
 from pu_svm._base.inputs import as_matrix, check_finite
 from pu_svm._base.types import Data, Floats, Integers, Labels, Matrix
-from pu_svm._learners.neighbours import plain_graph
+from pu_svm._learners.neighbours import Graph, plain_graph
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet
 from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
@@ -133,7 +132,7 @@ class ClassifierLearner(Learner):
     def take(self, rows: Integers) -> Data:
         return _safe_indexing(self.rows.X, rows)
 
-    def neighbours(self, weights: Floats) -> sparse.csr_array | None:
+    def neighbours(self, weights: Floats) -> Graph | None:
         X = None if self.pairwise else as_matrix(self.rows.X)
         usable = X is not None and np.isfinite(X.sum())
         return plain_graph(X, weights, self.rows.seed, None) if usable else None

@@ -18,6 +18,8 @@ from pu_svm._base.types import Floats, Mask, Matrix
 from pu_svm._svm.kernel import Kernel, core_errors, resolve_kernel, simd_level
 from pu_svm._svm.svc import WeightedSVC
 
+Graph = sparse.csr_array
+
 N_NEIGHBOURS = 5
 FEWEST_ROWS = 100
 # The search is quadratic in the rows, as an exact kernel fit is but a linear one is not.
@@ -31,7 +33,7 @@ SPREAD_STEPS = 1.2  # After this many steps over (1 - share), a first value has 
 
 def neighbour_graph(
     X: Matrix, kernel: Kernel, used: Mask, seed: int, threads: int | None, any_size: bool = False
-) -> sparse.csr_array | None:
+) -> Graph | None:
     """The matrix that averages over each used row's neighbours, or None if none is worth making.
 
     Rows are near by distance under the RBF kernel, and otherwise by angle.
@@ -40,7 +42,7 @@ def neighbour_graph(
     too_many = not any_size and len(rows) > MOST_ROWS
     if too_many or len(rows) < FEWEST_ROWS or kernel.name == "precomputed":
         return None
-    # Ties go to the earlier row, and files often start with the labeled ones.
+    # Ties follow the order of the rows, and files often start with the labeled ones.
     rows = np.random.default_rng([seed, 3]).permutation(rows)
     X = X[rows]
     if kernel.name != "rbf":
@@ -55,9 +57,7 @@ def neighbour_graph(
     return sparse.csr_array(links.multiply(1 / np.maximum(links.sum(axis=1), 1)[:, None]))
 
 
-def plain_graph(
-    X: Matrix, weights: Floats, seed: int, threads: int | None
-) -> sparse.csr_array | None:
+def plain_graph(X: Matrix, weights: Floats, seed: int, threads: int | None) -> Graph | None:
     """For a learner with no kernel: sparse rows are near by angle, and dense rows by distance."""
     kernel = resolve_kernel(
         WeightedSVC(kernel="linear" if sparse.issparse(X) else "rbf"), X, weights
@@ -65,7 +65,7 @@ def plain_graph(
     return neighbour_graph(X, kernel, weights > 0, seed, threads)
 
 
-def spread(graph: sparse.csr_array, values: Floats, share: float) -> Floats:
+def spread(graph: Graph, values: Floats, share: float) -> Floats:
     """Each row of `values`, smoothed over the graph."""
     smooth = own = np.ascontiguousarray(values.T)
     for _ in range(round(SPREAD_STEPS / (1 - share))):
@@ -74,7 +74,7 @@ def spread(graph: sparse.csr_array, values: Floats, share: float) -> Floats:
 
 
 def smoothed(
-    graph: sparse.csr_array,
+    graph: Graph,
     margins: Floats,
     labeled: Mask,
     weights: Floats,

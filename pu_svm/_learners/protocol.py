@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-from scipy import sparse
 
 from pu_svm._base.folds import Fold, pool_held_out, training_rows
 from pu_svm._base.parallel import side_by_side
 from pu_svm._base.types import Data, Floats, Integers, Matrix
-from pu_svm._learners.neighbours import plain_graph
+from pu_svm._learners.neighbours import Graph, plain_graph
 from pu_svm._learners.spans import Span
 
 # From out-of-fold margins to the log-likelihood of the labels, by which a learner may tune itself.
@@ -108,7 +107,7 @@ class Learner:
         models, margins = zip(*trained, strict=True)
         return Pass(models[-1], pool_held_out(folds, margins[:-1]), by_model)
 
-    def neighbours(self, weights: Floats) -> sparse.csr_array | None:
+    def neighbours(self, weights: Floats) -> Graph | None:
         """The graph of nearest neighbours among the rows that have weight, if there is one."""
         return plain_graph(self.rows.X, weights, self.rows.seed, self.rows.n_threads)
 

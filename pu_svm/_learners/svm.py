@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from pu_svm._base.checks import resolve_class_weight
 from pu_svm._base.folds import Fold, held_out_margins, training_rows
 from pu_svm._base.types import ClassWeight, Floats, Integers, Labels, Matrix
-from pu_svm._learners.neighbours import neighbour_graph
+from pu_svm._learners.neighbours import Graph, neighbour_graph
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._svm.problem import Bounds, Problem, Solution
@@ -78,7 +77,7 @@ class SvmLearner(Learner):
         solutions = self._solve(positive, negative, self.C, folds, "SVM, second pass")
         return self._pass(solutions, self.C, np.ones(2), folds)
 
-    def neighbours(self, weights: Floats) -> sparse.csr_array | None:
+    def neighbours(self, weights: Floats) -> Graph | None:
         problem = self.problem
         is_exact = problem.solved_kernel.name != "linear"
         return neighbour_graph(

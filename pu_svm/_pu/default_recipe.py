@@ -17,7 +17,7 @@ from scipy.special import expit
 from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.folds import held_out_margins, training_rows
 from pu_svm._base.types import Floats
-from pu_svm._learners.neighbours import smoothed
+from pu_svm._learners.neighbours import Graph, smoothed
 from pu_svm._learners.protocol import Learner, Pass
 from pu_svm._pu import equations, label_frequency, paper
 from pu_svm._pu.ceiling import fit_ceiling
@@ -34,22 +34,22 @@ ANCHOR_SHARE = 0.5
 
 def fit(learner: Learner, job: Job) -> PUResult:
     first = paper.first_pass(learner, job)
-    second = second_pass(learner, job, first)
+    graph = learner.neighbours(job.sample.weights)
+    second = second_pass(learner, job, first, graph)
     return paper.estimate_g_c_w(learner, job, second)
 
 
-def second_pass(learner: Learner, job: Job, first: Pass) -> Pass:
-    """Steps 2 to 4."""
-    margins = _smooth_over_neighbours(learner, job, first)
+def second_pass(learner: Learner, job: Job, first: Pass, graph: Graph | None) -> Pass:
+    """Steps 2 to 4. `graph` is the learner's, of nearest neighbours."""
+    margins = _smooth_over_neighbours(learner, job, first, graph)
     positive, negative = _soft_labels(learner, job, margins)
     return learner.second_pass(positive, negative, job.folds)
 
 
-def _smooth_over_neighbours(learner: Learner, job: Job, first: Pass) -> Floats:
+def _smooth_over_neighbours(learner: Learner, job: Job, first: Pass, graph: Graph | None) -> Floats:
     """Each model's first-pass margins, smoothed as far as that explains the labels better."""
     assert first.by_model
     sample, margins, resolution = job.sample, first.by_model(), learner.resolution
-    graph = learner.neighbours(sample.weights)
     if graph is None:
         return margins
     judge = judge_for(sample, resolution)

@@ -25,6 +25,7 @@ from pu_svm._learners import blend
 from pu_svm._learners.blend import BlendModel, Scored
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS, Bag, CatalogueEntry, Shape
 from pu_svm._learners.kernel_ridge import KernelRidgeModel
+from pu_svm._learners.neighbours import Graph
 from pu_svm._learners.protocol import Learner, Model, Pass, TrainingSet
 from pu_svm._learners.spans import Division, Span, with_zero_gaps
 from pu_svm._learners.svm import TOLERANCE, SvmLearner, SvmModel
@@ -66,7 +67,7 @@ def _table_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
         vote = _judged(member, first, job)
         has_weight = _weighed([*votes, vote], ensemble.n_labeled)[-1].weight > 0
         if has_weight and entry.has_second_pass and job.settings.is_default:
-            second = default_recipe.second_pass(member.learner, member.job, first)
+            second = default_recipe.second_pass(member.learner, member.job, first, member.graph())
             vote = max(_judged(member, second, job), vote, key=lambda own: own.log_likelihood)
         votes = _weighed([*votes, vote], ensemble.n_labeled)
     return votes
@@ -80,14 +81,15 @@ def _word_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
     """
     if not ensemble.division.is_linear.any():
         return []
+    tuned = Member.of(LINEAR_SVM, ON_WORDS, ensemble.rows, ensemble.division.words, job)
+    graph = tuned.graph() if job.settings.is_default else None
 
     def train(member: Member) -> Pass:
         trained = paper.first_pass(member.learner, member.job)
         if job.settings.is_default:
-            trained = default_recipe.second_pass(member.learner, member.job, trained)
+            trained = default_recipe.second_pass(member.learner, member.job, trained, graph)
         return member.on_all_rows(trained)
 
-    tuned = Member.of(LINEAR_SVM, ON_WORDS, ensemble.rows, ensemble.division.words, job)
     trained = train(tuned)
     assert isinstance(tuned.learner, TunedSvmLearner)
     if not tuned.learner.has_raised_C:
@@ -166,6 +168,10 @@ class Member:
         )
         on_bag = replace(job, X=rows.X, sample=sample, folds=_within(job.folds, bag))
         return cls(name, whole, view, bag, factors[bag], entry.make(rows), on_bag)
+
+    def graph(self) -> Graph | None:
+        """The nearest neighbours within the bag."""
+        return self.learner.neighbours(self.job.sample.weights)
 
     def on_all_rows(self, trained: Pass) -> Pass:
         """From a pass on the bag. The rows outside it are held out from its final model too."""

@@ -15,6 +15,7 @@ from pu_svm._base.checks import check_choice, check_number, resolve_seed
 from pu_svm._base.folds import Fold, held_out_margins
 from pu_svm._base.messages import warn_caller
 from pu_svm._base.parallel import is_pool_thread, raise_if_cancelled, resolve_threads, side_by_side
+from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Matrix
 from pu_svm._svm.kernel import Kernel, SvmOptions, core_errors, resolve_kernel, simd_level
 from pu_svm._svm.libsvm_solver import LibsvmSolution, solve_with_libsvm
@@ -92,32 +93,9 @@ class Problem:
         negative: Floats,
         start: Solution | None = None,
         scale: float = 1.0,
-        slack: float = 1.0,
     ) -> Solution:
-        """Train with these bounds, from `start` with its coefficients multiplied by `scale`.
-
-        A solve that only serves to choose a setting may stop at `slack` times the tolerance.
-        """
-        solution: Solution
-        if self._method == "libsvm":
-            solution = solve_with_libsvm(
-                self.solved_X, self.solved_kernel, positive, negative, self.options
-            )
-        else:
-            with core_errors():
-                solution = self._trainer.solve(
-                    positive,
-                    negative,
-                    start=start if isinstance(start, _core.Solution) else None,
-                    scale=scale,
-                    tol=slack * self.options.tol,
-                    max_iter=self.options.max_iter,
-                    threads=1 if is_pool_thread() else self.threads,
-                    seed=self.seed,
-                    check=raise_if_cancelled,
-                )
-        self._record(solution)
-        return solution
+        """Train with these bounds, from `start` with its coefficients multiplied by `scale`."""
+        return self.solve_each([Bounds(positive, negative, start)], scale)[0]
 
     @property
     def n_side_by_side(self) -> int:
@@ -128,10 +106,20 @@ class Problem:
     def solve_each(
         self, bounds: Sequence[Bounds], scale: float = 1.0, slack: float = 1.0, title: str = ""
     ) -> list[Solution]:
-        """`solve` for each of `bounds`. Progress is shown if there is a title."""
-        return side_by_side(
-            lambda own: self.solve(*own, scale, slack), bounds, self.n_side_by_side, title
-        )
+        """`solve` for each of `bounds`. Progress is shown if there is a title.
+
+        Solves that only serve to choose a setting may stop at `slack` times the tolerance.
+        """
+        tol = slack * self.options.tol
+        with task(title, len(bounds), "steps") as advance, core_errors():
+
+            def run(own: Bounds) -> Solution:
+                solution = self._solve(own, scale, tol)
+                self._record(solution)
+                advance()
+                return solution
+
+            return side_by_side(run, self._with_starts(bounds, tol), self.n_side_by_side)
 
     def solve_with_folds(
         self, positive: Floats, negative: Floats, folds: list[Fold]
@@ -155,6 +143,42 @@ class Problem:
         """Call this once, at the end of a fit."""
         if self._shortfall:
             warn_caller(self._shortfall, ConvergenceWarning)
+
+    def _with_starts(self, bounds: Sequence[Bounds], tol: float) -> Sequence[Bounds]:
+        """If none has a start, the core may find them all one at once, each from its own bounds."""
+        if self._method == "libsvm" or any(own.start for own in bounds):
+            return bounds
+        starts = self._trainer.find_starts(
+            [(own.positive, own.negative) for own in bounds],
+            tol=tol,
+            max_iter=self.options.max_iter,
+            threads=self._threads_for_one_solve(),
+            check=raise_if_cancelled,
+        )
+        if not starts:
+            return bounds
+        return [own._replace(start=start) for own, start in zip(bounds, starts, strict=True)]
+
+    def _solve(self, bounds: Bounds, scale: float, tol: float) -> Solution:
+        positive, negative, start = bounds
+        if self._method == "libsvm":
+            return solve_with_libsvm(
+                self.solved_X, self.solved_kernel, positive, negative, self.options
+            )
+        return self._trainer.solve(
+            positive,
+            negative,
+            start=start if isinstance(start, _core.Solution) else None,
+            scale=scale,
+            tol=tol,
+            max_iter=self.options.max_iter,
+            threads=self._threads_for_one_solve(),
+            seed=self.seed,
+            check=raise_if_cancelled,
+        )
+
+    def _threads_for_one_solve(self) -> int:
+        return 1 if is_pool_thread() else self.threads
 
     def _record(self, solution: Solution) -> None:
         raise_if_cancelled()

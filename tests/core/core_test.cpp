@@ -162,7 +162,9 @@ void test_solvers(const Sample& sample) {
                     *make_kernel_trainer(matrix, kernel, cache_sizes[(type + 2 * level) % 3], simd),
                     gram, name);
       check_scoring(sample, matrix, kernel, gram, simd, name);
-      check_neighbours(sample, matrix, kernel, gram, simd, name);
+      if (kernel.type == KernelType::linear || kernel.type == KernelType::rbf) {
+        check_neighbours(sample, matrix, kernel, gram, simd, name);
+      }
       if (kernel.type != KernelType::linear) continue;
       const Matrix stored{sample.rows, sample.rows, gram.size(), gram.data()};
       check_trainer(sample, *make_kernel_trainer(stored, {KernelType::precomputed}, 0, simd), gram,
@@ -186,6 +188,37 @@ void test_a_partly_filled_cache() {
   for (const std::string which : {"first", "second"}) {
     const Solution solution = trainer->solve(sample.bounds(), {}, settings_with(1e-3, 3));
     expect(sample.is_optimal(solution, gram, 1e-3), "no row held out, " + which + " solve");
+  }
+}
+
+// Each sample is solved from the starts of three folds, in each precision that it allows.
+void test_rough_starts(const Sample& sample) {
+  std::vector<Sample> folds(3, sample);
+  std::vector<Bounds> problems;
+  for (std::size_t k = 0; k < folds.size(); ++k) {
+    for (std::size_t row = k; row < sample.rows; row += folds.size()) {
+      folds[k].positive[row] = folds[k].negative[row] = 0;
+    }
+    problems.push_back(folds[k].bounds());
+  }
+  const Kernel kernel{KernelType::rbf, 0.5};
+  const std::vector<double> gram = sample.gram(kernel);
+  for (int level = 0; level <= int(best_simd_level()); ++level) {
+    const auto trainer = make_kernel_trainer(sample.as_sparse(), kernel, 1 << 22, SimdLevel(level));
+    for (double tolerance : {1e-3, 1e-4, 1e-6}) {
+      const std::string name = std::to_string(sample.columns) + " columns, level " +
+                               std::to_string(level) + ", tolerance " + std::to_string(tolerance);
+      const Settings settings = settings_with(tolerance, 3);
+      const std::vector<Solution> starts = trainer->find_starts(problems, settings);
+      const std::vector<Solution> alone =
+          trainer->find_starts(problems, settings_with(tolerance, 1));
+      expect(starts.size() == folds.size(), name + ", a start for each fold");
+      for (std::size_t k = 0; k < starts.size(); ++k) {
+        expect(starts[k].margins == alone[k].margins, name + ", threads change no bit of a start");
+        const Solution solution = trainer->solve(problems[k], {&starts[k]}, settings);
+        expect(folds[k].is_optimal(solution, gram, tolerance), name + ", from a rough start");
+      }
+    }
   }
 }
 
@@ -222,6 +255,8 @@ void test_a_stopped_trainer_can_be_used_again() {
   const Solution expected = make()->solve(sample.bounds(), {}, settings);
   settings.stop.requested = [](void*) { return true; };
   expect(throws<Interrupted>([&] { trainer->solve(sample.bounds(), {}, settings); }), "stops");
+  const std::vector<Bounds> problems(3, sample.bounds());
+  expect(throws<Interrupted>([&] { trainer->find_starts(problems, settings); }), "starts stop");
   settings.stop = {};
   const Solution again = trainer->solve(sample.bounds(), {}, settings);
   expect(std::abs(again.margins[0] - expected.margins[0]) < 5e-3, "solves after a stop");
@@ -262,6 +297,9 @@ int main() {
     test_solvers(sample);
   }
   test_a_partly_filled_cache();
+  for (const Sample& sample : {Sample(1100, 2, 1), Sample(1203, 71, 1), Sample(1050, 200, 0.03)}) {
+    test_rough_starts(sample);
+  }
   test_linear_solves_at_once();
   test_newton_shares_many_rows_among_threads();
   test_a_stopped_trainer_can_be_used_again();
