@@ -29,6 +29,13 @@ def best_first(scores: Floats, top: int | None = None) -> Integers:
     return reaching[np.argsort(-scores[reaching], kind="stable")[:top]]
 
 
+def weighted_ranks(scores: Floats, weights: Floats) -> Floats:
+    """For each score, the weight of the lower ones and half that of the equal ones."""
+    position = np.unique(scores, return_inverse=True)[1]
+    tied = np.bincount(position, weights)
+    return (np.cumsum(tied) - tied / 2)[position]
+
+
 def sample_of(rows: Integers, most: int) -> Integers:
     """At most `most` of `rows`, in order, and the same ones every time."""
     if len(rows) <= most:

@@ -11,6 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.isotonic import isotonic_regression
 
+from pu_svm._base.arrays import weighted_ranks
 from pu_svm._base.messages import warn_caller
 from pu_svm._base.types import Floats
 from pu_svm._storage.kinds import require, saved_as
@@ -137,9 +138,7 @@ def beats_chance(margins: Floats, positive: Floats, negative: Floats, copies: fl
     """
     positive, negative = as_counts(positive, negative)
     weights = positive + negative
-    position = np.unique(margins, return_inverse=True)[1]
-    tied = np.bincount(position, weights)
-    ranks = (np.cumsum(tied) - tied / 2)[position] / weights.sum() - 0.5
+    ranks = weighted_ranks(margins, weights) / weights.sum() - 0.5
     # The variance of the labels themselves, which for soft labels is less than p (1 - p).
     surprise = positive - weights * positive.sum() / weights.sum()
     variance = (surprise[weights > 0] ** 2 / weights[weights > 0]).sum() / 12

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pu_svm._base.arrays import moments
+from pu_svm._base.arrays import moments, weighted_ranks
+from pu_svm._base.calibration import SIGNIFICANT
 from pu_svm._base.inputs import check_finite
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners.protocol import Judge, Model
@@ -144,6 +145,28 @@ def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
     weights = np.exp((log_likelihoods - log_likelihoods.max()) / noise_of_evidence(n_labeled))
     weights[weights < LEAST_SHARE * weights.sum()] = 0
     return weights / weights.sum()
+
+
+def clear_leader(
+    candidates: Sequence[Floats],
+    blended: Floats,
+    labeled: Floats,
+    weights: Floats,
+    n_labeled: float,
+) -> int | None:
+    """Of the margins that clearly put the labeled rows nearer the top than the blend does, the best.
+
+    The likelihood hardly minds a pocket of negatives at the very top, though users read that first.
+    This compares the logarithms of the ranks, offset so that no few rows decide. `labeled` and
+    `weights` are the weights of the labeled rows and of all rows.
+    """
+
+    def log_ranks(margins: Floats) -> Floats:
+        return np.log(weighted_ranks(-margins, weights) + labeled.sum())
+
+    leads, deviations = moments(log_ranks(blended) - [*map(log_ranks, candidates)], labeled)
+    is_clear = leads > SIGNIFICANT * deviations / np.sqrt(n_labeled)
+    return int(np.argmax(leads * is_clear)) if is_clear.any() else None
 
 
 def share_of_words(words: Floats, table: Floats, judge: Judge) -> float:

@@ -118,7 +118,7 @@ LEARNERS = {
     ),
     "svm": CatalogueEntry(
         tuned_svm.for_ensemble,
-        Bag(2000, 5000, 5000),
+        Bag(4000, 5000, 10_000),
         lambda shape: shape.suits_plain_distance,
         only_if=("ridge", "logistic"),  # A kernel then does better than a straight boundary.
         has_second_pass=True,

@@ -2,7 +2,8 @@
 
 1. The columns are divided into a table and words, when the `Ensemble` is made.
 2. Each learner that suits the table makes the first pass on a bag of the rows. It gets a weight by
-   how well its held-out margins explain the labels.
+   how well its held-out margins explain the labels. One that clearly ranks better than the blend
+   takes all the weight.
 3. A linear SVM does the same on the words.
 4. The table and the words share the blend.
 5. g, c and w come from the blend's held-out margins.
@@ -55,6 +56,7 @@ def fit(ensemble: Ensemble, job: Job) -> PUResult:
 def _table_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
     """Step 2. The learners take turns, so that each can use the c that the earlier ones found."""
     votes: list[Vote] = []
+    passes: list[Vote] = []
     noise = blend.noise_of_evidence(ensemble.n_labeled)
     for name in ensemble.names:
         entry = LEARNERS[name]
@@ -64,13 +66,34 @@ def _table_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
         rows = replace(ensemble.rows, c=job.scenario.c or _c_so_far(ensemble, job, votes))
         member = Member.of(name, entry, rows, ensemble.division.table, job)
         first = paper.first_pass(member.learner, member.job)
-        vote = _judged(member, first, job)
-        has_weight = _weighed([*votes, vote], ensemble.n_labeled)[-1].weight > 0
+        own = [_judged(member, first, job)]
+        has_weight = _weighed(votes + own, ensemble.n_labeled)[-1].weight > 0
         if has_weight and entry.has_second_pass and job.settings.is_default:
             second = default_recipe.second_pass(member.learner, member.job, first, member.graph())
-            vote = max(_judged(member, second, job), vote, key=lambda own: own.log_likelihood)
-        votes = _weighed([*votes, vote], ensemble.n_labeled)
-    return votes
+            own.insert(0, _judged(member, second, job))
+        best = max(own, key=lambda vote: vote.log_likelihood)
+        votes = _weighed([*votes, best], ensemble.n_labeled)
+        passes += own
+    return _with_clear_leader(ensemble, job, votes, passes)
+
+
+def _with_clear_leader(
+    ensemble: Ensemble, job: Job, votes: list[Vote], passes: list[Vote]
+) -> list[Vote]:
+    """The votes, or else all the weight on one of `passes`, if that clearly outranks their blend."""
+    if len(passes) < 2:
+        return votes
+    place = blend.clear_leader(
+        candidates=[own.trained.held_out for own in passes],
+        blended=ensemble.blend(votes).held_out,
+        labeled=job.sample.labeled_weights,
+        weights=job.sample.weights,
+        n_labeled=ensemble.n_labeled,
+    )
+    if place is None:
+        return votes
+    leader = replace(passes[place], weight=1.0)
+    return [leader if vote.member is leader.member else replace(vote, weight=0.0) for vote in votes]
 
 
 def _word_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
