@@ -7,6 +7,10 @@
 namespace pu_svm {
 namespace {
 
+// With few features, computing a value again is as quick as reading it from memory. A value is
+// cached only if it costs this many multiply-adds for each byte of a vector.
+constexpr double least_cost_to_cache = 1.4;
+
 // Whole rows of the kernel matrix that are in memory.
 template <class Real>
 struct StoredRows {
@@ -88,9 +92,9 @@ class Computed final : public KernelMatrix<Real> {
         loops_(routines.of<Real>()),
         everything_{first_indices(matrix.rows), {}},
         reuse_expected_(matrix.rows),
-        // With few features, computing a value again is as quick as reading it from memory.
         cache_(matrix.rows, round_up(matrix.rows, column_padding),
-               layout.cost() >= 0.9 * double(routines.vector_bytes) ? cache_bytes : 0) {}
+               layout.cost() >= least_cost_to_cache * double(routines.vector_bytes) ? cache_bytes
+                                                                                    : 0) {}
 
   void submatrix(const Indices& rows, Real* const* out, ThreadPool& pool) override {
     StoredRows<Real> hits;

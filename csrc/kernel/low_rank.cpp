@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace pu_svm {
 namespace {
@@ -88,16 +89,10 @@ class Whitening {
   std::vector<Real> columns_, zeros_;
 };
 
-// Stores a row's features, and returns its residual.
 template <class Real>
-double store_features(const Real* features, std::size_t rank, std::int16_t* stored) {
-  constexpr std::int32_t one = LowRankKernel::one;
-  std::int64_t squares = 0;
-  for (std::size_t k = 0; k < rank; ++k) {
-    stored[k] = std::int16_t(std::min(std::max(features[k] * one, Real(-one)), Real(one)));
-    squares += stored[k] * stored[k];
-  }
-  return std::max(0.0, 1 - double(squares) / (one * one));
+std::int16_t to_stored(Real feature) {
+  constexpr Real one = LowRankKernel::one;
+  return std::int16_t(std::min(std::max(feature * one, -one), one));
 }
 
 }  // namespace
@@ -111,7 +106,7 @@ LowRankKernel approximate(const Evaluator<Real>& evaluator, const Routines& rout
   ColumnFeatures<Real> columns;
   evaluator.pack(landmarks.rows, columns, pool);
 
-  LowRankKernel kernel{rank, Buffer<std::int16_t>(size * rank), std::vector<double>(size)};
+  LowRankKernel kernel{rank, Buffer<std::int16_t>(size * rank)};
   const Indices rows = first_indices(size);
   pool.run_ranges(size, rows_per_task, [&](std::size_t begin, std::size_t end) {
     const std::size_t count = end - begin;
@@ -123,7 +118,7 @@ LowRankKernel approximate(const Evaluator<Real>& evaluator, const Routines& rout
     const Table<Real> features(count, rank);
     whitening.apply(values.data(), count, features.rows());
     for (std::size_t r = 0; r < count; ++r) {
-      kernel.residuals[begin + r] = store_features(features[r], rank, kernel.row(begin + r));
+      std::transform(features[r], features[r] + rank, kernel.row(begin + r), to_stored<Real>);
     }
   });
   return kernel;

@@ -86,7 +86,7 @@ class RoughDescent {
     const std::int16_t* features = kernel_.row(row);
     const double coef = coef_[row];
     const double product = unit * routines_.short_dot(features, weights_.data(), kernel_.rank);
-    margins_[row] = product + kernel_.residuals[row] * coef + bias_ + penalty_ * balance_;
+    margins_[row] = product + bias_ + penalty_ * balance_;
     coef_[row] = Box(bounds_, row).best_coef(coef, margins_[row], 1 / (1 + penalty_));
     const double change = coef_[row] - coef;
     if (change == 0) return;
