@@ -65,6 +65,7 @@ class ForestLearner(Learner):
         units = np.arange(len(X)) if self.rows.units is None else self.rows.units
         n_trees = np.clip(POSITIVES_IN_ROUND // _size(positive), FEWEST_IN_ROUND, MOST_IN_ROUND)
         turns = stratified_order(positive, negative, units, int(rng.integers(2**31))) % n_trees
+        tree_rng = np.random.RandomState()  # To make one takes as long as to grow a small tree.
         for turn in range(n_trees):
             raise_if_cancelled()
             # A class that lies in one unit cannot be held out, and is left whole.
@@ -74,11 +75,12 @@ class ForestLearner(Learner):
             size = _size(kept[0])
             positives, negatives = (_draw(weights, size, rng) for weights in kept)
             bag = np.append(positives, negatives)
+            tree_rng.seed(rng.integers(2**31))
             tree = DecisionTreeRegressor(
                 max_features="sqrt",
                 max_leaf_nodes=MOST_LEAVES,
                 min_samples_leaf=int(np.clip(LEAF_SHARE * size, 1, ENOUGH_IN_A_LEAF)),
-                random_state=rng.integers(2**31),
+                random_state=tree_rng,
             )
             with config_context(skip_parameter_validation=True):
                 tree.fit(X[bag], np.repeat([1.0, 0.0], size), check_input=False)
