@@ -190,9 +190,12 @@ class Division:
         if not in_table.any():
             is_linear[:] = True
         columns, places = np.flatnonzero(in_table), in_table.cumsum() - 1
-        kept = (replace(s, features=places[s.features[in_table[s.features]]]) for s in spans)
-        gaps = Gaps.learn(X if in_table.all() else X[:, columns])
-        return cls(columns, [span for span in kept if len(span.features)], gaps, is_linear)
+        if not in_table.all():
+            X = X[:, columns]
+            spans = [replace(s, features=places[s.features[in_table[s.features]]]) for s in spans]
+        return cls(
+            columns, [span for span in spans if len(span.features)], Gaps.learn(X), is_linear
+        )
 
     def table(self, X: Matrix) -> Matrix:
         return table_of(X, self.table_columns, self.gaps)

@@ -39,10 +39,13 @@ _BITS_PER_CHARACTER = 1.0
 def mix(keys: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
     """Hashes of unsigned integers, by the output function of SplitMix64 (Steele et al. 2014)."""
     steps = np.atleast_1d(salt).astype(np.uint64) + np.uint64(1)
-    state = keys.astype(np.uint64) + steps * np.uint64(0x9E3779B97F4A7C15)
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
+    state = keys.astype(np.uint64, copy=False) + steps * np.uint64(0x9E3779B97F4A7C15)
+    state ^= state >> np.uint64(30)
+    state *= np.uint64(0xBF58476D1CE4E5B9)
+    state ^= state >> np.uint64(27)
+    state *= np.uint64(0x94D049BB133111EB)
+    state ^= state >> np.uint64(31)
+    return state
 
 
 def hash_texts(texts: Iterable[str]) -> np.ndarray:
@@ -84,7 +87,7 @@ def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True)
     numeric = [column for column in columns if column.role == "feature"]
     if numeric:
         block = rows.number_block([c.name for c in numeric], [c.unit for c in numeric])
-        hashes += mix(_hash_numbers(block.astype(float)), np.arange(len(numeric))).sum(axis=1)
+        hashes += mix(_hash_numbers(block), np.arange(len(numeric))).sum(axis=1)
     for column in columns:
         if column.role in FEATURE_ROLES and column.role != "feature":
             hashes = mix(hashes ^ _feature_hashes(rows, column, fold_text))

@@ -43,7 +43,7 @@ def read_dataset(inputs: Inputs) -> Dataset:
         raise InputError("the input has no positive rows")
 
     columns = assign_roles(held.chunks, labeler.names, given, held.labeled)
-    columns = [replace(column, is_group=column.name == group) for column in columns]
+    columns = [replace(c, is_group=True) if c.name == group else c for c in columns]
 
     dataset = _sort_rows(inputs, pile, labeler, held, columns, group)
     if dataset.n_open and not dataset.open_chunks:

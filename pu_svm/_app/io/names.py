@@ -66,9 +66,13 @@ class NameIndex:
 
     def match(self, others: Sequence[str]) -> dict[str, str]:
         """For each column of another table that is also here, its name here. No two share one."""
+        if not self._names:
+            return {}
         # The surest pairs come first: the same name, another spelling, another name of the field.
         pairs: list[tuple[str | None, str | None]] = [(n, n) for n in others if n in self._names]
-        pairs += [(other, self._find_spelling(other)) for other in others]
+        pairs += [
+            (other, self._find_spelling(other)) for other in others if other not in self._names
+        ]
         if self.are_references or references.are_references(others):
             pairs += [
                 (references.column_for(own, others), references.column_for(own, self._names))

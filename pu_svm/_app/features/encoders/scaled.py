@@ -307,13 +307,11 @@ class Numbers(RangedEncoder):
         return names + [names[j] for j in self._marked]
 
     def spans(self) -> list[Span]:
-        features = [[j] for j in range(len(self.source))]
+        features = list(np.arange(len(self.source))[:, None])
         for mark, j in enumerate(self._marked.tolist(), start=len(self.source)):
-            features[j].append(mark)
-        return [
-            Span(name, "number", np.array(own))
-            for name, own in zip(self.source.names, features, strict=True)
-        ]
+            features[j] = np.array([j, mark])
+        pairs = zip(self.source.names, features, strict=True)
+        return [Span(name, "number", own) for name, own in pairs]
 
     def histograms(self, features: Matrix) -> Histograms:
         scores, marks = np.hsplit(to_dense(features), [len(self.source)])
