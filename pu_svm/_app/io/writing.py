@@ -18,6 +18,7 @@ from decimal import Decimal
 from functools import partial
 from typing import IO, TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -158,9 +159,16 @@ def _write_workbook(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
 def _csv_cells(column: pa.Array, delimiter: str, on_screen: bool) -> pa.Array:
     if pa.types.is_dictionary(column.type) and len(column.dictionary) <= len(column):
         return _csv_cells(column.dictionary, delimiter, on_screen).take(column.indices)
+    if pa.types.is_floating(column.type):
+        # A float is slow to spell, and a ranked list has runs of equal scores.
+        runs = pc.run_end_encode(column)
+        lengths = np.diff(runs.run_ends, prepend=0)
+        return columns.to_text(runs.values).take(np.arange(len(lengths)).repeat(lengths))
     if columns.is_number(column.type):
         return columns.to_text(column)
     texts = column.cast("string") if columns.is_text(column.type) else columns.to_text(column)
+    if pc.all(pc.ascii_is_alnum(texts)).as_py():  # Most ids are so, and this is quickly seen.
+        return texts.fill_null("")
     texts = protect(texts.fill_null(""))
     if on_screen:
         texts = pa.array(map(printable, texts.to_pylist()), pa.string())

@@ -86,3 +86,10 @@ def test_a_full_disk_while_a_workbook_is_packed_is_an_os_error(tmp_path, monkeyp
     with pytest.raises(OSError, match=r"No space left on device: .*o\.xlsx"):
         write_table(tmp_path / "o.xlsx", [pa.table({"x": [1]})])
     assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("kind", ["float16", "float32", "float64"])
+def test_runs_of_equal_floats_are_written_in_full(capsys, kind):
+    scores = pa.array([9, 0.5, 0.5, None, None, 2, 0.5, 0.5]).cast(kind)[1:]
+    write_table("-", [pa.table({"score": scores, "id": ["a", None, "c", "d", "e", "f", "g"]})])
+    assert capsys.readouterr().out == "score,id\n0.5,a\n0.5,\n,c\n,d\n2,e\n0.5,f\n0.5,g\n"

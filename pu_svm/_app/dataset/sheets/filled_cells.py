@@ -39,8 +39,12 @@ class FilledCell(NamedTuple):
 
 
 def _looks_like_verdicts(rows: Batch, name: str) -> bool:
-    keys = set(rows.key_codes(name)[1])
-    return len(keys) <= _MOST_SPELLINGS and bool(keys & (YES_WORDS | NO_WORDS))
+    keys = set()
+    for text in rows.text_codes(name)[1]:
+        keys.add(cells.to_key(text))
+        if len(keys) > _MOST_SPELLINGS:
+            return False
+    return bool(keys & (YES_WORDS | NO_WORDS))
 
 
 def _columns(rows: Batch, own_columns: Collection[str]) -> dict[str, str]:

@@ -135,7 +135,7 @@ def split_records(
 
 
 def _regular_records(block: bytes, delimiter: str, width: int) -> tuple[np.ndarray, int] | None:
-    """The first line of each whole record, from 0, and the number of bytes that they fill.
+    """The first line of each whole record and of the rest, from 0, and the records' size in bytes.
 
     None if there is no whole record, or if a quote may be stray.
     """
@@ -150,24 +150,28 @@ def _regular_records(block: bytes, delimiter: str, width: int) -> tuple[np.ndarr
         last_lines = last_lines[np.searchsorted(quotes, line_ends) % 2 == 0]
     if not len(last_lines):
         return None
-    first_lines = np.append(0, last_lines[:-1] + 1)
+    starts = np.append(0, last_lines + 1)
+    first_lines = starts[:-1]
     spans_lines = first_lines < last_lines
     if width > 1 and spans_lines.any():
         delimiters = np.flatnonzero(data == ord(delimiter))
         is_whole_row = np.diff(np.searchsorted(delimiters, line_ends), prepend=0) == width - 1
         if (spans_lines & is_whole_row[first_lines] & is_whole_row[last_lines]).any():
             return None
-    return first_lines, line_ends[last_lines[-1]] + 1
+    return starts, line_ends[last_lines[-1]] + 1
 
 
-def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes] | None:
-    """The whole records of `block`, with lines from 0, and the rest. None if it is irregular."""
+def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, int, bytes] | None:
+    """The whole records of `block`, with lines from 0; the number of their lines; and the rest.
+
+    None if the block is irregular.
+    """
     if delimiter == " " or not delimiter.isascii() or (width == 1 and b"```" in block):
         return None
     records = _regular_records(block, delimiter, width)
     if records is None:
         return None
-    first_lines, size = records
+    starts, size = records
     names = [str(position) for position in range(width)]
     types = dict.fromkeys(names, pa.string())
     with suppress(pa.ArrowInvalid):
@@ -177,11 +181,12 @@ def _split_regular(block: bytes, delimiter: str, width: int) -> tuple[Run, bytes
             arrow_csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
             ),
+            # The source has checked its text already.
             arrow_csv.ConvertOptions(
-                column_types=types, null_values=[""], strings_can_be_null=True
+                check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
             ),
         )
-        return (table, first_lines), block[size:]
+        return (table, starts[:-1]), int(starts[-1]), block[size:]
     return None
 
 
@@ -227,10 +232,10 @@ def read_runs(source: Source, delimiter: str, width: int, first_line: int) -> It
 
         regular = _split_regular(block, delimiter, width)
         if regular:
-            (table, lines), rest = regular
+            (table, lines), n_lines, rest = regular
             if not (is_last and rest):  # Otherwise a quote is left open.
                 yield table, line + lines
-                line += count_lines(block) - count_lines(rest)
+                line += n_lines
                 continue
 
         texts = BytesIO(block).readlines()
