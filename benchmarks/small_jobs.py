@@ -23,6 +23,7 @@ from experiments.running import add_data_option
 
 N_RUNS = 3
 MOST_TIMES_THE_FOREST = 3
+MOST_TIMES_THE_FOREST_ON_GENES = 2
 N_ROWS, WIDTHS, N_TELLING = 1000, (500, 5000), 20
 
 
@@ -37,12 +38,11 @@ def seconds(*jobs: Callable[[], object]) -> list[float]:
     return [*map(median, zip(*([once(job) for job in jobs] for _ in range(N_RUNS)), strict=True))]
 
 
-def beside_rival(case: shapes.Case) -> bool:
+def beside_rival(case: shapes.Case, most: float | None = None) -> bool:
     share = case.known if case.known < 1 else case.known / case.truth.sum()
     known = label_some(case.truth, share, np.random.default_rng(0))
     ours, rival = seconds(*(partial(f, case.rows, known) for f in (shapes.by_discover, case.rival)))
     print(f"{case.name}, {known.sum()} known: {ours:.2f} s; the rival {rival:.2f} s", flush=True)
-    most = MOST_TIMES_THE_FOREST if case.rival is shapes.bagged_trees else None
     return within("time over the rival's", ours / rival, most)
 
 
@@ -65,8 +65,10 @@ def main() -> None:
     add_data_option(parser)
     data = parser.parse_args().data
     warnings.simplefilter("ignore", UserWarning)
-    cases = [*shapes.genes(data), *shapes.bits(data), *shapes.vectors(data)]
-    checks = [*map(beside_rival, cases), growth("discover", discover)]
+    checks = [beside_rival(case, MOST_TIMES_THE_FOREST_ON_GENES) for case in shapes.genes(data)]
+    checks += [beside_rival(case, MOST_TIMES_THE_FOREST) for case in shapes.bits(data)]
+    checks += [beside_rival(case) for case in shapes.vectors(data)]
+    checks.append(growth("discover", discover))
     checks.append(growth("Review.create", partial(Review.create, None)))
     sys.exit(0 if all(checks) else 1)
 
