@@ -101,7 +101,7 @@ def fuzz_table(path: Path, data: bytes) -> None:
 
 
 def check_written_back(chunks: list[Batch], format: str) -> None:
-    write_table(f"out.{format}", [pa.table(rows.columns) for rows in chunks])
+    write_table(f"out.{format}", [pa.table(dict(rows.columns)) for rows in chunks])
     try:
         again = list(open_files([f"out.{format}"], ReadOptions(format=format))[0].chunks())
     except InputError as error:

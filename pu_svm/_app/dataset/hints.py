@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -63,7 +64,8 @@ def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:
     sampled = []
     n_before = 0
     for rows in chunks:
-        sampled.append(rows.take(slice(-n_before % step, None, step)))
+        taken = rows.take(slice(-n_before % step, None, step))
+        sampled.append(replace(taken, columns=taken.columns.rejoined()))
         n_before += len(rows)
     return sampled
 

@@ -15,6 +15,7 @@ from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.schema import Schema, column_names
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import DataFile
 from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.references import column_for
@@ -157,7 +158,7 @@ def _read_ids(file: DataFile, column: str, names: NameIndex) -> list[str]:
     for rows in file.chunks():
         has_header_line = rows.named and rows.line is not None and rows.format != "text"
         if not ids and has_header_line and not names.find(column):
-            header = Batch(rows.file, rows.row[:1], {column: pa.array([column])})
+            header = Batch(rows.file, rows.row[:1], Columns.of({column: pa.array([column])}))
             ids += _plain_ids(header, column).to_pylist()
         ids += filter(None, _plain_ids(rows, column).to_pylist())
     return ids

@@ -100,7 +100,7 @@ def _as_it_is(rows: Batch) -> Batch:
 
 def _size_in_bytes(rows: Batch) -> int:
     in_matrix = 0 if rows.matrix is None else rows.matrix.data.nbytes + rows.matrix.indices.nbytes
-    return in_matrix + sum(column.nbytes for column in rows.columns.values())
+    return in_matrix + rows.columns.nbytes
 
 
 class ClusterError(ConnectionError):

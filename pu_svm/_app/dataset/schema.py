@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.names import NameIndex
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm.exceptions import InputError
@@ -82,7 +83,7 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
                 f"{rows.file}: columns were matched by position, because one of the files has no"
                 " header"
             )
-        return replace(rows, columns=dict(zip(fitting[0], rows.columns.values(), strict=False)))
+        return replace(rows, columns=rows.columns.renamed(fitting[0]))
     raise InputError(
         f"{rows.file}: has {count_of(len(rows.columns), 'column')} ({rows.layout or 'no names'})"
         f" where {len(layouts[0])} were expected. Columns match by position unless both this file"
@@ -100,4 +101,4 @@ def with_longest_as(name: str, rows: Batch) -> Batch:
         is_in_the_way = own == name and own != longest
         columns[f"{own} (2)" if is_in_the_way else own] = values
     columns[name] = rows.columns[longest]
-    return replace(rows, columns=columns)
+    return replace(rows, columns=Columns.of(columns))

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import cells, columns, numbers, references
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.names import NameIndex, vector_of
 from pu_svm._base.messages import quote, quote_some
@@ -19,7 +20,6 @@ from pu_svm.exceptions import InputError
 
 PLACES_PER_FILE = 2**40
 
-_CELLS_AT_ONCE = 100_000  # Short columns are converted together, up to this many cells.
 _NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
 
 
@@ -29,7 +29,7 @@ class Batch:
 
     file: str
     row: np.ndarray  # data rows, from 1
-    columns: dict[str, pa.Array] = field(default_factory=dict)
+    columns: Columns = field(default_factory=Columns)
     matrix: Matrix = None  # CSR features, or None for a table; column j is libSVM's index j
     line: np.ndarray | None = None
     layout: str = ""  # how the file was read, in words, for display only
@@ -37,7 +37,7 @@ class Batch:
     named: bool = True  # It is false if the columns are only numbered.
     decimal: str | None = "."
     file_index: int = 0  # the file's place among the inputs
-    nested: dict[str, pa.Array] = field(default_factory=dict)  # `columns` holds their parts.
+    nested: Columns = field(default_factory=Columns)  # `columns` holds their parts.
     index_names: tuple[str, ...] = ()  # the columns that are levels of pandas' index
     missing: tuple[str, ...] = ()  # words that stand for no value, each perhaps as COLUMN=WORD
     date_order: str | None = None  # It is None unless the user set it.
@@ -62,8 +62,8 @@ class Batch:
         return replace(
             self,
             row=self.row[positions],
-            columns=columns.take_rows(self.columns, positions),
-            nested=columns.take_rows(self.nested, positions),
+            columns=self.columns.with_rows(positions),
+            nested=self.nested.with_rows(positions),
             matrix=None if self.matrix is None else self.matrix[positions],
             line=None if self.line is None else self.line[positions],
         )
@@ -88,7 +88,7 @@ class Batch:
         return replace(
             self,
             is_beside_references=is_beside_references,
-            columns={matched.get(name, name): column for name, column in self.columns.items()},
+            columns=self.columns.renamed(matched.get(name, name) for name in self.columns),
             index_names=tuple(matched.get(name, name) for name in self.index_names),
         )
 
@@ -223,28 +223,22 @@ class Batch:
         A plain number is typed as one, or is finite and written with no unit or thousands mark. A
         missing value is NaN. The block's values mean nothing for the columns that are not plain.
         """
-        arrays = [self._values(name) for name in names]
-        by_type: dict[pa.DataType, list[int]] = {}
-        for position, array in enumerate(arrays):
-            by_type.setdefault(array.type, []).append(position)
-        block = np.full((len(names), len(self)), np.inf)
-        width = max(1, _CELLS_AT_ONCE // max(1, len(self)))
-        for kind, positions in by_type.items():
-            if not numbers.may_be_plain(kind):
-                continue
-            for start in range(0, len(positions), width):
-                some = positions[start : start + width]
-                joined = pa.concat_arrays([arrays[position] for position in some])
-                values = numbers.to_plain_numbers(joined, self.decimal)
-                block[some] = values.reshape(len(some), len(self))
-        return block.T, ~np.isinf(block).any(axis=1)
+        # Most columns serve as they are stored, unless there are words that stand for no value.
+        stored = Columns() if self.missing else self.columns
+        own = stored | {name: self._values(name) for name in names if name not in stored.places}
+        values = np.full((len(names), len(self)), np.inf)
+        for indices, block in own.by_block(names):
+            if numbers.may_be_plain(block.cells.type):
+                plain = numbers.to_plain_numbers(block.flat(), self.decimal)
+                values[indices] = plain.reshape(len(indices), len(self))
+        return values.T, ~np.isinf(values).any(axis=1)
 
     def number_block(self, names: Sequence[str], units: Sequence[str]) -> np.ndarray:
         """`numbers` of each of `names`, as the columns of a column-major matrix."""
         block, is_plain = self.plain_numbers(names)
-        for position, (name, unit) in enumerate(zip(names, units, strict=True)):
-            if unit or not is_plain[position]:
-                block[:, position] = self.numbers(name, unit)
+        has_unit = np.fromiter(map(bool, units), bool, len(names))
+        for position in np.flatnonzero(has_unit | ~is_plain).tolist():
+            block[:, position] = self.numbers(names[position], units[position])
         return block
 
 
@@ -263,7 +257,7 @@ def text_batches(
         yield Batch(
             file=source.name,
             row=first_row + np.arange(len(rows)),
-            columns=dict(zip(names, arrays, strict=True)),
+            columns=Columns.of(dict(zip(names, arrays, strict=True))),
             line=np.array(lines),
             layout=layout,
             format=format,

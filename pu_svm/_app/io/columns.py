@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from pu_svm._app.io import cells
+from pu_svm._app.io.blocks import Block, Slot, alone
 from pu_svm._app.io.limits import MAX_COLUMNS
 from pu_svm._base.messages import number_to_text
 from pu_svm._base.words import BOOLEANS
@@ -37,13 +38,6 @@ def to_arrow(values: Iterable[object]) -> pa.Array:
         if "extension<pandas" not in str(column.type):  # Periods and intervals read best as text.
             return column
     return _as_text(values)
-
-
-def split_block(block: np.ndarray) -> list[pa.Array]:
-    """The columns of a matrix of numbers, which share one buffer. NaN is a gap."""
-    n_rows, width = block.shape
-    flat = pa.array(block.T.ravel(), from_pandas=True)
-    return [flat.slice(index * n_rows, n_rows) for index in range(width)]
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -107,31 +101,23 @@ def _vector_width(column: pa.Array) -> int:
     return lengths[0] if len(lengths) == 1 else 0
 
 
-def split_nested(name: str, column: pa.Array) -> dict[str, pa.Array]:
+def split_nested(name: str, column: pa.Array) -> dict[str, Slot]:
     """A struct's fields, or the entries of vectors of one length. Any other column stays whole."""
     if types.is_struct(column.type):
-        parts: dict[str, pa.Array] = {}
+        parts: dict[str, Slot] = {}
         for field, values in zip(column.type, column.flatten(), strict=True):
             parts |= split_nested(f"{name}.{field.name}", values)
         return parts
     width = _vector_width(column)
     if not 0 < width <= MAX_COLUMNS:
-        return {name: column}
+        return {name: alone(column)}
     # One `take` transposes the vectors, so that each entry's values lie together.
     present = column.is_valid().to_numpy(zero_copy_only=False)
     starts = (present.cumsum() - 1) * width
     places = (np.arange(width)[:, None] + starts).ravel()
     gaps = None if present.all() else np.tile(~present, width)
-    flat = column.flatten().take(pa.array(places, mask=gaps))
-    n_rows = len(column)
-    return {f"{name}[{index}]": flat.slice(index * n_rows, n_rows) for index in range(width)}
-
-
-def take_rows(named: dict[str, pa.Array], positions: np.ndarray) -> dict[str, pa.Array]:
-    if not named:
-        return {}
-    whole = pa.RecordBatch.from_arrays(list(named.values()), [""] * len(named))
-    return dict(zip(named, whole.take(pa.array(positions)).columns, strict=True))
+    block = Block(column.flatten().take(pa.array(places, mask=gaps)), width)
+    return {f"{name}[{index}]": (block, index) for index in range(width)}
 
 
 def to_text(column: pa.Array) -> pa.Array:
@@ -141,9 +127,11 @@ def to_text(column: pa.Array) -> pa.Array:
         return to_text(column.dictionary).take(column.indices).fill_null("")
     if types.is_boolean(kind):
         return to_text(column.cast("int8"))
+    if types.is_integer(kind):
+        return column.cast("string").fill_null("")
     if types.is_floating(kind):
         values = column.to_numpy(zero_copy_only=False).astype(float)
-        texts = to_text(pa.array(values, from_pandas=True).cast("string"))
+        texts = pa.array(values, from_pandas=True).cast("string").fill_null("")
         whole = (values == np.trunc(values)) & (abs(values) < _EXACT_WHOLE)
         if whole.any():
             integers = pa.array(values[whole].astype(np.int64)).cast("string")

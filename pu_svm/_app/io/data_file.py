@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.columns import to_arrow
 from pu_svm._app.io.frames import Frame, is_in_memory
 from pu_svm._app.io.guess_format import binary_format, guess_format, is_plain_text
@@ -67,7 +68,7 @@ class TextFolder(Source):
             yield Batch(
                 file=self.name,
                 row=np.array(places) + 1,
-                columns={"id": ids, "text": pa.array(texts)},
+                columns=Columns.of({"id": ids, "text": pa.array(texts)}),
                 layout="folder, one document a file",
                 format="folder",
             )
@@ -124,7 +125,7 @@ class DataFile:
             keys = {name: pa.repeat(value, len(rows)) for name, value in self.folder_keys.items()}
             yield replace(
                 rows,
-                columns=keys | rows.columns,
+                columns=Columns.of(keys) | rows.columns,
                 file_index=self.index,
                 missing=options.missing,
                 date_order=options.date_order,

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.references import OWN_FIELDS
 
 NOTE_COLUMNS = (OWN_FIELDS, "notes", "note")
@@ -107,4 +108,4 @@ def without_decisions(rows: Batch) -> Batch:
         if pc.any(pc.match_substring_regex(notes, _MENTION)).as_py():
             notes = pc.replace_substring_regex(notes, rf"[ |]*({_MENTION})", "")
             columns[name] = pc.replace_substring_regex(notes, r"(?m)\nN1  - *$", "")
-    return replace(rows, columns=columns)
+    return replace(rows, columns=Columns.of(columns))

@@ -1,21 +1,24 @@
 """Data in memory: frames of any library, Arrow streams, dicts of columns, and matrices."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
-from narwhals.dependencies import is_polars_dataframe, is_polars_lazyframe
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe, is_polars_lazyframe
 from scipy import sparse
 
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.columns import is_number, split_block, split_nested, to_arrow, to_plain
+from pu_svm._app.io.blocks import Columns, Slot, alone, joined, slots_of_matrix
+from pu_svm._app.io.columns import is_number, split_nested, to_arrow, to_plain
 from pu_svm._app.io.limits import MAX_COLUMNS, chunk_size
 from pu_svm._app.io.names import NameIndex, distinct_names, position_names
 from pu_svm._base.arrays import to_dense
@@ -25,6 +28,8 @@ from pu_svm._svm.libsvm_text import index_matrix
 from pu_svm.exceptions import InputError
 
 _FRAME_LIBRARIES = ("pandas", "polars", "modin", "cudf")
+# pandas takes as long to pick one column out of a frame as to make objects of so many cells.
+_CELLS_WORTH_A_PICK = 200
 
 
 def is_frame(data: object) -> bool:
@@ -48,40 +53,39 @@ def _is_block_type(kind: object) -> bool:
     """Whether Arrow can take a whole block of numbers of this type as it is."""
     if not isinstance(kind, np.dtype):
         return False
-    return kind.kind in "iuf" and kind.isnative and kind.itemsize <= 8
+    return kind.kind in "biuf" and kind.isnative and kind.itemsize <= 8
 
 
-def _pandas_columns(data: Data) -> list[pa.Array]:
+def _pandas_numbers(data: Data, by_type: Mapping[Any, list[int]]) -> list[np.ndarray]:
+    """For each type, the matrix of the columns at its positions."""
+    if by_type and len(data) < _CELLS_WORTH_A_PICK:
+        with suppress(ValueError, OverflowError):  # Python has no date past the year 9999.
+            cells = data.to_numpy(object)
+            return [cells.T[positions].astype(kind).T for kind, positions in by_type.items()]
+    return [data.iloc[:, positions].to_numpy() for positions in by_type.values()]
+
+
+def _pandas_columns(data: Data) -> list[Slot]:
     """Numbers go as one block for each type.
 
     The other columns go one by one, as Arrow refuses a whole frame for one column of mixed types.
     """
-    columns = {}
-    blocks: dict[object, list[int]] = {}
-    for position, kind in enumerate(data.dtypes):
-        if _is_block_type(kind):
-            blocks.setdefault(kind, []).append(position)
-        else:
-            columns[position] = to_arrow(data.iloc[:, position])
-    for positions in blocks.values():
-        columns |= zip(positions, split_block(data.iloc[:, positions].to_numpy()), strict=True)
-    return [columns[position] for position in range(len(columns))]
+    by_type: dict[object, list[int]] = defaultdict(list)
+    for position, kind in enumerate(data.dtypes.tolist()):
+        by_type[kind if _is_block_type(kind) else None].append(position)
+    slots = {at: alone(to_arrow(data.iloc[:, at])) for at in by_type.pop(None, [])}
+    for positions, numbers in zip(by_type.values(), _pandas_numbers(data, by_type), strict=True):
+        slots |= zip(positions, slots_of_matrix(numbers), strict=True)
+    return [slots[position] for position in range(len(slots))]
 
 
-def _from_pandas(data: Data, with_index: bool) -> pa.Table:
-    own = list(map(str, data.columns))
-    table = pa.table(_pandas_columns(data), own)
-    if not with_index:
-        return table
-    names = [None if str(name) in own else name for name in data.index.names]
-    index = data.iloc[:, :0].set_axis([], axis=1).rename_axis(names)
+def _pandas_index(data: Data, header: list[str]) -> pa.Table:
+    """The levels of the index, less any that a column's name hides. It may have no columns."""
+    names = [None if str(name) in header else name for name in data.index.names]
     with suppress(pa.ArrowException):
-        levels = pa.Table.from_pandas(index)
-        for name, level in zip(levels.column_names, levels.columns, strict=True):
-            if name not in own:
-                table = table.append_column(name, level)
-        return table.replace_schema_metadata(levels.schema.metadata)
-    return table
+        levels = pa.Table.from_pandas(data.iloc[:, :0].set_axis([], axis=1).rename_axis(names))
+        return levels.select([name for name in levels.column_names if name not in header])
+    return pa.table({})
 
 
 def _is_scalar(value: object) -> bool:
@@ -119,9 +123,11 @@ def _from_arrow(data: Data) -> pa.Table:
     return table
 
 
-def to_table(data: Data, with_index: bool = True) -> pa.Table:
-    if nw.dependencies.is_pandas_dataframe(data):
-        return _from_pandas(data, with_index)
+def to_table(data: Data) -> pa.Table:
+    """The columns of a frame. pandas' index is not among them."""
+    if is_pandas_dataframe(data):
+        columns = [block.column(position) for block, position in _pandas_columns(data)]
+        return pa.table(columns, list(map(str, data.columns)))
     if isinstance(data, Mapping):
         return _from_mapping(data)
     # Arrow cannot take the stream of a polars frame that holds 128-bit integers.
@@ -140,6 +146,8 @@ def library_of(frame: object) -> str:
 
     A DuckDB relation gives "", since none can be made without its connection.
     """
+    if is_pandas_dataframe(frame):  # narwhals refuses one in which a name repeats.
+        return "pandas"
     wrapped = _wrapped(frame)
     library = "" if wrapped is None else wrapped.implementation.name.lower()
     return library if library in _FRAME_LIBRARIES else ""
@@ -168,6 +176,99 @@ def _pandas_metadata(schema: pa.Schema) -> tuple[list[object], set[str]]:
     return [], set()
 
 
+@dataclass(frozen=True)
+class _TypedTable:
+    """The columns of a frame or a typed file as they came, from which batches are cut."""
+
+    file: str
+    columns: Columns
+    n_rows: int
+    levels: Sequence[object] = ()  # These are pandas' notes on its index.
+
+    @classmethod
+    def of(
+        cls,
+        file: str,
+        header: list[str],
+        slots: list[Slot],
+        n_rows: int,
+        levels: Sequence[object] = (),
+    ) -> Self:
+        if len(header) > MAX_COLUMNS:
+            raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
+        columns = Columns.of_slots(dict(zip(distinct_names(file, header), slots, strict=True)))
+        return cls(file, columns, n_rows, levels)
+
+    @classmethod
+    def of_arrow(cls, file: str, table: pa.Table | pa.RecordBatch) -> Self:
+        levels, categorical = _pandas_metadata(table.schema)
+        parts = table.to_batches() if isinstance(table, pa.Table) else [table]
+        if len(parts) == 1:
+            table = parts[0]  # Its columns need no joining, and so no copy.
+        header, columns = table.schema.names, table.columns
+        for position, name in enumerate(header):
+            # Parquet keeps only categories of text.
+            if name in categorical and is_number(columns[position].type):
+                columns[position] = columns[position].dictionary_encode()
+        return cls.of(file, header, list(map(alone, columns)), len(table), levels)
+
+    @classmethod
+    def of_pandas(cls, file: str, data: Data) -> Self:
+        header = list(map(str, data.columns.tolist()))
+        index = _pandas_index(data, header)
+        slots = [*_pandas_columns(data), *map(alone, index.columns)]
+        levels, _ = _pandas_metadata(index.schema)
+        return cls.of(file, header + index.column_names, slots, len(data) if header else 0, levels)
+
+    @classmethod
+    def of_array(cls, file: str, cells: np.ndarray) -> Self:
+        cells = np.asarray(cells).reshape(len(cells), math.prod(cells.shape[1:]))
+        if _is_block_type(cells.dtype):
+            slots = slots_of_matrix(cells)
+        else:
+            slots = [alone(to_arrow(column)) for column in cells.T]
+        return cls.of(file, position_names(len(slots)), slots, len(cells) if slots else 0)
+
+    def part(self, start: int, size: int) -> Self:
+        if size >= self.n_rows:
+            return self
+        columns = self.columns.slice(start, size)
+        return replace(self, columns=columns, n_rows=min(size, self.n_rows - start))
+
+    def batch(self, first_row: int) -> Batch:
+        """All the rows, with their vectors and structs split into columns."""
+        slots: dict[str, Slot] = {}
+        nested: dict[str, pa.Array] = {}
+        for name, slot in self.columns.slots().items():
+            block, _ = slot
+            if block.width > 1:  # It holds plain numbers.
+                slots[name] = slot
+                continue
+            column = to_plain(block.cells)
+            split = split_nested(name, column)
+            slots |= split
+            if name not in split:
+                nested[name] = column
+        row = first_row + np.arange(self.n_rows)
+        index = [level.strip() for level in self.levels if isinstance(level, str)]
+        for level in self.levels:
+            match level:  # A range is only noted, and is worth a column if it has a name.
+                case {"name": str(name), "start": int(start), "step": int(step)} if (
+                    name not in slots
+                ):
+                    slots[name] = alone(pa.array(start + step * (row - 1)))
+                    index.append(name)
+        columns = Columns.of_slots(joined(slots))
+        return Batch(
+            self.file,
+            row,
+            columns,
+            layout="frame",
+            nested=Columns.of(nested),
+            index_names=tuple(index),
+        )
+
+
 def typed_batch(
     file: str,
     table: pa.Table | pa.RecordBatch,
@@ -176,41 +277,7 @@ def typed_batch(
     format: str = "frame",
 ) -> Batch:
     """An Arrow table or record batch, with its vectors and structs split into columns."""
-    if table.num_columns > MAX_COLUMNS:
-        raise InputError(f"{file}: more columns than the limit of {MAX_COLUMNS:,}")
-    levels, categorical = _pandas_metadata(table.schema)
-    parts = table.to_batches() if isinstance(table, pa.Table) else [table]
-    if len(parts) == 1:
-        table = parts[0]  # Its columns need no joining, and so no copy.
-    columns: dict[str, pa.Array] = {}
-    nested: dict[str, pa.Array] = {}
-    for name, column in zip(distinct_names(file, table.schema.names), table.columns, strict=True):
-        column = to_plain(column)
-        if name in categorical and is_number(column.type):  # Parquet keeps only categories of text.
-            column = column.dictionary_encode()
-        split = split_nested(name, column)
-        columns |= split
-        if name not in split:
-            nested[name] = column
-    row = first_row + np.arange(len(table))
-    index = [level.strip() for level in levels if isinstance(level, str)]
-    for level in levels:
-        match level:  # A range is only noted, and is worth a column if it has a name.
-            case {"name": str(name), "start": int(start), "step": int(step)} if name not in columns:
-                columns[name] = pa.array(start + step * (row - 1))
-                index.append(name)
-    return Batch(
-        file, row, columns, layout=layout, format=format, nested=nested, index_names=tuple(index)
-    )
-
-
-def _unnamed_table(cells: np.ndarray) -> pa.Table:
-    cells = np.asarray(cells).reshape(len(cells), math.prod(cells.shape[1:]))
-    if _is_block_type(cells.dtype):
-        columns = split_block(cells)
-    else:
-        columns = [to_arrow(column) for column in cells.T]
-    return pa.table(columns, position_names(len(columns)))
+    return replace(_TypedTable.of_arrow(file, table).batch(first_row), layout=layout, format=format)
 
 
 class Frame(Source):
@@ -226,17 +293,19 @@ class Frame(Source):
         self.is_spooled = True
         self.data = data
         self._matrix = None
-        if not _is_array(data):
-            self.table = to_table(data)
+        if is_pandas_dataframe(data):
+            self._table = _TypedTable.of_pandas(name, data)
+        elif not _is_array(data):
+            self._table = _TypedTable.of_arrow(name, to_table(data))
         elif data.ndim != 2 or not data.shape[1] or data.dtype.kind == "c":
             raise self.error("a matrix must have two dimensions, and hold real numbers")
         elif data.dtype.kind in "biuf":
             self._matrix = data.tocsr() if sparse.issparse(data) else data
         else:
-            self.table = _unnamed_table(data)
+            self._table = _TypedTable.of_array(name, data)
 
     def __len__(self) -> int:
-        return len(self.table) if self._matrix is None else self._matrix.shape[0]
+        return self._table.n_rows if self._matrix is None else self._matrix.shape[0]
 
     def chunks(self) -> Iterator[Batch]:
         matrix = self._matrix
@@ -249,12 +318,30 @@ class Frame(Source):
                     self.name, row, matrix=part, layout="matrix", matrix_width=matrix.shape[1]
                 )
             return
-        table = self.table
-        n_bytes = table.get_total_buffer_size()  # Older Arrows have no `nbytes` for string views.
-        size = chunk_size(len(table), len(table) * table.num_columns, n_bytes, table.num_columns)
-        for start in range(0, len(table), size):
-            rows = typed_batch(self.name, table.slice(start, size), start + 1)
-            yield replace(rows, named=False) if _is_array(self.data) else rows
+        for start in range(0, len(self), self._chunk_size):
+            yield self._chunk_at(start) if start else self._first_chunk
+
+    @cached_property
+    def _chunk_size(self) -> int:
+        columns = self._table.columns
+        # A table counts a buffer once, however many of its columns share it.
+        lone = [block.cells for block in columns.blocks if block.width == 1]
+        parts = [
+            pa.table(lone, [""] * len(lone)),
+            *(b.cells for b in columns.blocks if b.width > 1),
+        ]
+        # Older Arrows have no `nbytes` for string views.
+        n_bytes = sum(part.get_total_buffer_size() for part in parts)
+        return chunk_size(len(self), len(self) * len(columns), n_bytes, len(columns))
+
+    @cached_property
+    def _first_chunk(self) -> Batch:
+        """It is kept, since every job looks at it before reading all the rows."""
+        return self._chunk_at(0)
+
+    def _chunk_at(self, start: int) -> Batch:
+        rows = self._table.part(start, self._chunk_size).batch(start + 1)
+        return replace(rows, named=not _is_array(self.data))
 
 
 def _is_row(X: Data, names: Collection[str]) -> bool:
@@ -269,7 +356,7 @@ def _is_row(X: Data, names: Collection[str]) -> bool:
 
 def _matrix_batch(X: Data, first_row: int) -> Batch:
     if is_frame(X):
-        X = to_table(X, with_index=False)
+        X = to_table(X)
     if not sparse.issparse(X):
         try:
             X = np.asarray(X, float)
@@ -299,7 +386,7 @@ def rows_from_memory(
     elif names and isinstance(X, list | tuple) and not X:
         X = dict.fromkeys(names, pa.nulls(0))
     if is_frame(X):
-        return typed_batch("X", to_table(X, with_index=False), first_row)
+        return typed_batch("X", to_table(X), first_row)
     cells = to_dense(X)
     if not isinstance(cells, np.ndarray):
         cells = np.array(cells, object)
@@ -307,4 +394,4 @@ def rows_from_memory(
         raise InputError(f"X must be rows, such as a frame or a list, not {type(X).__name__}")
     if cells.ndim > 2:
         raise InputError(f"X must have two dimensions, not {cells.ndim}")
-    return replace(typed_batch("X", _unnamed_table(cells), first_row), named=False)
+    return replace(_TypedTable.of_array("X", cells).batch(first_row), named=False)

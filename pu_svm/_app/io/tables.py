@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from pu_svm._app.io import cells, numbers
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.columns import to_text
 from pu_svm._app.io.limits import CHUNK_ROWS
 from pu_svm._app.io.names import distinct_names, position_names
@@ -322,7 +323,7 @@ def to_batches(
             yield Batch(
                 file=source.name,
                 row=first_row + np.arange(len(part)),
-                columns=dict(zip(names, part.columns, strict=True)),
+                columns=Columns.of(dict(zip(names, part.columns, strict=True))),
                 line=lines[: len(part)],
                 layout=description + (", decimal commas" if decimal == "," else ""),
                 format=format,

@@ -152,7 +152,7 @@ class Scorer:
 
 def _pieces(X: Data) -> Iterator[Data]:
     if is_frame(X):
-        X = to_table(X, with_index=False)
+        X = to_table(X)
     elif sparse.issparse(X):
         X = X.tocsr()
     if len(getattr(X, "shape", ())) != 2:  # It is one row, or a list.

@@ -30,7 +30,7 @@ COLUMNS = {
 )
 def test_sequences_become_columns(load, name, content):
     rows = load(name, content)
-    assert (rows.format, pa.table(rows.columns).to_pydict()) == ("fasta", COLUMNS)
+    assert (rows.format, pa.table(dict(rows.columns)).to_pydict()) == ("fasta", COLUMNS)
     assert rows.line.tolist() == [2, 6, 8]
 
 
@@ -65,7 +65,7 @@ def test_a_ranked_list_is_written_as_fasta(load, tmp_path):
     assert columns_needed("o.fasta.gz", table) == ["ID", "Sequence"]
     write_table(tmp_path / "o.fasta", [pa.table(table)])
     assert max(map(len, (tmp_path / "o.fasta").read_text().splitlines())) == 60
-    assert pa.table(load("o.fasta").columns).to_pydict() == {
+    assert pa.table(dict(load("o.fasta").columns)).to_pydict() == {
         "id": ["a_b", "sequence2"],
         "description": ["rank=1 why=x >y", "rank=2"],
         "sequence": ["MKV" * 30, "AC"],

@@ -194,7 +194,7 @@ from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.writing import write_table
 chunks = open_files([sys.argv[1]], ReadOptions())[0].chunks()
-write_table(sys.argv[1] + ".tsv", [pa.table(rows.columns) for rows in chunks])
+write_table(sys.argv[1] + ".tsv", [pa.table(dict(rows.columns)) for rows in chunks])
 print(*sys.modules)
 """
 

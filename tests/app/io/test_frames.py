@@ -251,3 +251,57 @@ def test_a_spent_stream_is_refused_wherever_it_is_given(wrap):
         with pytest.raises(InputError, match="can be read only once"):
             route(stream)
     assert len(model.predict(pile[:0])) == len(model.predict(duckdb.sql("from pile limit 0"))) == 0
+
+
+def wide_frame(n_rows):
+    """Numbers of several types with gaps, among a few columns of other kinds."""
+    rng = np.random.default_rng(0)
+    is_positive = np.arange(n_rows) % 3 == 0
+    values = rng.normal(size=(n_rows, 40)) + is_positive[:, None]
+    values[rng.random(values.shape) < 0.02] = np.nan
+    others = {
+        "id": [f"s{number}" for number in range(n_rows)],
+        "reads": rng.poisson(30, n_rows).astype(np.int16),
+        "depth": rng.poisson(90, n_rows).astype(np.int16),
+        "key": 2**60 + np.arange(n_rows),
+        "is_old": rng.random(n_rows) < 0.5,
+        "is_tall": rng.random(n_rows) < 0.5,
+        "site": rng.choice(["north", "south"], n_rows),
+    }
+    frame = pd.DataFrame(values).add_prefix("x").assign(**others)
+    return frame[rng.permutation(frame.columns)], np.arange(n_rows) % 6 == 0
+
+
+@pytest.mark.parametrize("n_rows", [90, 420])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_columns_that_share_a_block_keep_their_own_cells(tmp_path, monkeypatch, n_rows):
+    frame, known = wide_frame(n_rows)
+
+    def ranked(form):
+        parts = {"positive": form(frame[known]), "unlabeled": form(frame[~known])}
+        return pa.table(discover(**parts, keep=list(frame), learner="svm").ranked)
+
+    def as_file(rows):
+        rows.to_csv(tmp_path / f"{len(rows)}.csv", index=False)
+        return tmp_path / f"{len(rows)}.csv"
+
+    expected = ranked(pd.DataFrame)
+    listed = frame[~known].iloc[expected["row"].to_numpy() - 1].reset_index(drop=True)
+    pd.testing.assert_frame_equal(expected.select(list(frame)).to_pandas(), listed)
+    monkeypatch.setattr(limits, "CHUNK_CELLS", 1000)
+    for form in pd.DataFrame, pl.from_pandas, as_file:
+        assert ranked(form).select(["row", "score"]).equals(expected.select(["row", "score"]))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_name_may_repeat_in_a_pandas_frame():
+    frame, known = wide_frame(90)
+    frame = frame.rename(columns={"x1": "x0"})
+    with pytest.warns(UserWarning, match="'x0' names several columns"):
+        found = discover(positive=frame[known], unlabeled=frame[~known], learner="svm")
+    assert isinstance(found.ranked, pd.DataFrame)
+
+
+def test_a_far_date_does_not_keep_the_numbers_beside_it_from_being_read(load):
+    days = pd.array(pa.array([2**31 - 9], pa.date32()), pd.ArrowDtype(pa.date32()))
+    assert load(pd.DataFrame({"day": days, "size": [0.5]})).numbers("size").tolist() == [0.5]

@@ -216,7 +216,7 @@ def test_real_exports(load, data_dir, name, n_records):
 @pytest.mark.parametrize("line", ["ER - positive tumours", "OR - 1.4", "CT - a scan"])
 def test_a_wrapped_line_that_looks_like_a_tag_stays_in_the_abstract(load, tmp_path, line):
     rows = load("t.ris", f"TY  - JOUR\nAB  - Start\n{line}\nand end\nTI - Pores\nER  - \n")
-    write_table(tmp_path / "o.ris", [pa.table(rows.columns)])
+    write_table(tmp_path / "o.ris", [pa.table(dict(rows.columns))])
     for own in (rows, load("o.ris")):
         assert (own.texts("abstract")[0], own.texts("title")[0]) == (
             f"Start {line} and end",
@@ -295,5 +295,7 @@ def test_a_record_is_written_with_what_its_row_gained(load, tmp_path):
 
 
 def test_a_record_of_a_blank_type_is_written_as_one(load, tmp_path):
-    write_table(tmp_path / "o.ris", [pa.table(load("t.ris", "TY  -\nTI  - A\nER  -\n").columns)])
+    write_table(
+        tmp_path / "o.ris", [pa.table(dict(load("t.ris", "TY  -\nTI  - A\nER  -\n").columns))]
+    )
     assert load("o.ris").texts("title").tolist() == ["A"]

@@ -9,6 +9,7 @@ import numpy as np
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.sheets.locating import Lookup, Places, locate, sheet_texts
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.names import NameIndex
@@ -149,4 +150,4 @@ def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], lis
 
 def _side(rows: Batch, prefix: str) -> Batch:
     own = {name: rows.arrow(prefix + name) for name in ("file", "row")}
-    return replace(rows, columns=own, nested={})
+    return replace(rows, columns=Columns.of(own), nested=Columns())

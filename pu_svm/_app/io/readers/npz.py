@@ -10,6 +10,7 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.columns import to_arrow
 from pu_svm._app.io.limits import MAX_COLUMNS, chunk_size
 from pu_svm._app.io.options import ReadOptions
@@ -138,7 +139,7 @@ def _read_archive(source: Source, archive: zipfile.ZipFile) -> Iterator[Batch]:
         yield Batch(
             file=source.name,
             row=np.arange(start, stop) + 1,
-            columns=columns,
+            columns=Columns.of(columns),
             matrix=index_matrix(read_rows(start, stop)),
             layout="NumPy archive",
             format="npz",

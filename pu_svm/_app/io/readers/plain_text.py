@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.io.batch import Batch, text_batches
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.names import position_names
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote
@@ -82,7 +83,7 @@ def read_libsvm(source: Source, options: ReadOptions | None = None) -> Iterator[
         yield Batch(
             file=source.name,
             row=first_row + np.arange(len(rows.labels)),
-            columns=columns,
+            columns=Columns.of(columns),
             matrix=rows.matrix,
             line=rows.lines,
             layout="libSVM",
