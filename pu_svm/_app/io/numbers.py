@@ -195,7 +195,8 @@ def _cast(column: pa.Array, decimal: str | None) -> np.ndarray | None:
     """A column of text as numbers, if Arrow can read every cell of it."""
     with suppress(pa.ArrowInvalid):
         column[:_TRIAL_CELLS].cast("float64")
-        if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
+        is_clear = decimal == "." or not _has_marks(column)
+        if is_clear or not pc.any(pc.match_substring(column, ".")).as_py():
             return column.cast("float64").to_numpy(zero_copy_only=False, writable=True)
     return None
 
