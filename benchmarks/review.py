@@ -1,10 +1,15 @@
-"""Time a review: from a verdict to the next row, and each step on a million rows."""
+"""Time a review: a verdict, the status, the start on many abstracts, and a million rows."""
 
+import multiprocessing
 import resource
+import subprocess
+import sys
 import tempfile
 import time
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +19,13 @@ from pu_svm import Review
 
 from benchmarks.whole_job import table_blocks
 from experiments.datasets import Mask, label_some, load_searches
-from experiments.reviews import N_KNOWN, answer, start
+from experiments.reviewer import N_KNOWN, answer, start
 from experiments.rivals import BATCH, rival_features, rival_ranking
 from experiments.running import Line, run_parts
+
+# A review of abstracts begins with a fit only if it has many known positives.
+N_KNOWN_FOR_A_FIT = 40
+N_STATUS_RUNS = 7
 
 
 def many_abstracts(data: Path, n: int) -> tuple[pd.DataFrame, Mask]:
@@ -57,8 +66,56 @@ def speed(args: Namespace) -> Iterator[Line]:
                     if size == 1:
                         times.append((between - started, time.perf_counter() - between))
         ours, theirs = np.median(times, axis=0)
-        print(f"{n:,} abstracts: {1000 * ours:.0f} ms, and the rival {1000 * theirs:.0f} ms")
+        print(f"{n:,} abstracts: {1000 * ours:.1f} ms, and the rival {1000 * theirs:.0f} ms")
         yield f"from a verdict to the next row, {n:,} abstracts: over the rival's", ours / theirs
+
+
+def _cpu_seconds_of(*words: str | Path, folder: str) -> float:
+    """The CPU time of one `pu-svm` command, as a process."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [sys.executable, "-m", "pu_svm", *words]
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def status(args: Namespace) -> Iterator[Line]:
+    """`pu-svm review status` as a process, on 2,000 abstracts with 300 verdicts."""
+    papers, truth = many_abstracts(args.data, 2000)
+    for n_known in (N_KNOWN, N_KNOWN_FOR_A_FIT):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "review")
+            with start(papers, truth & (truth.cumsum() <= n_known), 0, path) as review:
+                for _ in range(6):
+                    answer(review, review.next(50), truth)
+            runs = [
+                _cpu_seconds_of("review", "status", path, folder=folder)
+                for _ in range(N_STATUS_RUNS)
+            ]
+        yield f"the status as a process, {n_known} known positives: CPU seconds", np.median(runs)
+
+
+def _measure_start(papers: pd.DataFrame, known: Mask) -> tuple[float, float]:
+    """The CPU seconds that the start takes, and the peak megabytes of this process."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        started = time.process_time()
+        start(papers, known, 0, Path(folder, "review")).close()
+        seconds = time.process_time() - started
+    # getrusage would include the parent's peak.
+    kibibytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return seconds, int(kibibytes) * 1024 / 1e6
+
+
+def peak(args: Namespace) -> Iterator[Line]:
+    """Starting a review of 50,000 abstracts, each time in a new process. It needs Linux."""
+    papers, truth = many_abstracts(args.data, 50_000)
+    for n_known in (N_KNOWN, N_KNOWN_FOR_A_FIT):
+        known = truth & (truth.cumsum() <= n_known)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            seconds, megabytes = process.submit(_measure_start, papers, known).result()
+        title = f"starting on 50,000 abstracts, {n_known} known positives"
+        yield f"{title}: CPU seconds", seconds
+        yield f"{title}: peak megabytes", megabytes
 
 
 def million(args: Namespace) -> Iterator[Line]:
@@ -87,4 +144,4 @@ def million(args: Namespace) -> Iterator[Line]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"speed": speed, "million": million})
+    run_parts(__doc__, {"speed": speed, "status": status, "peak": peak, "million": million})

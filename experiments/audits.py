@@ -34,7 +34,7 @@ from experiments.datasets import (
     load_table,
     load_task,
 )
-from experiments.reviews import answer, start
+from experiments.reviewer import answer, start
 from experiments.running import Line, cached, run_parts, seeds
 from experiments.suite import MOST_ROWS
 

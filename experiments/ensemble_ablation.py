@@ -18,7 +18,7 @@ from pu_svm import PUEnsemble, fit_files
 from pu_svm._learners.catalogue import LEARNERS
 
 from experiments.datasets import TABLES, Mask, label_some, load_classified, load_table
-from experiments.reviews import answer, start
+from experiments.reviewer import answer, start
 from experiments.running import Line, run_parts, seeds, show
 
 N_ROWS = 3000

@@ -3,32 +3,20 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from pu_svm import Review, discover
+from pu_svm import discover
 from pu_svm._app.review.simulation import replay
 
 from experiments.datasets import TABLES, Mask, label_some, load_searches, load_table
+from experiments.reviewer import N_KNOWN, answer, start
 from experiments.rivals import BATCH, rival_features, rival_order
 from experiments.running import Line, cached, run_parts, seeds
 
-N_KNOWN, RECALL, CONFIDENCE, N_TABLE_READS = 10, 0.95, 0.95, 300
-
-
-def start(table: pd.DataFrame, known: Mask, seed: int, path: Path | None = None) -> Review:
-    rows = pa.Table.from_pandas(table.assign(label=known), preserve_index=False)
-    return Review.create(path, rows, seed=seed)
-
-
-def answer(review: Review, rows: Any, truth: Mask) -> int:
-    verdicts = truth[rows["row"].to_numpy() - 1]
-    review.record({"file": rows["file"], "row": rows["row"], "verdict": verdicts})
-    return int(verdicts.sum())
+RECALL, CONFIDENCE, N_TABLE_READS = 0.95, 0.95, 300
 
 
 def most_typical(X: Any, truth: Mask) -> np.ndarray:

@@ -19,7 +19,8 @@ from pu_svm._base.types import Floats, Integers
 
 from experiments.datasets import TABLES, Mask, load_searches, load_table
 from experiments.early_stops import MadeUpReview, Pile
-from experiments.reviews import most_typical, start
+from experiments.reviewer import start
+from experiments.reviews import most_typical
 from experiments.rivals import BATCH, rival_features
 from experiments.running import Line, cached, run_parts, seeds, show
 
