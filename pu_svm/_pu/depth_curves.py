@@ -11,10 +11,11 @@ from functools import cache
 
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtr, ndtri, softmax
-from scipy.stats import qmc
 
 N_DRAWS = 4000
 _N_CURVES = 4096
+# In seven dimensions, this is among the multipliers whose lattice of _N_CURVES points is most even.
+_LATTICE_MULTIPLIER = 233
 # With nothing else known: about 3% of a pile is positive, and 0.2% or 30% would be no surprise.
 USUAL_SHARE, SHARE_SPREAD = 0.03, 1.4
 # The share of the curves that follow the first fit's count. The others let a long run of rejections
@@ -97,9 +98,20 @@ class _Shapes:
     hard: np.ndarray
 
 
+def _even_points(n_dimensions: int) -> np.ndarray:
+    """A point of the unit cube for each curve, with one line for each dimension.
+
+    They are Korobov's lattice under a random shift, which fills the cube more evenly than random
+    points do. Sobol points would do as well, but SciPy's take long to import.
+    """
+    steps = [pow(_LATTICE_MULTIPLIER, k, _N_CURVES) for k in range(n_dimensions)]
+    shift = np.random.default_rng(0).random((n_dimensions, 1))
+    return (np.outer(steps, np.arange(_N_CURVES)) / _N_CURVES + shift) % 1
+
+
 @cache
 def _shapes() -> _Shapes:
-    uniform = qmc.Sobol(7, seed=0).random(_N_CURVES).T.clip(1e-6, 1 - 1e-6)[:, :, None]
+    uniform = _even_points(7).clip(1e-6, 1 - 1e-6)[:, :, None]
     size, trust, hard, lookalikes, distance, spread, hardness = uniform
     hard, lookalikes = betaincinv(*HARD_SHARE, hard), betaincinv(*LOOKALIKE_SHARE, lookalikes)
     distance = EASY_DISTANCE[0] + np.ptp(EASY_DISTANCE) * distance

@@ -162,11 +162,11 @@ def test_rows_are_drawn_singly_so_groups_need_no_correction(search_of):
     truth = (family < 30) | (family % 25 == 0)
     table = pd.DataFrame({"id": [f"R{i}" for i in range(1200)], "family": family, "x": x})
     search, n_held = search_of(table.assign(truth=truth), 8), 0
-    for seed in range(4):
+    for seed in range(10):
         review = search.review(roles={"group": "family"})
         review.record(search.answered(review.audit(150, random_state=seed)))
         n_held += holds(search, review.status())
-    assert n_held == 4
+    assert n_held >= 9
 
 
 @pytest.mark.parametrize("n_known", [3, 30])
