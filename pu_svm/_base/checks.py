@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from pu_svm._base.types import ClassWeight, Floats, Labels, RandomState
 from pu_svm.exceptions import InputError
@@ -58,6 +57,8 @@ def resolve_seed(random_state: RandomState) -> int:
         return int(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
+    from sklearn.utils import check_random_state  # A review's status must not wait for it.
+
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 

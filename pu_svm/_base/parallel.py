@@ -14,7 +14,6 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
 from pu_svm._base.checks import check_number
@@ -25,11 +24,17 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 
-# This reads the container's CPU quota from files, which is too slow to do for each fit.
-_cpu_quota = cache(joblib.cpu_count)
 _libraries = cache(ThreadpoolController)  # Finding the loaded libraries takes milliseconds.
 # On a pool's threads, this is the event that says that nobody waits for their results any more.
 _cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+
+
+@cache
+def _cpu_quota() -> int:
+    """It reads the container's quota from files, which is too slow to do for each fit."""
+    import joblib  # A review's status must not wait for it.
+
+    return joblib.cpu_count()
 
 
 def resolve_threads(n_threads: int | None) -> int:

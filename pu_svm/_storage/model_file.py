@@ -24,7 +24,6 @@ from typing import (
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._base.messages import listed, warn_caller
@@ -220,6 +219,9 @@ class _Encoder:
             return {"same": self._numbers[id(value)][0]}
         state = kind.state_of(value)
         if isinstance(kind, EstimatorKind):
+            # A review's status reads no estimator, and must not wait for this import.
+            from sklearn.utils.validation import check_is_fitted
+
             check_is_fitted(value)
             self._replace_live_options(state, kind.defaults)
         unknown = state.keys() - kind.types.keys()

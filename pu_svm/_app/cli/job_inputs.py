@@ -3,14 +3,16 @@
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pu_svm._app.cli.options import ROLE_FLAGS
 from pu_svm._app.cli.terminal import blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
 from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
-from pu_svm._app.jobs.estimators import ScenarioName
+
+if TYPE_CHECKING:
+    from pu_svm._app.jobs.estimators import ScenarioName
 
 _PASSED_ON = (
     "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
@@ -49,7 +51,7 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     return arguments
 
 
-def scenario_given(args: Namespace) -> ScenarioName | None:
+def scenario_given(args: Namespace) -> "ScenarioName | None":
     return args.scenario and args.scenario.replace("-", "_")
 
 

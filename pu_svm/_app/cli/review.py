@@ -314,7 +314,8 @@ def _merge(review: Review, args: Namespace, terminal: Terminal) -> None:
 def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
     status = review.status(args.recall, args.confidence)
     flow = review.flow()
-    agreement = review.agreement().to_pylist()
+    # Arrow imports pandas to make even an empty table.
+    agreement = review.agreement().to_pylist() if status.n_double_checked else []
     lines = [
         ("records to screen", f"{status.n_pile:,}"),
         ("duplicates removed", f"{status.n_duplicates:,}"),

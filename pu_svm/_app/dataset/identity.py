@@ -19,7 +19,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from pu_svm._app.dataset.fingerprints import find_copies, fingerprints, mix
 from pu_svm._app.dataset.papers import Link, link_papers, papers_in
@@ -286,6 +285,8 @@ def _with_turns(hashes: np.ndarray) -> np.ndarray:
 
 def linked_sets(n_items: int, first: Integers, second: Integers) -> Integers:
     """A number for each item, from 0. Items that a chain of links joins have the same number."""
+    from scipy.sparse.csgraph import connected_components  # A review's status must not wait for it.
+
     graph = sparse.csr_matrix((np.ones(len(first), bool), (first, second)), (n_items, n_items))
     return connected_components(graph, directed=False)[1]
 

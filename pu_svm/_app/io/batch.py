@@ -20,7 +20,7 @@ from pu_svm.exceptions import InputError
 
 PLACES_PER_FILE = 2**40
 
-_NO_ID = pa.array(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A"])
+_NO_ID = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A")
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ class Batch:
             ids = pa.array(composed, ids.type)
         if pc.any(pc.ends_with(ids, ".0")).as_py():
             ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
-        return pc.if_else(pc.is_in(ids, _NO_ID), "", ids)
+        return pc.if_else(pc.is_in(ids, pa.array(_NO_ID)), "", ids)
 
     def text_codes(self, name: str) -> tuple[np.ndarray, list[str]]:
         """For each row a place in the list of distinct texts, and that list."""

@@ -11,7 +11,8 @@ from pu_svm._app.features.encoders.text import split_words
 from pu_svm._app.features.reasons import Reason, contributions, from_contributions
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.state import State
-from pu_svm._app.review.ranker import STEM_LENGTH, Models
+from pu_svm._app.review.ranker import Models
+from pu_svm._app.review.words import STEM_LENGTH
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._learners.blend import Part
 

@@ -6,7 +6,6 @@ from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
-from sklearn.metrics import cohen_kappa_score
 
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.review.file.records import NOT_RECORDED, Origins
@@ -160,4 +159,7 @@ def _kappa(answers: Sequence[tuple[str, str]]) -> float:
     is_yes = np.array(answers) == "yes"
     if is_yes.all() or not is_yes.any():
         return float("nan")
-    return float(cohen_kappa_score(is_yes[:, 0], is_yes[:, 1]))
+    n_differed = np.count_nonzero(is_yes[:, 0] != is_yes[:, 1])
+    n_yes, n_no = is_yes.sum(axis=0), (~is_yes).sum(axis=0)
+    n_by_chance = (n_yes[0] * n_no[1] + n_no[0] * n_yes[1]) / len(is_yes)
+    return float(1 - n_differed / n_by_chance)

@@ -15,7 +15,7 @@ from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, 
 from pu_svm._app.review.file.records import PLACEHOLDER, Origins, as_batch
 from pu_svm._app.review.file.state import State, log_change
 from pu_svm._app.review.file.store import Store
-from pu_svm._app.review.ranker import learn_words
+from pu_svm._app.review.words import learn_words
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Integers
 from pu_svm._base.words import BLANK, NO, YES

@@ -1,8 +1,12 @@
-"""A review: read the likeliest rows, record verdicts, count what is left and know when to stop."""
+"""A review: read the likeliest rows, record verdicts, count what is left and know when to stop.
+
+scikit-learn takes longer to import than most commands take to run. So the modules that need it are
+imported by the methods that fit or explain a model, and by `State.ranker`.
+"""
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +20,10 @@ from pu_svm._app.dataset.inputs import (
     options_for_reading,
     sources_of,
 )
-from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.options import Reading
-from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName, estimator_for
-from pu_svm._app.review import batches, explaining, flow, importing, listings, merging, recording
+from pu_svm._app.review import batches, flow, listings, merging, recording
 from pu_svm._app.review.counting import counts
 from pu_svm._app.review.counting.status import ReviewStatus, status_of
 from pu_svm._app.review.file.contents import checked_reasons
@@ -35,6 +37,9 @@ from pu_svm._base.messages import count_of, warn
 from pu_svm._pu.audit import Audit, Seed
 from pu_svm._storage.model_file import Savable
 from pu_svm.exceptions import InputError
+
+if TYPE_CHECKING:
+    from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName
 
 # A pandas, polars or Arrow frame, as the review was made from.
 DataFrame: TypeAlias = Any
@@ -89,9 +94,9 @@ class Review:
         unlabeled: Rows = (),
         query: str | None = None,
         exclusion_reasons: Iterable[str] | None = None,
-        learner: LearnerName = "auto",
-        estimator: Estimator | None = None,
-        scenario: ScenarioName | None = "single",
+        learner: "LearnerName" = "auto",
+        estimator: "Estimator | None" = None,
+        scenario: "ScenarioName | None" = "single",
         roles: Roles | None = None,
         positive_label: Names = (),
         unlabeled_label: Names = (),
@@ -129,6 +134,10 @@ class Review:
         The other arguments are those of `discover`. A review holds every row, so `max_unlabeled`
         can only be None.
         """
+        from pu_svm._app.dataset.reading import read_dataset
+        from pu_svm._app.jobs.estimators import estimator_for
+        from pu_svm._app.review import importing
+
         if not isinstance(query, str | None):
             raise TypeError(f"query must be one string, not {type(query).__name__}")
         reasons = checked_reasons(() if exclusion_reasons is None else exclusion_reasons)
@@ -261,6 +270,8 @@ class Review:
         An audit's rows get none. For a `reviewer`, neither do rows that only others have judged,
         since the model has learnt their verdicts.
         """
+        from pu_svm._app.review import explaining
+
         check_number("n", n, at_least=1, integer=True)
         with self._state.reading() as state:
             rows = batches.rows_named(state.contents, batch)
@@ -449,6 +460,8 @@ class Review:
         If it brings the first abstracts or keywords, the review learns from those too. The other
         arguments say how to read the files, as in `discover`.
         """
+        from pu_svm._app.review import importing
+
         options = options_for_reading(reading)
         with self._state.writing() as state:
             return importing.add(state, sources_of(unlabeled, "unlabeled"), options)

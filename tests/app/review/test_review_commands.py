@@ -322,3 +322,24 @@ def test_the_models_reasons_do_not_hint_at_a_colleagues_verdict(run, started, an
     run("record w b.csv --reviewer ann")
     run("next w -n 5 -o c.csv --double-screen --reasons 2 --reviewer bob")
     assert list(pd.read_csv("c.csv")["reasons"].notna()) == [False] * 3 + [True] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+@pytest.mark.parametrize("n_known", [5, 40], ids=["with no first fit", "with one"])
+def test_the_status_imports_no_slow_library(papers, search_of, n_known, tmp_path):
+    search = search_of(papers(), n_known)
+    with search.review(tmp_path / "w") as review:
+        search.read(review, 1)
+        review.record(search.answered(review.audit(30)))
+        search.read(review, 1)
+    program = (
+        "import sys; from pu_svm.__main__ import main\n"
+        "for step in ('status', 'flow'): assert main(['review', step, sys.argv[1]]) == 0\n"
+        "print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", program, tmp_path / "w"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "Positives left" in printed
+    slow = {"sklearn", "scipy.stats", "scipy.optimize", "pandas", "joblib"}
+    assert not slow & set(printed.splitlines()[-1].split())

@@ -16,7 +16,6 @@ from scipy.special import expit, logit
 from pu_svm._app.io.names import output_names, resolve
 from pu_svm._app.review.counting.stopping import finds_come_early
 from pu_svm._app.review.file.state import AuditRecord, State
-from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import NO, YES, is_decided, is_doubtful
@@ -191,6 +190,8 @@ def falling_chances(state: State) -> list[Floats]:
 
 def _scaled_to(total: float, chances: list[Floats]) -> list[Floats]:
     """The chances, all moved by one step in log-odds so that they add up to `total`."""
+    from pu_svm._base.calibration import shift_to_total  # The status must not wait for it.
+
     log_odds = [logit(np.clip(part, _LEAST_CHANCE, 1 - _LEAST_CHANCE)) for part in chances]
     n_rows = sum(map(len, chances))
     if not n_rows:

@@ -17,7 +17,7 @@ from pu_svm._app.io import cells
 from pu_svm._app.review.file.records import Origins, Records, stack_tables
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.file.tables import Stored
-from pu_svm._app.review.ranker import Words
+from pu_svm._app.review.words import Words
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import quote
 from pu_svm._base.types import Integers, Mask, Matrix

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.ledger import Ledger, LogEntry
 from pu_svm._app.review.file.store import Store
-from pu_svm._app.review.ranker import Ranker, Ranking
 from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import BLANK, UNSURE, is_decided
 from pu_svm._pu.audit import OUTSIDE, Audit, as_sampled, is_in_order
+
+if TYPE_CHECKING:
+    from pu_svm._app.review.ranker import Ranker, Ranking
 
 _LOGS = ("changes", "verdicts", "audits", "passed_over")
 
@@ -238,8 +240,11 @@ class State:
         free[taken] = False
         return np.flatnonzero(free)[: len(free) - len(taken)]  # After a merge, two may share one.
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> "Ranker":
         if self._ranker is None:
+            # The learners are slow to import, and the status needs none of them.
+            from pu_svm._app.review.ranker import Ranker
+
             contents = self.contents
             spans = contents.preparation.spans if contents.features.shape[1] else []
             self._ranker = Ranker(
@@ -253,7 +258,7 @@ class State:
             )
         return self._ranker
 
-    def ranking(self) -> Ranking:
+    def ranking(self) -> "Ranking":
         """It is refitted only if a yes or a no has changed."""
         decided = np.where(is_decided(self.ledger.codes), self.ledger.codes, BLANK)
         if self._ranked is None or not np.array_equal(self._ranked[0], decided):
