@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from pu_svm._base.parallel import raise_if_cancelled
 from pu_svm._base.types import Floats, Matrix
-from pu_svm._learners.protocol import Learner
+from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import binary_columns
 from pu_svm._storage.kinds import check_floats, saved_as
 
@@ -73,21 +73,34 @@ STEPS = 8  # After so many steps of conjugate gradients, the order of the rows h
 
 
 class LinearRidgeLearner(Learner):
-    """Least squares with balanced classes and a free intercept, solved in the dual."""
+    """Least squares with balanced classes and a free intercept, solved in the dual.
+
+    `products` are the dot products between all the rows, if they are at hand.
+    """
 
     title = "ridge regression"
 
+    def __init__(self, rows: TrainingSet, products: Floats | None = None) -> None:
+        super().__init__(rows)
+        self._products = products
+
     def train(self, positive: Floats, negative: Floats) -> LinearModel:
         used, positive, negative = self.balanced(positive, negative)
-        X = self.rows.X if len(used) == self.rows.X.shape[0] else self.take(used)
+        uses_all = len(used) == self.rows.X.shape[0]
+        X = self.rows.X if uses_all else self.take(used)
         roots = np.sqrt((positive + negative) / PENALTY).astype(X.dtype)
         along_mean, transposed = roots / np.linalg.norm(roots), X.T
 
         def centred(values: Floats) -> Floats:
             return values - along_mean * (along_mean @ values)
 
+        def times_products(values: Floats) -> Floats:
+            if uses_all and self._products is not None:
+                return self._products @ values
+            return X @ (transposed @ values)
+
         def times_system(values: Floats) -> Floats:
-            return values + centred(roots * (X @ (transposed @ (roots * values))))
+            return values + centred(roots * times_products(roots * values))
 
         system = LinearOperator((len(roots),) * 2, times_system, dtype=X.dtype)
         targets = (positive / (positive + negative)).astype(X.dtype)

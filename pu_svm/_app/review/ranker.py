@@ -6,7 +6,7 @@ the first fit, if there was one, gives way to it as verdicts come in.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
+from pu_svm._app.review.dot_products import DotProducts
 from pu_svm._app.review.words import Words
 from pu_svm._base.arrays import best_first
 from pu_svm._base.folds import Fold
@@ -23,7 +24,8 @@ from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._base.words import NO, YES, is_decided
 from pu_svm._learners.blend import BlendModel, Part, Scored, factor_for
 from pu_svm._learners.catalogue import LEARNERS, ON_WORDS_IN_REVIEWS, Bag, CatalogueEntry, Shape
-from pu_svm._learners.protocol import TrainingSet
+from pu_svm._learners.linear import LinearRidgeLearner
+from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import Division, Span
 
 MOST_BITS_IN_TABLE = 300  # Of bits and the like, the table takes only this many.
@@ -33,6 +35,7 @@ LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be
 SHARE_OF_TEXT = 2.0  # Without a trial, text weighs as much as this many models of the columns.
 LEAST_GAIN_IN_AUC = 0.01  # A model that learnt nothing is taken to beat chance by this much.
 LEAST_TITLES = 10  # Fewer rows with only a title do not show how such rows score.
+_QUERY = -1  # Among the numbers of the training rows, this one stands for the query.
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ class Ranker:
     first: Floats | None  # The margins of the first fit, if there was one.
     seed: int
     query: str
+    _products: DotProducts = field(default_factory=DotProducts, init=False)  # of the words
 
     def rank(self, codes: np.ndarray) -> Ranking:
         first = self.first
@@ -182,30 +186,32 @@ class Ranker:
                 learners.append((ON_WORDS_IN_REVIEWS, "sparse"))
         return learners
 
-    def _training_set(self, columns: _Columns, rows: Integers) -> TrainingSet:
-        """Of the text, the query is the first row."""
+    def _learner(self, entry: CatalogueEntry, columns: _Columns, rows: Integers) -> Learner:
+        """A learner for some rows. Of the text, the query is the first row."""
         if columns == "text":
             assert self.words
             X = self.words.matrix[rows]
             if self.query:
                 X = sparse.vstack([self._query_row, X], "csr")
-            return TrainingSet(X, seed=self.seed)
+                rows = np.append(_QUERY, rows)
+            return LinearRidgeLearner(TrainingSet(X, seed=self.seed), self._products.among(rows, X))
         view = self._division.table if columns == "table" else self._division.words
-        return TrainingSet(view(self.features[rows]), self._division.table_spans, self.seed)
+        X = view(self.features[rows])
+        return entry.make(TrainingSet(X, self._division.table_spans, self.seed))
 
     def _train(
         self, entry: CatalogueEntry, columns: _Columns, examples: _Examples, needs_trial: bool
     ) -> Scored:
         """A model with its margins on unread rows, and its share beside those of the others."""
         examples = examples.within(entry.in_reviews or entry.bag)
-        rows = self._training_set(columns, np.concatenate(examples))
+        learner = self._learner(entry, columns, np.concatenate(examples))
+        X = learner.rows.X
         n_rejected, n_unread = len(examples.rejected), len(examples.unread)
-        n_positive = rows.X.shape[0] - n_rejected - n_unread
+        n_positive = X.shape[0] - n_rejected - n_unread
         sizes = [n_positive, n_rejected, n_unread]
         positive = np.repeat([1.0, 0, 0], sizes)
         negative = np.repeat([0.0, 1 if columns == "text" else REJECTION_WEIGHT, 1], sizes)
 
-        learner = entry.make(rows)
         if needs_trial and min(n_positive, n_rejected + n_unread) >= LEAST_FOR_A_TRIAL:
             is_even = np.arange(len(positive)) % 2 == 0
             halves = [Fold(is_even, ~is_even), Fold(~is_even, is_even)]
@@ -215,7 +221,10 @@ class Ranker:
         else:
             model = learner.train(positive, negative)
             share = SHARE_OF_TEXT if columns == "text" else 1.0
-        margins = model.margins(rows.X[-n_unread:])
+        if columns == "text":  # To cut the unread rows out would take longer than to score all.
+            margins = model.margins(X)[-n_unread:]
+        else:
+            margins = model.margins(X[-n_unread:])
         return Scored(columns, model, margins, share, on_table=columns == "table")
 
     def _scores(self, models: Models, rows: Integers | None = None) -> Floats:

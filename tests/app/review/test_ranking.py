@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from pu_svm import Review, discover
-from pu_svm._app.review import ranker
+from pu_svm._app.review import dot_products, ranker
 
 
 def two_clusters(n=1500, seed=0):
@@ -72,6 +72,50 @@ def test_the_next_rows_depend_on_the_file_alone(search, tmp_path):
         assert review.next(10, skip=20).equals(rows[20:].reset_index(drop=True))
     with Review.open(tmp_path / "r") as review:
         assert review.next(30).equals(rows)
+
+
+def long_papers(papers, n):
+    """With so many words in each, a review keeps the dot products between its rows."""
+    rng, words = np.random.default_rng(0), [f"x{number}" for number in range(2000)]
+    table = papers(n)
+    more = [" ".join(rng.choice(words, 250)) for _ in range(n)]
+    return table.assign(abstract=table["abstract"] + " " + more)
+
+
+@pytest.mark.parametrize("query", [None, "statins and plaques"])
+def test_an_open_review_ranks_to_the_last_bit_as_one_that_is_opened_anew(
+    papers, search_of, query, tmp_path
+):
+    search, path = search_of(long_papers(papers, 700), 5), tmp_path / "r"
+    with search.review(path, query=query) as review:
+        steps = [
+            lambda _: search.read(review, 1, 1),
+            lambda _: search.read(review, 1, 60),
+            lambda colleague: search.read(colleague, 1, 3),
+            lambda _: review.undo(),
+            lambda colleague: colleague.record(search.known[:1].assign(verdict="no")),
+            lambda _: review.record(search.answered(review.next(2, skip=400))),
+        ]
+        for step in steps:
+            with Review.open(path) as colleague:
+                step(colleague)
+            rows = review.next(700)
+            with Review.open(path) as anew:
+                assert anew.next(700).equals(rows)
+                assert anew.reasons(rows[:3]) == review.reasons(rows[:3])
+
+
+def test_the_kept_dot_products_change_no_row_that_is_offered(papers, search_of, monkeypatch):
+    search = search_of(long_papers(papers, 700), 5)
+
+    def offered():
+        review = search.review()
+        search.read(review, 6, 2)
+        return [*review.export("log")["id"], *review.next(10)["id"]]
+
+    with_products = offered()
+    monkeypatch.setattr(dot_products, "MOST_PRODUCTS_PER_ENTRY", 0)
+    assert offered() == with_products
 
 
 def test_reasons_name_the_cause_in_a_table(search_of):
