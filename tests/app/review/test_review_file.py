@@ -351,3 +351,11 @@ def test_version_2_keeps_its_merges_reasons_and_query(name, tmp_path):
         )
         assert review.preferences(reviewer="first") == {"highlights": ["hive"]}
         assert review.split(pairs) == len(pairs)
+
+
+def test_items_that_are_saved_in_many_pieces_come_back_whole(search, tmp_path, monkeypatch):
+    expected = search.review().next(50)
+    monkeypatch.setattr("pu_svm._app.review.file.tables._PIECE_BYTES", 128)
+    search.review(tmp_path / "r").close()
+    with Review.open(tmp_path / "r") as review:
+        assert review.next(50).equals(expected)

@@ -31,6 +31,35 @@ def line_checksum(line: Sequence[object], previous: int = 0) -> int:
     return zlib.crc32(json.dumps(line, default=repr).encode(), previous)
 
 
+class _ItemWriter:
+    """Replaces an item, and saves it piece by piece, so that no copy of the whole is in memory."""
+
+    def __init__(self, database: sqlite3.Connection, name: str) -> None:
+        database.execute("DELETE FROM items WHERE name = ?", (name,))
+        self._database = database
+        self._name = name
+        self._unsaved = bytearray()
+        self._n_pieces = 0
+        self._checksum = 0
+
+    def write(self, data: bytes | memoryview) -> None:
+        rest = memoryview(data)
+        while rest:
+            if len(self._unsaved) == _PIECE_BYTES:
+                self.save_piece()
+            room = _PIECE_BYTES - len(self._unsaved)
+            self._unsaved += rest[:room]
+            rest = rest[room:]
+
+    def save_piece(self) -> None:
+        """Call it once after the last `write`."""
+        self._checksum = zlib.crc32(self._unsaved, self._checksum)
+        line = (self._name, self._n_pieces, self._unsaved, self._checksum)
+        self._database.execute("INSERT INTO items VALUES (?, ?, ?, ?)", line)
+        self._unsaved = bytearray()
+        self._n_pieces += 1
+
+
 class Tables:
     """Reads and writes through `database`, whose transactions are the caller's to manage."""
 
@@ -96,14 +125,9 @@ class Tables:
         return bool(self.value("SELECT 1 FROM items WHERE name = ?", name))
 
     def put(self, name: str, data: bytes | memoryview) -> None:
-        self.database.execute("DELETE FROM items WHERE name = ?", (name,))
-        view = memoryview(data)
-        checksum = 0
-        for piece, start in enumerate(range(0, len(view), _PIECE_BYTES)):
-            part = view[start : start + _PIECE_BYTES]
-            checksum = zlib.crc32(part, checksum)
-            line = (name, piece, part, checksum)
-            self.database.execute("INSERT INTO items VALUES (?, ?, ?, ?)", line)
+        item = _ItemWriter(self.database, name)
+        item.write(data)
+        item.save_piece()
 
     def get(self, name: str) -> bytes:
         query = "SELECT data, checksum FROM items WHERE name = ? ORDER BY piece"
@@ -139,10 +163,10 @@ class Tables:
             return json.loads(self.get(name))
 
     def put_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
-        stream = io.BytesIO()
+        item = _ItemWriter(self.database, name)
         for array in (np.array(list(arrays)), *arrays.values()):
-            np.save(stream, array, allow_pickle=False)
-        self.put(name, stream.getbuffer())
+            np.save(item, array, allow_pickle=False)
+        item.save_piece()
 
     def get_arrays(self, name: str) -> dict[str, np.ndarray]:
         with self.decoding(name):
