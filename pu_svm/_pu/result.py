@@ -223,14 +223,18 @@ class PUResult:
 
     @property
     def n_hidden_interval(self) -> tuple[float, float]:
+        return self.interval_if(self.assumes_random_labels, self.labels_say_nothing)
+
+    def interval_if(self, labels_are_random: bool, labels_say_nothing: bool) -> tuple[float, float]:
+        """The range of the hidden count under these assumptions."""
         count = self.counted("n_hidden_interval_")
         low, high = count.interval or hidden_range.count_unreviewed(
             self.hidden_shares, self.g.held_out, self.sample, self.resolution
         )
-        if not (self.assumes_random_labels or count.is_audited):
+        if not (labels_are_random or count.is_audited):
             c = self.c_estimates["auto"]
             low, high = hidden_range.without_random_labels(low, high, c, self.sample)
-        if self.labels_say_nothing and not count.interval:
+        if labels_say_nothing and not count.interval:
             low, high = 0, self.sample.weights[self.sample.unknown].sum()
         if low < self.row_weights[self.row_weights > 0].min():  # That is less than one row.
             low = 0

@@ -180,9 +180,7 @@ def _first_count(result: PUResult) -> dict[str, float] | None:
     """The fields of the first fit's `FirstCount`."""
     if not result.has_prior:
         return None
-    low, high = replace(
-        result, assumes_random_labels=True, labels_say_nothing=False
-    ).n_hidden_interval
+    low, high = result.interval_if(labels_are_random=True, labels_say_nothing=False)
     counts = {"share": result.counted().n_hidden, "low": low, "high": high}
     if not result.assumes_random_labels:
         counts["most"] = result.n_hidden_interval[1]
