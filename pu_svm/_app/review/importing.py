@@ -77,6 +77,8 @@ def start(
     if training:
         records.metadata["first_margin"] = training.margins
     origins, doubtful = _first_origins(dataset, records)
+    # These links are now in `doubtful`, and would pin the memory in which papers were compared.
+    dataset.same_rows.doubtful.clear()
     settings: ReviewSettings = {
         "roles": [[column.name, column.role] for column in preparation.columns],
         "seed": dataset.inputs.seed,

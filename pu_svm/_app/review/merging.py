@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
+from pu_svm._app.features.encoders.text import in_slices
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, save_contents
@@ -40,11 +41,8 @@ def save_records(
     n_at_start = store.value("SELECT min(n_records) FROM changes") or len(origins.places)
     if rows.metadata["known"][origins.leads < n_at_start].all():
         raise InputError("every unlabeled row is a copy of a known positive")
-    words = None
     texts = [name for name, role in settings["roles"] if role == "text"]
-    if texts:
-        batch = as_batch(rows.table)
-        words = learn_words([batch.text_array(name) for name in texts])
+    words = learn_words(rows.table, texts) if texts else None
     # One line will do for two rows, however many of their records look alike.
     keys = origins.pair_keys(doubtful.first, doubtful.second)
     doubtful = doubtful.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
@@ -60,36 +58,40 @@ def _fuse(
     `positions` has each record's row. `leads`, and `copies` for the records that share a row, are
     places in `records`.
     """
-    rows = records.take(leads)
     names = records.table.column_names
     if not len(copies) or not are_references(filter(None, names)):
-        return rows
+        return records.take(leads)
     shared = records.table.take(copies)
     own_rows = positions[copies]
     is_duplicate = leads[own_rows] != copies
     abstract = column_for("abstract", names)
-    fused = dict(zip(names, rows.table.columns, strict=True))
-    metadata = dict(rows.metadata)
-    for name in names:
-        if name in (PLACEHOLDER, OWN_FIELDS) or pa.types.is_nested(fused[name].type):
+    fused = {}
+    metadata = {name: values[leads] for name, values in records.metadata.items()}
+    for name, column in zip(names, records.table.columns, strict=True):
+        if name in (PLACEHOLDER, OWN_FIELDS) or pa.types.is_nested(column.type):
+            fused[name] = column.take(leads)
             continue
         lengths = text_lengths(shared, name)
         best = first_in_each(own_rows, -lengths if name == abstract else lengths == 0, is_duplicate)
         sources = leads.copy()
         sources[own_rows] = copies[best]
-        if not np.array_equal(sources, leads):
-            fused[name] = records.table[name].take(sources)
+        fused[name] = column.take(sources)
         if name == abstract and "first_margin" in metadata:
             # A known row's margin is out of fold, so it stays.
             fullest = np.where(metadata["known"], leads, sources)
             metadata["first_margin"] = records.metadata["first_margin"][fullest]
-    return StoredRows(pa.table(fused), metadata, rows.features)
+    return StoredRows(pa.table(fused), metadata, records.features[leads])
 
 
 def text_lengths(table: pa.Table, name: str) -> Integers:
     """The length of each cell's text. A word that stands for no value has none."""
-    codes, texts = as_batch(table.select([name])).text_codes(name)
-    return np.array([0 if cells.is_missing(text) else len(text) for text in texts], int)[codes]
+    lengths = [np.empty(0, int)]
+    for rows in in_slices(table.select([name])):
+        codes, texts = as_batch(rows).text_codes(name)
+        lengths.append(
+            np.array([0 if cells.is_missing(text) else len(text) for text in texts])[codes]
+        )
+    return np.concatenate(lengths)
 
 
 def abstract_lengths(table: pa.Table) -> Integers:

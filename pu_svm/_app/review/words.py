@@ -9,8 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.features.encoders.text import count_terms, is_shared, learn_idf, tf_idf
-from pu_svm._base.types import Mask
+from pu_svm._app.features.encoders.text import (
+    TermCounts,
+    count_terms,
+    in_slices,
+    in_vocabulary,
+    join_slices,
+    learn_idf,
+    learn_vocabulary,
+    tf_idf,
+)
+from pu_svm._app.review.file.records import as_batch
+from pu_svm._base.types import Floats, Mask
 
 STEM_LENGTH = 5  # Cutting words short joins their forms, in any language that inflects by endings.
 MOST_EMPHASIS = 4.0  # A word of a short column, such as a title, counts as up to this many.
@@ -36,36 +46,49 @@ class Words:
 
     def of_query(self, query: str) -> sparse.csr_matrix:
         """A row of length 1 for a text of the user's own. It is empty if no term is known."""
-        stems = _stems_of(count_terms(pa.array([query], pa.large_string()), pairs=True).terms)
+        stems = _count_stems(pa.array([query], pa.large_string())).terms
         is_used = pc.is_in(self.terms, stems.cast(self.terms.type)).to_numpy(zero_copy_only=False)
         row = sparse.csr_matrix(is_used, dtype=np.float32)
         return tf_idf(row, learn_idf(self.matrix)).astype(self.matrix.dtype)
 
 
-def _stems_of(terms: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(terms, rf"(\S{{{STEM_LENGTH}}})\S+", r"\1")
+def _count_stems(texts: pa.Array) -> TermCounts:
+    return count_terms(texts, pairs=True, longest=STEM_LENGTH)
 
 
-def learn_words(text_columns: Sequence[pa.Array]) -> Words:
-    """Single stems and pairs each get half of a row's squared length."""
-    n_rows = len(text_columns[0])
-    texts = pa.concat_arrays([column.cast(pa.large_string()) for column in text_columns])
-    found = count_terms(pc.replace_substring_regex(texts, MARKUP, " "), pairs=True)
-    stems = _stems_of(found.terms).dictionary_encode()
-    terms = stems.dictionary
+def learn_words(table: pa.Table, names: Sequence[str]) -> Words:
+    """From the named columns. The rows are taken a slice at a time, which bounds the memory."""
+    parts, lengths = [], []
+    for rows in map(as_batch, in_slices(table)):
+        texts = [rows.text_array(name).cast(pa.large_string()) for name in names]
+        parts.append(_count_stems(pc.replace_substring_regex(pa.concat_arrays(texts), MARKUP, " ")))
+        lengths.append(np.asarray(parts[-1].counts.sum(axis=1), int).reshape(len(texts), -1))
+    n_terms = np.hstack(lengths)  # This is columns by rows.
+    totals = n_terms.sum(axis=1).clip(1)
+    emphasis = np.minimum(np.sqrt(totals.max() / totals), MOST_EMPHASIS).astype(np.float32)
+    for index, part in enumerate(parts):
+        parts[index] = _over_all_columns(part, emphasis)
 
-    uses = found.counts.tocoo()
-    column, row = np.divmod(uses.row, n_rows)
-    lengths = np.bincount(column, uses.data, len(text_columns)).clip(1)
-    emphasis = np.minimum(np.sqrt(lengths.max() / lengths), MOST_EMPHASIS).astype(np.float32)
-    entries = (uses.data * emphasis[column], (row, stems.indices.to_numpy()[uses.col]))
-    counts = sparse.csr_matrix(entries, (n_rows, len(terms)))
-
-    is_kept = is_shared(counts.getnnz(axis=0)) if len(terms) else np.empty(0, bool)
+    terms, idf = learn_vocabulary(parts)
     is_pair = pc.match_substring(terms, " ").to_numpy(zero_copy_only=False)
-    halves = [np.flatnonzero(is_kept & ~is_pair), np.flatnonzero(is_kept & is_pair)]
-    parts = (counts[:, kept] for kept in halves if len(kept))
-    blocks = [tf_idf(part, learn_idf(part).astype(np.float32)) for part in parts]
-    matrix = sparse.hstack(blocks or [counts[:, :0]], "csr") * np.float32(0.5**0.5)
-    is_title_only = np.bincount(row[column == lengths.argmax()], minlength=n_rows) == 0
-    return Words(matrix, terms.take(np.concatenate(halves)), is_title_only)
+    singles_first = np.argsort(is_pair, kind="stable")
+    terms, idf = terms.take(singles_first), idf[singles_first].astype(np.float32)
+    n_singles = int((~is_pair).sum())
+    blocks = [_weights(counts, idf, n_singles) for counts in in_vocabulary(parts, terms)]
+    return Words(join_slices(blocks), terms, is_title_only=n_terms[totals.argmax()] == 0)
+
+
+def _over_all_columns(part: TermCounts, emphasis: Floats) -> TermCounts:
+    """`part` has the texts of one column after those of another. This adds up those of each row."""
+    n_rows = part.counts.shape[0] // len(emphasis)
+    starts = range(0, part.counts.shape[0], n_rows)
+    columns = (part.counts[start : start + n_rows] for start in starts)
+    counts = sum(own * factor for own, factor in zip(columns, emphasis, strict=True))
+    return TermCounts(counts, part.terms)
+
+
+def _weights(counts: sparse.csr_matrix, idf: Floats, n_singles: int) -> sparse.csr_matrix:
+    """Single stems and pairs each get half of a row's squared length."""
+    halves = slice(n_singles), slice(n_singles, None)
+    blocks = [tf_idf(counts[:, half], idf[half]) for half in halves]
+    return sparse.hstack(blocks, "csr") * np.float32(0.5**0.5)

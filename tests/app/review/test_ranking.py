@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from pu_svm import Review, discover
+from pu_svm._app.features.encoders import text as text_encoder
 from pu_svm._app.review import dot_products, ranker
 
 
@@ -116,6 +117,17 @@ def test_the_kept_dot_products_change_no_row_that_is_offered(papers, search_of, 
     with_products = offered()
     monkeypatch.setattr(dot_products, "MOST_PRODUCTS_PER_ENTRY", 0)
     assert offered() == with_products
+
+
+def test_words_that_are_counted_in_slices_rank_as_those_counted_at_once(search, monkeypatch):
+    def reasons():
+        review = search.review(query="statins and plaques")
+        rows = review.next(600)
+        return list(rows["id"]), review.reasons(rows[:5])
+
+    at_once = reasons()
+    monkeypatch.setattr(text_encoder, "_SLICE_BYTES", 3000)
+    assert reasons() == at_once
 
 
 def test_reasons_name_the_cause_in_a_table(search_of):

@@ -6,10 +6,10 @@ already, so only the few others go through `split_words`, which defines what a w
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +33,8 @@ from pu_svm._base.parallel import side_by_side
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
+
+Texts = TypeVar("Texts", pa.Array, pa.Table)
 
 WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]+|[$€£¥]")
 # For bytes of UTF-8: ASCII letters go to lower case, and ASCII that is in no word to a space.
@@ -113,12 +115,14 @@ def _words_of_pieces(pieces: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray
     return pa.concat_arrays([whole, parts]), starts, lengths
 
 
-def _word_sequence(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+def _word_sequence(texts: pa.Array, longest: int | None) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """For each word of the texts, its text and its place in the distinct words; and those."""
     pieces = _pieces(texts)
     coded = pieces.flatten().dictionary_encode()
     piece_codes = coded.indices.to_numpy()
     words, starts, lengths = _words_of_pieces(coded.dictionary)
+    if longest:
+        words = pc.utf8_slice_codeunits(words, 0, longest)
     word_codes, distinct_words = _sorted_codes(words)
 
     # Each piece of the texts gives way to its run of `words`.
@@ -142,13 +146,15 @@ def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> spa
     return sparse.csr_matrix((counts.astype(np.float32), flat, starts), shape=shape)
 
 
-def count_terms(texts: pa.Array, pairs: bool = False) -> TermCounts:
+def count_terms(texts: pa.Array, pairs: bool = False, longest: int | None = None) -> TermCounts:
     """How often each text holds each word, and if asked each pair of neighbouring words.
+
+    Words are first cut to `longest` characters, if that is given.
 
     This gives the counts of scikit-learn's CountVectorizer about 5 times as fast on one core, and 9
     to 12 times with pairs of words. docs/columns.md has the measurement.
     """
-    rows, codes, terms = _word_sequence(texts)
+    rows, codes, terms = _word_sequence(texts, longest)
     is_pair = rows[1:] == rows[:-1]  # A word and the next make a pair if they are in one text.
     if pairs and is_pair.any():
         n_words = len(terms)
@@ -168,9 +174,13 @@ def is_shared(n_documents: Integers) -> Mask:
     return n_documents >= min(2, n_documents.max())
 
 
-def learn_idf(counts: sparse.csr_matrix) -> Floats:
+def _idf(n_documents: Integers, n_rows: int) -> Floats:
     """The smoothed inverse document frequency of each word."""
-    return 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
+    return 1 + np.log((1 + n_rows) / (1 + n_documents))
+
+
+def learn_idf(counts: sparse.csr_matrix) -> Floats:
+    return _idf(counts.getnnz(axis=0), counts.shape[0])
 
 
 def check_idf(width: int, idf: Floats) -> None:
@@ -249,28 +259,51 @@ def _slices(rows: Batch, name: str, title: str) -> list[pa.Array]:
     texts = rows.text_array(name)
     if title:
         texts = pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts)
+    return in_slices(texts)
+
+
+def in_slices(texts: Texts) -> list[Texts]:
+    """Runs of rows that each have about as much text as is split at once."""
     size = len(texts) * _SLICE_BYTES // max(texts.nbytes, 1) + 1
     return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
-def _in_vocabulary(parts: list[TermCounts], positions: np.ndarray, width: int) -> sparse.csr_matrix:
-    """The counts stacked, given the vocabulary's position, or -1, for each term of each part."""
-    blocks = [sparse.csr_matrix((0, width), dtype=np.float32)]
-    while parts:  # Each part is let go as soon as it is used, to save memory.
+def _all_terms(parts: Sequence[TermCounts]) -> pa.ChunkedArray:
+    return pa.chunked_array([part.terms for part in parts], pa.large_string())
+
+
+def learn_vocabulary(parts: Sequence[TermCounts]) -> tuple[pa.Array, Floats]:
+    """The terms to keep, in order, and the inverse document frequency of each."""
+    coded = _all_terms(parts).dictionary_encode().combine_chunks()
+    terms = coded.dictionary
+    if not len(terms):
+        return terms, np.empty(0)
+    n_in_parts = np.concatenate([part.counts.getnnz(axis=0) for part in parts])
+    n_documents = np.bincount(coded.indices.to_numpy(), weights=n_in_parts).astype(np.intp)
+    kept = np.flatnonzero(is_shared(n_documents))
+    kept = kept[pc.sort_indices(terms.take(kept)).to_numpy()]
+    return terms.take(kept), _idf(n_documents[kept], sum(part.counts.shape[0] for part in parts))
+
+
+def in_vocabulary(parts: list[TermCounts], terms: pa.Array) -> Iterator[sparse.csr_matrix]:
+    """Each part's counts of `terms`. To save memory, the parts are used up, and leave the list."""
+    positions = positions_in(terms, _all_terms(parts))
+    while parts:
         counts = parts.pop(0).counts
         own, positions = np.split(positions, [counts.shape[1]])
         columns = own[counts.indices]
         counts.data[columns < 0] = 0
         arrays = (counts.data, columns.clip(0), counts.indptr)
-        block = sparse.csr_matrix(arrays, shape=(counts.shape[0], width))
+        block = sparse.csr_matrix(arrays, shape=(counts.shape[0], len(terms)))
         block.eliminate_zeros()
         block.sort_indices()
-        blocks.append(block)
+        yield block
+
+
+def join_slices(blocks: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
+    """This is the peak of memory, so Arrow first gives back what it has kept from the counting."""
+    pa.default_memory_pool().release_unused()
     return sparse.vstack(blocks, "csr")
-
-
-def _all_terms(parts: Sequence[TermCounts]) -> pa.Array:
-    return pa.chunked_array([part.terms for part in parts], pa.large_string()).combine_chunks()
 
 
 @saved_as("text")
@@ -294,19 +327,12 @@ class Text(Encoder):
         name, title = column.name, column.title
         slices = [part for rows in column.chunks for part in _slices(rows, name, title)]
         parts = side_by_side(count_terms, slices, column.n_threads, "counting words")
-        coded = _all_terms(parts).dictionary_encode()
-        terms, codes = coded.dictionary, coded.indices.to_numpy()
+        del slices
+        terms, idf = learn_vocabulary(parts)
         if not len(terms):
             raise InputError(f"column {quote(name)} holds no words; leave it out with --ignore")
-        n_in_parts = np.concatenate([part.counts.getnnz(axis=0) for part in parts])
-        n_documents = np.bincount(codes, weights=n_in_parts).astype(np.intp)
-        kept = np.flatnonzero(is_shared(n_documents))
-        kept = kept[pc.sort_indices(terms.take(kept)).to_numpy()]
-        positions = np.full(len(terms), -1, np.int32)
-        positions[kept] = np.arange(len(kept))
-        counts = _in_vocabulary(parts, positions[codes], len(kept))
-        idf = learn_idf(counts)
-        return cls(name, terms.take(kept).to_pylist(), idf, title), tf_idf(counts, idf)
+        blocks = [tf_idf(counts, idf) for counts in in_vocabulary(parts, terms)]
+        return cls(name, terms.to_pylist(), idf, title), join_slices(blocks)
 
     def check_saved(self) -> None:
         check_idf(self.width, self.idf)
@@ -317,7 +343,7 @@ class Text(Encoder):
 
     def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
         parts = [count_terms(texts) for texts in _slices(rows, self.name, self.title)]
-        counts = _in_vocabulary(parts, positions_in(self._terms, _all_terms(parts)), self.width)
+        counts = sparse.vstack(list(in_vocabulary(parts, self._terms)), "csr")
         is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
         differences.add("text without one known word", is_unknown, [self.name])
         return tf_idf(counts.astype(float), self.idf)
