@@ -38,9 +38,12 @@ _HANDLERS = {
     "review": ("review", "run"),
     "review simulate": ("simulate", "run"),
 }
+# A review imports its ranker when it first ranks. These commands will, so they import it at their
+# start: that is quicker, and keeps no colleague waiting for the file.
+_COMMANDS_THAT_RANK = {"review start", "review add", "review next", "review record", "review serve"}
 
 
-def _load_command(name: str, own_process: bool) -> ModuleType:
+def _load_command(name: str, own_process: bool, ranks: bool = False) -> ModuleType:
     """Import a command's module."""
     if not own_process:
         return import_module(f"pu_svm._app.cli.{name}")
@@ -48,6 +51,8 @@ def _load_command(name: str, own_process: bool) -> ModuleType:
     # again and again.
     gc.disable()
     try:
+        if ranks:
+            import_module("pu_svm._app.review.ranker")
         return import_module(f"pu_svm._app.cli.{name}")
     finally:
         gc.freeze()
@@ -84,8 +89,8 @@ def _run(argv: list[str], own_process: bool) -> None:
     hides_progress = args.quiet or (rows_on_stdout and sys.stdout.isatty())
     module, function = _HANDLERS.get(command) or _HANDLERS[argv[0]]
     with terminal.showing_warnings(), showing_progress(False if hides_progress else None):
-        run = getattr(_load_command(module, own_process), function)
-        run(args, terminal)
+        loaded = _load_command(module, own_process, ranks=command in _COMMANDS_THAT_RANK)
+        getattr(loaded, function)(args, terminal)
 
 
 def _exit_on_signal(number: int, _: object) -> None:
