@@ -1,22 +1,24 @@
-"""Time a review: a verdict, the status, the start on many abstracts, and a million rows."""
+"""Time a review: a verdict, the status, the start on many abstracts, and a million rows.
 
-import multiprocessing
-import resource
+The peak of memory is that of the process, so run a part that reports it by itself.
+"""
+
 import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from timeit import Timer
 
 import numpy as np
 import pandas as pd
 
 from pu_svm import Review
 
+from benchmarks.measuring import peak_megabytes
 from benchmarks.whole_job import table_blocks
 from experiments.datasets import Mask, label_some, load_searches
 from experiments.reviewer import N_KNOWN, answer, start
@@ -43,79 +45,68 @@ def many_abstracts(data: Path, n: int) -> tuple[pd.DataFrame, Mask]:
     return pd.DataFrame(columns), truth[first]
 
 
+def verdict_seconds(data: Path, n: int) -> tuple[float, float]:
+    """From one verdict, written to disk, to the next row; and the rival's refit and ranking.
+
+    Each is the median of single verdicts after 100, 300 and 500 reads.
+    """
+    papers, truth = many_abstracts(data, n)
+    X = rival_features(papers["title"] + " " + papers["abstract"])
+    known = np.flatnonzero(truth)[:N_KNOWN]
+    # The rival needs a negative, and the top of a large pile may have none.
+    seen = np.append(known, np.argmin(truth))
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        labels = np.isin(np.arange(n), known)
+        with start(papers, labels, 0, Path(folder, "review")) as review:
+            for size in [100, *[1] * 7, 200, *[1] * 7, 200, *[1] * 7]:
+                rows = review.next(size)
+                seen = np.union1d(seen, rows["row"].to_numpy() - 1)
+                started = time.perf_counter()
+                answer(review, rows, truth)
+                review.next(1)
+                between = time.perf_counter()
+                rival_ranking(X, seen, truth[seen])
+                if size == 1:
+                    times.append((between - started, time.perf_counter() - between))
+    ours, theirs = np.median(times, axis=0)
+    return ours, theirs
+
+
 def speed(args: Namespace) -> Iterator[Line]:
-    """From one verdict, written to disk, to the next row; after 100, 300 and 500 reads."""
     for n in (2000, 100_000):
-        papers, truth = many_abstracts(args.data, n)
-        X = rival_features(papers["title"] + " " + papers["abstract"])
-        known = np.flatnonzero(truth)[:N_KNOWN]
-        # The rival needs a negative, and the top of a large pile may have none.
-        seen = np.append(known, np.argmin(truth))
-        times = []
-        with tempfile.TemporaryDirectory() as folder:
-            labels = np.isin(np.arange(n), known)
-            with start(papers, labels, 0, Path(folder, "review")) as review:
-                for size in [100, *[1] * 7, 200, *[1] * 7, 200, *[1] * 7]:
-                    rows = review.next(size)
-                    seen = np.union1d(seen, rows["row"].to_numpy() - 1)
-                    started = time.perf_counter()
-                    answer(review, rows, truth)
-                    review.next(1)
-                    between = time.perf_counter()
-                    rival_ranking(X, seen, truth[seen])
-                    if size == 1:
-                        times.append((between - started, time.perf_counter() - between))
-        ours, theirs = np.median(times, axis=0)
+        ours, theirs = verdict_seconds(args.data, n)
         print(f"{n:,} abstracts: {1000 * ours:.1f} ms, and the rival {1000 * theirs:.0f} ms")
         yield f"from a verdict to the next row, {n:,} abstracts: over the rival's", ours / theirs
 
 
-def _cpu_seconds_of(*words: str | Path, folder: str) -> float:
-    """The CPU time of one `pu-svm` command, as a process."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "pu_svm", *words]
-    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def status_seconds(data: Path, n: int) -> float:
+    """`pu-svm review status` as a process, after 300 verdicts."""
+    papers, truth = many_abstracts(data, n)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "review")
+        with start(papers, truth & (truth.cumsum() <= N_KNOWN_FOR_A_FIT), 0, path) as review:
+            for _ in range(6):
+                answer(review, review.next(50), truth)
+        command = [sys.executable, "-m", "pu_svm", "review", "status", path]
+        run = partial(subprocess.run, command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        return float(np.median(Timer(run).repeat(N_STATUS_RUNS, 1)))
 
 
 def status(args: Namespace) -> Iterator[Line]:
-    """`pu-svm review status` as a process, on 2,000 abstracts with 300 verdicts."""
-    papers, truth = many_abstracts(args.data, 2000)
-    for n_known in (N_KNOWN, N_KNOWN_FOR_A_FIT):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "review")
-            with start(papers, truth & (truth.cumsum() <= n_known), 0, path) as review:
-                for _ in range(6):
-                    answer(review, review.next(50), truth)
-            runs = [
-                _cpu_seconds_of("review", "status", path, folder=folder)
-                for _ in range(N_STATUS_RUNS)
-            ]
-        yield f"the status as a process, {n_known} known positives: CPU seconds", np.median(runs)
+    yield "2,000 abstracts: seconds for the status, as a process", status_seconds(args.data, 2000)
 
 
-def _measure_start(papers: pd.DataFrame, known: Mask) -> tuple[float, float]:
-    """The CPU seconds that the start takes, and the peak megabytes of this process."""
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        started = time.process_time()
-        start(papers, known, 0, Path(folder, "review")).close()
-        seconds = time.process_time() - started
-    # getrusage would include the parent's peak.
-    kibibytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return seconds, int(kibibytes) * 1024 / 1e6
+def start_seconds(data: Path, n: int) -> float:
+    papers, truth = many_abstracts(data, n)
+    known = truth & (truth.cumsum() <= N_KNOWN_FOR_A_FIT)
+    with tempfile.TemporaryDirectory() as folder:
+        return Timer(lambda: start(papers, known, 0, Path(folder, "review")).close()).timeit(1)
 
 
-def peak(args: Namespace) -> Iterator[Line]:
-    """Starting a review of 50,000 abstracts, each time in a new process. It needs Linux."""
-    papers, truth = many_abstracts(args.data, 50_000)
-    for n_known in (N_KNOWN, N_KNOWN_FOR_A_FIT):
-        known = truth & (truth.cumsum() <= n_known)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            seconds, megabytes = process.submit(_measure_start, papers, known).result()
-        title = f"starting on 50,000 abstracts, {n_known} known positives"
-        yield f"{title}: CPU seconds", seconds
-        yield f"{title}: peak megabytes", megabytes
+def abstracts(args: Namespace) -> Iterator[Line]:
+    yield "50,000 abstracts: seconds to start", start_seconds(args.data, 50_000)
+    yield "50,000 abstracts: peak megabytes", peak_megabytes()
 
 
 def million(args: Namespace) -> Iterator[Line]:
@@ -140,8 +131,10 @@ def million(args: Namespace) -> Iterator[Line]:
     steps = ("start", "open and list", "record and list again", "draw an audit")
     for step, seconds in zip(steps, np.diff(clock), strict=True):
         yield f"a million rows: seconds to {step}", seconds
-    yield "a million rows: peak megabytes", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    yield "a million rows: peak megabytes", peak_megabytes()
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"speed": speed, "status": status, "peak": peak, "million": million})
+    run_parts(
+        __doc__, {"speed": speed, "status": status, "abstracts": abstracts, "million": million}
+    )

@@ -29,11 +29,11 @@ from experiments.datasets import (
     load_classified,
     load_natural,
     load_searches,
+    load_shape,
     load_sightings,
     load_whole_table,
 )
 from experiments.running import Line, run_parts, seeds, show
-from experiments.shapes import load_shape
 
 MOST_ROWS = 12_000
 LABEL_FREQUENCIES = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)

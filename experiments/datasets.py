@@ -96,6 +96,11 @@ def load_table(data: Path, name: str, rng: np.random.Generator) -> tuple[pd.Data
     return table.iloc[rows].reset_index(drop=True).assign(id=range(len(rows))), truth[rows]
 
 
+def load_shape(data: Path, name: str) -> tuple[pd.DataFrame, Mask]:
+    rows = pd.read_csv(data / "shapes" / f"{name}.csv.gz")
+    return rows, rows.pop("truth").to_numpy(bool)
+
+
 def load_natural(data: Path, name: str) -> tuple[pd.DataFrame, Mask, NDArray[np.float64]]:
     """The rows of one of `NATURAL`, their real labels, and their truth: NaN where it is open."""
     table = pd.read_csv(data / "natural" / f"{name}.csv.gz")

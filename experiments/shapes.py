@@ -1,4 +1,4 @@
-"""`discover` on six shapes of data, each beside the rival that its users would pick, and Connect-4.
+"""`discover` on seven shapes of data, each beside its users' likely rival, and Connect-4.
 
 The measure is average precision on the pile. Times are of the processor, for one job.
 """
@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from pu_svm import PUEnsemble, discover
 
 from experiments import rivals
-from experiments.datasets import Mask, label_some, load_classified, load_whole_table
+from experiments.datasets import Mask, label_some, load_classified, load_shape, load_whole_table
 from experiments.running import Line, Part, run_parts, seeds, show
 
 N_TREES = 200
@@ -64,16 +64,11 @@ def nearness_to_centroid(rows: pd.DataFrame, known: Mask) -> np.ndarray:
     return directions @ directions[known].mean(axis=0)
 
 
-def by_discover(rows: Any, known: Mask) -> np.ndarray:
-    ranked: Any = discover(positive=rows[known], unlabeled=rows[~known]).ranked
+def by_discover(rows: Any, known: Mask, **options: Any) -> np.ndarray:
+    ranked: Any = discover(positive=rows[known], unlabeled=rows[~known], **options).ranked
     scores = np.zeros(len(known))
     scores[np.flatnonzero(~known)[np.asarray(ranked["row"]) - 1]] = -np.asarray(ranked["rank"])
     return scores
-
-
-def load_shape(data: Path, name: str) -> tuple[pd.DataFrame, Mask]:
-    rows = pd.read_csv(data / "shapes" / f"{name}.csv.gz")
-    return rows, rows.pop("truth").to_numpy(bool)
 
 
 def many_labels(data: Path) -> Iterator[Case]:
@@ -81,6 +76,11 @@ def many_labels(data: Path) -> Iterator[Case]:
     yield Case("letter", letters.add_prefix("column "), truth, 0.3, rivals.table)
     yield Case("adult", *load_whole_table(data, "adult"), 0.3, rivals.table)
     yield Case("connect4", *load_shape(data, "connect4"), 0.1, rivals.table)
+
+
+def rules(data: Path) -> Iterator[Case]:
+    """The class lies between two others, so a learner that extrapolates puts negatives on top."""
+    yield Case("nursery", *load_shape(data, "nursery"), 0.5, partial(by_discover, learner="svm"))
 
 
 def few_labels(data: Path) -> Iterator[Case]:
@@ -144,6 +144,6 @@ def connect_4(args: Namespace) -> Iterator[Line]:
 
 
 if __name__ == "__main__":
-    kinds = (many_labels, few_labels, vectors, bits, genes, sequences)
+    kinds = (many_labels, rules, few_labels, vectors, bits, genes, sequences)
     parts: dict[str, Part] = {cases.__name__: partial(compare, cases) for cases in kinds}
     run_parts(__doc__, parts | {"connect4": connect_4})

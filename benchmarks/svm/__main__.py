@@ -1,4 +1,4 @@
-"""Time pu_svm beside libSVM, liblinear and scikit-learn-intelex, at equal answers.
+"""Time pu_svm beside libSVM, liblinear, pulearn and scikit-learn-intelex, at equal answers.
 
 Exits with 1 if a target is missed or an answer differs.
 """
@@ -37,10 +37,15 @@ class Job:
 
 
 def all_jobs(libsvm: bool = True) -> dict[str, Job]:
-
     dense, text = ("magic", "letter", "usps"), ("swissprot", "r8")
     soft, plain = (partial(jobs.rbf_fit, soft=soft, libsvm=libsvm) for soft in (True, False))
     return {
+        "whole": Job(
+            "whole fit, RBF",
+            partial(jobs.whole_fit, libsvm=libsvm),
+            dense,
+            (Target("pulearn", 5, 2), Target("intelex", 10, 2)),
+        ),
         "rbf": Job("second pass, RBF", soft, dense, (Target("SVC", 216), Target("intelex", 30, 3))),
         "plain": Job("plain fit, RBF", plain, dense, (Target("intelex", 14, 4),)),
         "sparse": Job("second pass, sparse RBF", soft, text, (Target("intelex", 4),)),
@@ -78,7 +83,6 @@ def all_jobs(libsvm: bool = True) -> dict[str, Job]:
 
 def run_job(job: Job, data: Path, max_rows: int | None) -> tuple[dict[str, list[float]], bool]:
     """Prints a line for each task. Returns the speed-ups over each peer, and whether all agreed."""
-
     speed_ups: dict[str, list[float]] = {}
     equal = True
     for name in job.tasks:
@@ -119,11 +123,11 @@ def draw(bars: list[tuple[str, list[float], float]], path: Path) -> None:
 
 
 def main() -> int:
-
     jobs = all_jobs()
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    parser.add_argument("--jobs", nargs="+", choices=[*jobs, "growth"], default=[*jobs, "growth"])
+    names = [*jobs, "growth", "peak"]
+    parser.add_argument("--jobs", nargs="+", choices=names, default=names)
     parser.add_argument("--max-rows", type=int, help="a quick look; the targets are for all rows")
     parser.add_argument("--chart", type=Path, help="where to save a chart of the speed-ups")
     parser.add_argument(
@@ -153,8 +157,9 @@ def main() -> int:
     print("\n".join(verdicts))
     if args.chart:
         draw(bars, args.chart)
-    if "growth" in args.jobs:
+    if "peak" in args.jobs:
         print(f"\nNumPy's float32 matrix product: {growth.matrix_product_rate():.0f} GFLOP/s\n")
+    if "growth" in args.jobs:
         for line in growth.growth_table():
             print(line, flush=True)
     return 0 if passed else 1

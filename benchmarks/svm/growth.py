@@ -3,13 +3,14 @@
 import multiprocessing
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from pu_svm import WeightedSVC
+
+from benchmarks.measuring import peak_megabytes
 
 
 def sparse_rows(n: int, rng: np.random.Generator) -> Any:
@@ -35,9 +36,7 @@ def second_pass(kernel: str, n: int, features: int, cache_size: float) -> tuple[
     WeightedSVC(kernel=kernel, cache_size=cache_size).fit_soft(X, p)
     seconds = time.perf_counter() - start
     size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if kernel == "linear" else X.nbytes
-    # getrusage would include the parent's peak.
-    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return seconds, size / 2**20, int(peak) / 1024
+    return seconds, size / 1e6, peak_megabytes()
 
 
 def growth_table() -> Iterator[str]:

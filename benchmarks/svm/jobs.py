@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import sklearnex.svm
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
@@ -20,6 +21,7 @@ from experiments.datasets import Task, label_some
 US = "pu_svm"
 MARGIN_LIMIT = 0.02
 OBJECTIVE_LIMIT = 1e-4
+AUC_LIMIT = 0.005
 
 
 @dataclass
@@ -132,6 +134,31 @@ def paper_fit(task: Task) -> Result:
     svm, c = time_intelex(result, lambda X: peers.paper_steps(make, X, labeled, cv), task.X)
     result.compare("c", abs(ours.c_ - c), 0.002)
     result.compare_margins("margins", ours.margin(probe(task)), svm.decision_function(probe(task)))
+    return result
+
+
+def whole_fit(task: Task, libsvm: bool) -> Result:
+    """The default fit, beside two recipes that do less. It must rank the pile no worse."""
+    labeled, result = known_labels(task), Result()
+    cv = StratifiedKFold(5, shuffle=True, random_state=0)
+    pile = np.flatnonzero(~labeled)[:: 1 + len(labeled) // 5000]
+
+    def compare_ranking(peer: str, svm: Any) -> None:
+        ours, theirs = (
+            roc_auc_score(task.y[pile], each.decision_function(task.X[pile]))
+            for each in (model, svm)
+        )
+        result.compare(f"AUC {ours:.3f}, {peer} {theirs:.3f}: behind by", theirs - ours, AUC_LIMIT)
+
+    model = result.time(US, lambda: PUSVC(kernel=task.kernel).fit(task.X, labeled))
+    options: dict[str, Any] = {"kernel": task.kernel, "cache_size": peers.CACHE_MB}
+    make = partial(sklearnex.svm.SVC, gamma=model.estimator_.kernel_.gamma or 1.0, **options)
+    svm, _ = time_intelex(result, lambda X: peers.paper_steps(make, X, labeled, cv), task.X)
+    compare_ranking("intelex", svm)
+    if libsvm:
+        compare_ranking(
+            "pulearn", result.time("pulearn", lambda: peers.fit_pulearn(task.X, labeled, **options))
+        )
     return result
 
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 from libsvm import svmutil
+from pulearn import ElkanotoPuClassifier
 from scipy import sparse
 from scipy.special import expit
 from sklearn.model_selection import StratifiedKFold, train_test_split
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from pu_svm import BiasedSVC
 from pu_svm._base.calibration import fit_platt
@@ -54,6 +55,13 @@ def paper_steps(make_svm: Any, X: Any, labeled: Any, cv: StratifiedKFold) -> tup
     c = float(expit(log_odds[labeled]).mean())
     w = np.minimum((1 - c) / c * np.exp(log_odds), 1)
     return one_pass(np.where(labeled, 1, w))[0], c
+
+
+def fit_pulearn(X: Any, labeled: Any, **options: Any) -> Any:
+    """pulearn's Elkan and Noto on libSVM, which trains once. Returns the calibrated SVM."""
+    svm = SVC(probability=True, random_state=0, **options)
+    model = ElkanotoPuClassifier(svm, hold_out_ratio=0.2, random_state=0)
+    return model.fit(X, labeled.astype(int)).estimator
 
 
 def validation_split(labeled: Any) -> tuple[Any, Any]:

@@ -154,7 +154,7 @@ def clear_leader(
     weights: Floats,
     n_labeled: float,
 ) -> int | None:
-    """Of the margins that clearly put the labeled rows nearer the top than the blend does, the best.
+    """The best of the margins that clearly put the labeled rows nearer the top than the blend.
 
     The likelihood hardly minds a pocket of negatives at the very top, though users read that first.
     This compares the logarithms of the ranks, offset so that no few rows decide. `labeled` and

@@ -5,6 +5,7 @@ and spreading the labels over that graph (Zhou et al. 2004), gives better soft l
 """
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,7 @@ from pu_svm._base.types import Floats, Mask, Matrix
 from pu_svm._svm.kernel import Kernel, core_errors, resolve_kernel, simd_level
 from pu_svm._svm.svc import WeightedSVC
 
-Graph = sparse.csr_array
+Graph: TypeAlias = sparse.csr_array
 
 N_NEIGHBOURS = 5
 FEWEST_ROWS = 100

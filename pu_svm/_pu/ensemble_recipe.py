@@ -80,7 +80,7 @@ def _table_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
 def _with_clear_leader(
     ensemble: Ensemble, job: Job, votes: list[Vote], passes: list[Vote]
 ) -> list[Vote]:
-    """The votes, or else all the weight on one of `passes`, if that clearly outranks their blend."""
+    """The votes, or else all the weight on one of `passes`, if it clearly outranks their blend."""
     if len(passes) < 2:
         return votes
     place = blend.clear_leader(

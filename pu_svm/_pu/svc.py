@@ -26,7 +26,7 @@ from pu_svm._svm.problem import Problem, warn_if_slow
 from pu_svm._svm.svc import with_svm_tags
 
 # About how many solves' worth of time a fit takes, with C="auto" and with a number.
-TUNED_SOLVES, PLAIN_SOLVES = 25, 10
+TUNED_SOLVES, PLAIN_SOLVES = 15, 10
 
 
 @saved_with_result()

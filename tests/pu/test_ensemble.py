@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from pu_svm import PUSVC, PUEnsemble, load
 from pu_svm._learners import blend
 from pu_svm._learners.catalogue import LEARNERS, Bag
 
-from experiments.datasets import load_swissprot
+from experiments.datasets import load_shape, load_swissprot
+from experiments.shapes import by_discover
 from samples import documents, hide, pu_blobs
 
 
@@ -34,6 +36,28 @@ def test_the_learner_that_explains_the_labels_gets_the_weight():
     assert model.n_hidden_ == pytest.approx(model.hidden_proba_[s == 0].sum())
     assert model.estimator_ is model.svm_
     assert model.svm_.C == model.C_
+
+
+def test_only_a_clear_lead_in_rank_makes_a_leader():
+    """The class is a band. The likelihood forgives a line for the few negatives beyond the band."""
+    X = np.random.default_rng(0).normal(size=(6000, 2))
+    y = (X[:, 0] > 0.3) & (X[:, 0] < 1.9)
+    s = hide(y, 0.5)
+    band, line = -np.abs(X[:, 0] - 1.1), X[:, 0]
+    leader = partial(blend.clear_leader, labeled=1.0 * s, weights=np.ones(6000), n_labeled=s.sum())
+    assert leader([line, band], blended=line + band / 2) == 1
+    assert leader([line, band + X[:, 1] / 50], blended=band) is None
+
+
+@pytest.mark.slow
+def test_the_blend_ranks_the_nursery_as_well_as_its_svm_alone(data_dir):
+    rows, truth = load_shape(data_dir, "nursery")
+    known = hide(truth, 0.5) == 1
+    blended, alone = (
+        average_precision_score(truth[~known], by_discover(rows, known, learner=learner)[~known])
+        for learner in ("auto", "svm")
+    )
+    assert blended > alone - 0.01
 
 
 @pytest.mark.parametrize("learners", ["trees", ["logistic"], ["svm", "forest"]], ids=str)

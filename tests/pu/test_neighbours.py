@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -6,9 +8,9 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 
-from pu_svm import PUSVC
+from pu_svm import PUSVC, _core
 from pu_svm._learners import neighbours
-from pu_svm._svm.kernel import Kernel
+from pu_svm._svm.kernel import Kernel, simd_level
 
 from samples import blobs, documents, hide
 
@@ -26,6 +28,17 @@ def test_the_graph_averages_over_the_nearest_used_rows(kernel, metric):
     graph = graph_of(X, kernel, used).toarray()
     assert_allclose(graph[used][:, used], (links + links.T) / (links + links.T).sum(1)[:, None])
     assert not graph[~used].any()
+
+
+@pytest.mark.parametrize("far", [0, 1e5], ids=["float", "double"])
+@pytest.mark.parametrize("n", [7, 64, 1000, 2500])
+def test_the_search_meets_every_pair_with_any_number_of_threads(simd, n, far):
+    X = blobs(n, 5)[0] + far * (np.arange(n) % 2)[:, None]
+    search = partial(_core.nearest_rows, X, Kernel("rbf", gamma=0.1), 2, simd_level())
+    distances = cdist(X, X)
+    found = np.take_along_axis(distances, search(1), axis=1)
+    assert_allclose(found, np.sort(distances)[:, 1:3], atol=1e-3)
+    assert_array_equal(search(3), search(1))
 
 
 def test_dense_and_sparse_rows_break_ties_alike():

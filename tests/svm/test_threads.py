@@ -84,6 +84,7 @@ except KeyboardInterrupt:
     "model",
     [
         "WeightedSVC(1e4, kernel='rbf', gamma=1e-4)",
+        "WeightedSVC(kernel='rbf', probability=True, n_threads=2)",
         "WeightedSVC(1e4, solver='cd')",
         "WeightedSVC(1e4, solver='cd', probability=True, n_threads=2)",
     ],

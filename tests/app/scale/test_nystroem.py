@@ -48,7 +48,7 @@ def test_bad_options(options):
     "model", [PUSVC(kernel="rbf"), WeightedSVC(kernel="rbf"), BiasedSVC(kernel="rbf")]
 )
 def test_a_fit_of_hours_says_so_before_any_solve(monkeypatch, model):
-    monkeypatch.delattr(Problem, "solve")
+    monkeypatch.delattr(Problem, "solve_each")
     monkeypatch.setattr("pu_svm._svm.problem.TOO_LONG", 1e-3)
     with (
         warnings.catch_warnings(action="error"),
