@@ -7,6 +7,7 @@
 #include "kernel/precision.hpp"
 #include "kernel/rough_start.hpp"
 #include "kernel/smo.hpp"
+#include "kernel/symmetric_product.hpp"
 #include "pu_svm.hpp"
 
 namespace pu_svm {
@@ -28,15 +29,8 @@ class KernelTrainer final : public Trainer {
     validate(matrix_.rows, bounds, start, settings);
     ThreadPool pool(settings.threads, settings.stop);
     prepare_for({bounds}, settings.tolerance, pool);
-    // Coarser margins would keep their error to the end, so such a start gives only coefficients.
-    WarmStart trusted = start;
-    Solution bare;
-    if (start.solution && start.solution->precision < precision_) {
-      bare.coef = start.solution->coef;
-      trusted.solution = &bare;
-    }
-    Solution solution = single_ ? solve_smo(*single_, bounds, trusted, settings, routines_, pool)
-                                : solve_smo(*full_, bounds, trusted, settings, routines_, pool);
+    Solution solution = single_ ? solve_on(*single_, bounds, start, settings, pool)
+                                : solve_on(*full_, bounds, start, settings, pool);
     solution.precision = precision_;
     return solution;
   }
@@ -55,6 +49,19 @@ class KernelTrainer final : public Trainer {
   }
 
  private:
+  template <class Real>
+  Solution solve_on(KernelMatrix<Real>& kernel, const Bounds& bounds, WarmStart start,
+                    const Settings& settings, ThreadPool& pool) const {
+    // Coarser margins would keep their error to the end, so they are computed again.
+    std::vector<Solution> refined;
+    if (start.solution && start.solution->precision < precision_ && kernel.evaluator()) {
+      refined.emplace_back().coef = start.solution->coef;
+      symmetric_product(*kernel.evaluator(), refined, pool);
+      start.solution = &refined.front();
+    }
+    return solve_smo(kernel, bounds, start, settings, routines_, pool);
+  }
+
   // The precision only rises: going back and forth would refill the cache each time.
   void prepare_for(const std::vector<Bounds>& problems, double tolerance, ThreadPool& pool) {
     if (full_) return;

@@ -54,11 +54,13 @@ struct Extent {
   double half_width = 0;  // along any one axis
 };
 
-Extent measure_extent(const Matrix& matrix, const std::vector<double>& centre, ThreadPool& pool) {
+Extent measure_extent(const Matrix& matrix, const std::vector<double>& centre,
+                      const std::vector<Index>& nonzeros, ThreadPool& pool) {
   Extent of_zeros;
-  for (double value : centre) {
-    of_zeros.squared_radius += value * value;
-    if (matrix.sparse()) of_zeros.half_width = std::max(of_zeros.half_width, std::abs(value));
+  for (std::size_t column = 0; column < matrix.columns; ++column) {
+    of_zeros.squared_radius += centre[column] * centre[column];
+    if (std::size_t(nonzeros[column]) == matrix.rows) continue;
+    of_zeros.half_width = std::max(of_zeros.half_width, std::abs(centre[column]));
   }
   std::vector<Extent> of_rows(matrix.rows);
   pool.run_ranges(matrix.rows, rows_per_task(matrix), [&](std::size_t begin, std::size_t end) {
@@ -133,7 +135,7 @@ Layout::Layout(const Matrix& matrix, const Kernel& chosen, ThreadPool& pool) : k
   }
   if (rare > 0) rare_cost += split_cost;
 
-  const Extent extent = measure_extent(matrix, columns.sums, pool);
+  const Extent extent = measure_extent(matrix, columns.sums, columns.nonzeros, pool);
   largest_exponent = scale * scale * extent.squared_radius;
   largest_feature = scale * extent.half_width;
   if (!rbf) largest_exponent += std::abs(kernel.coef0);

@@ -7,13 +7,14 @@
 #include <limits>
 #include <stdexcept>
 
+#include "kernel/precision.hpp"
 #include "kernel/triangle.hpp"
 #include "pu_svm.hpp"
 
 namespace pu_svm {
 namespace {
 
-// Float will do where no kernel value errs by more than this.
+// A kernel value may err by this much.
 constexpr double tolerance = 1e-4;
 
 // For each row, the best of the others that it has been offered, best first.
@@ -81,13 +82,12 @@ void nearest_rows(const Matrix& rows, const Kernel& kernel, std::size_t count, S
   }
   ThreadPool pool(settings.threads, settings.stop);
   Layout layout(rows, kernel, pool);
-  const bool float_will_do = layout.float_error(1, 1) <= tolerance;
+  const Routines& routines = routines_for(level);
+  const bool needs_double = layout.float_error(1, 1) > tolerance;
   layout.transform = Transform::identity;
-  if (float_will_do) {
-    search<float>(layout, rows, count, routines_for(level), pool, out);
-  } else {
-    search<double>(layout, rows, count, routines_for(level), pool, out);
-  }
+  if (needs_double) return search<double>(layout, rows, count, routines, pool, out);
+  if (integers_will_do(layout, 1, tolerance, routines)) layout = layout.in_integers();
+  search<float>(layout, rows, count, routines, pool, out);
 }
 
 }  // namespace pu_svm

@@ -31,6 +31,13 @@ inline bool float_will_do(const Layout& layout, const Magnitudes& coef, double t
          layout.float_error(coef.largest, coef.norm()) <= tolerance;
 }
 
+// Ask this only where float will do.
+inline bool integers_will_do(const Layout& layout, double coef_norm, double tolerance,
+                             const Routines& routines) {
+  return routines.has_integer_pairs && layout.tiled >= min_features_for_integers &&
+         layout.integer_error(coef_norm) <= tolerance;
+}
+
 inline Precision precision_for(const Layout& layout, const Bounds& bounds, double tolerance,
                                const Routines& routines) {
   Magnitudes coef;
@@ -38,10 +45,10 @@ inline Precision precision_for(const Layout& layout, const Bounds& bounds, doubl
     coef.include(std::max(bounds.positive[row], bounds.negative[row]));
   }
   if (!float_will_do(layout, coef, tolerance)) return Precision::full;
-  const bool integers_will_do =
-      routines.has_integer_pairs && layout.kernel.type == KernelType::rbf &&
-      layout.tiled >= min_features_for_integers && layout.integer_error(coef.norm()) <= tolerance;
-  return integers_will_do ? Precision::integer : Precision::single;
+  // The estimate of the integers' error holds for sums of RBF values alone.
+  const bool rounds = layout.kernel.type == KernelType::rbf &&
+                      integers_will_do(layout, coef.norm(), tolerance, routines);
+  return rounds ? Precision::integer : Precision::single;
 }
 
 }  // namespace pu_svm

@@ -90,7 +90,7 @@ class Smo {
       whole.add(Index(row), coef);
       if (std::abs(change) > 1e-13 * std::abs(coef)) moved.add(Index(row), change);
     }
-    const bool reuse = !earlier.margins.empty() && moved.rows.size() < whole.rows.size();
+    const bool reuse = moved.rows.size() < whole.rows.size();
     for (std::size_t row = 0; reuse && row < bounds_.size; ++row) {
       all.active.products()[row] = start.scale * (earlier.margins[row] - earlier.bias);
     }

@@ -74,7 +74,7 @@ PU_SVM_INLINE void dot_products(const TileJob<Real>& job, std::size_t first, std
   }
 }
 
-template <Transform transform, class Real, class Sums = Pack<Real>>
+template <Transform transform, class Sums, class Real>
 void fill_as(const TileJob<Real>& job, Real* const* out, bool preloaded) {
   for (std::size_t block = job.first_block; block < job.end_block; ++block) {
     for (std::size_t first = 0; first < job.row_count; first += tile_rows) {
@@ -96,7 +96,7 @@ void fill_as(const TileJob<Real>& job, Real* const* out, bool preloaded) {
   }
 }
 
-template <Transform transform, class Real, class Sums = Pack<Real>>
+template <Transform transform, class Sums, class Real>
 void accumulate_as(const TileJob<Real>& job, const double* coef, double* sum) {
   for (std::size_t begin = 0; begin < job.row_count; begin += terms_per_partial_sum) {
     const std::size_t count = smaller(terms_per_partial_sum, job.row_count - begin);
@@ -122,34 +122,44 @@ void accumulate_as(const TileJob<Real>& job, const double* coef, double* sum) {
   }
 }
 
-template <class Real>
-void fill(const TileJob<Real>& job, Real* const* out, bool preloaded) {
+template <class Sums, class Real>
+void fill_with(const TileJob<Real>& job, Real* const* out, bool preloaded) {
   switch (job.transform) {
     case Transform::identity:
-      return fill_as<Transform::identity>(job, out, preloaded);
+      return fill_as<Transform::identity, Sums>(job, out, preloaded);
     case Transform::power:
-      return fill_as<Transform::power>(job, out, preloaded);
+      return fill_as<Transform::power, Sums>(job, out, preloaded);
     case Transform::exp2:
-      if (job.unit > 0) return fill_as<Transform::exp2, Real, PairSums<Real>>(job, out, preloaded);
-      return fill_as<Transform::exp2>(job, out, preloaded);
+      return fill_as<Transform::exp2, Sums>(job, out, preloaded);
     case Transform::tanh:
-      return fill_as<Transform::tanh>(job, out, preloaded);
+      return fill_as<Transform::tanh, Sums>(job, out, preloaded);
+  }
+}
+
+template <class Sums, class Real>
+void accumulate_with(const TileJob<Real>& job, const double* coef, double* sum) {
+  switch (job.transform) {
+    case Transform::identity:
+      return accumulate_as<Transform::identity, Sums>(job, coef, sum);
+    case Transform::power:
+      return accumulate_as<Transform::power, Sums>(job, coef, sum);
+    case Transform::exp2:
+      return accumulate_as<Transform::exp2, Sums>(job, coef, sum);
+    case Transform::tanh:
+      return accumulate_as<Transform::tanh, Sums>(job, coef, sum);
   }
 }
 
 template <class Real>
+void fill(const TileJob<Real>& job, Real* const* out, bool preloaded) {
+  if (job.unit > 0) return fill_with<PairSums<Real>>(job, out, preloaded);
+  fill_with<Pack<Real>>(job, out, preloaded);
+}
+
+template <class Real>
 void accumulate(const TileJob<Real>& job, const double* coef, double* sum) {
-  switch (job.transform) {
-    case Transform::identity:
-      return accumulate_as<Transform::identity>(job, coef, sum);
-    case Transform::power:
-      return accumulate_as<Transform::power>(job, coef, sum);
-    case Transform::exp2:
-      if (job.unit > 0) return accumulate_as<Transform::exp2, Real, PairSums<Real>>(job, coef, sum);
-      return accumulate_as<Transform::exp2>(job, coef, sum);
-    case Transform::tanh:
-      return accumulate_as<Transform::tanh>(job, coef, sum);
-  }
+  if (job.unit > 0) return accumulate_with<PairSums<Real>>(job, coef, sum);
+  accumulate_with<Pack<Real>>(job, coef, sum);
 }
 
 }  // namespace
