@@ -185,7 +185,9 @@ def _starting_point(tally: Tally, c: float | None) -> Floats:
 def _curve(point: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
     """g, 1 - p(y=1 | x) and 1 - c, each exact where it is tiny."""
     z = np.clip(point[..., :1] * x + point[..., 1:2], -200, 200)
-    return expit(point[..., 2:]) * expit(z), expit(-z), expit(-point[..., 2:])
+    odds = np.exp(z)
+    negative = 1 / (1 + odds)
+    return expit(point[..., 2:]) * odds * negative, negative, expit(-point[..., 2:])
 
 
 def _loss(point: Floats, x: Floats, tally: Tally, prior: _Prior) -> Floats:
