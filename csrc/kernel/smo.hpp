@@ -6,8 +6,9 @@ namespace pu_svm {
 
 // Solves the dual in pu_svm.hpp by two-level SMO with shrinking.
 //
-// Each round picks a working set of a few hundred rows, solves the problem on those alone, and then
-// brings K coef up to date in one pass, which holds nearly all the work and is shared by threads.
+// Each round picks a working set of some hundreds of rows, solves the problem on those alone, and
+// then brings K coef up to date in one pass, which holds nearly all the work and is shared by
+// threads.
 // Once most rows look settled, the rest are solved as a smaller problem of the same kind; the
 // settled ones catch up afterwards, and the rounds go on if any of them turns out to violate.
 //

@@ -12,6 +12,9 @@
 
 namespace pu_svm {
 
+// Enough groups to keep several threads busy, and none so large that its strips leave the cache.
+constexpr std::size_t least_groups = 16, largest_group = 1024;
+
 // values[r][c] is the kernel between the rows at places first_row + r and first_column + c.
 template <class Real>
 struct Strip {
@@ -25,7 +28,6 @@ struct Strip {
 template <class Real, class Visit>
 void walk_triangle(const Evaluator<Real>& evaluator, const Indices& order, std::size_t wanted,
                    ThreadPool& pool, Visit&& visit) {
-  constexpr std::size_t least_groups = 16, largest_group = 1024;
   constexpr std::size_t strip_rows = terms_per_partial_sum;
   const std::size_t size = order.size();
   const std::size_t side = std::clamp(size / least_groups / column_padding * column_padding,

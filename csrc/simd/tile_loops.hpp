@@ -29,7 +29,8 @@ PU_SVM_INLINE void add_products(Pack<Real>& sums, Pack<Real> columns, const Real
   sums += columns * *row;
 }
 
-// Sums is a Pack<Real>, or else PairSums.
+// Sums is Pack<Real>, or PairSums<Real> if the features are integers. Those are summed exactly,
+// and only then scaled and added to the offsets.
 template <class Sums, class Real>
 PU_SVM_INLINE void dot_products(const TileJob<Real>& job, std::size_t first, std::size_t block,
                                 Tile<Real>& tile) {
