@@ -8,9 +8,8 @@ namespace pu_svm {
 //
 // Each round picks a working set of some hundreds of rows, solves the problem on those alone, and
 // then brings K coef up to date in one pass, which holds nearly all the work and is shared by
-// threads.
-// Once most rows look settled, the rest are solved as a smaller problem of the same kind; the
-// settled ones catch up afterwards, and the rounds go on if any of them turns out to violate.
+// threads. Once most rows look settled, the rest are solved as a smaller problem of the same kind;
+// the settled ones catch up afterwards, and the rounds go on if any of them turns out to violate.
 //
 // A working set is usually the worst violators. Far from the optimum these lie close together, so
 // that moving a few of them satisfies the rest. A solve from zero therefore begins with working
