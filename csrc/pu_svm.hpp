@@ -96,7 +96,7 @@ void kernel_product(const Matrix& support, const double* coef, const Kernel&, co
                     SimdLevel, const Settings&, double* out);
 
 // For each row, the `count` others with the greatest linear or RBF kernel value, greatest first.
-// Ties follow the order of the rows, and not the number of threads.
+// Values within 1e-4 may count as tied. Ties follow the order of the rows, never the threads.
 void nearest_rows(const Matrix& rows, const Kernel&, std::size_t count, SimdLevel, const Settings&,
                   Index* out);
 

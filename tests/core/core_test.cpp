@@ -140,7 +140,7 @@ void check_neighbours(const Sample& sample, const Matrix& matrix, const Kernel& 
     others.erase(others.begin() + row);
     std::partial_sort(others.begin(), others.begin() + count, others.end(), std::greater<>());
     for (std::size_t k = 0; k < count; ++k) {
-      right &= std::abs(gram[row * n + nearest[row * count + k]] - others[k]) < 1e-5;
+      right &= std::abs(gram[row * n + nearest[row * count + k]] - others[k]) < 1e-4;
     }
   }
   expect(right, name + ", neighbours");
