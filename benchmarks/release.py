@@ -21,7 +21,7 @@ import numpy as np
 from pu_svm import PUSVC, WeightedSVC, discover
 
 from benchmarks import review
-from benchmarks.measuring import peak_megabytes
+from benchmarks.measuring import peak_megabytes, soft_labels
 from experiments.datasets import Task, label_some, load_shape, load_task
 from experiments.running import add_data_option
 
@@ -53,9 +53,7 @@ def fit(model: PUSVC | WeightedSVC, name: str, data: Path) -> float:
 
 def second_pass(name: str, data: Path) -> float:
     task = task_named(name, data)
-    known = label_some(task.y, 0.5, np.random.default_rng(0))
-    p = np.where(known, 1, np.where(task.y, 0.8, 0.05))
-    return best_time(partial(WeightedSVC(kernel=task.kernel).fit_soft, task.X, p))
+    return best_time(partial(WeightedSVC(kernel=task.kernel).fit_soft, task.X, soft_labels(task)))
 
 
 def genes(name: str, data: Path) -> float:

@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
 
+from benchmarks.measuring import known_labels, soft_labels
 from benchmarks.svm import peers
 from experiments.datasets import Task, label_some
 
@@ -22,6 +23,7 @@ US = "pu_svm"
 MARGIN_LIMIT = 0.02
 OBJECTIVE_LIMIT = 1e-4
 AUC_LIMIT = 0.005
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
 @dataclass
@@ -47,14 +49,6 @@ class Result:
 
     def compare_margins(self, what: str, ours: Any, theirs: Any) -> None:
         self.compare(what, np.abs(ours - theirs).max(), MARGIN_LIMIT)
-
-
-def known_labels(task: Task) -> Any:
-    return label_some(task.y, 0.876 if task.name == "swissprot" else 0.5, np.random.default_rng(0))
-
-
-def soft_labels(task: Task) -> Any:
-    return np.where(known_labels(task), 1, np.where(task.y, 0.8, 0.05))
 
 
 def probe(task: Task) -> Any:
@@ -122,16 +116,21 @@ def linear_second_pass(task: Task, libsvm: bool) -> Result:
     return result
 
 
+def svm_options(task: Task) -> dict[str, Any]:
+    return {"kernel": task.kernel, "cache_size": peers.CACHE_MB}
+
+
+def time_paper_steps(result: Result, task: Task, labeled: Any, ours: PUSVC) -> tuple[Any, float]:
+    """The paper's recipe on intelex, with our model's gamma. Returns its final SVM and its c."""
+    gamma = ours.estimator_.kernel_.gamma or 1.0
+    make = partial(sklearnex.svm.SVC, gamma=gamma, **svm_options(task))
+    return time_intelex(result, lambda X: peers.paper_steps(make, X, labeled, FOLDS), task.X)
+
+
 def paper_fit(task: Task) -> Result:
-    labeled, cv, result = (
-        known_labels(task),
-        StratifiedKFold(5, shuffle=True, random_state=0),
-        Result(),
-    )
-    options: dict[str, Any] = {"kernel": task.kernel, "cache_size": peers.CACHE_MB}
-    ours = result.time(US, lambda: PUSVC.paper(cv=cv, **options).fit(task.X, labeled))
-    make = partial(sklearnex.svm.SVC, gamma=ours.estimator_.kernel_.gamma or 1.0, **options)
-    svm, c = time_intelex(result, lambda X: peers.paper_steps(make, X, labeled, cv), task.X)
+    labeled, result = known_labels(task), Result()
+    ours = result.time(US, lambda: PUSVC.paper(cv=FOLDS, **svm_options(task)).fit(task.X, labeled))
+    svm, c = time_paper_steps(result, task, labeled, ours)
     result.compare("c", abs(ours.c_ - c), 0.002)
     result.compare_margins("margins", ours.margin(probe(task)), svm.decision_function(probe(task)))
     return result
@@ -140,7 +139,6 @@ def paper_fit(task: Task) -> Result:
 def whole_fit(task: Task, libsvm: bool) -> Result:
     """The default fit, beside two recipes that do less. It must rank the pile no worse."""
     labeled, result = known_labels(task), Result()
-    cv = StratifiedKFold(5, shuffle=True, random_state=0)
     pile = np.flatnonzero(~labeled)[:: 1 + len(labeled) // 5000]
 
     def compare_ranking(peer: str, svm: Any) -> None:
@@ -151,14 +149,10 @@ def whole_fit(task: Task, libsvm: bool) -> Result:
         result.compare(f"AUC {ours:.3f}, {peer} {theirs:.3f}: behind by", theirs - ours, AUC_LIMIT)
 
     model = result.time(US, lambda: PUSVC(kernel=task.kernel).fit(task.X, labeled))
-    options: dict[str, Any] = {"kernel": task.kernel, "cache_size": peers.CACHE_MB}
-    make = partial(sklearnex.svm.SVC, gamma=model.estimator_.kernel_.gamma or 1.0, **options)
-    svm, _ = time_intelex(result, lambda X: peers.paper_steps(make, X, labeled, cv), task.X)
-    compare_ranking("intelex", svm)
+    compare_ranking("intelex", time_paper_steps(result, task, labeled, model)[0])
     if libsvm:
-        compare_ranking(
-            "pulearn", result.time("pulearn", lambda: peers.fit_pulearn(task.X, labeled, **options))
-        )
+        fit = partial(peers.fit_pulearn, task.X, labeled, **svm_options(task))
+        compare_ranking("pulearn", result.time("pulearn", fit))
     return result
 
 
