@@ -17,6 +17,7 @@ from pu_svm._app.dataset.sheets import answers
 from pu_svm._app.dataset.sheets.mangling import comparable_values
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.review.file.contents import Contents
+from pu_svm._app.review.file.keys import is_key
 from pu_svm._app.review.file.records import as_batch
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.listings import to_check
@@ -167,6 +168,10 @@ class _ReviewLookup:
             for text, row, place in zip(own.take(at).to_pylist(), rows, places[at], strict=True):
                 found.setdefault(text, {}).setdefault(int(row), int(place))
         return {text: list(by_row.values()) for text, by_row in found.items()}
+
+    def places_of_keys(self, keys: Collection[str]) -> dict[str, list[int]]:
+        places = {key: self.contents.keys.place_of(key) for key in keys if is_key(key)}
+        return {key: [] if place is None else [place] for key, place in places.items()}
 
     def values_in(self, name: str, values: Collection[str]) -> set[str]:
         column = as_batch(self.contents.records.table.select([name]))

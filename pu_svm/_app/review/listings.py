@@ -50,6 +50,7 @@ def to_check(state: State, rows: Integers, **more: pa.Array) -> pa.Table:
     more["verdict"] = blank
     if state.contents.exclusion_reasons():
         more["exclusion_reason"] = blank
+    more["row_key"] = _strings(state.contents.keys.of(state.contents.metadata["place"][rows]))
     return without_own_fields(state.contents.records.show(rows, **more))
 
 

@@ -225,6 +225,17 @@ class Review:
         with self._state.writing() as state:
             state.contents.set_exclusion_reasons(checked_reasons(reasons))
 
+    @property
+    def criteria(self) -> str:
+        """The inclusion criteria, which the page shows beside each row. Assign text to set them."""
+        with self._state.reading() as state:
+            return state.contents.criteria()
+
+    @criteria.setter
+    def criteria(self, criteria: str) -> None:
+        with self._state.writing() as state:
+            state.contents.set_criteria(criteria)
+
     def preferences(self, *, reviewer: str | None = None) -> dict[str, Any]:
         """What `set_preferences` saved for a reviewer, such as the page's words to highlight."""
         with self._state.reading() as state:

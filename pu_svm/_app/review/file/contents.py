@@ -14,6 +14,7 @@ from pu_svm._app.dataset.roles import Column, name_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells
+from pu_svm._app.review.file.keys import Keys
 from pu_svm._app.review.file.records import Origins, Records, stack_tables
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.file.tables import Stored
@@ -149,6 +150,10 @@ class Contents:
         return Origins(files=self.settings["files"], rule_names=self.settings["rules"], **arrays)
 
     @cached_property
+    def keys(self) -> Keys:
+        return Keys(str(self._store.value("SELECT contents FROM changes")), self.origins)
+
+    @cached_property
     def doubtful(self) -> Pairs:
         """Records that look alike, but that no rule merged."""
         if not self._store.has("doubtful"):  # Version 1 kept none.
@@ -168,6 +173,17 @@ class Contents:
 
     def set_exclusion_reasons(self, reasons: list[str]) -> None:
         self._store.put_json("exclusion reasons", reasons)
+
+    def criteria(self) -> str:
+        return self._store.get_json("criteria", "")
+
+    def set_criteria(self, criteria: str) -> None:
+        self._store.put_json("criteria", criteria)
+
+    def double_screeners(self) -> list[str]:
+        """The reviewers who have chosen to read what others read too."""
+        everyones = self._store.get_json("preferences", {})
+        return [name for name, own in everyones.items() if own.get("double_screen")]
 
     def preferences(self, reviewer: str) -> dict[str, Stored]:
         return self._store.get_json("preferences", {}).get(reviewer, {})

@@ -135,7 +135,7 @@ class Ledger:
                 counts[name] += 1
         return dict(counts)
 
-    def _first_answers(self) -> Iterator[tuple[int, dict[str, str]]]:
+    def first_verdicts(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that several reviewers decided, with the first yes or no of each."""
         for row, history in self._by_row.items():
             answers: dict[str, str] = {}
@@ -147,18 +147,18 @@ class Ledger:
 
     def agreement(self) -> tuple[int, int]:
         """The rows that several reviewers decided, and those on which their first answers agree."""
-        several = [answers for _, answers in self._first_answers()]
+        several = [answers for _, answers in self.first_verdicts()]
         return len(several), sum(len(set(answers.values())) == 1 for answers in several)
 
     def paired_answers(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
         """For each two reviewers, their first answers on the rows that both decided."""
         paired = defaultdict(list)
-        for _, answers in self._first_answers():
+        for _, answers in self.first_verdicts():
             for first, second in combinations(sorted(answers), 2):
                 paired[first, second].append((answers[first], answers[second]))
         return dict(sorted(paired.items()))
 
     def n_conflicts(self) -> int:
         """The rows that are disputed, or on which the reviewers' first answers differed."""
-        differed = {row for row, answers in self._first_answers() if len(set(answers.values())) > 1}
+        differed = {row for row, answers in self.first_verdicts() if len(set(answers.values())) > 1}
         return len(differed.union(np.flatnonzero(self.codes == DISPUTED).tolist()))
