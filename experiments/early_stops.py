@@ -13,12 +13,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pu_svm import Audit
+from pu_svm._app.dataset.events import Event
 from pu_svm._app.review.counting.stopping import Reading, basis_to_stop, reading_of
+from pu_svm._app.review.depths import depths_of
+from pu_svm._app.review.file.audits import AuditRecord
 from pu_svm._app.review.file.contents import Contents
-from pu_svm._app.review.file.ledger import Ledger, LogEntry
-from pu_svm._app.review.file.state import AuditRecord, State
+from pu_svm._app.review.file.ledger import Ledger
+from pu_svm._app.review.file.state import State
 from pu_svm._app.review.ranker import Ranking
-from pu_svm._app.review.recording import depths_of
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import NO, UNSURE, YES
 from pu_svm._pu.audit import OUTSIDE
@@ -48,7 +50,7 @@ class MadeUpReview(State):
         self.is_easy, self.truth = kind < n_easy, kind < n_easy + n_hard
         parts = {"known": np.zeros(n_rows, bool), "n_rows": n_rows, "curves": without_first_fit()}
         self.contents = cast(Contents, SimpleNamespace(**parts))
-        self.ledger = Ledger(self.contents.known, {})
+        self.ledger = Ledger(self.contents.known)
         self.audits = []
         self.pile_ends, self.added_after = [n_rows], [0]
         self._passed_over = np.zeros(n_rows, bool)
@@ -71,7 +73,7 @@ class MadeUpReview(State):
         ledger = self.ledger
         codes = np.where(unsure, UNSURE, np.where(self.truth, YES, NO))
         for row, depth in depths_of(self, rows.tolist(), by_rank=True).items():
-            ledger.entries.append(cast(LogEntry, None))  # Only the log's length is used.
+            ledger.entries.append(Event(row))  # Only the log's length is used.
             ledger.codes[row], ledger.first[row] = codes[row], len(ledger.entries)
             ledger.depth[row], ledger.ranked[row] = depth
         self.scores = self.is_easy + self.highest * self.rng.random(len(codes))

@@ -29,7 +29,9 @@ DASHES = ("-", "\u2212", "\u2013")
 BLANK, YES, NO, UNSURE, DISPUTED = 0, 1, -1, 2, 3
 WORDS = {BLANK: "", YES: "yes", NO: "no", UNSURE: "unsure", DISPUTED: "disputed"}
 CODES = {word: code for code, word in WORDS.items()}
-_UNSURE_WORDS = ("unsure", "not sure", "uncertain", "unclear", "undecided", "maybe", "?")
+_UNSURE_WORDS = (
+    "unsure", "u", "not sure", "uncertain", "unclear", "undecided", "unknown", "maybe", "?",
+)  # fmt: skip
 _BLANK_WORDS = ("skip", "todo", "disputed")
 
 

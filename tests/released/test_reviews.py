@@ -28,9 +28,13 @@ def test_an_old_review_opens_whole_and_goes_on(path, tmp_path):
         assert status.n_left == pytest.approx(expected["n_left"], abs=2)
         assert review.waiting()["id"].to_pylist() == expected["waiting"]
         log = review.export("log").select(LOGGED).to_pylist()
+        log = [line for line in log if line["verdict_action"] in ("record", "settle", "undo")]
         assert [" ".join(line.values()).strip() for line in log] == expected["log"]
 
         batch = review.next(3)
         assert any(review.reasons(batch))
         assert review.record({"id": batch["id"], "verdict": ["no"] * 3}) == 3
-        assert review.add(batch.drop_columns(["file", "row", "verdict"])) == 0
+        assert (
+            review.add(batch.select([name for name in review.roles if name in batch.column_names]))
+            == 0
+        )

@@ -24,9 +24,10 @@ def check_outputs(
     `own_columns` are the columns of the data that the outputs show. A yes in one is no verdict.
     """
     for path in files_to_replace(outputs, inputs):
-        from pu_svm._app.cli.kept_sheets import keep_if_filled  # Most runs need no reader here.
+        # Most runs need no reader here.
+        from pu_svm._app.cli.kept_sheets import keep_if_unrecorded
 
-        keep_if_filled(path, own_columns)
+        keep_if_unrecorded(path, own_columns)
 
 
 def files_to_replace(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> list[Path]:

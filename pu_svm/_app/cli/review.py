@@ -40,8 +40,8 @@ def run(args: Namespace, terminal: Terminal) -> None:
         _start(args, terminal)
         return
     with Review.open(args.file, as_arrow=True) as review:
-        for path in files_to_replace([args.output], [args.file]):
-            keep_if_unrecorded(path, review, args.file)
+        for path in files_to_replace([args.output], [args.file, *review.sources]):
+            keep_if_unrecorded(path, review.roles, review)
         _STEPS[args.step](review, args, terminal)
 
 
@@ -98,6 +98,7 @@ def _start(args: Namespace, terminal: Terminal) -> None:
         **arguments,
         scenario=scenario_given(args),
         query=args.query,
+        criteria=args.criteria,
         exclusion_reasons=args.exclusion_reasons,
     ) as review:
         _end_with_status(review, terminal, roles=review.roles, imported=review.flow()["imported"])
@@ -142,8 +143,10 @@ def _serve(review: Review, args: Namespace, terminal: Terminal) -> None:
 
 
 def _check_has_room_for_verdicts(path: str | None) -> None:
-    if path and columns_needed(path, ["title"]):
-        raise UsageError("RIS has no place for a verdict; write the batch as .csv or .xlsx")
+    needed = columns_needed(path, ["title", "sequence"]) if path else []
+    if needed:
+        format = "FASTA" if "sequence" in needed else "RIS"
+        raise UsageError(f"{format} has no place for a verdict; write the batch as .csv or .xlsx")
 
 
 def _numbered(reasons: Sequence[str]) -> list[str]:
@@ -152,8 +155,6 @@ def _numbered(reasons: Sequence[str]) -> list[str]:
 
 def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
     batch = "BATCH" if args.output in ("-", None) else args.output
-    if args.reviewer:
-        flags += ("--reviewer", args.reviewer)
     command = _command_line("record", args, batch, *flags)
     advice = f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
     reasons = "; ".join(_numbered(review.exclusion_reasons))
@@ -164,19 +165,16 @@ def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
 
 def _next(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
-    reviewer = reviewer_name(args.reviewer)
     if args.second_opinion:
-        rows = review.second_opinions(args.n, reviewer=reviewer)
+        rows = review.second_opinions(args.n, reviewer=args.reviewer)
     else:
-        # Rows are held only under a name that was given, so that the plain command changes nothing.
-        holding = {} if args.reviewer else {"hold_minutes": 0}
         rows = review.next(
-            args.n, skip=args.skip, reviewer=reviewer, double_screen=args.double_screen, **holding
+            args.n, skip=args.skip, reviewer=args.reviewer, double_screen=args.double_screen
         )
     if not len(rows):
         warn("no row is left to offer")
     elif args.reasons:
-        found = review.reasons(rows, args.reasons, reviewer=reviewer)
+        found = review.reasons(rows, args.reasons, reviewer=reviewer_name(args.reviewer))
         reasons = pa.array(map(in_words, found), pa.string())
         rows = rows.add_column(rows.column_names.index("verdict"), "reasons", reasons)
     _end_with_rows(args, terminal, rows, _how_to_record(review, args))
@@ -230,7 +228,7 @@ def _record(review: Review, args: Namespace, terminal: Terminal) -> None:
 def _undo(review: Review, args: Namespace, terminal: Terminal) -> None:
     rows = review.undo(reviewer=args.reviewer).select(["file", "row", "verdict"]).to_pylist()
     for row in rows:
-        terminal.say(f"Row {row['row']} of {row['file']} is now {row['verdict'] or 'unread'}.")
+        terminal.say(f"Took back your verdict on row {row['row']} of {row['file']}.")
     if not rows:
         terminal.say("There is no verdict of yours to take back.")
     terminal.json({"undone": rows})
@@ -244,6 +242,13 @@ def _exclusion_reasons(review: Review, args: Namespace, terminal: Terminal) -> N
     lines = _numbered(review.exclusion_reasons)
     terminal.say("\n".join(lines) or "The review has no exclusion reasons.")
     terminal.json({"exclusion_reasons": review.exclusion_reasons})
+
+
+def _criteria(review: Review, args: Namespace, terminal: Terminal) -> None:
+    if args.text is not None:
+        review.criteria = args.text
+    terminal.say(review.criteria or "The review has no inclusion criteria.")
+    terminal.json({"criteria": review.criteria})
 
 
 # Showing and correcting merges
@@ -389,6 +394,7 @@ _STEPS = {
     "record": _record,
     "undo": _undo,
     "exclusion-reasons": _exclusion_reasons,
+    "criteria": _criteria,
     "duplicates": _duplicates,
     "split": _split,
     "merge": _merge,

@@ -65,6 +65,10 @@ def _add_start(parser: argparse.ArgumentParser) -> None:
         help="what you are looking for, in a few words; with it, --positive is optional",
     )  # fmt: skip
     screening.add_argument(
+        "--criteria", default="", metavar="TEXT",
+        help="the inclusion criteria, which the page shows beside each row",
+    )  # fmt: skip
+    screening.add_argument(
         "--exclusion-reason", dest="exclusion_reasons", action="append", default=[], metavar="TEXT",
         help="a reason that a no can be given; may be repeated",
     )  # fmt: skip
@@ -83,7 +87,7 @@ def _add_next(parser: argparse.ArgumentParser) -> None:
         "--double-screen", action="store_true", help="list those first, and then the likeliest"
     )
     parser.add_argument(
-        "--reviewer", metavar="NAME", help="hold these rows for NAME for a day; others get others"
+        "--reviewer", metavar="NAME", help="make the sheet NAME's, and hold its rows for a day"
     )
     parser.add_argument("--reasons", type=count(1), metavar="N", help="say why each row is there")
     _add_output(parser)
@@ -130,6 +134,10 @@ def _add_disagreements(parser: argparse.ArgumentParser) -> None:
 def _add_exclusion_reasons(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("reasons", nargs="*", metavar="REASON", help="reasons to add")
     parser.add_argument("--replace", action="store_true", help="make these the whole list")
+
+
+def _add_criteria(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="?", metavar="TEXT", help="make these the criteria")
 
 
 def _add_duplicates(parser: argparse.ArgumentParser) -> None:
@@ -211,6 +219,7 @@ _STEPS = {
     "status": (_add_status, "show the counts, and whether you can stop"),
     "disagreements": (_add_disagreements, "list the rows on which reviewers differ"),
     "exclusion-reasons": (_add_exclusion_reasons, "list or add the reasons for a no"),
+    "criteria": (_add_criteria, "show or set the inclusion criteria"),
     "duplicates": (_add_duplicates, "list the merged records, each with its rule"),
     "split": (_add_records, "undo the merge of records"),
     "merge": (_add_records, "make several records one"),

@@ -13,12 +13,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pu_svm._app.dataset import sampling
+from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.identity import EXACT_COPY, Identity, Links, SameRows, linked_sets
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, name_with
-from pu_svm._app.dataset.sheets.answers import Answer
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
@@ -76,7 +76,7 @@ class Dataset:
     group_column: str | None
     identity: Identity
     overlap: Links  # from each unlabeled row that is a known positive over again, by places
-    answers: list[Answer]  # all the verdicts of `inputs.reviewed`, the unsure ones too
+    answers: list[Event]  # all the verdicts of `inputs.reviewed`, the unsure ones too
     known_chunks: list[Batch]
     open_chunks: list[Batch]  # rows that are unlabeled and have no yes or no
     reviewed_chunks: list[Batch]

@@ -1,6 +1,5 @@
 """From the user's files to a Dataset. `read_dataset` has the steps in their order."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 
 from pu_svm._app.dataset import sampling
 from pu_svm._app.dataset.dataset import Dataset, RowFilter, SortedRows
+from pu_svm._app.dataset.events import codes_by_place
 from pu_svm._app.dataset.hints import is_group_name
 from pu_svm._app.dataset.identity import Identity, marked
 from pu_svm._app.dataset.inputs import Inputs
@@ -18,14 +18,12 @@ from pu_svm._app.dataset.opening import Labeler, open_labeled
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, assign_roles, name_with
-from pu_svm._app.dataset.sheets.answers import Answer, read_answers
+from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
-from pu_svm._app.dataset.verdicts import code_of, latest_by, standing
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.names import resolve_all
 from pu_svm._base.messages import count_of, quote, warn
-from pu_svm._base.types import Integers
-from pu_svm._base.words import BLANK, NO, YES
+from pu_svm._base.words import NO, YES
 from pu_svm.exceptions import InputError
 
 
@@ -82,11 +80,13 @@ def _sort_rows(
         known, merged = _without_repeats(held.known, identity), overlap.rows
 
     lookup = PileLookup(pile, labeler, name_with(columns, "id"), held.n_unlabeled)
-    answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column)
+    answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column, to_save=is_review)
     if inputs.reviewed and not answers:
         column = quote(inputs.verdict_column)
         warn(f"column {column} holds no verdict, so no row counts as reviewed")
-    confirmed, rejected = _decided_places(answers)
+    standing = codes_by_place(answers)
+    places, codes = np.array(list(standing), np.int64), np.array(list(standing.values()), np.int8)
+    confirmed, rejected = places[codes == YES], places[codes == NO]
     row_filter = RowFilter(labeler, merged, confirmed=confirmed, rejected=rejected)
 
     parts = [row_filter.sort(rows) for rows in held.unlabeled]
@@ -146,21 +146,6 @@ def _without_repeats(chunks: list[Batch], identity: Identity) -> list[Batch]:
     count = count_of(int(repeats.sum()), "positive row")
     warn(f"merged {count} with an equal one of the same id, or with another record of the paper")
     return [rows for rows in marked(chunks, ~repeats) if len(rows)]
-
-
-def _decided_places(answers: Sequence[Answer]) -> tuple[Integers, Integers]:
-    """The rows that stand at yes and those that stand at no, as they would in a review."""
-    histories: dict[int, list[Answer]] = defaultdict(list)
-    for answer in answers:
-        history = histories[answer.place]
-        if answer.action == "undo":
-            undone = latest_by(history, answer.reviewer)
-            histories[answer.place] = [earlier for earlier in history if earlier is not undone]
-        elif answer.code != BLANK:
-            history.append(answer)
-    places = np.array(list(histories), np.int64)
-    codes = np.array([code_of(standing(history)) for history in histories.values()], np.int8)
-    return places[codes == YES], places[codes == NO]
 
 
 def _sort_without_open(row_filter: RowFilter, rows: Batch) -> SortedRows:

@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import Dataset
+from pu_svm._app.dataset.events import codes_by_place
 from pu_svm._app.dataset.inputs import Rows, sources_of
 from pu_svm._app.dataset.roles import name_with, names_with
-from pu_svm._app.dataset.sheets.answers import Answer, read_answers
+from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
-from pu_svm._app.dataset.verdicts import code_of, standing
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.jobs.ranking import BestRows, file_and_row
 from pu_svm._app.jobs.scoring import kept_columns
 from pu_svm._app.jobs.training import Training
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Integers
-from pu_svm._base.words import WORDS
+from pu_svm._base.words import BLANK, WORDS
 from pu_svm.exceptions import InputError
 
 VERDICT = "verdict"
@@ -56,17 +56,13 @@ def recounted(training: Training, sheets: Rows) -> Training:
         raise InputError("there is no audit to count by: call audit first, and check its rows")
     id_column = name_with(rows.columns, "id")
     lookup = PileLookup(rows.pile, rows.row_filter.labeler, id_column, rows.n_open)
-    answers = read_answers(sources_of(sheets, "sheet"), lookup, VERDICT)
+    codes = codes_by_place(read_answers(sources_of(sheets, "sheet"), lookup, VERDICT))
     drawn = rows.places[estimator.audit_.rows].tolist()
-    histories: dict[int, list[Answer]] = {place: [] for place in drawn}
-    n_others = sum(answer.place not in histories for answer in answers)
+    n_others = len(codes.keys() - set(drawn))
     if n_others:
         raise InputError(
             f"the sheet has verdicts on {count_of(n_others, 'row')} that the last audit did not"
             " draw, and only a random sample can count; pass other verdicts to discover as reviewed"
         )
-    for answer in answers:
-        histories[answer.place].append(answer)
-    codes = [code_of(standing(history)) for history in histories.values()]
-    estimator.recount([WORDS[code] for code in codes])
+    estimator.recount([WORDS[codes.get(place, BLANK)] for place in drawn])
     return replace(training, model=replace(training.model, estimator=estimator))

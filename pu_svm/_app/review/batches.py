@@ -12,17 +12,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pu_svm._app.dataset.events import Event
+from pu_svm._app.dataset.fingerprints import mix
 from pu_svm._app.dataset.inputs import Rows, sources_of
 from pu_svm._app.dataset.sheets import answers
 from pu_svm._app.dataset.sheets.mangling import comparable_values
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.cells import fold
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.keys import is_key
 from pu_svm._app.review.file.records import as_batch
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.listings import to_check
+from pu_svm._app.review.recording import reviewer_name
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import BLANK
 
 
 def to_read(state: State, n: int, skip: int, reviewer: str | None, hold_minutes: float) -> pa.Table:
@@ -38,16 +43,27 @@ def to_audit(state: State, n: int | None, reviewer: str | None, hold_minutes: fl
     return _hand_out(state, lambda free: _among(state.pending(), free)[:n], reviewer, hold_minutes)
 
 
-def second_opinions(state: State, n: int, reviewer: str) -> pa.Table:
+def second_opinions(state: State, n: int, reviewer: str | None) -> pa.Table:
     with state.reading():
-        return to_check(state, _judged_by_others_alone(state, reviewer)[:n])
+        return to_check(state, _judged_by_others_alone(state, reviewer)[:n], reviewer)
 
 
-def to_double_screen(state: State, n: int, skip: int, reviewer: str) -> pa.Table:
+def to_double_screen(state: State, n: int, skip: int, reviewer: str | None) -> pa.Table:
+    if reviewer is not None:
+        _note_double_screener(state, reviewer)
     with state.reading():
         judged = _judged_by_others_alone(state, reviewer)
         rows = np.append(judged, _likeliest(state, skip + n, free=None))
-        return to_check(state, rows[skip : skip + n])
+        return to_check(state, rows[skip : skip + n], reviewer)
+
+
+def _note_double_screener(state: State, reviewer: str) -> None:
+    """From now on, the status knows that a row awaits a second verdict."""
+    with state.reading():
+        own = state.contents.preferences(reviewer)
+    if not own.get("double_screen"):
+        with suppress(PermissionError), state.writing():
+            state.contents.set_preferences(reviewer, own | {"double_screen": True})
 
 
 def _among(rows: Integers, free: Mask | None) -> Integers:
@@ -63,8 +79,11 @@ def _likeliest(state: State, n: int, free: Mask | None) -> Integers:
     return np.concatenate([*parts, _among(state.pending(), free)])[:n]
 
 
-def _judged_by_others_alone(state: State, reviewer: str) -> Integers:
-    return state.ledger.in_reading_order(~state.ledger.judged_by(reviewer))
+def _judged_by_others_alone(state: State, reviewer: str | None) -> Integers:
+    """In a random order, since the order of reading would tell which rows were given a yes."""
+    ledger = state.ledger
+    rows = np.flatnonzero((ledger.codes != BLANK) & ~ledger.judged_by(reviewer_name(reviewer)))
+    return rows[np.argsort(mix(state.contents.metadata["place"][rows]))]
 
 
 def _hand_out(
@@ -83,14 +102,14 @@ def _hand_out(
         with suppress(PermissionError), state.writing():  # A read-only review holds nothing.
             rows = chosen()
             _hold(state, rows, reviewer, minutes)
-            return to_check(state, rows)
+            return to_check(state, rows, reviewer)
     with state.reading():
-        return to_check(state, chosen())
+        return to_check(state, chosen(), reviewer)
 
 
 def _held_by_others(state: State, reviewer: str) -> Mask:
     query = "SELECT record FROM holds WHERE reviewer != ? AND until > ?"
-    lines = state.store.database.execute(query, (reviewer, time.time()))
+    lines = state.store.database.execute(query, (fold(reviewer), time.time()))
     held = np.zeros(state.contents.n_rows, bool)
     with state.store.decoding("holds"):
         held[state.contents.origins.positions[[record for (record,) in lines]]] = True
@@ -106,14 +125,17 @@ def _hold(state: State, rows: Integers, reviewer: str, minutes: float) -> None:
     database.executemany(
         "INSERT INTO holds VALUES (?, ?, ?) ON CONFLICT (record) DO UPDATE"
         " SET until = max(until, excluded.until) WHERE reviewer = excluded.reviewer",
-        [(record, reviewer, now + 60 * minutes) for record in records],
+        [(record, fold(reviewer), now + 60 * minutes) for record in records],
     )
 
 
-def answers_in(contents: Contents, batch: Rows, column: str) -> list[answers.Answer]:
+def lines_of(state: State, batch: Rows, column: str) -> list[Event]:
     """What each line of a batch says of its record, also if it is blank."""
-    sources = sources_of(batch, "batch")
-    return answers.read_answers(sources, _ReviewLookup(contents), column, with_blanks=True)
+    sources, lookup = sources_of(batch, "batch"), _ReviewLookup(state.contents)
+    known = state.ledger.entries
+    return answers.read_answers(
+        sources, lookup, column, with_blanks=True, to_save=True, known=known
+    )
 
 
 def rows_named(contents: Contents, batch: Rows) -> Integers:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -16,17 +17,16 @@ from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.papers import Link
 from pu_svm._app.dataset.roles import FEATURE_ROLES, name_with, names_with
-from pu_svm._app.dataset.sheets.answers import Answer
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
-from pu_svm._app.io.decisions import decisions_in, without_decisions
+from pu_svm._app.io.decisions import without_decisions
 from pu_svm._app.io.frames import library_of
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.references import TEXT_FIELDS, are_references, column_for
 from pu_svm._app.jobs.estimators import Estimator
 from pu_svm._app.jobs.file_model import open_for
 from pu_svm._app.jobs.training import Training, fit_rows, prepare
-from pu_svm._app.review import recording
+from pu_svm._app.review.earlier_verdicts import take_answers, take_decisions
 from pu_svm._app.review.file.contents import (
     Contents,
     Pairs,
@@ -34,14 +34,14 @@ from pu_svm._app.review.file.contents import (
     StoredRows,
     save_object,
 )
+from pu_svm._app.review.file.keys import tag_of
 from pu_svm._app.review.file.records import RULE_CODE, Origins, as_batch, own_columns, stack_tables
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.merging import abstract_lengths, save_records, text_lengths
-from pu_svm._app.review.recording import Verdict
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Integers
-from pu_svm._base.words import BLANK, CODES, NO, UNSURE, YES
+from pu_svm._base.words import YES
 from pu_svm._pu.result import PUResult
 from pu_svm.exceptions import DoubtfulCountWarning, FewLabelsWarning, InputError, SmallSampleWarning
 
@@ -50,9 +50,6 @@ MOST_RECORDS = 20_000_000
 LEAST_FOR_A_FIT = 10
 LEAST_FOR_A_FIT_TO_TEXT = 30
 _WARNINGS_ABOUT_THE_COUNT = (DoubtfulCountWarning, FewLabelsWarning, SmallSampleWarning)
-# Copies of one record may bring different verdicts, as when one was excluded for being a duplicate.
-# The later one in this list then counts, so that no positive is lost.
-_BY_PRECEDENCE = (NO, UNSURE, YES)
 
 
 def start(
@@ -80,6 +77,9 @@ def start(
     # These links are now in `doubtful`, and would pin the memory in which papers were compared.
     dataset.same_rows.doubtful.clear()
     settings: ReviewSettings = {
+        "id": tag_of(
+            query, crc32(dataset.same_rows.fingerprints.data), crc32(dataset.labeled.data)
+        ),
         "roles": [[column.name, column.role] for column in preparation.columns],
         "seed": dataset.inputs.seed,
         "case_control": dataset.inputs.case_control,
@@ -88,7 +88,6 @@ def start(
         "first_count": _first_count(training.model.result_) if training else None,
         "query": query,
         "missing": [],
-        "merged_after": [],
     }
     with state.store.writing():
         Contents(state.store).set_exclusion_reasons(reasons)
@@ -97,8 +96,8 @@ def start(
         save_records(state.store, "add", settings, records, origins, doubtful)
 
     with state.writing():
-        _take_answers(state, dataset)
-        _take_decisions(state, dataset.chunks, origins)
+        take_answers(state, dataset)
+        take_decisions(state, dataset.chunks, origins)
         if not (query or dataset.n_known or (state.ledger.codes == YES).any()):
             raise InputError("a review needs something to start from: known positives, or a query")
         words = state.contents.words if query else None
@@ -111,7 +110,7 @@ def start(
 def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     """Add a later search. Gives the number of rows that were new. Call it inside `writing`."""
     contents = state.contents
-    preparation, before = contents.preparation, contents.origins
+    preparation, before = contents.preparation, contents.by_rules
     chunks = _read_later_search(sources, options, preparation, len(before.files))
     _check_size(len(before.places) + sum(map(len, chunks)))
     new = _read(chunks, preparation, contents.estimator.result_ if contents.estimator else None)
@@ -121,11 +120,12 @@ def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     origins, doubtful = _later_origins(contents, settings, records, chunks)
     if not _was_added_before(origins, len(before.files)):
         n_doubtful = len(contents.doubtful.first)
-        save_records(state.store, "add", settings, records, origins, doubtful)
+        by_hand = state.splits_and_merges()
+        save_records(state.store, "add", settings, records, origins, doubtful, by_hand)
         state.catch_up()
         _warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
-    _take_decisions(state, chunks, origins)
-    return len(origins.leads) - contents.n_rows
+    take_decisions(state, chunks, origins)
+    return len(origins.leads) - len(before.leads)
 
 
 def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
@@ -283,7 +283,7 @@ def _later_origins(
     contents: Contents, settings: ReviewSettings, records: StoredRows, chunks: Sequence[Batch]
 ) -> tuple[Origins, Pairs]:
     """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
-    before, preparation = contents.origins, contents.preparation
+    before, preparation = contents.by_rules, contents.preparation
     n_new = sum(map(len, chunks))
     places = np.append(before.places, records.places[-n_new:])
     origins = replace(before, files=_file_names(before.files, chunks), places=places)
@@ -347,58 +347,3 @@ def _warn_of_doubtful(n_doubtful: int) -> None:
             f"kept {count_of(n_doubtful, 'pair')} of similar records apart;"
             " `pu-svm review duplicates --doubtful` lists them"
         )
-
-
-def _take_answers(state: State, dataset: Dataset) -> None:
-    """The verdicts on earlier sheets, and the noes in a column of labels."""
-    answered = {answer.place for answer in dataset.answers}
-    rejected = dataset.places[dataset.reviewed == NO].tolist()
-    answers = [Answer(place, NO) for place in rejected if place not in answered]
-    verdicts = recording.on_rows(state.contents.origins, answers + dataset.answers)
-    recording.record_log(state, [verdict for verdict in verdicts if verdict.time], by_rank=False)
-    state.catch_up()
-    plain = [verdict for verdict in verdicts if not verdict.time and verdict.code != BLANK]
-    recording.record(state, _unjudged(state, plain), by_rank=False)
-    state.catch_up()
-
-
-def _take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> None:
-    """Other tools' decisions become verdicts. `origins` has the records of `chunks`."""
-    by_tool: dict[str, list[Answer]] = {}
-    for rows in chunks:
-        places = rows.places.tolist()
-        for one in decisions_in(rows):
-            # A number would be taken for a place in this review's list of reasons.
-            reason = re.sub(r"^(?=[\d.]+$)", "reason ", one.exclusion_reason)
-            answer = Answer(places[one.index], CODES[one.verdict], one.reviewer, one.note, reason)
-            by_tool.setdefault(one.tool, []).append(answer)
-    for tool, answers in by_tool.items():
-        verdicts = _unjudged(state, recording.on_rows(origins, answers))
-        n_taken = recording.record(state, verdicts, by_rank=False)
-        if n_taken:
-            state.contents.count_imported(tool, n_taken)
-            codes = [verdict.code for verdict in verdicts]
-            n_yes, n_no = codes.count(YES), codes.count(NO)
-            warn(
-                f"took {count_of(n_taken, 'decision')} from {tool} as verdicts:"
-                f" {n_yes:,} yes, {n_no:,} no and {n_taken - n_yes - n_no:,} unsure"
-            )
-            state.catch_up()
-
-
-def _unjudged(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """One verdict for each row and reviewer, which overrules no known positive and no verdict."""
-    ordered = sorted(verdicts, key=lambda verdict: _BY_PRECEDENCE.index(verdict.code))
-    chosen = {(verdict.row, verdict.reviewer): verdict for verdict in ordered}.values()
-    known = state.contents.known
-    n_against = len({one.row for one in chosen if known[one.row] and one.code == NO})
-    if n_against:
-        warn(
-            f"an earlier no on {count_of(n_against, 'known positive')} was left out; record it"
-            " again if it is right"
-        )
-    return [
-        verdict
-        for verdict in chosen
-        if not known[verdict.row] and not state.ledger.latest_by(verdict.row, verdict.reviewer)
-    ]

@@ -4,16 +4,18 @@ Where a table is asked for by a `reviewer`, it is blind: it tells nothing of the
 that they have not judged themselves.
 """
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.dataset.events import ON_VERDICTS, Event
 from pu_svm._app.io import cells
 from pu_svm._app.io.names import output_names
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.review.counting.counts import probabilities
-from pu_svm._app.review.file.ledger import LogEntry
+from pu_svm._app.review.file.keys import ending_for
 from pu_svm._app.review.file.records import OWN_NAMES
 from pu_svm._app.review.file.state import State
 from pu_svm._base.types import Integers, Mask
@@ -44,14 +46,24 @@ def _known_as_shown(state: State, visible: Mask) -> Integers:
     return np.flatnonzero(state.known() | (state.contents.known & ~visible))
 
 
-def to_check(state: State, rows: Integers, **more: pa.Array) -> pa.Table:
-    """Rows with an empty verdict to fill in, and no score that could sway it."""
+def _keys(state: State, rows: Integers) -> list[str]:
+    return state.contents.keys.of(state.contents.metadata["place"][rows])
+
+
+def to_check(state: State, rows: Integers, reviewer: str | None, **more: pa.Array) -> pa.Table:
+    """A sheet to fill in, for a `reviewer` or for anyone. It has no score that could sway them."""
     blank = _strings([""] * len(rows))
-    more["verdict"] = blank
-    if state.contents.exclusion_reasons():
-        more["exclusion_reason"] = blank
-    more["row_key"] = _strings(state.contents.keys.of(state.contents.metadata["place"][rows]))
-    return without_own_fields(state.contents.records.show(rows, **more))
+    ending = ending_for(state.contents.exclusion_reasons())
+    sheet = state.contents.records.show(
+        rows,
+        **more,
+        verdict=blank,
+        exclusion_reason=blank,
+        verdict_note=blank,
+        verdict_reviewer=_strings([reviewer or ""] * len(rows)),
+        row_key=_strings([key + ending for key in _keys(state, rows)]),
+    )
+    return without_own_fields(sheet)
 
 
 def _sources(state: State, rows: Integers) -> np.ndarray:
@@ -96,24 +108,43 @@ def with_verdicts(
         verdict_time=_strings(times),
         verdict_note=_strings(notes),
         exclusion_reason=_strings(reasons),
+        row_key=_strings(_keys(state, rows)),
     )
 
 
-def log(state: State, entries: Sequence[LogEntry], reviewer: str | None) -> pa.Table:
+def log(state: State, events: Sequence[Event], reviewer: str | None) -> pa.Table:
+    """A line for each event. It has the cells of its row, and the key of its own record."""
     if reviewer is not None:
         judged = state.ledger.judged_by(reviewer)
-        entries = [entry for entry in entries if judged[entry.row] or entry.reviewer == reviewer]
-    rows = np.array([entry.row for entry in entries], int)
+        events = [
+            event
+            for event in events
+            if judged[state.row_of(event)]
+            or event.is_by(reviewer)
+            or event.action not in ON_VERDICTS
+        ]
+    places = [event.place for event in events]
+    rows = state.contents.origins.rows_at(places)
+    # How a row came to be read says nothing of a split, a merge or an audit.
+    sources = np.where([e.action in ON_VERDICTS for e in events], _sources(state, rows), "")
     return state.contents.records.show(
         rows,
-        verdict=_strings([entry.verdict for entry in entries]),
-        verdict_action=_strings([entry.action for entry in entries]),
-        verdict_source=_strings(_sources(state, rows).tolist()),
-        verdict_reviewer=_strings([entry.reviewer for entry in entries]),
-        verdict_time=_strings([entry.time for entry in entries]),
-        verdict_note=_strings([entry.note for entry in entries]),
-        exclusion_reason=_strings([entry.exclusion_reason for entry in entries]),
+        verdict=_strings([event.verdict for event in events]),
+        verdict_action=_strings([event.action for event in events]),
+        verdict_source=_strings(sources.tolist()),
+        verdict_reviewer=_strings([event.reviewer for event in events]),
+        verdict_time=_strings([event.time for event in events]),
+        verdict_note=_strings([event.note for event in events]),
+        exclusion_reason=_strings([event.exclusion_reason for event in events]),
+        row_key=_strings(state.contents.keys.of(places)),
+        verdict_id=_strings([event.id for event in events]),
+        verdict_detail=_strings([_detail(event) for event in events]),
     )
+
+
+def _detail(event: Event) -> str:
+    replaces = {"replaces": event.replaces} if event.replaces else {}
+    return json.dumps({"clock": event.clock, **replaces, **event.detail})
 
 
 def search(
@@ -138,11 +169,11 @@ def search(
     return without_own_fields(with_verdicts(state, rows[:limit], reviewer))
 
 
-def _remark(entry: LogEntry) -> str:
+def _remark(entry: Event) -> str:
     return ", ".join(filter(None, (entry.exclusion_reason, entry.note)))
 
 
-def _opinion(entry: LogEntry) -> str:
+def _opinion(entry: Event) -> str:
     remark = _remark(entry)
     return f"{entry.reviewer}: {entry.verdict}" + (f" ({remark})" if remark else "")
 
@@ -155,7 +186,7 @@ def disagreements(state: State, reviewer: str | None) -> pa.Table:
         "; ".join(map(_opinion, ledger.standing(row))) if visible[row] else ""
         for row in rows.tolist()
     ]
-    return to_check(state, rows, verdict_opinions=_strings(opinions))
+    return to_check(state, rows, reviewer, verdict_opinions=_strings(opinions))
 
 
 def progress(state: State) -> pa.Table:
@@ -173,7 +204,7 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
     """Pairs of records, each with its own cells as they were read."""
     contents, origins = state.contents, state.contents.origins
     if doubtful:
-        first, second, rules = contents.doubtful
+        first, second, rules = state.doubtful()
     else:
         second = origins.duplicates()
         first, rules = origins.parents[second], origins.rules[second]
@@ -188,13 +219,15 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
         | {f"duplicate_{shown}": seconds[name] for name, shown in names.items()}
         | {"duplicate_rule": origins.rule_texts(rules)}
         | origins.named(second, "duplicate_")
+        | {"row_key": _strings(contents.keys.of(origins.places[first]))}
+        | {"duplicate_row_key": _strings(contents.keys.of(origins.places[second]))}
     )
 
 
 def export(state: State, what: str, reviewer: str | None) -> pa.Table:
     ledger, origins = state.ledger, state.contents.origins
     if what == "log":
-        return log(state, ledger.entries, reviewer)
+        return log(state, list(ledger.events.values()), reviewer)
     if what == "duplicates":
         merged = origins.duplicates()
         facts = origins.named(merged, "duplicate_")

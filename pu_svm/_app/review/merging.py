@@ -3,16 +3,19 @@
 Call these while the store is open for writing.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
 from pu_svm._app.features.encoders.text import in_slices
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, save_contents
+from pu_svm._app.review.file.keys import Keys
 from pu_svm._app.review.file.records import PLACEHOLDER, Origins, as_batch
 from pu_svm._app.review.file.state import State, log_change
 from pu_svm._app.review.file.store import Store
@@ -30,10 +33,15 @@ def save_records(
     action: str,
     settings: ReviewSettings,
     records: StoredRows,
-    origins: Origins,
+    by_rules: Origins,
     doubtful: Pairs,
+    by_hand: Sequence[Event] = (),
 ) -> None:
-    """Save the rows that `origins` makes of `records`, which are in the order of their places."""
+    """Save the rows that the rules, and then the splits and merges `by_hand`, make of `records`.
+
+    The records are in the order of their places.
+    """
+    origins = _after_events(by_rules, by_hand, Keys(settings["id"], by_rules), records)
     numbers = origins.places.searchsorted(records.places)
     positions = origins.positions[numbers]
     copies = np.flatnonzero(np.bincount(positions)[positions] > 1)
@@ -44,10 +52,53 @@ def save_records(
     texts = [name for name, role in settings["roles"] if role == "text"]
     words = learn_words(rows.table, texts) if texts else None
     # One line will do for two rows, however many of their records look alike.
-    keys = origins.pair_keys(doubtful.first, doubtful.second)
+    keys = by_rules.pair_keys(doubtful.first, doubtful.second)
     doubtful = doubtful.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
-    save_contents(store, settings, origins, doubtful, rows, records.take(copies), words)
+    save_contents(store, settings, origins, by_rules, doubtful, rows, records.take(copies), words)
     log_change(store, action, len(origins.places))
+
+
+def regroup(state: State) -> None:
+    """Make the rows follow the splits and merges among the events."""
+    contents, events = state.contents, state.splits_and_merges()
+    records, by_rules = contents.records_as_read(), contents.by_rules
+    after = _after_events(by_rules, events, contents.keys, records)
+    before = contents.origins
+    if (after.parents != before.parents).any() or (after.rules != before.rules).any():
+        settings, doubtful = contents.settings, contents.doubtful
+        save_records(state.store, "regroup", settings, records, by_rules, doubtful, events)
+        state.catch_up()
+
+
+def _after_events(
+    origins: Origins, events: Sequence[Event], keys: Keys, records: StoredRows
+) -> Origins:
+    """Splits and merges in their order. One that a colleague has done already does nothing."""
+    if not events:
+        return origins
+    origins, (by_hand,) = origins.with_rules([BY_HAND])
+    parents, rules = origins.parents.copy(), origins.rules.copy()
+    is_known = np.isin(origins.places, records.places[records.metadata["known"]])
+    for event in events:
+        record = int(origins.places.searchsorted(event.place))
+        other, *along = keys.records([event.detail["other"], *event.detail.get("along", ())])
+        lead, others_way = _way_to_lead(parents, record)[-1], _way_to_lead(parents, other)
+        if event.action == "merge" and lead != others_way[-1]:
+            staying, going = sorted([others_way[-1], lead], key=lambda one: not is_known[one])
+            parents[going], rules[going] = staying, by_hand
+        elif event.action == "split" and lead == others_way[-1]:
+            if record in others_way[1:]:  # A colleague merged them the other way round.
+                record = others_way[others_way.index(record) - 1]
+            along = [one for one in along if parents[one] == parents[record]]
+            parents[[record, *along]] = record
+    return replace(origins, parents=parents, rules=rules)
+
+
+def _way_to_lead(parents: Integers, record: int) -> list[int]:
+    way = [record]
+    while parents[way[-1]] != way[-1]:
+        way.append(parents[way[-1]])
+    return way
 
 
 def _fuse(
@@ -99,28 +150,33 @@ def abstract_lengths(table: pa.Table) -> Integers:
     return np.zeros(len(table), int) if name is None else text_lengths(table, name)
 
 
-def split(state: State, named: Integers, named_with: Integers) -> int:
+def split(state: State, named: Integers, named_with: Integers, reviewer: str) -> int:
     """Give each record that is `named` a row of its own. Gives the number of changes.
 
     `named_with` has the other record of each line, or the same again if the line named only one.
     Two records that are apart already are taken off the list of doubtful pairs.
     """
-    contents = state.contents
-    before, doubtful = contents.origins, contents.doubtful
-    records = contents.records_as_read()
-    keys = before.pair_keys(named, named_with)
-    is_dismissed = np.isin(before.pair_keys(doubtful.first, doubtful.second), keys)
-    after = _without(before, np.unique(named[keys < 0]), records)
-    n_changes = len(after.leads) - len(before.leads) + int(is_dismissed.sum())
-    if n_changes:
-        doubtful = doubtful.take(~is_dismissed)
-        save_records(state.store, "split", contents.settings, records, after, doubtful)
+    contents, doubtful = state.contents, state.doubtful()
+    before = contents.origins
+    pairs = before.pair_keys(named, named_with)
+    dismissed = doubtful.take(np.isin(before.pair_keys(doubtful.first, doubtful.second), pairs))
+    events = _events(state, "split", dismissed.second, dismissed.first, reviewer)
+
+    after = _without(before, np.unique(named[pairs < 0]), contents.records_as_read())
+    leaving = np.setdiff1d(after.leads, before.leads)
+    moved = np.setdiff1d(np.flatnonzero(after.parents != before.parents), leaving)
+    parting = _events(state, "split", leaving, before.parents[leaving], reviewer)
+    for record, event in zip(leaving, parting, strict=True):
+        along = contents.keys.of(before.places[moved[after.parents[moved] == record]])
         # A new row was never ranked, so the counts must allow that it is positive until it is read.
-        state.log_passed_over(np.setdiff1d(after.leads, before.leads))
-    return n_changes
+        events.append(event.with_detail(along=along, passed=contents.keys.of([event.place])))
+    if events:
+        state.log(events)
+        regroup(state)
+    return len(events)
 
 
-def merge(state: State, first: Integers, second: Integers) -> int:
+def merge(state: State, first: Integers, second: Integers, reviewer: str) -> int:
     """Make one row of the rows of each pair of records. Gives the number of rows that went."""
     contents, ledger = state.contents, state.ledger
     origins = contents.origins
@@ -131,24 +187,28 @@ def merge(state: State, first: Integers, second: Integers) -> int:
     if not len(going):
         return 0
 
-    after, (by_hand,) = origins.with_rules([BY_HAND])
-    after = replace(after, parents=origins.parents.copy(), rules=origins.rules.copy())
-    after.parents[origins.leads[going]] = origins.leads[staying[going]]
-    after.rules[origins.leads[going]] = by_hand
-    involved = origins.leads[np.union1d(going, staying[going])].tolist()
-    merges = contents.settings["merged_after"] + [[lead, len(ledger.entries)] for lead in involved]
-    settings = contents.settings | {"merged_after": merges}
-
     codes = np.where(state.known(), YES, ledger.codes)
     n_torn = len(np.intersect1d(sets[codes == YES], sets[codes == NO]))
     if n_torn:
         warn(
-            f"{count_of(n_torn, 'merged row')} had both a yes and a no. Such a row is now"
-            " disputed, unless it is a known positive, for which the no stands"
+            f"{count_of(n_torn, 'merged row')} had both a yes and a no. Such a row is now in"
+            " conflict, unless it is a known positive, for which the no stands"
         )
-    records = contents.records_as_read()
-    save_records(state.store, "merge", settings, records, after, contents.doubtful)
+    leads = origins.leads
+    state.log(_events(state, "merge", leads[going], leads[staying[going]], reviewer))
+    regroup(state)
     return len(going)
+
+
+def _events(
+    state: State, action: str, records: Integers, others: Integers, reviewer: str
+) -> list[Event]:
+    places = state.contents.origins.places
+    keys = state.contents.keys.of(places[others])
+    return [
+        Event(place, reviewer=reviewer, action=action, detail={"other": key})
+        for place, key in zip(places[records].tolist(), keys, strict=True)
+    ]
 
 
 def _without(origins: Origins, leaving: Integers, records: StoredRows) -> Origins:

@@ -1,354 +1,352 @@
-"""Recording verdicts: from the lines of a batch to those of the log.
+"""Recording: from the lines of a sheet to a review's events. Call these inside `State.writing`.
 
-`read_batch` finds the row of each line, and `record` takes these steps:
+The events of a log are added as they are, unless the review has them. Of any other sheet, `record`
+takes these steps:
 
-1. Each exclusion reason is spelt as the review lists it.
-2. Only the verdicts that are new or changed are kept.
-3. Each row that gets its first verdict has its depth noted, in the ranking from before the batch.
-4. Rows that were left blank above an answered one are logged as passed over.
-5. The verdicts are added to the log.
+1. Each line gets its reviewer, and its exclusion reason as the review lists it.
+2. Only the verdicts that are new or changed are kept. Each names the verdicts that it replaces.
+3. Each row that gets its first verdict has its depth noted, in the ranking from before the sheet.
 
-The ranking learns from them when it is next asked for. Call these inside `State.writing`.
+The ranking learns from them when it is next asked for.
 """
 
 import getpass
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from pu_svm._app.dataset.inputs import Rows
-from pu_svm._app.dataset.sheets.answers import Answer
-from pu_svm._app.dataset.verdicts import latest_by
-from pu_svm._app.io import cells
-from pu_svm._app.review import batches
-from pu_svm._app.review.file.ledger import Ledger, LogEntry
-from pu_svm._app.review.file.records import Origins
+from pu_svm._app.dataset.events import ON_ROWS, TICKS_PER_SECOND, Event, replaced_by
+from pu_svm._app.dataset.sheets.typed_cells import GAPS
+from pu_svm._app.io.cells import fold, to_key
+from pu_svm._app.review import merging
+from pu_svm._app.review.depths import depths_of, passed_over
+from pu_svm._app.review.file.keys import numbers_hold
 from pu_svm._app.review.file.state import State
-from pu_svm._app.review.file.tables import now
-from pu_svm._base.messages import count_of, warn
-from pu_svm._base.types import Integers, Mask
-from pu_svm._base.words import BLANK, NO, WORDS, YES
+from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.words import WORDS
 from pu_svm.exceptions import InputError
-
-# A row counts as read by its rank if it passed over no more than this share of the unread rows.
-# One from further down was picked for some other reason, so a no there tells the rules nothing.
-RANKED_SHARE = 0.25
-
-
-class Verdict(NamedTuple):
-    """A sheet's `Answer`, on a row of the review and with a reviewer's name."""
-
-    row: int
-    code: int
-    reviewer: str
-    note: str
-    exclusion_reason: str
-    action: str
-    time: str  # Only the lines of an exported log have one.
-
-
-class Depth(NamedTuple):
-    """Where a row stood in the ranking of its pile, before its first verdict."""
-
-    depth: int
-    ranked: bool  # It is false if the row was picked in some other way than by its rank.
-
-
-def read_batch(
-    state: State, batch: Rows, column: str, reviewer: str | None, note: str
-) -> list[Verdict]:
-    """A verdict for each line, which is BLANK if the line has none."""
-    answers = batches.answers_in(state.contents, batch, column)
-    return on_rows(state.contents.origins, answers, reviewer, note)
-
-
-def record(state: State, verdicts: Sequence[Verdict], by_rank: bool = True) -> int:
-    """Save a batch's lines, blank ones included. Gives the number that were new or changed."""
-    if any(verdict.time or verdict.action == "undo" for verdict in verdicts):
-        return record_log(state, verdicts, by_rank)
-    verdicts = _with_listed_reasons(state, verdicts)
-
-    given = _distinct(state.contents.origins, [one for one in verdicts if one.code != BLANK])
-    news = [_completed(state.ledger, verdict) for verdict in given if _is_news(state, verdict)]
-    if news and _was_recorded(state.ledger, given):
-        warn(
-            f"this batch was recorded before, and {count_of(len(news), 'verdict')} of it changed"
-            " since. The changes stand; to change a row back, record it by itself"
-        )
-        return 0
-
-    depths = depths_of(state, [verdict.row for verdict in news], by_rank)
-    _log_passed_over(state, [verdict.row for verdict in verdicts if verdict.code == BLANK], depths)
-
-    # They go in ranked order, as a batch that was sorted by verdict would end in a run of noes.
-    order = {row: index for index, row in enumerate(depths)}
-    news.sort(key=lambda verdict: order.get(verdict.row, -1))
-    return _append(state, news, depths)
-
-
-def record_log(state: State, lines: Sequence[Verdict], by_rank: bool) -> int:
-    """Save the lines of an exported log, with their times, undos and settlements."""
-    lines = [line for line in lines if line.code != BLANK or line.action == "undo"]
-    missing = _missing_from_log(state.ledger, _with_listed_reasons(state, lines))
-    depths = depths_of(state, [line.row for line in missing], by_rank)
-    return _append(state, missing, depths)
-
-
-def undo(state: State, reviewer: str) -> int | None:
-    """Gives the record whose verdict was taken back."""
-    last = state.ledger.last_to_undo(reviewer)
-    if last is None:
-        return None
-    state.store.append("verdicts", [_undoing(last, len(state.ledger.entries) + 1, now()).line])
-    return last.record
-
-
-def on_rows(
-    origins: Origins, answers: Sequence[Answer], reviewer: str | None = None, note: str = ""
-) -> list[Verdict]:
-    """`reviewer` and `note` are for the lines that have none of their own."""
-    reviewer, note = reviewer_name(reviewer), _as_text(note)
-    rows = origins.rows_at([answer.place for answer in answers]).tolist()
-    verdicts = []
-    for row, answer in zip(rows, answers, strict=True):
-        has_reason = not cells.is_missing(answer.exclusion_reason)  # R writes NA for a blank.
-        verdict = Verdict(
-            row=row,
-            code=answer.code,
-            reviewer=answer.reviewer or reviewer,
-            note=answer.note or note,
-            exclusion_reason=answer.exclusion_reason if has_reason else "",
-            action=answer.action,
-            time=answer.time,
-        )
-        verdicts.append(verdict)
-    return verdicts
 
 
 def reviewer_name(given: str | None) -> str:
     """The name that is given, or else the login name."""
     try:
-        return _as_text(getpass.getuser() if given is None else given).strip()
+        return " ".join(as_text(getpass.getuser() if given is None else given).split())
     except (KeyError, OSError):  # The account has no name.
         return ""
 
 
-def _as_text(value: object) -> str:
-    """The value as valid UTF-8 text.
+def as_text(value: object) -> str:
+    """The value as valid UTF-8 text, in the form in which a sheet would bring it back."""
+    text = "" if value is None else str(value).encode(errors="backslashreplace").decode()
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
-    SQLite would store a number as text, and the line's checksum would then fail.
+
+def record(
+    state: State,
+    lines: Sequence[Event],
+    reviewer: str | None = None,
+    note: str = "",
+    *,
+    settles: bool = False,
+    by_rank: bool = True,
+) -> int:
+    """Save a batch's lines, blank ones included. Gives the number of events that were new.
+
+    `reviewer` and `note` are for the lines that have none of their own.
     """
-    return "" if value is None else str(value).encode(errors="backslashreplace").decode()
+    n_logged = record_log(state, [line for line in lines if line.id], by_rank)
+    given = [line for line in lines if line.verdict and not line.id]
+    given = _with_reviewers(state, _beyond_exports(state, given, reviewer), reviewer)
+    given = [line._replace(note=as_text(line.note or note)) for line in given]
+    if settles:
+        given = [line._replace(action="settle") for line in given]
+    given = with_listed_reasons(state, given)
+    _check_distinct(state, given)
+
+    news = [line for line in given if _is_news(state, line)]
+    if len(given) > 1:
+        news = _without_outdated(state, news)
+        if reviewer is None and not any(line.reviewer for line in lines):
+            _warn_of_reversals(state, news)
+    blank = [state.row_of(line) for line in lines if not (line.verdict or line.id)]
+    save_verdicts(state, [_completed(state, line) for line in news], by_rank, blank)
+    return n_logged + len(news)
 
 
-def _with_listed_reasons(state: State, verdicts: Sequence[Verdict]) -> list[Verdict]:
+def record_log(state: State, events: Sequence[Event], by_rank: bool) -> int:
+    """Add the events that the review lacks. Gives their number."""
+    ours = state.ledger.events
+    _warn_of_edits(state, [event for event in events if event.id in ours])
+    new = {event.id: event for event in events if event.id not in ours}
+    # Two copies may each have made one event, as by adding the same file. The earlier one counts.
+    earlier = [e for e in events if e.id in ours and e.detail and e.clock < ours[e.id].clock]
+    if not (new or earlier):
+        return 0
+    _list_reasons(state, (event.exclusion_reason for event in new.values()))
+    unplaced = [e for e in new.values() if e.verdict and "depth" not in e.detail]
+    new |= {event.id: event for event in _with_depths(state, unplaced, by_rank)}
+    state.log([*new.values(), *earlier])
+    if any(event.action in ON_ROWS for event in new.values()):
+        merging.regroup(state)
+    return len(new)
+
+
+def undo(state: State, reviewer: str) -> Event | None:
+    """Gives the verdict that was taken back."""
+    last = state.ledger.last_to_undo(reviewer)
+    if last:
+        state.log([Event(last.place, reviewer=last.reviewer, action="undo", replaces=(last.id,))])
+    return last
+
+
+def save_verdicts(
+    state: State, verdicts: Sequence[Event], by_rank: bool, blank: Sequence[int] = ()
+) -> None:
+    """`blank` are the rows of the same sheet that got no verdict."""
+    if verdicts:
+        state.log(_with_depths(state, verdicts, by_rank, blank))
+
+
+def _with_depths(
+    state: State, verdicts: Sequence[Event], by_rank: bool, blank: Sequence[int] = ()
+) -> list[Event]:
+    """In ranked order, as a batch that was sorted by verdict would end in a run of noes."""
+    ledger, contents = state.ledger, state.contents
+    depths = depths_of(state, [state.row_of(verdict) for verdict in verdicts], by_rank)
+    turns = {row: turn for turn, row in enumerate(depths)}
+    placed = []
+    for verdict in sorted(verdicts, key=lambda verdict: turns.get(state.row_of(verdict), -1)):
+        row = state.row_of(verdict)
+        depth, ranked = depths.get(row, (ledger.depth[row], ledger.ranked[row]))
+        placed.append(verdict.with_detail(depth=int(depth), ranked=bool(ranked)))
+    passed = contents.metadata["place"][passed_over(state, blank, depths)]
+    if len(passed):
+        placed[-1] = placed[-1].with_detail(passed=contents.keys.of(passed))
+    return placed
+
+
+# Whose verdict a line is
+
+
+def _with_reviewers(state: State, lines: Sequence[Event], reviewer: str | None) -> list[Event]:
+    """A sheet is its own reviewer's. Once they have handed it in, another may fill it in again."""
+    name = reviewer_name(reviewer)
+    named = []
+    for line in lines:
+        is_for_another = (
+            reviewer is not None and line.detail.get("made_for") and not line.is_by(name)
+        )
+        if is_for_another and not state.ledger.verdicts_by(state.row_of(line), line.reviewer):
+            raise InputError(
+                f"the batch was made for {quote(line.reviewer)}, so it cannot be recorded for"
+                f" {quote(name)}. Name no reviewer; or, if these are the verdicts of {quote(name)},"
+                " write that in its column 'verdict_reviewer'"
+            )
+        own = line.reviewer and not is_for_another
+        named.append(line._replace(reviewer=reviewer_name(line.reviewer) if own else name))
+    return named
+
+
+def _beyond_exports(state: State, lines: Sequence[Event], reviewer: str | None) -> list[Event]:
+    """An export only repeats what its reviewers said. What was changed in it is the recorder's."""
+    name = reviewer_name(reviewer)
+    kept, left_out = {}, set()
+    for line in lines:
+        row = state.row_of(line)
+        earlier = state.ledger.entries_on(row)
+        if not (line.detail.get("exported") and any(line.is_by(one.reviewer) for one in earlier)):
+            kept[line.place, fold(line.reviewer)] = line
+        elif not any(line.verdict == one.verdict for one in earlier):
+            kept[line.place, fold(name)] = line._replace(reviewer=name, detail={})
+        elif line.verdict != WORDS[state.ledger.codes[row]] and not state.known()[row]:
+            left_out.add(line.place)
+        elif not has_remarks(earlier, line):
+            if line.is_by(name):
+                kept[line.place, fold(name)] = line
+            left_out.add(line.place)
+    left_out.difference_update(place for place, _ in kept)
+    if left_out:
+        warn(
+            f"left out {count_of(len(left_out), 'line')} of the export, which would take back a"
+            " later verdict or change a colleague's note; record such changes in a batch of your own"
+        )
+    return list(kept.values())
+
+
+def has_remarks(verdicts: Sequence[Event], line: Event) -> bool:
+    """Whether the verdicts have a line's note and exclusion reason. An export joins the notes."""
+    notes = {fold(part) for verdict in verdicts for part in verdict.note.split("; ")}
+    reasons = ["", *GAPS, *(verdict.exclusion_reason for verdict in verdicts)]
+    reasons += [verdict.detail.get("number", "") for verdict in verdicts]
+    has_note = not line.note or notes.issuperset(map(fold, line.note.split("; ")))
+    return has_note and to_key(line.exclusion_reason) in map(to_key, reasons)
+
+
+def _warn_of_reversals(state: State, news: Sequence[Event]) -> None:
+    """With no name on them, the sheets of two readers look like one reader's corrections."""
+    changed = []
+    for line in news:
+        own = state.ledger.verdicts_by(state.row_of(line), line.reviewer)
+        if own and line.action == "record" and own[-1].verdict not in (line.verdict, "unsure"):
+            changed.append(line)
+    if changed:
+        warn(
+            f"the batch names no reviewer, so it changes {count_of(len(changed), 'verdict')} of"
+            f" {quote(changed[0].reviewer)}. If it is another reader's, `undo` each change and"
+            " record it under their name"
+        )
+
+
+def _warn_of_edits(state: State, events: Sequence[Event]) -> None:
+    """`events` are lines of a log that the review has."""
+    n_edited = 0
+    for line in events:
+        own = state.ledger.events[line.id]
+        n_edited += line.verdict != own.verdict or not has_remarks([own], line)
+    if n_edited:
+        warn(
+            f"left out what was changed on {count_of(n_edited, 'line')} of the log, which only"
+            " says what happened; record such changes in a batch"
+        )
+
+
+# Exclusion reasons
+
+
+def with_listed_reasons(state: State, verdicts: Sequence[Event]) -> list[Event]:
     """Each no's reason as the review's list spells it. Any other line's is not a reason."""
-    if not any(verdict.exclusion_reason for verdict in verdicts):
-        return list(verdicts)
-    listed = _list_reasons(state, [one.exclusion_reason for one in verdicts if one.code == NO])
-    n_idle = len([one for one in verdicts if one.exclusion_reason and one.code != NO])
+    listed = state.contents.exclusion_reasons()
+    worded = [_with_reason_in_words(state, verdict, listed) for verdict in verdicts]
+    n_idle = len([one for one in worded if one.exclusion_reason and one.verdict != "no"])
     if n_idle:
         warn(f"{count_of(n_idle, 'exclusion reason')} left out, as only a no can have one")
+    spelt = _list_reasons(state, (one.exclusion_reason for one in worded if one.verdict == "no"))
     return [
-        one._replace(exclusion_reason=listed[one.exclusion_reason] if one.code == NO else "")
-        for one in verdicts
+        one._replace(
+            exclusion_reason=spelt[fold(one.exclusion_reason)] if one.verdict == "no" else ""
+        )
+        for one in worded
     ]
 
 
-def _list_reasons(state: State, given: Sequence[str]) -> dict[str, str]:
-    """The listed reason that each text means, by its words or its number. New ones are listed."""
-    listed = state.contents.exclusion_reasons()
-    by_words = {cells.fold(reason): reason for reason in listed}
-    by_number = {str(number): reason for number, reason in enumerate(listed, 1)}
-    meant = {}
-    for text in dict.fromkeys(given):
-        key = cells.to_key(text)
-        words = " ".join(text.split())
-        if key in by_number:
-            meant[text] = by_number[key]
-        elif key.isdecimal():
-            raise InputError(
-                f"the review has no exclusion reason number {key}; it lists {len(listed)}."
-                " Write the reason out, or list it first"
-            )
-        else:
-            meant[text] = by_words.setdefault(cells.fold(words), words) if words else ""
-    if len(by_words) > len(listed):
-        state.contents.set_exclusion_reasons(list(by_words.values()))
-    return meant
-
-
-def _distinct(origins: Origins, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """Two lines of a batch may name records that are one row."""
-    distinct: dict[tuple[int, str], Verdict] = {}
-    for verdict in verdicts:
-        first = distinct.setdefault((verdict.row, verdict.reviewer), verdict)
-        if first.code != verdict.code:
-            row = origins.describe(origins.leads[verdict.row])
-            raise InputError(
-                f"the batch has two verdicts for {row}, or for a record that was merged with it;"
-                " correct one, or split the records"
-            )
-    return list(distinct.values())
-
-
-def _says_the_same(entry: LogEntry, verdict: Verdict) -> bool:
-    """A verdict with no note or no reason leaves the entry's as it is."""
-    return (
-        (entry.reviewer, entry.verdict) == (verdict.reviewer, WORDS[verdict.code])
-        and verdict.note in ("", entry.note)
-        and verdict.exclusion_reason in ("", entry.exclusion_reason)
-    )
-
-
-def _is_news(state: State, verdict: Verdict) -> bool:
-    ledger, row = state.ledger, verdict.row
-    last = ledger.latest_by(row, verdict.reviewer)
-    if last is None:
-        # An export says yes of every known positive, and that is nobody's verdict.
-        return not (verdict.code == YES and state.contents.known[row] and not ledger.history(row))
-    standing = ledger.standing(row)
-    if verdict.action == "settle":
-        return not (last.settles and standing == [last] and _says_the_same(last, verdict))
-    # After a merge, a reviewer may have a verdict standing on each of the row's records.
-    own = [entry for entry in standing if entry.reviewer == verdict.reviewer] or [last]
-    return not all(_says_the_same(entry, verdict) for entry in own)
-
-
-def _completed(ledger: Ledger, verdict: Verdict) -> Verdict:
-    """A reviewer who only adds a reason to a verdict keeps its note, and the other way round."""
-    last = ledger.latest_by(verdict.row, verdict.reviewer)
-    if last is None or last.verdict != WORDS[verdict.code]:
-        return verdict
-    reason = verdict.exclusion_reason or last.exclusion_reason
-    return verdict._replace(note=verdict.note or last.note, exclusion_reason=reason)
-
-
-def _was_recorded(ledger: Ledger, verdicts: Sequence[Verdict]) -> bool:
-    """Whether this is an old batch that is sent again, which must not take back corrections."""
-    if len(verdicts) == 1 or any(verdict.action == "settle" for verdict in verdicts):
-        return False
-    return all(
-        any(_says_the_same(entry, verdict) for entry in ledger.history(verdict.row))
-        for verdict in verdicts
-    )
-
-
-def _missing_from_log(ledger: Ledger, lines: Sequence[Verdict]) -> list[Verdict]:
-    """Of an exported log, the lines that ours lacks.
-
-    The two may share a beginning, or the log may have been recorded before. So each reviewer's
-    lines on each row are looked for, in their order, among ours.
-    """
-    ours: dict[tuple[int, str], list[LogEntry]] = defaultdict(list)
-    for entry in ledger.entries:
-        ours[entry.row, entry.reviewer].append(entry)
-    # Each search goes on from where the one before it ended, since it uses up the same iterator.
-    unmatched = {key: iter(entries) for key, entries in ours.items()}
-    missing = []
-    for line in lines:
-        later = unmatched.get((line.row, line.reviewer), ())
-        if not any(entry.action == line.action and _says_the_same(entry, line) for entry in later):
-            missing.append(line)
-    return missing
-
-
-def depths_of(state: State, judged: Sequence[int], by_rank: bool) -> dict[int, Depth]:
-    """The depth of each of the rows that is still unread, best first."""
-    unread = state.unread()
-    rows = np.unique(np.array(judged, int))
-    rows = rows[unread[rows]]
-    if not len(rows):
-        return {}
-    ranking = state.ranking()
-    rows = ranking.best(rows)
-    pending = state.pending()
-    piles = list(state.piles())
-    depths = np.zeros(len(rows), int)
-    ranked = ~np.isin(rows, pending) & by_rank
-    for pile in piles:
-        own = pile[rows]
-        if own.any():
-            among = np.flatnonzero(pile & unread)
-            ranks = ranking.ranks(rows[own], among)
-            most_passed_over = RANKED_SHARE * (len(among) - len(ranks)) + len(pending)
-            ranked[own] &= ranks - np.arange(len(ranks)) <= most_passed_over
-            depths[own] = state.free_depths(pile)[ranks]
-    if len(piles) > 1:
-        for pile in piles:
-            own = pile[rows]
-            unseen = _below_gaps(state, pile, rows[own], depths[own], ranked[own])
-            ranked &= own | (ranking.scores[rows] >= ranking.scores[unseen].max(initial=-np.inf))
-    return {
-        int(row): Depth(int(depth), bool(is_ranked))
-        for row, depth, is_ranked in zip(rows, depths, ranked, strict=True)
-    }
-
-
-def _below_gaps(
-    state: State, pile: Mask, rows: Integers, depths: Integers, ranked: Mask
-) -> Integers:
-    """The best unread row that the log will not show as passed over once `rows` are read, if any.
-
-    A row leaves a gap in the depths only when a deeper one of its own pile is read. The log would
-    not show that a row of another pile had passed over this one, so such a row is not ranked.
-    """
-    earlier = state.ledger.depth[pile & state.ledger.ranked]
-    deepest = np.append(earlier, depths[ranked]).max(initial=0)
-    n_gaps = int((state.free_depths(pile) < deepest).sum() - (depths < deepest).sum())
-    others = pile & state.unread()
-    others[rows] = False
-    return state.ranking().best(np.flatnonzero(others), n_gaps + 1)[n_gaps:]
-
-
-def _log_passed_over(state: State, blank: Sequence[int], depths: dict[int, Depth]) -> None:
-    """A row that is left blank above one that was read by rank may be a hard positive."""
-    read = [row for row in depths if depths[row].ranked]
-    if blank and read:
-        left = np.intersect1d(np.setdiff1d(blank, list(depths)), state.to_offer())
-        scores = state.ranking().scores
-        left = left[(scores[left] > scores[read].min()) & ~state.passed_over()[left]]
-        state.log_passed_over(state.contents.origins.leads[left])
-
-
-def _append(state: State, verdicts: Sequence[Verdict], depths: dict[int, Depth]) -> int:
-    ledger = state.ledger
-    time = now()
-    entries: list[LogEntry] = []
-    # An undo in an exported log may take back a verdict of the same batch.
-    histories = {verdict.row: list(ledger.history(verdict.row)) for verdict in verdicts}
-    for verdict in verdicts:
-        row = verdict.row
-        number = len(ledger.entries) + len(entries) + 1
-        if verdict.action == "undo":
-            undone = latest_by(histories[row], verdict.reviewer)
-            if undone:
-                histories[row].remove(undone)
-                entries.append(_undoing(undone, number, verdict.time or time))
-            continue
-        depth, ranked = depths.get(row, (ledger.depth[row], ledger.ranked[row]))
-        entry = LogEntry(
-            number=number,
-            time=verdict.time or time,
-            record=int(state.contents.origins.leads[row]),
-            verdict=WORDS[verdict.code],
-            exclusion_reason=verdict.exclusion_reason,
-            reviewer=verdict.reviewer,
-            note=verdict.note,
-            settles=int(verdict.action == "settle"),
-            undoes=0,
-            depth=int(depth),
-            ranked=int(ranked),
-            row=row,
+def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> Event:
+    """Of the line's detail, only the number by which its reason was given is kept."""
+    text, number = line.exclusion_reason, to_key(line.exclusion_reason)
+    if not (number.isdecimal() and line.verdict == "no") or fold(text) in map(fold, listed):
+        is_gap = text in GAPS and text not in listed
+        return line._replace(exclusion_reason="" if is_gap else text, detail={})
+    if not 1 <= int(number) <= len(listed):
+        raise InputError(
+            f"the review has no exclusion reason number {number}; it lists {len(listed)}."
+            " Write the reason out, or list it first"
         )
-        histories[row].append(entry)
-        entries.append(entry)
-    state.store.append("verdicts", [entry.line for entry in entries])
-    return len(entries)
+    reason = listed[int(number) - 1]
+    own = state.ledger.verdicts_by(state.row_of(line), line.reviewer)
+    if own and own[-1].detail.get("number") == number and not line.detail.get("key"):
+        is_clear = fold(own[-1].exclusion_reason) == fold(reason)
+    else:
+        is_clear = numbers_hold(line.detail.get("key", ""), listed)
+    if not is_clear:
+        raise InputError(
+            "the exclusion reasons have changed since the batch was made, so its numbers may mean"
+            " other ones. Write the reasons out"
+        )
+    return line._replace(exclusion_reason=reason, detail={"number": number})
 
 
-def _undoing(entry: LogEntry, number: int, time: str) -> LogEntry:
-    blank = entry._replace(verdict="", exclusion_reason="", note="", settles=0)
-    return blank._replace(number=number, time=time, undoes=entry.number)
+def _list_reasons(state: State, given: Iterable[str]) -> dict[str, str]:
+    """List those that are new. Gives each listed reason under its folded form."""
+    listed = state.contents.exclusion_reasons()
+    spelt = {fold(reason): reason for reason in listed}
+    for text in filter(None, given):
+        spelt.setdefault(fold(text), " ".join(text.split()))
+    if len(spelt) > len(listed):
+        state.contents.set_exclusion_reasons(list(spelt.values()))
+    return spelt | {"": ""}
+
+
+# What is new
+
+
+def _check_distinct(state: State, verdicts: Sequence[Event]) -> None:
+    """Two lines of a batch may name records that are one row."""
+    said: dict[tuple[int, str], str] = {}
+    for verdict in verdicts:
+        row = state.row_of(verdict)
+        if said.setdefault((row, fold(verdict.reviewer)), verdict.verdict) != verdict.verdict:
+            origins = state.contents.origins
+            raise InputError(
+                f"the batch has two verdicts for {origins.describe(origins.leads[row])}, or for a"
+                " record that was merged with it; correct one, or split the records"
+            )
+
+
+def _says_the_same(earlier: Event, line: Event) -> bool:
+    """A line with no note or no reason leaves the earlier verdict's as it is."""
+    return (
+        earlier.verdict == line.verdict
+        and line.note in ("", earlier.note)
+        and line.exclusion_reason in ("", earlier.exclusion_reason)
+    )
+
+
+def _is_news(state: State, line: Event) -> bool:
+    ledger, row = state.ledger, state.row_of(line)
+    own = ledger.verdicts_by(row, line.reviewer)
+    if not own:
+        # An export says yes of every known positive, and that is nobody's verdict.
+        is_known = state.contents.known[row] and not ledger.history(row)
+        return not (is_known and line.verdict == "yes" and not line.note)
+    standing = ledger.standing(row)
+    if line.action == "settle":
+        is_settled = standing == own[-1:] and own[-1].action == "settle"
+        return not (is_settled and _says_the_same(own[-1], line))
+    # After a merge, a reviewer may have a verdict standing on each of the row's records.
+    own = [verdict for verdict in own if verdict in standing] or own[-1:]
+    return not all(_says_the_same(verdict, line) for verdict in own)
+
+
+def _without_outdated(state: State, news: Sequence[Event]) -> list[Event]:
+    """A batch that is sent again, perhaps with more filled in, must not take back corrections."""
+
+    def was_said(line: Event) -> bool:
+        own = state.ledger.verdicts_by(state.row_of(line), line.reviewer)
+        return line.action == "record" and any(_says_the_same(one, line) for one in own[:-1])
+
+    kept = [line for line in news if not was_said(line)]
+    if len(kept) < len(news):
+        warn(
+            f"this batch was recorded before, and {count_of(len(news) - len(kept), 'verdict')} of"
+            " it changed since. The changes stand; to change a row back, record it by itself"
+        )
+    return kept
+
+
+def _completed(state: State, line: Event) -> Event:
+    """A reviewer who only adds a reason to a verdict keeps its note, and the other way round."""
+    row = state.row_of(line)
+    line = line._replace(replaces=replaced_by(line, state.ledger.history(row)))
+    own = state.ledger.verdicts_by(row, line.reviewer)
+    if not own or own[-1].verdict != line.verdict:
+        return line
+    reason = line.exclusion_reason or own[-1].exclusion_reason
+    return line._replace(note=line.note or own[-1].note, exclusion_reason=reason)
+
+
+def is_recorded(state: State, lines: Sequence[Event], saved_at: float) -> bool:
+    """Whether the review has all that is typed on the lines of a sheet, which was saved then."""
+    matches = []
+    for line in lines:
+        row = state.row_of(line)
+        if line.id and line.id not in state.ledger.events:
+            return False
+        if not line.verdict:
+            continue
+        said = state.ledger.entries_on(row)
+        same = [one for one in said if one.verdict == line.verdict]
+        same = [one for one in same if not line.reviewer or one.is_by(line.reviewer)]
+        is_known = state.contents.known[row] and line.verdict == "yes"
+        if not ((same or is_known) and has_remarks(said, line)):
+            return False
+        if not (is_known or line.id or line.detail.get("exported")):
+            matches += same
+    # A second opinion can equal the first, so some line must be recorded since the sheet was saved.
+    return not matches or max(one.clock for one in matches) >= saved_at * TICKS_PER_SECOND

@@ -5,6 +5,7 @@ imported by the methods that fit or explain a model, and by `State.ranker`.
 """
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
@@ -30,13 +31,13 @@ from pu_svm._app.review.file.contents import checked_reasons
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.flow import Flow
-from pu_svm._app.review.recording import reviewer_name
+from pu_svm._app.review.recording import as_text, reviewer_name
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.messages import count_of, warn
 from pu_svm._pu.audit import Audit, Seed
 from pu_svm._storage.model_file import Savable
-from pu_svm.exceptions import InputError
+from pu_svm.exceptions import InputError, InputWarning
 
 if TYPE_CHECKING:
     from pu_svm._app.jobs.estimators import Estimator, LearnerName, ScenarioName
@@ -93,6 +94,7 @@ class Review:
         positive: Rows = (),
         unlabeled: Rows = (),
         query: str | None = None,
+        criteria: str = "",
         exclusion_reasons: Iterable[str] | None = None,
         learner: "LearnerName" = "auto",
         estimator: "Estimator | None" = None,
@@ -121,6 +123,8 @@ class Review:
         query : str, optional
             What you are looking for, in words. It starts the ranking of rows that have text, and
             is never counted or exported as a row.
+        criteria : str, optional
+            The inclusion criteria, which the page shows beside each row and the report states.
         exclusion_reasons : list of str, optional
             The reasons that a no may have. More can be listed later.
         learner, estimator
@@ -170,7 +174,11 @@ class Review:
         )
         query = " ".join((query or "").split())
         with Store.creating(None if path is None else os.fspath(path)) as store:
-            importing.start(State(store), read_dataset(inputs), estimator, query, reasons)
+            state = State(store)
+            importing.start(state, read_dataset(inputs), estimator, query, reasons)
+            with state.writing():
+                state.contents.set_criteria(as_text(criteria))
+                state.contents.note_sources([*inputs.tables, *inputs.positive, *inputs.unlabeled])
         return cls(store) if path is None else cls.open(path)
 
     @classmethod
@@ -209,6 +217,16 @@ class Review:
         with self._state.reading() as state:
             return state.contents.settings["query"]
 
+    @property
+    def sources(self) -> list[str]:
+        """The paths of the files that were read into the review, which no command writes over."""
+        with self._state.reading() as state:
+            # A review is often moved together with its sources.
+            folder = os.path.dirname(state.store.name)
+            names = state.contents.origins.files
+            beside = [os.path.abspath(os.path.join(folder, name)) for name in names]
+            return [*dict.fromkeys([*state.contents.sources(), *filter(os.path.isfile, beside)])]
+
     def describe_model(self) -> str:
         """The models that now rank the rows, as a phrase for a paper's methods section."""
         with self._state.reading() as state:
@@ -234,7 +252,7 @@ class Review:
     @criteria.setter
     def criteria(self, criteria: str) -> None:
         with self._state.writing() as state:
-            state.contents.set_criteria(criteria)
+            state.contents.set_criteria(as_text(criteria))
 
     def preferences(self, *, reviewer: str | None = None) -> dict[str, Any]:
         """What `set_preferences` saved for a reviewer, such as the page's words to highlight."""
@@ -260,15 +278,15 @@ class Review:
         """The `n` likeliest rows that have no verdict, with an empty column "verdict".
 
         Rows that were passed over come first, and those that an open audit waits for come last.
-        Without a `reviewer` it changes nothing. With one, the rows are held for them for
-        `hold_minutes`, and colleagues get other rows for as long as there are any. With
-        `double_screen`, a reviewer gets first the rows that only others have judged, and then the
-        likeliest, whoever holds them.
+        Without a `reviewer` it changes nothing. With one, the sheet bears their name, its rows are
+        held for them for `hold_minutes`, and colleagues get other rows for as long as there are
+        any. With `double_screen`, a reviewer gets first the rows that only others have judged, in
+        a random order, and then the likeliest, whoever holds them.
         """
         check_number("n", n, at_least=1, integer=True)
         check_number("skip", skip, at_least=0, integer=True)
         if double_screen:
-            rows = batches.to_double_screen(self._state, n, skip, reviewer_name(reviewer))
+            rows = batches.to_double_screen(self._state, n, skip, _named(reviewer))
         else:
             rows = batches.to_read(self._state, n, skip, _named(reviewer), hold_minutes)
         return self._frame(rows)
@@ -302,44 +320,53 @@ class Review:
         """Save the verdicts of a batch: yes, no or unsure. Gives the number that were new.
 
         A blank line gives no verdict, and a bad line saves nothing. A reviewer's new verdict
-        replaces their earlier one, which stays in the history. The columns "reviewer" and "note"
-        override the arguments; the default reviewer is your login name. A no may have an
-        "exclusion_reason", in words or by its number. A colleague's `export("log")` is recorded
-        with its names, times, undos and settlements. With `random_sample`, the batch is a plain
-        random sample of the pile that you drew, and serves as an audit.
+        replaces their earlier one, which stays in the history. The arguments are for the lines
+        that name no reviewer or have no note; the default reviewer is your login name. A no may
+        have an "exclusion_reason", in words or by its number. Recording a colleague's
+        `export("log")` adds the events that this copy lacks. With `random_sample`, the batch is a
+        plain random sample of the pile that you drew, and serves as an audit.
         """
         with self._state.writing() as state:
-            verdicts = recording.read_batch(state, batch, column, reviewer, note)
+            lines = batches.lines_of(state, batch, column)
             if random_sample:
-                counts.adopt_sample(state, [verdict.row for verdict in verdicts])
-            return recording.record(state, verdicts, by_rank=not random_sample)
+                sample = [state.row_of(line) for line in lines]
+                counts.adopt_sample(state, sample, reviewer_name(reviewer))
+            return recording.record(state, lines, reviewer, note, by_rank=not random_sample)
 
     def settle(
         self, batch: Rows, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
     ) -> int:
         """As `record`, but these verdicts override every reviewer's earlier ones."""
         with self._state.writing() as state:
-            verdicts = recording.read_batch(state, batch, column, reviewer, note)
-            settlements = [verdict._replace(action="settle", time="") for verdict in verdicts]
-            return recording.record(state, settlements)
+            lines = batches.lines_of(state, batch, column)
+            return recording.record(state, lines, reviewer, note, settles=True)
+
+    def has_recorded(self, path: StrPath) -> bool:
+        """Whether the review has all that is typed on the sheet in a file, so that it may go."""
+        with self._state.reading() as state, warnings.catch_warnings():
+            warnings.simplefilter("error", InputWarning)  # Such a warning names what is not saved.
+            try:
+                lines = batches.lines_of(state, path, "verdict")
+            except (InputError, InputWarning):
+                return False
+            return recording.is_recorded(state, lines, os.path.getmtime(path))
 
     def undo(self, *, reviewer: str | None = None) -> DataFrame:
         """Take back a reviewer's latest verdict. Gives its row as it now stands, or no row."""
         with self._state.writing() as state:
-            record = recording.undo(state, reviewer_name(reviewer))
-        with state.reading():
-            rows = state.contents.origins.positions[[] if record is None else [record]]
+            undone = recording.undo(state, reviewer_name(reviewer))
+            rows = state.contents.origins.rows_at([undone.place] if undone else [])
             return self._frame(listings.with_verdicts(state, rows))
 
     def audit(self, n: int = 200, *, random_state: Seed = None) -> DataFrame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with self._state.writing() as state:
-            rows = counts.draw_audit(state, n, random_state)
+            rows = counts.draw_audit(state, n, random_state, reviewer_name(None))
             n_waiting = len(np.setdiff1d(state.pending(), rows))
             if n_waiting:
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
-            return self._frame(listings.to_check(state, rows))
+            return self._frame(listings.to_check(state, rows, None))
 
     def waiting(
         self, n: int | None = None, *, reviewer: str | None = None, hold_minutes: float = _DAY
@@ -352,7 +379,7 @@ class Review:
         """End the open audits with the answers that they have, and rank their other rows again."""
         with self._state.writing() as state:
             if len(state.pending()):
-                state.log_audits_closed()
+                state.close_audits(reviewer_name(None))
 
     def expected_margin(self, n: int = 200, confidence: float = 0.95) -> float:
         """About how far either way the range of the positives left will reach after `n` checks."""
@@ -421,16 +448,16 @@ class Review:
         """Every verdict that was ever given on these rows, oldest first."""
         with self._state.reading() as state:
             rows = set(batches.rows_named(state.contents, batch).tolist())
-            entries = [entry for entry in state.ledger.entries if entry.row in rows]
+            entries = [entry for entry in state.ledger.entries if state.row_of(entry) in rows]
             return self._frame(listings.log(state, entries, _named(reviewer)))
 
     def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> DataFrame:
         """Rows that others have judged and this reviewer has not, without their verdicts."""
         check_number("n", n, at_least=1, integer=True)
-        return self._frame(batches.second_opinions(self._state, n, reviewer_name(reviewer)))
+        return self._frame(batches.second_opinions(self._state, n, _named(reviewer)))
 
     def disagreements(self, *, reviewer: str | None = None) -> DataFrame:
-        """Rows with a yes and a no, in "verdict_opinions", and an empty verdict to `settle`."""
+        """The rows in conflict, with "verdict_opinions", and an empty verdict to `settle`."""
         with self._state.reading() as state:
             return self._frame(listings.disagreements(state, _named(reviewer)))
 
@@ -443,7 +470,7 @@ class Review:
         with self._state.reading() as state:
             return self._frame(listings.duplicates(state, doubtful))
 
-    def split(self, batch: Rows) -> int:
+    def split(self, batch: Rows, *, reviewer: str | None = None) -> int:
         """Give merged records rows of their own. Gives the number of records or pairs changed.
 
         The batch has lines of `duplicates()`, or names the records by file and row. A verdict stays
@@ -451,19 +478,20 @@ class Review:
         """
         with self._state.writing() as state:
             named, duplicates = batches.records_named(state.contents, batch)
-            return merging.split(state, named if duplicates is None else duplicates, named)
+            leaving = named if duplicates is None else duplicates
+            return merging.split(state, leaving, named, reviewer_name(reviewer))
 
-    def merge(self, batch: Rows) -> int:
+    def merge(self, batch: Rows, *, reviewer: str | None = None) -> int:
         """Make one row of a batch's rows. Gives the number of rows that went.
 
         Lines of `duplicates(doubtful=True)` are merged pair by pair instead. Every verdict stays,
-        so a yes and a no make a dispute. `split` takes a merge back.
+        so a yes and a no make a conflict. `split` takes a merge back.
         """
         with self._state.writing() as state:
             named, others = batches.records_named(state.contents, batch)
             if others is None:
                 others = np.roll(named, 1)  # Each is paired with the one before it.
-            return merging.merge(state, named, others)
+            return merging.merge(state, named, others, reviewer_name(reviewer))
 
     def add(self, unlabeled: Rows, **reading: Unpack[Reading]) -> int:
         """Add rows to the pile, such as a later search. Gives the number that were not in it.
@@ -474,15 +502,17 @@ class Review:
         from pu_svm._app.review import importing
 
         options = options_for_reading(reading)
+        sources = sources_of(unlabeled, "unlabeled")
         with self._state.writing() as state:
-            return importing.add(state, sources_of(unlabeled, "unlabeled"), options)
+            state.contents.note_sources(sources)
+            return importing.add(state, sources, options)
 
     def export(self, what: str = "positives", *, reviewer: str | None = None) -> DataFrame:
         """Rows with their verdicts.
 
         "positives" are the known and the confirmed; "found" the confirmed alone; "log" has a line
-        for every verdict ever given; "all" has every row, with its "probability"; "duplicates" has
-        a line for each row of the pile that was merged with another.
+        for every event, such as a verdict; "all" has every row, with its "probability";
+        "duplicates" has a line for each row of the pile that was merged with another.
         """
         check_choice("what", what, listings.EXPORTS)
         with self._state.reading() as state:

@@ -153,3 +153,33 @@ def test_verdicts_on_a_later_tab_of_a_workbook_are_kept(run):
         pd.read_csv("b.csv").assign(verdict="no").to_excel(book, sheet_name="b", index=False)
     run("next w -o b.xlsx")
     assert len(copies()) == 1
+
+
+@pytest.mark.parametrize(
+    "cells", [{"verdict_note": ["", "", "ask about this"]}, {"full text": ["", "seen", ""]}]
+)
+def test_a_recorded_sheet_is_kept_if_something_typed_on_it_was_not_saved(run, cells):
+    run("next w -n 3 -o b.csv")
+    work = fill("b.csv", verdict=["yes", "no", ""], **cells)
+    assert "warning" in run("record w b.csv")
+    run("next w -o b.csv")
+    assert copies() == [work]
+
+
+def test_no_output_replaces_a_source_of_the_review(run, monkeypatch):
+    pile = pd.read_csv("u.csv")
+    Path("known.txt").write_text("r3\nr4\n")
+    pile.assign(id="s" + pile["id"], x=pile["x"] + 9).to_csv("later.csv", index=False)
+    Path("work").mkdir()
+    run("start work/r --positive known.txt --unlabeled u.csv")
+    run("add work/r later.csv")
+    monkeypatch.chdir("work")
+    for source in "known.txt", "u.csv", "later.csv":
+        for command in "export", "next", "flow":
+            assert "is also an input" in run(f"{command} r -o ../{source}", code=2)
+    assert pd.read_csv("../u.csv").equals(pile)
+
+
+@pytest.mark.parametrize(("name", "format"), [("b.fasta", "FASTA"), ("b.ris", "RIS")])
+def test_a_format_with_no_place_for_a_verdict_is_no_sheet(run, name, format):
+    assert f"{format} has no place for a verdict" in run(f"next w -o {name}", code=2)

@@ -205,7 +205,7 @@ def test_any_mix_of_splits_merges_audits_and_verdicts_keeps_the_books(review, pa
         if step == 12:
             review.add(papers(10, 2, seed=1)[["title", "abstract"]])
         adds_up(review)
-        assert len(review.export("log")) == given
+        assert (review.export("log")["verdict"] != "").sum() == given
 
 
 def test_matrices_can_be_reviewed_merged_and_added_to():
@@ -253,8 +253,19 @@ def test_other_tools_decisions_become_verdicts_and_are_not_shown(rows, tmp_path)
         assert review.add(later) == 10
     review.add(later)
     assert adds_up(review)["imported"] == {"ASReview": 2, "Rayyan": 2}
-    assert list(review.disagreements()["verdict_opinions"]) == ["Bob: no (mice); Ann: yes"]
+    assert list(review.disagreements()["verdict_opinions"]) == ["Ann: yes; Bob: no (mice)"]
     assert not review.export("all").map(lambda cell: "RAYYAN" in str(cell)).any(axis=None)
+
+
+def test_another_tools_decision_stays_with_the_record_on_which_it_was_given(rows, tmp_path):
+    vote = 'RAYYAN-INCLUSION: {{"Ann"=>"{}"}}'.format
+    notes = [vote("Excluded"), vote("Excluded"), vote("Included")]
+    pile = ris(tmp_path / "a.ris", rows.loc[[0, 2, 2, *range(3, 30)]], notes)
+    review = Review.create(None, positive=rows[:2], unlabeled=pile)
+    assert (review.flow()["included"], review.flow()["excluded"]) == (3, 0)
+    review.split(review.duplicates())
+    verdicts = review.export("all").set_index(["file", "row"])["verdict"]
+    assert [verdicts[str(pile), row] for row in (1, 2, 3)] == ["no", "no", "yes"]
 
 
 def test_a_review_needs_known_positives_or_a_query_with_text(rows):

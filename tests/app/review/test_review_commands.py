@@ -32,7 +32,8 @@ def test_read_audit_and_export(run, started, answer, search):
     assert "pu-svm review next w" in started
     assert "pu-svm review record w b.csv" in run("next w -n 30 -o b.csv")
     batch = pd.read_csv("b.csv")
-    assert list(batch) == ["file", "row", "id", "title", "abstract", "verdict"]
+    to_fill = ["verdict", "exclusion_reason", "verdict_note", "verdict_reviewer"]
+    assert list(batch) == ["file", "row", "id", "title", "abstract", *to_fill, "row_key"]
     assert batch["verdict"].isna().all()
     assert list(search.pile["id"][batch["row"] - 1]) == list(batch["id"])
     n_yes = (answer("b.csv")["verdict"] == "yes").sum()
@@ -112,7 +113,7 @@ def test_two_reviewers_disagree_and_settle(run, started):
     assert (status["n_double_checked"], status["n_agreed"]) == (4, 3)
     assert "agreed on 3 of 4; Cohen's kappa 0.00" in run("status w")
     assert run("status w --json")["agreement"][0]["kappa"] == 0
-    assert "is now disputed" in run("undo w --reviewer cy")
+    assert run("undo w --reviewer cy --json")["undone"][0]["verdict"] == "disputed"
     assert "no verdict of yours" in run("undo w --reviewer cy")
 
 
@@ -282,7 +283,7 @@ def test_named_reviewers_get_different_rows_and_stay_blind(run, started):
     run("record w b.csv --reviewer cy")
     assert ",sure" in run("export w --log")
     assert ",sure" not in run("export w --log --reviewer bob")
-    assert "record w b.csv --reviewer bob" in run("next w -o b.csv --reviewer bob")
+    assert "record w b.csv" in run("next w -o b.csv --reviewer bob")
 
 
 @pytest.mark.slow

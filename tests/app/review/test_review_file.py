@@ -18,7 +18,7 @@ import pytest
 from pu_svm import Review
 from pu_svm.exceptions import InputError
 
-VERSION_1 = Path(__file__).parents[2] / "fixtures/review-version-1/mixed.pureview"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
 
 
@@ -119,16 +119,16 @@ def test_an_open_review_sees_rows_that_another_added(path, papers):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("PRAGMA user_version = 3", "version 3, newer"),
+        ("PRAGMA user_version = 4", "version 4, newer"),
         ("PRAGMA application_id = 7", "is not a review file"),
         (
-            "UPDATE verdicts SET record = record + 1 WHERE number = 4",
-            "damaged: line 4 of its verdicts",
+            "UPDATE events SET place = place + 1 WHERE number = 4",
+            "damaged: line 4 of its events",
         ),
-        ("DELETE FROM verdicts WHERE number = 2", "damaged: line 2 of its verdicts"),
-        ("DROP TABLE audits", "damaged"),
+        ("DELETE FROM events WHERE number = 2", "damaged: line 2 of its events"),
+        ("DROP TABLE events", "damaged"),
         ("DROP TABLE holds; CREATE VIEW holds AS SELECT 1", "the SQL view 'holds'"),
-        ("CREATE TRIGGER mine AFTER INSERT ON verdicts BEGIN SELECT 1; END", "trigger 'mine'"),
+        ("CREATE TRIGGER mine AFTER INSERT ON events BEGIN SELECT 1; END", "trigger 'mine'"),
         ("DELETE FROM items WHERE name = 'marks'", "damaged: its item 'marks' is missing"),
         (
             "UPDATE items SET data = zeroblob(99) WHERE name = 'rows'",
@@ -164,7 +164,7 @@ def test_any_file_name_will_do(search, tmp_path):
 
 
 def test_a_users_own_view_does_no_harm(path):
-    alter(path, "CREATE VIEW mine AS SELECT * FROM verdicts")
+    alter(path, "CREATE VIEW mine AS SELECT * FROM events")
     assert n_read(path) == 10
 
 
@@ -269,9 +269,14 @@ def test_the_next_start_clears_a_killed_starts_draft_but_not_a_running_ones(sear
     assert sorted(os.listdir(tmp_path)) == ["first", "second"]
 
 
+@pytest.fixture(params=[1, 2])
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def old(tmp_path):
-    return Path(shutil.copy(VERSION_1, tmp_path))
+def old(tmp_path, version):
+    return Path(shutil.copy(FIXTURES / f"review-version-{version}/mixed.pureview", tmp_path))
 
 
 def version_of(path):
@@ -284,15 +289,17 @@ def whole(path):
         return review.export("log"), review.waiting(), review.status(), review.flow()
 
 
-def test_version_1_is_changed_by_the_first_write_and_by_no_read(old):
+def test_an_old_file_is_changed_by_the_first_write_and_by_no_read(old):
+    data = old.read_bytes()
     before = whole(old)
-    assert old.read_bytes() == VERSION_1.read_bytes()
+    assert old.read_bytes() == data
     with Review.open(old) as review:
         review.set_preferences({})
-    assert (version_of(old), whole(old)) == (2, before)
+    assert (version_of(old), whole(old)) == (3, before)
 
 
-def test_version_1_opens_where_it_cannot_be_written(old, monkeypatch):
+def test_an_old_file_opens_where_it_cannot_be_written(old, monkeypatch):
+    data = old.read_bytes()
     # Permissions do not stop root, so the file is opened as SQLite opens a read-only one.
     connect = sqlite3.connect
     monkeypatch.setattr(
@@ -302,8 +309,9 @@ def test_version_1_opens_where_it_cannot_be_written(old, monkeypatch):
         batch = review.next(2, reviewer="ann")
         with pytest.raises(PermissionError, match="read-only, so nothing was saved"):
             review.record({"id": batch["id"], "verdict": ["no", "no"]})
-        assert review.next(2).equals(batch)
-    assert old.read_bytes() == VERSION_1.read_bytes()
+        assert review.next(2, reviewer="ann", double_screen=False).equals(batch)
+        assert len(review.next(2, reviewer="ann", double_screen=True)) == 2
+    assert old.read_bytes() == data
 
 
 KILLED_WHILE_MIGRATING = """
@@ -323,22 +331,32 @@ review.undo()
 
 @posix_only
 @pytest.mark.slow
-def test_a_kill_in_the_middle_of_a_migration_leaves_version_1_whole(old):
+def test_a_kill_in_the_middle_of_a_migration_leaves_the_old_file_whole(old, version):
     before = whole(old)
     done = subprocess.run([sys.executable, "-c", KILLED_WHILE_MIGRATING, old])
     assert (done.returncode, old.stat().st_size > 1_000_000) == (-signal.SIGKILL, True)
-    assert (whole(old), version_of(old)) == (before, 1)
+    assert (whole(old), version_of(old)) == (before, version)
 
 
 def test_a_migration_does_not_hide_an_altered_line(old):
-    alter(old, "UPDATE verdicts SET row = row + 1 WHERE number = 4")
+    alter(old, "UPDATE verdicts SET depth = depth + 1 WHERE number = 4")
     with pytest.raises(InputError, match="line 4 of its verdicts"):
         Review.open(old)
 
 
+def test_copies_of_an_old_file_can_swap_logs(old):
+    with Review.open(shutil.copy(old, f"{old}.copy")) as copy, Review.open(old) as review:
+        batch = review.next(2).to_pandas().assign(verdict=["yes", "no"])
+        review.record(batch[:1], reviewer="first")
+        copy.record(batch[1:], reviewer="second")
+        copy.undo(reviewer="first")
+        assert [review.record(copy.export("log")), copy.record(review.export("log"))] == [2, 1]
+    assert whole(old) == whole(f"{old}.copy")
+
+
 @pytest.mark.parametrize("name", ["mixed", "text"])
 def test_version_2_keeps_its_merges_reasons_and_query(name, tmp_path):
-    folder = VERSION_1.parents[1] / "review-version-2"
+    folder = FIXTURES / "review-version-2"
     expected = json.loads((folder / "expected.json").read_text())[name]
     with Review.open(shutil.copy(folder / f"{name}.pureview", tmp_path)) as review:
         flow, pairs = review.flow(), review.duplicates()

@@ -1,6 +1,5 @@
-"""Several reviewers: blind listings, different rows for each, agreement, and each other's logs."""
+"""Several reviewers: blind listings, different rows for each, and their agreement."""
 
-import shutil
 import time
 
 import numpy as np
@@ -39,7 +38,7 @@ def test_a_reviewer_cannot_tell_what_another_said_of_rows_they_have_not_judged(s
     """Two reviews differ only in what Ann said, so Bob must be shown the same in both."""
     shown = []
     for verdicts, note in (["yes", "no", "no"], "secret"), (["no", "unsure", "yes"], ""):
-        review = small.review()
+        review = small.review(exclusion_reasons=["secret"])
         batch = small.pile[:3][["id"]]
         for index, verdict in enumerate(verdicts):
             why = "secret" if note and verdict == "no" else ""
@@ -90,9 +89,82 @@ def test_double_screening_gives_both_the_same_rows(review):
     batch = review.next(5, reviewer="ann")
     assert ids(review.next(5, reviewer="bob", double_screen=True)) == ids(batch)
     review.record(batch.assign(verdict="no"), reviewer="ann")
-    assert ids(review.next(7, reviewer="bob", double_screen=True)) == ids(batch) + ids(
-        review.next(2)
-    )
+    offered = ids(review.next(7, reviewer="bob", double_screen=True))
+    assert (set(offered[:5]), offered[5:]) == (set(ids(batch)), ids(review.next(2)))
+
+
+def test_the_order_of_a_second_screeners_rows_tells_nothing_of_the_first_ones_reading(small):
+    orders = []
+    for turns in (range(20), range(19, -1, -1)):
+        review = small.review()
+        for turn in turns:
+            verdict = "yes" if turn == turns[3] else "no"
+            review.record(small.pile[turn : turn + 1][["id"]].assign(verdict=verdict), reviewer="a")
+        orders.append(ids(review.next(20, reviewer="b", double_screen=True)))
+        orders.append(ids(review.second_opinions(20, reviewer="b")))
+    assert orders == [orders[0]] * 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stands"),
+    [("unsure", "no", "disputed"), ("no", "unsure", "disputed"), ("unsure", "yes", "yes")],
+)
+def test_an_unsure_is_in_conflict_with_a_no(review, first, second, stands):
+    row = review.next(1)
+    review.record(row.assign(verdict=first), reviewer="ann")
+    review.record(row.assign(verdict=second), reviewer="bob")
+    assert list(review.search()["verdict"]) == [stands]
+    assert len(review.disagreements()) == (stands == "disputed")
+
+
+def test_a_name_is_one_reviewer_in_any_case(review):
+    batch = review.next(3, reviewer="Ann Ek")
+    assert ids(review.next(3, reviewer="ANN  EK")) == ids(batch)
+    review.record(batch.assign(verdict="no"), reviewer="ann ek")
+    review.record(batch[:1][["id"]].assign(verdict="yes"), reviewer="ANN EK")
+    review.set_preferences({"a": 1}, reviewer="ann ek")
+    assert (review.status().reviewers, review.status().n_confirmed) == ({"Ann Ek": 3}, 1)
+    assert (len(review.second_opinions(reviewer="ann ek")), len(review.agreement())) == (0, 0)
+    assert review.preferences(reviewer="Ann Ek") == {"a": 1}
+    assert list(review.undo(reviewer="aNN eK")["verdict"]) == ["no"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "n_agreed"),
+    [
+        ("ann yes, bob no, bob undo, bob yes", 0),
+        ("ann yes, bob no, ann undo, ann no", 0),
+        ("ann no, bob unsure, bob no", 0),
+        ("ann no, ann undo, ann yes, bob yes", 1),
+        ("ann unsure, ann yes, bob yes", 1),
+    ],
+)
+def test_a_first_verdict_counts_once_a_colleague_has_differed(review, steps, n_agreed):
+    row = review.next(1)
+    for name, verdict in map(str.split, steps.split(", ")):
+        if verdict == "undo":
+            review.undo(reviewer=name)
+        else:
+            review.record(row.assign(verdict=verdict), reviewer=name)
+    assert review.agreement()[["n_rows", "n_agreed"]].values.tolist() == [[1, n_agreed]]
+
+
+def test_of_different_exclusion_reasons_the_commonest_counts_whoever_was_last(small):
+    for reasons, counted in ("BA", "A"), ("AB", "A"), ("BAB", "B"):
+        review = small.review()
+        row = review.next(1).assign(verdict="no")
+        for name, reason in enumerate(reasons):
+            review.record(row.assign(exclusion_reason=reason), reviewer=name)
+        assert review.flow()["excluded_by_reason"] == {counted: 1}
+
+
+def test_the_review_keeps_its_inclusion_criteria(small, tmp_path):
+    small.review(tmp_path / "r", criteria="Adults.\r\nTrials. ").close()
+    with Review.open(tmp_path / "r") as review:
+        assert review.criteria == "Adults.\nTrials."
+    assert main(["review", "criteria", str(tmp_path / "r"), "Children"]) == 0
+    with Review.open(tmp_path / "r") as review:
+        assert review.criteria == "Children"
 
 
 def test_agreement_is_cohens_kappa_of_the_first_answers(review):
@@ -102,9 +174,10 @@ def test_agreement_is_cohens_kappa_of_the_first_answers(review):
     review.record(batch.assign(verdict=[*said[1, :28], "unsure", ""]), reviewer="ann")
     review.record(batch[:1].assign(verdict="no" if said[0, 0] == "yes" else "yes"), reviewer="bob")
     review.settle(review.disagreements().assign(verdict="no"), reviewer="cat")
-    kappa, n_agreed = cohen_kappa_score(*said[:, :28]), (said[0] == said[1])[:28].sum()
+    kappa = cohen_kappa_score(said[0, :29], [*said[1, :28], "unsure"])
+    n_agreed = (said[0] == said[1])[:28].sum()
     assert review.agreement().values.tolist() == [
-        ["ann", "bob", 28, n_agreed, pytest.approx(kappa)]
+        ["ann", "bob", 29, n_agreed, pytest.approx(kappa)]
     ]
     flow = review.flow()
     assert (flow["screeners"], list(flow["arbiters"])) == ({"bob": 30, "ann": 29}, ["cat"])
@@ -116,31 +189,6 @@ def test_kappa_is_not_a_number_where_nobody_ever_said_yes(review):
     for name in ("ann", "bob"):
         review.record(batch, reviewer=name)
     assert review.agreement()["kappa"].isna().all()
-
-
-@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-def test_a_colleagues_log_can_be_recorded(small, tmp_path, suffix, monkeypatch):
-    with small.review(tmp_path / "mine") as mine:
-        batch = mine.next(6)
-        mine.record(batch[:2].assign(verdict="yes"), reviewer="ann")
-    with Review.open(shutil.copy(tmp_path / "mine", tmp_path / "theirs"), as_arrow=True) as theirs:
-        monkeypatch.setattr("pu_svm._app.review.recording.now", lambda: "2020-02-03T04:05:06Z")
-        theirs.record(
-            batch.assign(verdict="no", exclusion_reason="Mice"), reviewer="bob", note="=a"
-        )
-        theirs.record(batch[2:3].assign(verdict="yes"), reviewer="bob")
-        theirs.record(batch[3:4].assign(verdict="yes"), reviewer="bob")
-        theirs.undo(reviewer="bob")
-        theirs.settle(batch[:1].assign(verdict="yes"), reviewer="cat")
-        expected = theirs.export("log")
-        monkeypatch.undo()
-    log = tmp_path / f"log.{suffix}"
-    assert main(["review", "export", str(tmp_path / "theirs"), "--log", "-o", str(log)]) == 0
-    with Review.open(tmp_path / "mine", as_arrow=True) as mine:
-        assert [mine.record(log, reviewer="ann") for _ in range(2)] == [10, 0]
-        assert mine.export("log").equals(expected)
-        mine.record(batch[2:3].assign(verdict="no"), reviewer="bob")
-        assert mine.record(log) == 0
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

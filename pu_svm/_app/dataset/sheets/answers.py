@@ -1,15 +1,18 @@
-"""Reading back a sheet: a ranked list or a review's batch on which people wrote their verdicts."""
+"""Reading back a sheet: a ranked list, a review's batch or export, or a review's log."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from pu_svm._app.dataset.events import ACTIONS, ON_VERDICTS, Event, with_ids
 from pu_svm._app.dataset.inputs import Given
-from pu_svm._app.dataset.sheets.locating import Lookup, Places, locate, sheet_texts
+from pu_svm._app.dataset.sheets.locating import Lookup, locate, sheet_texts
+from pu_svm._app.dataset.sheets.typed_cells import notes_on, typed_texts, warn_of_unsaved
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
+from pu_svm._app.io.cells import fold
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.names import NameIndex
@@ -17,25 +20,12 @@ from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote
 from pu_svm._base.words import BLANK, WORDS, BadVerdict, codes_of_words
 
-_ACTIONS = ("record", "settle", "undo")
-
-
-class Answer(NamedTuple):
-    """What one line of a sheet says of one row."""
-
-    place: int  # It is one of `Batch.places`.
-    code: int
-    reviewer: str = ""  # It is empty if the line names nobody.
-    note: str = ""
-    exclusion_reason: str = ""
-    # Only a review's exported log has these two.
-    action: str = "record"
-    time: str = ""
+_NAMING = ("file", "row", "row_key")  # These columns name a record.
 
 
 def _chunks(sources: Sequence[Given], *names: str) -> Iterator[list[Batch]]:
     """The chunks of each sheet. The last batch of a review is empty, and a loop may record it."""
-    for file in open_files(sources, ReadOptions(known_names=(*names, "row", "rank"))):
+    for file in open_files(sources, ReadOptions(known_names=(*names, "row", "rank", "row_key"))):
         if not isinstance(file.source, Frame) or len(file.source):
             yield list(file.chunks())
 
@@ -50,72 +40,131 @@ def _codes(chunks: Sequence[Batch], column: str) -> list[np.ndarray]:
     return [np.array([codes[key] for key in keys], np.int8)[places] for places, keys in coded]
 
 
-def _answers_on(
-    rows: Batch, places: list[Places], codes: list[int], own: NameIndex
-) -> Iterator[tuple[int, Answer]]:
-    """An answer for each row that a line names, with the index of the line."""
+def _lines(rows: Batch, codes: list[int], own: NameIndex) -> list[Event]:
+    """What each line says, with no place yet.
 
-    def about_verdict(name: str) -> list[str]:
-        # A plain column "note" or "reviewer" is about the verdict, unless the pile has one too.
-        is_plain = not rows.has(f"verdict_{name}") and not own.find(name)
-        return sheet_texts(rows, name if is_plain else f"verdict_{name}")
-
+    Its detail has the line's "key", and how it came by its reviewer: "made_for" if the review
+    wrote the name on a blank sheet, and "exported" if on a list of verdicts that it had.
+    """
+    # A plain column "reviewer" is about the verdict, unless the pile has one too.
+    typed = [""] * len(rows) if own.find("reviewer") else typed_texts(rows, "reviewer")
     is_log = rows.has("verdict_action")
-    reviewers = about_verdict("reviewer")
-    if rows.has("verdict_time") and not is_log:  # Such an export joins all who judged a row.
-        reviewers = ["" if "; " in name else name for name in reviewers]
-    actions = [action.lower() or "record" for action in sheet_texts(rows, "verdict_action")]
-    for index, action in enumerate(actions):
-        if action not in _ACTIONS:
-            raise rows.error(index, f"the action {quote(action)} is not record, settle or undo")
-    times = sheet_texts(rows, "verdict_time") if is_log else [""] * len(rows)
+    is_export = rows.has("verdict_time") and not is_log
+    written = (sheet_texts if is_log else typed_texts)(rows, "verdict_reviewer")
+    keys, notes = sheet_texts(rows, "row_key"), notes_on(rows, own)
     reasons = sheet_texts(rows, "exclusion_reason")
-    notes = about_verdict("note")
+    lines = []
+    for index, code in enumerate(codes):
+        detail: dict[str, object] = {"key": keys[index]}
+        if written[index] and not typed[index]:
+            detail |= {"exported": is_export, "made_for": bool(keys[index]) and not is_export}
+        reviewer = typed[index] or written[index]
+        lines.append(Event(0, WORDS[code], reviewer, notes[index], reasons[index], detail=detail))
+    return _as_logged(rows, lines) if is_log else lines
 
-    for index, (named, code) in enumerate(zip(places, codes, strict=True)):
-        if named is None and code != BLANK:
-            raise rows.error(index, f"the verdict {quote(WORDS[code])} names no row")
-        for place in named or ():
-            answer = Answer(
-                place=place,
-                code=code,
-                reviewer=reviewers[index],
-                note=notes[index],
-                exclusion_reason=reasons[index],
-                action=actions[index],
-                time=times[index],
-            )
-            yield index, answer
+
+def _as_logged(rows: Batch, lines: list[Event]) -> list[Event]:
+    actions, times = sheet_texts(rows, "verdict_action"), sheet_texts(rows, "verdict_time")
+    ids, details = typed_texts(rows, "verdict_id"), typed_texts(rows, "verdict_detail")
+    events = []
+    for index, line in enumerate(lines):
+        action = actions[index].lower() or "record"
+        if action not in ACTIONS:
+            raise rows.error(index, f"the action {quote(action)} is none of {', '.join(ACTIONS)}")
+        event = line._replace(action=action, time=times[index], detail={})
+        if ids[index]:
+            try:
+                detail = json.loads(details[index])
+                clock, replaces = int(detail.pop("clock")), tuple(detail.pop("replaces", ()))
+            except (ValueError, LookupError, TypeError, AttributeError):
+                cause = "its 'verdict_detail' is cut short or altered; export the log again, as CSV"
+                raise rows.error(index, cause) from None
+            event = event._replace(id=ids[index], clock=clock, replaces=replaces, detail=detail)
+        elif action not in ON_VERDICTS:
+            raise rows.error(index, f"the action {quote(action)} needs its 'verdict_id'")
+        events.append(event)
+    return events
+
+
+def _on_places(line: Event, places: list[int]) -> Iterator[Event]:
+    """An event for each row that a line names, and for each reviewer whom an export credits."""
+    names = [line.reviewer]
+    if line.detail.get("exported"):  # Whoever gave another verdict is listed as "name: verdict".
+        listed = line.reviewer.split("; ")
+        names = [name for name in listed if name.rpartition(": ")[2] not in WORDS.values()] or [""]
+    for turn, place in enumerate(places):
+        if turn and line.id:  # Rows that share an id each need an event of their own.
+            line = line._replace(id=f"{line.id}+", replaces=tuple(f"{id}+" for id in line.replaces))
+        for name in names:
+            yield line._replace(place=place, reviewer=name)
+
+
+def _located_lines(
+    chunks: list[Batch], lookup: Lookup, column: str, with_blanks: bool
+) -> Iterator[tuple[Batch, int, Event]]:
+    """The events of one sheet, each with its chunk and the index of its line there."""
+    codes = _codes(chunks, column)
+    is_log = chunks[0].has("verdict_action")
+    wanted = [(own != BLANK) | (with_blanks or is_log) for own in codes]
+    naming = chunks
+    if is_log and chunks[0].has("row_key") and not lookup.can_change:
+        # Its other cells are those of the record's row, which may differ between copies.
+        naming = [_only(rows, ["row_key"]) for rows in chunks]
+    places = [own for _, own in locate(naming, wanted, lookup, column)]
+    own_names = NameIndex(lookup.names)
+    for whole, own_codes, used, own_places in zip(chunks, codes, wanted, places, strict=True):
+        rows = whole.take(used)
+        lines = _lines(rows, own_codes[used].tolist(), own_names)
+        for index, (line, named) in enumerate(zip(lines, own_places, strict=True)):
+            if named is None and line.verdict:
+                raise rows.error(index, f"the verdict {quote(line.verdict)} names no row")
+            for event in _on_places(line, named or []):
+                yield rows, index, event
 
 
 def read_answers(
-    sources: Sequence[Given], lookup: Lookup, column: str = "verdict", with_blanks: bool = False
-) -> list[Answer]:
-    """The verdicts of some sheets, in their order. The first bad line raises an error.
+    sources: Sequence[Given],
+    lookup: Lookup,
+    column: str = "verdict",
+    *,
+    with_blanks: bool = False,
+    to_save: bool = False,
+    known: Sequence[Event] = (),
+) -> list[Event]:
+    """The lines of some sheets, in their order. The first bad line raises an error.
 
-    A reviewer has one answer for a row, except in an exported log, whose every line is kept.
+    A reviewer has one line for a row, except in a log, whose every event is kept. If the lines are
+    `to_save`, a warning names whatever else was typed on the sheets. A log from before events had
+    ids is matched to the `known` events.
     """
-    answers: list[Answer] = []
-    positions: dict[tuple[int, str], int] = {}
-    own = NameIndex(lookup.names)
+    logged: list[Event] = []
+    answers: dict[tuple[int, str], Event] = {}
     for chunks in _chunks(sources, column):
-        codes = _codes(chunks, column)
-        is_log = chunks[0].has("verdict_action")
-        wanted = [(own_codes != BLANK) | (with_blanks or is_log) for own_codes in codes]
-        located = locate(chunks, wanted, lookup, column)
-        for (rows, places), own_codes, used in zip(located, codes, wanted, strict=True):
-            for index, answer in _answers_on(rows, places, own_codes[used].tolist(), own):
-                key = answer.place, answer.reviewer
-                if is_log:
-                    answers.append(answer)
-                elif key not in positions:
-                    positions[key] = len(answers)
-                    answers.append(answer)
-                elif answers[positions[key]].code == BLANK:
-                    answers[positions[key]] = answer
-                elif answer.code not in (BLANK, answers[positions[key]].code):
-                    raise rows.error(index, "this row has another verdict on an earlier line")
-    return answers
+        unnumbered = []
+        for rows, index, line in _located_lines(chunks, lookup, column, with_blanks):
+            if line.id:
+                logged.append(line)
+            elif line.action == "undo" or (line.time and line.verdict):
+                unnumbered.append(line)
+            else:
+                key = line.place, fold(line.reviewer)
+                answers[key] = _joined(answers.get(key), line, rows, index)
+        if unnumbered:
+            logged += with_ids(unnumbered, [line.place for line in unnumbered], known)
+        if to_save:
+            warn_of_unsaved(chunks, _codes(chunks, column), lookup, column)
+    return logged + list(answers.values())
+
+
+def _joined(earlier: Event | None, line: Event, rows: Batch, index: int) -> Event:
+    """Two lines of one reviewer on one row, as one line that has all that was typed on either."""
+    if earlier is None or not earlier.verdict:
+        return line
+    if line.verdict not in ("", earlier.verdict):
+        raise rows.error(index, "this row has another verdict on an earlier line")
+    notes = dict.fromkeys(filter(None, (earlier.note, line.note)))
+    reason = earlier.exclusion_reason or line.exclusion_reason
+    return earlier._replace(note="; ".join(notes), exclusion_reason=reason)
 
 
 def _located(chunks: Sequence[Batch], lookup: Lookup) -> list[list[int]]:
@@ -138,8 +187,8 @@ def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], lis
         return [place for named in lines for place in named], None
     firsts, seconds = [], []
     for rows in chunks:
-        records = _located([_side(rows, prefix="")], lookup)
-        duplicates = _located([_side(rows, prefix="duplicate_")], lookup)
+        records = _located([_only(rows, _NAMING)], lookup)
+        duplicates = _located([_only(rows, _NAMING, prefix="duplicate_")], lookup)
         for index, (first, second) in enumerate(zip(records, duplicates, strict=True)):
             if len(first) != len(second):
                 raise rows.error(index, "it names only one of its two records")
@@ -148,6 +197,7 @@ def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], lis
     return firsts, seconds
 
 
-def _side(rows: Batch, prefix: str) -> Batch:
-    own = {name: rows.arrow(prefix + name) for name in ("file", "row")}
+def _only(rows: Batch, names: Sequence[str], prefix: str = "") -> Batch:
+    """Those of the columns that the sheet has under that prefix, without it."""
+    own = {name: rows.arrow(prefix + name) for name in names if rows.has(prefix + name)}
     return replace(rows, columns=Columns.of(own), nested=Columns())

@@ -15,7 +15,8 @@ from scipy.special import expit, logit
 
 from pu_svm._app.io.names import output_names, resolve
 from pu_svm._app.review.counting.stopping import finds_come_early
-from pu_svm._app.review.file.state import AuditRecord, State
+from pu_svm._app.review.file.audits import AuditRecord
+from pu_svm._app.review.file.state import State
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import NO, YES, is_decided, is_doubtful
@@ -250,7 +251,7 @@ def _segment_values(state: State, column: str) -> tuple[str, pa.Array]:
     return output_names([name], ("n_left", "low", "high"))[name], values
 
 
-def draw_audit(state: State, n: int, random_state: Seed) -> Integers:
+def draw_audit(state: State, n: int, random_state: Seed, reviewer: str) -> Integers:
     """Draw and save an audit of the unread rows. Gives its rows."""
     frame = np.flatnonzero(state.unread())
     n_rows = state.contents.n_rows
@@ -265,11 +266,11 @@ def draw_audit(state: State, n: int, random_state: Seed) -> Integers:
                 return earlier.audit.rows  # Asking twice is not meant to double the work.
         random_state = [state.contents.settings["seed"], len(state.audits), n_verdicts]
     audit = Audit.draw(probabilities(state)[frame], n, random_state)
-    state.log_audit("guided", audit, frame)
+    state.log_audit("guided", audit, frame, reviewer)
     return frame[audit.rows]
 
 
-def adopt_sample(state: State, sample: Sequence[int]) -> None:
+def adopt_sample(state: State, sample: Sequence[int], reviewer: str) -> None:
     """Make an audit of the user's own random sample, without the rows that were read before."""
     unread = state.unread()
     rows = np.array([row for row in dict.fromkeys(sample) if unread[row]], int)
@@ -278,4 +279,5 @@ def adopt_sample(state: State, sample: Sequence[int]) -> None:
         warn("every row of the sample was read before, so it cannot count the unread rows")
     if not np.isin(rows, state.pending()).all():
         frame = np.flatnonzero(unread)
-        state.log_audit("plain", Audit.from_sample(frame.searchsorted(rows), len(frame)), frame)
+        audit = Audit.from_sample(frame.searchsorted(rows), len(frame))
+        state.log_audit("plain", audit, frame, reviewer)

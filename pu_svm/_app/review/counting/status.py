@@ -7,8 +7,9 @@ import numpy as np
 
 from pu_svm._app.review.counting import stopping
 from pu_svm._app.review.counting.counts import count_left
+from pu_svm._app.review.file.audits import AuditRecord
 from pu_svm._app.review.file.ledger import Ledger
-from pu_svm._app.review.file.state import AuditRecord, State
+from pu_svm._app.review.file.state import State
 from pu_svm._base.checks import check_number
 from pu_svm._base.messages import count_of
 from pu_svm._base.words import BLANK, DISPUTED, NO, UNSURE, YES, is_doubtful

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaincc
 
-from pu_svm._app.review.file.state import AuditRecord, State
+from pu_svm._app.review.file.audits import AuditRecord
+from pu_svm._app.review.file.state import State
 from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._base.words import BLANK, NO, YES, is_decided, is_doubtful
 from pu_svm._pu.audit import OUTSIDE, Audit

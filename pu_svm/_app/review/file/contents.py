@@ -1,7 +1,8 @@
 """The items of a review file: its rows, and its settings. Each is read when first needed."""
 
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict
 
@@ -14,6 +15,7 @@ from pu_svm._app.dataset.roles import Column, name_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells
+from pu_svm._app.io.options import split_sheet
 from pu_svm._app.review.file.keys import Keys
 from pu_svm._app.review.file.records import Origins, Records, stack_tables
 from pu_svm._app.review.file.store import Store
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 class ReviewSettings(TypedDict):
     """The item "settings" of a review file."""
 
+    id: str  # Its copies have the same, as has a review that was started from the same input.
     roles: list[list[str]]  # the name and the role of each column
     seed: int
     case_control: bool
@@ -42,7 +45,6 @@ class ReviewSettings(TypedDict):
     first_count: dict[str, Any] | None  # the fields of a `FirstCount`
     query: str
     missing: list[str]  # the words for no value in the rows that were added later
-    merged_after: list[list[int]]  # each record merged by hand, and the log's length at that time
     # `save_contents` takes these two from the `Origins`.
     files: NotRequired[list[str]]
     rules: NotRequired[list[str]]
@@ -150,8 +152,14 @@ class Contents:
         return Origins(files=self.settings["files"], rule_names=self.settings["rules"], **arrays)
 
     @cached_property
+    def by_rules(self) -> Origins:
+        """The origins as they would be with none of the splits and merges among the events."""
+        arrays = self._store.get_arrays("by rules")
+        return replace(self.origins, parents=arrays["parents"], rules=arrays["rules"])
+
+    @cached_property
     def keys(self) -> Keys:
-        return Keys(str(self._store.value("SELECT contents FROM changes")), self.origins)
+        return Keys(self.settings["id"], self.origins)
 
     @cached_property
     def doubtful(self) -> Pairs:
@@ -168,6 +176,19 @@ class Contents:
             return np.empty(0, np.intp), self.records.table.slice(0, 0)
         return self._store.get_arrays("copies marks")["place"], self._store.get_table("copies")
 
+    def passed_over(self) -> list[int]:
+        """The records that were passed over before version 3, whose events name their own."""
+        return self._store.get_json("passed over", [])
+
+    def sources(self) -> list[str]:
+        """The absolute paths of the files that were read into the review."""
+        return self._store.get_json("sources", [])
+
+    def note_sources(self, given: Iterable[object]) -> None:
+        names = [os.fspath(path) for path in given if isinstance(path, str | os.PathLike)]
+        paths = [os.path.abspath(split_sheet(name)[0]) for name in names]
+        self._store.put_json("sources", list(dict.fromkeys(self.sources() + paths)))
+
     def exclusion_reasons(self) -> list[str]:
         return self._store.get_json("exclusion reasons", [])
 
@@ -181,16 +202,16 @@ class Contents:
         self._store.put_json("criteria", criteria)
 
     def double_screeners(self) -> list[str]:
-        """The reviewers who have chosen to read what others read too."""
+        """The folded names of those who have chosen to read what others read too."""
         everyones = self._store.get_json("preferences", {})
         return [name for name, own in everyones.items() if own.get("double_screen")]
 
     def preferences(self, reviewer: str) -> dict[str, Stored]:
-        return self._store.get_json("preferences", {}).get(reviewer, {})
+        return self._store.get_json("preferences", {}).get(cells.fold(reviewer), {})
 
     def set_preferences(self, reviewer: str, own: Mapping[str, object]) -> None:
         everyones = self._store.get_json("preferences", {})
-        self._store.put_json("preferences", everyones | {reviewer: dict(own)})
+        self._store.put_json("preferences", everyones | {cells.fold(reviewer): dict(own)})
 
     def imported(self) -> dict[str, int]:
         """How many decisions of each other tool have become verdicts."""
@@ -286,6 +307,7 @@ def save_contents(
     store: Store,
     settings: ReviewSettings,
     origins: Origins,
+    by_rules: Origins,
     doubtful: Pairs,
     rows: StoredRows,
     copies: StoredRows,
@@ -295,6 +317,7 @@ def save_contents(
     store.put_json("settings", settings | {"files": origins.files, "rules": origins.rule_names})
     arrays = {"places": origins.places, "parents": origins.parents, "rules": origins.rules}
     store.put_arrays("origins", arrays)
+    store.put_arrays("by rules", {"parents": by_rules.parents, "rules": by_rules.rules})
     store.put_arrays("doubtful", doubtful._asdict())
     features = rows.features
     if sparse.issparse(features) and filled_share(features) >= DENSE_SHARE:

@@ -1,29 +1,44 @@
 """The keys that name a review's records on sheets and in logs, alike in every copy of the review.
 
 A key such as `rbkxtqmd-12` is a tag for the review and the file, and the row in that file. A tag
-has only consonants, so no spreadsheet takes a key for a number or a date.
+has only consonants, so no spreadsheet takes a key for a number or a date. On a blank sheet, a
+further tag says which list of exclusion reasons the sheet's numbers refer to.
 """
 
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PureWindowsPath
 
 import numpy as np
 
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.review.file.records import Origins
+from pu_svm._base.types import Integers
+from pu_svm.exceptions import InputError
 
 _CONSONANTS = "bcdfghjklmnpqrstvwxz"
 _TAG_LENGTH = 7
-_KEY = re.compile(rf"(r[a-z]{{{_TAG_LENGTH}}})-(\d{{1,12}})(?:-[a-z]+)?")
+_ENDING_LENGTH = 3
+_KEY = re.compile(rf"(r[a-z]{{{_TAG_LENGTH}}})-(\d{{1,12}})(-[a-z]+|)")
 
 
 def tag_of(*parts: object, length: int = _TAG_LENGTH) -> str:
     """Some letters that follow from the `parts` alone."""
     digest = hashlib.sha256(ascii(parts).encode()).digest()
     return "".join(_CONSONANTS[byte % len(_CONSONANTS)] for byte in digest[:length])
+
+
+def ending_for(exclusion_reasons: Sequence[str]) -> str:
+    return "-" + tag_of(*exclusion_reasons, length=_ENDING_LENGTH) if exclusion_reasons else ""
+
+
+def numbers_hold(key: str, exclusion_reasons: Sequence[str]) -> bool:
+    """Whether the list is the one that a sheet was made with, or has only grown since."""
+    match = _KEY.fullmatch(key)
+    endings = (ending_for(exclusion_reasons[:n]) for n in range(len(exclusion_reasons) + 1))
+    return not match or match[3] in endings
 
 
 def is_key(text: str) -> bool:
@@ -57,3 +72,12 @@ class Keys:
         place = self._files[match[1]] * PLACES_PER_FILE + int(match[2])
         at = self._places.searchsorted(place)
         return place if at < len(self._places) and self._places[at] == place else None
+
+    def check_tags(self, tags: Iterable[str]) -> None:
+        if not self._files.keys() >= set(tags):
+            raise InputError("the log covers a search that this copy lacks; `add` that file first")
+
+    def records(self, keys: Sequence[str]) -> Integers:
+        """The numbers of the records that an event names."""
+        self.check_tags(key.partition("-")[0] for key in keys)
+        return self._places.searchsorted(np.array([self.place_of(key) for key in keys], np.int64))

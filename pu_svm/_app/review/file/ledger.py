@@ -1,124 +1,110 @@
-"""From the log of verdicts to where each row stands."""
+"""From a review's events to where each row stands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from pu_svm._app.dataset.verdicts import code_of, latest_by, standing
-from pu_svm._app.review.file.tables import Stored
+from pu_svm._app.dataset.events import ON_VERDICTS, Event, code_of, not_undone, standing
+from pu_svm._app.io.cells import fold
 from pu_svm._base.types import Integers, Mask
-from pu_svm._base.words import BLANK, CODES, DISPUTED, NO
-
-
-class LogEntry(NamedTuple):
-    """A line of the log, whose fields schema.sql explains, and the row that now has its record."""
-
-    number: int
-    time: str
-    record: int
-    verdict: str
-    exclusion_reason: str
-    reviewer: str
-    note: str
-    settles: int
-    undoes: int
-    depth: int
-    ranked: int
-    row: int
-
-    @classmethod
-    def of(cls, line: list[Stored], positions: Integers) -> Self:
-        """`positions` has the row of each record."""
-        record = line[cls._fields.index("record")]
-        fields: list[Stored] = [*line, int(positions[record])]
-        return cls(*fields)
-
-    @property
-    def line(self) -> tuple[int | str, ...]:
-        return self[:-1]
-
-    @property
-    def code(self) -> int:
-        return CODES[self.verdict]
-
-    @property
-    def action(self) -> str:
-        return "undo" if self.undoes else "settle" if self.settles else "record"
+from pu_svm._base.words import BLANK, DISPUTED, NO
 
 
 class Ledger:
-    """The log, and for each row its verdict code and the facts of its first verdict.
+    """The events, and for each row its verdict code and the facts of its first verdict.
 
-    A known positive keeps the code BLANK unless it stands at no or is disputed. `merged_after`
-    has, for each row that was merged by hand, the length of the log at that time.
+    A known positive keeps the code BLANK unless it stands at no or is in conflict. Each reviewer's
+    name is spelt as in their first event.
     """
 
-    def __init__(self, known: Mask, merged_after: Mapping[int, int]) -> None:
+    def __init__(self, known: Mask) -> None:
         self._known = known
-        self._merged_after = merged_after
-        self.entries: list[LogEntry] = []
+        self.events: dict[str, Event] = {}  # They are in order, under their ids.
+        self.entries: list[Event] = []  # These are the events that give or take back a verdict.
+        self.n_entries_at: dict[str, int] = {}  # There were so many once each event had happened.
         self.codes = np.zeros(len(known), np.int8)
-        self.first = np.zeros(len(known), np.int32)  # A row has its first verdict's number, or 0.
+        self.first = np.zeros(len(known), np.int32)  # its first verdict's number from 1, or else 0
         self.depth = np.zeros(len(known), np.int32)
         self.ranked = np.zeros(len(known), bool)
-        self._by_row: dict[int, list[LogEntry]] = defaultdict(list)  # Undone verdicts are left out.
+        self._names: dict[str, str] = {}
+        self._entries_on: dict[int, list[Event]] = defaultdict(list)
+        self._histories: dict[int, list[Event]] = {}
 
-    def add(self, entry: LogEntry) -> None:
-        self.entries.append(entry)
-        row = entry.row
-        history = self._by_row[row]
-        if entry.undoes:
-            history.remove(self.entries[entry.undoes - 1])
-        else:
-            history.append(entry)
-        code = code_of(self.standing(row))
+    @property
+    def latest(self) -> Event | None:
+        return next(reversed(self.events.values()), None)
+
+    def can_add(self, events: Sequence[Event]) -> bool:
+        """Whether these events, which are in order, are new and come after all that it has."""
+        if not (events and self.latest):
+            return True
+        return events[0].clock > self.latest.clock and all(e.id not in self.events for e in events)
+
+    def add(self, events: Sequence[Event], rows: Sequence[int]) -> None:
+        """`rows` has the row of each event's record."""
+        changed: dict[int, None] = {}
+        for event, row in zip(events, rows, strict=True):
+            if event.action in ON_VERDICTS:
+                name = self._names.setdefault(fold(event.reviewer), event.reviewer)
+                event = event._replace(reviewer=name)
+                self.entries.append(event)
+                self._entries_on[row].append(event)
+                changed[row] = None
+            self.events[event.id] = event
+            self.n_entries_at[event.id] = len(self.entries)
+        for row in changed:
+            self._update(row)
+
+    def _update(self, row: int) -> None:
+        history = self._histories[row] = self._counting(row, not_undone(self._entries_on[row]))
+        code = code_of(standing(history))
         self.codes[row] = BLANK if self._known[row] and code not in (NO, DISPUTED) else code
-        if history:
-            self.first[row] = history[0].number
-            self.depth[row] = history[0].depth
-            self.ranked[row] = history[0].ranked
-        else:
-            self.first[row] = self.depth[row] = self.ranked[row] = 0
+        detail = history[0].detail if history else {}
+        self.first[row] = self.n_entries_at[history[0].id] if history else 0
+        self.depth[row] = detail.get("depth", 0)
+        self.ranked[row] = detail.get("ranked", False)
 
-    def history(self, row: int) -> list[LogEntry]:
+    def _counting(self, row: int, entries: list[Event]) -> list[Event]:
+        """Without the decisions on duplicates that yield to the row's own."""
+        own = [entry for entry in entries if not entry.detail.get("yields")]
+        if self._known[row] or len(own) == len(entries):
+            return own
+        names = {entry.reviewer for entry in own}
+        return [entry for entry in entries if entry in own or entry.reviewer not in names]
+
+    def entries_on(self, row: int) -> list[Event]:
+        """Every verdict that was ever given on a row, and every undo, oldest first."""
+        return self._entries_on.get(row, [])
+
+    def history(self, row: int) -> list[Event]:
         """The verdicts on a row that were not undone, oldest first."""
-        return self._by_row.get(row, [])
+        return self._histories.get(row, [])
 
-    def standing(self, row: int) -> list[LogEntry]:
-        """The last settlement, if any, and each reviewer's latest verdict since then.
-
-        A verdict from before a merge by hand replaces only those on its own record. So a yes on
-        one of the merged records and a no on the other make a dispute, whoever gave them.
-        """
-        merged_after = self._merged_after.get(row, 0)
-        return standing(
-            self.history(row),
-            lambda later, earlier: later.number > merged_after or later.record == earlier.record,
-        )
+    def standing(self, row: int) -> list[Event]:
+        return standing(self.history(row))
 
     def exclusion_reason(self, row: int) -> str:
-        """Why a rejected row was excluded: the latest reason among the noes that stand."""
-        if self.codes[row] == NO:
-            for entry in reversed(self.standing(row)):
-                if entry.verdict == "no" and entry.exclusion_reason:
-                    return entry.exclusion_reason
-        return ""
+        """Why a rejected row was excluded: the reason of most noes; in a tie, alphabetically."""
+        if self.codes[row] != NO:
+            return ""
+        given = Counter(no.exclusion_reason for no in self.standing(row) if no.exclusion_reason)
+        return min(given, key=lambda reason: (-given[reason], fold(reason)), default="")
 
-    def latest_by(self, row: int, reviewer: str) -> LogEntry | None:
-        return latest_by(self.history(row), reviewer)
+    def verdicts_by(self, row: int, reviewer: str) -> list[Event]:
+        name = self._names.get(fold(reviewer))
+        return [verdict for verdict in self.history(row) if verdict.reviewer == name]
 
-    def last_to_undo(self, reviewer: str) -> LogEntry | None:
-        for entry in reversed(self.entries):
-            if entry.reviewer == reviewer and entry in self.history(entry.row):
-                return entry
-        return None
+    def last_to_undo(self, reviewer: str) -> Event | None:
+        own = (verdict for row in self._histories for verdict in self.verdicts_by(row, reviewer))
+        return max(own, key=lambda verdict: self.n_entries_at[verdict.id], default=None)
 
     def judged_by(self, reviewer: str) -> Mask:
+        name = self._names.get(fold(reviewer))
         judged = np.zeros(len(self.codes), bool)
-        judged[[row for row in self._by_row if self.latest_by(row, reviewer)]] = True
+        for row, history in self._histories.items():
+            judged[row] = any(verdict.reviewer == name for verdict in history)
         return judged
 
     def in_reading_order(self, which: Mask | bool = True) -> Integers:
@@ -129,21 +115,32 @@ class Ledger:
     def rows_by_reviewer(self, action: str | None = None) -> dict[str, int]:
         """How many rows each has judged; with an `action`, by "record" or by "settle" alone."""
         counts: Counter[str] = Counter()
-        for history in self._by_row.values():
-            names = [entry.reviewer for entry in history if action in (None, entry.action)]
+        for history in self._histories.values():
+            names = [verdict.reviewer for verdict in history if action in (None, verdict.action)]
             for name in dict.fromkeys(names):
                 counts[name] += 1
         return dict(counts)
 
     def first_verdicts(self) -> Iterator[tuple[int, dict[str, str]]]:
-        """Each row that several reviewers decided, with the first yes or no of each."""
-        for row, history in self._by_row.items():
-            answers: dict[str, str] = {}
-            for entry in history:
-                if entry.verdict != "unsure" and not entry.settles:
-                    answers.setdefault(entry.reviewer, entry.verdict)
-            if len(answers) > 1:
-                yield row, answers
+        """Each row that several reviewers judged, with the first verdict of each.
+
+        Until a colleague differs, a reviewer may take a slip back or decide an unsure row. After
+        that they may have been told, so their first verdict stays whatever they do.
+        """
+        for row, entries in self._entries_on.items():
+            if len(entries) < 2:
+                continue
+            firsts: dict[str, Event] = {}
+            for entry in self._counting(row, entries):
+                first = firsts.get(entry.reviewer)
+                if first and any(other.verdict != first.verdict for other in firsts.values()):
+                    continue
+                if entry.action == "record" and (not first or first.verdict == "unsure"):
+                    firsts[entry.reviewer] = entry
+                elif entry.action == "undo" and first and first.id in entry.replaces:
+                    del firsts[entry.reviewer]
+            if len(firsts) > 1:
+                yield row, {name: first.verdict for name, first in firsts.items()}
 
     def agreement(self) -> tuple[int, int]:
         """The rows that several reviewers decided, and those on which their first answers agree."""

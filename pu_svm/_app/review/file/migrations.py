@@ -1,23 +1,41 @@
 """Bringing a review file of an earlier version to today's.
 
 A migration runs inside the transaction of the first write, so a kill leaves the old file whole. It
-adds nothing of its own, such as the time, so the same old file always gives the same new one.
+adds nothing of its own, such as the time, so copies of one old file get the same events and keys.
 """
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from pu_svm._app.dataset.events import Event, id_of, with_ids
 from pu_svm._app.io.batch import PLACES_PER_FILE
-from pu_svm._app.review.file.records import NOT_RECORDED
+from pu_svm._app.io.cells import fold
+from pu_svm._app.review.file import audits
+from pu_svm._app.review.file.keys import Keys, tag_of
+from pu_svm._app.review.file.records import NOT_RECORDED, Origins
 from pu_svm._app.review.file.tables import Stored, Tables, line_checksum
-from pu_svm._pu.audit import OUTSIDE
+from pu_svm._pu.audit import OUTSIDE, Audit
+
+Lines = list[list[Stored]]
+
+
+class _Logs(NamedTuple):
+    """The logs of version 2. Each line begins with its number and its time."""
+
+    changes: Lines  # action, n_records, n_verdicts, contents
+    verdicts: Lines  # record, verdict, reason, reviewer, note, settles, undoes, depth, ranked
+    audits: Lines  # "guided", "plain" or "close"; and the number of verdicts by then
+    passed_over: Lines  # record
 
 
 def migrate(tables: Tables, version: int) -> None:
     with tables.decoding(f"version {version}"):
-        _MIGRATIONS[version](tables)
+        _to_version_3(tables, _from_version_1(tables) if version == 1 else _of_version_2(tables))
 
 
-def _take_version_1_log(tables: Tables, log: str) -> list[list[Stored]]:
+def _take_version_1_log(tables: Tables, log: str) -> Lines:
     """Remove a log from the file, and give its lines. Each checksum covered its own line alone."""
     lines = []
     found = tables.database.execute(f"SELECT * FROM {log} ORDER BY number").fetchall()
@@ -29,19 +47,18 @@ def _take_version_1_log(tables: Tables, log: str) -> list[list[Stored]]:
     return lines
 
 
-def _from_version_1(tables: Tables) -> None:
+def _from_version_1(tables: Tables) -> _Logs:
     """Version 1 named rows by their positions, which merging and splitting now change."""
     additions = _take_version_1_log(tables, "additions")
     verdicts = _take_version_1_log(tables, "verdicts")
-    audits = _take_version_1_log(tables, "audits")
+    drawn = _take_version_1_log(tables, "audits")
     origins = tables.get_arrays("origins")
     own_places = tables.get_arrays("marks")["place"]
     places = origins["places"]
     records = places.searchsorted(own_places)  # This is the record at each position.
     # An addition's records end where the file of the next addition's first row begins.
     file_starts = places.searchsorted(own_places - own_places % PLACES_PER_FILE)
-    n_records_by_n_rows = np.append(file_starts, len(places))
-    tables.create_missing()
+    n_records_by_n_rows = np.append(file_starts, len(places)).tolist()
 
     # It kept neither the duplicates' own cells nor the rules that merged them.
     parents = records[origins["positions"]]
@@ -54,25 +71,82 @@ def _from_version_1(tables: Tables) -> None:
     del settings["n_duplicates"]
     tables.put_json("settings", settings)
 
-    for name in [f"audit {number}" for number, _, action, _ in audits if action != "close"]:
+    for name in [f"audit {number}" for number, _, action, _ in drawn if action != "close"]:
         audit = tables.get_arrays(name)
         n_rows = len(audit["strata"])
         strata = np.full(n_records_by_n_rows[n_rows], OUTSIDE, np.int8)
         strata[records[:n_rows]] = audit["strata"]
         tables.put_arrays(name, audit | {"rows": records[audit["rows"]], "strata": strata})
-    tables.append("audits", audits)
-    for number, time, row, verdict, *rest in verdicts:  # They had no exclusion reason.
-        tables.append("verdicts", [(number, time, int(records[row]), verdict, "", *rest)])
+    contents = tables.items_checksum()
+    return _Logs(
+        changes=[
+            [n, time, "add", n_records_by_n_rows[end], 0, contents] for n, time, end in additions
+        ],
+        # They had no exclusion reason.
+        verdicts=[
+            [n, time, records[row], word, "", *rest] for n, time, row, word, *rest in verdicts
+        ],
+        audits=drawn,
+        passed_over=[],
+    )
 
-    start = 0
-    for number, time, end in additions:
-        # It did not note the log's length, but rows were added before their first verdict.
-        later = (line_number - 1 for line_number, _, row, *_ in verdicts if row >= start)
-        n_verdicts = next(later, len(verdicts)) if start else 0
-        n_records = int(n_records_by_n_rows[end])
-        contents = tables.items_checksum()
-        tables.append("changes", [(number, time, "add", n_records, n_verdicts, contents)])
-        start = end
+
+def _of_version_2(tables: Tables) -> _Logs:
+    logs = _Logs(*(tables.lines_after(log, 0) for log in _Logs._fields))
+    for log in _Logs._fields:
+        tables.database.execute(f"DROP TABLE {log}")
+    return logs
 
 
-_MIGRATIONS = {1: _from_version_1}
+def _to_version_3(tables: Tables, logs: _Logs) -> None:
+    """Version 2 had no events for its splits and merges, so its rows are taken as they stand."""
+    settings, arrays = tables.get_json("settings"), tables.get_arrays("origins")
+    origins = Origins(files=settings["files"], rule_names=settings["rules"], **arrays)
+    # The start wrote these items from the rows, and nothing changes them.
+    query = "SELECT checksum FROM items WHERE name LIKE 'preparation%' ORDER BY name, piece"
+    checksums = tables.database.execute(query).fetchall()
+    settings["id"] = tag_of(settings["query"], logs.changes[0][3], checksums)
+    merged_after = {int(origins.positions[record]): n for record, n in settings.pop("merged_after")}
+    verdicts = [_verdict(line, origins) for line in logs.verdicts]
+    rows = origins.rows_at([verdict.place for verdict in verdicts]).tolist()
+    events = with_ids(verdicts, rows, merged_after=merged_after)
+    samples = list(_audits(tables, logs.audits, origins, Keys(settings["id"], origins)))
+    for n_verdicts, event in reversed(samples):
+        events.insert(n_verdicts, event)
+    for index in range(len(events)):  # Each audit follows the verdict that came before it.
+        least = events[index - 1].clock + 1 if index else 1
+        events[index] = events[index]._replace(clock=max(events[index].clock, least))
+
+    tables.create_missing()
+    tables.put_json("settings", settings)
+    tables.put_arrays("by rules", {"parents": origins.parents, "rules": origins.rules})
+    tables.put_json("passed over", [record for _, _, record in logs.passed_over])
+    preferences = tables.get_json("preferences", {})
+    tables.put_json("preferences", {fold(name): own for name, own in preferences.items()})
+    tables.append("changes", [(*line, contents) for *line, _, contents in logs.changes])
+    tables.append_events(events)
+
+
+def _verdict(line: list[Stored], origins: Origins) -> Event:
+    _, time, record, verdict, reason, reviewer, note, settles, undoes, depth, ranked = line
+    action = "undo" if undoes else "settle" if settles else "record"
+    detail = {} if undoes else {"depth": depth, "ranked": bool(ranked)}
+    place = int(origins.places[record])
+    return Event(place, verdict, reviewer, note, reason, action, time, detail=detail)
+
+
+def _audits(
+    tables: Tables, lines: Lines, origins: Origins, keys: Keys
+) -> Iterator[tuple[int, Event]]:
+    """The event of each line, with the number of verdicts that came before it."""
+    drawn: list[Event] = []
+    for number, time, action, n_verdicts in lines:
+        if action == "close":
+            ids = tuple(event.id for event in drawn)
+            event = Event(drawn[-1].place, action="close", id=id_of(time, ids), replaces=ids)
+        else:
+            audit = Audit(**tables.get_arrays(f"audit {number}"))
+            tables.database.execute("DELETE FROM items WHERE name = ?", (f"audit {number}",))
+            event = audits.as_event(audit, action, len(drawn), origins, keys)
+            drawn.append(event)
+        yield n_verdicts, event._replace(time=time)

@@ -20,7 +20,8 @@ from pu_svm._base.types import Integers, Mask
 OWN_NAMES = (
     "file", "row", "verdict", "verdict_note", "verdict_reviewer", "verdict_time", "verdict_action",
     "verdict_source", "verdict_opinions", "probability", "reasons", "duplicate_file",
-    "duplicate_row", "duplicate_rule", "exclusion_reason", "row_key",
+    "duplicate_row", "duplicate_rule", "exclusion_reason", "row_key", "duplicate_row_key",
+    "verdict_id", "verdict_detail",
 )  # fmt: skip
 
 PLACEHOLDER = ""  # This column of nulls lets a table with no other column keep its length.

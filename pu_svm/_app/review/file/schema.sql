@@ -1,7 +1,7 @@
--- Version 2 of the review file. docs/review.md describes it.
+-- Version 3 of the review file. docs/review.md describes it.
 --
--- A record is one row of an input file. Records are numbered from 0 in the order in which they were
--- read, and keep their numbers when they are merged or split.
+-- A record is one row of an input file. It keeps its place when it is merged or split: its file's
+-- number times 2^40, plus its row in that file.
 
 CREATE TABLE items (
     name TEXT NOT NULL,
@@ -11,55 +11,53 @@ CREATE TABLE items (
     PRIMARY KEY (name, piece)
 );
 
--- The four logs below only grow. Their lines are numbered from 1, without gaps. A line's checksum
--- covers the lines before it too.
+-- The two logs below only grow. Their lines are numbered from 1, without gaps, in the order in which
+-- they reached this file. A line's checksum covers the lines before it too.
+
+-- Each time that the rows were saved, so that a process which has the file open reads them again.
 
 CREATE TABLE changes (
     number INTEGER PRIMARY KEY,
     time TEXT NOT NULL,
-    action TEXT NOT NULL,  -- add, also for the start; or split or merge
+    action TEXT NOT NULL,  -- add for a search, also the first; anything else made no new record
     n_records INTEGER NOT NULL,  -- in the review, after this change
-    n_verdicts INTEGER NOT NULL,  -- the length of the verdict log at that time
-    contents INTEGER NOT NULL,  -- the sum of the items' checksums, which tells reviews apart
+    contents INTEGER NOT NULL,  -- the sum of the items' checksums, which tells files apart
     checksum INTEGER NOT NULL
 );
 
-CREATE TABLE verdicts (
+-- What people did. Copies of a review that have the same events agree, whatever their numbers.
+
+CREATE TABLE events (
     number INTEGER PRIMARY KEY,
-    time TEXT NOT NULL,
-    record INTEGER NOT NULL,
-    verdict TEXT NOT NULL,  -- yes, no or unsure; empty for an undo
-    exclusion_reason TEXT NOT NULL,
+    place INTEGER NOT NULL,  -- of its record; for an audit, of the first that was drawn
+    verdict TEXT NOT NULL,  -- yes, no or unsure for the actions record and settle; or else empty
     reviewer TEXT NOT NULL,
     note TEXT NOT NULL,
-    settles INTEGER NOT NULL,  -- 1 if it overrides all earlier verdicts on the row
-    undoes INTEGER NOT NULL,  -- the number of the verdict that it takes back, or 0
-    depth INTEGER NOT NULL,  -- the row's place in the ranking before its first verdict, from 0
-    ranked INTEGER NOT NULL,  -- 1 if the row was read from the top of the ranking
-    checksum INTEGER NOT NULL
-);
-
-CREATE TABLE audits (
-    number INTEGER PRIMARY KEY,
+    exclusion_reason TEXT NOT NULL,
+    action TEXT NOT NULL,  -- record, settle, undo, split, merge, audit or close
     time TEXT NOT NULL,
-    action TEXT NOT NULL,  -- guided or plain for a new sample; close to end all that are open
-    n_verdicts INTEGER NOT NULL,  -- the length of the verdict log at that time
-    checksum INTEGER NOT NULL
-);
-
--- Records that were passed over: left blank above an answered line of a batch, or split off.
-
-CREATE TABLE passed_over (
-    number INTEGER PRIMARY KEY,
-    time TEXT NOT NULL,
-    record INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    -- This orders the events. It is in microseconds since 1970, but always above the clock of every
+    -- event that its copy had, so a computer whose time is wrong puts no effect before its cause.
+    clock INTEGER NOT NULL,
+    replaces TEXT NOT NULL,  -- a JSON list: the ids that it overrides, takes back or closes
+    -- A JSON object, in which records are named by their keys:
+    --   depth, ranked  the row's place in the ranking before its first verdict, from 0; and whether
+    --                  it was read from the top of the ranking
+    --   passed         records that were passed over: left blank above this one, or split off
+    --   yields         another tool's decision, which counts only on a row that is no known
+    --                  positive and has no other verdict of this reviewer
+    --   number         the number by which the exclusion reason was given
+    --   other, along   the record that it joins or leaves; and those that leave with it
+    --   kind, plan     guided or plain; and the audit's rows and strata, compressed
+    detail TEXT NOT NULL,
     checksum INTEGER NOT NULL
 );
 
 -- Who is reading which record, so that others are offered different ones. No count depends on it.
 
 CREATE TABLE holds (
-    record INTEGER PRIMARY KEY,
+    record INTEGER PRIMARY KEY,  -- its number, from 0, in the order of the places
     reviewer TEXT NOT NULL,
     until REAL NOT NULL  -- in seconds since 1970
 );

@@ -1,57 +1,31 @@
-"""An open review file: its logs as they stand, and the ranking that follows from them."""
+"""An open review file: its events as they stand, and the ranking that follows from them."""
 
-from collections.abc import Iterator
+import secrets
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from pu_svm._app.review.file.contents import Contents
-from pu_svm._app.review.file.ledger import Ledger, LogEntry
+from pu_svm._app.dataset.events import ID_BYTES, ON_ROWS, TICKS_PER_SECOND, Event, in_order
+from pu_svm._app.dataset.identity import first_in_each
+from pu_svm._app.review.file import audits
+from pu_svm._app.review.file.audits import AuditRecord
+from pu_svm._app.review.file.contents import Contents, Pairs
+from pu_svm._app.review.file.ledger import Ledger
 from pu_svm._app.review.file.store import Store
+from pu_svm._app.review.file.tables import now
 from pu_svm._base.types import Integers, Mask
-from pu_svm._base.words import BLANK, UNSURE, is_decided
-from pu_svm._pu.audit import OUTSIDE, Audit, as_sampled, is_in_order
+from pu_svm._base.words import BLANK, is_decided
+from pu_svm._pu.audit import OUTSIDE, Audit
 
 if TYPE_CHECKING:
     from pu_svm._app.review.ranker import Ranker, Ranking
 
-_LOGS = ("changes", "verdicts", "audits", "passed_over")
-
-
-@dataclass
-class AuditRecord:
-    """An audit as a review keeps it, with the answers that it has so far."""
-
-    audit: Audit
-    kind: str  # "guided" or "plain"
-    time: str
-    drawn_after: int  # The verdict log was this long when the audit was drawn.
-    closed_after: int | None = None
-
-    def answers(self, ledger: Ledger) -> np.ndarray:
-        """The verdict codes of its rows. Once it is closed, a row may be read for its rank."""
-        codes = ledger.codes[self.audit.rows]
-        if self.closed_after is None or (codes != BLANK).all():
-            return codes
-        return np.where(ledger.first[self.audit.rows] <= self.closed_after, codes, BLANK)
-
-    def sample(self, ledger: Ledger) -> np.ndarray:
-        """The answers that the count may use. A row that was passed over can be decided later."""
-        in_sample = as_sampled(self.answers(ledger)) != BLANK
-        codes = ledger.codes[self.audit.rows]
-        return np.where(in_sample, np.where(is_decided(codes), codes, UNSURE), BLANK)
-
-    def is_in_order(self, ledger: Ledger) -> bool:
-        """Whether its rows were answered from the first on, with none left out."""
-        return is_in_order(self.answers(ledger))
-
-    def n_skipped(self, ledger: Ledger) -> int:
-        """The rows of its sample that were passed over, and still have no verdict."""
-        is_unread = ledger.codes[self.audit.rows] == BLANK
-        return int((is_unread & (self.sample(ledger) != BLANK)).sum())
+_LOGS = ("changes", "events")
 
 
 class Change(NamedTuple):
@@ -61,20 +35,19 @@ class Change(NamedTuple):
     time: str
     action: str
     n_records: int
-    n_verdicts: int
     contents: int
 
 
 def log_change(store: Store, action: str, n_records: int) -> None:
     """Call it once the contents are saved, so that every open review reads them again."""
-    n_verdicts = store.length("verdicts")
-    store.append_now("changes", action, n_records, n_verdicts, store.items_checksum())
+    line = store.length("changes") + 1, now(), action, n_records, store.items_checksum()
+    store.append("changes", [line])
 
 
 class State:
     """Use it inside `reading` or `writing`, which first take in what other processes did.
 
-    The file names records, whose numbers never change. Everything here is by the positions of
+    The file names records, whose places never change. Everything here is by the positions of
     today's rows, so the ranking and the counts need not know of merges and splits.
     """
 
@@ -112,92 +85,114 @@ class State:
         ):
             self._start_again()
             taken_in = dict.fromkeys(_LOGS, (0, 0))
-        self._take_in_verdicts(taken_in["verdicts"][0])
-        self._take_in_audits(taken_in["audits"][0])
-        self._take_in_passed_over(taken_in["passed_over"][0])
+        with store.decoding("events"):
+            self._take_in(in_order(store.events_after(taken_in["events"][0])))
         self._taken_in = ends
 
     def _start_again(self) -> None:
         self.changes = [Change(*line) for line in self.store.lines_after("changes", 0)]
         if not self.changes:
             raise self.store.damaged("it has no rows")
-        self.contents = contents = Contents(self.store)
-        origins = contents.origins
-        self.pile_ends: list[int] = []  # the number of rows after each addition that brought some
-        self.added_after: list[int] = []  # the length of the verdict log at each of those
-        for change in self.changes:
-            end = int(origins.leads.searchsorted(change.n_records))
-            if end not in self.pile_ends:
-                self.pile_ends.append(end)
-                self.added_after.append(change.n_verdicts)
-        # The oldest merge is first, so a row keeps its latest.
-        merges = contents.settings["merged_after"]
-        merged_after = {int(origins.positions[record]): n for record, n in merges}
-        self.ledger = Ledger(contents.known, merged_after)
+        self.contents = Contents(self.store)
+        ends = self.contents.origins.leads.searchsorted([one.n_records for one in self.changes])
+        self.pile_ends: list[int] = np.unique(ends).tolist()  # after each addition that had rows
+        self._forget_events()
+
+    def _forget_events(self) -> None:
+        self.ledger = Ledger(self.contents.known)
         self.audits: list[AuditRecord] = []
-        self._passed_over = np.zeros(contents.n_rows, bool)
+        self._passed_over = np.zeros(self.contents.n_rows, bool)
+        self._passed_over[self.contents.origins.positions[self.contents.passed_over()]] = True
         self._ranker: Ranker | None = None
         self._ranked: tuple[np.ndarray, Ranking] | None = None
 
-    def _take_in_verdicts(self, n_seen: int) -> None:
-        ledger = self.ledger
-        positions = self.contents.origins.positions
+    def _take_in(self, events: list[Event]) -> None:
+        if not self.ledger.can_add(events):  # A colleague's log has brought earlier ones.
+            events = in_order([*self.ledger.events.values(), *events])
+            self._forget_events()
+        ledger, origins = self.ledger, self.contents.origins
         known_before = self.known()
-        with self.store.decoding("verdicts"):
-            for line in self.store.lines_after("verdicts", n_seen):
-                ledger.add(LogEntry.of(line, positions))
+        ledger.add(events, origins.rows_at([event.place for event in events]).tolist())
         if not np.array_equal(known_before, self.known()):
             self._ranker = self._ranked = None
-        # After a merge, a pile may have shrunk since a depth was noted.
-        if self.contents.settings["merged_after"]:
-            for pile in self.piles():
-                ledger.depth[pile] = np.minimum(ledger.depth[pile], np.count_nonzero(pile) - 1)
+        for event in events:
+            self._follow(event)
 
-    def _take_in_audits(self, n_seen: int) -> None:
-        for number, time, action, n_verdicts in self.store.lines_after("audits", n_seen):
-            if action == "close":
-                for record in self.open_audits():
-                    record.closed_after = n_verdicts
-                continue
-            name = f"audit {number}"
-            with self.store.decoding(name):
-                audit = self._over_rows(Audit(**self.store.get_arrays(name)))
+        first_verdicts = []
+        for pile in self.piles():
+            # A pile may have shrunk since a depth was noted.
+            ledger.depth[pile] = ledger.depth[pile].clip(0, np.count_nonzero(pile) - 1)
+            read = ledger.first[pile & (ledger.first > 0)]
+            first_verdicts.append(read.min(initial=len(ledger.entries) + 1))
+        # Copies add a search at different times. It was surely there once a row of it was read.
+        there_by = np.minimum.accumulate(first_verdicts[::-1])[::-1]
+        self.added_after: list[int] = [0, *(there_by[1:] - 1).tolist()]
+
+    def _follow(self, event: Event) -> None:
+        """Note what an event does to the audits and to the rows that were passed over."""
+        contents, n_entries = self.contents, self.ledger.n_entries_at[event.id]
+        if "passed" in event.detail:
+            records = contents.keys.records(event.detail["passed"])
+            self._passed_over[contents.origins.positions[records]] = True
+        if event.action == "audit":
+            audit = audits.over_rows(event, contents.origins, contents.keys)
             if len(audit.rows):
-                self.audits.append(AuditRecord(audit, action, time, n_verdicts))
+                kind = event.detail["kind"]
+                self.audits.append(AuditRecord(audit, kind, event.time, n_entries, id=event.id))
+        elif event.action == "close":
+            for record in self.open_audits():
+                if record.id in event.replaces:
+                    record.closed_after = n_entries
 
-    def _take_in_passed_over(self, n_seen: int) -> None:
-        with self.store.decoding("passed_over"):
-            records = [record for _, _, record in self.store.lines_after("passed_over", n_seen)]
-            self._passed_over[self.contents.origins.positions[records]] = True
-
-    def _over_rows(self, audit: Audit) -> Audit:
-        """The audit with its records renumbered as today's rows.
-
-        A record that has since been merged into another leaves the audit.
-        """
-        origins = self.contents.origins
-        rows = origins.positions[audit.rows]
-        covered = origins.leads[origins.leads < len(audit.strata)]
-        return replace(
-            audit, rows=rows[origins.leads[rows] == audit.rows], strata=audit.strata[covered]
+    def log(self, events: Sequence[Event]) -> None:
+        """Save events and take them in. Those made here get their time, id and clock."""
+        latest = self.ledger.latest
+        clock = max(int(time.time() * TICKS_PER_SECOND), latest.clock + 1 if latest else 0)
+        moment = now()
+        self.store.append_events(
+            event._replace(
+                time=event.time or moment,
+                id=event.id or "e" + secrets.token_hex(ID_BYTES),
+                clock=event.clock or clock + turn,
+            )
+            for turn, event in enumerate(events)
         )
+        self.catch_up()
 
-    def log_audit(self, kind: str, audit: Audit, frame: Integers) -> None:
+    def log_audit(self, kind: str, audit: Audit, frame: Integers, reviewer: str) -> None:
         """Save an audit that was drawn from the rows `frame`, renumbered as their records."""
         origins = self.contents.origins
         records = origins.leads[frame]
         strata = np.full(len(origins.places), OUTSIDE, np.int8)
         strata[records] = audit.strata
         over_records = replace(audit, rows=records[audit.rows], strata=strata)
-        self.store.append_now("audits", kind, len(self.ledger.entries))
-        self.store.put_arrays(f"audit {self.store.length('audits')}", asdict(over_records))
+        n_earlier = sum(event.action == "audit" for event in self.ledger.events.values())
+        event = audits.as_event(over_records, kind, n_earlier, origins, self.contents.keys)
+        self.log([event._replace(reviewer=reviewer)])
 
-    def log_audits_closed(self) -> None:
-        self.store.append_now("audits", "close", len(self.ledger.entries))
+    def close_audits(self, reviewer: str) -> None:
+        ids = tuple(record.id for record in self.open_audits())
+        place = self.ledger.events[ids[-1]].place
+        self.log([Event(place, reviewer=reviewer, action="close", replaces=ids)])
 
-    def log_passed_over(self, records: Integers) -> None:
-        for record in records.tolist():
-            self.store.append_now("passed_over", record)
+    def row_of(self, event: Event) -> int:
+        origins = self.contents.origins
+        return int(origins.positions[origins.places.searchsorted(event.place)])
+
+    def splits_and_merges(self) -> list[Event]:
+        return [event for event in self.ledger.events.values() if event.action in ON_ROWS]
+
+    def doubtful(self) -> Pairs:
+        """A pair of records for each two rows that look alike, unless someone set them apart."""
+        origins, pairs = self.contents.origins, self.contents.doubtful
+        splits = [event for event in self.splits_and_merges() if event.action == "split"]
+        parted = origins.pair_keys(
+            origins.places.searchsorted([event.place for event in splits]),
+            self.contents.keys.records([event.detail["other"] for event in splits]),
+        )
+        keys = origins.pair_keys(pairs.first, pairs.second)
+        is_first = first_in_each(keys) == np.arange(len(keys))
+        return pairs.take((keys >= 0) & is_first & ~np.isin(keys, parted))
 
     def open_audits(self) -> list[AuditRecord]:
         return [record for record in self.audits if record.closed_after is None]

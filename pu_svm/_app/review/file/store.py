@@ -33,7 +33,7 @@ _WRITE_ERRORS = {
 # A user's own views are harmless. A trigger could change what is saved, and a view under the name
 # of one of our tables what is read.
 _FOREIGN_CODE = """SELECT type, name FROM sqlite_master WHERE type = 'trigger' OR type = 'view'
-    AND lower(name) IN ('items', 'changes', 'verdicts', 'audits', 'passed_over', 'holds')"""
+    AND lower(name) IN ('items', 'changes', 'events', 'holds')"""
 
 
 def _connect(address: str) -> sqlite3.Connection:

@@ -13,11 +13,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.dataset.events import Event
 from pu_svm.exceptions import InputError
 
 APPLICATION_ID = int.from_bytes(b"PUrv")
-VERSION = 2
+VERSION = 3
 _PIECE_BYTES = 2**24  # This is far below SQLite's limit on one value.
+_NOT_DECODED = (
+    ValueError, LookupError, TypeError, OSError, EOFError, OverflowError, zlib.error,
+    pa.ArrowException,
+)  # fmt: skip
 
 # What SQLite and JSON give back. Its type is that of the schema only because its checksum matched.
 Stored = Any
@@ -102,15 +107,25 @@ class Tables:
             slots = ", ".join("?" * (len(line) + 1))
             self.database.execute(f"INSERT INTO {log} VALUES ({slots})", (*line, checksum))
 
-    def append_now(self, log: str, *fields: Stored) -> None:
-        """Add one line: its number, the time, and these fields."""
-        self.append(log, [(self.length(log) + 1, now(), *fields)])
+    def append_events(self, events: Iterable[Event]) -> None:
+        lines = [
+            (number, *event[:-2], json.dumps(event.replaces), json.dumps(dict(event.detail)))
+            for number, event in enumerate(events, self.length("events") + 1)
+        ]
+        self.append("events", lines)
+
+    def events_after(self, n_seen: int) -> list[Event]:
+        return [
+            Event._make([*fields, tuple(json.loads(replaces)), json.loads(detail)])
+            for _, *fields, replaces, detail in self.lines_after("events", n_seen)
+        ]
 
     def lines_after(self, log: str, n_seen: int) -> list[list[Stored]]:
         """A log's lines after the first `n_seen`, checked, and without their checksums."""
         previous = self.checksum_at(log, n_seen)
         lines = []
-        found = self.database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_seen,))
+        # After Ctrl-C, a cursor that was half read would keep the file locked.
+        found = self.database.execute(f"SELECT * FROM {log} WHERE number > ?", (n_seen,)).fetchall()
         for number, (*line, checksum) in enumerate(found, n_seen + 1):
             if line[0] != number or checksum != line_checksum(line, previous):
                 raise self.damaged(f"line {number} of its {log} is missing or altered")
@@ -133,7 +148,7 @@ class Tables:
         query = "SELECT data, checksum FROM items WHERE name = ? ORDER BY piece"
         parts = []
         checksum = 0
-        for part, expected in self.database.execute(query, (name,)):
+        for part, expected in self.database.execute(query, (name,)).fetchall():
             if not isinstance(part, bytes) or zlib.crc32(part, checksum) != expected:
                 raise self.damaged(f"its item {name!r} is altered")
             checksum = expected
@@ -149,7 +164,7 @@ class Tables:
             yield
         except InputError:
             raise
-        except (ValueError, LookupError, TypeError, OSError, EOFError, pa.ArrowException) as error:
+        except _NOT_DECODED as error:
             raise self.damaged(f"its item {name!r} cannot be read ({error})") from None
 
     def put_json(self, name: str, value: object) -> None:

@@ -1,0 +1,123 @@
+"""What a person typed on a sheet beside the verdicts, whether or not a review can save it."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, Lookup, locate, sheet_texts
+from pu_svm._app.dataset.sheets.mangling import as_excel_opens
+from pu_svm._app.io import cells
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.data_file import open_files
+from pu_svm._app.io.decisions import decisions_in
+from pu_svm._app.io.names import NameIndex
+from pu_svm._app.io.options import ReadOptions
+from pu_svm._base.atomic import StrPath
+from pu_svm._base.messages import count_of, quote, quote_some, warn
+from pu_svm._base.words import BLANK, NO_WORDS, YES_WORDS
+
+GAPS = ("NA", "<NA>", "nan", "NaN", "None", "NULL")  # R and pandas write these in a blank cell.
+_NOTE = re.compile(r"(note|comment|remark)s?")
+_ABOUT_A_VERDICT = ("verdict", "verdict_note", "exclusion_reason")
+# A review wrote these columns, or reads them.
+_OF_A_REVIEW = re.compile(
+    r"row_key|reviewer|reasons|exclusion_reason|(input|duplicate)_.*"
+    r"|verdict(_(note|reviewer|time|action|source|opinions|id|detail))?"
+)
+_MOST_SPELLINGS = 12  # A column with more distinct values than this does not hold verdicts.
+
+
+def typed_texts(rows: Batch, name: str) -> list[str]:
+    return ["" if text in GAPS else text for text in sheet_texts(rows, name)]
+
+
+def _note_columns(rows: Batch, own: NameIndex) -> list[str]:
+    """A column such as "Notes" is about the verdict, unless the pile has one too."""
+    named = [name for name in rows.columns if _NOTE.fullmatch(cells.fold(name))]
+    return ["verdict_note", *(name for name in named if not own.find(name))]
+
+
+def notes_on(rows: Batch, own: NameIndex) -> list[str]:
+    """The note of each line. `own` has the pile's columns."""
+    lines = zip(*(typed_texts(rows, name) for name in _note_columns(rows, own)), strict=True)
+    return ["; ".join(dict.fromkeys(filter(None, notes))) for notes in lines]
+
+
+def _added_columns(rows: Batch, own: NameIndex) -> list[str]:
+    """The columns that are neither the pile's nor a list's, and have something in them."""
+    listed = (*LIST_COLUMNS, *map(cells.fold, [*rows.index_names, *_note_columns(rows, own)]))
+    return [
+        name
+        for name in rows.columns
+        if not (own.find(name) or own.find(name.rpartition("[")[0]))
+        and cells.fold(name) not in listed
+        and not _OF_A_REVIEW.fullmatch(cells.fold(name))
+        and any(typed_texts(rows, name))
+    ]
+
+
+def warn_of_unsaved(
+    chunks: Sequence[Batch], codes: Sequence[np.ndarray], lookup: Lookup, column: str
+) -> None:
+    """`codes` has the verdicts of each chunk of one sheet, from its `column`."""
+    own, file = NameIndex(lookup.names), chunks[0].file
+    added = dict.fromkeys(name for rows in chunks for name in _added_columns(rows, own))
+    others = [name for name in added if cells.fold(name) != cells.fold(column)]
+    others += _own_notes_typed_in(chunks, lookup)
+    if others:
+        warn(
+            f"{file}: what was typed in {quote_some(others)} is not saved; a note goes in the"
+            " column 'verdict_note'"
+        )
+    if chunks[0].has("verdict_time"):  # The review itself wrote the notes beside a conflict.
+        return
+    loose = []
+    for rows, own_codes in zip(chunks, codes, strict=True):
+        remarks = zip(notes_on(rows, own), typed_texts(rows, "exclusion_reason"), strict=True)
+        for number, code, (note, reason) in zip(rows.row, own_codes, remarks, strict=True):
+            if code == BLANK and (note or reason):
+                loose.append(f"{quote(note or reason)} in row {number}")
+    if loose:
+        warn(
+            f"{file}: a note or an exclusion reason is saved only beside a verdict, which is blank"
+            f" on {count_of(len(loose), 'line')}, first beside {loose[0]}"
+        )
+
+
+def _own_notes_typed_in(chunks: Sequence[Batch], lookup: Lookup) -> list[str]:
+    """References often have a column of notes, which a reader takes for the place to write."""
+    names = [name for name in lookup.names if _NOTE.fullmatch(cells.fold(name))]
+    names = [name for name in names if chunks[0].has(name)]
+    if lookup.can_change or chunks[0].has("verdict_action") or not names:
+        return []
+    typed = set()
+    for rows, places in locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup):
+        stored = lookup.rows_at(np.unique([place for own in places for place in own or ()]))
+        for name in names:
+            texts = [text for _, part in stored for text in sheet_texts(part, name)]
+            had = set(map(cells.fold, ["", *texts, *map(as_excel_opens, texts)]))
+            if not had.issuperset(map(cells.fold, typed_texts(rows, name))):
+                typed.add(name)
+    return sorted(typed)
+
+
+def _looks_like_verdicts(rows: Batch, name: str) -> bool:
+    keys = set(rows.key_codes(name)[1])
+    return len(keys) <= _MOST_SPELLINGS and bool(keys & (YES_WORDS | NO_WORDS))
+
+
+def is_filled(sheet: StrPath, own_columns: Collection[str]) -> bool:
+    """Whether a file holds verdicts, notes or exclusion reasons. `own_columns` are the data's."""
+    own = NameIndex(own_columns)
+    (file,) = open_files([sheet], ReadOptions(known_names=("verdict", "row")))
+    for rows in file.chunks():
+        names = [*_ABOUT_A_VERDICT, *_note_columns(rows, own)]
+        names = [name for name in names if rows.has(name) and not own.find(name)]
+        if rows.has("file") and rows.has("row"):  # On a list, verdicts may be under any name.
+            names += [
+                name for name in _added_columns(rows, own) if _looks_like_verdicts(rows, name)
+            ]
+        if decisions_in(rows) or any(any(typed_texts(rows, name)) for name in names):
+            return True
+    return False

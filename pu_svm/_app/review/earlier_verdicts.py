@@ -1,0 +1,91 @@
+"""The verdicts that come into a review with its rows: on earlier sheets, or from other tools."""
+
+import re
+from collections.abc import Sequence
+
+from pu_svm._app.dataset.dataset import Dataset
+from pu_svm._app.dataset.events import Event, id_of
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.cells import fold
+from pu_svm._app.io.decisions import decisions_in
+from pu_svm._app.review import recording
+from pu_svm._app.review.file.records import Origins
+from pu_svm._app.review.file.state import State
+from pu_svm._base.messages import count_of, warn
+from pu_svm._base.words import NO
+
+# Copies of one record may bring different verdicts, as when one was excluded for being a duplicate.
+# The earlier one in this list then counts, so that no positive is lost.
+_BY_PRECEDENCE = ("yes", "unsure", "no")
+
+
+def take_answers(state: State, dataset: Dataset) -> None:
+    """The verdicts on earlier sheets, and the noes in a column of labels."""
+    # The rest of a log is about the rows and the ranking of the review that wrote it.
+    logged = [e for e in dataset.answers if e.id and (e.verdict or e.action == "undo")]
+    recording.record_log(state, [event._replace(detail={}) for event in logged], by_rank=False)
+    answered = {answer.place for answer in dataset.answers}
+    rejected = dataset.places[dataset.reviewed == NO].tolist()
+    noes = [Event(place, "no") for place in rejected if place not in answered]
+    _take(state, noes + [line for line in dataset.answers if line.verdict and not line.id])
+
+
+def take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> None:
+    """Other tools' decisions become verdicts. `origins` has the records of `chunks`."""
+    by_tool: dict[str, list[Event]] = {}
+    saved = state.contents.origins.places
+    for rows in chunks:
+        places = rows.places
+        if places[-1] > saved[-1]:  # The file came before, so its records are those of that time.
+            places = origins.places[origins.parents[origins.places.searchsorted(places)]]
+        for one in decisions_in(rows):
+            # A number would be taken for a place in this review's list of reasons.
+            reason = re.sub(r"^(?=[\d.]+$)", "reason ", one.exclusion_reason)
+            decision = Event(int(places[one.index]), one.verdict, one.reviewer, one.note, reason)
+            by_tool.setdefault(one.tool, []).append(decision)
+    for tool, decisions in by_tool.items():
+        words = [verdict.verdict for verdict in _take(state, decisions)]
+        if words:
+            state.contents.count_imported(tool, len(words))
+            warn(
+                f"took {count_of(len(words), 'decision')} from {tool} as verdicts:"
+                f" {words.count('yes'):,} yes, {words.count('no'):,} no and"
+                f" {words.count('unsure'):,} unsure"
+            )
+
+
+def _take(state: State, verdicts: Sequence[Event]) -> list[Event]:
+    """Gives those that count: one for each row and reviewer, unless the row is known or judged.
+
+    The others stay with their records, and count if those are split off.
+    """
+    ledger, known = state.ledger, state.contents.known
+    keys = state.contents.keys.of(verdict.place for verdict in verdicts)
+    # Each copy of a review may add the same file, and must then make the same events.
+    by_id = {
+        id_of(key, verdict.verdict, fold(verdict.reviewer)): verdict
+        for key, verdict in zip(keys, verdicts, strict=True)
+    }
+    new = [
+        verdict._replace(id=id, reviewer=recording.reviewer_name(verdict.reviewer or None))
+        for id, verdict in by_id.items()
+        if id not in ledger.events
+    ]
+    new.sort(key=lambda verdict: _BY_PRECEDENCE.index(verdict.verdict))
+    counting: dict[tuple[int, str], Event] = {}
+    yielding = []
+    for verdict in recording.with_listed_reasons(state, new):
+        row = state.row_of(verdict)
+        key = row, fold(verdict.reviewer)
+        if known[row] or key in counting or ledger.verdicts_by(row, verdict.reviewer):
+            yielding.append(verdict.with_detail(yields=True))
+        else:
+            counting[key] = verdict
+    against = {state.row_of(verdict) for verdict in yielding if verdict.verdict == "no"}
+    if known[list(against)].any():
+        warn(
+            f"an earlier no on {count_of(int(known[list(against)].sum()), 'known positive')} was"
+            " left out; record it again if it is right"
+        )
+    recording.save_verdicts(state, [*counting.values(), *yielding], by_rank=False)
+    return list(counting.values())
