@@ -166,7 +166,7 @@ def _beyond_exports(state: State, lines: Sequence[Event], reviewer: str | None) 
     if left_out:
         warn(
             f"left out {count_of(len(left_out), 'line')} of the export, which would take back a"
-            " later verdict or change a colleague's note; record such changes in a batch of your own"
+            " later verdict or change a colleague's note; record such changes in a batch"
         )
     return list(kept.values())
 
