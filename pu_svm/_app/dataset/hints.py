@@ -14,7 +14,7 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._base.types import Floats, Mask
 
 _ID_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku|barcode)|id .*"
+    r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku|barcode|row key)|id .*"
     r"|index|idx|key|row|no|nr|unnamed 0( \d+)*|(index )?level 0"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
