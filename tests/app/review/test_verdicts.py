@@ -84,7 +84,7 @@ def test_searching_past_verdicts(review):
 )
 def test_a_bad_line_records_nothing(review, spoil, cause):
     with pytest.raises(InputError, match=cause):
-        review.record(spoil(review.next(3).assign(verdict="yes")))
+        review.record(spoil(review.next(3).assign(verdict="yes").drop(columns="row_key")))
     assert not len(review.export("log"))
 
 
@@ -138,7 +138,7 @@ def test_without_ids_the_cells_show_a_batch_of_another_review(papers):
     one, other = (
         Review.create(None, positive=rows[:2], unlabeled=pile) for pile in (rows[2:], rows[:1:-1])
     )
-    batch = one.next(6).assign(verdict="yes")
+    batch = one.next(6).assign(verdict="yes").drop(columns="row_key")
     with pytest.raises(InputError, match="that of another row"):
         other.record(batch)
     assert one.record(batch.assign(title="edited")) == 6
