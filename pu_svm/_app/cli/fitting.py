@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, scenario_given
+from pu_svm._app.cli.job_inputs import columns_to_keep, for_output, input_arguments, scenario_given
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, UsageError, blaming_options, shorten
 from pu_svm._app.dataset.inputs import Inputs
@@ -165,7 +165,7 @@ def run_discover(args: Namespace, terminal: Terminal) -> None:
         probability_range=args.probability_range,
         threshold=args.threshold,
     )
-    write_table(args.output, [found.ranked])
+    write_table(args.output, [for_output(found.ranked, args)])
     if args.save:
         found.model.save(args.save)
     facts = found.facts | {"output": args.output}

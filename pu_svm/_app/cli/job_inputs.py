@@ -5,9 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from pu_svm._app.cli.options import ROLE_FLAGS
 from pu_svm._app.cli.terminal import blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, is_list_key
 from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
 
@@ -58,3 +61,11 @@ def scenario_given(args: Namespace) -> "ScenarioName | None":
 def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:
     """Those that were asked for, and those that the output's format is made from."""
     return lambda names: [*args.keep, *columns_needed(args.output, names)]
+
+
+def for_output(ranked: pa.Table, args: Namespace) -> pa.Table:
+    """A list of references or sequences has no place for verdicts, and so no use for its keys."""
+    has_keys = ranked.column_names[-1] == ROW_KEY and is_list_key(str(ranked[ROW_KEY][0]))
+    if has_keys and columns_needed(args.output, ranked.column_names):
+        return ranked.drop_columns(ROW_KEY)
+    return ranked

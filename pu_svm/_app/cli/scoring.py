@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.cli.job_inputs import columns_to_keep, input_arguments, read_options
+from pu_svm._app.cli.job_inputs import columns_to_keep, for_output, input_arguments, read_options
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, blaming_options
 from pu_svm._app.dataset.inputs import Inputs
@@ -91,7 +91,10 @@ def run_predict(args: Namespace, terminal: Terminal) -> None:
     )
     totals = _Totals(scorer.estimator.pos_label_)
     chunks = totals.counting(chunks)
-    write_table(args.output, [_best_rows(chunks, args.top)] if args.top else map(to_table, chunks))
+    if args.top:
+        write_table(args.output, [for_output(_best_rows(chunks, args.top), args)])
+    else:
+        write_table(args.output, map(to_table, chunks))
 
     result = scorer.estimator.result_
     if result and result.count:

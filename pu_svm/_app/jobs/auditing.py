@@ -12,8 +12,9 @@ from pu_svm._app.dataset.inputs import Rows, sources_of
 from pu_svm._app.dataset.roles import name_with, names_with
 from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, row_hashes, spelled
 from pu_svm._app.io.references import OWN_FIELDS
-from pu_svm._app.jobs.ranking import BestRows, file_and_row
+from pu_svm._app.jobs.ranking import BestRows, columns_for_keys, file_and_row
 from pu_svm._app.jobs.scoring import kept_columns
 from pu_svm._app.jobs.training import Training
 from pu_svm._base.messages import count_of
@@ -31,7 +32,9 @@ def audit_sheet(rows: Dataset, places: Integers) -> pa.Table:
     index = rows.open_chunks[0].index_names
     hidden = {OWN_FIELDS, *vectors, *index, *names_with(rows.columns, "label")}
     shown = [name for name in names if name not in hidden]
-    titles = kept_columns(names, names_with(rows.columns, "id"), shown, [VERDICT])
+    keyed = columns_for_keys(rows)
+    added = [VERDICT] if keyed is None else [VERDICT, ROW_KEY]
+    titles = kept_columns(names, names_with(rows.columns, "id"), shown, added)
 
     turns = np.argsort(places)
     in_order = BestRows(None)
@@ -42,11 +45,13 @@ def audit_sheet(rows: Dataset, places: Integers) -> pa.Table:
             title: drawn.arrow(name) if drawn.has(name) else pa.nulls(len(drawn))
             for name, title in titles.items()
         }
+        cells[VERDICT] = pa.array([""] * len(drawn), pa.string())
+        if keyed is not None:
+            cells[ROW_KEY] = spelled(row_hashes(drawn, keyed))
         in_order.add({"score": pa.array(-turns[positions[positions >= 0]]), **cells})
     cells = in_order.columns()
     del cells["score"]
-    blank = pa.array([""] * len(places))
-    return pa.table(file_and_row(places, rows.pile.files) | cells | {VERDICT: blank})
+    return pa.table(file_and_row(places, rows.pile.files) | cells)
 
 
 def recounted(training: Training, sheets: Rows) -> Training:

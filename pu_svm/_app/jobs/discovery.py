@@ -10,6 +10,7 @@ from pu_svm._app.dataset import sampling
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.dataset.roles import names_with
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.frames import like
 from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.auditing import audit_sheet, recounted
@@ -23,7 +24,15 @@ from pu_svm._app.jobs.estimators import (
 )
 from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
-from pu_svm._app.jobs.ranking import N_BEST, Candidate, RankedList, describe, list_reasons, rank
+from pu_svm._app.jobs.ranking import (
+    N_BEST,
+    Candidate,
+    RankedList,
+    columns_for_keys,
+    describe,
+    list_reasons,
+    rank,
+)
 from pu_svm._app.jobs.scoring import Keep, kept_columns
 from pu_svm._app.jobs.training import Training, fit_rows
 from pu_svm._base.checks import check_number
@@ -110,9 +119,9 @@ class Discovery:
         Returns
         -------
         data frame
-            It is of the kind of `ranked`. It has "file", "row", the rows' own columns, and an
-            empty column "verdict". The same call gives the same rows, unless you give a
-            `random_state`.
+            It is of the kind of `ranked`. It has "file", "row", the rows' own columns, an empty
+            column "verdict", and "row_key" if `ranked` has it. The same call gives the same rows,
+            unless you give a `random_state`.
 
         Examples
         --------
@@ -244,7 +253,8 @@ def discover(
         Merge every unlabeled row whose features equal a positive's, even by chance or under
         another id. Exact copies are left out in any case.
     reviewed : path, data frame, or list of them, optional
-        Ranked lists on which verdicts were filled in, in the column `verdict_column`.
+        Ranked lists on which verdicts were filled in, in the column `verdict_column`. A line finds
+        its row by the id or by "row_key", so the pile may have been sorted since.
     max_unlabeled : int, optional
         Hold and train on a random sample of this many unlabeled rows. c and the counts still
         describe all of them. The default is the estimator's.
@@ -268,7 +278,7 @@ def discover(
     >>> size = np.random.default_rng(0).normal(size=600) + 6 * y
     >>> found = discover(positive={"size": size[s]}, unlabeled={"size": size[~s]}, top=20)
     >>> found.ranked.column_names
-    ['rank', 'file', 'row', 'probability', 'score']
+    ['rank', 'file', 'row', 'probability', 'score', 'row_key']
     >>> max(found.ranked["row"].to_pylist()) <= 100
     True
     """
@@ -303,6 +313,8 @@ def discover(
     added = list(_RANGE_COLUMNS) if probability_range else []
     if reasons:
         added.append("reasons")
+    if columns_for_keys(rows) is not None:
+        added.append(ROW_KEY)
     names = [column.name for column in rows.columns]
     kept = kept_columns(names, names_with(rows.columns, "id"), keep, added)
 

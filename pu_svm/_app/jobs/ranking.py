@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import Dataset, RowFilter
-from pu_svm._app.dataset.roles import names_with
+from pu_svm._app.dataset.roles import name_with, names_with
 from pu_svm._app.dataset.sheets.pile_lookup import rows_at
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes, spelled
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.protocol import as_written
 from pu_svm._app.features.reasons import Reason, contributions, from_contributions, in_words
@@ -74,9 +75,19 @@ class RankedList:
     places: Integers  # These are in the order of the table.
     best: list[tuple[int, Batch]]  # Each of the first rows has its place and a batch that holds it.
     n_open: int  # This counts the rows past `top` too.
+    has_keys: bool
 
     def with_column(self, name: str, values: pa.Array | np.ndarray) -> "RankedList":
-        return replace(self, table=self.table.append_column(name, pa.array(values)))
+        """The keys stay the last column."""
+        position = self.table.num_columns - 1 if self.has_keys else self.table.num_columns
+        return replace(self, table=self.table.add_column(position, name, pa.array(values)))
+
+
+def columns_for_keys(rows: Dataset) -> list[str] | None:
+    """The columns that the keys of a list are made from, or None if the rows' ids will do."""
+    labeler = rows.row_filter.labeler
+    names = key_columns(labeler.names, labeler.column)
+    return names if need_keys(rows.open_chunks, names, name_with(rows.columns, "id")) else None
 
 
 @dataclass(frozen=True)
@@ -90,13 +101,26 @@ class _OpenRows:
 
 
 def _score_open_rows(
-    scorer: Scorer, chunk: Batch, *, row_filter: RowFilter, seen: Integers, kept: Sequence[str]
+    scorer: Scorer,
+    chunk: Batch,
+    *,
+    row_filter: RowFilter,
+    seen: Integers,
+    kept: Sequence[str],
+    keyed: list[str] | None,
+    top: int | None,
 ) -> tuple[_OpenRows, Differences]:
     rows = row_filter.sort(chunk).still_open
     margins, differences = held_out_margins(scorer.model_for(rows), seen, rows)
-    columns = {"place": pa.array(rows.places), "score": pa.array(margins)}
+    is_listed = np.ones(len(rows), bool)
+    if top is not None:
+        is_listed = np.isin(np.arange(len(rows)), best_first(margins, top))
+    listed = rows.where(is_listed)
+    columns = {"place": pa.array(listed.places), "score": pa.array(margins[is_listed])}
     for name in kept:
-        columns[f"kept {name}"] = rows.arrow(name) if rows.has(name) else pa.nulls(len(rows))
+        columns[f"kept {name}"] = listed.arrow(name) if listed.has(name) else pa.nulls(len(listed))
+    if keyed is not None:
+        columns[ROW_KEY] = pa.array(row_hashes(listed, keyed))
     found = _OpenRows(
         columns,
         best=rows.take(np.sort(best_first(margins, N_BEST))),
@@ -119,8 +143,14 @@ def file_and_row(places: Integers, files: Sequence[DataFile]) -> ArrowColumns:
 def rank(training: Training, kept: Mapping[str, str], top: int | None) -> RankedList:
     """Score the whole pile. `kept` gives, for each column to be copied, its name in the list."""
     model, rows = training.model, training.rows
+    keyed = columns_for_keys(rows)
     job = partial(
-        _score_open_rows, row_filter=rows.row_filter, seen=training.seen.places, kept=list(kept)
+        _score_open_rows,
+        row_filter=rows.row_filter,
+        seen=training.seen.places,
+        kept=list(kept),
+        keyed=keyed,
+        top=top,
     )
     listed = BestRows(top)
     leaders: list[tuple[float, Batch]] = []
@@ -142,9 +172,11 @@ def rank(training: Training, kept: Mapping[str, str], top: int | None) -> Ranked
         "score": margins,
         **{title: found[f"kept {name}"] for name, title in kept.items()},
     }
+    if keyed is not None:
+        columns[ROW_KEY] = spelled(found[ROW_KEY].to_numpy())
     holders = {place: best for _, best in leaders for place in best.places}
     first = [(place, holders[place]) for place in places[:N_BEST].tolist()]
-    return RankedList(pa.table(columns), places, first, n_open=n_open)
+    return RankedList(pa.table(columns), places, first, n_open=n_open, has_keys=keyed is not None)
 
 
 @dataclass(frozen=True)

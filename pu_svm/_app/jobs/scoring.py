@@ -16,8 +16,9 @@ from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given, Names, Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles import names_with
+from pu_svm._app.dataset.roles import name_with, names_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes, spelled
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.features.reasons import in_words
@@ -189,15 +190,29 @@ def _prediction_job(
 ) -> Callable[[Scorer, Batch], tuple[Columns, Differences]]:
     """The columns to keep are chosen once, from those of the first chunk."""
     rows = scorer.align(first)
-    ids = [n for n in names_with(scorer.model_for(first).preparation.columns, "id") if rows.has(n)]
-    kept = kept_columns(list(rows.columns), ids, keep, added=["reasons"] if reasons else [])
-    return partial(_predict, kept=kept, reasons=reasons, top=top)
+    columns = scorer.model_for(first).preparation.columns
+    ids = [name for name in names_with(columns, "id") if rows.has(name)]
+    added = ["reasons"] if reasons else []
+    label = name_with(columns, "label") if scorer.positive_values else None
+    names = key_columns(list(rows.columns), label)
+    # The `top` rows are a ranked list, on which verdicts may come back.
+    has_keys = top is not None and need_keys([rows], names, name_with(columns, "id"))
+    if has_keys:
+        added.append(ROW_KEY)
+    kept = kept_columns(list(rows.columns), ids, keep, added)
+    return partial(_predict, kept=kept, reasons=reasons, top=top, keyed=names if has_keys else None)
 
 
 def _predict(
-    scorer: Scorer, chunk: Batch, *, kept: Mapping[str, str], reasons: int | None, top: int | None
+    scorer: Scorer,
+    chunk: Batch,
+    *,
+    kept: Mapping[str, str],
+    reasons: int | None,
+    top: int | None,
+    keyed: list[str] | None,
 ) -> tuple[Columns, Differences]:
-    """The columns of `pu-svm predict`. Only a chunk's `top` rows can be listed and need reasons."""
+    """The columns of `pu-svm predict`. Only a chunk's `top` rows need reasons and keys."""
     scores = scorer.score(chunk)
     rows = scores.rows
     columns = {
@@ -214,6 +229,10 @@ def _predict(
         found = reasons_for(scores.model, rows.take(listed), reasons)
         columns["reasons"] = np.full(len(rows), "", object)
         columns["reasons"][listed] = [in_words(own) for own in found]
+    if keyed is not None:
+        listed = best_first(scores.margins, top)
+        columns[ROW_KEY] = np.full(len(rows), "", object)
+        columns[ROW_KEY][listed] = spelled(row_hashes(rows.take(listed), keyed)).to_pylist()
     return columns, scores.differences
 
 

@@ -1,7 +1,8 @@
 """Finding the row that each line of a sheet names, and noticing when its columns are out of step.
 
-A line names its row by "file" and "row", by the id, or by both. Spreadsheets rewrite ids and
-numbers, people sort some columns without the others, and a pile may change after its list was made.
+A line names its row by a key, or else by "file" and "row", by the id, or by both. Spreadsheets
+rewrite ids and numbers, people sort some columns without the others, and a pile may change after
+its list was made.
 """
 
 import os
@@ -12,14 +13,16 @@ from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from pu_svm._app.dataset.sheets.likeness import Pairs, foreign_cell
 from pu_svm._app.dataset.sheets.mangling import (
     as_excel_opens,
-    comparable_values,
+    comparable,
     could_be_shown_as,
     is_mangled,
 )
+from pu_svm._app.dataset.sheets.pile_lookup import Claim, PileLookup
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.names import output_names
@@ -33,11 +36,12 @@ LIST_COLUMNS = ("rank", "file", "row", "probability", "ratio", "score", "predict
 _REVIEW_COLUMNS = re.compile(r"reasons|exclusion_reason|(verdict|duplicate)(_.*)?")
 _MOST_COLUMNS_CHECKED = 8
 _MOST_ROW_DIGITS = 12  # A longer number would be a place in the next file.
-# A review's rows never move, so there people may correct the cells of this share of the lines.
+# Where rows cannot have moved, people may correct the cells of this share of the lines.
 _MOST_EDITED = 1 / 3
+_MOST_LINES_NAMED = 10
 _OUT_OF_STEP = "Were some columns sorted without the others?"
 
-Places = list[int] | None  # the rows that one line names; None if it gives no place and no id
+Places = list[int] | None  # the rows that one line names; None if it has no key, place or id
 
 
 class Lookup(Protocol):
@@ -66,6 +70,9 @@ class Lookup(Protocol):
 
     def places_of(self, ids: Collection[str]) -> Mapping[str, list[int]]:
         """The places of the rows that have each of the ids."""
+
+    def places_of_keys(self, keys: Collection[str]) -> Mapping[str, list[int]]:
+        """The places that each key names. Texts that are not this kind of key are left out."""
 
     def values_in(self, name: str, values: Collection[str]) -> Collection[str]:
         """Those of the values, as `comparable_values` gives them, that a column holds."""
@@ -98,13 +105,9 @@ def locate(
     """For each chunk of one sheet: its `wanted` lines, and the rows that each of them names."""
     parts = [rows.take(own) for rows, own in zip(chunks, wanted, strict=True)]
     sheet = _Sheet(chunks, parts, lookup)
-    places = sheet.follow_ids()
-    sheet.check_cells(verdict_column)
-    n_lost = places.count([])
-    if n_lost:
-        if n_lost == len(places):
-            raise InputError("no reviewed row matches an unlabeled row, by id or by file and row")
-        warn(f"no unlabeled row matches {count_of(n_lost, 'reviewed row')}")
+    places = sheet.follow()
+    sheet.check_cells(places, verdict_column)
+    sheet.name_lost_lines(places)
     spans = pairwise(np.cumsum([0, *map(len, parts)]))
     return [(rows, places[start:end]) for rows, (start, end) in zip(parts, spans, strict=True)]
 
@@ -117,24 +120,30 @@ class _Sheet:
         self.parts = parts
         self.lookup = lookup
         head = whole[0]
+        texts = [text.lower() for text in _all_texts(parts, ROW_KEY)]
+        self.key_owners = lookup.places_of_keys(set(texts))
+        self.keys = [text if text in self.key_owners else "" for text in texts]
         own_id = lookup.id_column
-        self.id_name = self._column(own_id, taken=("file", "row")) if own_id else None
+        taken = ("file", "row", ROW_KEY) if self.key_owners else ("file", "row")
+        self.id_name = self._column(own_id, taken) if own_id else None
         has_places = head.has("file") and head.has("row")
-        if not (has_places or self.id_name):
+        has_keys = self.key_owners or (head.has(ROW_KEY) and not any(texts))
+        if not (has_places or self.id_name or has_keys):
             by_id = f", or the id column {quote(own_id)}" if own_id else ""
             raise InputError(f"{head.file}: needs the columns 'file' and 'row'{by_id}")
 
-        blanks = [""] * sum(map(len, parts))
+        blanks = [""] * len(texts)
         self.files = _all_texts(parts, "file") if has_places else blanks
         self.numbers = _all_texts(parts, "row") if has_places else blanks
         self.ids = _all_ids(parts, self.id_name) if self.id_name else blanks
-        indices = {name: _find_file(name, lookup.files) for name in set(self.files)}
-        self.places = [
-            _place(indices[name], number)
-            for name, number in zip(self.files, self.numbers, strict=True)
-        ]
-        named = np.array([place for place in self.places if place], np.int64)
-        self.stored = lookup.rows_at(np.unique(named))
+        self.places = _places(self.files, self.numbers, lookup.files)
+        if not lookup.can_change:
+            self._go_to_records()
+        self.stored = lookup.rows_at(np.unique(np.fromiter(filter(None, self.places), np.int64)))
+        self.id_at: dict[int | None, str] = {}  # It has only the places that exist.
+        for places, rows in self.stored:
+            ids = rows.ids(own_id) if own_id else [""] * len(rows)
+            self.id_at.update(zip(places.tolist(), ids, strict=True))
 
     def _column(self, name: str, taken: Collection[str]) -> str | None:
         """The sheet's column that holds one of the pile's. `taken` are the sheet's own names."""
@@ -144,38 +153,78 @@ class _Sheet:
             return renamed
         return name if self.whole[0].has(name) and cells.fold(name) not in taken else None
 
-    def _error(self, line: int, cause: str) -> InputError:
+    def _part_with(self, line: int) -> tuple[Batch, int]:
         for rows in self.parts:
             if line < len(rows):
                 break
             line -= len(rows)
-        return rows.error(line, cause)
+        return rows, line
 
-    def follow_ids(self) -> list[Places]:
-        """The rows of each line. Where its id is not that of its place, one of the two decides."""
-        id_column = self.lookup.id_column
-        id_at: dict[int | None, str] = {}  # It has only the places that exist.
-        for places, rows in self.stored:
-            ids = rows.ids(id_column) if id_column else [""] * len(rows)
-            id_at.update(zip(places.tolist(), ids, strict=True))
-        lines = list(zip(self.ids, self.places, strict=True))
-        odd = {given for given, place in lines if given and given != id_at.get(place)}
-        owners = self.lookup.places_of(odd) if odd else {}
+    def _error(self, line: int, cause: str) -> InputError:
+        rows, index = self._part_with(line)
+        return rows.error(index, cause)
 
-        found: list[Places] = []
-        moved = []
-        for line, (given, place) in enumerate(lines):
-            own = id_at.get(place)
-            by_id = owners.get(given, [])
-            if place and own is not None and self._is_id_of(given, own, by_id):
-                found.append([place])
+    def _go_to_records(self) -> None:
+        """In a review a key takes the place of the file, which each copy may call otherwise."""
+        numbers = map(_row_number, _all_texts(self.parts, "row"))
+        for line, (key, number) in enumerate(zip(self.keys, numbers, strict=True)):
+            if not key:
                 continue
-            found.append(self._by_id(line, by_id, own))
-            if own is not None and by_id:
-                moved.append(line)
-        if moved:
-            self._check_moves(moved, [id_at[self.places[line]] for line in moved])
-        return found
+            if not self.key_owners[key]:
+                raise self._error(
+                    line,
+                    f"this review has no record with the key {quote(key)}. The sheet is of another"
+                    " review, or of a search that this copy has yet to add",
+                )
+            self.places[line] = place = self.key_owners[key][0]
+            if number not in (None, place % PLACES_PER_FILE):
+                cause = f"its row is {number}, but its key is that of row {place % PLACES_PER_FILE}"
+                raise self._error(line, f"{cause}. {_OUT_OF_STEP}")
+
+    def follow(self) -> list[Places]:
+        """The rows of each line. A key decides, and else the id or the place, as they agree."""
+        lines = list(zip(self.ids, self.places, strict=True))
+        odd = {given for given, place in lines if given and given != self.id_at.get(place)}
+        owners = self.lookup.places_of(odd) if odd else {}
+        found = self._by_list_keys(owners)
+        for line, (given, place) in enumerate(lines):
+            if line in found:
+                continue
+            own = self.id_at.get(place)
+            by_id = owners.get(given, [])
+            is_corrected = self.keys[line] and not by_id and not self.lookup.can_change
+            if place and own is not None and (is_corrected or self._is_id_of(given, own, by_id)):
+                found[line] = [place]
+            else:
+                found[line] = self._by_id(line, by_id, own)
+        in_order = [found[line] for line in range(len(lines))]
+        self._check_moves(in_order)
+        return in_order
+
+    def _by_list_keys(self, id_owners: Mapping[str, list[int]]) -> dict[int, Places]:
+        """The rows of a pile that lines name by their keys.
+
+        A row that has changed is left to its id, unless the other lines show that ids have moved.
+        """
+        if not isinstance(self.lookup, PileLookup):
+            return {}
+        claims = {}
+        for line, (key, place) in enumerate(zip(self.keys, self.places, strict=True)):
+            if not key:
+                continue
+            source: object = self.files[line], _row_number(self.numbers[line])
+            if not self.numbers[line] and len(self.key_owners[key]) > 1:
+                source = self.whole[0].file, "line", line
+            likely = id_owners.get(self.ids[line]) or ([place] if place else [])
+            claims[line] = Claim(key, source, likely)
+        places = self.lookup.share_out(list(claims.values()), self.key_owners)
+        found = dict(zip(claims, places, strict=True))
+        do_ids_hold = all(at in claims[k].likely for k, at in found.items() if at and self.ids[k])
+        return {
+            line: [place] if place else []
+            for line, place in found.items()
+            if place or not (self.ids[line] and do_ids_hold)
+        }
 
     def _is_id_of(self, given: str, own: str, owners: list[int]) -> bool:
         return not given or self._may_be_the_same(given, own) or is_mangled(given, own, owners)
@@ -203,6 +252,9 @@ class _Sheet:
                     f"{self.whole[0].file}: ids repeat, so a verdict goes to every row with its id"
                 )
             return owners
+        if self.keys[line]:
+            cause = f"its id is {quote(given)}, but its key names {quote(id_at_place or '')}"
+            raise self._error(line, f"{cause}. {_OUT_OF_STEP}")
         if id_at_place is not None:
             raise self._error(
                 line,
@@ -216,91 +268,160 @@ class _Sheet:
             raise self._error(line, f"{cause} the id {quote(given)}; give its file and row")
         return owners
 
-    def _check_moves(self, lines: list[int], ids_at_places: list[str]) -> None:
-        """Some ids are not at their places: either the pile has changed, or the sheet is jumbled.
+    def _check_moves(self, found: list[Places]) -> None:
+        """If rows are not at their places, either the pile has changed, or the sheet is jumbled.
 
-        In a jumbled sheet the ids have only changed lines. So they have in a list of the whole pile
-        if the pile was sorted, and there the order of the sheet's columns is the only sign.
+        In a jumbled sheet each row is at the place of some other line. So it is in a list of the
+        whole pile if that was sorted, and there the order of the sheet's columns is the only sign.
         """
-        listed = pa.concat_arrays([rows.id_array(self.id_name or "") for rows in self.whole])
-        if not pc.all(pc.is_in(pa.array(ids_at_places, listed.type), listed)).as_py():
+        moved = {
+            line: rows
+            for line, (rows, place) in enumerate(zip(found, self.places, strict=True))
+            if rows and place in self.id_at and place not in rows
+        }
+        if not moved:
             return
-        if 2 * len(listed) > self.lookup.n_rows and not self._was_sorted(listed.to_pylist()):
+        numbers = _all_texts(self.whole, "row")
+        listed = set(_places(_all_texts(self.whole, "file"), numbers, self.lookup.files))
+        if any(map(listed.isdisjoint, moved.values())):
+            return
+        line = next(iter(moved))
+        what, column = ("key", ROW_KEY) if self.keys[line] else ("id", self.id_name or "")
+        ranks = _all_texts(self.whole, "rank")
+        was_sorted = (
+            _is_in_order(_all_texts(self.whole, column))
+            or _is_in_order(numbers)
+            or not _is_in_order(ranks)
+        )
+        if 2 * len(numbers) > self.lookup.n_rows and not was_sorted:
             warn(
-                f"{self.whole[0].file}: the ids of {count_of(len(lines), 'verdict')} are not those"
-                " of their file and row. The verdicts follow the ids, which is right if the pile"
-                " was sorted since, and wrong if the sheet's columns were sorted apart"
+                f"{self.whole[0].file}: the {what}s of {count_of(len(moved), 'verdict')} are not"
+                f" those of their file and row. The verdicts follow the {what}s, which is right if"
+                " the pile was sorted since, and wrong if the sheet's columns were sorted apart"
             )
             return
         raise self._error(
-            lines[0],
-            f"its id is {quote(self.ids[lines[0]])}, but that file and row have"
-            f" {quote(ids_at_places[0])}. {_OUT_OF_STEP} If the pile has changed and the ids are"
-            " right, delete the column 'row'",
+            line,
+            f"its {what} is {quote(self.keys[line] or self.ids[line])}, but that file and row have"
+            f" another. {_OUT_OF_STEP} If the pile has changed and the {what}s are right, delete"
+            " the column 'row'",
         )
 
-    def _was_sorted(self, ids: list[str]) -> bool:
-        """Whether the sheet is no longer in the order in which it was ranked."""
-        ranks = _all_texts(self.whole, "rank")
-        numbers = _all_texts(self.whole, "row")
-        return _is_in_order(ids) or _is_in_order(numbers) or not _is_in_order(ranks)
-
-    def check_cells(self, verdict_column: str) -> None:
-        """Without an id, only the cells that a sheet kept can show that its places are wrong."""
-        exist = {place for places, _ in self.stored for place in places.tolist()}
-        lines = [k for k, place in enumerate(self.places) if place in exist and not self.ids[k]]
-        if not lines:
+    def name_lost_lines(self, found: list[Places]) -> None:
+        lost = [line for line, rows in enumerate(found) if rows == []]
+        if not lost:
             return
-        taken = (*LIST_COLUMNS, cells.fold(verdict_column))
-        pairs = []
-        for name in self.lookup.names:
-            if not _REVIEW_COLUMNS.fullmatch(cells.fold(name)):
-                kept = self._column(name, taken)
-                if kept:
-                    pairs.append((name, kept))
-        for name, kept in pairs[:_MOST_COLUMNS_CHECKED]:
-            self._check_column(name, kept, lines)
+        file = self.whole[0].file
+        by_key = any(self.keys[line] for line in lost)
+        if len(lost) == len(found):
+            cause = ", by id or by file and row"
+            if by_key:
+                cause = (
+                    " by its key. The rows are gone, or their cells or columns have changed. If"
+                    f" every row is still in its place, delete the column {quote(ROW_KEY)}"
+                )
+            raise InputError(f"{file}: no reviewed row matches an unlabeled row{cause}")
+        named = [
+            f"row {rows.row[index]}" if rows.line is None else f"line {rows.line[index]}"
+            for rows, index in map(self._part_with, lost[:_MOST_LINES_NAMED])
+        ]
+        if len(lost) > len(named):
+            named.append("and more")
+        warn(
+            f"no unlabeled row matches {count_of(len(lost), 'reviewed row')} ({file},"
+            f" {', '.join(named)}); such a row is gone, or has changed since the list was made"
+        )
 
-    def _check_column(self, name: str, kept: str, lines: list[int]) -> None:
-        """Compare the pile's column `name` with the sheet's column `kept`, on some lines."""
-        given = np.concatenate([comparable_values(rows, kept) for rows in self.parts])
-        value_at: dict[int | None, str] = {}
-        for places, rows in self.stored:
-            if name in rows.columns:
-                value_at.update(zip(places.tolist(), comparable_values(rows, name), strict=True))
-        own = {line: value_at.get(self.places[line], given[line]) for line in lines}
-        odd = [line for line in lines if not self._may_be_the_same(given[line], own[line])]
-        odd = [line for line in odd if not could_be_shown_as(given[line], own[line])]
-        most = 0 if self.lookup.can_change else _MOST_EDITED * len(lines)
-        if len(odd) <= most:
+    def check_cells(self, found: list[Places], verdict_column: str) -> None:
+        """Where no id bears out a line, only the cells that it kept can show that it is astray."""
+        places = {line: rows[0] for line, rows in enumerate(found) if rows}
+        by_id = {line for line, place in places.items() if self._has_its_id(line, place)}
+        places = {line: place for line, place in places.items() if line not in by_id}
+        columns = self._kept_cells(places, verdict_column)
+        for name, pairs in columns.items():
+            self._check_column(name, pairs)
+        if self.key_owners or by_id:
+            return
+        foreign = foreign_cell(columns, list(places))
+        if foreign:
+            name, line = foreign
+            given, own = columns[name][line]
+            whose = "pile" if self.lookup.can_change else "review"
+            raise self._error(
+                line,
+                f"its {quote(name)} is {quote(given)}, but that file and row have {quote(own)}. The"
+                f" sheet's cells are not those of its rows, so it seems to be of another {whose}",
+            )
+
+    def _has_its_id(self, line: int, place: int) -> bool:
+        """A list's key is followed whatever the id says, so there the id proves nothing."""
+        if self.lookup.can_change and self.key_owners.get(self.keys[line]):
+            return False
+        return bool(self.ids[line]) and self.id_at.get(place) != ""
+
+    def _kept_cells(self, places: dict[int, int], verdict_column: str) -> dict[str, Pairs]:
+        """The first of the rows' columns that the sheet has too. `places` has each line's row."""
+        taken = (*LIST_COLUMNS, ROW_KEY, cells.fold(verdict_column))
+        names = key_columns(self.lookup.names, label=None)
+        names = [n for n in names if not _REVIEW_COLUMNS.fullmatch(cells.fold(n))]
+        kept = [(name, title) for name in names if places and (title := self._column(name, taken))]
+        stored = self.stored
+        if kept and not self.id_at.keys() >= set(places.values()):
+            stored = self.lookup.rows_at(np.unique(list(places.values())))
+        columns = {}
+        for name, title in kept[:_MOST_COLUMNS_CHECKED]:
+            given = _all_texts(self.parts, title)
+            own: dict[int, str] = {}
+            for own_places, rows in stored:
+                if name in rows.columns:
+                    own.update(zip(own_places.tolist(), rows.texts(name), strict=True))
+            columns[name] = {k: (given[k], own[at]) for k, at in places.items() if at in own}
+        return columns
+
+    def _check_column(self, name: str, pairs: Pairs) -> None:
+        """Refuse a column whose cells are those of other rows."""
+        odd = {}
+        for line, (given, own) in pairs.items():
+            if given != own:
+                given, own = comparable(given), comparable(own)
+                if not (self._may_be_the_same(given, own) or could_be_shown_as(given, own)):
+                    odd[line] = given
+        most = _MOST_EDITED * len(pairs)
+        by_place = {line for line in odd if self.lookup.can_change and not self.keys[line]}
+        if len(odd) <= most and not by_place:
             return
         # A value that the pile has nowhere was reformatted or corrected, rather than moved.
-        in_pile = self.lookup.values_in(name, set(given[odd]))
-        moved = [line for line in odd if given[line] in in_pile]
-        if len(moved) > most:
-            line = moved[0]
-            raise self._error(line, self._moved_cell(name, given[line], own[line]))
-
-    def _moved_cell(self, name: str, given: str, own: str) -> str:
-        if not self.lookup.can_change:
-            return (
-                f"its {quote(name)} is that of another row. {_OUT_OF_STEP} Or is this another"
-                " review's batch?"
+        in_pile = self.lookup.values_in(name, set(odd.values()))
+        moved = [line for line, given in odd.items() if given in in_pile]
+        if by_place.intersection(moved):
+            line = min(by_place.intersection(moved))
+            given, own = pairs[line]
+            raise self._error(
+                line,
+                f"{quote(name)} is {quote(given)} here, but {quote(own)} in that row of the pile."
+                " The list has no ids, and rows have been sorted, added or removed since it was"
+                " made, so its verdicts would land on other rows. Use the pile as it was; or, if"
+                " only that cell changed, correct the list",
             )
-        return (
-            f"{quote(name)} is {quote(given)} here, but {quote(own)} in that row of the pile. The"
-            " list has no ids, and rows have been sorted, added or removed since it was made, so"
-            " its verdicts would land on other rows. Use the pile as it was; or, if only that cell"
-            " changed, correct the list"
-        )
+        if len(moved) > most:
+            doubt = "" if self.key_owners else " Or is this another review's batch?"
+            cause = f"its {quote(name)} is that of another row. {_OUT_OF_STEP}{doubt}"
+            raise self._error(moved[0], cause)
 
 
-def _place(file_index: int | None, number: str) -> int | None:
-    number = cells.to_key(number)
-    is_row = number.isdecimal() and len(number) <= _MOST_ROW_DIGITS and int(number) > 0
-    if file_index is None or not is_row:
-        return None
-    return file_index * PLACES_PER_FILE + int(number)
+def _row_number(text: str) -> int | None:
+    text = cells.to_key(text)
+    is_row = text.isdecimal() and len(text) <= _MOST_ROW_DIGITS and int(text) > 0
+    return int(text) if is_row else None
+
+
+def _places(names: list[str], numbers: list[str], files: Mapping[int, str]) -> list[int | None]:
+    """The place that each file and row name, whether or not the file has so many rows."""
+    indices = {name: _find_file(name, files) for name in set(names)}
+    pairs = zip(map(indices.get, names), map(_row_number, numbers), strict=True)
+    return [
+        None if file is None or not row else file * PLACES_PER_FILE + row for file, row in pairs
+    ]
 
 
 def _base_name(path: str) -> str:
