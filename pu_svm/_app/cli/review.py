@@ -8,6 +8,7 @@ import webbrowser
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -23,16 +24,18 @@ from pu_svm._app.cli.terminal import Terminal, UsageError, shorten
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.writing import columns_needed, write_table
-from pu_svm._app.report.flow_diagram import flow_diagram, phases
+from pu_svm._app.report.flow_diagram import BoxLine, columns, flow_diagram, included
 from pu_svm._app.report.rendering import date_of, kappa_text, require_extras
-from pu_svm._app.report.review_report import review_report, rows_to_export
+from pu_svm._app.report.review_report import left_out, review_report, rows_to_export
 from pu_svm._app.report.row_view import cell_texts, pairs_of
 from pu_svm._app.review.counting.status import ReviewStatus
+from pu_svm._app.review.flow import Flow
 from pu_svm._app.review.recording import reviewer_name
 from pu_svm._app.review.review import Review
 from pu_svm._base.messages import count_of, import_extra, quote, warn
 
 _N_PAIRS_PRINTED = 20
+_MOST_KAPPAS_PRINTED = 45  # Ten reviewers make this many pairs.
 
 
 def run(args: Namespace, terminal: Terminal) -> None:
@@ -53,6 +56,8 @@ def _command_line(step: str, args: Namespace, *words: str) -> str:
 def _say_status(status: ReviewStatus, terminal: Terminal, in_full: bool) -> None:
     """The forecast's record is left out of a short status, unless the forecast says to stop."""
     for key, paragraph in status.paragraphs().items():
+        if not paragraph:
+            continue
         if key in ("count", "stopping", "forecast") and in_full:
             terminal.say()
         if key != "record" or in_full or status.probably_done:
@@ -63,6 +68,19 @@ def _end_with_status(review: Review, terminal: Terminal, **facts: object) -> Non
     """End a command that changed the review. `facts` go into its JSON."""
     status = review.status()
     _say_status(status, terminal, in_full=terminal.verbose)
+    terminal.json(facts | status.as_dict())
+
+
+def _end_with_line(
+    review: Review, args: Namespace, terminal: Terminal, done: str, **facts: object
+) -> None:
+    """Say in one line what was `done`, and what comes next. `facts` go into the JSON."""
+    status = review.status(reviewer=reviewer_name(args.reviewer))
+    if terminal.verbose:
+        terminal.say(done)
+        _say_status(status, terminal, in_full=True)
+    else:
+        terminal.say(f"{done} {status.next_step()}")
     terminal.json(facts | status.as_dict())
 
 
@@ -109,8 +127,8 @@ def _start(args: Namespace, terminal: Terminal) -> None:
 def _add(review: Review, args: Namespace, terminal: Terminal) -> None:
     read_options(args)  # This reports a bad option as a mistake of usage.
     n_added = review.add(args.unlabeled, **reading_arguments(args))
-    terminal.say(f"Added {count_of(n_added, 'new row')}.")
-    _end_with_status(review, terminal, n_added=n_added)
+    done = f"Added {count_of(n_added, 'new row')}."
+    _end_with_line(review, args, terminal, done, n_added=n_added)
 
 
 # Giving verdicts, on the page or in sheets
@@ -218,11 +236,10 @@ def _record(review: Review, args: Namespace, terminal: Terminal) -> None:
         n_new = review.settle(args.batches, **options)
     else:
         n_new = review.record(args.batches, random_sample=args.random_sample, **options)
-    if n_new:
-        terminal.say(f"Recorded {count_of(n_new, 'verdict')}.")
-    else:
-        terminal.say("Recorded nothing: every verdict is blank, or was recorded before.")
-    _end_with_status(review, terminal, n_recorded=n_new)
+    done = f"Recorded {count_of(n_new, 'verdict')}."
+    if not n_new:
+        done = "Recorded nothing: every verdict is blank, or was recorded before."
+    _end_with_line(review, args, terminal, done, n_recorded=n_new)
 
 
 def _undo(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -303,38 +320,44 @@ def _as_batch(records: list[str]) -> str | Frame:
 
 def _split(review: Review, args: Namespace, terminal: Terminal) -> None:
     n_split = review.split(_as_batch(args.records))
-    terminal.say(f"Set {count_of(n_split, 'record')} apart.")
-    _end_with_status(review, terminal, n_split=n_split)
+    done = f"Set {count_of(n_split, 'record')} apart."
+    _end_with_line(review, args, terminal, done, n_split=n_split)
 
 
 def _merge(review: Review, args: Namespace, terminal: Terminal) -> None:
     n_merged = review.merge(_as_batch(args.records))
-    terminal.say(f"Merged {count_of(n_merged, 'record')} into another.")
-    _end_with_status(review, terminal, n_merged=n_merged)
+    done = f"Merged {count_of(n_merged, 'record')} into another."
+    _end_with_line(review, args, terminal, done, n_merged=n_merged)
 
 
 # Results
 
 
-def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
-    status = review.status(args.recall, args.confidence)
-    flow = review.flow()
-    # Arrow imports pandas to make even an empty table.
-    agreement = review.agreement().to_pylist() if status.n_double_checked else []
-    lines = [
-        ("records to screen", f"{status.n_pile:,}"),
-        ("duplicates removed", f"{status.n_duplicates:,}"),
-    ]
-    for verb, people in (("judged", flow["screeners"]), ("settled", flow["arbiters"])):
+def _show_details(
+    flow: Flow, status: ReviewStatus, agreement: list[dict[str, Any]], terminal: Terminal
+) -> None:
+    lines = [("duplicates removed", f"{flow['via_searches']['duplicates']:,}")]
+    for verb, people in (("read", flow["screeners"]), ("settled", flow["arbiters"])):
         lines += [(f"{verb} by {name or '(no name)'}", f"{n:,}") for name, n in people.items()]
-    for pair in agreement:
-        kappa = kappa_text(pair["kappa"])
-        agreed = f"agreed on {pair['n_agreed']:,} of {pair['n_rows']:,}; Cohen's kappa {kappa}"
-        lines.append((f"{pair['first']} and {pair['second']}", agreed))
+    if len(agreement) > _MOST_KAPPAS_PRINTED:
+        lines.append(("pairs of reviewers", f"{len(agreement):,}; --json gives their kappas"))
+    else:
+        for pair in agreement:
+            kappa = kappa_text(pair["kappa"])
+            agreed = f"agreed on {pair['n_agreed']:,} of {pair['n_rows']:,}; Cohen's kappa {kappa}"
+            lines.append((f"{pair['first']} and {pair['second']}", agreed))
     for audit in status.audits:
         answers = f"{audit['n_answered']:,} of {audit['n_rows']:,} answered, {audit['n_yes']:,} yes"
         lines.append((f"audit of {date_of(audit['time'])}", f"{audit['kind']}: {answers}"))
     terminal.table(["", ""], lines)
+
+
+def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
+    status = review.status(args.recall, args.confidence, reviewer=args.reviewer)
+    # Arrow imports pandas to make even an empty table.
+    agreement = review.agreement().to_pylist() if status.n_double_checked else []
+    if not status.is_blind:
+        _show_details(review.flow(), status, agreement, terminal)
     _say_status(status, terminal, in_full=True)
     terminal.say()
 
@@ -343,7 +366,8 @@ def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
         segments = review.count_by(args.by, args.confidence)
         _show_segments(segments, status.basis, terminal)
         facts["by"] = segments.to_pylist()
-    if status.basis == "model" and not (status.can_stop or status.n_audit_waiting):
+    is_uncounted = status.basis == "model" and status.n_unread and not status.n_audit_waiting
+    if is_uncounted and not (status.can_stop or status.is_blind):
         terminal.say(f"For a count: {_command_line('audit', args)} -o audit.csv")
     terminal.json(facts)
 
@@ -359,16 +383,32 @@ def _show_segments(segments: pa.Table, basis: str, terminal: Terminal) -> None:
 
 
 def _export(review: Review, args: Namespace, terminal: Terminal) -> None:
-    _end_with_rows(args, terminal, rows_to_export(review, args.what, args.reviewer, args.output))
+    rows = rows_to_export(review, args.what, args.reviewer, args.output)
+    missing = []
+    if args.what in ("positives", "found"):
+        missing = left_out(review.status(reviewer=args.reviewer))
+    _end_with_rows(args, terminal, rows, left_out=missing)
+    for sentence in missing:
+        terminal.say(sentence)
+
+
+def _show_flow(flow: Flow, terminal: Terminal) -> None:
+    parts: dict[str, list[BoxLine]] = {
+        title: [line for stage in stages for line in stage.kept + stage.removed]
+        for title, _, stages in columns(flow)
+    }
+    parts["Included"] = included(flow)
+    width = max(len(f"{line.n:,}") for lines in parts.values() for line in lines)
+    for title, lines in parts.items():
+        terminal.say(title)
+        for depth, label, n in lines:
+            terminal.say(f"  {n:>{width},}  {'  ' * depth}{' '.join(label.split())}")
 
 
 def _flow(review: Review, args: Namespace, terminal: Terminal) -> None:
     flow = review.flow()
     if args.output is None:
-        lines = [line for phase in phases(flow) for line in phase.kept + phase.removed]
-        width = max(len(f"{line.n:,}") for line in lines)
-        for depth, label, n in lines:
-            terminal.say(f"{n:>{width},}  {'  ' * depth}{' '.join(label.split())}")
+        _show_flow(flow, terminal)
         terminal.say(f"\nFor the diagram: {_command_line('flow', args)} -o flow.svg")
     elif args.output == "-" or args.output.lower().endswith(".svg"):
         _write_document(args.output, flow_diagram(flow), "the PRISMA 2020 flow diagram", terminal)

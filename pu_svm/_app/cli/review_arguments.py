@@ -38,7 +38,7 @@ def _add_reviewer(parser: argparse.ArgumentParser) -> None:
 
 def _add_blinding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--reviewer", metavar="NAME", help="hide others' verdicts on rows that NAME has not judged"
+        "--reviewer", metavar="NAME", help="hide others' verdicts on rows that NAME has not read"
     )
 
 
@@ -81,7 +81,7 @@ def _add_next(parser: argparse.ArgumentParser) -> None:
         "--skip", type=count(0), default=0, metavar="N", help="leave the first N to someone else"
     )
     which.add_argument(
-        "--second-opinion", action="store_true", help="list rows that only others have judged"
+        "--second-opinion", action="store_true", help="list rows that only others have read"
     )
     which.add_argument(
         "--double-screen", action="store_true", help="list those first, and then the likeliest"
@@ -122,6 +122,9 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
 def _add_status(parser: argparse.ArgumentParser) -> None:
     _add_goal(parser)
     parser.add_argument(
+        "--reviewer", metavar="NAME", help="show NAME's own progress, and the rows that await them"
+    )
+    parser.add_argument(
         "--by", metavar="COLUMN", help="count the positives left for each value of a column"
     )
 
@@ -132,7 +135,7 @@ def _add_disagreements(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_exclusion_reasons(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("reasons", nargs="*", metavar="REASON", help="reasons to add")
+    parser.add_argument("reasons", nargs="*", metavar="REASON", help="exclusion reasons to add")
     parser.add_argument("--replace", action="store_true", help="make these the whole list")
 
 
@@ -161,7 +164,7 @@ def _add_flow(parser: argparse.ArgumentParser) -> None:
 def _add_export(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group()
     for name, meaning in (
-        ("found", "only the confirmed rows, without the known positives"),
+        ("found", "only the finds, without the known positives"),
         ("log", "every verdict ever given, with its time and reviewer"),
         ("all", "every row, with its verdict and probability"),
         ("duplicates", "the rows with which others of the pile were merged, and those others"),
@@ -217,14 +220,14 @@ _STEPS = {
     "undo": (_add_reviewer, "take back your latest verdict"),
     "audit": (_add_audit, "draw a random sample, which counts the positives that are left"),
     "status": (_add_status, "show the counts, and whether you can stop"),
-    "disagreements": (_add_disagreements, "list the rows on which reviewers differ"),
-    "exclusion-reasons": (_add_exclusion_reasons, "list or add the reasons for a no"),
+    "disagreements": (_add_disagreements, "list the rows that are in conflict, to settle them"),
+    "exclusion-reasons": (_add_exclusion_reasons, "list or add the exclusion reasons"),
     "criteria": (_add_criteria, "show or set the inclusion criteria"),
     "duplicates": (_add_duplicates, "list the merged records, each with its rule"),
     "split": (_add_records, "undo the merge of records"),
     "merge": (_add_records, "make several records one"),
     "add": (_add_later_rows, "add rows to the pile, such as a later search"),
-    "export": (_add_export, "write the positives, or the decision log"),
+    "export": (_add_export, "write the positives, or the log of verdicts"),
     "flow": (_add_flow, "give PRISMA 2020's counts, or draw their diagram"),
     "report": (_add_report, "write a report, with a paragraph for a methods section"),
     "simulate": (_add_simulate, "replay a review on a table with known answers"),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from pu_svm._app.io.cells import fold
 from pu_svm._app.report.row_view import N_REASONS, Highlights, RowView, views_of
 from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.review import Review
@@ -79,7 +80,7 @@ class ReviewerView:
     confidence: float
 
     def status(self) -> ReviewStatus:
-        return self.review.status(self.recall, self.confidence)
+        return self.review.status(self.recall, self.confidence, reviewer=self.reviewer)
 
     def settings(self) -> ReviewerSettings:
         saved = self.review.preferences(reviewer=self.reviewer)
@@ -90,9 +91,8 @@ class ReviewerView:
         saved = self.review.preferences(reviewer=self.reviewer)
         self.review.set_preferences(saved | asdict(settings), reviewer=self.reviewer)
 
-    def has_hidden_verdicts(self) -> bool:
-        """Whether others have judged rows that this reviewer has not."""
-        return len(self.review.second_opinions(1, reviewer=self.reviewer)) > 0
+    def _is_own(self, entry: dict[str, str]) -> bool:
+        return fold(entry["verdict_reviewer"]) == fold(self.reviewer)
 
     def search(self, search: SearchRequest) -> pa.Table:
         return self.review.search(
@@ -118,7 +118,7 @@ class ReviewerView:
         cards = []
         for view, row, place in zip(views, rows.to_pylist(), _places(rows), strict=True):
             log = self._history(place, self.reviewer)
-            own = [e for e in log if e["verdict_reviewer"] == self.reviewer and e["verdict"]]
+            own = [entry for entry in log if self._is_own(entry) and entry["verdict"]]
             own_task = "audit" if place in waiting else task
             cards.append(
                 Card(
@@ -179,8 +179,8 @@ class ReviewerView:
             was_settled = last["verdict_action"] == "settle" and last["verdict"] != verdict
             return "That row had been settled otherwise. Yours now stands." if was_settled else ""
         if place in _places(self.review.disagreements()):
-            return "Another reviewer differs on that row, so it is now under Disagreements."
-        earlier = last["verdict"] if last["verdict_reviewer"] == self.reviewer else ""
+            return "Another reviewer differs on that row, so it is now under Conflicts."
+        earlier = last["verdict"] if self._is_own(last) else ""
         if task != "change" and earlier not in ("", verdict):
             return f"This replaces the {earlier} that you gave that row elsewhere."
         return ""

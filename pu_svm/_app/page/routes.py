@@ -3,6 +3,8 @@
 import io
 import os
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +17,7 @@ from flask import Blueprint, abort, current_app, redirect, request, send_file, u
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from pu_svm._app.io.references import column_for
-from pu_svm._app.io.writing import write_table
+from pu_svm._app.io.writing import columns_needed, write_table
 from pu_svm._app.page.reviewer_view import (
     TASKS,
     Place,
@@ -26,7 +27,7 @@ from pu_svm._app.page.reviewer_view import (
 )
 from pu_svm._app.report.flow_diagram import flow_diagram
 from pu_svm._app.report.rendering import environment
-from pu_svm._app.report.review_report import review_report, rows_to_export
+from pu_svm._app.report.review_report import left_out, review_report, rows_to_export
 from pu_svm._app.report.row_view import pairs_of, views_of
 from pu_svm._base.messages import MissingExtra, printable
 from pu_svm.exceptions import InputError
@@ -36,6 +37,7 @@ _FORMATS = {
     "csv": "CSV",
     "xlsx": "Excel",
     "ris": "RIS",
+    "fasta": "FASTA",
     "jsonl": "JSON Lines",
     "parquet": "Parquet",
 }
@@ -80,9 +82,11 @@ def _finds_curve(progress: pa.Table) -> list[tuple[bool, str]]:
 def _render_with_panel(template: str, **context: object) -> str:
     """Render a template that shows the tabs and the side panel."""
     status = _view().status()
-    progress = _view().review.progress()
-    curve = _finds_curve(progress)
-    return _render(template, status=status, n_read=len(progress), curve=curve, **context)
+    # Whoever gives second opinions is kept blind, though none is awaited.
+    if "second" in (context.get("task"), context.get("tab")) and status.n_hidden:
+        status = replace(status, is_blind=True, can_stop=False, probably_done=False)
+    curve = [] if status.is_blind else _finds_curve(_view().review.progress())
+    return _render(template, status=status, curve=curve, **context)
 
 
 def _audit_is_open() -> bool:
@@ -225,36 +229,74 @@ def change_pair(action: str) -> ResponseReturnValue:
     return redirect(url_for(".duplicates", changed=action if n_changed else "", **listing), 303)
 
 
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _as_typed(text: str) -> str:
+    """A text as it comes back from a form that showed it."""
+    return printable("\n".join(text.splitlines())).strip()
+
+
+def _shared_settings() -> dict[str, str]:
+    """The settings that all reviewers share, under the names of their fields."""
+    review = _view().review
+    texts = {"criteria": review.criteria, "reasons": "\n".join(review.exclusion_reasons)}
+    return {name: _as_typed(text) for name, text in texts.items()}
+
+
 @page.get("/settings")
 def settings() -> str:
-    return _render_with_panel("settings.html", settings=_view().settings())
+    return _render_with_panel("settings.html", shared=_shared_settings(), unsaved={})
 
 
 @page.post("/settings")
 def save_settings() -> ResponseReturnValue:
-    def lines(name: str) -> list[str]:
-        return [line.strip() for line in request.form.get(name, "").splitlines() if line.strip()]
-
-    view = _view()
-    if lines("reasons") != lines("reasons_shown"):  # Otherwise a colleague's new reason would go.
-        view.review.exclusion_reasons = lines("reasons")
+    view, form = _view(), request.form
     view.save_settings(
         ReviewerSettings(
-            include_words=lines("include_words"),
-            exclude_words=lines("exclude_words"),
-            model_highlights="model_highlights" in request.form,
-            double_screen="double_screen" in request.form,
+            include_words=_lines(form.get("include_words", "")),
+            exclude_words=_lines(form.get("exclude_words", "")),
+            model_highlights="model_highlights" in form,
+            double_screen="double_screen" in form,
         )
     )
+    # A colleague may have changed a shared setting since the form was shown.
+    unsaved = {}
+    for name, current in _shared_settings().items():
+        typed, shown = (_as_typed(form.get(field, "")) for field in (name, f"{name}_shown"))
+        if typed in (shown, current):
+            continue
+        if shown != current:
+            unsaved[name] = typed
+        elif name == "criteria":
+            view.review.criteria = typed
+        else:
+            view.review.exclusion_reasons = _lines(typed)
+    if unsaved:
+        return _render_with_panel("settings.html", shared=_shared_settings(), unsaved=unsaved), 409
     return redirect(url_for(".start"), 303)
+
+
+def _can_write(extension: str, names: Iterable[str]) -> bool:
+    try:
+        columns_needed(f"rows.{extension}", names)
+    except InputError:
+        return False
+    return True
 
 
 @page.get("/export")
 def export() -> str:
-    review = _view().review
-    has_titles = column_for("title", review.roles) is not None
-    formats = {key: name for key, name in _FORMATS.items() if key != "ris" or has_titles}
-    return _render_with_panel("export.html", formats=formats, diagram=flow_diagram(review.flow()))
+    view = _view()
+    names = view.review.roles
+    status = view.review.status(reviewer=_exporting_as())
+    return _render_with_panel(
+        "export.html",
+        formats={key: name for key, name in _FORMATS.items() if _can_write(key, names)},
+        left_out=left_out(status),
+        diagram=None if status.n_hidden else flow_diagram(view.review.flow()),
+    )
 
 
 def _attachment(name: str, content: bytes) -> ResponseReturnValue:
@@ -272,7 +314,7 @@ def download() -> ResponseReturnValue:
         abort(400, f"The formats are {', '.join(_FORMATS)}.")
     view = _view()
     reviewer = _exporting_as()
-    is_partial = reviewer is not None and view.has_hidden_verdicts()
+    is_partial = view.review.status(reviewer=reviewer).n_hidden > 0
     name = f"{what}-blinded.{extension}" if is_partial else f"{what}.{extension}"
     rows = rows_to_export(view.review, what, reviewer, name)  # It refuses an unknown `what`.
     with TemporaryDirectory() as folder:

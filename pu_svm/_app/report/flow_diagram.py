@@ -1,7 +1,7 @@
 """The identification and screening of a review, as a PRISMA 2020 flow diagram.
 
-The layout follows Page and others (2021), BMJ 372:n71. It ends where a review ends, at the records
-whose full texts are to be sought.
+The layout follows Page and others (2021), BMJ 372:n71: the searches have one column, and the known
+positives that of "other methods". It ends at the records whose full texts are to be sought.
 """
 
 import unicodedata
@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from pu_svm._app.report.rendering import date_of
-from pu_svm._app.review.flow import Flow
+from pu_svm._app.review.flow import Flow, Route, searches_of
 from pu_svm._base.messages import printable
 
 # All lengths are in pixels.
@@ -22,16 +22,16 @@ _INDENT = 14
 _MARGIN = 10
 _PADDING = 12
 _GAP = 36
-_PHASE_WIDTH = 28
-_BOX_WIDTH = 400
+_BAND_WIDTH = 28
+_BOX_WIDTH = 300
+_STEP = _BOX_WIDTH + _GAP
 _LEAST_HEIGHT = 112
-_LEFT = _MARGIN + _PHASE_WIDTH + _PADDING
-_RIGHT = _LEFT + _BOX_WIDTH + _GAP
-_WIDTH = _RIGHT + _BOX_WIDTH + _MARGIN
+_LEFT = _MARGIN + _BAND_WIDTH + _PADDING
 _ARROWHEAD = 8
 
 _INK = "#1c2430"
 _PHASE_COLOUR = "#cfe0f5"
+_PHASES = ("Identification", "Screening", "Included")
 
 # The font is the viewer's, so the widths of letters are guesses that hold for wide fonts too.
 _WIDE_LETTERS = "MWmw@%"
@@ -48,10 +48,17 @@ class BoxLine(NamedTuple):
     n: int
 
 
-class Phase(NamedTuple):
-    name: str
-    kept: list[BoxLine]  # The records pass through this box, on the left.
-    removed: list[BoxLine]  # This box is on the right, and may be missing.
+class Stage(NamedTuple):
+    kept: list[BoxLine]  # The records pass through this box.
+    removed: list[BoxLine]  # This box stands to its right, and may be missing.
+
+
+class Column(NamedTuple):
+    """One route to inclusion. Each stage's records, less the totals beside them, go on."""
+
+    title: str
+    colour: str
+    stages: list[Stage]
 
 
 def by_file_name(identified: Mapping[str, int]) -> Mapping[str, int]:
@@ -61,49 +68,63 @@ def by_file_name(identified: Mapping[str, int]) -> Mapping[str, int]:
     return named if len(named) == len(identified) else identified
 
 
-def _files(depth: int, identified: Mapping[str, int]) -> list[BoxLine]:
-    return [BoxLine(depth, file, n) for file, n in by_file_name(identified).items()]
+def _lines(depth: int, counts: Mapping[str, int]) -> list[BoxLine]:
+    return [BoxLine(depth, label, n) for label, n in counts.items() if n]
 
 
-def _identified(flow: Flow) -> list[BoxLine]:
-    lines = [BoxLine(0, "Records identified", sum(flow["identified"].values()))]
-    if len(flow["searches"]) == 1:
-        return lines + _files(1, flow["identified"])
-    for number, search in enumerate(flow["searches"]):
+def _identified(searches: list[tuple[str, dict[str, int]]]) -> list[BoxLine]:
+    lines = [BoxLine(0, "Records identified", sum(sum(files.values()) for _, files in searches))]
+    if len(searches) == 1:
+        return lines + _lines(1, by_file_name(searches[0][1]))
+    for number, (time, files) in enumerate(searches):
         name = "Later search, added" if number else "At the start,"
-        n_records = sum(search["identified"].values())
-        lines.append(BoxLine(1, f"{name} {date_of(search['time'])}", n_records))
-        lines += _files(2, search["identified"])
+        lines.append(BoxLine(1, f"{name} {date_of(time)}", sum(files.values())))
+        lines += _lines(2, by_file_name(files))
     return lines
 
 
-def _excluded(flow: Flow) -> list[BoxLine]:
-    reasons = [BoxLine(1, reason, n) for reason, n in flow["excluded_by_reason"].items() if n]
-    n_unexplained = flow["excluded"] - sum(line.n for line in reasons)
-    if reasons and n_unexplained:
-        reasons.append(BoxLine(1, "No reason given", n_unexplained))
-    return [BoxLine(0, "Records excluded", flow["excluded"]), *reasons]
+def _not_included(route: Route) -> list[BoxLine]:
+    reasons = _lines(1, route["excluded_by_reason"])
+    if reasons:
+        reasons += _lines(1, {"No reason given": route["excluded"] - sum(r.n for r in reasons)})
+    undecided = _lines(0, {"Records undecided": route["undecided"]})
+    return [BoxLine(0, "Records excluded", route["excluded"]), *reasons, *undecided]
 
 
-def phases(flow: Flow) -> list[Phase]:
-    """The diagram's boxes. Each box on the left, less the one beside it, gives the next."""
-    n_unread = flow["not_screened"] - flow["undecided"]
-    removed = [
-        BoxLine(0, "Records removed before screening", flow["duplicates"] + flow["not_screened"]),
-        BoxLine(1, "Duplicate records", flow["duplicates"]),
-        BoxLine(1, "Not screened: ranked last by the model", n_unread),
+def _via_searches(flow: Flow) -> Column:
+    route = flow["via_searches"]
+    others = {"Already known": route["already_known"], "Not screened": route["unread"]}
+    removed = [BoxLine(1, "Duplicate records", route["duplicates"]), *_lines(1, others)]
+    total = BoxLine(0, "Records removed before screening", sum(line.n for line in removed))
+    stages = [
+        Stage(_identified(searches_of(flow)), [total, *removed]),
+        Stage([BoxLine(0, "Records screened", route["read"])], _not_included(route)),
     ]
-    if flow["undecided"]:
-        removed.append(BoxLine(1, "Awaiting a decision", flow["undecided"]))
-    included = [BoxLine(0, "Records included at screening", flow["included"])]
+    return Column("Identification of studies via databases and registers", "#ffd966", stages)
+
+
+def _via_other_methods(route: Route) -> Column:
+    identified = by_file_name(route["identified"])
+    known = [BoxLine(0, "Records known beforehand", sum(identified.values()))]
+    removed = _lines(0, {"Records listed twice": route["duplicates"]})
+    if route["read"]:
+        removed += [line for line in _not_included(route) if line.n]
+    stages = [Stage(known + _lines(1, identified), removed)]
+    return Column("Identified via other methods", "#dde1e6", stages)
+
+
+def columns(flow: Flow) -> list[Column]:
+    other = flow["via_other_methods"]
+    return [_via_searches(flow), *([_via_other_methods(other)] if other["identified"] else [])]
+
+
+def included(flow: Flow) -> list[BoxLine]:
+    """The box in which the columns meet."""
+    lines = [BoxLine(0, "Records included at screening", flow["included"])]
     if flow["known"]:
-        included.append(BoxLine(1, "Known beforehand", flow["known"]))
-        included.append(BoxLine(1, "Found by screening", flow["included"] - flow["known"]))
-    return [
-        Phase("Identification", _identified(flow), removed),
-        Phase("Screening", [BoxLine(0, "Records screened", flow["screened"])], _excluded(flow)),
-        Phase("Included", included, []),
-    ]
+        lines.append(BoxLine(1, "From the searches", flow["via_searches"]["included"]))
+        lines.append(BoxLine(1, "Known beforehand", flow["known"]))
+    return lines
 
 
 def _ems(letter: str) -> float:
@@ -144,12 +165,25 @@ def _add(parent: Element, tag: str, text: str | None = None, /, **attributes: ob
     SubElement(parent, tag, named).text = text
 
 
-def _box(svg: Element, left: int, top: int, height: int, lines: list[tuple[int, str]]) -> None:
+def _height(lines: list[BoxLine]) -> int:
+    return max(_LINE_HEIGHT * len(_wrapped(lines)) + 2 * _PADDING, _LEAST_HEIGHT)
+
+
+def _box(svg: Element, left: int, top: int, height: int, lines: list[BoxLine]) -> None:
     _add(svg, "rect", x=left, y=top, width=_BOX_WIDTH, height=height, fill="white", stroke=_INK)
-    first = top + (height - len(lines) * _LINE_HEIGHT) // 2 + _FONT_SIZE
-    for number, (depth, text) in enumerate(lines):
+    wrapped = _wrapped(lines)
+    first = top + (height - len(wrapped) * _LINE_HEIGHT) // 2 + _FONT_SIZE
+    for number, (depth, text) in enumerate(wrapped):
         x, y = left + _PADDING + depth * _INDENT, first + number * _LINE_HEIGHT
         _add(svg, "text", text, x=x, y=y, font_weight="normal" if depth else "bold")
+
+
+def _band(svg: Element, text: str, colour: str, x: int, y: int, length: int, degrees: int) -> None:
+    """A heading around the point (x, y). It runs to the right at 0 degrees, and up at -90."""
+    place = f"translate({x} {y}) rotate({degrees})"
+    size = {"x": -length // 2, "y": -_BAND_WIDTH // 2, "width": length, "height": _BAND_WIDTH}
+    _add(svg, "rect", transform=place, rx=6, fill=colour, **size)
+    _add(svg, "text", text, transform=place, dy="0.35em", text_anchor="middle", font_weight="bold")
 
 
 def _arrow(svg: Element, x: int, y: int, degrees: int) -> None:
@@ -165,30 +199,37 @@ def flow_diagram(flow: Flow) -> str:
     svg.attrib |= {"font-family": "Arial, Helvetica, sans-serif", "font-size": str(_FONT_SIZE)}
     _add(svg, "title", "PRISMA 2020 flow diagram: identification and screening")
     _add(svg, "rect", width="100%", height="100%", fill="white")
-    top = _MARGIN
-    for phase in phases(flow):
-        kept, removed = _wrapped(phase.kept), _wrapped(phase.removed)
-        height = max(_LINE_HEIGHT * max(len(kept), len(removed)) + 2 * _PADDING, _LEAST_HEIGHT)
-        middle = top + height // 2
-        _add(
-            svg,
-            "rect",
-            x=_MARGIN,
-            y=top,
-            rx=6,
-            fill=_PHASE_COLOUR,
-            width=_PHASE_WIDTH,
-            height=height,
-        )
-        upright = f"translate({_MARGIN + _LINE_HEIGHT} {middle}) rotate(-90)"
-        _add(svg, "text", phase.name, transform=upright, text_anchor="middle", font_weight="bold")
-        _box(svg, _LEFT, top, height, kept)
-        if removed:
-            _arrow(svg, _LEFT + _BOX_WIDTH, middle, 0)
-            _box(svg, _RIGHT, top, height, removed)
-            _arrow(svg, _LEFT + _BOX_WIDTH // 2, top + height, 90)
-        top += height + _GAP
-    height = top - _GAP + _MARGIN
-    svg.attrib.update(width=str(_WIDTH), height=str(height), viewBox=f"0 0 {_WIDTH} {height}")
+    routes = columns(flow)
+    heights = [_LEAST_HEIGHT, _LEAST_HEIGHT, _height(included(flow))]
+    for column in routes:
+        for phase, stage in enumerate(column.stages):
+            heights[phase] = max(heights[phase], _height(stage.kept), _height(stage.removed))
+    first_top = _MARGIN + _BAND_WIDTH + _PADDING
+    tops = [first_top + sum(heights[:phase]) + phase * _GAP for phase in range(len(_PHASES))]
+    middles = [top + height // 2 for top, height in zip(tops, heights, strict=True)]
+    for name, middle, height in zip(_PHASES, middles, heights, strict=True):
+        _band(svg, name, _PHASE_COLOUR, _MARGIN + _BAND_WIDTH // 2, middle, height, -90)
+
+    left = _LEFT
+    for title, colour, stages in routes:
+        width = _BOX_WIDTH + (_STEP if stages[0].removed else 0)
+        _band(svg, title, colour, left + width // 2, _MARGIN + _BAND_WIDTH // 2, width, 0)
+        for phase, (kept, removed) in enumerate(stages):
+            _box(svg, left, tops[phase], heights[phase], kept)
+            if removed:
+                _arrow(svg, left + _BOX_WIDTH, middles[phase], 0)
+                _box(svg, left + _STEP, tops[phase], heights[phase], removed)
+            x, bottom = left + _BOX_WIDTH // 2, tops[phase] + heights[phase]
+            if left == _LEFT:
+                _arrow(svg, x, bottom, 90)
+            else:  # The known positives go past the screening, to the right of the last box.
+                way = f"M{x} {bottom}V{middles[-1]}H{_LEFT + _STEP}"
+                _add(svg, "path", d=way, stroke=_INK, fill="none")
+                _arrow(svg, _LEFT + _STEP, middles[-1], 180)
+        left += width + _GAP
+    _box(svg, _LEFT, tops[-1], heights[-1], included(flow))
+
+    width, height = left - _GAP + _MARGIN, tops[-1] + heights[-1] + _MARGIN
+    svg.attrib.update(width=str(width), height=str(height), viewBox=f"0 0 {width} {height}")
     ElementTree.indent(svg)
     return ElementTree.tostring(svg, "unicode") + "\n"

@@ -12,18 +12,19 @@ from pu_svm._app.io.writing import columns_needed
 from pu_svm._app.report.flow_diagram import by_file_name, flow_diagram
 from pu_svm._app.report.rendering import as_image, date_of, new_figure, percent, render
 from pu_svm._app.report.row_view import N_REASONS, views_of
-from pu_svm._app.review.counting.status import ReviewStatus
-from pu_svm._app.review.flow import Flow
+from pu_svm._app.review.counting.status import ReviewStatus, undecided_rows
+from pu_svm._app.review.flow import Flow, searches_of
 from pu_svm._app.review.listings import without_own_fields
 from pu_svm._app.review.review import Review
 from pu_svm._base.messages import count_of, listed
 
 _N_CANDIDATES = 25
 _MOST_FINDS_LISTED = 500
+_MOST_REVIEWERS_LISTED = 6
 _WAYS_OF_READING = {
     "ranking": "in ranked order",
     "audit": "in random samples",
-    "chosen": "otherwise",
+    "chosen": "in another order",
 }
 
 
@@ -31,7 +32,7 @@ def _was(number: int) -> str:
     return f"{number:,} {'was' if number == 1 else 'were'}"
 
 
-def _tally(counts: Mapping[str, int]) -> str:
+def _each(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{name}: {n:,}" for name, n in counts.items())
 
 
@@ -43,77 +44,110 @@ def _by_file(identified: Mapping[str, int]) -> str:
 
 
 def _searches(flow: Flow) -> list[str]:
-    first, *later = flow["searches"]
-    sentences = [f"We identified {_by_file(first['identified'])}."]
-    for search in later:
-        found = _by_file(search["identified"])
-        sentences.append(f"A later search, added on {date_of(search['time'])}, gave {found}.")
+    (_, first), *later = searches_of(flow)
+    sentences = [f"We identified {_by_file(first)}."]
+    for time, files in later:
+        sentences.append(f"A later search, added on {date_of(time)}, gave {_by_file(files)}.")
+    route = flow["via_searches"]
+    if route["duplicates"]:
+        rules = _each(route["duplicates_by_rule"])
+        sentences.append(f"We removed {count_of(route['duplicates'], 'duplicate')} ({rules}).")
+    else:
+        sentences.append("No duplicates were removed.")
     return sentences
 
 
-def _duplicates(flow: Flow) -> list[str]:
-    if not flow["duplicates"]:
-        return ["No duplicates were found."]
-    rules = _tally(flow["duplicates_by_rule"])
-    n_left = flow["screened"] + flow["not_screened"]
-    return [
-        f"We removed {count_of(flow['duplicates'], 'duplicate')} ({rules}), which left"
-        f" {count_of(n_left, 'record')}."
-    ]
+def _known(flow: Flow) -> list[str]:
+    route = flow["via_other_methods"]
+    if not route["identified"]:
+        return []
+    known = count_of(route["included"] + route["read"], "record")
+    text = f"By other methods, we knew of {known} that we took to be relevant"
+    n_found_too = flow["via_searches"]["already_known"]
+    if n_found_too:
+        text += f"; {_was(n_found_too)} also among the search results, and set aside there"
+    outcomes = {"later excluded": route["excluded"], "left undecided": route["undecided"]}
+    changed = [f"{_was(n)} {outcome}" for outcome, n in outcomes.items() if n]
+    return [f"{text}.", *([f"Of the known records, {listed(changed)}."] if changed else [])]
 
 
-def _model(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
-    model = review.describe_model()
-    starts = []
-    if flow["known"]:
-        starts.append(f"{count_of(flow['known'], 'record')} known to be relevant")
+def _model(review: Review, flow: Flow, was_used: bool) -> list[str]:
+    route = flow["via_searches"]
+    starts = ["the known records"] if flow["via_other_methods"]["identified"] else []
     if review.query:
         starts.append(f'the query "{review.query}"')
-    starts += [f"{count_of(n, 'decision')} made in {tool}" for tool, n in flow["imported"].items()]
     start = f", starting from {listed(starts)}" if starts else ""
-    return [
-        f"We ranked {count_of(status.n_pile, 'record')} with pu_svm {__version__}{start}.",
-        f"The model, {model}, was refitted as decisions came in (active learning).",
-    ]
-
-
-def _reading(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
-    sources = Counter(review.progress()["source"].to_pylist())
-    sources["chosen"] += sources.pop("known", 0)  # Some known positives were screened after all.
-    n_read = sources.total()
-    if not n_read:
-        return ["No record has been screened yet."]
-    ways = ", ".join(f"{sources[k]:,} {way}" for k, way in _WAYS_OF_READING.items() if sources[k])
-    undecided = f", with {flow['undecided']:,} undecided" if flow["undecided"] else ""
-    sentences = [
-        f"In all, {count_of(len(flow['screeners']), 'reviewer')} screened"
-        f" {count_of(n_read, 'record')} ({ways}): {_was(status.n_confirmed)} included and"
-        f" {status.n_rejected:,} excluded{undecided}."
-    ]
-    if flow["excluded_by_reason"]:
-        reasons = _tally(flow["excluded_by_reason"])
-        sentences.append(f"Reasons for exclusion were recorded ({reasons}).")
-    if flow["known"]:
+    pile = count_of(route["read"] + route["unread"], "record")
+    sentences = [f"We ranked {pile} with pu_svm {__version__}{start}."]
+    if was_used:
         sentences.append(
-            f"With the known records, {_was(flow['screened'])} decided and"
-            f" {flow['included']:,} included."
+            "The ranking was refitted as decisions came in (active learning), and its last model"
+            f" was {review.describe_model()}."
         )
-    n_unread = flow["not_screened"] - flow["undecided"]
-    if n_unread:
-        sentences.append(f"The other {_was(n_unread)} not screened.")
     return sentences
 
 
-def _agreement(review: Review, flow: Flow, status: ReviewStatus) -> list[str]:
+def _reading(flow: Flow, sources: Mapping[str, int]) -> list[str]:
+    route = flow["via_searches"]
+    if not route["read"]:
+        return ["No record has been screened yet."]
+    ways = {way: sources[source] for source, way in _WAYS_OF_READING.items() if sources[source]}
+    how = ""
+    if len(ways) > 1:
+        how = f" ({', '.join(f'{n:,} {way}' for way, n in ways.items())})"
+    elif not sources["chosen"]:
+        how = f" {next(iter(ways))}"
+    outcomes = [f"{_was(route['included'])} included", f"{route['excluded']:,} excluded"]
+    if route["undecided"]:
+        outcomes.append(f"{route['undecided']:,} left undecided")
+    sentences = [f"We screened {count_of(route['read'], 'record')}{how}: {listed(outcomes)}."]
+    if route["unread"]:
+        sentences.append(f"The other {_was(route['unread'])} not screened.")
+    reasons = route["excluded_by_reason"]
+    if reasons:
+        records = count_of(sum(reasons.values()), "record")
+        sentences.append(f"An exclusion reason was given for {records} ({_each(reasons)}).")
+    for tool, n in flow["imported"].items():
+        sentences.append(f"We imported {count_of(n, 'decision')} that had been made in {tool}.")
+    if flow["known"]:
+        sentences.append(f"With the known records, {_was(flow['included'])} included.")
+    return sentences
+
+
+def _reviewers(flow: Flow) -> list[str]:
+    """It does not say that they worked independently, which a review cannot know."""
+    loads = sorted(flow["screeners"].values(), reverse=True)
+    if len(loads) < 2:
+        return ["A single reviewer did the screening."] if loads else []
+    if loads[0] == loads[-1]:
+        shares = f"{count_of(loads[0], 'record')} each"
+    elif len(loads) > _MOST_REVIEWERS_LISTED:
+        shares = f"{loads[-1]:,} to {loads[0]:,} records each"
+    else:
+        shares = f"{listed(f'{n:,}' for n in loads)} records"
+    sentences = [f"In all, {len(loads):,} reviewers took part, and assessed {shares}."]
+    n_twice = flow["screened_twice"]
+    n_once = flow["via_searches"]["read"] - n_twice
+    several = "both" if len(loads) == 2 else "two or more"
+    if n_once and n_twice:
+        sentences.append(
+            f"Of the screened records, {_was(n_twice)} seen by {several}, and {n_once:,} by one."
+        )
+    elif n_once or n_twice:
+        sentences.append(f"Each screened record was seen by {several if n_twice else 'only one'}.")
+    return sentences
+
+
+def _agreement(pairs: pa.Table, status: ReviewStatus) -> list[str]:
     if not status.n_double_checked:
-        return ["No record was screened by two reviewers."] if len(flow["screeners"]) > 1 else []
-    kappas = sorted(k for k in review.agreement()["kappa"].to_pylist() if not isnan(k))
+        return []
+    kappas = sorted(k for k in pairs["kappa"].to_pylist() if not isnan(k))
     kappa = f" (Cohen's kappa {kappas[0]:.2f})" if kappas else ""
     if len(kappas) > 1:
         kappa = f" (Cohen's kappa {kappas[0]:.2f} to {kappas[-1]:.2f} for the pairs of reviewers)"
     return [
-        f"More than one reviewer screened {count_of(status.n_double_checked, 'record')}, and their"
-        f" first decisions agreed on {status.n_agreed:,}{kappa}."
+        f"Their first decisions (include, exclude or unsure) agreed on {status.n_agreed:,} of"
+        f" {count_of(status.n_double_checked, 'record')}{kappa}."
     ]
 
 
@@ -140,7 +174,7 @@ def _audits(status: ReviewStatus) -> list[str]:
             continue
         how = ", stratified by rank," if audit["kind"] == "guided" else ""
         drawn = f"A random sample{how} of {count_of(audit['n_rows'], 'unscreened record')}"
-        found = count_of(audit["n_yes"], "positive")
+        found = count_of(audit["n_yes"], "relevant record")
         if audit["n_unsure"]:
             found += f" and {audit['n_unsure']:,} undecided"
         if audit["n_answered"] == audit["n_rows"]:
@@ -153,67 +187,92 @@ def _audits(status: ReviewStatus) -> list[str]:
 
 
 def _count(status: ReviewStatus) -> str:
+    """A count that rests on the model alone is not given."""
     if status.basis != "audit":
-        return "No random sample gives a count of the positives that remain."
+        checked = [audit for audit in status.audits if audit["n_answered"]]
+        unknown = "the relevant records that remain"
+        if not checked:
+            return f"No random sample was checked to estimate {unknown}."
+        if checked[-1]["n_added_since"]:
+            return f"Records were added after the sampling, so it does not estimate {unknown}."
+        return f"Too little of the sample has been checked to estimate {unknown}."
     low, high = status.n_left_interval
     least, most = status.recall_interval  # These are rounded outwards, to a tenth of a percent.
+    opening = "By sampling, the records without a decision hold"
+    if low == high:
+        return (
+            f"{opening} {count_of(low, 'relevant record')} ({percent(status.confidence)}"
+            f" confidence), which puts recall at {floor(1000 * least) / 10:g}%."
+        )
     return (
-        f"By sampling, the records without a decision hold {low:,} to {high:,} positives"
+        f"{opening} {low:,} to {high:,} relevant records"
         f" ({percent(status.confidence)} interval; point estimate {status.n_left:,.0f}), which puts"
         f" recall between {floor(1000 * least) / 10:g}% and {ceil(1000 * most) / 10:g}%."
     )
 
 
 def _grounds_for_stopping(status: ReviewStatus) -> str:
+    """It does not say that the reviewers have stopped, which a review cannot know."""
     recall = f"a recall of at least {percent(status.target_recall)}"
     claim = f"{recall} at {percent(status.confidence)} confidence"
     if status.stop_basis == "complete":
-        return f"We stopped because, whatever the other records hold, this gives {recall}."
+        return f"Whatever the records without a decision hold, this gives {recall}."
     if status.can_stop:
         was_sampled = any(audit["n_answered"] for audit in status.audits)
         samples = " and however many samples are drawn" if was_sampled else ""
-        grounds = "assumes only that the ranking is no worse than chance"
+        grounds = "assumes only that the decisions are right and the ranking no worse than chance"
         if status.stop_basis == "audit":
             grounds = "passed on the random samples alone, so it assumes nothing of the ranking"
         return (
-            f"We stopped on a sequential test (a test martingale for sampling without replacement),"
-            f" which showed {claim}. The test holds however often it is consulted{samples}, and"
+            "A sequential stopping test (a test martingale for sampling without replacement)"
+            f" showed {claim}. The test holds however often it is consulted{samples}, and"
             f" {grounds}."
         )
+    if not status.probably_done:
+        return f"The screening so far does not show {claim}."
     if status.is_within_audit:
         return (
-            f"We stopped on that interval, which indicates {recall}. It makes no allowance for"
-            " repeated looks, and the stopping test, which does, had not confirmed it."
+            f"That estimate indicates {recall}. It makes no allowance for repeated looks, and the"
+            " stopping test, which does, had not confirmed it."
         )
-    if status.probably_done:
-        n_since = status.n_since_last_find
-        since = f", with none in the last {count_of(n_since, 'record')}" if n_since else ""
-        return (
-            "We stopped on a forecast, not on a test: from the decline in the rate of"
-            f" finds{since}, pu_svm forecast {recall}. The forecast carries no statistical"
-            " guarantee, and the stopping test had not confirmed it."
-        )
-    return f"The screening so far does not show {claim}, nor does the forecast expect it."
+    n_since = status.n_since_last_find
+    since = f", with none in the last {count_of(n_since, 'record')}" if n_since else ""
+    return (
+        f"From the decline in the rate of inclusions{since}, pu_svm forecast {recall}. The forecast"
+        " carries no statistical guarantee, and the stopping test had not confirmed it."
+    )
 
 
 def _stopping(status: ReviewStatus) -> list[str]:
-    if not status.n_unreviewed:
-        return ["Every record was decided."]
-    sentences = [_count(status), _grounds_for_stopping(status)]
-    if status.n_known:
+    needs = {
+        "a decision": status.n_undecided,
+        "a second reviewer": status.n_lacking_second_opinion,
+    }
+    awaited = [f"{need} on {count_of(n, 'record')}" for need, n in needs.items() if n]
+    sentences = [f"Screening is not finished: it awaits {listed(awaited)}."] if awaited else []
+    if not status.n_unread:
+        return sentences or ["Every record was decided."]
+    sentences.append(_count(status))
+    if not status.n_lacking_second_opinion:
+        sentences.append(_grounds_for_stopping(status))
+    if status.n_known and (status.basis == "audit" or not status.n_lacking_second_opinion):
         treats = "leaves out" if status.case_control else "includes"
         sentences.append(f"Recall {treats} the known records.")
     return sentences
 
 
-def _methods_paragraph(review: Review, flow: Flow, status: ReviewStatus) -> str:
-    """It claims no count that rests on the model alone."""
+def _methods_paragraph(
+    review: Review, flow: Flow, status: ReviewStatus, progress: pa.Table, pairs: pa.Table
+) -> str:
+    """It speaks in PRISMA's words: a row is a record, to read is to screen, a find is included."""
+    sources = Counter(progress["source"].to_pylist())
     sentences = [
         *_searches(flow),
-        *_duplicates(flow),
-        *_model(review, flow, status),
-        *_reading(review, flow, status),
-        *_agreement(review, flow, status),
+        *_known(flow),
+        *_model(review, flow, was_used=sources["ranking"] > 0),
+        *_reading(flow, sources),
+        *_reviewers(flow),
+        *_agreement(pairs, status),
         *_conflicts(flow),
         *_audits(status),
         *_stopping(status),
@@ -236,7 +295,7 @@ def _recall_curve(status: ReviewStatus, progress: pa.Table) -> str:
     ax = figure.subplots()
     ax.plot(reads, recall, color="C0", label="This review")
     if status.n_unreviewed:
-        label = f"Range, by the {status.basis}"
+        label = f"Range, by the {status.basis if status.n_unread else 'undecided rows'}"
         ax.fill_between(reads, least, most, color="C0", alpha=0.15, linewidth=0, label=label)
         ax.plot(reads, least, color="C0", linewidth=0.7)
     if is_audited.any():
@@ -245,7 +304,7 @@ def _recall_curve(status: ReviewStatus, progress: pa.Table) -> str:
     ax.plot(reads, by_chance, ":", color="0.3", label="In random order")
     ax.axhline(status.target_recall, color="0.3", linewidth=0.8, linestyle="--", label="Target")
     ax.set(
-        xlabel=f"Rows read, of {status.n_pile:,}",
+        xlabel=f"Rows read, of {status.n_read + status.n_unread:,}",
         ylabel="Recall",
         xlim=(0, reads[-1]),
         ylim=(0, 1.02),
@@ -261,31 +320,46 @@ def review_report(
 ) -> str:
     """One HTML file, with no script and nothing to fetch. `review` must hand out Arrow tables.
 
-    For a `reviewer`, it lists no find that only others have judged.
+    If others have read rows that the `reviewer` has not, it has only that reviewer's own part.
     """
-    status = review.status(recall, confidence)
-    progress = review.progress()
-    flow = review.flow()
+    status = review.status(recall, confidence, reviewer=reviewer)
     roles = review.roles
+    finds = review.search(verdict="yes", n=_MOST_FINDS_LISTED, reviewer=reviewer)
+    in_both = {
+        "name": name,
+        "status": status,
+        "criteria": review.criteria,
+        "finds": list(zip(views_of(finds, roles), finds["verdict_note"].to_pylist(), strict=True)),
+        "most_finds": _MOST_FINDS_LISTED,
+    }
+    if status.n_hidden:
+        return render("blinded_review.html", **in_both)
+    progress, flow, pairs = review.progress(), review.flow(), review.agreement()
     # An audit's rows come last, and to show them in a ranked list would sway their verdicts.
     n_ranked = status.n_unread - status.n_audit_waiting
     unread = review.next(_N_CANDIDATES).slice(0, n_ranked)
     reasons = review.reasons(unread, N_REASONS)
-    finds = review.search(verdict="yes", n=_MOST_FINDS_LISTED, reviewer=reviewer)
     return render(
         "review.html",
-        name=name,
-        status=status,
+        **in_both,
         said=status.paragraphs(),
-        n_by_source=Counter(progress["source"].to_pylist()),
         curve=_recall_curve(status, progress) if len(progress) else None,
-        methods=_methods_paragraph(review, flow, status),
+        methods=_methods_paragraph(review, flow, status, progress, pairs),
         flow=flow,
         diagram=flow_diagram(flow),
-        agreement=review.agreement().to_pylist(),
+        agreement=pairs.to_pylist(),
         candidates=[(view, None) for view in views_of(unread, roles, reasons)],
-        finds=list(zip(views_of(finds, roles), finds["verdict_note"].to_pylist(), strict=True)),
     )
+
+
+def left_out(status: ReviewStatus) -> list[str]:
+    """Sentences on the rows that were read, and that an export of the positives may yet lack."""
+    counts = status.own or status.as_dict()
+    parts = [undecided_rows(counts["n_unsure"], counts["n_disputed"])]
+    if status.n_hidden:
+        rows = count_of(status.n_hidden, "row")
+        parts.append(f"the verdicts on {rows} that only others have read")
+    return [f"Left out {part}." for part in parts if part]
 
 
 def rows_to_export(review: Review, what: str, reviewer: str | None, path: str) -> pa.Table:

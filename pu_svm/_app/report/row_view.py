@@ -19,6 +19,9 @@ N_REASONS = 8  # Ask the model for this many reasons. The weak ones are then dro
 _MOST_COLUMN_REASONS = 4  # With more, half of a table's fields would be highlighted.
 _LEAST_SHARE_OF_EFFECT = 0.15  # A reason is shown if it has this share of the strongest's effect.
 _TITLE_NAMES = {"title", "subject", "headline"}
+# A protein's or a gene's name is in the first of these columns that there is.
+_SEQUENCE_TITLE_NAMES = ("protein names", "protein name", "description", "name", "entry name")
+_RESIDUES = re.compile(r"[A-Z*.-]{30,}")
 _LONGEST_TITLE = 400  # A title has at most this many characters.
 _LONGEST_FIELD = 160  # A cell with more characters is shown as a passage.
 _MOST_FIELDS = 40  # Later fields are folded away.
@@ -168,11 +171,26 @@ def _columns_for(fields: Iterable[str], names: Collection[str]) -> list[str]:
     return [name for name in found if name]
 
 
+def _is_sequence(name: str, cell: str) -> bool:
+    return fold(name) == "sequence" or _RESIDUES.fullmatch(cell) is not None
+
+
+def _sequence_title_column(cells: Mapping[str, str]) -> str | None:
+    """The column that names a row's sequence, if it has one."""
+    if not any(_is_sequence(name, cell) for name, cell in cells.items()):
+        return None
+    filled = {words_of(name): name for name, cell in cells.items() if cell}
+    return next((filled[name] for name in _SEQUENCE_TITLE_NAMES if name in filled), None)
+
+
 def _title_column(cells: Mapping[str, str], texts: Collection[str]) -> str | None:
-    """The text column that is named like a title, or else the first of several."""
+    """The text column that is named like a title, a sequence's name, or the first of several."""
     named = [name for name in cells if _TITLE_NAMES & set(words_of(name).split())]
     in_order = [name for name in cells if name in texts]
     choices = [name for name in named if name in texts or (texts and fold(name) == "title")]
+    sequence_title = _sequence_title_column(cells)
+    if sequence_title:
+        choices.append(sequence_title)
     if len(in_order) > 1:
         choices.append(in_order[0])
     return choices[0] if choices and 0 < len(cells[choices[0]]) <= _LONGEST_TITLE else None
@@ -248,12 +266,14 @@ class RowView:
 
     @property
     def headline(self) -> str:
-        """The text that stands for the row in a list."""
-        openings = [sections[0].pieces for sections in self.passages.values() if sections]
-        for pieces in (self.title, *openings):
-            if pieces:
-                return "".join(piece.text for piece in pieces)
-        return " · ".join(field.value for field in self.fields if field.value)
+        """The text that stands for the row in a list. That is never its sequence."""
+        openings = [(name, parts[0].pieces) for name, parts in self.passages.items() if parts]
+        for name, pieces in (("", self.title), *openings):
+            text = "".join(piece.text for piece in pieces)
+            if text and not _is_sequence(name, text):
+                return text
+        values = (value for name, value, _ in self.fields if not _is_sequence(name, value))
+        return " · ".join(filter(None, values)) or self.id
 
 
 def cell_texts(column: pa.ChunkedArray) -> list[str]:
@@ -318,9 +338,11 @@ def pairs_of(lines: pa.Table) -> list[RecordPair]:
     own = list(dict.fromkeys(_columns_for(FIELDS, own) + own))
 
     def record(line: int, prefix: str) -> PairedRecord:
-        cells = (texts[prefix + name][line] for name in own)
+        cells = {name: texts[prefix + name][line] for name in own}
+        title = _sequence_title_column(cells)
+        headline = cells[title] if title else next(filter(None, cells.values()), "")
         file, row = texts[f"{prefix}file"][line], texts[f"{prefix}row"][line]
-        return PairedRecord(file, int(row), next(filter(None, cells), ""))
+        return PairedRecord(file, int(row), headline)
 
     def cells(line: int) -> list[Comparison]:
         both = (Comparison(name, texts[name][line], texts[_SECOND + name][line]) for name in own)

@@ -1,27 +1,20 @@
-"""The numbers that a paper reports: PRISMA 2020's flow of records, and the reviewers' agreement."""
+"""PRISMA 2020's flow of records: where each came from, and what became of it."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
-import pyarrow as pa
 
 from pu_svm._app.io.batch import PLACES_PER_FILE
+from pu_svm._app.review.counting.tally import Counts, Tally
 from pu_svm._app.review.file.records import NOT_RECORDED, Origins
 from pu_svm._app.review.file.state import Change, State
-from pu_svm._base.types import Integers
-from pu_svm._base.words import DISPUTED, NO, YES, is_doubtful
+from pu_svm._base.types import Integers, Mask
+from pu_svm._base.words import NO
 
-_AGREEMENT = pa.schema(
-    {
-        "first": pa.string(),
-        "second": pa.string(),
-        "n_rows": pa.int64(),
-        "n_agreed": pa.int64(),
-        "kappa": pa.float64(),
-    }
-)
+# Known positives that were listed by id or labelled in a table have no file of their own.
+_MARKED = "(marked in the search results)"
 
 
 class Search(TypedDict):
@@ -30,10 +23,26 @@ class Search(TypedDict):
     duplicates: int
 
 
+class Route(TypedDict):
+    """A column of the diagram. `Flow` explains the keys."""
+
+    identified: dict[str, int]
+    duplicates: int
+    duplicates_by_rule: dict[str, int]
+    already_known: int
+    unread: int
+    read: int
+    included: int
+    excluded: int
+    excluded_by_reason: dict[str, int]
+    undecided: int
+
+
 class Flow(TypedDict):
     """The counts of PRISMA 2020's flow diagram, as the dict that `Review.flow` gives.
 
-    Every record that was identified is a duplicate, screened or not screened.
+    Every record that was identified is a duplicate, screened or not screened. The diagram and the
+    methods paragraph show `via_searches` and `via_other_methods`.
 
     Attributes
     ----------
@@ -42,21 +51,28 @@ class Flow(TypedDict):
     duplicates, duplicates_by_rule : int, dict
         The records that were merged into another.
     screened, included, excluded : int
-        The rows that are decided; and of those, the positives and the rejected.
+        The rows that are decided; and of those, the positives and the noes.
     known : int
         Of `included`: the known positives.
     excluded_by_reason : dict
-        The rejected rows that have a reason.
+        The noes that have an exclusion reason.
     not_screened, undecided : int
-        The other rows; and of those, the unsure or disputed.
+        The other rows; and of those, the ones that are unsure or in conflict.
     searches : list of dict
         The "time", "identified" and "duplicates" of the start, and of each `Review.add`.
     screeners, arbiters : dict
-        The number of rows that each person judged, and that each settled.
+        The number of rows that each person read, and that each settled.
     conflicts, conflicts_open : int
-        The rows on which reviewers differed, and those that are still disputed.
+        The rows that were ever in conflict, and those that still are.
     imported : dict
         The number of decisions that were taken from each other tool.
+    via_searches, via_other_methods : dict
+        The pile, and the known positives. Each record of "identified" is one of "duplicates",
+        "already_known" (a search found a known positive), "unread", "included", "excluded" or
+        "undecided". "read" sums the last three, without the known positives that still stand.
+        "duplicates_by_rule" and "excluded_by_reason" are as above.
+    screened_twice : int
+        Of the pile's rows that were read: those with verdicts of two screeners or more.
 
     Examples
     --------
@@ -70,6 +86,8 @@ class Flow(TypedDict):
     {'positive': 2, 'unlabeled': 4}
     >>> flow["included"], flow["excluded"], flow["not_screened"]
     (3, 1, 2)
+    >>> flow["via_searches"]["read"], flow["via_other_methods"]["included"]
+    (2, 2)
     """
 
     identified: dict[str, int]
@@ -88,6 +106,9 @@ class Flow(TypedDict):
     conflicts: int
     conflicts_open: int
     imported: dict[str, int]
+    via_searches: Route
+    via_other_methods: Route
+    screened_twice: int
 
 
 def _counts(names: Sequence[str], codes: Integers) -> Counter[str]:
@@ -101,65 +122,92 @@ def _search(origins: Origins, start: int, addition: Change) -> Search:
     return Search(time=addition.time, identified=dict(by_file), duplicates=end - start - n_leads)
 
 
+def _in_files_of_known(origins: Origins, known: Mask) -> Mask:
+    """The records of the files that brought known positives and nothing else."""
+    files = origins.places // PLACES_PER_FILE
+    of_known = np.setdiff1d(files[origins.leads[known]], files[~known[origins.positions]])
+    return np.isin(files, of_known)
+
+
+def _route(state: State, records: Mask, rows: Mask, counts: Counts) -> Route:
+    """What became of some `records`. Those that are no duplicates are `rows`, or known."""
+    origins, ledger = state.contents.origins, state.ledger
+    # Of a row whose lead came by the other route, the first record is no duplicate on this one.
+    is_duplicate = records & origins.is_duplicate
+    crossing = np.flatnonzero(records & ~records[origins.leads[origins.positions]])
+    is_duplicate[crossing[np.unique(origins.positions[crossing], return_index=True)[1]]] = False
+    by_rule = _counts(origins.rule_names, origins.rules[is_duplicate])
+    excluded = np.flatnonzero(rows & (ledger.codes == NO)).tolist()
+    return Route(
+        identified=dict(_counts(origins.files, origins.places[records] // PLACES_PER_FILE)),
+        duplicates=by_rule.total(),
+        duplicates_by_rule=dict(by_rule.most_common()),
+        already_known=int(np.count_nonzero(records & ~is_duplicate & ~rows[origins.positions])),
+        unread=counts.blank,
+        read=counts.read,
+        included=counts.yes,
+        excluded=counts.no,
+        excluded_by_reason=dict(
+            Counter(filter(None, map(ledger.exclusion_reason, excluded))).most_common()
+        ),
+        undecided=counts.undecided,
+    )
+
+
 def flow(state: State) -> Flow:
     contents, ledger, origins = state.contents, state.ledger, state.contents.origins
+    tally = Tally(state)
     additions = [change for change in state.changes if change.action == "add"]
     starts = [0] + [change.n_records for change in additions[:-1]]
     searches = [
         _search(origins, start, change) for start, change in zip(starts, additions, strict=True)
     ]
+    is_known_record = _in_files_of_known(origins, contents.known)
+    searched = _route(state, ~is_known_record, ~contents.known, tally.pile)
+    other = _route(state, is_known_record, contents.known, tally.known)
+    other["included"], other["unread"] = tally.known.blank, 0  # They need no verdict.
+    n_marked = sum(tally.known) + other["duplicates"] - sum(other["identified"].values())
+    if n_marked:
+        other["identified"][_MARKED] = n_marked
+
     by_rule = _counts(origins.rule_names, origins.rules[origins.duplicates()])
-    n_dropped = contents.n_duplicates - by_rule.total()  # Only version 1 dropped records.
-    if n_dropped:
-        searches[0]["identified"][f"({NOT_RECORDED})"] = n_dropped
+    n_dropped = contents.n_duplicates - by_rule.total()
+    if n_dropped:  # Version 1 dropped the pile's copies of known positives.
+        for listing in (searches[0]["identified"], searched["identified"]):
+            listing[f"({NOT_RECORDED})"] = n_dropped
         searches[0]["duplicates"] += n_dropped
+        searched["already_known"] += n_dropped
         by_rule[NOT_RECORDED] += n_dropped
 
-    n_known = int(state.known().sum())
-    rejected = np.flatnonzero(ledger.codes == NO).tolist()
-    n_included = n_known + int(np.count_nonzero(ledger.codes == YES))
-    reasons = Counter(ledger.exclusion_reason(row) for row in rejected)
-    del reasons[""]
+    n_included = searched["included"] + other["included"]
+    reasons = Counter(searched["excluded_by_reason"]) + Counter(other["excluded_by_reason"])
     return Flow(
         identified={file: n for search in searches for file, n in search["identified"].items()},
         duplicates=contents.n_duplicates,
-        screened=n_included + len(rejected),
-        not_screened=contents.n_rows - n_included - len(rejected),
+        screened=n_included + tally.whole.no,
+        not_screened=tally.pile.blank + tally.whole.undecided,
         included=n_included,
-        excluded=len(rejected),
+        excluded=tally.whole.no,
         excluded_by_reason=dict(reasons.most_common()),
-        known=n_known,
-        undecided=int(is_doubtful(ledger.codes).sum()),
+        known=tally.known.blank,
+        undecided=tally.whole.undecided,
         searches=searches,
         duplicates_by_rule=dict(by_rule.most_common()),
         screeners=ledger.rows_by_reviewer("record"),
         arbiters=ledger.rows_by_reviewer("settle"),
-        conflicts=ledger.n_conflicts(),
-        conflicts_open=int(np.count_nonzero(ledger.codes == DISPUTED)),
+        conflicts=tally.n_conflicts,
+        conflicts_open=tally.whole.in_conflict,
         imported=contents.imported(),
+        via_searches=searched,
+        via_other_methods=other,
+        screened_twice=tally.n_screened_twice,
     )
 
 
-def agreement(state: State) -> pa.Table:
-    lines = [
-        {
-            "first": first,
-            "second": second,
-            "n_rows": len(answers),
-            "n_agreed": sum(one == other for one, other in answers),
-            "kappa": _kappa(answers),
-        }
-        for (first, second), answers in state.ledger.paired_answers().items()
+def searches_of(flow: Flow) -> list[tuple[str, dict[str, int]]]:
+    """The time and the files of each search, without the files of the known positives."""
+    searched = flow["via_searches"]["identified"]
+    return [
+        (search["time"], {file: n for file, n in search["identified"].items() if file in searched})
+        for search in flow["searches"]
     ]
-    return pa.Table.from_pylist(lines, _AGREEMENT)
-
-
-def _kappa(answers: Sequence[tuple[str, str]]) -> float:
-    """Cohen's kappa. It is NaN where both always gave one and the same answer."""
-    is_yes = np.array(answers) == "yes"
-    if is_yes.all() or not is_yes.any():
-        return float("nan")
-    n_differed = np.count_nonzero(is_yes[:, 0] != is_yes[:, 1])
-    n_yes, n_no = is_yes.sum(axis=0), (~is_yes).sum(axis=0)
-    n_by_chance = (n_yes[0] * n_no[1] + n_no[0] * n_yes[1]) / len(is_yes)
-    return float(1 - n_differed / n_by_chance)

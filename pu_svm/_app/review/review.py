@@ -25,7 +25,7 @@ from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.options import Reading
 from pu_svm._app.review import batches, flow, listings, merging, recording
-from pu_svm._app.review.counting import counts
+from pu_svm._app.review.counting import counts, tally
 from pu_svm._app.review.counting.status import ReviewStatus, status_of
 from pu_svm._app.review.file.contents import checked_reasons
 from pu_svm._app.review.file.state import State
@@ -395,10 +395,15 @@ class Review:
         with self._state.reading() as state:
             return np.concatenate(counts.falling_chances(state))
 
-    def status(self, recall: float = 0.95, confidence: float = 0.95) -> ReviewStatus:
-        """The counts, the positives left, and whether `recall` is reached at `confidence`."""
+    def status(
+        self, recall: float = 0.95, confidence: float = 0.95, *, reviewer: str | None = None
+    ) -> ReviewStatus:
+        """The counts, the positives left, and whether `recall` is reached at `confidence`.
+
+        For a `reviewer` it also has their own progress, and the rows that await them.
+        """
         with self._state.reading() as state:
-            return status_of(state, recall, confidence)
+            return status_of(state, recall, confidence, _named(reviewer))
 
     def count_by(self, column: str, confidence: float = 0.95) -> DataFrame:
         """The positives left for each value of a column, or of "file": n_left, low and high.
@@ -421,10 +426,10 @@ class Review:
     def agreement(self) -> DataFrame:
         """For each two reviewers: "first", "second", "n_rows", "n_agreed" and Cohen's "kappa".
 
-        It compares their first yes or no on the rows that both decided, without settlements.
+        It compares their first verdicts on the rows that both read, without settlements.
         """
         with self._state.reading() as state:
-            return self._frame(flow.agreement(state))
+            return self._frame(tally.agreement(state.ledger))
 
     def search(
         self,

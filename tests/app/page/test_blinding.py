@@ -1,6 +1,11 @@
 """Two reviewers on the page at once."""
 
+import re
+import shutil
+
 import pytest
+
+from pu_svm import Review
 
 NOTE, REASON = "what-the-other-thinks", "why-the-other-excluded"
 
@@ -59,3 +64,31 @@ def test_an_arbiter_settles_without_seeing_who_said_what(tab, judged, review):
     assert NOTE not in card.source
     tab.judge(card, "yes")
     assert review.flow()["arbiters"] == {"first": 1}
+
+
+@pytest.mark.parametrize(
+    ("double_screener", "addresses"),
+    [
+        ("first", ["/panel", "/export", "/audits", "/settings", "/verdicts", "/report"]),
+        ("other", ["/panel", "/export", "/audits", "/report"]),
+        (None, ["/panel", "/report"]),
+    ],
+)
+def test_what_a_blind_reviewer_sees_does_not_move_with_a_colleagues_verdicts(
+    papers_file, tmp_path, tab_on, double_screener, addresses
+):
+    shown = []
+    for number, verdicts in enumerate([["yes"] * 6, ["no", "yes", "unsure", "no", "no", "no"]]):
+        with Review.open(shutil.copy(papers_file, tmp_path / f"{number}"), as_arrow=True) as review:
+            ids = review.next(7)["id"].to_pylist()
+            review.record({"id": ids[:1], "verdict": ["yes"]}, reviewer="first")
+            review.record({"id": ids[1:], "verdict": verdicts}, reviewer="other")
+            if double_screener:
+                review.set_preferences({"double_screen": True}, reviewer=double_screener)
+            tab = tab_on(review)
+            on_tab = "read" if double_screener else "second"
+            pages = [tab.get(address, tab=on_tab) for address in addresses]
+            shown.append([re.sub(r"\d\d:\d\d UTC", "", page.text) for page in pages])
+    assert shown[0] == shown[1]
+    assert '<b id="n-found">1</b> found</span> <span><b id="n-read">1</b>' in shown[0][0]
+    assert "You have read 1 row: 1 found and 0 excluded." in shown[0][-1]

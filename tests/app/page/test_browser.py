@@ -214,7 +214,7 @@ def test_a_whole_review(driver, serve, review, markup, downloads):
     me.wait_for("#done", "The audit is done")
     me.wait_for("#count", "by the audit")
 
-    # The rest is read, the unsure row is decided, and a disagreement is settled.
+    # The rest is read, the unsure row is decided, and a conflict is settled.
     me.press("\n")
     me.judge_all()
     review.record(review.search(first).assign(verdict="no", verdict_reviewer="other"))
@@ -259,11 +259,13 @@ def test_screening_references(driver, serve, references_file, downloads):
     # The settings give number keys to reasons, and replace the model's highlights.
     me.follow("#tab-settings")
     me.wait_for("#save-settings")
+    driver.find_element("name", "criteria").send_keys("Bees <b>only</b>\nNo wasps")
     driver.find_element("name", "reasons").send_keys("Wrong species\nNot a trial")
     driver.find_element("name", "include_words").send_keys("count*")
     driver.find_element("name", "model_highlights").send_keys(" ")
     me.follow("#save-settings")
     me.wait_for("#card mark.include", "counted")
+    assert me.text("#criteria") == "Bees <b>only</b>\nNo wasps"
     assert not me.text("#card mark:not([class])")
     assert me.emulate(340, "light")[1]
     me.press("c1 hive\n2")
@@ -306,3 +308,19 @@ def test_screening_references(driver, serve, references_file, downloads):
     me.wait((downloads / "references-flow.svg").exists)
     assert driver.get_log("browser") == []
     review.close()
+
+
+def test_a_second_screener_sees_their_own_progress_until_they_catch_up(
+    driver, serve, review, answer
+):
+    answer(review.next(3), reviewer="other")
+    driver.get(serve("--double-screen")[1])
+    me = Reviewer(driver)
+    me.wait_for("#own", "yet to read 3 rows")
+    me.judge()
+    me.wait_for("#own", "yet to read 2 rows")
+    assert (me.text("#n-read"), me.text("#tab-second .badge"), me.text("#count")) == ("1", "2", "")
+    me.judge()
+    me.judge()
+    me.wait_for("#stopping", "with no find")
+    assert not me.text("#own")

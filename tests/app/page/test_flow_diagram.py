@@ -1,20 +1,22 @@
 """The PRISMA 2020 flow diagram."""
 
-from itertools import pairwise
 from xml.etree import ElementTree
 
-from pu_svm._app.report.flow_diagram import flow_diagram, phases
+import pytest
 
-SEARCHES = [
-    {"time": "2025-01-02T00:00:00Z", "identified": {"known.ris": 4, "searches/a.ris": 1200}},
-    {"time": "2025-06-07T00:00:00Z", "identified": {"b.ris": 96}},
-]
-FLOW = {
-    "identified": SEARCHES[0]["identified"] | SEARCHES[1]["identified"],
-    "searches": SEARCHES,
-    **{"duplicates": 100, "screened": 500, "not_screened": 700, "undecided": 3},
-    **{"included": 44, "known": 4, "excluded": 456, "excluded_by_reason": {"Wrong species": 56}},
-}
+from pu_svm._app.report.flow_diagram import columns, flow_diagram, included
+
+
+@pytest.fixture
+def flow(review):
+    """Of 5 known positives, a later search finds 2, and 1 is excluded."""
+    review.record(review.next(6).assign(verdict=["yes", "yes", "no", "no", "no", "unsure"]))
+    review.record(review.search(verdict="no")[:1].assign(exclusion_reason="Wrong species"))
+    cells = ["id", "title", "abstract"]
+    known = review.search(verdict="known")[cells]
+    review.record(known[:1].assign(verdict="no"))
+    review.add([known[1:3], review.next(3)[cells]])
+    return review.flow()
 
 
 def texts(flow):
@@ -23,34 +25,42 @@ def texts(flow):
     return [element.text for element in svg if element.tag.endswith("text")]
 
 
-def test_the_boxes_add_up():
-    for phase, after in pairwise(phases(FLOW)):
-        assert phase.kept[0].n - phase.removed[0].n == after.kept[0].n
-        for total, *parts in (phase.kept, phase.removed):
-            assert not parts or total.n == sum(part.n for part in parts if part.depth == 1)
+def test_the_boxes_add_up(flow):
+    n_arriving = 0
+    for column in columns(flow):
+        n_left = column.stages[0].kept[0].n
+        for kept, removed in column.stages:
+            assert kept[0].n == n_left
+            n_left -= sum(line.n for line in removed if line.depth == 0)
+            assert sum(line.n for line in kept if line.depth == 1) in (0, kept[0].n)
+        n_arriving += n_left
+    assert [line.n for line in included(flow)] == [n_arriving, 2, 4] == [6, 2, 4]
 
 
-def test_later_searches_stand_apart():
-    lines = texts(FLOW)
-    assert lines[1:7] == [
-        "Records identified (n = 1,300)",
-        "At the start, 2025-01-02 (n = 1,204)",
-        "known.ris (n = 4)",
-        "a.ris (n = 1,200)",
-        "Later search, added 2025-06-07 (n = 96)",
-        "b.ris (n = 96)",
-    ]
-    assert "No reason given (n = 400)" in lines
+def test_known_positives_and_later_searches_stand_apart(flow):
+    drawn = " ".join(texts(flow))
+    assert "Records identified (n = 45) At the start, 20" in drawn
+    assert "(n = 40) unlabeled (n = 40) Later search, added 20" in drawn
+    assert drawn.partition("Records removed ")[2] == (
+        "before screening (n = 39) Duplicate records (n = 3) Already known (n = 2)"
+        " Not screened (n = 34) Records screened (n = 6) Records excluded (n = 3)"
+        " Wrong species (n = 1) No reason given (n = 2) Records undecided (n = 1)"
+        " Identified via other methods Records known beforehand (n = 5) positive (n = 5)"
+        " Records excluded (n = 1)"
+        " Records included at screening (n = 6) From the searches (n = 2) Known beforehand (n = 4)"
+    )
 
 
-def test_files_of_one_name_keep_their_folders():
+def test_files_of_one_name_keep_their_folders(flow):
     identified = {"scopus/a.ris": 1, "embase/a.ris": 2}
-    assert "embase/a.ris (n = 2)" in texts(FLOW | {"identified": identified, "searches": [{}]})
+    flow["searches"] = [{"time": "", "identified": identified}]
+    flow["via_searches"]["identified"] = identified
+    assert "embase/a.ris (n = 2)" in texts(flow)
 
 
-def test_users_text_stays_text_and_within_its_box(markup):
-    reasons = {f"{markup}\x00\uffff": 1, "語" * 100: 2}
-    lines = texts(FLOW | {"excluded_by_reason": reasons})
+def test_users_text_stays_text_and_within_its_box(flow, markup):
+    flow["via_searches"]["excluded_by_reason"] = {f"{markup}\x00\uffff": 1, "語" * 100: 2}
+    lines = texts(flow)
     assert markup.replace(" ", "") in "".join(lines).replace(" ", "")
     assert sum(line.count("語") for line in lines) == 100
     assert max(line.count("語") for line in lines) < 30

@@ -57,7 +57,9 @@ def test_text_stays_text_in_every_view(tab, review, markup):
         query_string={"token": "secret", "verdict": markup},
         headers={"Accept": "text/html"},
     )
-    views = [tab.get(address, text=markup) for address in ("/", "/verdicts", "/settle", "/report")]
+    views = [tab.get(address, text=markup) for address in ("/", "/verdicts", "/settle")]
+    review.criteria = markup
+    views += [tab.get("/report"), tab.get("/report", everyone=1), tab.get("/settings")]
     for response in [error, *views]:
         assert "<img src=x" in html.unescape(response.text)
         assert "<img src=x" not in response.text

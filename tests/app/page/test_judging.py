@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from pu_svm import Review
+from pu_svm._app.report.row_view import pairs_of
 
 
 def standing(review):
@@ -118,12 +119,12 @@ def test_past_verdicts_are_searched_and_changed(tab, review, answer):
     assert standing(review)[card.id] == "no"
 
 
-def test_a_second_opinion_is_blind_and_a_disagreement_is_settled(tab, review):
-    assert "Disagreements" not in tab.get("/").text
+def test_a_second_opinion_is_blind_and_a_conflict_is_settled(tab, review):
+    assert "Conflicts" not in tab.get("/").text
     review.record(review.next(1).assign(verdict="yes"), reviewer="other", note="clearly")
     (card,) = tab.cards("/second")
     assert "clearly" not in card.source
-    assert "Disagreements" in tab.judge(card, "no").json["remark"]
+    assert "Conflicts" in tab.judge(card, "no").json["remark"]
     assert "clearly" not in tab.undo("second")[0].source
     tab.judge(card, "no")
 
@@ -222,3 +223,49 @@ def test_a_known_positive_is_given_a_no(tab, review):
     assert tab.judge(card, "no").status_code == 200
     assert card.id not in review.export()["id"].tolist()
     assert review.status().n_known == 4
+
+
+def test_the_criteria_stand_beside_the_row_and_in_the_report(tab, other_tab, review):
+    tab.post("/settings", criteria="Bees only\r\n\r\nNo wasps ")
+    assert review.criteria == "Bees only\n\nNo wasps"
+    for address in ("/", "/panel", "/report"):
+        assert re.search('id="criteria"[^>]*>Bees only\n\nNo wasps<', other_tab.get(address).text)
+
+
+def test_a_stale_form_keeps_a_colleagues_criteria_and_what_was_typed(tab, review):
+    review.criteria = "Theirs"
+    assert tab.post("/settings", criteria="Old", criteria_shown="Old").status_code == 303
+    refused = tab.post("/settings", criteria="Mine", criteria_shown="Old")
+    assert (refused.status_code, review.criteria) == (409, "Theirs")
+    assert ">Mine</textarea>" in refused.text
+    assert 'name="criteria_shown" value="Theirs"' in refused.text
+    tab.post("/settings", criteria="Mine", criteria_shown="Theirs")
+    assert review.criteria == "Mine"
+
+
+def test_the_export_tab_names_the_undecided_rows(tab, review):
+    assert "Left out" not in tab.get("/export").text
+    review.record(review.next(2).assign(verdict="unsure"), reviewer="first")
+    assert "Left out 2 undecided rows: 2 unsure." in tab.get("/export").text
+
+
+def test_proteins_are_listed_by_name_and_saved_as_fasta(tab_on, tmp_path):
+    rng = np.random.default_rng(0)
+    sequences = ["".join(rng.choice([*"ACDEFGHIKLMNPQRSTVWY"], 200)) for _ in range(30)]
+    entries = [f">Q{k} Carrier number{k}\n{letters}\n" for k, letters in enumerate(sequences)]
+    known, pile = tmp_path / "known.fasta", tmp_path / "pile.fasta"
+    known.write_text("".join(entries[:3]))
+    pile.write_text("".join(entries[3:]))
+    review = Review.create(None, positive=known, unlabeled=pile)
+    review.record({"id": ["Q7"], "verdict": ["yes"]}, reviewer="first")
+    tab = tab_on(review)
+    assert ">Carrier number7</a>" in tab.get("/verdicts").text
+    assert '"auto">Carrier number7\n' in tab.get("/report").text
+    assert re.findall(r'id="found-(\w+)"', tab.get("/export").text) == [
+        *("csv", "xlsx", "fasta", "jsonl", "parquet")
+    ]
+    header, *lines = tab.get("/download", what="found", format="fasta").text.splitlines()
+    assert (header.startswith(">Q7 Carrier number7"), "".join(lines)) == (True, sequences[7])
+    review.merge({"id": ["Q7", "Q8"]})
+    (pair,) = pairs_of(review.duplicates())
+    assert (pair.first.headline, pair.second.headline) == ("Carrier number7", "Carrier number8")

@@ -41,8 +41,8 @@ def test_the_report_tells_the_review(report, review, answer):
     for phrase in (
         "We ranked 40 records",
         "screened 26 records (6 in ranked order, 20 in random samples)",
-        f"of 20 unscreened records held {n_yes} positive",
-        "hold {} to {} positives (80% interval".format(*status.n_left_interval),
+        f"of 20 unscreened records held {n_yes} relevant record",
+        "hold {} to {} relevant records (80% interval".format(*status.n_left_interval),
         "at least 90%",
     ):
         assert phrase in methods
@@ -68,7 +68,7 @@ def methods(report, monkeypatch):
 
     def methods(**changed):
         with monkeypatch.context() as patch:
-            patch.setattr(Review, "status", lambda *args: replace(status(*args), **changed))
+            patch.setattr(Review, "status", lambda *a, **k: replace(status(*a, **k), **changed))
             return methods_in(report())
 
     return methods
@@ -80,9 +80,9 @@ def test_methods_claim_only_what_was_shown(review, answer, methods):
     assert "does not show a recall of at least 95%" in text
     assert "interval" not in text  # the count rests on the model
     by_test = methods(can_stop=True, probably_done=True, stop_basis="test")
-    assert "We stopped on a sequential test" in by_test
+    assert "showed a recall of at least 95% at 95% confidence" in by_test
     assert "forecast" not in by_test
-    assert "We stopped on a forecast, not on a test" in methods(probably_done=True)
+    assert "The forecast carries no statistical guarantee" in methods(probably_done=True)
     assert "samples alone" in methods(can_stop=True, probably_done=True, stop_basis="audit")
     by_range = methods(probably_done=True, basis="audit", n_left_interval=(0, 0))
     assert "the stopping test, which does, had not confirmed it" in by_range
@@ -116,18 +116,45 @@ def test_methods_tell_of_searches_reviewers_and_conflicts(review, report):
     review.add(later)
     shown = report()
     for phrase in (
-        "We identified 45 records (5 from positive and 40 from unlabeled).",
+        "We identified 40 records from unlabeled.",
         "A later search, added on 20",
         "We removed 1 duplicate (",
-        "starting from 5 records known to be relevant",
+        "By other methods, we knew of 5 records that we took to be relevant.",
         "tf-idf",
-        "2 reviewers screened 4 records",
-        "agreed on 3 (Cohen's kappa 0.50)",
+        "2 reviewers took part, and assessed 4 records each.",
+        "Each screened record was seen by both.",
+        "agreed on 3 of 4 records (Cohen's kappa 0.50)",
         "Of 1 conflict, 1 was resolved. An arbiter who did not screen decided 1 record.",
     ):
         assert phrase in methods_in(shown)
     assert "<td>0.50</td>" in shown
-    assert "Records identified (n = 47)" in shown
+    assert "Records identified (n = 42)" in shown
+
+
+def test_methods_say_who_saw_what_and_what_is_unfinished(review, report):
+    batch = review.next(6)
+    review.record(batch.assign(verdict=["yes"] * 5 + ["unsure"]), reviewer="ann")
+    review.record(batch[:2].assign(verdict=["yes", "no"]), reviewer="bob")
+    review.set_preferences({"double_screen": True}, reviewer="bob")
+    text = methods_in(report())
+    for phrase in (
+        "We screened 6 records in ranked order: 4 were included, 0 excluded and 2 left undecided.",
+        "assessed 6 and 2 records. Of the screened records, 2 were seen by both, and 4 by one.",
+        "not finished: it awaits a decision on 2 records and a second reviewer on 4 records.",
+    ):
+        assert phrase in text
+    assert not re.search("stopped|independent|recall", text)
+
+
+def test_methods_say_why_a_sample_gives_no_estimate(review, answer, report):
+    sample = review.audit(25)
+    answer(sample[:3])
+    assert "3 were checked" in methods_in(report())
+    assert "Too little of the sample" in methods_in(report())
+    answer(sample)
+    later = review.next(10)[["id", "title", "abstract"]]
+    review.add(later.assign(id=later["id"] + "x", title="New " + later["id"], abstract="Other"))
+    assert "Records were added after the sampling" in methods_in(report())
 
 
 @pytest.mark.parametrize("interval", [(90, 115), (0, 50_000)])

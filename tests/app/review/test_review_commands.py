@@ -265,7 +265,7 @@ def test_exclusion_reasons_go_by_number_into_the_exports_and_the_flow(run, searc
 
     flow = run("flow w --json")
     assert (flow["included"], flow["excluded_by_reason"]) == (6, {"Review": 2})
-    assert "  9  Records screened" in run("flow w")
+    assert "  4  Records screened" in run("flow w")
     run("flow w -o flow.svg")
     assert "Review (n = 2)" in Path("flow.svg").read_text()
     assert "end its name in .svg" in run("flow w -o flow.png", code=2)

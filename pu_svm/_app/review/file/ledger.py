@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -141,21 +140,3 @@ class Ledger:
                     del firsts[entry.reviewer]
             if len(firsts) > 1:
                 yield row, {name: first.verdict for name, first in firsts.items()}
-
-    def agreement(self) -> tuple[int, int]:
-        """The rows that several reviewers decided, and those on which their first answers agree."""
-        several = [answers for _, answers in self.first_verdicts()]
-        return len(several), sum(len(set(answers.values())) == 1 for answers in several)
-
-    def paired_answers(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
-        """For each two reviewers, their first answers on the rows that both decided."""
-        paired = defaultdict(list)
-        for _, answers in self.first_verdicts():
-            for first, second in combinations(sorted(answers), 2):
-                paired[first, second].append((answers[first], answers[second]))
-        return dict(sorted(paired.items()))
-
-    def n_conflicts(self) -> int:
-        """The rows that are disputed, or on which the reviewers' first answers differed."""
-        differed = {row for row, answers in self.first_verdicts() if len(set(answers.values())) > 1}
-        return len(differed.union(np.flatnonzero(self.codes == DISPUTED).tolist()))
