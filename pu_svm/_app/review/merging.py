@@ -16,7 +16,7 @@ from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, save_contents
 from pu_svm._app.review.file.keys import Keys
-from pu_svm._app.review.file.records import PLACEHOLDER, Origins, as_batch
+from pu_svm._app.review.file.records import BY_HAND, PLACEHOLDER, Origins, as_batch
 from pu_svm._app.review.file.state import State, log_change
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.words import learn_words
@@ -24,8 +24,6 @@ from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Integers
 from pu_svm._base.words import BLANK, NO, YES
 from pu_svm.exceptions import InputError
-
-BY_HAND = "by hand"  # This is the rule of a merge that a user asked for.
 
 
 def save_records(

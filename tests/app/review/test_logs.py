@@ -180,8 +180,9 @@ def test_copies_may_add_their_searches_in_any_order_but_must_add_them(copies, ro
     one.audit(30)
     one.record({"doi": ["10.5555/37", "10.5555/41"], "verdict": ["yes", "no"]})
     two.add(tmp_path / "b.csv")
-    with pytest.raises(InputError, match="`add`"):
-        two.record(one.export("log"))
+    for lines in slice(None), slice(1):  # An audit covers every search, whichever rows it drew.
+        with pytest.raises(InputError, match="a search that this copy has yet to add"):
+            two.record(one.export("log")[lines])
     assert not len(two.export("log"))
     two.add(tmp_path / "a.csv")
     assert two.record(one.export("log")) == 3

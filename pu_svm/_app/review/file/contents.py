@@ -176,10 +176,6 @@ class Contents:
             return np.empty(0, np.intp), self.records.table.slice(0, 0)
         return self._store.get_arrays("copies marks")["place"], self._store.get_table("copies")
 
-    def passed_over(self) -> list[int]:
-        """The records that were passed over before version 3, whose events name their own."""
-        return self._store.get_json("passed over", [])
-
     def sources(self) -> list[str]:
         """The absolute paths of the files that were read into the review."""
         return self._store.get_json("sources", [])

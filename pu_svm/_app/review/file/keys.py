@@ -75,7 +75,7 @@ class Keys:
 
     def check_tags(self, tags: Iterable[str]) -> None:
         if not self._files.keys() >= set(tags):
-            raise InputError("the log covers a search that this copy lacks; `add` that file first")
+            raise InputError("the log covers a search that this copy has yet to add")
 
     def records(self, keys: Sequence[str]) -> Integers:
         """The numbers of the records that an event names."""

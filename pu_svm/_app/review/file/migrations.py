@@ -5,6 +5,8 @@ adds nothing of its own, such as the time, so copies of one old file get the sam
 """
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.io.cells import fold
 from pu_svm._app.review.file import audits
 from pu_svm._app.review.file.keys import Keys, tag_of
-from pu_svm._app.review.file.records import NOT_RECORDED, Origins
+from pu_svm._app.review.file.records import BY_HAND, NOT_RECORDED, Origins
 from pu_svm._app.review.file.tables import Stored, Tables, line_checksum
 from pu_svm._pu.audit import OUTSIDE, Audit
 
@@ -99,28 +101,41 @@ def _of_version_2(tables: Tables) -> _Logs:
 
 
 def _to_version_3(tables: Tables, logs: _Logs) -> None:
-    """Version 2 had no events for its splits and merges, so its rows are taken as they stand."""
+    """The rows are taken as they stand, so its own splits and merges change nothing in them."""
     settings, arrays = tables.get_json("settings"), tables.get_arrays("origins")
     origins = Origins(files=settings["files"], rule_names=settings["rules"], **arrays)
     # The start wrote these items from the rows, and nothing changes them.
     query = "SELECT checksum FROM items WHERE name LIKE 'preparation%' ORDER BY name, piece"
     checksums = tables.database.execute(query).fetchall()
     settings["id"] = tag_of(settings["query"], logs.changes[0][3], checksums)
-    merged_after = {int(origins.positions[record]): n for record, n in settings.pop("merged_after")}
+    keys = Keys(settings["id"], origins)
+    merged_after = dict(settings.pop("merged_after"))  # by record: the number of verdicts by then
+    by_row = {
+        int(origins.positions[r]): n for r, n in sorted(merged_after.items(), key=itemgetter(1))
+    }
     verdicts = [_verdict(line, origins) for line in logs.verdicts]
     rows = origins.rows_at([verdict.place for verdict in verdicts]).tolist()
-    events = with_ids(verdicts, rows, merged_after=merged_after)
-    samples = list(_audits(tables, logs.audits, origins, Keys(settings["id"], origins)))
-    for n_verdicts, event in reversed(samples):
+    events = with_ids(verdicts, rows, merged_after=by_row)
+    others = [
+        *_splits_and_merges(logs, merged_after, origins, keys),
+        *_audits(tables, logs.audits, origins, keys),
+    ]
+    others.sort(key=itemgetter(0))
+    for n_verdicts, event in reversed(others):
         events.insert(n_verdicts, event)
-    for index in range(len(events)):  # Each audit follows the verdict that came before it.
+    for index in range(len(events)):  # Each of the others follows the verdict before it.
         least = events[index - 1].clock + 1 if index else 1
         events[index] = events[index]._replace(clock=max(events[index].clock, least))
+    for time, lines in groupby(logs.passed_over if events else (), key=itemgetter(1)):
+        index = next((k for k, event in enumerate(events) if event.time >= time), -1)
+        passed = keys.of(origins.places[[record for _, _, record in lines]])
+        events[index] = events[index].with_detail(
+            passed=[*events[index].detail.get("passed", ()), *passed]
+        )
 
     tables.create_missing()
     tables.put_json("settings", settings)
     tables.put_arrays("by rules", {"parents": origins.parents, "rules": origins.rules})
-    tables.put_json("passed over", [record for _, _, record in logs.passed_over])
     preferences = tables.get_json("preferences", {})
     tables.put_json("preferences", {fold(name): own for name, own in preferences.items()})
     tables.append("changes", [(*line, contents) for *line, _, contents in logs.changes])
@@ -133,6 +148,27 @@ def _verdict(line: list[Stored], origins: Origins) -> Event:
     detail = {} if undoes else {"depth": depth, "ranked": bool(ranked)}
     place = int(origins.places[record])
     return Event(place, verdict, reviewer, note, reason, action, time, detail=detail)
+
+
+def _splits_and_merges(
+    logs: _Logs, merged_after: dict[int, int], origins: Origins, keys: Keys
+) -> Iterator[tuple[int, Event]]:
+    """Events that bring them to other copies, each with the number of verdicts before it."""
+
+    def event(action: str, record: int, other: int, time: str) -> Event:
+        own_key, other_key = keys.of(origins.places[[record, other]])
+        place, id = int(origins.places[record]), id_of(action, own_key, time)
+        return Event(place, action=action, time=time, id=id, detail={"other": other_key})
+
+    # A split noted only its new rows, as passed over, and did so in the second in which it ended.
+    splits = {time: n for _, time, action, _, n, _ in logs.changes if action == "split"}
+    for _, time, record in logs.passed_over:
+        if time in splits:
+            yield splits[time], event("split", record, record, time)
+    merges = {n: time for _, time, action, _, n, _ in logs.changes if action == "merge"}
+    for record, n in merged_after.items():
+        if origins.is_duplicate[record] and origins.rule_names[origins.rules[record]] == BY_HAND:
+            yield n, event("merge", record, origins.parents[record], merges[n])
 
 
 def _audits(

@@ -27,6 +27,7 @@ OWN_NAMES = (
 PLACEHOLDER = ""  # This column of nulls lets a table with no other column keep its length.
 # Version 1 kept neither the rules that merged records, nor the files of known positives' copies.
 NOT_RECORDED = "not recorded"
+BY_HAND = "by hand"  # This is the rule of a merge that a user asked for.
 RULE_CODE = np.int16  # The rules for doubtful pairs combine into hundreds of different texts.
 
 

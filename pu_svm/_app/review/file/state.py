@@ -102,7 +102,6 @@ class State:
         self.ledger = Ledger(self.contents.known)
         self.audits: list[AuditRecord] = []
         self._passed_over = np.zeros(self.contents.n_rows, bool)
-        self._passed_over[self.contents.origins.positions[self.contents.passed_over()]] = True
         self._ranker: Ranker | None = None
         self._ranked: tuple[np.ndarray, Ranking] | None = None
 
