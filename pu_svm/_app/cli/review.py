@@ -6,11 +6,13 @@ import sys
 import threading
 import webbrowser
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pu_svm._app.cli.job_inputs import (
     input_arguments,
@@ -32,9 +34,10 @@ from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.flow import Flow
 from pu_svm._app.review.recording import reviewer_name
 from pu_svm._app.review.review import Review
-from pu_svm._base.messages import count_of, import_extra, quote, warn
+from pu_svm._base.messages import count_of, import_extra, listed, quote, warn
 
 _N_PAIRS_PRINTED = 20
+_EVENT_NAMES = {"record": "verdict", "settle": "verdict", "close": "closed audit"}
 _MOST_KAPPAS_PRINTED = 45  # Ten reviewers make this many pairs.
 
 
@@ -72,10 +75,10 @@ def _end_with_status(review: Review, terminal: Terminal, **facts: object) -> Non
 
 
 def _end_with_line(
-    review: Review, args: Namespace, terminal: Terminal, done: str, **facts: object
+    review: Review, reviewer: str | None, terminal: Terminal, done: str, **facts: object
 ) -> None:
     """Say in one line what was `done`, and what comes next. `facts` go into the JSON."""
-    status = review.status(reviewer=reviewer_name(args.reviewer))
+    status = review.status(reviewer=reviewer)
     if terminal.verbose:
         terminal.say(done)
         _say_status(status, terminal, in_full=True)
@@ -128,7 +131,7 @@ def _add(review: Review, args: Namespace, terminal: Terminal) -> None:
     read_options(args)  # This reports a bad option as a mistake of usage.
     n_added = review.add(args.unlabeled, **reading_arguments(args))
     done = f"Added {count_of(n_added, 'new row')}."
-    _end_with_line(review, args, terminal, done, n_added=n_added)
+    _end_with_line(review, None, terminal, done, n_added=n_added)
 
 
 # Giving verdicts, on the page or in sheets
@@ -183,6 +186,9 @@ def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
 
 def _next(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
+    if args.no_double_screen:
+        own = review.preferences(reviewer=args.reviewer)
+        review.set_preferences(own | {"double_screen": False}, reviewer=args.reviewer)
     if args.second_opinion:
         rows = review.second_opinions(args.n, reviewer=args.reviewer)
     else:
@@ -232,14 +238,21 @@ def _disagreements(review: Review, args: Namespace, terminal: Terminal) -> None:
 
 def _record(review: Review, args: Namespace, terminal: Terminal) -> None:
     options = {"reviewer": args.reviewer, "column": args.verdict}
+    before = review.export("log")["verdict_id"]
     if args.settle:
         n_new = review.settle(args.batches, **options)
     else:
         n_new = review.record(args.batches, random_sample=args.random_sample, **options)
-    done = f"Recorded {count_of(n_new, 'verdict')}."
-    if not n_new:
-        done = "Recorded nothing: every verdict is blank, or was recorded before."
-    _end_with_line(review, args, terminal, done, n_recorded=n_new)
+    log = review.export("log")
+    new = log.filter(pc.invert(pc.is_in(log["verdict_id"], before.combine_chunks())))
+    actions = new["verdict_action"].to_pylist()
+    kinds = Counter(_EVENT_NAMES.get(action, action) for action in actions)
+    done = "Recorded nothing: every verdict is blank, or was recorded before."
+    if kinds:
+        done = f"Recorded {listed(count_of(n, kind) for kind, n in kinds.items())}."
+    names = new["verdict_reviewer"].unique().to_pylist()
+    reviewer = names[0] if len(names) == 1 else args.reviewer  # A sheet names its own.
+    _end_with_line(review, reviewer, terminal, done, n_recorded=n_new)
 
 
 def _undo(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -321,13 +334,13 @@ def _as_batch(records: list[str]) -> str | Frame:
 def _split(review: Review, args: Namespace, terminal: Terminal) -> None:
     n_split = review.split(_as_batch(args.records))
     done = f"Set {count_of(n_split, 'record')} apart."
-    _end_with_line(review, args, terminal, done, n_split=n_split)
+    _end_with_line(review, None, terminal, done, n_split=n_split)
 
 
 def _merge(review: Review, args: Namespace, terminal: Terminal) -> None:
     n_merged = review.merge(_as_batch(args.records))
     done = f"Merged {count_of(n_merged, 'record')} into another."
-    _end_with_line(review, args, terminal, done, n_merged=n_merged)
+    _end_with_line(review, None, terminal, done, n_merged=n_merged)
 
 
 # Results

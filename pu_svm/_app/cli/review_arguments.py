@@ -86,6 +86,9 @@ def _add_next(parser: argparse.ArgumentParser) -> None:
     which.add_argument(
         "--double-screen", action="store_true", help="list those first, and then the likeliest"
     )
+    which.add_argument(
+        "--no-double-screen", action="store_true", help="no longer ask for two verdicts on each row"
+    )
     parser.add_argument(
         "--reviewer", metavar="NAME", help="make the sheet NAME's, and hold its rows for a day"
     )

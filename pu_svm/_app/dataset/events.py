@@ -53,12 +53,21 @@ def id_of(*facts: object) -> str:
     return "e" + hashlib.sha256(ascii(facts).encode()).hexdigest()[: 2 * ID_BYTES]
 
 
+def supersedes(version: Event, other: Event) -> bool:
+    """Two copies may each make one event, as by adding the same file. The earlier one counts."""
+    if version.clock != other.clock:
+        return version.clock < other.clock
+    # Copies that swapped logs before events had ids may differ in these alone.
+    return repr((version.replaces, version.detail)) < repr((other.replaces, other.detail))
+
+
 def in_order(events: Iterable[Event]) -> list[Event]:
-    """Each event once, oldest first. One that two copies made has the earlier of its clocks."""
-    earliest: dict[str, Event] = {}
-    for event in sorted(events, key=lambda event: (event.clock, event.id)):
-        earliest.setdefault(event.id, event)
-    return list(earliest.values())
+    """Each event once, oldest first."""
+    by_id: dict[str, Event] = {}
+    for event in events:
+        if event.id not in by_id or supersedes(event, by_id[event.id]):
+            by_id[event.id] = event
+    return sorted(by_id.values(), key=lambda event: (event.clock, event.id))
 
 
 def not_undone(events: Sequence[Event]) -> list[Event]:

@@ -13,7 +13,7 @@ The ranking learns from them when it is next asked for.
 import getpass
 from collections.abc import Iterable, Sequence
 
-from pu_svm._app.dataset.events import ON_ROWS, TICKS_PER_SECOND, Event, replaced_by
+from pu_svm._app.dataset.events import ON_ROWS, TICKS_PER_SECOND, Event, replaced_by, supersedes
 from pu_svm._app.dataset.sheets.typed_cells import GAPS
 from pu_svm._app.io.cells import fold, to_key
 from pu_svm._app.review import merging
@@ -76,8 +76,7 @@ def record_log(state: State, events: Sequence[Event], by_rank: bool) -> int:
     ours = state.ledger.events
     _warn_of_edits(state, [event for event in events if event.id in ours])
     new = {event.id: event for event in events if event.id not in ours}
-    # Two copies may each have made one event, as by adding the same file. The earlier one counts.
-    earlier = [e for e in events if e.id in ours and e.detail and e.clock < ours[e.id].clock]
+    earlier = [e for e in events if e.id in ours and e.detail and supersedes(e, ours[e.id])]
     if not (new or earlier):
         return 0
     _list_reasons(state, (event.exclusion_reason for event in new.values()))

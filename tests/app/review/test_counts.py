@@ -96,7 +96,8 @@ def test_two_audits_tell_more_than_the_second_alone(biased, fresh):
 def test_recall_and_probabilities_follow_the_audit(biased, fresh):
     with fresh() as review:
         batch = review.audit(200)
-        assert list(batch) == ["file", "row", "id", "x", "verdict"]
+        assert list(batch)[:5] == ["file", "row", "id", "x", "verdict"]
+        assert "probability" not in batch
         review.record(biased.answered(batch))
         status, rows = review.status(), review.export("all")
     found = status.n_known + status.n_confirmed

@@ -70,7 +70,7 @@ def test_read_audit_and_export(run, started, answer, search):
     assert run("export w --found -o found.csv --json")["n_listed"] == status["n_confirmed"]
     run("export w --log -o log.csv")
     log = pd.read_csv("log.csv")
-    assert len(log) == 150
+    assert log["verdict_action"].value_counts().to_dict() == {"record": 150, "audit": 1}
     assert (log["verdict_reviewer"][:30] == "ann").all()
     assert pd.to_datetime(log["verdict_time"]).notna().all()
 

@@ -1,5 +1,6 @@
 """What a review says of itself: each sentence is true, and says no more than is needed."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -65,11 +66,13 @@ def test_nobody_is_told_to_stop_while_a_second_opinion_is_lacking(small, review,
     review.settle(rows[30:31], reviewer="cy")
     statuses = [review.status(reviewer=name) for name in (None, "ann", "bob")]
     assert [(s.can_stop, s.probably_done, s.is_blind) for s in statuses] == [
-        (False, False, False),
+        (True, True, False),  # With no name, these two say only that the recall is reached.
         (False, False, False),
         (False, False, True),
     ]
-    assert statuses[1].next_step().endswith("but a second opinion is lacking on 5 rows.")
+    for status in statuses[:2]:
+        assert status.next_step() == "Not done yet: a second opinion is lacking on 5 rows."
+        assert "can stop" not in status.summary()
     assert run("status w --reviewer bob").split("\n")[0].startswith("You have read 30 rows: ")
     assert "yet to read 6 rows" in run("status w --reviewer bob")
 
@@ -140,12 +143,30 @@ def test_a_known_positive_that_is_excluded_is_no_row_of_the_search(small, review
     assert (flow["via_other_methods"]["excluded"], flow["excluded"]) == (1, 2)
 
 
-def test_kappa_is_over_every_kind_of_verdict(review, monkeypatch):
+def test_kappa_is_over_every_kind_of_verdict(review):
     ann = ["yes", "yes", "no", "no", "unsure", "unsure", "no"]
     bob = ["yes", "unsure", "no", "no", "unsure", "no", "yes"]
-    firsts = [(row, {"ann": a, "bob": b}) for row, (a, b) in enumerate(zip(ann, bob, strict=True))]
-    monkeypatch.setattr("pu_svm._app.review.file.ledger.Ledger.first_verdicts", lambda _: firsts)
+    rows = review.next(7)
+    review.record(rows.assign(verdict=ann), reviewer="ann")
+    review.record(rows.assign(verdict=bob), reviewer="bob")
     assert review.agreement().values.tolist() == [
         ["ann", "bob", 7, 4, pytest.approx(cohen_kappa_score(ann, bob))]
     ]
     assert review.flow()["conflicts"] == 2
+
+
+def test_double_screening_lasts_until_its_reviewer_ends_it(small, review, run):
+    run("next w --reviewer ann --double-screen -o b.csv")
+    review.record(small.answered(review.next(36)), reviewer="ann")
+    assert "a second opinion is lacking on 36 rows" in run("status w")
+    run("next w --reviewer Ann --no-double-screen -o b.csv")
+    assert "You can stop" in run("status w")
+
+
+def test_the_line_after_a_log_says_what_came(small, review, run):
+    shutil.copy("w", "copy")
+    rows = review.next(4)
+    review.record(rows[:2].assign(verdict="no"), reviewer="ann")
+    review.merge(rows[2:])
+    run("export w --log -o log.csv")
+    assert run("record copy log.csv").startswith("Recorded 2 verdicts and 1 merge. Keep reading")

@@ -64,8 +64,8 @@ class ReviewStatus:
     can_stop, stop_basis : bool, str or None
         Whether recall is at least `target_recall`, at `confidence`, however often this is asked
         and however many audits are drawn; and what shows it: "test"; "audit" if the audits' rows
-        alone pass the test; or "complete" if too few rows are left to matter. It is false while
-        rows await a second opinion, or the reviewer who asks; and so is `probably_done`.
+        alone pass the test; or "complete" if too few rows are left to matter. If a reviewer asks,
+        it is false while rows await them or a second opinion; and so is `probably_done`.
     probably_done : bool
         A forecast that the recall is reached. It comes sooner than `can_stop`, and is no guarantee.
     n_to_stop, n_to_probably_done : int
@@ -304,11 +304,12 @@ class ReviewStatus:
             rows = count_of(self.n_hidden, "row")
             return [f"Only others have read {rows}."] if self.is_blind else self._by_test()
         rows = count_of(self.n_lacking_second_opinion, "row")
-        lacking = f"a second opinion is lacking on {rows}."
-        if self.is_blind or not (self.n_to_stop or self._is_refuted):
-            enough = "" if self.is_blind else "enough rows have been read, but "
-            return [f"Not done yet: {enough}{lacking}"]
-        return [*self._by_test(), f"Besides, {lacking}"]
+        lacking = f"Not done yet: a second opinion is lacking on {rows}."
+        if self.is_blind:
+            return [lacking]
+        if self.n_to_stop or self._is_refuted:
+            return [lacking, *self._by_test()]
+        return [lacking, "Enough rows have been read once."]
 
     def _by_test(self) -> list[str]:
         recall, confidence = f"{100 * self.target_recall:g}%", f"{100 * self.confidence:g}%"
@@ -433,7 +434,7 @@ def status_of(state: State, recall: float, confidence: float, reviewer: str | No
         own = tally.progress_of(reviewer)
         n_awaiting = own["n_awaiting"]
         is_blind = n_awaiting > 0 or tally.could_give_second_opinion(reviewer)
-    is_awaited = bool(n_awaiting or tally.n_lacking_second_opinion)
+    is_awaited = own is not None and bool(n_awaiting or tally.n_lacking_second_opinion)
     if is_awaited:
         stop_basis = None
     return ReviewStatus(

@@ -164,7 +164,8 @@ def _splits_and_merges(
     splits = {time: n for _, time, action, _, n, _ in logs.changes if action == "split"}
     for _, time, record in logs.passed_over:
         if time in splits:
-            yield splits[time], event("split", record, record, time)
+            along = keys.of(origins.places[(origins.parents == record) & origins.is_duplicate])
+            yield splits[time], event("split", record, record, time).with_detail(along=along)
     merges = {n: time for _, time, action, _, n, _ in logs.changes if action == "merge"}
     for record, n in merged_after.items():
         if origins.is_duplicate[record] and origins.rule_names[origins.rules[record]] == BY_HAND:
