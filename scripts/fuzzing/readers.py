@@ -24,12 +24,12 @@ from scipy import sparse
 
 with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm import PUSVC, BiasedSVC, WeightedSVC, fit_files, load, score_chunks
+    from pu_svm._app.dataset.decisions import decisions_in, without_decisions
     from pu_svm._app.dataset.roles import assign_roles
     from pu_svm._app.dataset.schema import column_names
     from pu_svm._app.features.preparation import Preparation
     from pu_svm._app.io.batch import Batch, date_unit
     from pu_svm._app.io.data_file import open_files
-    from pu_svm._app.io.decisions import decisions_in, without_decisions
     from pu_svm._app.io.options import ReadOptions
     from pu_svm._app.io.readers import FORMATS
     from pu_svm._app.io.writing import write_table

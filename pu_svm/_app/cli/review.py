@@ -37,7 +37,7 @@ from pu_svm._app.review.review import Review
 from pu_svm._base.messages import count_of, import_extra, listed, quote, warn
 
 _N_PAIRS_PRINTED = 20
-_EVENT_NAMES = {"record": "verdict", "settle": "verdict", "close": "closed audit"}
+_EVENT_NAMES = {"record": "verdict", "settle": "verdict", "add": "addition", "close": "closing"}
 _MOST_KAPPAS_PRINTED = 45  # Ten reviewers make this many pairs.
 
 

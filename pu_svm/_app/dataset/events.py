@@ -17,7 +17,7 @@ from pu_svm._base.words import BLANK, CODES, DISPUTED, NO, UNSURE, YES
 
 ON_VERDICTS = ("record", "settle", "undo")
 ON_ROWS = ("split", "merge")
-ACTIONS = (*ON_VERDICTS, *ON_ROWS, "audit", "close")
+ACTIONS = (*ON_VERDICTS, *ON_ROWS, "add", "audit", "close")
 TICKS_PER_SECOND = 10**6
 ID_BYTES = 8
 
@@ -25,7 +25,7 @@ ID_BYTES = 8
 class Event(NamedTuple):
     """A verdict on a record, whether on a sheet, in another tool's export or in a review's log.
 
-    A log also has events with no verdict: undos, splits, merges, and audits with their closing.
+    A log also has events with no verdict: undos, splits, merges, later searches and audits.
     An event has no time, id or clock until a review records it. schema.sql explains the fields.
     """
 
@@ -122,10 +122,10 @@ def with_ids(
 ) -> list[Event]:
     """The events of a log that has no ids, in which only the order of the lines gives the meaning.
 
-    `rows` has the row of each line. A line that is among the `known` events gets that event's id.
+    `rows` has the row of each line. A line that is among the `known` events is that event.
     Until a row was merged, after so many lines, a verdict replaced only those on its own record.
     """
-    known_ids = dict(zip(_ids_by_content(known), (event.id for event in known), strict=True))
+    known_as = dict(zip(_ids_by_content(known), known, strict=True))
     events: list[Event] = []
     on_row: dict[int, list[Event]] = defaultdict(list)
     for line, row, id in zip(lines, rows, _ids_by_content(lines), strict=True):
@@ -137,11 +137,10 @@ def with_ids(
         with suppress(ValueError):  # A spreadsheet may have rewritten the time.
             seconds = datetime.fromisoformat(line.time).timestamp()
             clock = max(clock, int(seconds * TICKS_PER_SECOND))
-        event = line._replace(
-            id=known_ids.get(id, id),
-            clock=clock,
-            replaces=replaced[-1:] if line.action == "undo" else replaced,
-        )
+        replaces = replaced[-1:] if line.action == "undo" else replaced
+        event = line._replace(id=id, clock=clock, replaces=replaces)
+        if id in known_as:
+            event = known_as[id]._replace(note=line.note, exclusion_reason=line.exclusion_reason)
         events.append(event)
         on_row[row].append(event)
     return events

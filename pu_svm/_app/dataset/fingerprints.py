@@ -34,6 +34,9 @@ _MOST_COLUMNS_FOR_CHANCE = 50
 # Shannon's estimate of the information in English text. At this rate, two short texts can be equal
 # by chance.
 _BITS_PER_CHARACTER = 1.0
+# A revised sequence keeps more than this share of the shorter version's runs of so many letters.
+_LEAST_SHARE_KEPT = 0.5
+_RUN_LENGTH = 12
 
 
 def mix(keys: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
@@ -92,6 +95,38 @@ def fingerprints(rows: Batch, columns: Sequence[Column], fold_text: bool = True)
         if column.role in FEATURE_ROLES and column.role != "feature":
             hashes = mix(hashes ^ _feature_hashes(rows, column, fold_text))
     return hashes
+
+
+def are_versions(
+    chunks: Sequence[Batch], columns: Sequence[Column], rows: Integers, partners: Integers
+) -> Mask:
+    """Whether each row differs from its partner only in blank cells, or by a revised sequence."""
+    are_alike = np.ones(len(rows), bool)
+    for column in columns:
+        if column.role not in FEATURE_ROLES or not are_alike.any():
+            continue
+        hashes = stack([_feature_hashes(part, column, fold_text=True) for part in chunks])
+        is_blank = stack([_is_blank(part, column) for part in chunks])
+        differ = (hashes[rows] != hashes[partners]) & ~is_blank[rows] & ~is_blank[partners]
+        if column.role == "sequence":
+            texts = stack([part.texts(column.name) for part in chunks])
+            for pair in np.flatnonzero(differ & are_alike):
+                differ[pair] = not _is_revision(texts[rows[pair]], texts[partners[pair]])
+        are_alike &= ~differ
+    return are_alike
+
+
+def _is_blank(rows: Batch, column: Column) -> Mask:
+    codes, texts = rows.text_codes(column.name)
+    return np.array([cells.is_missing(text) for text in texts], bool)[codes]
+
+
+def _is_revision(one: str, other: str) -> bool:
+    ours, theirs = (
+        {text[start : start + _RUN_LENGTH] for start in range(len(text) - _RUN_LENGTH + 1)}
+        for text in (one.upper(), other.upper())
+    )
+    return len(ours & theirs) > _LEAST_SHARE_KEPT * min(len(ours), len(theirs))
 
 
 def find_copies(

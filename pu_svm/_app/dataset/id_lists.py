@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.pile import Pile
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.dataset.schema import Schema, column_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
@@ -29,6 +30,7 @@ _WRAPPING = (
 )
 # As in a FASTA header, perhaps with its ">".
 _UNIPROT_WRAPPING = r"^>?(?:sp|tr)\|([^|\s]+)\|.*"
+_CODES = r"^(?:[^\s\d]*\d\S*\s*)+$"  # Each of its words has a digit.
 # Unless its name says that it holds ids, a column whose values recur more often is a feature.
 _MOST_ROWS_PER_ID = 3
 _MOST_WORDS_PER_ID = 2  # Cells that are longer than this on average are documents.
@@ -118,6 +120,31 @@ def find_id_list(
             f" {quote_some(absent)}"
         )
     return IdList(tuple(chosen), ids)
+
+
+def is_list_of_ids(rows: Batch, pile: Batch, columns: Sequence[Column]) -> bool:
+    """Whether a file of one column names rows, and so cannot be more rows for the `pile`.
+
+    It does if it lists the pile's ids, or has codes where the pile has sequences or prose.
+    """
+    (name,) = rows.columns
+    learnt = names_with(columns, *FEATURE_ROLES)
+    if rows.matrix is not None or (rows.format != "text" and NameIndex(learnt).find(name)):
+        return False
+    listed = _plain_ids(rows, name)
+    for own in filter(pile.has, names_with(columns, "id")):
+        if _holds_for_most(pc.is_in(listed, _plain_ids(pile, own).cast(listed.type))):
+            return True
+    texts = [pile.text_array(own) for own in names_with(columns, "text", "sequence")]
+    return bool(texts) and _are_codes(listed) and not any(map(_are_codes, texts))
+
+
+def _are_codes(texts: pa.Array) -> bool:
+    return _holds_for_most(pc.match_substring_regex(texts, _CODES))
+
+
+def _holds_for_most(flags: pa.Array) -> bool:
+    return 2 * flags.true_count >= len(flags)
 
 
 def _plain_ids(rows: Batch, column: str) -> pa.Array:

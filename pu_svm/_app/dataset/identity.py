@@ -3,6 +3,8 @@
 | rule                   | two rows are one record if                                            |
 |------------------------|-----------------------------------------------------------------------|
 | same id                | they share an id, and are equal or one of them is a known positive    |
+| same id, revised       | they share an id, and differ only in blanks or by a revised sequence  |
+| same sequence          | one is a known positive that the pile has under another id            |
 | same DOI, same PMID,   | they are references to one paper (see papers.py)                      |
 | same or similar title  |                                                                       |
 | exact copy             | all their cells are equal, and not by chance (see fingerprints.py)    |
@@ -18,17 +20,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.dataset.fingerprints import find_copies, fingerprints, mix
+from pu_svm._app.dataset.fingerprints import are_versions, find_copies, fingerprints, mix
 from pu_svm._app.dataset.papers import Link, link_papers, papers_in
-from pu_svm._app.dataset.roles import GIVEAWAY, Column
+from pu_svm._app.dataset.roles import GIVEAWAY, Column, name_with
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.references import column_for
 from pu_svm._base.arrays import stack
 from pu_svm._base.types import Integers, Mask
 
 SAME_ID = "same id"
+REVISED = "same id, revised"
+SAME_ID_ONLY = "same id, but the cells differ"
+SAME_SEQUENCE = "same sequence"
 EXACT_COPY = "exact copy"
 EQUAL_TO_KNOWN = "equal to a known row"
 
@@ -71,7 +77,7 @@ class SameRows:
 
     first: Integers  # the row that stands for its record: the first known one, or else the first
     rules: np.ndarray  # the rule that joined it to its record; "" for the rows of `first`
-    doubtful: list[Link]  # pairs of references that look alike, and stay apart
+    doubtful: list[Link]  # pairs of rows that look alike, and stay apart
     # Rows that share a number here would give each other away across folds. They are one record,
     # or are copies that differ in an id or in a column that is not learnt from.
     alike: Integers
@@ -150,7 +156,9 @@ class Identity:
         of_known = overlap.among(stack([part.places for part in chunks]))
         by_id = of_known.rules == SAME_ID
         links = [of_known.take(by_id), self._links_by_id(chunks, known), by_paper]
-        links.append(of_known.take(~by_id))
+        revised, changed = self._later_versions(chunks, known, features, n_earlier)
+        links += [of_known.take(~by_id), revised]
+        doubtful += changed
         alike = Links.joined([*links, Links.of(rows, originals, EXACT_COPY)]).sets(n_rows)
 
         if not self.merges:
@@ -224,6 +232,49 @@ class Identity:
             doubted = later[~ids_hold(features, places, later, partners[later])]
             twins[doubted] = doubted
         return Links.of(rows, rows[twins], SAME_ID)
+
+    def _later_versions(
+        self, chunks: Sequence[Batch], known: Mask, features: np.ndarray, n_earlier: int
+    ) -> tuple[Links, list[Link]]:
+        """Of the rows that have an earlier file's id with other features: links, and doubts.
+
+        They are sought among the rows that a review is given later, and among sequences.
+        """
+        are_sequences = name_with(self.columns, "sequence") is not None
+        if self.id_column is None or not (n_earlier or are_sequences):
+            return Links.joined([]), []
+        coded = _coded_ids(chunks, self.id_column)
+        codes = coded.indices.to_numpy().astype(np.int64)
+        is_blank = codes == coded.dictionary.index("").as_py()
+        if not n_earlier:  # `find_overlap` has judged the pairs of a known row and another.
+            codes = 2 * codes + known
+        numbers = np.arange(len(codes))
+        twins = first_in_each(mix(features, codes))
+        partners = np.where(twins != numbers, twins, first_in_each(codes))
+        places = stack([part.places for part in chunks])
+        files = places // PLACES_PER_FILE
+        rows = np.flatnonzero((files != files[partners]) & ~is_blank)
+        partners = partners[rows]
+        is_changed = features[rows] != features[partners]
+        if not is_changed.any():
+            return Links.joined([]), []
+
+        is_revised = np.zeros(len(rows), bool)
+        if chunks[-1].matrix is None:
+            pairs = rows[is_changed], partners[is_changed]
+            is_revised[is_changed] = are_versions(chunks, self.columns, *pairs)
+        as_before = features.copy()
+        as_before[rows[is_revised]] = features[partners[is_revised]]
+        holds = ids_hold(as_before, places, rows, partners) | self.is_id_given | are_sequences
+        is_revised &= holds
+        # Numbers may start again in each file, but other ids seldom recur by chance.
+        is_number = pc.utf8_is_decimal(coded.take(rows).dictionary_decode())
+        is_doubtful = is_changed & ~is_revised & (holds | ~is_number.to_numpy(zero_copy_only=False))
+        doubts = zip(partners[is_doubtful].tolist(), rows[is_doubtful].tolist(), strict=True)
+        return (
+            Links.of(rows[is_revised], partners[is_revised], REVISED),
+            [Link(first, second, SAME_ID_ONLY) for first, second in doubts],
+        )
 
 
 def ids_hold(features: np.ndarray, places: Integers, rows: Integers, partners: Integers) -> Mask:

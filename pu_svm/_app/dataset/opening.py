@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from pu_svm._app.dataset import labels
+from pu_svm._app.dataset.decisions import NOTE_COLUMNS, decision_columns
 from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.id_lists import IdList, find_id_list
 from pu_svm._app.dataset.inputs import Inputs
@@ -21,7 +22,6 @@ from pu_svm._app.dataset.schema import Schema
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
-from pu_svm._app.io.decisions import NOTE_COLUMNS, decision_columns
 from pu_svm._app.io.names import resolve_all
 from pu_svm._app.io.references import are_references
 from pu_svm._base.messages import quote, warn

@@ -18,6 +18,7 @@ from pu_svm._app.dataset.identity import (
     EQUAL_TO_KNOWN,
     EXACT_COPY,
     SAME_ID,
+    SAME_SEQUENCE,
     Identity,
     Links,
     are_papers,
@@ -26,8 +27,8 @@ from pu_svm._app.dataset.identity import (
     linked_sets,
 )
 from pu_svm._app.dataset.papers import Paper, link_papers, papers_in
-from pu_svm._app.dataset.roles import Column
-from pu_svm._app.io.batch import Batch
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
+from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers, Mask
@@ -39,21 +40,30 @@ _ROWS_TO_JUDGE_CHANCE = 20_000  # About so many rows show how common each value 
 # If this share of the known rows' ids also name other rows, each file merely numbers its rows. Two
 # numbers then do not make two records of a row and its exact copy.
 _SHARE_THAT_RESTARTS = 0.5
+# If the pile has this share of the known sequences under other ids, it names them in another way.
+_SHARE_RENAMED = 0.5
 
 
 def find_overlap(
-    identity: Identity, known: Sequence[Batch], scan: Scan, n_unlabeled: int, *, as_papers: bool
+    identity: Identity,
+    known: Sequence[Batch],
+    scan: Scan,
+    n_unlabeled: int,
+    *,
+    as_papers: bool,
+    warns_of_ids: bool = True,
 ) -> Links:
     """A link from the place of each such row, in rising order, to that of its known positive.
 
-    A review compares all its references with each other, so it has no need of `as_papers`.
+    A review compares all its references with each other, so it has no need of `as_papers`. Once
+    it has started, its id cannot be named, so it has no need of `warns_of_ids` either.
     """
     if not (known and identity.merges):
         return Links.joined([])
     found = []
     share_in_doubt = 0.0
     if identity.id_column is not None:
-        by_id, share_in_doubt = _by_id(identity, known, scan)
+        by_id, share_in_doubt = _by_id(identity, known, scan, warns_of_ids)
         found.append(by_id)
     if share_in_doubt >= _SHARE_THAT_RESTARTS:
         columns = [column for column in identity.columns if column.name != identity.id_column]
@@ -72,6 +82,9 @@ def find_overlap(
         if is_copied.any():
             found += scan(partial(equals.links, EXACT_COPY, is_copied))
     links = Links.joined(found)
+    learnt = names_with(identity.columns, *FEATURE_ROLES)
+    if learnt and learnt == names_with(identity.columns, "sequence") and not identity.drop_overlap:
+        links = Links.joined([links, _by_sequence(identity, known, scan, n_unlabeled, links)])
     _, surest = np.unique(links.rows, return_index=True)
     return links.take(surest)
 
@@ -85,7 +98,9 @@ def _all_have_ids(identity: Identity, known: Sequence[Batch]) -> bool:
     return name is not None and all((rows.ids(name) != "").all() for rows in known)
 
 
-def _by_id(identity: Identity, known: Sequence[Batch], scan: Scan) -> tuple[Links, float]:
+def _by_id(
+    identity: Identity, known: Sequence[Batch], scan: Scan, warns: bool
+) -> tuple[Links, float]:
     """The rows that an id shows to be known, and the share of known ids that other rows have."""
     name, columns = identity.id_column or "", identity.columns
     ids = pa.concat_arrays([rows.id_array(name).cast(pa.large_string()) for rows in known])
@@ -113,13 +128,42 @@ def _by_id(identity: Identity, known: Sequence[Batch], scan: Scan) -> tuple[Link
     is_same &= is_equal | (n_versions[codes[rows]] == 1)
     clashing = rows[~is_same & ~is_equal]
     # The index that pandas adds to each file by itself is expected to start again.
-    if len(clashing) and not (name.startswith("__index") and name in known[0].index_names):
+    is_index = name.startswith("__index") and name in known[0].index_names
+    if warns and len(clashing) and not is_index:
         warn(
             f"{count_of(len(clashing), 'unlabeled row')} share their {quote(name)} with a positive"
             " but differ from it, so they were not merged; if they are the same things, set --id"
         )
     links = Links.of(places[rows[is_same]], places[partners[is_same]], SAME_ID)
     return links, len(np.unique(codes[rows[~is_same]])) / len(ids)
+
+
+def _by_sequence(
+    identity: Identity, known: Sequence[Batch], scan: Scan, n_unlabeled: int, found: Links
+) -> Links:
+    """The known sequences that the pile has under the ids of another database.
+
+    Close species share sequences too. So equal ones are one record only if that is how the pile
+    holds most of the known rows, which were not `found` in it otherwise.
+    """
+    places = _places(known)
+    is_absent = ~np.isin(places, found.partners)
+    if is_absent.mean() < _SHARE_RENAMED:
+        return Links.joined([])
+    equals = _Equals(known, identity.columns, others=[], fold_text=True)
+    links = Links.joined(list(scan(partial(equals.links, SAME_SEQUENCE, is_absent))))
+    links = links.take(links.rows // PLACES_PER_FILE != links.partners // PLACES_PER_FILE)
+    if len(links.rows):
+        is_copied = _copied(equals, known, scan, n_unlabeled)
+        links = links.take(np.isin(links.partners, places[is_copied]))
+    if len(np.unique(links.partners)) >= _SHARE_RENAMED * len(places):
+        return links
+    if len(links.rows):
+        warn(
+            f"kept {count_of(len(links.rows), 'unlabeled row')} with the sequence of a known"
+            " positive and another id; --drop-overlap counts such rows as known"
+        )
+    return Links.joined([])
 
 
 def _with_ids(

@@ -11,10 +11,10 @@ import pyarrow as pa
 from pyarrow import types
 
 from pu_svm._app.dataset import hints, labels
+from pu_svm._app.dataset.decisions import decision_columns
 from pu_svm._app.io import cells, references
 from pu_svm._app.io.batch import Batch, date_unit, key_codes
 from pu_svm._app.io.columns import is_number
-from pu_svm._app.io.decisions import decision_columns
 from pu_svm._app.io.names import NameIndex, resolve_all, vector_of
 from pu_svm._base.messages import quote, quote_some, warn
 from pu_svm._base.types import Floats, Integers, Mask

@@ -268,6 +268,18 @@ def _with_gains(own: str, tags: Tags) -> str:
     return "\n".join(filter(None, [own, _to_text(gains)]))
 
 
+def with_other_tags(own: str, other: str) -> str:
+    """A record's text, with what another version of it has beyond the tags of `FIELDS`."""
+    if not own:
+        return other
+    had = {(tag, one_line(value)) for tag, value in _TAGGED_VALUE.findall(own)}
+    gains: Tags = {}
+    for tag, value in _TAGGED_VALUE.findall(other):
+        if (tag, one_line(value)) not in had and not any(tag in t for t in _RIS_TAGS.values()):
+            gains.setdefault(tag, []).append(value)
+    return "\n".join(filter(None, [own, _to_text(gains)]))
+
+
 def to_ris(row: Mapping[str, str]) -> str:
     """A row of texts as a record: its own tags if it came from one, and else its columns.
 

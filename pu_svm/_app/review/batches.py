@@ -19,6 +19,7 @@ from pu_svm._app.dataset.sheets import answers
 from pu_svm._app.dataset.sheets.mangling import comparable_values
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import fold
+from pu_svm._app.review.counting.stopping import in_turn
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.keys import is_key
 from pu_svm._app.review.file.records import as_batch
@@ -71,12 +72,9 @@ def _among(rows: Integers, free: Mask | None) -> Integers:
 
 
 def _likeliest(state: State, n: int, free: Mask | None) -> Integers:
-    """The first `n` unread rows: those passed over, then by rank, and last an open audit's."""
-    ranking = state.ranking()
-    offered = _among(state.to_offer(), free)
-    was_passed = state.passed_over()[offered]
-    parts = [ranking.best(offered[was_passed], n), ranking.best(offered[~was_passed], n)]
-    return np.concatenate([*parts, _among(state.pending(), free)])[:n]
+    """The first `n` unread rows: those that are in turn, and last an open audit's."""
+    offered = in_turn(state, n, _among(state.to_offer(), free))
+    return np.append(offered, _among(state.pending(), free))[:n]
 
 
 def _judged_by_others_alone(state: State, reviewer: str | None) -> Integers:

@@ -154,6 +154,12 @@ def _route(state: State, records: Mask, rows: Mask, counts: Counts) -> Route:
     )
 
 
+def _imported(state: State) -> dict[str, int]:
+    details = (entry.detail for entry in state.ledger.entries)
+    tools = Counter(one["tool"] for one in details if "tool" in one and "yields" not in one)
+    return dict(Counter(state.contents.imported_before()) + tools)
+
+
 def flow(state: State) -> Flow:
     contents, ledger, origins = state.contents, state.ledger, state.contents.origins
     tally = Tally(state)
@@ -197,7 +203,7 @@ def flow(state: State) -> Flow:
         arbiters=ledger.rows_by_reviewer("settle"),
         conflicts=tally.n_conflicts,
         conflicts_open=tally.whole.in_conflict,
-        imported=contents.imported(),
+        imported=_imported(state),
         via_searches=searched,
         via_other_methods=other,
         screened_twice=tally.n_screened_twice,

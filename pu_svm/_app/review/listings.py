@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.dataset.decisions import IMPORTED_NOTES
 from pu_svm._app.dataset.events import ON_VERDICTS, Event
 from pu_svm._app.io import cells
 from pu_svm._app.io.names import output_names
@@ -108,8 +109,19 @@ def with_verdicts(
         verdict_time=_strings(times),
         verdict_note=_strings(notes),
         exclusion_reason=_strings(reasons),
+        **_imported_notes(state, rows, reviewer),
         row_key=_strings(_keys(state, rows)),
     )
+
+
+def _imported_notes(state: State, rows: Integers, reviewer: str | None) -> dict[str, pa.Array]:
+    """A reviewer sees what others wrote in another tool only on the rows that they have judged."""
+    table = state.contents.records.table
+    if IMPORTED_NOTES not in table.column_names:
+        return {}
+    is_hidden = None if reviewer is None else ~state.ledger.judged_by(reviewer)[rows]
+    notes = table[IMPORTED_NOTES].take(pa.array(rows, mask=is_hidden))
+    return {IMPORTED_NOTES: notes.combine_chunks().fill_null("")}
 
 
 def log(state: State, events: Sequence[Event], reviewer: str | None) -> pa.Table:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.dataset.decisions import IMPORTED_NOTES, joined_notes
 from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
 from pu_svm._app.features.encoders.text import in_slices
@@ -21,7 +22,7 @@ from pu_svm._app.review.file.state import State, log_change
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.words import learn_words
 from pu_svm._base.messages import count_of, warn
-from pu_svm._base.types import Integers
+from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import BLANK, NO, YES
 from pu_svm.exceptions import InputError
 
@@ -43,8 +44,10 @@ def save_records(
     numbers = origins.places.searchsorted(records.places)
     positions = origins.positions[numbers]
     copies = np.flatnonzero(np.bincount(positions)[positions] > 1)
-    rows = _fuse(records, positions, numbers.searchsorted(origins.leads), copies)
+    ids = [name for name, role in settings["roles"] if role == "id"]
     n_at_start = store.value("SELECT min(n_records) FROM changes") or len(origins.places)
+    leads = numbers.searchsorted(origins.leads)
+    rows = _fuse(records, positions, leads, copies, ids, is_later=numbers >= n_at_start)
     if rows.metadata["known"][origins.leads < n_at_start].all():
         raise InputError("every unlabeled row is a copy of a known positive")
     texts = [name for name, role in settings["roles"] if role == "text"]
@@ -100,36 +103,63 @@ def _way_to_lead(parents: Integers, record: int) -> list[int]:
 
 
 def _fuse(
-    records: StoredRows, positions: Integers, leads: Integers, copies: Integers
+    records: StoredRows,
+    positions: Integers,
+    leads: Integers,
+    copies: Integers,
+    ids: list[str],
+    is_later: Mask,
 ) -> StoredRows:
-    """One row for each lead. A reference takes the fullest abstract, and whatever its lead lacks.
+    """One row for each lead, which takes whatever it lacks from its duplicates.
 
+    A reference takes the fullest abstract, and any other row the latest version under its id.
     `positions` has each record's row. `leads`, and `copies` for the records that share a row, are
-    places in `records`.
+    places in `records`. `is_later` marks those that were added after the start.
     """
-    names = records.table.column_names
-    if not len(copies) or not are_references(filter(None, names)):
+    if not len(copies):
         return records.take(leads)
+    names = records.table.column_names
     shared = records.table.take(copies)
     own_rows = positions[copies]
-    is_duplicate = leads[own_rows] != copies
-    abstract = column_for("abstract", names)
+    is_paper = are_references(filter(None, names))
+    current = leads.copy()
+    if ids and ids[0] in names and not is_paper:
+        own_ids = as_batch(shared.select(ids[:1])).ids(ids[0])
+        is_version = (own_ids == own_ids[copies.searchsorted(leads[own_rows])]) & (own_ids != "")
+        # The first pile's copy of a known positive is no later version of it.
+        is_version &= is_later[copies] | ~records.metadata["known"][leads[own_rows]]
+        np.maximum.at(current, own_rows[is_version], copies[is_version])
+    is_duplicate = current[own_rows] != copies
+    abstract = column_for("abstract", names) if is_paper else None
     fused = {}
     metadata = {name: values[leads] for name, values in records.metadata.items()}
+    scored = current
     for name, column in zip(names, records.table.columns, strict=True):
         if name in (PLACEHOLDER, OWN_FIELDS) or pa.types.is_nested(column.type):
-            fused[name] = column.take(leads)
-            continue
-        lengths = text_lengths(shared, name)
-        best = first_in_each(own_rows, -lengths if name == abstract else lengths == 0, is_duplicate)
-        sources = leads.copy()
-        sources[own_rows] = copies[best]
-        fused[name] = column.take(sources)
-        if name == abstract and "first_margin" in metadata:
-            # A known row's margin is out of fold, so it stays.
-            fullest = np.where(metadata["known"], leads, sources)
-            metadata["first_margin"] = records.metadata["first_margin"][fullest]
-    return StoredRows(pa.table(fused), metadata, records.features[leads])
+            fused[name] = column.take(current)
+        elif name == IMPORTED_NOTES:
+            fused[name] = _with_all_notes(column, leads, copies, own_rows)
+        else:
+            lengths = text_lengths(shared, name)
+            lacking = -lengths if name == abstract else lengths == 0
+            sources = leads.copy()
+            sources[own_rows] = copies[first_in_each(own_rows, lacking, is_duplicate)]
+            fused[name] = column.take(sources)
+            if name == abstract:
+                scored = sources
+    if "first_margin" in metadata:  # A known row's margin is out of fold, so it stays.
+        scored = np.where(metadata["known"], leads, scored)
+        metadata["first_margin"] = records.metadata["first_margin"][scored]
+    return StoredRows(pa.table(fused), metadata, records.features[current])
+
+
+def _with_all_notes(
+    column: pa.ChunkedArray, leads: Integers, copies: Integers, own_rows: Integers
+) -> pa.Array:
+    notes = column.take(leads).to_pylist()
+    for row, own in zip(own_rows.tolist(), column.take(copies).to_pylist(), strict=True):
+        notes[row] = joined_notes(notes[row] or "", own or "")
+    return pa.array(notes, column.type)
 
 
 def text_lengths(table: pa.Table, name: str) -> Integers:

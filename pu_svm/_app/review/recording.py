@@ -76,7 +76,7 @@ def record_log(state: State, events: Sequence[Event], by_rank: bool) -> int:
     ours = state.ledger.events
     _warn_of_edits(state, [event for event in events if event.id in ours])
     new = {event.id: event for event in events if event.id not in ours}
-    earlier = [e for e in events if e.id in ours and e.detail and supersedes(e, ours[e.id])]
+    earlier = [e for e in events if e.id in ours and supersedes(e, ours[e.id])]
     if not (new or earlier):
         return 0
     _list_reasons(state, (event.exclusion_reason for event in new.values()))
@@ -227,11 +227,12 @@ def with_listed_reasons(state: State, verdicts: Sequence[Event]) -> list[Event]:
 
 
 def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> Event:
-    """Of the line's detail, only the number by which its reason was given is kept."""
+    """What the detail says of the line's sheet is not kept."""
+    kept = {"tool": line.detail["tool"]} if "tool" in line.detail else {}
     text, number = line.exclusion_reason, to_key(line.exclusion_reason)
     if not (number.isdecimal() and line.verdict == "no") or fold(text) in map(fold, listed):
         is_gap = text in GAPS and text not in listed
-        return line._replace(exclusion_reason="" if is_gap else text, detail={})
+        return line._replace(exclusion_reason="" if is_gap else text, detail=kept)
     if not 1 <= int(number) <= len(listed):
         raise InputError(
             f"the review has no exclusion reason number {number}; it lists {len(listed)}."

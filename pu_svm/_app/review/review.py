@@ -140,7 +140,7 @@ class Review:
         """
         from pu_svm._app.dataset.reading import read_dataset
         from pu_svm._app.jobs.estimators import estimator_for
-        from pu_svm._app.review import importing
+        from pu_svm._app.review.importing import starting
 
         if not isinstance(query, str | None):
             raise TypeError(f"query must be one string, not {type(query).__name__}")
@@ -175,7 +175,7 @@ class Review:
         query = " ".join((query or "").split())
         with Store.creating(None if path is None else os.fspath(path)) as store:
             state = State(store)
-            importing.start(state, read_dataset(inputs), estimator, query, reasons)
+            starting.start(state, read_dataset(inputs), estimator, query, reasons)
             with state.writing():
                 state.contents.set_criteria(as_text(criteria))
                 state.contents.note_sources([*inputs.tables, *inputs.positive, *inputs.unlabeled])
@@ -504,13 +504,13 @@ class Review:
         If it brings the first abstracts or keywords, the review learns from those too. The other
         arguments say how to read the files, as in `discover`.
         """
-        from pu_svm._app.review import importing
+        from pu_svm._app.review.importing import adding
 
         options = options_for_reading(reading)
         sources = sources_of(unlabeled, "unlabeled")
         with self._state.writing() as state:
             state.contents.note_sources(sources)
-            return importing.add(state, sources, options)
+            return adding.add(state, sources, options)
 
     def export(self, what: str = "positives", *, reviewer: str | None = None) -> DataFrame:
         """Rows with their verdicts.

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from pu_svm._app.io.decisions import Decision, decision_columns, decisions_in, without_decisions
+from pu_svm._app.dataset.decisions import decision_columns, decisions_in, without_decisions
+from pu_svm._app.dataset.events import Event
 from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.references import FIELDS, are_references, column_for, own_id_column
 
@@ -103,16 +104,20 @@ NOTES = [
 ]
 
 
+def decision(index, tool, verdict, reviewer="", exclusion_reason="", note=""):
+    return Event(index + 1, verdict, reviewer, note, exclusion_reason, detail={"tool": tool})
+
+
 def test_decisions_in_notes(load):
     records = "".join(f"TY  - JOUR\nTI  - A\nN1  - {note}\nPY  - 2001\nER  - \n" for note in NOTES)
     table = {"title": ["A"] * 5, "abstract": ["B"] * 5, "notes": NOTES}
     for rows in (load("t.ris", records), load(table)):
         assert decisions_in(rows) == [
-            Decision(0, "ASReview", "yes"),
-            Decision(2, "ASReview", "no"),
-            Decision(3, "Rayyan", "no", "Ann", "wrong animal,no data"),
-            Decision(3, "Rayyan", "unsure", "Bo"),
-            Decision(4, "Rayyan", "yes", "Ann"),
+            decision(0, "ASReview", "yes"),
+            decision(2, "ASReview", "no"),
+            decision(3, "Rayyan", "no", "Ann", "wrong animal,no data"),
+            decision(3, "Rayyan", "unsure", "Bo"),
+            decision(4, "Rayyan", "yes", "Ann"),
         ]
         notes = without_decisions(rows).texts([*rows.columns][-1])
         lines = [re.sub("(TY|TI|PY)  - .*|N1  - ", "", note).strip() for note in notes]
@@ -125,11 +130,12 @@ def test_decisions_in_asreviews_columns(load, label):
         "t.csv", f"title,abstract,{label},asreview_note\nA,B,1.0,good\nC,D,,\nE,F,0,\nG,H,-1,"
     )
     assert decisions_in(rows) == [
-        Decision(0, "ASReview", "yes", note="good"),
-        Decision(2, "ASReview", "no"),
+        decision(0, "ASReview", "yes", note="good"),
+        decision(2, "ASReview", "no"),
     ]
     assert set(decision_columns(rows.columns)) == {label, "asreview_note"}
-    assert [*without_decisions(rows).columns] == ["title", "abstract"]
+    assert [*without_decisions(rows).columns] == ["title", "abstract", "imported_notes"]
+    assert list(without_decisions(rows).texts("imported_notes")) == ["good", "", "", ""]
 
 
 def test_a_column_called_included_is_by_itself_no_decision(load):

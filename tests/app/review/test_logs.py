@@ -88,11 +88,14 @@ def do_something(review, rng):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", range(8))
-def test_three_copies_agree_after_any_history(copies, seed, tmp_path):
+def test_three_copies_agree_after_any_history(copies, rows, seed, tmp_path):
     rng = np.random.default_rng(seed)
     fresh = Review.open(shutil.copy(tmp_path / "0", tmp_path / "fresh"))
     sent = []
-    for _ in range(45):
+    for step in range(45):
+        if step == 30 and seed % 2:
+            for review in (*rng.permutation(copies), fresh):
+                review.add(rows[34:])
         review = copies[rng.integers(3)]
         do_something(review, rng)
         if rng.random() < 0.3:
@@ -109,7 +112,7 @@ def test_three_copies_agree_after_any_history(copies, seed, tmp_path):
     whole = copies[0].export("log")
     assert set(whole["verdict_id"]) == {id for log in logs for id in log["verdict_id"]}
     whole.sample(frac=1, random_state=rng).to_csv(tmp_path / "log.csv", index=False)
-    assert fresh.record(tmp_path / "log.csv") == len(whole)
+    assert fresh.record(tmp_path / "log.csv") == (whole["verdict_action"] != "add").sum()
     with fresh, Review.open(tmp_path / "1") as reopened, warnings.catch_warnings(action="error"):
         assert [copies[2].record(log) for log in (*sent, whole)] == [0] * (len(sent) + 1)
         for review in (copies[1], copies[2], fresh, reopened):
@@ -180,10 +183,10 @@ def test_copies_may_add_their_searches_in_any_order_but_must_add_them(copies, ro
     one.audit(30)
     one.record({"doi": ["10.5555/37", "10.5555/41"], "verdict": ["yes", "no"]})
     two.add(tmp_path / "b.csv")
-    for lines in slice(None), slice(1):  # An audit covers every search, whichever rows it drew.
+    for lines in slice(None), slice(2, 3):  # An audit covers every search, whatever it drew.
         with pytest.raises(InputError, match="a search that this copy has yet to add"):
             two.record(one.export("log")[lines])
-    assert not len(two.export("log"))
+    assert list(two.export("log")["verdict_action"]) == ["add"]
     two.add(tmp_path / "a.csv")
     assert two.record(one.export("log")) == 3
     assert list(two.export("found")["doi"]) == ["10.5555/37"]
@@ -199,7 +202,7 @@ def test_a_decision_that_two_copies_took_in_does_not_undo_its_correction(copies,
     two.add(later)
     swap(one, two)
     assert one.export("log").equals(two.export("log"))
-    assert list(two.export("log")["verdict"]) == ["no", "yes"]
+    assert list(two.export("log")["verdict"]) == ["", "no", "yes"]
     assert list(two.export("found")["doi"]) == ["10.5555/40"]
 
 

@@ -154,6 +154,69 @@ def test_a_few_added_rows_need_only_be_read_themselves(search, papers):
     assert review.status().can_stop
 
 
+def unlike_any(n):
+    """Rows that the ranking knows nothing of."""
+    words = [f"zebra{number} okapi{number}" for number in range(n)]
+    return {"id": [f"Z{number}" for number in range(n)], "title": words, "abstract": words}
+
+
+@pytest.mark.parametrize("n_added", [1, 3])
+@pytest.mark.parametrize("n_read", [500, 595])
+def test_old_finds_do_not_cover_a_later_search(search, n_read, n_added):
+    review = search.review()
+    assert search.read(review, 5, n_read // 5).n_may_miss == 3
+    review.add(unlike_any(n_added))
+    status = review.status()
+    assert (status.can_stop, status.probably_done, status.n_to_stop) == (False, False, n_added)
+    batch = review.next(n_added)
+    assert set(batch["id"]) == set(unlike_any(n_added)["id"])
+    review.record(batch.assign(verdict="no"))
+    assert review.status().can_stop
+
+
+def test_a_search_that_is_added_before_any_reading_is_part_of_the_first(search):
+    review = Review.create(None, positive=search.known, unlabeled=search.pile[:500])
+    review.add(search.pile[500:])
+    status = search.read(review, 5, 100)
+    assert (status.can_stop, status.n_unreviewed) == (True, 95)
+
+
+def test_an_unsure_row_of_a_later_search_must_be_decided(search):
+    review = search.review()
+    search.read(review, 5, 100)
+    review.add(unlike_any(1))
+    review.record({"id": ["Z0"], "verdict": ["unsure"]})
+    assert (review.status().can_stop, review.status().n_to_stop) == (False, 1)
+
+
+@pytest.mark.parametrize("by_audit", [False, True])
+def test_a_later_search_can_pass_by_its_own_finds_before_it_is_all_read(search, papers, by_audit):
+    review, later = search.review(), papers(600, 100, seed=1)
+    search.read(review, 5, 119)
+    review.add(later.drop(columns="truth"))
+    review.record(review.next(100).assign(verdict="yes"))
+    assert not review.status(recall=0.9).can_stop
+    review.record((review.audit(350) if by_audit else review.next(350)).assign(verdict="no"))
+    status = review.status(recall=0.9)
+    assert (status.can_stop, status.n_unreviewed) == (True, 150)
+
+
+@pytest.mark.parametrize("recall", [0.8, 0.95])
+@pytest.mark.parametrize(
+    ("n_read", "sizes"), [(60, [40]), (100, [300]), (180, [5]), (400, [30, 5])]
+)
+def test_the_rows_to_stop_are_enough_in_batches_of_any_size(search, papers, n_read, sizes, recall):
+    for size in (40, 1000):
+        review = search.review()
+        search.read(review, 2, n_read // 2)
+        for seed, n in enumerate(sizes, 1):
+            review.add(papers(n, 0, seed=seed).drop(columns="truth"))
+        n_to_stop = review.status(recall).n_to_stop
+        for start in range(0, n_to_stop, size):
+            review.record(review.next(min(size, n_to_stop - start)).assign(verdict="no"))
+        assert review.status(recall).can_stop
+
+
 @pytest.mark.parametrize("how", ["skipped", "left blank", "of a later search"])
 def test_rows_that_were_passed_over_forbid_a_stop_until_they_are_read(search, papers, how):
     review, truth = search.review(), search.truth

@@ -107,7 +107,9 @@ def _located_lines(
     is_log = chunks[0].has("verdict_action")
     wanted = [(own != BLANK) | (with_blanks or is_log) for own in codes]
     naming = chunks
-    if is_log and chunks[0].has("row_key") and not lookup.can_change:
+    if is_log and lookup.can_change:  # The other events are about the review that wrote them.
+        wanted = [np.isin(rows.keys("verdict_action"), ("", *ON_VERDICTS)) for rows in chunks]
+    elif is_log and chunks[0].has("row_key"):
         # Its other cells are those of the record's row, which may differ between copies.
         naming = [_only(rows, ["row_key"]) for rows in chunks]
     places = [own for _, own in locate(naming, wanted, lookup, column)]

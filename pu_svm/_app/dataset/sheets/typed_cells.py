@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from pu_svm._app.dataset.decisions import decisions_in
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, Lookup, locate, sheet_texts
 from pu_svm._app.dataset.sheets.mangling import as_excel_opens
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
-from pu_svm._app.io.decisions import decisions_in
 from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.atomic import StrPath

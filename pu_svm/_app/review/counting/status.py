@@ -86,6 +86,8 @@ class ReviewStatus:
         The number of rows that each has read.
     n_double_checked, n_agreed : int
         Rows that more than one reviewer read, and those on which their first verdicts agreed.
+    n_held_back : int
+        The rows with no yes or no in later searches that do not yet pass the test by themselves.
     n_known_rejected, n_known_disputed : int
         Of `n_rejected` and `n_disputed`: rows that came as known positives, and left `n_known`.
     n_lacking_second_opinion : int
@@ -138,6 +140,7 @@ class ReviewStatus:
     n_since_last_find: int
     n_passed_over: int
     n_may_miss: int
+    n_held_back: int
     n_known_rejected: int
     n_known_disputed: int
     n_lacking_second_opinion: int
@@ -173,7 +176,8 @@ class ReviewStatus:
     def is_within_audit(self) -> bool:
         """Whether the whole range of the finished audits meets `target_recall`."""
         high = self.n_left_interval[1]
-        return _is_within_audit(self.basis, self.n_audit_waiting, high, self.n_may_miss)
+        is_within = _is_within_audit(self.basis, self.n_audit_waiting, high, self.n_may_miss)
+        return is_within and self.probably_done
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -339,6 +343,9 @@ class ReviewStatus:
             f"{opening}: about {more} with no find would confirm {recall} recall at {confidence}"
             " confidence."
         ]
+        if self.n_held_back:
+            rows = count_of(self.n_held_back, "row")
+            sentences.append(f"Earlier finds do not cover a later search, which has {rows} left.")
         rows = count_of(self.n_undecided, "undecided row")
         if must_decide:
             sentences.append(f"That includes a no for the {rows}, which could be positive.")
@@ -422,10 +429,12 @@ def status_of(state: State, recall: float, confidence: float, reviewer: str | No
 
     is_refuted = _is_refuted(basis, low, reading.most_left(recall))
     stop_basis = None if is_refuted else stopping.basis_to_stop(reading, recall, confidence)
+    n_held_back = stopping.n_held_back(reading, recall, confidence)
     n_to_stop = n_to_probably_done = 0
     if stop_basis is None:
         n_to_stop = stopping.reads_to_pass(stopping.TESTS, reading, recall, confidence)
-    if n_to_stop and not _is_within_audit(basis, n_waiting, high, reading.most_left(recall)):
+    is_within_audit = _is_within_audit(basis, n_waiting, high, reading.most_left(recall))
+    if n_to_stop and (not is_within_audit or n_held_back):
         n_by_forecast = stopping.reads_to_pass(stopping.FORECASTS, reading, recall, confidence)
         n_to_probably_done = min(n_to_stop, n_by_forecast)
 
@@ -466,6 +475,7 @@ def status_of(state: State, recall: float, confidence: float, reviewer: str | No
         n_since_last_find=_n_since_last_find(ledger),
         n_passed_over=int((reading.codes == BLANK).sum()),
         n_may_miss=reading.most_left(recall),
+        n_held_back=n_held_back,
         n_known_rejected=tally.known.no,
         n_known_disputed=tally.known.in_conflict,
         n_lacking_second_opinion=tally.n_lacking_second_opinion,

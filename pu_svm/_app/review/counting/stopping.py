@@ -47,6 +47,10 @@ class Draws(NamedTuple):
     n_beyond: int  # It could not draw this many rows that may be positive and were not yet found.
     after_a_skip: int | None  # This step followed a row of the audit that was passed over.
 
+    def renumbered(self, new_steps: Integers) -> "Draws":
+        after_a_skip = None if self.after_a_skip is None else int(new_steps[self.after_a_skip])
+        return self._replace(steps=new_steps[self.steps], after_a_skip=after_a_skip)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -95,19 +99,85 @@ class Reading:
         """The most positives that may be missed at this recall."""
         return math.floor(self.n_found / recall - self.n_found + 1e-9)
 
+    @property
+    def later(self) -> list[int]:
+        """The numbers of the additions that came after the reading began, newest first."""
+        return [number for number, one in enumerate(self.additions) if one.start][::-1]
+
+    @property
+    def n_by_rank(self) -> int:
+        """After so many more rejections, the unread rows of later searches are offered first.
+
+        The ranking may leave them to the very end. It is followed for as many rows after a find as
+        they would take to read, so that waiting for it at most doubles their cost.
+        """
+        is_since = self.times > self.times[self.codes == YES].max(initial=-1)
+        n_later = sum(self.additions[number].n_unreached for number in self.later)
+        n_later += int((is_since & np.isin(self.addition_of, self.later)).sum())
+        is_passed_over = self.codes == BLANK
+        return max(n_later - int((is_since & ~is_passed_over).sum()), int(is_passed_over.sum()))
+
+    def of_search(self, number: int) -> "Reading":
+        """One addition as a review of its own, with no known positive and no other rows' finds.
+
+        An audit could have drawn its rows at each step, so any other row counts there as a no.
+        """
+        start, n_unreached = self.additions[number]
+        is_own = self.addition_of == number
+        audits = [audit for audit in self.audits if (audit.steps >= start).any()]
+        is_kept = is_own.copy()
+        for audit in audits:
+            is_kept[audit.steps] = True
+            if audit.after_a_skip is not None:
+                is_kept[audit.after_a_skip] = True
+        return Reading(
+            codes=np.where(is_own, self.codes, NO)[is_kept],
+            ranked=self.ranked[is_kept],
+            times=self.times[is_kept],
+            addition_of=np.zeros(is_kept.sum(), int),
+            additions=(Addition(0, n_unreached),),
+            n_known=0,
+            audits=tuple(audit.renumbered(is_kept.cumsum() - 1) for audit in audits),
+        )
+
     def after_rejecting(self, n: int) -> "Reading":
-        """As it would be if the next `n` rows got a no. Those that were passed over come first."""
+        """As it would be if the next `n` rows got a no, in the order of `in_turn`.
+
+        Which rows the ranking will offer is not known, so none is taken to be of a later search.
+        A row that comes ahead of its rank is taken for no evidence, and for the last to be read:
+        a batch is logged in ranked order.
+        """
         passed_over = np.flatnonzero(self.codes == BLANK)[:n]
-        return replace(self._with_no(passed_over), n_more=self.n_more + n - len(passed_over))
+        reading = self.with_no(passed_over)
+        n_unreached = [self.additions[number].n_unreached for number in self.later]
+        n_ahead = min(max(n - self.n_by_rank, 0), sum(n_unreached))
+        n_ranked = n - len(passed_over) - n_ahead
+        if not n_ahead:
+            return replace(reading, n_more=self.n_more + n_ranked)
+        reading = reading._followed_by(n_ranked, addition=0, ranked=True)
+        for number, most in zip(self.later, n_unreached, strict=True):
+            reading = reading._followed_by(min(n_ahead, most), addition=number, ranked=False)
+            n_ahead -= min(n_ahead, most)
+        return reading
 
-    def without_doubts(self) -> "Reading":
-        """As it would be if the unsure and disputed rows got a no."""
-        return self._with_no(np.flatnonzero(is_doubtful(self.codes)))
-
-    def _with_no(self, steps: Integers) -> "Reading":
+    def with_no(self, steps: Integers | Mask) -> "Reading":
         codes = self.codes.copy()
         codes[steps] = NO
         return replace(self, codes=codes)
+
+    def _followed_by(self, n: int, addition: int, ranked: bool) -> "Reading":
+        """With `n` more steps, which reject rows of one addition."""
+        additions = list(self.additions)
+        start, n_unreached = additions[addition]
+        additions[addition] = Addition(start, n_unreached - n)
+        return replace(
+            self,
+            codes=np.append(self.codes, np.full(n, NO)),
+            ranked=np.append(self.ranked, np.full(n, ranked)),
+            times=np.append(self.times, self.times.max(initial=0) + 1 + np.arange(n)),
+            addition_of=np.append(self.addition_of, np.full(n, addition)),
+            additions=tuple(additions),
+        )
 
 
 class _Steps(NamedTuple):
@@ -152,6 +222,23 @@ def reading_of(state: State, n_known: int) -> Reading:
             if len(own)
         ),
     )
+
+
+def in_turn(state: State, n: int, rows: Integers) -> Integers:
+    """The first `n` of some unread rows, in the order on which `reads_to_pass` counts.
+
+    Those that were passed over come first, and then the likeliest. After `Reading.n_by_rank` of
+    them come the rows of later searches.
+    """
+    best = state.ranking().best
+    was_passed = state.passed_over()[rows]
+    by_rank = np.append(best(rows[was_passed], n), best(rows[~was_passed], n))
+    if len(state.pile_ends) == 1:
+        return by_rank[:n]
+    reading, piles = reading_of(state, n_known=0), list(state.piles())
+    later = [best(rows[piles[number][rows]], n) for number in reading.later]
+    order = np.concatenate([by_rank[: reading.n_by_rank], *later, by_rank])
+    return order[np.sort(np.unique(order, return_index=True)[1])][:n]
 
 
 def _steps(state: State, pile: Mask, added_after: int, first: Integers) -> _Steps:
@@ -393,11 +480,48 @@ FORECASTS: dict[str, Rule] = {"forecast": forecast}
 def first_to_pass(
     rules: Mapping[str, Rule], reading: Reading, recall: float, confidence: float
 ) -> str | None:
-    """The name of a rule that says to stop, or "complete" if too few rows are left to matter."""
+    """The name of a rule that says to stop, or "complete" if too few rows are left to matter.
+
+    The recall must hold for the whole review, and for each later search by itself. That asks for
+    more, so it adds nothing to the chance of an error.
+    """
+    if n_held_back(reading, recall, confidence, rules):
+        return None
+    return _first_on_the_whole(rules, reading, recall, confidence)
+
+
+def n_held_back(
+    reading: Reading, recall: float, confidence: float, rules: Mapping[str, Rule] = TESTS
+) -> int:
+    """The rows with no yes or no in the later searches that do not yet pass by themselves."""
+    return sum(
+        search.n_undecided
+        for search in map(reading.of_search, reading.later)
+        if not _first_on_the_whole(TESTS, search, recall, confidence)
+        and (rules is TESTS or not _first_on_the_whole(rules, search, recall, confidence))
+    )
+
+
+def _first_on_the_whole(
+    rules: Mapping[str, Rule], reading: Reading, recall: float, confidence: float
+) -> str | None:
     if reading.n_undecided <= reading.most_left(recall):
         return "complete"
     each = 1 - (1 - confidence) / len(rules)  # The rules share the chance of an error.
     return next((name for name, rule in rules.items() if rule(reading, recall, each)), None)
+
+
+def _doubts_in_the_way(reading: Reading, recall: float) -> Mask:
+    """The steps that are unsure or in conflict, where they alone would spoil the recall."""
+    doubts = is_doubtful(reading.codes)
+    if doubts.sum() > reading.most_left(recall):
+        return doubts
+    spoilt = [
+        number
+        for number in reading.later
+        if doubts[reading.addition_of == number].sum() > reading.of_search(number).most_left(recall)
+    ]
+    return doubts & np.isin(reading.addition_of, spoilt)
 
 
 def reads_to_pass(
@@ -405,16 +529,17 @@ def reads_to_pass(
 ) -> int:
     """How many rejections in a row would make one of the rules say to stop.
 
-    If too many rows are unsure or disputed for any reading to do that, they are among them.
+    If too many rows are unsure or in conflict for any reading to do that, they are among them.
+    While a later search has unread rows, fewer may turn out to be enough.
     """
-    n_doubtful = int(is_doubtful(reading.codes).sum())
-    if n_doubtful > reading.most_left(recall):
-        return n_doubtful + reads_to_pass(rules, reading.without_doubts(), recall, confidence)
+    doubts = _doubts_in_the_way(reading, recall)
+    if doubts.any():
+        return int(doubts.sum()) + reads_to_pass(rules, reading.with_no(doubts), recall, confidence)
 
     def passes(n: int) -> bool:
         return first_to_pass(rules, reading.after_rejecting(n), recall, confidence) is not None
 
-    unread = range(reading.n_undecided - n_doubtful)
+    unread = range(reading.n_undecided - int(is_doubtful(reading.codes).sum()))
     return 0 if passes(0) else bisect_left(unread, True, key=passes)
 
 
@@ -427,6 +552,6 @@ def basis_to_stop(reading: Reading, recall: float, confidence: float) -> str | N
     basis = first_to_pass(TESTS, reading, recall, confidence)
     if basis in TESTS and reading.audits:
         unranked = replace(reading, ranked=np.zeros_like(reading.ranked))
-        if first_to_pass(TESTS, unranked, recall, confidence):
+        if _first_on_the_whole(TESTS, unranked, recall, confidence):
             return "audit"
     return basis

@@ -45,6 +45,7 @@ class ReviewSettings(TypedDict):
     first_count: dict[str, Any] | None  # the fields of a `FirstCount`
     query: str
     missing: list[str]  # the words for no value in the rows that were added later
+    decimal: NotRequired[str]  # the mark in the cells of numbers; earlier releases did not note it
     # `save_contents` takes these two from the `Origins`.
     files: NotRequired[list[str]]
     rules: NotRequired[list[str]]
@@ -209,13 +210,9 @@ class Contents:
         everyones = self._store.get_json("preferences", {})
         self._store.put_json("preferences", everyones | {cells.fold(reviewer): dict(own)})
 
-    def imported(self) -> dict[str, int]:
-        """How many decisions of each other tool have become verdicts."""
+    def imported_before(self) -> dict[str, int]:
+        """How many decisions of each other tool became verdicts before version 3 marked them."""
         return self._store.get_json("imported", {})
-
-    def count_imported(self, tool: str, n_more: int) -> None:
-        counts = self.imported()
-        self._store.put_json("imported", counts | {tool: counts.get(tool, 0) + n_more})
 
     def cells_as_read(self, records: Integers) -> pa.Table:
         """Some records' own cells. They are null for the duplicates of a version 1 file."""

@@ -5,7 +5,7 @@ adds nothing of its own, such as the time, so copies of one old file get the sam
 """
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -79,11 +79,16 @@ def _from_version_1(tables: Tables) -> _Logs:
         strata = np.full(n_records_by_n_rows[n_rows], OUTSIDE, np.int8)
         strata[records[:n_rows]] = audit["strata"]
         tables.put_arrays(name, audit | {"rows": records[audit["rows"]], "strata": strata})
-    contents = tables.items_checksum()
+    changes, start = [], 0
+    for number, time, end in additions:
+        # It did not note the log's length, but rows were added before their first verdict.
+        later = (line_number - 1 for line_number, _, row, *_ in verdicts if row >= start)
+        n_verdicts = next(later, len(verdicts))
+        n_records = n_records_by_n_rows[end]
+        changes.append([number, time, "add", n_records, n_verdicts, tables.items_checksum()])
+        start = end
     return _Logs(
-        changes=[
-            [n, time, "add", n_records_by_n_rows[end], 0, contents] for n, time, end in additions
-        ],
+        changes=changes,
         # They had no exclusion reason.
         verdicts=[
             [n, time, records[row], word, "", *rest] for n, time, row, word, *rest in verdicts
@@ -117,6 +122,7 @@ def _to_version_3(tables: Tables, logs: _Logs) -> None:
     rows = origins.rows_at([verdict.place for verdict in verdicts]).tolist()
     events = with_ids(verdicts, rows, merged_after=by_row)
     others = [
+        *_later_searches(logs.changes, origins, keys),
         *_splits_and_merges(logs, merged_after, origins, keys),
         *_audits(tables, logs.audits, origins, keys),
     ]
@@ -148,6 +154,14 @@ def _verdict(line: list[Stored], origins: Origins) -> Event:
     detail = {} if undoes else {"depth": depth, "ranked": bool(ranked)}
     place = int(origins.places[record])
     return Event(place, verdict, reviewer, note, reason, action, time, detail=detail)
+
+
+def _later_searches(changes: Lines, origins: Origins, keys: Keys) -> Iterator[tuple[int, Event]]:
+    for (*_, start, _, _), (_, time, _, end, n_verdicts, _) in pairwise(changes):
+        if end > start:
+            place = int(origins.places[start])
+            id = id_of("add", keys.of([place]))
+            yield n_verdicts, Event(place, action="add", time=time, id=id)
 
 
 def _splits_and_merges(

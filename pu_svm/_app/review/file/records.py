@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pu_svm._app.dataset.decisions import IMPORTED_NOTES
 from pu_svm._app.io import columns
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.frames import typed_batch
@@ -140,7 +141,8 @@ class Records:
 
     @property
     def names(self) -> list[str]:
-        return [name for name in self.table.column_names if name]
+        """The columns that any reader may see."""
+        return [name for name in self.table.column_names if name and name != IMPORTED_NOTES]
 
     @cached_property
     def shown_names(self) -> dict[str, str]:

@@ -29,12 +29,12 @@ CREATE TABLE changes (
 
 CREATE TABLE events (
     number INTEGER PRIMARY KEY,
-    place INTEGER NOT NULL,  -- of its record; for an audit, of the first that was drawn
+    place INTEGER NOT NULL,  -- of its record; for an audit or a later search, of the first
     verdict TEXT NOT NULL,  -- yes, no or unsure for the actions record and settle; or else empty
     reviewer TEXT NOT NULL,
     note TEXT NOT NULL,
     exclusion_reason TEXT NOT NULL,
-    action TEXT NOT NULL,  -- record, settle, undo, split, merge, audit or close
+    action TEXT NOT NULL,  -- record, settle, undo, split, merge, add, audit or close
     time TEXT NOT NULL,
     id TEXT NOT NULL,
     -- This orders the events. It is in microseconds since 1970, but always above the clock of every
@@ -45,8 +45,9 @@ CREATE TABLE events (
     --   depth, ranked  the row's place in the ranking before its first verdict, from 0; and whether
     --                  it was read from the top of the ranking
     --   passed         records that were passed over: left blank above this one, or split off
-    --   yields         another tool's decision, which counts only on a row that is no known
-    --                  positive and has no other verdict of this reviewer
+    --   tool           the other tool in which the decision was made
+    --   yields         an earlier decision on a duplicate, which counts only on a row that is no
+    --                  known positive and has no other verdict of this reviewer
     --   number         the number by which the exclusion reason was given
     --   other, along   the record that it joins or leaves; and those that leave with it
     --   kind, plan     guided or plain; and the audit's rows and strata, compressed

@@ -101,6 +101,7 @@ class State:
     def _forget_events(self) -> None:
         self.ledger = Ledger(self.contents.known)
         self.audits: list[AuditRecord] = []
+        self.added_after = [0] * len(self.pile_ends)  # The ledger had so many entries by each.
         self._passed_over = np.zeros(self.contents.n_rows, bool)
         self._ranker: Ranker | None = None
         self._ranked: tuple[np.ndarray, Ranking] | None = None
@@ -116,24 +117,20 @@ class State:
             self._ranker = self._ranked = None
         for event in events:
             self._follow(event)
-
-        first_verdicts = []
-        for pile in self.piles():
-            # A pile may have shrunk since a depth was noted.
+        for pile in self.piles():  # A pile may have shrunk since a depth was noted.
             ledger.depth[pile] = ledger.depth[pile].clip(0, np.count_nonzero(pile) - 1)
-            read = ledger.first[pile & (ledger.first > 0)]
-            first_verdicts.append(read.min(initial=len(ledger.entries) + 1))
-        # Copies add a search at different times. It was surely there once a row of it was read.
-        there_by = np.minimum.accumulate(first_verdicts[::-1])[::-1]
-        self.added_after: list[int] = [0, *(there_by[1:] - 1).tolist()]
 
     def _follow(self, event: Event) -> None:
-        """Note what an event does to the audits and to the rows that were passed over."""
+        """Note what an event does to the piles, the audits and the rows that were passed over."""
         contents, n_entries = self.contents, self.ledger.n_entries_at[event.id]
         if "passed" in event.detail:
             records = contents.keys.records(event.detail["passed"])
             self._passed_over[contents.origins.positions[records]] = True
-        if event.action == "audit":
+        if event.action == "add":
+            start = int(contents.metadata["place"].searchsorted(event.place))
+            if start in self.pile_ends[:-1]:
+                self.added_after[self.pile_ends.index(start) + 1] = n_entries
+        elif event.action == "audit":
             audit = audits.over_rows(event, contents.origins, contents.keys)
             if len(audit.rows):
                 kind = event.detail["kind"]

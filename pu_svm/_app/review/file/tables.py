@@ -116,8 +116,8 @@ class Tables:
 
     def events_after(self, n_seen: int) -> list[Event]:
         return [
-            Event._make([*fields, tuple(json.loads(replaces)), json.loads(detail)])
-            for _, *fields, replaces, detail in self.lines_after("events", n_seen)
+            Event(*fields)._replace(replaces=tuple(json.loads(ids)), detail=json.loads(detail))
+            for _, *fields, ids, detail in self.lines_after("events", n_seen)
         ]
 
     def lines_after(self, log: str, n_seen: int) -> list[list[Stored]]:

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 
 from pu_svm._app.dataset.dataset import Dataset
+from pu_svm._app.dataset.decisions import decisions_in
 from pu_svm._app.dataset.events import Event, id_of
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import fold
-from pu_svm._app.io.decisions import decisions_in
 from pu_svm._app.review import recording
-from pu_svm._app.review.file.records import Origins
 from pu_svm._app.review.file.state import State
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.words import NO
@@ -21,32 +20,27 @@ _BY_PRECEDENCE = ("yes", "unsure", "no")
 
 def take_answers(state: State, dataset: Dataset) -> None:
     """The verdicts on earlier sheets, and the noes in a column of labels."""
-    # The rest of a log is about the rows and the ranking of the review that wrote it.
-    logged = [e for e in dataset.answers if e.id and (e.verdict or e.action == "undo")]
-    recording.record_log(state, [event._replace(detail={}) for event in logged], by_rank=False)
+    # A log's depths are in the ranking of the review that wrote it.
+    logged = [event._replace(detail={}) for event in dataset.answers if event.id]
+    recording.record_log(state, logged, by_rank=False)
     answered = {answer.place for answer in dataset.answers}
     rejected = dataset.places[dataset.reviewed == NO].tolist()
     noes = [Event(place, "no") for place in rejected if place not in answered]
     _take(state, noes + [line for line in dataset.answers if line.verdict and not line.id])
 
 
-def take_decisions(state: State, chunks: Sequence[Batch], origins: Origins) -> None:
-    """Other tools' decisions become verdicts. `origins` has the records of `chunks`."""
+def take_decisions(state: State, chunks: Sequence[Batch]) -> None:
+    """Other tools' decisions become verdicts."""
     by_tool: dict[str, list[Event]] = {}
-    saved = state.contents.origins.places
     for rows in chunks:
-        places = rows.places
-        if places[-1] > saved[-1]:  # The file came before, so its records are those of that time.
-            places = origins.places[origins.parents[origins.places.searchsorted(places)]]
-        for one in decisions_in(rows):
+        for decision in decisions_in(rows):
             # A number would be taken for a place in this review's list of reasons.
-            reason = re.sub(r"^(?=[\d.]+$)", "reason ", one.exclusion_reason)
-            decision = Event(int(places[one.index]), one.verdict, one.reviewer, one.note, reason)
-            by_tool.setdefault(one.tool, []).append(decision)
+            reason = re.sub(r"^(?=[\d.]+$)", "reason ", decision.exclusion_reason)
+            own = by_tool.setdefault(decision.detail["tool"], [])
+            own.append(decision._replace(exclusion_reason=reason))
     for tool, decisions in by_tool.items():
         words = [verdict.verdict for verdict in _take(state, decisions)]
         if words:
-            state.contents.count_imported(tool, len(words))
             warn(
                 f"took {count_of(len(words), 'decision')} from {tool} as verdicts:"
                 f" {words.count('yes'):,} yes, {words.count('no'):,} no and"

@@ -1,0 +1,1 @@
+"""Putting records into a review, at the start and later, with the verdicts that they bring."""

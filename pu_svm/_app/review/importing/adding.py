@@ -1,0 +1,296 @@
+"""Adding a later search to a review, or filling its records in from a file that comes again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pu_svm._app.dataset.events import Event, id_of
+from pu_svm._app.dataset.fingerprints import fingerprints
+from pu_svm._app.dataset.id_lists import is_list_of_ids
+from pu_svm._app.dataset.identity import EXACT_COPY, Identity, marked
+from pu_svm._app.dataset.inputs import Given
+from pu_svm._app.dataset.overlap import find_overlap
+from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.features.preparation import Preparation
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.columns import is_text
+from pu_svm._app.io.numbers import guess_decimal
+from pu_svm._app.io.options import ReadOptions
+from pu_svm._app.io.references import TEXT_FIELDS, are_references, column_for
+from pu_svm._app.jobs.file_model import open_for
+from pu_svm._app.review.file.contents import (
+    Contents,
+    Pairs,
+    ReviewSettings,
+    StoredRows,
+)
+from pu_svm._app.review.file.records import Origins, as_batch, stack_tables
+from pu_svm._app.review.file.state import State
+from pu_svm._app.review.importing.earlier_verdicts import take_decisions
+from pu_svm._app.review.importing.new_records import (
+    cells_of,
+    check_size,
+    features_of,
+    file_names,
+    read_records,
+    warn_of_doubtful,
+    with_doubtful,
+)
+from pu_svm._app.review.importing.refilling import Versions, find_repeats, plain_name
+from pu_svm._app.review.merging import save_records, text_lengths
+from pu_svm._app.review.recording import reviewer_name
+from pu_svm._base.messages import count_of, quote, quote_some, warn
+from pu_svm._base.types import Integers
+from pu_svm.exceptions import InputError
+
+_FINGERPRINT = "(fingerprint)"  # This column stands for the cells of a matrix.
+
+
+def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
+    """Add a later search. Gives the number of rows that were new. Call it inside `writing`."""
+    n_rows = state.contents.n_rows
+    repeats, new = _fill_in(state, _read_later_search(sources, options, state.contents))
+    if new:
+        _add_records(state, new)
+    take_decisions(state, [*repeats, *new])
+    return state.contents.n_rows - n_rows
+
+
+def _read_later_search(
+    sources: Sequence[Given], options: ReadOptions, contents: Contents
+) -> list[Batch]:
+    preparation, n_files = contents.preparation, len(contents.origins.files)
+    chunks = []
+    for file in open_for(preparation, sources, options):
+        for number, rows in enumerate(file.chunks()):
+            if number == 0:
+                _check_are_rows(rows, contents)
+            chunks.append(replace(_aligned(rows, preparation), file_index=n_files + file.index))
+    if not chunks:
+        raise InputError("the input has no rows")
+    label = name_with(preparation.columns, "label")
+    if label and any(rows.has(label) for rows in chunks):
+        warn(f"the labels in {quote(label)} are not taken from added rows; record them as verdicts")
+    return chunks
+
+
+def _check_are_rows(rows: Batch, contents: Contents) -> None:
+    if len(rows.columns) == 1 and is_list_of_ids(
+        rows, as_batch(contents.records.table), contents.columns
+    ):
+        raise InputError(
+            f"{rows.file}: is a list of ids, and only whole rows can be added. To mark rows of the"
+            " review as positive, record them: make a sheet with their ids, under the name of the"
+            " id column, and yes in a column 'verdict'"
+        )
+
+
+def _with_blanks(rows: Batch, names: Sequence[str]) -> Batch:
+    blanks = {name: pa.nulls(len(rows), pa.string()) for name in names if not rows.has(name)}
+    return replace(rows, columns=rows.columns | blanks)
+
+
+def _aligned(rows: Batch, preparation: Preparation) -> Batch:
+    """Another database may export no abstracts, or no keywords. Those are left blank."""
+    rows = preparation.align(rows)
+    texts = names_with(preparation.columns, "text")
+    lacking = [name for name in texts if not rows.has(name)]
+    if lacking == texts:
+        return rows  # With none of the texts it is the wrong file, which the preparation will say.
+    starts_the_file = len(rows) > 0 and rows.row[0] == 1
+    if lacking and starts_the_file:
+        warn(f"{rows.file}: has no column {quote_some(lacking)}, so it is blank in these rows")
+    return _with_blanks(rows, lacking)
+
+
+def _add_records(state: State, chunks: Sequence[Batch]) -> None:
+    contents = state.contents
+    check_size(len(contents.origins.places) + sum(map(len, chunks)))
+    first = contents.estimator.result_ if contents.estimator else None
+    new = read_records(chunks, contents.preparation, _decimal_of(contents, chunks), first)
+    records = contents.records_as_read().followed_by(new)
+    settings = _later_settings(contents, records, chunks)
+    origins, doubtful = _later_origins(contents, settings, records, chunks)
+    n_doubtful = len(contents.doubtful.first)
+    by_hand = state.splits_and_merges()
+    save_records(state.store, "add", settings, records, origins, doubtful, by_hand)
+    state.catch_up()
+    first_place = int(new.places[0])
+    id = id_of("add", state.contents.keys.of([first_place]))  # Each copy adds the search itself.
+    state.log([Event(first_place, reviewer=reviewer_name(None), action="add", id=id)])
+    warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
+
+
+def _later_origins(
+    contents: Contents, settings: ReviewSettings, records: StoredRows, chunks: Sequence[Batch]
+) -> tuple[Origins, Pairs]:
+    """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
+    before, preparation = contents.by_rules, contents.preparation
+    n_new = sum(map(len, chunks))
+    places = np.append(before.places, records.places[-n_new:])
+    origins = replace(before, files=file_names(before.files, chunks), places=places)
+    # Where rows are equal by chance, each matches one new record, however often it was added.
+    origins, (exact,) = origins.with_rules([EXACT_COPY])
+    exact_copies = before.places[before.is_duplicate & (before.rules == exact)]
+    compared = np.flatnonzero(~np.isin(records.places, exact_copies))
+    numbers = places.searchsorted(records.places[compared])
+    n_old = len(compared) - n_new
+
+    earlier = _as_read(
+        records.table.take(compared[:n_old]), settings["decimal"], settings["missing"]
+    )
+    ids = names_with(preparation.columns, "id")
+    known = records.metadata["known"][compared]
+    every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
+    identity = Identity.of(
+        preparation.columns,
+        every,
+        merges=not settings["case_control"],
+        drop_overlap=settings["drop_overlap"],
+    )
+    features = records.metadata["fingerprint"][compared] if preparation.takes_matrix else None
+    # The file keeps no cells of a matrix, so its rows are known again by their fingerprints alone.
+    positives = [earlier.take(known[:n_old])] if known.any() and features is None else []
+    overlap = find_overlap(
+        identity,
+        positives,
+        lambda function: map(function, every[1:]),
+        n_new,
+        as_papers=False,
+        warns_of_ids=False,
+    )
+    same = identity.same_rows(every, known, overlap, n_old, features)
+
+    parents = np.append(before.parents, numbers[same.first[n_old:]])
+    origins, rules = origins.with_rules(same.rules[n_old:])
+    origins = replace(origins, parents=parents, rules=np.append(before.rules, rules))
+    links = [link for link in same.doubtful if max(link.first, link.second) >= n_old]
+    origins, doubtful = with_doubtful(origins, links, numbers)
+    return origins, contents.doubtful.followed_by(doubtful)
+
+
+def _fill_in(state: State, chunks: list[Batch]) -> tuple[list[Batch], list[Batch]]:
+    """Fill in the records of the files that come again.
+
+    Gives the rows that repeat those records, at their places, and the other rows.
+    """
+    contents, origins = state.contents, state.contents.origins
+    if {plain_name(rows.file) for rows in chunks}.isdisjoint(map(plain_name, origins.files)):
+        return [], chunks
+    records = contents.records_as_read()
+    versions = _versions(contents, records, chunks)
+    n_held, n_new = len(records.places), sum(map(len, chunks))
+    # Version 1 kept no cells of duplicates, so those of their rows stand in for them.
+    of_rows = contents.metadata["place"][origins.positions]
+    held = np.where(np.isin(origins.places, records.places), origins.places, of_rows)
+    positions = np.append(records.places.searchsorted(held), n_held + np.arange(n_new))
+    places = np.concatenate([origins.places, *(rows.places for rows in chunks)])
+    files = file_names(origins.files, chunks)
+    repeated = find_repeats(versions, files, places, positions, len(origins.places))
+    is_repeat = repeated >= 0
+    if not is_repeat.any():
+        return [], chunks
+
+    old = positions[repeated[is_repeat]]
+    gains, filled = versions.filled(old, n_held + np.flatnonzero(is_repeat))
+    if gains.any():
+        names = [name for name in filled.column_names if name != _FINGERPRINT]
+        _save_filled(state, records, old[gains], filled.select(names).filter(gains), chunks)
+    _warn_of_repeats(int(is_repeat.sum()), int(gains.sum()), int((~is_repeat).sum()))
+    # A place counts from the first file's first row, so it serves as a row of that file.
+    at = np.split(origins.places[repeated], np.cumsum([len(rows) for rows in chunks])[:-1])
+    moved = [replace(rows, file_index=0, row=own) for rows, own in zip(chunks, at, strict=True)]
+    repeats = [rows for rows in marked(moved, is_repeat) if len(rows)]
+    new = [rows for rows in marked(chunks, ~is_repeat) if len(rows)]
+    indices = sorted({rows.file_index for rows in new})
+    n_files = len(origins.files)
+    return repeats, [replace(r, file_index=n_files + indices.index(r.file_index)) for r in new]
+
+
+def _versions(contents: Contents, records: StoredRows, chunks: Sequence[Batch]) -> Versions:
+    preparation = contents.preparation
+    new = cells_of(chunks, preparation, _decimal_of(contents, chunks))
+    table = stack_tables([records.table, new])
+    if preparation.takes_matrix:
+        hashes = [records.metadata["fingerprint"], *(fingerprints(rows, ()) for rows in chunks)]
+        table = table.append_column(_FINGERPRINT, pa.array(np.concatenate(hashes)))
+    return Versions(table, names_with(preparation.columns, "id"), _missing(contents, chunks))
+
+
+def _save_filled(
+    state: State, records: StoredRows, which: Integers, cells: pa.Table, chunks: Sequence[Batch]
+) -> None:
+    """Give some of the review's `records` these `cells`, and the features that follow from them."""
+    contents = state.contents
+    filled = replace(records.take(which), table=cells)
+    if not contents.preparation.takes_matrix:
+        rows = _as_read(cells, _decimal_of(contents, chunks), _missing(contents, chunks))
+        first = contents.estimator.result_ if contents.estimator else None
+        features, margins = features_of([rows], contents.preparation, first)
+        metadata = filled.metadata
+        if margins is not None:  # A known row's margin is out of fold, so it stays.
+            margins = np.where(metadata["known"], metadata["first_margin"], margins)
+            metadata = metadata | {"first_margin": margins}
+        filled = StoredRows(cells, metadata, features)
+    sources = np.arange(len(records.places))
+    sources[which] = len(sources) + np.arange(len(which))
+    records = records.followed_by(filled).take(sources)
+    settings = _later_settings(contents, records, chunks)
+    by_rules, by_hand = contents.by_rules, state.splits_and_merges()
+    save_records(state.store, "fill", settings, records, by_rules, contents.doubtful, by_hand)
+    state.catch_up()
+
+
+def _warn_of_repeats(n_repeats: int, n_filled: int, n_others: int) -> None:
+    if n_filled or n_others:
+        warn(
+            f"{count_of(n_repeats, 'record')} came again under the same file name, and"
+            f" {n_filled:,} of them brought more cells"
+            + (f"; added the {n_others:,} that are new or changed" if n_others else "")
+        )
+
+
+def _later_settings(
+    contents: Contents, records: StoredRows, chunks: Sequence[Batch]
+) -> ReviewSettings:
+    return contents.settings | {
+        "missing": list(_missing(contents, chunks)),
+        "decimal": _decimal_of(contents, chunks),
+        "roles": _later_roles(contents, records),
+    }
+
+
+def _missing(contents: Contents, chunks: Sequence[Batch]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
+
+
+def _decimal_of(contents: Contents, chunks: Sequence[Batch]) -> str:
+    """The decimal mark of the review's cells. Earlier releases did not note it."""
+    if "decimal" in contents.settings:
+        return contents.settings["decimal"]
+    table, numbers = contents.records.table, names_with(contents.columns, "feature")
+    texts = [n for n in numbers if n in table.column_names and is_text(table[n].type)]
+    return guess_decimal(table.select(texts), presume_point=False) or chunks[0].decimal or "."
+
+
+def _as_read(table: pa.Table, decimal: str, missing: Sequence[str]) -> Batch:
+    return replace(as_batch(table), decimal=decimal, missing=tuple(missing))
+
+
+def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
+    """A later search may bring the first abstracts or keywords, which are then learnt from too."""
+    roles = {column.name: column.role for column in contents.columns}
+    before = contents.records
+    given = {column.name for column in contents.preparation.columns if column.basis == "given"}
+    names = [name for name in records.table.column_names if name]
+    if "text" in roles.values() and are_references(names):
+        for field in TEXT_FIELDS:
+            name = column_for(field, names)
+            if not name or name in given:
+                continue
+            had_text = name in before.names and text_lengths(before.table, name).any()
+            if not had_text and text_lengths(records.table, name).any():
+                roles[name] = "text"
+    return [[name, role] for name, role in roles.items()]
