@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm import __version__
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.writing import columns_needed
 from pu_svm._app.report.flow_diagram import by_file_name, flow_diagram
 from pu_svm._app.report.rendering import as_image, date_of, new_figure, percent, render
@@ -363,6 +364,8 @@ def left_out(status: ReviewStatus) -> list[str]:
 
 
 def rows_to_export(review: Review, what: str, reviewer: str | None, path: str) -> pa.Table:
-    """An export, with each reference's own fields only if the format of `path` needs them."""
+    """RIS and FASTA are made from the records' own fields, and have no use for keys."""
     rows = review.export(what, reviewer=reviewer)
-    return rows if columns_needed(path, rows.column_names) else without_own_fields(rows)
+    if columns_needed(path, rows.column_names):
+        return rows.drop_columns(ROW_KEY)
+    return without_own_fields(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.review.counting.tally import Counts, Tally
 from pu_svm._app.review.file.records import NOT_RECORDED, Origins
-from pu_svm._app.review.file.state import Change, State
+from pu_svm._app.review.file.state import State
 from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import NO
 
@@ -115,11 +115,22 @@ def _counts(names: Sequence[str], codes: Integers) -> Counter[str]:
     return Counter({names[code]: n for code, n in enumerate(np.bincount(codes).tolist()) if n})
 
 
-def _search(origins: Origins, start: int, addition: Change) -> Search:
-    end = addition.n_records
+def _searches(state: State) -> list[Search]:
+    """A later search has the time at which the first copy of the review added it."""
+    origins, events = state.contents.origins, state.ledger.events.values()
+    times = {int(origins.places.searchsorted(e.place)): e.time for e in events if e.action == "add"}
+    additions = [change for change in state.changes if change.action == "add"]
+    starts = [0] + [change.n_records for change in additions[:-1]]
+    return [
+        _search(origins, start, change.n_records, times.get(start, change.time))
+        for start, change in zip(starts, additions, strict=True)
+    ]
+
+
+def _search(origins: Origins, start: int, end: int, time: str) -> Search:
     by_file = _counts(origins.files, origins.places[start:end] // PLACES_PER_FILE)
     n_leads = int(origins.leads.searchsorted(end) - origins.leads.searchsorted(start))
-    return Search(time=addition.time, identified=dict(by_file), duplicates=end - start - n_leads)
+    return Search(time=time, identified=dict(by_file), duplicates=end - start - n_leads)
 
 
 def _in_files_of_known(origins: Origins, known: Mask) -> Mask:
@@ -162,12 +173,7 @@ def _imported(state: State) -> dict[str, int]:
 
 def flow(state: State) -> Flow:
     contents, ledger, origins = state.contents, state.ledger, state.contents.origins
-    tally = Tally(state)
-    additions = [change for change in state.changes if change.action == "add"]
-    starts = [0] + [change.n_records for change in additions[:-1]]
-    searches = [
-        _search(origins, start, change) for start, change in zip(starts, additions, strict=True)
-    ]
+    tally, searches = Tally(state), _searches(state)
     is_known_record = _in_files_of_known(origins, contents.known)
     searched = _route(state, ~is_known_record, ~contents.known, tally.pile)
     other = _route(state, is_known_record, contents.known, tally.known)

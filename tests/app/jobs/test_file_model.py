@@ -82,4 +82,4 @@ def test_kept_columns_that_differ_only_in_spacing_or_case_are_all_kept(form):
     table = TABLE.assign(**dict.fromkeys(names, 1))
     found = discover(table, keep=lambda _: form(names), estimator=PUSVC(C=1))
     [scored] = score_chunks(found.model, table, keep=form(names))
-    assert list(found.ranked)[-4:-1] == list(scored)[-4:-1] == names
+    assert list(found.ranked)[-4:-1] == list(scored)[-3:] == names

@@ -31,6 +31,7 @@ def numbers(seed):
     "change",
     [
         lambda batch: batch[["row_key", "verdict"]],
+        lambda batch: batch[["row_key", "verdict"]].set_axis(["Row Key", "Verdict"], axis=1),
         lambda batch: batch.assign(file="C:\\Ann\\another name.csv"),
         lambda batch: batch.assign(row_key=batch.row_key.str.upper() + "-bcd"),
         lambda batch: batch.assign(id=batch.id + " (corrected)", title="edited"),

@@ -9,6 +9,7 @@ import numpy as np
 from pu_svm._app.dataset.events import ACTIONS, ON_VERDICTS, Event, with_ids
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.sheets.locating import Lookup, locate, sheet_texts
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.dataset.sheets.typed_cells import notes_on, typed_texts, warn_of_unsaved
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
@@ -20,12 +21,12 @@ from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.messages import quote
 from pu_svm._base.words import BLANK, WORDS, BadVerdict, codes_of_words
 
-_NAMING = ("file", "row", "row_key")  # These columns name a record.
+_NAMING = ("file", "row", ROW_KEY)  # These columns name a record.
 
 
 def _chunks(sources: Sequence[Given], *names: str) -> Iterator[list[Batch]]:
     """The chunks of each sheet. The last batch of a review is empty, and a loop may record it."""
-    for file in open_files(sources, ReadOptions(known_names=(*names, "row", "rank", "row_key"))):
+    for file in open_files(sources, ReadOptions(known_names=(*names, "row", "rank", ROW_KEY))):
         if not isinstance(file.source, Frame) or len(file.source):
             yield list(file.chunks())
 
@@ -51,7 +52,7 @@ def _lines(rows: Batch, codes: list[int], own: NameIndex) -> list[Event]:
     is_log = rows.has("verdict_action")
     is_export = rows.has("verdict_time") and not is_log
     written = (sheet_texts if is_log else typed_texts)(rows, "verdict_reviewer")
-    keys, notes = sheet_texts(rows, "row_key"), notes_on(rows, own)
+    keys, notes = sheet_texts(rows, ROW_KEY), notes_on(rows, own)
     reasons = sheet_texts(rows, "exclusion_reason")
     lines = []
     for index, code in enumerate(codes):
@@ -109,9 +110,9 @@ def _located_lines(
     naming = chunks
     if is_log and lookup.can_change:  # The other events are about the review that wrote them.
         wanted = [np.isin(rows.keys("verdict_action"), ("", *ON_VERDICTS)) for rows in chunks]
-    elif is_log and chunks[0].has("row_key"):
+    elif is_log and chunks[0].has(ROW_KEY):
         # Its other cells are those of the record's row, which may differ between copies.
-        naming = [_only(rows, ["row_key"]) for rows in chunks]
+        naming = [_only(rows, [ROW_KEY]) for rows in chunks]
     places = [own for _, own in locate(naming, wanted, lookup, column)]
     own_names = NameIndex(lookup.names)
     for whole, own_codes, used, own_places in zip(chunks, codes, wanted, places, strict=True):
