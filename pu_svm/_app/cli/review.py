@@ -251,7 +251,7 @@ def _record(review: Review, args: Namespace, terminal: Terminal) -> None:
     if kinds:
         done = f"Recorded {listed(count_of(n, kind) for kind, n in kinds.items())}."
     names = new["verdict_reviewer"].unique().to_pylist()
-    reviewer = names[0] if len(names) == 1 else args.reviewer  # A sheet names its own.
+    reviewer = args.reviewer or (names[0] if len(names) == 1 else None)  # A sheet names its own.
     _end_with_line(review, reviewer, terminal, done, n_recorded=n_new)
 
 

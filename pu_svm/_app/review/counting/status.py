@@ -308,12 +308,12 @@ class ReviewStatus:
             rows = count_of(self.n_hidden, "row")
             return [f"Only others have read {rows}."] if self.is_blind else self._by_test()
         rows = count_of(self.n_lacking_second_opinion, "row")
-        lacking = f"Not done yet: a second opinion is lacking on {rows}."
+        lacking = f"a second opinion is lacking on {rows}."
         if self.is_blind:
-            return [lacking]
+            return [f"Not done yet: {lacking}"]
         if self.n_to_stop or self._is_refuted:
-            return [lacking, *self._by_test()]
-        return [lacking, "Enough rows have been read once."]
+            return [*self._by_test(), f"Besides, {lacking}"]
+        return [f"Not done yet: {lacking}", "Enough rows have been read once."]
 
     def _by_test(self) -> list[str]:
         recall, confidence = f"{100 * self.target_recall:g}%", f"{100 * self.confidence:g}%"
@@ -343,14 +343,14 @@ class ReviewStatus:
             f"{opening}: about {more} with no find would confirm {recall} recall at {confidence}"
             " confidence."
         ]
-        if self.n_held_back:
-            rows = count_of(self.n_held_back, "row")
-            sentences.append(f"Earlier finds do not cover a later search, which has {rows} left.")
         rows = count_of(self.n_undecided, "undecided row")
         if must_decide:
             sentences.append(f"That includes a no for the {rows}, which could be positive.")
         elif self.n_undecided:
             sentences.append(f"Deciding the {rows} may shorten that.")
+        if self.n_held_back:
+            rows = count_of(self.n_held_back, "row")
+            sentences.append(f"Earlier finds do not cover a later search, which has {rows} left.")
         if self.n_audit_waiting:
             sentences.append("First finish or close the audit, whose rows are not offered by rank.")
         elif self.n_passed_over:
@@ -393,7 +393,9 @@ def undecided_rows(n_unsure: int, n_in_conflict: int) -> str:
     """As in "2 undecided rows: 1 unsure and 1 in conflict". It is empty if there are none."""
     kinds = _counted({"unsure": n_unsure, "in conflict": n_in_conflict})
     rows = count_of(n_unsure + n_in_conflict, "undecided row")
-    return f"{rows}: {listed(kinds)}" if kinds else ""
+    if n_unsure and n_in_conflict:
+        return f"{rows}: {listed(kinds)}"
+    return f"{rows} ({'unsure' if n_unsure else 'in conflict'})" if kinds else ""
 
 
 def _is_refuted(basis: str, low: int, n_may_miss: int) -> bool:
