@@ -49,7 +49,7 @@ def test_with_nothing_to_read_the_status_asks_for_decisions(small, review, run):
     assert not {"Keep", "audit", "model"} & set(run("status w").split())
     assert "Left out 2 undecided rows: 1 unsure and 1 in conflict." in run("export w -o out.csv")
     assert run("export w --reviewer bob -o out.csv --json")["left_out"] == [
-        "Left out 1 undecided row: 1 in conflict.",
+        "Left out 1 undecided row (in conflict).",
         "Left out the verdicts on 35 rows that only others have read.",
     ]
     assert "Left out" not in run("export w --all -o out.csv")
