@@ -70,6 +70,14 @@ def test_a_note_is_saved_under_any_of_its_usual_names(review, column):
     assert list(review.search()["verdict_note"]) == ["fits"]
 
 
+def test_a_header_that_was_retyped_in_words_is_read_the_same(review):
+    sheet = review.next(1, reviewer="ann").assign(verdict="no", exclusion_reason="Mice")
+    sheet = sheet.assign(verdict_note="why").rename(columns=lambda c: c.replace("_", " ").title())
+    review.record(sheet)
+    said = review.search()[["verdict_reviewer", "verdict_note", "exclusion_reason"]]
+    assert said.values.tolist() == [["ann", "why", "Mice"]]
+
+
 def test_the_gaps_that_r_writes_are_no_names_or_notes(review, tmp_path):
     sheet = review.next(2).assign(verdict=["no", ""]).replace("", None)
     sheet.to_csv(tmp_path / "r.csv", na_rep="NA")

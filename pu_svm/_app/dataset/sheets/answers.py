@@ -13,7 +13,7 @@ from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.dataset.sheets.typed_cells import notes_on, typed_texts, warn_of_unsaved
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
-from pu_svm._app.io.cells import fold
+from pu_svm._app.io.cells import fold, words_of
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.names import NameIndex
@@ -22,13 +22,25 @@ from pu_svm._base.messages import quote
 from pu_svm._base.words import BLANK, WORDS, BadVerdict, codes_of_words
 
 _NAMING = ("file", "row", ROW_KEY)  # These columns name a record.
+_OUR_COLUMNS = (
+    ROW_KEY, "exclusion_reason", "verdict_note", "verdict_reviewer", "verdict_time",
+    "verdict_action", "verdict_source", "verdict_id", "verdict_detail",
+)  # fmt: skip
 
 
-def _chunks(sources: Sequence[Given], *names: str) -> Iterator[list[Batch]]:
+def _chunks(sources: Sequence[Given], lookup: Lookup, *names: str) -> Iterator[list[Batch]]:
     """The chunks of each sheet. The last batch of a review is empty, and a loop may record it."""
     for file in open_files(sources, ReadOptions(known_names=(*names, "row", "rank", ROW_KEY))):
         if not isinstance(file.source, Frame) or len(file.source):
-            yield list(file.chunks())
+            yield [_under_our_names(rows, lookup) for rows in file.chunks()]
+
+
+def _under_our_names(rows: Batch, lookup: Lookup) -> Batch:
+    """People retype a header as "Verdict Note". A column of the pile keeps its name."""
+    ours = {words_of(name): name for name in _OUR_COLUMNS if not rows.has(name)}
+    own = set(lookup.names)
+    names = [name if name in own else ours.pop(words_of(name), name) for name in rows.columns]
+    return replace(rows, columns=rows.columns.renamed(names))
 
 
 def _codes(chunks: Sequence[Batch], column: str) -> list[np.ndarray]:
@@ -142,7 +154,7 @@ def read_answers(
     """
     logged: list[Event] = []
     answers: dict[tuple[int, str], Event] = {}
-    for chunks in _chunks(sources, column):
+    for chunks in _chunks(sources, lookup, column):
         unnumbered = []
         for rows, index, line in _located_lines(chunks, lookup, column, with_blanks):
             if line.id:
@@ -178,13 +190,13 @@ def _located(chunks: Sequence[Batch], lookup: Lookup) -> list[list[int]]:
 
 def read_places(sources: Sequence[Given], lookup: Lookup) -> list[int]:
     """The place of the row that each line names, whatever its verdict."""
-    lines = (named for chunks in _chunks(sources) for named in _located(chunks, lookup))
+    lines = (named for chunks in _chunks(sources, lookup) for named in _located(chunks, lookup))
     return [place for named in lines for place in named]
 
 
 def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], list[int] | None]:
     """As `read_places`, with the other place of each line if the sheets list duplicates."""
-    chunks = [rows for of_sheet in _chunks(sources) for rows in of_sheet]
+    chunks = [rows for of_sheet in _chunks(sources, lookup) for rows in of_sheet]
     if not any(rows.has("duplicate_row") for rows in chunks):
         lines = (named for rows in chunks for named in _located([rows], lookup))
         return [place for named in lines for place in named], None

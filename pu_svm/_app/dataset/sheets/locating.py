@@ -120,15 +120,14 @@ class _Sheet:
         self.parts = parts
         self.lookup = lookup
         head = whole[0]
-        self.key_name = _key_column(head)
-        texts = [text.lower() for text in _all_texts(parts, self.key_name)]
+        texts = [text.lower() for text in _all_texts(parts, ROW_KEY)]
         self.key_owners = lookup.places_of_keys(set(texts))
         self.keys = [text if text in self.key_owners else "" for text in texts]
         own_id = lookup.id_column
         taken = ("file", "row", ROW_KEY) if self.key_owners else ("file", "row")
         self.id_name = self._column(own_id, taken) if own_id else None
         has_places = head.has("file") and head.has("row")
-        has_keys = self.key_owners or (head.has(self.key_name) and not any(texts))
+        has_keys = self.key_owners or (head.has(ROW_KEY) and not any(texts))
         if not (has_places or self.id_name or has_keys):
             by_id = f", or the id column {quote(own_id)}" if own_id else ""
             raise InputError(f"{head.file}: needs the columns 'file' and 'row'{by_id}")
@@ -287,7 +286,7 @@ class _Sheet:
         if any(map(listed.isdisjoint, moved.values())):
             return
         line = next(iter(moved))
-        what, column = ("key", self.key_name) if self.keys[line] else ("id", self.id_name or "")
+        what, column = ("key", ROW_KEY) if self.keys[line] else ("id", self.id_name or "")
         ranks = _all_texts(self.whole, "rank")
         was_sorted = (
             _is_in_order(_all_texts(self.whole, column))
@@ -408,12 +407,6 @@ class _Sheet:
             doubt = "" if self.key_owners else " Or is this another review's batch?"
             cause = f"its {quote(name)} is that of another row. {_OUT_OF_STEP}{doubt}"
             raise self._error(moved[0], cause)
-
-
-def _key_column(head: Batch) -> str:
-    """Keys that went unseen would leave a line to its place, so "Row Key" names them too."""
-    alike = (name for name in head.columns if cells.words_of(name) == cells.words_of(ROW_KEY))
-    return ROW_KEY if head.has(ROW_KEY) else next(alike, ROW_KEY)
 
 
 def _row_number(text: str) -> int | None:
