@@ -11,14 +11,14 @@ The ranking learns from them when it is next asked for.
 """
 
 import getpass
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pu_svm._app.dataset.events import ON_ROWS, TICKS_PER_SECOND, Event, replaced_by, supersedes
 from pu_svm._app.dataset.sheets.typed_cells import GAPS
 from pu_svm._app.io.cells import fold, to_key
 from pu_svm._app.review import merging
 from pu_svm._app.review.depths import depths_of, passed_over
-from pu_svm._app.review.file.keys import numbers_hold
+from pu_svm._app.review.exclusion_reasons import list_reasons, with_listed_reasons
 from pu_svm._app.review.file.state import State
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.words import WORDS
@@ -79,7 +79,7 @@ def record_log(state: State, events: Sequence[Event], by_rank: bool) -> int:
     earlier = [e for e in events if e.id in ours and supersedes(e, ours[e.id])]
     if not (new or earlier):
         return 0
-    _list_reasons(state, (event.exclusion_reason for event in new.values()))
+    list_reasons(state, (event.exclusion_reason for event in new.values()))
     unplaced = [e for e in new.values() if e.verdict and "depth" not in e.detail]
     new |= {event.id: event for event in _with_depths(state, unplaced, by_rank)}
     state.log([*new.values(), *earlier])
@@ -205,62 +205,6 @@ def _warn_of_edits(state: State, events: Sequence[Event]) -> None:
             f"left out what was changed on {count_of(n_edited, 'line')} of the log, which only"
             " says what happened; record such changes in a batch"
         )
-
-
-# Exclusion reasons
-
-
-def with_listed_reasons(state: State, verdicts: Sequence[Event]) -> list[Event]:
-    """Each no's reason as the review's list spells it. Any other line's is not a reason."""
-    listed = state.contents.exclusion_reasons()
-    worded = [_with_reason_in_words(state, verdict, listed) for verdict in verdicts]
-    n_idle = len([one for one in worded if one.exclusion_reason and one.verdict != "no"])
-    if n_idle:
-        warn(f"{count_of(n_idle, 'exclusion reason')} left out, as only a no can have one")
-    spelt = _list_reasons(state, (one.exclusion_reason for one in worded if one.verdict == "no"))
-    return [
-        one._replace(
-            exclusion_reason=spelt[fold(one.exclusion_reason)] if one.verdict == "no" else ""
-        )
-        for one in worded
-    ]
-
-
-def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> Event:
-    """What the detail says of the line's sheet is not kept."""
-    kept = {"tool": line.detail["tool"]} if "tool" in line.detail else {}
-    text, number = line.exclusion_reason, to_key(line.exclusion_reason)
-    if not (number.isdecimal() and line.verdict == "no") or fold(text) in map(fold, listed):
-        is_gap = text in GAPS and text not in listed
-        return line._replace(exclusion_reason="" if is_gap else text, detail=kept)
-    if not 1 <= int(number) <= len(listed):
-        raise InputError(
-            f"the review has no exclusion reason number {number}; it lists {len(listed)}."
-            " Write the reason out, or list it first"
-        )
-    reason = listed[int(number) - 1]
-    own = state.ledger.verdicts_by(state.row_of(line), line.reviewer)
-    if own and own[-1].detail.get("number") == number and not line.detail.get("key"):
-        is_clear = fold(own[-1].exclusion_reason) == fold(reason)
-    else:
-        is_clear = numbers_hold(line.detail.get("key", ""), listed)
-    if not is_clear:
-        raise InputError(
-            "the exclusion reasons have changed since the batch was made, so its numbers may mean"
-            " other ones. Write the reasons out"
-        )
-    return line._replace(exclusion_reason=reason, detail={"number": number})
-
-
-def _list_reasons(state: State, given: Iterable[str]) -> dict[str, str]:
-    """List those that are new. Gives each listed reason under its folded form."""
-    listed = state.contents.exclusion_reasons()
-    spelt = {fold(reason): reason for reason in listed}
-    for text in filter(None, given):
-        spelt.setdefault(fold(text), " ".join(text.split()))
-    if len(spelt) > len(listed):
-        state.contents.set_exclusion_reasons(list(spelt.values()))
-    return spelt | {"": ""}
 
 
 # What is new

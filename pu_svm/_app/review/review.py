@@ -27,7 +27,7 @@ from pu_svm._app.io.options import Reading
 from pu_svm._app.review import batches, flow, listings, merging, recording
 from pu_svm._app.review.counting import counts, tally
 from pu_svm._app.review.counting.status import ReviewStatus, status_of
-from pu_svm._app.review.file.contents import checked_reasons
+from pu_svm._app.review.exclusion_reasons import checked_reasons
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.flow import Flow

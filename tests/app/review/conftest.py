@@ -66,6 +66,16 @@ def search():
 
 
 @pytest.fixture
+def small(papers, search_of):
+    return search_of(papers(40, 8), 2)
+
+
+@pytest.fixture
+def review(small):
+    return small.review()
+
+
+@pytest.fixture
 def run(capsys, tmp_path, monkeypatch):
     """Runs `pu-svm review ...` in an empty folder. Gives its JSON, or all that it printed."""
     monkeypatch.chdir(tmp_path)

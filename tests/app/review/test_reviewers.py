@@ -11,16 +11,6 @@ from pu_svm import Review, discover
 from pu_svm.__main__ import main
 
 
-@pytest.fixture
-def small(papers, search_of):
-    return search_of(papers(40, 8), 2)
-
-
-@pytest.fixture
-def review(small):
-    return small.review()
-
-
 def ids(frame):
     return list(frame["id"])
 

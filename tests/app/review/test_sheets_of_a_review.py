@@ -8,16 +8,6 @@ import pytest
 from pu_svm.exceptions import InputError, InputWarning
 
 
-@pytest.fixture
-def small(papers, search_of):
-    return search_of(papers(40, 8), 2)
-
-
-@pytest.fixture
-def review(small):
-    return small.review()
-
-
 def sheets(review):
     for name, verdict in ("ann", "yes"), ("bob", "no"):
         yield review.next(3, reviewer=name, double_screen=True).assign(verdict=verdict)

@@ -7,11 +7,6 @@ from pu_svm import Review
 from pu_svm.exceptions import InputError, InputWarning
 
 
-@pytest.fixture
-def review(papers, search_of):
-    return search_of(papers(40, 8), 2).review()
-
-
 def counts(review):
     status = review.status()
     return status.n_confirmed, status.n_rejected, status.n_unsure, status.n_disputed

@@ -22,12 +22,10 @@ from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.file.tables import Stored
 from pu_svm._app.review.words import Words
 from pu_svm._base.arrays import stack
-from pu_svm._base.messages import quote
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._storage.kinds import VERSION as MODEL_VERSION
 from pu_svm._storage.model_file import decode, encode
-from pu_svm.exceptions import InputError
 
 if TYPE_CHECKING:
     from pu_svm._pu.estimator import ElkanNotoEstimator
@@ -94,17 +92,6 @@ class Pairs(NamedTuple):
             np.append(self.second, other.second),
             np.append(self.rules, other.rules),
         )
-
-
-def checked_reasons(reasons: str | Iterable[str]) -> list[str]:
-    """Exclusion reasons without blanks, or those that repeat another but for case and spacing."""
-    distinct: dict[str, str] = {}
-    for reason in [reasons] if isinstance(reasons, str) else reasons:
-        text = " ".join(str(reason).split())
-        if text.isdecimal():
-            raise InputError(f"an exclusion reason needs words; got {quote(text)}")
-        distinct.setdefault(cells.fold(text), text)
-    return [text for text in distinct.values() if text]
 
 
 def _arrays_of(matrix: Matrix) -> dict[str, np.ndarray]:

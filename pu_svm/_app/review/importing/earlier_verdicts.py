@@ -9,6 +9,7 @@ from pu_svm._app.dataset.events import Event, id_of
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import fold
 from pu_svm._app.review import recording
+from pu_svm._app.review.exclusion_reasons import with_listed_reasons
 from pu_svm._app.review.file.state import State
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.words import NO
@@ -68,7 +69,7 @@ def _take(state: State, verdicts: Sequence[Event]) -> list[Event]:
     new.sort(key=lambda verdict: _BY_PRECEDENCE.index(verdict.verdict))
     counting: dict[tuple[int, str], Event] = {}
     yielding = []
-    for verdict in recording.with_listed_reasons(state, new):
+    for verdict in with_listed_reasons(state, new):
         row = state.row_of(verdict)
         key = row, fold(verdict.reviewer)
         if known[row] or key in counting or ledger.verdicts_by(row, verdict.reviewer):
