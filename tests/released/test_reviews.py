@@ -27,9 +27,10 @@ def test_an_old_review_opens_whole_and_goes_on(path, tmp_path):
         assert {name: getattr(status, name) for name in expected["status"]} == expected["status"]
         assert status.n_left == pytest.approx(expected["n_left"], abs=2)
         assert review.waiting()["id"].to_pylist() == expected["waiting"]
-        log = review.export("log").select(LOGGED).to_pylist()
-        log = [line for line in log if line["verdict_action"] in ("record", "settle", "undo")]
+        log = review.history(review.export("all")).select(LOGGED).to_pylist()
         assert [" ".join(line.values()).strip() for line in log] == expected["log"]
+        actions = review.export("log")["verdict_action"].to_pylist()
+        assert sum(map(actions.count, ["record", "settle", "undo"])) == len(log)
 
         batch = review.next(3)
         assert any(review.reasons(batch))

@@ -8,6 +8,7 @@ import webbrowser
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -32,8 +33,8 @@ from pu_svm._app.report.review_report import left_out, review_report, rows_to_ex
 from pu_svm._app.report.row_view import cell_texts, pairs_of
 from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.flow import Flow
-from pu_svm._app.review.recording import reviewer_name
 from pu_svm._app.review.review import Review
+from pu_svm._app.review.reviewers import reviewer_name
 from pu_svm._base.messages import count_of, import_extra, listed, quote, warn
 
 _N_PAIRS_PRINTED = 20
@@ -186,10 +187,13 @@ def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
 
 def _next(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
+    own = review.preferences(reviewer=args.reviewer)
     if args.no_double_screen:
-        own = review.preferences(reviewer=args.reviewer)
-        review.set_preferences(own | {"double_screen": False}, reviewer=args.reviewer)
+        ended = {"double_screen": False, "second_opinions": False}
+        review.set_preferences(own | ended, reviewer=args.reviewer)
     if args.second_opinion:
+        with suppress(PermissionError):  # The status then knows that others' rows await them.
+            review.set_preferences(own | {"second_opinions": True}, reviewer=args.reviewer)
         rows = review.second_opinions(args.n, reviewer=args.reviewer)
     else:
         rows = review.next(
@@ -212,7 +216,9 @@ def _audit(review: Review, args: Namespace, terminal: Terminal) -> None:
     _check_has_room_for_verdicts(args.output)
     advice = f"Check the rows in their order. {_how_to_record(review, args)}"
     if args.resume:
-        _end_with_rows(args, terminal, review.waiting(), advice)
+        _end_with_rows(
+            args, terminal, review.waiting(reviewer=args.reviewer, hold_minutes=0), advice
+        )
         return
 
     n_wanted = review.checks_needed(args.precision) if args.precision else args.n
@@ -227,7 +233,8 @@ def _audit(review: Review, args: Namespace, terminal: Terminal) -> None:
     if args.plan:
         terminal.json(facts)
     else:
-        _end_with_rows(args, terminal, review.audit(n, random_state=args.seed), advice, **facts)
+        rows = review.audit(n, random_state=args.seed, reviewer=args.reviewer)
+        _end_with_rows(args, terminal, rows, advice, **facts)
 
 
 def _disagreements(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -375,7 +382,7 @@ def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
     terminal.say()
 
     facts = status.as_dict() | {"agreement": agreement}
-    if args.by:
+    if args.by and not status.is_blind:
         segments = review.count_by(args.by, args.confidence)
         _show_segments(segments, status.basis, terminal)
         facts["by"] = segments.to_pylist()

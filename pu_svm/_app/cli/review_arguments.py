@@ -119,6 +119,7 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     action.add_argument("--resume", action="store_true", help="list the rows that still wait")
     action.add_argument("--close", action=_NoRows, help="end it with the answers that it has")
     parser.add_argument("--seed", type=count(0), metavar="N", help="default: from the review's")
+    parser.add_argument("--reviewer", metavar="NAME", help="make the sheet NAME's")
     _add_output(parser)
 
 

@@ -79,10 +79,16 @@ def not_undone(events: Sequence[Event]) -> list[Event]:
 def standing(history: Sequence[Event]) -> list[Event]:
     """Of a row's verdicts, oldest first, those that no other replaces.
 
-    A reviewer who judged one record in two copies of the review is held to the later verdict.
+    A reviewer who judged one record in two copies of the review is held to the later verdict. One
+    who only amends the note of a verdict does not bring it back, if a settlement has replaced it.
     """
     replaced = {id for verdict in history for id in verdict.replaces}
-    kept = [verdict for verdict in history if verdict.id not in replaced]
+    settled = {id for verdict in history if verdict.action == "settle" for id in verdict.replaces}
+    kept = [
+        verdict
+        for verdict in history
+        if verdict.id not in replaced and verdict.detail.get("amends") not in settled
+    ]
     latest = {(fold(verdict.reviewer), verdict.place): verdict for verdict in kept}
     return [one for one in kept if latest[fold(one.reviewer), one.place] is one]
 

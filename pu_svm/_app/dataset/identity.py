@@ -37,6 +37,8 @@ SAME_ID_ONLY = "same id, but the cells differ"
 SAME_SEQUENCE = "same sequence"
 EXACT_COPY = "exact copy"
 EQUAL_TO_KNOWN = "equal to a known row"
+# In RefSeq, GenBank and Ensembl, the number after the point is a version, and no isoform.
+_VERSIONED = r"^([A-Z]{2}_\d+|[A-Z]{3}\d{5,7}|ENS[A-Z]+\d{11})\.\d+$"
 
 
 class Links(NamedTuple):
@@ -244,6 +246,9 @@ class Identity:
         if self.id_column is None or not (n_earlier or are_sequences):
             return Links.joined([]), []
         coded = _coded_ids(chunks, self.id_column)
+        if are_sequences:
+            ids = pc.replace_substring_regex(coded.dictionary_decode(), _VERSIONED, r"\1")
+            coded = ids.dictionary_encode()
         codes = coded.indices.to_numpy().astype(np.int64)
         is_blank = codes == coded.dictionary.index("").as_py()
         if not n_earlier:  # `find_overlap` has judged the pairs of a known row and another.

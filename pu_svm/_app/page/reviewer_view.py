@@ -191,6 +191,6 @@ class ReviewerView:
         verdict = rows["verdict"][0].as_py() if len(rows) else ""  # This one now stands.
         if not verdict:
             return self._cards("read", rows)
-        if verdict == "disputed":
+        if verdict == "disputed" and task == "settle":
             return self._cards("settle", rows)
         return self._cards("second" if task == "second" else "change", rows)

@@ -140,7 +140,7 @@ def _reviewers(flow: Flow) -> list[str]:
 
 
 def _agreement(pairs: pa.Table, status: ReviewStatus) -> list[str]:
-    if not status.n_double_checked:
+    if not status.n_double_checked or len(status.reviewers) < 2:
         return []
     kappas = sorted(k for k in pairs["kappa"].to_pylist() if not isnan(k))
     kappa = f" (Cohen's kappa {kappas[0]:.2f})" if kappas else ""

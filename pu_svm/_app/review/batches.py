@@ -25,7 +25,7 @@ from pu_svm._app.review.file.keys import is_key
 from pu_svm._app.review.file.records import as_batch
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.listings import to_check
-from pu_svm._app.review.recording import reviewer_name
+from pu_svm._app.review.reviewers import reviewer_name
 from pu_svm._base.checks import check_number
 from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import BLANK
@@ -50,8 +50,7 @@ def second_opinions(state: State, n: int, reviewer: str | None) -> pa.Table:
 
 
 def to_double_screen(state: State, n: int, skip: int, reviewer: str | None) -> pa.Table:
-    if reviewer is not None:
-        _note_double_screener(state, reviewer)
+    _note_double_screener(state, reviewer_name(reviewer))
     with state.reading():
         judged = _judged_by_others_alone(state, reviewer)
         rows = np.append(judged, _likeliest(state, skip + n, free=None))

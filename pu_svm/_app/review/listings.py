@@ -5,10 +5,11 @@ that they have not judged themselves.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pu_svm._app.dataset.decisions import IMPORTED_NOTES
 from pu_svm._app.dataset.events import ON_VERDICTS, Event
@@ -124,17 +125,19 @@ def _imported_notes(state: State, rows: Integers, reviewer: str | None) -> dict[
     return {IMPORTED_NOTES: notes.combine_chunks().fill_null("")}
 
 
-def log(state: State, events: Sequence[Event], reviewer: str | None) -> pa.Table:
-    """A line for each event. It has the cells of its row, and the key of its own record."""
-    if reviewer is not None:
-        judged = state.ledger.judged_by(reviewer)
-        events = [
-            event
-            for event in events
-            if judged[state.row_of(event)]
-            or event.is_by(reviewer)
-            or event.action not in ON_VERDICTS
-        ]
+def shown_to(state: State, events: Iterable[Event], reviewer: str | None) -> list[Event]:
+    if reviewer is None:
+        return list(events)
+    judged = state.ledger.judged_by(reviewer)
+    return [
+        event
+        for event in events
+        if judged[state.row_of(event)] or event.is_by(reviewer) or event.action not in ON_VERDICTS
+    ]
+
+
+def log(state: State, events: Sequence[Event]) -> pa.Table:
+    """A line for each event, with the cells of its row and the key of its own record."""
     places = [event.place for event in events]
     rows = state.contents.origins.rows_at(places)
     # How a row came to be read says nothing of a split, a merge or an audit.
@@ -152,6 +155,21 @@ def log(state: State, events: Sequence[Event], reviewer: str | None) -> pa.Table
         verdict_id=_strings([event.id for event in events]),
         verdict_detail=_strings([_detail(event) for event in events]),
     )
+
+
+def _naming_records(state: State, lines: pa.Table, events: Sequence[Event]) -> pa.Table:
+    """A log whose lines have the file, the row and the id of their own records.
+
+    A review of another pile, or a job, finds the records by those.
+    """
+    contents = state.contents
+    records = contents.origins.places.searchsorted([event.place for event in events])
+    own = contents.origins.named(records)
+    id_column = contents.records.id_column
+    if id_column:
+        name = contents.records.shown_names[id_column]
+        own[name] = pc.coalesce(contents.cells_as_read(records)[id_column], lines[name])
+    return pa.table({name: own.get(name, lines[name]) for name in lines.column_names})
 
 
 def _detail(event: Event) -> str:
@@ -239,7 +257,8 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
 def export(state: State, what: str, reviewer: str | None) -> pa.Table:
     ledger, origins = state.ledger, state.contents.origins
     if what == "log":
-        return log(state, list(ledger.events.values()), reviewer)
+        events = shown_to(state, ledger.events.values(), reviewer)
+        return _naming_records(state, log(state, events), events)
     if what == "duplicates":
         merged = origins.duplicates()
         facts = origins.named(merged, "duplicate_")

@@ -10,33 +10,19 @@ takes these steps:
 The ranking learns from them when it is next asked for.
 """
 
-import getpass
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from pu_svm._app.dataset.events import ON_ROWS, TICKS_PER_SECOND, Event, replaced_by, supersedes
-from pu_svm._app.dataset.sheets.typed_cells import GAPS
-from pu_svm._app.io.cells import fold, to_key
+from pu_svm._app.io.cells import fold
 from pu_svm._app.review import merging
 from pu_svm._app.review.depths import depths_of, passed_over
 from pu_svm._app.review.exclusion_reasons import list_reasons, with_listed_reasons
 from pu_svm._app.review.file.state import State
+from pu_svm._app.review.reviewers import as_text, has_remarks, with_reviewers
 from pu_svm._base.messages import count_of, quote, warn
-from pu_svm._base.words import WORDS
+from pu_svm._base.words import CODES, DISPUTED
 from pu_svm.exceptions import InputError
-
-
-def reviewer_name(given: str | None) -> str:
-    """The name that is given, or else the login name."""
-    try:
-        return " ".join(as_text(getpass.getuser() if given is None else given).split())
-    except (KeyError, OSError):  # The account has no name.
-        return ""
-
-
-def as_text(value: object) -> str:
-    """The value as valid UTF-8 text, in the form in which a sheet would bring it back."""
-    text = "" if value is None else str(value).encode(errors="backslashreplace").decode()
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def record(
@@ -54,26 +40,31 @@ def record(
     """
     n_logged = record_log(state, [line for line in lines if line.id], by_rank)
     given = [line for line in lines if line.verdict and not line.id]
-    given = _with_reviewers(state, _beyond_exports(state, given, reviewer), reviewer)
+    given = with_reviewers(state, given, reviewer)
     given = [line._replace(note=as_text(line.note or note)) for line in given]
     if settles:
         given = [line._replace(action="settle") for line in given]
+    else:
+        _warn_if_meant_to_settle(state, given)
     given = with_listed_reasons(state, given)
     _check_distinct(state, given)
 
     news = [line for line in given if _is_news(state, line)]
-    if len(given) > 1:
-        news = _without_outdated(state, news)
+    if len(lines) > 1:
+        news = _without_outdated(state, news, came_before=len(news) < len(given))
         if reviewer is None and not any(line.reviewer for line in lines):
             _warn_of_reversals(state, news)
     blank = [state.row_of(line) for line in lines if not (line.verdict or line.id)]
-    save_verdicts(state, [_completed(state, line) for line in news], by_rank, blank)
+    double_screeners = state.double_screeners()
+    news = [_completed(state, line, double_screeners) for line in news]
+    save_verdicts(state, news, by_rank, blank)
     return n_logged + len(news)
 
 
 def record_log(state: State, events: Sequence[Event], by_rank: bool) -> int:
     """Add the events that the review lacks. Gives their number."""
     ours = state.ledger.events
+    _check_searches(state, [event for event in events if event.action == "add"])
     _warn_of_edits(state, [event for event in events if event.id in ours])
     new = {event.id: event for event in events if event.id not in ours}
     earlier = [e for e in events if e.id in ours and supersedes(e, ours[e.id])]
@@ -122,61 +113,35 @@ def _with_depths(
     return placed
 
 
-# Whose verdict a line is
-
-
-def _with_reviewers(state: State, lines: Sequence[Event], reviewer: str | None) -> list[Event]:
-    """A sheet is its own reviewer's. Once they have handed it in, another may fill it in again."""
-    name = reviewer_name(reviewer)
-    named = []
-    for line in lines:
-        is_for_another = (
-            reviewer is not None and line.detail.get("made_for") and not line.is_by(name)
-        )
-        if is_for_another and not state.ledger.verdicts_by(state.row_of(line), line.reviewer):
-            raise InputError(
-                f"the batch was made for {quote(line.reviewer)}, so it cannot be recorded for"
-                f" {quote(name)}. Name no reviewer; or, if these are the verdicts of {quote(name)},"
-                " write that in its column 'verdict_reviewer'"
-            )
-        own = line.reviewer and not is_for_another
-        named.append(line._replace(reviewer=reviewer_name(line.reviewer) if own else name))
-    return named
-
-
-def _beyond_exports(state: State, lines: Sequence[Event], reviewer: str | None) -> list[Event]:
-    """An export only repeats what its reviewers said. What was changed in it is the recorder's."""
-    name = reviewer_name(reviewer)
-    kept, left_out = {}, set()
-    for line in lines:
-        row = state.row_of(line)
-        earlier = state.ledger.entries_on(row)
-        if not (line.detail.get("exported") and any(line.is_by(one.reviewer) for one in earlier)):
-            kept[line.place, fold(line.reviewer)] = line
-        elif not any(line.verdict == one.verdict for one in earlier):
-            kept[line.place, fold(name)] = line._replace(reviewer=name, detail={})
-        elif line.verdict != WORDS[state.ledger.codes[row]] and not state.known()[row]:
-            left_out.add(line.place)
-        elif not has_remarks(earlier, line):
-            if line.is_by(name):
-                kept[line.place, fold(name)] = line
-            left_out.add(line.place)
-    left_out.difference_update(place for place, _ in kept)
-    if left_out:
+def _check_searches(state: State, theirs: Sequence[Event]) -> None:
+    """A key knows a file only by its name and its size, so the copies compare their contents."""
+    ours = [event for event in state.ledger.events.values() if event.action == "add"]
+    contents = {tag: own for event in ours for tag, own in event.detail.get("files", {}).items()}
+    files = dict(zip(state.contents.keys.tags, state.contents.origins.files, strict=True))
+    for event in theirs:
+        for tag, checksum in event.detail.get("files", {}).items():
+            if contents.get(tag, checksum) != checksum:
+                raise InputError(
+                    f"the log's copy added another file under the name {quote(files[tag], 200)},"
+                    " or one in another order, so its verdicts would land on other records"
+                )
+    spans = [[one.n_records, next.n_records] for one, next in pairwise(state.changes)]
+    if any("records" in event.detail and event.detail["records"] not in spans for event in theirs):
         warn(
-            f"left out {count_of(len(left_out), 'line')} of the export, which would take back a"
-            " later verdict or change a colleague's note; record such changes in a batch"
+            "the log's copy added its searches in another order, or in other groups. The two now"
+            " have the same verdicts, but may count what is left differently"
         )
-    return list(kept.values())
 
 
-def has_remarks(verdicts: Sequence[Event], line: Event) -> bool:
-    """Whether the verdicts have a line's note and exclusion reason. An export joins the notes."""
-    notes = {fold(part) for verdict in verdicts for part in verdict.note.split("; ")}
-    reasons = ["", *GAPS, *(verdict.exclusion_reason for verdict in verdicts)]
-    reasons += [verdict.detail.get("number", "") for verdict in verdicts]
-    has_note = not line.note or notes.issuperset(map(fold, line.note.split("; ")))
-    return has_note and to_key(line.exclusion_reason) in map(to_key, reasons)
+def _warn_if_meant_to_settle(state: State, lines: Sequence[Event]) -> None:
+    for line in lines:
+        is_outsider = not state.ledger.verdicts_by(state.row_of(line), line.reviewer)
+        if line.detail.get("conflict") and is_outsider:
+            warn(
+                f"these verdicts of {quote(line.reviewer)} stand beside the others, and settle no"
+                " conflict; `undo` them, and record the sheet with --settle"
+            )
+            return
 
 
 def _warn_of_reversals(state: State, news: Sequence[Event]) -> None:
@@ -207,9 +172,6 @@ def _warn_of_edits(state: State, events: Sequence[Event]) -> None:
         )
 
 
-# What is new
-
-
 def _check_distinct(state: State, verdicts: Sequence[Event]) -> None:
     """Two lines of a batch may name records that are one row."""
     said: dict[tuple[int, str], str] = {}
@@ -236,9 +198,7 @@ def _is_news(state: State, line: Event) -> bool:
     ledger, row = state.ledger, state.row_of(line)
     own = ledger.verdicts_by(row, line.reviewer)
     if not own:
-        # An export says yes of every known positive, and that is nobody's verdict.
-        is_known = state.contents.known[row] and not ledger.history(row)
-        return not (is_known and line.verdict == "yes" and not line.note)
+        return True
     standing = ledger.standing(row)
     if line.action == "settle":
         is_settled = standing == own[-1:] and own[-1].action == "settle"
@@ -248,12 +208,27 @@ def _is_news(state: State, line: Event) -> bool:
     return not all(_says_the_same(verdict, line) for verdict in own)
 
 
-def _without_outdated(state: State, news: Sequence[Event]) -> list[Event]:
-    """A batch that is sent again, perhaps with more filled in, must not take back corrections."""
+def _without_outdated(state: State, news: Sequence[Event], came_before: bool) -> list[Event]:
+    """A batch that is sent again, perhaps with more filled in, must not take back later changes.
+
+    A row that was undone is offered again, so it counts only if some other line `came_before`.
+    """
+    ledger = state.ledger
 
     def was_said(line: Event) -> bool:
-        own = state.ledger.verdicts_by(state.row_of(line), line.reviewer)
-        return line.action == "record" and any(_says_the_same(one, line) for one in own[:-1])
+        row = state.row_of(line)
+        own = [one for one in ledger.verdicts_by(row, line.reviewer) if one.action == line.action]
+        if not own:
+            undone = [one for one in ledger.entries_on(row) if one.is_by(line.reviewer)]
+            said = [(one.action, one.verdict) for one in undone]
+            return came_before and (line.action, line.verdict) in said
+        if line.action == "settle":  # A conflict that has opened again is settled anew.
+            is_overruled = ledger.codes[row] not in (CODES[line.verdict], DISPUTED)
+            stands_at_yes = line.verdict == "yes" and state.known()[row]
+            return is_overruled and not stands_at_yes and line.verdict in (o.verdict for o in own)
+        if own[-1].verdict == line.verdict:  # An earlier note must not replace a later one.
+            return any(_says_the_same(one, line) for one in own[:-1])
+        return any(one.verdict == line.verdict for one in own)
 
     kept = [line for line in news if not was_said(line)]
     if len(kept) < len(news):
@@ -264,15 +239,20 @@ def _without_outdated(state: State, news: Sequence[Event]) -> list[Event]:
     return kept
 
 
-def _completed(state: State, line: Event) -> Event:
+def _completed(state: State, line: Event, double_screeners: Collection[str]) -> Event:
     """A reviewer who only adds a reason to a verdict keeps its note, and the other way round."""
     row = state.row_of(line)
     line = line._replace(replaces=replaced_by(line, state.ledger.history(row)))
+    if fold(line.reviewer) in double_screeners:
+        line = line.with_detail(double=True)
     own = state.ledger.verdicts_by(row, line.reviewer)
     if not own or own[-1].verdict != line.verdict:
         return line
-    reason = line.exclusion_reason or own[-1].exclusion_reason
-    return line._replace(note=line.note or own[-1].note, exclusion_reason=reason)
+    last = own[-1]
+    if line.action == "record":
+        line = line.with_detail(amends=last.detail.get("amends", last.id))
+    reason = line.exclusion_reason or last.exclusion_reason
+    return line._replace(note=line.note or last.note, exclusion_reason=reason)
 
 
 def is_recorded(state: State, lines: Sequence[Event], saved_at: float) -> bool:

@@ -31,7 +31,7 @@ from pu_svm._app.review.exclusion_reasons import checked_reasons
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.flow import Flow
-from pu_svm._app.review.recording import as_text, reviewer_name
+from pu_svm._app.review.reviewers import as_text, reviewer_name
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_choice, check_number
 from pu_svm._base.messages import count_of, warn
@@ -278,7 +278,7 @@ class Review:
         """The `n` likeliest rows that have no verdict, with an empty column "verdict".
 
         Rows that were passed over come first, and those that an open audit waits for come last.
-        Without a `reviewer` it changes nothing. With one, the sheet bears their name, its rows are
+        Without a `reviewer` it holds nothing. With one, the sheet bears their name, its rows are
         held for them for `hold_minutes`, and colleagues get other rows for as long as there are
         any. With `double_screen`, a reviewer gets first the rows that only others have judged, in
         a random order, and then the likeliest, whoever holds them.
@@ -358,15 +358,17 @@ class Review:
             rows = state.contents.origins.rows_at([undone.place] if undone else [])
             return self._frame(listings.with_verdicts(state, rows))
 
-    def audit(self, n: int = 200, *, random_state: Seed = None) -> DataFrame:
+    def audit(
+        self, n: int = 200, *, random_state: Seed = None, reviewer: str | None = None
+    ) -> DataFrame:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with self._state.writing() as state:
-            rows = counts.draw_audit(state, n, random_state, reviewer_name(None))
+            rows = counts.draw_audit(state, n, random_state, reviewer_name(reviewer))
             n_waiting = len(np.setdiff1d(state.pending(), rows))
             if n_waiting:
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
-            return self._frame(listings.to_check(state, rows, None))
+            return self._frame(listings.to_check(state, rows, _named(reviewer)))
 
     def waiting(
         self, n: int | None = None, *, reviewer: str | None = None, hold_minutes: float = _DAY
@@ -454,7 +456,8 @@ class Review:
         with self._state.reading() as state:
             rows = set(batches.rows_named(state.contents, batch).tolist())
             entries = [entry for entry in state.ledger.entries if state.row_of(entry) in rows]
-            return self._frame(listings.log(state, entries, _named(reviewer)))
+            shown = listings.shown_to(state, entries, _named(reviewer))
+            return self._frame(listings.log(state, shown))
 
     def second_opinions(self, n: int = 25, *, reviewer: str | None = None) -> DataFrame:
         """Rows that others have judged and this reviewer has not, without their verdicts."""

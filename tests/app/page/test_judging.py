@@ -246,7 +246,7 @@ def test_a_stale_form_keeps_a_colleagues_criteria_and_what_was_typed(tab, review
 def test_the_export_tab_names_the_undecided_rows(tab, review):
     assert "Left out" not in tab.get("/export").text
     review.record(review.next(2).assign(verdict="unsure"), reviewer="first")
-    assert "Left out 2 undecided rows: 2 unsure." in tab.get("/export").text
+    assert "Left out 2 undecided rows (unsure)." in tab.get("/export").text
 
 
 def test_proteins_are_listed_by_name_and_saved_as_fasta(tab_on, tmp_path):

@@ -327,3 +327,15 @@ def test_a_second_round_starts_from_the_export_of_the_first(run, included):
     written = Path("final.ris").read_text()
     counts = [written.count(text) for text in ("verdict: no", "verdict: yes", "get it; soon")]
     assert counts == [1, 1, 12]
+
+
+@pytest.mark.parametrize(("accession", "n_new"), [("NP_{:06}", 0), ("AT1G{:05}", 1)])
+def test_a_higher_version_is_the_same_protein_but_an_isoform_is_not(tmp_path, accession, n_new):
+    rng = np.random.default_rng(0)
+    sequences = ["".join(rng.choice([*"ACDEFGHIKLMNPQRSTVWY"], 200)) for _ in range(30)]
+    entries = [f">{accession.format(k)}.1\n{letters}\n" for k, letters in enumerate(sequences)]
+    revised = f">{accession.format(5)}.2\n{sequences[5]}AK\n"
+    for name, part in ("known", entries[:2]), ("a", entries[2:]), ("b", [*entries[6:], revised]):
+        (tmp_path / f"{name}.fasta").write_text("".join(part))
+    review = Review.create(None, positive=tmp_path / "known.fasta", unlabeled=tmp_path / "a.fasta")
+    assert review.add(tmp_path / "b.fasta") == n_new

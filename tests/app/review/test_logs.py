@@ -188,9 +188,32 @@ def test_copies_may_add_their_searches_in_any_order_but_must_add_them(copies, ro
             two.record(one.export("log")[lines])
     assert list(two.export("log")["verdict_action"]) == ["add"]
     two.add(tmp_path / "a.csv")
-    assert two.record(one.export("log")) == 3
+    with pytest.warns(InputWarning, match="in another order"):
+        assert two.record(one.export("log")) == 3
     assert list(two.export("found")["doi"]) == ["10.5555/37"]
     assert list(two.waiting()["doi"]) == list(one.waiting()["doi"])
+
+
+@pytest.mark.parametrize("others", [slice(39, 35, -1), slice(40, 44)])
+def test_another_file_of_the_same_name_and_size_is_not_taken_for_it(copies, rows, tmp_path, others):
+    one, two, _ = copies
+    for review, part in (one, rows[36:40]), (two, rows[others]):
+        part.to_csv(tmp_path / "export.csv", index=False)
+        review.add(tmp_path / "export.csv")
+    sheet = one.next(50).query("file != 'unlabeled'").assign(verdict="yes")
+    one.record(sheet)
+    with pytest.raises(InputError, match="added another file under the name"):
+        two.record(one.export("log"))
+    with pytest.raises(InputError, match=r"sorted|another review"):
+        two.record(sheet)
+
+
+def test_a_copy_learns_from_the_log_that_the_review_is_double_screened(copies):
+    one, two, _ = copies
+    one.record(one.next(50, reviewer="ann", double_screen=True).assign(verdict="no"))
+    two.record(one.export("log"))
+    assert (two.status().n_lacking_second_opinion, two.status()) == (34, one.status())
+    assert not two.status(reviewer="bob").can_stop
 
 
 def test_a_decision_that_two_copies_took_in_does_not_undo_its_correction(copies, rows, tmp_path):
@@ -247,3 +270,24 @@ def test_a_log_starts_a_review_of_a_changed_pile(copies, rows):
         ["10.5555/6", "yes", "ann", "why"],
         ["10.5555/7", "no", "cy", ""],
     ]
+
+
+def test_a_log_names_the_record_on_which_each_verdict_was_given(copies, rows):
+    old = copies[0]
+    old.record(at(5, 6, verdict=["yes", "no"]), reviewer="ann")
+    old.merge(at(5, 6))
+    new = Review.create(None, positive=rows[:2], unlabeled=rows[:1:-1], reviewed=old.export("log"))
+    judged = new.search().sort_values("doi")[["doi", "verdict"]]
+    assert judged.values.tolist() == [["10.5555/6", "yes"], ["10.5555/7", "no"]]
+
+
+def test_a_decision_that_comes_again_changed_is_named_and_never_stands(copies, rows, tmp_path):
+    old, later = copies[0], tmp_path / "later.csv"
+    rows[40:41].assign(asreview_label=0).to_csv(later, index=False)
+    old.add(later)
+    rows[40:41].assign(asreview_label=1).to_csv(later, index=False)
+    with pytest.warns(InputWarning, match="kept 1 verdict that the file's decisions contradict"):
+        old.add(later)
+    new = Review.create(None, positive=rows[:2], unlabeled=rows[2:], reviewed=old.export("log"))
+    for review in old, new:
+        assert (review.flow()["excluded"], review.flow()["imported"]) == (1, {"ASReview": 1})

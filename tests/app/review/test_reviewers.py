@@ -139,6 +139,29 @@ def test_a_first_verdict_counts_once_a_colleague_has_differed(review, steps, n_a
     assert review.agreement()[["n_rows", "n_agreed"]].values.tolist() == [[1, n_agreed]]
 
 
+@pytest.mark.parametrize(
+    ("steps", "n_conflicts"),
+    [("ann no, ann yes, bob yes", 0), ("ann yes, bob yes, bob no, cy settle", 1)],
+)
+def test_conflicts_are_those_that_there_ever_were(review, steps, n_conflicts):
+    row = review.next(1)
+    for name, verdict in map(str.split, steps.split(", ")):
+        record = review.settle if verdict == "settle" else review.record
+        record(row.assign(verdict=verdict.replace("settle", "no")), reviewer=name)
+    assert (review.flow()["conflicts"], review.flow()["conflicts_open"]) == (n_conflicts, 0)
+
+
+@pytest.mark.parametrize(
+    ("way", "name"), [("--second-opinion", "--reviewer bob"), ("--double-screen", "")]
+)
+def test_whoever_takes_a_second_screeners_sheet_is_not_told_to_stop(small, run, way, name):
+    with small.review("w") as review:
+        review.record(small.answered(review.next(38)), reviewer="ann")
+    run(f"next w -n 5 {way} {name} -o b.csv")
+    small.answered(pd.read_csv("b.csv")).to_csv("b.csv", index=False)
+    assert "you have yet to read 33 rows" in run("record w b.csv")
+
+
 def test_of_different_exclusion_reasons_the_commonest_counts_whoever_was_last(small):
     for reasons, counted in ("BA", "A"), ("AB", "A"), ("BAB", "B"):
         review = small.review()

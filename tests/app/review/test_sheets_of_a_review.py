@@ -26,7 +26,8 @@ def test_a_sheet_is_not_recorded_for_another_until_its_reviewer_has_handed_it_in
     with pytest.raises(InputError, match="made for 'ann', so it cannot be recorded for 'cy'"):
         review.record(anns, reviewer="cy")
     review.record(anns, reviewer="Ann")
-    review.record(anns.assign(verdict="no"), reviewer="cy")
+    with pytest.warns(InputWarning, match="made for 'ann', and now counts for 'cy' too"):
+        review.record(anns.assign(verdict="no"), reviewer="cy")
     review.record(anns.assign(reviewer="dan"), reviewer="cy")
     assert review.status().reviewers == {"ann": 3, "cy": 3, "dan": 3}
 
@@ -45,6 +46,59 @@ def test_a_sheet_with_more_filled_in_does_not_take_back_a_correction(review):
     with pytest.warns(InputWarning, match="recorded before"):
         assert review.record(batch.assign(verdict="no")) == 1
     assert (review.status().n_confirmed, review.status().n_rejected) == (1, 2)
+
+
+@pytest.mark.parametrize("change", ["correct", "undo", "settle"])
+def test_a_sheet_that_comes_again_with_reasons_takes_back_no_later_change(review, change):
+    sheet = review.next(3, reviewer="ann").assign(verdict="no")
+    review.record(sheet)
+    last = sheet[2:][["id"]].assign(verdict="yes")
+    if change == "undo":
+        review.undo(reviewer="ann")
+    elif change == "settle":
+        review.settle(last, reviewer="cy")
+    else:
+        review.record(last, reviewer="ann")
+    with warnings.catch_warnings(action="ignore"):
+        review.record(sheet.assign(exclusion_reason=["", "Mice", "Mice"]))
+    flow = review.flow()
+    assert (flow["excluded"], flow["excluded_by_reason"], flow["undecided"]) == (2, {"Mice": 1}, 0)
+
+
+def test_a_row_that_was_undone_can_get_the_same_verdict_in_a_new_batch(review):
+    review.record(review.next(1).assign(verdict="yes"))
+    review.undo()
+    assert review.record(review.next(3).assign(verdict="yes")) == 3
+
+
+def test_settlements_that_come_again_overrule_no_later_ones(review):
+    review.record(list(sheets(review)))
+    sheet = review.disagreements(reviewer="cy").assign(verdict=["no", "no", ""])
+    review.settle(sheet)
+    review.settle(sheet[:1].assign(verdict="yes"))
+    review.settle(sheet[1:2][["id"]].assign(verdict="yes"), reviewer="dan")
+    with pytest.warns(InputWarning, match="2 verdicts of it changed since"):
+        assert review.settle(sheet.assign(verdict="no")) == 1
+    assert review.status().n_confirmed == 2
+
+
+def test_an_arbiter_who_forgets_to_settle_is_told(review):
+    review.record(list(sheets(review)))
+    with pytest.warns(InputWarning, match="settle no conflict"):
+        review.record(review.disagreements().assign(verdict="no"), reviewer="cy")
+
+
+def test_a_name_on_the_first_line_is_that_of_the_whole_sheet(review):
+    review.record(review.next(3).assign(verdict="no", verdict_reviewer=["Ann", "", ""]))
+    assert review.status().reviewers == {"Ann": 3}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_yes_and_a_no_on_a_known_positive_are_in_conflict_in_either_order(review, order):
+    known = review.search(verdict="known")[:1][["id"]]
+    for name, verdict in [("ann", "yes"), ("bob", "no")][::order]:
+        review.record(known.assign(verdict=verdict), reviewer=name)
+    assert review.status().n_disputed == 1
 
 
 @pytest.mark.parametrize("word", ["u", "U", "unknown"])
@@ -83,12 +137,15 @@ def test_the_gaps_that_r_writes_are_no_names_or_notes(review, tmp_path):
         ({"verdict_note": ["", "ask Bob"]}, "blank on 1 line, first beside 'ask Bob' in row 2"),
         ({"exclusion_reason": ["", "Mice"]}, "first beside 'Mice' in row 2"),
         ({"Full text?": ["seen", ""]}, r"typed in 'Full text\?' is not saved"),
+        ({"Score": [5, 3]}, "typed in 'Score' is not saved"),
+        ({"Reasons": ["", "old"]}, "typed in 'Reasons' is not saved"),
+        ({"checked": ["by phone", ""]}, "typed in 'checked' is not saved"),
         ({"notes": ["the pile's own", "mine"]}, "typed in 'notes' is not saved"),
     ],
 )
 def test_what_cannot_be_saved_is_named(papers, search_of, typed, named):
-    search = search_of(papers(40, 8).assign(notes="the pile's own"), 2)
-    review = search.review(roles={"ignored": "notes"})
+    search = search_of(papers(40, 8).assign(notes="the pile's own", checked=""), 2)
+    review = search.review(roles={"ignored": ["notes", "checked"]})
     batch = review.next(2).assign(verdict=["yes", ""])
     with pytest.warns(InputWarning, match=named):
         assert review.record(batch.assign(**typed)) == 1
@@ -140,6 +197,18 @@ def test_a_change_in_an_export_is_the_verdict_of_whoever_records_it(judged):
     finds = judged.export("found")
     assert judged.record(finds.assign(verdict="no"), reviewer="cy") == 2
     assert (judged.status().n_disputed, judged.status().reviewers["cy"]) == (3, 2)
+
+
+def test_a_second_screener_who_fills_in_an_export_is_told_that_only_changes_count(judged):
+    with pytest.warns(InputWarning, match="only changes are verdicts of 'cy', and 1 line had none"):
+        judged.record(judged.export("found").assign(verdict=["yes", "no"]), reviewer="cy")
+
+
+def test_a_note_beside_an_unread_row_of_an_export_is_named(judged):
+    rows = judged.export("all")
+    rows.loc[rows.index[-1], "verdict_note"] = "ask Bob"
+    with pytest.warns(InputWarning, match="first beside 'ask Bob'"):
+        judged.record(rows)
 
 
 def test_an_old_export_takes_back_no_correction(judged):

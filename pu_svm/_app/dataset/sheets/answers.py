@@ -56,21 +56,27 @@ def _codes(chunks: Sequence[Batch], column: str) -> list[np.ndarray]:
 def _lines(rows: Batch, codes: list[int], own: NameIndex) -> list[Event]:
     """What each line says, with no place yet.
 
-    Its detail has the line's "key", and how it came by its reviewer: "made_for" if the review
-    wrote the name on a blank sheet, and "exported" if on a list of verdicts that it had.
+    Its detail has the line's "key", and says whether it is "exported" from a review, is on a sheet
+    that was "made_for" its reviewer, or is of a "conflict".
     """
     # A plain column "reviewer" is about the verdict, unless the pile has one too.
     typed = [""] * len(rows) if own.find("reviewer") else typed_texts(rows, "reviewer")
     is_log = rows.has("verdict_action")
     is_export = rows.has("verdict_time") and not is_log
     written = (sheet_texts if is_log else typed_texts)(rows, "verdict_reviewer")
+    owners = set(filter(None, written))
+    if len(owners) == 1 and not (is_log or is_export):  # People write their name only once.
+        written = [*owners] * len(rows)
+    of_sheet = {"exported": is_export, "conflict": rows.has("verdict_opinions")}
     keys, notes = sheet_texts(rows, ROW_KEY), notes_on(rows, own)
     reasons = sheet_texts(rows, "exclusion_reason")
     lines = []
     for index, code in enumerate(codes):
-        detail: dict[str, object] = {"key": keys[index]}
-        if written[index] and not typed[index]:
-            detail |= {"exported": is_export, "made_for": bool(keys[index]) and not is_export}
+        detail = {"key": keys[index], **of_sheet}
+        if typed[index]:
+            detail["exported"] = False
+        elif written[index] and keys[index] and not is_export:
+            detail["made_for"] = True
         reviewer = typed[index] or written[index]
         lines.append(Event(0, WORDS[code], reviewer, notes[index], reasons[index], detail=detail))
     return _as_logged(rows, lines) if is_log else lines

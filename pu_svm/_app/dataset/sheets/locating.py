@@ -340,7 +340,7 @@ class _Sheet:
         columns = self._kept_cells(places, verdict_column)
         for name, pairs in columns.items():
             self._check_column(name, pairs)
-        if self.key_owners or by_id:
+        if by_id or (self.key_owners and self.lookup.can_change):  # A list's keys are its cells.
             return
         foreign = foreign_cell(columns, list(places))
         if foreign:
@@ -354,10 +354,11 @@ class _Sheet:
             )
 
     def _has_its_id(self, line: int, place: int) -> bool:
-        """A list's key is followed whatever the id says, so there the id proves nothing."""
-        if self.lookup.can_change and self.key_owners.get(self.keys[line]):
-            return False
-        return bool(self.ids[line]) and self.id_at.get(place) != ""
+        """A key is followed whatever the id says, so beside one the id must really be the row's."""
+        given, own = self.ids[line], self.id_at.get(place)
+        if self.key_owners.get(self.keys[line]):
+            return not self.lookup.can_change and bool(given and own and is_mangled(given, own, []))
+        return bool(given) and own != ""
 
     def _kept_cells(self, places: dict[int, int], verdict_column: str) -> dict[str, Pairs]:
         """The first of the rows' columns that the sheet has too. `places` has each line's row."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from pu_svm._app.dataset.decisions import decisions_in
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, Lookup, locate, sheet_texts
-from pu_svm._app.dataset.sheets.mangling import as_excel_opens
+from pu_svm._app.dataset.sheets.mangling import as_excel_opens, comparable
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import open_files
@@ -15,16 +15,25 @@ from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.messages import count_of, quote, quote_some, warn
-from pu_svm._base.words import BLANK, NO_WORDS, YES_WORDS
+from pu_svm._base.words import BLANK, DISPUTED, NO_WORDS, WORDS, YES_WORDS
 
 GAPS = ("NA", "<NA>", "nan", "NaN", "None", "NULL")  # R and pandas write these in a blank cell.
 _NOTE = re.compile(r"(note|comment|remark)s?")
 _ABOUT_A_VERDICT = ("verdict", "verdict_note", "exclusion_reason")
 # A review wrote these columns, or reads them.
 _OF_A_REVIEW = re.compile(
-    r"row_key|reviewer|reasons|exclusion_reason|(input|duplicate)_.*"
+    r"file|row|row_key|reviewer|exclusion_reason"
     r"|verdict(_(note|reviewer|time|action|source|opinions|id|detail))?"
 )
+# A person may well add a column "Score" or "Reasons", so these are ours only as we spell them.
+_AS_WRITTEN = (
+    *LIST_COLUMNS, "reasons", "imported_notes", "duplicate_file", "duplicate_row", "duplicate_rule",
+    "duplicate_row_key",
+)  # fmt: skip
+_RENAMED = re.compile(
+    r"^((input|duplicate)_)+|\[\d+\]$"
+)  # An output adds these to a column's name.
+_MOST_COLUMNS_COMPARED = 100  # Nobody types into the cells of a wider table.
 _MOST_SPELLINGS = 12  # A column with more distinct values than this does not hold verdicts.
 
 
@@ -46,12 +55,12 @@ def notes_on(rows: Batch, own: NameIndex) -> list[str]:
 
 def _added_columns(rows: Batch, own: NameIndex) -> list[str]:
     """The columns that are neither the pile's nor a list's, and have something in them."""
-    listed = (*LIST_COLUMNS, *map(cells.fold, [*rows.index_names, *_note_columns(rows, own)]))
+    listed = (*_AS_WRITTEN, *rows.index_names, *_note_columns(rows, own))
     return [
         name
         for name in rows.columns
-        if not (own.find(name) or own.find(name.rpartition("[")[0]))
-        and cells.fold(name) not in listed
+        if not (own.find(name) or own.find(_RENAMED.sub("", name)))
+        and name not in listed
         and not _OF_A_REVIEW.fullmatch(cells.fold(name))
         and any(typed_texts(rows, name))
     ]
@@ -64,19 +73,19 @@ def warn_of_unsaved(
     own, file = NameIndex(lookup.names), chunks[0].file
     added = dict.fromkeys(name for rows in chunks for name in _added_columns(rows, own))
     others = [name for name in added if cells.fold(name) != cells.fold(column)]
-    others += _own_notes_typed_in(chunks, lookup)
+    others += _own_columns_typed_in(chunks, lookup)
     if others:
         warn(
             f"{file}: what was typed in {quote_some(others)} is not saved; a note goes in the"
             " column 'verdict_note'"
         )
-    if chunks[0].has("verdict_time"):  # The review itself wrote the notes beside a conflict.
-        return
     loose = []
     for rows, own_codes in zip(chunks, codes, strict=True):
         remarks = zip(notes_on(rows, own), typed_texts(rows, "exclusion_reason"), strict=True)
-        for number, code, (note, reason) in zip(rows.row, own_codes, remarks, strict=True):
-            if code == BLANK and (note or reason):
+        # An export has the reviewers' notes beside a conflict.
+        is_blank = (own_codes == BLANK) & (rows.keys(column) != WORDS[DISPUTED])
+        for number, lacks_verdict, (note, reason) in zip(rows.row, is_blank, remarks, strict=True):
+            if lacks_verdict and (note or reason):
                 loose.append(f"{quote(note or reason)} in row {number}")
     if loose:
         warn(
@@ -85,21 +94,36 @@ def warn_of_unsaved(
         )
 
 
-def _own_notes_typed_in(chunks: Sequence[Batch], lookup: Lookup) -> list[str]:
-    """References often have a column of notes, which a reader takes for the place to write."""
-    names = [name for name in lookup.names if _NOTE.fullmatch(cells.fold(name))]
-    names = [name for name in names if chunks[0].has(name)]
-    if lookup.can_change or chunks[0].has("verdict_action") or not names:
+def _own_columns_typed_in(chunks: Sequence[Batch], lookup: Lookup) -> list[str]:
+    """A reader takes a blank cell of the pile, or its column of notes, for the place to write."""
+    head = chunks[0]
+    names = [name for name in lookup.names if name in head.columns and name not in _AS_WRITTEN]
+    names = [name for name in names if not _OF_A_REVIEW.fullmatch(cells.fold(name))]
+    if (
+        lookup.can_change
+        or head.has("verdict_action")
+        or not 0 < len(names) <= _MOST_COLUMNS_COMPARED
+    ):
         return []
     typed = set()
     for rows, places in locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup):
         stored = lookup.rows_at(np.unique([place for own in places for place in own or ()]))
+        at = np.concatenate([[], *(own for own, _ in stored)]).astype(np.int64).tolist()
         for name in names:
-            texts = [text for _, part in stored for text in sheet_texts(part, name)]
-            had = set(map(cells.fold, ["", *texts, *map(as_excel_opens, texts)]))
-            if not had.issuperset(map(cells.fold, typed_texts(rows, name))):
-                typed.add(name)
+            texts = (text for _, part in stored for text in sheet_texts(part, name))
+            had = dict(zip(at, texts, strict=True))
+            is_notes = _NOTE.fullmatch(cells.fold(name)) is not None
+            for given, own in zip(typed_texts(rows, name), places, strict=True):
+                if given and own and _was_typed(given, had[own[0]], is_notes):
+                    typed.add(name)
     return sorted(typed)
+
+
+def _was_typed(given: str, own: str, is_notes: bool) -> bool:
+    """Any other cell that differs was more likely reformatted."""
+    if not (own and is_notes):
+        return not own and not cells.is_missing(given)
+    return comparable(given) not in (comparable(own), comparable(as_excel_opens(own)))
 
 
 def _looks_like_verdicts(rows: Batch, name: str) -> bool:
@@ -114,10 +138,11 @@ def is_filled(sheet: StrPath, own_columns: Collection[str]) -> bool:
     for rows in file.chunks():
         names = [*_ABOUT_A_VERDICT, *_note_columns(rows, own)]
         names = [name for name in names if rows.has(name) and not own.find(name)]
-        if rows.has("file") and rows.has("row"):  # On a list, verdicts may be under any name.
-            names += [
-                name for name in _added_columns(rows, own) if _looks_like_verdicts(rows, name)
-            ]
+        if rows.has("verdict_note"):  # A review wrote it, so anything else on it was typed.
+            names += _added_columns(rows, own)
+        elif rows.has("file") and rows.has("row"):  # On a list, verdicts may be under any name.
+            added = _added_columns(rows, own)
+            names += [name for name in added if _looks_like_verdicts(rows, name)]
         if decisions_in(rows) or any(any(typed_texts(rows, name)) for name in names):
             return True
     return False

@@ -95,7 +95,7 @@ class ReviewStatus:
     own : dict or None
         For the reviewer who asks: "n_read", and their own "n_yes" and "n_no"; "n_unsure" and
         "n_disputed", as those rows stand; "n_hidden", the rows that only others have read; and
-        "n_awaiting", which is the same if they double-screen, and else 0.
+        "n_awaiting", which is the same if they double-screen or give second opinions, and else 0.
     is_blind : bool
         Whether that reviewer may yet have to read rows that others have. The sentences then hold
         no count that moves with a colleague's verdict. The attributes above still do.

@@ -5,7 +5,6 @@ The status and the flow take their numbers from here, and all that is shown take
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from itertools import combinations
 from typing import NamedTuple, Self, TypedDict
 
@@ -68,7 +67,8 @@ class Tally:
 
     def __init__(self, state: State) -> None:
         self._ledger = ledger = state.ledger
-        self._double_screeners = set(map(fold, state.contents.double_screeners()))
+        self._double_screeners = state.double_screeners()
+        self._gives_second_opinions = state.contents.choices("second_opinions")
         known = state.contents.known
         self.whole = Counts.of(ledger.codes)
         self.known = Counts.of(ledger.codes[known])  # Those that are blank still stand.
@@ -88,9 +88,7 @@ class Tally:
         first_verdicts = {row: set(said.values()) for row, said in ledger.first_verdicts()}
         self.n_double_checked = len(first_verdicts)
         self.n_agreed = sum(len(verdicts) == 1 for verdicts in first_verdicts.values())
-        had_conflict = ledger.codes == DISPUTED
-        had_conflict[[row for row, said in first_verdicts.items() if _is_conflict(said)]] = True
-        self.n_conflicts = int(np.count_nonzero(had_conflict))
+        self.n_conflicts = len(ledger.rows_ever_in_conflict())
 
     def progress_of(self, reviewer: str) -> OwnProgress:
         ledger, name = self._ledger, fold(reviewer)
@@ -101,6 +99,7 @@ class Tally:
             latest.update(one.verdict for one in own[-1:])
         standing = Counts.of(ledger.codes[judged])
         n_hidden = self.whole.read - standing.read
+        reads_them = name in self._double_screeners or self._gives_second_opinions.get(name)
         return OwnProgress(
             n_read=latest.total(),
             n_yes=latest["yes"],
@@ -108,16 +107,12 @@ class Tally:
             n_unsure=standing.unsure,
             n_disputed=standing.in_conflict,
             n_hidden=n_hidden,
-            n_awaiting=n_hidden if name in self._double_screeners else 0,
+            n_awaiting=n_hidden if reads_them else 0,
         )
 
     def could_give_second_opinion(self, reviewer: str) -> bool:
         """Whether a row lacks one that this reviewer has not read."""
         return bool((self._lacks_second_opinion & ~self._ledger.judged_by(reviewer)).any())
-
-
-def _is_conflict(verdicts: Collection[str]) -> bool:
-    return "no" in verdicts and len(verdicts) > 1
 
 
 def agreement(ledger: Ledger) -> pa.Table:

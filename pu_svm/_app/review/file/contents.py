@@ -185,10 +185,10 @@ class Contents:
     def set_criteria(self, criteria: str) -> None:
         self._store.put_json("criteria", criteria)
 
-    def double_screeners(self) -> list[str]:
-        """The folded names of those who have chosen to read what others read too."""
-        everyones = self._store.get_json("preferences", {})
-        return [name for name, own in everyones.items() if own.get("double_screen")]
+    def choices(self, preference: str) -> dict[str, bool]:
+        """Under their folded names, the reviewers who have turned a preference on or off."""
+        everyones = self._store.get_json("preferences", {}).items()
+        return {name: bool(own[preference]) for name, own in everyones if preference in own}
 
     def preferences(self, reviewer: str) -> dict[str, Stored]:
         return self._store.get_json("preferences", {}).get(cells.fold(reviewer), {})

@@ -27,6 +27,7 @@ class Ledger:
         self.first = np.zeros(len(known), np.int32)  # its first verdict's number from 1, or else 0
         self.depth = np.zeros(len(known), np.int32)
         self.ranked = np.zeros(len(known), bool)
+        self.double_screens: dict[str, bool] = {}  # as of each folded name's latest verdict
         self._names: dict[str, str] = {}
         self._entries_on: dict[int, list[Event]] = defaultdict(list)
         self._histories: dict[int, list[Event]] = {}
@@ -51,6 +52,8 @@ class Ledger:
                 self.entries.append(event)
                 self._entries_on[row].append(event)
                 changed[row] = None
+                if event.action == "record" and "tool" not in event.detail:
+                    self.double_screens[fold(name)] = "double" in event.detail
             self.events[event.id] = event
             self.n_entries_at[event.id] = len(self.entries)
         for row in changed:
@@ -119,6 +122,19 @@ class Ledger:
             for name in dict.fromkeys(names):
                 counts[name] += 1
         return dict(counts)
+
+    def rows_ever_in_conflict(self) -> list[int]:
+        def was_in_conflict(entries: list[Event]) -> bool:
+            if len({entry.verdict for entry in entries}) < 2:
+                return False
+            so_far = (not_undone(entries[:end]) for end in range(2, len(entries) + 1))
+            return any(code_of(standing(history)) == DISPUTED for history in so_far)
+
+        return [
+            row
+            for row, entries in self._entries_on.items()
+            if self.codes[row] == DISPUTED or was_in_conflict(self._counting(row, entries))
+        ]
 
     def first_verdicts(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that several reviewers judged, with the first verdict of each.

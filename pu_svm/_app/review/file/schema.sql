@@ -48,6 +48,9 @@ CREATE TABLE events (
     --   tool           the other tool in which the decision was made
     --   yields         an earlier decision on a duplicate, which counts only on a row that is no
     --                  known positive and has no other verdict of this reviewer
+    --   amends         the verdict to which this one only adds a note or an exclusion reason
+    --   double         its reviewer was double-screening
+    --   files, records a checksum of each file of a later search; and the span of its records
     --   number         the number by which the exclusion reason was given
     --   other, along   the record that it joins or leaves; and those that leave with it
     --   kind, plan     guided or plain; and the audit's rows and strata, compressed

@@ -171,6 +171,11 @@ class State:
         place = self.ledger.events[ids[-1]].place
         self.log([Event(place, reviewer=reviewer, action="close", replaces=ids)])
 
+    def double_screeners(self) -> set[str]:
+        """Their folded names. Of those who work in another copy, the log tells."""
+        chosen = self.ledger.double_screens | self.contents.choices("double_screen")
+        return {name for name, does in chosen.items() if does}
+
     def row_of(self, event: Event) -> int:
         origins = self.contents.origins
         return int(origins.positions[origins.places.searchsorted(event.place)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from pu_svm._app.dataset.identity import EXACT_COPY, Identity, marked
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.dataset.sheets.row_keys import key_columns, row_hashes
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import is_text
@@ -40,7 +42,7 @@ from pu_svm._app.review.importing.new_records import (
 )
 from pu_svm._app.review.importing.refilling import Versions, find_repeats, plain_name
 from pu_svm._app.review.merging import save_records, text_lengths
-from pu_svm._app.review.recording import reviewer_name
+from pu_svm._app.review.reviewers import reviewer_name
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Integers
 from pu_svm.exceptions import InputError
@@ -117,10 +119,27 @@ def _add_records(state: State, chunks: Sequence[Batch]) -> None:
     by_hand = state.splits_and_merges()
     save_records(state.store, "add", settings, records, origins, doubtful, by_hand)
     state.catch_up()
-    first_place = int(new.places[0])
-    id = id_of("add", state.contents.keys.of([first_place]))  # Each copy adds the search itself.
-    state.log([Event(first_place, reviewer=reviewer_name(None), action="add", id=id)])
+    state.log([_addition(state, chunks, len(origins.places))])
     warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
+
+
+def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
+    """Each copy of a review adds a search itself, and must then make the same event."""
+    keys, place = state.contents.keys, int(chunks[0].places[0])
+    files: dict[str, int] = {}
+    for rows in chunks:
+        tag, hashes = (
+            keys.tags[rows.file_index],
+            row_hashes(rows, key_columns([*rows.columns], None)),
+        )
+        files[tag] = crc32(hashes.data, files.get(tag, 0))
+    return Event(
+        place=place,
+        reviewer=reviewer_name(None),
+        action="add",
+        id=id_of("add", keys.of([place])),
+        detail={"files": files, "records": [n_records - sum(map(len, chunks)), n_records]},
+    )
 
 
 def _later_origins(

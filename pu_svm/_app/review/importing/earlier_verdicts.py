@@ -11,18 +11,24 @@ from pu_svm._app.io.cells import fold
 from pu_svm._app.review import recording
 from pu_svm._app.review.exclusion_reasons import with_listed_reasons
 from pu_svm._app.review.file.state import State
+from pu_svm._app.review.reviewers import reviewer_name
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.words import NO
 
 # Copies of one record may bring different verdicts, as when one was excluded for being a duplicate.
 # The earlier one in this list then counts, so that no positive is lost.
 _BY_PRECEDENCE = ("yes", "unsure", "no")
+_LASTING = ("tool", "yields", "amends")
 
 
 def take_answers(state: State, dataset: Dataset) -> None:
     """The verdicts on earlier sheets, and the noes in a column of labels."""
-    # A log's depths are in the ranking of the review that wrote it.
-    logged = [event._replace(detail={}) for event in dataset.answers if event.id]
+    # The rest of a log's details are about the ranking and the keys of the review that wrote it.
+    logged = [
+        event._replace(detail={key: event.detail[key] for key in _LASTING if key in event.detail})
+        for event in dataset.answers
+        if event.id
+    ]
     recording.record_log(state, logged, by_rank=False)
     answered = {answer.place for answer in dataset.answers}
     rejected = dataset.places[dataset.reviewed == NO].tolist()
@@ -62,7 +68,7 @@ def _take(state: State, verdicts: Sequence[Event]) -> list[Event]:
         for key, verdict in zip(keys, verdicts, strict=True)
     }
     new = [
-        verdict._replace(id=id, reviewer=recording.reviewer_name(verdict.reviewer or None))
+        verdict._replace(id=id, reviewer=reviewer_name(verdict.reviewer or None))
         for id, verdict in by_id.items()
         if id not in ledger.events
     ]
@@ -81,6 +87,13 @@ def _take(state: State, verdicts: Sequence[Event]) -> list[Event]:
         warn(
             f"an earlier no on {count_of(int(known[list(against)].sum()), 'known positive')} was"
             " left out; record it again if it is right"
+        )
+    earlier = [(one, ledger.verdicts_by(state.row_of(one), one.reviewer)) for one in yielding]
+    n_changed = sum(bool(own) and own[-1].verdict != one.verdict for one, own in earlier)
+    if n_changed:
+        warn(
+            f"kept {count_of(n_changed, 'verdict')} that the file's decisions contradict; to change"
+            " them, record them in a batch"
         )
     recording.save_verdicts(state, [*counting.values(), *yielding], by_rank=False)
     return list(counting.values())
