@@ -243,8 +243,8 @@ class Ranker:
             scores += models.on_features.margins(features)
         if models.first_factor:
             scores += models.first_factor * taken(self.first)
-        if self.words:
-            return _with_titles_lifted(scores, taken(self.words.is_title_only))
+        if self.words and self.words.lacks_abstract is not None:
+            return _with_titles_lifted(scores, taken(self.words.lacks_abstract))
         return scores
 
 

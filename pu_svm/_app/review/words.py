@@ -11,6 +11,7 @@ from scipy import sparse
 
 from pu_svm._app.features.encoders.text import (
     TermCounts,
+    blank_cells,
     count_terms,
     in_slices,
     in_vocabulary,
@@ -19,6 +20,7 @@ from pu_svm._app.features.encoders.text import (
     learn_vocabulary,
     tf_idf,
 )
+from pu_svm._app.io.references import are_references, column_for
 from pu_svm._app.review.file.records import as_batch
 from pu_svm._base.types import Floats, Mask
 
@@ -37,7 +39,7 @@ class Words:
 
     matrix: sparse.csr_matrix
     terms: pa.Array  # Each feature is a stem, or two with a space between them.
-    is_title_only: Mask  # These rows have nothing in the longest text, such as the abstract.
+    lacks_abstract: Mask | None = None  # This is None unless the rows are papers.
 
     @cached_property
     def is_common(self) -> Mask:
@@ -58,13 +60,13 @@ def _count_stems(texts: pa.Array) -> TermCounts:
 
 def learn_words(table: pa.Table, names: Sequence[str]) -> Words:
     """From the named columns. The rows are taken a slice at a time, which bounds the memory."""
-    parts, lengths = [], []
+    parts, totals = [], np.zeros(len(names), int)
     for rows in map(as_batch, in_slices(table)):
         texts = [rows.text_array(name).cast(pa.large_string()) for name in names]
         parts.append(_count_stems(pc.replace_substring_regex(pa.concat_arrays(texts), MARKUP, " ")))
-        lengths.append(np.asarray(parts[-1].counts.sum(axis=1), int).reshape(len(texts), -1))
-    n_terms = np.hstack(lengths)  # This is columns by rows.
-    totals = n_terms.sum(axis=1).clip(1)
+        n_terms = np.asarray(parts[-1].counts.sum(axis=1), int)
+        totals += n_terms.reshape(len(names), -1).sum(axis=1)
+    totals = totals.clip(1)
     emphasis = np.minimum(np.sqrt(totals.max() / totals), MOST_EMPHASIS).astype(np.float32)
     for index, part in enumerate(parts):
         parts[index] = _over_all_columns(part, emphasis)
@@ -75,7 +77,20 @@ def learn_words(table: pa.Table, names: Sequence[str]) -> Words:
     terms, idf = terms.take(singles_first), idf[singles_first].astype(np.float32)
     n_singles = int((~is_pair).sum())
     blocks = [_weights(counts, idf, n_singles) for counts in in_vocabulary(parts, terms)]
-    return Words(join_slices(blocks), terms, is_title_only=n_terms[totals.argmax()] == 0)
+    return Words(join_slices(blocks), terms)
+
+
+def lacking_abstracts(table: pa.Table, names: Sequence[str]) -> Mask | None:
+    """The papers with no abstract in the named columns of text, or None if the rows are no papers.
+
+    That a paper lacks one is an accident of its database. In another table a blank may be telling.
+    """
+    if not are_references(table.column_names):
+        return None
+    name = column_for("abstract", names)
+    if name is None:
+        return np.ones(len(table), bool)
+    return blank_cells([as_batch(rows) for rows in in_slices(table.select([name]))], name)
 
 
 def _over_all_columns(part: TermCounts, emphasis: Floats) -> TermCounts:

@@ -204,6 +204,24 @@ def test_positives_with_no_abstract_are_not_left_to_the_end():
     assert places.max() < 15
 
 
+@pytest.mark.parametrize("others", [[], ["title"], ["remarks"]])
+def test_the_blank_text_of_a_table_is_not_taken_for_a_missing_abstract(search_of, others):
+    """Nearly every positive has a note, so the rows without one must stay at the end."""
+    rng, n = np.random.default_rng(0), 1000
+
+    def texts(length):
+        return [" ".join(f"w{k}" for k in rng.integers(0, 200, length)) for _ in range(n)]
+
+    has_note, x = rng.random(n) < 0.2, rng.normal(size=n)
+    truth = rng.random(n) < np.where(has_note, 1 / (1 + np.exp(-1.5 * x)), 0.003)
+    columns = {"id": range(n), "x": x, "notes": np.where(has_note, texts(30), ""), "truth": truth}
+    table = pd.DataFrame(columns | {name: texts(4) for name in others})
+    search = search_of(table.sort_values("truth", ascending=False, kind="stable"), 30)
+    review = search.review()
+    search.read(review, 1)
+    assert has_note[review.next(75)["id"]].mean() > 0.9
+
+
 def test_the_model_is_described_as_it_is(search, search_of):
     assert search.review().describe_model().startswith("ridge regression on the tf-idf")
     assert search_of(two_clusters(300), 3).review().describe_model().startswith("kernel ridge")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.dataset.roles import Column, name_with
+from pu_svm._app.dataset.roles import Column, name_with, names_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells
@@ -20,7 +20,7 @@ from pu_svm._app.review.file.keys import Keys
 from pu_svm._app.review.file.records import Origins, Records, stack_tables
 from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.file.tables import Stored
-from pu_svm._app.review.words import Words
+from pu_svm._app.review.words import Words, lacking_abstracts
 from pu_svm._base.arrays import stack
 from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
@@ -229,13 +229,11 @@ class Contents:
 
     @cached_property
     def words(self) -> Words | None:
-        if name_with(self.columns, "text") is None:
+        texts = names_with(self.columns, "text")
+        if not texts:
             return None
-        arrays = self._store.get_arrays("words")
-        matrix = self._matrix("words", arrays)
-        terms = self._store.get_table("terms")[0]
-        is_title_only = np.isin(np.arange(matrix.shape[0]), arrays.get("title only", ()))
-        return Words(matrix, terms.combine_chunks(), is_title_only)
+        terms = self._store.get_table("terms")[0].combine_chunks()
+        return Words(self._matrix("words"), terms, lacking_abstracts(self.records.table, texts))
 
     @cached_property
     def preparation(self) -> Preparation:
@@ -257,8 +255,8 @@ class Contents:
             known_depths = np.mean(ends, axis=0) / len(pile)
         return DepthCurves(FirstCount(**first) if first else None, known_depths)
 
-    def _matrix(self, name: str, arrays: dict[str, np.ndarray] | None = None) -> Matrix:
-        arrays = arrays or self._store.get_arrays(name)
+    def _matrix(self, name: str) -> Matrix:
+        arrays = self._store.get_arrays(name)
         if "dense" in arrays:
             return arrays["dense"]
         with self._store.decoding(name):
@@ -309,6 +307,5 @@ def save_contents(
     store.put_arrays("copies marks", copies.metadata)
     store.put_arrays("copies features", _arrays_of(copies.features))
     if words is not None:
-        title_only = {"title only": np.flatnonzero(words.is_title_only)}
-        store.put_arrays("words", _arrays_of(words.matrix) | title_only)
+        store.put_arrays("words", _arrays_of(words.matrix))
         store.put_table("terms", pa.table({"term": words.terms}))
