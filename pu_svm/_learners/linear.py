@@ -86,16 +86,18 @@ class LinearRidgeLearner(Learner):
 
     def train(self, positive: Floats, negative: Floats) -> LinearModel:
         used, positive, negative = self.balanced(positive, negative)
-        uses_all = len(used) == self.rows.X.shape[0]
-        X = self.rows.X if uses_all else self.take(used)
-        roots = np.sqrt((positive + negative) / PENALTY).astype(X.dtype)
+        # Rows without weight stay in, since to cut them out would take longer than to carry them.
+        X = self.rows.X
+        roots, targets = np.zeros((2, X.shape[0]), X.dtype)
+        roots[used] = np.sqrt((positive + negative) / PENALTY)
+        targets[used] = positive / (positive + negative)
         along_mean, transposed = roots / np.linalg.norm(roots), X.T
 
         def centred(values: Floats) -> Floats:
             return values - along_mean * (along_mean @ values)
 
         def times_products(values: Floats) -> Floats:
-            if uses_all and self._products is not None:
+            if self._products is not None:
                 return self._products @ values
             return X @ (transposed @ values)
 
@@ -103,6 +105,5 @@ class LinearRidgeLearner(Learner):
             return values + centred(roots * times_products(roots * values))
 
         system = LinearOperator((len(roots),) * 2, times_system, dtype=X.dtype)
-        targets = (positive / (positive + negative)).astype(X.dtype)
         dual = cg(system, centred(roots * targets), maxiter=STEPS, atol=0.0)[0]
         return LinearModel(transposed @ (roots * dual.astype(X.dtype)), 0.0)

@@ -3,6 +3,9 @@
 Known and confirmed rows are its positives, and so is the query if there is one. Its negatives are
 the rejected rows, and a random background of unread rows, most of which are negative. The list of
 the first fit, if there was one, gives way to it as verdicts come in.
+
+Papers get two more rules. A search is aimed at its positives, so the papers that are typical of it
+gain. And a paper does not lose by lacking an abstract.
 """
 
 from collections.abc import Sequence
@@ -34,17 +37,22 @@ SHORTLIST = 20_000  # In a table, only this many unread rows from the first list
 LEAST_FOR_A_TRIAL = 6  # With fewer rows of a class, words and columns cannot be compared.
 SHARE_OF_TEXT = 2.0  # Without a trial, text weighs as much as this many models of the columns.
 LEAST_GAIN_IN_AUC = 0.01  # A model that learnt nothing is taken to beat chance by this much.
-LEAST_TITLES = 10  # Fewer rows with only a title do not show how such rows score.
+DOUBTED_SHARE = 0.1  # Of the background for text, the best rows are too likely to be positives.
+MOST_TYPICALITY = 0.5  # Typicality weighs at most this much beside the model of the text.
+QUANTILE_OF_EMPTY_PAPERS = 0.8  # About the best fifth of a search is richer than the whole.
+MEDIAN = 0.5
 _QUERY = -1  # Among the numbers of the training rows, this one stands for the query.
 
 
 @dataclass(frozen=True)
 class Models:
-    """What ranks the rows. A row's score is the sum of these three terms."""
+    """What ranks the rows. A row's score is the sum of these four terms."""
 
     on_text: Part | None = None  # It takes `Words.matrix`.
     on_features: BlendModel | None = None
     first_factor: float = 0.0  # It multiplies the margins of the first fit.
+    typicality_factor: float = 0.0  # It multiplies `Words.typicality`.
+    quantile_of_titles: float = MEDIAN  # The papers with a bare title are then lifted to this.
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,12 @@ class _Examples(NamedTuple):
         positive = self.positive[: bag.most_labeled]
         unread = self.unread[: bag.n_unlabeled(len(positive))]
         return _Examples(positive, self.rejected[: bag.most_unlabeled], unread)
+
+    def without(self, is_left_out: Mask) -> "_Examples":
+        """A kind that would lose all of its rows keeps them."""
+        return _Examples(
+            *(rows if is_left_out[rows].all() else rows[~is_left_out[rows]] for rows in self)
+        )
 
 
 # What a learner takes: the text, the features' table, or the sparse features that do not fit in it.
@@ -137,23 +151,45 @@ class Ranker:
 
         on_text = next((part for part in parts if part.name == "text"), None)
         others = [part for part in parts if part is not on_text]
+        models = Models(on_text)
+        if on_text and self._papers:
+            share = next(member.share for member in members if member.name == "text") / total
+            models = Models(
+                on_text,
+                typicality_factor=share * self._weight_of_typicality(examples.positive),
+                quantile_of_titles=_quantile_of_titles(self._papers, examples),
+            )
         if not others:
-            return Models(on_text)
+            return models
         division = self._division
         on_features = BlendModel(
             others, offset=0.0, table_columns=division.table_columns, svm=None, gaps=division.gaps
         )
-        return Models(on_text, on_features)
+        return replace(models, on_features=on_features)
 
     def describe(self, codes: np.ndarray) -> str:
         """The models that rank the rows after these verdicts, as a phrase for a paper."""
-        learners = self._learners(int((self.known | (codes == YES)).sum()))
+        positive = self._shuffled_rows(self.known | (codes == YES))
+        learners = self._learners(len(positive))
         phrases = [f"{entry.title} on {_IN_PROSE[columns]}" for entry, columns in learners]
+        if self._weight_of_typicality(positive):
+            phrases.append("each record's likeness to the search as a whole")
         if self.first is not None:
             phrases.append("a positive-unlabeled classifier that was fitted to the known records")
         if len(phrases) < 2:
             return phrases[0] if phrases else "a classifier on the records' features"
         return f"a blend of {listed(phrases)}"
+
+    @property
+    def _papers(self) -> Words | None:
+        """The words, if the rows are papers."""
+        return self.words if self.words and self.words.lacks_abstract is not None else None
+
+    def _weight_of_typicality(self, positive: Integers) -> float:
+        """It weighs as much as the positives so far are more typical than the other papers."""
+        if not (self._papers and len(positive)):
+            return 0.0
+        return float(self._papers.typicality[positive].mean().clip(0, MOST_TYPICALITY))
 
     @cached_property
     def _shuffled(self) -> Integers:
@@ -203,6 +239,8 @@ class Ranker:
         self, entry: CatalogueEntry, columns: _Columns, examples: _Examples, needs_trial: bool
     ) -> Scored:
         """A model with its margins on unread rows, and its share beside those of the others."""
+        if columns == "text" and self._papers:  # An empty paper would only move the intercept.
+            examples = examples.without(self._papers.is_empty)
         examples = examples.within(entry.in_reviews or entry.bag)
         learner = self._learner(entry, columns, np.concatenate(examples))
         X = learner.rows.X
@@ -221,10 +259,11 @@ class Ranker:
         else:
             model = learner.train(positive, negative)
             share = SHARE_OF_TEXT if columns == "text" else 1.0
-        if columns == "text":  # To cut the unread rows out would take longer than to score all.
-            margins = model.margins(X)[-n_unread:]
-        else:
-            margins = model.margins(X[-n_unread:])
+        unread = X[-n_unread:]
+        if columns == "text":
+            negative = _without_likely_positives(negative, model.margins(unread))
+            model = learner.train(positive, negative)
+        margins = model.margins(unread)
         return Scored(columns, model, margins, share, on_table=columns == "table")
 
     def _scores(self, models: Models, rows: Integers | None = None) -> Floats:
@@ -243,9 +282,16 @@ class Ranker:
             scores += models.on_features.margins(features)
         if models.first_factor:
             scores += models.first_factor * taken(self.first)
-        if self.words and self.words.lacks_abstract is not None:
-            return _with_titles_lifted(scores, taken(self.words.lacks_abstract))
-        return scores
+        papers = self._papers
+        if not papers:
+            return scores
+        if models.typicality_factor:
+            scores += models.typicality_factor * taken(papers.typicality)
+        # A title has few words to raise its score, so a positive with no abstract would come last.
+        titles, others = taken(papers.is_bare_title), taken(papers.has_abstract)
+        scores = _lifted(scores, titles, others, models.quantile_of_titles)
+        # An empty paper is a random draw, so it goes where the list stops beating such a draw.
+        return _lifted(scores, taken(papers.is_empty), titles | others, QUANTILE_OF_EMPTY_PAPERS)
 
 
 def _auc(is_positive: Mask, scores: Floats) -> float:
@@ -254,18 +300,39 @@ def _auc(is_positive: Mask, scores: Floats) -> float:
     return 0.5 + float(ranks[is_positive].mean() - ranks[~is_positive].mean())
 
 
-def _with_titles_lifted(scores: Floats, is_title_only: Mask) -> Floats:
-    """A title has few words that can raise a score, so a positive with no abstract would come last.
+def _without_likely_positives(negative: Floats, margins: Floats) -> Floats:
+    """The weights of the negatives, but none for the best unread rows.
 
-    Such rows are instead given the median and the quartiles' spread of the others.
+    The unread rows come last, and `margins` are theirs.
     """
-    if min(is_title_only.sum(), (~is_title_only).sum()) < LEAST_TITLES:
+    best = best_first(margins)[: int(DOUBTED_SHARE * len(margins))]
+    weights = negative.copy()
+    weights[len(weights) - len(margins) + best] = 0
+    return weights
+
+
+def _quantile_of_titles(papers: Words, examples: _Examples) -> float:
+    """The place among the papers with an abstract that the median bare title deserves.
+
+    It is their median, unless the bare titles that were read held fewer positives than as many of
+    the others would, as when they are letters and editorials.
+    """
+    found, read = examples.positive, np.append(examples.positive, examples.rejected)
+    precision = papers.has_abstract[found].sum() / max(papers.has_abstract[read].sum(), 1)
+    n_expected = precision * papers.is_bare_title[read].sum()
+    n_found = papers.is_bare_title[found].sum()
+    return MEDIAN * min(float((n_found + 1) / (n_expected + 1)), 1.0)
+
+
+def _lifted(scores: Floats, which: Mask, others: Mask, quantile: float) -> Floats:
+    """Raise some scores by one amount, so that their median reaches a quantile of the others."""
+    if not (which.any() and others.any()):
         return scores
-    own, others = _quartiles(scores[is_title_only]), _quartiles(scores[~is_title_only])
-    stretch = np.ptp(others) / np.ptp(own) if np.ptp(own) else 1.0
-    return np.where(is_title_only, others[1] + (scores - own[1]) * stretch, scores)
+    gap = _quantile(scores[others], quantile) - _quantile(scores[which], MEDIAN)
+    return scores + max(gap, 0.0) * which
 
 
-def _quartiles(scores: Floats) -> Floats:
-    places = len(scores) * np.arange(1, 4) // 4
-    return np.partition(scores, places)[places]
+def _quantile(scores: Floats, share: float) -> float:
+    """NumPy's own interpolates, and takes several times as long."""
+    place = int(share * len(scores))
+    return float(np.partition(scores, place)[place])

@@ -46,6 +46,36 @@ class Words:
         """Terms such as "the", which make poor reasons."""
         return self.matrix.getnnz(axis=0) > COMMON_SHARE * self.matrix.shape[0]
 
+    @cached_property
+    def is_empty(self) -> Mask:
+        """The rows that have none of the terms."""
+        return self.matrix.getnnz(axis=1) == 0
+
+    @cached_property
+    def is_bare_title(self) -> Mask:
+        """The papers that have words, but no abstract."""
+        assert self.lacks_abstract is not None
+        return self.lacks_abstract & ~self.is_empty
+
+    @cached_property
+    def has_abstract(self) -> Mask:
+        return ~self.is_bare_title & ~self.is_empty
+
+    @cached_property
+    def typicality(self) -> Floats:
+        """How like the mean row each paper is, in standard deviations from the average.
+
+        A bare title is compared with other bare titles. An empty row gets 0.
+        """
+        total = self.matrix.T @ np.ones(self.matrix.shape[0], self.matrix.dtype)
+        likeness = (self.matrix @ total).astype(float)
+        typicality = np.zeros(len(likeness))
+        for kind in (self.has_abstract, self.is_bare_title):
+            if kind.any():
+                own = likeness[kind]
+                typicality[kind] = (own - own.mean()) / (own.std() or 1.0)
+        return typicality
+
     def of_query(self, query: str) -> sparse.csr_matrix:
         """A row of length 1 for a text of the user's own. It is empty if no term is known."""
         stems = _count_stems(pa.array([query], pa.large_string())).terms

@@ -1,13 +1,18 @@
 """The ranking learns from verdicts, on any kind of data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from pu_svm import Review, discover
 from pu_svm._app.features.encoders import text as text_encoder
 from pu_svm._app.review import dot_products, ranker
+from pu_svm._app.review.words import Words, lacking_abstracts, learn_words
+from pu_svm._base.words import BLANK
 
 
 def two_clusters(n=1500, seed=0):
@@ -201,7 +206,60 @@ def test_positives_with_no_abstract_are_not_left_to_the_end():
     table.loc[is_bare, "abstract"] = ""
     review = Review.create(None, positive=table[:10], unlabeled=table[10:][::-1])
     places = pd.Index(review.next(500)["id"]).get_indexer(number[is_positive & is_bare])
-    assert places.max() < 15
+    assert places.max() < 30  # Without the lift, one is beyond the hundredth place.
+
+
+def test_bare_titles_lose_their_lift_as_they_are_rejected():
+    words = Words(sparse.csr_matrix(np.ones((100, 1))), pa.array(["a"]), np.arange(100) >= 50)
+
+    def quantile(positive, rejected):
+        examples = ranker._Examples(np.r_[positive], np.r_[rejected], np.r_[99])
+        return ranker._quantile_of_titles(words, examples)
+
+    assert quantile(np.s_[:10], np.s_[10:20]) == quantile(np.s_[45:55], np.s_[:5]) == 0.5
+    assert quantile(np.s_[:10], np.s_[40:58]) == pytest.approx(0.1)
+
+
+def test_papers_with_no_words_come_after_the_best_and_before_the_rest(papers, search_of):
+    table = papers()
+    is_empty = np.arange(len(table)) % 20 == 19
+    table.loc[is_empty, ["title", "abstract"]] = ""
+    search = search_of(table, 10)
+    places = pd.Index(search.review().next(600)["id"]).get_indexer(table["id"][is_empty])
+    assert 40 < places.min() < places.max() < 150
+
+
+@pytest.mark.filterwarnings("ignore:.*known positives have an abstract")
+@pytest.mark.parametrize("blank", [np.s_[:2], np.s_[2:], np.s_[::2]])
+def test_empty_papers_may_be_all_the_known_ones_or_all_the_others(papers, search_of, blank):
+    table = papers(30, 6)
+    table.loc[table.index[blank], ["title", "abstract"]] = ""
+    search = search_of(table, 2)
+    assert search.read(search.review(), 3, 10).n_confirmed == 4
+
+
+def test_typical_papers_gain_only_if_the_positives_are_typical():
+    rng, is_usual = np.random.default_rng(0), np.arange(200) < 150
+    texts = [" ".join(f"w{k}" for k in rng.integers(0, 40, 20) + 40 * own) for own in is_usual]
+    table = pa.table({"title": [""] * 200, "abstract": texts})
+    words = learn_words(table, ["abstract"])
+
+    def learnt(words, known):
+        one = ranker.Ranker(np.isin(range(200), known), words, np.empty((200, 0)), [], None, 0, "")
+        codes = np.full(200, BLANK)
+        factor = one.learn(codes).typicality_factor
+        assert ("likeness to the search" in one.describe(codes)) == (factor > 0)
+        return factor
+
+    of_papers = replace(words, lacks_abstract=lacking_abstracts(table, ["abstract"]))
+    assert 0 < learnt(of_papers, range(10)) <= ranker.MOST_TYPICALITY
+    assert learnt(of_papers, range(190, 200)) == learnt(words, range(10)) == 0
+
+
+def test_the_best_unread_rows_are_not_learnt_as_negatives():
+    negative, margins = np.r_[0.0, 1, np.ones(20)], np.arange(20.0)
+    weights = ranker._without_likely_positives(negative, margins)
+    assert list(np.flatnonzero(weights == 0)) == [0, 20, 21]
 
 
 @pytest.mark.parametrize("others", [[], ["title"], ["remarks"]])
