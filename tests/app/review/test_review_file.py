@@ -355,8 +355,19 @@ def test_copies_of_an_old_file_can_swap_logs(old):
 
 
 @pytest.mark.parametrize("name", ["mixed", "text"])
-def test_version_2_keeps_its_merges_reasons_and_query(name, tmp_path):
-    folder = FIXTURES / "review-version-2"
+def test_version_3_keeps_its_keys_ids_and_criteria(name):
+    folder = FIXTURES / "review-version-3"
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    with Review.open(folder / f"{name}.pureview") as review:
+        log = review.export("log").select(["row_key", "verdict_id", "verdict_action"])
+        assert [" ".join(line.values()) for line in log.to_pylist()] == expected["events"]
+        assert review.criteria == "About bees."
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("name", ["mixed", "text"])
+def test_a_saved_review_keeps_its_merges_reasons_and_query(name, version, tmp_path):
+    folder = FIXTURES / f"review-version-{version}"
     expected = json.loads((folder / "expected.json").read_text())[name]
     with Review.open(shutil.copy(folder / f"{name}.pureview", tmp_path)) as review:
         flow, pairs = review.flow(), review.duplicates()
