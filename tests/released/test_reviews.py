@@ -34,7 +34,7 @@ def test_an_old_review_opens_whole_and_goes_on(path, tmp_path):
 
         batch = review.next(3)
         assert any(review.reasons(batch))
-        assert review.record({"id": batch["id"], "verdict": ["no"] * 3}) == 3
+        assert review.record(batch.to_pydict() | {"verdict": ["no"] * 3}) == 3
         assert (
             review.add(batch.select([name for name in review.roles if name in batch.column_names]))
             == 0
