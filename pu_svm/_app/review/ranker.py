@@ -39,6 +39,7 @@ SHARE_OF_TEXT = 2.0  # Without a trial, text weighs as much as this many models 
 LEAST_GAIN_IN_AUC = 0.01  # A model that learnt nothing is taken to beat chance by this much.
 DOUBTED_SHARE = 0.1  # Of the background for text, the best rows are too likely to be positives.
 MOST_TYPICALITY = 0.5  # Typicality weighs at most this much beside the model of the text.
+LEAST_TITLES = 10  # Fewer papers with only a title do not show how such papers score.
 QUANTILE_OF_EMPTY_PAPERS = 0.8  # About the best fifth of a search is richer than the whole.
 MEDIAN = 0.5
 _QUERY = -1  # Among the numbers of the training rows, this one stands for the query.
@@ -289,7 +290,8 @@ class Ranker:
             scores += models.typicality_factor * taken(papers.typicality)
         # A title has few words to raise its score, so a positive with no abstract would come last.
         titles, others = taken(papers.is_bare_title), taken(papers.has_abstract)
-        scores = _lifted(scores, titles, others, models.quantile_of_titles)
+        if titles.sum() >= LEAST_TITLES:
+            scores = _lifted(scores, titles, others, models.quantile_of_titles)
         # An empty paper is a random draw, so it goes where the list stops beating such a draw.
         return _lifted(scores, taken(papers.is_empty), titles | others, QUANTILE_OF_EMPTY_PAPERS)
 
