@@ -119,7 +119,7 @@ def _on_places(line: Event, places: list[int]) -> Iterator[Event]:
 
 
 def _located_lines(
-    chunks: list[Batch], lookup: Lookup, column: str, with_blanks: bool
+    chunks: list[Batch], lookup: Lookup, column: str, with_blanks: bool, to_save: bool
 ) -> Iterator[tuple[Batch, int, Event]]:
     """The events of one sheet, each with its chunk and the index of its line there."""
     codes = _codes(chunks, column)
@@ -132,6 +132,9 @@ def _located_lines(
         # Its other cells are those of the record's row, which may differ between copies.
         naming = [_only(rows, [ROW_KEY]) for rows in chunks]
     places = [own for _, own in locate(naming, wanted, lookup, column)]
+    if to_save:
+        every_place = places if with_blanks and not is_log else None
+        warn_of_unsaved(chunks, codes, every_place, lookup, column)
     own_names = NameIndex(lookup.names)
     for whole, own_codes, used, own_places in zip(chunks, codes, wanted, places, strict=True):
         rows = whole.take(used)
@@ -162,7 +165,7 @@ def read_answers(
     answers: dict[tuple[int, str], Event] = {}
     for chunks in _chunks(sources, lookup, column):
         unnumbered = []
-        for rows, index, line in _located_lines(chunks, lookup, column, with_blanks):
+        for rows, index, line in _located_lines(chunks, lookup, column, with_blanks, to_save):
             if line.id:
                 logged.append(line)
             elif line.action == "undo" or (line.time and line.verdict):
@@ -172,8 +175,6 @@ def read_answers(
                 answers[key] = _joined(answers.get(key), line, rows, index)
         if unnumbered:
             logged += with_ids(unnumbered, [line.place for line in unnumbered], known)
-        if to_save:
-            warn_of_unsaved(chunks, _codes(chunks, column), lookup, column)
     return logged + list(answers.values())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from pu_svm._app.dataset.decisions import decisions_in
-from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, Lookup, locate, sheet_texts
+from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, Lookup, Places, sheet_texts
 from pu_svm._app.dataset.sheets.mangling import as_excel_opens, comparable
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
@@ -67,13 +67,21 @@ def _added_columns(rows: Batch, own: NameIndex) -> list[str]:
 
 
 def warn_of_unsaved(
-    chunks: Sequence[Batch], codes: Sequence[np.ndarray], lookup: Lookup, column: str
+    chunks: Sequence[Batch],
+    codes: Sequence[np.ndarray],
+    places: Sequence[list[Places]] | None,
+    lookup: Lookup,
+    column: str,
 ) -> None:
-    """`codes` has the verdicts of each chunk of one sheet, from its `column`."""
+    """`codes` has the verdicts of each chunk of one sheet, from its `column`.
+
+    With the `places` that all its lines name, its cells are compared with those of the pile too.
+    """
     own, file = NameIndex(lookup.names), chunks[0].file
     added = dict.fromkeys(name for rows in chunks for name in _added_columns(rows, own))
     others = [name for name in added if cells.fold(name) != cells.fold(column)]
-    others += _own_columns_typed_in(chunks, lookup)
+    if places is not None:
+        others += _own_columns_typed_in(chunks, places, lookup)
     if others:
         warn(
             f"{file}: what was typed in {quote_some(others)} is not saved; a note goes in the"
@@ -94,19 +102,17 @@ def warn_of_unsaved(
         )
 
 
-def _own_columns_typed_in(chunks: Sequence[Batch], lookup: Lookup) -> list[str]:
+def _own_columns_typed_in(
+    chunks: Sequence[Batch], named: Sequence[list[Places]], lookup: Lookup
+) -> list[str]:
     """A reader takes a blank cell of the pile, or its column of notes, for the place to write."""
     head = chunks[0]
     names = [name for name in lookup.names if name in head.columns and name not in _AS_WRITTEN]
     names = [name for name in names if not _OF_A_REVIEW.fullmatch(cells.fold(name))]
-    if (
-        lookup.can_change
-        or head.has("verdict_action")
-        or not 0 < len(names) <= _MOST_COLUMNS_COMPARED
-    ):
+    if not 0 < len(names) <= _MOST_COLUMNS_COMPARED:
         return []
     typed = set()
-    for rows, places in locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup):
+    for rows, places in zip(chunks, named, strict=True):
         stored = lookup.rows_at(np.unique([place for own in places for place in own or ()]))
         at = np.concatenate([[], *(own for own, _ in stored)]).astype(np.int64).tolist()
         for name in names:
