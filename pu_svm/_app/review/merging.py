@@ -52,9 +52,7 @@ def save_records(
         raise InputError("every unlabeled row is a copy of a known positive")
     texts = [name for name, role in settings["roles"] if role == "text"]
     words = learn_words(rows.table, texts) if texts else None
-    # One line will do for two rows, however many of their records look alike.
-    keys = by_rules.pair_keys(doubtful.first, doubtful.second)
-    doubtful = doubtful.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
+    doubtful = doubtful.between_rows(by_rules)
     save_contents(store, settings, origins, by_rules, doubtful, rows, records.take(copies), words)
     log_change(store, action, len(origins.places))
 

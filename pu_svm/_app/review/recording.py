@@ -63,6 +63,8 @@ def record(
 
 def record_log(state: State, events: Sequence[Event], by_rank: bool) -> int:
     """Add the events that the review lacks. Gives their number."""
+    if not events:
+        return 0
     ours = state.ledger.events
     _check_searches(state, [event for event in events if event.action == "add"])
     _warn_of_edits(state, [event for event in events if event.id in ours])

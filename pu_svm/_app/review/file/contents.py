@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from pu_svm._app.dataset.identity import first_in_each
 from pu_svm._app.dataset.roles import Column, name_with, names_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
@@ -85,6 +86,11 @@ class Pairs(NamedTuple):
 
     def take(self, which: Mask) -> "Pairs":
         return Pairs(self.first[which], self.second[which], self.rules[which])
+
+    def between_rows(self, origins: Origins) -> "Pairs":
+        """One pair for each two different rows, however many of their records are paired."""
+        keys = origins.pair_keys(self.first, self.second)
+        return self.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
 
     def followed_by(self, other: "Pairs") -> "Pairs":
         return Pairs(

@@ -13,6 +13,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
+from pu_svm._app.dataset.events import Event, id_of
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.review.file.records import Origins
 from pu_svm._base.types import Integers
@@ -72,6 +73,10 @@ class Keys:
         place = self._files[match[1]] * PLACES_PER_FILE + int(match[2])
         at = self._places.searchsorted(place)
         return place if at < len(self._places) and self._places[at] == place else None
+
+    def addition(self, place: int) -> Event:
+        """The event of the later search that begins at `place`, which every copy makes alike."""
+        return Event(place, action="add", id=id_of("add", self.of([place])))
 
     def check_tags(self, tags: Iterable[str]) -> None:
         if not self._files.keys() >= set(tags):

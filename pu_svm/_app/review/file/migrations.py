@@ -159,9 +159,7 @@ def _verdict(line: list[Stored], origins: Origins) -> Event:
 def _later_searches(changes: Lines, origins: Origins, keys: Keys) -> Iterator[tuple[int, Event]]:
     for (*_, start, _, _), (_, time, _, end, n_verdicts, _) in pairwise(changes):
         if end > start:
-            place = int(origins.places[start])
-            id = id_of("add", keys.of([place]))
-            yield n_verdicts, Event(place, action="add", time=time, id=id)
+            yield n_verdicts, keys.addition(int(origins.places[start]))._replace(time=time)
 
 
 def _splits_and_merges(

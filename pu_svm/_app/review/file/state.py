@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from pu_svm._app.dataset.events import ID_BYTES, ON_ROWS, TICKS_PER_SECOND, Event, in_order
-from pu_svm._app.dataset.identity import first_in_each
 from pu_svm._app.review.file import audits
 from pu_svm._app.review.file.audits import AuditRecord
 from pu_svm._app.review.file.contents import Contents, Pairs
@@ -185,15 +184,14 @@ class State:
 
     def doubtful(self) -> Pairs:
         """A pair of records for each two rows that look alike, unless someone set them apart."""
-        origins, pairs = self.contents.origins, self.contents.doubtful
+        origins = self.contents.origins
+        pairs = self.contents.doubtful.between_rows(origins)
         splits = [event for event in self.splits_and_merges() if event.action == "split"]
         parted = origins.pair_keys(
             origins.places.searchsorted([event.place for event in splits]),
             self.contents.keys.records([event.detail["other"] for event in splits]),
         )
-        keys = origins.pair_keys(pairs.first, pairs.second)
-        is_first = first_in_each(keys) == np.arange(len(keys))
-        return pairs.take((keys >= 0) & is_first & ~np.isin(keys, parted))
+        return pairs.take(~np.isin(origins.pair_keys(pairs.first, pairs.second), parted))
 
     def open_audits(self) -> list[AuditRecord]:
         return [record for record in self.audits if record.closed_after is None]

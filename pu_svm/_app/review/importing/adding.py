@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.events import Event, id_of
+from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.fingerprints import fingerprints
 from pu_svm._app.dataset.id_lists import is_list_of_ids
 from pu_svm._app.dataset.identity import EXACT_COPY, Identity, marked
@@ -124,7 +124,7 @@ def _add_records(state: State, chunks: Sequence[Batch]) -> None:
 
 
 def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
-    """Each copy of a review adds a search itself, and must then make the same event."""
+    """With what lets another copy of the review check that it added the same files."""
     keys, place = state.contents.keys, int(chunks[0].places[0])
     files: dict[str, int] = {}
     for rows in chunks:
@@ -133,11 +133,8 @@ def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
             row_hashes(rows, key_columns([*rows.columns], None)),
         )
         files[tag] = crc32(hashes.data, files.get(tag, 0))
-    return Event(
-        place=place,
+    return keys.addition(place)._replace(
         reviewer=reviewer_name(None),
-        action="add",
-        id=id_of("add", keys.of([place])),
         detail={"files": files, "records": [n_records - sum(map(len, chunks)), n_records]},
     )
 
