@@ -15,7 +15,7 @@ from pu_svm._base.types import Integers, Mask, Matrix
 from pu_svm._storage.kinds import check_columns, check_floats, saved_as
 
 SpanKind: TypeAlias = Literal[
-    "number", "category", "vector", "sequence", "bits", "words", "entries"
+    "number", "category", "vector", "sequence", "bits", "words", "runs", "entries"
 ]
 
 LEAST_BITS = 100  # Fewer columns of zeros and ones are the flags or categories of a table.
@@ -31,7 +31,8 @@ class Span:
     """The features that one of the user's columns became.
 
     "bits" are a wide block of zeros and ones, such as a molecule's fingerprint. "words" are the
-    tf-idf weights of a text, and "entries" are any other sparse matrix.
+    tf-idf weights of a text, "runs" are those of a short string's characters, and "entries" are any
+    other sparse matrix.
     """
 
     column: str
@@ -41,7 +42,7 @@ class Span:
     @property
     def is_sparse(self) -> bool:
         """Whether each feature stands alone, and most of them are zero in any one row."""
-        return self.kind in ("words", "entries", "bits")
+        return self.kind in ("words", "runs", "entries", "bits")
 
 
 def are_bits(X: Matrix) -> bool:
@@ -108,7 +109,13 @@ def _word_columns(X: Matrix, is_binary: Mask, is_dense: Mask) -> Mask:
 
 # The table takes only so many columns of each of these kinds, the fullest first. If that leaves any
 # out, a linear model takes all the columns of the kind.
-MOST_COLUMNS: dict[SpanKind, int] = {"category": 300, "entries": 300, "bits": 2048, "words": 0}
+MOST_COLUMNS: dict[SpanKind, int] = {
+    "category": 300,
+    "entries": 300,
+    "bits": 2048,
+    "words": 0,
+    "runs": 0,
+}
 MOST_SPARSE_COLUMNS = max(MOST_COLUMNS.values())
 
 

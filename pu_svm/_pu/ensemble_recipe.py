@@ -100,25 +100,27 @@ def _word_votes(ensemble: Ensemble, job: Job) -> list[Vote]:
     """Step 3: the linear SVM with the C that it chose and, if that is larger, with its first one.
 
     Among so many words, a large C also learns what got the known positives labeled. The labels
-    reward that, so they cannot weigh it against a small C, and each gets half.
+    reward that, so they cannot weigh it against a small C, and each gets half. On runs of
+    characters the first pass votes too: where spelling says little, the soft labels are mostly
+    wrong.
     """
     if not ensemble.division.is_linear.any():
         return []
     tuned = Member.of(LINEAR_SVM, ON_WORDS, ensemble.rows, ensemble.division.words, job)
     graph = tuned.graph() if job.settings.is_default else None
 
-    def train(member: Member) -> Pass:
-        trained = paper.first_pass(member.learner, member.job)
+    def votes_of(member: Member) -> list[Vote]:
+        passes = [paper.first_pass(member.learner, member.job)]
         if job.settings.is_default:
-            trained = default_recipe.second_pass(member.learner, member.job, trained, graph)
-        return member.on_all_rows(trained)
+            second = default_recipe.second_pass(member.learner, member.job, passes[0], graph)
+            passes = [*passes, second] if ensemble.has_runs else [second]
+        return [Vote(member, member.on_all_rows(trained)) for trained in passes]
 
-    trained = train(tuned)
+    votes = votes_of(tuned)
     assert isinstance(tuned.learner, TunedSvmLearner)
-    if not tuned.learner.has_raised_C:
-        return [Vote(tuned, trained, weight=1.0)]
-    stiff = replace(tuned, learner=tuned.learner.without_search())
-    return [Vote(stiff, train(stiff), weight=0.5), Vote(tuned, trained, weight=0.5)]
+    if tuned.learner.has_raised_C:
+        votes = votes_of(replace(tuned, learner=tuned.learner.without_search())) + votes
+    return [replace(vote, weight=1 / len(votes)) for vote in votes]
 
 
 def _share_blend(
@@ -244,6 +246,7 @@ class Ensemble(Learner):
         self.sample = sample = job.sample
         self.feature_names = feature_names
         self.is_automatic = names is None
+        self.has_runs = any(span.kind == "runs" for span in spans)
         self.n_labeled = float(sample.counts[sample.labeled].sum())
         self.division = Division.of(job.X, spans, has_linear=names is None or "svm" in names)
         units = np.arange(job.X.shape[0]) if sample.groups is None else sample.groups

@@ -24,6 +24,7 @@ ROLE_FLAGS = {
     "feature": ("--feature", "a number, or an ISO date, to learn from"),
     "category": ("--categorical", "a category, even if it is written as numbers"),
     "sequence": ("--sequence", "a protein, DNA or RNA sequence"),
+    "characters": ("--characters", "a short string, such as a name or an address"),
     "text": ("--text", "free text"),
     "ignored": ("--ignore", "not used"),
 }

@@ -18,12 +18,15 @@ _ID_NAME = re.compile(
     r"|index|idx|key|row|no|nr|unnamed 0( \d+)*|(index )?level 0"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
-_TEXT_NAME = re.compile(r"(.* )?(text|title|abstract|description|message|body|comment|notes?)")
+_PROSE_NAME = re.compile(r"(.* )?(text|abstract|message|body|comment|notes?)")
+_TEXT_NAME = re.compile(rf"{_PROSE_NAME.pattern}|(.* )?(title|description)")
 # With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
 _NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
 _SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequences?|peptides?|dna|rna|cdr3\w*)( .*)?")
-_PLACE_NAME = re.compile(r"(.* )?(name|url|uri|link|path|file|filename|e ?mail|address)s?")
-_PLACE = re.compile(r"\w+://.*|[\w.+-]+@[\w-]+\.[\w.]+|.*\.[a-z][a-z\d]{1,3}")
+# This is a web or mail address, a domain or a file's name.
+_ADDRESS = re.compile(r"(?i)\w+://\S*|[^\s/]+\.[a-z][a-z\d-]+\.?([/:]\S*)?")
+_IP_ADDRESS = re.compile(r"\d{1,3}(\.\d{1,3}){3}([/:]\d+)?")
+_DIGIT = re.compile(r"\d")
 _PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
 _FRACTION = re.compile(r"[.,]\d*[1-9]")
 _LETTERS = re.compile(r"[A-Z*.\r\n-]+|[a-z*.\r\n-]+|[ACGTUNacgtun\r\n-]+")
@@ -44,6 +47,14 @@ _FEWEST_WORDS = 3  # Phrases have so many words on average.
 _LONGEST_PHRASE_JUDGED = 200  # Only so many characters of a cell are looked at.
 _LEAST_IN_ALPHABET = 0.95  # The rest of a sequence's letters may be ambiguity codes.
 _SHORTEST_SEQUENCE = 8  # The shortest peptides that are commonly studied have this length.
+# Short strings are at most this long, but for the longest tenth. A paper's title is often longer.
+_LONGEST_STRING = 100
+_NEARLY_ALL = 0.9
+# In any natural language, about half of the distinct words occur once. With less than this share,
+# the words themselves are enough to learn from.
+_LEAST_SHARE_OF_LONE_WORDS = 0.25
+_MOST_DIGITS_IN_NAMES = 0.25  # Strings with a larger share of digits are codes.
+_SHORTEST_NAME = 5  # Words of fewer bytes are usually symbols, such as a share's or an airport's.
 _SHORTEST_DATA = 12  # Strings that are usually shorter are codes.
 _LEAST_LENGTH_SPREAD = 0.25  # Codes vary less than this share of their length, between quartiles.
 
@@ -159,14 +170,62 @@ def _are_levels(sample: list[str]) -> bool:
     return len(set(sample)) <= min(len(sample) / 2, _MOST_LEVELS)
 
 
-def are_phrases(name: str, sample: list[str]) -> bool:
-    if _are_levels(sample):
-        return False
+def _have_several_words(sample: list[str]) -> bool:
     text = " ".join(cell[:_LONGEST_PHRASE_JUDGED] for cell in sample)
     # Where a script has no spaces, a word has about two characters.
     n_words = len(text.split()) + len(cells.UNSPACED_SCRIPTS.findall(text)) / 2
+    return n_words >= _FEWEST_WORDS * len(sample)
+
+
+def are_phrases(name: str, sample: list[str]) -> bool:
     has_text_name = _TEXT_NAME.fullmatch(cells.words_of(name)) is not None
-    return has_text_name or n_words >= _FEWEST_WORDS * len(sample)
+    return not _are_levels(sample) and (has_text_name or _have_several_words(sample))
+
+
+def _mostly_match(pattern: re.Pattern[str], sample: list[str]) -> bool:
+    n_matches = sum(bool(pattern.fullmatch(cell[:_LONGEST_PHRASE_JUDGED])) for cell in sample)
+    return 2 * n_matches > len(sample)
+
+
+def are_short_strings(sample: list[str], name: str = "") -> bool:
+    """Whether cells are better known by their spelling than by their words."""
+    distinct = list(dict.fromkeys(sample))
+    if _are_levels(sample):
+        return False
+    if _mostly_match(_ADDRESS, distinct):
+        return True
+    if np.quantile([len(cell) for cell in distinct], _NEARLY_ALL) > _LONGEST_STRING:
+        return False
+    # A few sentences do not show how often their words recur.
+    is_prose = len(distinct) <= _MOST_LEVELS or _PROSE_NAME.fullmatch(cells.words_of(name))
+    if is_prose and _have_several_words(distinct):
+        return False
+    counts = list(Counter(" ".join(distinct).lower().split()).values())
+    return counts.count(1) >= _LEAST_SHARE_OF_LONE_WORDS * len(counts)
+
+
+def are_names(name: str, sample: list[str]) -> bool:
+    """Whether cells are names or addresses, and are neither a category's levels nor codes."""
+    distinct = list(dict.fromkeys(sample))
+    if not are_short_strings(sample, name):
+        return False
+    if _mostly_match(_IP_ADDRESS, distinct):
+        return True
+    # Serial numbers differ only in their digits, and hashes consist largely of them.
+    without_digits = [_DIGIT.sub("", cell) for cell in distinct]
+    n_digits = sum(map(len, distinct)) - sum(map(len, without_digits))
+    if 2 * len(set(without_digits)) < len(distinct) and not _have_several_words(distinct):
+        return False
+    if n_digits > _MOST_DIGITS_IN_NAMES * sum(map(len, distinct)):
+        return False
+    if _mostly_match(_ADDRESS, distinct) or _have_several_words(distinct):
+        return True
+    lengths = [len(cell.encode()) for cell in distinct]
+    have_one_length = np.bincount(lengths).max() >= _NEARLY_ALL * len(distinct)
+    n_codes = sum(" " not in cell and bool(_DIGIT.search(cell)) for cell in distinct)
+    are_symbols = np.median(lengths) < _SHORTEST_NAME
+    are_codes = have_one_length or are_symbols or 2 * n_codes > len(distinct)
+    return not are_codes and 2 * len(distinct) > len(sample)
 
 
 def alphabet_of(text: bytes) -> str | None:
@@ -195,10 +254,8 @@ def are_sequences(name: str, sample: list[str]) -> bool:
     return alphabet_of("".join(judged).encode()) is not None
 
 
-def look_like_data(name: str, sample: list[str]) -> bool:
-    """Whether strings that all differ are long and uneven, as SMILES are and ids are not."""
+def look_like_data(sample: list[str]) -> bool:
+    """Whether codes are long and uneven, as SMILES are and ids are not."""
     shorter, usual, longer = np.quantile([len(cell) for cell in sample], [0.25, 0.5, 0.75])
-    if usual < _SHORTEST_DATA or longer - shorter < _LEAST_LENGTH_SPREAD * usual:
-        return False
-    n_places = sum(_PLACE.fullmatch(cell[:_LONGEST_PHRASE_JUDGED]) is not None for cell in sample)
-    return 2 * n_places < len(sample) and not _PLACE_NAME.fullmatch(cells.words_of(name))
+    is_uneven = longer - shorter >= _LEAST_LENGTH_SPREAD * usual
+    return usual >= _SHORTEST_DATA and is_uneven and not _mostly_match(_ADDRESS, sample)

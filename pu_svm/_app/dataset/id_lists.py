@@ -13,7 +13,12 @@ import pyarrow.compute as pc
 
 from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
+from pu_svm._app.dataset.roles import (
+    FEATURE_ROLES,
+    Column,
+    id_names,
+    names_with,
+)
 from pu_svm._app.dataset.schema import Schema, column_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
@@ -132,10 +137,10 @@ def is_list_of_ids(rows: Batch, pile: Batch, columns: Sequence[Column]) -> bool:
     if rows.matrix is not None or (rows.format != "text" and NameIndex(learnt).find(name)):
         return False
     listed = _plain_ids(rows, name)
-    for own in filter(pile.has, names_with(columns, "id")):
+    for own in filter(pile.has, id_names(columns)):
         if _holds_for_most(pc.is_in(listed, _plain_ids(pile, own).cast(listed.type))):
             return True
-    texts = [pile.text_array(own) for own in names_with(columns, "text", "sequence")]
+    texts = [pile.text_array(own) for own in names_with(columns, "text", "characters", "sequence")]
     return bool(texts) and _are_codes(listed) and not any(map(_are_codes, texts))
 
 
@@ -169,6 +174,7 @@ def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str:
     shared = [name for name in own if head.named and names.find(name)]
     if shared and all(is_id_name(name) or names.find(name) == id_column for name in shared):
         return max(shared, key=lambda name: (head.ids(name) != "").sum())
+    own = [name for name in own if name not in head.index_names] or own
     if len(own) != 1:
         return ""
     n_words = pc.list_value_length(pc.utf8_split_whitespace(_plain_ids(head, own[0])))

@@ -25,7 +25,7 @@ from scipy import sparse
 
 from pu_svm._app.dataset.fingerprints import are_versions, find_copies, fingerprints, mix
 from pu_svm._app.dataset.papers import Link, link_papers, papers_in
-from pu_svm._app.dataset.roles import GIVEAWAY, Column, name_with
+from pu_svm._app.dataset.roles import GIVEAWAY, Column, id_name, name_with
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.references import column_for
 from pu_svm._base.arrays import stack
@@ -123,7 +123,8 @@ class Identity:
         """The rules for rows like `chunks`."""
         identity = cls(columns, merges=merges, drop_overlap=drop_overlap)
         # A group's name, such as a customer's, is shared by rows that are different things.
-        column = next((c for c in columns if c.role == "id" and not c.is_group), None)
+        name = id_name(columns)
+        column = next((c for c in columns if c.name == name and not c.is_group), None)
         if column is None or not merges:
             return identity
         is_paper_id = any(column_for(field, [column.name]) for field in ("doi", "pmid"))

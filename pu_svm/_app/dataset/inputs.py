@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from pu_svm._app.dataset.roles import ROLES
+from pu_svm._app.io.columns import to_arrow
 from pu_svm._app.io.frames import Frame, is_in_memory
 from pu_svm._app.io.options import Reading, ReadOptions, split_sheet
 from pu_svm._base.atomic import StrPath
@@ -39,19 +40,19 @@ def as_list(given: Rows) -> list[Data]:
 
 
 def as_texts(names: Names) -> list[str]:
-    return [str(name) for name in as_list(names)]
+    is_single = isinstance(names, str) or not isinstance(names, Iterable)
+    return [str(name) for name in ([names] if is_single else names)]  # type: ignore[union-attr]
 
 
 def _ids_as_frame(given: Rows) -> Rows:
     """Several values, of which none is a file or looks like one, are a list of ids."""
-    is_arrow_column = hasattr(given, "to_pylist") and not is_in_memory(given)
-    items = as_list(given.to_pylist() if is_arrow_column else given)  # type: ignore[union-attr]
+    items = as_list(given)
     if len(items) < 2 or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items):
         return items
     paths = [split_sheet(str(item))[0] for item in items]
     if any(map(os.path.exists, paths)) or all(map(_FILE_NAME.fullmatch, paths)):
         return items
-    return {"listed": items}
+    return to_arrow(items)
 
 
 def sources_of(given: Rows, name: str) -> list[Given]:

@@ -11,9 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from pu_svm._app.dataset import labels
+from pu_svm._app.dataset import hints, labels
 from pu_svm._app.dataset.decisions import NOTE_COLUMNS, decision_columns
-from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.id_lists import IdList, find_id_list
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.pile import Pile
@@ -61,7 +60,9 @@ class Labeler(Schema):
 
 def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
     """The rows, what tells the positives among them, and the roles that are not to be guessed."""
-    files = open_files(inputs.sources, inputs.read)
+    # A column that the user names shows that the row which holds its name is a header.
+    named = tuple(name for role in ("characters", "text") for name in inputs.roles.get(role, ()))
+    files = open_files(inputs.sources, replace(inputs.read, known_names=named))
     heads = first_chunks(files)
     if len({rows.named for rows in heads}) > 1:
         # One file's header settles a doubtful first row in another.
@@ -76,11 +77,21 @@ def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
         labeler = _by_label_column(inputs, pile, labeler, given)
     if labeler.column:
         given[labeler.column] = "label"
-    if labeler.id_list is not None and not is_id_name(labeler.id_list.columns[0]):
-        # The column that the list names must not be learnt from.
-        has_id = "id" in given.values() or any(map(is_id_name, labeler.names))
-        given.setdefault(labeler.id_list.columns[0], "ignored" if has_id else "id")
+    if labeler.id_list is not None and not hints.is_id_name(labeler.id_list.columns[0]):
+        name = labeler.id_list.columns[0]
+        has_id = "id" in given.values() or any(map(hints.is_id_name, labeler.names))
+        # The values that the list names must not be learnt, but their spelling may be.
+        if _are_distinct_names(labeler.align(heads[-1]), name):
+            given.setdefault(name, "characters")
+        given.setdefault(name, "ignored" if has_id else "id")
     return pile, labeler, given
+
+
+def _are_distinct_names(rows: Batch, name: str) -> bool:
+    if not rows.has(name) or rows.is_references:
+        return False
+    sample = hints.sample_of_cells([rows], hints.sample_rows([rows]), name)
+    return hints.are_names(name, sample) and hints.are_distinct([rows], name)
 
 
 def first_chunks(files: Sequence[DataFile]) -> list[Batch]:

@@ -17,7 +17,11 @@ from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import Labeler, open_labeled
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles import Column, assign_roles, name_with
+from pu_svm._app.dataset.roles import (
+    Column,
+    assign_roles,
+    id_name,
+)
 from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
 from pu_svm._app.io.batch import Batch
@@ -79,7 +83,7 @@ def _sort_rows(
     if not is_review:
         known, merged = _without_repeats(held.known, identity), overlap.rows
 
-    lookup = PileLookup(pile, labeler, name_with(columns, "id"), held.n_unlabeled)
+    lookup = PileLookup(pile, labeler, id_name(columns), held.n_unlabeled)
     answers = read_answers(inputs.reviewed, lookup, inputs.verdict_column, to_save=is_review)
     if inputs.reviewed and not answers:
         column = quote(inputs.verdict_column)

@@ -21,11 +21,13 @@ from pu_svm._base.types import Floats, Integers, Mask
 from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
-FEATURE_ROLES = ("feature", "category", "sequence", "text")  # Their features come in this order.
+# Their features come in this order.
+FEATURE_ROLES = ("feature", "category", "sequence", "characters", "text")
 SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
 ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
 GIVEAWAY = "gives the labels away"  # This is the reason of a column that is ignored for that.
 
+_UNNAMED_INDEX = "__index_level_0__"
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
 _SUREST_FIRST = ("given", "name", "values")  # These are the values of `Column.basis`.
@@ -55,6 +57,7 @@ class Column:
     codes: bool = False  # a feature of a few whole numbers, which may be a category
     basis: str = "values"  # what set the role: "given" by the user, the "name" or the "values"
     is_group: bool = False  # An id can name groups too, as a customer's number does.
+    is_id: bool = False  # A column that is learnt from can be the id too, as a domain's name is.
 
 
 def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
@@ -63,6 +66,20 @@ def names_with(columns: Sequence[Column], *roles: str) -> list[str]:
 
 def name_with(columns: Sequence[Column], role: str) -> str | None:
     return next((column.name for column in columns if column.role == role), None)
+
+
+def id_names(columns: Sequence[Column]) -> list[str]:
+    """The id, followed by pandas' unnamed index if that stands beside it."""
+    return [column.name for column in columns if column.is_id] + names_with(columns, "id")
+
+
+def id_name(columns: Sequence[Column]) -> str | None:
+    return next(iter(id_names(columns)), None)
+
+
+def listed_names(columns: Sequence[Column]) -> list[str]:
+    """The columns by which a reader knows a row, and which every list therefore shows."""
+    return list(dict.fromkeys(id_names(columns) + names_with(columns, "characters")))
 
 
 def given_roles(roles: Mapping[str, Sequence[str]], names: Sequence[str]) -> dict[str, str]:
@@ -92,7 +109,7 @@ def assign_roles(
     chunks: Sequence[Batch], names: Sequence[str], given: Mapping[str, str], labeled: Mask
 ) -> list[Column]:
     """A role for each of `names`. `given` maps names to the roles that the user set."""
-    guesser = _Guesser(chunks, names)
+    guesser = _Guesser(chunks, names, given)
     has_label = "label" in given.values()
     leftovers = guesser.leftover_labels(labeled, has_label)
     columns = []
@@ -120,9 +137,15 @@ def assign_roles(
     if guesser.is_table and not names_with(columns, *FEATURE_ROLES):
         roles = "; ".join(map(_in_words, columns[:_MOST_COLUMNS_LISTED]))
         raise InputError(
-            f"no column is left to learn from: {roles}. See --feature, --text and --sequence"
+            f"no column is left to learn from: {roles}. See --feature, --text, --characters and"
+            " --sequence"
         )
     _keep_one_of_each(columns, guesser.sampled)
+    if id_name(columns) in (None, _UNNAMED_INDEX):
+        strings = (column for column in columns if column.role == "characters")
+        distinct = next((c for c in strings if hints.are_distinct(chunks, c.name)), None)
+        if distinct:
+            distinct.is_id = True
     return columns
 
 
@@ -151,7 +174,9 @@ def _keep_one_of_each(columns: list[Column], sampled: Sequence[Batch]) -> None:
 class _Guesser:
     """Guesses the roles of one table's columns, mostly from a sample of its rows."""
 
-    def __init__(self, chunks: Sequence[Batch], names: Sequence[str]) -> None:
+    def __init__(
+        self, chunks: Sequence[Batch], names: Sequence[str], given: Mapping[str, str]
+    ) -> None:
         self.chunks = chunks
         self.names = names
         self.is_table = chunks[0].matrix is None
@@ -159,6 +184,8 @@ class _Guesser:
         self.index_names = {name for rows in chunks for name in rows.index_names}
         self.vectors = {name for rows in chunks for name in rows.nested}
         self.formats = {rows.format for rows in chunks}
+        not_learnt = {name for name, role in given.items() if role not in FEATURE_ROLES}
+        self._is_alone = len(set(names) - self.index_names - not_learnt) == 1
 
     @cached_property
     def file_lacking(self) -> dict[str, str]:
@@ -235,7 +262,7 @@ class _Guesser:
     def _is_aside(self, name: str) -> bool:
         """Whether a column is no feature for certain: an index, a file's name, a paper's source."""
         return (
-            name == "__index_level_0__"
+            name == _UNNAMED_INDEX
             or name in self.index_names
             or self._reference_roles.get(name, "text") != "text"
             or ("folder" in self.formats and name == "id")
@@ -252,8 +279,11 @@ class _Guesser:
         """The role that the kind of file, or pandas' index, settles."""
         first_format = self.chunks[0].format
         if first_format == "text" or (name == "text" and first_format == "folder"):
-            is_sequence = hints.are_sequences(name, self._cells(name))
-            return Column(name, "sequence" if is_sequence else "text")
+            sample = self._cells(name)
+            if hints.are_sequences(name, sample):
+                return Column(name, "sequence")
+            are_strings = first_format == "text" and hints.are_short_strings(sample)
+            return Column(name, "characters" if are_strings else "text")
         if name in self.index_names:
             is_id = hints.are_distinct(self.chunks, name)
             return Column(name, "id" if is_id else "ignored", "the index")
@@ -344,7 +374,8 @@ class _Guesser:
         if "date" in kinds:
             return Column(name, "ignored", "dates")
         if "category" in kinds:
-            is_free = hints.are_phrases(name, sample) or hints.are_sequences(name, sample)
+            tests = hints.are_phrases, hints.are_sequences, hints.are_names
+            is_free = any(test(name, sample) for test in tests)
             return None if is_free or hints.are_dates(sample) else Column(name, "category")
         if any(_is_list_of_values(rows.arrow(name).type) for rows in self.sampled):
             return Column(name, "ignored", "lists that are no vectors of one length")
@@ -366,14 +397,18 @@ class _Guesser:
             return self._by_numbers([name], np.array(values)[:, None])[0]
         if hints.are_sequences(name, sample):
             return Column(name, "sequence")
+        if hints.are_names(name, sample) or (
+            self._is_alone and hints.are_short_strings(sample, name)
+        ):
+            return Column(name, "characters")
         if len(self.names) == 1 or hints.are_phrases(name, sample):
             return Column(name, "text")
         if len(sample) >= _FEWEST_NAMES and len(set(sample)) > _LEAST_DISTINCT_NAMES * len(sample):
-            if hints.look_like_data(name, sample):
+            if hints.look_like_data(sample):
                 warn(
                     f"column {quote(name)} is not learnt from, since nearly every value differs, as"
                     " ids do. If it holds data, such as SMILES, turn it into numbers such as"
-                    " fingerprints, or learn from its letters with --sequence; else name it with"
+                    " fingerprints, or learn from its spelling with --characters; else name it with"
                     " --id or --ignore"
                 )
             return Column(name, "id", "nearly every value differs")

@@ -35,9 +35,9 @@ class Schema:
         if aligner:
             return cls(list(aligner(heads[0]).columns), named=True, aligner=aligner)
         _check_layouts_agree(heads)
-        # Lines of text take the name of a table's only column.
+        # Lines of text take the name of a table's only column, or else that of the last file.
         tables = [rows for rows in heads if rows.format != "text"]
-        with_headers = [rows for rows in tables or heads if rows.named]
+        with_headers = [rows for rows in tables or heads[-1:] if rows.named]
         if not with_headers:
             first = next(rows for rows in heads if not rows.named)
             return cls(column_names(first), named=False)

@@ -152,9 +152,10 @@ class Preparation:
 
     @property
     def takes_documents(self) -> bool:
-        """Whether training saw bare texts or sequences, which are read as one column, "text"."""
-        roles = [(column.name, column.role) for column in self.columns]
-        return self.named and roles in ([("text", "text")], [("text", "sequence")])
+        """Whether training saw bare lines of text, which are read as one column, "text"."""
+        names = [column.name for column in self.columns]
+        are_strings = names_with(self.columns, "text", "characters", "sequence") == ["text"]
+        return self.named and names == ["text"] and are_strings
 
     @property
     def takes_matrix(self) -> bool:
@@ -176,7 +177,8 @@ class Preparation:
         every = [column.name for column in self.columns]
         without_label = [c.name for c in self.columns if c.role != "label" and c.reason != GIVEAWAY]
         # A model of one text alone takes a table with more columns, and finds the text among them.
-        is_one_text = len(without_label) == 1 and bool(names_with(self.columns, "text"))
+        texts = names_with(self.columns, "text", "characters")
+        is_one_text = len(without_label) == 1 and bool(texts)
         if is_one_text and len(rows.columns) > 1:
             if rows.named and rows.has(without_label[0]):
                 return rows

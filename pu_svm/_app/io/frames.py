@@ -44,9 +44,16 @@ def _is_array(data: object) -> bool:
     return sparse.issparse(data) or (isinstance(data, np.ndarray) and data.ndim >= 2)
 
 
+def _is_column(data: object) -> bool:
+    """Whether `data` is a Series, an index or any other array of one dimension."""
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return True
+    return not is_frame(data) and not _is_array(data) and len(getattr(data, "shape", ())) == 1
+
+
 def is_in_memory(data: object) -> bool:
     """Whether `data` holds rows itself, as a frame or a matrix does, rather than naming them."""
-    return is_frame(data) or _is_array(data)
+    return is_frame(data) or _is_array(data) or _is_column(data)
 
 
 def _is_block_type(kind: object) -> bool:
@@ -148,6 +155,9 @@ def library_of(frame: object) -> str:
     """
     if is_pandas_dataframe(frame):  # narwhals refuses one in which a name repeats.
         return "pandas"
+    if _is_column(frame):
+        library = type(frame).__module__.partition(".")[0]
+        return library if library in _FRAME_LIBRARIES else ""
     wrapped = _wrapped(frame)
     library = "" if wrapped is None else wrapped.implementation.name.lower()
     return library if library in _FRAME_LIBRARIES else ""
@@ -221,6 +231,15 @@ class _TypedTable:
         return cls.of(file, header + index.column_names, slots, len(data) if header else 0, levels)
 
     @classmethod
+    def of_column(cls, file: str, data: Data, is_named: bool) -> Self:
+        """The index of a pandas Series is kept only if both have a name."""
+        if is_named and nw.dependencies.is_pandas_series(data) and data.index.name is not None:
+            return cls.of_pandas(file, data.to_frame())
+        header = [str(data.name)] if is_named else position_names(1)
+        column = data.to_arrow() if hasattr(data, "to_arrow") else to_arrow(data)
+        return cls.of_arrow(file, pa.table([column], header))
+
+    @classmethod
     def of_array(cls, file: str, cells: np.ndarray) -> Self:
         cells = np.asarray(cells).reshape(len(cells), math.prod(cells.shape[1:]))
         if _is_block_type(cells.dtype):
@@ -284,7 +303,7 @@ class Frame(Source):
     """Data in memory, standing where a file would.
 
     A matrix of numbers is read as it would be from a .npz file, and any other array as a table with
-    no header.
+    no header. A Series is a table of one column.
     """
 
     def __init__(self, data: Data, name: str) -> None:
@@ -293,7 +312,11 @@ class Frame(Source):
         self.is_spooled = True
         self.data = data
         self._matrix = None
-        if is_pandas_dataframe(data):
+        self._is_named = not _is_array(data)
+        if _is_column(data):
+            self._is_named = getattr(data, "name", None) not in (None, "")
+            self._table = _TypedTable.of_column(name, data, self._is_named)
+        elif is_pandas_dataframe(data):
             self._table = _TypedTable.of_pandas(name, data)
         elif not _is_array(data):
             self._table = _TypedTable.of_arrow(name, to_table(data))
@@ -341,7 +364,7 @@ class Frame(Source):
 
     def _chunk_at(self, start: int) -> Batch:
         rows = self._table.part(start, self._chunk_size).batch(start + 1)
-        return replace(rows, named=not _is_array(self.data))
+        return replace(rows, named=self._is_named)
 
 
 def _is_row(X: Data, names: Collection[str]) -> bool:

@@ -32,6 +32,14 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _USUAL_NAMES = frozenset(
     {"id", "label", "class", "target", "name", "title", "text", "abstract", "message", "category"}
 )
+# A list of strings may stand under such a name, which is then its only sign of a header.
+_NAME_OF_STRINGS = re.compile(
+    r"(\w+ )?(\w*name|domain|host|url|uri|link|website|e ?mail|ip|company|product|title|string)s?"
+    r"|(\w+ )?address(es)?|companies"
+)
+# Where every value has one of these and the first cell lacks it, that cell is the values' name.
+_MARKS_OF_VALUES = [re.compile(mark) for mark in (r"\w[.@/]\w", r"^[A-Z]")]
+_FEWEST_MARKED = 10  # Fewer values may all have a mark by chance.
 _YEARS = range(1801, 2200)
 _SHORTEST_RUN = 4  # Fewer numbers in equal steps are often chance.
 _MOST_WORDS_IN_NAME = 3
@@ -114,14 +122,24 @@ def _header_vote(cell: str, below: Sequence[str]) -> float:
         return 2
     if all(re.search(r"\d", other) for other in below):
         return -1 if re.search(r"\d", cell) else 1
+    if any(all(map(mark.search, below)) and not mark.search(cell) for mark in _MARKS_OF_VALUES):
+        return 0.5 if len(below) >= _FEWEST_MARKED else 0
     are_categories = _ROWS_A_CATEGORY * len(set(below)) <= len(below)
     are_prose = median(len(other.split()) for other in below) > _PROSE_WORDS
     return 0.5 if (are_categories or are_prose) and _is_short(cell) else 0
 
 
+def names_strings(cell: str) -> bool:
+    """Whether the first line of a file of one column is a name such as `domain` or `Last name`."""
+    is_plain = re.fullmatch(r"[\w -]+", cell) is not None
+    return is_plain and _NAME_OF_STRINGS.fullmatch(cells.words_of(cell)) is not None
+
+
 def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
     known = {cells.fold(name) for name in known_names if not cells.is_number(name)}
     if known and known.intersection(map(cells.fold, row)):
+        return True
+    if len(row) == 1 and names_strings(row[0]):
         return True
     row, body = _judged(row, body)
     if not body:

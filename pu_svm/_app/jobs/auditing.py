@@ -9,7 +9,7 @@ import pyarrow as pa
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.events import codes_by_place
 from pu_svm._app.dataset.inputs import Rows, sources_of
-from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.dataset.roles import id_name, listed_names, names_with
 from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, row_hashes, spelled
@@ -34,7 +34,7 @@ def audit_sheet(rows: Dataset, places: Integers) -> pa.Table:
     shown = [name for name in names if name not in hidden]
     keyed = columns_for_keys(rows)
     added = [VERDICT] if keyed is None else [VERDICT, ROW_KEY]
-    titles = kept_columns(names, names_with(rows.columns, "id"), shown, added)
+    titles = kept_columns(names, listed_names(rows.columns), shown, added)
 
     turns = np.argsort(places)
     in_order = BestRows(None)
@@ -59,7 +59,7 @@ def recounted(training: Training, sheets: Rows) -> Training:
     rows, estimator = training.seen, copy.copy(training.model.estimator)
     if not hasattr(estimator, "audit_"):
         raise InputError("there is no audit to count by: call audit first, and check its rows")
-    id_column = name_with(rows.columns, "id")
+    id_column = id_name(rows.columns)
     lookup = PileLookup(rows.pile, rows.row_filter.labeler, id_column, rows.n_open)
     codes = codes_by_place(read_answers(sources_of(sheets, "sheet"), lookup, VERDICT))
     drawn = rows.places[estimator.audit_.rows].tolist()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pu_svm._app.dataset import sampling
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
-from pu_svm._app.dataset.roles import names_with
+from pu_svm._app.dataset.roles import listed_names
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.frames import like
 from pu_svm._app.io.options import Reading
@@ -316,7 +316,7 @@ def discover(
     if columns_for_keys(rows) is not None:
         added.append(ROW_KEY)
     names = [column.name for column in rows.columns]
-    kept = kept_columns(names, names_with(rows.columns, "id"), keep, added)
+    kept = kept_columns(names, listed_names(rows.columns), keep, added)
 
     # Fit on those rows, and then read the whole pile again to rank it.
     training = fit_rows(rows, estimator, threshold)

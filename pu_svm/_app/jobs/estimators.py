@@ -31,6 +31,8 @@ SelectionName: TypeAlias = Literal["unknown", "random"]
 # outside the learners' bags, where the models that had every label score it.
 FOLDS = 5
 FOLDS_IN_A_LARGE_JOB = 3
+# A short string's runs are each in few known rows, so a fold's model misses every label it lacks.
+FOLDS_FOR_SHORT_STRINGS = 10
 LARGE_JOB_ROWS = 20_000
 LARGE_JOB_LABELS = 500
 
@@ -87,12 +89,19 @@ def _trial_auc(kernel: str, X: Matrix, labeled: Mask, seed: int) -> float:
 def _kernel_for(preparation: Preparation, X: Matrix, labeled: Mask, seed: int) -> tuple[str, str]:
     """The kernel that suits the features, and the reason."""
     kinds = {span.kind for span in preparation.spans}
-    if not sparse.issparse(X) or not kinds & {"words", "entries", "bits"}:
+    if not sparse.issparse(X) or not any(span.is_sparse for span in preparation.spans):
         return "rbf", "the data is a table"
     if len(kinds) == 1 or min(labeled.sum(), (~labeled).sum()) < _TRIAL_FOLDS:
         return "linear", "the data is sparse"
     best = max(("linear", "rbf"), key=lambda kernel: _trial_auc(kernel, X, labeled, seed))
     return best, "it did better in a trial on this mix of text and other columns"
+
+
+def _n_folds(preparation: Preparation, labeled: Mask) -> int:
+    if len(labeled) >= LARGE_JOB_ROWS and labeled.sum() >= LARGE_JOB_LABELS:
+        return FOLDS_IN_A_LARGE_JOB
+    are_strings = all(span.kind == "runs" for span in preparation.spans)
+    return FOLDS_FOR_SHORT_STRINGS if are_strings else FOLDS
 
 
 def _settings_for(
@@ -101,10 +110,8 @@ def _settings_for(
     """What takes the place of `kernel="auto"` or `cv=None`, and the reason for the kernel."""
     options = estimator.get_params(deep=False)
     if "learners" in options:
-        is_large = len(labeled) >= LARGE_JOB_ROWS and labeled.sum() >= LARGE_JOB_LABELS
-        folds = FOLDS_IN_A_LARGE_JOB if is_large else FOLDS
-        settings: dict[str, object] = {"cv": folds} if estimator.cv is None else {}
-        return settings, "the ensemble chose it"
+        folds = _n_folds(preparation, labeled) if estimator.cv is None else estimator.cv
+        return {"cv": folds}, "the ensemble chose it"
     if "kernel" not in options:
         return {}, "the given classifier has none"
     if estimator.kernel != "auto":

@@ -14,7 +14,12 @@ from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, count_labels, first_chunks, split_known
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.reading import dataset_with_roles
-from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, name_with
+from pu_svm._app.dataset.roles import (
+    FEATURE_ROLES,
+    Column,
+    id_name,
+    name_with,
+)
 from pu_svm._app.dataset.sampling import LEAST_UNLABELED
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
@@ -81,7 +86,7 @@ def _open(scorer: Scorer, inputs: Inputs) -> tuple[Pile, Labeler]:
     """The rows to score, and what marks the positives among them if no column does."""
     files = scorer.open(inputs.sources, inputs.read)
     heads = first_chunks(files)
-    own_id = name_with(scorer.model_for(heads[-1]).preparation.columns, "id")
+    own_id = id_name(scorer.model_for(heads[-1]).preparation.columns)
     if own_id:
         inputs = replace(inputs, roles={"id": [own_id]})
     pile, labeler = split_known(inputs, files, heads, aligner=scorer.align)

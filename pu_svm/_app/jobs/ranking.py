@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import Dataset, RowFilter
-from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.dataset.roles import id_name, id_names, names_with
 from pu_svm._app.dataset.sheets.pile_lookup import rows_at
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes, spelled
 from pu_svm._app.features.checks.drift import Differences
@@ -87,7 +87,7 @@ def columns_for_keys(rows: Dataset) -> list[str] | None:
     """The columns that the keys of a list are made from, or None if the rows' ids will do."""
     labeler = rows.row_filter.labeler
     names = key_columns(labeler.names, labeler.column)
-    return names if need_keys(rows.open_chunks, names, name_with(rows.columns, "id")) else None
+    return names if need_keys(rows.open_chunks, names, id_name(rows.columns)) else None
 
 
 @dataclass(frozen=True)
@@ -257,14 +257,16 @@ def describe(
 ) -> list[Candidate]:
     """`best` are the first rows of the list, one in each batch."""
     columns = model.preparation.columns
-    others = names_with(columns, "feature", "category", "sequence", "group", "ignored")
+    others = names_with(
+        columns, "feature", "category", "sequence", "characters", "group", "ignored"
+    )
     reasons = _reasons_of_each(model, best, n_reasons) if n_reasons and best else [[] for _ in best]
     return [
         Candidate(
             rank=k + 1,
             file=row.file,
             row=int(row.row[0]),
-            id="".join(row.texts(name)[0] for name in names_with(columns, "id")),
+            id="".join(row.texts(name)[0] for name in id_names(columns)[:1]),
             value=values[k],
             texts={name: row.texts(name)[0] for name in names_with(columns, "text")},
             cells=_cells(row, others),

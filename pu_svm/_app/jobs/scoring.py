@@ -16,7 +16,7 @@ from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given, Names, Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.dataset.roles import id_name, listed_names, name_with
 from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes, spelled
 from pu_svm._app.features.checks.drift import Differences
@@ -191,12 +191,12 @@ def _prediction_job(
     """The columns to keep are chosen once, from those of the first chunk."""
     rows = scorer.align(first)
     columns = scorer.model_for(first).preparation.columns
-    ids = [name for name in names_with(columns, "id") if rows.has(name)]
+    ids = [name for name in listed_names(columns) if rows.has(name)]
     added = ["reasons"] if reasons else []
     label = name_with(columns, "label") if scorer.positive_values else None
     names = key_columns(list(rows.columns), label)
     # The `top` rows are a ranked list, on which verdicts may come back.
-    has_keys = top is not None and need_keys([rows], names, name_with(columns, "id"))
+    has_keys = top is not None and need_keys([rows], names, id_name(columns))
     if has_keys:
         added.append(ROW_KEY)
     kept = kept_columns(list(rows.columns), ids, keep, added)

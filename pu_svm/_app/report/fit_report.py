@@ -24,6 +24,7 @@ _KINDS_OF_FEATURE = {
     "category": "categorical",
     "text": "text",
     "sequence": "sequence",
+    "characters": "of short strings",
 }
 
 

@@ -12,10 +12,17 @@ import pyarrow as pa
 from pu_svm._app.dataset.decisions import IMPORTED_NOTES, joined_notes
 from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
+from pu_svm._app.dataset.roles import id_names, names_with
 from pu_svm._app.features.encoders.text import in_slices
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
-from pu_svm._app.review.file.contents import Pairs, ReviewSettings, StoredRows, save_contents
+from pu_svm._app.review.file.contents import (
+    Pairs,
+    ReviewSettings,
+    StoredRows,
+    columns_in,
+    save_contents,
+)
 from pu_svm._app.review.file.keys import Keys
 from pu_svm._app.review.file.records import BY_HAND, PLACEHOLDER, Origins, as_batch
 from pu_svm._app.review.file.state import State, log_change
@@ -44,13 +51,15 @@ def save_records(
     numbers = origins.places.searchsorted(records.places)
     positions = origins.positions[numbers]
     copies = np.flatnonzero(np.bincount(positions)[positions] > 1)
-    ids = [name for name, role in settings["roles"] if role == "id"]
+    columns = columns_in(settings)
     n_at_start = store.value("SELECT min(n_records) FROM changes") or len(origins.places)
     leads = numbers.searchsorted(origins.leads)
-    rows = _fuse(records, positions, leads, copies, ids, is_later=numbers >= n_at_start)
+    rows = _fuse(
+        records, positions, leads, copies, id_names(columns), is_later=numbers >= n_at_start
+    )
     if rows.metadata["known"][origins.leads < n_at_start].all():
         raise InputError("every unlabeled row is a copy of a known positive")
-    texts = [name for name, role in settings["roles"] if role == "text"]
+    texts = names_with(columns, "text")
     words = learn_words(rows.table, texts) if texts else None
     doubtful = doubtful.between_rows(by_rules)
     save_contents(store, settings, origins, by_rules, doubtful, rows, records.take(copies), words)

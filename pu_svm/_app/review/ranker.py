@@ -217,7 +217,7 @@ class Ranker:
         if self.spans and n_positive:
             shape = Shape(n_positive, len(self.known), self._division.table_spans)
             for entry in LEARNERS.values():
-                if entry.in_reviews and entry.suits(shape):
+                if shape.spans and entry.in_reviews and entry.suits(shape):
                     learners.append((entry, "table"))
             if self._division.is_linear.any():
                 learners.append((ON_WORDS_IN_REVIEWS, "sparse"))

@@ -63,6 +63,7 @@ _FLAGS = {
     "feature": "--feature",
     "category": "--categorical",
     "sequence": "--sequence",
+    "characters": "--characters",
     "text": "--text",
 }
 
@@ -255,7 +256,7 @@ def _suspects(sides: _Sides, preparation: Preparation) -> Iterator[_Suspect]:
         if span.kind == "category":
             encoder, _ = preparation.encoder_of(span.features[0])
             yield from _by_levels(sides, span.column, encoder.level_of)
-        if span.kind == "words" and span.column:
+        if span.kind in ("words", "runs") and span.column:
             yield from _by_blank_texts(sides, span)
         if span.is_sparse:
             yield from _by_words(sides, span, preparation)

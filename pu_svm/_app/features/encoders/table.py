@@ -10,6 +10,7 @@ import numpy as np
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.categories import Categories
+from pu_svm._app.features.encoders.characters import Characters
 from pu_svm._app.features.encoders.numeric import (
     AsGiven,
     Bits,
@@ -41,6 +42,7 @@ ENCODERS: list[type[Encoder]] = [
     Numbers,
     Categories,
     Sequences,
+    Characters,
     Text,
 ]
 

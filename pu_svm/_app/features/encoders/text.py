@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,7 @@ from pu_svm._app.io.cells import UNSPACED_SCRIPTS
 from pu_svm._base.messages import count_of, quote
 from pu_svm._base.parallel import side_by_side
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
+from pu_svm._learners.spans import SpanKind
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm.exceptions import InputError
 
@@ -49,7 +50,7 @@ _LARGEST_USUAL_COUNT = 5
 _LARGEST_IDF = 100  # No number of rows could give more.
 _TF_IDF = "weighted by tf-idf, in rows of unit length"
 # This much text is split at once, which bounds the memory and the wait for Ctrl-C.
-_SLICE_BYTES = 2**22
+SLICE_BYTES = 2**22
 
 
 def split_words(text: str) -> list[str]:
@@ -69,7 +70,7 @@ def split_words(text: str) -> list[str]:
 @dataclass(frozen=True)
 class TermCounts:
     counts: sparse.csr_matrix  # This is texts by terms.
-    terms: pa.Array  # The words come in order, and then any pairs of words in order.
+    terms: pa.Array
 
 
 def utf8_bytes(texts: pa.Array) -> tuple[bytes, np.ndarray]:
@@ -136,7 +137,7 @@ def _word_sequence(texts: pa.Array, longest: int | None) -> tuple[np.ndarray, np
     return rows, word_codes[positions], distinct_words
 
 
-def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
+def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
     """How often each (row, column) occurs. One sort of flat positions is faster than SciPy's."""
     dtype = np.int32 if (shape[0] + 1) * shape[1] < 2**31 else np.int64
     row_starts = np.arange(shape[0] + 1, dtype=dtype) * shape[1]
@@ -166,7 +167,7 @@ def count_terms(texts: pa.Array, pairs: bool = False, longest: int | None = None
         rows = np.r_[rows, rows[1:][is_pair]]
         codes = np.r_[codes, pair_codes + n_words]
         terms = pa.concat_arrays([terms, pair_terms])
-    return TermCounts(_count(rows, codes, (len(texts), len(terms))), terms)
+    return TermCounts(count_pairs(rows, codes, (len(texts), len(terms))), terms)
 
 
 def is_shared(n_documents: Integers) -> Mask:
@@ -254,17 +255,15 @@ def blank_cells(chunks: Sequence[Batch], name: str) -> Mask:
     return pa.chunked_array([pc.equal(rows.text_array(name), "") for rows in chunks]).to_numpy()
 
 
-def _slices(rows: Batch, name: str, title: str) -> list[pa.Array]:
-    """The texts of a column, a few at a time. The column `title`, if any, fills in the blanks."""
+def _texts(rows: Batch, name: str, title: str) -> pa.Array:
+    """The texts of a column. The column `title`, if any, fills in the blanks."""
     texts = rows.text_array(name)
-    if title:
-        texts = pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts)
-    return in_slices(texts)
+    return pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts) if title else texts
 
 
-def in_slices(texts: Texts) -> list[Texts]:
+def in_slices(texts: Texts, n_bytes: int = SLICE_BYTES) -> list[Texts]:
     """Runs of rows that each have about as much text as is split at once."""
-    size = len(texts) * _SLICE_BYTES // max(texts.nbytes, 1) + 1
+    size = len(texts) * n_bytes // max(texts.nbytes, 1) + 1
     return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
@@ -317,20 +316,40 @@ class Text(Encoder):
     # A paper's title stands in for its blank abstract, so that a blank does not mark its file.
     title: str = ""
 
-    kind = "words"
+    role: ClassVar[str] = "text"
+    kind: ClassVar[SpanKind] = "words"
+    term: ClassVar[str] = "word"
+    slice_bytes: ClassVar[int] = SLICE_BYTES
     reasons_are_words = True
+
+    @staticmethod
+    def count(texts: pa.Array) -> TermCounts:
+        return count_terms(texts)
+
+    @staticmethod
+    def shown(term: str) -> str:
+        return term
+
+    @staticmethod
+    def emphasis(terms: pa.Array) -> Floats:
+        """A factor for each term's inverse document frequency."""
+        return np.ones(len(terms))
 
     @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
-        if column.role != "text":
+        if column.role != cls.role:
             return None
         name, title = column.name, column.title
-        slices = [part for rows in column.chunks for part in _slices(rows, name, title)]
-        parts = side_by_side(count_terms, slices, column.n_threads, "counting words")
+        texts = (_texts(rows, name, title) for rows in column.chunks)
+        slices = [part for own in texts for part in in_slices(own, cls.slice_bytes)]
+        parts = side_by_side(cls.count, slices, column.n_threads, f"counting {cls.term}s")
         del slices
         terms, idf = learn_vocabulary(parts)
         if not len(terms):
-            raise InputError(f"column {quote(name)} holds no words; leave it out with --ignore")
+            raise InputError(
+                f"column {quote(name)} holds no {cls.term}s; leave it out with --ignore"
+            )
+        idf *= cls.emphasis(terms)
         blocks = [tf_idf(counts, idf) for counts in in_vocabulary(parts, terms)]
         return cls(name, terms.to_pylist(), idf, title), join_slices(blocks)
 
@@ -342,10 +361,12 @@ class Text(Encoder):
         return pa.array(self.vocabulary, pa.large_string())
 
     def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
-        parts = [count_terms(texts) for texts in _slices(rows, self.name, self.title)]
+        parts = list(
+            map(self.count, in_slices(_texts(rows, self.name, self.title), self.slice_bytes))
+        )
         counts = sparse.vstack(list(in_vocabulary(parts, self._terms)), "csr")
         is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
-        differences.add("text without one known word", is_unknown, [self.name])
+        differences.add(f"text without one known {self.term}", is_unknown, [self.name])
         return tf_idf(counts.astype(float), self.idf)
 
     @property
@@ -353,7 +374,7 @@ class Text(Encoder):
         return len(self.vocabulary)
 
     def feature_names(self) -> list[str]:
-        return [f"{self.name}: {word}" for word in self.vocabulary]
+        return [f"{self.name}: {self.shown(term)}" for term in self.vocabulary]
 
     def column_names(self) -> list[str]:
         return [self.name] * self.width
@@ -362,7 +383,7 @@ class Text(Encoder):
         return Histograms([self.name] * 2, word_histograms(features, self.idf))
 
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
-        return [self.vocabulary[feature]] * len(which)
+        return [self.shown(self.vocabulary[feature])] * len(which)
 
     def describe(self) -> str:
-        return f"{self.name}: {count_of(self.width, 'word')}, {_TF_IDF}"
+        return f"{self.name}: {count_of(self.width, self.term)}, {_TF_IDF}"

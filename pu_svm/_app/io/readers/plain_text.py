@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from pu_svm._app.io.batch import Batch, text_batches
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.names import position_names
 from pu_svm._app.io.options import ReadOptions
+from pu_svm._app.io.tables import names_strings
 from pu_svm._base.messages import quote
 from pu_svm._base.source import Source
 from pu_svm._svm.libsvm_text import parse_rows
@@ -27,7 +29,15 @@ _NO_RESIDUE = re.compile(r"[^A-Za-z*.\-\s]")
 
 def read_documents(source: Source, options: ReadOptions) -> Iterator[Batch]:
     documents = ((number, [text]) for number, line in source.lines() if (text := line.strip()))
-    return text_batches(source, documents, ["text"], "text, one document a line", "text")
+    first = next(documents, None)
+    if first is None:
+        return iter(())
+    layout = "text, one document a line"
+    line, (cell,) = first
+    is_header = names_strings(cell) if options.header is None else options.header
+    if is_header:
+        return text_batches(source, documents, [cell], f"{layout}, header on line {line}", "text")
+    return text_batches(source, chain([first], documents), ["text"], layout, "text")
 
 
 def _ids_in(line: str) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pu_svm._app.dataset.identity import first_in_each
-from pu_svm._app.dataset.roles import Column, name_with, names_with
+from pu_svm._app.dataset.roles import Column, id_name, names_with
 from pu_svm._app.features.encoders.numeric import DENSE_SHARE, filled_share
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io import cells
@@ -37,6 +37,7 @@ class ReviewSettings(TypedDict):
 
     id: str  # Its copies have the same, as has a review that was started from the same input.
     roles: list[list[str]]  # the name and the role of each column
+    id_column: NotRequired[str]  # a column that is the id although it has another role
     seed: int
     case_control: bool
     drop_overlap: bool
@@ -49,6 +50,11 @@ class ReviewSettings(TypedDict):
     files: NotRequired[list[str]]
     rules: NotRequired[list[str]]
     n_overlap_dropped: NotRequired[int]  # Only a file that was once of version 1 has it.
+
+
+def columns_in(settings: ReviewSettings) -> list[Column]:
+    id_column = settings.get("id_column")
+    return [Column(name, role, is_id=name == id_column) for name, role in settings["roles"]]
 
 
 @dataclass(frozen=True)
@@ -119,7 +125,7 @@ class Contents:
 
     @cached_property
     def columns(self) -> list[Column]:
-        return [Column(name, role) for name, role in self.settings["roles"]]
+        return columns_in(self.settings)
 
     @cached_property
     def metadata(self) -> dict[str, np.ndarray]:
@@ -226,7 +232,7 @@ class Contents:
     @cached_property
     def records(self) -> Records:
         table = self._store.get_table("rows").combine_chunks()
-        return Records(table, self.origins, name_with(self.columns, "id"))
+        return Records(table, self.origins, id_name(self.columns))
 
     @cached_property
     def features(self) -> Matrix:

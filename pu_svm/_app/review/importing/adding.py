@@ -13,7 +13,7 @@ from pu_svm._app.dataset.id_lists import is_list_of_ids
 from pu_svm._app.dataset.identity import EXACT_COPY, Identity, marked
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.overlap import find_overlap
-from pu_svm._app.dataset.roles import name_with, names_with
+from pu_svm._app.dataset.roles import id_names, name_with, names_with
 from pu_svm._app.dataset.sheets.row_keys import key_columns, row_hashes
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
@@ -157,7 +157,7 @@ def _later_origins(
     earlier = _as_read(
         records.table.take(compared[:n_old]), settings["decimal"], settings["missing"]
     )
-    ids = names_with(preparation.columns, "id")
+    ids = id_names(preparation.columns)
     known = records.metadata["known"][compared]
     every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
     identity = Identity.of(
@@ -232,7 +232,7 @@ def _versions(contents: Contents, records: StoredRows, chunks: Sequence[Batch]) 
     if preparation.takes_matrix:
         hashes = [records.metadata["fingerprint"], *(fingerprints(rows, ()) for rows in chunks)]
         table = table.append_column(_FINGERPRINT, pa.array(np.concatenate(hashes)))
-    return Versions(table, names_with(preparation.columns, "id"), _missing(contents, chunks))
+    return Versions(table, id_names(preparation.columns), _missing(contents, chunks))
 
 
 def _save_filled(

@@ -10,7 +10,7 @@ from scipy import sparse
 from pu_svm._app.dataset.decisions import without_decisions
 from pu_svm._app.dataset.fingerprints import fingerprints
 from pu_svm._app.dataset.papers import Link
-from pu_svm._app.dataset.roles import names_with
+from pu_svm._app.dataset.roles import id_names, names_with
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import DATE, is_number
@@ -67,7 +67,7 @@ def features_of(
 def cells_of(chunks: Sequence[Batch], preparation: Preparation, decimal: str) -> pa.Table:
     # Labels and other tools' decisions would sway a reader, and pandas' unnamed index says nothing.
     unnamed = {name for rows in chunks for name in rows.index_names if name.startswith("__index")}
-    left_out = unnamed.difference(names_with(preparation.columns, "id"))
+    left_out = unnamed.difference(id_names(preparation.columns))
     left_out.update(names_with(preparation.columns, "label"))
     numbers = [c.name for c in preparation.columns if c.role == "feature" and DATE not in c.unit]
     shown = (_with_mark(without_decisions(rows), numbers, decimal) for rows in chunks)

@@ -9,7 +9,13 @@ import numpy as np
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.decisions import is_review_export
 from pu_svm._app.dataset.identity import EXACT_COPY, first_in_each
-from pu_svm._app.dataset.roles import FEATURE_ROLES, name_with, names_with
+from pu_svm._app.dataset.roles import (
+    FEATURE_ROLES,
+    Column,
+    id_name,
+    name_with,
+    names_with,
+)
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.frames import library_of
 from pu_svm._app.jobs.estimators import Estimator
@@ -49,8 +55,9 @@ def start(
 ) -> None:
     """Fill a new review. `reasons` are its exclusion reasons."""
     check_size(len(dataset.places))
-    has_text = name_with(dataset.columns, "text") is not None
-    if query and not has_text:
+    if query and not name_with(dataset.columns, "text"):
+        dataset = replace(dataset, columns=list(map(_as_text, dataset.columns)))
+    if query and not name_with(dataset.columns, "text"):
         raise InputError("a query is matched to the rows' text, and they have no column of text")
     weights = name_with(dataset.columns, "weight")
     if weights:
@@ -83,6 +90,9 @@ def start(
         "missing": [],
         "decimal": decimal,
     }
+    for column in preparation.columns:
+        if column.is_id:
+            settings["id_column"] = column.name
     with state.store.writing():
         Contents(state.store).set_exclusion_reasons(reasons)
         save_object(state.store, "preparation", preparation)
@@ -102,6 +112,11 @@ def start(
             warn("no word of the query occurs in two rows, so it cannot order them")
         _warn_of_duplicates(origins, preparation)
         warn_of_doubtful(len(state.contents.doubtful.first))
+
+
+def _as_text(column: Column) -> Column:
+    """A query is made of words, so short strings are read as words too if they must answer it."""
+    return replace(column, role="text") if column.role == "characters" else column
 
 
 def _first_fit(dataset: Dataset, estimator: Estimator) -> Training | None:
@@ -155,7 +170,7 @@ def _first_origins(dataset: Dataset, records: StoredRows) -> tuple[Origins, Pair
 def _warn_of_duplicates(origins: Origins, preparation: Preparation) -> None:
     n_duplicates = len(origins.duplicates())
     if n_duplicates:
-        lacks_ids = EXACT_COPY in origins.rule_names and not name_with(preparation.columns, "id")
+        lacks_ids = EXACT_COPY in origins.rule_names and not id_name(preparation.columns)
         advice = "; if they are different things, give each row an id" if lacks_ids else ""
         warn(
             f"merged {count_of(n_duplicates, 'duplicate row')}, so that each record is offered"
