@@ -16,6 +16,7 @@ __all__ = [
     "BiasedSVC",
     "Candidate",
     "CountDoubt",
+    "Discoveries",
     "Discovery",
     "FileModel",
     "Flow",
@@ -26,6 +27,7 @@ __all__ = [
     "ReviewStatus",
     "WeightedSVC",
     "discover",
+    "discover_each",
     "fit_files",
     "load",
     "score_chunks",
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from pu_svm._app.features.reasons import Reason
     from pu_svm._app.jobs.discovery import Discovery, discover
     from pu_svm._app.jobs.file_model import FileModel
+    from pu_svm._app.jobs.many_classes import Discoveries, discover_each
     from pu_svm._app.jobs.ranking import Candidate
     from pu_svm._app.jobs.scoring import score_chunks
     from pu_svm._app.jobs.training import fit_files
@@ -66,6 +69,7 @@ _HOMES = {
     # These are the application.
     "Audit": "pu_svm._pu.audit",
     "Candidate": "pu_svm._app.jobs.ranking",
+    "Discoveries": "pu_svm._app.jobs.many_classes",
     "Discovery": "pu_svm._app.jobs.discovery",
     "FileModel": "pu_svm._app.jobs.file_model",
     "Flow": "pu_svm._app.review.flow",
@@ -73,6 +77,7 @@ _HOMES = {
     "Review": "pu_svm._app.review.review",
     "ReviewStatus": "pu_svm._app.review.counting.status",
     "discover": "pu_svm._app.jobs.discovery",
+    "discover_each": "pu_svm._app.jobs.many_classes",
     "fit_files": "pu_svm._app.jobs.training",
     "score_chunks": "pu_svm._app.jobs.scoring",
 }

@@ -1,27 +1,25 @@
-"""Train one model for each file of positives against the same pile, and list what each one finds.
+"""Train a model for each class of the known rows against one pile, and list what each one finds.
 
-python scripts/batch_train.py --pile pile.csv --out models topic1.csv topic2.csv
+python scripts/batch_train.py known.csv pile.csv --by topic --out models
 """
 
 import argparse
-from pathlib import Path
 
-from pu_svm import fit_files
+from pu_svm import discover_each
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("topics", nargs="+", type=Path, help="one file of positives for each topic")
-    parser.add_argument("--pile", required=True, help="the unlabeled rows; may hold the positives")
-    parser.add_argument("--out", required=True, type=Path, help="the folder for the models")
+    parser.add_argument("known", help="the known rows or their ids, with a column of classes")
+    parser.add_argument("pile", help="the unlabeled rows")
+    parser.add_argument("--by", required=True, help="the column of classes")
+    parser.add_argument("--out", required=True, help="the folder for the models")
     args = parser.parse_args(argv)
 
-    args.out.mkdir(parents=True, exist_ok=True)
-    for topic in args.topics:
-        model = fit_files(positive=topic, unlabeled=args.pile, drop_overlap=True)
-        model.save(args.out / f"{topic.name}.pusvm")
-        low, high = model.n_hidden_interval_
-        print(f"{topic.name}: {low:.0f} to {high:.0f} hidden")
+    each = discover_each(positive=args.known, unlabeled=args.pile, by=args.by, top=5, save=args.out)
+    for line in each.classes.to_pylist():
+        outcome = line["error"] or f"{line['low']:.0f} to {line['high']:.0f} hidden"
+        print(f"{line[args.by]}: {outcome}")
 
 
 if __name__ == "__main__":

@@ -4,17 +4,49 @@ import inspect
 import math
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
+from typing import NamedTuple
 
 from pu_svm.exceptions import InputWarning
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+class Note(NamedTuple):
+    """A warning that was held back."""
+
+    message: str
+    category: type[Warning]
+
+
+# For each block that collects warnings, the innermost first: their category, and where they go.
+_collectors: ContextVar[tuple[tuple[type[Warning], list[Note]], ...]] = ContextVar(
+    "collectors", default=()
+)
+
+
+@contextmanager
+def collecting_warnings(category: type[Warning] = Warning) -> Iterator[list[Note]]:
+    """Hold back this package's warnings. Unlike `catch_warnings`, it leaves other threads alone."""
+    notes: list[Note] = []
+    token = _collectors.set(((category, notes), *_collectors.get()))
+    try:
+        yield notes
+    finally:
+        _collectors.reset(token)
+
+
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, and point to the line that called into this package, however deep the call went."""
+    for collected, notes in _collectors.get():
+        if issubclass(category, collected):
+            if Note(message, category) not in notes:
+                notes.append(Note(message, category))
+            return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "pu_svm":
         frame, level = frame.f_back, level + 1

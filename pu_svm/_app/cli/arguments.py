@@ -28,7 +28,9 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running")
     group.add_argument("--threads", type=count(1), metavar="N", help="default: all cores")
     group.add_argument(
-        "--scheduler", metavar="ADDRESS", help="read and score Parquet on this Dask cluster"
+        "--scheduler",
+        metavar="ADDRESS",
+        help="read and score Parquet, or run the classes of --by, on this Dask cluster",
     )
     add_output_style(group)
 
@@ -73,6 +75,9 @@ def _add_output_rows(group: OptionGroup) -> None:
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="FILE", help="also write an HTML page")
+    group = parser.add_argument_group("many classes", "the models then go to a folder")
+    group.add_argument("--by", metavar="COLUMN", help="names each known row's class: fit each one")
+    group.add_argument("--classes", metavar="FILE", help="also write the table of classes")
     group = add_input_options(parser)
     group.add_argument(
         "--reviewed",

@@ -2,16 +2,15 @@
 
 import shlex
 from argparse import Namespace
-from collections.abc import Sequence
 from typing import Any
 
+from pu_svm._app.cli.by_class import run_by_class
 from pu_svm._app.cli.job_inputs import columns_to_keep, for_output, input_arguments, scenario_given
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, UsageError, blaming_options, shorten
-from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.io.writing import write_table
-from pu_svm._app.jobs.discovery import Discovery, discover
+from pu_svm._app.jobs.discovery import Discovery, Plan
 from pu_svm._app.jobs.estimators import Estimator, estimator_for, measure_to_come
 from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import FileModel, check_threshold
@@ -74,19 +73,29 @@ def _estimator(args: Namespace) -> Estimator:
     return estimator
 
 
-def _check_job(
-    args: Namespace, model_path: str | None = None, keep: Sequence[str] = ()
-) -> tuple[Estimator, dict[str, Any]]:
-    """The estimator and the arguments about the rows, once all options and outputs are usable."""
+def _plan(args: Namespace, list_path: str | None, model_path: str | None, **listing: Any) -> Plan:
+    """The job, once all its options and outputs are usable."""
     estimator = _estimator(args)
     arguments = input_arguments(args)
-    if "-" in (args.report, model_path):
-        raise UsageError("a report or a model needs a file name")
-    inputs = [*args.positive, *args.unlabeled, *args.tables, *args.reviewed]
-    check_outputs([args.output, model_path, args.report], inputs, own_columns=keep)
+    if "-" in (args.report, model_path, args.classes):
+        raise UsageError("a report, a model or a table of classes needs a file name")
+    if args.by and args.report:
+        raise UsageError("a report is of one class, so it does not go with --by")
+    if args.classes and not args.by:
+        raise UsageError("--classes writes the table that --by makes")
+    # With --by the models go to a folder.
+    outputs = [list_path, None if args.by else model_path, args.report, args.classes]
+    inputs = [*args.positive, *args.unlabeled, *args.tables, *args.links, *args.reviewed]
+    check_outputs(outputs, inputs, own_columns=vars(args).get("keep", ()))
     if args.report:
         require_extras()
-    return estimator, arguments
+    return Plan.of(
+        **arguments,
+        **listing,
+        estimator=estimator,
+        scenario=scenario_given(args),
+        threshold=args.threshold,
+    )
 
 
 def _tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
@@ -145,26 +154,30 @@ def _show_best(terminal: Terminal, found: Discovery) -> None:
 
 
 def _suggest_review(terminal: Terminal, args: Namespace) -> None:
-    words = args.tables or ["--positive", *args.positive, "--unlabeled", *args.unlabeled]
+    files = {"--positive": args.positive, "--unlabeled": args.unlabeled, "--links": args.links}
+    flags = [flag for flag, paths in files.items() if paths]
+    words = args.tables + [word for flag in flags for word in (flag, *files[flag])]
     inputs = shlex.join(words)
     if "-" in words or len(inputs) > _LONGEST_COMMAND:
-        inputs = "TABLE..." if args.tables else "--positive FILE... --unlabeled FILE..."
+        inputs = " ".join(["TABLE..."] * bool(args.tables) + [f"{flag} FILE..." for flag in flags])
     terminal.paragraph("Next, check the best rows and count the rest, with the same input options:")
     terminal.say(f"  pu-svm review start work.pureview {inputs}")
 
 
 def run_discover(args: Namespace, terminal: Terminal) -> None:
-    estimator, arguments = _check_job(args, model_path=args.save, keep=args.keep)
-    found = discover(
-        **arguments,
-        estimator=estimator,
-        scenario=scenario_given(args),
+    plan = _plan(
+        args,
+        list_path=args.output,
+        model_path=args.save,
         keep=columns_to_keep(args),
         top=args.top,
         reasons=args.reasons,
         probability_range=args.probability_range,
-        threshold=args.threshold,
     )
+    if args.by:
+        run_by_class(args, terminal, plan, list_path=args.output, folder=args.save)
+        return
+    found = plan.run()
     write_table(args.output, [for_output(found.ranked, args)])
     if args.save:
         found.model.save(args.save)
@@ -187,21 +200,16 @@ def run_discover(args: Namespace, terminal: Terminal) -> None:
 
 
 def run_train(args: Namespace, terminal: Terminal) -> None:
-    estimator, arguments = _check_job(args)
+    plan = _plan(args, list_path=None, model_path=args.output, top=N_BEST)
+    if args.by:
+        run_by_class(args, terminal, plan, list_path=None, folder=args.output)
+        return
     if args.report:  # It shows the best rows, so they must be ranked.
-        found = discover(
-            **arguments,
-            estimator=estimator,
-            scenario=scenario_given(args),
-            top=N_BEST,
-            threshold=args.threshold,
-        )
+        found = plan.run()
         model = found.model
         facts = found.facts | {"importances": found.importances()}
     else:
-        inputs = Inputs.of("rank", estimator, is_scenario_given=bool(args.scenario), **arguments)
-        rows = read_dataset(inputs)
-        training = fit_rows(rows, estimator, args.threshold)
+        training = fit_rows(read_dataset(plan.inputs), plan.estimator, plan.threshold)
         model = training.model
         facts = training_facts(training)
     model.save(args.output)

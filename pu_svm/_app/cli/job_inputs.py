@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from pu_svm._app.jobs.estimators import ScenarioName
 
 _PASSED_ON = (
-    "positive", "unlabeled", "positive_label", "unlabeled_label", "prepare", "drop_overlap",
-    "reviewed", "verdict_column", "max_unlabeled", "seed", "scheduler",
+    "positive", "unlabeled", "links", "positive_label", "unlabeled_label", "prepare",
+    "drop_overlap", "reviewed", "verdict_column", "max_unlabeled", "seed", "scheduler",
 )  # fmt: skip
 
 
@@ -41,7 +41,7 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
     if args.tables:
         advice += f" ({args.tables[0]} was taken for a TABLE)"
     with blaming_options(advice):
-        check_sources(args.positive, args.unlabeled, args.tables, purpose)
+        check_sources(args.positive, args.unlabeled, args.tables, given.get("links", ()), purpose)
     arguments = {
         "table": args.tables,
         "roles": {role: given.get(f"role_{role}", ()) for role in ROLE_FLAGS},

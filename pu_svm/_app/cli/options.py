@@ -14,6 +14,7 @@ Converter: TypeAlias = Callable[[str], float | str]
 Number = TypeVar("Number", int, float)
 
 _LARGEST_COUNT = 2**32 - 1
+_FILES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
 
 # The flag that sets each role.
 ROLE_FLAGS = {
@@ -30,16 +31,15 @@ ROLE_FLAGS = {
 }
 
 
-def add_labeled_input(parser: argparse.ArgumentParser) -> None:
+def add_labeled_input(parser: argparse.ArgumentParser) -> OptionGroup:
     group = parser.add_argument_group(
         "input",
         "CSV, TSV, Excel, Parquet, JSON Lines, RIS, MEDLINE, libSVM, .npz, text or a folder;"
         " compressed or not; - is standard input",
     )
-    files: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
     group.add_argument("tables", nargs="*", metavar="TABLE", help="rows with a label column")
-    group.add_argument("--positive", **files, help="the known positives, or a list of their ids")
-    group.add_argument("--unlabeled", "--unlabelled", **files, help="everything else")
+    group.add_argument("--positive", **_FILES, help="the known positives, or a list of their ids")
+    group.add_argument("--unlabeled", "--unlabelled", **_FILES, help="everything else")
     group.add_argument(
         "--positive-label",
         action="append",
@@ -54,6 +54,7 @@ def add_labeled_input(parser: argparse.ArgumentParser) -> None:
         metavar="VALUE",
         help="a label that means unlabeled; else, beside yes and blank, no means rejected",
     )
+    return group
 
 
 def add_output_style(group: OptionGroup) -> None:
@@ -72,7 +73,9 @@ def add_drop_overlap(group: OptionGroup) -> None:
 
 def add_input_options(parser: argparse.ArgumentParser) -> OptionGroup:
     """The options that `input_arguments` reads. Gives the group of those about rows."""
-    add_labeled_input(parser)
+    add_labeled_input(parser).add_argument(
+        "--links", **_FILES, help="a network: the ids of each link's two ends, and perhaps a weight"
+    )
     group = parser.add_argument_group(
         "columns", "by name or by position from 1; repeat a flag, or list several with commas"
     )

@@ -49,7 +49,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
         if _format_of(args.plot) not in _PLOT_FORMATS:
             raise UsageError(f"--plot writes {', '.join(_PLOT_FORMATS)}, by the file's extension")
         import_extra("matplotlib", "plot")  # Fail before the work, not after it.
-    check_outputs([args.plot, args.output], args.tables)
+    check_outputs([args.plot, args.output], [*args.tables, *args.links])
     roles = input_arguments(args)["roles"]
     result = simulation.simulate(
         args.tables,
@@ -60,6 +60,7 @@ def run(args: Namespace, terminal: Terminal) -> None:
         recall=args.recall,
         confidence=args.confidence,
         roles=roles,
+        links=args.links,
         positive_label=args.positive_label,
         unlabeled_label=args.unlabeled_label,
         prepare=args.prepare,

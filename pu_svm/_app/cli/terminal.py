@@ -130,4 +130,5 @@ class Terminal:
 
     def json(self, results: dict[str, Any]) -> None:
         if self.as_json:
-            print(json.dumps(_for_json(results | {"warnings": self.warnings}), indent=2))
+            plain = _for_json(results | {"warnings": self.warnings})
+            print(json.dumps(plain, indent=2, default=str))

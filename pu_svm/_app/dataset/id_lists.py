@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
 from pathlib import PureWindowsPath
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.dataset.hints import is_id_name
+from pu_svm._app.dataset.links import look_like_links
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import (
     FEATURE_ROLES,
@@ -19,7 +21,7 @@ from pu_svm._app.dataset.roles import (
     id_names,
     names_with,
 )
-from pu_svm._app.dataset.schema import Schema, column_names
+from pu_svm._app.dataset.schema import Schema, column_names, own_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import DataFile
@@ -50,6 +52,10 @@ class IdList:
     columns: tuple[str, ...]  # of the pile: one, or else its DOI and its PMID
     ids: pa.Array
 
+    @classmethod
+    def of(cls, column: str, ids: pa.Array) -> Self:
+        return cls((column,), _unwrapped(ids).cast(pa.string()))
+
     def holds(self, rows: Batch) -> Mask:
         matches = (pc.is_in(_plain_ids(rows, name), self.ids) for name in self.columns)
         return np.any([match.to_numpy(zero_copy_only=False) for match in matches], axis=0)
@@ -59,6 +65,7 @@ def find_id_list(
     known: Sequence[DataFile],
     heads: Sequence[Batch],
     pile: Pile,
+    pile_head: Batch,
     schema: Schema,
     id_column: str | None,
 ) -> IdList | None:
@@ -76,11 +83,16 @@ def find_id_list(
     }
     if len(schema.names) < 2 or not all(keys.values()):
         return None
+    if id_column is None and look_like_links(pile_head):
+        raise InputError(
+            f"{pile_head.file}: looks like the links of a network, so give it as --links (in"
+            " Python, links=) in place of --unlabeled. If its rows are to be ranked, set --id"
+        )
     lists = []
     for file in known:
         if file.argument in keys:
-            own_names = head_of[file.index].columns if file.index in head_of else ()
-            for name in _with_partner(keys[file.argument], own_names):
+            names = head_of[file.index].columns if file.index in head_of else ()
+            for name in _with_partner(keys[file.argument], names):
                 lists.append(_read_ids(file, name, index))
     listed = list(dict.fromkeys(one for own in lists for one in own))
     if all(file.format == "folder" for file in pile.files):
@@ -118,13 +130,17 @@ def find_id_list(
     headers = {own[0] for own in lists if own and not any(map(str.isdigit, own[0]))}
     present = {one for name in chosen for one in found[name]}
     absent = [one for one in listed if one not in present and one not in headers]
+    warn_of_absent(source, absent, len(present), chosen)
+    return IdList(tuple(chosen), ids)
+
+
+def warn_of_absent(source: str, absent: list[str], n_present: int, columns: Sequence[str]) -> None:
     if absent:
         warn(
-            f"{source}: {len(absent):,} of {count_of(len(absent) + len(present), 'id')} not found"
-            f" in column {quote_some(chosen)} of the unlabeled rows, and so not used:"
+            f"{source}: {len(absent):,} of {count_of(len(absent) + n_present, 'id')} not found"
+            f" in column {quote_some(columns)} of the unlabeled rows, and so not used:"
             f" {quote_some(absent)}"
         )
-    return IdList(tuple(chosen), ids)
 
 
 def is_list_of_ids(rows: Batch, pile: Batch, columns: Sequence[Column]) -> bool:
@@ -153,11 +169,15 @@ def _holds_for_most(flags: pa.Array) -> bool:
 
 
 def _plain_ids(rows: Batch, column: str) -> pa.Array:
+    return _unwrapped(rows.id_array(column))
+
+
+def _unwrapped(ids: pa.Array) -> pa.Array:
     """Ids without the prefix or address of a DOI or a PMID, or the rest of a UniProt header.
 
     The case of a DOI does not count.
     """
-    ids = pc.replace_substring_regex(rows.id_array(column), _WRAPPING, r"\1")
+    ids = pc.replace_substring_regex(ids, _WRAPPING, r"\1")
     ids = pc.replace_substring_regex(ids, _UNIPROT_WRAPPING, r"\1")
     return pc.if_else(pc.starts_with(ids, "10."), pc.utf8_lower(ids), ids)
 
@@ -174,7 +194,7 @@ def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str:
     shared = [name for name in own if head.named and names.find(name)]
     if shared and all(is_id_name(name) or names.find(name) == id_column for name in shared):
         return max(shared, key=lambda name: (head.ids(name) != "").sum())
-    own = [name for name in own if name not in head.index_names] or own
+    own = own_names(head) if own else []
     if len(own) != 1:
         return ""
     n_words = pc.list_value_length(pc.utf8_split_whitespace(_plain_ids(head, own[0])))

@@ -6,9 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
-from pu_svm._app.dataset.roles import ROLES
+import numpy as np
+
+from pu_svm._app.dataset.network import Network
+from pu_svm._app.dataset.roles import USERS_ROLES
 from pu_svm._app.io.columns import to_arrow
-from pu_svm._app.io.frames import Frame, is_in_memory
+from pu_svm._app.io.data_file import Held
+from pu_svm._app.io.frames import Frame, is_in_memory, library_of
 from pu_svm._app.io.options import Reading, ReadOptions, split_sheet
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
@@ -25,7 +29,7 @@ Names: TypeAlias = str | int | Sequence[str | int]  # one or several columns, la
 Roles: TypeAlias = Mapping[str, Names]
 Scheduler: TypeAlias = str | object  # an address, a cluster or a `distributed.Client`
 
-Given: TypeAlias = StrPath | Frame
+Given: TypeAlias = StrPath | Frame | Held
 # "fit" holds every row, and "rank" only a sample of a large pile. "review" holds every row with
 # its duplicates, and needs no known positive.
 Purpose: TypeAlias = Literal["fit", "rank", "review"]
@@ -55,6 +59,17 @@ def _ids_as_frame(given: Rows) -> Rows:
     return to_arrow(items)
 
 
+def _links_as_frame(given: Rows) -> Rows:
+    """Pairs or triples of values, in a list or an array, are a table of links."""
+    items = given if isinstance(given, np.ndarray) else as_list(given)
+    if not len(items) or not isinstance(items[0], tuple | list | np.ndarray):
+        return given
+    if set(map(len, items)) not in ({2}, {3}):
+        raise InputError("each link must be a pair of ids, which a weight may follow")
+    columns = items.T if isinstance(items, np.ndarray) else zip(*items, strict=True)
+    return dict(zip(("source", "target", "weight"), columns, strict=False))
+
+
 def sources_of(given: Rows, name: str) -> list[Given]:
     """Paths and frames. A frame is called after the argument that gave it."""
     items = as_list(given)
@@ -78,10 +93,17 @@ def options_for_reading(keywords: Mapping[str, Any]) -> ReadOptions:
 
 
 def check_sources(
-    positive: Sequence[Given], unlabeled: Sequence[Given], tables: Sequence[Given], purpose: Purpose
+    positive: Sequence[Given],
+    unlabeled: Sequence[Given],
+    tables: Sequence[Given],
+    links: Sequence[Given],
+    purpose: Purpose,
 ) -> None:
-    """The rows come in one of two forms: as positive and unlabeled files, or as labeled tables."""
-    as_files = unlabeled and (positive or purpose == "review") and not tables
+    """The rows come in one of two forms: as positive and unlabeled files, or as labeled tables.
+
+    The nodes of the links can stand in for the unlabeled files.
+    """
+    as_files = (unlabeled or links) and (positive or purpose == "review") and not tables
     as_tables = tables and not positive and not unlabeled
     if not (as_files or as_tables):
         raise InputError("give both positive and unlabeled files, or a table with labels")
@@ -94,6 +116,7 @@ class Inputs:
     positive: Sequence[Given]
     unlabeled: Sequence[Given]
     tables: Sequence[Given]
+    links: Sequence[Given]
     reviewed: Sequence[Given]
     read: ReadOptions
     roles: Mapping[str, Sequence[str]]  # the columns of each role
@@ -109,6 +132,8 @@ class Inputs:
     case_control: bool
     is_scenario_given: bool
     n_threads: int | None
+    library: str  # Results are frames of this library, or with "" Arrow's.
+    network: Network | None = None  # It is set once the links have been read.
 
     @classmethod
     def of(
@@ -120,6 +145,7 @@ class Inputs:
         table: Rows = (),
         positive: Rows = (),
         unlabeled: Rows = (),
+        links: Rows | None = None,
         roles: Roles | None = None,
         positive_label: Names = (),
         unlabeled_label: Names = (),
@@ -139,15 +165,20 @@ class Inputs:
         """
         read = options_for_reading(reading)
         roles = roles or {}
-        unknown = set(roles) - set(ROLES)
+        unknown = set(roles) - set(USERS_ROLES)
         if unknown:
-            raise InputError(f"the roles are {quote_some(ROLES)}; got {quote_some(unknown)}")
+            raise InputError(f"the roles are {quote_some(USERS_ROLES)}; got {quote_some(unknown)}")
         if max_unlabeled is None and estimator is not None:
             max_unlabeled = estimator.max_unlabeled
+        known = sources_of(_ids_as_frame(positive), "positive")
+        pile, tables = sources_of(unlabeled, "unlabeled"), sources_of(table, "table")
+        linking = [] if links is None else sources_of(_links_as_frame(links), "links")
+        frames = [x.data for x in [*pile, *tables, *linking, *known] if isinstance(x, Frame)]
         return cls(
-            positive=sources_of(_ids_as_frame(positive), "positive"),
-            unlabeled=sources_of(unlabeled, "unlabeled"),
-            tables=sources_of(table, "table"),
+            positive=known,
+            unlabeled=pile,
+            tables=tables,
+            links=linking,
             reviewed=sources_of(reviewed, "reviewed"),
             read=read,
             roles={role: as_texts(names) for role, names in roles.items()},
@@ -163,20 +194,15 @@ class Inputs:
             case_control=estimator is not None and estimator.scenario == "case_control",
             is_scenario_given=is_scenario_given,
             n_threads=None if estimator is None else estimator.n_threads,
+            library=library_of(frames[0]) if frames else "",
         )
 
     @property
     def sources(self) -> list[Given]:
         return [*self.positive, *self.unlabeled, *self.tables]
 
-    @property
-    def frame(self) -> Data:
-        """The frame whose kind the results take: the unlabeled rows', if they are in one."""
-        frames = [given for given in [*self.unlabeled, *self.sources] if isinstance(given, Frame)]
-        return frames[0].data if frames else None
-
     def __post_init__(self) -> None:
-        check_sources(self.positive, self.unlabeled, self.tables, self.purpose)
+        check_sources(self.positive, self.unlabeled, self.tables, self.links, self.purpose)
         if not self.tables and (self.positive_labels or self.unlabeled_labels):
             raise InputError("a positive label applies to a table with labels, not to two files")
         if self.case_control and self.drop_overlap:

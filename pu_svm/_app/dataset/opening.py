@@ -10,18 +10,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
-from pu_svm._app.dataset import hints, labels
+from pu_svm._app.dataset import hints, labels, nodes
 from pu_svm._app.dataset.decisions import NOTE_COLUMNS, decision_columns
-from pu_svm._app.dataset.id_lists import IdList, find_id_list
+from pu_svm._app.dataset.id_lists import IdList, find_id_list, warn_of_absent
 from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.network import Network
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import given_roles
 from pu_svm._app.dataset.schema import Schema
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
-from pu_svm._app.io.names import resolve_all
+from pu_svm._app.io.frames import Frame
+from pu_svm._app.io.names import resolve, resolve_all
 from pu_svm._app.io.references import are_references
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Mask
@@ -58,20 +61,28 @@ class Labeler(Schema):
         return labels.has_value(rows, self.column, self.rejected_values)
 
 
-def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
-    """The rows, what tells the positives among them, and the roles that are not to be guessed."""
-    # A column that the user names shows that the row which holds its name is a header.
-    named = tuple(name for role in ("characters", "text") for name in inputs.roles.get(role, ()))
-    files = open_files(inputs.sources, replace(inputs.read, known_names=named))
+def open_sources(inputs: Inputs, names: Sequence[str] = ()) -> tuple[list[DataFile], list[Batch]]:
+    """The files of the rows, and their `first_chunks`. A row with one of `names` is a header."""
+    named = [name for role in ("characters", "text") for name in inputs.roles.get(role, ())]
+    files = open_files(inputs.sources, replace(inputs.read, known_names=(*names, *named)))
     heads = first_chunks(files)
     if len({rows.named for rows in heads}) > 1:
         # One file's header settles a doubtful first row in another.
-        known = tuple(name for rows in heads if rows.named for name in rows.columns)
+        known = (*names, *(name for rows in heads if rows.named for name in rows.columns))
         files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
         heads = first_chunks(files)
+    return files, heads
 
-    pile, labeler = split_known(inputs, files, heads)
-    given = given_roles(inputs.roles, labeler.names)
+
+def open_labeled(inputs: Inputs) -> tuple[Pile, Labeler, dict[str, str]]:
+    """The rows, what tells the positives among them, and the roles that are not to be guessed."""
+    files, heads = open_sources(inputs)
+    if inputs.network:
+        pile, labeler, node = _split_nodes(inputs, inputs.network, files, heads)
+        given = given_roles(inputs.roles, labeler.names) | {node: "node"}
+    else:
+        pile, labeler = split_known(inputs, files, heads)
+        given = given_roles(inputs.roles, labeler.names)
     _warn_of_unknown_columns(inputs.read.missing, heads)
     if inputs.tables:
         labeler = _by_label_column(inputs, pile, labeler, given)
@@ -132,13 +143,66 @@ def split_known(
         pile = _pile_of(inputs, files[len(known) :])
         labeler = Labeler.of(other_heads, aligner)
         id_column = _given_id_column(inputs, labeler.names)
-        id_list = find_id_list(known, known_heads, pile, labeler, id_column)
+        id_list = find_id_list(known, known_heads, pile, other_heads[0], labeler, id_column)
         if id_list and inputs.case_control:
             raise InputError("under case-control the positives are a sample of their own, not ids")
         if id_list:
             return pile, replace(labeler, id_list=id_list)
-    labeler = Labeler.of(heads, aligner)
-    return _pile_of(inputs, files), replace(labeler, positive_files=frozenset(range(len(known))))
+    return _as_whole_rows(inputs, files, heads, aligner)
+
+
+def _as_whole_rows(
+    inputs: Inputs,
+    files: Sequence[DataFile],
+    heads: Sequence[Batch],
+    aligner: Callable[[Batch], Batch] | None = None,
+) -> tuple[Pile, Labeler]:
+    known = frozenset(file.index for file in files if file.argument < len(inputs.positive))
+    return _pile_of(inputs, files), replace(Labeler.of(heads, aligner), positive_files=known)
+
+
+def _split_nodes(
+    inputs: Inputs, network: Network, files: Sequence[DataFile], heads: Sequence[Batch]
+) -> tuple[Pile, Labeler, str]:
+    """As `split_known`, for the nodes of a network; and the column of their ids."""
+    _check_given_once(files)
+    known = [file for file in files if file.argument < len(inputs.positive)]
+    known_heads = [rows for rows in heads if rows.file_index < len(known)]
+    others, other_heads = files[len(known) :], heads[len(known_heads) :]
+    if not other_heads:
+        raise InputError("the input has no unlabeled rows")
+    pile, labeler = _pile_of(inputs, others), Labeler.of(other_heads, None)
+    head = labeler.align(other_heads[0])
+    named = [name for names in inputs.roles.values() for name in names]
+    node = _given_id_column(inputs, labeler.names) or nodes.node_column(head, network, named)
+
+    listed = nodes.listed_nodes(known, known_heads, head, node, network) if known else None
+    if listed is not None:
+        ids = _all_ids(pile, labeler, node)
+        absent = nodes.without(listed, ids)
+        # A table that lacks most of the known nodes holds only the others.
+        are_apart = network.has(absent).true_count > len(listed) - len(absent)
+        if not (are_apart or inputs.case_control):
+            warn_of_absent(
+                known[0].source.name, absent.to_pylist(), len(listed) - len(absent), [node]
+            )
+            nodes.warn_of_unmatched(network, ids)
+            return pile, replace(labeler, id_list=IdList.of(node, listed)), node
+        source = Frame({node: listed}, known[0].source.name)
+        files = [replace(known[0], source=source, format="frame", folder_keys={}), *others]
+        heads = [*first_chunks(files[:1]), *other_heads]
+    pile, labeler = _as_whole_rows(inputs, files, heads)
+    node = resolve(node, labeler.names)
+    nodes.warn_of_unmatched(network, _all_ids(pile, labeler, node))
+    return pile, labeler, node
+
+
+def _all_ids(pile: Pile, schema: Schema, name: str) -> pa.Array:
+    return pa.concat_arrays(list(pile.map(partial(_ids_in, schema, name), "finding ids")))
+
+
+def _ids_in(schema: Schema, name: str, rows: Batch) -> pa.Array:
+    return schema.align(rows).id_array(name).cast(pa.large_string())
 
 
 def _check_given_once(files: Sequence[DataFile]) -> None:

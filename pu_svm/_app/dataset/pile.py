@@ -1,14 +1,13 @@
 """Passes over files, a chunk at a time: on this machine's cores, or on a Dask cluster."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any, TypeVar
 
+from pu_svm._app.dataset.cluster import map_on_cluster
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile
-from pu_svm._base.messages import import_extra
 from pu_svm._base.parallel import stream_side_by_side
 from pu_svm._base.progress import task
 from pu_svm.exceptions import InputError
@@ -16,9 +15,6 @@ from pu_svm.exceptions import InputError
 Result = TypeVar("Result")
 
 ROWS_WORTH_SHARING = 100_000  # Fewer make too few chunks to keep several threads busy.
-# Few tasks are on a cluster at once, so that results do not pile up ahead of the reader.
-_TASKS_PER_THREAD = 3
-_DASK_SCHEMES = ("", "tcp", "tls", "ws", "wss", "ucx", "ucxx", "inproc")
 
 
 class Pile:
@@ -103,86 +99,21 @@ def _size_in_bytes(rows: Batch) -> int:
     return in_matrix + rows.columns.nbytes
 
 
-class ClusterError(ConnectionError):
-    """The Dask cluster cannot be reached, or cannot finish the work."""
-
-
-class _Opaque:
-    """Keeps Dask from searching a model for tasks and collections of its own."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _unwrap(wrapped: _Opaque) -> Any:
-    return wrapped.value
-
-
-def _run_row_group(function: Callable[[Batch], Any], file: _Opaque, row_group: int) -> Any:
-    return [function(rows) for rows in file.value.chunks(row_group)]
-
-
-def _connect(distributed: Any, scheduler: Any, stack: ExitStack) -> Any:
-    if isinstance(scheduler, distributed.Client):
-        return scheduler
-    # A Client that fails on the scheme leaves a thread behind, which keeps Python from exiting.
-    if isinstance(scheduler, str) and scheduler.rpartition("://")[0] not in _DASK_SCHEMES:
-        raise ClusterError(
-            f"{scheduler} is no Dask scheduler's address, such as tcp://HOST:8786; the dashboard"
-            " has another"
-        )
-    try:
-        return stack.enter_context(distributed.Client(scheduler, set_as_default=False))
-    except (OSError, ValueError) as error:
-        raise ClusterError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
-
-
-@contextmanager
-def _naming_faults(distributed: Any, client: Any) -> Iterator[None]:
-    """Dask has many errors, some a bare Exception, for a scheduler that has gone."""
-    try:
-        yield
-    except Exception as error:
-        lost = (distributed.KilledWorker, distributed.CancelledError, OSError)
-        if client.status == "running" and not isinstance(error, lost):
-            raise
-        raise ClusterError(f"the Dask cluster could not finish: {error}") from error
+def _run_row_group(function: Callable[[Batch], Result], part: tuple[DataFile, int]) -> list[Result]:
+    file, row_group = part
+    return [function(rows) for rows in file.chunks(row_group)]
 
 
 def _map_on_cluster(
     function: Callable[[Batch], Result], files: Sequence[DataFile], scheduler: Any
 ) -> Iterator[Result]:
-    """`function` of each chunk, in order. Dask reads Parquet, and other formats are read here.
-
-    `scheduler` is an address, a cluster or a `distributed.Client`.
-    """
-    distributed = import_extra("distributed", "dask")
+    """`function` of each chunk, in order. Dask reads Parquet, and other formats are read here."""
     if not any(file.is_shareable for file in files):
         raise InputError("a Dask cluster reads Parquet files, and none of the inputs is one")
-    with ExitStack() as stack:
-        client = _connect(distributed, scheduler, stack)
-        with _naming_faults(distributed, client):
-            # Dask can make a task again if its worker dies, which it cannot do for scattered data.
-            shared = client.submit(_unwrap, _Opaque(function), pure=False)
-            most_pending = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 2)
-        pending: deque[Any] = deque()
-
-        def collect(leave: int) -> Iterator[Result]:
-            while len(pending) > leave:
-                with _naming_faults(distributed, client):
-                    results = pending.popleft().result()
-                yield from results
-
-        for file in files:
-            if not file.is_shareable:
-                yield from collect(leave=0)
-                yield from map(function, file.chunks())
-                continue
-            for row_group in range(file.parquet_metadata().num_row_groups):
-                with _naming_faults(distributed, client):
-                    job = client.submit(
-                        _run_row_group, shared, _Opaque(file), row_group, pure=False
-                    )
-                pending.append(job)
-                yield from collect(leave=most_pending)
-        yield from collect(leave=0)
+    for is_shareable, alike in groupby(files, lambda file: file.is_shareable):
+        if not is_shareable:
+            yield from (function(rows) for file in alike for rows in file.chunks())
+            continue
+        parts = ((f, k) for f in alike for k in range(f.parquet_metadata().num_row_groups))
+        for results in map_on_cluster(partial(_run_row_group, function), parts, scheduler):
+            yield from results

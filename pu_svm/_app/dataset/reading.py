@@ -14,6 +14,7 @@ from pu_svm._app.dataset.events import codes_by_place
 from pu_svm._app.dataset.hints import is_group_name
 from pu_svm._app.dataset.identity import Identity, marked
 from pu_svm._app.dataset.inputs import Inputs
+from pu_svm._app.dataset.nodes import with_network
 from pu_svm._app.dataset.opening import Labeler, open_labeled
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.pile import Pile
@@ -33,6 +34,7 @@ from pu_svm.exceptions import InputError
 
 def read_dataset(inputs: Inputs) -> Dataset:
     """Read the user's rows, and guess the roles that the user did not give."""
+    inputs = with_network(inputs)
     pile, labeler, given = open_labeled(inputs)
     # The group is found before the other roles are guessed, since a sample draws whole groups.
     groups = resolve_all(inputs.roles.get("group", ()), labeler.names)

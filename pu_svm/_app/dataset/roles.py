@@ -22,9 +22,10 @@ from pu_svm._storage.kinds import saved_as
 from pu_svm.exceptions import InputError
 
 # Their features come in this order.
-FEATURE_ROLES = ("feature", "category", "sequence", "characters", "text")
+FEATURE_ROLES = ("feature", "category", "node", "sequence", "characters", "text")
 SINGLE_ROLES = ("id", "group", "weight", "label")  # Only one column can have each of these.
 ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
+USERS_ROLES = tuple(role for role in ROLES if role != "node")  # With links, the id gets that role.
 GIVEAWAY = "gives the labels away"  # This is the reason of a column that is ignored for that.
 
 _UNNAMED_INDEX = "__index_level_0__"
@@ -245,7 +246,7 @@ class _Guesser:
     def with_role(self, name: str, role: str) -> Column:
         """A column whose role the user gave. A feature still needs its unit."""
         if role != "feature" or self._is_component(name) or name in self._by_plain_numbers:
-            return Column(name, role, basis="given")
+            return Column(name, role, basis="given", is_id=role == "node")
         sample = self._cells(name)
         if hints.are_dates(sample):
             unit = date_unit(self.chunks, name)

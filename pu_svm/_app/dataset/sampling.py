@@ -16,7 +16,7 @@ from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.frames import Frame
+from pu_svm._app.io.data_file import name_of
 from pu_svm._base.arrays import first_excluded
 from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
@@ -114,7 +114,7 @@ def read_sample(inputs: Inputs, pile: Pile, labeler: Labeler, group: str | None)
         # It is not yet known how many rows the fit will want, so as many are held as could be.
         n_affordable = MOST_CELLS // max(len(labeler.names), 1)
         size = int(np.clip(n_affordable, LEAST_UNLABELED, MOST_UNLABELED))
-    names = [x.name if isinstance(x, Frame) else str(x) for x in inputs.sources]
+    names = list(map(name_of, inputs.sources))
     arguments = {file.index: file.argument for file in pile.files}
 
     known = []

@@ -21,6 +21,12 @@ def column_names(rows: Batch) -> list[str]:
     return names
 
 
+def own_names(rows: Batch) -> list[str]:
+    """As `column_names`, less those of an index, unless there is nothing else."""
+    names = column_names(rows)
+    return [name for name in names if name not in rows.index_names] or names
+
+
 @dataclass(frozen=True)
 class Schema:
     """The columns of one job, to which the chunks of all its files are aligned."""

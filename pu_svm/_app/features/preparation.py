@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from pu_svm._app.dataset.network import Network
 from pu_svm._app.dataset.roles import FEATURE_ROLES, GIVEAWAY, ROLES, Column, names_with
 from pu_svm._app.dataset.schema import align, with_longest_as
 from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
@@ -57,6 +58,7 @@ class Preparation:
         prepare: bool,
         *,
         labeled: Mask | None = None,
+        network: Network | None = None,
         n_threads: int | None = None,
     ) -> tuple[Self, Matrix]:
         """The preparation, and the features of the chunks' rows, in the order of the chunks.
@@ -66,7 +68,7 @@ class Preparation:
         """
         if labeled is None:
             labeled = np.zeros(sum(len(rows) for rows in chunks), bool)
-        encoders, parts = learn_encoders(chunks, columns, labeled, prepare, n_threads)
+        encoders, parts = learn_encoders(chunks, columns, labeled, prepare, network, n_threads)
         are_matrices = all(rows.matrix_width for rows in chunks)
         preparation = cls(
             columns=columns,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -79,6 +79,35 @@ class TextFolder(Source):
             )
 
 
+class HeldFile(Source):
+    """The rows of a file that has been read, so that many jobs can share them."""
+
+    def __init__(self, name: str, batches: Sequence[Batch]) -> None:
+        self.name = name
+        self.path = f"<rows at {id(batches)}>"
+        self.is_spooled = True
+        self.batches = batches
+
+    def __len__(self) -> int:
+        return sum(map(len, self.batches))
+
+    def chunks(self) -> Iterator[Batch]:
+        return iter(self.batches)
+
+
+@dataclass(frozen=True)
+class Held:
+    """What one of the user's arguments stands for, once it has been read."""
+
+    name: str
+    files: Sequence[HeldFile]
+
+    def changed(self, change: Callable[[Batch], Batch]) -> "Held":
+        """With each chunk changed. Files that are left with no rows are dropped."""
+        files = (HeldFile(f.name, list(filter(len, map(change, f.batches)))) for f in self.files)
+        return Held(self.name, list(filter(len, files)))
+
+
 @dataclass(frozen=True)
 class DataFile:
     """One input, which can be read any number of times."""
@@ -98,7 +127,8 @@ class DataFile:
     @property
     def identity(self) -> tuple[str, str]:
         """Two inputs have the same identity if they are one file, or one sheet of a workbook."""
-        sheet = self._sheet[0].layout if self.format == "xlsx" and self._sheet else ""
+        is_workbook = self.format == "xlsx" and not isinstance(self.source, HeldFile)
+        sheet = self._sheet[0].layout if is_workbook and self._sheet else ""
         return os.path.realpath(self.source.path), sheet
 
     @cached_property
@@ -107,7 +137,7 @@ class DataFile:
         return list(FORMATS["xlsx"].reader()(self.source, self.options))
 
     def _read(self, row_group: int | None) -> Iterable[Batch]:
-        if isinstance(self.source, Frame | TextFolder):
+        if isinstance(self.source, Frame | TextFolder | HeldFile):
             return self.source.chunks()
         if self.format == "xlsx":
             return self._sheet
@@ -142,7 +172,7 @@ class DataFile:
 
     def estimate_rows(self) -> int | None:
         """About how many rows there are, for a progress bar. None where that is not cheap."""
-        if isinstance(self.source, Frame | TextFolder):
+        if isinstance(self.source, Frame | TextFolder | HeldFile):
             return len(self.source)
         if self.format == "parquet":
             return self.parquet_metadata().num_rows
@@ -205,10 +235,20 @@ def _open_path(name: str, options: ReadOptions) -> list[Opened]:
     return [(source, format, {})]
 
 
+def name_of(given: object) -> str:
+    """What messages call one of the user's arguments."""
+    return given.name if isinstance(given, Frame | Held) else str(given)
+
+
 def open_files(inputs: Iterable[object], options: ReadOptions) -> list[DataFile]:
     """The files that paths, frames and matrices stand for."""
     files: list[DataFile] = []
     for argument, given in enumerate(inputs):
+        if isinstance(given, Held):
+            for held in given.files:
+                format = held.batches[0].format
+                files.append(DataFile(held, format, options, index=len(files), argument=argument))
+            continue
         if isinstance(given, Frame) or is_in_memory(given):
             frame = given if isinstance(given, Frame) else Frame(given, f"frame {argument + 1}")
             files.append(DataFile(frame, "frame", options, index=len(files), argument=argument))

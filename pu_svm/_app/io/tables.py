@@ -135,7 +135,7 @@ def names_strings(cell: str) -> bool:
     return is_plain and _NAME_OF_STRINGS.fullmatch(cells.words_of(cell)) is not None
 
 
-def _is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
+def is_header(row: list[str], body: list[list[str]], known_names: tuple[str, ...]) -> bool:
     known = {cells.fold(name) for name in known_names if not cells.is_number(name)}
     if known and known.intersection(map(cells.fold, row)):
         return True
@@ -186,7 +186,7 @@ def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str,
         row = rows[start]
         names_only = not any(map(_is_value, row)) or _runs_in_order(row)
         wide_enough = len(row) >= width - 1 and 2 * n_filled(row) > min(fullest, width)
-        return names_only and wide_enough and _is_header(row, rows[start + 1 :], known_names)
+        return names_only and wide_enough and is_header(row, rows[start + 1 :], known_names)
 
     def names_every_column(row: list[str]) -> bool:
         """Whether it names every column, apart from an index in front or a last one of notes."""
@@ -246,7 +246,7 @@ def find_layout(source: Source, head: list[Record], options: ReadOptions) -> Lay
         )
     has_header = options.header
     if has_header is None:
-        has_header = _is_header(rows[start], rows[start + 1 :], options.known_names)
+        has_header = is_header(rows[start], rows[start + 1 :], options.known_names)
         is_known = set(rows[start]) <= set(options.known_names)
         if has_header and not is_known and all(map(_is_value, rows[start])):
             warn(

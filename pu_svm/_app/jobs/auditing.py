@@ -70,4 +70,4 @@ def recounted(training: Training, sheets: Rows) -> Training:
             " draw, and only a random sample can count; pass other verdicts to discover as reviewed"
         )
     estimator.recount([WORDS[codes.get(place, BLANK)] for place in drawn])
-    return replace(training, model=replace(training.model, estimator=estimator))
+    return replace(training, model=replace(training.model, estimator=estimator, fit_digest=""))

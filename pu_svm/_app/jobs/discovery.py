@@ -1,7 +1,7 @@
 """The whole job: from known positives and a pile to a ranked list, a count and a model."""
 
-from dataclasses import replace
-from typing import Unpack
+from dataclasses import dataclass, replace
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,11 @@ from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.dataset.roles import listed_names
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
-from pu_svm._app.io.frames import like
+from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.auditing import audit_sheet, recounted
 from pu_svm._app.jobs.estimators import (
+    Earlier,
     Estimator,
     LearnerName,
     ScenarioName,
@@ -83,7 +84,8 @@ class Discovery:
         if result.count and result.count.is_audited:
             checked = rows.places[rows.is_open & result.sample.reviewed]
             ranking = _after_checks(ranking, result, checked)
-        self.ranked = like(ranking.table, rows.inputs.frame)
+        self.table = ranking.table  # This is `ranked` before it takes the kind of the user's frame.
+        self.ranked = as_frame(ranking.table, rows.inputs.library)
         self.facts: Facts = training_facts(training) | {
             "n_unlabeled": ranking.n_open,
             "n_listed": len(ranking.table),
@@ -139,7 +141,7 @@ class Discovery:
         """
         rows = self._training.seen
         drawn = self.model.estimator.audit(n, random_state)
-        return like(audit_sheet(rows, rows.places[drawn]), rows.inputs.frame)
+        return as_frame(audit_sheet(rows, rows.places[drawn]), rows.inputs.library)
 
     def recount(self, sheet: Rows) -> "Discovery":
         """A new `Discovery`, whose count, range, probabilities and model follow an audit.
@@ -182,11 +184,88 @@ def _after_checks(ranking: RankedList, result: PUResult, checked: Integers) -> R
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The arguments of `discover`, checked. `run` is the job itself."""
+
+    inputs: Inputs
+    estimator: Estimator
+    keep: Keep
+    top: int | None
+    reasons: int | None
+    probability_range: bool
+    threshold: float | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        learner: LearnerName = "auto",
+        estimator: Estimator | None = None,
+        selection: SelectionName | None = None,
+        scenario: ScenarioName | None = None,
+        keep: Keep = (),
+        top: int | None = None,
+        reasons: int | None = None,
+        probability_range: bool = False,
+        threshold: float | None = None,
+        seed: int = 0,
+        **rows: Any,
+    ) -> Self:
+        """The arguments about the `rows` are those of `Inputs.of`."""
+        if top is not None:
+            check_number("top", top, at_least=1, integer=True)
+        if reasons:
+            check_number("reasons", reasons, at_least=1, integer=True)
+        estimator = estimator_for(learner, estimator, scenario, seed, selection)
+        check_threshold(threshold, measure_to_come(estimator))
+        is_scenario_given = scenario is not None
+        inputs = Inputs.of(
+            "rank", estimator, seed=seed, is_scenario_given=is_scenario_given, **rows
+        )
+        return cls(
+            inputs=inputs,
+            estimator=estimator,
+            keep=keep,
+            top=top,
+            reasons=reasons,
+            probability_range=probability_range,
+            threshold=threshold,
+        )
+
+    def run(self, earlier: Earlier | None = None) -> Discovery:
+        # Read the known rows and a sample of the pile. A wrong name in `keep` stops the job here.
+        rows = read_dataset(self.inputs)
+        added = list(_RANGE_COLUMNS) if self.probability_range else []
+        if self.reasons:
+            added.append("reasons")
+        if columns_for_keys(rows) is not None:
+            added.append(ROW_KEY)
+        names = [column.name for column in rows.columns]
+        kept = kept_columns(names, listed_names(rows.columns), self.keep, added)
+
+        # Fit on those rows, and then read the whole pile again to rank it.
+        training = fit_rows(rows, self.estimator, self.threshold, earlier)
+        ranking = rank(training, kept, self.top)
+
+        # Add the columns that are worked out only for the rows that made the list.
+        model = training.model
+        if self.probability_range:
+            ends = model.result_.w_range(ranking.table["score"].to_numpy())
+            for name, end in zip(_RANGE_COLUMNS, ends, strict=True):
+                ranking = ranking.with_column(name, end)
+        if self.reasons:
+            lines = list_reasons(rows, model, ranking.places, self.reasons)
+            ranking = ranking.with_column("reasons", lines)
+        return Discovery(training, ranking)
+
+
 def discover(
     table: Rows = (),
     *,
     positive: Rows = (),
     unlabeled: Rows = (),
+    links: Rows | None = None,
     learner: LearnerName = "auto",
     estimator: Estimator | None = None,
     selection: SelectionName | None = None,
@@ -220,7 +299,10 @@ def discover(
         A frame is pandas', polars', DuckDB's or anything else that offers an Arrow stream. It may
         hold numbers, categories, booleans, dates, text, sequences, vectors and gaps. A matrix is
         NumPy's or SciPy's. A folder stands for the files in it. `positive` may also be a list of
-        ids, in a file or in memory.
+        ids, in a file or in memory. A Series is a table of one column.
+    links : path, data frame, list of pairs, or list of paths or frames, optional
+        A network. The first two columns are the ids of each link's ends, and a third may be its
+        weight. The rows are then its nodes, and if `unlabeled` is left out, all of them.
     learner : {"auto", "svm", "trees"}, default="auto"
         "auto" blends the learners that explain the labels best, out of fold.
     estimator : PUEnsemble, PUSVC or PUClassifier, optional
@@ -244,7 +326,7 @@ def discover(
         Kept in the model, for `predict`.
     roles : dict, optional
         The column or columns to take as "label", "id", "group", "weight", "feature", "category",
-        "text", "sequence" or "ignored". The roles of the others are guessed.
+        "text", "characters", "sequence" or "ignored". The roles of the others are guessed.
     positive_label, unlabeled_label : str, number or list, optional
         What marks the positives in the label column, and what marks the unlabeled rows.
     prepare : bool, default=True
@@ -282,18 +364,20 @@ def discover(
     >>> max(found.ranked["row"].to_pylist()) <= 100
     True
     """
-    if top is not None:
-        check_number("top", top, at_least=1, integer=True)
-    if reasons:
-        check_number("reasons", reasons, at_least=1, integer=True)
-    estimator = estimator_for(learner, estimator, scenario, seed, selection)
-    check_threshold(threshold, measure_to_come(estimator))
-    inputs = Inputs.of(
-        "rank",
-        estimator,
+    plan = Plan.of(
         table=table,
         positive=positive,
         unlabeled=unlabeled,
+        links=links,
+        learner=learner,
+        estimator=estimator,
+        selection=selection,
+        scenario=scenario,
+        keep=keep,
+        top=top,
+        reasons=reasons,
+        probability_range=probability_range,
+        threshold=threshold,
         roles=roles,
         positive_label=positive_label,
         unlabeled_label=unlabeled_label,
@@ -304,30 +388,6 @@ def discover(
         max_unlabeled=max_unlabeled,
         seed=seed,
         scheduler=scheduler,
-        is_scenario_given=scenario is not None,
         **reading,
     )
-
-    # Read the known rows and a sample of the pile. A wrong name in `keep` stops the job here.
-    rows = read_dataset(inputs)
-    added = list(_RANGE_COLUMNS) if probability_range else []
-    if reasons:
-        added.append("reasons")
-    if columns_for_keys(rows) is not None:
-        added.append(ROW_KEY)
-    names = [column.name for column in rows.columns]
-    kept = kept_columns(names, listed_names(rows.columns), keep, added)
-
-    # Fit on those rows, and then read the whole pile again to rank it.
-    training = fit_rows(rows, estimator, threshold)
-    ranking = rank(training, kept, top)
-
-    # Add the columns that are worked out only for the rows that made the list.
-    model = training.model
-    if probability_range:
-        ends = model.result_.w_range(ranking.table["score"].to_numpy())
-        for name, end in zip(_RANGE_COLUMNS, ends, strict=True):
-            ranking = ranking.with_column(name, end)
-    if reasons:
-        ranking = ranking.with_column("reasons", list_reasons(rows, model, ranking.places, reasons))
-    return Discovery(training, ranking)
+    return plan.run()

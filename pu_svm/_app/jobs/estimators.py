@@ -1,21 +1,25 @@
 """The estimator for a job: the one that was asked for, with a kernel that suits the rows."""
 
-import warnings
-from typing import Literal, TypeAlias, get_args
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
+import joblib
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.validation import has_fit_parameter
 
+from pu_svm import __version__
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.jobs.file_model import Measure
 from pu_svm._base.checks import check_choice, resolve_seed
+from pu_svm._base.messages import collecting_warnings
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._pu.classifier import PUClassifier
 from pu_svm._pu.ensemble import PUEnsemble
+from pu_svm._pu.estimator import warn_of_doubts
 from pu_svm._pu.job import SELECTIONS
 from pu_svm._pu.scenario import scenario_named
 from pu_svm._pu.svc import PUSVC
@@ -126,6 +130,27 @@ def _settings_for(
     return {"kernel": kernel, "nystroem": landmarks}, reason + approximated
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """A fit that need not be repeated, and a hash of all that went into it. There may be none."""
+
+    digest: str = ""
+    estimator: Any = None
+
+
+class Fitted(NamedTuple):
+    estimator: Estimator
+    kernel_reason: str
+    digest: str  # It is empty unless an earlier fit was looked for.
+
+
+def _digest(estimator: Estimator, X: Matrix, y: Integers, options: dict[str, Any]) -> str:
+    """The number of threads does not change a result."""
+    settings = estimator.get_params() | {"n_threads": None}
+    parts = [X.data, X.indices, X.indptr, X.shape] if sparse.issparse(X) else [X]
+    return joblib.hash([__version__, type(estimator).__name__, settings, parts, y, options], "sha1")
+
+
 def fit_estimator(
     estimator: Estimator,
     preparation: Preparation,
@@ -133,21 +158,26 @@ def fit_estimator(
     rows: Dataset,
     weights: Floats | None,
     groups: Integers | None,
-) -> tuple[Estimator, str]:
-    """A fitted clone of `estimator`, and the reason for its kernel."""
+    earlier: Earlier | None = None,
+) -> Fitted:
+    """A fitted clone of `estimator`, or the `earlier` one if that is the very same fit."""
     settings, reason = _settings_for(estimator, preparation, X, rows.labeled)
     estimator = clone(estimator).set_params(max_unlabeled=rows.inputs.max_unlabeled, **settings)
-    spans = {"spans": preparation.spans} if has_fit_parameter(estimator, "spans") else {}
-    with warnings.catch_warnings():
-        # The caller gives this warning again, with the features by name instead of by number.
-        warnings.simplefilter("ignore", LabelsStandApartWarning)
-        estimator.fit(
-            X,
-            rows.labeled.astype(int),
-            sample_weight=weights,
-            groups=groups,
-            reviewed=rows.reviewed,
-            pile_size=rows.n_open,
-            **spans,
-        )
-    return estimator, reason
+    y = rows.labeled.astype(int)
+    options: dict[str, Any] = {
+        "sample_weight": weights,
+        "groups": groups,
+        "reviewed": rows.reviewed,
+        "pile_size": rows.n_open,
+    }
+    digest = _digest(estimator, X, y, options) if earlier else ""
+    spans: dict[str, Any] = (
+        {"spans": preparation.spans} if has_fit_parameter(estimator, "spans") else {}
+    )
+    # The caller gives this warning again, with the features by name instead of by number.
+    with collecting_warnings(LabelsStandApartWarning):
+        if earlier and earlier.digest == digest:
+            earlier.estimator.n_threads = estimator.n_threads
+            warn_of_doubts(earlier.estimator.result_)
+            return Fitted(earlier.estimator, reason, digest)
+        return Fitted(estimator.fit(X, y, **options, **spans), reason, digest)

@@ -82,6 +82,7 @@ class FileModel(Savable):
     preparation: Preparation
     threshold: float | None = None
     positive_values: list[str] = field(default_factory=list)
+    fit_digest: str = ""  # By this, a batch that is run again knows a fit that it need not repeat.
 
     def transform(self, X: Data | StrPath) -> Floats | sparse.csr_matrix:
         """The features that the estimator takes."""

@@ -1,7 +1,6 @@
 """From a dataset to a fitted model."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Unpack
@@ -19,6 +18,7 @@ from pu_svm._app.features.preparation import Preparation, warn_of_codes
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.estimators import (
+    Earlier,
     Estimator,
     LearnerName,
     ScenarioName,
@@ -27,7 +27,7 @@ from pu_svm._app.jobs.estimators import (
     fit_estimator,
 )
 from pu_svm._app.jobs.file_model import FileModel, Scores
-from pu_svm._base.messages import count_of, warn, warn_caller
+from pu_svm._base.messages import collecting_warnings, count_of, warn, warn_caller
 from pu_svm._base.progress import task
 from pu_svm._base.types import Floats, Integers, Matrix
 from pu_svm._pu.diagnostics import more_finds_than_expected
@@ -78,6 +78,7 @@ def _learn_preparation(rows: Dataset) -> tuple[Preparation, Matrix]:
         named=rows.row_filter.labeler.named,
         prepare=rows.inputs.prepare,
         labeled=rows.labeled_by_chunk,
+        network=rows.inputs.network,
         n_threads=rows.inputs.n_threads,
     )
     is_in_order = (np.diff(rows.file_order) > 0).all()
@@ -93,7 +94,7 @@ def prepare(rows: Dataset, sample: Callable[[Dataset], Dataset] = lambda rows: r
     if columns == rows.columns:
         return Prepared(preparation, X, rows, has_giveaways=bool(giveaways))
     # Without those columns, more of the pile may turn out to be known rows over again.
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # All were given above.
+    with collecting_warnings(InputWarning):  # All were given above.
         labeler = rows.row_filter.labeler
         again = dataset_with_roles(rows.inputs, rows.pile, labeler, columns, rows.group_column)
         if not again.open_chunks:
@@ -141,7 +142,12 @@ def _warn_of_findings(rows: Dataset, model: FileModel, has_giveaways: bool) -> N
         )
 
 
-def fit_rows(rows: Dataset, estimator: Estimator, threshold: float | None = None) -> Training:
+def fit_rows(
+    rows: Dataset,
+    estimator: Estimator,
+    threshold: float | None = None,
+    earlier: Earlier | None = None,
+) -> Training:
     """Prepare the rows, and fit a clone of `estimator`. A PUSVC's kernel may be "auto"."""
     with task("preparing"):
         preparation, X, rows, has_giveaways = prepare(rows, lambda rows: _samples(rows)[1])
@@ -151,9 +157,11 @@ def fit_rows(rows: Dataset, estimator: Estimator, threshold: float | None = None
     if needs_dense and math.prod(X.shape) <= _MOST_DENSE_CELLS:
         preparation = replace(preparation, dense=True)
         X = X.toarray()
-    estimator, reason = fit_estimator(estimator, preparation, X, seen, weights, groups)
+    estimator, reason, digest = fit_estimator(
+        estimator, preparation, X, seen, weights, groups, earlier
+    )
     positive_values = list(rows.row_filter.labeler.positive_values)
-    model = FileModel(estimator, preparation, threshold, positive_values)
+    model = FileModel(estimator, preparation, threshold, positive_values, digest)
     _warn_of_findings(rows, model, has_giveaways)
     return Training(rows=rows, seen=seen, repeats=repeats, model=model, kernel_reason=reason)
 
@@ -163,6 +171,7 @@ def fit_files(
     *,
     positive: Rows = (),
     unlabeled: Rows = (),
+    links: Rows | None = None,
     learner: LearnerName | None = None,
     estimator: Estimator | None = None,
     selection: SelectionName | None = None,
@@ -212,6 +221,7 @@ def fit_files(
         table=table,
         positive=positive,
         unlabeled=unlabeled,
+        links=links,
         roles=roles,
         positive_label=positive_label,
         unlabeled_label=unlabeled_label,

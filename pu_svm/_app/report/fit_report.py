@@ -23,6 +23,7 @@ _KINDS_OF_FEATURE = {
     "feature": "numeric",
     "category": "categorical",
     "text": "text",
+    "node": "naming the nodes of the links",
     "sequence": "sequence",
     "characters": "of short strings",
 }

@@ -293,7 +293,7 @@ def views_of(
 ) -> list[RowView]:
     """Lay out rows that a review handed out, given its `roles`."""
     own = {name: cell_texts(rows[name]) for name in rows.column_names if name in roles}
-    id_column = next((name for name in own if roles[name] == "id"), None)
+    id_column = next((name for name in own if roles[name] in ("id", "node")), None)
     ids = [""] * len(rows) if id_column is None else own.pop(id_column)
     texts = [name for name in own if roles[name] == "text"]
     views = []

@@ -93,6 +93,7 @@ class Review:
         *,
         positive: Rows = (),
         unlabeled: Rows = (),
+        links: Rows | None = None,
         query: str | None = None,
         criteria: str = "",
         exclusion_reasons: Iterable[str] | None = None,
@@ -118,7 +119,7 @@ class Review:
 
         Parameters
         ----------
-        table, positive, unlabeled : path, data frame, matrix, or list of them
+        table, positive, unlabeled, links : path, data frame, matrix, or list of them
             As in `discover`. One known positive is enough, and with a `query` none is needed.
         query : str, optional
             What you are looking for, in words. It starts the ranking of rows that have text, and
@@ -159,6 +160,7 @@ class Review:
             table=table,
             positive=positive,
             unlabeled=unlabeled,
+            links=links,
             roles=roles,
             positive_label=positive_label,
             unlabeled_label=unlabeled_label,
@@ -178,7 +180,7 @@ class Review:
             starting.start(state, read_dataset(inputs), estimator, query, reasons)
             with state.writing():
                 state.contents.set_criteria(as_text(criteria))
-                state.contents.note_sources([*inputs.tables, *inputs.positive, *inputs.unlabeled])
+                state.contents.note_sources([*inputs.sources, *inputs.links])
         return cls(store) if path is None else cls.open(path)
 
     @classmethod

@@ -50,7 +50,7 @@ def role(values):
         (strings("ACGT-", 60), "sequence"),
         (strings("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 12), "id"),
         (strings("ABCDEF0123456789", 32), "id"),
-        ([name.title() for name in strings(AMINO_ACIDS, 8, 10)], "id"),
+        ([name.title() for name in strings(AMINO_ACIDS, 8, 10)], "characters"),
         (RNG.choice(["MARKETING", "SHIPMENTS"], N), "category"),
     ],
 )
@@ -61,7 +61,6 @@ def test_the_role_is_guessed_where_it_is_plain(values, expected):
 def test_a_column_that_is_dropped_but_looks_like_data_is_named():
     with pytest.warns(InputWarning, match="'v' is not learnt from.*SMILES"):
         assert role(strings("CCcc1()=ON", 15, 70)) == "id"
-    assert role([f"https://example.org/{page}" for page in strings("abcdef", 5, 60)]) == "id"
 
 
 def test_protein_names_the_column_or_else_what_the_column_sequence_holds():

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from pu_svm import PUSVC, Review, discover, fit_files, score_chunks
 from pu_svm._app.io import cells, limits
-from pu_svm._app.io.frames import is_frame, is_in_memory, like, rows_from_memory
+from pu_svm._app.io.frames import is_frame, like, rows_from_memory
 from pu_svm.exceptions import InputError
 
 ROW = st.fixed_dictionaries(
@@ -143,7 +143,7 @@ def test_anything_with_an_arrow_stream_is_a_frame(load):
     for frame in (Stream(), relation):
         assert load(frame).numbers("x").tolist() == [1.5, 2.5]
         assert isinstance(like(pa.table({"a": [1]}), frame), pa.Table)
-    assert not any(map(is_in_memory, [pl.Series([1]), pa.chunked_array([[1]]), np.arange(3)]))
+    assert not any(map(is_frame, [pl.Series([1]), pa.chunked_array([[1]]), np.arange(3)]))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.features.encoders.text import SLICE_BYTES, TermCounts, Text, count_pairs
+from pu_svm._app.features.encoders.text import TermCounts, Text, count_pairs
 from pu_svm._app.io import cells
 from pu_svm._base.types import Floats
 from pu_svm._learners.spans import SpanKind
@@ -68,8 +68,7 @@ class Characters(Text):
     role: ClassVar[str] = "characters"
     kind: ClassVar[SpanKind] = "runs"
     term: ClassVar[str] = "character run"
-    # Each character starts several runs, so less of these strings is split at once.
-    slice_bytes: ClassVar[int] = SLICE_BYTES // LONGEST_RUN**2
+    cost: ClassVar[int] = 16
 
     @staticmethod
     def count(texts: pa.Array) -> TermCounts:

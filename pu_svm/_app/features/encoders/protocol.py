@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from pu_svm._app.dataset.network import Network
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
@@ -28,6 +29,7 @@ class TrainingColumn:
     chunks: Sequence[Batch]
     labeled: Mask  # It marks the known positives, if any, in the order of the chunks.
     title: str = ""  # For a paper's abstract or keywords, this is the column of its title.
+    network: Network | None = None
     n_threads: int | None = None
 
 

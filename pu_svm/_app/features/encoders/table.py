@@ -7,10 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pu_svm._app.dataset.network import Network
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.encoders.categories import Categories
 from pu_svm._app.features.encoders.characters import Characters
+from pu_svm._app.features.encoders.nodes import Nodes
 from pu_svm._app.features.encoders.numeric import (
     AsGiven,
     Bits,
@@ -41,6 +43,7 @@ ENCODERS: list[type[Encoder]] = [
     Vector,
     Numbers,
     Categories,
+    Nodes,
     Sequences,
     Characters,
     Text,
@@ -131,6 +134,7 @@ def _training_columns(
     columns: Sequence[Column],
     labeled: Mask,
     prepare: bool,
+    network: Network | None,
     n_threads: int | None,
 ) -> Iterator[TrainingColumn]:
     """The numbers, then the other columns in the order of their roles, so that text comes last."""
@@ -141,10 +145,11 @@ def _training_columns(
         sources = _table_sources(columns, find_vectors=prepare)
     roles = [role for role in FEATURE_ROLES if role != "feature"]
     others = [(name, role) for role in roles for name in names_with(columns, role)]
-    if others and not prepare:
+    unprepared = [name for name, role in others if role != "node"]
+    if unprepared and not prepare:
         raise InputError(
             f"with --no-prepare every feature must be a number, unlike"
-            f" {quote_some(name for name, _ in others)}; leave them out with --ignore"
+            f" {quote_some(unprepared)}; leave them out with --ignore"
         )
 
     n_plain_columns = len(others) + sum(len(source) for source in sources if not source.vector)
@@ -165,7 +170,13 @@ def _training_columns(
     for name, role in others:
         title = titles.get(name, "")
         column = TrainingColumn(
-            name=name, role=role, chunks=chunks, labeled=labeled, title=title, n_threads=n_threads
+            name=name,
+            role=role,
+            chunks=chunks,
+            labeled=labeled,
+            title=title,
+            network=network,
+            n_threads=n_threads,
         )
         if not (title and _is_one_sided(column)):
             yield column
@@ -176,11 +187,12 @@ def learn_encoders(
     columns: Sequence[Column],
     labeled: Mask,
     prepare: bool,
+    network: Network | None,
     n_threads: int | None,
 ) -> tuple[list[Encoder], list[Matrix]]:
     """An encoder for each column that is learnt from, and its features of the chunks' rows."""
     encoders, parts = [], []
-    for column in _training_columns(chunks, columns, labeled, prepare, n_threads):
+    for column in _training_columns(chunks, columns, labeled, prepare, network, n_threads):
         attempts = (candidate.learn(column) for candidate in ENCODERS)
         encoder, features = next(learnt for learnt in attempts if learnt)
         encoders.append(encoder)

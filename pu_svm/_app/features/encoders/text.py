@@ -50,7 +50,7 @@ _LARGEST_USUAL_COUNT = 5
 _LARGEST_IDF = 100  # No number of rows could give more.
 _TF_IDF = "weighted by tf-idf, in rows of unit length"
 # This much text is split at once, which bounds the memory and the wait for Ctrl-C.
-SLICE_BYTES = 2**22
+_SLICE_BYTES = 2**22
 
 
 def split_words(text: str) -> list[str]:
@@ -261,9 +261,9 @@ def _texts(rows: Batch, name: str, title: str) -> pa.Array:
     return pc.if_else(pc.equal(texts, ""), rows.text_array(title), texts) if title else texts
 
 
-def in_slices(texts: Texts, n_bytes: int = SLICE_BYTES) -> list[Texts]:
+def in_slices(texts: Texts, cost: int = 1) -> list[Texts]:
     """Runs of rows that each have about as much text as is split at once."""
-    size = len(texts) * n_bytes // max(texts.nbytes, 1) + 1
+    size = len(texts) * _SLICE_BYTES // max(cost * texts.nbytes, 1) + 1
     return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
@@ -319,7 +319,7 @@ class Text(Encoder):
     role: ClassVar[str] = "text"
     kind: ClassVar[SpanKind] = "words"
     term: ClassVar[str] = "word"
-    slice_bytes: ClassVar[int] = SLICE_BYTES
+    cost: ClassVar[int] = 1  # Counting takes so many times the memory that words do.
     reasons_are_words = True
 
     @staticmethod
@@ -341,7 +341,7 @@ class Text(Encoder):
             return None
         name, title = column.name, column.title
         texts = (_texts(rows, name, title) for rows in column.chunks)
-        slices = [part for own in texts for part in in_slices(own, cls.slice_bytes)]
+        slices = [part for own in texts for part in in_slices(own, cls.cost)]
         parts = side_by_side(cls.count, slices, column.n_threads, f"counting {cls.term}s")
         del slices
         terms, idf = learn_vocabulary(parts)
@@ -361,9 +361,7 @@ class Text(Encoder):
         return pa.array(self.vocabulary, pa.large_string())
 
     def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
-        parts = list(
-            map(self.count, in_slices(_texts(rows, self.name, self.title), self.slice_bytes))
-        )
+        parts = list(map(self.count, in_slices(_texts(rows, self.name, self.title), self.cost)))
         counts = sparse.vstack(list(in_vocabulary(parts, self._terms)), "csr")
         is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
         differences.add(f"text without one known {self.term}", is_unknown, [self.name])

@@ -17,7 +17,6 @@ from pu_svm._app.dataset.roles import (
     names_with,
 )
 from pu_svm._app.features.preparation import Preparation
-from pu_svm._app.io.frames import library_of
 from pu_svm._app.jobs.estimators import Estimator
 from pu_svm._app.jobs.training import Training, fit_rows, prepare
 from pu_svm._app.review.file.contents import (
@@ -84,7 +83,7 @@ def start(
         "seed": dataset.inputs.seed,
         "case_control": dataset.inputs.case_control,
         "drop_overlap": dataset.inputs.drop_overlap,
-        "frames": library_of(dataset.inputs.frame),
+        "frames": dataset.inputs.library,
         "first_count": _first_count(training.model.result_) if training else None,
         "query": query,
         "missing": [],

@@ -1,0 +1,147 @@
+"""The rows of many classes over one pile: read once, and handed out as each class's own inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pu_svm._app.dataset.inputs import Given, Inputs
+from pu_svm._app.dataset.nodes import with_network
+from pu_svm._app.dataset.opening import open_sources
+from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
+from pu_svm._app.io.columns import concatenate, to_text
+from pu_svm._app.io.data_file import DataFile, Held, HeldFile, name_of, open_files
+from pu_svm._app.io.names import NameIndex, resolve
+from pu_svm._app.io.options import ReadOptions
+from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.progress import task
+from pu_svm._base.types import Integers, Mask
+from pu_svm.exceptions import InputError
+
+
+@dataclass(frozen=True)
+class Classes:
+    """It can be sent to another process. A class is known by its name as text."""
+
+    inputs: Inputs  # All its files are held.
+    column: str
+    values: pa.Array  # These name the classes as the user did, in the order of their first rows.
+
+    @classmethod
+    def read(cls, inputs: Inputs, by: str) -> Self:
+        if inputs.roles.get("label") or inputs.positive_labels or inputs.unlabeled_labels:
+            raise InputError("the column of classes marks the known rows, so give no label as well")
+        inputs = with_network(inputs)
+        if inputs.network:
+            _ = inputs.network.vectors  # They are made here, once for all the classes.
+        files, heads = open_sources(inputs, [by])
+        if heads[0].matrix is not None and not heads[0].columns:
+            raise InputError(f"{heads[0].file}: is a matrix, so it has no column of classes")
+        column = resolve(by, list(heads[0].columns))
+        held = _held(files, inputs.sources)
+        n_known, n_unlabeled = len(inputs.positive), len(inputs.unlabeled)
+        sheets = open_files(inputs.reviewed, ReadOptions(known_names=(column,)))
+        inputs = replace(
+            inputs,
+            positive=held[:n_known],
+            unlabeled=held[n_known : n_known + n_unlabeled],
+            tables=held[n_known + n_unlabeled :],
+            reviewed=_held(sheets, inputs.reviewed),
+            links=[name_of(source) for source in inputs.links],
+            scheduler=None,
+        )
+        return cls(inputs, column, _distinct_classes(inputs, column))
+
+    @property
+    def names(self) -> list[str]:
+        return to_text(self.values).to_pylist()
+
+    def n_rows_of(self, name: str) -> int:
+        chunks = _batches(self.inputs.positive or self.inputs.tables)
+        return sum(int(_is_member(self.column, name, rows).sum()) for rows in chunks)
+
+    def inputs_of(self, name: str) -> Inputs:
+        """What the job would be given for this class alone."""
+        inputs, column = self.inputs, self.column
+        own_rows = partial(_rows_of, column, name)
+        inputs = replace(inputs, reviewed=_changed(inputs.reviewed, own_rows))
+        if inputs.tables:
+            tables = _changed(inputs.tables, partial(_with_labels, column, name))
+            return replace(inputs, tables=tables, roles={**inputs.roles, "label": [column]})
+        roles = dict(inputs.roles)
+        # A pile that has the column too may hold the answers in it.
+        if any(rows.named and rows.has(column) for rows in _batches(inputs.unlabeled)):
+            roles["ignored"] = [*roles.get("ignored", ()), column]
+        return replace(inputs, positive=_changed(inputs.positive, own_rows), roles=roles)
+
+
+def _held(files: Sequence[DataFile], sources: Sequence[Given]) -> list[Held]:
+    held = []
+    with task("reading", unit="rows") as advance:
+        for argument, own in groupby(files, lambda file: file.argument):
+            parts = [HeldFile(file.source.name, list(file.chunks())) for file in own]
+            held.append(Held(name_of(sources[argument]), list(filter(len, parts))))
+            advance(sum(map(len, parts)))
+    return held
+
+
+def _changed(sources: Sequence[Given], change: partial[Batch]) -> list[Held]:
+    changed = (source.changed(change) for source in sources if isinstance(source, Held))
+    return [source for source in changed if source.files]
+
+
+def _batches(sources: Sequence[Given]) -> Iterator[Batch]:
+    held = (source for source in sources if isinstance(source, Held))
+    return (rows for source in held for file in source.files for rows in file.batches)
+
+
+def _memberships(rows: Batch, column: str) -> tuple[Integers, pa.Array]:
+    """Pairs of a row and one of its classes. A cell may be a list of classes."""
+    values, positions = rows.arrow(column), np.arange(len(rows))
+    if pa.types.is_nested(values.type) and hasattr(values.type, "value_type"):
+        positions = np.repeat(positions, pc.list_value_length(values).fill_null(0))
+        values = pc.list_flatten(values)
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    is_named = pc.not_equal(to_text(values), "").to_numpy(zero_copy_only=False)
+    return positions[is_named], values.filter(is_named)
+
+
+def _distinct_classes(inputs: Inputs, column: str) -> pa.Array:
+    chunks = list(_batches(inputs.positive or inputs.tables))
+    pairs = [_memberships(rows, column) for rows in chunks]
+    if not any(len(positions) for positions, _ in pairs):
+        raise InputError(f"no row has a class in column {quote(column)}")
+    n_without = sum(map(len, chunks)) - sum(len(np.unique(positions)) for positions, _ in pairs)
+    if n_without and inputs.positive:
+        warn(f"left out {count_of(n_without, 'known row')} with no class in {quote(column)}")
+    values = concatenate([values for _, values in pairs if len(values)])
+    _, firsts = np.unique(to_text(values).dictionary_encode().indices, return_index=True)
+    return values.take(firsts)
+
+
+def _is_member(column: str, name: str, rows: Batch) -> Mask:
+    positions, values = _memberships(rows, column)
+    is_named = pc.equal(to_text(values), name).to_numpy(zero_copy_only=False)
+    return np.bincount(positions[is_named], minlength=len(rows)) > 0
+
+
+def _without(column: str, rows: Batch) -> Batch:
+    own = NameIndex(rows.columns).find(column)
+    slots = {name: slot for name, slot in rows.columns.slots().items() if name != own}
+    return replace(rows, columns=Columns.of_slots(slots))
+
+
+def _rows_of(column: str, name: str, rows: Batch) -> Batch:
+    return _without(column, rows.take(_is_member(column, name, rows)))
+
+
+def _with_labels(column: str, name: str, rows: Batch) -> Batch:
+    labels = {column: pa.array(_is_member(column, name, rows))}
+    return replace(rows, columns=_without(column, rows).columns | labels)
