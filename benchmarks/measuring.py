@@ -1,6 +1,11 @@
 """What the benchmarks share."""
 
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,3 +24,23 @@ def peak_megabytes() -> float:
     """Of this process, on Linux. getrusage would include its parent's peak."""
     kibibytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     return int(kibibytes) * 1024 / 1e6
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, peak {self.megabytes:.0f} MB"
+
+
+def run_command(*words: object) -> Cost:
+    """Run pu-svm, and give its time and peak memory."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "pu_svm", *map(str, words), "--quiet"]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Cost(time.perf_counter() - start, megabytes)

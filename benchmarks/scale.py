@@ -1,9 +1,6 @@
 """Measure streaming, sampling and the Nystroem approximation. docs/scale.md has the results."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import cycle, islice, product
@@ -17,20 +14,9 @@ from pu_svm import PUSVC
 from pu_svm._app.io.readers.plain_text import read_libsvm
 from pu_svm._base.source import Source
 
+from benchmarks.measuring import run_command
 from experiments.datasets import label_some, load_task
 from experiments.running import add_data_option
-
-
-def run_command(*words: object) -> str:
-    """Run pu-svm, and give its time and peak memory."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "pu_svm", *map(str, words), "--quiet"]
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(command)}")
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return f"{time.perf_counter() - start:.1f} s, peak {megabytes:.0f} MB"
 
 
 def streaming(data: Path, scratch: Path) -> None:

@@ -1,6 +1,6 @@
 """The rows of many classes over one pile: read once, and handed out as each class's own inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from pu_svm._app.dataset.inputs import Given, Inputs
 from pu_svm._app.dataset.nodes import with_network
 from pu_svm._app.dataset.opening import open_sources
-from pu_svm._app.io.batch import Batch
+from pu_svm._app.dataset.sampling import MOST_UNLABELED
+from pu_svm._app.io.batch import Batch, SharedChunk
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.columns import concatenate, to_text
 from pu_svm._app.io.data_file import DataFile, Held, HeldFile, name_of, open_files
@@ -44,14 +45,19 @@ class Classes:
         if heads[0].matrix is not None and not heads[0].columns:
             raise InputError(f"{heads[0].file}: is a matrix, so it has no column of classes")
         column = resolve(by, list(heads[0].columns))
-        held = _held(files, inputs.sources)
-        n_known, n_unlabeled = len(inputs.positive), len(inputs.unlabeled)
+        n_known = len(inputs.positive)
+        known = _held([file for file in files if file.argument < n_known], inputs.sources)
+        pile = _held([file for file in files if file.argument >= n_known], inputs.sources)
+        if (
+            sum(map(len, _batches(pile))) <= MOST_UNLABELED
+        ):  # For more, what is shared is too large.
+            pile = _changed(pile, _as_shared)
         sheets = open_files(inputs.reviewed, ReadOptions(known_names=(column,)))
         inputs = replace(
             inputs,
-            positive=held[:n_known],
-            unlabeled=held[n_known : n_known + n_unlabeled],
-            tables=held[n_known + n_unlabeled :],
+            positive=known,
+            unlabeled=[] if inputs.tables else pile,
+            tables=pile if inputs.tables else [],
             reviewed=_held(sheets, inputs.reviewed),
             links=[name_of(source) for source in inputs.links],
             scheduler=None,
@@ -91,9 +97,13 @@ def _held(files: Sequence[DataFile], sources: Sequence[Given]) -> list[Held]:
     return held
 
 
-def _changed(sources: Sequence[Given], change: partial[Batch]) -> list[Held]:
+def _changed(sources: Sequence[Given], change: Callable[[Batch], Batch]) -> list[Held]:
     changed = (source.changed(change) for source in sources if isinstance(source, Held))
     return [source for source in changed if source.files]
+
+
+def _as_shared(rows: Batch) -> Batch:
+    return replace(rows, whole=SharedChunk(rows))
 
 
 def _batches(sources: Sequence[Given]) -> Iterator[Batch]:

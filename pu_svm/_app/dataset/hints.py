@@ -187,7 +187,7 @@ def _mostly_match(pattern: re.Pattern[str], sample: list[str]) -> bool:
     return 2 * n_matches > len(sample)
 
 
-def are_short_strings(sample: list[str], name: str = "") -> bool:
+def are_short_strings(name: str, sample: list[str]) -> bool:
     """Whether cells are better known by their spelling than by their words."""
     distinct = list(dict.fromkeys(sample))
     if _are_levels(sample):
@@ -207,7 +207,7 @@ def are_short_strings(sample: list[str], name: str = "") -> bool:
 def are_names(name: str, sample: list[str]) -> bool:
     """Whether cells are names or addresses, and are neither a category's levels nor codes."""
     distinct = list(dict.fromkeys(sample))
-    if not are_short_strings(sample, name):
+    if not are_short_strings(name, sample):
         return False
     if _mostly_match(_IP_ADDRESS, distinct):
         return True

@@ -26,7 +26,7 @@ from pu_svm._base.types import Floats, Integers
 
 WALK_LENGTHS = (4, 16)
 _STEPS_TO_FIND_DIRECTIONS = 4
-_MOST_DIRECTIONS = 256
+_MOST_DIRECTIONS = 512
 _FEWEST_DIRECTIONS = 16
 _MOST_CELLS = 2**26  # A large network gets fewer directions, so that its vectors fill no more.
 _LARGEST_BYTE = 127

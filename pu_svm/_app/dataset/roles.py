@@ -283,7 +283,7 @@ class _Guesser:
             sample = self._cells(name)
             if hints.are_sequences(name, sample):
                 return Column(name, "sequence")
-            are_strings = first_format == "text" and hints.are_short_strings(sample)
+            are_strings = first_format == "text" and hints.are_short_strings("", sample)
             return Column(name, "characters" if are_strings else "text")
         if name in self.index_names:
             is_id = hints.are_distinct(self.chunks, name)
@@ -398,9 +398,8 @@ class _Guesser:
             return self._by_numbers([name], np.array(values)[:, None])[0]
         if hints.are_sequences(name, sample):
             return Column(name, "sequence")
-        if hints.are_names(name, sample) or (
-            self._is_alone and hints.are_short_strings(sample, name)
-        ):
+        # A lone column is all that there is to learn from, so even codes will do.
+        if (hints.are_short_strings if self._is_alone else hints.are_names)(name, sample):
             return Column(name, "characters")
         if len(self.names) == 1 or hints.are_phrases(name, sample):
             return Column(name, "text")

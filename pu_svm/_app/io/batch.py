@@ -1,9 +1,10 @@
 """What every reader yields: a run of rows from one file, as Arrow columns."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from pu_svm._base.messages import quote, quote_some
 from pu_svm._base.source import Source
 from pu_svm._base.types import Matrix
 from pu_svm.exceptions import InputError
+
+Result = TypeVar("Result")
 
 PLACES_PER_FILE = 2**40
 
@@ -43,6 +46,7 @@ class Batch:
     date_order: str | None = None  # It is None unless the user set it.
     matrix_width: int | None = None  # the number of columns, if the matrix was given in memory
     is_beside_references: bool = False  # whether it has titles, and is read together with papers
+    whole: "SharedChunk | None" = None  # the chunk that it is a part of, if many jobs share that
 
     def __len__(self) -> int:
         return len(self.row)
@@ -240,6 +244,19 @@ class Batch:
         for position in np.flatnonzero(has_unit | ~is_plain).tolist():
             block[:, position] = self.numbers(names[position], units[position])
         return block
+
+
+@dataclass(frozen=True, eq=False)
+class SharedChunk:
+    """A chunk that many jobs take rows from, and what they have worked out for all its rows."""
+
+    rows: Batch
+    results: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, work: Callable[[Batch], Result]) -> Result:
+        if key not in self.results:
+            self.results[key] = work(self.rows)
+        return self.results[key]
 
 
 def text_batches(

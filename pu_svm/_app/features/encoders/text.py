@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import ClassVar, Self, TypeVar
 
 import numpy as np
@@ -172,7 +173,7 @@ def count_terms(texts: pa.Array, pairs: bool = False, longest: int | None = None
 
 def is_shared(n_documents: Integers) -> Mask:
     """The words to keep: one that is in a single document says nothing about any other."""
-    return n_documents >= min(2, n_documents.max())
+    return n_documents >= np.clip(n_documents.max(), 1, 2)
 
 
 def _idf(n_documents: Integers, n_rows: int) -> Floats:
@@ -267,6 +268,15 @@ def in_slices(texts: Texts, cost: int = 1) -> list[Texts]:
     return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
+def _of_rows(parts: Sequence[TermCounts], rows: Integers) -> Iterator[TermCounts]:
+    """Copies of the counts of some rows, which are numbered through all the parts, and rise."""
+    start = 0
+    for part in parts:
+        end = start + part.counts.shape[0]
+        yield TermCounts(part.counts[rows[(rows >= start) & (rows < end)] - start], part.terms)
+        start = end
+
+
 def _all_terms(parts: Sequence[TermCounts]) -> pa.ChunkedArray:
     return pa.chunked_array([part.terms for part in parts], pa.large_string())
 
@@ -336,14 +346,36 @@ class Text(Encoder):
         return np.ones(len(terms))
 
     @classmethod
+    def _counts(
+        cls,
+        chunks: Sequence[Batch],
+        name: str,
+        title: str,
+        n_threads: int | None = 1,
+        task: str = "",
+    ) -> list[TermCounts]:
+        """The counts of the chunks' rows, in slices. A chunk that jobs share is counted once."""
+
+        def count(*own: Batch) -> list[TermCounts]:
+            slices = [s for rows in own for s in in_slices(_texts(rows, name, title), cls.cost)]
+            return side_by_side(cls.count, slices, n_threads, task)
+
+        parts = []
+        for whole, alike in groupby(chunks, lambda rows: rows.whole):
+            if whole is None or not whole.rows.has(name):
+                parts += count(*alike)
+                continue
+            counted = whole.once((cls.role, name, title), count)
+            for rows in alike:
+                parts += _of_rows(counted, whole.rows.row.searchsorted(rows.row))
+        return parts
+
+    @classmethod
     def learn(cls, column: TrainingColumn) -> tuple[Self, sparse.csr_matrix] | None:
         if column.role != cls.role:
             return None
         name, title = column.name, column.title
-        texts = (_texts(rows, name, title) for rows in column.chunks)
-        slices = [part for own in texts for part in in_slices(own, cls.cost)]
-        parts = side_by_side(cls.count, slices, column.n_threads, f"counting {cls.term}s")
-        del slices
+        parts = cls._counts(column.chunks, name, title, column.n_threads, f"counting {cls.term}s")
         terms, idf = learn_vocabulary(parts)
         if not len(terms):
             raise InputError(
@@ -361,7 +393,7 @@ class Text(Encoder):
         return pa.array(self.vocabulary, pa.large_string())
 
     def transform(self, rows: Batch, differences: Differences) -> sparse.csr_matrix:
-        parts = list(map(self.count, in_slices(_texts(rows, self.name, self.title), self.cost)))
+        parts = self._counts([rows], self.name, self.title)
         counts = sparse.vstack(list(in_vocabulary(parts, self._terms)), "csr")
         is_unknown = ~blank_cells([rows], self.name) & (counts.getnnz(axis=1) == 0)
         differences.add(f"text without one known {self.term}", is_unknown, [self.name])
