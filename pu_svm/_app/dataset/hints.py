@@ -214,9 +214,7 @@ def are_names(name: str, sample: list[str]) -> bool:
     # Serial numbers differ only in their digits, and hashes consist largely of them.
     without_digits = [_DIGIT.sub("", cell) for cell in distinct]
     n_digits = sum(map(len, distinct)) - sum(map(len, without_digits))
-    if 2 * len(set(without_digits)) < len(distinct) and not _have_several_words(distinct):
-        return False
-    if n_digits > _MOST_DIGITS_IN_NAMES * sum(map(len, distinct)):
+    if _are_levels(without_digits) or n_digits > _MOST_DIGITS_IN_NAMES * sum(map(len, distinct)):
         return False
     if _mostly_match(_ADDRESS, distinct) or _have_several_words(distinct):
         return True

@@ -173,7 +173,10 @@ class Inputs:
         known = sources_of(_ids_as_frame(positive), "positive")
         pile, tables = sources_of(unlabeled, "unlabeled"), sources_of(table, "table")
         linking = [] if links is None else sources_of(_links_as_frame(links), "links")
-        frames = [x.data for x in [*pile, *tables, *linking, *known] if isinstance(x, Frame)]
+        libraries = [library_of(x.data) for x in [*pile, *tables, *known] if isinstance(x, Frame)]
+        if not (pile or tables):
+            libraries += [library_of(x.data) for x in linking if isinstance(x, Frame)]
+            libraries = list(filter(None, libraries))
         return cls(
             positive=known,
             unlabeled=pile,
@@ -194,7 +197,7 @@ class Inputs:
             case_control=estimator is not None and estimator.scenario == "case_control",
             is_scenario_given=is_scenario_given,
             n_threads=None if estimator is None else estimator.n_threads,
-            library=library_of(frames[0]) if frames else "",
+            library=libraries[0] if libraries else "",
         )
 
     @property

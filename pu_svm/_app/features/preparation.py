@@ -138,6 +138,16 @@ class Preparation:
         return np.concatenate([start + encoder.reason_of_features() for encoder, start in pairs])
 
     @cached_property
+    def within(self) -> sparse.csr_matrix:
+        """Features by features: 1 where the first lies within the second, as a letter in a run."""
+        encoders = zip(self.encoders, self._starts, strict=False)
+        pairs = [
+            start + np.array(own.inner_features(), int).reshape(-1, 2) for own, start in encoders
+        ]
+        inner, outer = np.concatenate(pairs).T
+        return sparse.csr_matrix((np.ones(len(inner)), (inner, outer)), (self.width, self.width))
+
+    @cached_property
     def dense_features(self) -> Integers:
         """The features that every row has a value of, with those of each reason side by side."""
         is_dense = np.ones(self.width, bool)

@@ -285,7 +285,10 @@ def _by_reason(preparation: Preparation, X: Matrix, effects: Matrix) -> sparse.c
     firsts = preparation.reason_of_features[features]
     shape = (preparation.width, preparation.width)
     summing = sparse.csr_matrix((np.ones(len(features)), (features, firsts)), shape=shape)
-    return (effects @ summing + effects.multiply(_sparse_part(preparation, X) != 0)).tocsr()
+    is_present = _sparse_part(preparation, X) != 0
+    of_entries = sparse.csr_matrix(effects.multiply(is_present))
+    of_inner = (of_entries @ preparation.within).multiply(is_present)
+    return (effects @ summing + of_entries + of_inner).tocsr()
 
 
 def _strongest(effects: sparse.coo_matrix, n: int) -> Integers:

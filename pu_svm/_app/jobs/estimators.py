@@ -144,11 +144,11 @@ class Fitted(NamedTuple):
     digest: str  # It is empty unless an earlier fit was looked for.
 
 
-def _digest(estimator: Estimator, X: Matrix, y: Integers, options: dict[str, Any]) -> str:
+def _digest(estimator: Estimator, X: Matrix, *others: object) -> str:
     """The number of threads does not change a result."""
     settings = estimator.get_params() | {"n_threads": None}
     parts = [X.data, X.indices, X.indptr, X.shape] if sparse.issparse(X) else [X]
-    return joblib.hash([__version__, type(estimator).__name__, settings, parts, y, options], "sha1")
+    return joblib.hash([__version__, type(estimator).__name__, settings, parts, others], "sha1")
 
 
 def fit_estimator(
@@ -170,7 +170,7 @@ def fit_estimator(
         "reviewed": rows.reviewed,
         "pile_size": rows.n_open,
     }
-    digest = _digest(estimator, X, y, options) if earlier else ""
+    digest = _digest(estimator, X, y, options, preparation) if earlier else ""
     spans: dict[str, Any] = (
         {"spans": preparation.spans} if has_fit_parameter(estimator, "spans") else {}
     )

@@ -79,15 +79,18 @@ class _Batch:
         saved = None
         with suppress(InputError):  # A model that is missing or damaged is fitted again.
             saved = load(self.folder / model_file_name(name))
-        if not isinstance(saved, FileModel):
+        if not isinstance(saved, FileModel) or saved.threshold != self.plan.threshold:
             return _Task(name, Earlier())
         return _Task(name, Earlier(saved.fit_digest, saved.estimator))
 
     def discover(self, task: _Task, n_threads: int | None) -> Discovery:
         inputs = replace(self.classes.inputs_of(task.name), n_threads=n_threads)
-        estimator = clone(self.plan.estimator).set_params(n_threads=n_threads)
+        estimator = clone(self.plan.estimator)
+        if "n_threads" in estimator.get_params(deep=False):
+            estimator.n_threads = n_threads
         found = replace(self.plan, inputs=inputs, estimator=estimator).run(task.earlier)
-        found.model.estimator.n_threads = self.plan.estimator.n_threads
+        if estimator.n_threads != self.plan.estimator.n_threads:  # Later scoring may use them all.
+            found.model.estimator.n_threads = self.plan.estimator.n_threads
         return found
 
     def run(self, task: _Task, n_threads: int, keeps: bool) -> _Outcome:

@@ -158,10 +158,11 @@ def test_inspect(run, table):
 def test_batch_example(run, table, capsys):
     import batch_train
 
-    pd.read_csv("p.csv")[:60].to_csv("few.csv", index=False)
-    batch_train.main(["--pile", "u.csv", "--out", "models", "p.csv", "few.csv"])
-    low, high = load("models/few.csv.pusvm").n_hidden_interval_
-    assert f"few.csv: {low:.0f} to {high:.0f} hidden" in capsys.readouterr().out
+    known = pd.read_csv("p.csv")
+    known.assign(topic=["lone"] + ["many"] * (len(known) - 1)).to_csv("known.csv", index=False)
+    batch_train.main(["known.csv", "u.csv", "--by", "topic", "--out", "models"])
+    low, high = load("models/many.pusvm").n_hidden_interval_
+    assert f"many: {low:.0f} to {high:.0f} hidden" in capsys.readouterr().out
 
 
 def test_a_model_of_documents_scores_lines_tables_and_lists(run):

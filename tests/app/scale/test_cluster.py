@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from pu_svm import PUSVC, fit_files, score_chunks
+from pu_svm import PUSVC, discover_each, fit_files, score_chunks
 from pu_svm.__main__ import main
 from pu_svm._app.dataset.pile import Pile
+from pu_svm._app.jobs.file_model import FileModel
 from pu_svm.exceptions import InputError
 
 
@@ -51,6 +52,33 @@ def test_an_error_in_a_worker_names_file_and_row(pile, client, tmp_path):
     )
     with pytest.raises(InputError, match=r"bad\.parquet, row 701"):
         list(score_chunks(fit(folder), tmp_path / "bad.parquet", scheduler=client))
+
+
+@pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
+def test_classes_equal_one_process_when_a_worker_is_killed(client, monkeypatch, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"id": range(600), "size": rng.normal(size=600) + np.arange(600) % 10})
+    rows.to_csv(tmp_path / "pile.csv", index=False)
+    members = pd.DataFrame({"id": range(301), "term": [*np.arange(300) % 10, 10]})
+    options = {"positive": members, "unlabeled": tmp_path / "pile.csv", "by": "term", "top": 5}
+    here = discover_each(**options, learner="svm")
+
+    client.wait_for_workers(2)
+    victims, save = [min(client.run(os.getpid).values())], FileModel.save
+
+    def save_and_kill(self, path):
+        save(self, path)
+        if victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    monkeypatch.setattr(FileModel, "save", save_and_kill)
+    there = discover_each(**options, learner="svm", scheduler=client, save=tmp_path / "models")
+    assert not victims
+    pd.testing.assert_frame_equal(there.ranked, here.ranked, check_exact=True)
+    pd.testing.assert_frame_equal(there.classes.drop(columns="model"), here.classes)
+    assert there.warnings == here.warnings
+    assert len([*(tmp_path / "models").iterdir()]) == 10
+    assert there[3].ranked.equals(here[3].ranked)
 
 
 @pytest.mark.parametrize("task", ["reading", "scoring"])

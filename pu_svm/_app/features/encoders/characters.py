@@ -5,6 +5,7 @@ a string count as characters, which makes a prefix or a suffix a feature of its 
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
@@ -82,3 +83,13 @@ class Characters(Text):
     def emphasis(terms: pa.Array) -> Floats:
         """Long runs are the most and the rarest, so they would otherwise drown the short ones."""
         return np.sqrt(LONGEST_RUN / pc.utf8_length(terms).to_numpy())
+
+    def inner_features(self) -> list[tuple[int, int]]:
+        """So a reason is "reez" and not "z", although the letter alone has the most weight."""
+        places = {run: place for place, run in enumerate(self.vocabulary)}
+        return [
+            (places[inner], place)
+            for run, place in places.items()
+            for inner in {run[start:end] for start, end in combinations(range(len(run) + 1), 2)}
+            if inner != run and inner in places
+        ]

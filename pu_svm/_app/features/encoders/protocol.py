@@ -88,6 +88,10 @@ class Encoder(ABC):
         """For each feature, the first of the features that make one reason together with it."""
         return np.arange(self.width) if self.reasons_are_words else np.zeros(self.width, np.intp)
 
+    def inner_features(self) -> list[tuple[int, int]]:
+        """Pairs of a feature and another that it lies within, whose reason then takes its effect."""
+        return []
+
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
         """What the reason that begins at `feature` shows for each of the rows `which`."""
         return as_written(rows, self.column_names()[feature], which)
