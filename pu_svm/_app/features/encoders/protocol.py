@@ -89,7 +89,7 @@ class Encoder(ABC):
         return np.arange(self.width) if self.reasons_are_words else np.zeros(self.width, np.intp)
 
     def inner_features(self) -> list[tuple[int, int]]:
-        """Pairs of a feature and another that it lies within, whose reason then takes its effect."""
+        """Pairs of a feature and another that it lies within, whose reason takes its effect."""
         return []
 
     def reason_values(self, rows: Batch, which: Integers, feature: int) -> Sequence[str | None]:
