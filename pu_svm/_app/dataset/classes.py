@@ -1,5 +1,6 @@
 """The rows of many classes over one pile: read once, and handed out as each class's own inputs."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,16 +15,26 @@ from pu_svm._app.dataset.inputs import Given, Inputs
 from pu_svm._app.dataset.nodes import with_network
 from pu_svm._app.dataset.opening import open_sources
 from pu_svm._app.dataset.sampling import MOST_UNLABELED
+from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.batch import Batch, SharedChunk
 from pu_svm._app.io.blocks import Columns
+from pu_svm._app.io.cells import to_key
 from pu_svm._app.io.columns import concatenate, to_text
 from pu_svm._app.io.data_file import DataFile, Held, HeldFile, name_of, open_files
-from pu_svm._app.io.names import NameIndex, resolve
+from pu_svm._app.io.names import NameIndex, output_names, resolve
 from pu_svm._app.io.options import ReadOptions
-from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._app.io.writing import unprotect
+from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.progress import task
 from pu_svm._base.types import Integers, Mask
 from pu_svm.exceptions import InputError
+
+_LABEL = "(is of the class)"  # This column is added to a table, to mark one class's rows.
+_OWN_COLUMNS = (
+    *LIST_COLUMNS, "probability_low", "probability_high", "reasons", "verdict", ROW_KEY,
+    "n_known", "n_hidden", "low", "high", "error", "model", "warnings",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -52,17 +63,17 @@ class Classes:
             sum(map(len, _batches(pile))) <= MOST_UNLABELED
         ):  # For more, what is shared is too large.
             pile = _changed(pile, _as_shared)
-        sheets = open_files(inputs.reviewed, ReadOptions(known_names=(column,)))
+        values = _distinct_classes(known or pile, column, are_all_known=bool(known))
         inputs = replace(
             inputs,
             positive=known,
             unlabeled=[] if inputs.tables else pile,
             tables=pile if inputs.tables else [],
-            reviewed=_held(sheets, inputs.reviewed),
+            reviewed=_read_sheets(inputs, column, to_text(values).to_pylist()),
             links=[name_of(source) for source in inputs.links],
             scheduler=None,
         )
-        return cls(inputs, column, _distinct_classes(inputs, column))
+        return cls(inputs, column, values)
 
     @property
     def names(self) -> list[str]:
@@ -75,16 +86,48 @@ class Classes:
     def inputs_of(self, name: str) -> Inputs:
         """What the job would be given for this class alone."""
         inputs, column = self.inputs, self.column
-        own_rows = partial(_rows_of, column, name)
-        inputs = replace(inputs, reviewed=_changed(inputs.reviewed, own_rows))
-        if inputs.tables:
-            tables = _changed(inputs.tables, partial(_with_labels, column, name))
-            return replace(inputs, tables=tables, roles={**inputs.roles, "label": [column]})
+        sheets = _changed(inputs.reviewed, partial(_rows_of, title_of(column), name))
         roles = dict(inputs.roles)
-        # A pile that has the column too may hold the answers in it.
-        if any(rows.named and rows.has(column) for rows in _batches(inputs.unlabeled)):
+        # The pile's own cells of that column may hold the answers.
+        if inputs.tables or any(r.named and r.has(column) for r in _batches(inputs.unlabeled)):
             roles["ignored"] = [*roles.get("ignored", ()), column]
-        return replace(inputs, positive=_changed(inputs.positive, own_rows), roles=roles)
+        if inputs.tables:
+            roles["label"] = [_LABEL]
+        return replace(
+            inputs,
+            positive=_changed(inputs.positive, partial(_rows_of, column, name)),
+            tables=_changed(inputs.tables, partial(_with_labels, column, name)),
+            reviewed=sheets,
+            roles=roles,
+        )
+
+
+def title_of(column: str) -> str:
+    """What the list and the table of classes call the column of classes."""
+    return output_names([column], _OWN_COLUMNS)[column]
+
+
+def _read_sheets(inputs: Inputs, column: str, names: Sequence[str]) -> list[Held]:
+    """The sheets of verdicts, with each class by its name, whatever a spreadsheet made of that."""
+    title, verdict = title_of(column), inputs.verdict_column
+    keys = Counter(map(to_key, names))
+    by_key = {to_key(name): name for name in names if keys[to_key(name)] == 1}
+    by_text = {name: name for name in names}
+
+    def with_names(rows: Batch) -> Batch:
+        codes, texts = rows.text_codes(title)
+        own = [by_text.get(text) or by_key.get(to_key(text), "") for text in map(unprotect, texts)]
+        found = np.array(own, object)[codes]
+        is_lost = (found == "") & (rows.texts(verdict) != "")
+        if is_lost.any():
+            warn(
+                f"{rows.file}: left out {count_of(is_lost.sum(), 'verdict')} of a class that no"
+                f" known row has: {quote_some(dict.fromkeys(rows.texts(title)[is_lost]))}"
+            )
+        return replace(rows, columns=_without(title, rows).columns | {title: pa.array(found)})
+
+    files = open_files(inputs.reviewed, ReadOptions(known_names=(title, verdict)))
+    return _changed(_held(files, inputs.reviewed), with_names)
 
 
 def _held(files: Sequence[DataFile], sources: Sequence[Given]) -> list[Held]:
@@ -123,13 +166,13 @@ def _memberships(rows: Batch, column: str) -> tuple[Integers, pa.Array]:
     return positions[is_named], values.filter(is_named)
 
 
-def _distinct_classes(inputs: Inputs, column: str) -> pa.Array:
-    chunks = list(_batches(inputs.positive or inputs.tables))
+def _distinct_classes(sources: Sequence[Held], column: str, are_all_known: bool) -> pa.Array:
+    chunks = list(_batches(sources))
     pairs = [_memberships(rows, column) for rows in chunks]
     if not any(len(positions) for positions, _ in pairs):
         raise InputError(f"no row has a class in column {quote(column)}")
     n_without = sum(map(len, chunks)) - sum(len(np.unique(positions)) for positions, _ in pairs)
-    if n_without and inputs.positive:
+    if n_without and are_all_known:
         warn(f"left out {count_of(n_without, 'known row')} with no class in {quote(column)}")
     values = concatenate([values for _, values in pairs if len(values)])
     _, firsts = np.unique(to_text(values).dictionary_encode().indices, return_index=True)
@@ -153,5 +196,5 @@ def _rows_of(column: str, name: str, rows: Batch) -> Batch:
 
 
 def _with_labels(column: str, name: str, rows: Batch) -> Batch:
-    labels = {column: pa.array(_is_member(column, name, rows))}
-    return replace(rows, columns=_without(column, rows).columns | labels)
+    labels = {_LABEL: pa.array(_is_member(column, name, rows))}
+    return replace(rows, columns=rows.columns | labels)

@@ -23,8 +23,20 @@ _TEXT_NAME = re.compile(rf"{_PROSE_NAME.pattern}|(.* )?(title|description)")
 # With these names, whole numbers are ids if they all differ: "copy number" can be a feature.
 _NUMBERED_NAME = re.compile(r".* (no|nr|num|number|code|ref)|.*(?<![ab])id")
 _SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequences?|peptides?|dna|rna|cdr3\w*)( .*)?")
-# This is a web or mail address, a domain or a file's name.
+_STRING_NAME = re.compile(
+    r"((first|last|full|user|screen|domain|host|company) ?|sur)?name"
+    r"|(.* )?(handle|domain|host|url|e ?mail|address)"
+)
+# This is a web or mail address, or a domain.
 _ADDRESS = re.compile(r"(?i)\w+://\S*|[^\s/]+\.[a-z][a-z\d-]+\.?([/:]\S*)?")
+_BEYOND_THE_HOST = re.compile(r"(?<![:/])/.*")
+# A file's name or folder says where a row came from, and so often whether it is known.
+_FILE = re.compile(
+    r"(?i)([~.]*/|[a-z]:\\|(s3|gs|file)://).*"
+    r"|[^:]*\.(jpe?g|png|gif|tiff?|dcm|pdf|docx?|txt|csv|json|xml|wav|mp[34]|fa|fasta|npy|gz)"
+)
+_CODE = re.compile(r"[!-~]*(\d|_|[a-z][A-Z])[!-~]*")
+_SENTENCE = re.compile(r"[^\s\d]+(\s+[^\s\d]+){6,}")  # It has seven words or more, and no digit.
 _IP_ADDRESS = re.compile(r"\d{1,3}(\.\d{1,3}){3}([/:]\d+)?")
 _DIGIT = re.compile(r"\d")
 _PLAIN_NUMBER = re.compile(r"(?i)[-+]?(\d++\.?\d*+|\.\d++|inf(inity)?)(e[-+]?\d+)?")
@@ -53,8 +65,9 @@ _NEARLY_ALL = 0.9
 # In any natural language, about half of the distinct words occur once. With less than this share,
 # the words themselves are enough to learn from.
 _LEAST_SHARE_OF_LONE_WORDS = 0.25
+_FEWEST_STEMS = 10  # Strings that have fewer forms without their digits are serial numbers.
 _MOST_DIGITS_IN_NAMES = 0.25  # Strings with a larger share of digits are codes.
-_SHORTEST_NAME = 5  # Words of fewer bytes are usually symbols, such as a share's or an airport's.
+_SHORTEST_NAME = 5  # Shorter words are usually symbols, such as a share's or an airport's.
 _SHORTEST_DATA = 12  # Strings that are usually shorter are codes.
 _LEAST_LENGTH_SPREAD = 0.25  # Codes vary less than this share of their length, between quartiles.
 
@@ -196,9 +209,11 @@ def are_short_strings(name: str, sample: list[str]) -> bool:
         return True
     if np.quantile([len(cell) for cell in distinct], _NEARLY_ALL) > _LONGEST_STRING:
         return False
-    # A few sentences do not show how often their words recur.
+    if not are_phrases(name, distinct):
+        return True
+    # A few phrases do not show how often their words recur.
     is_prose = len(distinct) <= _MOST_LEVELS or _PROSE_NAME.fullmatch(cells.words_of(name))
-    if is_prose and _have_several_words(distinct):
+    if (is_prose and _have_several_words(distinct)) or _mostly_match(_SENTENCE, distinct):
         return False
     counts = list(Counter(" ".join(distinct).lower().split()).values())
     return counts.count(1) >= _LEAST_SHARE_OF_LONE_WORDS * len(counts)
@@ -207,23 +222,32 @@ def are_short_strings(name: str, sample: list[str]) -> bool:
 def are_names(name: str, sample: list[str]) -> bool:
     """Whether cells are names or addresses, and are neither a category's levels nor codes."""
     distinct = list(dict.fromkeys(sample))
-    if not are_short_strings(name, sample):
+    if not are_short_strings(name, sample) or _mostly_match(_FILE, distinct):
         return False
     if _mostly_match(_IP_ADDRESS, distinct):
         return True
-    # Serial numbers differ only in their digits, and hashes consist largely of them.
-    without_digits = [_DIGIT.sub("", cell) for cell in distinct]
-    n_digits = sum(map(len, distinct)) - sum(map(len, without_digits))
-    if _are_levels(without_digits) or n_digits > _MOST_DIGITS_IN_NAMES * sum(map(len, distinct)):
+    stems = [_DIGIT.sub("", cell) for cell in distinct]
+    if len(set(stems)) < _FEWEST_STEMS:
         return False
-    if _mostly_match(_ADDRESS, distinct) or _have_several_words(distinct):
+    are_addresses = _mostly_match(_ADDRESS, distinct)
+    hosts = [_BEYOND_THE_HOST.sub("", cell) for cell in distinct]
+    if _have_several_words(distinct) or (are_addresses and not _are_levels(hosts)):
         return True
-    lengths = [len(cell.encode()) for cell in distinct]
+
+    # What is left may be codes, such as hashes, symbols and the pages of one site.
+    lengths = [len(cell) for cell in distinct]
+    if sum(map(len, stems)) < (1 - _MOST_DIGITS_IN_NAMES) * sum(lengths):
+        return False
     have_one_length = np.bincount(lengths).max() >= _NEARLY_ALL * len(distinct)
-    n_codes = sum(" " not in cell and bool(_DIGIT.search(cell)) for cell in distinct)
-    are_symbols = np.median(lengths) < _SHORTEST_NAME
-    are_codes = have_one_length or are_symbols or 2 * n_codes > len(distinct)
-    return not are_codes and 2 * len(distinct) > len(sample)
+    if are_addresses:
+        return not have_one_length
+    if 2 * len(distinct) <= len(sample):
+        return False
+    if 2 * sum(map(str.isascii, distinct)) < len(distinct):  # Codes are written in ASCII.
+        return True
+    are_symbols = np.median(lengths) < _SHORTEST_NAME or _mostly_match(_CODE, distinct)
+    has_string_name = _STRING_NAME.fullmatch(cells.words_of(name)) is not None
+    return not have_one_length and (has_string_name or not are_symbols)
 
 
 def alphabet_of(text: bytes) -> str | None:

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.dataset.hints import is_id_name
-from pu_svm._app.dataset.links import look_like_links
+from pu_svm._app.dataset.links import refuse_links
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import (
     FEATURE_ROLES,
     Column,
-    id_names,
     names_with,
 )
 from pu_svm._app.dataset.schema import Schema, column_names, own_names
@@ -81,13 +80,11 @@ def find_id_list(
         for file in known
         if file.index in head_of
     }
-    if len(schema.names) < 2 or not all(keys.values()):
+    if not all(keys.values()):
         return None
-    if id_column is None and look_like_links(pile_head):
-        raise InputError(
-            f"{pile_head.file}: looks like the links of a network, so give it as --links (in"
-            " Python, links=) in place of --unlabeled. If its rows are to be ranked, set --id"
-        )
+    if len(schema.names) < 2:
+        refuse_links(pile_head)
+        return None
     lists = []
     for file in known:
         if file.argument in keys:
@@ -110,6 +107,9 @@ def find_id_list(
     if not found and (not same_name or known[0].format == "text"):
         found = _search(pile, schema, [name for name in schema.names if name not in likely], ids)
     column = max(found, key=lambda name: (len(found[name]), name == id_column), default=None)
+    head = schema.align(pile_head)
+    if id_column is None and column in (None, *head.index_names, *own_names(head)[:2]):
+        refuse_links(pile_head)
     may_be_feature = same_name and same_name != id_column and not is_id_name(same_name)
     if may_be_feature and (column is None or len(found[column]) < _LEAST_SHARE_FOUND * len(ids)):
         return None
@@ -153,7 +153,7 @@ def is_list_of_ids(rows: Batch, pile: Batch, columns: Sequence[Column]) -> bool:
     if rows.matrix is not None or (rows.format != "text" and NameIndex(learnt).find(name)):
         return False
     listed = _plain_ids(rows, name)
-    for own in filter(pile.has, id_names(columns)):
+    for own in filter(pile.has, names_with(columns, "id")):
         if _holds_for_most(pc.is_in(listed, _plain_ids(pile, own).cast(listed.type))):
             return True
     texts = [pile.text_array(own) for own in names_with(columns, "text", "characters", "sequence")]

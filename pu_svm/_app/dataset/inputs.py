@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 import numpy as np
@@ -51,7 +52,12 @@ def as_texts(names: Names) -> list[str]:
 def _ids_as_frame(given: Rows) -> Rows:
     """Several values, of which none is a file or looks like one, are a list of ids."""
     items = as_list(given)
-    if len(items) < 2 or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items):
+    is_one_path = len(items) == 1 and not (isinstance(items[0], Integral) and given is not items[0])
+    if (
+        not items
+        or is_one_path
+        or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items)
+    ):
         return items
     paths = [split_sheet(str(item))[0] for item in items]
     if any(map(os.path.exists, paths)) or all(map(_FILE_NAME.fullmatch, paths)):

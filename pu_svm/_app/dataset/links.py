@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -15,7 +16,9 @@ from pu_svm._app.dataset.network import Network
 from pu_svm._app.dataset.schema import own_names
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import DataFile, open_files
+from pu_svm._app.io.names import position_names
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.tables import HEAD_ROWS, is_header
 from pu_svm._base.messages import collecting_warnings, count_of, quote, quote_some, warn
@@ -24,10 +27,13 @@ from pu_svm.exceptions import InputError
 
 _END_NAME = re.compile(r"(.* )?(source|target|from|to|src|dst|head|tail|parent|child)( .*)?")
 _NUMBERED_END_NAME = re.compile(rf"{_END_NAME.pattern}|(.* )?[ab]|\D+[12]")  # such as `protein1`
-_WEIGHT_NAME = re.compile(r"(.* )?(weight|score|strength|confidence|count|similarity|value)s?")
+_WEIGHT_NAME = re.compile(r"(.* )?(weight|score|strength|confidence|count|similarity)s?")
+# These are times, and measures that are lower for a stronger link.
+_NO_WEIGHT_NAME = re.compile(r"time|date|year|dist|length|cost|rank|fdr|\b[peq] ?(val|adj|$)")
 _MOST_DISTINCT_ENDS = 0.9  # A larger share of distinct values makes a column of ids.
 _LEAST_SHARED_ENDS = 0.25  # In a list of links, this share of the first ends are second ends too.
 _MOST_COLUMNS_OF_LINKS = 4
+_FEWEST_NODES = 20  # Columns with fewer values are more likely counts or ratings.
 
 
 def read_network(sources: Sequence[Given], options: ReadOptions) -> Network:
@@ -57,19 +63,25 @@ def read_network(sources: Sequence[Given], options: ReadOptions) -> Network:
 
 
 def _link_columns(rows: Batch) -> list[str]:
+    """The two ends, and then the other columns."""
     names = own_names(rows) if rows.matrix is None else []
+    names = [name for name in names if any(rows.text_codes(name)[1])]
     if len(names) < 2:
         raise InputError(
             f"{rows.file}: links must be a table whose first two columns are ids, and this is"
             f" {'a matrix' if rows.matrix is not None else 'one column'}"
         )
-    return names
+    if rows.file.lower().endswith(".sif") and len(names) == 3:  # The link's type stands between.
+        return names[::2]
+    named = [name for name in names if cells.fold(name) in ("source", "target", "from", "to")]
+    return list(dict.fromkeys([*named, *names])) if len(named) == 2 else names
 
 
 def _first_rows(file: DataFile) -> Batch | None:
-    """With any header as the first row. The reading that follows gives the warnings."""
-    with collecting_warnings():
-        return next(replace(file, options=replace(file.options, header=False)).chunks(), None)
+    """With the first row as their header. The reading that follows gives any warning or error."""
+    with collecting_warnings(), suppress(InputError):
+        return next(replace(file, options=replace(file.options, header=True)).chunks(), None)
+    return None
 
 
 def _with_spaces_as_delimiter(file: DataFile) -> DataFile:
@@ -77,7 +89,7 @@ def _with_spaces_as_delimiter(file: DataFile) -> DataFile:
     if file.options.delimiter or file.format not in ("csv", "text", "ids"):
         return file
     rows = _first_rows(file) if file.format == "csv" else None
-    if rows and len(rows.columns) > 1:
+    if file.format == "csv" and (rows is None or len(rows.columns) > 1):
         return file
     return replace(file, format="csv", options=replace(file.options, delimiter=" "))
 
@@ -92,16 +104,19 @@ def _with_header_settled(file: DataFile) -> DataFile:
     rows = _first_rows(file)
     if not rows or len(rows.columns) < 2:
         return file
-    names = list(rows.columns)
-    first, *body = map(list, zip(*(rows.texts(name)[:HEAD_ROWS] for name in names), strict=True))
-    ends = first[:2]
-    # Files that were joined end to end repeat their header.
-    pairs = zip(rows.texts(names[0]), rows.texts(names[1]), strict=True)
-    others = {end for pair in pairs if list(pair) != ends for end in pair}
-    body = [row for row in body if row != first]
+    first, ends = list(rows.columns), own_names(rows)[:2]
+    others = {end for name in ends for end in rows.texts(name)}
     is_link = all(map(cells.is_number, ends)) or not others.isdisjoint(ends)
+    has_header = bool(rows.index_names) or not is_link
+    body = [*map(list, zip(*(rows.texts(name)[:HEAD_ROWS] for name in first), strict=True))]
     are_names = all(_NUMBERED_END_NAME.fullmatch(cells.words_of(end)) for end in ends)
-    has_header = not is_link and (are_names or is_header(first, body, ()))
+    if has_header and not (rows.index_names or are_names or is_header(first, body, ())):
+        has_header = not all(re.search(r"\d", end) for end in ends)
+        if has_header:
+            warn(
+                f"{rows.file}: took {quote_some(ends)} for a header, as no other link names them;"
+                " --no-header makes them a link"
+            )
     return replace(file, options=replace(file.options, header=has_header))
 
 
@@ -110,10 +125,9 @@ def _weight_column(rows: Batch, others: Sequence[str]) -> str | None:
     named = [name for name in others if _WEIGHT_NAME.fullmatch(cells.words_of(name))]
     if named:
         return named[0]
-    if len(others) == 1 and cells.is_number(rows.texts(others[0])[0]):
-        is_time = re.search("time|date|year", others[0].lower())
-        if not (is_time or is_id_name(others[0])):
-            return others[0]
+    is_other = any(_NO_WEIGHT_NAME.search(cells.words_of(n)) or is_id_name(n) for n in others)
+    if len(others) == 1 and not is_other and cells.is_number(rows.texts(others[0])[0]):
+        return others[0]
     if others:
         warn(f"{rows.file}: {quote_some(others)} is not used; a weight is a column named 'weight'")
     return None
@@ -127,7 +141,27 @@ def _weights(rows: Batch, name: str) -> Floats:
     return weights
 
 
-def look_like_links(rows: Batch) -> bool:
+def refuse_links(rows: Batch) -> None:
+    """Raises an error if a pile whose positives are given as ids is a list of links."""
+    if _look_like_links(_split_at_spaces(rows)):
+        raise InputError(
+            f"{rows.file}: looks like the links of a network, so give it as --links (in Python,"
+            " links=) in place of --unlabeled. If its rows are to be ranked, set --id"
+        )
+
+
+def _split_at_spaces(rows: Batch) -> Batch:
+    """Lines of two or three words as a table of the first two. Other rows stay as they are."""
+    if len(rows.columns) != 1 or rows.line is None:
+        return rows
+    words = [text.split() for text in rows.texts(next(iter(rows.columns))) if text[:1] not in "#%"]
+    if set(map(len, words)) not in ({2}, {3}):
+        return rows
+    ends = {name: pa.array(own[k] for own in words) for k, name in enumerate(position_names(2))}
+    return replace(rows, row=rows.row[: len(words)], columns=Columns.of(ends))
+
+
+def _look_like_links(rows: Batch) -> bool:
     """Whether the first two columns are named as ends, or repeat and name the same things."""
     names = own_names(rows) if rows.matrix is None else []
     if not 2 <= len(names) <= _MOST_COLUMNS_OF_LINKS:
@@ -138,5 +172,5 @@ def look_like_links(rows: Batch) -> bool:
         return False
     first, second = (rows.id_array(name).cast(pa.large_string()).unique() for name in names[:2])
     n_distinct, n_shared = max(len(first), len(second)), pc.is_in(first, second).true_count
-    both_repeat = n_distinct < _MOST_DISTINCT_ENDS * len(rows)
+    both_repeat = _FEWEST_NODES <= n_distinct < _MOST_DISTINCT_ENDS * len(rows)
     return both_repeat and n_shared >= _LEAST_SHARED_ENDS * n_distinct

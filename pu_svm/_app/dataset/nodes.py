@@ -15,7 +15,7 @@ from pu_svm._app.dataset.schema import own_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, name_of
 from pu_svm._app.io.frames import Frame
-from pu_svm._base.messages import count_of, quote_some, warn
+from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm.exceptions import InputError
 
 _NEARLY_AS_MANY = 0.9  # A column with this share as many nodes as the best one is its rival.
@@ -48,11 +48,12 @@ def node_column(rows: Batch, network: Network, taken: Collection[str] = ()) -> s
     parts = {part for whole in rows.nested for part in rows.parts_of(whole)}
     names = [name for name in rows.columns if name not in parts and name not in taken]
     counts = {name: network.has(rows.id_array(name).unique()).true_count for name in names}
-    # Numbers of rows, and any whole numbers, may be nodes by chance.
+    if len(names) > 1:
+        names = [name for name in names if _could_name_nodes(rows, name, counts[name])]
+    # An index that merely numbers the rows fits nodes that are numbers as well as their ids do.
     unnamed = {name for name in rows.index_names if re.fullmatch(r"column\d+", name)}
     own = [name for name in names if name not in unnamed and not _ROW_NUMBERS.fullmatch(name)]
-    names = own if any(counts[name] and _are_ids(rows, name) for name in own) else names
-    names = [name for name in names if counts[name] and (len(names) == 1 or _are_ids(rows, name))]
+    names = [name for name in own if counts[name]] or [name for name in names if counts[name]]
     if not names:
         examples = quote_some(network.ids[:_N_EXAMPLES].to_pylist())
         raise InputError(
@@ -67,8 +68,12 @@ def node_column(rows: Batch, network: Network, taken: Collection[str] = ()) -> s
     return surest[0]
 
 
-def _are_ids(rows: Batch, name: str) -> bool:
-    return is_id_name(name) or 2 * len(rows.id_array(name).unique()) > len(rows)
+def _could_name_nodes(rows: Batch, name: str, n_nodes: int) -> bool:
+    """Counts and other numbers may be nodes by chance, but those repeat, or many are none."""
+    ids = rows.id_array(name)
+    if is_id_name(name) or not pc.all(pc.match_substring_regex(ids, r"^[-+\d.,e]*$")).as_py():
+        return True
+    return len(ids.unique()) >= _NEARLY_AS_MANY * len(rows) and 2 * n_nodes > len(rows)
 
 
 def listed_nodes(
@@ -99,14 +104,14 @@ def without(ids: pa.Array, others: pa.Array) -> pa.Array:
     return ids.filter(pc.invert(pc.is_in(ids, others)))
 
 
-def warn_of_unmatched(network: Network, ids: pa.Array) -> None:
-    """`ids` are those of all the job's rows."""
+def warn_of_unmatched(network: Network, ids: pa.Array, column: str) -> None:
+    """`ids` are those of all the job's rows, from that `column`."""
     unlinked, absent = without(ids, network.ids), without(network.ids, ids)
     if len(unlinked):
         examples = quote_some(unlinked[:_N_EXAMPLES].to_pylist())
         warn(
-            f"no link has the id of {count_of(len(unlinked), 'row')}, such as {examples}; each"
-            " counts as a node without links"
+            f"no link has the {quote(column)} of {count_of(len(unlinked), 'row')}, such as"
+            f" {examples}; each counts as a node without links"
         )
     if len(absent):
         examples = quote_some(absent[:_N_EXAMPLES].to_pylist())

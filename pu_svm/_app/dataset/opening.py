@@ -186,14 +186,14 @@ def _split_nodes(
             warn_of_absent(
                 known[0].source.name, absent.to_pylist(), len(listed) - len(absent), [node]
             )
-            nodes.warn_of_unmatched(network, ids)
+            nodes.warn_of_unmatched(network, ids, node)
             return pile, replace(labeler, id_list=IdList.of(node, listed)), node
         source = Frame({node: listed}, known[0].source.name)
         files = [replace(known[0], source=source, format="frame", folder_keys={}), *others]
         heads = [*first_chunks(files[:1]), *other_heads]
     pile, labeler = _as_whole_rows(inputs, files, heads)
     node = resolve(node, labeler.names)
-    nodes.warn_of_unmatched(network, _all_ids(pile, labeler, node))
+    nodes.warn_of_unmatched(network, _all_ids(pile, labeler, node), node)
     return pile, labeler, node
 
 

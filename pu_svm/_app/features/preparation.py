@@ -196,6 +196,8 @@ class Preparation:
                 return rows
             if rows.named or len(rows.columns) != len(every):
                 return with_longest_as(without_label[0], rows)
+        if self.takes_documents and len(rows.columns) == 1:  # "text" is not the user's own name.
+            return replace(rows, columns=rows.columns.renamed(every))
         layouts = [every, without_label, names_with(self.columns, *FEATURE_ROLES)]
         return align(rows, layouts, self.named)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 
 import numpy as np
@@ -34,9 +34,10 @@ _USUAL_NAMES = frozenset(
 )
 # A list of strings may stand under such a name, which is then its only sign of a header.
 _NAME_OF_STRINGS = re.compile(
-    r"(\w+ )?(\w*name|domain|host|url|uri|link|website|e ?mail|ip|company|product|title|string)s?"
-    r"|(\w+ )?address(es)?|companies"
+    r"((\w+ )?(name|url)|(sur|fore|first|last|full|user|host|file|nick)name|domain|host|uri|website"
+    r"|e ?mail|ip|company|companie|product|title|string|((street|web|ip|e ?mail) )?addresse?)s?"
 )
+_MOST_TITLES_ABOVE_STRINGS = 6
 # Where every value has one of these and the first cell lacks it, that cell is the values' name.
 _MARKS_OF_VALUES = [re.compile(mark) for mark in (r"\w[.@/]\w", r"^[A-Z]")]
 _FEWEST_MARKED = 10  # Fewer values may all have a mark by chance.
@@ -194,6 +195,11 @@ def _count_title_rows(rows: list[list[str]], width: int, known_names: tuple[str,
         lacks_only_one = n_names == width - 1 and n_names > 2
         return _count_unnamed(row) + n_names == width or lacks_only_one
 
+    if width == 1:
+        first_rows = enumerate(rows[: _MOST_TITLES_ABOVE_STRINGS + 1])
+        named = next((k for k, row in first_rows if len(row) == 1 and names_strings(row[0])), None)
+        if named is not None:
+            return named
     fullest = max(map(n_filled, rows))
     # The row below pandas' unnamed index, such as 0,1,2, can look like names.
     has_index = len(rows[0]) == width and not rows[0][0] and all(rows[0][1:])
@@ -236,9 +242,13 @@ def _holds_units(row: list[str], body: list[list[str]]) -> bool:
 def find_layout(source: Source, head: list[Record], options: ReadOptions) -> Layout:
     width, _ = usual_width(head)
     rows = [row for _, row in head]
-    start = _count_title_rows(rows, width, options.known_names)
+    # Of the comments at the top, one as wide as the table may be its header.
+    comments = takewhile(lambda row: row[0].startswith(("#", "%")), rows[:-1])
+    top = max((k + 1 for k, row in enumerate(comments) if len(row) > width), default=0)
+    start = top + _count_title_rows(rows[top:], width, options.known_names)
     if options.header is False:
-        start = min(start, next(i for i, row in enumerate(rows) if len(row) == width))
+        whole_rows = (k for k in range(top, start) if len(rows[k]) == width)
+        start = next(whole_rows, start)
     if start:
         warn(
             f"{source.name}: left out {count_of(start, 'line')} above the table,"

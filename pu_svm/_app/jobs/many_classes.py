@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from sklearn.base import clone
 
-from pu_svm._app.dataset.classes import Classes
+from pu_svm._app.dataset.classes import Classes, title_of
 from pu_svm._app.dataset.cluster import map_on_cluster
 from pu_svm._app.dataset.inputs import Rows
+from pu_svm._app.io.cells import fold
 from pu_svm._app.io.columns import to_arrow, to_text
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.names import output_names
@@ -176,7 +177,7 @@ class Discoveries(Mapping[Any, Discovery]):
         self._batch = batch
         self._outcomes = dict(zip(classes.names, outcomes, strict=True))
         self._values = dict(zip(classes.names, classes.values.to_pylist(), strict=True))
-        self._discovery = lru_cache(MOST_KEPT)(partial(_again, batch))
+        self._kept = {name: own.found for name, own in self._outcomes.items() if own.found}
         self.warnings = {
             self._values[name]: [note.message for note in outcome.notes]
             for name, outcome in self._outcomes.items()
@@ -189,12 +190,11 @@ class Discoveries(Mapping[Any, Discovery]):
                 for name, outcome in self._outcomes.items()
             ]
             summary = summary.append_column("model", pa.array(paths, pa.string()))
-        lists = [(k, own.ranked) for k, own in enumerate(outcomes) if own.ranked is not None]
-        taken = {*summary.column_names, *(n for _, ranked in lists for n in ranked.column_names)}
-        title = output_names([classes.column], taken)[classes.column]
+        title = title_of(classes.column)
         parts = [
-            ranked.add_column(0, title, pa.repeat(classes.values[k], len(ranked)))
-            for k, ranked in lists
+            _with_class(outcome.ranked, title, value)
+            for value, outcome in zip(classes.values, outcomes, strict=True)
+            if outcome.ranked is not None
         ]
         self.table = pa.concat_tables(parts, promote_options="permissive")
         self.summary_table = summary.add_column(0, title, classes.values)
@@ -202,12 +202,19 @@ class Discoveries(Mapping[Any, Discovery]):
         self.classes: Data = as_frame(self.summary_table, classes.inputs.library)
 
     def __getitem__(self, value: object) -> Discovery:
-        outcome = self._outcomes.get(_as_name(value))
+        name = _as_name(value)
+        outcome = self._outcomes.get(name)
         if outcome is None:
             raise KeyError(value)
         if outcome.error:
             raise KeyError(f"{quote(value)} could not be fitted: {outcome.line['error']}")
-        return outcome.found or self._discovery(_as_name(value))
+        if name not in self._kept:
+            if len(self._kept) == MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+            batch = self._batch
+            with collecting_warnings():  # The batch has given them.
+                self._kept[name] = batch.discover(batch.task(name), batch.plan.estimator.n_threads)
+        return self._kept[name]
 
     def __contains__(self, value: object) -> bool:
         outcome = self._outcomes.get(_as_name(value))
@@ -228,9 +235,10 @@ def _as_name(value: object) -> str:
     return to_text(to_arrow([value]))[0].as_py()
 
 
-def _again(batch: _Batch, name: str) -> Discovery:
-    with collecting_warnings():  # The batch has given them.
-        return batch.discover(batch.task(name), batch.plan.estimator.n_threads)
+def _with_class(ranked: pa.Table, title: str, value: pa.Scalar) -> pa.Table:
+    """A column of the pile that has the same name gives way."""
+    names = output_names(ranked.column_names, [fold(title)]).values()
+    return ranked.rename_columns(list(names)).add_column(0, title, pa.repeat(value, len(ranked)))
 
 
 def _warn_in_sum(classes: Classes, outcomes: list[_Outcome]) -> None:

@@ -33,6 +33,17 @@ def test_discover_writes_one_list_and_one_table(run, records):
     assert "warning: set '=lone': not fitted" in outcome.err
 
 
+def test_the_list_comes_back_with_verdicts_whatever_its_classes_are_called(run):
+    names = {"ring0": "- strand", "ring1": "01", "ring2": "Ring"}
+    pd.read_csv("members.csv").replace(names).to_csv("members.csv", index=False)
+    run(f"discover {JOB} --top 2 -o first.csv")
+    sheet = pd.read_csv("first.csv").assign(verdict="no").replace({"01": "1", "Ring": "RING"})
+    pd.concat([sheet, sheet[:1].assign(set="gone")]).to_csv("sheet.csv", index=False)
+    told = run(f"discover {JOB} --top 2 -o second.csv --reviewed sheet.csv").err
+    assert "left out 1 verdict of a class that no known row has: 'gone'" in told
+    assert set(sheet["id"]).isdisjoint(pd.read_csv("second.csv")["id"])
+
+
 def test_train_fills_a_folder_and_leaves_it_when_run_again(run):
     lines = run(f"train {JOB} -o models --json").json["classes"]
     assert sorted(os.listdir("models")) == ["ring0.pusvm", "ring1.pusvm", "ring2.pusvm"]

@@ -65,6 +65,19 @@ KINDS = {
     "mail addresses": (lambda k: f"{word()}{k % 90}@{word()}.test", "characters"),
     "street addresses": (lambda k: f"{k} {word().title()} Street", "characters"),
     "network addresses": (lambda k: ".".join(map(str, RNG.integers(256, size=4))), "characters"),
+    "common names": (
+        lambda k: f"{'ABCDEFGHIJKLMNOPQRST'[k % 20]}ana L{'e' * (k // 20)}",
+        "characters",
+    ),
+    "few streets": (lambda k: f"{9000 + k} {chr(65 + k % 20)}ak St", "characters"),
+    "Chinese names": (lambda k: word("王李张刘陈杨黄赵吴周伟芳娜敏静", 3, 3), "characters"),
+    "made-up domains": (lambda k: RNG.bytes(5).hex() + ".test", "characters"),
+    "paths": (lambda k: f"/data/scan/{word()}", "id"),
+    "file names": (lambda k: f"{word()}.jpg", "id"),
+    "pages of one site": (lambda k: f"https://tv.test/watch?v={word(shortest=9)}", "id"),
+    "entry names": (lambda k: f"{word().upper()}_HUMAN", "id"),
+    "tokens": (lambda k: word("abcdefgHIJKLMN", 8, 14), "id"),
+    "sentences": (lambda k: " ".join(word() for _ in range(9)), "text"),
     "UUIDs": (lambda k: str(uuid.UUID(bytes=RNG.bytes(16))), "id"),
     "hashes": (lambda k: RNG.bytes(20).hex(), "id"),
     "random keys": (lambda k: word("abcdefghijkLMNOPQRSTUVWXYZ012", 11, 11), "id"),
@@ -110,6 +123,7 @@ FORMS = {
     "CSV": as_file(".csv"),
     "CSV with a usual header": as_file(".csv", "Last name"),
     "CSV with a header in lower case": as_file(".csv", "cognome"),
+    "CSV with a title": as_file(".csv", "Our customers\n\nname"),
     "lines": as_file(".txt"),
     "lines with a header": as_file(".txt", "surname"),
 }
@@ -125,6 +139,13 @@ def test_one_column_ranks_alike_in_every_form(surnames, form, tmp_path):
         unlabeled=form(names[~known], "pile", tmp_path),
     )
     np.testing.assert_array_equal(np.asarray(found.ranked["score"]), expected.ranked["score"])
+
+
+@pytest.mark.parametrize("first", ["Acme Company", "Link", "Best Product"])
+def test_a_first_value_that_is_like_a_header_stays(surnames, first, tmp_path):
+    names, _, known = surnames
+    pile = as_file(".txt", first)(names[~known], "pile", tmp_path)
+    assert first in discover(positive=names[known], unlabeled=pile).ranked["name"].tolist()
 
 
 def test_a_header_that_the_user_names_is_one(surnames, tmp_path):
@@ -162,6 +183,23 @@ def test_a_list_of_strings_marks_a_table_and_is_learnt_from(surnames):
     assert next(iter(found.importances())) == "name"
 
 
+def test_a_prefix_that_only_the_known_rows_have_is_left_out():
+    truth = np.arange(600) < 150
+    known = truth & (np.arange(600) % 2 == 0)
+    sites = [f"{'https://' * int(is_known)}{word()}.test" for is_known in known]
+    rows = pd.DataFrame({"site": sites, "size": RNG.normal(size=600) + 5 * truth})
+    with pytest.warns(UserWarning, match="'site' gives the labels away"):
+        found = discover(positive=rows[known], unlabeled=rows[~known])
+    assert precision_of(found, truth[~known]) > 0.95
+
+
+def test_a_model_of_lines_takes_one_column_of_any_name(surnames, tmp_path):
+    names, _, known = surnames
+    files = [as_file(".txt")(names[own], own[0], tmp_path) for own in (known, ~known)]
+    model = discover(positive=files[0], unlabeled=files[1]).model
+    np.testing.assert_array_equal(model.margin(names.to_frame()), model.margin(names.tolist()))
+
+
 def test_an_address_is_never_opened(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = pd.Series([f"{word()}.csv" for _ in range(40)])
@@ -187,6 +225,7 @@ def test_a_review_learns_from_spelling(surnames, n_known):
             review.record({"name": batch["name"], "verdict": is_positive})
         assert review.next(10)["name"].str.endswith("ini").all()
         assert review.add({"name": [names[1], "Bellini"]}) == 1
+        assert review.add(pd.Series([names[1], names[2], "Puccini"])) == 1
 
 
 def test_a_query_reads_short_strings_as_words():

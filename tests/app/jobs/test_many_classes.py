@@ -1,5 +1,6 @@
 """`discover_each`: each class ranks as it would alone, and none can stop the others."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_the_piles_own_column_of_classes_is_never_learnt_from(rows, members):
     options = QUICK | {"positive": members[["id", "term"]], "by": "term"}
     each = discover_each(unlabeled=pile, keep="term", **options)
     assert each.ranked["score"].equals(discover_each(unlabeled=rows, **options).ranked["score"])
-    assert each.ranked.columns.is_unique
+    assert each.ranked["input_term"].equals(each.ranked["id"].map(pile.set_index("id")["term"]))
 
 
 def test_the_files_are_read_once(rows, members, tmp_path, monkeypatch):
@@ -151,7 +152,7 @@ def test_a_class_that_was_not_kept_is_made_again_alike(rows, members, monkeypatc
     options["estimator"] = PUClassifier(LogisticRegression(), cv=2)
     kept = discover_each(**options)
     monkeypatch.setattr(many_classes, "MOST_KEPT", 1)
-    each = discover_each(**options)
+    each = pickle.loads(pickle.dumps(discover_each(**options)))
     assert_as_alone(each, kept)
     sheet = each["a"].audit(20).assign(verdict="no")
     assert len(each["a"].recount(sheet).ranked) == len(kept["a"].ranked) - 20

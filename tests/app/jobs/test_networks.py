@@ -51,7 +51,13 @@ FILES = {
     "spaces": ("e.txt", lambda links: lines(links, " ")),
     "spaces and a header": ("e.edges", lambda links: lines(links, " ", "node1 node2\n")),
     "comments": ("e.txt", lambda x: lines(x, "\t", "# A graph\n# Nodes: 200\n# FromId\tToId\n")),
+    "spaces and comments": ("e", lambda x: lines(x.assign(w=2), " ", "% sym weighted\n% 9 9 9\n")),
+    "an index and numbers for names": ("e.csv", lambda x: pd.DataFrame(x.to_numpy()).to_csv()),
+    "SIF": ("e.sif", lambda x: lines(x.assign(kind="pp")[["source", "kind", "target"]], " ")),
+    "distances": ("e.csv", lambda x: x.assign(distance=x.source + 1).to_csv(index=False)),
     "equal weights": ("e.tsv", lambda links: lines(links.assign(w=0.5), "\t")),
+    "a title": ("e.csv", lambda x: "Links,,\n,,\n" + x.assign(weight=2).to_csv(index=False)),
+    "the ends last": ("e.csv", lambda x: x.assign(weight=2).iloc[:, ::-1].to_csv(index=False)),
     "floats": ("e.csv", lambda links: links.astype(float).to_csv(index=False)),
     "two files joined": ("e.csv", lambda x: x[:99].to_csv(index=False) + x.to_csv(index=False)),
 }
@@ -65,7 +71,7 @@ def test_files_of_links_are_read_as_people_save_them(links, name, text, tmp_path
     assert scores_of(found) == scores_of(discover(positive=SEEDS, links=links))
 
 
-@pytest.mark.parametrize("header", ["", "from,to\n", "protein1,protein2\n"])
+@pytest.mark.parametrize("header", ["", "from,to\n", "protein1,protein2\n", "TF,Gene\n"])
 def test_a_header_is_told_from_a_link_between_names(links, header, tmp_path):
     (tmp_path / "e.csv").write_text(lines("protein" + (links + 10).astype(str), ",", header))
     found = discover(positive=[f"protein{k + 10}" for k in SEEDS], links=tmp_path / "e.csv")
@@ -105,7 +111,7 @@ def test_a_table_says_which_nodes_are_ranked(links, has_seeds):
     with pytest.warns(InputWarning) as caught:
         found = discover(positive=SEEDS, unlabeled={"node": ids}, links=links)
     told = " ".join(str(warning.message) for warning in caught)
-    assert "no link has the id of 3 rows, such as '200'" in told
+    assert "no link has the 'node' of 3 rows, such as '200'" in told
     assert "no row has the id of 1 node of the links, such as '199'" in told
     listed = found.ranked["node"].to_pylist()
     assert set(listed) == set(ids) - set(SEEDS)
@@ -148,7 +154,7 @@ def test_a_saved_model_scores_its_nodes_and_names_the_others(plain, tmp_path):
         model.predict({"id": [1, 999]})
 
 
-@pytest.mark.parametrize("seeds", [SEEDS[:2], SEEDS])
+@pytest.mark.parametrize("seeds", [SEEDS[:1], SEEDS])
 def test_a_review_starts_from_a_network(links, seeds, tmp_path):
     Review.create(tmp_path / "work", positive=seeds, links=links).close()
     with Review.open(tmp_path / "work") as review:
@@ -168,6 +174,10 @@ def test_a_review_starts_from_a_network(links, seeds, tmp_path):
         (lambda links: {"links": "n" + links.astype(str)}, "no column holds the ids of the links"),
         (lambda links: {"unlabeled": np.eye(4)}, "is a matrix"),
         (lambda links: {"unlabeled": {"a": range(N), "b": range(N, 0, -1)}}, "choose with --id"),
+        (
+            lambda links: {"unlabeled": {"n": links.target, "x": links.target / 7}},
+            "no column holds",
+        ),
         (lambda links: {"links": None, "unlabeled": links}, "give it as --links"),
         (lambda links: {"links": None, "unlabeled": links.set_axis(["u", "v"], axis=1)}, "--links"),
     ],
@@ -175,3 +185,14 @@ def test_a_review_starts_from_a_network(links, seeds, tmp_path):
 def test_bad_input_is_named(links, change, message):
     with pytest.raises(InputError, match=message):
         discover(**{"positive": SEEDS, "links": links} | change(links))
+
+
+def test_lines_of_links_are_refused_as_a_pile(links, tmp_path):
+    (tmp_path / "e.txt").write_text(lines("n" + links.astype(str), " "))
+    with pytest.raises(InputError, match="give it as --links"):
+        discover(positive=[f"n{k}" for k in SEEDS], unlabeled=tmp_path / "e.txt")
+
+
+def test_a_table_that_begins_with_two_counts_is_no_list_of_links(links):
+    pile = links[:N].set_axis(["bedrooms", "bathrooms"], axis=1).mod(5).assign(house_id=range(N))
+    assert len(discover(positive=SEEDS, unlabeled=pile).ranked) == N - len(SEEDS)

@@ -242,7 +242,10 @@ def _by_words(sides: _Sides, span: Span, preparation: Preparation) -> Iterator[_
             trait = (to_dense(X[:, [feature]]).ravel() != 0) == is_present
             if span.column:
                 word = preparation.feature_names()[feature].removeprefix(f"{name}: ")
-                yield _Suspect(name, trait, f"it {'has' if is_present else 'lacks'} {quote(word)}")
+                # A prefix or a suffix that one side has throughout is how its source wrote it.
+                is_exact = span.kind == "runs" and bool(sides.pile_lacks(*sides.count(trait)))
+                clause = f"it {'has' if is_present else 'lacks'} {quote(word)}"
+                yield _Suspect(name, trait, clause, is_exact=is_exact)
             else:
                 yield _Suspect(name, trait, f"it is {'not ' * is_present}0", is_exact=True)
 
