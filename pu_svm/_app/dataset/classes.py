@@ -59,9 +59,8 @@ class Classes:
         n_known = len(inputs.positive)
         known = _held([file for file in files if file.argument < n_known], inputs.sources)
         pile = _held([file for file in files if file.argument >= n_known], inputs.sources)
-        if (
-            sum(map(len, _batches(pile))) <= MOST_UNLABELED
-        ):  # For more, what is shared is too large.
+        n_rows = sum(map(len, _batches(pile)))
+        if n_rows <= MOST_UNLABELED:  # The counts of a larger pile's terms would fill the memory.
             pile = _changed(pile, _as_shared)
         values = _distinct_classes(known or pile, column, are_all_known=bool(known))
         inputs = replace(

@@ -17,7 +17,7 @@ from pu_svm._app.io.frames import Frame, is_in_memory, library_of
 from pu_svm._app.io.options import Reading, ReadOptions, split_sheet
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.checks import check_number
-from pu_svm._base.messages import quote_some
+from pu_svm._base.messages import quote, quote_some
 from pu_svm._base.types import Data
 from pu_svm.exceptions import InputError
 
@@ -35,6 +35,7 @@ Given: TypeAlias = StrPath | Frame | Held
 # its duplicates, and needs no known positive.
 Purpose: TypeAlias = Literal["fit", "rank", "review"]
 
+_MOST_PATHS_TYPED = 10  # A longer list of strings that are no files may have been meant as data.
 _FILE_NAME = re.compile(r"[^@]*\.[a-z]{2,7}")
 
 
@@ -52,12 +53,9 @@ def as_texts(names: Names) -> list[str]:
 def _ids_as_frame(given: Rows) -> Rows:
     """Several values, of which none is a file or looks like one, are a list of ids."""
     items = as_list(given)
-    is_one_path = len(items) == 1 and not (isinstance(items[0], Integral) and given is not items[0])
-    if (
-        not items
-        or is_one_path
-        or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items)
-    ):
+    if isinstance(given, list) and len(given) == 1 and isinstance(given[0], Integral):
+        return to_arrow(given)
+    if len(items) < 2 or any(is_in_memory(x) or isinstance(x, os.PathLike) for x in items):
         return items
     paths = [split_sheet(str(item))[0] for item in items]
     if any(map(os.path.exists, paths)) or all(map(_FILE_NAME.fullmatch, paths)):
@@ -79,6 +77,12 @@ def _links_as_frame(given: Rows) -> Rows:
 def sources_of(given: Rows, name: str) -> list[Given]:
     """Paths and frames. A frame is called after the argument that gave it."""
     items = as_list(given)
+    are_strings = len(items) > _MOST_PATHS_TYPED and all(isinstance(item, str) for item in items)
+    if are_strings and not any(os.path.exists(split_sheet(item)[0]) for item in items):
+        raise InputError(
+            f"{name}: none of its {len(items):,} paths exists, such as {quote(items[0])}. If those"
+            " are the strings to learn from, give them as a Series or as {'name': strings}"
+        )
     sources: list[Given] = []
     for number, item in enumerate(items, 1):
         if is_in_memory(item):

@@ -208,6 +208,12 @@ def test_an_address_is_never_opened(tmp_path, monkeypatch):
     assert len(discover(positive=names[:15], unlabeled=names[15:]).ranked) == 25
 
 
+def test_a_bare_list_of_domains_is_told_from_a_list_of_paths():
+    domains = [f"{word()}.test" for _ in range(40)]
+    with pytest.raises(ValueError, match=r"none of its 15 paths exists.*as a Series"):
+        discover(positive=domains[:15], unlabeled=domains[15:])
+
+
 def test_blank_strings_and_unknown_letters_are_scored(surnames):
     model = model_of({"name": surnames[0]})
     with pytest.warns(UserWarning, match="1 row had text without one known character run"):
