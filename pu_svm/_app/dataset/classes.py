@@ -162,7 +162,7 @@ def _memberships(rows: Batch, column: str) -> tuple[Integers, pa.Array]:
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     is_named = pc.not_equal(to_text(values), "").to_numpy(zero_copy_only=False)
-    return positions[is_named], values.filter(is_named)
+    return positions[is_named], values.filter(pa.array(is_named))
 
 
 def _distinct_classes(sources: Sequence[Held], column: str, are_all_known: bool) -> pa.Array:

@@ -93,7 +93,8 @@ def test_the_piles_own_column_of_classes_is_never_learnt_from(rows, members):
     options = QUICK | {"positive": members[["id", "term"]], "by": "term"}
     each = discover_each(unlabeled=pile, keep="term", **options)
     assert each.ranked["score"].equals(discover_each(unlabeled=rows, **options).ranked["score"])
-    assert each.ranked["input_term"].equals(each.ranked["id"].map(pile.set_index("id")["term"]))
+    own_terms = pile.set_index("id")["term"][each.ranked["id"]]
+    assert each.ranked["input_term"].tolist() == own_terms.tolist()
 
 
 def test_the_files_are_read_once(rows, members, tmp_path, monkeypatch):
