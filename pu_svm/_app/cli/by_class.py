@@ -14,12 +14,12 @@ from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
 
 
-def _cells(line: Facts) -> list[object]:
+def _cells(line: Facts, has_guess: bool) -> list[object]:
     """A line of the table of classes, as the screen shows it."""
     name, ends, guess = next(iter(line.values())), "", ""
     if line["n_hidden"] is not None:
         ends = f"{math.floor(line['low']):,} to {math.ceil(line['high']):,}"
-        guess = f"{line['n_hidden']:,.0f}"
+        guess = f"{line['n_hidden']:,.0f}" if has_guess else ""
     remark = line["error"] or os.path.basename(line.get("model", ""))
     return [name, f"{line['n_known']:,}", ends, guess, remark]
 
@@ -44,10 +44,13 @@ def run_by_class(
 
     lines = each.summary_table.to_pylist()
     header = [each.summary_table.column_names[0], "known", "hidden", "guess", ""]
-    terminal.table(header, map(_cells, lines))
+    terminal.table(header, map(_cells, lines, each.have_guesses))
+    if any(each.have_guesses):
+        terminal.paragraph(
+            "Trust a range rather than its guess: the known rows may be the easy ones."
+        )
     terminal.paragraph(
-        f"Fitted {len(each):,} of {len(lines):,} classes. Trust a range rather than its guess, as"
-        f" the known rows may be the easy ones. Wrote {'; '.join(written)}."
+        f"Fitted {len(each):,} of {len(lines):,} classes. Wrote {'; '.join(written)}."
     )
     for line, messages in zip(lines, each.warnings.values(), strict=True):
         line["warnings"] = messages

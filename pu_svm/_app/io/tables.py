@@ -244,7 +244,8 @@ def find_layout(source: Source, head: list[Record], options: ReadOptions) -> Lay
     rows = [row for _, row in head]
     # Of the comments at the top, one as wide as the table may be its header.
     comments = takewhile(lambda row: row[0].startswith(("#", "%")), rows[:-1])
-    top = max((k + 1 for k, row in enumerate(comments) if len(row) > width), default=0)
+    too_wide = [k for k, row in enumerate(comments) if any(row[width:])]
+    top = too_wide[-1] + 1 if too_wide else 0
     start = top + _count_title_rows(rows[top:], width, options.known_names)
     if options.header is False:
         whole_rows = (k for k in range(top, start) if len(rows[k]) == width)

@@ -27,6 +27,7 @@ from pu_svm._base.messages import Note, collecting_warnings, quote, quote_some, 
 from pu_svm._base.parallel import one_blas_thread, resolve_threads, side_by_side
 from pu_svm._base.progress import showing_progress, task
 from pu_svm._base.types import Data
+from pu_svm._pu.diagnostics import has_guess
 from pu_svm._storage.model_file import Savable, load
 from pu_svm.exceptions import InputError, InputWarning
 
@@ -38,6 +39,7 @@ _CLASS_COLUMNS = pa.schema(
 _LONGEST_STEM = 80
 # Every system tells such names apart and lets a file have them, but for Windows' devices.
 _SAFE_STEM = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)\Z)[a-z0-9][a-z0-9_-]*")
+# These are a message's figures, what it quotes, and the endings of its plurals.
 _PARTICULARS = re.compile(r"(('[^']*'|\d[\d,.]*%?)s?(, | and | more)*)+|s\b")
 
 
@@ -61,6 +63,7 @@ class _Outcome:
     line: dict[str, Any]  # in the table of classes
     notes: list[Note]
     ranked: pa.Table | None = None
+    has_guess: bool = False  # Where the labels say nothing, the count is not worth showing.
     error: Exception | None = None
     new_model: FileModel | None = None  # It is here if it has yet to be saved.
     found: Discovery | None = None
@@ -111,6 +114,7 @@ class _Batch:
             line=line | {"low": low, "high": high},
             notes=notes,
             ranked=found.table,
+            has_guess=has_guess(found.model.result_),
             new_model=found.model if is_new else None,
             found=found if keeps else None,
         )
@@ -196,6 +200,8 @@ class Discoveries(Mapping[Any, Discovery]):
             for value, outcome in zip(classes.values, outcomes, strict=True)
             if outcome.ranked is not None
         ]
+        # The commands write and show these three.
+        self.have_guesses = [outcome.has_guess for outcome in outcomes]
         self.table = pa.concat_tables(parts, promote_options="permissive")
         self.summary_table = summary.add_column(0, title, classes.values)
         self.ranked: Data = as_frame(self.table, classes.inputs.library)

@@ -44,6 +44,13 @@ def test_the_list_comes_back_with_verdicts_whatever_its_classes_are_called(run):
     assert set(sheet["id"]).isdisjoint(pd.read_csv("second.csv")["id"])
 
 
+def test_no_guess_is_shown_where_nothing_was_learnt(run):
+    Path("members.csv").write_text("gene,set\n" + "".join(f"g{k},any\n" for k in range(0, 90, 3)))
+    told = run(f"discover {JOB} -o ranked.csv").out
+    assert told.splitlines()[1].split() == ["any", "30", "0", "to", "60"]
+    assert "Trust" not in told
+
+
 def test_train_fills_a_folder_and_leaves_it_when_run_again(run):
     lines = run(f"train {JOB} -o models --json").json["classes"]
     assert sorted(os.listdir("models")) == ["ring0.pusvm", "ring1.pusvm", "ring2.pusvm"]
