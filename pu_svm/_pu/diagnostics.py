@@ -245,8 +245,7 @@ def has_guess(result: PUResult) -> bool:
     return count is not None and (count.interval is not None or not result.labels_say_nothing)
 
 
-def range_in_words(result: PUResult) -> str:
-    low, high = result.n_hidden_interval
+def range_in_words(low: float, high: float) -> str:
     return f"{math.floor(round(low, 6)):,} to {math.ceil(round(high, 6)):,}"
 
 
@@ -264,7 +263,7 @@ def count_in_words(result: PUResult) -> str:
             f"is to be positive. For probabilities, give that share as the prior. {AUDIT_ADVICE}"
         )
     among = f"of the {n_open} {'unchecked, ' if count.review else ''}unlabeled {rows}"
-    claim = f"From {range_in_words(result)} {among} are positive"
+    claim = f"From {range_in_words(*result.n_hidden_interval)} {among} are positive"
     if not has_guess(result):
         return f"{claim}: the labels cannot tell how many. {AUDIT_ADVICE}"
     claim += f" ({100 * result.confidence:g}% range)"

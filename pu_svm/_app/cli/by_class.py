@@ -1,6 +1,5 @@
 """`discover --by` and `train --by`, which run one job for each of many classes."""
 
-import math
 import os
 import shlex
 from argparse import Namespace
@@ -12,13 +11,14 @@ from pu_svm._app.jobs.discovery import Plan
 from pu_svm._app.jobs.many_classes import run_each
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts
+from pu_svm._pu.diagnostics import range_in_words
 
 
 def _cells(line: Facts, has_guess: bool) -> list[object]:
     """A line of the table of classes, as the screen shows it."""
     name, ends, guess = next(iter(line.values())), "", ""
     if line["n_hidden"] is not None:
-        ends = f"{math.floor(line['low']):,} to {math.ceil(line['high']):,}"
+        ends = range_in_words(line["low"], line["high"])
         guess = f"{line['n_hidden']:,.0f}" if has_guess else ""
     remark = line["error"] or os.path.basename(line.get("model", ""))
     return [name, f"{line['n_known']:,}", ends, guess, remark]

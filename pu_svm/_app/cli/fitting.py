@@ -159,7 +159,8 @@ def _suggest_review(terminal: Terminal, args: Namespace) -> None:
     words = args.tables + [word for flag in flags for word in (flag, *files[flag])]
     inputs = shlex.join(words)
     if "-" in words or len(inputs) > _LONGEST_COMMAND:
-        inputs = " ".join(["TABLE..."] * bool(args.tables) + [f"{flag} FILE..." for flag in flags])
+        tables = ["TABLE..."] if args.tables else []
+        inputs = " ".join(tables + [f"{flag} FILE..." for flag in flags])
     terminal.paragraph("Next, check the best rows and count the rest, with the same input options:")
     terminal.say(f"  pu-svm review start work.pureview {inputs}")
 

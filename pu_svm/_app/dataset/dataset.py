@@ -21,7 +21,7 @@ from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import Column, name_with
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import stack
-from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Floats, Integers, Mask, Matrix
 from pu_svm._base.words import BLANK, NO, YES
 
@@ -139,7 +139,7 @@ class Dataset:
 
     def weights(self) -> Floats | None:
         name = name_with(self.columns, "weight")
-        return None if name is None else self.collect(partial(read_weights, name=name))
+        return None if name is None else self.collect(partial(Batch.weights, name=name))
 
     def with_open_sampled(self) -> "Dataset":
         """With no more open rows than a fit has use for."""
@@ -153,14 +153,6 @@ class Dataset:
 
     def _draw(self, chunks: list[Batch], size: int) -> list[Batch]:
         return sampling.thinned(chunks, size, self.group_column, self.inputs.seed)
-
-
-def read_weights(rows: Batch, name: str) -> Floats:
-    weights = rows.numbers(name)
-    bad = np.flatnonzero(np.isnan(weights) | (weights < 0))
-    if len(bad):
-        raise rows.error(bad[0], f"the weight in column {quote(name)} is missing or negative")
-    return weights
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,7 @@ import pyarrow.compute as pc
 from pu_svm._app.dataset.hints import is_id_name
 from pu_svm._app.dataset.links import refuse_links
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles import (
-    FEATURE_ROLES,
-    Column,
-    names_with,
-)
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.dataset.schema import Schema, column_names, own_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns

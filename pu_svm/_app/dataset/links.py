@@ -21,8 +21,7 @@ from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.names import position_names
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.tables import HEAD_ROWS, is_header
-from pu_svm._base.messages import collecting_warnings, count_of, quote, quote_some, warn
-from pu_svm._base.types import Floats
+from pu_svm._base.messages import collecting_warnings, count_of, quote_some, warn
 from pu_svm.exceptions import InputError
 
 _END_NAME = re.compile(r"(.* )?(source|target|from|to|src|dst|head|tail|parent|child)( .*)?")
@@ -49,7 +48,7 @@ def read_network(sources: Sequence[Given], options: ReadOptions) -> Network:
         for rows in chain([head], chunks):
             firsts.append(rows.id_array(first).cast(pa.large_string()))
             seconds.append(rows.id_array(second).cast(pa.large_string()))
-            weights.append(_weights(rows, weight) if weight else np.ones(len(rows)))
+            weights.append(rows.weights(weight) if weight else np.ones(len(rows)))
     if not weights:
         raise InputError("the table of links has no rows")
     ends = pa.concat_arrays(firsts), pa.concat_arrays(seconds)
@@ -131,14 +130,6 @@ def _weight_column(rows: Batch, others: Sequence[str]) -> str | None:
     if others:
         warn(f"{rows.file}: {quote_some(others)} is not used; a weight is a column named 'weight'")
     return None
-
-
-def _weights(rows: Batch, name: str) -> Floats:
-    weights = rows.numbers(name)
-    bad = np.flatnonzero(~(weights >= 0))
-    if len(bad):
-        raise rows.error(bad[0], f"the weight in column {quote(name)} is missing or negative")
-    return weights
 
 
 def refuse_links(rows: Batch) -> None:

@@ -221,6 +221,14 @@ class Batch:
             cell = quote(self.text_array(name)[bad.index].as_py())
             raise self.error(bad.index, f"{cell} in column {quote(name)} {bad.cause}") from None
 
+    def weights(self, name: str) -> np.ndarray:
+        """The column as numbers, of which none may be missing or negative."""
+        weights = self.numbers(name)
+        bad = np.flatnonzero(np.isnan(weights) | (weights < 0))
+        if len(bad):
+            raise self.error(bad[0], f"the weight in column {quote(name)} is missing or negative")
+        return weights
+
     def plain_numbers(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Many columns as a block of floats, and for each whether it holds only plain numbers.
 

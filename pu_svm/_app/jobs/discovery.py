@@ -161,7 +161,7 @@ class Discovery:
         if result.count:
             kind = "counted" if result.count.is_audited else "guess"
             middle = f" ({kind}: {self.n_hidden:,.0f})" if has_guess(result) else ""
-            count = f"{range_in_words(result)} hidden{middle}; "
+            count = f"{range_in_words(*result.n_hidden_interval)} hidden{middle}; "
         return f"<Discovery: {count}{self.facts['n_listed']:,} rows ranked>"
 
 

@@ -9,17 +9,12 @@ from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_sc
 
 from pu_svm import metrics
 from pu_svm._app.dataset import labels
-from pu_svm._app.dataset.dataset import RowFilter, read_weights
+from pu_svm._app.dataset.dataset import RowFilter
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, count_labels, first_chunks, split_known
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.reading import dataset_with_roles
-from pu_svm._app.dataset.roles import (
-    FEATURE_ROLES,
-    Column,
-    id_name,
-    name_with,
-)
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, id_name, name_with
 from pu_svm._app.dataset.sampling import LEAST_UNLABELED
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
@@ -146,7 +141,7 @@ def _score_and_mark(
         "predicted": np.zeros(len(rows), bool) if predicted is None else predicted,
         "positive": positive,
         "merged": merged,
-        "weight": read_weights(rows, weight) if weight else np.ones(len(rows)),
+        "weight": rows.weights(weight) if weight else np.ones(len(rows)),
     }
     return columns, scores.differences
 
