@@ -15,7 +15,7 @@ from pu_svm._app.dataset.inputs import Given, Inputs
 from pu_svm._app.dataset.nodes import with_network
 from pu_svm._app.dataset.opening import open_sources
 from pu_svm._app.dataset.sampling import MOST_UNLABELED
-from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.batch import Batch, SharedChunk
 from pu_svm._app.io.blocks import Columns

@@ -22,6 +22,15 @@ TICKS_PER_SECOND = 10**6
 ID_BYTES = 8
 
 
+class OnSheet(NamedTuple):
+    """What a sheet says of a line beyond its event. A review does not save this."""
+
+    key: str = ""  # its cell in the column "row_key"
+    is_exported: bool = False  # The line repeats what its reviewer said in a review.
+    is_made_for_them: bool = False  # A review wrote the reviewer's name on the blank sheet.
+    is_conflict: bool = False  # The sheet lists conflicts to settle.
+
+
 class Event(NamedTuple):
     """A verdict on a record, whether on a sheet, in another tool's export or in a review's log.
 
@@ -40,6 +49,7 @@ class Event(NamedTuple):
     clock: int = 0
     replaces: tuple[str, ...] = ()
     detail: Mapping[str, Any] = MappingProxyType({})
+    sheet: OnSheet = OnSheet()
 
     def is_by(self, reviewer: str) -> bool:
         return fold(self.reviewer) == fold(reviewer)

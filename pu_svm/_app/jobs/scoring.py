@@ -17,7 +17,7 @@ from scipy import sparse
 from pu_svm._app.dataset.inputs import Given, Names, Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import id_name, listed_names, name_with
-from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes, spelled
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.preparation import Preparation

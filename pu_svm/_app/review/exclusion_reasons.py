@@ -39,12 +39,10 @@ def with_listed_reasons(state: State, verdicts: Sequence[Event]) -> list[Event]:
 
 
 def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> Event:
-    """What the detail says of the line's sheet is not kept."""
-    kept = {"tool": line.detail["tool"]} if "tool" in line.detail else {}
     text, number = line.exclusion_reason, to_key(line.exclusion_reason)
     if not (number.isdecimal() and line.verdict == "no") or fold(text) in map(fold, listed):
         is_gap = text in GAPS and text not in listed
-        return line._replace(exclusion_reason="" if is_gap else text, detail=kept)
+        return line._replace(exclusion_reason="" if is_gap else text)
     if not 1 <= int(number) <= len(listed):
         raise InputError(
             f"the review has no exclusion reason number {number}; it lists {len(listed)}."
@@ -52,10 +50,10 @@ def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> E
         )
     reason = listed[int(number) - 1]
     own = state.ledger.verdicts_by(state.row_of(line), line.reviewer)
-    if own and own[-1].detail.get("number") == number and not line.detail.get("key"):
+    if own and own[-1].detail.get("number") == number and not line.sheet.key:
         is_clear = fold(own[-1].exclusion_reason) == fold(reason)
     else:
-        is_clear = numbers_hold(line.detail.get("key", ""), listed)
+        is_clear = numbers_hold(line.sheet.key, listed)
     if not is_clear:
         raise InputError(
             "the exclusion reasons have changed since the batch was made, so its numbers may mean"

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from pu_svm._app.dataset.decisions import IMPORTED_NOTES
 from pu_svm._app.dataset.events import ON_VERDICTS, Event
+from pu_svm._app.dataset.sheets.column_names import REVIEW_COLUMNS
 from pu_svm._app.io import cells
 from pu_svm._app.io.names import output_names
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.review.counting.counts import probabilities
 from pu_svm._app.review.file.keys import ending_for
-from pu_svm._app.review.file.records import OWN_NAMES
 from pu_svm._app.review.file.state import State
 from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import BLANK, CODES, DISPUTED, WORDS, YES
@@ -241,7 +241,7 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
     firsts = without_own_fields(contents.cells_as_read(first))
     seconds = without_own_fields(contents.cells_as_read(second))
     own = [name for name in contents.records.shown_names if name in firsts.column_names]
-    reserved = {*OWN_NAMES, "rule", *(f"duplicate_{cells.fold(name)}" for name in own)}
+    reserved = {*REVIEW_COLUMNS, "rule", *(f"duplicate_{cells.fold(name)}" for name in own)}
     names = output_names(own, reserved)
     return pa.table(
         origins.named(first)

@@ -138,7 +138,7 @@ def _check_searches(state: State, theirs: Sequence[Event]) -> None:
 def _warn_if_meant_to_settle(state: State, lines: Sequence[Event]) -> None:
     for line in lines:
         is_outsider = not state.ledger.verdicts_by(state.row_of(line), line.reviewer)
-        if line.detail.get("conflict") and is_outsider:
+        if line.sheet.is_conflict and is_outsider:
             warn(
                 f"these verdicts of {quote(line.reviewer)} stand beside the others, and settle no"
                 " conflict; `undo` them, and record the sheet with --settle"
@@ -272,7 +272,7 @@ def is_recorded(state: State, lines: Sequence[Event], saved_at: float) -> bool:
         is_known = state.contents.known[row] and line.verdict == "yes"
         if not ((same or is_known) and has_remarks(said, line)):
             return False
-        if not (is_known or line.id or line.detail.get("exported")):
+        if not (is_known or line.id or line.sheet.is_exported):
             matches += same
     # A second opinion can equal the first, so some line must be recorded since the sheet was saved.
     return not matches or max(one.clock for one in matches) >= saved_at * TICKS_PER_SECOND

@@ -3,7 +3,7 @@
 import getpass
 from collections.abc import Sequence
 
-from pu_svm._app.dataset.events import Event
+from pu_svm._app.dataset.events import Event, OnSheet
 from pu_svm._app.dataset.sheets.typed_cells import GAPS
 from pu_svm._app.io.cells import fold, to_key
 from pu_svm._app.review.file.state import State
@@ -37,7 +37,7 @@ def with_reviewers(state: State, lines: Sequence[Event], reviewer: str | None) -
         row = state.row_of(line)
         if _needs_no_saying(state, line) and reviewer is None and not line.reviewer:
             continue
-        if reviewer is not None and line.detail.get("made_for") and not line.is_by(name):
+        if reviewer is not None and line.sheet.is_made_for_them and not line.is_by(name):
             if not state.ledger.verdicts_by(row, line.reviewer):
                 raise InputError(
                     f"the batch was made for {quote(line.reviewer)}, so it cannot be recorded for"
@@ -65,12 +65,12 @@ def _beyond_exports(state: State, lines: Sequence[Event], reviewer: str | None) 
     for line in lines:
         row = state.row_of(line)
         earlier = state.ledger.entries_on(row)
-        if line.detail.get("exported") and _needs_no_saying(state, line):
+        if line.sheet.is_exported and _needs_no_saying(state, line):
             continue
-        if not (line.detail.get("exported") and any(line.is_by(one.reviewer) for one in earlier)):
+        if not (line.sheet.is_exported and any(line.is_by(one.reviewer) for one in earlier)):
             kept[line.place, fold(line.reviewer)] = line
         elif not any(line.verdict == one.verdict for one in earlier):
-            kept[line.place, fold(name)] = line._replace(reviewer=name, detail={})
+            kept[line.place, fold(name)] = line._replace(reviewer=name, sheet=OnSheet())
         elif line.verdict != WORDS[state.ledger.codes[row]] and not state.known()[row]:
             left_out.add(line.place)
         elif not has_remarks(earlier, line):

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pu_svm._app.dataset.events import ACTIONS, ON_VERDICTS, Event, with_ids
+from pu_svm._app.dataset.events import ACTIONS, ON_VERDICTS, Event, OnSheet, with_ids
 from pu_svm._app.dataset.inputs import Given
+from pu_svm._app.dataset.sheets.column_names import BESIDE_A_VERDICT
 from pu_svm._app.dataset.sheets.locating import Lookup, locate, sheet_texts
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.dataset.sheets.typed_cells import notes_on, typed_texts, warn_of_unsaved
@@ -22,10 +23,6 @@ from pu_svm._base.messages import quote
 from pu_svm._base.words import BLANK, WORDS, BadVerdict, codes_of_words
 
 _NAMING = ("file", "row", ROW_KEY)  # These columns name a record.
-_OUR_COLUMNS = (
-    ROW_KEY, "exclusion_reason", "verdict_note", "verdict_reviewer", "verdict_time",
-    "verdict_action", "verdict_source", "verdict_id", "verdict_detail",
-)  # fmt: skip
 
 
 def _chunks(sources: Sequence[Given], lookup: Lookup, *names: str) -> Iterator[list[Batch]]:
@@ -37,7 +34,7 @@ def _chunks(sources: Sequence[Given], lookup: Lookup, *names: str) -> Iterator[l
 
 def _under_our_names(rows: Batch, lookup: Lookup) -> Batch:
     """People retype a header as "Verdict Note". A column of the pile keeps its name."""
-    ours = {words_of(name): name for name in _OUR_COLUMNS if not rows.has(name)}
+    ours = {words_of(name): name for name in BESIDE_A_VERDICT if not rows.has(name)}
     own = set(lookup.names)
     names = [name if name in own else ours.pop(words_of(name), name) for name in rows.columns]
     return replace(rows, columns=rows.columns.renamed(names))
@@ -54,31 +51,28 @@ def _codes(chunks: Sequence[Batch], column: str) -> list[np.ndarray]:
 
 
 def _lines(rows: Batch, codes: list[int], own: NameIndex) -> list[Event]:
-    """What each line says, with no place yet.
-
-    Its detail has the line's "key", and says whether it is "exported" from a review, is on a sheet
-    that was "made_for" its reviewer, or is of a "conflict".
-    """
+    """What each line says, with no place yet."""
     # A plain column "reviewer" is about the verdict, unless the pile has one too.
     typed = [""] * len(rows) if own.find("reviewer") else typed_texts(rows, "reviewer")
     is_log = rows.has("verdict_action")
     is_export = rows.has("verdict_time") and not is_log
+    is_conflict = rows.has("verdict_opinions")
     written = (sheet_texts if is_log else typed_texts)(rows, "verdict_reviewer")
     owners = set(filter(None, written))
     if len(owners) == 1 and not (is_log or is_export):  # People write their name only once.
         written = [*owners] * len(rows)
-    of_sheet = {"exported": is_export, "conflict": rows.has("verdict_opinions")}
     keys, notes = sheet_texts(rows, ROW_KEY), notes_on(rows, own)
     reasons = sheet_texts(rows, "exclusion_reason")
     lines = []
-    for index, code in enumerate(codes):
-        detail = {"key": keys[index], **of_sheet}
-        if typed[index]:
-            detail["exported"] = False
-        elif written[index] and keys[index] and not is_export:
-            detail["made_for"] = True
-        reviewer = typed[index] or written[index]
-        lines.append(Event(0, WORDS[code], reviewer, notes[index], reasons[index], detail=detail))
+    for k, code in enumerate(codes):
+        sheet = OnSheet(
+            key=keys[k],
+            is_exported=is_export and not typed[k],
+            is_made_for_them=bool(written[k] and keys[k]) and not (typed[k] or is_export),
+            is_conflict=is_conflict,
+        )
+        reviewer = typed[k] or written[k]
+        lines.append(Event(0, WORDS[code], reviewer, notes[k], reasons[k], sheet=sheet))
     return _as_logged(rows, lines) if is_log else lines
 
 
@@ -90,7 +84,7 @@ def _as_logged(rows: Batch, lines: list[Event]) -> list[Event]:
         action = actions[index].lower() or "record"
         if action not in ACTIONS:
             raise rows.error(index, f"the action {quote(action)} is none of {', '.join(ACTIONS)}")
-        event = line._replace(action=action, time=times[index], detail={})
+        event = line._replace(action=action, time=times[index], sheet=OnSheet())
         if ids[index]:
             try:
                 detail = json.loads(details[index])
@@ -108,7 +102,7 @@ def _as_logged(rows: Batch, lines: list[Event]) -> list[Event]:
 def _on_places(line: Event, places: list[int]) -> Iterator[Event]:
     """An event for each row that a line names, and for each reviewer whom an export credits."""
     names = [line.reviewer]
-    if line.detail.get("exported"):  # Whoever gave another verdict is listed as "name: verdict".
+    if line.sheet.is_exported:  # Whoever gave another verdict is listed as "name: verdict".
         listed = line.reviewer.split("; ")
         names = [name for name in listed if name.rpartition(": ")[2] not in WORDS.values()] or [""]
     for turn, place in enumerate(places):

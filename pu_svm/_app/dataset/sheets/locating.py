@@ -6,7 +6,6 @@ its list was made.
 """
 
 import os
-import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Protocol
@@ -14,6 +13,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, REVIEW_COLUMNS
 from pu_svm._app.dataset.sheets.likeness import Pairs, foreign_cell
 from pu_svm._app.dataset.sheets.mangling import (
     as_excel_opens,
@@ -31,9 +31,6 @@ from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.types import Integers, Mask
 from pu_svm.exceptions import InputError
 
-# The columns of a ranked list. A user's column of such a name is written with a prefix.
-LIST_COLUMNS = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
-_REVIEW_COLUMNS = re.compile(r"reasons|exclusion_reason|(verdict|duplicate)(_.*)?")
 _MOST_COLUMNS_CHECKED = 8
 _MOST_ROW_DIGITS = 12  # A longer number would be a place in the next file.
 # Where rows cannot have moved, people may correct the cells of this share of the lines.
@@ -362,9 +359,8 @@ class _Sheet:
 
     def _kept_cells(self, places: dict[int, int], verdict_column: str) -> dict[str, Pairs]:
         """The first of the rows' columns that the sheet has too. `places` has each line's row."""
-        taken = (*LIST_COLUMNS, ROW_KEY, cells.fold(verdict_column))
+        taken = (*LIST_COLUMNS, *REVIEW_COLUMNS, cells.fold(verdict_column))
         names = key_columns(self.lookup.names, label=None)
-        names = [n for n in names if not _REVIEW_COLUMNS.fullmatch(cells.fold(n))]
         kept = [(name, title) for name in names if places and (title := self._column(name, taken))]
         stored = self.stored
         if kept and not self.id_at.keys() >= set(places.values()):

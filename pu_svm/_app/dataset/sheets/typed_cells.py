@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from pu_svm._app.dataset.decisions import decisions_in
-from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS, Lookup, Places, sheet_texts
+from pu_svm._app.dataset.decisions import IMPORTED_NOTES, decisions_in
+from pu_svm._app.dataset.sheets.column_names import BESIDE_A_VERDICT, LIST_COLUMNS, REVIEW_COLUMNS
+from pu_svm._app.dataset.sheets.locating import Lookup, Places, sheet_texts
 from pu_svm._app.dataset.sheets.mangling import as_excel_opens, comparable
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
@@ -20,19 +21,8 @@ from pu_svm._base.words import BLANK, DISPUTED, NO_WORDS, WORDS, YES_WORDS
 GAPS = ("NA", "<NA>", "nan", "NaN", "None", "NULL")  # R and pandas write these in a blank cell.
 _NOTE = re.compile(r"(note|comment|remark)s?")
 _ABOUT_A_VERDICT = ("verdict", "verdict_note", "exclusion_reason")
-# A review wrote these columns, or reads them.
-_OF_A_REVIEW = re.compile(
-    r"file|row|row_key|reviewer|exclusion_reason"
-    r"|verdict(_(note|reviewer|time|action|source|opinions|id|detail))?"
-)
-# A person may well add a column "Score" or "Reasons", so these are ours only as we spell them.
-_AS_WRITTEN = (
-    *LIST_COLUMNS, "reasons", "imported_notes", "duplicate_file", "duplicate_row", "duplicate_rule",
-    "duplicate_row_key",
-)  # fmt: skip
-_RENAMED = re.compile(
-    r"^((input|duplicate)_)+|\[\d+\]$"
-)  # An output adds these to a column's name.
+# An output adds these to a column's name.
+_RENAMED = re.compile(r"^((input|duplicate)_)+|\[\d+\]$")
 _MOST_COLUMNS_COMPARED = 100  # Nobody types into the cells of a wider table.
 _MOST_SPELLINGS = 12  # A column with more distinct values than this does not hold verdicts.
 
@@ -53,15 +43,20 @@ def notes_on(rows: Batch, own: NameIndex) -> list[str]:
     return ["; ".join(dict.fromkeys(filter(None, notes))) for notes in lines]
 
 
+def _is_ours(name: str) -> bool:
+    """People may add a column "Score" or "Reasons", so those are ours only as we spell them."""
+    is_read = cells.fold(name) in ("file", "row", "reviewer", "verdict", *BESIDE_A_VERDICT)
+    return is_read or name in (*LIST_COLUMNS, *REVIEW_COLUMNS, IMPORTED_NOTES)
+
+
 def _added_columns(rows: Batch, own: NameIndex) -> list[str]:
     """The columns that are neither the pile's nor a list's, and have something in them."""
-    listed = (*_AS_WRITTEN, *rows.index_names, *_note_columns(rows, own))
+    listed = (*rows.index_names, *_note_columns(rows, own))
     return [
         name
         for name in rows.columns
         if not (own.find(name) or own.find(_RENAMED.sub("", name)))
-        and name not in listed
-        and not _OF_A_REVIEW.fullmatch(cells.fold(name))
+        and not (name in listed or _is_ours(name))
         and any(typed_texts(rows, name))
     ]
 
@@ -107,8 +102,7 @@ def _own_columns_typed_in(
 ) -> list[str]:
     """A reader takes a blank cell of the pile, or its column of notes, for the place to write."""
     head = chunks[0]
-    names = [name for name in lookup.names if name in head.columns and name not in _AS_WRITTEN]
-    names = [name for name in names if not _OF_A_REVIEW.fullmatch(cells.fold(name))]
+    names = [name for name in lookup.names if name in head.columns and not _is_ours(name)]
     if not 0 < len(names) <= _MOST_COLUMNS_COMPARED:
         return []
     typed = set()

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.dataset.decisions import IMPORTED_NOTES
+from pu_svm._app.dataset.sheets.column_names import REVIEW_COLUMNS
 from pu_svm._app.io import columns
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.frames import typed_batch
@@ -16,14 +17,6 @@ from pu_svm._app.io.names import NameIndex, output_names
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._base.messages import quote
 from pu_svm._base.types import Integers, Mask
-
-# The columns that a review adds to its output. A user's column of such a name gets a prefix.
-OWN_NAMES = (
-    "file", "row", "verdict", "verdict_note", "verdict_reviewer", "verdict_time", "verdict_action",
-    "verdict_source", "verdict_opinions", "probability", "reasons", "duplicate_file",
-    "duplicate_row", "duplicate_rule", "exclusion_reason", "row_key", "duplicate_row_key",
-    "verdict_id", "verdict_detail",
-)  # fmt: skip
 
 PLACEHOLDER = ""  # This column of nulls lets a table with no other column keep its length.
 # Version 1 kept neither the rules that merged records, nor the files of known positives' copies.
@@ -147,7 +140,8 @@ class Records:
     @cached_property
     def shown_names(self) -> dict[str, str]:
         """What each column is called in the output. The id comes first."""
-        return output_names(sorted(self.names, key=lambda name: name != self.id_column), OWN_NAMES)
+        names = sorted(self.names, key=lambda name: name != self.id_column)
+        return output_names(names, REVIEW_COLUMNS)
 
     def show(self, positions: np.ndarray, **more: Sequence | np.ndarray | pa.Array) -> pa.Table:
         """File, row, the id and the other columns of some rows, followed by `more`."""

@@ -108,10 +108,10 @@ class Tables:
             self.database.execute(f"INSERT INTO {log} VALUES ({slots})", (*line, checksum))
 
     def append_events(self, events: Iterable[Event]) -> None:
-        lines = [
-            (number, *event[:-2], json.dumps(event.replaces), json.dumps(dict(event.detail)))
-            for number, event in enumerate(events, self.length("events") + 1)
-        ]
+        lines = []
+        for number, event in enumerate(events, self.length("events") + 1):
+            *fields, replaces, _detail, _sheet = event
+            lines.append((number, *fields, json.dumps(replaces), json.dumps(dict(event.detail))))
         self.append("events", lines)
 
     def events_after(self, n_seen: int) -> list[Event]:
