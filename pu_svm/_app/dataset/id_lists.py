@@ -17,6 +17,7 @@ from pu_svm._app.dataset.links import refuse_links
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.dataset.schema import Schema, column_names, own_names
+from pu_svm._app.io.accessions import accession_of, ids_of_headers
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import DataFile
@@ -30,8 +31,6 @@ _WRAPPING = (
     r"(?i)^(?:(?:https?://)?(?:(?:dx\.|www\.)?doi\.org|pubmed\.ncbi\.nlm\.nih\.gov)/"
     r"|doi:? *|pmid[:-]? *)(10\.\S+?|\d+)/?$"
 )
-# As in a FASTA header, perhaps with its ">".
-_UNIPROT_WRAPPING = r"^>?(?:sp|tr)\|([^|\s]+)\|.*"
 _CODES = r"^(?:[^\s\d]*\d\S*\s*)+$"  # Each of its words has a digit.
 # Unless its name says that it holds ids, a column whose values recur more often is a feature.
 _MOST_ROWS_PER_ID = 3
@@ -39,7 +38,8 @@ _MOST_WORDS_PER_ID = 2  # Cells that are longer than this on average are documen
 # A column that could be a feature holds ids only if the pile has this share of its values.
 _LEAST_SHARE_FOUND = 0.5
 
-_Matches = dict[str, Counter[str]]  # for each column of the pile, how often it holds each listed id
+# For each column of the pile, how often it holds each listed id, as the pile spells that.
+_Matches = dict[str, Counter[str]]
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def find_id_list(
     listed = list(dict.fromkeys(one for own in lists for one in own))
     if all(file.format == "folder" for file in pile.files):
         listed = _as_in_folder(listed, pile)
-    ids = pa.array(listed, pa.string())
+    ids = accession_of(pa.array(listed, pa.string()))
 
     # The ids are sought first in the pile's column of the same name, or else in its ids.
     same_name = index.find(next(iter(keys.values())))
@@ -125,9 +125,24 @@ def find_id_list(
     # A first line with no digit is likely a header, so it is not missed.
     headers = {own[0] for own in lists if own and not any(map(str.isdigit, own[0]))}
     present = {one for name in chosen for one in found[name]}
-    absent = [one for one in listed if one not in present and one not in headers]
-    warn_of_absent(source, absent, len(present), chosen)
-    return IdList(tuple(chosen), ids)
+    meant, absent = _meant(listed, sorted(present))
+    absent = [one for one in absent if one not in headers]
+    warn_of_absent(source, absent, len(meant), chosen)
+    return IdList(tuple(chosen), pa.array(meant, pa.string()))
+
+
+def _meant(listed: list[str], present: list[str]) -> tuple[list[str], list[str]]:
+    """The ids that are `present` in the pile and that the list means, and those that it lacks.
+
+    An id that the pile lacks stands for the same accession in any other spelling or version.
+    """
+    both = [*listed, *present]
+    accession = dict(zip(both, accession_of(pa.array(both, pa.string())).to_pylist(), strict=True))
+    exact = set(listed) & set(present)
+    sought = {accession[one] for one in listed if one not in exact}
+    meant = [one for one in present if one in exact or accession[one] in sought]
+    found = {accession[one] for one in meant}
+    return meant, [one for one in listed if accession[one] not in found]
 
 
 def warn_of_absent(source: str, absent: list[str], n_present: int, columns: Sequence[str]) -> None:
@@ -148,9 +163,9 @@ def is_list_of_ids(rows: Batch, pile: Batch, columns: Sequence[Column]) -> bool:
     learnt = names_with(columns, *FEATURE_ROLES)
     if rows.matrix is not None or (rows.format != "text" and NameIndex(learnt).find(name)):
         return False
-    listed = _plain_ids(rows, name)
+    listed = accession_of(_plain_ids(rows, name))
     for own in filter(pile.has, names_with(columns, "id")):
-        if _holds_for_most(pc.is_in(listed, _plain_ids(pile, own).cast(listed.type))):
+        if _holds_for_most(pc.is_in(listed, accession_of(_plain_ids(pile, own)).cast(listed.type))):
             return True
     texts = [pile.text_array(own) for own in names_with(columns, "text", "characters", "sequence")]
     return bool(texts) and _are_codes(listed) and not any(map(_are_codes, texts))
@@ -169,12 +184,11 @@ def _plain_ids(rows: Batch, column: str) -> pa.Array:
 
 
 def _unwrapped(ids: pa.Array) -> pa.Array:
-    """Ids without the prefix or address of a DOI or a PMID, or the rest of a UniProt header.
+    """Ids without the prefix or address of a DOI or a PMID, or the rest of a FASTA header.
 
     The case of a DOI does not count.
     """
-    ids = pc.replace_substring_regex(ids, _WRAPPING, r"\1")
-    ids = pc.replace_substring_regex(ids, _UNIPROT_WRAPPING, r"\1")
+    ids = ids_of_headers(pc.replace_substring_regex(ids, _WRAPPING, r"\1"))
     return pc.if_else(pc.starts_with(ids, "10."), pc.utf8_lower(ids), ids)
 
 
@@ -246,5 +260,5 @@ def _matches_in(schema: Schema, names: Sequence[str], ids: pa.Array, rows: Batch
     matches = {}
     for name in filter(rows.has, names):
         own = _plain_ids(rows, name)
-        matches[name] = Counter(own.filter(pc.is_in(own, ids)).to_pylist())
+        matches[name] = Counter(own.filter(pc.is_in(accession_of(own), ids)).to_pylist())
     return matches

@@ -26,6 +26,7 @@ from scipy import sparse
 from pu_svm._app.dataset.fingerprints import are_versions, find_copies, fingerprints, mix
 from pu_svm._app.dataset.papers import Link, link_papers, papers_in
 from pu_svm._app.dataset.roles import GIVEAWAY, Column, id_name, name_with
+from pu_svm._app.io.accessions import accession_of
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.references import column_for
 from pu_svm._base.arrays import stack
@@ -37,8 +38,6 @@ SAME_ID_ONLY = "same id, but the cells differ"
 SAME_SEQUENCE = "same sequence"
 EXACT_COPY = "exact copy"
 EQUAL_TO_KNOWN = "equal to a known row"
-# In RefSeq, GenBank and Ensembl, the number after the point is a version, and no isoform.
-_VERSIONED = r"^([A-Z]{2}_\d+|[A-Z]{3}\d{5,7}|ENS[A-Z]+\d{11})\.\d+$"
 
 
 class Links(NamedTuple):
@@ -132,6 +131,15 @@ class Identity:
             return identity
         return replace(identity, id_column=column.name, is_id_given=column.basis == "given")
 
+    @property
+    def _are_sequences(self) -> bool:
+        return name_with(self.columns, "sequence") is not None
+
+    def ids_in(self, chunks: Sequence[Batch]) -> pa.Array:
+        """The rows' ids. That of a sequence is its accession, however a database spells it."""
+        ids = _joined_ids(chunks, self.id_column or "")
+        return accession_of(ids) if self._are_sequences else ids
+
     def same_rows(
         self,
         chunks: Sequence[Batch],
@@ -210,14 +218,14 @@ class Identity:
     def _other_cells(self, chunks: Sequence[Batch]) -> np.ndarray:
         hashes = np.zeros(sum(map(len, chunks)), np.uint64)
         for name in self.other_columns(chunks):
-            hashes = mix(hashes, _coded_ids(chunks, name).indices.to_numpy())
+            hashes = mix(hashes, _joined_ids(chunks, name).dictionary_encode().indices.to_numpy())
         return hashes
 
     def _links_by_id(self, chunks: Sequence[Batch], known: Mask) -> Links:
         """Between equal rows with one id, of which both are known or neither is."""
         if self.id_column is None:
             return Links.joined([])
-        coded = _coded_ids(chunks, self.id_column)
+        coded = self.ids_in(chunks).dictionary_encode()
         codes = coded.indices.to_numpy().astype(np.int64)
         is_blank = codes == coded.dictionary.index("").as_py()
         codes = 2 * codes + known
@@ -243,13 +251,9 @@ class Identity:
 
         They are sought among the rows that a review is given later, and among sequences.
         """
-        are_sequences = name_with(self.columns, "sequence") is not None
-        if self.id_column is None or not (n_earlier or are_sequences):
+        if self.id_column is None or not (n_earlier or self._are_sequences):
             return Links.joined([]), []
-        coded = _coded_ids(chunks, self.id_column)
-        if are_sequences:
-            ids = pc.replace_substring_regex(coded.dictionary_decode(), _VERSIONED, r"\1")
-            coded = ids.dictionary_encode()
+        coded = self.ids_in(chunks).dictionary_encode()
         codes = coded.indices.to_numpy().astype(np.int64)
         is_blank = codes == coded.dictionary.index("").as_py()
         if not n_earlier:  # `find_overlap` has judged the pairs of a known row and another.
@@ -271,7 +275,7 @@ class Identity:
             is_revised[is_changed] = are_versions(chunks, self.columns, *pairs)
         as_before = features.copy()
         as_before[rows[is_revised]] = features[partners[is_revised]]
-        holds = ids_hold(as_before, places, rows, partners) | self.is_id_given | are_sequences
+        holds = ids_hold(as_before, places, rows, partners) | self.is_id_given | self._are_sequences
         is_revised &= holds
         # Numbers may start again in each file, but other ids seldom recur by chance.
         is_number = pc.utf8_is_decimal(coded.take(rows).dictionary_decode())
@@ -326,9 +330,8 @@ def _links_of_papers(chunks: Sequence[Batch]) -> tuple[Links, list[Link], Intege
     return links, doubtful, np.flatnonzero([paper.is_bare for paper in papers])
 
 
-def _coded_ids(chunks: Sequence[Batch], name: str) -> pa.DictionaryArray:
-    ids = [rows.id_array(name).cast(pa.large_string()) for rows in chunks]
-    return pa.concat_arrays(ids).dictionary_encode()
+def _joined_ids(chunks: Sequence[Batch], name: str) -> pa.Array:
+    return pa.concat_arrays([rows.id_array(name).cast(pa.large_string()) for rows in chunks])
 
 
 def _with_turns(hashes: np.ndarray) -> np.ndarray:

@@ -102,10 +102,10 @@ def _by_id(
     identity: Identity, known: Sequence[Batch], scan: Scan, warns: bool
 ) -> tuple[Links, float]:
     """The rows that an id shows to be known, and the share of known ids that other rows have."""
-    name, columns = identity.id_column or "", identity.columns
-    ids = pa.concat_arrays([rows.id_array(name).cast(pa.large_string()) for rows in known])
+    name = identity.id_column or ""
+    ids = identity.ids_in(known)
     ids = pc.unique(ids.filter(pc.not_equal(ids, "")))
-    search = partial(_with_ids, name, ids, columns)
+    search = partial(_with_ids, identity, ids)
     parts = list(scan(search))
     if not any(len(places) for places, _, _ in parts):
         return Links.joined([]), 0.0
@@ -167,13 +167,14 @@ def _by_sequence(
 
 
 def _with_ids(
-    name: str, ids: pa.Array, columns: Sequence[Column], rows: Batch
+    identity: Identity, ids: pa.Array, rows: Batch
 ) -> tuple[Integers, Integers, np.ndarray]:
     """Of the rows that have one of `ids`: the place, which id it is, and the fingerprint."""
-    codes = pc.index_in(rows.id_array(name).cast(ids.type), ids).fill_null(-1).to_numpy()
+    codes = pc.index_in(identity.ids_in([rows]), ids).fill_null(-1).to_numpy()
     found = codes >= 0
-    features = fingerprints(rows.where(found), columns) if found.any() else np.empty(0, np.uint64)
-    return rows.places[found], codes[found], features
+    if not found.any():
+        return rows.places[found], codes[found], np.empty(0, np.uint64)
+    return rows.places[found], codes[found], fingerprints(rows.where(found), identity.columns)
 
 
 def _as_papers(known: list[Paper], known_places: Integers, rows: Batch) -> Links:

@@ -152,15 +152,17 @@ def is_plain_text(source: Source) -> bool:
 
 
 def guess_format(source: Source) -> str:
-    """A key of `FORMATS`. The content decides, and failing that the extension."""
+    """A key of `FORMATS`. The extension decides, unless the content is clearly another's."""
     found = binary_format(source)
     if found:
         return found
     lines, head = _first_lines(source)
+    by_suffix = _by_suffix(source.suffix)
+    if by_suffix and FORMATS[by_suffix].recognises(head):
+        return by_suffix
     found = _recognised(head)
     if found:
         return found
-    by_suffix = _by_suffix(source.suffix)
     if by_suffix == "jsonl" and not head.text.lstrip().startswith("["):
         return by_suffix
     text = head.text[:_HEAD_BYTES]

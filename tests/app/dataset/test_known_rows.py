@@ -217,20 +217,6 @@ def test_a_missing_value_for_a_column_that_is_not_there():
         run(positive=PICKED, unlabeled=PILE, missing="mass=-99")
 
 
-@pytest.mark.parametrize(
-    ("form", "separator"),
-    [("{}", "\n"), ("{}", ", "), ("sp|{}|PORE_HUMAN", "\n"), (">tr|{}|X_YEAST A pore, big", "\n")],
-)
-def test_known_proteins_may_be_listed_in_any_of_uniprots_forms(tmp_path, form, separator):
-    accessions, rng = [f"Q{k:05}" for k in range(40)], np.random.default_rng(0)
-    records = (f">sp|{a}|X\n{''.join(rng.choice([*'ACDEFGHIKL'], 30))}\n" for a in accessions)
-    pile, known = tmp_path / "all.fa", tmp_path / "known.txt"
-    pile.write_text("".join(records))
-    known.write_text(separator.join(map(form.format, accessions[:10])))
-    found = run(positive=known, unlabeled=pile)
-    assert (known_rows(found), len(found.ranked)) == (list(range(10)), 30)
-
-
 def test_an_id_given_by_its_position_settles_which_column_a_list_names():
     pile = {"a": [*"pqrs"], "b": [*"srqp"], "x": [0.5, 1.5, 2.5, 3.5]}
     found = run(positive=["p", "q"], unlabeled=pile, roles={"id": 2})

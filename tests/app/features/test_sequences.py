@@ -8,6 +8,7 @@ import pytest
 
 from pu_svm import PUSVC, load
 from pu_svm._app.dataset.roles import given_roles
+from pu_svm._app.features.encoders import sequences
 from pu_svm.exceptions import InputError, InputWarning
 
 from prepared import batch_of, model_of, prepare, roles_of
@@ -25,12 +26,10 @@ def strings(letters, shortest, longest=None):
     return ["".join(RNG.choice([*letters], length)) for length in lengths]
 
 
-def with_motif(sequences, motif, place=None):
-    places = [place or RNG.integers(len(s) - len(motif)) for s in sequences]
-    planted = [
-        s[:at] + motif + s[at + len(motif) :] for s, at in zip(sequences, places, strict=True)
-    ]
-    return pd.DataFrame({"seq": np.where(TRUTH, planted, sequences)})
+def with_motif(texts, motif, place=None):
+    places = [place or RNG.integers(len(s) - len(motif)) for s in texts]
+    planted = [s[:at] + motif + s[at + len(motif) :] for s, at in zip(texts, places, strict=True)]
+    return pd.DataFrame({"seq": np.where(TRUTH, planted, texts)})
 
 
 def model_for(frame):
@@ -138,3 +137,10 @@ def test_any_small_alphabet_can_be_given_the_role():
     model = model_of({"smiles": strings("Cc1(=O", 15, 70)}, roles={"sequence": "smiles"})
     names = model.get_feature_names_out()
     assert {"smiles: share of C", "smiles: share of c", "smiles: share of C=O"} <= set(names)
+
+
+def test_a_sequence_may_span_the_windows_that_are_read(monkeypatch):
+    frame = with_motif(strings(AMINO_ACIDS + "-X", 40), "WWHC", place=9)
+    whole = model_for(frame).predict_proba(frame)
+    monkeypatch.setattr(sequences, "_CELLS_AT_ONCE", 17)
+    np.testing.assert_array_equal(model_for(frame).predict_proba(frame), whole)

@@ -78,3 +78,14 @@ def test_a_table_from_uniprot_is_written_under_its_accessions(tmp_path):
     table = pa.table({"Entry": ["P12345"], "Length": [3], "Sequence": ["MKV"]})
     write_table(tmp_path / "t.fa", [table.select(columns_needed("t.fa", table.column_names))])
     assert (tmp_path / "t.fa").read_text() == ">P12345\nMKV\n"
+
+
+@pytest.mark.parametrize("comment", [";", "#", "!"])
+def test_a_comment_may_come_first_under_any_extension(load, comment):
+    rows = load("t.pro", f"{comment} from the freezer\n>a\n{'MKV' * 9}\n>b\nMKV\n")
+    assert (rows.format, rows.texts("id").tolist()) == ("fasta", ["a", "b"])
+
+
+def test_a_header_with_nul_bytes_is_refused(load):
+    with pytest.raises(InputError, match="line 3: the header holds a NUL byte"):
+        load("t.fa", f">a\n{'MKV' * 90}\n>b\0\0 c\nMKV\n")

@@ -77,6 +77,27 @@ def test_a_folder_holds_nothing_else(load, tmp_path, name, content):
         load(tmp_path)
 
 
+QUOTED = [
+    "See:\nTY  - JOUR\nTI  - Ferns\nER  - \n",
+    "See:\nPMID- 123\nTI  - Ferns\n",
+    "See:\n@article{a,\n title={Ferns}}",
+]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.txt"])
+@pytest.mark.parametrize("cell", QUOTED, ids=range(3))
+def test_a_table_may_quote_another_format(load, name, cell):
+    rows = load(name, f'name,remark,n\nmoss,,1\nfern,"{cell}",2\nivy,,3\n' + "oak,,4\n" * 20)
+    assert (len(rows), rows.texts("remark")[1]) == (23, cell.strip())
+
+
+def test_an_extension_outweighs_what_a_record_quotes(load):
+    rows = load("t.bib", f"@article{{a,\n title={{Moss}},\n note={{{QUOTED[0]}}}\n}}\n")
+    assert (rows.format, rows.texts("title").tolist()) == ("bibtex", ["Moss"])
+    assert len(load("t.tsv", "cite\tn\n@article{a, title={Moss}}\t1\nnone\t2\n")) == 2
+    assert load("t.csv", "TY  - JOUR\nTI  - Ferns\nER  - \n").format == "ris"
+
+
 def zipped(name):
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         archive.writestr(name, "")

@@ -38,11 +38,14 @@ _MOST_KMERS = 600  # This allows runs of two amino acids, or of four nucleotides
 _LONGEST_KMER = 4
 _LEAST_ALIGNED_SHARE = 0.95  # A column is aligned if this share of its sequences have one length.
 _MOST_POSITIONS = 2000  # No more features stand for a letter at a position.
+_LAST_POSITION = 100_000  # No feature stands for a letter beyond it.
 _LONGEST_BLANK = 7  # A word for no value has no more letters.
 _MOST_MOTIFS = 64
 _MOTIF_P_VALUE = 0.01  # This is the chance that any run of one length is a motif by accident.
 _MOST_LETTERS_STUDIED = 2**21  # This holds for the known rows, and again for the others.
-_CELLS_AT_ONCE = 2**22  # A cell is a letter, or the count of a k-mer.
+_CELLS_AT_ONCE = 2**20  # A cell is a letter, or the count of a k-mer.
+
+Found = Iterator[tuple[Integers, Integers]]  # In parts: rows, and a number that each of them has.
 
 
 @dataclass(frozen=True)
@@ -50,78 +53,99 @@ class _Letters:
     """Sequences end to end, each letter as its place in the alphabet.
 
     A letter outside the alphabet, such as an ambiguity code, is `size`. It counts towards the
-    length, but is in no run.
+    length, but is in no run. The letters are taken in windows, so that a long sequence takes
+    little more memory than its own text.
     """
 
     size: int
-    codes: NDArray[np.int8]
-    rows: Integers  # Each letter belongs to this sequence.
-    positions: Integers  # A letter's place in its sequence counts the gaps of an alignment.
-    n_rows: int
+    codes: NDArray[np.int8]  # The gaps of an alignment are `size + 1`.
+    ends: Integers  # Sequence i runs from ends[i] to ends[i + 1].
 
     @classmethod
     def of(cls, texts: pa.Array, alphabet: str) -> Self:
         size = len(alphabet)
-        skipped = size + 1
         table = np.full(256, size, np.int8)  # It gives the code of each byte.
         if alphabet in (AMINO_ACIDS, *_NUCLEOTIDES):
-            table[list(b"-.* \t\r\n")] = skipped
+            table[list(b"-.* \t\r\n")] = size + 1
             table[list(alphabet.lower().encode())] = range(size)
         if alphabet in _NUCLEOTIDES:
             table[list(b"TUtu")] = size - 1
         table[list(alphabet.encode())] = range(size)
         data, ends = utf8_bytes(texts)
-        codes = table[np.frombuffer(data, np.uint8)]
-        kept = np.flatnonzero(codes != skipped)
-        rows = np.repeat(np.arange(len(texts)), np.diff(ends))[kept]
-        positions = kept - ends[rows]
-        return cls(size=size, codes=codes[kept], rows=rows, positions=positions, n_rows=len(texts))
+        return cls(size, np.frombuffer(data.translate(table.tobytes()), np.int8), ends)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.ends) - 1
 
     @cached_property
-    def lengths(self) -> Integers:
-        return np.bincount(self.rows, minlength=self.n_rows)
+    def _without_gaps(self) -> "_Letters":
+        is_gap = self.codes > self.size
+        ends = self.ends - np.flatnonzero(is_gap).searchsorted(self.ends)
+        return _Letters(self.size, self.codes[~is_gap], ends)
 
-    def runs(self, k: int) -> tuple[Integers, Integers]:
+    @property
+    def lengths(self) -> Integers:
+        return np.diff(self._without_gaps.ends)
+
+    def _windows(self, overlap: int) -> Iterator[tuple[int, Integers, NDArray[np.int8]]]:
+        """The start of each window, and the rows and codes of its letters."""
+        for start in range(0, len(self.codes) - overlap, _CELLS_AT_ONCE):
+            stop = start + _CELLS_AT_ONCE + overlap
+            rows = np.repeat(np.arange(self.n_rows), np.diff(self.ends.clip(start, stop)))
+            yield start, rows, self.codes[start:stop]
+
+    def runs(self, k: int) -> Found:
         """For each run of `k` letters, its row, and its number among all runs in their order."""
-        n_runs = max(len(self.codes) - k + 1, 0)
-        numbers = np.zeros(n_runs, np.int32)
-        is_whole = self.rows[:n_runs] == self.rows[k - 1 :]
-        for offset in range(k):
-            codes = self.codes[offset : offset + n_runs]
-            numbers *= self.size
-            numbers += codes
-            is_whole &= codes < self.size
-        return self.rows[:n_runs][is_whole], numbers[is_whole]
+        for _, rows, window in self._without_gaps._windows(overlap=k - 1):
+            n_runs = len(window) - k + 1
+            numbers = np.zeros(n_runs, np.int32)
+            is_whole = rows[:n_runs] == rows[k - 1 :]
+            for offset in range(k):
+                codes = window[offset : offset + n_runs]
+                numbers *= self.size
+                numbers += codes
+                is_whole &= codes < self.size
+            yield rows[:n_runs][is_whole], numbers[is_whole]
+
+    def placed(self) -> Found:
+        """For each letter, its row, and one number for its position and its code together."""
+        for start, rows, codes in self._windows(overlap=0):
+            positions = start + np.arange(len(codes)) - self.ends[rows]
+            is_kept = (codes < self.size) & (positions < _LAST_POSITION)
+            yield rows[is_kept], (positions * self.size + codes)[is_kept]
+
+    def counts(self, k: int) -> Integers:
+        """Rows by all runs of `k` letters."""
+        width = self.size**k
+        counts = np.zeros(self.n_rows * width, np.intp)
+        for rows, numbers in self.runs(k):
+            counts += np.bincount(rows * width + numbers, minlength=len(counts))
+        return counts.reshape(self.n_rows, width)
 
     def shares(self, k: int) -> Floats:
-        """Rows by all runs of `k` letters."""
-        rows, numbers = self.runs(k)
-        width = self.size**k
-        counts = np.bincount(rows * width + numbers, minlength=self.n_rows * width)
-        counts = counts.reshape(self.n_rows, width)
+        counts = self.counts(k)
         return counts / counts.sum(axis=1, keepdims=True).clip(1)
-
-    def placed(self) -> tuple[Integers, Integers]:
-        """For each letter, its row, and one number for its position and its code together."""
-        is_known = self.codes < self.size
-        return self.rows[is_known], (self.positions * self.size + self.codes)[is_known]
 
     def n_rows_with_runs(self, k: int) -> Integers:
         """For each run of `k` letters, the number of rows that have it."""
-        rows, numbers = self.runs(k)
-        pairs = np.sort(rows * self.size**k + numbers)
-        distinct = pairs[np.diff(pairs, prepend=-1) > 0]
-        return np.bincount(distinct % self.size**k, minlength=self.size**k)
+        width = self.size**k
+        pairs = np.empty(0, np.intp)
+        for rows, numbers in self.runs(k):
+            pairs = np.sort(np.append(pairs, rows * width + numbers))
+            pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        return np.bincount(pairs % width, minlength=width)
 
 
-def _marks(n_rows: int, wanted: Integers, rows: Integers, numbers: Integers) -> Mask:
-    """Rows by `wanted`: whether that number is among `numbers`, whose rows are `rows`."""
-    places = np.full(numbers.max(initial=0) + 1, -1)
-    occurring = np.flatnonzero(wanted < len(places))
-    places[wanted[occurring]] = occurring
-    found = places[numbers]
+def _marks(n_rows: int, wanted: Integers, found: Found) -> Mask:
+    """Rows by `wanted`: whether that number was found in that row."""
     marks = np.zeros((n_rows, len(wanted)), bool)
-    marks[rows[found >= 0], found[found >= 0]] = True
+    for rows, numbers in found:
+        places = np.full(numbers.max(initial=0) + 1, -1)
+        occurring = np.flatnonzero(wanted < len(places))
+        places[wanted[occurring]] = occurring
+        columns = places[numbers]
+        marks[rows[columns >= 0], columns[columns >= 0]] = True
     return marks
 
 
@@ -160,8 +184,9 @@ def _learn_positions(texts: pa.Array, alphabet: str) -> Integers:
     _, n_of_each_length = np.unique(lengths, return_counts=True)
     if n_of_each_length.max(initial=0) < _LEAST_ALIGNED_SHARE * len(lengths):
         return np.empty(0, np.intp)
-    _, placed = _Letters.of(texts, alphabet).placed()
-    counts = np.bincount(placed)
+    counts = np.zeros(min(lengths.max(initial=0), _LAST_POSITION) * len(alphabet), np.intp)
+    for _, placed in _Letters.of(texts, alphabet).placed():
+        counts += np.bincount(placed, minlength=len(counts))
     # The rows with it, or those without, count.
     n_rarer = np.minimum(counts, len(lengths) - counts)
     varied = np.argsort(-n_rarer, kind="stable")[:_MOST_POSITIONS]
@@ -175,7 +200,7 @@ def _motif_lengths(alphabet: str) -> tuple[int, ...]:
 
 def _learn_motifs(known: _Letters, others: _Letters, alphabet: str) -> list[str]:
     """The runs that the known rows favour, by a test too strict to leak a row's own label."""
-    if not len(known.codes) or not len(others.codes):
+    if not known.lengths.any() or not others.lengths.any():
         return []
     # Longer sequences hold more of every run.
     exposure = max(known.lengths.mean() / others.lengths.mean(), 1)
@@ -282,12 +307,10 @@ class Sequences(Encoder):
         groups = [np.sqrt(letters.shares(1)), np.log1p(letters.lengths)[:, None]]
         groups.append(np.sqrt(letters.shares(len(self._kmers[0]))))
         if len(self.positions):
-            rows, placed = letters.placed()
-            groups.append(_marks(letters.n_rows, self.positions, rows, placed))
+            groups.append(_marks(letters.n_rows, self.positions, letters.placed()))
         for k in sorted({len(motif) for motif in self.motifs}):
             wanted = np.array([self._number_of(motif) for motif in self.motifs if len(motif) == k])
-            rows, runs = letters.runs(k)
-            groups.append(_marks(letters.n_rows, wanted, rows, runs))
+            groups.append(_marks(letters.n_rows, wanted, letters.runs(k)))
         return np.hstack(groups, dtype=np.float32)
 
     def _scaled(self, features: Matrix, is_blank: Mask) -> Matrix:
@@ -307,7 +330,7 @@ class Sequences(Encoder):
         for part, letters in self._slices(_sequences_in(rows, self.name)):
             features[part] = self._unscaled(letters)
             lengths[part] = letters.lengths
-            n_known[part] = np.bincount(letters.rows, letters.codes < letters.size, letters.n_rows)
+            n_known[part] = letters.counts(1).sum(axis=1)
         cause = "a sequence that is mostly of letters that training did not see"
         differences.add(cause, n_known < lengths / 2, [self.name])
         return self._scaled(features, lengths == 0)
@@ -348,8 +371,7 @@ class Sequences(Encoder):
             return [f"length {length}" for length in letters.lengths]
         if feature < self._kmers_end:
             kmer = self._kmers[feature - self._composition_end]
-            owners, runs = letters.runs(len(kmer))
-            counts = np.bincount(owners[runs == self._number_of(kmer)], minlength=len(which))
+            counts = letters.counts(len(kmer))[:, self._number_of(kmer)]
             return [f"{kmer} {count_of(n, 'time')}" if n else f"no {kmer}" for n in counts]
         trait = self._traits[feature]
         return [trait if has else f"no {trait}" for has in self._unscaled(letters)[:, feature]]

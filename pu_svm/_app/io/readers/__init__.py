@@ -10,7 +10,11 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from pu_svm._app.io.accessions import HEADER_START, SEQUENCE_ID
+
 CUT = "\0\n"  # This marks where a very long line of `Head.text` was cut.
+# A line that leaves a quote open is none of these, as the lines below it are a cell of a table.
+_PREAMBLE = r'(([^"\n]++|"[^"\n]*+")*+\n){0,20}?'
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,16 @@ def _text(pattern: str) -> Test:
     return lambda head: re.match(pattern, head.text, re.MULTILINE)
 
 
+def _below_preamble(pattern: str) -> Test:
+    """Some tools write a few lines above the first record. In a table, those lines are rows."""
+
+    def test(head: Head) -> object:
+        preamble = "" if head.suffix in FORMATS["csv"].suffixes.split() else _PREAMBLE
+        return re.match(rf"(%.*\n)*+{preamble}{pattern}", head.text, re.MULTILINE)
+
+    return test
+
+
 @dataclass(frozen=True)
 class Format:
     function: str  # as "module.function", in this folder
@@ -56,23 +70,19 @@ def _is_json_lines(head: Head) -> bool:
     return not is_one_value and re.match(first_row, head.text, re.MULTILINE) is not None
 
 
-# Some tools write a few lines about the export above the first record.
-_PREAMBLE = r"(.*+\n){0,20}?"
 _RIS_TAG = r"[A-Z][A-Z0-9][ \xa0]{1,2}[-\u2013]"
-_RIS = rf"{_PREAMBLE}(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
-_MEDLINE = rf"{_PREAMBLE}(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{{3}}[-\u2013]"
+_RIS = rf"(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
+_MEDLINE = r"(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{3}[-\u2013]"
 _WOS = r"FN .*\nVR \d|PT [A-Z] *\n[A-Z][A-Z0-9] "
-_BIBTEX = rf"(%.*\n)*+{_PREAMBLE} *@[A-Za-z]+ ?\{{[^,\n]*,\s*[\w-]+\s*="
-_FASTA = r"(;.*\n)*+> ?\S.*\n(;.*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
+_BIBTEX = r" *@[A-Za-z]+ ?\{[^,\n]*,\s*[\w-]+\s*="
+_FASTA = r"([;#!].*\n)*+> ?\S.*\n([;#!>].*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.
 _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"
 _IDS = rf"(?=.*(\d{{7}}|/)) *{_ID}([,; ]+{_ID})++[,; ]*(\S*\0)?\s*\Z"
-# UniProt's accessions have this form.
-_ACCESSION = r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?"
-_ACCESSIONS = rf" *{_ACCESSION}([,; ]+{_ACCESSION})++[,; ]*(\S*\0)?\s*\Z"
-# A tab or a comma straight after the name shows a table, whose first column holds such ids.
-_UNIPROT_HEADERS = r"(>?(sp|tr)\|[\w-]+\|\w+( [^\t\n]*)?(\n|\Z))++\Z"
-_ID_LIST = f"{_IDS}|{_ACCESSIONS}|{_UNIPROT_HEADERS}"
+_ACCESSIONS = rf" *{SEQUENCE_ID}([,; ]+{SEQUENCE_ID})++[,; ]*(\S*\0)?\s*\Z"
+# A tab, a comma or a number straight after the id shows a table, whose first column holds such ids.
+_HEADERS = rf"({HEADER_START}( (?![-\d. ]+$)[^\t\n]*)?(\n|\Z))++\Z"
+_ID_LIST = f"{_IDS}|{_ACCESSIONS}|{_HEADERS}"
 
 # The first format that recognises a file reads it.
 FORMATS = {
@@ -84,10 +94,10 @@ FORMATS = {
     "libsvm": Format("plain_text.read_libsvm", ".libsvm .svm .svmlight", has_a_row_a_line=True),
     "npz": Format("npz.read", ".npz", _zip(r"(.*\.npy\n)++\Z")),
     "text": Format("plain_text.read_documents", has_a_row_a_line=True),
-    "medline": Format("tagged.read_ris", ".nbib .medline", _text(_MEDLINE)),
-    "ris": Format("tagged.read_ris", ".ris", _text(_RIS)),
+    "medline": Format("tagged.read_ris", ".nbib .medline", _below_preamble(_MEDLINE)),
+    "ris": Format("tagged.read_ris", ".ris", _below_preamble(_RIS)),
     "wos": Format("tagged.read_wos", ".ciw .isi", _text(_WOS)),
-    "bibtex": Format("bibtex.read", ".bib .bibtex", _text(_BIBTEX)),
+    "bibtex": Format("bibtex.read", ".bib .bibtex", _below_preamble(_BIBTEX)),
     "fasta": Format("plain_text.read_fasta", ".fasta .fa .faa .fna .ffn .fas", _text(_FASTA)),
     "ids": Format("plain_text.read_ids", recognises=_text(_ID_LIST)),
 }

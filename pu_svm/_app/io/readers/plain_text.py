@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from pu_svm._app.io.accessions import HEADER_START, SEQUENCE_ID
 from pu_svm._app.io.batch import Batch, text_batches
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.names import position_names
@@ -18,11 +19,12 @@ from pu_svm._base.source import Source
 from pu_svm._svm.libsvm_text import parse_rows
 
 # A semicolon can also stand inside a DOI, as in 10.1002/...3.0.CO;2-X.
-_BETWEEN_IDS = re.compile(r"[\s,]+|;(?=\s|$|10\.|\d+(?:[\s,;]|$))")
-_UNIPROT_HEADER = re.compile(r">?(?:sp|tr)\|\S+")
+_BETWEEN_IDS = re.compile(rf"[\s,]+|;(?=\s|$|10\.|(?:\d+|{SEQUENCE_ID})(?:[\s,;]|$))")
+# The words after a header's id describe the protein, unless they are ids too.
+_HEADER = re.compile(rf"({HEADER_START}) (?!{SEQUENCE_ID}(?:[\s,;]|$))|(>\S+)")
 _UNIPROT_ACCESSION = re.compile(r"^(?:sp|tr)\|([^|\s]+)\|")  # The entry's name follows it.
 _FASTA_START = re.compile(rb"^[ \t]*>", re.MULTILINE)
-_FASTA_COMMENT = re.compile(r"^;.*", re.MULTILINE)
+_FASTA_COMMENT = re.compile(r"^[;#!].*", re.MULTILINE)
 # Every letter is a residue or an ambiguity code. The signs are a stop and gaps of an alignment.
 _NO_RESIDUE = re.compile(r"[^A-Za-z*.\-\s]")
 
@@ -41,14 +43,14 @@ def read_documents(source: Source, options: ReadOptions) -> Iterator[Batch]:
 
 
 def _ids_in(line: str) -> list[str]:
-    header = _UNIPROT_HEADER.match(line)
+    header = _HEADER.match(line)
     if header:
-        return [header[0]]  # The words after it describe the protein.
+        return [header[1] or header[2]]
     return [word for word in _BETWEEN_IDS.split(line) if word]
 
 
 def read_ids(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    """Ids side by side, as they are pasted from a search box, or the headers of a UniProt file."""
+    """Ids side by side, as they are pasted from a search box, or the headers of a FASTA file."""
     ids = ((number, [one]) for number, line in source.lines() for one in _ids_in(line))
     for rows in text_batches(source, ids, position_names(1), "a list of ids", "ids"):
         yield replace(rows, named=False)
@@ -59,7 +61,9 @@ def _parse_sequence(source: Source, line: int, text: str) -> list[str]:
     words = _UNIPROT_ACCESSION.sub(r"\1 ", header.strip()).split(maxsplit=1)
     name = words[0] if words else ""
     description = words[1] if len(words) > 1 else ""
-    if ";" in body:
+    if "\0" in header:
+        raise source.error("the header holds a NUL byte, so the file may be damaged", line)
+    if _NO_RESIDUE.search(body):
         body = _FASTA_COMMENT.sub("", body)
     stray = _NO_RESIDUE.search(body)
     if stray:
