@@ -15,10 +15,8 @@ import pandas as pd
 
 from pu_svm import discover, discover_each
 
-from benchmarks.measuring import run_command
-from benchmarks.small_jobs import seconds
-from benchmarks.whole_job import within
-from experiments.kinds import read
+from benchmarks.measuring import Cost, median_times, run_command, within
+from experiments.datasets import read_table
 from experiments.running import add_data_option
 
 MOST_SHARE_OF_A_LOOP = 0.8
@@ -33,25 +31,25 @@ def beside_a_loop(name: str, known: pd.DataFrame, by: str, **pile: Any) -> bool:
         for _, own in known.groupby(by):
             discover(positive=own.drop(columns=by), **pile)
 
-    at_once, in_turn = seconds(lambda: discover_each(positive=known, by=by, **pile), loop)
+    at_once, in_turn = median_times(lambda: discover_each(positive=known, by=by, **pile), loop)
     print(f"{name}, {known[by].nunique()} classes: {at_once:.1f} s; a loop {in_turn:.1f} s")
     return within("share of the loop's time", at_once / in_turn, MOST_SHARE_OF_A_LOOP)
 
 
 def many_classes(data: Path) -> list[bool]:
-    products = read(data, "strings/products")[:N_PRODUCTS].drop(columns="truth")
+    products = read_table(data, "strings/products")[:N_PRODUCTS].drop(columns="truth")
     known = products.groupby("topic").sample(frac=0.1, random_state=0)
     pile = products.drop(index=known.index, columns="topic")
-    members = read(data, "networks/proteins-members").groupby("gene_set")
-    links = read(data, "networks/proteins-links")
+    members = read_table(data, "networks/proteins-members").groupby("gene_set")
+    links = read_table(data, "networks/proteins-links")
     return [
         beside_a_loop("products", known, "topic", unlabeled=pile),
         beside_a_loop("genes", members.sample(frac=0.3, random_state=0), "gene_set", links=links),
     ]
 
 
-def on_network(n_links: int, folder: Path) -> tuple[float, float]:
-    """The command's seconds and megabytes, with a fifth of one of the communities known."""
+def on_network(n_links: int, folder: Path) -> Cost:
+    """The cost of the command, with a fifth of one of the communities known."""
     rng, n_nodes = np.random.default_rng(0), n_links // LINKS_PER_NODE
     size = n_nodes // N_COMMUNITIES
     sources = rng.integers(n_nodes, size=n_links)
@@ -60,9 +58,8 @@ def on_network(n_links: int, folder: Path) -> tuple[float, float]:
         rng.random(n_links) < SHARE_WITHIN, near, rng.integers(n_nodes, size=n_links)
     )
     known, links = folder / "known.txt", folder / "links.csv"
-    ("n" + pd.DataFrame({"source": sources, "target": targets}).astype(str)).to_csv(
-        links, index=False
-    )
+    names = "n" + pd.DataFrame({"source": sources, "target": targets}).astype(str)
+    names.to_csv(links, index=False)
     known.write_text("".join(f"n{node}\n" for node in range(0, size, 5)))
     cost = run_command("discover", "--positive", known, "--links", links, "-o", folder / "out.csv")
     print(f"{n_links:,} links: {cost}")
@@ -71,11 +68,11 @@ def on_network(n_links: int, folder: Path) -> tuple[float, float]:
 
 def network_growth() -> list[bool]:
     with tempfile.TemporaryDirectory() as folder:
-        (small, _), (large, megabytes) = (on_network(n, Path(folder)) for n in N_LINKS)
+        small, large = (on_network(n, Path(folder)) for n in N_LINKS)
     return [
-        within("growth in time", large / small, N_LINKS[1] / N_LINKS[0]),
-        within("seconds", large, MOST_SECONDS),
-        within("megabytes", megabytes, MOST_MEGABYTES),
+        within("growth in time", large.seconds / small.seconds, N_LINKS[1] / N_LINKS[0]),
+        within("seconds", large.seconds, MOST_SECONDS),
+        within("megabytes", large.megabytes, MOST_MEGABYTES),
     ]
 
 

@@ -14,26 +14,17 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from timeit import Timer
 
 import numpy as np
 
 from pu_svm import PUSVC, WeightedSVC, discover
 
 from benchmarks import review
-from benchmarks.measuring import peak_megabytes, soft_labels
+from benchmarks.measuring import best_time, peak_megabytes, soft_labels
 from experiments.datasets import Task, label_some, load_shape, load_task
 from experiments.running import add_data_option
 
 MOST_TIME, MOST_MEMORY = 1.1, 1.2  # These are over the other release's.
-MOST_REPEATS, ENOUGH_SECONDS = 7, 2.0
-
-
-def best_time(call: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
-        times.append(Timer(call).timeit(1))
-    return min(times)
 
 
 def task_named(name: str, data: Path) -> Task:
@@ -48,18 +39,20 @@ def task_named(name: str, data: Path) -> Task:
 
 def fit(model: PUSVC | WeightedSVC, name: str, data: Path) -> float:
     task = task_named(name, data)
-    return best_time(partial(model.fit, task.X, label_some(task.y, 0.5, np.random.default_rng(0))))
+    labeled = label_some(task.y, 0.5, np.random.default_rng(0))
+    return best_time(partial(model.fit, task.X, labeled))[0]
 
 
 def second_pass(name: str, data: Path) -> float:
     task = task_named(name, data)
-    return best_time(partial(WeightedSVC(kernel=task.kernel).fit_soft, task.X, soft_labels(task)))
+    model = WeightedSVC(kernel=task.kernel)
+    return best_time(partial(model.fit_soft, task.X, soft_labels(task)))[0]
 
 
 def genes(name: str, data: Path) -> float:
     rows, truth = load_shape(data, f"{name}-genes")
     known = label_some(truth, 0.4, np.random.default_rng(0))
-    return best_time(partial(discover, positive=rows[known], unlabeled=rows[~known]))
+    return best_time(partial(discover, positive=rows[known], unlabeled=rows[~known]))[0]
 
 
 # Each kind of job gives its seconds, from a name and the folder of data.

@@ -3,22 +3,18 @@
 The peak of memory is that of the process, so run a part that reports it by itself.
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from timeit import Timer
 
 import numpy as np
 import pandas as pd
 
 from pu_svm import Review
 
-from benchmarks.measuring import peak_megabytes
+from benchmarks.measuring import peak_megabytes, run_python, timed
 from benchmarks.whole_job import table_blocks
 from experiments.datasets import Mask, label_some, load_searches
 from experiments.reviewer import N_KNOWN, answer, start
@@ -88,9 +84,9 @@ def status_seconds(data: Path, n: int) -> float:
         with start(papers, truth & (truth.cumsum() <= N_KNOWN_FOR_A_FIT), 0, path) as review:
             for _ in range(6):
                 answer(review, review.next(50), truth)
-        command = [sys.executable, "-m", "pu_svm", "review", "status", path]
-        run = partial(subprocess.run, command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
-        return float(np.median(Timer(run).repeat(N_STATUS_RUNS, 1)))
+        command = ("-m", "pu_svm", "review", "status", path)
+        costs = [run_python(*command, folder=Path(folder)) for _ in range(N_STATUS_RUNS)]
+    return float(np.median([cost.seconds for cost in costs]))
 
 
 def status(args: Namespace) -> Iterator[Line]:
@@ -101,7 +97,7 @@ def start_seconds(data: Path, n: int) -> float:
     papers, truth = many_abstracts(data, n)
     known = truth & (truth.cumsum() <= N_KNOWN_FOR_A_FIT)
     with tempfile.TemporaryDirectory() as folder:
-        return Timer(lambda: start(papers, known, 0, Path(folder, "review")).close()).timeit(1)
+        return timed(lambda: start(papers, known, 0, Path(folder, "review")).close())[0]
 
 
 def abstracts(args: Namespace) -> Iterator[Line]:

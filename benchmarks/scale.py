@@ -14,20 +14,21 @@ from pu_svm import PUSVC
 from pu_svm._app.io.readers.plain_text import read_libsvm
 from pu_svm._base.source import Source
 
-from benchmarks.measuring import run_command
+from benchmarks.measuring import run_command, timed
 from experiments.datasets import label_some, load_task
 from experiments.running import add_data_option
 
 
-def streaming(data: Path, scratch: Path) -> None:
+def streaming(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        stream_through(data, Path(scratch))
+
+
+def stream_through(data: Path, scratch: Path) -> None:
     P, Q, N = (data / "swissprot" / name for name in "PQN")
     model, pile, output = scratch / "model", scratch / "pile", scratch / "out.csv"
-    print(
-        "discover, swissprot:",
-        run_command(
-            "discover", "--positive", P, "--unlabeled", Q, N, "-o", output, "--save", model
-        ),
-    )
+    whole = ("--positive", P, "--unlabeled", Q, N, "--save", model)
+    print("discover, swissprot:", run_command("discover", *whole, "-o", output))
     lines = (Q.read_bytes() + N.read_bytes()).splitlines(keepends=True)
     for n_rows in (200_000, 2_000_000):
         with pile.open("wb") as stream:
@@ -52,18 +53,16 @@ def timed_f1(
 ) -> str:
     model = PUSVC(kernel="rbf", nystroem=landmarks)
     s = label_some(y, 0.3, np.random.default_rng(0))
-    start = time.perf_counter()
-    model.fit(X, s)
-    seconds = time.perf_counter() - start
+    seconds, _ = timed(lambda: model.fit(X, s))
     return f"F1 {f1_score(y_test, model.predict(X_test)):.3f}, c {model.c_:.3f}, {seconds:.1f} s"
 
 
-def nystroem(data: Path, scratch: Path) -> None:
+def nystroem(data: Path) -> None:
     for name, landmarks in product(("magic", "letter"), (None, 100, 300, 1000)):
         print(f"{name}, {landmarks or 'exact'}:", timed_f1(landmarks, *split(name, data)))
 
 
-def million(data: Path, scratch: Path) -> None:
+def million(data: Path) -> None:
     """magic's training rows, drawn again with noise of a tenth of each column's deviation."""
     (X, X_test, y, y_test), rng = split("magic", data), np.random.default_rng(0)
     for n_rows, landmarks in ((100_000, None), (100_000, 100), (1_000_000, 100)):
@@ -79,8 +78,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     add_data_option(parser)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        parts[args.part](args.data, Path(scratch))
+    parts[args.part](args.data)
 
 
 if __name__ == "__main__":

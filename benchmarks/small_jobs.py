@@ -5,43 +5,31 @@ The script fails if a target is missed. The results are in docs/performance.md.
 
 import argparse
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from statistics import median
 
 import numpy as np
 import pandas as pd
 
 from pu_svm import Review, discover
 
-from benchmarks.whole_job import within
+from benchmarks.measuring import median_times, within
 from experiments import shapes
 from experiments.datasets import label_some
 from experiments.running import add_data_option
 
-N_RUNS = 3
 MOST_TIMES_THE_FOREST = 3
 MOST_TIMES_THE_FOREST_ON_GENES = 2
 N_ROWS, WIDTHS, N_TELLING = 1000, (500, 5000), 20
 
 
-def seconds(*jobs: Callable[[], object]) -> list[float]:
-    """The median time of each job. They run in turn, so that a drift in speed affects all alike."""
-
-    def once(job: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        job()
-        return time.perf_counter() - start
-
-    return [*map(median, zip(*([once(job) for job in jobs] for _ in range(N_RUNS)), strict=True))]
-
-
 def beside_rival(case: shapes.Case, most: float | None = None) -> bool:
     share = case.known if case.known < 1 else case.known / case.truth.sum()
     known = label_some(case.truth, share, np.random.default_rng(0))
-    ours, rival = seconds(*(partial(f, case.rows, known) for f in (shapes.by_discover, case.rival)))
+    ours, rival = median_times(
+        lambda: shapes.by_discover(case.rows, known), lambda: case.rival(case.rows, known)
+    )
     print(f"{case.name}, {known.sum()} known: {ours:.2f} s; the rival {rival:.2f} s", flush=True)
     return within("time over the rival's", ours / rival, most)
 
@@ -55,7 +43,7 @@ def wide_table(width: int) -> dict[str, pd.DataFrame]:
 
 
 def growth(name: str, job: Callable[..., object]) -> bool:
-    narrow, wide = seconds(*(partial(job, **wide_table(width)) for width in WIDTHS))
+    narrow, wide = median_times(*(partial(job, **wide_table(width)) for width in WIDTHS))
     print(f"{name}, {WIDTHS[0]:,} and {WIDTHS[1]:,} columns: {narrow:.2f} s and {wide:.2f} s")
     return within("growth", wide / narrow, WIDTHS[1] / WIDTHS[0])
 

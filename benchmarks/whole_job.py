@@ -6,11 +6,8 @@ docs/performance.md.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import Cost, run_python, within
 from experiments import rivals
 from experiments.datasets import load_searches, load_whole_table
 from experiments.running import add_data_option
@@ -47,20 +45,6 @@ JOBS = {
     "abstracts": Job("abstracts", 200_000, 1.0),
     "10m": Job("table", 10_000_000),
 }
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    precision: float
-
-    def __str__(self) -> str:
-        return (
-            f"{self.seconds:6.1f} s ({self.cpu_seconds:.1f} s of CPU), {self.megabytes:,.0f} MB,"
-            f" average precision {self.precision:.3f}"
-        )
 
 
 def table_blocks(data: Path, n_rows: int, rng: np.random.Generator) -> Iterator[Block]:
@@ -117,26 +101,12 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def measure(words: list[str], folder: Path) -> Run:
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *words], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        raise SystemExit(f"failed: {' '.join(words)}")
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Run(seconds, cpu_seconds, megabytes, apart(average_precision, folder))
+def measure(words: list[str], folder: Path) -> tuple[Cost, float]:
+    """The cost of one run, and the average precision of its list."""
+    return run_python(*words, folder=folder), apart(average_precision, folder)
 
 
-def within(what: str, value: float, most: float | None) -> bool:
-    is_met = most is None or value <= most
-    target = "" if most is None else f" (at most {most:g}{'' if is_met else ': MISSED'})"
-    print(f"  {what}: {value:,.3f}{target}", flush=True)
-    return is_met
-
-
-def run_job(job: Job, args: argparse.Namespace, folder: Path) -> tuple[Run, bool]:
+def run_job(job: Job, args: argparse.Namespace, folder: Path) -> tuple[Cost, bool]:
     """pu-svm's median run, and whether it met the targets against the rival."""
     apart(write_inputs, job.kind, round(job.n_rows * args.scale), args.data, args.seed, folder)
     files = ["--positive", "known.csv", "--unlabeled", "pile.csv", "-o", "ranked.csv"]
@@ -145,18 +115,18 @@ def run_job(job: Job, args: argparse.Namespace, folder: Path) -> tuple[Run, bool
         commands["rival"] = [rivals.__file__, job.kind, *files[1::2]]
     rounds = [[measure(words, folder) for words in commands.values()] for _ in range(args.runs)]
     medians = [
-        sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+        sorted(runs)[len(runs) // 2]  # Costs sort by their seconds.
         for runs in zip(*rounds, strict=True)
     ]
-    for name, run in zip(commands, medians, strict=True):
-        print(f"  {name:7}{run}", flush=True)
+    for name, (cost, precision) in zip(commands, medians, strict=True):
+        print(f"  {name:7}{cost}, average precision {precision:.3f}", flush=True)
     if len(medians) == 1:
-        return medians[0], True
-    ours, rival = medians
+        return medians[0][0], True
+    (ours, our_precision), (rival, rival_precision) = medians
     checks = [
         within("time over the rival's", ours.seconds / rival.seconds, job.most_time),
         within("memory over the rival's", ours.megabytes / rival.megabytes, job.most_memory),
-        within("precision below the rival's", rival.precision - ours.precision, PRECISION_SLACK),
+        within("precision below the rival's", rival_precision - our_precision, PRECISION_SLACK),
     ]
     return ours, all(checks)
 

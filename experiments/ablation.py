@@ -36,7 +36,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "the ceiling": {"calibration": "platt"},
 }
 CASES: dict[str, Callable[..., Split]] = {f"c = {c}": partial(split_task, c=c) for c in SHARES}
-CASES |= {"rare": rare_positives, "biased": partial(easy_labels, power=1)}
+CASES |= {"rare": rare_positives, "biased": partial(easy_labels, way="by rank")}
 
 
 def measure_without(step: str, split: Split) -> dict[str, float]:

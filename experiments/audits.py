@@ -16,12 +16,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from scipy.stats import hypergeom, rankdata
-from sklearn.cluster import KMeans
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.preprocessing import scale
+from scipy.stats import hypergeom
 
-from pu_svm import PUSVC, Audit, Review, WeightedSVC, discover
+from pu_svm import PUSVC, Audit, Review, discover
 from pu_svm.__main__ import main as command
 
 from experiments.datasets import (
@@ -34,32 +31,18 @@ from experiments.datasets import (
     load_table,
     load_task,
 )
+from experiments.labeling import LABELED_SHARE, WAYS, ease_by_svm, features_and_ease, label, thinned
 from experiments.reviewer import answer, start
 from experiments.running import Line, cached, run_parts, seeds
 from experiments.suite import MOST_ROWS
 
 N_CHECKS = 200
 N_AUDITS = 200
-LABELED_SHARE = 0.3
-NEGATIVES_PER_POSITIVE = 19  # A thinned pile has this many.
 TAIL = 0.025  # This share lies on each side of a 95% interval.
 SEGMENTS = {"adult": "race", "telco": "Contract", "shoppers": "Month", "bank": "job"}
 SEGMENT_ROWS, N_SEGMENT_AUDITS = 4000, 4
 STAGES = (0, 200, 400, 1000, 2000)  # A review with no audit is counted after so many rows.
-WAYS = ("random", "by rank", "by rank cubed", "one cluster never")
 Piles = dict[str, tuple[np.ndarray, Mask]]  # the probabilities and the truth of each pile
-
-
-def label(way: str, X: Any, y: Mask, ease: np.ndarray, rng: np.random.Generator) -> Mask:
-    """`ease` is each row's score under the true labels."""
-    if way == "one cluster never":
-        clusters = KMeans(3, n_init=1, random_state=0).fit_predict(X[y])
-        chances = np.where(clusters == np.bincount(clusters).argsort()[1], 0.0, 1.0)
-    else:
-        chances = rankdata(ease[y]) ** {"random": 0, "by rank": 1, "by rank cubed": 3}[way]
-    n_labeled = round(LABELED_SHARE * y.sum())
-    chosen = rng.choice(np.flatnonzero(y), n_labeled, replace=False, p=chances / chances.sum())
-    return np.isin(np.arange(len(y)), chosen)
 
 
 def task_piles(data: Path, name: str, seed: int) -> Piles:
@@ -67,10 +50,9 @@ def task_piles(data: Path, name: str, seed: int) -> Piles:
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(task.y))[:MOST_ROWS]
     X, y = task.X[rows], task.y[rows]
-    ease = WeightedSVC(kernel=task.kernel).fit(X, y).decision_function(X)
-    thinned = ~y | (y.cumsum() <= (~y).sum() / NEGATIVES_PER_POSITIVE)
+    ease = ease_by_svm(X, y, task.kernel)
     piles = {}
-    for size, kept in (("whole", np.ones(len(y), bool)), ("thinned", thinned)):
+    for size, kept in (("whole", np.ones(len(y), bool)), ("thinned", thinned(y))):
         for way in WAYS:
             s = label(way, X[kept], y[kept], ease[kept], rng)
             chances = PUSVC(kernel=task.kernel).fit(X[kept], s).hidden_proba_
@@ -81,11 +63,6 @@ def task_piles(data: Path, name: str, seed: int) -> Piles:
 def discovered(table: pd.DataFrame, s: Mask, y: Mask) -> tuple[np.ndarray, Mask]:
     ranked = discover(positive=table[s], unlabeled=table[~s]).ranked
     return ranked["probability"].to_numpy(), y[~s][ranked["row"] - 1]
-
-
-def features_and_ease(table: pd.DataFrame, y: Mask) -> tuple[np.ndarray, np.ndarray]:
-    X = scale(pd.get_dummies(table.drop(columns="id")).astype(float).fillna(0).to_numpy())
-    return X, HistGradientBoostingClassifier(max_iter=30).fit(X, y).decision_function(X)
 
 
 def table_piles(data: Path, name: str, seed: int) -> Piles:
@@ -225,9 +202,10 @@ def reviews_by_segment(
         table, truth = table[:SEGMENT_ROWS], truth[:SEGMENT_ROWS]
         X, ease = features_and_ease(table, truth)
         # A table with no column of classes is cut by the quartiles of its first column.
-        cells = table[SEGMENTS[name]] if name in SEGMENTS else table.iloc[:, 0]
-        if name not in SEGMENTS:
-            cells = pd.qcut(cells, 4, labels=False, duplicates="drop")
+        if name in SEGMENTS:
+            cells = table[SEGMENTS[name]]
+        else:
+            cells = pd.qcut(table.iloc[:, 0], 4, labels=False, duplicates="drop")
         table = table.assign(segment=[f"is {cell}" for cell in cells])
         richest = table["segment"] == table["segment"][truth].mode()[0]
         for way in WAYS:

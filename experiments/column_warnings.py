@@ -19,10 +19,10 @@ from pu_svm._app.dataset.reading import read_dataset
 from pu_svm._app.io.frames import rows_from_memory
 from pu_svm._app.jobs.training import Prepared, prepare
 
-from experiments.audits import WAYS, label
 from experiments.datasets import (
     CLASSIFIED,
     NATURAL,
+    STRINGS,
     TABLES,
     Mask,
     label_some,
@@ -31,14 +31,15 @@ from experiments.datasets import (
     load_searches,
     load_shape,
     load_sightings,
+    load_vectors,
     load_whole_table,
 )
+from experiments.labeling import WAYS, label
 from experiments.running import Line, run_parts, seeds, show
 
 MOST_ROWS = 12_000
 LABEL_FREQUENCIES = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 SHAPES = ("connect4", "nursery", "colon-genes", "prostate-genes", "hiv", "transporters")
-STRINGS = ("surnames", "companies", "products")
 SIGNS = ("no-data codes", "gives the labels away", "drift:")  # Each warning says one of these.
 
 
@@ -53,8 +54,8 @@ def with_truth(data: Path) -> Iterator[tuple[str, pd.DataFrame, Mask]]:
         yield name, rows.add_prefix("column "), truth
     for name in SHAPES:
         yield name, *load_shape(data, name)
-    with np.load(data / "shapes" / "banking-vectors.npz") as file:
-        yield "banking", pd.DataFrame({"vector": [*file["vectors"]]}), file["truth"] == 1
+    vectors, truth = load_vectors(data)
+    yield "banking", pd.DataFrame({"vector": [*vectors]}), truth
     for name in STRINGS:
         rows = pd.read_csv(data / "strings" / f"{name}.csv.gz").drop(columns="topic")
         yield name, rows, rows.pop("truth").to_numpy(bool)
@@ -153,14 +154,8 @@ def planted(args: Namespace) -> Iterator[Line]:
                 for flaw, values in flaws(known, rng).items():
                     columns = prepared(rows.assign(added=values), known)[0].rows.columns
                     roles = {column.name: column.role for column in columns}
-                    runs.append(
-                        {
-                            "flaw": flaw,
-                            "c": c,
-                            "data": name,
-                            "left out": roles["added"] == "ignored",
-                        }
-                    )
+                    is_left_out = roles["added"] == "ignored"
+                    runs.append({"flaw": flaw, "c": c, "data": name, "left out": is_left_out})
     table = pd.DataFrame(runs)
     show("share left out", table.pivot_table("left out", "flaw", "data", sort=False))
     yield "planted giveaways that were left out", table["left out"].mean()

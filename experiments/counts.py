@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize, scale
 
-from pu_svm import PUSVC, WeightedSVC, discover
+from pu_svm import PUSVC, discover
 from pu_svm.exceptions import BiasedLabelsWarning
 
-from experiments.audits import NEGATIVES_PER_POSITIVE, WAYS, label
 from experiments.datasets import (
     ACCURACY_TASKS,
     NATURAL,
@@ -30,6 +28,7 @@ from experiments.datasets import (
     load_table,
     load_task,
 )
+from experiments.labeling import WAYS, ease_by_svm, features_and_ease, label, thinned
 from experiments.running import Line, run_parts, seeds, show
 from experiments.suite import MOST_ROWS
 
@@ -59,24 +58,20 @@ def task_piles(task: Task, rng: np.random.Generator, n_rows: int) -> Iterator[Pi
     """The task as it is and, unless its positives are that rare already, thinned."""
     rows = rng.permutation(len(task.y))[:n_rows]
     X, y = task.X[rows], task.y[rows]
-    ease = WeightedSVC(kernel=task.kernel).fit(X, y).decision_function(X)
+    ease = ease_by_svm(X, y, task.kernel)
     yield Pile(task.name, X, y, ease, task.kernel)
-    kept = ~y | (y.cumsum() <= (~y).sum() / NEGATIVES_PER_POSITIVE)
+    kept = thinned(y)
     if not kept.all():
         yield Pile(f"{task.name}, thinned", X[kept], y[kept], ease[kept], task.kernel)
-
-
-def table_pile(name: str, table: pd.DataFrame, y: Mask) -> Pile:
-    X = scale(pd.get_dummies(table.drop(columns="id")).astype(float).fillna(0).to_numpy())
-    ease = HistGradientBoostingClassifier(max_iter=30).fit(X, y).decision_function(X)
-    return Pile(name, X, y, ease, table=table)
 
 
 def suite_piles(data: Path, rng: np.random.Generator) -> Iterator[Pile]:
     for name in ACCURACY_TASKS:
         yield from task_piles(load_task(name, data), rng, MOST_ROWS)
     for name in TABLES:
-        yield table_pile(name, *load_table(data, name, rng))
+        table, y = load_table(data, name, rng)
+        X, ease = features_and_ease(table, y)
+        yield Pile(name, X, y, ease, table=table)
 
 
 def unseen_piles(data: Path, rng: np.random.Generator) -> Iterator[Pile]:
@@ -164,9 +159,8 @@ def labeled_each_way(piles: Iterator[Pile], rng: np.random.Generator) -> Iterato
         for way in WAYS:
             s = label(way, pile.X, pile.y, pile.ease, rng)
             model = pile.fit(s)
-            yield outcome(model, pile.y[~s].sum(), pile=pile.name, way=way) | recounts(
-                model, pile.y
-            )
+            before = outcome(model, pile.y[~s].sum(), pile=pile.name, way=way)
+            yield before | recounts(model, pile.y)
 
 
 def counts_suite(args: Namespace) -> Iterator[Line]:

@@ -19,6 +19,7 @@ ACCURACY_TASKS = ("swissprot", "r8", "sms", "spambase", "pendigits", "usps", "le
 SWISSPROT_FEATURES = 24_080
 TABLES = ("adult", "bank", "htru2", "mammography", "shoppers", "sick", "telco")
 NATURAL = ("kepler-2015", "fermi-pulsars", "nhanes-diabetes")
+STRINGS = ("surnames", "companies", "products")
 MOST_TABLE_ROWS = 12_000
 _MESSAGES = {"header": None, "sep": "\t", "quoting": 3, "keep_default_na": False}
 # For each: the file, how it is read, the column of its classes, and the positive ones.
@@ -99,6 +100,17 @@ def load_table(data: Path, name: str, rng: np.random.Generator) -> tuple[pd.Data
 def load_shape(data: Path, name: str) -> tuple[pd.DataFrame, Mask]:
     rows = pd.read_csv(data / "shapes" / f"{name}.csv.gz")
     return rows, rows.pop("truth").to_numpy(bool)
+
+
+def load_vectors(data: Path) -> tuple[np.ndarray, Mask]:
+    """The embeddings of questions to a bank, and their truth."""
+    with np.load(data / "shapes" / "banking-vectors.npz") as file:
+        return file["vectors"], file["truth"] == 1
+
+
+def read_table(data: Path, name: str) -> pd.DataFrame:
+    """A file of strings or of a network, in which a name such as "Nan" is no missing value."""
+    return pd.read_csv(data / f"{name}.csv.gz", keep_default_na=False)
 
 
 def load_natural(data: Path, name: str) -> tuple[pd.DataFrame, Mask, NDArray[np.float64]]:

@@ -11,12 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from rich.progress import track
-from scipy.stats import rankdata
 from sklearn import metrics as true_metrics
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import scale
 
-from pu_svm import PUSVC, WeightedSVC, metrics
+from pu_svm import PUSVC, metrics
 from pu_svm.exceptions import PUWarning
 
 from experiments.datasets import (
@@ -27,6 +26,7 @@ from experiments.datasets import (
     load_swissprot,
     load_task,
 )
+from experiments.labeling import ease_by_svm, label
 from experiments.running import add_data_option, show
 from experiments.suite import Split, measure, split_task
 
@@ -53,15 +53,10 @@ def so_many_labels(task: Task, seed: int, n: int) -> Split:
     return replace(split, s=label_some(split.y, n / split.y.sum(), rng))
 
 
-def easy_labels(task: Task, seed: int, power: int) -> Split:
-    """30% are labeled, with a chance that follows a power of their rank under the true labels."""
+def easy_labels(task: Task, seed: int, way: str) -> Split:
     split, rng = none_hidden(task, seed), np.random.default_rng([seed, 1])
-    margins = WeightedSVC(kernel=split.kernel).fit(split.X, split.y).margin(split.X)
-    chance = rankdata(margins[split.y]) ** power
-    s = np.zeros_like(split.y)
-    n = round(0.3 * split.y.sum())
-    s[rng.choice(np.flatnonzero(split.y), n, replace=False, p=chance / chance.sum())] = True
-    return replace(split, s=s)
+    ease = ease_by_svm(split.X, split.y, split.kernel)
+    return replace(split, s=label(way, split.X, split.y, ease, rng))
 
 
 EDGES: dict[str, Callable[[Task, int], Split]] = {
@@ -69,8 +64,8 @@ EDGES: dict[str, Callable[[Task, int], Split]] = {
     "1% positive, a fifth labeled": rare_positives,
     "20 labeled": partial(so_many_labels, n=20),
     "50 labeled": partial(so_many_labels, n=50),
-    "easy ones labeled, by rank": partial(easy_labels, power=1),
-    "easy ones labeled, by rank^3": partial(easy_labels, power=3),
+    "easy ones labeled, by rank": partial(easy_labels, way="by rank"),
+    "easy ones labeled, by rank^3": partial(easy_labels, way="by rank cubed"),
 }
 
 

@@ -20,7 +20,7 @@ from sklearn.metrics import average_precision_score
 
 from pu_svm import discover
 
-from experiments.datasets import Mask, label_some
+from experiments.datasets import STRINGS, Mask, label_some, read_table
 from experiments.running import Line, Part, run_parts, seeds, show
 
 KNOWN_SHARE = 0.3
@@ -36,32 +36,30 @@ class Case(NamedTuple):
     links: pd.DataFrame | None = None  # Their ends are the positions of the rows.
 
 
-def read(data: Path, name: str) -> pd.DataFrame:
-    return pd.read_csv(data / f"{name}.csv.gz", keep_default_na=False)
-
-
 def strings(data: Path) -> Iterator[Case]:
-    for name in ("surnames", "companies", "products"):
-        table = read(data, f"strings/{name}")
+    for name in STRINGS:
+        table = read_table(data, f"strings/{name}")
         yield Case(name, table[["name"]], table["truth"].to_numpy() == 1)
 
 
 def other_strings(data: Path) -> Iterator[Case]:
-    for name in ("surnames", "companies", "products"):
-        table = read(data, f"strings/{name}")
+    for name in STRINGS:
+        table = read_table(data, f"strings/{name}")
         for topic in table.loc[table["truth"] == 0, "topic"].value_counts().index[:N_OTHER_CLASSES]:
             yield Case(f"{name}: {topic}", table[["name"]], (table["topic"] == topic).to_numpy())
 
 
 def networks(data: Path) -> Iterator[Case]:
     for name in ("cora", "wiki"):
-        nodes = read(data, f"networks/{name}-nodes").sort_values("id", ignore_index=True)
-        links = read(data, f"networks/{name}-links")
+        nodes = read_table(data, f"networks/{name}-nodes").sort_values("id", ignore_index=True)
+        links = read_table(data, f"networks/{name}-links")
         yield Case(name, nodes[["id"]], nodes["truth"].to_numpy() == 1, links)
 
 
 def gene_sets(data: Path) -> Iterator[Case]:
-    links, members = (read(data, f"networks/proteins-{part}") for part in ("links", "members"))
+    links, members = (
+        read_table(data, f"networks/proteins-{part}") for part in ("links", "members")
+    )
     nodes = pd.DataFrame({"id": np.arange(links.to_numpy().max() + 1)})
     for _, own in members.groupby("gene_set"):
         yield Case("gene sets", nodes, nodes["id"].isin(own["id"]).to_numpy(), links)

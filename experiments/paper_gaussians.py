@@ -29,8 +29,9 @@ def main() -> None:
     X, y = np.vstack([positives, negatives]), np.arange(1500) < 500
     labeled = label_some(y, C, rng)
 
-    squares = FunctionTransformer(lambda points: np.hstack([points, points**2]))
-    quadratic = make_pipeline(squares, LogisticRegression(C=1e4, max_iter=1000))
+    # On features this large, the penalty of logistic regression is negligible.
+    squares = FunctionTransformer(lambda points: 100 * np.hstack([points, points**2]))
+    quadratic = make_pipeline(squares, LogisticRegression(solver="newton-cholesky", tol=1e-8))
     adjusted = PUClassifier(quadratic, method="adjust", calibration=None, label_frequency="e1")
     adjusted.fit(X, labeled)
     ideal = quadratic.fit(X, y)

@@ -21,7 +21,14 @@ from sklearn.tree import DecisionTreeClassifier
 from pu_svm import PUEnsemble, discover
 
 from experiments import rivals
-from experiments.datasets import Mask, label_some, load_classified, load_shape, load_whole_table
+from experiments.datasets import (
+    Mask,
+    label_some,
+    load_classified,
+    load_shape,
+    load_vectors,
+    load_whole_table,
+)
 from experiments.running import Line, Part, run_parts, seeds, show
 
 N_TREES = 200
@@ -92,10 +99,10 @@ def few_labels(data: Path) -> Iterator[Case]:
 
 
 def vectors(data: Path) -> Iterator[Case]:
-    with np.load(data / "shapes" / "banking-vectors.npz") as file:
-        rows = pd.DataFrame({"vector": [*file["vectors"].astype(np.float32)]})
-        for n_known in (5, 20):
-            yield Case("banking", rows, file["truth"] == 1, n_known, nearness_to_centroid)
+    embeddings, truth = load_vectors(data)
+    rows = pd.DataFrame({"vector": [*embeddings.astype(np.float32)]})
+    for n_known in (5, 20):
+        yield Case("banking", rows, truth, n_known, nearness_to_centroid)
 
 
 def bits(data: Path) -> Iterator[Case]:

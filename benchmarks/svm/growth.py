@@ -1,7 +1,6 @@
 """How time and peak memory grow, on made-up data. Each fit runs in a new process."""
 
 import multiprocessing
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,7 @@ from scipy import sparse
 
 from pu_svm import WeightedSVC
 
-from benchmarks.measuring import peak_megabytes
+from benchmarks.measuring import best_time, peak_megabytes, timed
 
 
 def sparse_rows(n: int, rng: np.random.Generator) -> Any:
@@ -32,19 +31,14 @@ def second_pass(kernel: str, n: int, features: int, cache_size: float) -> tuple[
     signal = X @ rng.normal(size=features)
     y = (signal - signal.mean()) / signal.std() + 0.3 * rng.normal(size=n) > 0.5
     p = np.where(y, rng.choice([1, 0.8], n), 0.05)
-    start = time.perf_counter()
-    WeightedSVC(kernel=kernel, cache_size=cache_size).fit_soft(X, p)
-    seconds = time.perf_counter() - start
+    seconds, _ = timed(lambda: WeightedSVC(kernel=kernel, cache_size=cache_size).fit_soft(X, p))
     size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if kernel == "linear" else X.nbytes
     return seconds, size / 1e6, peak_megabytes()
 
 
 def growth_table() -> Iterator[str]:
-    yield (
-        "| kernel | rows | features | cache, MB | seconds | input, MB | peak, MB |\n"
-        + "|---" * 7
-        + "|"
-    )
+    yield "| kernel | rows | features | cache, MB | seconds | input, MB | peak, MB |"
+    yield "|---" * 7 + "|"
     runs = [("linear", n, 100_000, 200) for n in (100_000, 1_000_000)]
     runs += [("rbf", n, 20, 500) for n in (10_000, 100_000)]
     runs += [("rbf", 15_000, 200, cache) for cache in (1000, 500, 200, 50, 10, 1)]
@@ -60,9 +54,6 @@ def growth_table() -> Iterator[str]:
 
 def matrix_product_rate() -> float:
     """GFLOP/s of NumPy's float32 matrix product: in practice, the machine's peak."""
-    matrix, best = np.ones((3000, 3000), dtype=np.float32), np.inf
-    for _ in range(8):
-        start = time.perf_counter()
-        matrix @ matrix
-        best = min(best, time.perf_counter() - start)
-    return 2 * 3000**3 / best / 1e9
+    matrix = np.ones((3000, 3000), dtype=np.float32)
+    seconds, _ = best_time(lambda: matrix @ matrix)
+    return 2 * len(matrix) ** 3 / seconds / 1e9

@@ -1,10 +1,8 @@
 """Each job times us and the other libraries on one task, and says how far the answers differ."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from sklearn.svm import SVC
 
 from pu_svm import PUSVC, BiasedSVC, WeightedSVC
 
-from benchmarks.measuring import known_labels, soft_labels
+from benchmarks.measuring import best_time, known_labels, median_times, soft_labels
 from benchmarks.svm import peers
 from experiments.datasets import Task, label_some
 
@@ -33,14 +31,9 @@ class Result:
     equal: bool = True
 
     def time(self, name: str, call: Callable[[], Any]) -> Any:
-        """Keeps the best of up to seven runs, begun within three seconds."""
-        deadline = time.perf_counter() + 3
-        for _ in range(7):
-            start = time.perf_counter()
-            answer = call()
-            self.seconds[name] = min(self.seconds.get(name, np.inf), time.perf_counter() - start)
-            if time.perf_counter() > deadline:
-                break
+        """The call's answer. Its best time so far is kept under the name."""
+        seconds, answer = best_time(call)
+        self.seconds[name] = min(self.seconds.get(name, np.inf), seconds)
         return answer
 
     def compare(self, what: str, difference: float, limit: float) -> None:
@@ -185,8 +178,8 @@ def thread_scaling(task: Task) -> Result:
     """Medians of runs in turn: a shared machine's speed drifts by more than this job can bear."""
     p = soft_labels(task)
     models = [WeightedSVC(kernel="rbf", cache_size=peers.CACHE_MB, n_threads=n) for n in (2, 1)]
-    runs = [[timeit(partial(m.fit_soft, task.X, p), number=1) for m in models] for _ in range(21)]
-    result = Result(dict(zip((US, "one thread"), np.median(runs, axis=0), strict=True)))
+    two, one = median_times(*(partial(model.fit_soft, task.X, p) for model in models), n_runs=21)
+    result = Result({US: two, "one thread": one})
     result.compare_margins("margins", *(model.margin(probe(task)) for model in models))
     return result
 

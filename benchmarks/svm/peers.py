@@ -8,6 +8,7 @@ from libsvm import svmutil
 from pulearn import ElkanotoPuClassifier
 from scipy import sparse
 from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.svm import SVC, LinearSVC
 
@@ -58,10 +59,13 @@ def paper_steps(make_svm: Any, X: Any, labeled: Any, cv: StratifiedKFold) -> tup
 
 
 def fit_pulearn(X: Any, labeled: Any, **options: Any) -> Any:
-    """pulearn's Elkan and Noto on libSVM, which trains once. Returns the calibrated SVM."""
-    svm = SVC(probability=True, random_state=0, **options)
+    """pulearn's Elkan and Noto on libSVM, which trains once, with five folds for Platt's sigmoid.
+
+    Returns the SVM.
+    """
+    svm = CalibratedClassifierCV(SVC(**options), ensemble=False)
     model = ElkanotoPuClassifier(svm, hold_out_ratio=0.2, random_state=0)
-    return model.fit(X, labeled.astype(int)).estimator
+    return model.fit(X, labeled.astype(int)).estimator.calibrated_classifiers_[0].estimator
 
 
 def validation_split(labeled: Any) -> tuple[Any, Any]:

@@ -99,7 +99,7 @@ def test_a_classifier_that_takes_only_zero_and_one_still_works():
 @pytest.mark.parametrize(
     "inner",
     [
-        GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=2),
+        GridSearchCV(LogisticRegression(), {"tol": [1e-3, 1e-4]}, cv=2),
         VotingClassifier([("a", LogisticRegression())], voting="soft"),
         StackingClassifier([("a", LogisticRegression())], cv=2),
         make_pipeline(StandardScaler(), make_pipeline(StandardScaler(), LogisticRegression())),

@@ -53,10 +53,10 @@ def test_platt_is_weighted_logistic_regression_on_smoothed_targets():
     y = rng.random(500) < expit(f - 3)
     plus, minus = weights[y].sum(), weights[~y].sum()
     target = np.where(y, (plus + 1) / (plus + 2), 1 / (minus + 2))
-    reference = LogisticRegression(C=1e12, tol=1e-10).fit(
+    reference = LogisticRegression(tol=1e-10).fit(
         np.r_[f, f][:, None],
         np.repeat([1, 0], 500),
-        np.r_[weights * target, weights * (1 - target)],
+        1e12 * np.r_[weights * target, weights * (1 - target)],  # The penalty then vanishes.
     )
     curve = fit_platt(f, 1.0 * weights * y, 1.0 * weights * ~y)
     assert_allclose(
