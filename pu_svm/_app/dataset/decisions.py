@@ -1,7 +1,7 @@
-"""What ASReview, Rayyan and an earlier review leave in their exports: decisions, labels, notes."""
+"""The decisions, labels and notes that references bring from other tools or an earlier review."""
 
-import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -9,71 +9,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pu_svm._app.dataset import tool_notes
 from pu_svm._app.dataset.events import Event
-from pu_svm._app.io import cells
+from pu_svm._app.dataset.tool_notes import IMPORTED_NOTES, Decision, Field, Finding
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
+from pu_svm._app.io.cells import fold
 from pu_svm._app.io.references import OWN_FIELDS, one_line
 
-NOTE_COLUMNS = (OWN_FIELDS, "notes", "note")
-# This column holds the labels and notes that a record came with. They could sway a reader.
-IMPORTED_NOTES = "imported_notes"
+NOTE_COLUMNS = (OWN_FIELDS, "notes", "note", "extra")  # Zotero keeps BibTeX's note as "Extra".
+_PARSERS = (tool_notes.parse_rayyan, tool_notes.parse_asreview, tool_notes.parse_review)
 _BETWEEN_NOTES = " | "
-_VERDICTS = {
-    "included": "yes", "excluded": "no", "maybe": "unsure",
-    "true": "yes", "false": "no",
-    "relevant": "yes", "irrelevant": "no",
-    "1": "yes", "0": "no",
-}  # fmt: skip
-_ASREVIEW = re.compile(r"\bASReview_(relevant|irrelevant)\b")
-# As in: RAYYAN-INCLUSION: {"Ann"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: wrong population
-_RAYYAN = re.compile(r"RAYYAN-INCLUSION: *\{([^{}]*)\}")
-_RAYYAN_VOTE = re.compile(r'"([^"]*)" *(?:=>|=&gt;|:) *"?(\w+)')
-_RAYYAN_VALUE = r"(.*?)(?=\||</?[a-z]+ ?/?>|RAYYAN-|USER-NOTES|$)"
-_RAYYAN_REASONS = re.compile(rf"RAYYAN-EXCLUSION-REASONS:{_RAYYAN_VALUE}", re.M)
-_RAYYAN_REMARK = re.compile(rf"RAYYAN-(?!INCLUSION)([A-Z-]+):{_RAYYAN_VALUE}", re.M)
-# As in: USER-NOTES: {"Ann"=>["check the dose", "ask Bo"]}
-_USER_NOTES = r"USER-NOTES: *(\{\}|\{(?:.|\n(?![A-Z][A-Z0-9]  -))*?\] *\}|.*)"
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
-_NOTES_OF_USER = re.compile(rf"({_QUOTED}) *(?:=>|=&gt;|:) *\[((?:[ ,]*{_QUOTED})*) *\]")
-# In RIS, each of ASReview's columns is a note, as in: asreview_note: "check the dose"
-_ASREVIEW_CELL = re.compile(r"\b(asreview_\w+): *(.*)")
-_ASREVIEW_NOTE = re.compile(r"asreview_note|exported_notes_\d+")
-_ASREVIEW_TAG = "asreview_tag_"
-# A review's export has these columns. In RIS they are one note, after the record's other columns.
-_REVIEW_COLUMN = rf"probability|verdict(?:_\w+)?|exclusion_reason|row_key|{IMPORTED_NOTES}"
-_REVIEW_REMARKS = ("exclusion_reason", "verdict_note", IMPORTED_NOTES)
-_REVIEW_NOTE = re.compile(
-    r"^(?P<tag>N1  - |)(?:<p>)?file: (?>.*?; row: \d+; )"
-    rf"(?:(?P<others>.*?); )??(?P<own>(?:{_REVIEW_COLUMN}): .*?)(?:</p>)?$",
-    re.MULTILINE,
-)
-_REVIEW_CELL = re.compile(rf"({_REVIEW_COLUMN}): (.*?)(?=; (?:{_REVIEW_COLUMN}): |$)")
 _SIGN_OF_A_REVIEW = r"\bverdict: \w+; verdict_\w+: "
-# What either tool adds to a note, which runs to the end of its line.
-_MENTION = rf"ASReview_\w+|asreview_\w+:.*|(RAYYAN-[A-Z-]+:.*?)?{_USER_NOTES}.*|RAYYAN-[A-Z-]+:.*"
-_ANY_SIGN = r"(?i:asreview_)|RAYYAN-|USER-NOTES|; row: \d"
-
-
-def _decision(
-    place: int, tool: str, word: str, reviewer: str, note: str, exclusion_reason: str = ""
-) -> Event:
-    return Event(place, _VERDICTS[word], reviewer, note, exclusion_reason, detail={"tool": tool})
+_RIS_VALUE = re.compile(r"(\n[A-Z][A-Z0-9]  - )(.*(?:\n(?![A-Z][A-Z0-9]  -).*)*+)")
 
 
 def decision_columns(names: Iterable[str]) -> list[str]:
     """The columns that ASReview, or a review's export, adds to a table.
 
-    ASReview's first versions call the decision `included`. Collections of finished reviews use
-    that name for the answer, so it counts only beside another of ASReview's columns.
+    Collections of finished reviews call their answers as ASReview's first versions call the
+    decisions, so those names count only beside another of ASReview's columns.
     """
     names = list(names)
-    own = [name for name in names if cells.fold(name).startswith("asreview_")]
+    own = [name for name in names if fold(name).startswith("asreview_")]
     if own:
-        older = re.compile(r"included|exported_notes_\d+")
-        own += [name for name in names if older.fullmatch(cells.fold(name))]
+        is_old = "asreview_ranking" in map(fold, own)
+        labels = "|".join(tool_notes.ASREVIEW_LABELS) if is_old else "included"
+        others = re.compile(f"(?!asreview_)(?:{labels}|{tool_notes.ASREVIEW_NOTE})")
+        own += [name for name in names if others.fullmatch(fold(name))]
     if _are_of_a_review(names):
-        own += [name for name in names if re.fullmatch(_REVIEW_COLUMN, name)]
+        own += [name for name in names if re.fullmatch(tool_notes.REVIEW_COLUMN, name)]
     return own
 
 
@@ -90,101 +55,70 @@ def is_review_export(rows: Batch) -> bool:
 
 
 def joined_notes(*notes: str) -> str:
-    """Cells of `IMPORTED_NOTES` as one, with each note once."""
-    parts = (part for note in notes for part in one_line(note).split(_BETWEEN_NOTES))
-    return _BETWEEN_NOTES.join(dict.fromkeys(filter(None, parts)))
+    """Cells of `IMPORTED_NOTES` as one. Each adds what those before it lack."""
+    kept: list[str] = []
+    for note in notes:
+        had = {"", *kept}
+        kept += [part for part in one_line(note).split(_BETWEEN_NOTES) if part not in had]
+    return _BETWEEN_NOTES.join(kept)
 
 
-def _unquoted(text: str) -> str:
-    """Both tools write their values as JSON does."""
-    try:
-        value = json.loads(text, strict=False) if text.startswith('"') else text
-    except ValueError:
-        value = text.strip('"')
-    return "" if cells.is_missing(value) else value.encode(errors="replace").decode()
+def _split_record(record: str) -> tuple[list[Field], str]:
+    """As `split_note`, for each value of a record in RIS."""
+    fields: list[Field] = []
+
+    def remains(value: re.Match[str]) -> str:
+        own, rest = tool_notes.split_note(value[2])
+        if not own:
+            return value[0]
+        fields.extend(own)
+        return value[1] + rest.replace("\n", "\n ") if rest else ""  # No indented line is a tag.
+
+    rest = _RIS_VALUE.sub(remains, record)
+    return fields, rest
 
 
-def _user_notes(text: str) -> dict[str, str]:
-    """Rayyan's notes, by their authors. Those that cannot be taken apart have none."""
-    notes = {}
-    for whole in re.findall(_USER_NOTES, text):
-        whole = whole.replace('\\"', '"') if whole.startswith('{\\"') else whole
-        found = _NOTES_OF_USER.findall(whole)
-        for name, own in found:
-            notes[_unquoted(name)] = "; ".join(map(_unquoted, re.findall(_QUOTED, own)))
-        if not found and whole != "{}":
-            notes[""] = whole
-    return notes
+def _split(rows: Batch) -> tuple[dict[int, list[Field]], dict[str, pa.Array]]:
+    """The tools' fields in each row that has any, and the columns without them."""
+    fields: dict[int, list[Field]] = defaultdict(list)
+    columns = {}
+    hidden = {*decision_columns(rows.columns), IMPORTED_NOTES}
+    for name, column in rows.columns.items():
+        if name in hidden:
+            for index, cell in enumerate(rows.texts(name)):
+                fields[index].append((name, cell))
+            continue
+        columns[name] = column
+        if fold(name) in NOTE_COLUMNS:
+            has_sign = pc.match_substring_regex(rows.text_array(name), tool_notes.SIGN_OF_FIELDS)
+            if has_sign.true_count:
+                split = _split_record if name == OWN_FIELDS else tool_notes.split_note
+                notes = rows.texts(name).tolist()
+                for index in np.flatnonzero(has_sign.to_numpy(zero_copy_only=False)).tolist():
+                    own, notes[index] = split(notes[index])
+                    fields[index] += own
+                columns[name] = pa.array(notes, pa.large_string())
+    return fields, columns
 
 
-def _remark(column: str, cell: str) -> str:
-    """The note or the label in a cell of one of `decision_columns`, if it has one."""
-    column = cells.fold(column)
-    if column.startswith(_ASREVIEW_TAG):
-        return f"labels: {column.removeprefix(_ASREVIEW_TAG)}" if cells.to_key(cell) == "1" else ""
-    is_remark = column in _REVIEW_REMARKS or _ASREVIEW_NOTE.fullmatch(column)
-    return cell if is_remark and not cells.is_missing(cell) else ""
-
-
-def _remarks_in(text: str) -> Iterator[str]:
-    for kind, value in _RAYYAN_REMARK.findall(text):
-        if value.strip():
-            yield f"{kind.lower().replace('-', ' ')}: {value.strip()}"
-    yield from (f"{name}: {note}" if name else note for name, note in _user_notes(text).items())
-    yield from (_remark(name, _unquoted(cell)) for name, cell in _ASREVIEW_CELL.findall(text))
-    for note in _REVIEW_NOTE.finditer(text):
-        yield from (_remark(name, cell) for name, cell in _REVIEW_CELL.findall(note["own"]))
-
-
-def _in_columns(rows: Batch) -> Iterator[Event]:
-    names = {cells.fold(name) for name in decision_columns(rows.columns)}
-    label = "asreview_label" if "asreview_label" in names else "included"
-    if label not in names:
-        return
-    blank = np.full(len(rows), "", object)
-    reviewers = rows.texts("asreview_user_name") if "asreview_user_name" in names else blank
-    note = next(filter(_ASREVIEW_NOTE.fullmatch, sorted(names)), None)
-    notes = rows.texts(note) if note else blank
-    for index, (place, key) in enumerate(zip(rows.places.tolist(), rows.keys(label), strict=True)):
-        if key in _VERDICTS:
-            yield _decision(place, "ASReview", key, reviewers[index], notes[index])
-
-
-def _in_note(place: int, text: str) -> Iterator[Event]:
-    own = {name: _unquoted(cell) for name, cell in _ASREVIEW_CELL.findall(text)}
-    reviewer, note = own.get("asreview_user_name", ""), own.get("asreview_note", "")
-    for word in _ASREVIEW.findall(text):
-        yield _decision(place, "ASReview", word, reviewer, note)
-    notes = _user_notes(text)
-    all_reasons = _RAYYAN_REASONS.findall(text)
-    last_reasons = all_reasons[-1].strip() if all_reasons else ""
-    for votes in _RAYYAN.findall(text.replace('\\"', '"')):
-        for reviewer, word in _RAYYAN_VOTE.findall(votes):
-            if word.lower() in _VERDICTS:
-                reasons = last_reasons if _VERDICTS[word.lower()] == "no" else ""
-                note = notes.get(reviewer, "")
-                yield _decision(place, "Rayyan", word.lower(), reviewer, note, reasons)
-
-
-def _in_notes(rows: Batch) -> Iterator[Event]:
-    places = rows.places
-    for name in filter(rows.has, NOTE_COLUMNS):
-        notes = rows.text_array(name)
-        has_one = pc.match_substring_regex(notes, "ASReview_|RAYYAN-INCLUSION")
-        for index in np.flatnonzero(has_one.to_numpy(zero_copy_only=False)).tolist():
-            yield from _in_note(int(places[index]), notes[index].as_py())
+def _findings(fields: list[Field]) -> Iterator[Finding]:
+    return (finding for parse in _PARSERS for finding in parse(fields))
 
 
 def decisions_in(rows: Batch) -> list[Event]:
-    """The decisions on some references, in the order of the rows.
-
-    Where a row has several by one reviewer in one tool, as after a second export, the last counts.
-    """
+    """The decisions on some references, in the order of the rows."""
     if not rows.is_references:
         return []
-    found = (*_in_notes(rows), *_in_columns(rows))
-    latest = {(one.place, one.detail["tool"], one.reviewer): one for one in found}
-    return sorted(latest.values(), key=lambda decision: decision.place)
+    fields, _ = _split(rows)
+    places = rows.places.tolist()
+    return [
+        Event(places[index], one.verdict, one.reviewer, one.note, one.exclusion_reason).with_detail(
+            tool=one.tool
+        )
+        for index in sorted(fields)
+        for one in _findings(fields[index])
+        if isinstance(one, Decision)
+    ]
 
 
 def without_decisions(rows: Batch) -> Batch:
@@ -194,27 +128,11 @@ def without_decisions(rows: Batch) -> Batch:
     """
     if not rows.is_references:
         return rows
-    hidden = decision_columns(rows.columns)
-    columns = {name: column for name, column in rows.columns.items() if name not in hidden}
-    remarks: list[list[str]] = [[] for _ in range(len(rows))]
-    for name in rows.columns:
-        if name in hidden or name == IMPORTED_NOTES:
-            for own, cell in zip(remarks, rows.texts(name), strict=True):
-                own.append(_remark(name, cell))
-        elif cells.fold(name) in NOTE_COLUMNS:
-            has_sign = pc.match_substring_regex(rows.text_array(name), _ANY_SIGN)
-            if has_sign.true_count:
-                notes = rows.texts(name).tolist()
-                for index in np.flatnonzero(has_sign.to_numpy(zero_copy_only=False)):
-                    remarks[index] += _remarks_in(notes[index])
-                    notes[index] = _without_mentions(notes[index])
-                columns[name] = pa.array(notes, pa.large_string())
-    if any(map(any, remarks)):
-        columns[IMPORTED_NOTES] = pa.array([joined_notes(*own) for own in remarks])
+    fields, columns = _split(rows)
+    notes = [""] * len(rows)
+    for index, own in fields.items():
+        texts = (one_line(one) for one in _findings(own) if isinstance(one, str))
+        notes[index] = _BETWEEN_NOTES.join(filter(None, dict.fromkeys(texts)))
+    if any(notes) or IMPORTED_NOTES in rows.columns:
+        columns[IMPORTED_NOTES] = pa.array(notes)
     return replace(rows, columns=Columns.of(columns))
-
-
-def _without_mentions(note: str) -> str:
-    note = _REVIEW_NOTE.sub(r"\g<tag>\g<others>", note)
-    note = re.sub(rf"(?<![ |])[ |]*+(?:{_MENTION})", "", note)
-    return re.sub(r"(?m)\nN1  - *$", "", note)

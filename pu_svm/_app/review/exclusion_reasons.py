@@ -40,6 +40,8 @@ def with_listed_reasons(state: State, verdicts: Sequence[Event]) -> list[Event]:
 
 def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> Event:
     text, number = line.exclusion_reason, to_key(line.exclusion_reason)
+    if "tool" in line.detail:  # Another tool's number is no place in this review's list.
+        return line._replace(exclusion_reason=f"reason {text}" if number.isdecimal() else text)
     if not (number.isdecimal() and line.verdict == "no") or fold(text) in map(fold, listed):
         is_gap = text in GAPS and text not in listed
         return line._replace(exclusion_reason="" if is_gap else text)

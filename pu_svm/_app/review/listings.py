@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.decisions import IMPORTED_NOTES
 from pu_svm._app.dataset.events import ON_VERDICTS, Event
 from pu_svm._app.dataset.sheets.column_names import REVIEW_COLUMNS
+from pu_svm._app.dataset.tool_notes import IMPORTED_NOTES
 from pu_svm._app.io import cells
 from pu_svm._app.io.names import output_names
 from pu_svm._app.io.references import OWN_FIELDS

@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.decisions import IMPORTED_NOTES, joined_notes
+from pu_svm._app.dataset.decisions import joined_notes
 from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
 from pu_svm._app.dataset.roles import id_names, names_with
+from pu_svm._app.dataset.tool_notes import IMPORTED_NOTES
 from pu_svm._app.features.encoders.text import in_slices
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for

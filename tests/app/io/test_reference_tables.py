@@ -115,7 +115,7 @@ def test_decisions_in_notes(load):
         assert decisions_in(rows) == [
             decision(0, "ASReview", "yes"),
             decision(2, "ASReview", "no"),
-            decision(3, "Rayyan", "no", "Ann", "wrong animal,no data"),
+            decision(3, "Rayyan", "no", "Ann", "no data; wrong animal"),
             decision(3, "Rayyan", "unsure", "Bo"),
             decision(4, "Rayyan", "yes", "Ann"),
         ]

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.decisions import IMPORTED_NOTES
 from pu_svm._app.dataset.sheets.column_names import REVIEW_COLUMNS
+from pu_svm._app.dataset.tool_notes import IMPORTED_NOTES
 from pu_svm._app.io import columns
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.frames import typed_batch

@@ -1,12 +1,12 @@
 """The verdicts that come into a review with its rows: on earlier sheets, or from other tools."""
 
-import re
+from collections import Counter
 from collections.abc import Sequence
 
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.decisions import decisions_in
 from pu_svm._app.dataset.events import Event, id_of
-from pu_svm._app.io.batch import Batch
+from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.cells import fold
 from pu_svm._app.review import recording
 from pu_svm._app.review.exclusion_reasons import with_listed_reasons
@@ -41,10 +41,7 @@ def take_decisions(state: State, chunks: Sequence[Batch]) -> None:
     by_tool: dict[str, list[Event]] = {}
     for rows in chunks:
         for decision in decisions_in(rows):
-            # A number would be taken for a place in this review's list of reasons.
-            reason = re.sub(r"^(?=[\d.]+$)", "reason ", decision.exclusion_reason)
-            own = by_tool.setdefault(decision.detail["tool"], [])
-            own.append(decision._replace(exclusion_reason=reason))
+            by_tool.setdefault(decision.detail["tool"], []).append(decision)
     for tool, decisions in by_tool.items():
         words = [verdict.verdict for verdict in _take(state, decisions)]
         if words:
@@ -53,6 +50,33 @@ def take_decisions(state: State, chunks: Sequence[Batch]) -> None:
                 f" {words.count('yes'):,} yes, {words.count('no'):,} no and"
                 f" {words.count('unsure'):,} unsure"
             )
+
+
+def _with_reviewers(state: State, verdicts: Sequence[Event]) -> list[Event]:
+    """A verdict that names nobody is the user's own, unless two people's exports come together.
+
+    ASReview often names nobody. Files that mostly decide the same rows, and differ on some, are
+    taken for two people's. As one person's, each of their conflicts would become a yes unseen.
+    """
+    files = state.contents.origins.files
+    by_row: dict[int, dict[str, str]] = {}
+    for one in verdicts:
+        if "tool" in one.detail and not one.reviewer:
+            file = files[one.place // PLACES_PER_FILE]
+            by_row.setdefault(state.row_of(one), {})[file] = one.verdict
+    shared = [by_file for by_file in by_row.values() if len(by_file) > 1]
+    n_decided = Counter(file for by_file in by_row.values() for file in by_file)
+    differ = any(len(set(by_file.values())) > 1 for by_file in shared)
+    if differ and 2 * len(shared) > min(n_decided.values()):
+        warn(
+            "the files name no reviewer and disagree on the same records, so each file counts as"
+            " a reviewer"
+        )
+        verdicts = [
+            one._replace(reviewer=one.reviewer or files[one.place // PLACES_PER_FILE])
+            for one in verdicts
+        ]
+    return [one._replace(reviewer=reviewer_name(one.reviewer or None)) for one in verdicts]
 
 
 def _take(state: State, verdicts: Sequence[Event]) -> list[Event]:
@@ -67,11 +91,8 @@ def _take(state: State, verdicts: Sequence[Event]) -> list[Event]:
         id_of(key, verdict.verdict, fold(verdict.reviewer)): verdict
         for key, verdict in zip(keys, verdicts, strict=True)
     }
-    new = [
-        verdict._replace(id=id, reviewer=reviewer_name(verdict.reviewer or None))
-        for id, verdict in by_id.items()
-        if id not in ledger.events
-    ]
+    new = [verdict._replace(id=id) for id, verdict in by_id.items() if id not in ledger.events]
+    new = _with_reviewers(state, new)
     new.sort(key=lambda verdict: _BY_PRECEDENCE.index(verdict.verdict))
     counting: dict[tuple[int, str], Event] = {}
     yielding = []

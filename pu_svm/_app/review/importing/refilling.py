@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.decisions import IMPORTED_NOTES, joined_notes
+from pu_svm._app.dataset.decisions import joined_notes
+from pu_svm._app.dataset.tool_notes import IMPORTED_NOTES
 from pu_svm._app.io.batch import PLACES_PER_FILE
 from pu_svm._app.io.references import OWN_FIELDS, column_for, with_other_tags
 from pu_svm._app.review.file.records import as_batch
