@@ -153,6 +153,27 @@ def are_distinct(chunks: Sequence[Batch], name: str) -> bool:
     return pc.count_distinct(ids).as_py() >= _LEAST_DISTINCT_IDS * len(ids)
 
 
+def are_ids_of_two_styles(chunks: Sequence[Batch], name: str) -> bool:
+    """Whether some rows have a code and the others a whole number, and nearly all of them differ.
+
+    Every chunk is looked at, since a sample could miss the few known rows that have the codes.
+    """
+    others: list[str] = []
+    fill_a_chunk = False
+    for rows in chunks:
+        ids = rows.id_array(name)
+        is_whole = pc.utf8_is_decimal(ids)
+        own = ids.filter(pc.invert(is_whole))[: _ROWS_JUDGED - len(others)].to_pylist()
+        filled = [text for text in own if not cells.is_missing(text)]
+        fill_a_chunk |= bool(filled) and not is_whole.true_count
+        others += filled
+    _, codes = usual_unit(others)
+    # A few stray words among numbers are mistakes, and a word that recurs stands for no value.
+    are_many = fill_a_chunk or len(codes) >= _FEWEST_SERIAL_NUMBERS
+    are_codes = len(set(codes)) >= _LEAST_DISTINCT_IDS * len(others)
+    return are_many and are_codes and are_distinct(chunks, name)
+
+
 def are_measurements(sample: list[str]) -> bool:
     """Whether the cells are all numbers, and some have fractions, as no id has."""
     if not _FRACTION.search(" ".join(sample)):

@@ -29,6 +29,7 @@ USERS_ROLES = tuple(role for role in ROLES if role != "node")  # With links, the
 GIVEAWAY = "gives the labels away"  # This is the reason of a column that is ignored for that.
 
 _UNNAMED_INDEX = "__index_level_0__"
+_TWO_STYLES = "codes beside serial numbers"
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
 _SUREST_FIRST = ("given", "name", "values")  # These are the values of `Column.basis`.
@@ -360,7 +361,9 @@ class _Guesser:
         is_one_of_many = len(names) > _MANY_COLUMNS
         for j in whole[has_no_ties]:
             is_first = names[j] == self.names[0]
-            if hints.is_serial(self.chunks, names[j], is_first, is_one_of_many):
+            if hints.are_ids_of_two_styles(self.chunks, names[j]):
+                columns[j] = Column(names[j], "id", _TWO_STYLES)
+            elif hints.is_serial(self.chunks, names[j], is_first, is_one_of_many):
                 columns[j] = Column(names[j], "id", "numbers the rows")
 
         for j in np.flatnonzero(hints.are_numeric_dates(names, values)).tolist():
@@ -390,6 +393,8 @@ class _Guesser:
         fewest_words = max(_FEWEST_SCALE_WORDS, _LEAST_SCALE_WORD_SHARE * len(sample))
         is_scale = len(set(sample)) <= _MOST_CODES and len(others) >= fewest_words
         if 2 * len(others) < len(sample) and not is_scale:
+            if others and hints.are_ids_of_two_styles(self.chunks, name):
+                return Column(name, "id", _TWO_STYLES)
             if unit or others:
                 return Column(name, "feature", unit=unit)
             values = [number[0] for number in map(cells.split_number, sample) if number]

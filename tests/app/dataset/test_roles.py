@@ -1,16 +1,19 @@
 """Roles that a file's own types, or its kind, settle."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
+from pu_svm import discover
 from pu_svm._app.dataset import hints
 from pu_svm._app.dataset.roles import assign_roles
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.names import resolve_all
 from pu_svm._app.io.options import ReadOptions
-from pu_svm.exceptions import InputWarning
+from pu_svm.exceptions import InputError, InputWarning, PUWarning
 
 from prepared import batch_of, phrases, prepare, roles_of
 
@@ -166,3 +169,40 @@ def test_no_row_need_be_labeled():
     roles = [column.role for column in preparation.columns]
     assert roles[:3] == ["category", "feature", "sequence"]
     assert np.isfinite(X.data).all()
+
+
+CODES = [f"obs{7 * k}" for k in range(N)]
+
+
+@pytest.mark.parametrize(
+    ("known", "pile", "expected"),
+    [
+        (CODES[:40], range(5001, 5001 + N), "id"),
+        (CODES[:3], RNG.permutation(10**6)[:N], "id"),
+        (["Lake Ohrid", "2020-17", "7b/2"], range(N), "id"),
+        (range(40), CODES, "id"),
+        (CODES[:20] + [*map(str, range(20))], range(100, 100 + N), "id"),
+        (["1", "2"] + CODES[:12], range(100, 30_100), "id"),  # The sample has none of the codes.
+        ([f"${k}" for k in range(40)], RNG.permutation(10**6)[:N], "feature"),
+        (["unknown"] * 40, RNG.permutation(10**6)[:N], "feature"),
+        (CODES[:40], SIZES, "feature"),
+    ],
+)
+@pytest.mark.parametrize("as_files", [False, True])
+def test_codes_beside_serial_numbers_are_ids(known, pile, expected, as_files, tmp_path):
+    inputs = [pd.DataFrame({"size": RNG.normal(size=len(v)), "site": v}) for v in (known, pile)]
+    if as_files:
+        paths = [tmp_path / "known.csv", tmp_path / "pile.csv"]
+        for frame, path in zip(inputs, paths, strict=True):
+            frame.to_csv(path, index=False)
+        inputs = paths
+    assert roles_in(*inputs)["site"] == expected
+
+
+def test_ids_of_two_styles_are_listed_but_a_mistyped_number_is_refused():
+    sites = [*CODES[:40], *map(str, RNG.permutation(10**6)[40:N])]
+    table = pd.DataFrame({"size": SIZES, "site": sites, "label": np.arange(N) < 40})
+    with warnings.catch_warnings(action="ignore", category=PUWarning):
+        assert set(discover(table, learner="svm").ranked["site"]) == set(sites[40:])
+    with pytest.raises(InputError, match="'obs273' in column 'site'"):
+        discover(table.assign(site=[*map(str, range(39)), *sites[39:]]), learner="svm")
