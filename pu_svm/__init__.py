@@ -38,11 +38,11 @@ if TYPE_CHECKING:
     from pu_svm import metrics as metrics
     from pu_svm import plots as plots
     from pu_svm._app.features.reasons import Reason
+    from pu_svm._app.jobs.candidates import Candidate
     from pu_svm._app.jobs.discovery import Discovery, discover
     from pu_svm._app.jobs.file_model import FileModel
     from pu_svm._app.jobs.many_classes import Discoveries, discover_each
-    from pu_svm._app.jobs.ranking import Candidate
-    from pu_svm._app.jobs.scoring import score_chunks
+    from pu_svm._app.jobs.prediction import score_chunks
     from pu_svm._app.jobs.training import fit_files
     from pu_svm._app.review.counting.status import ReviewStatus
     from pu_svm._app.review.flow import Flow
@@ -68,7 +68,7 @@ _HOMES = {
     "load": "pu_svm._storage.model_file",
     # These are the application.
     "Audit": "pu_svm._pu.audit",
-    "Candidate": "pu_svm._app.jobs.ranking",
+    "Candidate": "pu_svm._app.jobs.candidates",
     "Discoveries": "pu_svm._app.jobs.many_classes",
     "Discovery": "pu_svm._app.jobs.discovery",
     "FileModel": "pu_svm._app.jobs.file_model",
@@ -79,7 +79,7 @@ _HOMES = {
     "discover": "pu_svm._app.jobs.discovery",
     "discover_each": "pu_svm._app.jobs.many_classes",
     "fit_files": "pu_svm._app.jobs.training",
-    "score_chunks": "pu_svm._app.jobs.scoring",
+    "score_chunks": "pu_svm._app.jobs.prediction",
 }
 
 

@@ -30,7 +30,7 @@ def run_by_class(
     """The long list goes to `list_path` and the models to `folder`, where those are given."""
     if folder and os.path.lexists(folder) and not os.path.isdir(folder):
         raise UsageError(f"with --by the models go to a folder, but {folder} is a file")
-    each = run_each(plan, args.by, folder)
+    each = run_each(plan, args.by, folder, ranks=list_path is not None)
     written = []
     if list_path:
         write_table(list_path, [for_output(each.table, args)])

@@ -2,20 +2,18 @@
 
 import shlex
 from argparse import Namespace
-from typing import Any
 
 from pu_svm._app.cli.by_class import run_by_class
-from pu_svm._app.cli.job_inputs import columns_to_keep, for_output, input_arguments, scenario_given
+from pu_svm._app.cli.job_inputs import columns_to_keep, for_output, input_arguments
 from pu_svm._app.cli.output import check_outputs
 from pu_svm._app.cli.terminal import Terminal, UsageError, blaming_options, shorten
-from pu_svm._app.dataset.reading import read_dataset
+from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.io.writing import write_table
+from pu_svm._app.jobs.candidates import Candidate
 from pu_svm._app.jobs.discovery import Discovery, Plan
-from pu_svm._app.jobs.estimators import Estimator, estimator_for, measure_to_come
-from pu_svm._app.jobs.facts import training_facts
-from pu_svm._app.jobs.file_model import FileModel, check_threshold
-from pu_svm._app.jobs.ranking import N_BEST, Candidate
-from pu_svm._app.jobs.training import fit_rows
+from pu_svm._app.jobs.estimators import Estimator, estimator_for
+from pu_svm._app.jobs.file_model import FileModel
+from pu_svm._app.jobs.ranking import N_BEST, ListOptions
 from pu_svm._app.report import fit_report
 from pu_svm._app.report.rendering import require_extras
 from pu_svm._base.messages import count_of
@@ -46,9 +44,10 @@ _LONGEST_COMMAND = 150
 
 def _estimator(args: Namespace) -> Estimator:
     """The unfitted estimator that the options describe."""
-    scenario = scenario_given(args) or "single"
     with blaming_options("a known c goes with neither --prior nor case-control"):
-        check_scenario(scenario, args.prior, known_c=args.label_frequency is not None)
+        check_scenario(
+            args.scenario or "single", args.prior, known_c=args.label_frequency is not None
+        )
     if args.kernel not in (None, "auto"):
         with blaming_options("--nystroem approximates a kernel other than linear"):
             check_nystroem(args.nystroem, args.kernel)
@@ -58,25 +57,28 @@ def _estimator(args: Namespace) -> Estimator:
         raise UsageError(f"--{svm_flags[0]} is for the SVM, not for --learner trees")
     options = {
         "method": args.method,
-        "selection": args.selection,
-        "scenario": scenario,
         "label_frequency": args.label_frequency,
         "prior": args.prior,
         "cv": args.folds,
         "n_threads": args.threads,
         **{_SVM_OPTIONS[flag]: given[flag] for flag in svm_flags},
     }
-    estimator = estimator_for("svm" if svm_flags else args.learner, seed=args.seed)
-    estimator.set_params(**{name: value for name, value in options.items() if value is not None})
-    with blaming_options():
-        check_threshold(args.threshold, measure_to_come(estimator))
-    return estimator
+    learner = "svm" if svm_flags else args.learner
+    estimator = estimator_for(
+        learner, scenario=args.scenario, seed=args.seed, selection=args.selection
+    )
+    return estimator.set_params(**{name: v for name, v in options.items() if v is not None})
 
 
-def _plan(args: Namespace, list_path: str | None, model_path: str | None, **listing: Any) -> Plan:
+def _plan(
+    args: Namespace, list_path: str | None, model_path: str | None, options: ListOptions
+) -> Plan:
     """The job, once all its options and outputs are usable."""
     estimator = _estimator(args)
     arguments = input_arguments(args)
+    arguments["is_scenario_given"] = args.scenario is not None
+    with blaming_options():
+        plan = Plan(Inputs.of("rank", estimator, **arguments), estimator, args.threshold, options)
     if "-" in (args.report, model_path, args.classes):
         raise UsageError("a report, a model or a table of classes needs a file name")
     if args.by and args.report:
@@ -85,17 +87,11 @@ def _plan(args: Namespace, list_path: str | None, model_path: str | None, **list
         raise UsageError("--classes writes the table that --by makes")
     # With --by the models go to a folder.
     outputs = [list_path, None if args.by else model_path, args.report, args.classes]
-    inputs = [*args.positive, *args.unlabeled, *args.tables, *args.links, *args.reviewed]
-    check_outputs(outputs, inputs, own_columns=vars(args).get("keep", ()))
+    paths = [*args.positive, *args.unlabeled, *args.tables, *args.links, *args.reviewed]
+    check_outputs(outputs, paths, own_columns=vars(args).get("keep", ()))
     if args.report:
         require_extras()
-    return Plan.of(
-        **arguments,
-        **listing,
-        estimator=estimator,
-        scenario=scenario_given(args),
-        threshold=args.threshold,
-    )
+    return plan
 
 
 def _tell_findings(terminal: Terminal, model: FileModel, facts: Facts) -> None:
@@ -166,15 +162,8 @@ def _suggest_review(terminal: Terminal, args: Namespace) -> None:
 
 
 def run_discover(args: Namespace, terminal: Terminal) -> None:
-    plan = _plan(
-        args,
-        list_path=args.output,
-        model_path=args.save,
-        keep=columns_to_keep(args),
-        top=args.top,
-        reasons=args.reasons,
-        probability_range=args.probability_range,
-    )
+    options = ListOptions(columns_to_keep(args), args.top, args.reasons, args.probability_range)
+    plan = _plan(args, list_path=args.output, model_path=args.save, options=options)
     if args.by:
         run_by_class(args, terminal, plan, list_path=args.output, folder=args.save)
         return
@@ -201,18 +190,16 @@ def run_discover(args: Namespace, terminal: Terminal) -> None:
 
 
 def run_train(args: Namespace, terminal: Terminal) -> None:
-    plan = _plan(args, list_path=None, model_path=args.output, top=N_BEST)
+    plan = _plan(args, list_path=None, model_path=args.output, options=ListOptions(top=N_BEST))
     if args.by:
         run_by_class(args, terminal, plan, list_path=None, folder=args.output)
         return
     if args.report:  # It shows the best rows, so they must be ranked.
         found = plan.run()
-        model = found.model
-        facts = found.facts | {"importances": found.importances()}
+        model, facts = found.model, found.facts | {"importances": found.importances()}
     else:
-        training = fit_rows(read_dataset(plan.inputs), plan.estimator, plan.threshold)
-        model = training.model
-        facts = training_facts(training)
+        training = plan.train()
+        model, facts = training.model, training.facts
     model.save(args.output)
     if args.report:
         fit_report.write_report(args.report, found, facts, terminal.warnings)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
@@ -13,9 +13,6 @@ from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, is_list_key
 from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
-
-if TYPE_CHECKING:
-    from pu_svm._app.jobs.estimators import ScenarioName
 
 _PASSED_ON = (
     "positive", "unlabeled", "links", "positive_label", "unlabeled_label", "prepare",
@@ -52,10 +49,6 @@ def input_arguments(args: Namespace) -> dict[str, Any]:
         inputs = Inputs.of(purpose, **arguments)
         replace(inputs, case_control=given.get("scenario") == "case-control")
     return arguments
-
-
-def scenario_given(args: Namespace) -> "ScenarioName | None":
-    return args.scenario and args.scenario.replace("-", "_")
 
 
 def columns_to_keep(args: Namespace) -> Callable[[list[str]], list[str]]:

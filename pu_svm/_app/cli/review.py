@@ -19,7 +19,6 @@ from pu_svm._app.cli.job_inputs import (
     input_arguments,
     read_options,
     reading_arguments,
-    scenario_given,
 )
 from pu_svm._app.cli.kept_sheets import keep_if_unrecorded
 from pu_svm._app.cli.output import files_to_replace, open_output
@@ -118,7 +117,7 @@ def _start(args: Namespace, terminal: Terminal) -> None:
     with Review.create(
         args.file,
         **arguments,
-        scenario=scenario_given(args),
+        scenario=args.scenario,
         query=args.query,
         criteria=args.criteria,
         exclusion_reasons=args.exclusion_reasons,

@@ -17,8 +17,9 @@ from pu_svm._app.io.frames import to_table
 from pu_svm._app.io.writing import write_table
 from pu_svm._app.jobs.evaluation import evaluate
 from pu_svm._app.jobs.facts import doubt_facts, model_facts, strongest_features
-from pu_svm._app.jobs.ranking import BestRows
-from pu_svm._app.jobs.scoring import Columns, Scorer, predict_files
+from pu_svm._app.jobs.listing import BestRows
+from pu_svm._app.jobs.prediction import predict_files
+from pu_svm._app.jobs.scoring import Columns, Scorer
 from pu_svm._app.report import fit_report
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Facts

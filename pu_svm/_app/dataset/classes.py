@@ -1,7 +1,7 @@
 """The rows of many classes over one pile: read once, and handed out as each class's own inputs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -15,8 +15,6 @@ from pu_svm._app.dataset.inputs import Given, Inputs
 from pu_svm._app.dataset.nodes import with_network
 from pu_svm._app.dataset.opening import open_sources
 from pu_svm._app.dataset.sampling import MOST_UNLABELED
-from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.batch import Batch, SharedChunk
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.cells import to_key
@@ -31,10 +29,6 @@ from pu_svm._base.types import Integers, Mask
 from pu_svm.exceptions import InputError
 
 _LABEL = "(is of the class)"  # This column is added to a table, to mark one class's rows.
-_OWN_COLUMNS = (
-    *LIST_COLUMNS, "probability_low", "probability_high", "reasons", "verdict", ROW_KEY,
-    "n_known", "n_hidden", "low", "high", "error", "model", "warnings",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -43,10 +37,12 @@ class Classes:
 
     inputs: Inputs  # All its files are held.
     column: str
+    title: str  # The list and the table of classes call the column so.
     values: pa.Array  # These name the classes as the user did, in the order of their first rows.
 
     @classmethod
-    def read(cls, inputs: Inputs, by: str) -> Self:
+    def read(cls, inputs: Inputs, by: str, reserved: Collection[str]) -> Self:
+        """`reserved` are the names that the outputs need for columns of their own."""
         if inputs.roles.get("label") or inputs.positive_labels or inputs.unlabeled_labels:
             raise InputError("the column of classes marks the known rows, so give no label as well")
         inputs = with_network(inputs)
@@ -56,6 +52,7 @@ class Classes:
         if heads[0].matrix is not None and not heads[0].columns:
             raise InputError(f"{heads[0].file}: is a matrix, so it has no column of classes")
         column = resolve(by, list(heads[0].columns))
+        title = output_names([column], reserved)[column]
         n_known = len(inputs.positive)
         known = _held([file for file in files if file.argument < n_known], inputs.sources)
         pile = _held([file for file in files if file.argument >= n_known], inputs.sources)
@@ -68,11 +65,11 @@ class Classes:
             positive=known,
             unlabeled=[] if inputs.tables else pile,
             tables=pile if inputs.tables else [],
-            reviewed=_read_sheets(inputs, column, to_text(values).to_pylist()),
+            reviewed=_read_sheets(inputs, title, to_text(values).to_pylist()),
             links=[name_of(source) for source in inputs.links],
             scheduler=None,
         )
-        return cls(inputs, column, values)
+        return cls(inputs, column, title, values)
 
     @property
     def names(self) -> list[str]:
@@ -85,7 +82,7 @@ class Classes:
     def inputs_of(self, name: str) -> Inputs:
         """What the job would be given for this class alone."""
         inputs, column = self.inputs, self.column
-        sheets = _changed(inputs.reviewed, partial(_rows_of, title_of(column), name))
+        sheets = _changed(inputs.reviewed, partial(_rows_of, self.title, name))
         roles = dict(inputs.roles)
         # The pile's own cells of that column may hold the answers.
         if inputs.tables or any(r.named and r.has(column) for r in _batches(inputs.unlabeled)):
@@ -101,14 +98,9 @@ class Classes:
         )
 
 
-def title_of(column: str) -> str:
-    """What the list and the table of classes call the column of classes."""
-    return output_names([column], _OWN_COLUMNS)[column]
-
-
-def _read_sheets(inputs: Inputs, column: str, names: Sequence[str]) -> list[Held]:
+def _read_sheets(inputs: Inputs, title: str, names: Sequence[str]) -> list[Held]:
     """The sheets of verdicts, with each class by its name, whatever a spreadsheet made of that."""
-    title, verdict = title_of(column), inputs.verdict_column
+    verdict = inputs.verdict_column
     keys = Counter(map(to_key, names))
     by_key = {to_key(name): name for name in names if keys[to_key(name)] == 1}
     by_text = {name: name for name in names}

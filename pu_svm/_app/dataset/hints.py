@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -17,6 +17,8 @@ _ID_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|identifier|accession|pmid|doi|isbn|sku|barcode|row key)|id .*"
     r"|index|idx|key|row|no|nr|unnamed 0( \d+)*|(index )?level 0"
 )
+# pandas calls an index so in Arrow, and when it reads a CSV file that was saved with one.
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|created|updated|modified)( .*)?|.* at")
 _PROSE_NAME = re.compile(r"(.* )?(text|abstract|message|body|comment|notes?)")
 _TEXT_NAME = re.compile(rf"{_PROSE_NAME.pattern}|(.* )?(title|description)")
@@ -78,6 +80,17 @@ def is_id_name(name: str) -> bool:
 
 def is_group_name(name: str) -> bool:
     return cells.words_of(name) in ("group id", "groups")
+
+
+def is_unnamed_index(name: str, index_names: Collection[str]) -> bool:
+    """Whether a column is an index to which pandas or R gave no name, and so only numbers rows."""
+    has_blank_header = name in index_names and re.fullmatch(r"column\d+", name) is not None
+    return has_blank_header or UNNAMED_INDEX.fullmatch(name) is not None
+
+
+def nested_parts(rows: Batch) -> set[str]:
+    """The columns that vectors and structs were split into."""
+    return {part for whole in rows.nested for part in rows.parts_of(whole)}
 
 
 def sample_rows(chunks: Sequence[Batch]) -> list[Batch]:

@@ -1,13 +1,12 @@
 """The rows of a job as the nodes of its network: which column names them, and which are known."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.hints import is_id_name
+from pu_svm._app.dataset.hints import is_id_name, is_unnamed_index, nested_parts
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.links import read_network
 from pu_svm._app.dataset.network import Network
@@ -20,7 +19,6 @@ from pu_svm.exceptions import InputError
 
 _NEARLY_AS_MANY = 0.9  # A column with this share as many nodes as the best one is its rival.
 _N_EXAMPLES = 3
-_ROW_NUMBERS = re.compile(r"__index_level_\d+__|Unnamed: \d+")  # pandas names its index so.
 
 
 def with_network(inputs: Inputs) -> Inputs:
@@ -45,14 +43,13 @@ def node_column(rows: Batch, network: Network, taken: Collection[str] = ()) -> s
     """The column that holds the most nodes, apart from those that are `taken` for other roles."""
     if rows.matrix is not None:
         raise InputError(f"{rows.file}: is a matrix, so its rows have no ids for links to name")
-    parts = {part for whole in rows.nested for part in rows.parts_of(whole)}
+    parts = nested_parts(rows)
     names = [name for name in rows.columns if name not in parts and name not in taken]
     counts = {name: network.has(rows.id_array(name).unique()).true_count for name in names}
     if len(names) > 1:
         names = [name for name in names if _could_name_nodes(rows, name, counts[name])]
     # An index that merely numbers the rows fits nodes that are numbers as well as their ids do.
-    unnamed = {name for name in rows.index_names if re.fullmatch(r"column\d+", name)}
-    own = [name for name in names if name not in unnamed and not _ROW_NUMBERS.fullmatch(name)]
+    own = [name for name in names if not is_unnamed_index(name, rows.index_names)]
     names = [name for name in own if counts[name]] or [name for name in names if counts[name]]
     if not names:
         examples = quote_some(network.ids[:_N_EXAMPLES].to_pylist())

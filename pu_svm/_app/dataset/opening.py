@@ -5,7 +5,7 @@ There are three ways: by files of their own, by a list of their ids, or by a col
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -65,12 +65,12 @@ def open_sources(inputs: Inputs, names: Sequence[str] = ()) -> tuple[list[DataFi
     """The files of the rows, and their `first_chunks`. A row with one of `names` is a header."""
     named = [name for role in ("characters", "text") for name in inputs.roles.get(role, ())]
     files = open_files(inputs.sources, replace(inputs.read, known_names=(*names, *named)))
-    heads = first_chunks(files)
+    heads = list(first_chunks(files))
     if len({rows.named for rows in heads}) > 1:
         # One file's header settles a doubtful first row in another.
         known = (*names, *(name for rows in heads if rows.named for name in rows.columns))
         files = [replace(file, options=replace(file.options, known_names=known)) for file in files]
-        heads = first_chunks(files)
+        heads = list(first_chunks(files))
     return files, heads
 
 
@@ -105,17 +105,16 @@ def _are_distinct_names(rows: Batch, name: str) -> bool:
     return hints.are_names(name, sample) and hints.are_distinct([rows], name)
 
 
-def first_chunks(files: Sequence[DataFile]) -> list[Batch]:
+def first_chunks(files: Sequence[DataFile]) -> Iterator[Batch]:
     """One chunk for each path that the user gave."""
-    heads: dict[int, Batch] = {}
+    arguments = set()
     for file in files:
-        if file.argument not in heads:
-            rows = next(file.chunks(), None)
-            if rows:
-                heads[file.argument] = rows
-    if not heads:
+        rows = None if file.argument in arguments else next(file.chunks(), None)
+        if rows:
+            arguments.add(file.argument)
+            yield rows
+    if not arguments:
         raise files[0].source.no_rows()
-    return list(heads.values())
 
 
 def _warn_of_unknown_columns(missing: Sequence[str], heads: Sequence[Batch]) -> None:

@@ -28,7 +28,6 @@ ROLES = (*FEATURE_ROLES, *SINGLE_ROLES, "ignored")
 USERS_ROLES = tuple(role for role in ROLES if role != "node")  # With links, the id gets that role.
 GIVEAWAY = "gives the labels away"  # This is the reason of a column that is ignored for that.
 
-_UNNAMED_INDEX = "__index_level_0__"
 _TWO_STYLES = "codes beside serial numbers"
 _MOLECULES = ("protein", "dna", "rna")
 _SIGNS_OF_AN_EXPORT = ("authors", "journal", "doi", "pmid")
@@ -143,7 +142,8 @@ def assign_roles(
             " --sequence"
         )
     _keep_one_of_each(columns, guesser.sampled)
-    if id_name(columns) in (None, _UNNAMED_INDEX):
+    own_id = id_name(columns)
+    if own_id is None or hints.is_unnamed_index(own_id, guesser.index_names):
         strings = (column for column in columns if column.role == "characters")
         distinct = next((c for c in strings if hints.are_distinct(chunks, c.name)), None)
         if distinct:
@@ -264,7 +264,7 @@ class _Guesser:
     def _is_aside(self, name: str) -> bool:
         """Whether a column is no feature for certain: an index, a file's name, a paper's source."""
         return (
-            name == _UNNAMED_INDEX
+            hints.UNNAMED_INDEX.fullmatch(name) is not None
             or name in self.index_names
             or self._reference_roles.get(name, "text") != "text"
             or ("folder" in self.formats and name == "id")

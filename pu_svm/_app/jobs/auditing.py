@@ -8,50 +8,37 @@ import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.events import codes_by_place
+from pu_svm._app.dataset.hints import nested_parts
 from pu_svm._app.dataset.inputs import Rows, sources_of
-from pu_svm._app.dataset.roles import id_name, listed_names, names_with
+from pu_svm._app.dataset.roles import id_name, names_with
 from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, row_hashes, spelled
+from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, spelled
 from pu_svm._app.io.references import OWN_FIELDS
-from pu_svm._app.jobs.ranking import BestRows, columns_for_keys, file_and_row
-from pu_svm._app.jobs.scoring import kept_columns
+from pu_svm._app.jobs.listing import VERDICT, OwnColumns, file_and_row, joined
 from pu_svm._app.jobs.training import Training
 from pu_svm._base.messages import count_of
 from pu_svm._base.types import Integers
 from pu_svm._base.words import BLANK, WORDS
 from pu_svm.exceptions import InputError
 
-VERDICT = "verdict"
-
 
 def audit_sheet(rows: Dataset, places: Integers) -> pa.Table:
     """The held rows at `places`, with an empty verdict and no score that could sway it."""
-    names = [column.name for column in rows.columns]
-    vectors = {p for chunk in rows.open_chunks for n in chunk.nested for p in chunk.parts_of(n)}
-    index = rows.open_chunks[0].index_names
-    hidden = {OWN_FIELDS, *vectors, *index, *names_with(rows.columns, "label")}
-    shown = [name for name in names if name not in hidden]
-    keyed = columns_for_keys(rows)
-    added = [VERDICT] if keyed is None else [VERDICT, ROW_KEY]
-    titles = kept_columns(names, listed_names(rows.columns), shown, added)
+    hidden = {OWN_FIELDS, *rows.open_chunks[0].index_names, *names_with(rows.columns, "label")}
+    hidden.update(*map(nested_parts, rows.open_chunks))
+    shown = [column.name for column in rows.columns if column.name not in hidden]
+    own = OwnColumns.of(rows, shown, added=[VERDICT])
 
-    turns = np.argsort(places)
-    in_order = BestRows(None)
-    for chunk in rows.open_chunks:
-        positions = chunk.positions_among(places[turns])
-        drawn = chunk.where(positions >= 0)
-        cells = {
-            title: drawn.arrow(name) if drawn.has(name) else pa.nulls(len(drawn))
-            for name, title in titles.items()
-        }
-        cells[VERDICT] = pa.array([""] * len(drawn), pa.string())
-        if keyed is not None:
-            cells[ROW_KEY] = spelled(row_hashes(drawn, keyed))
-        in_order.add({"score": pa.array(-turns[positions[positions >= 0]]), **cells})
-    cells = in_order.columns()
-    del cells["score"]
-    return pa.table(file_and_row(places, rows.pile.files) | cells)
+    parts = [own.cells(chunk.where(np.isin(chunk.places, places))) for chunk in rows.open_chunks]
+    as_drawn = np.searchsorted(np.sort(places), places)
+    cells = {name: joined([part[name] for part in parts]).take(as_drawn) for name in parts[0]}
+    sheet = file_and_row(places, rows.pile.files)
+    sheet |= {title: cells[title] for title in own.titles.values()}
+    sheet[VERDICT] = pa.repeat("", len(places))
+    if own.keyed is not None:
+        sheet[ROW_KEY] = spelled(cells[ROW_KEY].to_numpy())
+    return pa.table(sheet)
 
 
 def recounted(training: Training, sheets: Rows) -> Training:

@@ -1,19 +1,15 @@
 """The whole job: from known positives and a pile to a ranked list, a count and a model."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self, Unpack
-
-import numpy as np
-import pyarrow as pa
+from dataclasses import dataclass
+from typing import Unpack
 
 from pu_svm._app.dataset import sampling
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
 from pu_svm._app.dataset.reading import read_dataset
-from pu_svm._app.dataset.roles import listed_names
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.options import Reading
 from pu_svm._app.jobs.auditing import audit_sheet, recounted
+from pu_svm._app.jobs.candidates import Candidate, describe
 from pu_svm._app.jobs.estimators import (
     Earlier,
     Estimator,
@@ -23,25 +19,13 @@ from pu_svm._app.jobs.estimators import (
     estimator_for,
     measure_to_come,
 )
-from pu_svm._app.jobs.facts import training_facts
 from pu_svm._app.jobs.file_model import ROWS_FOR_IMPORTANCES, check_threshold, importances_in
-from pu_svm._app.jobs.ranking import (
-    N_BEST,
-    Candidate,
-    RankedList,
-    columns_for_keys,
-    describe,
-    list_reasons,
-    rank,
-)
-from pu_svm._app.jobs.scoring import Keep, kept_columns
+from pu_svm._app.jobs.listing import Keep
+from pu_svm._app.jobs.ranking import N_BEST, ListOptions, RankedList, rank
 from pu_svm._app.jobs.training import Training, fit_rows
 from pu_svm._base.checks import check_number
-from pu_svm._base.types import Data, Facts, Integers, RandomState
+from pu_svm._base.types import Data, Facts, RandomState
 from pu_svm._pu.diagnostics import CountDoubt, has_guess, range_in_words
-from pu_svm._pu.result import PUResult
-
-_RANGE_COLUMNS = ("probability_low", "probability_high")
 
 
 class Discovery:
@@ -83,17 +67,16 @@ class Discovery:
         rows, result = training.seen, self.model.result_
         if result.count and result.count.is_audited:
             checked = rows.places[rows.is_open & result.sample.reviewed]
-            ranking = _after_checks(ranking, result, checked)
+            ranking = ranking.after_checks(checked, result)
         self.table = ranking.table  # This is `ranked` before it takes the kind of the user's frame.
         self.ranked = as_frame(ranking.table, rows.inputs.library)
-        self.facts: Facts = training_facts(training) | {
+        self.facts: Facts = training.facts | {
             "n_unlabeled": ranking.n_open,
             "n_listed": len(ranking.table),
         }
         self.n_hidden: float | None = self.facts["n_hidden"]
         self.n_hidden_interval: tuple[float, float] | None = self.facts["n_hidden_interval"]
         self._best = ranking.best
-        self._best_values = ranking.table[self.model.measure][:N_BEST].to_pylist()
 
     @property
     def count_doubt(self) -> CountDoubt | None:
@@ -113,7 +96,8 @@ class Discovery:
         check_number("n", n, at_least=1, integer=True)
         # Taking a row of a wide table is slow, so it waits until the row is asked for.
         best = [rows.where(rows.places == place) for place, rows in self._best[:n]]
-        return describe(self.model, best, self._best_values, reasons)
+        values = self.table[self.model.measure][: len(best)].to_pylist()
+        return describe(self.model, best, values, reasons)
 
     def audit(self, n: int = 50, random_state: RandomState = None) -> Data:
         """Draw `n` rows of the pile at random, to be checked for `recount`.
@@ -165,99 +149,28 @@ class Discovery:
         return f"<Discovery: {count}{self.facts['n_listed']:,} rows ranked>"
 
 
-def _after_checks(ranking: RankedList, result: PUResult, checked: Integers) -> RankedList:
-    """The list without the `checked` places, and with the probabilities that follow the checks."""
-    is_left = ~np.isin(ranking.places, checked)
-    table = ranking.table.filter(is_left)
-    names = ["probability" if name == "ratio" else name for name in table.column_names]
-    columns = dict(zip(names, table.columns, strict=True))
-    margins = table["score"].to_numpy()
-    columns |= {"rank": np.arange(1, len(table) + 1), "probability": result.w(margins)}
-    if set(_RANGE_COLUMNS) <= columns.keys():
-        columns |= zip(_RANGE_COLUMNS, result.w_range(margins), strict=True)
-    return replace(
-        ranking,
-        table=pa.table(columns),
-        places=ranking.places[is_left],
-        best=[(place, rows) for place, rows in ranking.best if place not in checked],
-        n_open=ranking.n_open - len(checked),
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Plan:
     """The arguments of `discover`, checked. `run` is the job itself."""
 
     inputs: Inputs
     estimator: Estimator
-    keep: Keep
-    top: int | None
-    reasons: int | None
-    probability_range: bool
     threshold: float | None
+    list_options: ListOptions
 
-    @classmethod
-    def of(
-        cls,
-        *,
-        learner: LearnerName = "auto",
-        estimator: Estimator | None = None,
-        selection: SelectionName | None = None,
-        scenario: ScenarioName | None = None,
-        keep: Keep = (),
-        top: int | None = None,
-        reasons: int | None = None,
-        probability_range: bool = False,
-        threshold: float | None = None,
-        seed: int = 0,
-        **rows: Any,
-    ) -> Self:
-        """The arguments about the `rows` are those of `Inputs.of`."""
-        if top is not None:
-            check_number("top", top, at_least=1, integer=True)
-        if reasons:
-            check_number("reasons", reasons, at_least=1, integer=True)
-        estimator = estimator_for(learner, estimator, scenario, seed, selection)
-        check_threshold(threshold, measure_to_come(estimator))
-        is_scenario_given = scenario is not None
-        inputs = Inputs.of(
-            "rank", estimator, seed=seed, is_scenario_given=is_scenario_given, **rows
-        )
-        return cls(
-            inputs=inputs,
-            estimator=estimator,
-            keep=keep,
-            top=top,
-            reasons=reasons,
-            probability_range=probability_range,
-            threshold=threshold,
-        )
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold, measure_to_come(self.estimator))
 
     def run(self, earlier: Earlier | None = None) -> Discovery:
-        # Read the known rows and a sample of the pile. A wrong name in `keep` stops the job here.
+        """Read the known rows and a sample of the pile, fit on those, and rank the whole pile."""
         rows = read_dataset(self.inputs)
-        added = list(_RANGE_COLUMNS) if self.probability_range else []
-        if self.reasons:
-            added.append("reasons")
-        if columns_for_keys(rows) is not None:
-            added.append(ROW_KEY)
-        names = [column.name for column in rows.columns]
-        kept = kept_columns(names, listed_names(rows.columns), self.keep, added)
-
-        # Fit on those rows, and then read the whole pile again to rank it.
+        own_columns = self.list_options.own_columns(rows)  # A wrong name stops the job here.
         training = fit_rows(rows, self.estimator, self.threshold, earlier)
-        ranking = rank(training, kept, self.top)
+        return Discovery(training, rank(training, self.list_options, own_columns))
 
-        # Add the columns that are worked out only for the rows that made the list.
-        model = training.model
-        if self.probability_range:
-            ends = model.result_.w_range(ranking.table["score"].to_numpy())
-            for name, end in zip(_RANGE_COLUMNS, ends, strict=True):
-                ranking = ranking.with_column(name, end)
-        if self.reasons:
-            lines = list_reasons(rows, model, ranking.places, self.reasons)
-            ranking = ranking.with_column("reasons", lines)
-        return Discovery(training, ranking)
+    def train(self, earlier: Earlier | None = None) -> Training:
+        """As `run`, with no list."""
+        return fit_rows(read_dataset(self.inputs), self.estimator, self.threshold, earlier)
 
 
 def discover(
@@ -364,20 +277,14 @@ def discover(
     >>> max(found.ranked["row"].to_pylist()) <= 100
     True
     """
-    plan = Plan.of(
+    estimator = estimator_for(learner, estimator, scenario, seed, selection)
+    inputs = Inputs.of(
+        "rank",
+        estimator,
         table=table,
         positive=positive,
         unlabeled=unlabeled,
         links=links,
-        learner=learner,
-        estimator=estimator,
-        selection=selection,
-        scenario=scenario,
-        keep=keep,
-        top=top,
-        reasons=reasons,
-        probability_range=probability_range,
-        threshold=threshold,
         roles=roles,
         positive_label=positive_label,
         unlabeled_label=unlabeled_label,
@@ -388,6 +295,8 @@ def discover(
         max_unlabeled=max_unlabeled,
         seed=seed,
         scheduler=scheduler,
+        is_scenario_given=scenario is not None,
         **reading,
     )
-    return plan.run()
+    list_options = ListOptions(keep, top, reasons, probability_range)
+    return Plan(inputs, estimator, threshold, list_options).run()

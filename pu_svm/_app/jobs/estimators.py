@@ -51,7 +51,7 @@ _TRIAL_FOLDS = 3
 
 
 def estimator_for(
-    learner: str,
+    learner: str = "auto",
     estimator: Estimator | None = None,
     scenario: str | None = None,
     seed: int = 0,
@@ -112,11 +112,10 @@ def _settings_for(
     estimator: Estimator, preparation: Preparation, X: Matrix, labeled: Mask
 ) -> tuple[dict[str, object], str]:
     """What takes the place of `kernel="auto"` or `cv=None`, and the reason for the kernel."""
-    options = estimator.get_params(deep=False)
-    if "learners" in options:
+    if isinstance(estimator, PUEnsemble):
         folds = _n_folds(preparation, labeled) if estimator.cv is None else estimator.cv
         return {"cv": folds}, "the ensemble chose it"
-    if "kernel" not in options:
+    if isinstance(estimator, PUClassifier):
         return {}, "the given classifier has none"
     if estimator.kernel != "auto":
         return {}, "it was asked for"

@@ -20,7 +20,7 @@ from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.names import resolve
-from pu_svm._app.jobs.scoring import Columns, Scorer, first_chunk
+from pu_svm._app.jobs.scoring import Columns, Scorer
 from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Facts
 from pu_svm._base.words import NO_WORDS, is_unmarked
@@ -36,7 +36,7 @@ def evaluate(
 ) -> Facts:
     """`given` may hold a c or a prior, to use in place of the model's."""
     pile, labeler = _open(scorer, inputs)
-    first = first_chunk(pile.files)
+    first = next(first_chunks(pile.files))
     trained = scorer.model_for(first).preparation.columns
     first = scorer.align(first)
     columns = [c for c in trained if c.role in FEATURE_ROLES or first.has(c.name)]
@@ -80,7 +80,7 @@ def evaluate(
 def _open(scorer: Scorer, inputs: Inputs) -> tuple[Pile, Labeler]:
     """The rows to score, and what marks the positives among them if no column does."""
     files = scorer.open(inputs.sources, inputs.read)
-    heads = first_chunks(files)
+    heads = list(first_chunks(files))
     own_id = id_name(scorer.model_for(heads[-1]).preparation.columns)
     if own_id:
         inputs = replace(inputs, roles={"id": [own_id]})

@@ -5,17 +5,17 @@ from dataclasses import asdict
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from pu_svm._app.dataset.dataset import Dataset, Repeats
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.jobs.file_model import (
     DEFAULT_THRESHOLD,
     AnyEstimator,
+    FileModel,
     SavedModel,
     measure_of,
-    names_seen,
     probability_curve,
 )
-from pu_svm._app.jobs.scoring import Scorer
-from pu_svm._app.jobs.training import Training
+from pu_svm._app.jobs.scoring import Scorer, names_seen
 from pu_svm._base.types import Facts
 from pu_svm._pu.result import PUResult
 from pu_svm._svm.svc import WeightedSVC, width_of
@@ -127,16 +127,19 @@ def _reading_depths(result: PUResult) -> list[Facts]:
     ]
 
 
-def training_facts(training: Training) -> Facts:
-    rows, repeats, result = training.rows, training.repeats, training.model.result_
+def fit_facts(
+    model: FileModel, rows: Dataset, seen: Dataset, repeats: Repeats, kernel_reason: str
+) -> Facts:
+    """With what there is to say of all the `rows`, of which the fit has `seen` some."""
+    result = model.result_
     id_list = rows.row_filter.labeler.id_list
-    n_sampled = int(training.seen.is_open.sum())
+    n_sampled = int(seen.is_open.sum())
     scale = rows.n_open / n_sampled
     n_repeated_known = int(repeats.repeated_known.sum())
     sample = result.sample
     label_auc = roc_auc_score(sample.labeled, result.g.held_out, sample_weight=sample.weights)
     return {
-        **model_facts(training.model),
+        **model_facts(model),
         "files": rows.files,
         "id_list_column": " or ".join(id_list.columns) if id_list else None,
         "n_positive": rows.n_known - n_repeated_known,
@@ -149,7 +152,7 @@ def training_facts(training: Training) -> Facts:
         "n_repeated_unlabeled": repeats.n_in_pile,
         "n_confirmed": int(sample.confirmed.sum()),
         "n_rejected": int(sample.rejected.sum()),
-        "kernel_reason": training.kernel_reason,
+        "kernel_reason": kernel_reason,
         "label_auc": float(label_auc),
         "reading_depths": _reading_depths(result),
     }

@@ -10,15 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._app.dataset.inputs import Given
-from pu_svm._app.dataset.roles import Column
 from pu_svm._app.features.checks.drift import Differences
-from pu_svm._app.features.encoders.numeric import AsGiven, Entries, MatrixIndices, NumberColumns
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.features.reasons import Reason, Score, explain, importances, in_words
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, open_files
 from pu_svm._app.io.frames import like, rows_from_memory
-from pu_svm._app.io.names import position_names
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._base.arrays import append_column, sample_of, stack
 from pu_svm._base.atomic import StrPath
@@ -33,7 +30,7 @@ from pu_svm._pu.result import PUResult
 from pu_svm._pu.svc import PUSVC
 from pu_svm._storage.kinds import require, saved_as
 from pu_svm._storage.model_file import Savable
-from pu_svm._svm.svc import WeightedSVC, width_of
+from pu_svm._svm.svc import WeightedSVC
 from pu_svm.exceptions import InputError
 
 DEFAULT_THRESHOLD = 0.5
@@ -238,7 +235,7 @@ class Scores:
         if not len(rows):
             # An estimator refuses no rows, so one row of zeros shows the form of its answer.
             self._features = np.zeros((1, model.preparation.width))
-        elif unseen is not None and _svm_kernel(model.estimator) == "rbf":
+        elif unseen is not None and svm_kernel(model.estimator) == "rbf":
             # Features that training never saw add to the distances, as they do in libSVM. One
             # more feature stands for them all.
             self._estimator = model.estimator.widened(model.preparation.width + 1)
@@ -340,7 +337,7 @@ def explained_score(estimator: AnyEstimator) -> Score:
     return estimator.ranking_margin if weights is None else weights
 
 
-def _svm_kernel(estimator: AnyEstimator) -> str | None:
+def svm_kernel(estimator: AnyEstimator) -> str | None:
     """The name of the kernel, if the estimator is one SVM."""
     svm = estimator.svm_
     return svm.kernel_.name if estimator.is_svm and svm else None
@@ -362,32 +359,3 @@ def check_threshold(threshold: float | None, measure: Measure) -> None:
     check_number("threshold", threshold, at_least=0)
     if threshold > 1 and measure == "probability":
         raise InputError("the threshold is a probability, so it cannot be above 1")
-
-
-def names_seen(estimator: AnyEstimator) -> list[str]:
-    """The columns of the frame that an estimator was fitted to, or none after a matrix."""
-    return list(getattr(estimator, "feature_names_in_", ()))
-
-
-def with_plain_input(estimator: AnyEstimator, takes_matrix: bool, first_index: int) -> FileModel:
-    """An estimator that was fitted in Python, with a preparation that changes nothing.
-
-    `first_index` is the libSVM index that stands for its first column in a matrix.
-    """
-    width = width_of(estimator)
-    if takes_matrix:
-        entries = Entries(MatrixIndices(first_index + np.arange(width)), None, None)
-        preparation = Preparation(
-            columns=[],
-            named=True,
-            encoders=[entries],
-            dense=_svm_kernel(estimator) == "precomputed",
-            matrix_width=getattr(estimator, "n_features_in_", None),  # libSVM's files record none.
-        )
-    else:
-        names = names_seen(estimator)
-        titles = names or position_names(width)
-        numbers = AsGiven(NumberColumns(titles, [""] * width), None, None)
-        columns = [Column(title, "feature") for title in titles]
-        preparation = Preparation(columns, named=bool(names), encoders=[numbers], dense=True)
-    return FileModel(estimator.widened(width), preparation)

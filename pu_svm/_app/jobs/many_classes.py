@@ -1,5 +1,6 @@
 """`discover` for many classes over one pile. Each runs the very job that it would run alone."""
 
+import copy
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
@@ -10,18 +11,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from sklearn.base import clone
 
-from pu_svm._app.dataset.classes import Classes, title_of
+from pu_svm._app.dataset.classes import Classes
 from pu_svm._app.dataset.cluster import map_on_cluster
-from pu_svm._app.dataset.inputs import Rows
+from pu_svm._app.dataset.inputs import Inputs, Rows
 from pu_svm._app.io.cells import fold
 from pu_svm._app.io.columns import to_arrow, to_text
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.names import output_names
 from pu_svm._app.jobs.discovery import Discovery, Plan
-from pu_svm._app.jobs.estimators import Earlier
+from pu_svm._app.jobs.estimators import Earlier, estimator_for
 from pu_svm._app.jobs.file_model import FileModel
+from pu_svm._app.jobs.listing import RESERVED_COLUMNS
+from pu_svm._app.jobs.ranking import ListOptions
 from pu_svm._base.atomic import StrPath
 from pu_svm._base.messages import Note, collecting_warnings, quote, quote_some, warn_caller
 from pu_svm._base.parallel import one_blas_thread, resolve_threads, side_by_side
@@ -36,6 +38,7 @@ _MOST_NAMED = 20  # A warning names so many of its classes.
 _CLASS_COLUMNS = pa.schema(
     {"n_known": "int64", "n_hidden": "double", "low": "double", "high": "double", "error": "string"}
 )
+_RESERVED_COLUMNS = (*RESERVED_COLUMNS, *_CLASS_COLUMNS.names, "model", "warnings")
 _LONGEST_STEM = 80
 # Every system tells such names apart and lets a file have them, but for Windows' devices.
 _SAFE_STEM = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)\Z)[a-z0-9][a-z0-9_-]*")
@@ -53,7 +56,7 @@ def model_file_name(name: str) -> str:
 
 class _Task(NamedTuple):
     name: str
-    earlier: Earlier | None
+    earlier: Earlier | None  # It is None unless the models are saved.
 
 
 @dataclass(frozen=True)
@@ -70,12 +73,13 @@ class _Outcome:
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Jobs:
     """All that the classes share. It can be sent to another process."""
 
     plan: Plan
     classes: Classes
     folder: Path | None
+    ranks: bool  # It is false if only the models are wanted.
 
     def task(self, name: str) -> _Task:
         if self.folder is None:
@@ -87,35 +91,35 @@ class _Batch:
             return _Task(name, Earlier())
         return _Task(name, Earlier(saved.fit_digest, saved.estimator))
 
-    def discover(self, task: _Task, n_threads: int | None) -> Discovery:
-        inputs = replace(self.classes.inputs_of(task.name), n_threads=n_threads)
-        estimator = clone(self.plan.estimator)
-        if "n_threads" in estimator.get_params(deep=False):
-            estimator.n_threads = n_threads
-        found = replace(self.plan, inputs=inputs, estimator=estimator).run(task.earlier)
-        if estimator.n_threads != self.plan.estimator.n_threads:  # Later scoring may use them all.
-            found.model.estimator.n_threads = self.plan.estimator.n_threads
-        return found
+    def plan_of(self, name: str, n_threads: int | None) -> Plan:
+        inputs = replace(self.classes.inputs_of(name), n_threads=n_threads)
+        estimator = copy.copy(self.plan.estimator)
+        estimator.n_threads = n_threads
+        return replace(self.plan, inputs=inputs, estimator=estimator)
 
     def run(self, task: _Task, n_threads: int, keeps: bool) -> _Outcome:
+        name, earlier = task
         with collecting_warnings() as notes:
             try:
-                found = self.discover(task, n_threads)
+                plan = self.plan_of(name, n_threads)
+                found = plan.run(earlier) if self.ranks else None
+                fitted = found or plan.train(earlier)
             except (MemoryError, OSError, ImportError):  # These are no fault of one class.
                 raise
             except Exception as error:
                 kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
-                line = {"n_known": self.classes.n_rows_of(task.name), "error": f"{kind}{error}"}
+                line = {"n_known": self.classes.n_rows_of(name), "error": f"{kind}{error}"}
                 return _Outcome(line, notes, error=error.with_traceback(None))
-        low, high = found.n_hidden_interval or (None, None)
-        line = {"n_known": found.facts["n_positive"], "n_hidden": found.n_hidden}
-        is_new = task.earlier is not None and task.earlier.digest != found.model.fit_digest
+        model, facts = fitted.model, fitted.facts
+        model.estimator.n_threads = self.plan.estimator.n_threads  # Later scoring may use them all.
+        low, high = facts["n_hidden_interval"] or (None, None)
+        line = {"n_known": facts["n_positive"], "n_hidden": facts["n_hidden"]}
         return _Outcome(
             line=line | {"low": low, "high": high},
             notes=notes,
-            ranked=found.table,
-            has_guess=has_guess(found.model.result_),
-            new_model=found.model if is_new else None,
+            ranked=found.table if found else None,
+            has_guess=has_guess(model.result_),
+            new_model=model if earlier and earlier.digest != model.fit_digest else None,
             found=found if keeps else None,
         )
 
@@ -176,9 +180,9 @@ class Discoveries(Mapping[Any, Discovery]):
     (['small', 'large'], 100.0)
     """
 
-    def __init__(self, batch: _Batch, outcomes: list[_Outcome]) -> None:
-        classes = batch.classes
-        self._batch = batch
+    def __init__(self, jobs: _Jobs, outcomes: list[_Outcome]) -> None:
+        classes = jobs.classes
+        self._jobs = jobs
         self._outcomes = dict(zip(classes.names, outcomes, strict=True))
         self._values = dict(zip(classes.names, classes.values.to_pylist(), strict=True))
         self._kept = {name: own.found for name, own in self._outcomes.items() if own.found}
@@ -188,22 +192,23 @@ class Discoveries(Mapping[Any, Discovery]):
         }
 
         summary = pa.Table.from_pylist([outcome.line for outcome in outcomes], _CLASS_COLUMNS)
-        if batch.folder:
+        if jobs.folder:
             paths = [
-                None if outcome.error else str(batch.folder / model_file_name(name))
+                None if outcome.error else str(jobs.folder / model_file_name(name))
                 for name, outcome in self._outcomes.items()
             ]
             summary = summary.append_column("model", pa.array(paths, pa.string()))
-        title = title_of(classes.column)
         parts = [
-            _with_class(outcome.ranked, title, value)
+            _with_class(outcome.ranked, classes.title, value)
             for value, outcome in zip(classes.values, outcomes, strict=True)
             if outcome.ranked is not None
         ]
         # The commands write and show these three.
         self.have_guesses = [outcome.has_guess for outcome in outcomes]
-        self.table = pa.concat_tables(parts, promote_options="permissive")
-        self.summary_table = summary.add_column(0, title, classes.values)
+        self.table = (
+            pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
+        )
+        self.summary_table = summary.add_column(0, classes.title, classes.values)
         self.ranked: Data = as_frame(self.table, classes.inputs.library)
         self.classes: Data = as_frame(self.summary_table, classes.inputs.library)
 
@@ -217,9 +222,10 @@ class Discoveries(Mapping[Any, Discovery]):
         if name not in self._kept:
             if len(self._kept) == MOST_KEPT:
                 del self._kept[next(iter(self._kept))]
-            batch = self._batch
-            with collecting_warnings():  # The batch has given them.
-                self._kept[name] = batch.discover(batch.task(name), batch.plan.estimator.n_threads)
+            jobs = self._jobs
+            plan = jobs.plan_of(name, jobs.plan.estimator.n_threads)
+            with collecting_warnings():  # The first run has given them.
+                self._kept[name] = plan.run(jobs.task(name).earlier)
         return self._kept[name]
 
     def __contains__(self, value: object) -> bool:
@@ -265,22 +271,23 @@ def _warn_in_sum(classes: Classes, outcomes: list[_Outcome]) -> None:
         warn_caller(f"{classes.column} {names}: {message}", category)
 
 
-def run_each(plan: Plan, by: str | int, save: StrPath | None) -> Discoveries:
+def run_each(plan: Plan, by: str | int, save: StrPath | None, ranks: bool = True) -> Discoveries:
     if save is not None and not isinstance(plan.estimator, Savable):
         kind = type(plan.estimator).__name__
         raise InputError(f"a model file holds no code, so a {kind} cannot be saved to a folder")
-    batch = _Batch(plan, Classes.read(plan.inputs, str(by)), None if save is None else Path(save))
+    classes = Classes.read(plan.inputs, str(by), _RESERVED_COLUMNS)
+    folder = None if save is None else Path(save)
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
     # The plan must not hold the user's frames or the cluster, as it is sent to the workers.
-    batch = replace(batch, plan=replace(plan, inputs=batch.classes.inputs))
-    if batch.folder:
-        batch.folder.mkdir(parents=True, exist_ok=True)
+    jobs = _Jobs(replace(plan, inputs=classes.inputs), classes, folder, ranks)
     scheduler = plan.inputs.scheduler
-    outcomes = batch.run_here() if scheduler is None else batch.run_on_cluster(scheduler)
-    _warn_in_sum(batch.classes, outcomes)
+    outcomes = jobs.run_here() if scheduler is None else jobs.run_on_cluster(scheduler)
+    _warn_in_sum(classes, outcomes)
     errors = [outcome.error for outcome in outcomes if outcome.error]
     if len(errors) == len(outcomes):  # Then the fault is likely in what they share.
         raise errors[0]
-    return Discoveries(batch, outcomes)
+    return Discoveries(jobs, outcomes)
 
 
 def discover_each(
@@ -327,6 +334,16 @@ def discover_each(
     >>> each.ranked["kind"].to_pylist(), each.classes["n_known"].to_pylist()
     (['small', 'small', 'large', 'large'], [100, 100])
     """
-    plan = Plan.of(table=table, positive=positive, unlabeled=unlabeled, **options)
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: options.pop(name) for name in names if name in options}
+
+    seed, threshold = options.get("seed", 0), options.pop("threshold", None)
+    estimator = estimator_for(seed=seed, **take("learner", "estimator", "scenario", "selection"))
+    list_options = ListOptions(**take("keep", "top", "reasons", "probability_range"))
+    inputs = Inputs.of(
+        "rank", estimator, table=table, positive=positive, unlabeled=unlabeled, **options
+    )
+    plan = Plan(inputs, estimator, threshold, list_options)
     with showing_progress():
         return run_each(plan, by, save)

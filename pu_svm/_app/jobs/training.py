@@ -26,10 +26,11 @@ from pu_svm._app.jobs.estimators import (
     estimator_for,
     fit_estimator,
 )
+from pu_svm._app.jobs.facts import fit_facts
 from pu_svm._app.jobs.file_model import FileModel, Scores
 from pu_svm._base.messages import collecting_warnings, count_of, warn, warn_caller
 from pu_svm._base.progress import task
-from pu_svm._base.types import Floats, Integers, Matrix
+from pu_svm._base.types import Facts, Floats, Integers, Matrix
 from pu_svm._pu.diagnostics import more_finds_than_expected
 from pu_svm.exceptions import InputError, InputWarning, LabelsStandApartWarning
 
@@ -44,6 +45,10 @@ class Training:
     repeats: Repeats
     model: FileModel
     kernel_reason: str
+
+    @property
+    def facts(self) -> Facts:
+        return fit_facts(self.model, self.rows, self.seen, self.repeats, self.kernel_reason)
 
     @property
     def margins(self) -> Floats:

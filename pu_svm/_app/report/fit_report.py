@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from pu_svm import plots
+from pu_svm._app.jobs.candidates import Candidate
 from pu_svm._app.jobs.discovery import Discovery
 from pu_svm._app.jobs.facts import USUAL_RECALL, strongest_features
 from pu_svm._app.jobs.file_model import FileModel
-from pu_svm._app.jobs.ranking import Candidate
 from pu_svm._app.report.rendering import as_image, new_figure, render
 from pu_svm._app.report.row_view import N_REASONS, RowView
 from pu_svm._base.atomic import write_text

@@ -82,3 +82,8 @@ def test_a_review_of_a_network_never_writes_over_its_links(run):
     Path("seeds.txt").write_text("g0\ng2\ng4\n")
     run("review start work --positive seeds.txt --links links.txt")
     assert "also an input" in run("review next work -o links.txt", code=2).err
+
+
+def test_train_scores_no_pile(run, monkeypatch):
+    monkeypatch.setattr("pu_svm._app.jobs.scoring.Scorer.stream", None)
+    assert "Fitted 3 of 4 classes" in run(f"train {JOB} --cost 1 -o models").out

@@ -181,8 +181,8 @@ CODES = [f"obs{7 * k}" for k in range(N)]
         (CODES[:3], RNG.permutation(10**6)[:N], "id"),
         (["Lake Ohrid", "2020-17", "7b/2"], range(N), "id"),
         (range(40), CODES, "id"),
-        (CODES[:20] + [*map(str, range(20))], range(100, 100 + N), "id"),
-        (["1", "2"] + CODES[:12], range(100, 30_100), "id"),  # The sample has none of the codes.
+        ([*CODES[:20], *map(str, range(20))], range(100, 100 + N), "id"),
+        (["1", "2", *CODES[:12]], range(100, 30_100), "id"),  # The sample has none of the codes.
         ([f"${k}" for k in range(40)], RNG.permutation(10**6)[:N], "feature"),
         (["unknown"] * 40, RNG.permutation(10**6)[:N], "feature"),
         (CODES[:40], SIZES, "feature"),
