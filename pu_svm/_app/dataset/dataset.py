@@ -141,18 +141,20 @@ class Dataset:
         name = name_with(self.columns, "weight")
         return None if name is None else self.collect(partial(Batch.weights, name=name))
 
-    def with_open_sampled(self) -> "Dataset":
-        """With no more open rows than a fit has use for."""
-        size = sampling.sample_size(max(self.n_known, 1), self.n_open)
-        drawn = self._draw(self.open_chunks, size)
-        return self if drawn is self.open_chunks else replace(self, open_chunks=drawn)
+    def samples(self) -> tuple["Dataset", "Dataset"]:
+        """With no more open rows than a fit has use for; and then with no more known rows either.
 
-    def with_known_sampled(self) -> "Dataset":
-        drawn = self._draw(self.known_chunks, sampling.MOST_KNOWN)
-        return self if drawn is self.known_chunks else replace(self, known_chunks=drawn)
-
-    def _draw(self, chunks: list[Batch], size: int) -> list[Batch]:
-        return sampling.thinned(chunks, size, self.group_column, self.inputs.seed)
+        The known rows are thinned only if the open ones are a sample.
+        """
+        if self.inputs.purpose == "fit" or self.inputs.max_unlabeled is not None:
+            return self, self
+        draw = partial(sampling.thinned, group=self.group_column, seed=self.inputs.seed)
+        drawn = draw(self.open_chunks, sampling.sample_size(max(self.n_known, 1), self.n_open))
+        held = self if drawn is self.open_chunks else replace(self, open_chunks=drawn)
+        if sum(map(len, drawn)) == self.n_open:
+            return held, held
+        drawn = draw(self.known_chunks, sampling.MOST_KNOWN)
+        return held, held if drawn is self.known_chunks else replace(held, known_chunks=drawn)
 
 
 @dataclass(frozen=True)

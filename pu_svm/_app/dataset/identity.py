@@ -7,7 +7,7 @@
 | same sequence          | one is a known positive that the pile has under another id            |
 | same DOI, same PMID,   | they are references to one paper (see papers.py)                      |
 | same or similar title  |                                                                       |
-| exact copy             | all their cells are equal, and not by chance (see fingerprints.py)    |
+| exact copy             | all their cells are equal, and not by chance (see copies.py)          |
 | equal to a known row   | their features are equal, one is known, and `drop_overlap` is set     |
 
 overlap.py applies them between the known rows and a whole pile, and `Identity.same_rows` among the
@@ -23,7 +23,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.dataset.fingerprints import are_versions, find_copies, fingerprints, mix
+from pu_svm._app.dataset.copies import are_versions, find_copies
+from pu_svm._app.dataset.fingerprints import fingerprints, mix
 from pu_svm._app.dataset.papers import Link, link_papers, papers_in
 from pu_svm._app.dataset.roles import GIVEAWAY, Column, id_name, name_with
 from pu_svm._app.io.accessions import accession_of

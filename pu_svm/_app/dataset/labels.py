@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
+from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.schema import Schema
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
@@ -13,9 +15,10 @@ from pu_svm._base.types import Mask
 from pu_svm._base.words import DASHES, NO_WORDS, YES_WORDS, is_unmarked
 from pu_svm.exceptions import InputError
 
+TRUTH_NAMES = ("truth", "true_label", "y_true")
 LABEL_NAMES = (
     "label", "labels", "labeled", "labelled", "is_labeled", "is_positive", "positive", "presence",
-    "class", "target", "truth", "true_label", "y_true",
+    "class", "target", *TRUTH_NAMES,
 )  # fmt: skip
 # These are as often coordinates, so they count only if they hold two values.
 _SHORT_LABEL_NAMES = ("s", "y")
@@ -47,7 +50,7 @@ def label_candidates(names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*by_name, *names[-1:], *names[:1]]))
 
 
-def count_values(schema: Schema, names: Sequence[str], rows: Batch) -> ValueCounts:
+def _count_values(schema: Schema, names: Sequence[str], rows: Batch) -> ValueCounts:
     rows = schema.align(rows)
     counts: ValueCounts = {}
     for name in filter(rows.has, names):
@@ -59,9 +62,10 @@ def count_values(schema: Schema, names: Sequence[str], rows: Batch) -> ValueCoun
     return counts
 
 
-def total_counts(parts: Iterable[ValueCounts]) -> ValueCounts:
+def count_labels(pile: Pile, schema: Schema, names: Sequence[str]) -> ValueCounts:
+    """How often each of these columns holds each value, in the whole pile."""
     totals: ValueCounts = {}
-    for part in parts:
+    for part in pile.map(partial(_count_values, schema, names), "reading labels"):
         for name, counts in part.items():
             total = totals.setdefault(name, Counter())
             if len(total) < _MOST_VALUES_COUNTED:

@@ -39,7 +39,7 @@ def read_network(sources: Sequence[Given], options: ReadOptions) -> Network:
     """The first two columns of each table are the ends of its links."""
     firsts, seconds, weights = [], [], []
     for file in open_files(sources, options):
-        chunks = _with_header_settled(_with_spaces_as_delimiter(file)).chunks()
+        chunks = _with_layout_settled(file).chunks()
         head = next(chunks, None)
         if head is None:
             continue
@@ -83,40 +83,42 @@ def _first_rows(file: DataFile) -> Batch | None:
     return None
 
 
-def _with_spaces_as_delimiter(file: DataFile) -> DataFile:
-    """Two words on each line are a link here, though elsewhere they would be a short text."""
-    if file.options.delimiter or file.format not in ("csv", "text", "ids"):
+def _with_layout_settled(file: DataFile) -> DataFile:
+    """With the delimiter and the header that suit links, unless the user gave them."""
+    options = file.options
+    rows = _first_rows(file) if file.format in ("csv", "tsv", "xlsx") else None
+    is_one_column = file.format == "csv" and rows is not None and len(rows.columns) == 1
+    if not options.delimiter and (is_one_column or file.format in ("text", "ids")):
+        # Two words on each line are a link here, though elsewhere they would be a short text.
+        file = replace(file, format="csv", options=replace(options, delimiter=" "))
+        rows = _first_rows(file)
+    if options.header is not None or not rows or len(rows.columns) < 2:
         return file
-    rows = _first_rows(file) if file.format == "csv" else None
-    if file.format == "csv" and (rows is None or len(rows.columns) > 1):
-        return file
-    return replace(file, format="csv", options=replace(file.options, delimiter=" "))
+    return replace(file, options=replace(file.options, header=_has_header(rows)))
 
 
-def _with_header_settled(file: DataFile) -> DataFile:
+def _has_header(rows: Batch) -> bool:
     """A first line such as `0,1` looks like a header, and `from,to` like a link.
 
     What tells them apart is that a node usually has other links too.
     """
-    if file.options.header is not None or file.format not in ("csv", "tsv", "xlsx"):
-        return file
-    rows = _first_rows(file)
-    if not rows or len(rows.columns) < 2:
-        return file
+    if rows.index_names:
+        return True
     first, ends = list(rows.columns), own_names(rows)[:2]
     others = {end for name in ends for end in rows.texts(name)}
-    is_link = all(map(cells.is_number, ends)) or not others.isdisjoint(ends)
-    has_header = bool(rows.index_names) or not is_link
+    if all(map(cells.is_number, ends)) or not others.isdisjoint(ends):
+        return False
     body = [*map(list, zip(*(rows.texts(name)[:HEAD_ROWS] for name in first), strict=True))]
     are_names = all(_NUMBERED_END_NAME.fullmatch(cells.words_of(end)) for end in ends)
-    if has_header and not (rows.index_names or are_names or is_header(first, body, ())):
-        has_header = not all(re.search(r"\d", end) for end in ends)
-        if has_header:
-            warn(
-                f"{rows.file}: took {quote_some(ends)} for a header, as no other link names them;"
-                " --no-header makes them a link"
-            )
-    return replace(file, options=replace(file.options, header=has_header))
+    if are_names or is_header(first, body, ()):
+        return True
+    if all(re.search(r"\d", end) for end in ends):
+        return False
+    warn(
+        f"{rows.file}: took {quote_some(ends)} for a header, as no other link names them;"
+        " --no-header makes them a link"
+    )
+    return True
 
 
 def _weight_column(rows: Batch, others: Sequence[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +11,8 @@ from pu_svm._app.dataset.hints import is_id_name, is_unnamed_index, nested_parts
 from pu_svm._app.dataset.inputs import Inputs
 from pu_svm._app.dataset.links import read_network
 from pu_svm._app.dataset.network import Network
-from pu_svm._app.dataset.schema import own_names
+from pu_svm._app.dataset.pile import Pile
+from pu_svm._app.dataset.schema import Schema, own_names
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.data_file import DataFile, name_of
 from pu_svm._app.io.frames import Frame
@@ -95,6 +97,14 @@ def listed_nodes(
             parts.append(rows.id_array(name).cast(pa.large_string()))
     ids = pa.concat_arrays(parts).unique()
     return ids.filter(pc.not_equal(ids, ""))
+
+
+def all_ids(pile: Pile, schema: Schema, name: str) -> pa.Array:
+    return pa.concat_arrays(list(pile.map(partial(_ids_in, schema, name), "finding ids")))
+
+
+def _ids_in(schema: Schema, name: str, rows: Batch) -> pa.Array:
+    return schema.align(rows).id_array(name).cast(pa.large_string())
 
 
 def without(ids: pa.Array, others: pa.Array) -> pa.Array:

@@ -7,10 +7,8 @@ There are three ways: by files of their own, by a list of their ids, or by a col
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from pu_svm._app.dataset import hints, labels, nodes
 from pu_svm._app.dataset.decisions import NOTE_COLUMNS, decision_columns
@@ -134,12 +132,9 @@ def split_known(
 
     If a model's `aligner` is given, the columns take the names that it learnt.
     """
-    _check_given_once(files)
-    known = [file for file in files if file.argument < len(inputs.positive)]
-    known_heads = [rows for rows in heads if rows.file_index < len(known)]
-    other_heads = heads[len(known_heads) :]
+    known, known_heads, others, other_heads = _known_apart(inputs, files, heads)
     if known_heads and other_heads:
-        pile = _pile_of(inputs, files[len(known) :])
+        pile = _pile_of(inputs, others)
         labeler = Labeler.of(other_heads, aligner)
         id_column = _given_id_column(inputs, labeler.names)
         id_list = find_id_list(known, known_heads, pile, other_heads[0], labeler, id_column)
@@ -164,10 +159,7 @@ def _split_nodes(
     inputs: Inputs, network: Network, files: Sequence[DataFile], heads: Sequence[Batch]
 ) -> tuple[Pile, Labeler, str]:
     """As `split_known`, for the nodes of a network; and the column of their ids."""
-    _check_given_once(files)
-    known = [file for file in files if file.argument < len(inputs.positive)]
-    known_heads = [rows for rows in heads if rows.file_index < len(known)]
-    others, other_heads = files[len(known) :], heads[len(known_heads) :]
+    known, known_heads, others, other_heads = _known_apart(inputs, files, heads)
     if not other_heads:
         raise InputError("the input has no unlabeled rows")
     pile, labeler = _pile_of(inputs, others), Labeler.of(other_heads, None)
@@ -177,14 +169,13 @@ def _split_nodes(
 
     listed = nodes.listed_nodes(known, known_heads, head, node, network) if known else None
     if listed is not None:
-        ids = _all_ids(pile, labeler, node)
+        ids = nodes.all_ids(pile, labeler, node)
         absent = nodes.without(listed, ids)
+        n_present = len(listed) - len(absent)
         # A table that lacks most of the known nodes holds only the others.
-        are_apart = network.has(absent).true_count > len(listed) - len(absent)
+        are_apart = network.has(absent).true_count > n_present
         if not (are_apart or inputs.case_control):
-            warn_of_absent(
-                known[0].source.name, absent.to_pylist(), len(listed) - len(absent), [node]
-            )
+            warn_of_absent(known[0].source.name, absent.to_pylist(), n_present, [node])
             nodes.warn_of_unmatched(network, ids, node)
             return pile, replace(labeler, id_list=IdList.of(node, listed)), node
         source = Frame({node: listed}, known[0].source.name)
@@ -192,24 +183,22 @@ def _split_nodes(
         heads = [*first_chunks(files[:1]), *other_heads]
     pile, labeler = _as_whole_rows(inputs, files, heads)
     node = resolve(node, labeler.names)
-    nodes.warn_of_unmatched(network, _all_ids(pile, labeler, node), node)
+    nodes.warn_of_unmatched(network, nodes.all_ids(pile, labeler, node), node)
     return pile, labeler, node
 
 
-def _all_ids(pile: Pile, schema: Schema, name: str) -> pa.Array:
-    return pa.concat_arrays(list(pile.map(partial(_ids_in, schema, name), "finding ids")))
-
-
-def _ids_in(schema: Schema, name: str, rows: Batch) -> pa.Array:
-    return schema.align(rows).id_array(name).cast(pa.large_string())
-
-
-def _check_given_once(files: Sequence[DataFile]) -> None:
+def _known_apart(
+    inputs: Inputs, files: Sequence[DataFile], heads: Sequence[Batch]
+) -> tuple[Sequence[DataFile], Sequence[Batch], Sequence[DataFile], Sequence[Batch]]:
+    """The files of `inputs.positive` and their heads, and then the other files and theirs."""
     seen = set()
     for file in files:
         if file.identity in seen:
             raise file.source.error("the file is given twice")
         seen.add(file.identity)
+    n_files = sum(file.argument < len(inputs.positive) for file in files)
+    n_heads = sum(rows.file_index < n_files for rows in heads)
+    return files[:n_files], heads[:n_heads], files[n_files:], heads[n_heads:]
 
 
 def _pile_of(inputs: Inputs, files: Sequence[DataFile]) -> Pile:
@@ -240,7 +229,7 @@ def _by_label_column(
 
     named = [name for name, role in given.items() if role == "label"]
     named += [name for name in candidates if cells.fold(name) in labels.LABEL_NAMES]
-    counts = count_labels(pile, labeler, named[:1] or candidates)
+    counts = labels.count_labels(pile, labeler, named[:1] or candidates)
     column = named[0] if named else labels.guess_label_column(counts, inputs.positive_labels)
     file = pile.files[0].source.name
     if column is None:
@@ -264,9 +253,3 @@ def _by_label_column(
         raise InputError(f"{file}: {error}") from None
     rejected = labels.rejected_values(column, counts[column], positive, inputs.unlabeled_labels)
     return replace(labeler, column=column, positive_values=positive, rejected_values=rejected)
-
-
-def count_labels(pile: Pile, schema: Schema, names: list[str]) -> labels.ValueCounts:
-    """How often each of these columns holds each value, in the whole pile."""
-    parts = pile.map(partial(labels.count_values, schema, names), "reading labels")
-    return labels.total_counts(parts)

@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.dataset.fingerprints import cell_hashes, copied_rows, fingerprints, mix
+from pu_svm._app.dataset.copies import copied_rows
+from pu_svm._app.dataset.fingerprints import cell_hashes, fingerprints, mix
 from pu_svm._app.dataset.identity import (
     EQUAL_TO_KNOWN,
     EXACT_COPY,

@@ -18,11 +18,7 @@ from pu_svm._app.dataset.nodes import with_network
 from pu_svm._app.dataset.opening import Labeler, open_labeled
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.pile import Pile
-from pu_svm._app.dataset.roles import (
-    Column,
-    assign_roles,
-    id_name,
-)
+from pu_svm._app.dataset.roles import Column, assign_roles, id_name
 from pu_svm._app.dataset.sheets.answers import read_answers
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
 from pu_svm._app.io.batch import Batch
@@ -50,11 +46,15 @@ def read_dataset(inputs: Inputs) -> Dataset:
     columns = [replace(c, is_group=True) if c.name == group else c for c in columns]
 
     dataset = _sort_rows(inputs, pile, labeler, held, columns, group)
+    check_open_rows(dataset)
+    return dataset
+
+
+def check_open_rows(dataset: Dataset) -> None:
     if dataset.n_open and not dataset.open_chunks:
         raise InputError("the sample drew only known and reviewed rows; raise --max-unlabeled")
     if not dataset.open_chunks:
         raise InputError("every unlabeled row is a known positive or has been reviewed")
-    return dataset
 
 
 def dataset_with_roles(

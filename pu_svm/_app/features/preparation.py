@@ -16,7 +16,7 @@ from pu_svm._app.dataset.schema import align, with_longest_as
 from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
 from pu_svm._app.features.encoders.numeric import check_arrays
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms
-from pu_svm._app.features.encoders.table import learn_encoders
+from pu_svm._app.features.encoders.table import learn_encoder, training_columns
 from pu_svm._app.features.older_formats import upgrade_preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import sample_of, to_dense
@@ -68,12 +68,13 @@ class Preparation:
         """
         if labeled is None:
             labeled = np.zeros(sum(len(rows) for rows in chunks), bool)
-        encoders, parts = learn_encoders(chunks, columns, labeled, prepare, network, n_threads)
+        to_learn = training_columns(chunks, columns, labeled, prepare, network, n_threads)
+        encoders, parts = zip(*map(learn_encoder, to_learn), strict=True)
         are_matrices = all(rows.matrix_width for rows in chunks)
         preparation = cls(
             columns=columns,
             named=named,
-            encoders=encoders,
+            encoders=list(encoders),
             dense=True,
             single_precision=prepare,
             missing=list(chunks[0].missing),

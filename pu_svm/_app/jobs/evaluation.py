@@ -11,7 +11,7 @@ from pu_svm import metrics
 from pu_svm._app.dataset import labels
 from pu_svm._app.dataset.dataset import RowFilter
 from pu_svm._app.dataset.inputs import Inputs
-from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, count_labels, first_chunks, split_known
+from pu_svm._app.dataset.opening import HELD_BYTES, Labeler, first_chunks, split_known
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.reading import dataset_with_roles
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, id_name, name_with
@@ -25,8 +25,6 @@ from pu_svm._base.messages import quote, warn
 from pu_svm._base.types import Facts
 from pu_svm._base.words import NO_WORDS, is_unmarked
 from pu_svm.exceptions import InputError
-
-_TRUTH_NAMES = ("truth", "true_label", "y_true")
 
 Measures = dict[str, Callable[[], float]]  # Each is computed apart, since any of them may fail.
 
@@ -94,7 +92,8 @@ def _truth_column(
 ) -> str | None:
     """The column that was named, or else one that is called so, unless labels were asked for."""
     if truth is None and label is None:
-        truth = next((n for n in names if cells.fold(n) in _TRUTH_NAMES and n != trained_on), None)
+        usual = (name for name in names if cells.fold(name) in labels.TRUTH_NAMES)
+        truth = next((name for name in usual if name != trained_on), None)
     return None if truth is None else resolve(truth, names)
 
 
@@ -111,7 +110,7 @@ def _positive_values(
     scorer: Scorer, inputs: Inputs, pile: Pile, labeler: Labeler, column: str, is_truth: bool
 ) -> Sequence[str]:
     """What marks the positives in a column of labels or of the truth."""
-    counts = count_labels(pile, labeler, [column])[column]
+    counts = labels.count_labels(pile, labeler, [column])[column]
     n_blank = sum(n for key, n in counts.items() if is_unmarked(key))
     if is_truth and n_blank:
         raise InputError(f"the truth in column {quote(column)} is missing for {n_blank:,} rows")

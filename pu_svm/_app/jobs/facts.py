@@ -12,6 +12,7 @@ from pu_svm._app.jobs.file_model import (
     AnyEstimator,
     FileModel,
     SavedModel,
+    explained_score,
     measure_of,
     probability_curve,
 )
@@ -31,11 +32,8 @@ def strongest_features(model: SavedModel, count: int) -> list[Facts]:
     """For a linear model, the largest weights of each sign, the most positive first."""
     scorer = Scorer.of(model)
     estimator = scorer.estimator
-    if estimator.result_ and not estimator.is_svm:
-        weights = estimator.result_.ranking_weights
-    else:
-        weights = estimator.feature_weights_
-    if weights is None:
+    weights = explained_score(estimator)
+    if callable(weights):
         return []
     order = np.argsort(-weights, kind="stable")
     raising = [j for j in order[:count] if weights[j] > 0]

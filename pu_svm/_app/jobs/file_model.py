@@ -330,11 +330,12 @@ def open_for(
 
 
 def explained_score(estimator: AnyEstimator) -> Score:
-    """What reasons explain: the score by which the estimator ranks rows."""
-    if estimator.result_ is None:
-        return estimator.margin
-    weights = estimator.result_.ranking_weights
-    return estimator.ranking_margin if weights is None else weights
+    """The score by which the estimator ranks rows, as its weights if it is linear."""
+    if estimator.result_:
+        weights, score = estimator.result_.ranking_weights, estimator.ranking_margin
+    else:
+        weights, score = estimator.feature_weights_, estimator.margin
+    return score if weights is None else weights
 
 
 def svm_kernel(estimator: AnyEstimator) -> str | None:

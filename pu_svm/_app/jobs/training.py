@@ -1,7 +1,6 @@
 """From a dataset to a fitted model."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Unpack
 
@@ -11,7 +10,7 @@ from sklearn.utils import get_tags
 
 from pu_svm._app.dataset.dataset import Dataset, Repeats
 from pu_svm._app.dataset.inputs import Inputs, Names, Roles, Rows, Scheduler
-from pu_svm._app.dataset.reading import dataset_with_roles, read_dataset
+from pu_svm._app.dataset.reading import check_open_rows, dataset_with_roles, read_dataset
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.checks.giveaways import find_giveaways, without_giveaways
 from pu_svm._app.features.preparation import Preparation, warn_of_codes
@@ -32,7 +31,7 @@ from pu_svm._base.messages import collecting_warnings, count_of, warn, warn_call
 from pu_svm._base.progress import task
 from pu_svm._base.types import Facts, Floats, Integers, Matrix
 from pu_svm._pu.diagnostics import more_finds_than_expected
-from pu_svm.exceptions import InputError, InputWarning, LabelsStandApartWarning
+from pu_svm.exceptions import InputWarning, LabelsStandApartWarning
 
 # This is 400 MB. Larger features stay sparse, and a classifier that cannot take them says so.
 _MOST_DENSE_CELLS = 100_000_000
@@ -90,9 +89,9 @@ def _learn_preparation(rows: Dataset) -> tuple[Preparation, Matrix]:
     return preparation, X if is_in_order else X[rows.file_order]
 
 
-def prepare(rows: Dataset, sample: Callable[[Dataset], Dataset] = lambda rows: rows) -> Prepared:
-    """Learn a preparation from a sample of the rows, without columns that give the labels away."""
-    seen = sample(rows)
+def prepare(rows: Dataset, may_sample: bool = False) -> Prepared:
+    """Learn a preparation from the rows or a sample, without columns that give the labels away."""
+    seen = rows.samples()[1] if may_sample else rows
     preparation, X = _learn_preparation(seen)
     giveaways = find_giveaways(seen, preparation, X)
     columns = without_giveaways(rows.columns, giveaways)
@@ -102,26 +101,17 @@ def prepare(rows: Dataset, sample: Callable[[Dataset], Dataset] = lambda rows: r
     with collecting_warnings(InputWarning):  # All were given above.
         labeler = rows.row_filter.labeler
         again = dataset_with_roles(rows.inputs, rows.pile, labeler, columns, rows.group_column)
-        if not again.open_chunks:
-            raise InputError("every unlabeled row is a known positive or has been reviewed")
-        preparation, X = _learn_preparation(sample(again))
+        check_open_rows(again)
+        preparation, X = _learn_preparation(again.samples()[1] if may_sample else again)
     if again.n_merged > rows.n_merged:
         count = count_of(again.n_merged - rows.n_merged, "unlabeled row")
         warn(f"left out {count}, each a known positive but for what gives the labels away")
     return Prepared(preparation, X, again, has_giveaways=False)
 
 
-def _samples(rows: Dataset) -> tuple[Dataset, Dataset]:
-    """The rows with a large pile sampled; and those with very many known rows sampled too."""
-    may_sample = rows.inputs.purpose != "fit" and rows.inputs.max_unlabeled is None
-    held = rows.with_open_sampled() if may_sample else rows
-    is_sample = may_sample and held.is_open.sum() < held.n_open
-    return held, held.with_known_sampled() if is_sample else held
-
-
 def _rows_to_fit(rows: Dataset) -> tuple[Dataset, Repeats, Floats | None, Integers | None]:
     """The rows, or a sample of a large pile, with their repeats and each one's weight and group."""
-    held, seen = _samples(rows)
+    held, seen = rows.samples()
     repeats = Repeats.of(held)
     if rows.inputs.purpose != "review":  # A review merges them, and says so itself.
         repeats.warn(held)
@@ -155,7 +145,7 @@ def fit_rows(
 ) -> Training:
     """Prepare the rows, and fit a clone of `estimator`. A PUSVC's kernel may be "auto"."""
     with task("preparing"):
-        preparation, X, rows, has_giveaways = prepare(rows, lambda rows: _samples(rows)[1])
+        preparation, X, rows, has_giveaways = prepare(rows, may_sample=True)
     seen, repeats, weights, groups = _rows_to_fit(rows)
     warn_of_codes(preparation)
     needs_dense = sparse.issparse(X) and not get_tags(estimator).input_tags.sparse

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
-from pu_svm._app.features.encoders.text import WORD, split_words
+from pu_svm._app.features.encoders.terms import WORD, split_words
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io import columns
 from pu_svm._app.io.cells import UNSPACED_SCRIPTS, fold, words_of

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pu_svm._app.dataset.roles import names_with
-from pu_svm._app.features.encoders.text import split_words
+from pu_svm._app.features.encoders.terms import split_words
 from pu_svm._app.features.reasons import Reason, contributions, from_contributions
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.state import State

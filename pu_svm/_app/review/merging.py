@@ -14,7 +14,7 @@ from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.identity import first_in_each, linked_sets
 from pu_svm._app.dataset.roles import id_names, names_with
 from pu_svm._app.dataset.tool_notes import IMPORTED_NOTES
-from pu_svm._app.features.encoders.text import in_slices
+from pu_svm._app.features.encoders.terms import in_slices
 from pu_svm._app.io import cells
 from pu_svm._app.io.references import OWN_FIELDS, are_references, column_for
 from pu_svm._app.review.file.contents import (

@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pu_svm._app.features.encoders.text import (
+from pu_svm._app.features.encoders.terms import (
     TermCounts,
-    blank_cells,
     count_terms,
     in_slices,
     in_vocabulary,
@@ -20,6 +19,7 @@ from pu_svm._app.features.encoders.text import (
     learn_vocabulary,
     tf_idf,
 )
+from pu_svm._app.features.encoders.text import blank_cells
 from pu_svm._app.io.references import are_references, column_for
 from pu_svm._app.review.file.records import as_batch
 from pu_svm._base.types import Floats, Mask

@@ -9,7 +9,7 @@ import pytest
 
 from pu_svm import discover
 from pu_svm._app.dataset import hints
-from pu_svm._app.dataset.roles import assign_roles
+from pu_svm._app.dataset.roles import assign_roles, id_name
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.names import resolve_all
 from pu_svm._app.io.options import ReadOptions
@@ -206,3 +206,12 @@ def test_ids_of_two_styles_are_listed_but_a_mistyped_number_is_refused():
         assert set(discover(table, learner="svm").ranked["site"]) == set(sites[40:])
     with pytest.raises(InputError, match="'obs273' in column 'site'"):
         discover(table.assign(site=[*map(str, range(39)), *sites[39:]]), learner="svm")
+
+
+@pytest.mark.parametrize("header", ["", "Unnamed: 0", "__index_level_0__"])
+def test_names_are_the_id_beside_an_unnamed_index_however_it_was_saved(header, tmp_path):
+    names = [f"{''.join(RNG.choice([*'abcdefgh'], 6 + k % 4))}.com" for k in range(N)]
+    frame = pd.DataFrame({"domain": names, "size": SIZES})
+    frame.to_csv(tmp_path / "a.csv", index_label=header)
+    chunks = list(open_files([tmp_path / "a.csv"], ReadOptions())[0].chunks())
+    assert id_name(assign_roles(chunks, list(chunks[0].columns), {}, SIZES > 0)) == "domain"

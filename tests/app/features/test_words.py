@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from pu_svm._app.features.encoders import text as text_encoder
-from pu_svm._app.features.encoders.text import count_terms, split_words
+from pu_svm._app.features.encoders.terms import count_terms, split_words
 from pu_svm.exceptions import InputError
 
 from prepared import batch_of, model_of, phrases, prepare
@@ -33,7 +32,7 @@ def test_counts_are_those_of_splitting_each_text_in_python(texts, pairs):
 
 
 def test_weights_are_those_of_tfidf_vectorizer(monkeypatch):
-    monkeypatch.setattr(text_encoder, "_SLICE_BYTES", 2000)
+    monkeypatch.setattr("pu_svm._app.features.encoders.terms._SLICE_BYTES", 2000)
     rng = np.random.default_rng(0)
     texts, new = ([*phrases(rng, n, n_words=300), "W1, w1; Café!", ""] for n in (300, 50))
     preparation, X = prepare(pd.DataFrame({"text": texts}))

@@ -9,7 +9,6 @@ import pytest
 from scipy import sparse
 
 from pu_svm import Review, discover
-from pu_svm._app.features.encoders import text as text_encoder
 from pu_svm._app.review import dot_products, ranker
 from pu_svm._app.review.words import Words, lacking_abstracts, learn_words
 from pu_svm._base.words import BLANK
@@ -131,7 +130,7 @@ def test_words_that_are_counted_in_slices_rank_as_those_counted_at_once(search, 
         return list(rows["id"]), review.reasons(rows[:5])
 
     at_once = reasons()
-    monkeypatch.setattr(text_encoder, "_SLICE_BYTES", 3000)
+    monkeypatch.setattr("pu_svm._app.features.encoders.terms._SLICE_BYTES", 3000)
     assert reasons() == at_once
 
 

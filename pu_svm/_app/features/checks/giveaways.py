@@ -59,13 +59,6 @@ _QUICK_TOLERANCE = 0.01
 _MOST_TRAINED = 1000  # It trains on so many rows of each side.
 _MOST_SCORED = 10_000
 _MOST_QUOTED = 3
-_FLAGS = {
-    "feature": "--feature",
-    "category": "--categorical",
-    "sequence": "--sequence",
-    "characters": "--characters",
-    "text": "--text",
-}
 
 
 @dataclass(frozen=True)
@@ -142,7 +135,7 @@ class _Sides:
         # The side with fewer distinct cells is the one that the held rows show in full.
         invert = len(lacking) < len(having)
         count = partial(_n_with_cells, rows.row_filter, name, lacking if invert else having, invert)
-        return sum(rows.pile.map(count, "Checking a column"))
+        return sum(rows.pile.map(count, "checking a column"))
 
     def evidence(self, suspect: _Suspect) -> str:
         known, pile = self.count(suspect.trait)
@@ -247,7 +240,8 @@ def _by_words(sides: _Sides, span: Span, preparation: Preparation) -> Iterator[_
                 clause = f"it {'has' if is_present else 'lacks'} {quote(word)}"
                 yield _Suspect(name, trait, clause, is_exact=is_exact)
             else:
-                yield _Suspect(name, trait, f"it is {'not ' * is_present}0", is_exact=True)
+                clause = "it is not 0" if is_present else "it is 0"
+                yield _Suspect(name, trait, clause, is_exact=True)
 
 
 def _suspects(sides: _Sides, preparation: Preparation) -> Iterator[_Suspect]:
@@ -419,7 +413,8 @@ def without_giveaways(columns: Sequence[Column], found: dict[str, str]) -> list[
         elif is_all:
             outcome = "It is used, since nothing else is left to learn from"
         else:
-            flag = _FLAGS[parts[name][0].role]
+            role = parts[name][0].role
+            flag = "--categorical" if role == "category" else f"--{role}"
             outcome = f"It was left out; to keep it, give it a role, as with {flag}"
         message = f"column {quote(name)} gives the labels away: {evidence}. {outcome}"
         warn_caller(message, LabelsStandApartWarning)

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pu_svm._app.features.encoders.text import TermCounts, Text, count_pairs
+from pu_svm._app.features.encoders.terms import TermCounts, count_pairs
+from pu_svm._app.features.encoders.text import Text
 from pu_svm._app.io import cells
 from pu_svm._base.types import Floats
 from pu_svm._learners.spans import SpanKind

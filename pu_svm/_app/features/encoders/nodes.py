@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pu_svm._app.dataset.network import unit_rows
 from pu_svm._app.features.checks.drift import Differences, number_histograms
+from pu_svm._app.features.encoders.numeric import positions_in
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import to_dense
@@ -43,7 +43,7 @@ class Nodes(Encoder):
             return None
         encoder = cls(column.name, network.ids.to_pylist(), network.vectors, network.degrees)
         ids = [rows.id_array(column.name).cast(pa.large_string()) for rows in column.chunks]
-        return encoder, encoder._features(encoder._numbers_of(pa.concat_arrays(ids)))
+        return encoder, encoder._features(positions_in(encoder._ids, pa.concat_arrays(ids)))
 
     def check_saved(self) -> None:
         vectors, degrees = self.vectors, self.degrees
@@ -55,11 +55,8 @@ class Nodes(Encoder):
     def _ids(self) -> pa.Array:
         return pa.array(self.ids, pa.large_string())
 
-    def _numbers_of(self, ids: pa.Array) -> Integers:
-        """Each id's place among the nodes, or -1."""
-        return pc.index_in(ids.cast(pa.large_string()), self._ids).fill_null(-1).to_numpy()
-
     def _features(self, nodes: Integers) -> Floats:
+        """`nodes` are places among the ids, or -1."""
         is_known = nodes >= 0
         logs = np.log1p(self.degrees)
         scores = (logs[nodes] * is_known - logs.mean()) / (logs.std() or 1)
@@ -67,7 +64,7 @@ class Nodes(Encoder):
         return np.column_stack([vectors, (_DEGREE_WEIGHT * scores).astype(np.float32)])
 
     def transform(self, rows: Batch, differences: Differences) -> Floats:
-        nodes = self._numbers_of(rows.id_array(self.name))
+        nodes = positions_in(self._ids, rows.id_array(self.name))
         cause = "an id that is unknown to the network, which counts as a node without links"
         differences.add(cause, nodes < 0, [self.name])
         return self._features(nodes)

@@ -21,7 +21,7 @@ from pu_svm._app.dataset.hints import AMINO_ACIDS, alphabet_of
 from pu_svm._app.features.checks.drift import Differences, number_histograms
 from pu_svm._app.features.encoders.numeric import LINEAR_UP_TO, check_arrays, soft_limit
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms, TrainingColumn
-from pu_svm._app.features.encoders.text import utf8_bytes
+from pu_svm._app.features.encoders.terms import utf8_bytes
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.arrays import sample_of, to_dense

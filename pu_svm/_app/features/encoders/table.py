@@ -129,7 +129,7 @@ def _is_one_sided(column: TrainingColumn) -> bool:
     return True
 
 
-def _training_columns(
+def training_columns(
     chunks: Sequence[Batch],
     columns: Sequence[Column],
     labeled: Mask,
@@ -182,19 +182,6 @@ def _training_columns(
             yield column
 
 
-def learn_encoders(
-    chunks: Sequence[Batch],
-    columns: Sequence[Column],
-    labeled: Mask,
-    prepare: bool,
-    network: Network | None,
-    n_threads: int | None,
-) -> tuple[list[Encoder], list[Matrix]]:
-    """An encoder for each column that is learnt from, and its features of the chunks' rows."""
-    encoders, parts = [], []
-    for column in _training_columns(chunks, columns, labeled, prepare, network, n_threads):
-        attempts = (candidate.learn(column) for candidate in ENCODERS)
-        encoder, features = next(learnt for learnt in attempts if learnt)
-        encoders.append(encoder)
-        parts.append(features)
-    return encoders, parts
+def learn_encoder(column: TrainingColumn) -> tuple[Encoder, Matrix]:
+    """The column's encoder, and its features of the training rows."""
+    return next(filter(None, (candidate.learn(column) for candidate in ENCODERS)))
