@@ -213,6 +213,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     review = add("review", "check rows, learn from the verdicts, count what is left, and stop")
     steps = {f"review {name}": step for name, step in add_commands(review).items()}
 
+    add("svm-scale", "libSVM's svm-scale")
     add("svm-train", "libSVM's svm-train, for two-class C-SVC")
     add("svm-predict", "libSVM's svm-predict")
     return parser, commands.choices | steps

@@ -1,4 +1,4 @@
-"""The commands svm-train and svm-predict, which take, write and print what libSVM's do."""
+"""svm-train, svm-predict and svm-scale, which take, write and print what libSVM's do."""
 
 import os
 import re
@@ -11,7 +11,9 @@ from scipy.special import expit
 from pu_svm._app.cli.options import Number, read_number
 from pu_svm._app.cli.output import check_outputs, open_output
 from pu_svm._app.cli.terminal import BAD_USAGE, Terminal, UsageError
+from pu_svm._app.jobs.libsvm_scaling import Scaling
 from pu_svm._app.jobs.libsvm_tools import LibsvmProblem, decisions
+from pu_svm._base.source import Source
 from pu_svm._svm.libsvm_model import KERNELS, read_libsvm_model, write_libsvm_model
 from pu_svm.exceptions import InputError
 
@@ -41,6 +43,16 @@ Classify with a two-class C-SVC in libSVM's model format.
   -b 0|1  also write probabilities; default 0
   -q      print nothing"""
 
+_SCALE_USAGE = """usage: pu-svm svm-scale [options] DATA_FILE
+
+Scale each feature to a range, and print the rows, with libSVM's flags and range files.
+
+  -l LOWER        default -1
+  -u UPPER        default 1
+  -y LOWER UPPER  scale the labels too
+  -s FILE         save the ranges
+  -r FILE         use saved ranges, with their own limits"""
+
 _DEFAULTS = {"kernel": "rbf", "gamma": 0.0, "cache_size": 100}  # A gamma of 0 is set from the data.
 _POSITIVE_OPTIONS = {"-c": "C", "-m": "cache_size", "-e": "tol"}
 _OTHER_TYPES = {1: "nu-SVC", 2: "one-class SVM", 3: "epsilon-SVR", 4: "nu-SVR"}
@@ -59,6 +71,8 @@ def _split_flags(argv: list[str], usage: str) -> tuple[list[tuple[str, str]], li
         flag = rest.pop(0)
         if flag == "-q":
             flags.append((flag, ""))
+        elif flag == "-y" and len(rest) > 1:
+            flags += [(flag, rest.pop(0)), (flag, rest.pop(0))]
         elif rest:
             flags.append((flag, rest.pop(0)))
         else:
@@ -200,3 +214,40 @@ def svm_predict(argv: list[str], terminal: Terminal) -> None:
         terminal.say(
             f"Accuracy = {100 * n_right / n_rows:g}% ({n_right}/{n_rows}) (classification)"
         )
+
+
+def svm_scale(argv: list[str], terminal: Terminal) -> None:
+    flags, paths = _split_flags(argv, _SCALE_USAGE)
+    limits = {"-l": -1.0, "-u": 1.0}
+    label_limits = []
+    files = {}
+    for flag, text in flags:
+        if flag in limits:
+            limits[flag] = _number(flag, text, float, "a number")
+        elif flag == "-y":
+            label_limits.append(_number(flag, text, float, "two numbers"))
+        elif flag in ("-s", "-r"):
+            files[flag] = text
+        else:
+            raise UsageError(f"svm-scale has no option {flag}; it takes -l, -u, -y, -s and -r")
+    if len(paths) != 1:
+        raise UsageError("give the options, then one data file; the scaled rows are printed")
+    if len(files) > 1:
+        raise UsageError("give either -s or -r")
+    of_features = limits["-l"], limits["-u"]
+    of_labels = (label_limits[-2], label_limits[-1]) if label_limits else None
+    if any(lower >= upper for lower, upper in filter(None, [of_features, of_labels])):
+        raise UsageError("a lower limit must be below its upper limit")
+    check_outputs([files.get("-s")], paths)
+
+    source = Source(paths[0])
+    scaling = Scaling.learn(source, of_features, of_labels)
+    if "-r" in files:
+        scaling = scaling.restored(Source(files["-r"]))
+    if "-s" in files:
+        scaling.save(files["-s"])
+    with open_output("-") as stream:
+        stream.writelines(scaling.scaled_lines(source))
+
+
+COMMANDS = {"svm-train": svm_train, "svm-predict": svm_predict, "svm-scale": svm_scale}

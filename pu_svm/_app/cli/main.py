@@ -72,12 +72,11 @@ def _parse(argv: list[str]) -> tuple[str, Namespace]:
 
 
 def _run(argv: list[str], own_process: bool) -> None:
-    if argv[:1] in (["svm-train"], ["svm-predict"]):  # libSVM's flags follow other rules.
+    if argv[:1] in (["svm-train"], ["svm-predict"], ["svm-scale"]):  # Their flags are libSVM's.
         terminal = Terminal()
         with terminal.showing_warnings():
             libsvm = _load_command("libsvm", own_process)
-            run = libsvm.svm_train if argv[0] == "svm-train" else libsvm.svm_predict
-            run(argv[1:], terminal)
+            libsvm.COMMANDS[argv[0]](argv[1:], terminal)
         return
     command, args = _parse(argv)
     rows_on_stdout = getattr(args, "output", None) == "-"

@@ -6,6 +6,7 @@ from libsvm import svmutil
 from sklearn.svm import SVC
 
 from pu_svm import WeightedSVC
+from pu_svm._base import source
 
 from samples import blobs
 
@@ -136,3 +137,48 @@ def test_refusals(run, line, code, message):
     write("three", np.arange(len(Y)) % 3, ROWS)
     run("svm-train data")
     assert message in run(line, code=code).err
+
+
+@pytest.mark.parametrize("size", [8, 2**20])
+def test_svm_scale_counts_what_a_row_leaves_out_as_zero(run, monkeypatch, size):
+    monkeypatch.setattr(source, "CHUNK_BYTES", size)
+    Path("data").write_text("3 1:10 2:5 9:-4\n1 1:20 2:5 7:3\n2 1:15 2:5 7:1\n")
+    done = run("svm-scale -y 0 1 -s range data")
+    assert done.out == "1 1:-1 7:-1 9:-1 \n0 1:1 7:1 9:1 \n0.5 7:-0.333333 9:1 \n"
+    assert Path("range").read_text() == "y\n0 1\n1 3\nx\n-1 1\n1 10 20\n7 0 3\n9 -4 0\n"
+    assert run("svm-scale -r range data").out == done.out
+
+
+def test_svm_scale_follows_a_range_file(run):
+    Path("range").write_text("x\r\n0 1\r\n1 10 20\r\n3 -2 2\r\n")
+    Path("data").write_text("+1 qid:4 1:30 2:1 # first\n? 1:10 2:2 3:-2\n")
+    done = run("svm-scale -l -5 -r range data")
+    assert done.out == "1 qid:4 1:2 3:0.5 # first\n? \n"
+    assert "no range for 1 feature" in done.err
+
+
+def test_svm_scale_agrees_with_libsvm(run):
+    write("data", Y, ROWS)
+    Path("scaled").write_text(run("svm-scale -l 0 -u 3 data").out)
+    matrix = svmutil.svm_read_problem("data", return_scipy=True)[1]
+    theirs = svmutil.csr_scale(matrix, svmutil.csr_find_scale_param(matrix, 0, 3))
+    ours = svmutil.svm_read_problem("scaled", return_scipy=True)[1]
+    np.testing.assert_allclose(ours.toarray(), theirs.toarray(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "ranges", "code", "message"),
+    [
+        ("-l 1", "", 2, "below its upper limit"),
+        ("-y 1 1", "", 2, "below its upper limit"),
+        ("-s new -r range", "", 2, "either -s or -r"),
+        ("-s data", "", 2, "also an input"),
+        ("-r range", "1 1:2\n", 3, "no range file"),
+        ("-r range", "x\n0 1\n1 0\n", 3, "line 3: expected an index and two numbers"),
+        ("-r range", "x\n0 1\n1 5 nan\n", 3, "line 3: expected an index and two numbers"),
+    ],
+)
+def test_svm_scale_names_a_fault(run, flags, ranges, code, message):
+    Path("data").write_text("1 1:2\n-1 1:3\n")
+    Path("range").write_text(ranges)
+    assert message in run(f"svm-scale {flags} data", code=code).err
