@@ -20,6 +20,7 @@ import atheris
 import numpy as np
 import pyarrow as pa
 import xlsxwriter
+import xlwt
 from scipy import sparse
 
 with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
@@ -33,7 +34,9 @@ with atheris.instrument_imports(include=["pu_svm", "bibtexparser", "rispy"]):
     from pu_svm._app.io.options import ReadOptions
     from pu_svm._app.io.readers import FORMATS
     from pu_svm._app.io.writing import write_table
+    from pu_svm._app.jobs.libsvm_scaling import Scaling
     from pu_svm._app.jobs.libsvm_tools import decisions, read_weight_file
+    from pu_svm._base.source import Source
     from pu_svm._svm.libsvm_model import read_libsvm_model
     from pu_svm.exceptions import InputError
 
@@ -61,6 +64,7 @@ RECORDS = [
     'TY  - JOUR\nN1  - RAYYAN-INCLUSION: {"a"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: b\nER  -\n',
     "OWN - ERIC\nTI  - A\nOID - EJ1\nAID - http://dx.doi.org/10.1000/x\n",
     "31858815, 10.1000/x; 1234567\n",
+    ">NP_414542.1 a, b\ngnl|TC-DB|P12345|1.A.1 c\n",
 ]
 WOS = "FN A\nVR 1.0\nPT J\nAU B\n   C\nTI D\n   e\nDE f; g\nBP 1\nEP 2\nER\n\nPT B\nTI H\nER\nEF"
 BIBTEX = (
@@ -156,6 +160,33 @@ def fuzz_workbook(path: Path, data: bytes) -> None:
     read_every_way(path, stream.getvalue())
 
 
+def fuzz_xls(path: Path, data: bytes) -> None:
+    read_every_way(path, data)
+
+
+def xls_seed(path: str) -> None:
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    for place, value in enumerate(["name", "x", "a", 1.5, True, xlwt.Formula("1/0")]):
+        sheet.write(place // 2, place % 2, value)
+    sheet.write(3, 1, 45000.5, xlwt.easyxf(num_format_str="yyyy-mm-dd"))
+    book.save(path)
+
+
+def fuzz_ranges(path: Path, data: bytes) -> None:
+    """The input is a range file of svm-scale, a NUL and a data file."""
+    ranges, _, rows = data.partition(b"\0")
+    path.write_bytes(rows)
+    Path("ranges").write_bytes(ranges)
+    scaling = Scaling.learn(Source(path), (-1, 1), (0, 1))
+    for own in (scaling, scaling.restored(Source("ranges"))):
+        Path("scaled").write_text("".join(own.scaled_lines(Source(path))))
+        try:
+            Scaling.learn(Source("scaled"), (-1, 1), None)
+        except InputError as error:
+            raise AssertionError("what was written cannot be read") from error
+
+
 def fuzz_data(path: Path, data: bytes) -> None:
     path.write_bytes(data)
     chunks = list(open_files([path], ReadOptions())[0].chunks())
@@ -212,6 +243,10 @@ def seeds(target: str) -> list[bytes]:
         return [*(text.encode() for text in texts), texts[0].encode("utf-16")]
     if target == "workbook":
         return [b"\0".join(workbook_parts()[name] for name in WORKBOOK_PARTS)]
+    if target == "xls":
+        return [saved(xls_seed)]
+    if target == "ranges":
+        return [f"y\n0 1\n-1 1\nx\n-1 1\n1 0 2\n3 -1 25\n\0{MATRIX}".encode()]
     svms = [
         WeightedSVC(kernel=kernel, probability=True).fit(rows, S)
         for kernel, rows in [

@@ -1,5 +1,6 @@
 """Arrow columns of any type: making them, splitting them, and reading them as text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -16,10 +17,19 @@ from pu_svm._base.words import BOOLEANS
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _EXACT_WHOLE = 1e16  # From here on, Python too writes a float with an exponent.
+_CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
+
+def _bytes_text(value: bytes) -> str:
+    """Some writers store text as bytes. Other bytes, such as a hash, are spelt in hexadecimal."""
+    with suppress(UnicodeDecodeError):
+        if not _CONTROL.search(value):
+            return value.decode()
+    return value.hex()
 
 
 def _cell_text(value: object) -> bytes | None:
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = _bytes_text(value) if isinstance(value, bytes) else str(value)
     # pandas' kinds of gap are known by their text, so that pandas need not be imported.
     is_gap = text in ("None", "nan", "NaT", "<NA>") and not isinstance(value, str | bytes)
     return None if is_gap else text.encode(errors="replace")
@@ -42,6 +52,10 @@ def to_arrow(values: Iterable[object]) -> pa.Array:
 
 def is_text(kind: pa.DataType) -> bool:
     return types.is_string(kind) or types.is_large_string(kind)
+
+
+def _is_bytes(kind: pa.DataType) -> bool:
+    return types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind)
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -80,14 +94,41 @@ def _in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    """The same type with no views in it, at any depth."""
+
+    def plain(field: pa.Field) -> pa.Field:
+        return field.with_type(_plain_type(field.type))
+
+    if types.is_string_view(kind):
+        return pa.string()
+    if types.is_binary_view(kind):
+        return pa.binary()
+    if types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _plain_type(kind.value_type), kind.ordered)
+    if types.is_struct(kind):
+        return pa.struct(map(plain, kind))
+    if types.is_map(kind):
+        return pa.map_(plain(kind.key_field), plain(kind.item_field), kind.keys_sorted)
+    if types.is_fixed_size_list(kind):
+        return pa.list_(plain(kind.value_field), kind.list_size)
+    if types.is_list(kind) or types.is_list_view(kind):
+        return pa.list_(plain(kind.value_field))
+    if types.is_large_list(kind) or types.is_large_list_view(kind):
+        return pa.large_list(plain(kind.value_field))
+    return kind
+
+
 def to_plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """`column` in one piece, and in a layout that Arrow can select rows from."""
     column = _in_one_piece(column)
-    if isinstance(column, pa.FixedShapeTensorArray):
-        return column.storage
-    if types.is_string_view(column.type) or types.is_binary_view(column.type):
-        return pa.array(column.to_pylist())
-    return column
+    if isinstance(column, pa.FixedShapeTensorArray | pa.JsonArray):
+        column = column.storage
+    if types.is_run_end_encoded(column.type):
+        column = pc.run_end_decode(column)
+    kind = _plain_type(column.type)
+    # Arrow's own cast loses the values of list views that do not lie in order.
+    return column if kind == column.type else pa.array(column.to_pylist(), kind)
 
 
 def _vector_width(column: pa.Array) -> int:
@@ -137,7 +178,9 @@ def to_text(column: pa.Array) -> pa.Array:
             integers = pa.array(values[whole].astype(np.int64)).cast("string")
             return pc.replace_with_mask(texts, pa.array(whole), integers)
         return texts
-    if not isinstance(kind, pa.BaseExtensionType):
+    if types.is_fixed_size_binary(kind):
+        return pa.array([(value or b"").hex() for value in column.to_pylist()], pa.string())
+    if not isinstance(kind, pa.BaseExtensionType) and not _is_bytes(kind):
         with suppress(*_NOT_CONVERTED):
             return pc.utf8_trim_whitespace(column.cast("string")).fill_null("")
     try:
@@ -167,7 +210,10 @@ def concatenate(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
 
 
 def to_python(column: pa.Array) -> list[object]:
-    """The cells as Python's own values, or as text where it has none for them."""
+    """The cells as Python's own values, or as text where it has none for them or they are bytes."""
+    kind = column.type
+    if _is_bytes(kind.value_type if types.is_dictionary(kind) else kind):
+        return pc.if_else(column.is_valid(), to_text(column), None).to_pylist()
     try:
         return column.to_pylist()
     except _NOT_CONVERTED:

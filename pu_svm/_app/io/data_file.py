@@ -27,6 +27,12 @@ from pu_svm.exceptions import InputError
 Opened = tuple[Source, str, dict[str, str]]  # a source, its format, and its `name=value` folders
 
 _LEFT_BY_SYSTEMS = ("thumbs.db", "desktop.ini", "__macosx")
+# Each of these formats keeps a log, which alone says what Parquet files and rows are current.
+_TABLE_LOGS = {
+    "_delta_log": "a Delta Lake table; read it with deltalake",
+    "metadata/[v0][0-9]*.metadata.json*": "an Iceberg table; read it with pyiceberg",
+    ".hoodie": "a Hudi table; read it with hudi",
+}
 _MARKED_UP = (".html", ".htm", ".xml", ".rtf")
 
 
@@ -202,9 +208,22 @@ def _partition_keys(part: Path) -> dict[str, str]:
     return keys
 
 
+def _refuse_logged_tables(name: str, parts: Iterable[Path]) -> None:
+    """The Parquet files of such a table also hold the rows that it has deleted or replaced."""
+    folders = {folder.resolve() for folder in {part.parent for part in parts}}
+    for folder in folders.union(*(folder.parents for folder in folders)):
+        for log, kind in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise InputError(
+                    f"{name}: may hold deleted rows, as {folder} is {kind}, and pass the result or"
+                    " save it as Parquet in another folder"
+                )
+
+
 def _open_folder(name: str, options: ReadOptions) -> list[Opened]:
     """The parts of a Parquet data set, or else the folder as one source of documents."""
     files = _list_files(name)
+    _refuse_logged_tables(name, (Path(name, part) for part in files))
     # Spark and Hive keep their own records under names such as _SUCCESS.
     parts = [part for part in files if not any(step[0] == "_" for step in part.parts)]
     if not parts:
@@ -232,6 +251,8 @@ def _open_path(name: str, options: ReadOptions) -> list[Opened]:
         format = binary_format(source) or "csv"
     else:
         format = guess_format(source)
+    if format == "parquet":
+        _refuse_logged_tables(name, [Path(source.path)])
     return [(source, format, {})]
 
 

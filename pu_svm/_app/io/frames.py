@@ -353,7 +353,6 @@ class Frame(Source):
             pa.table(lone, [""] * len(lone)),
             *(b.cells for b in columns.blocks if b.width > 1),
         ]
-        # Older Arrows have no `nbytes` for string views.
         n_bytes = sum(part.get_total_buffer_size() for part in parts)
         return chunk_size(len(self), len(self) * len(columns), n_bytes, len(columns))
 

@@ -16,7 +16,6 @@ _UNPACK = "unpack it first"
 _BINARY_KINDS = {
     rb"\x89PUSVM": "a model, where a data file was expected",
     rb"\x93NUMPY": "a .npy file; save it with numpy.savez",
-    rb"\xd0\xcf\x11\xe0": "an .xls workbook, or an old or locked Office file; save it as .xlsx",
     rb"%PDF-": f"a PDF file; {_AS_TEXT}",
     rb"SQLite format 3\0": f"a SQLite database, or a review file; {_AS_TABLE}",
     rb".{8}DUCK.\0": f"a DuckDB database; {_AS_TABLE}",

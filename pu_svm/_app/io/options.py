@@ -11,7 +11,7 @@ from pu_svm.exceptions import InputError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
-_PATH_AND_SHEET = re.compile(r"(.+\.xls[xm](?:\.gz)?):([^:/\\]+)", re.IGNORECASE)
+_PATH_AND_SHEET = re.compile(r"(.+\.xls[xm]?(?:\.gz)?):([^:/\\]+)", re.IGNORECASE)
 
 
 def split_sheet(name: str) -> tuple[str, str | None]:

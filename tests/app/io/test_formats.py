@@ -119,7 +119,7 @@ FOREIGN = {
     "OpenDocument": zipped("content.xml"),
     "zip archive": zipped("t.csv"),
     "damaged": zipped("xl/workbook.xml")[:-30],
-    ".xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "another kind of Office file": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "image": b"\x89PNG\r\n\x1a\n",
     "Feather": b"ARROW1\0\0",
     "not text": np.arange(999.0).tobytes(),

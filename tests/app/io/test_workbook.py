@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import pytest
+import xlwt
 
 from pu_svm._app.io.data_file import open_files
 from pu_svm._app.io.options import ReadOptions
@@ -132,3 +133,16 @@ def test_a_sheet_past_the_limit_does_not_stop_another(load, save):
         assert len(load(path)) == 2
     with pytest.raises(InputError, match="the sheet 'notes' spans more than the limit"):
         load(path, sheet="notes")
+
+
+def test_an_xls_workbook_reads_as_the_same_xlsx_does(load, save, tmp_path):
+    book, as_date = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm")
+    book.add_sheet("about").write(0, 0, "A line of copyright")
+    sheet = book.add_sheet("data")
+    for row, values in enumerate(ROWS):
+        for column, value in enumerate(values):
+            sheet.write(row, column, value, *[as_date] * isinstance(value, datetime.date))
+    book.save(tmp_path / "t.xls")
+    assert dict(load("t.xls:data").columns) == dict(load(save(data=ROWS)).columns)
+    with pytest.raises(InputError, match=r"cut\.xls: cannot be read as a workbook"):
+        load("cut.xls", (tmp_path / "t.xls").read_bytes()[:700])

@@ -45,7 +45,7 @@ _MOTIF_P_VALUE = 0.01  # This is the chance that any run of one length is a moti
 _MOST_LETTERS_STUDIED = 2**21  # This holds for the known rows, and again for the others.
 _CELLS_AT_ONCE = 2**20  # A cell is a letter, or the count of a k-mer.
 
-Found = Iterator[tuple[Integers, Integers]]  # In parts: rows, and a number that each of them has.
+Found = Iterator[tuple[Integers, np.ndarray]]  # In parts: rows, and a number that each of them has.
 
 
 @dataclass(frozen=True)

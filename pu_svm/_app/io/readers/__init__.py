@@ -13,6 +13,7 @@ from typing import Any
 from pu_svm._app.io.accessions import HEADER_START, SEQUENCE_ID
 
 CUT = "\0\n"  # This marks where a very long line of `Head.text` was cut.
+XLS_START = b"\xd0\xcf\x11\xe0"  # Other old Office files start so too, and locked new ones.
 # A line that leaves a quote open is none of these, as the lines below it are a cell of a table.
 _PREAMBLE = r'(([^"\n]++|"[^"\n]*+")*+\n){0,20}?'
 
@@ -64,6 +65,11 @@ class Format:
         return getattr(import_module(f"{__name__}.{module}"), function)
 
 
+def _is_workbook(head: Head) -> bool:
+    is_zipped = re.search(r"(?m)^xl[/\\]workbook\.xml$", head.members) is not None
+    return is_zipped or head.start.startswith(XLS_START)
+
+
 def _is_json_lines(head: Head) -> bool:
     is_one_value = head.suffix == ".json" and "\n" not in head.text.rstrip()
     first_row = r'\s*\{\s*(\}|"[^"\n]*"\s*:.*[}\0])\s*$'
@@ -88,7 +94,7 @@ _ID_LIST = f"{_IDS}|{_ACCESSIONS}|{_HEADERS}"
 FORMATS = {
     "csv": Format("delimited.read", ".csv .tsv .tab", has_a_row_a_line=True),
     "tsv": Format("delimited.read", has_a_row_a_line=True),
-    "xlsx": Format("workbook.read", recognises=_zip(r"(.*\n)*?xl[/\\]workbook\.xml$")),
+    "xlsx": Format("workbook.read", recognises=_is_workbook),
     "parquet": Format("parquet.read", ".parquet .pq", _bytes(rb"PAR1.*\0")),
     "jsonl": Format("json_lines.read", ".jsonl .ndjson", _is_json_lines, has_a_row_a_line=True),
     "libsvm": Format("plain_text.read_libsvm", ".libsvm .svm .svmlight", has_a_row_a_line=True),

@@ -1,4 +1,4 @@
-"""Excel workbooks. A sheet is laid out as a CSV file is, with titles, a header and totals."""
+"""Excel workbooks, in .xlsx or .xls. A sheet is laid out as a CSV file is."""
 
 import datetime
 import io
@@ -21,6 +21,7 @@ from pu_svm._app.io import cells, tables
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, take_batch
 from pu_svm._app.io.options import ReadOptions
+from pu_svm._app.io.readers import XLS_START
 from pu_svm._app.io.tables import Record, Run, to_runs
 from pu_svm._base.messages import number_to_text, quote, quote_some, warn
 from pu_svm._base.source import Source
@@ -160,9 +161,10 @@ def _choose_sheet(source: Source, book: CalamineWorkbook) -> str:
 
 
 def _load(source: Source, wanted: str | int | None) -> CalamineSheet:
+    is_xls = source.head().startswith(XLS_START)
     with source.open() as stream:
         try:
-            book = CalamineWorkbook.from_filelike(_safe_copy(source, stream))
+            book = CalamineWorkbook.from_filelike(stream if is_xls else _safe_copy(source, stream))
             if wanted is None:
                 name = _choose_sheet(source, book)
             else:
@@ -170,8 +172,12 @@ def _load(source: Source, wanted: str | int | None) -> CalamineSheet:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         except InputError:
             raise
-        except _DAMAGE as error:
-            raise source.error(f"cannot be read as a workbook ({error})") from error
+        except BaseException as error:
+            # Some damage makes calamine panic, and the class of that error cannot be imported.
+            if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+                raise
+            kinds = "damaged, locked with a password, or another kind of Office file"
+            raise source.error(f"cannot be read as a workbook ({error}); it is {kinds}") from error
     cause = _why_oversized(sheet)
     if cause:
         raise source.error(f"the sheet {quote(sheet.name)} {cause}; save it as CSV")
