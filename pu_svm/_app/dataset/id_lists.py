@@ -22,14 +22,14 @@ from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import DataFile
 from pu_svm._app.io.names import NameIndex
-from pu_svm._app.io.references import column_for
+from pu_svm._app.io.references import ID_FIELDS, columns_for
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
 _WRAPPING = (
     r"(?i)^(?:(?:https?://)?(?:(?:dx\.|www\.)?doi\.org|pubmed\.ncbi\.nlm\.nih\.gov)/"
-    r"|doi:? *|pmid[:-]? *)(10\.\S+?|\d+)/?$"
+    r"|doi:? *|(?:pmid|pubmed)[:-]? *)(10\.\S+?|\d+)/?$"
 )
 _CODES = r"^(?:[^\s\d]*\d\S*\s*)+$"  # Each of its words has a digit.
 # Unless its name says that it holds ids, a column whose values recur more often is a feature.
@@ -194,8 +194,8 @@ def _unwrapped(ids: pa.Array) -> pa.Array:
 
 def _with_partner(column: str, names: Iterable[str]) -> list[str]:
     """Some papers have only a DOI and others only a PMID, so the two are searched together."""
-    pair = [column_for(field, names) for field in ("doi", "pmid")]
-    return [name for name in pair if name] if column in pair else [column]
+    partners = [name for field in ID_FIELDS for name in columns_for(field, names)]
+    return partners if column in partners else [column]
 
 
 def _key_column(head: Batch, names: NameIndex, id_column: str | None) -> str:

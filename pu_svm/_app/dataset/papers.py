@@ -14,14 +14,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache, cached_property
-from itertools import product
+from itertools import accumulate, product
 from typing import NamedTuple
 
 import numpy as np
 
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.references import doi_in
+from pu_svm._app.io.references import columns_for, first_value
 from pu_svm._base.messages import listed
 from pu_svm._base.types import Integers
 
@@ -44,6 +44,8 @@ _MOST_GENERIC_WORDS = 2  # A title such as "Editorial" or "Not available" tells 
 _MOST_GENERIC_CHARACTERS = 6  # This is the same limit, in a script that has no spaces.
 _ALIKE_TITLES = 0.8  # Titles look alike if they have this share of their words in common.
 _FEWEST_MISSPELT_LETTERS = 5  # In a shorter word, one letter changes the meaning.
+# Aligning two titles takes quadratic time, so longer ones are not searched for misspellings.
+_LONGEST_ALIGNED_TITLE = 600  # letters
 # A shorter abstract cannot show that two records are one paper, and may be a notice of having none.
 _FEWEST_ABSTRACT_WORDS = 15
 _NOTICE_WORDS = {"abstract", "summary", "available", "unavailable", "unknown"}
@@ -87,17 +89,17 @@ def _first_match(pattern: str, text: str) -> str:
 
 @dataclass(eq=False)
 class Paper:
-    """The fields of one record as the file wrote them. Each is cleaned when first compared."""
+    """The fields of one record as texts. Each is cleaned when first compared."""
 
     fields: dict[str, str]
 
     @cached_property
     def doi(self) -> str:
-        return doi_in(self.fields["doi"]).lower()
+        return self.fields["doi"].lower()
 
-    @cached_property
+    @property
     def pmid(self) -> str:
-        return _first_match(r"(?<![-\d.])[1-9]\d*", self.fields["pmid"])
+        return self.fields["pmid"]
 
     @cached_property
     def title_words(self) -> list[str]:
@@ -132,7 +134,7 @@ class Paper:
 
     @cached_property
     def year(self) -> int:
-        return int(_first_match(r"\d{4}", self.fields["year"]) or 0)
+        return int(self.fields["year"] or 0)
 
     @cached_property
     def journal(self) -> list[str]:
@@ -183,7 +185,9 @@ class Paper:
 def papers_in(rows: Batch) -> list[Paper]:
     papers = [Paper({}) for _ in range(len(rows))]
     for field in _FIELDS:
-        for paper, text in zip(papers, rows.text_array(field).to_pylist(), strict=True):
+        columns = [rows.text_array(name).to_pylist() for name in columns_for(field, rows.columns)]
+        for paper, *texts in zip(papers, *columns, strict=True):
+            text = first_value(field, texts)
             paper.fields[field] = "" if cells.is_missing(text) else text
     return papers
 
@@ -238,10 +242,11 @@ def _agreement(one: Paper, other: Paper) -> dict[str, bool | None]:
 def _subtitle(one: Paper, other: Paper) -> str:
     """The subtitle that one title has and the other lacks, if that is all their difference."""
     short, long = sorted((one, other), key=lambda paper: len(paper.title))
-    for end in range(1, len(long.title_parts)):
-        if "".join(long.title_parts[:end]).replace(" ", "") == short.title:
-            return " ".join(long.title_parts[end:])
-    return ""
+    parts = [part.replace(" ", "") for part in long.title_parts]
+    lengths = list(accumulate(map(len, parts)))
+    if len(short.title) not in lengths or not "".join(parts).startswith(short.title):
+        return ""
+    return " ".join(long.title_parts[lengths.index(len(short.title)) + 1 :])
 
 
 def _is_misspelt(one: str, other: str) -> bool:
@@ -260,6 +265,8 @@ def _without_article(words: list[str]) -> list[str]:
 
 def _differ_in_spelling(one: Paper, other: Paper) -> bool:
     """No word stands for another, as "women" for "men" or "II" for "I"."""
+    if max(len(one.title), len(other.title)) > _LONGEST_ALIGNED_TITLE:
+        return False
     left, right = _without_article(one.title_words), _without_article(other.title_words)
     blocks = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
     texts = (("".join(left[a:b]), "".join(right[c:d])) for _, a, b, c, d in blocks)

@@ -12,6 +12,7 @@ from pyarrow import types
 
 from pu_svm._app.dataset import hints, labels
 from pu_svm._app.dataset.decisions import decision_columns
+from pu_svm._app.dataset.schema import text_columns
 from pu_svm._app.io import cells, references
 from pu_svm._app.io.batch import Batch, date_unit, key_codes
 from pu_svm._app.io.columns import is_number
@@ -319,8 +320,7 @@ class _Guesser:
             return {}
 
         def columns_for(fields: Sequence[str]) -> list[str]:
-            found = (references.column_for(field, self.names) for field in fields)
-            return [name for name in found if name]
+            return [name for field in fields for name in references.columns_for(field, self.names)]
 
         is_export = bool(columns_for(_SIGNS_OF_AN_EXPORT))
         fields = [name for name in self.names if is_export or references.field_of(name)]
@@ -329,7 +329,7 @@ class _Guesser:
         if own_id:
             roles[own_id] = "own id"
         roles |= dict.fromkeys(columns_for(references.ID_FIELDS), "id")
-        return roles | dict.fromkeys(columns_for(references.TEXT_FIELDS), "text")
+        return roles | dict.fromkeys(text_columns(self.chunks, self.names), "text")
 
     @cached_property
     def _by_plain_numbers(self) -> dict[str, Column]:

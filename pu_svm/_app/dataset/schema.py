@@ -4,10 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+import pyarrow.compute as pc
+
+from pu_svm._app.io import references
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.names import NameIndex
+from pu_svm._app.io.tag_tables import with_named_fields
 from pu_svm._base.messages import count_of, quote, warn
+from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
 
@@ -50,6 +56,7 @@ class Schema:
         names: list[str] = []
         for rows in with_headers:
             own = column_names(rows)
+            own += [name for name in with_named_fields(rows).columns if name not in rows.columns]
             seen_before = NameIndex(names).match(own)
             names += [name for name in own if name not in seen_before]
         return cls(names, named=True)
@@ -78,7 +85,7 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
         return rows
     is_documents = rows.format == "text"
     if rows.named and named and not is_documents:
-        return rows.under_names(layouts[0])
+        return with_named_fields(rows).under_names(layouts[0])
     if is_documents and list(layouts[0]) == ["id", "text"]:  # A folder of documents has these.
         return rows
     widths = len(rows.columns), len(column_names(rows))
@@ -96,6 +103,29 @@ def align(rows: Batch, layouts: Sequence[Sequence[str]], named: bool) -> Batch:
         " and the training files have a header. If the file was misread, set --format,"
         " --delimiter or --header"
     )
+
+
+def text_columns(chunks: Sequence[Batch], names: Sequence[str]) -> list[str]:
+    """The columns of references that say what a paper is about, and are not empty.
+
+    All keywords count. A second column of titles or abstracts counts if it fills a gap.
+    """
+    found = []
+    for field in references.TEXT_FIELDS:
+        is_gap = np.ones(sum(map(len, chunks)), bool)
+        for name in references.columns_for(field, names):
+            is_filled = np.concatenate([_is_filled(rows, name) for rows in chunks])
+            if (is_filled & is_gap).any():
+                found.append(name)
+            if field != "keywords":
+                is_gap &= ~is_filled
+    return found
+
+
+def _is_filled(rows: Batch, name: str) -> Mask:
+    if not rows.has(name):
+        return np.zeros(len(rows), bool)
+    return pc.not_equal(rows.text_array(name), "").to_numpy(zero_copy_only=False)
 
 
 def with_longest_as(name: str, rows: Batch) -> Batch:

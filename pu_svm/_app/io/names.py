@@ -74,10 +74,13 @@ class NameIndex:
             (other, self._find_spelling(other)) for other in others if other not in self._names
         ]
         if self.are_references or references.are_references(others):
-            pairs += [
+            by_field = [
                 (references.column_for(own, others), references.column_for(own, self._names))
                 for own in references.FIELDS
             ]
+            # A tag goes by its field, as it can mean something else in another database.
+            of_tags = [(other, name) for other, name in by_field if other and len(other) == 2]
+            pairs = [*of_tags, *pairs, *by_field]
         matched: dict[str, str] = {}
         taken: set[str] = set()
         for other, name in pairs:

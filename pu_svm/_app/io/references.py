@@ -5,7 +5,7 @@ Every format of references is read into the tags of RIS, and records are written
 
 import html
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote
@@ -34,13 +34,16 @@ FIELDS = {
     ),
     "abstract": Field(
         ris="AB, N2", medline="AB, OAB", wos="AB", ovid="AB", bibtex="abstract",
-        columns="abstract note, notes abstract",
+        columns="abstract note, notes abstract, abstract text",
     ),
     "keywords": Field(
         ris="KW", medline="MH, OT", wos="DE, ID", ovid="KF, KW, MH",
         bibtex="keywords, author_keywords, keyword",
         columns="author keywords, manual tags, index keywords, keywords plus, mesh terms,"
-        " subjects, keywords display name",
+        " subjects, keywords display name, automatic tags, ieee terms, inspec controlled terms,"
+        " inspec non controlled terms, subject terms, identifier keywords,"
+        " emtree medical index terms major focus, emtree medical index terms,"
+        " emtree drug index terms major focus, emtree drug index terms",
     ),
     "authors": Field(
         ris="AU, A1", medline="FAU, AU", wos="AU, AF", ovid="AU", bibtex="author",
@@ -48,28 +51,32 @@ FIELDS = {
         " authorships author display name",
     ),
     "year": Field(
-        ris="PY, Y1, DA", medline="DP", wos="PY", ovid="YR", bibtex="year, date",
-        columns="publication year, pubyear, published year, publication date year,"
-        " publication date",
+        ris="PY, Y1, DA", medline="DP", wos="PY", ovid="YR, DP", bibtex="year, date",
+        columns="publication year, pubyear, published year, year of publication,"
+        " publication date, date of publication, date published, pubdate",
     ),
     "journal": Field(
-        ris="T2, JF, JO, JA, J2", medline="JT", wos="SO", ovid="JN, SO",
+        ris="T2, JF, JO, JA, J2", medline="JT", wos="SO", ovid="JN, NJ",
         bibtex="journal, journaltitle, booktitle",
         columns="source title, publication title, journal book, journal name, journal title,"
         " source title anthology title, primary location source display name, secondary title,"
         " venue, source",
     ),
     "doi": Field(
-        ris="DO, DI, L3", medline="LID, AID", wos="DI", ovid="DO", bibtex="doi", columns="item doi",
+        ris="DO, DI, L3", medline="LID, AID", wos="DI", ovid="DO", bibtex="doi",
+        columns="item doi, digital object identifier",
     ),
     "pmid": Field(
         ris="PM", medline="PMID", wos="PM", bibtex="pmid",
         columns="pubmed id, pubmedid, medline pmid, ids pmid",
     ),
     "type": Field(ris="TY"),
-    "url": Field(ris="UR", bibtex="url", columns="link, external url"),
+    "url": Field(
+        ris="UR", bibtex="url",
+        columns="link, external url, plink, pdf link, embase link",
+    ),
     "volume": Field(
-        ris="VL", medline="VI", wos="VL", ovid="VO", bibtex="volume",
+        ris="VL", medline="VI", wos="VL", ovid="VI", bibtex="volume",
         columns="journal volume, biblio volume",
     ),
     "issue": Field(
@@ -85,14 +92,25 @@ TEXT_FIELDS = ("title", "abstract", "keywords")
 ID_FIELDS = ("doi", "pmid")
 OWN_FIELDS = "ris"  # This column holds the whole record, in the tags of RIS.
 
+MORE_KEYWORDS = "more_keywords"  # A table whose header is tags gains this column.
+
 _LIST_FIELDS = ("keywords", "authors")
+_LAST_PAGE = "last page"  # It is no field of its own, but completes the pages.
 # Tables of other things have these columns too, so they are no sign of references.
 _COMMON_NAMES = ("source", "venue", "contributors", "display name")
 # Unlike `cells.words_of`, this leaves names such as MeSH and PubMed whole.
 _HUMP = re.compile(r"(?<=[a-z]{4})(?=[A-Z][a-z])")
 _OWN_ID = re.compile(r"((record|paper|article|study|ref|reference|document) )?id|key|covidence")
 _DOI = re.compile(r"10\.\d+/\S*[^\s.,;}]")
-_PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
+_PMID = re.compile(r"(?<![-\d.])(?<!PMC)[1-9]\d*")
+_ISSN = re.compile(r"\d{4}-\d{3}[\dX]")
+# In Ovid's links, D names a segment of a database. In those of MEDLINE, AN is the PMID.
+_LINK_WITH_PMID = re.compile(
+    r"(?:pubmed\.ncbi\.nlm\.nih\.gov/|ncbi\.nlm\.nih\.gov/pubmed/"
+    r"|&D=(?:med|mes|prem)\w*(?:&NEWS=\w)?&AN=)(\d+)"
+)
+# Ovid puts a blank line between the items of a list, and OpenAlex a bar.
+_BETWEEN_ITEMS = re.compile(r"[;|]|\n\s*\n")
 _TAGGED_VALUE = re.compile(
     r"^([A-Z][A-Z0-9])  -(.*(?:\n(?![A-Z][A-Z0-9]  -).*)*+)\n?", re.MULTILINE
 )
@@ -113,13 +131,15 @@ def _spelling(name: str) -> str:
 def _column_names(field: str) -> list[str]:
     # Ovid's tags come first, as it uses the tag of Web of Science's issue for the ISSN.
     tags = [*names_in(field, "ovid"), *names_in(field, "wos")]
-    return [field, *names_in(field, "columns"), *tags]
+    return list(dict.fromkeys([field, *names_in(field, "columns"), *tags]))
 
 
 _RIS_TAGS = {field: names_in(field, "ris") for field in FIELDS}
 _COLUMN_NAMES = {field: _column_names(field) for field in FIELDS}
+_COLUMN_NAMES["keywords"].append(_spelling(MORE_KEYWORDS))
+_COLUMN_NAMES[_LAST_PAGE] = [_LAST_PAGE, "end page", "page end", "biblio last page", "EP"]
 _FIELD_OF = {name: field for field, names in _COLUMN_NAMES.items() for name in names}
-del _FIELD_OF["ID"]  # It holds keywords only in a table of Web of Science's tags.
+del _FIELD_OF["ID"]  # It holds keywords only in a table of tags.
 
 
 def field_of(name: str) -> str | None:
@@ -127,27 +147,49 @@ def field_of(name: str) -> str | None:
     return _FIELD_OF.get(_spelling(name))
 
 
-def _are_tags(names: Sequence[str]) -> bool:
+def are_ovids_tags(names: Collection[str]) -> bool:
+    return "TI" in names and any(tag in names for tag in ("ORN", "VN", "UI"))
+
+
+def are_tags(names: Collection[str]) -> bool:
     """Whether a header is made of two-letter tags, as those of Web of Science and Ovid are."""
     # Ti and Ab, written so, are titanium and albite in a table of rocks.
-    return {"TI", "AB"} <= set(names) or {"TI", "SO"} <= {name.upper() for name in names}
+    has_source = {"TI", "SO"} <= {name.upper() for name in names}
+    return has_source or {"TI", "AB"} <= set(names) or are_ovids_tags(names)
 
 
 @lru_cache(maxsize=16)
-def _columns_of_fields(names: tuple[str, ...]) -> dict[str, str]:
-    are_tags = _are_tags(names)
-    spelt = {_spelling(name): name for name in reversed(names) if are_tags or len(name) > 2}
+def _columns_of_fields(names: tuple[str, ...]) -> dict[str, list[str]]:
+    has_tags = are_tags(names)
+    spelt: dict[str, list[str]] = {}
+    for name in names:
+        # EP is left over when the other tags have taken the names of another file's columns.
+        if has_tags or len(name) > 2 or name == "EP":
+            spelt.setdefault(_spelling(name), []).append(name)
     columns = {}
     for field, spellings in _COLUMN_NAMES.items():
-        found = [spelt[spelling] for spelling in spellings if spelling in spelt]
+        found = [name for spelling in spellings for name in spelt.get(spelling, ())]
+        if MORE_KEYWORDS in found:  # It repeats all the tags but the best.
+            repeated = [name for name in found if len(name) == 2][1:]
+            found = [name for name in found if name not in repeated]
         if found:
-            columns[field] = found[0]
+            columns[field] = found
     return columns
 
 
+def columns_for(field: str, names: Iterable[str]) -> list[str]:
+    """The columns, among `names`, that hold one of `FIELDS`, with the best first."""
+    return list(_columns_of_fields(tuple(names)).get(field, ()))
+
+
 def column_for(field: str, names: Iterable[str]) -> str | None:
-    """The column, among `names`, that holds one of `FIELDS`."""
-    return _columns_of_fields(tuple(names)).get(field)
+    """The best of `columns_for`, by which files are lined up. Its cells may be blank."""
+    return next(iter(columns_for(field, names)), None)
+
+
+def columns_of_fields(names: Iterable[str]) -> list[str]:
+    """Those of `names` that hold any part of a reference."""
+    return [name for own in _columns_of_fields(tuple(names)).values() for name in own]
 
 
 def are_references(names: Iterable[str]) -> bool:
@@ -157,7 +199,7 @@ def are_references(names: Iterable[str]) -> bool:
     measurements may cite a title and a DOI.
     """
     names = tuple(names)
-    columns = _columns_of_fields(names)
+    columns = {field: own[0] for field, own in _columns_of_fields(names).items() if field in FIELDS}
     sure = {field for field, name in columns.items() if _spelling(name) not in _COMMON_NAMES}
     has_id = not sure.isdisjoint(ID_FIELDS)
     if "abstract" in columns:
@@ -173,10 +215,44 @@ def doi_in(text: str) -> str:
     return match[0] if match else ""
 
 
+def _first_match(pattern: str | re.Pattern[str], text: str) -> str:
+    match = re.search(pattern, text)
+    return match[0] if match else ""
+
+
+_VALUE_IN: dict[str, Callable[[str], str]] = {
+    "year": lambda text: _first_match(r"\d{4}", text),
+    "doi": doi_in,
+    "pmid": lambda text: _first_match(_PMID, text),
+    # Ovid's IS is an ISSN and its EP a date, and the Source of Scopus is its own name.
+    "issue": lambda text: "" if _ISSN.match(text) else text,
+    _LAST_PAGE: lambda text: "" if re.match(r"\d{8}", text) else text,
+    "journal": lambda text: "" if text == "Scopus" else text,
+}
+
+
+def first_value(field: str, texts: Iterable[str]) -> str:
+    """A field's value, from the first of its columns or tags that has one, or else "".
+
+    A word such as "NA" gives way to any other value.
+    """
+    values = filter(None, map(_VALUE_IN.get(field, str), texts))
+    return min(values, key=cells.is_missing, default="")
+
+
+def filled_column(field: str, row: Mapping[str, str]) -> str | None:
+    """The best column in which a row has a value for the field."""
+    return next((name for name in columns_for(field, row) if first_value(field, [row[name]])), None)
+
+
+def _page_range(pages: str, last_page: str) -> str:
+    return f"{pages}-{last_page}" if pages and last_page and "-" not in pages else pages
+
+
 def own_id_column(names: Iterable[str]) -> str | None:
     """The column by which a table of references numbers its own records, if it has one."""
     names = list(names)
-    if _are_tags(names) and "ID" in names:
+    if are_tags(names) and "ID" in names:
         names.remove("ID")
     return next((name for name in names if _OWN_ID.fullmatch(_spelling(name).lower())), None)
 
@@ -194,34 +270,32 @@ class Reference:
     def _pmid(self) -> str:
         """RIS has no tag for it, so each database puts it somewhere else."""
         tags = self.tags
+        links = " ".join(self._links())
         database = " ".join(tags.get("DB", []) + tags.get("DP", [])).lower()
-        candidates = list(tags.get("PM", []))
-        if "embase" in database:
-            candidates += tags.get("C5", [])
+        numbers = []
+        if "embase" in database or "embase.com" in links:  # Its DB may say only "Medline".
+            numbers = tags.get("C5", [])
         elif "scopus" in database:
-            candidates += tags.get("C2", [])
+            numbers = tags.get("C2", [])
         elif re.search("pubmed|medline|nlm", database):
-            candidates += tags.get("AN", [])
-        candidates += _PUBMED_LINK.findall(" ".join(self._links()))
-        return next(filter(str.isdecimal, candidates), "")
+            numbers = tags.get("AN", []) + (tags.get("ID", []) if "ovid" in database else [])
+        of_cochrane = [text for text in tags.get("C3", []) if text.startswith("PUBMED")]
+        candidates = [*tags.get("PM", []), *filter(str.isdecimal, numbers), *of_cochrane]
+        return first_value("pmid", candidates + _LINK_WITH_PMID.findall(links))
 
     def to_row(self) -> dict[str, str]:
         """The text of each of `FIELDS`, and under `OWN_FIELDS` the whole record."""
         tags = self.tags
         row = {}
         for field, own in _RIS_TAGS.items():
-            values = next((tags[tag] for tag in own if any(tags.get(tag, ()))), [])
             separator = "; " if field in _LIST_FIELDS else " "
-            row[field] = separator.join(filter(None, values))
-        year = re.search(r"\d{4}", row["year"])
-        row["year"] = year[0] if year else ""
-        doi_links = [link for link in self._links() if "doi.org/" in link]
-        row["doi"] = doi_in(" ".join([row["doi"], *doi_links]))
+            texts = [separator.join(filter(None, tags[tag])) for tag in own if tag in tags]
+            if field == "doi":
+                texts += [link for link in self._links() if "doi.org/" in link]
+            row[field] = first_value(field, texts)
         row["pmid"] = self._pmid()
         row["url"] = row["url"].partition(" ")[0]
-        last_page = tags["EP"][0] if tags.get("EP") else ""
-        if row["pages"] and last_page and "-" not in row["pages"]:
-            row["pages"] += f"-{last_page}"
+        row["pages"] = _page_range(row["pages"], first_value(_LAST_PAGE, tags.get("EP", ())))
         row[OWN_FIELDS] = self.text
         return row
 
@@ -280,19 +354,56 @@ def with_other_tags(own: str, other: str) -> str:
     return "\n".join(filter(None, [own, _to_text(gains)]))
 
 
+def items_in(text: str) -> list[str]:
+    """The items of a cell that lists authors or keywords."""
+    return list(filter(None, map(one_line, _BETWEEN_ITEMS.split(text))))
+
+
+def _ends_in_initials(name: str) -> bool:
+    surname, _, initials = name.rpartition(" ")
+    return initials.isupper() and surname != surname.upper()
+
+
+def _authors_in(text: str) -> list[str]:
+    """Rayyan writes "Ash, A. and Birch, B.", and PubMed and Embase "Ash A, Birch B"."""
+    authors = []
+    for item in items_in(text):
+        by_and, by_comma = item.split(" and "), item.split(", ")
+        if len(by_and) > 1 and all("," in name for name in by_and[:2]):
+            authors += by_and
+        elif all(map(_ends_in_initials, by_comma[:2])):
+            authors += by_comma
+        else:
+            authors.append(item)
+    return authors
+
+
+def _tags_of_row(row: Mapping[str, str]) -> tuple[Tags, set[str]]:
+    """A row's fields under the tags of RIS, and the columns that those make needless."""
+    values = {}
+    used: set[str] = set()
+    columns = _columns_of_fields(tuple(row))
+    for field in _COLUMN_NAMES:
+        names = columns.get(field, [])
+        values[field] = first_value(field, (row[name] for name in names))
+        if values[field]:
+            used.update(names)
+    values["pages"] = _page_range(values["pages"], values[_LAST_PAGE])
+    if not re.fullmatch(r"[A-Z]{3,7}", values["type"]):
+        values["type"] = "JOUR"
+    keywords = (word for name in columns.get("keywords", ()) for word in items_in(row[name]))
+    tags = {"TY": [values["type"]]} | {own[0]: [values[field]] for field, own in _RIS_TAGS.items()}
+    return tags | {"AU": _authors_in(values["authors"]), "KW": [*dict.fromkeys(keywords)]}, used
+
+
 def to_ris(row: Mapping[str, str]) -> str:
     """A row of texts as a record: its own tags if it came from one, and else its columns.
 
     The other columns, such as the rank, go into a note.
     """
-    left = {name: text for name, text in row.items() if text}
+    tags, used = _tags_of_row(row)
+    left = {name: text for name, text in row.items() if text and name not in used}
     own = left.pop(OWN_FIELDS, "")
-    tags: Tags = {"TY": ["JOUR"]}
-    names = tuple(row)
-    for field, ris_tags in _RIS_TAGS.items():
-        text = left.pop(column_for(field, names) or field, "")
-        if field != "type" or re.fullmatch(r"[A-Z]{3,7}", text):
-            tags[ris_tags[0]] = text.split(";") if field in _LIST_FIELDS else [text]
     # A cell that is not one whole record could pass for several.
     if own.startswith("TY  - ") and not re.search(r"[\r\n](TY|ER|PMID)\s*-", own):
         record = _with_gains(own, tags)

@@ -25,7 +25,7 @@ import pyarrow.compute as pc
 from pu_svm._app.io import columns
 from pu_svm._app.io.limits import CHUNK_ROWS
 from pu_svm._app.io.names import NameIndex
-from pu_svm._app.io.references import FIELDS, OWN_FIELDS, column_for, one_line, to_ris
+from pu_svm._app.io.references import OWN_FIELDS, column_for, columns_of_fields, one_line, to_ris
 from pu_svm._base.atomic import StrPath, write_bytes
 from pu_svm._base.messages import count_of, printable, quote, warn
 from pu_svm.exceptions import InputError
@@ -260,7 +260,7 @@ def _rows_of_text(tables: Iterable[pa.Table], needs: Needs) -> Iterator[dict[str
 
 
 def _ris_columns(names: list[str]) -> list[str]:
-    fields = {OWN_FIELDS, *(column_for(field, names) for field in FIELDS)}
+    fields = {OWN_FIELDS, *columns_of_fields(names)}
     if not (OWN_FIELDS in names or column_for("title", names)):
         raise InputError("RIS is made from references, or from a table with a column 'title'")
     return [name for name in names if name in fields]

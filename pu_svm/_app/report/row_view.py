@@ -13,7 +13,7 @@ from pu_svm._app.features.encoders.terms import WORD, split_words
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io import columns
 from pu_svm._app.io.cells import UNSPACED_SCRIPTS, fold, words_of
-from pu_svm._app.io.references import FIELDS, are_references, column_for, doi_in
+from pu_svm._app.io.references import FIELDS, are_references, column_for, doi_in, filled_column
 
 N_REASONS = 8  # Ask the model for this many reasons. The weak ones are then dropped.
 _MOST_COLUMN_REASONS = 4  # With more, half of a table's fields would be highlighted.
@@ -233,10 +233,11 @@ class RowView:
             return highlight(text, words if name in texts else [], highlights)
 
         title = _title_column(cells, texts)
-        doi_column = column_for("doi", cells)
+        doi_column = filled_column("doi", cells)
         doi = doi_link(cells[doi_column] if doi_column else row_id)
         is_reference = bool(title) and are_references(cells)
-        cited = _columns_for(_CITATION, cells) if is_reference else []
+        filled = (filled_column(field, cells) for field in _CITATION)
+        cited = [name for name in filled if name and is_reference]
         shown_apart = {title, *cited, doi_column if doi else None}
         others = [name for name in cells if name not in shown_apart]
         passages = {
@@ -256,7 +257,7 @@ class RowView:
             row=row,
             id="" if doi and not doi_column else row_id,  # A DOI is shown once, as the link.
             title=pieces(title, cells[title]) if title else [],
-            citation=[cells[name] for name in cited if cells[name]],
+            citation=[cells[name] for name in cited],
             doi=doi,
             passages=passages,
             fields=[field for k, field in enumerate(fields) if k < n_shown or field.is_reason],

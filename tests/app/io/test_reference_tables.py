@@ -9,53 +9,6 @@ from pu_svm._app.dataset.events import Event
 from pu_svm._app.io.names import NameIndex
 from pu_svm._app.io.references import FIELDS, are_references, column_for, own_id_column
 
-ORDER = ("title", "abstract", "keywords", "authors", "year", "journal", "doi", "pmid")
-ORDER += ("volume", "issue", "pages")
-# Each header is in the order above, and is followed by columns that could be taken for a field.
-HEADERS = {
-    "Scopus": "Title|Abstract|Author Keywords|Authors|Year|Source title|DOI|PubMed ID|Volume|Issue"
-    "|Page start|Source|Index Keywords|Author full names|Author(s) ID|Art. No.",
-    "Web of Science": "Article Title|Abstract|Author Keywords|Authors|Publication Year|Source Title"
-    "|DOI|Pubmed Id|Volume|Issue|Start Page|Keywords Plus|Publication Date|DOI Link",
-    "Web of Science, tags": "TI|AB|DE|AU|PY|SO|DI|PM|VL|IS|BP|ID|AF|PT|UT",
-    "Web of Science, in lower case": "ti|ab|de|au|py|so|di|pm|vl|is|bp",
-    "PubMed": "Title|||Authors|Publication Year|Journal/Book|DOI|PMID||||First Author|Citation",
-    "Embase": "Title|Abstract|Author Keywords|Author Names|Publication Year|Source title|DOI"
-    "|Medline PMID|Volume|Issue|First Page|Source",
-    "Ovid": "TI|AB|KF|AU|YR|JN|DO||VO|IP|PG|SO|IS|UI",
-    "EBSCO": "title|abstract|subjects|contributors|publicationDate|source|doi||volume|issue"
-    "|pageStart",
-    "IEEE": "Document Title|Abstract|Author Keywords|Authors|Publication Year|Publication Title|DOI"
-    "||Volume|Issue|Start Page|IEEE Terms",
-    "ACM": "title|||authors|Year|venue|doi||||pages|doi_url",
-    "Springer": "Item Title|||Authors|Publication Year|Publication Title|Item DOI||Journal Volume"
-    "|Journal Issue||Book Series Title",
-    "Lens": "Title|Abstract|Keywords|Author/s|Publication Year|Source Title|DOI|PMID|Volume"
-    "|Issue Number|Start Page|MeSH Terms|Lens ID",
-    "Dimensions": "Title|Abstract|MeSH terms|Authors|PubYear|Source title/Anthology title|DOI|PMID"
-    "|Volume|Issue|Pagination",
-    "OpenAlex": "display_name|abstract|keywords.display_name|authorships.author.display_name"
-    "|publication_year|primary_location.source.display_name|doi|ids.pmid|biblio.volume"
-    "|biblio.issue|biblio.first_page|publication_date",
-    "Zotero": "Title|Abstract Note|Manual Tags|Author|Publication Year|Publication Title|DOI|"
-    "|Volume|Issue|Pages|Number|Short Title",
-    "Covidence": "Title|Abstract||Authors|Published Year|Journal|DOI||Volume|Issue|Pages|Study",
-    "Rayyan": "title|abstract|keywords|authors|year|journal|doi|pubmed_id|volume|issue|pages|notes",
-}
-
-
-@pytest.mark.parametrize("database", HEADERS)
-def test_each_database_gives_the_fields_under_its_names_and_ours(load, database):
-    names = HEADERS[database].split("|")
-    rows = load({name: [f"of {name}"] for name in sorted(names) if name})
-    assert rows.is_references
-    for field, name in zip(ORDER, names, strict=False):
-        assert rows.texts(field)[0] == (name and f"of {name}")
-        assert (rows.has(field), rows.can_read(field)) == (bool(name), True)
-    assert all(rows.texts(name)[0] == f"of {name}" for name in names if name)
-    assert rows.texts("Article Title")[0] == f"of {names[0]}"
-    assert own_id_column(rows.columns) is None
-
 
 @pytest.mark.parametrize(
     "header",
@@ -82,10 +35,15 @@ def test_small_tables_of_papers():
 
 
 def test_two_exports_line_up_one_to_one():
-    matched = NameIndex([*FIELDS, "ris"]).match(HEADERS["Scopus"].split("|"))
-    assert [matched[name] for name in HEADERS["Scopus"].split("|")[:11]] == list(ORDER)
-    assert len(matched) == len(ORDER)
+    scopus = ["Title", "Index Keywords", "Author Keywords", "Source", "Source title"]
+    matched = NameIndex([*FIELDS, "ris"]).match(scopus)
+    assert matched == {"Title": "title", "Author Keywords": "keywords", "Source title": "journal"}
     assert NameIndex(["title", "x"]).match(["Article Title", "X"]) == {"X": "x"}
+
+
+def test_a_field_is_found_under_any_of_its_names(load):
+    rows = load({"ti": ["A"], "so": ["B"]})
+    assert [rows.texts(name)[0] for name in ("ti", "title", "Article Title", "doi")] == [*"AAA", ""]
 
 
 def test_a_batch_takes_the_names_of_another_file(load):

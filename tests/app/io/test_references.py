@@ -137,10 +137,11 @@ def first(rows):
         RIS.replace("TY  - JOUR\n", "").replace("KW  -", "TY  - JOUR\nKW  -"),
         MEDLINE,
         MEDLINE.replace("TI  - ", "TI\xa0\xa0\u2013 ").replace("      Second", "Second"),
+        MEDLINE.replace("\n", "\n\n"),
         WOS,
         BIBTEX,
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_every_export_gives_the_same_columns(load, name, content):
     rows = load(name, content)
@@ -187,7 +188,7 @@ def test_no_record_is_lost_in_silence(load):
         load("t.ris", "TI  - One\n\nTI  - Two\n")
     with pytest.warns(InputWarning, match="line 3: the record has no ER line"):
         assert len(load("t.txt", WOS.replace("ER\n", "", 1))) == 2
-    with pytest.raises(InputError, match=r"line 3: .* does not start with a PT line"):
+    with pytest.raises(InputError, match=r"line 24: .* does not start with a PT line"):
         load("t.txt", WOS.replace("PT B\n", ""))
     with pytest.raises(InputError, match="line 5: not a BibTeX entry"):
         load("t.bib", BIBTEX.replace("{membrane}", "{membrane"))
@@ -222,6 +223,65 @@ def test_a_wrapped_line_that_looks_like_a_tag_stays_in_the_abstract(load, tmp_pa
             f"Start {line} and end",
             "Pores",
         )
+
+
+DAMAGE = {
+    "colours": lambda line: f"\x1b[1;32m{line}\x1b[0m",
+    "a coloured tag": lambda line: f"\x1b[01;31m\x1b[K{line[:2]}\x1b[m\x1b[K{line[2:]}",
+    "no-break spaces": lambda line: line.replace(" ", "\xa0", 1),
+    "narrow spaces": lambda line: line.replace(" ", "\u202f", 1),
+    "a tab": lambda line: line.replace(" ", "\t", 1),
+    "a byte order mark": lambda line: f"\ufeff{line}",
+    "a space of no width": lambda line: f"\u200b{line}",
+    "an indent": lambda line: f" {line}",
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("format", ["ris", "medline", "wos"])
+def test_no_field_is_lost_to_what_cannot_be_seen(load, format, damage):
+    content = {"ris": RIS, "medline": MEDLINE, "wos": WOS}[format]
+    expected = first(load("t.txt", content))
+    lines = content.split("\n")
+    for at in (at for at, line in enumerate(lines) if line[:2].isupper()):
+        damaged = "\n".join([*lines[:at], DAMAGE[damage](lines[at]), *lines[at + 1 :]])
+        rows = load("t.txt", damaged, format=format)
+        assert (first(rows), rows.texts("title")[1:].tolist()) == (expected, ["No abstract"])
+
+
+def test_a_wrapped_line_of_medline_that_lost_its_indent_stays_in_the_abstract(load):
+    rows = load("t.nbib", "PMID- 1\nAB  - Of\nHIV-1 and\nSARS-CoV-2.\nCOIS- None\n\nPage 2\n")
+    assert rows.texts("abstract")[0] == "Of HIV-1 and SARS-CoV-2."
+    assert rows.texts("ris")[0].endswith("COIS: None")
+
+
+def test_a_tag_with_no_value_hides_no_other(load):
+    blanks = "TI  -\nAB  - \xa0\nPY  - n.d.\nT2  -\nDO  - N/A\nDI  - 10.1000/Pore.1\nEP  -\nT1  -"
+    content = RIS.replace("T1  -", blanks).replace("DO  - https", "M1  - https")
+    assert first(load("t.ris", content)) == FIRST
+    rows = load("t.nbib", "PMID- 1\nTI  -\nBTI - Pores\nFAU -\nAU  - Ash A\nDP  - Mar 2019\n")
+    assert first(rows).items() >= {"title": "Pores", "authors": "Ash A", "year": "2019"}.items()
+
+
+OVID_LINK = "L2  - http://ovidsp.ovid.com/ovidweb.cgi?T=JS&PAGE=reference&D={}&NEWS=N&AN=123"
+
+
+@pytest.mark.parametrize(
+    ("lines", "pmid"),
+    [
+        ("DB  - Ovid MEDLINE(R) ALL\nID  - 123", "123"),
+        ("ID  - 123\n" + OVID_LINK.format("medp"), "123"),
+        ("DB  - Embase\nID  - 123\n" + OVID_LINK.format("emed20"), ""),
+        ("DB  - APA PsycInfo\nID  - 2021-12345-001\n" + OVID_LINK.format("psyc18"), ""),
+        ("DB  - Medline\nUR  - https://www.embase.com/search/results?id=L9\nC5  - 123", "123"),
+        ("DB  - Scopus\nC2  - 123", "123"),
+        ("AN  - CN-00000009\nC3  - PUBMED 123", "123"),
+        ("DB  - PubMed\nID  - 7", ""),
+    ],
+)
+def test_each_database_has_its_place_for_the_pmid(load, lines, pmid):
+    assert load("t.ris", f"1. \nTY  - JOUR\n{lines}\nER  -  \n").texts("pmid")[0] == pmid
 
 
 def test_ebsco_keeps_the_doi_in_l3(load):

@@ -102,10 +102,8 @@ def _titles_for(columns: Sequence[Column]) -> dict[str, str]:
     if not references.are_references(column.name for column in columns):
         return {}
     texts = names_with(columns, "text")
-    title, *others = [references.column_for(field, texts) for field in references.TEXT_FIELDS]
-    if not title:
-        return {}
-    return {name: title for name in others if name}
+    titles, abstracts, keywords = (references.columns_for(f, texts) for f in references.TEXT_FIELDS)
+    return dict.fromkeys([*titles[:-1], *abstracts, *keywords], titles[-1]) if titles else {}
 
 
 def _is_one_sided(column: TrainingColumn) -> bool:

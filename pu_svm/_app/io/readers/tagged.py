@@ -12,7 +12,7 @@ import rispy
 
 from pu_svm._app.io.batch import Batch, reference_batches
 from pu_svm._app.io.options import ReadOptions
-from pu_svm._app.io.references import Reference, Tags, names_in, one_line, translate
+from pu_svm._app.io.references import Reference, Tags, first_value, names_in, one_line, translate
 from pu_svm._base.messages import warn
 from pu_svm._base.source import MAX_LINE_LENGTH, Line, Source
 
@@ -22,33 +22,32 @@ _ALL_TAGS = {a + b: a + b for a in ascii_uppercase for b in ascii_uppercase + di
 _RIS_PARSER = rispy.RisParser(
     mapping=_ALL_TAGS, list_tags=_ALL_TAGS, delimiter_tags_mapping={}, skip_unknown_tags=True
 )
+# A terminal's colour codes come along when its text is saved. Joined files leave byte order marks.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*[mK]|^[\ufeff\u200b-\u200f\u2060]+")
+_SPACE = r"[^\S\n]"
+_DASH = r"[-\u2010-\u2015\u2212]"
 # The standard has two spaces, a hyphen and a space. Word processors and some tools differ.
-_TAG = re.compile(r"([A-Z][A-Z0-9])([ \t\xa0]{0,3}[-\u2010-\u2015\u2212]\s|[ \xa0]{2}[-\u2013])")
+_TAG = re.compile(rf"([A-Z][A-Z0-9])({_SPACE}*{_DASH}\s|{_SPACE}{{2}}{_DASH})")
+_INDENTED_TAG = re.compile(r"\s+(?=[A-Z][A-Z0-9]  -\s|PMID-|OWN - ERIC)")
 _STANDARD = "  -"
 _END = "ER  - \n"
 _BOUNDARIES = ("TY", "ER", "PMID", "OWN")  # Only such lines can start or end a record.
 _PROSE_TAGS = ("AB", "N2", "N1")
 _MAIN_TAGS = ("TY", "TI", "T1", "AB", "N2", "AU", "A1", "PY", "KW", "DO", "JO", "T2", "UR", "ER")
 # An export that ends without a line break, joined to the next.
-_END_AND_START = re.compile(r"ER {1,2}- *(?=[A-Z][A-Z0-9] {1,2}- |PMID-)")
+_END_AND_START = re.compile(r"ER {1,2}-[ \ufeff]*(?=[A-Z][A-Z0-9] {1,2}- |PMID-)")
 
-_MEDLINE_START = re.compile(r"PMID-|OWN - ERIC")
-_MEDLINE_TAG = "[A-Z]{2,4}"
-_DASH = r"[ \xa0]{0,3}[-\u2010-\u2015\u2212]"
-# A value runs on over the lines below, up to a blank one or the next tag.
-_MEDLINE_FIELD = re.compile(
-    rf"^({_MEDLINE_TAG}){_DASH}(.*(?:\n(?!{_MEDLINE_TAG}{_DASH})[ \t\xa0]*\S.*)*+)", re.MULTILINE
-)
+_MEDLINE_START = re.compile(rf"PMID{_SPACE}*{_DASH}|OWN{_SPACE}*{_DASH}{_SPACE}*ERIC")
+_MEDLINE_TAG = re.compile(rf"(\s*)(([A-Z]{{2,4}})\s*){_DASH}(\s?)")
+_MEDLINE_TAG_WIDTH = 4  # Tags are padded to this width, and a wrapped line is indented past it.
+_MEDLINE_MAIN_TAGS = ("PMID", "TI", "AB", "FAU", "AU", "DP", "JT", "MH", "OT", "LID", "AID")
 # Further tags that have their like in RIS.
 _MEDLINE_TO_RIS = {
     "TT": "TT", "FED": "A2", "AD": "AD", "TA": "J2", "IS": "SN", "ISBN": "SN", "ISSN": "SN",
     "LA": "LA", "PB": "PB", "PL": "CY", "PT": "M3", "PMC": "C2", "OID": "ID", "DP": "DA",
 }  # fmt: skip
 
-_WOS_PARSER = rispy.WokParser(mapping=_ALL_TAGS, list_tags=_ALL_TAGS, skip_unknown_tags=True)
-_WOS_START = re.compile(rb"^PT ", re.MULTILINE)
-_WOS_END = re.compile(r"^ER\s*$", re.MULTILINE)
-_WOS_UNINDENTED = re.compile(r"^(?![A-Z][A-Z0-9](?: |$))[ \t]*", re.MULTILINE)
+_WOS_TAG = re.compile(r"\s{0,2}([A-Z][A-Z0-9])(?:\s|$)")  # A wrapped line is indented by three.
 _WOS_AUTHORS = names_in("authors", "wos")
 _WOS_KEYWORDS = names_in("keywords", "wos")
 _WOS_TYPES = {"B": "CHAP", "C": "CONF", "S": "CHAP", "P": "PAT"}
@@ -60,6 +59,8 @@ def _warn_of_no_end(source: Source, line: int) -> None:
 
 def _lines(source: Source) -> Iterator[Line]:
     for number, line in source.lines():
+        if "\x1b" in line or not line[0].isascii():
+            line = _UNSEEN.sub("", line) or "\n"
         joined = _END_AND_START.match(line) if line.startswith("ER") else None
         if joined:
             yield number, _END
@@ -77,11 +78,12 @@ def _tag_of(line: str, previous: str, is_standard: bool) -> tuple[str, str]:
     if not match:
         return "", line
     tag, value = match[1], line[match.end() :]
+    has_two_spaces = match[2][:2].isspace()
     if tag == "ER":
-        is_tag = not value.strip() or match[2] == f"{_STANDARD} "
+        is_tag = not value.strip() or (has_two_spaces and match[2][-1].isspace())
     else:
         may_be_prose = is_standard and previous in _PROSE_TAGS and tag not in _MAIN_TAGS
-        is_tag = match[2].startswith(_STANDARD) or not may_be_prose
+        is_tag = has_two_spaces or not may_be_prose
     return (tag, value) if is_tag else ("", line)
 
 
@@ -98,6 +100,9 @@ def _split_records(source: Source) -> Iterator[Line]:
         size += len(line)
         if size > MAX_LINE_LENGTH and lines:
             raise source.too_long("the record", first)
+        indent = _INDENTED_TAG.match(line)
+        if indent and not (lines and is_medline and indent.end() > _MEDLINE_TAG_WIDTH):
+            line = line[indent.end() :]
         is_inside = lines and not line.startswith(_BOUNDARIES)
         if is_inside and (is_medline or (line[2:6] == "  - " and line[:2] in _ALL_TAGS)):
             lines.append(line)  # Most lines need no closer look.
@@ -133,10 +138,39 @@ def _split_records(source: Source) -> Iterator[Line]:
         yield first, "".join(lines)
 
 
+def _medline_fields(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each tag with its lines."""
+    tag = ""
+    lines: list[str] = []
+    is_after_gap = False
+    for line in text.split("\n"):
+        match = _MEDLINE_TAG.match(line)
+        if match and _is_medline_tag(match):
+            yield tag, lines
+            tag, lines = match[3], [line[match.end() :]]
+        elif line[:1].isspace() or not is_after_gap:  # Other text lies between two records.
+            lines.append(line)
+        else:
+            continue
+        is_after_gap = not line.strip()
+    yield tag, lines
+
+
+def _is_medline_tag(match: re.Match[str]) -> bool:
+    """A wrapped line can begin with "HIV-1", so a rarer tag must be spaced nearly as usual."""
+    indent, padded, tag, space = match.groups()
+    if len(indent) > _MEDLINE_TAG_WIDTH:
+        return False
+    signs = [len(padded) == _MEDLINE_TAG_WIDTH, padded != tag, bool(space)]
+    return sum(signs) > 1 or tag in _MEDLINE_MAIN_TAGS
+
+
 def _parse_medline(text: str) -> Reference:
     own: Tags = {}
-    for tag, value in _MEDLINE_FIELD.findall(text):
-        own.setdefault(tag, []).append(one_line(value))
+    for tag, lines in _medline_fields(text):
+        value = one_line(" ".join(lines))
+        if value:
+            own.setdefault(tag, []).append(value)
     # These tags hold any of the publisher's ids and addresses, of which a DOI is one.
     links = [link for tag in names_in("doi", "medline") for link in own.pop(tag, ())]
     dois = [link for link in links if re.search(r"\[doi\]|doi\.org/", link)]
@@ -148,7 +182,7 @@ def _parse_medline(text: str) -> Reference:
     settled = {
         "TY": ["CHAP" if "BTI" in own else "JOUR"],
         "AU": next(filter(None, authors), []) + own.pop("CN", []),  # CN names a group.
-        "PY": [date[:4] for date in own.get("DP", ())],
+        "PY": [first_value("year", own.get("DP", ()))],
         "DO": [dois[0].removesuffix(" [doi]")] if dois else [],
         "UR": pubmed_pages or other_pages[:1],
         "AN": pmid,
@@ -183,15 +217,40 @@ def read_ris(source: Source, options: ReadOptions) -> Iterator[Batch]:
     return reference_batches(source, records, format, format.upper())
 
 
-def _parse_wos(source: Source, line: int, text: str) -> Reference:
-    text, *after = _WOS_END.split(text, maxsplit=1)
-    if not after:
-        _warn_of_no_end(source, line)
-    elif re.search(r"(?m)^(TI|ER)\b", after[0]):
-        raise source.error("the record after this one does not start with a PT line", line)
-    # rispy takes the first two letters of any line for a tag, unless the line is indented.
-    text = re.sub(r"(?m)^ER ", " ER ", text.rstrip())
-    (lines_by_tag,) = _WOS_PARSER.parse(_WOS_UNINDENTED.sub("   ", text) + "\nER")
+def _split_wos(source: Source) -> Iterator[tuple[int, Tags]]:
+    """The first line of each record, and its lines under each tag. It runs from PT to ER."""
+    record: Tags = {}
+    lines: list[str] = []  # These are the lines of the last tag so far.
+    first = size = 0
+    for number, line in _lines(source):
+        match = _WOS_TAG.match(line)
+        tag, value = (match[1], line[match.end() :].strip()) if match else ("", line.strip())
+        if tag == "ER" and value:  # An abstract can wrap at "ER positive".
+            tag, value = "", line.strip()
+        if record and tag in ("PT", "ER"):
+            if tag == "PT":
+                _warn_of_no_end(source, first)
+            yield first, record
+            record = {}
+        elif not record and tag in ("TI", "ER"):
+            raise source.error("the record does not start with a PT line", number)
+        if tag == "PT":
+            first, size = number, 0
+        elif not record:
+            continue
+        size += len(line)
+        if size > MAX_LINE_LENGTH:
+            raise source.too_long("the record", first)
+        if tag:
+            lines = record.setdefault(tag, [])
+        if value:
+            lines.append(value)
+    if record:
+        _warn_of_no_end(source, first)
+        yield first, record
+
+
+def _parse_wos(lines_by_tag: Tags) -> Reference:
     kind = "".join(lines_by_tag.pop("PT"))[:1]
     lines_by_tag.pop("CR", None)  # The cited references would make each record many times as long.
     own: Tags = {}
@@ -213,8 +272,5 @@ def _parse_wos(source: Source, line: int, text: str) -> Reference:
 
 def read_wos(source: Source, options: ReadOptions) -> Iterator[Batch]:
     """The tab-delimited export of Web of Science is not read here, as it is an ordinary table."""
-    texts = source.records(_WOS_START)
-    records = (
-        (line, _parse_wos(source, line, text)) for line, text in texts if text.startswith("PT ")
-    )
+    records = ((line, _parse_wos(record)) for line, record in _split_wos(source))
     return reference_batches(source, records, "wos", "Web of Science")

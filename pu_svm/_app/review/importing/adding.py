@@ -14,13 +14,14 @@ from pu_svm._app.dataset.identity import EXACT_COPY, Identity, marked
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.roles import id_names, name_with, names_with
+from pu_svm._app.dataset.schema import text_columns
 from pu_svm._app.dataset.sheets.row_keys import key_columns, row_hashes
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import is_text
 from pu_svm._app.io.numbers import guess_decimal
 from pu_svm._app.io.options import ReadOptions
-from pu_svm._app.io.references import TEXT_FIELDS, are_references, column_for
+from pu_svm._app.io.references import are_references
 from pu_svm._app.jobs.file_model import open_for
 from pu_svm._app.review.file.contents import (
     Contents,
@@ -302,9 +303,8 @@ def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
     given = {column.name for column in contents.preparation.columns if column.basis == "given"}
     names = [name for name in records.table.column_names if name]
     if "text" in roles.values() and are_references(names):
-        for field in TEXT_FIELDS:
-            name = column_for(field, names)
-            if not name or name in given:
+        for name in text_columns([as_batch(records.table)], names):
+            if name in given:
                 continue
             had_text = name in before.names and text_lengths(before.table, name).any()
             if not had_text and text_lengths(records.table, name).any():
