@@ -21,15 +21,7 @@ from pu_svm._base.types import Facts
 from pu_svm._pu.scenario import check_scenario
 from pu_svm._svm.problem import check_nystroem
 
-# The option of `PUSVC` that each of the SVM's flags sets.
-_SVM_OPTIONS = {
-    "kernel": "kernel",
-    "nystroem": "nystroem",
-    "cost": "C",
-    "gamma": "gamma",
-    "degree": "degree",
-    "coef0": "coef0",
-}
+_SVM_FLAGS = ("kernel", "nystroem", "cost", "gamma", "degree", "coef0")
 _DETAILS = ("sample", "evidence")  # Only --verbose shows these paragraphs.
 _N_IMPORTANCES = 5
 _N_IMPORTANCES_IF_VERBOSE = 20
@@ -44,15 +36,14 @@ _LONGEST_COMMAND = 150
 
 def _estimator(args: Namespace) -> Estimator:
     """The unfitted estimator that the options describe."""
+    scenario = args.scenario or "single"
     with blaming_options("a known c goes with neither --prior nor case-control"):
-        check_scenario(
-            args.scenario or "single", args.prior, known_c=args.label_frequency is not None
-        )
+        check_scenario(scenario, args.prior, known_c=args.label_frequency is not None)
     if args.kernel not in (None, "auto"):
         with blaming_options("--nystroem approximates a kernel other than linear"):
             check_nystroem(args.nystroem, args.kernel)
     given = vars(args)
-    svm_flags = [flag for flag in _SVM_OPTIONS if given[flag] is not None]
+    svm_flags = [flag for flag in _SVM_FLAGS if given[flag] is not None]
     if svm_flags and args.learner == "trees":
         raise UsageError(f"--{svm_flags[0]} is for the SVM, not for --learner trees")
     options = {
@@ -61,12 +52,11 @@ def _estimator(args: Namespace) -> Estimator:
         "prior": args.prior,
         "cv": args.folds,
         "n_threads": args.threads,
-        **{_SVM_OPTIONS[flag]: given[flag] for flag in svm_flags},
+        "C": args.cost,
+        **{flag: given[flag] for flag in svm_flags if flag != "cost"},
     }
     learner = "svm" if svm_flags else args.learner
-    estimator = estimator_for(
-        learner, scenario=args.scenario, seed=args.seed, selection=args.selection
-    )
+    estimator = estimator_for(learner, scenario=scenario, seed=args.seed, selection=args.selection)
     return estimator.set_params(**{name: v for name, v in options.items() if v is not None})
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pu_svm._app.dataset import sampling
-from pu_svm._app.dataset.dataset import Dataset, RowFilter, SortedRows
+from pu_svm._app.dataset.dataset import Dataset, RowFilter
 from pu_svm._app.dataset.events import codes_by_place
 from pu_svm._app.dataset.hints import is_group_name
 from pu_svm._app.dataset.identity import Identity, marked
@@ -97,10 +97,10 @@ def _sort_rows(
 
     parts = [row_filter.sort(rows) for rows in held.unlabeled]
     still_open = [part.still_open for part in parts if len(part.still_open)]
+    reviewed = [part.reviewed for part in parts if len(part.reviewed)]
     if held.is_sample and (answers or labeler.rejected_values):
         # Every reviewed row joins the fit, whether the sample drew it or not.
-        parts = list(pile.map(partial(_sort_without_open, row_filter), "matching"))
-    reviewed = [part.reviewed for part in parts if len(part.reviewed)]
+        reviewed = list(filter(len, pile.map(partial(_reviewed_in, row_filter), "matching")))
     _warn_of_verdicts_on_known(row_filter, reviewed)
 
     dataset = Dataset(
@@ -154,10 +154,8 @@ def _without_repeats(chunks: list[Batch], identity: Identity) -> list[Batch]:
     return [rows for rows in marked(chunks, ~repeats) if len(rows)]
 
 
-def _sort_without_open(row_filter: RowFilter, rows: Batch) -> SortedRows:
-    """The open rows of a whole pile may not fit in memory, so they are left out."""
-    part = row_filter.sort(rows)
-    return part._replace(still_open=Batch(rows.file, row=np.empty(0, np.int64)))
+def _reviewed_in(row_filter: RowFilter, rows: Batch) -> Batch:
+    return row_filter.sort(rows).reviewed
 
 
 def _warn_of_verdicts_on_known(row_filter: RowFilter, reviewed: Sequence[Batch]) -> None:

@@ -98,7 +98,7 @@ class FileModel(Savable):
 
         def probabilities(scores: Scores) -> Floats:
             both = scores.ask("predict_proba")
-            scores.count_positives(both[:, 1] > DEFAULT_THRESHOLD)
+            scores.differences.n_positive = int((both[:, 1] > DEFAULT_THRESHOLD).sum())
             return both
 
         return self._answers(X, probabilities)
@@ -277,7 +277,7 @@ class Scores:
             return None
         else:
             is_positive = self.values > DEFAULT_THRESHOLD if has_values else self.margins > 0
-        self.count_positives(is_positive)
+        self.differences.n_positive = int(is_positive.sum())  # The check for drift needs it.
         return is_positive
 
     def classes(self, threshold: float | None) -> Labels:
@@ -288,10 +288,6 @@ class Scores:
         classes = self._estimator.classes_
         is_second = is_positive if classes[1] == self._estimator.pos_label_ else ~is_positive
         return classes[is_second.astype(int)]
-
-    def count_positives(self, is_positive: Mask) -> None:
-        """The check for drift takes note of how many rows come out positive."""
-        self.differences.n_positive = int(is_positive.sum())
 
 
 def reasons_for(model: FileModel, rows: Batch, n: int) -> list[list[Reason]]:

@@ -131,9 +131,8 @@ class _Jobs:
     def run_here(self) -> list[_Outcome]:
         """The threads go to the classes, and within a class only if there are more of them."""
         names, n_threads = self.classes.names, resolve_threads(self.plan.estimator.n_threads)
-        run = partial(
-            self.run, n_threads=max(n_threads // len(names), 1), keeps=len(names) <= MOST_KEPT
-        )
+        n_each = max(n_threads // len(names), 1)
+        run = partial(self.run, n_threads=n_each, keeps=len(names) <= MOST_KEPT)
         with one_blas_thread():
             return side_by_side(
                 lambda name: self.saved(name, run(self.task(name))), names, n_threads, "classes"

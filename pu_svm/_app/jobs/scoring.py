@@ -103,14 +103,13 @@ class Scorer:
 
     def model_for(self, rows: Batch) -> FileModel:
         """The model for rows of this form. An estimator alone takes both tables and matrices."""
+        if self.preparation:
+            return FileModel(self.estimator, self.preparation)
         is_matrix = rows.matrix is not None
         first_index = 0 if self.zero_based and rows.format == "libsvm" else 1
         form = (is_matrix, first_index)
         if form not in self._models:
-            if self.preparation:
-                self._models[form] = FileModel(self.estimator, self.preparation)
-            else:
-                self._models[form] = _with_plain_input(self.estimator, is_matrix, first_index)
+            self._models[form] = _with_plain_input(self.estimator, is_matrix, first_index)
         return self._models[form]
 
     def align(self, rows: Batch) -> Batch:
