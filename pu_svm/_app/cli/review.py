@@ -13,7 +13,6 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pu_svm._app.cli.job_inputs import (
     input_arguments,
@@ -23,6 +22,7 @@ from pu_svm._app.cli.job_inputs import (
 from pu_svm._app.cli.kept_sheets import keep_if_unrecorded
 from pu_svm._app.cli.output import files_to_replace, open_output
 from pu_svm._app.cli.terminal import Terminal, UsageError, shorten
+from pu_svm._app.dataset.events import Event
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.frames import Frame
 from pu_svm._app.io.writing import columns_needed, write_table
@@ -30,6 +30,8 @@ from pu_svm._app.report.flow_diagram import BoxLine, columns, flow_diagram, incl
 from pu_svm._app.report.rendering import date_of, kappa_text, require_extras
 from pu_svm._app.report.review_report import left_out, review_report, rows_to_export
 from pu_svm._app.report.row_view import cell_texts, pairs_of
+from pu_svm._app.review import recording
+from pu_svm._app.review.counting import tally
 from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.flow import Flow
 from pu_svm._app.review.review import Review
@@ -41,11 +43,28 @@ _EVENT_NAMES = {"record": "verdict", "settle": "verdict", "add": "addition", "cl
 _MOST_KAPPAS_PRINTED = 45  # Ten reviewers make this many pairs.
 
 
+class _Review(Review):
+    """With what the commands say, and the public methods do not give."""
+
+    def record_sheets(self, args: Namespace) -> tuple[int, list[Event]]:
+        """What `record` gives, and the events that came of the sheets."""
+        kind = {"settles": args.settle, "random_sample": args.random_sample}
+        with self._state.writing() as state:
+            before = set(state.ledger.events)
+            n_new = recording.record(state, args.batches, args.verdict, args.reviewer, **kind)
+            return n_new, [event for id, event in state.ledger.events.items() if id not in before]
+
+    def pairs_of_reviewers(self) -> list[dict[str, Any]]:
+        """The lines of `agreement`. To make a table of them, Arrow would import pandas."""
+        with self._state.reading() as state:
+            return tally.agreement(state.ledger)
+
+
 def run(args: Namespace, terminal: Terminal) -> None:
     if args.step == "start":
         _start(args, terminal)
         return
-    with Review.open(args.file, as_arrow=True) as review:
+    with _Review.open(args.file, as_arrow=True) as review:
         for path in files_to_replace([args.output], [args.file, *review.sources]):
             keep_if_unrecorded(path, review.roles, review)
         _STEPS[args.step](review, args, terminal)
@@ -209,7 +228,7 @@ def _next(review: Review, args: Namespace, terminal: Terminal) -> None:
 
 def _audit(review: Review, args: Namespace, terminal: Terminal) -> None:
     if args.close:
-        review.close_audit()
+        review.close_audit(reviewer=args.reviewer)
         _end_with_status(review, terminal)
         return
     _check_has_room_for_verdicts(args.output)
@@ -242,22 +261,14 @@ def _disagreements(review: Review, args: Namespace, terminal: Terminal) -> None:
     _end_with_rows(args, terminal, rows, _how_to_record(review, args, "--settle"))
 
 
-def _record(review: Review, args: Namespace, terminal: Terminal) -> None:
-    options = {"reviewer": args.reviewer, "column": args.verdict}
-    before = review.export("log")["verdict_id"]
-    if args.settle:
-        n_new = review.settle(args.batches, **options)
-    else:
-        n_new = review.record(args.batches, random_sample=args.random_sample, **options)
-    log = review.export("log")
-    new = log.filter(pc.invert(pc.is_in(log["verdict_id"], before.combine_chunks())))
-    actions = new["verdict_action"].to_pylist()
-    kinds = Counter(_EVENT_NAMES.get(action, action) for action in actions)
+def _record(review: _Review, args: Namespace, terminal: Terminal) -> None:
+    n_new, events = review.record_sheets(args)
+    kinds = Counter(_EVENT_NAMES.get(event.action, event.action) for event in events)
     done = "Recorded nothing: every verdict is blank, or was recorded before."
     if kinds:
         done = f"Recorded {listed(count_of(n, kind) for kind, n in kinds.items())}."
-    names = new["verdict_reviewer"].unique().to_pylist()
-    reviewer = args.reviewer or (names[0] if len(names) == 1 else None)  # A sheet names its own.
+    names = {event.reviewer for event in events}
+    reviewer = args.reviewer or (names.pop() if len(names) == 1 else None)  # A sheet has its own.
     _end_with_line(review, reviewer, terminal, done, n_recorded=n_new)
 
 
@@ -371,10 +382,9 @@ def _show_details(
     terminal.table(["", ""], lines)
 
 
-def _status(review: Review, args: Namespace, terminal: Terminal) -> None:
+def _status(review: _Review, args: Namespace, terminal: Terminal) -> None:
     status = review.status(args.recall, args.confidence, reviewer=args.reviewer)
-    # Arrow imports pandas to make even an empty table.
-    agreement = review.agreement().to_pylist() if status.n_double_checked else []
+    agreement = review.pairs_of_reviewers()
     if not status.is_blind:
         _show_details(review.flow(), status, agreement, terminal)
     _say_status(status, terminal, in_full=True)

@@ -29,6 +29,7 @@ class OnSheet(NamedTuple):
     is_exported: bool = False  # The line repeats what its reviewer said in a review.
     is_made_for_them: bool = False  # A review wrote the reviewer's name on the blank sheet.
     is_conflict: bool = False  # The sheet lists conflicts to settle.
+    keeps_note: bool = True  # A blank note leaves that of the reviewer's earlier verdict.
 
 
 class Event(NamedTuple):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pu_svm._app.io.cells import fold
-from pu_svm._app.report.row_view import N_REASONS, Highlights, RowView, views_of
+from pu_svm._app.report.highlights import Highlights
+from pu_svm._app.report.row_view import N_REASONS, RowView, views_of
 from pu_svm._app.review.counting.status import ReviewStatus
 from pu_svm._app.review.review import Review
 
@@ -166,12 +167,17 @@ class ReviewerView:
         rows = self._queue(task, 1 + _N_AHEAD, _HOLD_MINUTES)
         return self._cards(task, _without(rows, shown)[:_N_AHEAD])
 
-    def save(self, task: str, place: Place, verdict: str, note: str, reason: str) -> str:
-        """Record a verdict. Gives a remark if it meets another verdict on the row, or else ""."""
+    def save(
+        self, task: str, place: Place, verdict: str, note: str, reason: str, had_note: bool
+    ) -> str:
+        """Record a verdict. Gives a remark if it meets another verdict on the row, or else "".
+
+        A blank note takes the earlier one away only if the card `had_note`, so that it was seen.
+        """
         before = self._history(place, seen_by=None)
         record = self.review.settle if task == "settle" else self.review.record
         batch = place.batch(verdict=verdict, exclusion_reason=reason)
-        record(batch, reviewer=self.reviewer, note=note)
+        record(batch, reviewer=self.reviewer, note=note, keep_notes=not had_note)
         if not before:
             return ""
         last = before[-1]

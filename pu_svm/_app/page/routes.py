@@ -157,7 +157,7 @@ def save(task: str) -> dict[str, str]:
         abort(400, "A verdict is yes, no or unsure, and names its file and row.")
     note = request.form.get("note", "").strip()
     reason = request.form.get("reason", "")
-    return {"remark": _view().save(task, place, verdict, note, reason)}
+    return {"remark": _view().save(task, place, verdict, note, reason, "noted" in request.args)}
 
 
 @page.post(f"/{_TASK}/undo")
@@ -177,13 +177,13 @@ def plan_audit() -> str:
 @page.post("/audits")
 def start_audit() -> ResponseReturnValue:
     if not _audit_is_open():  # Otherwise another tab has just drawn one.
-        _view().review.audit(request.form.get("n", 0, int))
+        _view().review.audit(request.form.get("n", 0, int), reviewer=_view().reviewer)
     return redirect(url_for(".judge", task="audit"), 303)
 
 
 @page.post("/audits/close")
 def close_audit() -> ResponseReturnValue:
-    _view().review.close_audit()
+    _view().review.close_audit(reviewer=_view().reviewer)
     return redirect(url_for(".plan_audit"), 303)
 
 
@@ -224,7 +224,7 @@ def duplicates() -> str:
 def change_pair(action: str) -> ResponseReturnValue:
     names = ("file", "row", "duplicate_file", "duplicate_row")
     change = _view().review.split if action == "split" else _view().review.merge
-    n_changed = change({name: [request.form[name]] for name in names})
+    n_changed = change({name: [request.form[name]] for name in names}, reviewer=_view().reviewer)
     listing: dict[str, Any] = {key: request.args.get(key) for key in ("doubtful", "rule", "start")}
     return redirect(url_for(".duplicates", changed=action if n_changed else "", **listing), 303)
 

@@ -1,19 +1,18 @@
 """Rows laid out for reading: one with its sections and highlights, or two side by side."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
 import pyarrow as pa
 
-from pu_svm._app.features.encoders.terms import WORD, split_words
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io import columns
-from pu_svm._app.io.cells import UNSPACED_SCRIPTS, fold, words_of
+from pu_svm._app.io.cells import fold, words_of
 from pu_svm._app.io.references import FIELDS, are_references, column_for, doi_in, filled_column
+from pu_svm._app.report.highlights import MODEL_ONLY, Highlights, Piece, highlight
 
 N_REASONS = 8  # Ask the model for this many reasons. The weak ones are then dropped.
 _MOST_COLUMN_REASONS = 4  # With more, half of a table's fields would be highlighted.
@@ -49,82 +48,9 @@ _HEADING = re.compile(
 _LEAST_SECTIONS = 2
 
 
-class Piece(NamedTuple):
-    """A stretch of text. Its highlight is "model", "include", "exclude", or "" for none."""
-
-    text: str
-    highlight: str
-
-
 class Section(NamedTuple):
     heading: str
     pieces: list[Piece]
-
-
-class Highlights(NamedTuple):
-    """A reviewer's own phrases, which speak for a row or against it.
-
-    A word that ends in * stands for every word that starts so.
-    """
-
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-
-
-_MODEL_ONLY = Highlights()
-
-
-class _Word(NamedTuple):
-    text: str  # It is spelt as the model reads it.
-    start: int
-    end: int
-
-
-def _words_in(text: str) -> Iterator[_Word]:
-    for match in WORD.finditer(text):
-        word = match[0]
-        if word.isascii():
-            yield _Word(word.lower(), match.start(), match.end())
-            continue
-        spans = [match.span()]
-        if UNSPACED_SCRIPTS.search(word) and len(word) > 1:  # The model reads pairs of letters.
-            spans = [(start, start + 2) for start in range(match.start(), match.end() - 1)]
-        for start, end in spans:
-            yield _Word(" ".join(split_words(text[start:end])), start, end)
-
-
-def _phrase_spans(words: Sequence[_Word], phrase: str) -> list[tuple[int, int]]:
-    """Where the words of a phrase follow each other."""
-    wanted = list(_words_in(phrase))
-    if not wanted:
-        return []
-    firsts = list(range(len(words) - len(wanted) + 1))
-    for offset, word in enumerate(wanted):
-        if phrase.startswith("*", word.end):
-            firsts = [k for k in firsts if words[k + offset].text.startswith(word.text)]
-        else:
-            firsts = [k for k in firsts if words[k + offset].text == word.text]
-    return [(words[k].start, words[k + len(wanted) - 1].end) for k in firsts]
-
-
-def highlight(text: str, model_terms: Iterable[str], own: Highlights) -> list[Piece]:
-    """Cut a text into pieces by highlight. The reviewer's own phrases override the model's."""
-    model_words = {word for term in model_terms for word in term.split()}
-    words = list(_words_in(text)) if model_words or own.include or own.exclude else []
-    spans = [("model", word.start, word.end) for word in words if word.text in model_words]
-    for kind, phrases in (("include", own.include), ("exclude", own.exclude)):
-        for phrase in phrases:
-            spans += [(kind, start, end) for start, end in _phrase_spans(words, phrase)]
-    kinds = [""] * len(text)  # Each letter has a highlight.
-    for kind, start, end in spans:
-        kinds[start:end] = [kind] * (end - start)
-    pieces = []
-    start = 0
-    for kind, run in groupby(kinds):
-        end = start + len(list(run))
-        pieces.append(Piece(text[start:end], kind))
-        start = end
-    return pieces
 
 
 def split_sections(text: str) -> list[tuple[str, str]]:
@@ -218,7 +144,7 @@ class RowView:
         cells: Mapping[str, str],
         texts: Collection[str],
         reasons: Sequence[Reason],
-        highlights: Highlights = _MODEL_ONLY,
+        highlights: Highlights = MODEL_ONLY,
     ) -> Self:
         """`texts` names those of the `cells` that are text."""
         reasons = _strongest(reasons)
@@ -290,7 +216,7 @@ def views_of(
     rows: pa.Table,
     roles: Mapping[str, str],
     reasons: Sequence[Sequence[Reason]] | None = None,
-    highlights: Highlights = _MODEL_ONLY,
+    highlights: Highlights = MODEL_ONLY,
 ) -> list[RowView]:
     """Lay out rows that a review handed out, given its `roles`."""
     own = {name: cell_texts(rows[name]) for name in rows.column_names if name in roles}

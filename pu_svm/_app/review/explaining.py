@@ -50,8 +50,8 @@ def _of_columns(contents: Contents, rows: Integers, models: Models, n: int) -> l
         scores = np.zeros(X.shape[0])
         if models.on_features:
             scores += models.on_features.margins(X[:, :width])
-        if models.first_factor and contents.estimator:
-            scores += models.first_factor * contents.estimator.result_.ranking_margin(X)
+        if models.first_factor and contents.first_fit:
+            scores += models.first_factor * contents.first_fit.ranking_margin(X)
         return scores
 
     effects = contributions(preparation, X, score)

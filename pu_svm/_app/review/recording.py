@@ -14,12 +14,15 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from pu_svm._app.dataset.events import ON_ROWS, TICKS_PER_SECOND, Event, replaced_by, supersedes
+from pu_svm._app.dataset.inputs import Rows
 from pu_svm._app.io.cells import fold
 from pu_svm._app.review import merging
+from pu_svm._app.review.auditing import adopt_sample
 from pu_svm._app.review.depths import depths_of, passed_over
 from pu_svm._app.review.exclusion_reasons import list_reasons, with_listed_reasons
 from pu_svm._app.review.file.state import State
-from pu_svm._app.review.reviewers import as_text, has_remarks, with_reviewers
+from pu_svm._app.review.lookup import lines_of
+from pu_svm._app.review.reviewers import as_text, has_remarks, reviewer_name, with_reviewers
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.words import CODES, DISPUTED
 from pu_svm.exceptions import InputError
@@ -27,21 +30,26 @@ from pu_svm.exceptions import InputError
 
 def record(
     state: State,
-    lines: Sequence[Event],
-    reviewer: str | None = None,
+    batch: Rows,
+    column: str,
+    reviewer: str | None,
     note: str = "",
     *,
     settles: bool = False,
-    by_rank: bool = True,
+    random_sample: bool = False,
+    keep_notes: bool = True,
 ) -> int:
-    """Save a batch's lines, blank ones included. Gives the number of events that were new.
-
-    `reviewer` and `note` are for the lines that have none of their own.
-    """
+    """Gives the number of events that were new. `Review.record` explains the arguments."""
+    lines = lines_of(state, batch, column)
+    if random_sample:
+        adopt_sample(state, [state.row_of(line) for line in lines], reviewer_name(reviewer))
+    by_rank = not random_sample
     n_logged = record_log(state, [line for line in lines if line.id], by_rank)
     given = [line for line in lines if line.verdict and not line.id]
     given = with_reviewers(state, given, reviewer)
     given = [line._replace(note=as_text(line.note or note)) for line in given]
+    if not keep_notes:
+        given = [line._replace(sheet=line.sheet._replace(keeps_note=False)) for line in given]
     if settles:
         given = [line._replace(action="settle") for line in given]
     else:
@@ -187,11 +195,15 @@ def _check_distinct(state: State, verdicts: Sequence[Event]) -> None:
             )
 
 
+def _note_after(earlier: Event, line: Event) -> str:
+    return line.note or (earlier.note if line.sheet.keeps_note else "")
+
+
 def _says_the_same(earlier: Event, line: Event) -> bool:
     """A line with no note or no reason leaves the earlier verdict's as it is."""
     return (
         earlier.verdict == line.verdict
-        and line.note in ("", earlier.note)
+        and _note_after(earlier, line) == earlier.note
         and line.exclusion_reason in ("", earlier.exclusion_reason)
     )
 
@@ -254,7 +266,7 @@ def _completed(state: State, line: Event, double_screeners: Collection[str]) -> 
     if line.action == "record":
         line = line.with_detail(amends=last.detail.get("amends", last.id))
     reason = line.exclusion_reason or last.exclusion_reason
-    return line._replace(note=line.note or last.note, exclusion_reason=reason)
+    return line._replace(note=_note_after(last, line), exclusion_reason=reason)
 
 
 def is_recorded(state: State, lines: Sequence[Event], saved_at: float) -> bool:

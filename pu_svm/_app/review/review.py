@@ -24,7 +24,7 @@ from pu_svm._app.dataset.inputs import (
 from pu_svm._app.features.reasons import Reason
 from pu_svm._app.io.frames import as_frame
 from pu_svm._app.io.options import Reading
-from pu_svm._app.review import batches, flow, listings, merging, recording
+from pu_svm._app.review import auditing, batches, flow, listings, lookup, merging, recording
 from pu_svm._app.review.counting import counts, tally
 from pu_svm._app.review.counting.status import ReviewStatus, status_of
 from pu_svm._app.review.exclusion_reasons import checked_reasons
@@ -305,7 +305,7 @@ class Review:
 
         check_number("n", n, at_least=1, integer=True)
         with self._state.reading() as state:
-            rows = batches.rows_named(state.contents, batch)
+            rows = lookup.rows_named(state.contents, batch)
             found = explaining.reasons(state, rows, n)
             shown = listings.visible_to(state, _named(reviewer))
             return [own if shown[row] else [] for row, own in zip(rows, found, strict=True)]
@@ -318,6 +318,7 @@ class Review:
         note: str = "",
         column: str = "verdict",
         random_sample: bool = False,
+        keep_notes: bool = True,
     ) -> int:
         """Save the verdicts of a batch: yes, no or unsure. Gives the number that were new.
 
@@ -326,29 +327,41 @@ class Review:
         that name no reviewer or have no note; the default reviewer is your login name. A no may
         have an "exclusion_reason", in words or by its number. Recording a colleague's
         `export("log")` adds the events that this copy lacks. With `random_sample`, the batch is a
-        plain random sample of the pile that you drew, and serves as an audit.
+        plain random sample of the pile that you drew, and serves as an audit. A verdict that is
+        given again with no note keeps its earlier note, unless `keep_notes` is false.
         """
         with self._state.writing() as state:
-            lines = batches.lines_of(state, batch, column)
-            if random_sample:
-                sample = [state.row_of(line) for line in lines]
-                counts.adopt_sample(state, sample, reviewer_name(reviewer))
-            return recording.record(state, lines, reviewer, note, by_rank=not random_sample)
+            return recording.record(
+                state,
+                batch,
+                column,
+                reviewer,
+                note,
+                random_sample=random_sample,
+                keep_notes=keep_notes,
+            )
 
     def settle(
-        self, batch: Rows, *, reviewer: str | None = None, note: str = "", column: str = "verdict"
+        self,
+        batch: Rows,
+        *,
+        reviewer: str | None = None,
+        note: str = "",
+        column: str = "verdict",
+        keep_notes: bool = True,
     ) -> int:
         """As `record`, but these verdicts override every reviewer's earlier ones."""
         with self._state.writing() as state:
-            lines = batches.lines_of(state, batch, column)
-            return recording.record(state, lines, reviewer, note, settles=True)
+            return recording.record(
+                state, batch, column, reviewer, note, settles=True, keep_notes=keep_notes
+            )
 
     def has_recorded(self, path: StrPath) -> bool:
         """Whether the review has all that is typed on the sheet in a file, so that it may go."""
         with self._state.reading() as state, warnings.catch_warnings():
             warnings.simplefilter("error", InputWarning)  # Such a warning names what is not saved.
             try:
-                lines = batches.lines_of(state, path, "verdict")
+                lines = lookup.lines_of(state, path, "verdict")
             except (InputError, InputWarning):
                 return False
             return recording.is_recorded(state, lines, os.path.getmtime(path))
@@ -366,7 +379,7 @@ class Review:
         """Draw and save a guided random sample of the unread rows. Check them in their order."""
         check_number("n", n, at_least=1, integer=True)
         with self._state.writing() as state:
-            rows = counts.draw_audit(state, n, random_state, reviewer_name(reviewer))
+            rows = auditing.draw_audit(state, n, random_state, reviewer_name(reviewer))
             n_waiting = len(np.setdiff1d(state.pending(), rows))
             if n_waiting:
                 warn(f"an earlier audit still waits for {count_of(n_waiting, 'row')}")
@@ -379,11 +392,10 @@ class Review:
         check_number("n", n or 0, at_least=0, integer=True)
         return self._frame(batches.to_audit(self._state, n, _named(reviewer), hold_minutes))
 
-    def close_audit(self) -> None:
+    def close_audit(self, *, reviewer: str | None = None) -> None:
         """End the open audits with the answers that they have, and rank their other rows again."""
         with self._state.writing() as state:
-            if len(state.pending()):
-                state.close_audits(reviewer_name(None))
+            auditing.close_audits(state, reviewer_name(reviewer))
 
     def expected_margin(self, n: int = 200, confidence: float = 0.95) -> float:
         """About how far either way the range of the positives left will reach after `n` checks."""
@@ -433,7 +445,7 @@ class Review:
         It compares their first verdicts on the rows that both read, without settlements.
         """
         with self._state.reading() as state:
-            return self._frame(tally.agreement(state.ledger))
+            return self._frame(pa.Table.from_pylist(tally.agreement(state.ledger), tally.AGREEMENT))
 
     def search(
         self,
@@ -456,7 +468,7 @@ class Review:
     def history(self, batch: Rows, *, reviewer: str | None = None) -> DataFrame:
         """Every verdict that was ever given on these rows, oldest first."""
         with self._state.reading() as state:
-            rows = set(batches.rows_named(state.contents, batch).tolist())
+            rows = set(lookup.rows_named(state.contents, batch).tolist())
             entries = [entry for entry in state.ledger.entries if state.row_of(entry) in rows]
             shown = listings.shown_to(state, entries, _named(reviewer))
             return self._frame(listings.log(state, shown))
@@ -487,7 +499,7 @@ class Review:
         with the record on which it was given. A doubtful pair is taken off that list.
         """
         with self._state.writing() as state:
-            named, duplicates = batches.records_named(state.contents, batch)
+            named, duplicates = lookup.records_named(state.contents, batch)
             leaving = named if duplicates is None else duplicates
             return merging.split(state, leaving, named, reviewer_name(reviewer))
 
@@ -498,7 +510,7 @@ class Review:
         so a yes and a no make a conflict. `split` takes a merge back.
         """
         with self._state.writing() as state:
-            named, others = batches.records_named(state.contents, batch)
+            named, others = lookup.records_named(state.contents, batch)
             if others is None:
                 others = np.roll(named, 1)  # Each is paired with the one before it.
             return merging.merge(state, named, others, reviewer_name(reviewer))

@@ -50,6 +50,26 @@ def test_undo_brings_back_the_row_and_its_note(tab, review):
     assert standing(review) == {}
 
 
+def test_a_note_can_be_emptied_but_only_where_it_was_shown(tab, review):
+    stale = tab.cards("/")[0]
+    tab.judge(stale, "yes", "check the dose")
+    tab.judge(stale, "yes")
+    assert review.search()["verdict_note"].tolist() == ["check the dose"]
+    (card,) = tab.cards("/change", **stale.place)
+    tab.judge(card, "yes")
+    assert review.search()["verdict_note"].tolist() == [""]
+    assert review.export("log")["verdict_note"].tolist() == ["check the dose", ""]
+
+
+def test_the_log_credits_the_pages_reviewer_with_what_they_did(tab, review):
+    first, second, _ = (card.place for card in tab.cards("/"))
+    pair = first | {f"duplicate_{name}": value for name, value in second.items()}
+    tab.post("/duplicates/merge", **pair)
+    tab.post("/audits", n=5)
+    tab.post("/audits/close")
+    assert review.export("log")["verdict_reviewer"].tolist() == ["first"] * 3
+
+
 def test_a_stale_tab_is_told_what_it_replaced(tab, review):
     card = tab.cards("/")[0]
     tab.judge(card, "yes")

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from pu_svm import Reason
-from pu_svm._app.report.row_view import Highlights, RowView, doi_link, highlight, split_sections
+from pu_svm._app.report.highlights import Highlights, highlight
+from pu_svm._app.report.row_view import RowView, doi_link, split_sections
 
 
 def highlighted(text, terms=(), include=(), exclude=()):

@@ -338,4 +338,18 @@ def test_a_higher_version_is_the_same_protein_but_an_isoform_is_not(tmp_path, ac
     for name, part in ("known", entries[:2]), ("a", entries[2:]), ("b", [*entries[6:], revised]):
         (tmp_path / f"{name}.fasta").write_text("".join(part))
     review = Review.create(None, positive=tmp_path / "known.fasta", unlabeled=tmp_path / "a.fasta")
+    sheet = review.next(30).to_pandas()
     assert review.add(tmp_path / "b.fasta") == n_new
+    rows = review.export("all").to_pandas().set_index("id")
+    assert rows["sequence"][f"{accession.format(5)}.2"] == f"{sequences[5]}AK"
+    assert review.record(sheet.assign(verdict="no")) == len(sheet)
+
+
+@pytest.mark.parametrize("text", ["source,target\nn1,z1\n", "n1,z1\nn2,z2\n", "n1 z1\nn2 z2\n"])
+def test_links_cannot_be_added_but_nodes_can(tmp_path, text):
+    links = {"source": [f"n{k}" for k in range(30)], "target": [f"n{k // 2}" for k in range(30)]}
+    review = Review.create(None, positive={"id": ["n1", "n2"]}, links=links)
+    (tmp_path / "more.txt").write_text(text)
+    with pytest.raises(ValueError, match="keeps the network that it started with"):
+        review.add(tmp_path / "more.txt")
+    assert review.add({"id": ["n3", "z1"]}) == 1

@@ -334,6 +334,7 @@ def test_the_status_imports_no_slow_library(papers, search_of, n_known, tmp_path
         search.read(review, 1)
         review.record(search.answered(review.audit(30)))
         search.read(review, 1)
+        review.record(search.answered(review.second_opinions(5, reviewer="bo")), reviewer="bo")
     program = (
         "import sys; from pu_svm.__main__ import main\n"
         "for step in ('status', 'flow'): assert main(['review', step, sys.argv[1]]) == 0\n"
@@ -342,5 +343,6 @@ def test_the_status_imports_no_slow_library(papers, search_of, n_known, tmp_path
     command = [sys.executable, "-c", program, tmp_path / "w"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Positives left" in printed
+    assert "agreed on 5 of 5" in printed
     slow = {"sklearn", "scipy.stats", "scipy.optimize", "pandas", "joblib"}
     assert not slow & set(printed.splitlines()[-1].split())

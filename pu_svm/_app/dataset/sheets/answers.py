@@ -1,8 +1,9 @@
 """Reading back a sheet: a ranked list, a review's batch or export, or a review's log."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -113,11 +114,12 @@ def _on_places(line: Event, places: list[int]) -> Iterator[Event]:
 
 
 def _located_lines(
-    chunks: list[Batch], lookup: Lookup, column: str, with_blanks: bool, to_save: bool
+    chunks: list[Batch], lookup: Lookup, column: str, to_save: bool
 ) -> Iterator[tuple[Batch, int, Event]]:
     """The events of one sheet, each with its chunk and the index of its line there."""
     codes = _codes(chunks, column)
     is_log = chunks[0].has("verdict_action")
+    with_blanks = not lookup.can_change  # A review notes the rows that were passed over.
     wanted = [(own != BLANK) | (with_blanks or is_log) for own in codes]
     naming = chunks
     if is_log and lookup.can_change:  # The other events are about the review that wrote them.
@@ -125,7 +127,7 @@ def _located_lines(
     elif is_log and chunks[0].has(ROW_KEY):
         # Its other cells are those of the record's row, which may differ between copies.
         naming = [_only(rows, [ROW_KEY]) for rows in chunks]
-    places = [own for _, own in locate(naming, wanted, lookup, column)]
+    places = locate(naming, wanted, lookup, column)
     if to_save:
         every_place = places if with_blanks and not is_log else None
         warn_of_unsaved(chunks, codes, every_place, lookup, column)
@@ -145,7 +147,6 @@ def read_answers(
     lookup: Lookup,
     column: str = "verdict",
     *,
-    with_blanks: bool = False,
     to_save: bool = False,
     known: Sequence[Event] = (),
 ) -> list[Event]:
@@ -159,7 +160,7 @@ def read_answers(
     answers: dict[tuple[int, str], Event] = {}
     for chunks in _chunks(sources, lookup, column):
         unnumbered = []
-        for rows, index, line in _located_lines(chunks, lookup, column, with_blanks, to_save):
+        for rows, index, line in _located_lines(chunks, lookup, column, to_save):
             if line.id:
                 logged.append(line)
             elif line.action == "undo" or (line.time and line.verdict):
@@ -186,23 +187,25 @@ def _joined(earlier: Event | None, line: Event, rows: Batch, index: int) -> Even
 def _located(chunks: Sequence[Batch], lookup: Lookup) -> list[list[int]]:
     """For each line of a sheet, the places of the rows that it names."""
     found = locate(chunks, [np.ones(len(rows), bool) for rows in chunks], lookup)
-    return [named or [] for _, places in found for named in places]
+    return [named or [] for places in found for named in places]
 
 
 def read_places(sources: Sequence[Given], lookup: Lookup) -> list[int]:
     """The place of the row that each line names, whatever its verdict."""
-    lines = (named for chunks in _chunks(sources, lookup) for named in _located(chunks, lookup))
-    return [place for named in lines for place in named]
+    return _places_on(_chunks(sources, lookup), lookup)
+
+
+def _places_on(sheets: Iterable[list[Batch]], lookup: Lookup) -> list[int]:
+    return [place for chunks in sheets for named in _located(chunks, lookup) for place in named]
 
 
 def read_pairs(sources: Sequence[Given], lookup: Lookup) -> tuple[list[int], list[int] | None]:
     """As `read_places`, with the other place of each line if the sheets list duplicates."""
-    chunks = [rows for of_sheet in _chunks(sources, lookup) for rows in of_sheet]
-    if not any(rows.has("duplicate_row") for rows in chunks):
-        lines = (named for rows in chunks for named in _located([rows], lookup))
-        return [place for named in lines for place in named], None
+    sheets = list(_chunks(sources, lookup))
+    if not any(rows.has("duplicate_row") for rows in chain(*sheets)):
+        return _places_on(sheets, lookup), None
     firsts, seconds = [], []
-    for rows in chunks:
+    for rows in chain(*sheets):
         records = _located([_only(rows, _NAMING)], lookup)
         duplicates = _located([_only(rows, _NAMING, prefix="duplicate_")], lookup)
         for index, (first, second) in enumerate(zip(records, duplicates, strict=True)):

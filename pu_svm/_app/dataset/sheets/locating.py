@@ -11,7 +11,6 @@ from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
-import pyarrow as pa
 
 from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, REVIEW_COLUMNS
 from pu_svm._app.dataset.sheets.likeness import Pairs, foreign_cell
@@ -75,38 +74,28 @@ class Lookup(Protocol):
         """Those of the values, as `comparable_values` gives them, that a column holds."""
 
 
-def sheet_texts(rows: Batch, name: str) -> list[str]:
+def sheet_texts(rows: Batch, name: str, as_ids: bool = False) -> list[str]:
     """A column of a sheet as it was before it was written; all blank if the sheet lacks it."""
     if not rows.has(name):
         return [""] * len(rows)
-    return _unprotected(rows, rows.text_array(name))
+    texts = (rows.id_array(name) if as_ids else rows.text_array(name)).to_pylist()
+    return texts if rows.format == "frame" else [unprotect(text) for text in texts]
 
 
-def _all_texts(chunks: Sequence[Batch], name: str) -> list[str]:
-    return [text for rows in chunks for text in sheet_texts(rows, name)]
-
-
-def _all_ids(chunks: Sequence[Batch], name: str) -> list[str]:
-    return [text for rows in chunks for text in _unprotected(rows, rows.id_array(name))]
-
-
-def _unprotected(rows: Batch, texts: pa.Array) -> list[str]:
-    if rows.format == "frame":
-        return texts.to_pylist()
-    return [unprotect(text) for text in texts.to_pylist()]
+def _all_texts(chunks: Sequence[Batch], name: str, as_ids: bool = False) -> list[str]:
+    return [text for rows in chunks for text in sheet_texts(rows, name, as_ids)]
 
 
 def locate(
     chunks: Sequence[Batch], wanted: Sequence[Mask], lookup: Lookup, verdict_column: str = "verdict"
-) -> list[tuple[Batch, list[Places]]]:
-    """For each chunk of one sheet: its `wanted` lines, and the rows that each of them names."""
+) -> list[list[Places]]:
+    """For each chunk of one sheet: the rows that each of its `wanted` lines names."""
     parts = [rows.take(own) for rows, own in zip(chunks, wanted, strict=True)]
     sheet = _Sheet(chunks, parts, lookup)
     places = sheet.follow()
     sheet.check_cells(places, verdict_column)
     sheet.name_lost_lines(places)
-    spans = pairwise(np.cumsum([0, *map(len, parts)]))
-    return [(rows, places[start:end]) for rows, (start, end) in zip(parts, spans, strict=True)]
+    return [places[start:end] for start, end in pairwise(np.cumsum([0, *map(len, parts)]))]
 
 
 class _Sheet:
@@ -132,7 +121,7 @@ class _Sheet:
         blanks = [""] * len(texts)
         self.files = _all_texts(parts, "file") if has_places else blanks
         self.numbers = _all_texts(parts, "row") if has_places else blanks
-        self.ids = _all_ids(parts, self.id_name) if self.id_name else blanks
+        self.ids = _all_texts(parts, self.id_name, as_ids=True) if self.id_name else blanks
         self.places = _places(self.files, self.numbers, lookup.files)
         if not lookup.can_change:
             self._go_to_records()
@@ -189,8 +178,7 @@ class _Sheet:
                 continue
             own = self.id_at.get(place)
             by_id = owners.get(given, [])
-            is_corrected = self.keys[line] and not by_id and not self.lookup.can_change
-            if place and own is not None and (is_corrected or self._is_id_of(given, own, by_id)):
+            if place and own is not None and self._is_at_its_place(line, own, by_id):
                 found[line] = [place]
             else:
                 found[line] = self._by_id(line, by_id, own)
@@ -223,8 +211,15 @@ class _Sheet:
             if place or not (self.ids[line] and do_ids_hold)
         }
 
-    def _is_id_of(self, given: str, own: str, owners: list[int]) -> bool:
-        return not given or self._may_be_the_same(given, own) or is_mangled(given, own, owners)
+    def _is_at_its_place(self, line: int, own: str, owners: list[int]) -> bool:
+        """`own` is the id at the line's place, and `owners` are the rows with the line's id."""
+        given = self.ids[line]
+        if not given or self._may_be_the_same(given, own) or is_mangled(given, own, owners):
+            return True
+        if self.lookup.can_change:
+            return False
+        # The id was corrected beside its key, or the row has since taken a later version's.
+        return self.places[line] in owners if owners else bool(self.keys[line])
 
     def _may_be_the_same(self, given: str, own: str) -> bool:
         """In a review a blank cell proves nothing: a merge fills it, and a split empties it."""

@@ -19,9 +19,8 @@ from pu_svm._base.types import Integers
 
 _SCAN_TITLE = "finding reviewed rows"
 
-_Match = tuple[
-    str, int, bool
-]  # an id or a key, the place of a row with it, and whether it is known
+# It has an id or a key, the place of a row with it, and whether that row is known.
+_Match = tuple[str, int, bool]
 
 
 class Claim(NamedTuple):

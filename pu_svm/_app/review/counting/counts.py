@@ -4,7 +4,6 @@ The count is of the whole review, or of each segment. It also gives each row its
 guides the next audit.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,10 +16,10 @@ from pu_svm._app.io.names import output_names, resolve
 from pu_svm._app.review.counting.stopping import finds_come_early
 from pu_svm._app.review.file.audits import AuditRecord
 from pu_svm._app.review.file.state import State
-from pu_svm._base.messages import quote, warn
-from pu_svm._base.types import Floats, Integers, Mask
+from pu_svm._base.messages import quote
+from pu_svm._base.types import Floats, Mask
 from pu_svm._base.words import NO, YES, is_decided, is_doubtful
-from pu_svm._pu.audit import OUTSIDE, Audit, Seed, check_confidence
+from pu_svm._pu.audit import OUTSIDE, check_confidence
 from pu_svm._pu.depth_curves import N_DRAWS, Count, without_first_fit
 from pu_svm.exceptions import InputError
 
@@ -249,35 +248,3 @@ def _segment_values(state: State, column: str) -> tuple[str, pa.Array]:
     if pa.types.is_nested(values.type):
         raise InputError(f"{quote(name)} has several values in a row, so it cannot make segments")
     return output_names([name], ("n_left", "low", "high"))[name], values
-
-
-def draw_audit(state: State, n: int, random_state: Seed, reviewer: str) -> Integers:
-    """Draw and save an audit of the unread rows. Gives its rows."""
-    frame = np.flatnonzero(state.unread())
-    n_rows = state.contents.n_rows
-    n_verdicts = len(state.ledger.entries)
-    if not len(frame):
-        return frame
-    if random_state is None:
-        if state.open_audits():
-            earlier = state.open_audits()[-1]
-            is_untouched = (earlier.drawn_after, len(earlier.audit.strata)) == (n_verdicts, n_rows)
-            if is_untouched and len(earlier.audit.rows) == min(n, len(frame)):
-                return earlier.audit.rows  # Asking twice is not meant to double the work.
-        random_state = [state.contents.settings["seed"], len(state.audits), n_verdicts]
-    audit = Audit.draw(probabilities(state)[frame], n, random_state)
-    state.log_audit("guided", audit, frame, reviewer)
-    return frame[audit.rows]
-
-
-def adopt_sample(state: State, sample: Sequence[int], reviewer: str) -> None:
-    """Make an audit of the user's own random sample, without the rows that were read before."""
-    unread = state.unread()
-    rows = np.array([row for row in dict.fromkeys(sample) if unread[row]], int)
-    was_adopted = any(np.isin(record.audit.rows, sample).all() for record in state.audits)
-    if not len(rows) and not was_adopted:
-        warn("every row of the sample was read before, so it cannot count the unread rows")
-    if not np.isin(rows, state.pending()).all():
-        frame = np.flatnonzero(unread)
-        audit = Audit.from_sample(frame.searchsorted(rows), len(frame))
-        state.log_audit("plain", audit, frame, reviewer)

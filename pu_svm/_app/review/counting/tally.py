@@ -6,7 +6,7 @@ The status and the flow take their numbers from here, and all that is shown take
 import math
 from collections import Counter, defaultdict
 from itertools import combinations
-from typing import NamedTuple, Self, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from pu_svm._app.review.file.ledger import Ledger
 from pu_svm._app.review.file.state import State
 from pu_svm._base.words import BLANK, DISPUTED, NO, UNSURE, YES
 
-_AGREEMENT = pa.schema(
+AGREEMENT = pa.schema(
     {
         "first": pa.string(),
         "second": pa.string(),
@@ -93,10 +93,8 @@ class Tally:
     def progress_of(self, reviewer: str) -> OwnProgress:
         ledger, name = self._ledger, fold(reviewer)
         judged = ledger.judged_by(reviewer)
-        latest: Counter[str] = Counter()
-        for row in np.flatnonzero(judged).tolist():
-            own = [one for one in ledger.history(row) if fold(one.reviewer) == name]
-            latest.update(one.verdict for one in own[-1:])
+        rows = np.flatnonzero(judged).tolist()
+        latest = Counter(ledger.verdicts_by(row, reviewer)[-1].verdict for row in rows)
         standing = Counts.of(ledger.codes[judged])
         n_hidden = self.whole.read - standing.read
         reads_them = name in self._double_screeners or self._gives_second_opinions.get(name)
@@ -115,7 +113,7 @@ class Tally:
         return bool((self._lacks_second_opinion & ~self._ledger.judged_by(reviewer)).any())
 
 
-def agreement(ledger: Ledger) -> pa.Table:
+def agreement(ledger: Ledger) -> list[dict[str, Any]]:
     """For each two reviewers, how their first verdicts compare on the rows that both read."""
     tables: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     for _, verdicts in ledger.first_verdicts():
@@ -127,8 +125,8 @@ def agreement(ledger: Ledger) -> pa.Table:
         n_agreed = sum(n for (one, other), n in table.items() if one == other)
         kappa = _cohens_kappa(table, n_agreed / n_rows)
         values = (first, second, n_rows, n_agreed, kappa)
-        lines.append(dict(zip(_AGREEMENT.names, values, strict=True)))
-    return pa.Table.from_pylist(lines, _AGREEMENT)
+        lines.append(dict(zip(AGREEMENT.names, values, strict=True)))
+    return lines
 
 
 def _cohens_kappa(table: Counter[tuple[str, str]], observed: float) -> float:

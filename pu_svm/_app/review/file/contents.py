@@ -29,7 +29,7 @@ from pu_svm._storage.kinds import VERSION as MODEL_VERSION
 from pu_svm._storage.model_file import decode, encode
 
 if TYPE_CHECKING:
-    from pu_svm._pu.estimator import ElkanNotoEstimator
+    from pu_svm._pu.result import PUResult
 
 
 class ReviewSettings(TypedDict):
@@ -99,11 +99,7 @@ class Pairs(NamedTuple):
         return self.take((keys >= 0) & (first_in_each(keys) == np.arange(len(keys))))
 
     def followed_by(self, other: "Pairs") -> "Pairs":
-        return Pairs(
-            np.append(self.first, other.first),
-            np.append(self.second, other.second),
-            np.append(self.rules, other.rules),
-        )
+        return Pairs(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 def _arrays_of(matrix: Matrix) -> dict[str, np.ndarray]:
@@ -252,9 +248,10 @@ class Contents:
         return self._saved_object("preparation")
 
     @cached_property
-    def estimator(self) -> "ElkanNotoEstimator | None":
+    def first_fit(self) -> "PUResult | None":
         """The fit to the known positives alone, or None if they were too few."""
-        return self._saved_object("estimator")
+        estimator = self._saved_object("estimator")
+        return estimator.result_ if estimator else None
 
     @cached_property
     def curves(self) -> DepthCurves:

@@ -94,9 +94,12 @@ class Origins:
             ancestors = ancestors[ancestors]
         return np.cumsum(~self.is_duplicate)[ancestors] - 1
 
+    def records_at(self, places: Integers | Sequence[int]) -> Integers:
+        return self.places.searchsorted(places)
+
     def rows_at(self, places: Integers | Sequence[int]) -> Integers:
         """The position of the row of the record at each place."""
-        return self.positions[self.places.searchsorted(places)]
+        return self.positions[self.records_at(places)]
 
     def duplicates(self) -> Integers:
         return np.flatnonzero(self.is_duplicate)

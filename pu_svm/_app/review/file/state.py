@@ -4,7 +4,6 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -19,7 +18,6 @@ from pu_svm._app.review.file.store import Store
 from pu_svm._app.review.file.tables import now
 from pu_svm._base.types import Integers, Mask
 from pu_svm._base.words import BLANK, is_decided
-from pu_svm._pu.audit import OUTSIDE, Audit
 
 if TYPE_CHECKING:
     from pu_svm._app.review.ranker import Ranker, Ranking
@@ -154,22 +152,6 @@ class State:
         )
         self.catch_up()
 
-    def log_audit(self, kind: str, audit: Audit, frame: Integers, reviewer: str) -> None:
-        """Save an audit that was drawn from the rows `frame`, renumbered as their records."""
-        origins = self.contents.origins
-        records = origins.leads[frame]
-        strata = np.full(len(origins.places), OUTSIDE, np.int8)
-        strata[records] = audit.strata
-        over_records = replace(audit, rows=records[audit.rows], strata=strata)
-        n_earlier = sum(event.action == "audit" for event in self.ledger.events.values())
-        event = audits.as_event(over_records, kind, n_earlier, origins, self.contents.keys)
-        self.log([event._replace(reviewer=reviewer)])
-
-    def close_audits(self, reviewer: str) -> None:
-        ids = tuple(record.id for record in self.open_audits())
-        place = self.ledger.events[ids[-1]].place
-        self.log([Event(place, reviewer=reviewer, action="close", replaces=ids)])
-
     def double_screeners(self) -> set[str]:
         """Their folded names. Of those who work in another copy, the log tells."""
         chosen = self.ledger.double_screens | self.contents.choices("double_screen")
@@ -188,7 +170,7 @@ class State:
         pairs = self.contents.doubtful.between_rows(origins)
         splits = [event for event in self.splits_and_merges() if event.action == "split"]
         parted = origins.pair_keys(
-            origins.places.searchsorted([event.place for event in splits]),
+            origins.records_at([event.place for event in splits]),
             self.contents.keys.records([event.detail["other"] for event in splits]),
         )
         return pairs.take(~np.isin(origins.pair_keys(pairs.first, pairs.second), parted))

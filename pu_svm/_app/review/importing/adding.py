@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -23,14 +24,10 @@ from pu_svm._app.io.numbers import guess_decimal
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.references import are_references
 from pu_svm._app.jobs.file_model import open_for
-from pu_svm._app.review.file.contents import (
-    Contents,
-    Pairs,
-    ReviewSettings,
-    StoredRows,
-)
+from pu_svm._app.review.file.contents import Contents, Pairs, ReviewSettings, StoredRows
 from pu_svm._app.review.file.records import Origins, as_batch, stack_tables
 from pu_svm._app.review.file.state import State
+from pu_svm._app.review.fusing import save_records, text_lengths
 from pu_svm._app.review.importing.earlier_verdicts import take_decisions
 from pu_svm._app.review.importing.new_records import (
     cells_of,
@@ -42,7 +39,7 @@ from pu_svm._app.review.importing.new_records import (
     with_doubtful,
 )
 from pu_svm._app.review.importing.refilling import Versions, find_repeats, plain_name
-from pu_svm._app.review.merging import save_records, text_lengths
+from pu_svm._app.review.merging import after_events
 from pu_svm._app.review.reviewers import reviewer_name
 from pu_svm._base.messages import count_of, quote, quote_some, warn
 from pu_svm._base.types import Integers
@@ -51,12 +48,24 @@ from pu_svm.exceptions import InputError
 _FINGERPRINT = "(fingerprint)"  # This column stands for the cells of a matrix.
 
 
+class _Spelling(NamedTuple):
+    """How the review's cells are to be read."""
+
+    decimal: str
+    missing: tuple[str, ...]
+
+    def batch(self, table: pa.Table) -> Batch:
+        return replace(as_batch(table), decimal=self.decimal, missing=self.missing)
+
+
 def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     """Add a later search. Gives the number of rows that were new. Call it inside `writing`."""
     n_rows = state.contents.n_rows
-    repeats, new = _fill_in(state, _read_later_search(sources, options, state.contents))
+    chunks = _read_later_search(sources, options, state.contents)
+    spelling = _spelling_of(state.contents, chunks)
+    repeats, new = _fill_in(state, chunks, spelling)
     if new:
-        _add_records(state, new)
+        _add_records(state, new, spelling)
     take_decisions(state, [*repeats, *new])
     return state.contents.n_rows - n_rows
 
@@ -80,6 +89,13 @@ def _read_later_search(
 
 
 def _check_are_rows(rows: Batch, contents: Contents) -> None:
+    node = name_with(contents.columns, "node")
+    if node and not rows.has(node) and _has_several_fields(rows):
+        raise InputError(
+            f"{rows.file}: has no column {quote(node)} that names nodes. Links cannot be added, as"
+            " a review keeps the network that it started with. Start another with all the links,"
+            " and give it this review's log as --reviewed"
+        )
     if len(rows.columns) == 1 and is_list_of_ids(
         rows, as_batch(contents.records.table), contents.columns
     ):
@@ -88,6 +104,13 @@ def _check_are_rows(rows: Batch, contents: Contents) -> None:
             " review as positive, record them: make a sheet with their ids, under the name of the"
             " id column, and yes in a column 'verdict'"
         )
+
+
+def _has_several_fields(rows: Batch) -> bool:
+    """Links that are written with spaces are read as one column of text."""
+    if len(rows.columns) != 1:
+        return True
+    return all(len(line.split()) > 1 for line in rows.texts(next(iter(rows.columns))))
 
 
 def _with_blanks(rows: Batch, names: Sequence[str]) -> Batch:
@@ -108,20 +131,44 @@ def _aligned(rows: Batch, preparation: Preparation) -> Batch:
     return _with_blanks(rows, lacking)
 
 
-def _add_records(state: State, chunks: Sequence[Batch]) -> None:
+def _spelling_of(contents: Contents, chunks: Sequence[Batch]) -> _Spelling:
+    missing = tuple(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
+    decimal = contents.settings.get("decimal")
+    if decimal is None:  # Earlier releases did not note it.
+        table, numbers = contents.records.table, names_with(contents.columns, "feature")
+        texts = [n for n in numbers if n in table.column_names and is_text(table[n].type)]
+        decimal = guess_decimal(table.select(texts), presume_point=False) or chunks[0].decimal
+    return _Spelling(decimal or ".", missing)
+
+
+def _add_records(state: State, chunks: Sequence[Batch], spelling: _Spelling) -> None:
     contents = state.contents
     check_size(len(contents.origins.places) + sum(map(len, chunks)))
-    first = contents.estimator.result_ if contents.estimator else None
-    new = read_records(chunks, contents.preparation, _decimal_of(contents, chunks), first)
+    new = read_records(chunks, contents.preparation, spelling.decimal, contents.first_fit)
     records = contents.records_as_read().followed_by(new)
-    settings = _later_settings(contents, records, chunks)
-    origins, doubtful = _later_origins(contents, settings, records, chunks)
+    by_rules, doubtful = _later_origins(contents, records, chunks, spelling)
     n_doubtful = len(contents.doubtful.first)
-    by_hand = state.splits_and_merges()
-    save_records(state.store, "add", settings, records, origins, doubtful, by_hand)
-    state.catch_up()
-    state.log([_addition(state, chunks, len(origins.places))])
+    _save(state, "add", records, by_rules, doubtful, spelling)
+    state.log([_addition(state, chunks, len(by_rules.places))])
     warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
+
+
+def _save(
+    state: State,
+    action: str,
+    records: StoredRows,
+    by_rules: Origins,
+    doubtful: Pairs,
+    spelling: _Spelling,
+) -> None:
+    settings: ReviewSettings = state.contents.settings | {
+        "missing": list(spelling.missing),
+        "decimal": spelling.decimal,
+        "roles": _later_roles(state.contents, records),
+    }
+    origins = after_events(state, by_rules, records)
+    save_records(state.store, action, settings, records, origins, by_rules, doubtful)
+    state.catch_up()
 
 
 def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
@@ -129,10 +176,8 @@ def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
     keys, place = state.contents.keys, int(chunks[0].places[0])
     files: dict[str, int] = {}
     for rows in chunks:
-        tag, hashes = (
-            keys.tags[rows.file_index],
-            row_hashes(rows, key_columns([*rows.columns], None)),
-        )
+        tag = keys.tags[rows.file_index]
+        hashes = row_hashes(rows, key_columns([*rows.columns], None))
         files[tag] = crc32(hashes.data, files.get(tag, 0))
     return keys.addition(place)._replace(
         reviewer=reviewer_name(None),
@@ -141,10 +186,10 @@ def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
 
 
 def _later_origins(
-    contents: Contents, settings: ReviewSettings, records: StoredRows, chunks: Sequence[Batch]
+    contents: Contents, records: StoredRows, chunks: Sequence[Batch], spelling: _Spelling
 ) -> tuple[Origins, Pairs]:
     """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
-    before, preparation = contents.by_rules, contents.preparation
+    before, preparation, settings = contents.by_rules, contents.preparation, contents.settings
     n_new = sum(map(len, chunks))
     places = np.append(before.places, records.places[-n_new:])
     origins = replace(before, files=file_names(before.files, chunks), places=places)
@@ -155,9 +200,7 @@ def _later_origins(
     numbers = places.searchsorted(records.places[compared])
     n_old = len(compared) - n_new
 
-    earlier = _as_read(
-        records.table.take(compared[:n_old]), settings["decimal"], settings["missing"]
-    )
+    earlier = spelling.batch(records.table.take(compared[:n_old]))
     ids = id_names(preparation.columns)
     known = records.metadata["known"][compared]
     every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
@@ -188,7 +231,9 @@ def _later_origins(
     return origins, contents.doubtful.followed_by(doubtful)
 
 
-def _fill_in(state: State, chunks: list[Batch]) -> tuple[list[Batch], list[Batch]]:
+def _fill_in(
+    state: State, chunks: list[Batch], spelling: _Spelling
+) -> tuple[list[Batch], list[Batch]]:
     """Fill in the records of the files that come again.
 
     Gives the rows that repeat those records, at their places, and the other rows.
@@ -197,7 +242,7 @@ def _fill_in(state: State, chunks: list[Batch]) -> tuple[list[Batch], list[Batch
     if {plain_name(rows.file) for rows in chunks}.isdisjoint(map(plain_name, origins.files)):
         return [], chunks
     records = contents.records_as_read()
-    versions = _versions(contents, records, chunks)
+    versions = _versions(contents, records, chunks, spelling)
     n_held, n_new = len(records.places), sum(map(len, chunks))
     # Version 1 kept no cells of duplicates, so those of their rows stand in for them.
     of_rows = contents.metadata["place"][origins.positions]
@@ -214,7 +259,7 @@ def _fill_in(state: State, chunks: list[Batch]) -> tuple[list[Batch], list[Batch
     gains, filled = versions.filled(old, n_held + np.flatnonzero(is_repeat))
     if gains.any():
         names = [name for name in filled.column_names if name != _FINGERPRINT]
-        _save_filled(state, records, old[gains], filled.select(names).filter(gains), chunks)
+        _save_filled(state, records, old[gains], filled.select(names).filter(gains), spelling)
     _warn_of_repeats(int(is_repeat.sum()), int(gains.sum()), int((~is_repeat).sum()))
     # A place counts from the first file's first row, so it serves as a row of that file.
     at = np.split(origins.places[repeated], np.cumsum([len(rows) for rows in chunks])[:-1])
@@ -226,26 +271,26 @@ def _fill_in(state: State, chunks: list[Batch]) -> tuple[list[Batch], list[Batch
     return repeats, [replace(r, file_index=n_files + indices.index(r.file_index)) for r in new]
 
 
-def _versions(contents: Contents, records: StoredRows, chunks: Sequence[Batch]) -> Versions:
+def _versions(
+    contents: Contents, records: StoredRows, chunks: Sequence[Batch], spelling: _Spelling
+) -> Versions:
     preparation = contents.preparation
-    new = cells_of(chunks, preparation, _decimal_of(contents, chunks))
-    table = stack_tables([records.table, new])
+    table = stack_tables([records.table, cells_of(chunks, preparation, spelling.decimal)])
     if preparation.takes_matrix:
         hashes = [records.metadata["fingerprint"], *(fingerprints(rows, ()) for rows in chunks)]
         table = table.append_column(_FINGERPRINT, pa.array(np.concatenate(hashes)))
-    return Versions(table, id_names(preparation.columns), _missing(contents, chunks))
+    return Versions(table, id_names(preparation.columns), spelling.missing)
 
 
 def _save_filled(
-    state: State, records: StoredRows, which: Integers, cells: pa.Table, chunks: Sequence[Batch]
+    state: State, records: StoredRows, which: Integers, cells: pa.Table, spelling: _Spelling
 ) -> None:
     """Give some of the review's `records` these `cells`, and the features that follow from them."""
     contents = state.contents
     filled = replace(records.take(which), table=cells)
     if not contents.preparation.takes_matrix:
-        rows = _as_read(cells, _decimal_of(contents, chunks), _missing(contents, chunks))
-        first = contents.estimator.result_ if contents.estimator else None
-        features, margins = features_of([rows], contents.preparation, first)
+        rows = spelling.batch(cells)
+        features, margins = features_of([rows], contents.preparation, contents.first_fit)
         metadata = filled.metadata
         if margins is not None:  # A known row's margin is out of fold, so it stays.
             margins = np.where(metadata["known"], metadata["first_margin"], margins)
@@ -254,10 +299,7 @@ def _save_filled(
     sources = np.arange(len(records.places))
     sources[which] = len(sources) + np.arange(len(which))
     records = records.followed_by(filled).take(sources)
-    settings = _later_settings(contents, records, chunks)
-    by_rules, by_hand = contents.by_rules, state.splits_and_merges()
-    save_records(state.store, "fill", settings, records, by_rules, contents.doubtful, by_hand)
-    state.catch_up()
+    _save(state, "fill", records, contents.by_rules, contents.doubtful, spelling)
 
 
 def _warn_of_repeats(n_repeats: int, n_filled: int, n_others: int) -> None:
@@ -267,33 +309,6 @@ def _warn_of_repeats(n_repeats: int, n_filled: int, n_others: int) -> None:
             f" {n_filled:,} of them brought more cells"
             + (f"; added the {n_others:,} that are new or changed" if n_others else "")
         )
-
-
-def _later_settings(
-    contents: Contents, records: StoredRows, chunks: Sequence[Batch]
-) -> ReviewSettings:
-    return contents.settings | {
-        "missing": list(_missing(contents, chunks)),
-        "decimal": _decimal_of(contents, chunks),
-        "roles": _later_roles(contents, records),
-    }
-
-
-def _missing(contents: Contents, chunks: Sequence[Batch]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
-
-
-def _decimal_of(contents: Contents, chunks: Sequence[Batch]) -> str:
-    """The decimal mark of the review's cells. Earlier releases did not note it."""
-    if "decimal" in contents.settings:
-        return contents.settings["decimal"]
-    table, numbers = contents.records.table, names_with(contents.columns, "feature")
-    texts = [n for n in numbers if n in table.column_names and is_text(table[n].type)]
-    return guess_decimal(table.select(texts), presume_point=False) or chunks[0].decimal or "."
-
-
-def _as_read(table: pa.Table, decimal: str, missing: Sequence[str]) -> Batch:
-    return replace(as_batch(table), decimal=decimal, missing=tuple(missing))
 
 
 def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:

@@ -15,10 +15,7 @@ from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import DATE, is_number
 from pu_svm._app.io.columns import is_text
-from pu_svm._app.review.file.contents import (
-    Pairs,
-    StoredRows,
-)
+from pu_svm._app.review.file.contents import Pairs, StoredRows
 from pu_svm._app.review.file.records import Origins, own_columns, stack_tables
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, warn

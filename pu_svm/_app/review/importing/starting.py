@@ -9,13 +9,7 @@ import numpy as np
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.decisions import is_review_export
 from pu_svm._app.dataset.identity import EXACT_COPY, first_in_each
-from pu_svm._app.dataset.roles import (
-    FEATURE_ROLES,
-    Column,
-    id_name,
-    name_with,
-    names_with,
-)
+from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, id_name, name_with, names_with
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.jobs.estimators import Estimator
 from pu_svm._app.jobs.training import Training, fit_rows, prepare
@@ -29,6 +23,7 @@ from pu_svm._app.review.file.contents import (
 from pu_svm._app.review.file.keys import tag_of
 from pu_svm._app.review.file.records import RULE_CODE, Origins
 from pu_svm._app.review.file.state import State
+from pu_svm._app.review.fusing import abstract_lengths, save_records
 from pu_svm._app.review.importing.earlier_verdicts import take_answers, take_decisions
 from pu_svm._app.review.importing.new_records import (
     check_size,
@@ -37,7 +32,6 @@ from pu_svm._app.review.importing.new_records import (
     warn_of_doubtful,
     with_doubtful,
 )
-from pu_svm._app.review.merging import abstract_lengths, save_records
 from pu_svm._base.messages import count_of, quote, warn
 from pu_svm._base.words import YES
 from pu_svm._pu.result import PUResult
@@ -96,7 +90,7 @@ def start(
         Contents(state.store).set_exclusion_reasons(reasons)
         save_object(state.store, "preparation", preparation)
         save_object(state.store, "estimator", training.model.estimator if training else None)
-        save_records(state.store, "add", settings, records, origins, doubtful)
+        save_records(state.store, "add", settings, records, origins, origins, doubtful)
 
     with state.writing():
         take_answers(state, dataset)
