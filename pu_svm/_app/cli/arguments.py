@@ -117,7 +117,9 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
     _add_knowns(group, "max")
     _add_threshold(group, "0.5")
-    group.add_argument("--folds", type=count(2), metavar="N", help="default: 5")
+    group.add_argument(
+        "--folds", type=count(2), metavar="N", help="default: 5, or 3 to 10 in a blend"
+    )
 
     group = parser.add_argument_group("SVM", "any of these keeps the SVM alone")
     group.add_argument(

@@ -35,6 +35,7 @@ _BITS_PER_CHARACTER = 1.0
 # A revised sequence keeps more than this share of the shorter version's runs of so many letters.
 _LEAST_SHARE_KEPT = 0.5
 _RUN_LENGTH = 12
+_MOST_LETTERS_COMPARED = 100_000  # Each run takes about a hundred bytes.
 
 
 def are_versions(
@@ -64,7 +65,7 @@ def _is_blank(rows: Batch, column: Column) -> Mask:
 def _is_revision(one: str, other: str) -> bool:
     ours, theirs = (
         {text[start : start + _RUN_LENGTH] for start in range(len(text) - _RUN_LENGTH + 1)}
-        for text in (one.upper(), other.upper())
+        for text in (one[:_MOST_LETTERS_COMPARED].upper(), other[:_MOST_LETTERS_COMPARED].upper())
     )
     return len(ours & theirs) > _LEAST_SHARE_KEPT * min(len(ours), len(theirs))
 

@@ -21,7 +21,7 @@ from pu_svm._base.arrays import first_excluded
 from pu_svm._base.types import Mask
 from pu_svm.exceptions import InputError
 
-# These sizes apply where the user sets none. docs/scale.md has what they cost in precision.
+# These sizes apply where the user sets none.
 MOST_KNOWN = 6000
 UNLABELED_PER_KNOWN = 6
 LEAST_UNLABELED = 40_000

@@ -23,12 +23,13 @@ _WRAPPED = rf"^(?:(?:{_DATABASE})([^|\s]+)\S*|{_OF_A_GENOME})$"
 
 SEQUENCE_ID = rf"(?:(?:{_ACCESSION})(?:\.\d+)?|(?:{_DATABASE}|lcl\|)[^\s,;]+)"
 # The start of a FASTA header, up to the end of its id. It may have lost its ">".
-HEADER_START = rf"(?:>[^\s,]+|(?:{_ACCESSION})\.\d+|(?:{_DATABASE}|lcl\|)[^\s,;]+)"
+HEADER_START = rf"(?:>[^\s\xa0,]+|(?:{_ACCESSION})\.\d+|(?:{_DATABASE}|lcl\|)[^\s\xa0,;]+)"
 
 
 def ids_of_headers(cells: pa.Array) -> pa.Array:
     """The id in each cell that is a FASTA header. Other cells stay as they are."""
-    return pc.utf8_ltrim(pc.replace_substring_regex(cells, rf"^({HEADER_START}) .*", r"\1"), ">")
+    ids = pc.replace_substring_regex(cells, rf"^({HEADER_START})[ \xa0].*", r"\1")
+    return pc.utf8_ltrim(ids, ">")
 
 
 def accession_of(ids: pa.Array) -> pa.Array:

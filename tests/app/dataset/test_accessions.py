@@ -29,6 +29,7 @@ REFSEQ = [
 PAIRS = [
     *((forms[0], other) for forms in (UNIPROT, REFSEQ) for other in forms),
     *((other, forms[0]) for forms in (UNIPROT, REFSEQ) for other in forms[1:]),
+    (REFSEQ[0], "NP_4{:05}.1\xa0a pore, big"),
     ("gb|AAB1{:04}.1| a pore", "AAB1{:04}"),
     ("por{} a pore, big", "por{} a pore, big"),
 ]
@@ -49,7 +50,7 @@ def test_a_list_names_proteins_by_headers_or_ids(tmp_path, in_pile, in_list):
     pile, known = write_fasta(tmp_path / "all.fa", in_pile, range(40)), tmp_path / "known.txt"
     headers = [in_list.format(k) for k in range(10)]
     for lines in ([f">{header}" for header in headers], [header.split()[0] for header in headers]):
-        known.write_text("\n".join(lines))
+        known.write_text("\n".join(lines), encoding="utf-8")
         assert ranked_rows(known, pile) == list(range(11, 41))
 
 

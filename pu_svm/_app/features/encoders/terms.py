@@ -135,8 +135,7 @@ def count_terms(texts: pa.Array, pairs: bool = False, longest: int | None = None
 
     Words are first cut to `longest` characters, if that is given.
 
-    scikit-learn's CountVectorizer gives the same counts, but on news articles and on abstracts it
-    took 5 times the CPU time, and 9 to 12 times with pairs of words.
+    scikit-learn's CountVectorizer gives the same counts, but is several times slower.
     """
     rows, codes, terms = _word_sequence(texts, longest)
     is_pair = rows[1:] == rows[:-1]  # A word and the next make a pair if they are in one text.

@@ -87,7 +87,7 @@ _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"
 _IDS = rf"(?=.*(\d{{7}}|/)) *{_ID}([,; ]+{_ID})++[,; ]*(\S*\0)?\s*\Z"
 _ACCESSIONS = rf" *{SEQUENCE_ID}([,; ]+{SEQUENCE_ID})++[,; ]*(\S*\0)?\s*\Z"
 # A tab, a comma or a number straight after the id shows a table, whose first column holds such ids.
-_HEADERS = rf"({HEADER_START}( (?![-\d. ]+$)[^\t\n]*)?(\n|\Z))++\Z"
+_HEADERS = rf"({HEADER_START}([ \xa0](?![-\d. ]+$)[^\t\n]*)?(\n|\Z))++\Z"
 _ID_LIST = f"{_IDS}|{_ACCESSIONS}|{_HEADERS}"
 
 # The first format that recognises a file reads it.

@@ -21,7 +21,7 @@ from pu_svm._svm.libsvm_text import parse_rows
 # A semicolon can also stand inside a DOI, as in 10.1002/...3.0.CO;2-X.
 _BETWEEN_IDS = re.compile(rf"[\s,]+|;(?=\s|$|10\.|(?:\d+|{SEQUENCE_ID})(?:[\s,;]|$))")
 # The words after a header's id describe the protein, unless they are ids too.
-_HEADER = re.compile(rf"({HEADER_START}) (?!{SEQUENCE_ID}(?:[\s,;]|$))|(>\S+)")
+_HEADER = re.compile(rf"({HEADER_START})\s(?!{SEQUENCE_ID}(?:[\s,;]|$))|(>\S+)")
 _UNIPROT_ACCESSION = re.compile(r"^(?:sp|tr)\|([^|\s]+)\|")  # The entry's name follows it.
 _FASTA_START = re.compile(rb"^[ \t]*>", re.MULTILINE)
 _FASTA_COMMENT = re.compile(r"^[;#!].*", re.MULTILINE)
