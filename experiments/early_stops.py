@@ -14,7 +14,8 @@ import numpy as np
 
 from pu_svm import Audit
 from pu_svm._app.dataset.events import Event
-from pu_svm._app.review.counting.stopping import Reading, basis_to_stop, reading_of
+from pu_svm._app.review.counting.reading import Reading, reading_of
+from pu_svm._app.review.counting.stopping import basis_to_stop
 from pu_svm._app.review.depths import depths_of
 from pu_svm._app.review.file.audits import AuditRecord
 from pu_svm._app.review.file.contents import Contents

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pu_svm._app.review.counting import counts, stopping
-from pu_svm._app.review.counting.stopping import Reading
+from pu_svm._app.review.counting.reading import Reading, reading_of
 from pu_svm._app.review.ranker import Ranking
 from pu_svm._app.review.simulation import Simulation, replay
 from pu_svm._base.types import Floats, Integers
@@ -208,7 +208,7 @@ class Replayed(MadeUpReview):
 
     def stop(self, plan: str, recall: float) -> Stop:
         while True:
-            reading = stopping.reading_of(self, self.n_known)
+            reading = reading_of(self, self.n_known)
             if stopping.basis_to_stop(reading, recall, CONFIDENCE):
                 reached = reading.n_found / (self.n_known + self.truth.sum())
                 return len(self.ledger.entries) / len(self.truth), reached

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pu_svm._app.dataset.fingerprints import mix
 from pu_svm._app.io.cells import fold
-from pu_svm._app.review.counting.stopping import in_turn
+from pu_svm._app.review.counting.reading import in_turn
 from pu_svm._app.review.file.state import State
 from pu_svm._app.review.listings import to_check
 from pu_svm._app.review.reviewers import reviewer_name
@@ -70,7 +70,7 @@ def _judged_by_others_alone(state: State, reviewer: str | None) -> Integers:
     """In a random order, since the order of reading would tell which rows were given a yes."""
     ledger = state.ledger
     rows = np.flatnonzero((ledger.codes != BLANK) & ~ledger.judged_by(reviewer_name(reviewer)))
-    return rows[np.argsort(mix(state.contents.metadata["place"][rows]))]
+    return rows[np.argsort(mix(state.contents.places[rows]))]
 
 
 def _hand_out(

@@ -27,10 +27,6 @@ EXPORTS = ("positives", "found", "log", "all", "duplicates")
 SEARCHES = (None, "yes", "no", "unsure", "disputed", "unread", "known")
 
 
-def _strings(texts: Sequence[str]) -> pa.Array:
-    return pa.array(texts, pa.string())
-
-
 def without_own_fields(table: pa.Table) -> pa.Table:
     """A reference's fields as its file had them are for RIS output, not for people."""
     return table.select([name for name in table.column_names if name != OWN_FIELDS])
@@ -48,13 +44,9 @@ def _known_as_shown(state: State, visible: Mask) -> Integers:
     return np.flatnonzero(state.known() | (state.contents.known & ~visible))
 
 
-def _keys(state: State, rows: Integers) -> list[str]:
-    return state.contents.keys.of(state.contents.metadata["place"][rows])
-
-
-def to_check(state: State, rows: Integers, reviewer: str | None, **more: pa.Array) -> pa.Table:
+def to_check(state: State, rows: Integers, reviewer: str | None, **more: list[str]) -> pa.Table:
     """A sheet to fill in, for a `reviewer` or for anyone. It has no score that could sway them."""
-    blank = _strings([""] * len(rows))
+    blank = [""] * len(rows)
     ending = ending_for(state.contents.exclusion_reasons())
     sheet = state.contents.records.show(
         rows,
@@ -62,8 +54,8 @@ def to_check(state: State, rows: Integers, reviewer: str | None, **more: pa.Arra
         verdict=blank,
         exclusion_reason=blank,
         verdict_note=blank,
-        verdict_reviewer=_strings([reviewer or ""] * len(rows)),
-        row_key=_strings([key + ending for key in _keys(state, rows)]),
+        verdict_reviewer=[reviewer or ""] * len(rows),
+        row_key=[key + ending for key in state.contents.keys.of(state.contents.places[rows])],
     )
     return without_own_fields(sheet)
 
@@ -104,14 +96,14 @@ def with_verdicts(
     return state.contents.records.show(
         rows,
         **more,
-        verdict=_strings(verdicts),
-        verdict_source=_strings(np.where(visible | known, _sources(state, rows), "").tolist()),
-        verdict_reviewer=_strings(names),
-        verdict_time=_strings(times),
-        verdict_note=_strings(notes),
-        exclusion_reason=_strings(reasons),
+        verdict=verdicts,
+        verdict_source=np.where(visible | known, _sources(state, rows), "").tolist(),
+        verdict_reviewer=names,
+        verdict_time=times,
+        verdict_note=notes,
+        exclusion_reason=reasons,
         **_imported_notes(state, rows, reviewer),
-        row_key=_strings(_keys(state, rows)),
+        row_key=state.contents.keys.of(state.contents.places[rows]),
     )
 
 
@@ -144,16 +136,16 @@ def log(state: State, events: Sequence[Event]) -> pa.Table:
     sources = np.where([e.action in ON_VERDICTS for e in events], _sources(state, rows), "")
     return state.contents.records.show(
         rows,
-        verdict=_strings([event.verdict for event in events]),
-        verdict_action=_strings([event.action for event in events]),
-        verdict_source=_strings(sources.tolist()),
-        verdict_reviewer=_strings([event.reviewer for event in events]),
-        verdict_time=_strings([event.time for event in events]),
-        verdict_note=_strings([event.note for event in events]),
-        exclusion_reason=_strings([event.exclusion_reason for event in events]),
-        row_key=_strings(state.contents.keys.of(places)),
-        verdict_id=_strings([event.id for event in events]),
-        verdict_detail=_strings([_detail(event) for event in events]),
+        verdict=[event.verdict for event in events],
+        verdict_action=[event.action for event in events],
+        verdict_source=sources.tolist(),
+        verdict_reviewer=[event.reviewer for event in events],
+        verdict_time=[event.time for event in events],
+        verdict_note=[event.note for event in events],
+        exclusion_reason=[event.exclusion_reason for event in events],
+        row_key=state.contents.keys.of(places),
+        verdict_id=[event.id for event in events],
+        verdict_detail=[_detail(event) for event in events],
     )
 
 
@@ -163,7 +155,7 @@ def _naming_records(state: State, lines: pa.Table, events: Sequence[Event]) -> p
     A review of another pile, or a job, finds the records by those.
     """
     contents = state.contents
-    records = contents.origins.places.searchsorted([event.place for event in events])
+    records = contents.origins.records_at([event.place for event in events])
     own = contents.origins.named(records)
     id_column = contents.records.id_column
     if id_column:
@@ -216,7 +208,7 @@ def disagreements(state: State, reviewer: str | None) -> pa.Table:
         "; ".join(map(_opinion, ledger.standing(row))) if visible[row] else ""
         for row in rows.tolist()
     ]
-    return to_check(state, rows, reviewer, verdict_opinions=_strings(opinions))
+    return to_check(state, rows, reviewer, verdict_opinions=opinions)
 
 
 def progress(state: State) -> pa.Table:
@@ -225,7 +217,7 @@ def progress(state: State) -> pa.Table:
         {
             "n_read": np.arange(1, len(rows) + 1),
             "n_found": np.cumsum(state.ledger.codes[rows] == YES),
-            "source": _strings(_sources(state, rows).tolist()),
+            "source": pa.array(_sources(state, rows), pa.string()),
         }
     )
 
@@ -249,8 +241,8 @@ def duplicates(state: State, doubtful: bool) -> pa.Table:
         | {f"duplicate_{shown}": seconds[name] for name, shown in names.items()}
         | {"duplicate_rule": origins.rule_texts(rules)}
         | origins.named(second, "duplicate_")
-        | {"row_key": _strings(contents.keys.of(origins.places[first]))}
-        | {"duplicate_row_key": _strings(contents.keys.of(origins.places[second]))}
+        | {"row_key": pa.array(contents.keys.of(origins.places[first]), pa.string())}
+        | {"duplicate_row_key": pa.array(contents.keys.of(origins.places[second]), pa.string())}
     )
 
 

@@ -66,7 +66,7 @@ class _ReviewLookup:
         """A row answers to the id of each of its records, and is given once for each id."""
         records = self.contents.records
         copy_places, copies = self.contents.copies
-        of_rows = self.contents.metadata["place"], records.ids
+        of_rows = self.contents.places, records.ids
         of_copies = copy_places, records.ids_in(copies)
         found: dict[str, dict[int, int]] = {}
         for places, own in (of_rows, of_copies):

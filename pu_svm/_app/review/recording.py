@@ -117,7 +117,7 @@ def _with_depths(
         row = state.row_of(verdict)
         depth, ranked = depths.get(row, (ledger.depth[row], ledger.ranked[row]))
         placed.append(verdict.with_detail(depth=int(depth), ranked=bool(ranked)))
-    passed = contents.metadata["place"][passed_over(state, blank, depths)]
+    passed = contents.places[passed_over(state, blank, depths)]
     if len(passed):
         placed[-1] = placed[-1].with_detail(passed=contents.keys.of(passed))
     return placed

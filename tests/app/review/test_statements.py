@@ -170,3 +170,10 @@ def test_the_line_after_a_log_says_what_came(small, review, run):
     review.merge(rows[2:])
     run("export w --log -o log.csv")
     assert run("record copy log.csv").startswith("Recorded 2 verdicts and 1 merge. Keep reading")
+
+
+def test_the_count_gives_no_recall_while_nothing_is_found(small):
+    review = Review.create(None, unlabeled=small.pile[:8], query="statin w1 w2 lipid")
+    count = review.status().paragraphs()["count"]
+    assert count.startswith("Positives left")
+    assert "recall" not in count

@@ -7,7 +7,7 @@ import pytest
 
 from pu_svm import Audit, Review
 from pu_svm._app.review.counting import stopping
-from pu_svm._app.review.counting.stopping import Reading
+from pu_svm._app.review.counting.reading import Reading, _chances_to_be_next
 
 
 def first_stop(asked, finds, n_known=0, recall=0.95, confidence=0.95, step=25):
@@ -268,7 +268,7 @@ def test_an_audit_states_the_chances_of_its_draw():
     strata = np.repeat([0, 1], [3, 6])
     orders = np.array([rows for rows in permutations(range(9), 4) if strata[[*rows]].sum() == 2])
     for rows in orders[::50]:
-        least, at_risk = stopping._chances_to_be_next(Audit(rows, strata, np.zeros(2)))
+        least, at_risk = _chances_to_be_next(Audit(rows, strata, np.zeros(2)))
         for n, row in enumerate(rows):
             following = orders[(orders[:, :n] == rows[:n]).all(axis=1), n]
             chances = np.bincount(following, minlength=9) / len(following)

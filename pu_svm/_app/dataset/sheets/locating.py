@@ -180,8 +180,12 @@ class _Sheet:
             by_id = owners.get(given, [])
             if place and own is not None and self._is_at_its_place(line, own, by_id):
                 found[line] = [place]
+            elif not (given or self.files[line] or self.numbers[line]):
+                found[line] = None
+            elif self.lookup.can_change:
+                found[line] = self._elsewhere_in_pile(line, by_id)
             else:
-                found[line] = self._by_id(line, by_id, own)
+                found[line] = self._elsewhere_in_review(line, by_id, own)
         in_order = [found[line] for line in range(len(lines))]
         self._check_moves(in_order)
         return in_order
@@ -225,25 +229,28 @@ class _Sheet:
         """In a review a blank cell proves nothing: a merge fills it, and a split empties it."""
         return given == own or not (self.lookup.can_change or (given and own))
 
-    def _by_id(self, line: int, owners: list[int], id_at_place: str | None) -> Places:
-        """The rows of a line whose place is blank, does not exist, or has another id."""
-        given, file, number = self.ids[line], self.files[line], self.numbers[line]
-        can_change = self.lookup.can_change
-        if not (given or file or number):
-            return None
-        if file and self.places[line] is None and not (given and can_change):
-            if _find_file(file, self.lookup.files) is None:
-                whose = "unlabeled" if can_change else "review's"
-                advice = "; to go by the ids alone, delete the column 'file'" if given else ""
-                cause = f"{quote(file, 200)} is not one of the {whose} files{advice}"
-                raise self._error(line, cause)
+    def _check_place(self, line: int) -> None:
+        file, number = self.files[line], self.numbers[line]
+        if not file or self.places[line]:
+            return
+        if _find_file(file, self.lookup.files) is not None:
             raise self._error(line, f"{quote(number)} is not the number of a row")
-        if can_change:
-            if len(owners) > 1:
-                warn(
-                    f"{self.whole[0].file}: ids repeat, so a verdict goes to every row with its id"
-                )
-            return owners
+        whose = "unlabeled" if self.lookup.can_change else "review's"
+        advice = "; to go by the ids alone, delete the column 'file'" if self.ids[line] else ""
+        raise self._error(line, f"{quote(file, 200)} is not one of the {whose} files{advice}")
+
+    def _elsewhere_in_pile(self, line: int, owners: list[int]) -> Places:
+        """A pile's rows may have moved, so a line that is not at its place follows its id."""
+        if not self.ids[line]:
+            self._check_place(line)
+        if len(owners) > 1:
+            warn(f"{self.whole[0].file}: ids repeat, so a verdict goes to every row with its id")
+        return owners
+
+    def _elsewhere_in_review(self, line: int, owners: list[int], id_at_place: str | None) -> Places:
+        """A review's records never move, so a line follows its id only if it names no place."""
+        given, file, number = self.ids[line], self.files[line], self.numbers[line]
+        self._check_place(line)
         if self.keys[line]:
             cause = f"its id is {quote(given)}, but its key names {quote(id_at_place or '')}"
             raise self._error(line, f"{cause}. {_OUT_OF_STEP}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from pu_svm._app.review.counting import stopping
 from pu_svm._app.review.counting.counts import count_left
+from pu_svm._app.review.counting.reading import reading_of
 from pu_svm._app.review.counting.tally import OwnProgress, Tally
 from pu_svm._app.review.file.audits import AuditRecord
 from pu_svm._app.review.file.ledger import Ledger
@@ -256,6 +257,8 @@ class ReviewStatus:
             )
         if not high:
             return "Positives left: probably none."
+        if not least:  # With nothing found, the recall is zero whatever is left.
+            return f"Positives left: about {self.n_left:,.0f} ({low:,} to {high:,})."
         if low == high:
             return f"Positives left: about {low:,}, so recall is about {_percent(least)}."
         if not low and high > _VAGUE * max(self.n_left, 1):  # An audit may have met no positive.
@@ -424,28 +427,28 @@ def status_of(state: State, recall: float, confidence: float, reviewer: str | No
 
     left, basis = count_left(state)
     n_left, low, high = left.summarize(confidence, n_unreviewed)
-    reading = stopping.reading_of(state, n_known=0 if case_control else n_known)
+    reading = reading_of(state, n_known=0 if case_control else n_known)
+    n_may_miss = reading.most_left(recall)
 
     def recall_with(n_missed: float) -> float:
         return reading.n_found / (reading.n_found + n_missed) if n_missed else 1.0
 
-    is_refuted = _is_refuted(basis, low, reading.most_left(recall))
+    is_refuted = _is_refuted(basis, low, n_may_miss)
     stop_basis = None if is_refuted else stopping.basis_to_stop(reading, recall, confidence)
     n_held_back = stopping.n_held_back(reading, recall, confidence)
     n_to_stop = n_to_probably_done = 0
     if stop_basis is None:
         n_to_stop = stopping.reads_to_pass(stopping.TESTS, reading, recall, confidence)
-    is_within_audit = _is_within_audit(basis, n_waiting, high, reading.most_left(recall))
+    is_within_audit = _is_within_audit(basis, n_waiting, high, n_may_miss)
     if n_to_stop and (not is_within_audit or n_held_back):
         n_by_forecast = stopping.reads_to_pass(stopping.FORECASTS, reading, recall, confidence)
         n_to_probably_done = min(n_to_stop, n_by_forecast)
 
-    own, n_awaiting, is_blind = None, 0, False
+    own, is_blind, is_awaited = None, False, False
     if reviewer is not None:
         own = tally.progress_of(reviewer)
-        n_awaiting = own["n_awaiting"]
-        is_blind = n_awaiting > 0 or tally.could_give_second_opinion(reviewer)
-    is_awaited = own is not None and bool(n_awaiting or tally.n_lacking_second_opinion)
+        is_blind = own["n_awaiting"] > 0 or tally.could_give_second_opinion(reviewer)
+        is_awaited = own["n_awaiting"] > 0 or tally.n_lacking_second_opinion > 0
     if is_awaited:
         stop_basis = None
     return ReviewStatus(
@@ -476,7 +479,7 @@ def status_of(state: State, recall: float, confidence: float, reviewer: str | No
         n_to_probably_done=n_to_probably_done,
         n_since_last_find=_n_since_last_find(ledger),
         n_passed_over=int((reading.codes == BLANK).sum()),
-        n_may_miss=reading.most_left(recall),
+        n_may_miss=n_may_miss,
         n_held_back=n_held_back,
         n_known_rejected=tally.known.no,
         n_known_disputed=tally.known.in_conflict,

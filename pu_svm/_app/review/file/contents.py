@@ -134,6 +134,11 @@ class Contents:
         return self.metadata["known"]
 
     @property
+    def places(self) -> Integers:
+        """The place of each row's lead."""
+        return self.metadata["place"]
+
+    @property
     def n_rows(self) -> int:
         return len(self.known)
 
@@ -212,7 +217,7 @@ class Contents:
     def cells_as_read(self, records: Integers) -> pa.Table:
         """Some records' own cells. They are null for the duplicates of a version 1 file."""
         places, copies = self.copies  # These come first, as a row may have its duplicates' cells.
-        held = pa.array(np.append(places, self.metadata["place"]))
+        held = pa.array(np.append(places, self.places))
         table = pa.concat_tables([copies, self.records.table])
         return table.take(pc.index_in(pa.array(self.origins.places[records]), held))
 

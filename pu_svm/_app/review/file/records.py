@@ -146,11 +146,13 @@ class Records:
         names = sorted(self.names, key=lambda name: name != self.id_column)
         return output_names(names, REVIEW_COLUMNS)
 
-    def show(self, positions: np.ndarray, **more: Sequence | np.ndarray | pa.Array) -> pa.Table:
+    def show(self, positions: Integers, **more: list[str] | pa.Array) -> pa.Table:
         """File, row, the id and the other columns of some rows, followed by `more`."""
         taken = self.table.take(positions)
         own = {shown: taken[name] for name, shown in self.shown_names.items()}
-        return pa.table(self.origins.named(self.origins.leads[positions]) | own | more)
+        for name, cells in more.items():
+            own[name] = pa.array(cells, pa.string()) if isinstance(cells, list) else cells
+        return pa.table(self.origins.named(self.origins.leads[positions]) | own)
 
     def batch(self, positions: Integers) -> Batch:
         return as_batch(self.table.take(positions))

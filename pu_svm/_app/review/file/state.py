@@ -124,7 +124,7 @@ class State:
             records = contents.keys.records(event.detail["passed"])
             self._passed_over[contents.origins.positions[records]] = True
         if event.action == "add":
-            start = int(contents.metadata["place"].searchsorted(event.place))
+            start = int(contents.places.searchsorted(event.place))
             if start in self.pile_ends[:-1]:
                 self.added_after[self.pile_ends.index(start) + 1] = n_entries
         elif event.action == "audit":

@@ -1,71 +1,52 @@
-"""Adding a later search to a review, or filling its records in from a file that comes again."""
+"""Adding a later search to a review."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.events import Event
-from pu_svm._app.dataset.fingerprints import fingerprints
 from pu_svm._app.dataset.id_lists import is_list_of_ids
-from pu_svm._app.dataset.identity import EXACT_COPY, Identity, marked
+from pu_svm._app.dataset.identity import EXACT_COPY, Identity
 from pu_svm._app.dataset.inputs import Given
 from pu_svm._app.dataset.overlap import find_overlap
 from pu_svm._app.dataset.roles import id_names, name_with, names_with
-from pu_svm._app.dataset.schema import text_columns
 from pu_svm._app.dataset.sheets.row_keys import key_columns, row_hashes
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.columns import is_text
 from pu_svm._app.io.numbers import guess_decimal
 from pu_svm._app.io.options import ReadOptions
-from pu_svm._app.io.references import are_references
 from pu_svm._app.jobs.file_model import open_for
 from pu_svm._app.review.file.contents import Contents, Pairs, ReviewSettings, StoredRows
-from pu_svm._app.review.file.records import Origins, as_batch, stack_tables
+from pu_svm._app.review.file.records import Origins, as_batch
 from pu_svm._app.review.file.state import State
-from pu_svm._app.review.fusing import save_records, text_lengths
 from pu_svm._app.review.importing.earlier_verdicts import take_decisions
 from pu_svm._app.review.importing.new_records import (
-    cells_of,
+    as_read,
     check_size,
-    features_of,
     file_names,
     read_records,
+    save_later,
     warn_of_doubtful,
     with_doubtful,
 )
-from pu_svm._app.review.importing.refilling import Versions, find_repeats, plain_name
-from pu_svm._app.review.merging import after_events
+from pu_svm._app.review.importing.refilling import fill_in
 from pu_svm._app.review.reviewers import reviewer_name
-from pu_svm._base.messages import count_of, quote, quote_some, warn
-from pu_svm._base.types import Integers
+from pu_svm._base.messages import quote, quote_some, warn
 from pu_svm.exceptions import InputError
-
-_FINGERPRINT = "(fingerprint)"  # This column stands for the cells of a matrix.
-
-
-class _Spelling(NamedTuple):
-    """How the review's cells are to be read."""
-
-    decimal: str
-    missing: tuple[str, ...]
-
-    def batch(self, table: pa.Table) -> Batch:
-        return replace(as_batch(table), decimal=self.decimal, missing=self.missing)
 
 
 def add(state: State, sources: Sequence[Given], options: ReadOptions) -> int:
     """Add a later search. Gives the number of rows that were new. Call it inside `writing`."""
     n_rows = state.contents.n_rows
     chunks = _read_later_search(sources, options, state.contents)
-    spelling = _spelling_of(state.contents, chunks)
-    repeats, new = _fill_in(state, chunks, spelling)
+    settings = _later_settings(state.contents, chunks)
+    repeats, new = fill_in(state, chunks, settings)
     if new:
-        _add_records(state, new, spelling)
+        _add_records(state, new, settings)
     take_decisions(state, [*repeats, *new])
     return state.contents.n_rows - n_rows
 
@@ -131,44 +112,27 @@ def _aligned(rows: Batch, preparation: Preparation) -> Batch:
     return _with_blanks(rows, lacking)
 
 
-def _spelling_of(contents: Contents, chunks: Sequence[Batch]) -> _Spelling:
-    missing = tuple(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
+def _later_settings(contents: Contents, chunks: Sequence[Batch]) -> ReviewSettings:
+    """With the words for no value and the decimal mark by which the cells will be read."""
+    missing = list(dict.fromkeys([*contents.settings["missing"], *chunks[0].missing]))
     decimal = contents.settings.get("decimal")
     if decimal is None:  # Earlier releases did not note it.
         table, numbers = contents.records.table, names_with(contents.columns, "feature")
         texts = [n for n in numbers if n in table.column_names and is_text(table[n].type)]
         decimal = guess_decimal(table.select(texts), presume_point=False) or chunks[0].decimal
-    return _Spelling(decimal or ".", missing)
+    return contents.settings | {"missing": missing, "decimal": decimal or "."}
 
 
-def _add_records(state: State, chunks: Sequence[Batch], spelling: _Spelling) -> None:
+def _add_records(state: State, chunks: Sequence[Batch], settings: ReviewSettings) -> None:
     contents = state.contents
     check_size(len(contents.origins.places) + sum(map(len, chunks)))
-    new = read_records(chunks, contents.preparation, spelling.decimal, contents.first_fit)
+    new = read_records(chunks, contents.preparation, settings["decimal"], contents.first_fit)
     records = contents.records_as_read().followed_by(new)
-    by_rules, doubtful = _later_origins(contents, records, chunks, spelling)
+    by_rules, doubtful = _later_origins(contents, records, chunks, settings)
     n_doubtful = len(contents.doubtful.first)
-    _save(state, "add", records, by_rules, doubtful, spelling)
+    save_later(state, "add", records, by_rules, doubtful, settings)
     state.log([_addition(state, chunks, len(by_rules.places))])
     warn_of_doubtful(len(state.contents.doubtful.first) - n_doubtful)
-
-
-def _save(
-    state: State,
-    action: str,
-    records: StoredRows,
-    by_rules: Origins,
-    doubtful: Pairs,
-    spelling: _Spelling,
-) -> None:
-    settings: ReviewSettings = state.contents.settings | {
-        "missing": list(spelling.missing),
-        "decimal": spelling.decimal,
-        "roles": _later_roles(state.contents, records),
-    }
-    origins = after_events(state, by_rules, records)
-    save_records(state.store, action, settings, records, origins, by_rules, doubtful)
-    state.catch_up()
 
 
 def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
@@ -186,10 +150,10 @@ def _addition(state: State, chunks: Sequence[Batch], n_records: int) -> Event:
 
 
 def _later_origins(
-    contents: Contents, records: StoredRows, chunks: Sequence[Batch], spelling: _Spelling
+    contents: Contents, records: StoredRows, chunks: Sequence[Batch], settings: ReviewSettings
 ) -> tuple[Origins, Pairs]:
     """`records` end with those of `chunks`. Only these are placed, so splits and merges stand."""
-    before, preparation, settings = contents.by_rules, contents.preparation, contents.settings
+    before, preparation = contents.by_rules, contents.preparation
     n_new = sum(map(len, chunks))
     places = np.append(before.places, records.places[-n_new:])
     origins = replace(before, files=file_names(before.files, chunks), places=places)
@@ -200,7 +164,7 @@ def _later_origins(
     numbers = places.searchsorted(records.places[compared])
     n_old = len(compared) - n_new
 
-    earlier = spelling.batch(records.table.take(compared[:n_old]))
+    earlier = as_read(records.table.take(compared[:n_old]), settings)
     ids = id_names(preparation.columns)
     known = records.metadata["known"][compared]
     every = [earlier, *(_with_blanks(rows, ids) for rows in chunks)]
@@ -229,99 +193,3 @@ def _later_origins(
     links = [link for link in same.doubtful if max(link.first, link.second) >= n_old]
     origins, doubtful = with_doubtful(origins, links, numbers)
     return origins, contents.doubtful.followed_by(doubtful)
-
-
-def _fill_in(
-    state: State, chunks: list[Batch], spelling: _Spelling
-) -> tuple[list[Batch], list[Batch]]:
-    """Fill in the records of the files that come again.
-
-    Gives the rows that repeat those records, at their places, and the other rows.
-    """
-    contents, origins = state.contents, state.contents.origins
-    if {plain_name(rows.file) for rows in chunks}.isdisjoint(map(plain_name, origins.files)):
-        return [], chunks
-    records = contents.records_as_read()
-    versions = _versions(contents, records, chunks, spelling)
-    n_held, n_new = len(records.places), sum(map(len, chunks))
-    # Version 1 kept no cells of duplicates, so those of their rows stand in for them.
-    of_rows = contents.metadata["place"][origins.positions]
-    held = np.where(np.isin(origins.places, records.places), origins.places, of_rows)
-    positions = np.append(records.places.searchsorted(held), n_held + np.arange(n_new))
-    places = np.concatenate([origins.places, *(rows.places for rows in chunks)])
-    files = file_names(origins.files, chunks)
-    repeated = find_repeats(versions, files, places, positions, len(origins.places))
-    is_repeat = repeated >= 0
-    if not is_repeat.any():
-        return [], chunks
-
-    old = positions[repeated[is_repeat]]
-    gains, filled = versions.filled(old, n_held + np.flatnonzero(is_repeat))
-    if gains.any():
-        names = [name for name in filled.column_names if name != _FINGERPRINT]
-        _save_filled(state, records, old[gains], filled.select(names).filter(gains), spelling)
-    _warn_of_repeats(int(is_repeat.sum()), int(gains.sum()), int((~is_repeat).sum()))
-    # A place counts from the first file's first row, so it serves as a row of that file.
-    at = np.split(origins.places[repeated], np.cumsum([len(rows) for rows in chunks])[:-1])
-    moved = [replace(rows, file_index=0, row=own) for rows, own in zip(chunks, at, strict=True)]
-    repeats = [rows for rows in marked(moved, is_repeat) if len(rows)]
-    new = [rows for rows in marked(chunks, ~is_repeat) if len(rows)]
-    indices = sorted({rows.file_index for rows in new})
-    n_files = len(origins.files)
-    return repeats, [replace(r, file_index=n_files + indices.index(r.file_index)) for r in new]
-
-
-def _versions(
-    contents: Contents, records: StoredRows, chunks: Sequence[Batch], spelling: _Spelling
-) -> Versions:
-    preparation = contents.preparation
-    table = stack_tables([records.table, cells_of(chunks, preparation, spelling.decimal)])
-    if preparation.takes_matrix:
-        hashes = [records.metadata["fingerprint"], *(fingerprints(rows, ()) for rows in chunks)]
-        table = table.append_column(_FINGERPRINT, pa.array(np.concatenate(hashes)))
-    return Versions(table, id_names(preparation.columns), spelling.missing)
-
-
-def _save_filled(
-    state: State, records: StoredRows, which: Integers, cells: pa.Table, spelling: _Spelling
-) -> None:
-    """Give some of the review's `records` these `cells`, and the features that follow from them."""
-    contents = state.contents
-    filled = replace(records.take(which), table=cells)
-    if not contents.preparation.takes_matrix:
-        rows = spelling.batch(cells)
-        features, margins = features_of([rows], contents.preparation, contents.first_fit)
-        metadata = filled.metadata
-        if margins is not None:  # A known row's margin is out of fold, so it stays.
-            margins = np.where(metadata["known"], metadata["first_margin"], margins)
-            metadata = metadata | {"first_margin": margins}
-        filled = StoredRows(cells, metadata, features)
-    sources = np.arange(len(records.places))
-    sources[which] = len(sources) + np.arange(len(which))
-    records = records.followed_by(filled).take(sources)
-    _save(state, "fill", records, contents.by_rules, contents.doubtful, spelling)
-
-
-def _warn_of_repeats(n_repeats: int, n_filled: int, n_others: int) -> None:
-    if n_filled or n_others:
-        warn(
-            f"{count_of(n_repeats, 'record')} came again under the same file name, and"
-            f" {n_filled:,} of them brought more cells"
-            + (f"; added the {n_others:,} that are new or changed" if n_others else "")
-        )
-
-
-def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
-    """A later search may bring the first abstracts or keywords, which are then learnt from too."""
-    roles = {column.name: column.role for column in contents.columns}
-    before = contents.records
-    given = {column.name for column in contents.preparation.columns if column.basis == "given"}
-    names = [name for name in records.table.column_names if name]
-    if "text" in roles.values() and are_references(names):
-        for name in text_columns([as_batch(records.table)], names):
-            if name in given:
-                continue
-            had_text = name in before.names and text_lengths(before.table, name).any()
-            if not had_text and text_lengths(records.table, name).any():
-                roles[name] = "text"
-    return [[name, role] for name, role in roles.items()]

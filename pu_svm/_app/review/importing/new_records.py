@@ -11,12 +11,17 @@ from pu_svm._app.dataset.decisions import without_decisions
 from pu_svm._app.dataset.fingerprints import fingerprints
 from pu_svm._app.dataset.papers import Link
 from pu_svm._app.dataset.roles import id_names, names_with
+from pu_svm._app.dataset.schema import text_columns
 from pu_svm._app.features.preparation import Preparation
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.cells import DATE, is_number
 from pu_svm._app.io.columns import is_text
-from pu_svm._app.review.file.contents import Pairs, StoredRows
-from pu_svm._app.review.file.records import Origins, own_columns, stack_tables
+from pu_svm._app.io.references import are_references
+from pu_svm._app.review.file.contents import Contents, Pairs, ReviewSettings, StoredRows
+from pu_svm._app.review.file.records import Origins, as_batch, own_columns, stack_tables
+from pu_svm._app.review.file.state import State
+from pu_svm._app.review.fusing import save_records, text_lengths
+from pu_svm._app.review.merging import after_events
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, warn
 from pu_svm._base.types import Floats, Integers, Matrix
@@ -114,3 +119,38 @@ def warn_of_doubtful(n_doubtful: int) -> None:
             f"kept {count_of(n_doubtful, 'pair')} of similar records apart;"
             " `pu-svm review duplicates --doubtful` lists them"
         )
+
+
+def as_read(table: pa.Table, settings: ReviewSettings) -> Batch:
+    return replace(as_batch(table), decimal=settings["decimal"], missing=tuple(settings["missing"]))
+
+
+def save_later(
+    state: State,
+    action: str,
+    records: StoredRows,
+    by_rules: Origins,
+    doubtful: Pairs,
+    settings: ReviewSettings,
+) -> None:
+    """Save the rows of a review whose records have grown. Its splits and merges stand."""
+    settings = settings | {"roles": _later_roles(state.contents, records)}
+    origins = after_events(state, by_rules, records)
+    save_records(state.store, action, settings, records, origins, by_rules, doubtful)
+    state.catch_up()
+
+
+def _later_roles(contents: Contents, records: StoredRows) -> list[list[str]]:
+    """A later search may bring the first abstracts or keywords, which are then learnt from too."""
+    roles = {column.name: column.role for column in contents.columns}
+    before = contents.records
+    given = {column.name for column in contents.preparation.columns if column.basis == "given"}
+    names = [name for name in records.table.column_names if name]
+    if "text" in roles.values() and are_references(names):
+        for name in text_columns([as_batch(records.table)], names):
+            if name in given:
+                continue
+            had_text = name in before.names and text_lengths(before.table, name).any()
+            if not had_text and text_lengths(records.table, name).any():
+                roles[name] = "text"
+    return [[name, role] for name, role in roles.items()]
