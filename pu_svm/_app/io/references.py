@@ -68,7 +68,7 @@ FIELDS = {
     ),
     "pmid": Field(
         ris="PM", medline="PMID", wos="PM", bibtex="pmid",
-        columns="pubmed id, pubmedid, medline pmid, ids pmid",
+        columns="pubmed id, pubmedid, pub med id, medline pmid, ids pmid",
     ),
     "type": Field(ris="TY"),
     "url": Field(
@@ -102,7 +102,8 @@ _COMMON_NAMES = ("source", "venue", "contributors", "display name")
 _HUMP = re.compile(r"(?<=[a-z]{4})(?=[A-Z][a-z])")
 _OWN_ID = re.compile(r"((record|paper|article|study|ref|reference|document) )?id|key|covidence")
 _DOI = re.compile(r"10\.\d+/\S*[^\s.,;}]")
-_PMID = re.compile(r"(?<![-\d.])(?<!PMC)[1-9]\d*")
+# A spreadsheet may have grouped a PMID's digits, or rounded it to 3.1E+07, which tells nothing.
+_PMID = re.compile(r"(?<![-+\d.])(?<!PMC)[1-9]\d*+(?:[,.\s]\d{3}\b)*+(?![.\d]*[eE]\+)")
 _ISSN = re.compile(r"\d{4}-\d{3}[\dX]")
 # In Ovid's links, D names a segment of a database. In those of MEDLINE, AN is the PMID.
 _LINK_WITH_PMID = re.compile(
@@ -148,7 +149,8 @@ def field_of(name: str) -> str | None:
 
 
 def are_ovids_tags(names: Collection[str]) -> bool:
-    return "TI" in names and any(tag in names for tag in ("ORN", "VN", "UI"))
+    tags = {name.upper() for name in names}
+    return "TI" in tags and not tags.isdisjoint(("ORN", "VN", "UI"))
 
 
 def are_tags(names: Collection[str]) -> bool:
@@ -223,7 +225,7 @@ def _first_match(pattern: str | re.Pattern[str], text: str) -> str:
 _VALUE_IN: dict[str, Callable[[str], str]] = {
     "year": lambda text: _first_match(r"\d{4}", text),
     "doi": doi_in,
-    "pmid": lambda text: _first_match(_PMID, text),
+    "pmid": lambda text: re.sub(r"\D", "", _first_match(_PMID, text)),
     # Ovid's IS is an ISSN and its EP a date, and the Source of Scopus is its own name.
     "issue": lambda text: "" if _ISSN.match(text) else text,
     _LAST_PAGE: lambda text: "" if re.match(r"\d{8}", text) else text,
@@ -354,7 +356,7 @@ def with_other_tags(own: str, other: str) -> str:
     return "\n".join(filter(None, [own, _to_text(gains)]))
 
 
-def items_in(text: str) -> list[str]:
+def _items_in(text: str) -> list[str]:
     """The items of a cell that lists authors or keywords."""
     return list(filter(None, map(one_line, _BETWEEN_ITEMS.split(text))))
 
@@ -367,7 +369,7 @@ def _ends_in_initials(name: str) -> bool:
 def _authors_in(text: str) -> list[str]:
     """Rayyan writes "Ash, A. and Birch, B.", and PubMed and Embase "Ash A, Birch B"."""
     authors = []
-    for item in items_in(text):
+    for item in _items_in(text):
         by_and, by_comma = item.split(" and "), item.split(", ")
         if len(by_and) > 1 and all("," in name for name in by_and[:2]):
             authors += by_and
@@ -376,6 +378,15 @@ def _authors_in(text: str) -> list[str]:
         else:
             authors.append(item)
     return authors
+
+
+def _keywords_in(columns: Mapping[str, str]) -> list[str]:
+    """Embase puts commas between its terms. Elsewhere a term may hold one, as MeSH's do."""
+    texts = (
+        text.replace(", ", ";") if name.lower().startswith("emtree") else text
+        for name, text in columns.items()
+    )
+    return list(dict.fromkeys(_items_in(";".join(texts))))
 
 
 def _tags_of_row(row: Mapping[str, str]) -> tuple[Tags, set[str]]:
@@ -391,9 +402,9 @@ def _tags_of_row(row: Mapping[str, str]) -> tuple[Tags, set[str]]:
     values["pages"] = _page_range(values["pages"], values[_LAST_PAGE])
     if not re.fullmatch(r"[A-Z]{3,7}", values["type"]):
         values["type"] = "JOUR"
-    keywords = (word for name in columns.get("keywords", ()) for word in items_in(row[name]))
+    keywords = _keywords_in({name: row[name] for name in columns.get("keywords", ())})
     tags = {"TY": [values["type"]]} | {own[0]: [values[field]] for field, own in _RIS_TAGS.items()}
-    return tags | {"AU": _authors_in(values["authors"]), "KW": [*dict.fromkeys(keywords)]}, used
+    return tags | {"AU": _authors_in(values["authors"]), "KW": keywords}, used
 
 
 def to_ris(row: Mapping[str, str]) -> str:

@@ -5,7 +5,7 @@ table first gains columns whose names stand alone.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pyarrow as pa
@@ -40,9 +40,10 @@ def _ovid_field(field: str, row: Mapping[str, str]) -> str:
     return cited[1] if cited else own
 
 
-def _texts_by_row(rows: Batch, names: list[str]) -> list[dict[str, str]]:
-    columns = {name: rows.text_array(name).to_pylist() for name in names if name in rows.columns}
-    return [{name: texts[k] for name, texts in columns.items()} for k in range(len(rows))]
+def _texts_by_row(rows: Batch, tags: Collection[str]) -> list[dict[str, str]]:
+    names = (name for name in rows.columns if name.upper() in tags)
+    columns = {name.upper(): rows.text_array(name).to_pylist() for name in names}
+    return [{tag: texts[k] for tag, texts in columns.items()} for k in range(len(rows))]
 
 
 def with_named_fields(rows: Batch) -> Batch:
@@ -54,7 +55,8 @@ def with_named_fields(rows: Batch) -> Batch:
     if not references.are_tags(names):
         return rows
     added = {}
-    more = [name for name in references.columns_for("keywords", names) if len(name) == 2][1:]
+    keywords = references.columns_for("keywords", names)
+    more = [name.upper() for name in keywords if len(name) == 2][1:]
     if more:
         texts = _texts_by_row(rows, more)
         added[MORE_KEYWORDS] = ["; ".join(filter(None, row.values())) for row in texts]

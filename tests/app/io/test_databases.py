@@ -33,7 +33,7 @@ TABLES = {
     "|Source title=Pore Letters|Publication Year=2019|Volume=4|Issue=2|First Page={page}"
     "|Last Page={end}|Date of Publication=1 Mar 2019|Abstract={abstract}|Author Keywords"
     "|Emtree Drug Index Terms|Emtree Medical Index Terms (Major Focus)=pores"
-    "|Emtree Medical Index Terms=ions|Medline PMID={pmid}|DOI={doi}",
+    "|Emtree Medical Index Terms=pores, ions|Medline PMID={pmid}|DOI={doi}",
     "Ovid MEDLINE": OVID + "DB=Ovid MEDLINE(R)|UI={pmid}|KF|MH=pores\n\nions|DO={doi_link}"
     "|PM=https://www.ncbi.nlm.nih.gov/pmc/articles/PMC7{page}"
     "|SO=Pore Letters. 4(2):{page}-{end}, 2019 Mar 14.",
@@ -42,6 +42,8 @@ TABLES = {
     "Ovid Embase": OVID + "DB=Embase|UI=20{pmid}|KW=pores|MH=ions|DO={doi_link}"
     "|PM={pmid} [http://www.ncbi.nlm.nih.gov/pubmed/?term={pmid}]"
     "|SO=Pore Letters. 4 (2) (pp {page}-{end}), 2019. Date of Publication: March 2019.",
+    "Ovid, in lower case": "ui={pmid}|db=Ovid MEDLINE(R)|ti={title}|au={au_ovid}|do={doi}"
+    "|kf=pores|mh=ions|so=Pore Letters. 4(2):{page}-{end}, 2019.",
     "EBSCO": "an=1{page}|title={title}|abstract={abstract}|publicationDate=20190314"
     "|contributors=Ash, A ; Birch, B|source=Pore Letters|subjects=pores ; ions|keywords"
     "|pageEnd={end}|pageStart={page}|volume=4|issue=2|doi={doi}",
@@ -213,6 +215,12 @@ def test_no_column_hides_the_one_that_tells(tmp_path, layout, are_ids):
     table = write_csv(tmp_path / "table.csv", layout, range(100))
     best = discover(positive=known, unlabeled=table).ranked["row"].to_pylist()[:10]
     assert sum(10 < row <= 20 for row in best) >= 8
+
+
+def test_a_pmid_that_a_spreadsheet_has_changed(tmp_path, load):
+    pmids = ["31,000,001", "31 000 002", "31000003.0", "3.10E+07", "PMC31000005"]
+    write_table(tmp_path / "out.ris", [pa.table({"title": WORDS[:5], "PMID": pmids})])
+    assert load("out.ris").texts("pmid").tolist() == ["31000001", "31000002", "31000003", "", ""]
 
 
 def test_a_later_search_brings_another_column_of_keywords(tmp_path):

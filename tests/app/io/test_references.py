@@ -233,6 +233,7 @@ DAMAGE = {
     "a tab": lambda line: line.replace(" ", "\t", 1),
     "a byte order mark": lambda line: f"\ufeff{line}",
     "a space of no width": lambda line: f"\u200b{line}",
+    "padding": lambda line: f"\0{line}\0",
     "an indent": lambda line: f" {line}",
 }
 

@@ -22,8 +22,8 @@ _ALL_TAGS = {a + b: a + b for a in ascii_uppercase for b in ascii_uppercase + di
 _RIS_PARSER = rispy.RisParser(
     mapping=_ALL_TAGS, list_tags=_ALL_TAGS, delimiter_tags_mapping={}, skip_unknown_tags=True
 )
-# A terminal's colour codes come along when its text is saved. Joined files leave byte order marks.
-_UNSEEN = re.compile(r"\x1b\[[\d;]*[mK]|^[\ufeff\u200b-\u200f\u2060]+")
+# A terminal leaves colour codes, padding leaves NULs, and joined files leave marks of their ends.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*[mK]|\0|^[\x1a\ufeff\u200b-\u200f\u2060]+")
 _SPACE = r"[^\S\n]"
 _DASH = r"[-\u2010-\u2015\u2212]"
 # The standard has two spaces, a hyphen and a space. Word processors and some tools differ.
@@ -59,7 +59,7 @@ def _warn_of_no_end(source: Source, line: int) -> None:
 
 def _lines(source: Source) -> Iterator[Line]:
     for number, line in source.lines():
-        if "\x1b" in line or not line[0].isascii():
+        if "\x1b" in line or "\0" in line or not line[0].isprintable():
             line = _UNSEEN.sub("", line) or "\n"
         joined = _END_AND_START.match(line) if line.startswith("ER") else None
         if joined:
