@@ -59,6 +59,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _HOMES = {
     # These are the library.
+    "Audit": "pu_svm._pu.audit",
     "BiasedSVC": "pu_svm._pu.biased",
     "CountDoubt": "pu_svm._pu.diagnostics",
     "PUClassifier": "pu_svm._pu.classifier",
@@ -67,7 +68,6 @@ _HOMES = {
     "WeightedSVC": "pu_svm._svm.svc",
     "load": "pu_svm._storage.model_file",
     # These are the application.
-    "Audit": "pu_svm._pu.audit",
     "Candidate": "pu_svm._app.jobs.candidates",
     "Discoveries": "pu_svm._app.jobs.many_classes",
     "Discovery": "pu_svm._app.jobs.discovery",

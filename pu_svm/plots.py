@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from pu_svm._base.messages import import_extra
 from pu_svm._base.types import Floats, Mask
 from pu_svm._pu.ceiling import tally_rows
+from pu_svm._pu.diagnostics import range_in_words
 from pu_svm._pu.estimator import ElkanNotoEstimator
 
 if TYPE_CHECKING:
@@ -201,7 +202,7 @@ class ExpectedFindsDisplay(_Display):
         )
         total, (low, high) = self.n_found[-1], self.interval
         top = min(max(high, total), _MOST_HEADROOM * total)
-        label = f"Range for all hidden: {np.floor(low):,.0f} to {np.ceil(high):,.0f}"
+        label = f"Range for all hidden: {range_in_words(low, high)}"
         if high <= top:
             ax.axhspan(low, high, color="C0", alpha=0.15, linewidth=0, label=label)
         else:  # So wide a band would fill the plot and flatten the curve.

@@ -13,6 +13,11 @@ namespace pu_svm {
 // low-rank approximation, which put most rows on the right corner of their boxes. One exact product
 // then gives the margins of all the problems. The approximation affects only the time: SMO goes on
 // from exact margins, to its usual stopping rule.
+//
+// The tile loops run near the processor's peak, so a fit gets faster only by computing fewer kernel
+// values. Every row's margin still needs its value with every support vector, so the work grows
+// with the square of the rows. These starts gain least where C is large or the classes are far
+// apart, and a small fit of that kind can be slower with them.
 template <class Real>
 std::vector<Solution> rough_starts(const Evaluator<Real>&, const std::vector<Bounds>&,
                                    const Routines&, ThreadPool&);

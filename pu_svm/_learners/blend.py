@@ -106,32 +106,30 @@ class Scored(NamedTuple):
     share: float
     on_table: bool
 
-    def as_part(self, weights: Floats | None = None, resolution: float = 0.0) -> Part:
-        factor = factor_for(self.share, self.margins, weights, resolution)
-        return Part(self.name, self.model, factor, self.on_table)
+    def as_part(self) -> Part:
+        return Part(self.name, self.model, factor_for(self.share, self.margins), self.on_table)
 
 
-def factor_for(
-    share: float, margins: Floats, weights: Floats | None = None, resolution: float = 0.0
-) -> float:
-    """The factor that gives the margins a spread of `share`. `weights` are those of the rows."""
-    spread = margins.std() if weights is None else moments(margins, weights)[1]
-    return share / (spread.item() + resolution or 1.0)
+def factor_for(share: float, margins: Floats) -> float:
+    """The factor that gives the margins a spread of `share`."""
+    return share / (margins.std().item() or 1.0)
 
 
 def standardise(
-    members: Sequence[Scored], weights: Floats, resolution: float = 0.0
+    members: Sequence[Scored], weights: Floats, resolution: float
 ) -> tuple[list[Part], float, Floats]:
     """The blend in which each member's margins have a mean of 0 and a spread of its share.
 
-    It is given as its parts, its offset and its margins. `weights` are those of the rows.
+    It is given as its parts, its offset and its margins. `weights` are those of the rows. Margins
+    that differ by less than `resolution` differ by noise, which is not blown up.
     """
-    parts = [member.as_part(weights, resolution) for member in members]
-    offset, margins = 0.0, np.zeros(len(weights))
-    for member, part in zip(members, parts, strict=True):
-        mean = moments(member.margins, weights)[0].item()
-        offset -= part.factor * mean
-        margins += part.factor * (member.margins - mean)
+    parts, offset, margins = [], 0.0, np.zeros(len(weights))
+    for member in members:
+        mean, spread = (moment.item() for moment in moments(member.margins, weights))
+        factor = member.share / (spread + resolution)
+        parts.append(Part(member.name, member.model, factor, member.on_table))
+        offset -= factor * mean
+        margins += factor * (member.margins - mean)
     return parts, offset, margins
 
 
@@ -141,7 +139,10 @@ def noise_of_evidence(n_labeled: float) -> float:
 
 
 def weights_by_evidence(log_likelihoods: Floats, n_labeled: float) -> Floats:
-    """Nearly equal where the log-likelihoods differ by noise, and 0 for a clear loser."""
+    """Nearly equal where the log-likelihoods differ by noise, and 0 for a clear loser.
+
+    With a handful of labels equal weights do as well, but with more they let a poor model in.
+    """
     weights = np.exp((log_likelihoods - log_likelihoods.max()) / noise_of_evidence(n_labeled))
     weights[weights < LEAST_SHARE * weights.sum()] = 0
     return weights / weights.sum()
@@ -164,7 +165,8 @@ def clear_leader(
     def log_ranks(margins: Floats) -> Floats:
         return np.log(weighted_ranks(-margins, weights) + labeled.sum())
 
-    leads, deviations = moments(log_ranks(blended) - [*map(log_ranks, candidates)], labeled)
+    gains = log_ranks(blended) - np.array([log_ranks(margins) for margins in candidates])
+    leads, deviations = moments(gains, labeled)
     is_clear = leads > SIGNIFICANT * deviations / np.sqrt(n_labeled)
     return int(np.argmax(leads * is_clear)) if is_clear.any() else None
 

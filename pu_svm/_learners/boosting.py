@@ -1,7 +1,8 @@
 """Boosted trees by LightGBM, with the paper's Lemma 1 as their loss.
 
 The trees fit f in p(s=1 | x) = c sigmoid(f(x)). A row that is surely positive is then unlabeled
-with the chance 1 - c, so the trees spend no splits on telling it from the labeled rows.
+with the chance 1 - c, so the trees spend no splits on telling it from the labeled rows. That
+pays only with thousands of labels.
 """
 
 from typing import TYPE_CHECKING

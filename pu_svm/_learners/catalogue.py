@@ -99,23 +99,29 @@ class CatalogueEntry:
 
 # They are trained in this order, so that each can use the c that the earlier ones have found.
 LEARNERS = {
+    # It needs no folds, and so earns the most where only a few positives are known.
     "ridge": CatalogueEntry(
         KernelRidgeLearner, Bag(700, 1000, 1000), in_reviews=Bag(300, 500, 500)
     ),
+    # With enough labels, a straight boundary adds to the kernels and the trees.
     "logistic": CatalogueEntry(
         LogisticLearner, Bag(4000, 3000, 12_000), lambda shape: shape.has_labels_for_columns
     ),
+    # It earns nothing on small, plain tables. It is for wide ones, such as genes and bits.
     "forest": CatalogueEntry(
         ForestLearner,
         Bag(3000, 3000, 6000),
         lambda shape: shape.suits_trees and not shape.has_many_labels,
     ),
+    # It gains on tables once there are enough labels, and in their reviews too.
     "boosting": CatalogueEntry(
         BoostingLearner,
         Bag(12_000, 12_000, 36_000, 10),
         lambda shape: shape.suits_trees and shape.has_labels_for_columns,
         in_reviews=Bag(3000, 1500, 6000, 2),
     ),
+    # It is for classes that form clusters, such as handwritten digits. Elsewhere it costs time and
+    # a little precision, hence its condition.
     "svm": CatalogueEntry(
         tuned_svm.for_ensemble,
         Bag(4000, 5000, 10_000),

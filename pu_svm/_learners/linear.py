@@ -14,10 +14,12 @@ from pu_svm._learners.protocol import Learner, TrainingSet
 from pu_svm._learners.spans import binary_columns
 from pu_svm._storage.kinds import check_floats, saved_as
 
-# The penalty is this share of one class's weight, on columns whose spread is at most 1. It stops
-# growing at MOST_PENALTY.
+# Logistic regression's penalty is this share of one class's weight, on columns whose spread is at
+# most 1. It stops growing at MOST_PENALTY.
 PENALTY_SHARE, MOST_PENALTY = 0.02, 20.0
 MOST_STEPS, TOLERANCE = 100, 1e-6
+RIDGE_PENALTY = 0.3  # This is relative to the weight of one labeled row, for rows of length 1.
+RIDGE_STEPS = 8  # After so many steps of conjugate gradients, the order of the rows hardly changes.
 
 
 @saved_as("linear")
@@ -68,10 +70,6 @@ class LogisticLearner(Learner):
         return LinearModel(coef, float(point[-1] - (coef * centre).sum()))
 
 
-PENALTY = 0.3  # This is relative to the weight of one labeled row, for rows of length 1.
-STEPS = 8  # After so many steps of conjugate gradients, the order of the rows hardly changes.
-
-
 class LinearRidgeLearner(Learner):
     """Least squares with balanced classes and a free intercept, solved in the dual.
 
@@ -89,7 +87,7 @@ class LinearRidgeLearner(Learner):
         # Rows without weight stay in, since to cut them out would take longer than to carry them.
         X = self.rows.X
         roots, targets = np.zeros((2, X.shape[0]), X.dtype)
-        roots[used] = np.sqrt((positive + negative) / PENALTY)
+        roots[used] = np.sqrt((positive + negative) / RIDGE_PENALTY)
         targets[used] = positive / (positive + negative)
         along_mean, transposed = roots / np.linalg.norm(roots), X.T
 
@@ -105,5 +103,5 @@ class LinearRidgeLearner(Learner):
             return values + centred(roots * times_products(roots * values))
 
         system = LinearOperator((len(roots),) * 2, times_system, dtype=X.dtype)
-        dual = cg(system, centred(roots * targets), maxiter=STEPS, atol=0.0)[0]
+        dual = cg(system, centred(roots * targets), maxiter=RIDGE_STEPS, atol=0.0)[0]
         return LinearModel(transposed @ (roots * dual.astype(X.dtype)), 0.0)

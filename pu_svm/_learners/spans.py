@@ -25,6 +25,17 @@ RARE_FILL = 0.002  # Beside words, a column that fills less than this share is a
 _ROWS_TO_INSPECT = 500
 _LENGTH_TOLERANCE = 1e-2  # Half precision keeps a vector's squared length this well.
 
+# The table takes only so many columns of each of these kinds, the fullest first. If that leaves any
+# out, a linear model takes all the columns of the kind.
+MOST_COLUMNS: dict[SpanKind, int] = {
+    "category": 300,
+    "entries": 300,
+    "bits": 2048,
+    "words": 0,
+    "runs": 0,
+}
+MOST_SPARSE_COLUMNS = max(MOST_COLUMNS.values())
+
 
 @dataclass(frozen=True)
 class Span:
@@ -105,18 +116,6 @@ def _word_columns(X: Matrix, is_binary: Mask, is_dense: Mask) -> Mask:
     squares = X[:: X.shape[0] // _ROWS_TO_INSPECT + 1].power(2) @ is_word.astype(float)
     have_whole_lengths = np.median(abs(squares - squares.round())) < _LENGTH_TOLERANCE / 10
     return is_word if have_whole_lengths else is_word & ~is_dense
-
-
-# The table takes only so many columns of each of these kinds, the fullest first. If that leaves any
-# out, a linear model takes all the columns of the kind.
-MOST_COLUMNS: dict[SpanKind, int] = {
-    "category": 300,
-    "entries": 300,
-    "bits": 2048,
-    "words": 0,
-    "runs": 0,
-}
-MOST_SPARSE_COLUMNS = max(MOST_COLUMNS.values())
 
 
 @saved_as("gaps")

@@ -11,7 +11,7 @@ from pu_svm._base.folds import Fold, held_out_margins, training_rows
 from pu_svm._base.types import ClassWeight, Floats, Integers, Labels, Matrix
 from pu_svm._learners.neighbours import Graph, neighbour_graph
 from pu_svm._learners.protocol import Judge, Learner, Model, Pass, TrainingSet
-from pu_svm._storage.kinds import require, saved_as
+from pu_svm._storage.kinds import check_same_width, saved_as
 from pu_svm._svm.problem import Bounds, Problem, Solution
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution, svm_margins
 
@@ -42,9 +42,7 @@ class SvmModel:
         return SvmModel(self.estimator.widened(width))
 
     def check_width(self, width: int) -> None:
-        require(
-            self.estimator.n_features_in_ == width, "its parts differ in their number of features"
-        )
+        check_same_width(self.estimator.n_features_in_, width)
 
 
 class SvmLearner(Learner):

@@ -17,18 +17,17 @@ import numpy as np
 
 from pu_svm._base.parallel import side_by_side
 from pu_svm._base.types import Floats, Integers, Matrix
-from pu_svm._storage.kinds import require, saved_as
+from pu_svm._storage.kinds import check_same_width, saved_as
 
 if TYPE_CHECKING:
     import lightgbm
 
 ROWS_WORTH_MASKS = 8000  # Fewer rows are scored sooner than the masks are made.
 ROWS_AT_ONCE = 20_000  # Rows are scored in parts, so that Ctrl-C is noticed.
-
-
 _CELLS_AT_ONCE = 200_000  # This is rows times trees, whose words should stay in the cache.
 _MOST_STEPPED = 64  # Each feature with several thresholds costs a look-up for every row and tree.
 _PLAIN_SPLITS = {"0", "2"}  # These decision types have neither categories nor missing values.
+_WORDS = (np.uint8, np.uint16, np.uint32, np.uint64)
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,12 @@ class LeafMasks:
         return self.leaf_values.take(leaves).sum(axis=1)
 
 
+def _fields(text: str) -> dict[str, list[str]]:
+    """One tree's lines, each of which is a name, "=" and a list of values."""
+    lines = (line.partition("=") for line in text.splitlines())
+    return {name: values.split() for name, _, values in lines}
+
+
 def _splits(tree: dict[str, list[str]], values: list[float]) -> Iterator[tuple[int, float, int]]:
     """Each split's feature, threshold and left leaves. Fills `values`, from left to right."""
 
@@ -89,13 +94,9 @@ def _flag_table(masks: list[np.ndarray]) -> np.ndarray:
 def leaf_masks(text: str) -> LeafMasks | None:
     """From LightGBM's model text. None if the trees are too large or wide, or of another kind."""
     parts = text.partition("end of trees")[0].split("\nTree=")[1:]
-    lines = ((line.partition("=") for line in part.splitlines()) for part in parts)
-    trees = [{name: value.split() for name, _, value in own} for own in lines]
+    trees = [_fields(part) for part in parts]
     n_leaves = max((len(tree["leaf_value"]) for tree in trees), default=0)
-    word = next(
-        (w for w in (np.uint8, np.uint16, np.uint32, np.uint64) if np.iinfo(w).bits >= n_leaves),
-        None,
-    )
+    word = next((word for word in _WORDS if np.iinfo(word).bits >= n_leaves), None)
     kinds = {kind for tree in trees for kind in tree.get("decision_type", ())}
     if word is None or not trees or kinds - _PLAIN_SPLITS or "is_linear=1" in text:
         return None
@@ -167,6 +168,4 @@ class TreeModel:
         return np.concatenate([np.empty(0), *side_by_side(score, starts, n_threads)])
 
     def check_width(self, width: int) -> None:
-        require(
-            self.estimator.num_feature() == width, "its parts differ in their number of features"
-        )
+        check_same_width(self.estimator.num_feature(), width)

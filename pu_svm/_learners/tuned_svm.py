@@ -1,4 +1,7 @@
-"""The SVM with C="auto". It walks a warm-started path to the C that best explains the labels."""
+"""The SVM with C="auto". It walks a warm-started path to the C that best explains the labels.
+
+The search gains most where many of the positives are labeled.
+"""
 
 import copy
 from collections.abc import Callable

@@ -198,9 +198,7 @@ def check_answers(verdicts: ArrayLike, rows: Integers) -> np.ndarray:
             f"got {len(answers):,} verdicts for {len(rows):,} rows; give None for a row"
             " that is not yet checked"
         )
-    index = list(getattr(verdicts, "keys", list)())  # Only a Series has one.
-    orders = rows.tolist(), list(range(len(rows)))
-    if index not in orders and set(index) in map(set, orders):
+    if _is_reordered(verdicts, rows):
         raise InputError(
             "the verdicts' index shows that they were reordered; give them in the order of the"
             " audit's rows"
@@ -213,6 +211,14 @@ def check_answers(verdicts: ArrayLike, rows: Integers) -> np.ndarray:
             " that was not; give the noes too"
         )
     return answers
+
+
+def _is_reordered(verdicts: ArrayLike, rows: Integers) -> bool:
+    """Whether they are a Series whose index has the rows, or their places, in another order."""
+    if not hasattr(verdicts, "keys"):
+        return False
+    index, orders = list(verdicts.keys()), (rows.tolist(), list(range(len(rows))))
+    return index not in orders and any(set(index) == set(order) for order in orders)
 
 
 def _has_only_yeses(answers: Integers) -> bool:

@@ -17,7 +17,7 @@ from pu_svm._base.types import Data, Floats, Label, RandomState, Splits
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.estimator import SAVED_FIELDS, PUEstimator
 from pu_svm._pu.sample import Sample
-from pu_svm._storage.kinds import require, saved_estimator
+from pu_svm._storage.kinds import check_same_width, saved_estimator
 from pu_svm._storage.model_file import Savable
 from pu_svm._svm.problem import Problem, warn_if_slow
 from pu_svm._svm.svc import WeightedSVC, svm_from_solution, svm_margins, with_svm_tags
@@ -163,7 +163,7 @@ class BiasedSVC(Savable, PUEstimator):
             self.best_score_ = float(self.scores_[row, column])
 
             # The best pair is trained on all the rows.
-            positive = sample.weights * (sample.labeled | sample.confirmed)
+            positive = sample.weights * sample.found
             solution = problem.solve(C * ratio * positive, C * (sample.weights - positive))
             self.estimator_ = svm_from_solution(problem, solution, C, np.array([1, ratio]))
             self.n_fits_, self.n_iter_ = problem.n_solves, self.estimator_.n_iter_
@@ -203,8 +203,7 @@ class BiasedSVC(Savable, PUEstimator):
 
     def check_saved(self) -> None:
         super().check_saved()
-        is_same = self.estimator_.n_features_in_ == self.n_features_in_
-        require(is_same, "its parts differ in their number of features")
+        check_same_width(self.estimator_.n_features_in_, self.n_features_in_)
 
     def __sklearn_tags__(self) -> Tags:
         return with_svm_tags(super().__sklearn_tags__(), self.kernel)

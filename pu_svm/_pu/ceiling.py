@@ -1,6 +1,8 @@
 """Calibration with a ceiling: g(x) = c sigmoid(slope x margin + intercept).
 
 Platt's sigmoid rises to 1, but by Lemma 1 g cannot pass c. Here the sigmoid is p(y=1 | x) itself.
+Of all the default recipe's steps this earns the most, above all where c is small or positives are
+rare.
 """
 
 from dataclasses import dataclass
@@ -11,7 +13,6 @@ from scipy.special import expit, logit
 
 from pu_svm._base.calibration import LEAST_SLOPE, Sigmoid, shift_to_total
 from pu_svm._base.types import Floats, Integers
-from pu_svm._pu import equations
 from pu_svm._pu.sample import Sample
 from pu_svm._storage.kinds import require, saved_as
 
@@ -95,6 +96,13 @@ class Ceiling:
             return np.zeros(np.shape(margins))
         return expit(self.hidden.log_odds(margins))
 
+    def matched_to(self, n_hidden: float, margins: Floats, weights: Floats) -> "Ceiling":
+        """The curve, moved along the margins until the rows' weighted w add up to `n_hidden`."""
+        if not weights.any():
+            return self
+        shift = shift_to_total(self.hidden.log_odds(margins), weights, n_hidden)
+        return Ceiling(self.c, self.positive.shifted(shift))
+
     def check_saved(self) -> None:
         require(0 < self.c <= 1, "a ceiling is not in (0, 1]")
 
@@ -103,15 +111,6 @@ def fit_ceiling(tally: Tally, c: float, resolution: float) -> Ceiling:
     """The most likely curve under a given ceiling."""
     curve = most_likely_curve(tally, resolution, c=c)
     return Ceiling(c, Sigmoid(float(curve.slope), float(curve.intercept)))
-
-
-def matched_to_c(curve: Ceiling, margins: Floats, sample: Sample) -> Ceiling:
-    """The curve, moved along the margins until the w add up to the count that c implies."""
-    if curve.c >= HIGHEST_C:
-        return curve
-    total = equations.n_hidden(curve.c, sample.labeled_weights.sum())
-    shift = shift_to_total(curve.hidden.log_odds(margins), sample.unlabeled_weights, total)
-    return Ceiling(curve.c, curve.positive.shifted(shift))
 
 
 class Curves(NamedTuple):
@@ -205,9 +204,8 @@ def _derivatives(
     odds = g / (negative + missed - negative * missed)
     residual = tally.unlabeled * odds - tally.labeled
     of_log_g = np.stack(np.broadcast_arrays(negative * x, negative, missed), axis=-2)
-    gradient = np.einsum("...ib,...b->...i", of_log_g, residual) + prior.precisions * (
-        point - prior.means
-    )
+    gradient = np.einsum("...ib,...b->...i", of_log_g, residual)
+    gradient += prior.precisions * (point - prior.means)
 
     def outer(rows: Floats, weights: Floats) -> Floats:
         return np.einsum("...ib,...jb->...ij", rows * weights[..., None, :], rows)

@@ -15,9 +15,8 @@ from pu_svm._base.inputs import is_table
 from pu_svm._base.types import Data, Label, RandomState, Splits
 from pu_svm._learners.classifier import ClassifierLearner, weight_argument
 from pu_svm._pu import default_recipe, paper
-from pu_svm._pu.ceiling import Ceiling
 from pu_svm._pu.estimator import ElkanNotoEstimator, conclude, saved_with_result, warn_of_doubts
-from pu_svm._pu.job import CALIBRATIONS, Job, Settings
+from pu_svm._pu.job import CALIBRATIONS, Job
 from pu_svm.exceptions import InputError
 
 
@@ -97,7 +96,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
             rows = self._check_rows(X, reset=True)
             sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
             cv = resolve_cv(self.cv, X, y, groups)
-            job = Job.of(self, Settings.of(self, (*CALIBRATIONS, None)), rows, sample, cv)
+            job = Job.of(self, rows, sample, cv, calibrations=(*CALIBRATIONS, None))
             learner = self._classifier_learner(job)
             if job.settings.is_default:
                 result = default_recipe.fit(learner, job)
@@ -111,11 +110,7 @@ class PUClassifier(MetaEstimatorMixin, ElkanNotoEstimator):
     def calibrator_(self) -> Calibrator | None:
         """From the second pass's margin to p(y=1 | x), or None if there was no second pass."""
         result = self._fitted()
-        if result.final_curve or self.method == "adjust" or not result.has_prior:
-            return result.final_curve
-        curve = result.g.curve
-        assert isinstance(curve, Ceiling)
-        return curve.for_new_rows(result.scenario.case_control)
+        return result.final_curve if self.method == "adjust" else result.curve_for_new_rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,6 +9,8 @@
 The paper's soft labels are out of fold, and so carry a fold's held-out labels into its second pass
 by way of the other folds' models. Here the second pass can be judged against the labels as the
 first is.
+
+The smoothing and the second pass gain most where c is small.
 """
 
 import numpy as np
@@ -25,7 +27,8 @@ from pu_svm._pu.job import Job
 from pu_svm._pu.label_frequency import Evidence, judge_for
 from pu_svm._pu.result import PUResult
 
-# Soft labels surer than calibrated ones push the boundary into the gap between the classes.
+# Soft labels surer than calibrated ones push the boundary into the gap between the classes. That
+# gains only where positives are rare.
 SHARPNESS = 1.5
 # The labeled rows, which are a sample of the hidden positives, take this share of their weight.
 # On w alone the second pass mostly copies the first; on the labeled rows alone it overfits.

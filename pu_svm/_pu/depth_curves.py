@@ -83,7 +83,7 @@ class FirstCount:
     share: float
     low: float
     high: float  # The range is that for random labels.
-    most: float | None = None  # the high end for labels of unknown selection, if they are such
+    most: float | None = None  # This is the high end if their selection is unknown.
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _shapes() -> _Shapes:
     )
 
 
-def _in_bins(depths: np.ndarray) -> np.ndarray:
+def _count_in_bins(depths: np.ndarray) -> np.ndarray:
     return np.histogram(depths, _EDGES)[0]
 
 
@@ -143,7 +143,7 @@ def _easy_shares(shapes: _Shapes, first: FirstCount | None) -> np.ndarray:
     return expit(np.where(shapes.follows_first, fitted, usual))
 
 
-def _in_each_bin(depths: np.ndarray, totals: np.ndarray) -> np.ndarray:
+def _shares_in_bins(depths: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """For each curve, from running totals at rising depths to the amount in each bin."""
     apart = 2.0 * np.arange(len(depths))[:, None]  # One call can then interpolate them all.
     depths, totals = (np.pad(part, ((0, 0), (1, 0))) for part in (depths, totals))
@@ -179,13 +179,15 @@ class DepthCurves:
         depths = found + lookalikes * shapes.easy + plain * ndtr(-_SCORE_GRID)
         depths[:, -1] = 1
 
-        self.rates = (_in_each_bin(depths, found) / np.diff(_EDGES)).clip(1e-9, 1 - 1e-3)
+        self.rates = (_shares_in_bins(depths, found) / np.diff(_EDGES)).clip(1e-9, 1 - 1e-3)
         self._log_yes, self._log_no = np.log(self.rates), np.log1p(-self.rates)
         self._log_prior = np.zeros(_N_CURVES)
         if len(known_depths):
             weight = min(1.0, MOST_WEIGHT_OF_KNOWN / len(known_depths))
-            chances = _in_each_bin(depths, shapes.easy).clip(0) + MISTAKEN_SHARE * np.diff(_EDGES)
-            self._log_prior = weight * np.log(chances) @ _in_bins(known_depths)
+            chances = _shares_in_bins(depths, shapes.easy).clip(0) + MISTAKEN_SHARE * np.diff(
+                _EDGES
+            )
+            self._log_prior = weight * np.log(chances) @ _count_in_bins(known_depths)
 
     def after_finding(self, share: float) -> "DepthCurves":
         """Finds beyond the first count's range show that the known positives are no guide."""
@@ -193,7 +195,7 @@ class DepthCurves:
 
     def evidence(self, yes_depths: np.ndarray, no_depths: np.ndarray) -> np.ndarray:
         """The log-likelihood of each curve."""
-        n_yes, n_no = _in_bins(yes_depths), _in_bins(no_depths)
+        n_yes, n_no = _count_in_bins(yes_depths), _count_in_bins(no_depths)
         # The first rows say least about those still to come: the ranking has changed since.
         weight = np.cumsum(n_yes + n_no) / max(len(yes_depths) + len(no_depths), 1)
         return self._log_yes @ (weight * n_yes) + self._log_no @ (weight * n_no)
@@ -202,7 +204,7 @@ class DepthCurves:
         """The number of positives among unread rows at `depths`, and the chance of each."""
         weights = _tempered(self._log_prior + evidence)
         rng = np.random.default_rng(0)
-        mean_rates = (self.rates @ _in_bins(depths)) / max(len(depths), 1)
+        mean_rates = (self.rates @ _count_in_bins(depths)) / max(len(depths), 1)
         drawn = rng.choice(mean_rates, N_DRAWS, p=weights)
         noisy = expit(logit(drawn) + CURVE_ERROR * rng.standard_normal(N_DRAWS))
         counts = rng.binomial(len(depths), noisy)

@@ -77,8 +77,7 @@ def diagnose(result: PUResult, learner: Learner) -> Findings:
         exceptions.FewLabelsWarning: too_few if is_chance else None,
     }
     if result.scenario.c:
-        c = result.scenario.c
-        found[exceptions.PriorWarning] = too_many_positives(tally, c, sample)
+        found[exceptions.PriorWarning] = too_many_positives(tally, result.scenario.c, sample)
     elif result.count:
         found[exceptions.FewLabelsWarning] = too_few
         found[exceptions.SmallSampleWarning] = small_sample(result.count.n_hidden, sample)
@@ -164,10 +163,8 @@ def too_many_positives(tally: Tally, c: float, sample: Sample) -> str | None:
     """By Lemma 1, no part of the ranking can be labeled at a rate above c."""
     labeled, total = from_the_top(tally.labeled), from_the_top(tally.total)
     variance = total * c * (1 - c) * tally.labeled.sum() / sample.effective_labels
-    excess = labeled - c * total
-    if not np.any(
-        (excess > SURPRISE * np.sqrt(variance)) & (labeled >= LEAST_TOP_SHARE * labeled[0])
-    ):
+    is_too_high = labeled - c * total > SURPRISE * np.sqrt(variance)
+    if not (is_too_high & (labeled >= LEAST_TOP_SHARE * labeled[0])).any():
         return None
     return (
         "The given prior or c implies more hidden positives than the data allow: too few "
@@ -254,7 +251,6 @@ def count_in_words(result: PUResult) -> str:
     sample, count = result.sample, result.count
     own_weights = sample.weights / np.where(sample.unknown, sample.sampling_weight, 1)
     rows = "rows" if np.isin(own_weights.round(9), (0, 1)).all() else "rows (counted by weight)"
-    n_open = _count(sample.weights[sample.unknown].sum())
     if count is None:
         return (
             f"The {_count(result.scenario.n_labeled)} labeled {rows} were compared with a separate "
@@ -262,7 +258,9 @@ def count_in_words(result: PUResult) -> str:
             "The model ranks rows, and gives each a ratio: how many times likelier than average it "
             f"is to be positive. For probabilities, give that share as the prior. {AUDIT_ADVICE}"
         )
-    among = f"of the {n_open} {'unchecked, ' if count.review else ''}unlabeled {rows}"
+    among = (
+        f"of the {_count(sample.n_unknown)} {'unchecked, ' if count.review else ''}unlabeled {rows}"
+    )
     claim = f"From {range_in_words(*result.n_hidden_interval)} {among} are positive"
     if not has_guess(result):
         return f"{claim}: the labels cannot tell how many. {AUDIT_ADVICE}"

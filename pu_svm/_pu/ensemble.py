@@ -24,7 +24,7 @@ from pu_svm._pu.estimator import (
     saved_with_result,
     warn_of_doubts,
 )
-from pu_svm._pu.job import Job, Settings
+from pu_svm._pu.job import Job
 from pu_svm._storage.model_file import Savable
 
 TREES = ("boosting", "forest")
@@ -132,7 +132,7 @@ class PUEnsemble(Savable, ElkanNotoEstimator):
             rows = check_rows(self, X, reset=True)
             sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
             cv = resolve_cv(self.cv, X, y, groups)
-            job = Job.of(self, Settings.of(self), rows, sample, cv)
+            job = Job.of(self, rows, sample, cv)
             ensemble = ensemble_recipe.Ensemble(
                 job,
                 spans=spans or infer_spans(job.X),

@@ -146,8 +146,8 @@ def _c_so_far(ensemble: Ensemble, job: Job, votes: list[Vote]) -> float:
 
 def _judged(member: Member, on_bag: Pass, job: Job) -> Vote:
     trained = member.on_all_rows(on_bag)
-    evidence = Evidence.of(trained.held_out, job.sample, Ensemble.resolution)
-    return Vote(member, trained, evidence.log_likelihood)
+    judge = judge_for(job.sample, Ensemble.resolution)
+    return Vote(member, trained, judge(trained.held_out))
 
 
 def _weighed(votes: list[Vote], n_labeled: float) -> list[Vote]:
@@ -249,17 +249,16 @@ class Ensemble(Learner):
         self.has_runs = any(span.kind == "runs" for span in spans)
         self.n_labeled = float(sample.counts[sample.labeled].sum())
         self.division = Division.of(job.X, spans, has_linear=names is None or "svm" in names)
-        units = np.arange(job.X.shape[0]) if sample.groups is None else sample.groups
         rows = TrainingSet(
             X=job.X,
             spans=self.division.table_spans,
             seed=job.seed,
             n_threads=n_threads,
-            units=None if job.has_users_folds else units,
+            units=None if job.has_users_folds else sample.units,
             n_labeled=self.n_labeled,
         )
         super().__init__(rows)
-        n_positive = float(sample.counts[sample.labeled | sample.confirmed].sum())
+        n_positive = float(sample.counts[sample.found].sum())
         shape = Shape(n_positive, sample.counts.sum(), rows.spans)
         self.names = [
             name

@@ -319,18 +319,17 @@ class ElkanNotoEstimator(PUEstimator):
 def conclude(learner: Learner, job: Job, result: PUResult, n_threads: int | None) -> PUResult:
     """What follows any recipe: its checks, the guess, the verdicts, and the rows left out."""
     result = replace(result, findings=diagnostics.diagnose(result, learner))
-    is_estimated = result.has_prior and not result.scenario.c
-    if is_estimated:
+    if result.has_prior and not result.scenario.c:  # c was estimated, and not given.
         trust = trust_in_lower_end(result.c_estimates["auto"], job.sample)
         result = replace(result, trust_in_lower_end=trust)
-    if is_estimated and job.settings.selection == "unknown":
-        result = _without_random_labels(result, job)
+        if job.settings.selection == "unknown":
+            result = _without_random_labels(result, job)
     if job.sample.reviewed.any():
         result = learn_from_verdicts(learner, job, result)
-    if is_estimated:
-        surprise = diagnostics.more_finds_than_expected(result.counted().review)
-        findings = result.findings.plus(exceptions.BiasedLabelsWarning, surprise)
-        result = replace(result, findings=findings)
+        if result.count and not result.scenario.c:
+            surprise = diagnostics.more_finds_than_expected(result.count.review)
+            findings = result.findings.plus(exceptions.BiasedLabelsWarning, surprise)
+            result = replace(result, findings=findings)
     if result.count and result.scenario.case_control:
         # The probabilities of a sample of the population average to the prior.
         log_odds = result.log_odds(result.final_model.margins(job.X, n_threads))
@@ -350,13 +349,14 @@ def _without_random_labels(result: PUResult, job: Job) -> PUResult:
     result = replace(result, assumes_random_labels=False, labels_say_nothing=say_nothing)
     if job.settings.label_frequency != "auto":
         return result
+    c_if_random = result.counted().c
     if is_chance:  # A flat g would make every row positive. The count stops at its range's middle.
         at_half_the_pile = scenario.n_labeled / (scenario.n_labeled + scenario.n_unlabeled / 2)
-        c = max(result.counted().c, at_half_the_pile)
+        c = max(c_if_random, at_half_the_pile)
     else:
         evidence = label_frequency.Evidence.of(margins, sample, result.resolution)
-        c = label_frequency.for_unknown_selection(evidence, result.counted().c)
-    if c == result.counted().c:
+        c = label_frequency.for_unknown_selection(evidence, c_if_random)
+    if c == c_if_random:
         return result
     return result.with_count(c, equations.n_hidden(c, scenario.n_labeled), ~sample.labeled)
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from pu_svm._base.arrays import best_first
-from pu_svm._base.calibration import shift_to_total
 from pu_svm._base.types import Floats
 from pu_svm._learners.protocol import Learner
-from pu_svm._pu.ceiling import Ceiling, fit_ceiling
+from pu_svm._pu.ceiling import fit_ceiling
 from pu_svm._pu.depth_curves import DepthCurves, FirstCount
 from pu_svm._pu.job import Job
 from pu_svm._pu.label_frequency import Evidence
@@ -42,12 +41,7 @@ def learn_from_verdicts(learner: Learner, job: Job, result: PUResult) -> PUResul
 
     count = _count_left(result, informed.held_out)
     curve = fit_ceiling(evidence.tally, min(count.c, HIGHEST_C_WITH_HIDDEN), evidence.resolution)
-    hidden = curve
-    if sample.weights[sample.unknown].any():
-        shift = shift_to_total(
-            curve.hidden.log_odds(margins), sample.weights * sample.unknown, count.n_hidden
-        )
-        hidden = Ceiling(curve.c, curve.positive.shifted(shift))
+    hidden = curve.matched_to(count.n_hidden, margins, sample.weights * sample.unknown)
     counted = count_hidden(hidden.w(margins), count.c, sample, result.scenario)
     final_curve = curve.for_new_rows(result.scenario.case_control)
     return replace(
@@ -63,10 +57,9 @@ def learn_from_verdicts(learner: Learner, job: Job, result: PUResult) -> PUResul
 def _weights(sample: Sample, count: HiddenCount | None) -> tuple[Floats, Floats]:
     """Labeled and confirmed rows against rejected rows and a light background, in balance."""
     counts = sample.counts
-    positive = counts * (sample.labeled | sample.confirmed)
-    background = (
-        counts * sample.unknown * np.maximum(1 - (count.chances if count else 0), LEAST_WEIGHT)
-    )
+    positive = counts * sample.found
+    chances = count.chances if count else 0
+    background = counts * sample.unknown * np.maximum(1 - chances, LEAST_WEIGHT)
     most = max(LEAST_BACKGROUND, BACKGROUND_PER_POSITIVE * positive.sum())
     negative = counts * sample.rejected + background * most / max(background.sum(), most)
     # Every unlabeled row keeps a little weight, so that each fold has negatives.
@@ -94,7 +87,7 @@ def _count_left(result: PUResult, margins: Floats) -> HiddenCount:
     first = FirstCount((count.n_hidden + expected) / pile.sum(), *result.hidden_shares.clip(0, 1))
     curves = DepthCurves(first, known).after_finding(pile[sample.confirmed].sum() / pile.sum())
     left = curves.predict(curves.evidence(confirmed, rejected), unknown)[0]
-    row_weight = pile[sample.unknown].sum() / n_open
+    row_weight = sample.n_unknown / n_open
     _, low, high = left.summarize(PLAUSIBLE, n_open)
     if low - 1 <= count.n_hidden / row_weight <= high + 1:
         return count

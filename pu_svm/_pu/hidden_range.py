@@ -46,7 +46,7 @@ def range_from_labels(
 ) -> Floats:
     """The lowest and the highest plausible share of positives among the unlabeled rows."""
     tally = tally_rows(margins, sample)
-    resamples = resample(tally, margins, sample)
+    resamples = _resample(tally, margins, sample)
     counts = _counts(Evidence(tally, resolution), known_c)
     recounts = _counts(Evidence(resamples, resolution), known_c)
 
@@ -70,18 +70,8 @@ def range_from_labels(
     return np.array(ends) / n_unlabeled
 
 
-def without_random_labels(low: float, high: float, c: float, sample: Sample) -> tuple[float, float]:
-    """From a count's range and c for random labels, its range for labels of unknown selection."""
-    n_found = sample.weights[sample.labeled | sample.confirmed].sum()
-    n_open = sample.weights[sample.unknown].sum()
-    high = (n_found + high) / (1 - UNSEEN_SHARE) - n_found
-    if c >= CUT_OFF_C:
-        high = max(high, UNSEEN_SHARE * n_open)
-    return low * (1 - UNSEEN_SHARE), min(high, n_open)
-
-
 def range_from_prior(scenario: Scenario, sample: Sample, confidence: float) -> Floats:
-    """The same where the prior is known, and only the sample's own share of positives is open."""
+    """The same if the prior is known, and only the sample's own share of positives is open."""
     prior, population = scenario.prior or 0.0, scenario.population(sample.labeled, sample.weights)
     noise = np.sqrt(prior * (1 - prior) / effective_size(population, sample.groups))
     positives = (prior + np.array([-1, 1]) * ndtri((1 + confidence) / 2) * noise) * population.sum()
@@ -99,13 +89,21 @@ def count_unreviewed(shares: Floats, margins: Floats, sample: Sample, resolution
     return np.where(shares > 0, counts, 0)
 
 
-def resample(tally: Tally, margins: Floats, sample: Sample) -> Tally:
+def without_random_labels(low: float, high: float, c: float, sample: Sample) -> tuple[float, float]:
+    """From a count's range and c for random labels, its range for labels of unknown selection."""
+    n_found, n_open = sample.weights[sample.found].sum(), sample.n_unknown
+    high = (n_found + high) / (1 - UNSEEN_SHARE) - n_found
+    if c >= CUT_OFF_C:
+        high = max(high, UNSEEN_SHARE * n_open)
+    return low * (1 - UNSEEN_SHARE), min(high, n_open)
+
+
+def _resample(tally: Tally, margins: Floats, sample: Sample) -> Tally:
     """The tally under random weights on each group, or row: a Bayesian bootstrap."""
     rng = np.random.default_rng(0)
     n_bins, used = len(tally.margins), sample.weights > 0
     cells = (bin_rows(margins, sample) + n_bins * sample.labeled)[used]
-    units = np.arange(len(used)) if sample.groups is None else sample.groups
-    units = np.unique(units[used], return_inverse=True)[1]
+    units = np.unique(sample.units[used], return_inverse=True)[1]
     # Random blocks of units vary as the units do, and bound the cost.
     blocks = (rng.permutation(units.max() + 1) % MOST_BLOCKS)[units]
     table = sparse.csr_array(

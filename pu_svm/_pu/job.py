@@ -35,13 +35,6 @@ class Settings:
     confidence: float
     max_unlabeled: int | None
 
-    @classmethod
-    def of(
-        cls, estimator: BaseEstimator, calibrations: Sequence[str | None] = CALIBRATIONS
-    ) -> Self:
-        check_choice("calibration", estimator.calibration, calibrations)
-        return cls(**{option.name: getattr(estimator, option.name) for option in fields(cls)})
-
     def __post_init__(self) -> None:
         check_choice("method", self.method, ("weighted", "adjust"))
         check_choice("selection", self.selection, SELECTIONS)
@@ -91,9 +84,16 @@ class Job:
 
     @classmethod
     def of(
-        cls, estimator: BaseEstimator, settings: Settings, X: Data, sample: Sample, cv: Splits
+        cls,
+        estimator: BaseEstimator,
+        X: Data,
+        sample: Sample,
+        cv: Splits,
+        calibrations: Sequence[str | None] = CALIBRATIONS,
     ) -> Self:
         """`cv` is the estimator's, with any splitter already applied to the caller's rows."""
+        check_choice("calibration", estimator.calibration, calibrations)
+        settings = Settings(*(getattr(estimator, option.name) for option in fields(Settings)))
         seed, drawn = resolve_seed(estimator.random_state), sample
         if settings.max_unlabeled is not None:
             if get_tags(estimator).input_tags.pairwise or isinstance(estimator.cv, Iterable):

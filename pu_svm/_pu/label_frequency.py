@@ -21,7 +21,8 @@ BIN_CAUTION = 4
 # It holds at least this share of the labeled rows: the few at the very top are the likeliest to
 # be labeled by luck, or for a reason. It is a quarter, less a margin for rounding.
 LEAST_BIN = 0.2499
-SOFT_LABEL_CAUTION = 1 / 3  # The soft labels' c moves this far towards the cautious one.
+# The soft labels' c moves this far towards the cautious one, which helps where labels are biased.
+SOFT_LABEL_CAUTION = 1 / 3
 # The sign of easy labels grows from none to full between these values. The first pair is for the
 # trend of the labeled share, in standard errors, among the bins that hold so much of the labels.
 TREND, TREND_SHARE = (2, 4), 0.8
@@ -50,8 +51,10 @@ class Evidence:
 
     @property
     def log_likelihood(self) -> float:
-        """How well the margins explain the labels. Unlike AUC, it ignores the order among sure
-        positives, which is noise."""
+        """How well the margins explain the labels.
+
+        Unlike the AUC, it ignores the order among sure positives, which is noise.
+        """
         return float(self.curve.log_likelihood)
 
 
@@ -84,7 +87,10 @@ def best_bin(evidence: Evidence) -> Floats:
 
 
 def auto(evidence: Evidence) -> Floats:
-    """The ceiling. Where g does not flatten out it could be anywhere, so the best bin decides."""
+    """The ceiling. Where g does not flatten out it could be anywhere, so the best bin decides.
+
+    That leaves the ranking much as it is, but the count on real tables depends on it.
+    """
     return most_likely_curve(evidence.tally, evidence.resolution, near=best_bin(evidence)).c
 
 

@@ -20,7 +20,7 @@ from pu_svm._base.calibration import Calibrator, Sigmoid, fit_isotonic, fit_plat
 from pu_svm._base.types import Floats
 from pu_svm._learners.protocol import Learner, Pass
 from pu_svm._pu import equations, label_frequency
-from pu_svm._pu.ceiling import Ceiling, fit_ceiling, matched_to_c
+from pu_svm._pu.ceiling import HIGHEST_C, Ceiling, fit_ceiling
 from pu_svm._pu.job import Job
 from pu_svm._pu.label_frequency import Evidence, judge_for
 from pu_svm._pu.result import PUResult, Stage, count_hidden
@@ -118,6 +118,8 @@ def _calibrate(
 def _curve_under(c: float, evidence: Evidence, margins: Floats, job: Job) -> Ceiling:
     """The curve of g again, now that its ceiling is settled."""
     curve = fit_ceiling(evidence.tally, c, evidence.resolution)
-    if job.settings.c_is_known:  # It is a chance, which the labels need not have met exactly.
+    # A known c is a chance, which the labels need not have met exactly. At 1, nothing is hidden.
+    if job.settings.c_is_known or c >= HIGHEST_C:
         return curve
-    return matched_to_c(curve, margins, job.sample)
+    n_hidden = equations.n_hidden(c, job.scenario.n_labeled)
+    return curve.matched_to(n_hidden, margins, job.sample.unlabeled_weights)

@@ -44,7 +44,7 @@ class DrawnAudit:
         check_number("n", n, at_least=1, integer=True)
         pile = np.flatnonzero(result.is_open)
         rng = np.random.default_rng([seed, len(pile)])
-        if len(pile) and _is_sampled(result, _own_weights(result)):
+        if len(pile) and _is_sampled(result):
             pairs = _by_rank(pile, result)[len(pile) % 2 :].reshape(-1, 2)
             pile = pairs[:, rng.integers(2)]
         if not len(pile):
@@ -59,50 +59,52 @@ class DrawnAudit:
         return drawn[np.sort(np.unique(drawn, return_index=True)[1])]
 
     def recount(self, verdicts: ArrayLike) -> PUResult:
-        before, sample = self.result, self.result.sample
-        codes = np.zeros(len(sample.labeled), int)
+        before = self.result
+        codes = np.zeros(len(before.row_weights), int)
         codes[self.rows] = check_answers(verdicts, self.rows)
         checked = is_decided(codes)
-        own = _own_weights(before)
-        weights = _with_checks(before, own, checked)
-        after = replace(
-            sample,
-            weights=weights,
-            confirmed=sample.confirmed | (codes == YES),
-            rejected=sample.rejected | (codes == NO),
+
+        # The checked rows are now reviewed rows.
+        sample = replace(
+            before.sample,
+            weights=_with_checks(before, checked),
+            confirmed=before.sample.confirmed | (codes == YES),
+            rejected=before.sample.rejected | (codes == NO),
         )
-        most = weights[after.unknown].sum()
-        n_left, low, high = np.minimum(self._count_left(codes, own), most).tolist()
+        weights, most = sample.weights, sample.n_unknown
+
+        # The audit counts the positives among the others.
+        n_left, low, high = np.minimum(self._count_left(codes), most).tolist()
         if n_left == 0 or np.isclose(n_left, most, rtol=1e-9, atol=0):
             n_left = float(np.clip(self._guess_left(codes, most, n_left > 0), low, high))
 
+        # c and every probability follow that count, which also overrules a given c or prior.
         n_labeled = sample.labeled_weights.sum()
-        c = float(n_labeled / (n_labeled + weights[after.confirmed].sum() + n_left))
-        scenario = replace(before.scenario, c=None, prior=None)  # The checks overrule a given one.
-        result = replace(before, sample=after, row_weights=weights, scenario=scenario)
-        result = result.with_count(c, n_left, after.unknown)
+        c = float(n_labeled / (n_labeled + weights[sample.confirmed].sum() + n_left))
+        scenario = replace(before.scenario, c=None, prior=None)
+        result = replace(before, sample=sample, row_weights=weights, scenario=scenario)
+        result = result.with_count(c, n_left, sample.unknown)
+        count = replace(result.counted(), n_hidden=n_left, interval=(low, high), is_audited=True)
 
-        count = result.counted()
-        review = count.review
-        if before.count and review:
+        # The finds that were expected are those of the model that had not seen the answers.
+        if before.count and count.review:
             earlier = before.count.review["expected"] if before.count.review else 0.0
             expected = earlier + float((weights * before.count.chances)[checked].sum())
-            review = review | {"expected": expected}
-        count = replace(
-            count, n_hidden=n_left, interval=(low, high), review=review, is_audited=True
-        )
-        factor = float(most / own[after.unknown].sum()) if _is_sampled(before, own) else 1.0
-        after = with_sampling_weight(replace(after, weights=own, sampling_weight=1.0), factor)
-        findings = before.findings.about_the_ranking()
-        return replace(result, sample=after, count=count, findings=findings)
+            count = replace(count, review=count.review | {"expected": expected})
 
-    def _count_left(self, codes: Integers, own: Floats) -> Floats:
+        # The sample keeps each row's own weight, and one factor for all that stand for others.
+        own = replace(sample, weights=_own_weights(before), sampling_weight=1.0)
+        sample = with_sampling_weight(own, most / own.n_unknown if _is_sampled(before) else 1.0)
+        findings = before.findings.about_the_ranking()
+        return replace(result, sample=sample, count=count, findings=findings)
+
+    def _count_left(self, codes: Integers) -> Floats:
         """The weight of the positives that nobody has checked, and the two ends of its range."""
         result, in_slots = self.result, codes[self.slots]
         total, confidence = result.row_weights[result.is_open].sum(), result.confidence
-        if not _is_sampled(result, own):
+        if not _is_sampled(result):
             return np.array(self.audit.count_left(in_slots, confidence)) * (total / len(self.slots))
-        drawn_from = own[np.unique(self.slots)]
+        drawn_from = _own_weights(result)[np.unique(self.slots)]
         stands_for = total / drawn_from.sum()
         n_slots = np.array(self.audit.count_left(in_slots, confidence, stands_for))
         n_left, low, high = n_slots * drawn_from.sum() / len(self.slots)
@@ -160,13 +162,15 @@ def _own_weights(result: PUResult) -> Floats:
     return np.where(sample.unknown, own, weights)
 
 
-def _is_sampled(result: PUResult, own: Floats) -> bool:
-    return not np.allclose(own, result.row_weights, rtol=1e-9, atol=0)
+def _is_sampled(result: PUResult) -> bool:
+    """Whether the rows are a sample of the pile, as under `pile_size`."""
+    return not np.allclose(_own_weights(result), result.row_weights, rtol=1e-9, atol=0)
 
 
-def _with_checks(result: PUResult, own: Floats, checked: Mask) -> Floats:
+def _with_checks(result: PUResult, checked: Mask) -> Floats:
     """The rows' weights, once each checked row has passed all but its own to the next in rank."""
-    if not _is_sampled(result, own):
+    own = _own_weights(result)
+    if not _is_sampled(result):
         return own
     weights, margins = result.row_weights.copy(), result.ranking.held_out
     left = _by_rank(np.flatnonzero(result.is_open & ~checked), result)

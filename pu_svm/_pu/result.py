@@ -164,14 +164,17 @@ class PUResult:
         return self.scenario.ratio(self.ranking.curve.log_odds(ranking_margins))
 
     @property
+    def curve_for_new_rows(self) -> Calibrator | None:
+        """From the final margin to p(y=1 | x), before `shift`. None leaves that to Lemma 1."""
+        if self.final_curve is None and self.has_prior and isinstance(self.g.curve, Ceiling):
+            return self.g.curve.for_new_rows(self.scenario.case_control)
+        return self.final_curve
+
+    @property
     def line(self) -> Sigmoid:
         """`log_odds` if that is a straight line, and else the margin itself."""
-        curve = self.final_curve
-        if curve is None and isinstance(self.g.curve, Ceiling):
-            curve = self.g.curve.for_new_rows(self.scenario.case_control)
-        if self.has_prior and isinstance(curve, Sigmoid):
-            return curve.shifted(self.shift)
-        return Sigmoid(1.0, 0.0)
+        curve = self.curve_for_new_rows
+        return curve.shifted(self.shift) if isinstance(curve, Sigmoid) else Sigmoid(1.0, 0.0)
 
     def with_count(self, c: float, n_hidden: float, among: Mask) -> Self:
         """With every probability moved by a step in log-odds, so that they meet another count.
@@ -182,9 +185,7 @@ class PUResult:
         tally = tally_rows(margins, sample)
         positive = fit_ceiling(tally, self.c_estimates["auto"], self.resolution).positive
         curve = Ceiling(min(c, HIGHEST_C_WITH_HIDDEN), positive)
-        if sample.weights[among].any():
-            step = shift_to_total(curve.hidden.log_odds(margins), sample.weights * among, n_hidden)
-            curve = Ceiling(curve.c, positive.shifted(step))
+        curve = curve.matched_to(n_hidden, margins, sample.weights * among)
         count = count_hidden(curve.w(margins), c, sample, self.scenario)
         result = replace(self, ranking=replace(self.ranking, curve=curve), count=count)
 
@@ -202,13 +203,13 @@ class PUResult:
 
     def log_odds(self, margins: Floats) -> Floats:
         """The log-odds of p(y=1 | x), from the final model's margins."""
-        c, curve, case_control = self.counted().c, self.g.curve, self.scenario.case_control
-        if self.final_curve is not None:
-            return self.shift + self.final_curve.log_odds(margins)
-        if isinstance(curve, Ceiling):
-            return self.shift + curve.for_new_rows(case_control).log_odds(margins)
-        g = expit(curve.log_odds(margins))
-        p = self.g.w(margins, c) if case_control else equations.lemma_1(g, c)
+        c, curve = self.counted().c, self.curve_for_new_rows
+        if curve is not None:
+            return self.shift + curve.log_odds(margins)
+        if self.scenario.case_control:
+            p = self.g.w(margins, c)
+        else:
+            p = equations.lemma_1(expit(self.g.curve.log_odds(margins)), c)
         return self.shift + clipped_log_odds(p, margins)
 
     @cached_property
@@ -235,7 +236,7 @@ class PUResult:
             c = self.c_estimates["auto"]
             low, high = hidden_range.without_random_labels(low, high, c, self.sample)
         if labels_say_nothing and not count.interval:
-            low, high = 0, self.sample.weights[self.sample.unknown].sum()
+            low, high = 0, self.sample.n_unknown
         if low < self.row_weights[self.row_weights > 0].min():  # That is less than one row.
             low = 0
         return min(float(low), count.n_hidden), max(float(high), count.n_hidden)

@@ -33,12 +33,14 @@ class Sample:
     sampling_weight: float = 1.0
 
     def take(self, rows: Integers) -> Self:
-        per_row = {
-            name: getattr(self, name)[rows]
-            for name in ("labeled", "weights", "confirmed", "rejected")
-        }
-        groups = None if self.groups is None else encode_groups(self.groups[rows], len(rows))
-        return replace(self, groups=groups, **per_row)
+        return replace(
+            self,
+            labeled=self.labeled[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else encode_groups(self.groups[rows], len(rows)),
+            confirmed=self.confirmed[rows],
+            rejected=self.rejected[rows],
+        )
 
     @property
     def labeled_weights(self) -> Floats:
@@ -61,6 +63,21 @@ class Sample:
     @property
     def unknown(self) -> Mask:
         return ~(self.labeled | self.reviewed)
+
+    @property
+    def n_unknown(self) -> float:
+        """How many rows are neither labeled nor reviewed, counted by their weights."""
+        return float(self.weights[self.unknown].sum())
+
+    @property
+    def found(self) -> Mask:
+        """The rows that are known to be positive."""
+        return self.labeled | self.confirmed
+
+    @property
+    def units(self) -> Integers:
+        """A number for each row, which it shares only with the rows of its group."""
+        return np.arange(len(self.weights)) if self.groups is None else self.groups
 
     @property
     def effective_labels(self) -> float:
@@ -186,8 +203,7 @@ def draw(sample: Sample, size: int, seed: int) -> Sample:
     pile = sample.unknown & (sample.weights > 0)
     if pile.sum() <= size:
         return sample
-    units = np.arange(len(pile)) if sample.groups is None else sample.groups
-    tickets = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
+    tickets = np.random.default_rng([seed, 1]).permutation(sample.units.max() + 1)[sample.units]
     drawn = pile & (tickets < first_excluded(tickets[pile], size))
     if count_units(drawn.astype(np.float64), sample.groups) < MIN_PER_CLASS:
         raise InputError(

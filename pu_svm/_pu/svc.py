@@ -20,7 +20,7 @@ from pu_svm._pu.estimator import (
     saved_with_result,
     warn_of_doubts,
 )
-from pu_svm._pu.job import Job, Settings
+from pu_svm._pu.job import Job
 from pu_svm._storage.model_file import Savable
 from pu_svm._svm.problem import Problem, warn_if_slow
 from pu_svm._svm.svc import with_svm_tags
@@ -67,7 +67,8 @@ class PUSVC(Savable, ElkanNotoEstimator):
         Train on at most this many unlabeled, unreviewed rows, drawn at random and in whole groups.
         All the rows are then scored, and c and the counts describe all of them.
     class_weight : dict, "balanced" or None, default="balanced"
-        For the first pass, of labeled against unlabeled rows.
+        For the first pass, of labeled against unlabeled rows. Without balance, the best answer
+        where c is small or positives are rare is that no row is labeled.
     cv : int, splitter or list of splits, default=5
     pos_label : label, default=None
         The value of y that marks labeled rows. Strings need it; of numbers it is the greater.
@@ -187,15 +188,14 @@ class PUSVC(Savable, ElkanNotoEstimator):
     @classmethod
     def paper(cls, method: str = "weighted", **options: Any) -> Self:
         """The recipe as published: random labels, C = 1, no class weights, Platt's sigmoid, e1."""
-        published = {
+        published: dict[str, Any] = {
             "selection": "random",
             "C": 1.0,
             "class_weight": None,
             "calibration": "platt",
             "label_frequency": "e1",
         }
-        merged: dict[str, Any] = published | options
-        return cls(method=method, **merged)
+        return cls(method=method, **(published | options))
 
     def fit(
         self,
@@ -227,7 +227,7 @@ class PUSVC(Savable, ElkanNotoEstimator):
             rows = check_rows(self, X, reset=True)
             sample = self._take_labels(rows, y, sample_weight, groups, reviewed, pile_size)
             cv = resolve_cv(self.cv, X, y, groups)
-            job = Job.of(self, Settings.of(self), rows, sample, cv)
+            job = Job.of(self, rows, sample, cv)
             learner = self._svm_learner(job)
             if self.C == "auto" and job.settings.is_default:
                 result = default_recipe.fit(learner, job)

@@ -182,6 +182,10 @@ def check_floats(name: str, array: Matrix, shape: tuple[int, ...], single: bool 
     require(is_float and np.isfinite(values).all(), f"{name} should hold finite floats")
 
 
+def check_same_width(own: int, wanted: int) -> None:
+    require(own == wanted, "its parts differ in their number of features")
+
+
 def check_columns(name: str, columns: np.ndarray, width: int) -> None:
     inside = columns.dtype.kind == "i" and ((columns >= 0) & (columns < width)).all()
     require(inside and columns.ndim == 1, f"{name} points outside its bounds")

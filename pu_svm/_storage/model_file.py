@@ -314,7 +314,7 @@ def _to_csr(
 def _conforms(value: object, hint: Any) -> bool:
     """Whether a value has the type of an annotation.
 
-    On a vocabulary of 200,000 words, the library typeguard takes twelve times as long.
+    The library typeguard would do this too, but is far slower on a large vocabulary.
     """
     if hint is float:
         return isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**53)

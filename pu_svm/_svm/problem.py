@@ -145,7 +145,7 @@ class Problem:
             warn_caller(self._shortfall, ConvergenceWarning)
 
     def _with_starts(self, bounds: Sequence[Bounds], tol: float) -> Sequence[Bounds]:
-        """If none has a start, the core may find them all one at once, each from its own bounds."""
+        """If none has a start, the core may find them all at once, each from its own bounds."""
         if self._method == "libsvm" or any(own.start for own in bounds):
             return bounds
         starts = self._trainer.find_starts(

@@ -1,7 +1,6 @@
 """The SVM with a weight for each instance."""
 
-from os import PathLike
-from typing import Self
+from typing import Self, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pu_svm import _core
 from pu_svm._base.arrays import pad_columns
+from pu_svm._base.atomic import StrPath
 from pu_svm._base.calibration import (
     Sigmoid,
     fit_platt,
@@ -34,25 +34,12 @@ from pu_svm._base.types import ClassWeight, Data, Floats, Label, Labels, Matrix,
 from pu_svm._storage.kinds import State, check_columns, check_floats, require, saved_estimator
 from pu_svm._storage.model_file import Savable
 from pu_svm._svm import libsvm_model
-from pu_svm._svm.kernel import Kernel, core_errors, simd_level
+from pu_svm._svm.kernel import Kernel, SvmOptions, core_errors, simd_level
 from pu_svm._svm.problem import Problem, Solution, warn_if_slow
 from pu_svm.exceptions import InputError
 
 # The options that the estimators built on this SVM pass on to it.
-SVM_OPTIONS = (
-    "kernel",
-    "degree",
-    "gamma",
-    "coef0",
-    "nystroem",
-    "solver",
-    "tol",
-    "cache_size",
-    "max_iter",
-    "n_threads",
-    "random_state",
-    "verbose",
-)
+SVM_OPTIONS = (*get_type_hints(SvmOptions), "verbose")
 SOLVES_WITH_FOLDS = 4  # A fit with `probability` takes about as long as so many solves.
 
 
@@ -258,7 +245,7 @@ class WeightedSVC(Savable, TwoClassEstimator):
             raise InputError("This model was fitted with probability=False: fit it again")
         return probabilities_from(log_odds)
 
-    def to_libsvm(self, path: str | PathLike[str]) -> None:
+    def to_libsvm(self, path: StrPath) -> None:
         """Write libSVM's model file, in which column j is feature index j + 1.
 
         The classes must be integers. A linear model is written as one vector, `coef_`.
@@ -266,7 +253,7 @@ class WeightedSVC(Savable, TwoClassEstimator):
         libsvm_model.write_libsvm_model(libsvm_model.to_libsvm_model(self), path)
 
     @classmethod
-    def from_libsvm(cls, path: str | PathLike[str], *, zero_based: bool = False) -> Self:
+    def from_libsvm(cls, path: StrPath, *, zero_based: bool = False) -> Self:
         """Read libSVM's model file for a two-class C-SVC, with its probabilities if it has any.
 
         Feature index 1 is the first column, or index 0 with `zero_based`. As in libSVM, the model
