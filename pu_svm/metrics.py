@@ -29,7 +29,7 @@ from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.utils.validation import column_or_1d
 
 from pu_svm._base.checks import check_choice, check_number
-from pu_svm._base.inputs import check_length, check_weights
+from pu_svm._base.inputs import check_class_totals, check_length, check_weights
 from pu_svm._base.types import Floats, Label, Labels, Mask
 from pu_svm._pu.equations import pu_criterion
 from pu_svm._pu.sample import check_labels
@@ -321,9 +321,8 @@ class _Rows:
             raise InputError("An estimate needs both labeled and unlabeled rows in s")
         labels, labeled = check_labels(s, len(s), pos_label)
         weights = check_weights(sample_weight, len(s))
+        check_class_totals(weights * labeled, weights * ~labeled, labels)
         totals = float(weights[labeled].sum()), float(weights[~labeled].sum())
-        if not all(totals):
-            raise InputError("An estimate needs weight on both labeled and unlabeled rows")
         return cls(labels, labeled, weights, Scenario(scenario_named(scenario), *totals))
 
     @property

@@ -11,6 +11,9 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from pu_svm._base.types import Data, Floats, Labels, Mask, Matrix
 from pu_svm.exceptions import InputError
 
+# A class with a smaller share of the weight is lost to rounding in a sum over all the rows.
+LEAST_CLASS_SHARE = 1e-12
+
 
 def check_rows(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
     """X as the core takes it, copied only if need be. Records or checks the column names."""
@@ -123,6 +126,8 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     weights = check_values("sample_weight", sample_weight, n_rows)
     if not weights.any():
         raise InputError("sample_weight is zero for all rows: some weights must be above zero")
+    if weights.max() > np.finfo(np.float64).max / n_rows:
+        raise InputError("The sum of sample_weight could overflow: scale the weights")
     return weights
 
 
@@ -154,8 +159,14 @@ def _missing(labels: Labels) -> Mask:
 
 
 def check_class_totals(positive: Floats, negative: Floats, classes: Labels) -> None:
+    total = positive.sum() + negative.sum()
     for label, weights in zip(classes.tolist(), (negative, positive), strict=True):
         if not weights.any():
             raise InputError(
                 f"All the weights of class {label!r} are zero, which leaves only one class"
+            )
+        if weights.sum() / total < LEAST_CLASS_SHARE:
+            raise InputError(
+                f"The weights of class {label!r} add up to {weights.sum():.3g} of {total:.3g} in "
+                "all, which is too little to compute with: scale the weights of that class"
             )

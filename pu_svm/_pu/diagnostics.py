@@ -258,9 +258,10 @@ def count_in_words(result: PUResult) -> str:
             "The model ranks rows, and gives each a ratio: how many times likelier than average it "
             f"is to be positive. For probabilities, give that share as the prior. {AUDIT_ADVICE}"
         )
-    among = (
-        f"of the {_count(sample.n_unknown)} {'unchecked, ' if count.review else ''}unlabeled {rows}"
-    )
+    if not sample.n_unknown:
+        return "Every unlabeled row has been checked, so no positive is hidden."
+    n_open = _count(sample.n_unknown)
+    among = f"of the {n_open} {'unchecked, ' if count.review else ''}unlabeled {rows}"
     claim = f"From {range_in_words(*result.n_hidden_interval)} {among} are positive"
     if not has_guess(result):
         return f"{claim}: the labels cannot tell how many. {AUDIT_ADVICE}"

@@ -127,6 +127,7 @@ def check_sample(
     labels, labeled = check_labels(y, n_rows, pos_label)
     verdicts = _check_reviewed(reviewed, labeled)
     weights = check_weights(sample_weight, n_rows)
+    check_class_totals(weights * labeled, weights * ~labeled, labels)
     # A row that is so much lighter than another adds nothing to any sum, and could underflow.
     weights = np.where(weights < weights.max() / MOST_WEIGHT**2, 0, weights)
     sample = Sample(
@@ -137,7 +138,6 @@ def check_sample(
         confirmed=verdicts > 0,
         rejected=verdicts < 0,
     )
-    check_class_totals(sample.labeled_weights, sample.unlabeled_weights, labels)
     for kind, part in (
         ("labeled", sample.labeled_weights),
         ("unlabeled", sample.unlabeled_weights),

@@ -86,7 +86,12 @@ class EstimatorKind(Kind):
 
     def state_of(self, value: object) -> State:
         names = {attribute: name for name, (attribute, _) in self.fitted.items()}
-        return {names.get(attribute, attribute): item for attribute, item in vars(value).items()}
+        return {
+            names.get(attribute, attribute): item
+            for attribute, item in vars(value).items()
+            # Private attributes are scikit-learn's, such as the requests of metadata routing.
+            if not attribute.startswith("_")
+        }
 
     def make(self, state: State) -> object:
         made = self.cls(**{name: item for name, item in state.items() if name in self.defaults})

@@ -7,7 +7,8 @@ from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from pu_svm import PUSVC, PUClassifier, PUEnsemble
+from pu_svm import PUSVC, PUClassifier, PUEnsemble, metrics
+from pu_svm.exceptions import InputError
 
 from experiments.datasets import load_swissprot
 from samples import hide, pu_blobs
@@ -143,11 +144,28 @@ def test_the_papers_hidden_proteins(data_dir):
     assert 348 / 2 < model.n_hidden_ < 348 * 2
 
 
+@pytest.mark.parametrize("ratio", [1e-300, 1e-20, 1e20, 1e300])
+def test_a_class_whose_weight_is_lost_to_rounding_is_refused(ratio):
+    X, s, y = pu_blobs(300)
+    weights = np.where(s, ratio, 1 / ratio)
+    with pytest.raises(InputError, match="too little to compute with"):
+        PUSVC.paper().fit(X, s, weights)
+    with pytest.raises(InputError, match="too little to compute with"):
+        metrics.estimated_roc_auc(s, y, prior=0.5, sample_weight=weights)
+
+
+def test_a_pile_that_is_checked_whole_needs_no_range():
+    X, s, y = pu_blobs(300)
+    model = PUSVC().fit(X, s)
+    model.recount(y[model.audit(300)])
+    assert model.summary().startswith("Every unlabeled row has been checked")
+
+
 @pytest.mark.parametrize("model", [PUSVC(), PUEnsemble()], ids=repr)
 def test_extreme_weights_give_a_count_or_a_refusal(model):
     X, s, _ = pu_blobs(300)
     mixed = np.arange(300) % 2
     with pytest.raises(ValueError, match="scale the weights"):
         clone(model).fit(X, s, np.where(mixed, 1e300, 1e-300))
-    for weights in np.where(mixed, 1e49, 1e-300), np.where(s, 1e-49, 1e49):
+    for weights in np.where(mixed, 1e49, 1e-300), np.where(s, 1e-10, 1), np.where(s, 1, 1e-10):
         assert np.isfinite(clone(model).fit(X, s, weights).n_hidden_interval_).all()

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -107,6 +108,13 @@ def test_state_that_the_format_lacks_is_refused(tmp_path):
     with pytest.raises(TypeError, match=r"no place for .*novelty_"):
         model.save(tmp_path / "m")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_that_asks_for_routed_weights_is_saved(tmp_path):
+    with config_context(enable_metadata_routing=True):
+        model = PUSVC.paper().set_fit_request(sample_weight=True).fit(X, S)
+    model.save(tmp_path / "m")
+    assert np.array_equal(load(tmp_path / "m").margin(X), model.margin(X))
 
 
 def test_a_splitter_is_left_out_with_a_warning(tmp_path):

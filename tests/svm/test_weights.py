@@ -32,6 +32,8 @@ def test_rows_of_weight_zero_do_not_change_the_folds():
         ([np.inf, 1, 1, 1], "infinite at row 0"),
         ([0, 0, 0, 0], "zero for all rows"),
         ([1, 1, 0, 0], "weights of class 'b' are zero"),
+        ([1, 1, 1e-20, 1e-20], "class 'b' add up to 2e-20 of 2 in all"),
+        ([1e308] * 4, "could overflow"),
         ([1, 1, 1], "each of the 4 rows"),
     ],
 )
