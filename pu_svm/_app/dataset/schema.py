@@ -1,10 +1,11 @@
 """The columns that several files have between them, and each file's rows under those names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.io import references
@@ -120,6 +121,22 @@ def text_columns(chunks: Sequence[Batch], names: Sequence[str]) -> list[str]:
             if field != "keywords":
                 is_gap &= ~is_filled
     return found
+
+
+def with_gaps_filled(rows: Batch, names: Collection[str]) -> Batch:
+    """References for a model of the columns `names`, which knows no other column of their texts.
+
+    Such another column, as EBSCO's `subjects` is, fills the blanks of the one that the model reads.
+    """
+    filled = {}
+    for field in references.TEXT_FIELDS:
+        own = references.columns_for(field, rows.columns)
+        read = [name for name in own if name in names]
+        others = [name for name in own if name not in names]
+        if read and others:
+            texts = (rows.text_array(name).cast(pa.large_string()) for name in [read[0], *others])
+            filled[read[0]] = pc.coalesce(*(pc.if_else(pc.equal(t, ""), None, t) for t in texts))
+    return replace(rows, columns=rows.columns | filled) if filled else rows
 
 
 def _is_filled(rows: Batch, name: str) -> Mask:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from pu_svm._app.dataset.network import Network
 from pu_svm._app.dataset.roles import FEATURE_ROLES, GIVEAWAY, ROLES, Column, names_with
-from pu_svm._app.dataset.schema import align, with_longest_as
+from pu_svm._app.dataset.schema import align, with_gaps_filled, with_longest_as
 from pu_svm._app.features.checks.drift import Differences, Distributions, Drift
 from pu_svm._app.features.encoders.numeric import check_arrays
 from pu_svm._app.features.encoders.protocol import Encoder, Histograms
@@ -207,6 +207,8 @@ class Preparation:
         differences = Differences()
         if not len(rows):
             return self._join(self._parts_of_no_rows()), differences
+        if rows.is_references:
+            rows = with_gaps_filled(rows, [column.name for column in self.columns])
         parts = [encoder.transform(rows, differences) for encoder in self.encoders]
         if self.distributions:
             counted = sample_of(np.arange(len(rows)), _MOST_BATCH_ROWS_COUNTED)

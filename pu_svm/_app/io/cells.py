@@ -32,7 +32,8 @@ _SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+e\+\d\d")  # numpy.savetxt writes any n
 
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")  # The words of camelCase meet here.
-_INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
+COLOUR_CODE = r"\x1b\[[\d;]*[mK]"  # Text that went through a terminal may keep these.
+_INVISIBLE = re.compile(rf"[\0\u200b\ufeff]|{COLOUR_CODE}")
 # Thai, Lao, Japanese and Chinese put no spaces between words.
 UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 

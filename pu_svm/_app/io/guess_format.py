@@ -3,6 +3,7 @@
 import re
 import zipfile
 
+from pu_svm._app.io.cells import COLOUR_CODE
 from pu_svm._app.io.limits import take_batch
 from pu_svm._app.io.readers import CUT, FORMATS, Head
 from pu_svm._app.io.readers.delimited import guess_delimiter
@@ -51,6 +52,9 @@ _TEXT_KINDS = {
     r"%%MatrixMarket": "a Matrix Market file; save the matrix with scipy.sparse.save_npz",
     r"\s*%0 .*\n%\S ": f"an EndNote export; {_AS_RIS}",
     r"RT [A-Z][\w ,]+\n[A-Z][A-Z0-9] ": f"a RefWorks export; {_AS_RIS}",
+    r'(.*\n){0,20}?"?TITLE"?,.+\n(.*\n){0,2}"?AUTHOR NAMES"?,': (
+        f"Embase's export with its fields by row; export them by column, or {_AS_RIS}"
+    ),
     r"1[.:] (?s:.*?)\bPMID:\s\d+": "PubMed's summaries or abstracts; save in the format PubMed",
     r"From \S+ .*\d{4}\n[\w-]+: ": "a mailbox; save each message as a text file in one folder",
     r"##(fileformat=VCF|gff-version)": f"a VCF or GFF file; {_AS_TABLE}",
@@ -122,7 +126,7 @@ def _first_lines(source: Source) -> tuple[list[Line], Head]:
     lines = [line for line in take_batch(source.lines(), _HEAD_LINES) if line[1].strip()]
     # Each line is cut by itself, so that one long line does not hide those after it.
     starts = (text if len(text) <= _HEAD_BYTES else text[:_HEAD_BYTES] + CUT for _, text in lines)
-    return lines, Head(source.suffix, b"", text="".join(starts))
+    return lines, Head(source.suffix, b"", text=re.sub(COLOUR_CODE, "", "".join(starts)))
 
 
 def _is_prose(lines: list[Line], mark: str) -> bool:

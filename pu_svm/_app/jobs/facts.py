@@ -24,7 +24,7 @@ from pu_svm._svm.svc import WeightedSVC, width_of
 USUAL_RECALL = 0.8
 _RECALLS = (0.25, 0.5, USUAL_RECALL, 0.9, 0.95)
 _ROUNDING = 1e-9  # A sum of weights that falls short of a recall by this share has reached it.
-_SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_support_vectors")
+SVM_FACTS = ("kernel", "gamma", "degree", "coef0", "nystroem", "cost", "n_support_vectors")
 _COUNT_FACTS = ("n_hidden_interval", "n_hidden", "c", "c_estimates", "prior")
 
 
@@ -53,7 +53,7 @@ def doubt_facts(estimator: AnyEstimator) -> Facts | None:
 def _svm_facts(svm: WeightedSVC | None) -> Facts:
     """For trees alone there is no SVM, and each is None."""
     if svm is None:
-        return dict.fromkeys(_SVM_FACTS)
+        return dict.fromkeys(SVM_FACTS)
     kernel = asdict(svm.kernel_)
     return {
         "kernel": kernel.pop("name"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pu_svm import plots
 from pu_svm._app.jobs.candidates import Candidate
 from pu_svm._app.jobs.discovery import Discovery
-from pu_svm._app.jobs.facts import USUAL_RECALL, strongest_features
+from pu_svm._app.jobs.facts import SVM_FACTS, USUAL_RECALL, strongest_features
 from pu_svm._app.jobs.file_model import FileModel
 from pu_svm._app.report.rendering import as_image, new_figure, render
 from pu_svm._app.report.row_view import N_REASONS, RowView
@@ -163,6 +163,8 @@ def setting_table(facts: Facts) -> Table:
         titles["coef0"] = "Coef0"
     if facts["kernel"] == "poly":
         titles["degree"] = "Degree"
+    if len(facts["learners"] or ()) > 1:  # These describe one SVM, which may have no weight.
+        titles = {key: title for key, title in titles.items() if key not in SVM_FACTS}
     rows = [
         [title, number(facts[key])] for key, title in titles.items() if facts.get(key) is not None
     ]

@@ -217,6 +217,17 @@ def test_no_column_hides_the_one_that_tells(tmp_path, layout, are_ids):
     assert sum(10 < row <= 20 for row in best) >= 8
 
 
+def test_a_saved_model_reads_keywords_under_another_name(tmp_path):
+    record = "TY  - JOUR\nTI  - {title}\nAB  - {abstract}\nKW  - {topic}\nDO  - {doi}\nER  -\n"
+    known = write_records(tmp_path / "known.ris", record, range(10))
+    pile = write_records(tmp_path / "pile.ris", record, range(10, 100))
+    model = discover(positive=known, unlabeled=pile).model
+    rows = {name: [paper(k)[name] for k in range(100)] for name in ("title", "abstract", "topic")}
+    topics = rows.pop("topic")
+    margins = model.margin(rows | {"keywords": [""] * 100, "subjects": topics})
+    assert margins.tolist() == model.margin(rows | {"keywords": topics}).tolist()
+
+
 def test_a_pmid_that_a_spreadsheet_has_changed(tmp_path, load):
     pmids = ["31,000,001", "31 000 002", "31000003.0", "3.10E+07", "PMC31000005"]
     write_table(tmp_path / "out.ris", [pa.table({"title": WORDS[:5], "PMID": pmids})])

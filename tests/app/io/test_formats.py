@@ -98,6 +98,18 @@ def test_an_extension_outweighs_what_a_record_quotes(load):
     assert load("t.csv", "TY  - JOUR\nTI  - Ferns\nER  - \n").format == "ris"
 
 
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [
+        ("\x1b[32mTY  - JOUR\x1b[0m\nTI  - Ferns\nER  - \n", "ris"),
+        ("FN\xa0Export\nVR\xa01.0\nPT\xa0J\nTI\xa0Ferns\nER\n", "wos"),
+    ],
+)
+def test_damaged_tags_still_show_the_format(load, text, format):
+    rows = load("t.txt", text)
+    assert (rows.format, rows.texts("title").tolist()) == (format, ["Ferns"])
+
+
 def zipped(name):
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         archive.writestr(name, "")
@@ -133,6 +145,7 @@ FOREIGN = {
     "EndNote": "%0 Journal Article\n%T Title\n",
     "RefWorks": "RT Journal Article\nA1 Ash, A.\n",
     "PubMed": "1. Cell. 2020;1:2.\n\nA title.\n\nPMID: 123\n",
+    "fields by row": '"TITLE","Moss"\n"AUTHOR NAMES","Ash A.","Birch B."\n',
     "mailbox": "From a@example.org Mon Jan 1 00:00:00 2020\nSubject: a\n",
     "VCF": "##fileformat=VCFv4.2\n",
     "FASTQ": "@read\n" + "ACGT" * 20 + "\n+\n",

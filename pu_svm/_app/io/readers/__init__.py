@@ -79,7 +79,7 @@ def _is_json_lines(head: Head) -> bool:
 _RIS_TAG = r"[A-Z][A-Z0-9][ \xa0]{1,2}[-\u2013]"
 _RIS = rf"(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
 _MEDLINE = r"(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{3}[-\u2013]"
-_WOS = r"FN .*\nVR \d|PT [A-Z] *\n[A-Z][A-Z0-9] "
+_WOS = r"FN\s.*\nVR\s\d|PT\s[A-Z]\s*\n[A-Z][A-Z0-9]\s"
 _BIBTEX = r" *@[A-Za-z]+ ?\{[^,\n]*,\s*[\w-]+\s*="
 _FASTA = r"([;#!].*\n)*+> ?\S.*\n([;#!>].*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.

@@ -11,6 +11,7 @@ from string import ascii_uppercase, digits
 import rispy
 
 from pu_svm._app.io.batch import Batch, reference_batches
+from pu_svm._app.io.cells import COLOUR_CODE
 from pu_svm._app.io.options import ReadOptions
 from pu_svm._app.io.references import Reference, Tags, first_value, names_in, one_line, translate
 from pu_svm._base.messages import warn
@@ -23,7 +24,7 @@ _RIS_PARSER = rispy.RisParser(
     mapping=_ALL_TAGS, list_tags=_ALL_TAGS, delimiter_tags_mapping={}, skip_unknown_tags=True
 )
 # A terminal leaves colour codes, padding leaves NULs, and joined files leave marks of their ends.
-_UNSEEN = re.compile(r"\x1b\[[\d;]*[mK]|\0|^[\x1a\ufeff\u200b-\u200f\u2060]+")
+_UNSEEN = re.compile(rf"{COLOUR_CODE}|\0|^[\x1a\ufeff\u200b-\u200f\u2060]+")
 _SPACE = r"[^\S\n]"
 _DASH = r"[-\u2010-\u2015\u2212]"
 # The standard has two spaces, a hyphen and a space. Word processors and some tools differ.
