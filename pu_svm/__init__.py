@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pu_svm._storage.old_pickles import serve_old_modules
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "PUSVC",
     "Audit",
