@@ -46,7 +46,7 @@ _RAYYAN_VERDICTS = {
 _ASREVIEW_VERDICTS = {"1": "yes", "relevant": "yes", "0": "no", "irrelevant": "no"}
 _GAPS = ("", "NA", "nan")  # R and pandas write these in a blank cell. A "?" is somebody's note.
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_QUOTED = r'(?<!\\)"(?:[^"\\]|\\.)*+"'
 _ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|u\{([\da-fA-F]{1,5})\}|(.))")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\", "/": "/", "#": "#"}
 _RAYYAN_NAME = r"RAYYAN-[A-Z-]{1,40}|USER-NOTES"

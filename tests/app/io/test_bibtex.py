@@ -68,6 +68,7 @@ def test_formulas_become_text_and_bare_signs_stay(load, form, latex, text):
         "{cover rose}},",
         "{cover} and {height},",
         '"a 5" pot",',
+        "{cover}, and height",
         "{no comma}",
         "2019",
     ],

@@ -183,3 +183,16 @@ def test_what_was_typed_survives_a_second_round(run, export):
     assert f"Ann: {TYPED} | labels: zebra" in "".join(rows.imported_notes)
     assert (review.flow()["imported"], set(rows.verdict)) == ({}, {""})
     assert "zebra" not in str(review.next(12).to_pylist())
+
+
+def test_the_log_brings_the_decisions_into_another_review(run):
+    note = (
+        f'RAYYAN-INCLUSION: {{{ruby(NAME)}=>"Excluded"}} | RAYYAN-EXCLUSION-REASONS: n < 10,mice'
+        f" | USER-NOTES: {{{ruby(NAME)}=>[{ruby(TYPED)}]}}"
+    )
+    start(ris([note]), path="w")
+    run("export w --log -o log.csv")
+    review = Review.create(None, unlabeled=ris([]), reviewed="log.csv", query="moss")
+    (line,) = review.export("log").to_pylist()
+    said = line["verdict_reviewer"], line["verdict_note"], line["exclusion_reason"]
+    assert said == (NAME, TYPED, "mice; n < 10")

@@ -192,6 +192,8 @@ def _to_record(entry: Entry, strings: _Strings) -> Reference:
     own: Tags = {}
     for field in entry.fields:
         key = field.key.lower()
+        if not key.isprintable():  # Stray text on the line above has become part of the name.
+            raise _Malformed
         own.setdefault(key, []).extend(_values(key, strings.expand(field.value)))
     settled = {"TY": [_TYPES.get(entry.entry_type, "JOUR")], "ID": [entry.key]}
     notes = [note for key in _NOTES for note in own.pop(key, ())]
