@@ -17,7 +17,7 @@ from pu_svm._app.dataset.links import refuse_links
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
 from pu_svm._app.dataset.schema import Schema, column_names, own_names
-from pu_svm._app.io.accessions import accession_of, ids_of_headers
+from pu_svm._app.io.accessions import accession_of, ids_of_headers, meant_by
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.data_file import DataFile
@@ -125,24 +125,11 @@ def find_id_list(
     # A first line with no digit is likely a header, so it is not missed.
     headers = {own[0] for own in lists if own and not any(map(str.isdigit, own[0]))}
     present = {one for name in chosen for one in found[name]}
-    meant, absent = _meant(listed, sorted(present))
-    absent = [one for one in absent if one not in headers]
-    warn_of_absent(source, absent, len(meant), chosen)
-    return IdList(tuple(chosen), pa.array(meant, pa.string()))
-
-
-def _meant(listed: list[str], present: list[str]) -> tuple[list[str], list[str]]:
-    """The ids that are `present` in the pile and that the list means, and those that it lacks.
-
-    An id that the pile lacks stands for the same accession in any other spelling or version.
-    """
-    both = [*listed, *present]
-    accession = dict(zip(both, accession_of(pa.array(both, pa.string())).to_pylist(), strict=True))
-    exact = set(listed) & set(present)
-    sought = {accession[one] for one in listed if one not in exact}
-    meant = [one for one in present if one in exact or accession[one] in sought]
-    found = {accession[one] for one in meant}
-    return meant, [one for one in listed if accession[one] not in found]
+    meant = meant_by(listed, present)
+    absent = [one for one in listed if not meant[one] and one not in headers]
+    warn_of_absent(source, absent, sum(map(bool, meant.values())), chosen)
+    known_ids = sorted({one for own in meant.values() for one in own})
+    return IdList(tuple(chosen), pa.array(known_ids, pa.string()))
 
 
 def warn_of_absent(source: str, absent: list[str], n_present: int, columns: Sequence[str]) -> None:

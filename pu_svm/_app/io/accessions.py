@@ -3,6 +3,9 @@
 The patterns are for both Arrow's regular expressions and Python's.
 """
 
+from collections import defaultdict
+from collections.abc import Collection
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -36,3 +39,17 @@ def accession_of(ids: pa.Array) -> pa.Array:
     """Each id without the name of its database and without its version."""
     ids = pc.replace_substring_regex(ids, _WRAPPED, r"\1\2")
     return pc.replace_substring_regex(ids, rf"^({_ACCESSION})\.\d+$", r"\1")
+
+
+def meant_by(given: Collection[str], present: Collection[str]) -> dict[str, list[str]]:
+    """For each of the `given` ids, those of the `present` ones that it means.
+
+    An id means itself. If it is not present, it means its accession in any spelling or version.
+    """
+    both = [*given, *present]
+    accession = dict(zip(both, accession_of(pa.array(both, pa.string())).to_pylist(), strict=True))
+    spellings = defaultdict(list)
+    for one in present:
+        spellings[accession[one]].append(one)
+    alike = {one: spellings[accession[one]] for one in given}
+    return {one: [one] if one in others else others for one, others in alike.items()}

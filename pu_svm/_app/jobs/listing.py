@@ -10,7 +10,7 @@ import pyarrow as pa
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.inputs import Names, as_texts
 from pu_svm._app.dataset.roles import id_name, listed_names
-from pu_svm._app.dataset.sheets.locating import LIST_COLUMNS
+from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, RANGE_COLUMNS
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.columns import concatenate, is_text
@@ -19,7 +19,6 @@ from pu_svm._app.io.names import output_names, resolve_all
 from pu_svm._base.arrays import best_first
 from pu_svm._base.types import Integers
 
-RANGE_COLUMNS = ("probability_low", "probability_high")
 REASONS = "reasons"
 VERDICT = "verdict"
 RESERVED_COLUMNS = (*LIST_COLUMNS, *RANGE_COLUMNS, REASONS, VERDICT, ROW_KEY)

@@ -10,6 +10,7 @@ from pu_svm._app.dataset.events import Event
 from pu_svm._app.dataset.inputs import Rows, sources_of
 from pu_svm._app.dataset.sheets import answers
 from pu_svm._app.dataset.sheets.mangling import comparable_values
+from pu_svm._app.io.accessions import accession_of, meant_by
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.review.file.contents import Contents
 from pu_svm._app.review.file.keys import is_key
@@ -70,12 +71,15 @@ class _ReviewLookup:
         of_copies = copy_places, records.ids_in(copies)
         found: dict[str, dict[int, int]] = {}
         for places, own in (of_rows, of_copies):
-            is_wanted = pc.is_in(own, pa.array(ids, own.type))
+            is_wanted = pc.is_in(accession_of(own), accession_of(pa.array(ids, own.type)))
             at = np.flatnonzero(is_wanted.to_numpy(zero_copy_only=False))
             rows = self.contents.origins.rows_at(places[at])
             for text, row, place in zip(own.take(at).to_pylist(), rows, places[at], strict=True):
                 found.setdefault(text, {}).setdefault(int(row), int(place))
-        return {text: list(by_row.values()) for text, by_row in found.items()}
+        return {
+            given: list({row: at for one in own for row, at in found[one].items()}.values())
+            for given, own in meant_by(ids, found).items()
+        }
 
     def places_of_keys(self, keys: Collection[str]) -> dict[str, list[int]]:
         places = {key: self.contents.keys.place_of(key) for key in keys if is_key(key)}

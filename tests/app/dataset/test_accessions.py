@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pu_svm import discover
+from pu_svm import Review, discover
 from pu_svm.exceptions import InputWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::pu_svm.exceptions.PUWarning")
@@ -86,3 +86,25 @@ def test_an_isoform_is_another_protein(tmp_path):
     known.write_text("\n".join([*map("Q{:05}".format, range(10)), "Q00020-2"]))
     with pytest.warns(InputWarning, match="1 of 11 ids not found.*Q00020-2"):
         assert ranked_rows(known, pile) == list(range(11, 41))
+
+
+@pytest.mark.parametrize("spelling", ["NP_400020", "NP_400020.9", "ref|NP_400020.1|"])
+def test_a_verdict_finds_its_protein_in_any_spelling(tmp_path, spelling):
+    pile = write_fasta(tmp_path / "all.fa", REFSEQ[0], range(40))
+    known, sheet = [f"NP_4{k:05}" for k in range(10)], {"id": [spelling], "verdict": ["no"]}
+    found = discover(positive=known, unlabeled=pile, reviewed=sheet, learner="svm")
+    assert sorted(found.ranked["row"].to_pylist()) == [*range(11, 21), *range(22, 41)]
+    with Review.create(None, positive=known, unlabeled=pile, learner="svm") as review:
+        review.record(sheet)
+        assert review.export("log")["id"].to_pylist() == ["NP_400020.1"]
+
+
+def test_a_log_follows_a_raised_version_into_a_new_review(tmp_path):
+    known = [f"NP_4{k:05}" for k in range(10)]
+    first = write_fasta(tmp_path / "first.fa", REFSEQ[0], range(40))
+    with Review.create(None, positive=known, unlabeled=first, learner="svm") as review:
+        review.record({"id": ["NP_400020.1"], "verdict": ["no"]})
+        log = review.export("log")
+    later = write_fasta(tmp_path / "later.fa", REFSEQ[2], reversed(range(40)))
+    with Review.create(None, positive=known, unlabeled=later, reviewed=log) as review:
+        assert review.export("log")["id"].to_pylist() == ["NP_400020.3"]

@@ -20,7 +20,7 @@ def test_exact_copies_are_offered_once_but_equal_rows_with_ids_are_not_merged():
     rows = pd.DataFrame({"title": "clerk", "year": 2020, "pay": rng.normal(size=30)})
     rows[["age", "hours", "leave"]] = rng.normal(size=(30, 3))
     pile = pd.concat([rows[2:], rows[:10]], ignore_index=True)
-    with pytest.warns(InputWarning, match="merged 10 duplicate rows"):
+    with pytest.warns(InputWarning, match="merged 10 duplicate records"):
         assert len(Review.create(None, positive=rows[:2], unlabeled=pile).next(100)) == 28
     known, pile = rows[:2].assign(id=["a", "b"]), pile.assign(id=[f"R{i}" for i in range(38)])
     assert len(Review.create(None, positive=known, unlabeled=pile).next(100)) == 38

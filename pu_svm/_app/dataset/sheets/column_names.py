@@ -3,6 +3,7 @@
 from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 
 LIST_COLUMNS = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
+RANGE_COLUMNS = ("probability_low", "probability_high")
 BESIDE_A_VERDICT = (
     ROW_KEY, "exclusion_reason", "verdict_note", "verdict_reviewer", "verdict_time",
     "verdict_action", "verdict_source", "verdict_opinions", "verdict_id", "verdict_detail",

@@ -14,6 +14,7 @@ from pu_svm._app.dataset.opening import Labeler
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.sheets.mangling import comparable_values
 from pu_svm._app.dataset.sheets.row_keys import is_list_key, key_columns, row_hashes, spelled
+from pu_svm._app.io.accessions import accession_of, meant_by
 from pu_svm._app.io.batch import Batch
 from pu_svm._base.types import Integers
 
@@ -61,8 +62,10 @@ class PileLookup:
         return [(rows.places, rows) for rows in found if len(rows)]
 
     def places_of(self, ids: Collection[str]) -> dict[str, list[int]]:
-        wanted = pa.array(ids, pa.string())
-        return self._search(partial(_with_ids, self.labeler, self.id_column or "", wanted))
+        wanted = accession_of(pa.array(ids, pa.string()))
+        found = self._search(partial(_with_ids, self.labeler, self.id_column or "", wanted))
+        meant = meant_by(ids, found)
+        return {given: [place for one in meant[given] for place in found[one]] for given in ids}
 
     def places_of_keys(self, keys: Collection[str]) -> dict[str, list[int]]:
         own = list(filter(is_list_key, keys))
@@ -123,16 +126,16 @@ def _at_places(labeler: Labeler, places: Integers, rows: Batch) -> Batch:
     return rows.where(rows.positions_among(places) >= 0)
 
 
-def _matches(labeler: Labeler, rows: Batch, texts: pa.Array, wanted: pa.Array) -> list[_Match]:
-    is_wanted = pc.is_in(texts, wanted)
+def _matches(labeler: Labeler, rows: Batch, texts: pa.Array, is_wanted: pa.Array) -> list[_Match]:
     rows = rows.take(is_wanted.to_numpy(zero_copy_only=False))
     found = texts.filter(is_wanted).to_pylist()
     return list(zip(found, rows.places.tolist(), labeler.is_labeled(rows).tolist(), strict=True))
 
 
-def _with_ids(labeler: Labeler, name: str, ids: pa.Array, rows: Batch) -> list[_Match]:
+def _with_ids(labeler: Labeler, name: str, accessions: pa.Array, rows: Batch) -> list[_Match]:
     rows = labeler.align(rows)
-    return _matches(labeler, rows, rows.id_array(name), ids)
+    ids = rows.id_array(name)
+    return _matches(labeler, rows, ids, pc.is_in(accession_of(ids), accessions))
 
 
 def _with_keys(
@@ -141,7 +144,8 @@ def _with_keys(
     """Each of the `choices` is a list of columns that the keys may have been made from."""
     rows = labeler.align(rows)
     own_keys = (spelled(row_hashes(rows, names)) for names in choices)
-    return sorted({match for own in own_keys for match in _matches(labeler, rows, own, keys)})
+    matches = (_matches(labeler, rows, own, pc.is_in(own, keys)) for own in own_keys)
+    return sorted(set().union(*matches))
 
 
 def _values_in(labeler: Labeler, name: str, values: set[str], rows: Batch) -> set[str]:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pu_svm._app.dataset.fingerprints import hash_texts, mix
+from pu_svm._app.dataset.hints import UNNAMED_INDEX
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.references import OWN_FIELDS
@@ -36,7 +37,6 @@ _BITS_DROPPED = 29
 _LONG_WHOLE = (2.0**24, 2.0**53)
 _BLANK = np.uint64(1)  # No rounded number has these bits.
 
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Its groups leave out a fraction of zeros, the zone of UTC, and the colon in any other zone.
 _MOMENT = (
@@ -54,7 +54,7 @@ def key_columns(names: Sequence[str], label: str | None) -> list[str]:
     others = {label, OWN_FIELDS}
     if "column2" not in names:
         others.add("column1")  # This is the blank header that pandas and R write above an index.
-    return [name for name in names if name not in others and not _UNNAMED_INDEX.fullmatch(name)]
+    return [name for name in names if name not in others and not UNNAMED_INDEX.fullmatch(name)]
 
 
 def need_keys(chunks: Iterable[Batch], names: Sequence[str], id_column: str | None) -> bool:

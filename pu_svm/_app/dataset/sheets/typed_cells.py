@@ -6,7 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from pu_svm._app.dataset.decisions import IMPORTED_NOTES, decisions_in
-from pu_svm._app.dataset.sheets.column_names import BESIDE_A_VERDICT, LIST_COLUMNS, REVIEW_COLUMNS
+from pu_svm._app.dataset.sheets.column_names import (
+    BESIDE_A_VERDICT,
+    LIST_COLUMNS,
+    RANGE_COLUMNS,
+    REVIEW_COLUMNS,
+)
 from pu_svm._app.dataset.sheets.locating import Lookup, Places, sheet_texts
 from pu_svm._app.dataset.sheets.mangling import as_excel_opens, comparable
 from pu_svm._app.io import cells
@@ -46,7 +51,7 @@ def notes_on(rows: Batch, own: NameIndex) -> list[str]:
 def _is_ours(name: str) -> bool:
     """People may add a column "Score" or "Reasons", so those are ours only as we spell them."""
     is_read = cells.fold(name) in ("file", "row", "reviewer", "verdict", *BESIDE_A_VERDICT)
-    return is_read or name in (*LIST_COLUMNS, *REVIEW_COLUMNS, IMPORTED_NOTES)
+    return is_read or name in (*LIST_COLUMNS, *RANGE_COLUMNS, *REVIEW_COLUMNS, IMPORTED_NOTES)
 
 
 def _added_columns(rows: Batch, own: NameIndex) -> list[str]:

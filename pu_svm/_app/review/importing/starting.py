@@ -166,6 +166,6 @@ def _warn_of_duplicates(origins: Origins, preparation: Preparation) -> None:
         lacks_ids = EXACT_COPY in origins.rule_names and not id_name(preparation.columns)
         advice = "; if they are different things, give each row an id" if lacks_ids else ""
         warn(
-            f"merged {count_of(n_duplicates, 'duplicate row')}, so that each record is offered"
+            f"merged {count_of(n_duplicates, 'duplicate record')}, so that each row is offered"
             f" and counted once{advice}"
         )
