@@ -63,6 +63,7 @@ RECORDS = [
     "DB - x\nTI  -A\nAB  - b\nOR - 1\nN1  - ASReview_relevant\nTY  - JOUR\nER  - \n",
     'TY  - JOUR\nN1  - RAYYAN-INCLUSION: {"a"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: b\nER  -\n',
     "OWN - ERIC\nTI  - A\nOID - EJ1\nAID - http://dx.doi.org/10.1000/x\n",
+    '%0 Book\n%T A\nb\n%K c; d\n%Z USER-NOTES: {"a"=>["b \\u00e9"]} | RAYYAN-LABELS: c,d\n',
     "31858815, 10.1000/x; 1234567\n",
     ">NP_414542.1 a, b\ngnl|TC-DB|P12345|1.A.1 c\n",
 ]
@@ -116,7 +117,7 @@ def check_written_back(chunks: list[Batch], format: str) -> None:
 def fuzz_records(path: Path, data: bytes) -> None:
     """JSON Lines, lists of ids and references. The last must also come back from RIS output."""
     chunks = read(path, data)
-    if chunks and chunks[0].format in ("ris", "medline", "wos", "bibtex"):
+    if chunks and chunks[0].format in ("ris", "medline", "endnote", "wos", "bibtex"):
         decisions_in(chunks[0])
         check_written_back([without_decisions(rows) for rows in chunks], "ris")
     else:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from pu_svm._app.cli.options import ROLE_FLAGS
 from pu_svm._app.cli.terminal import blaming_options
 from pu_svm._app.dataset.inputs import Inputs, Purpose, check_sources
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, is_list_key
+from pu_svm._app.dataset.sheets.column_names import ROW_KEY
+from pu_svm._app.dataset.sheets.row_keys import is_list_key
 from pu_svm._app.io.options import Reading, ReadOptions
 from pu_svm._app.io.writing import columns_needed
 

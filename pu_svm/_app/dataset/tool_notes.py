@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from pu_svm._app.dataset.sheets.column_names import BESIDE_A_VERDICT
 from pu_svm._app.io.cells import fold, to_key
 from pu_svm._app.io.references import one_line
 
@@ -30,7 +31,7 @@ Finding = Decision | str  # A text is a label or a note, as `IMPORTED_NOTES` sho
 # This column holds the labels and notes that a record came with. They could sway a reader.
 IMPORTED_NOTES = "imported_notes"
 # A review's export has these columns. In RIS they are one note, after the record's other columns.
-REVIEW_COLUMN = rf"probability|verdict(?:_\w+)?|exclusion_reason|row_key|{IMPORTED_NOTES}"
+REVIEW_COLUMN = "|".join(("probability", "verdict", *BESIDE_A_VERDICT, IMPORTED_NOTES))
 # Before version 2, ASReview writes its decisions over the input's labels, whichever name they have.
 ASREVIEW_LABELS = (
     "asreview_label", "included", "final_included", "label", "label_included", "included_label",

@@ -50,7 +50,6 @@ _TEXT_KINDS = {
     r"\{\\rtf": f"an RTF document; {_AS_TEXT}",
     r"(?i)(%.*\n|\s)*+@relation\s": f"an ARFF file; {_AS_TABLE}",
     r"%%MatrixMarket": "a Matrix Market file; save the matrix with scipy.sparse.save_npz",
-    r"\s*%0 .*\n%\S ": f"an EndNote export; {_AS_RIS}",
     r"RT [A-Z][\w ,]+\n[A-Z][A-Z0-9] ": f"a RefWorks export; {_AS_RIS}",
     r'(.*\n){0,20}?"?TITLE"?,.+\n(.*\n){0,2}"?AUTHOR NAMES"?,': (
         f"Embase's export with its fields by row; export them by column, or {_AS_RIS}"

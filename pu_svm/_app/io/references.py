@@ -24,21 +24,23 @@ class Field:
     wos: str = ""  # tags of Web of Science, in its plain text and as the header of its tables
     ovid: str = ""  # the header of Ovid's workbooks
     bibtex: str = ""
+    endnote: str = ""  # tags in the .enw files of EndNote and Rayyan
     columns: str = ""  # the header of other tables, as `_spelling` gives it
 
 
 FIELDS = {
     "title": Field(
         ris="TI, T1, CT, BT, ST", medline="TI, BTI", wos="TI", ovid="TI", bibtex="title",
+        endnote="%T",
         columns="article title, document title, item title, primary title, display name",
     ),
     "abstract": Field(
-        ris="AB, N2", medline="AB, OAB", wos="AB", ovid="AB", bibtex="abstract",
+        ris="AB, N2", medline="AB, OAB", wos="AB", ovid="AB", bibtex="abstract", endnote="%X",
         columns="abstract note, notes abstract, abstract text",
     ),
     "keywords": Field(
         ris="KW", medline="MH, OT", wos="DE, ID", ovid="KF, KW, MH",
-        bibtex="keywords, author_keywords, keyword",
+        bibtex="keywords, author_keywords, keyword", endnote="%K",
         columns="author keywords, manual tags, index keywords, keywords plus, mesh terms,"
         " subjects, keywords display name, automatic tags, ieee terms, inspec controlled terms,"
         " inspec non controlled terms, subject terms, identifier keywords,"
@@ -46,24 +48,25 @@ FIELDS = {
         " emtree drug index terms major focus, emtree drug index terms",
     ),
     "authors": Field(
-        ris="AU, A1", medline="FAU, AU", wos="AU, AF", ovid="AU", bibtex="author",
+        ris="AU, A1", medline="FAU, AU", wos="AU, AF", ovid="AU", bibtex="author", endnote="%A",
         columns="author, author s, author names, contributors, author full names, first authors,"
         " authorships author display name",
     ),
     "year": Field(
         ris="PY, Y1, DA", medline="DP", wos="PY", ovid="YR, DP", bibtex="year, date",
+        endnote="%D",
         columns="publication year, pubyear, published year, year of publication,"
         " publication date, date of publication, date published, pubdate",
     ),
     "journal": Field(
         ris="T2, JF, JO, JA, J2", medline="JT", wos="SO", ovid="JN, NJ",
-        bibtex="journal, journaltitle, booktitle",
+        bibtex="journal, journaltitle, booktitle", endnote="%J, %B",
         columns="source title, publication title, journal book, journal name, journal title,"
         " source title anthology title, primary location source display name, secondary title,"
         " venue, source",
     ),
     "doi": Field(
-        ris="DO, DI, L3", medline="LID, AID", wos="DI", ovid="DO", bibtex="doi",
+        ris="DO, DI, L3", medline="LID, AID", wos="DI", ovid="DO", bibtex="doi", endnote="%R",
         columns="item doi, digital object identifier",
     ),
     "pmid": Field(
@@ -72,19 +75,19 @@ FIELDS = {
     ),
     "type": Field(ris="TY"),
     "url": Field(
-        ris="UR", bibtex="url",
+        ris="UR", bibtex="url", endnote="%U",
         columns="link, external url, plink, pdf link, embase link",
     ),
     "volume": Field(
-        ris="VL", medline="VI", wos="VL", ovid="VI", bibtex="volume",
+        ris="VL", medline="VI", wos="VL", ovid="VI", bibtex="volume", endnote="%V",
         columns="journal volume, biblio volume",
     ),
     "issue": Field(
-        ris="IS", medline="IP", wos="IS", ovid="IP", bibtex="number, issue",
+        ris="IS", medline="IP", wos="IS", ovid="IP", bibtex="number, issue", endnote="%N",
         columns="issue number, journal issue, biblio issue, number",
     ),
     "pages": Field(
-        ris="SP", medline="PG", wos="BP", ovid="PG", bibtex="pages",
+        ris="SP", medline="PG", wos="BP", ovid="PG", bibtex="pages", endnote="%P",
         columns="pagination, start page, page start, first page, biblio first page",
     ),
 }  # fmt: skip

@@ -12,8 +12,9 @@ from pu_svm._app.dataset.hints import nested_parts
 from pu_svm._app.dataset.inputs import Rows, sources_of
 from pu_svm._app.dataset.roles import id_name, names_with
 from pu_svm._app.dataset.sheets.answers import read_answers
+from pu_svm._app.dataset.sheets.column_names import ROW_KEY
 from pu_svm._app.dataset.sheets.pile_lookup import PileLookup
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, spelled
+from pu_svm._app.dataset.sheets.row_keys import spelled
 from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._app.jobs.listing import VERDICT, OwnColumns, file_and_row, joined
 from pu_svm._app.jobs.training import Training

@@ -10,8 +10,8 @@ import pyarrow as pa
 from pu_svm._app.dataset.dataset import Dataset
 from pu_svm._app.dataset.inputs import Names, as_texts
 from pu_svm._app.dataset.roles import id_name, listed_names
-from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, RANGE_COLUMNS
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes
+from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, RANGE_COLUMNS, ROW_KEY
+from pu_svm._app.dataset.sheets.row_keys import key_columns, need_keys, row_hashes
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.columns import concatenate, is_text
 from pu_svm._app.io.data_file import DataFile

@@ -11,7 +11,8 @@ from pu_svm._app.dataset.inputs import Rows, Scheduler, options_for_reading
 from pu_svm._app.dataset.opening import first_chunks
 from pu_svm._app.dataset.pile import Pile
 from pu_svm._app.dataset.roles import id_name, listed_names, name_with
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns, need_keys, row_hashes, spelled
+from pu_svm._app.dataset.sheets.column_names import ROW_KEY
+from pu_svm._app.dataset.sheets.row_keys import key_columns, need_keys, row_hashes, spelled
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.batch import Batch

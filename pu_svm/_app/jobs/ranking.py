@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from pu_svm._app.dataset.dataset import Dataset, RowFilter
-from pu_svm._app.dataset.sheets.column_names import RANGE_COLUMNS
+from pu_svm._app.dataset.sheets.column_names import RANGE_COLUMNS, ROW_KEY
 from pu_svm._app.dataset.sheets.pile_lookup import rows_at
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, spelled
+from pu_svm._app.dataset.sheets.row_keys import spelled
 from pu_svm._app.features.checks.drift import Differences
 from pu_svm._app.features.reasons import in_words
 from pu_svm._app.io.batch import Batch

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
+from pu_svm._app.dataset.sheets.column_names import ROW_KEY
 from pu_svm._app.io.writing import columns_needed
 from pu_svm._app.report.flow_diagram import flow_diagram
 from pu_svm._app.report.methods import methods_paragraph

@@ -103,6 +103,8 @@ def test_an_extension_outweighs_what_a_record_quotes(load):
     [
         ("\x1b[32mTY  - JOUR\x1b[0m\nTI  - Ferns\nER  - \n", "ris"),
         ("FN\xa0Export\nVR\xa01.0\nPT\xa0J\nTI\xa0Ferns\nER\n", "wos"),
+        ("\x1b[32m%0\xa0Book\x1b[0m\n%T Ferns\n", "endnote"),
+        ('@string{f = "Ferns"}\n@article(a, % a remark\n title = f)\n', "bibtex"),
     ],
 )
 def test_damaged_tags_still_show_the_format(load, text, format):
@@ -142,7 +144,6 @@ FOREIGN = {
     "one JSON value": json.dumps([{"a": 1}, {"a": 2}]),
     "not JSON Lines": json.dumps({"a": [1, 2]}, indent=1),
     "ARFF": "% about\n@RELATION x\n",
-    "EndNote": "%0 Journal Article\n%T Title\n",
     "RefWorks": "RT Journal Article\nA1 Ash, A.\n",
     "PubMed": "1. Cell. 2020;1:2.\n\nA title.\n\nPMID: 123\n",
     "fields by row": '"TITLE","Moss"\n"AUTHOR NAMES","Ash A.","Birch B."\n',

@@ -360,3 +360,23 @@ def test_a_record_of_a_blank_type_is_written_as_one(load, tmp_path):
         tmp_path / "o.ris", [pa.table(dict(load("t.ris", "TY  -\nTI  - A\nER  -\n").columns))]
     )
     assert load("o.ris").texts("title").tolist() == ["A"]
+
+
+def test_endnotes_tags(load):
+    text = (
+        "%0 Book Section\n%T Moss on\nwalls\n%A Ash, A.\n%A Birch, B.\n%D 2019\n%B Walls\n%V 4\n"
+        "%P 11-19\n%K moss\nwalls; brick\n%X Cover rose by 5\n\n% in rain.\n%R 10.5555/1\n"
+        "%M 31000001\n%~ PubMed\n%G eng\n\n%0 Journal Article\n%T Ferns"
+    )
+    rows = load("t.enw", text)
+    first = {name: rows.texts(name)[0] for name in rows.columns}
+    assert "N1  - %G: eng" in first.pop("ris")
+    assert first == {
+        "title": "Moss on walls", "abstract": "Cover rose by 5 % in rain.", "type": "CHAP",
+        "keywords": "moss; walls; brick", "authors": "Ash, A.; Birch, B.", "year": "2019",
+        "journal": "Walls", "doi": "10.5555/1", "pmid": "31000001", "url": "", "volume": "4",
+        "issue": "", "pages": "11-19",
+    }  # fmt: skip
+    assert (rows.texts("title")[1], rows.line.tolist()) == ("Ferns", [1, 20])
+    with pytest.raises(InputError, match="line 1: the record does not start with a %0"):
+        load("t.enw", "%T Ferns\n")

@@ -40,6 +40,13 @@ def bib(notes):
     return "a.bib"
 
 
+def enw(notes):
+    notes = [*notes, *[""] * len(TITLES)]
+    form = "%0 Journal Article\n%T {}\n%Z {}\n%M rayyan-1\n\n"
+    Path("a.enw").write_text("".join(map(form.format, TITLES, notes)), "utf-8")
+    return "a.enw"
+
+
 def table(notes=(), name="a.csv", **more):
     filled = {
         key: pd.Series(cells, dtype=object) for key, cells in {"notes": notes, **more}.items()
@@ -58,6 +65,7 @@ def zotero_bib(notes):
 FORMS = {
     "RIS": ris,
     "BibTeX": bib,
+    "EndNote": enw,
     "CSV": table,
     "wrapped": lambda notes: ris(["\n ".join(textwrap.wrap(note, 45, **WHOLE)) for note in notes]),
     "Zotero's RIS": lambda notes: ris([f"<p>{html.escape(note)}</p>" for note in notes]),

@@ -9,9 +9,8 @@ import numpy as np
 
 from pu_svm._app.dataset.events import ACTIONS, ON_VERDICTS, Event, OnSheet, with_ids
 from pu_svm._app.dataset.inputs import Given
-from pu_svm._app.dataset.sheets.column_names import BESIDE_A_VERDICT
+from pu_svm._app.dataset.sheets.column_names import BESIDE_A_VERDICT, ROW_KEY
 from pu_svm._app.dataset.sheets.locating import Lookup, locate, sheet_texts
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
 from pu_svm._app.dataset.sheets.typed_cells import notes_on, typed_texts, warn_of_unsaved
 from pu_svm._app.io.batch import Batch
 from pu_svm._app.io.blocks import Columns

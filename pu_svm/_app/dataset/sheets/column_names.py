@@ -1,7 +1,6 @@
 """The columns that lists and reviews add to rows. A user's column of such a name gets a prefix."""
 
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY
-
+ROW_KEY = "row_key"
 LIST_COLUMNS = ("rank", "file", "row", "probability", "ratio", "score", "predicted")
 RANGE_COLUMNS = ("probability_low", "probability_high")
 BESIDE_A_VERDICT = (

@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, REVIEW_COLUMNS
+from pu_svm._app.dataset.sheets.column_names import LIST_COLUMNS, REVIEW_COLUMNS, ROW_KEY
 from pu_svm._app.dataset.sheets.likeness import Pairs, foreign_cell
 from pu_svm._app.dataset.sheets.mangling import (
     as_excel_opens,
@@ -21,7 +21,7 @@ from pu_svm._app.dataset.sheets.mangling import (
     is_mangled,
 )
 from pu_svm._app.dataset.sheets.pile_lookup import Claim, PileLookup
-from pu_svm._app.dataset.sheets.row_keys import ROW_KEY, key_columns
+from pu_svm._app.dataset.sheets.row_keys import key_columns
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._app.io.names import output_names

@@ -22,8 +22,6 @@ from pu_svm._app.io.references import OWN_FIELDS
 from pu_svm._base.types import Floats
 from pu_svm._base.words import BOOLEANS, MISSING
 
-ROW_KEY = "row_key"
-
 # With consonants alone, no spreadsheet takes a key for a number or a date.
 _FIRST_LETTER = "k"
 _LETTERS = "bcdfghjmnpqstvxz"

@@ -80,7 +80,7 @@ _RIS_TAG = r"[A-Z][A-Z0-9][ \xa0]{1,2}[-\u2013]"
 _RIS = rf"(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
 _MEDLINE = r"(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{3}[-\u2013]"
 _WOS = r"FN\s.*\nVR\s\d|PT\s[A-Z]\s*\n[A-Z][A-Z0-9]\s"
-_BIBTEX = r" *@[A-Za-z]+ ?\{[^,\n]*,\s*[\w-]+\s*="
+_BIBTEX = r" *@(?i:string\s*[{(]\s*[\w:-]+|[a-z]+(\s*\{|\()[^,\n]*,\s*(%.*\n\s*)*[\w-]+)\s*="
 _FASTA = r"([;#!].*\n)*+> ?\S.*\n([;#!>].*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.
 _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"
@@ -103,6 +103,7 @@ FORMATS = {
     "medline": Format("tagged.read_ris", ".nbib .medline", _below_preamble(_MEDLINE)),
     "ris": Format("tagged.read_ris", ".ris", _below_preamble(_RIS)),
     "wos": Format("tagged.read_wos", ".ciw .isi", _text(_WOS)),
+    "endnote": Format("tagged.read_endnote", ".enw", _text(r"\s*%0\s.*\n\s*%\S\s")),
     "bibtex": Format("bibtex.read", ".bib .bibtex", _below_preamble(_BIBTEX)),
     "fasta": Format("plain_text.read_fasta", ".fasta .fa .faa .fna .ffn .fas", _text(_FASTA)),
     "ids": Format("plain_text.read_ids", recognises=_text(_ID_LIST)),

@@ -1,4 +1,4 @@
-"""References in tagged text: RIS, MEDLINE, and the plain text of Web of Science.
+"""References in tagged text: RIS, MEDLINE, EndNote's, and the plain text of Web of Science.
 
 Reference managers and most databases export RIS. PubMed and ERIC save MEDLINE, as .nbib. People
 join exports into one file, so the records of those two may follow each other.
@@ -6,6 +6,7 @@ join exports into one file, so the records of those two may follow each other.
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from string import ascii_uppercase, digits
 
 import rispy
@@ -52,6 +53,13 @@ _WOS_TAG = re.compile(r"\s{0,2}([A-Z][A-Z0-9])(?:\s|$)")  # A wrapped line is in
 _WOS_AUTHORS = names_in("authors", "wos")
 _WOS_KEYWORDS = names_in("keywords", "wos")
 _WOS_TYPES = {"B": "CHAP", "C": "CONF", "S": "CHAP", "P": "PAT"}
+
+_ENDNOTE_TAG = re.compile(r"\s*(%\S)(?:\s|$)")
+_ENDNOTE_NOTES = ("%Z", "%O", "%<", "%1", "%2", "%3", "%4")  # The last four are custom fields.
+_ENDNOTE_TYPES = {
+    "Book": "BOOK", "Book Section": "CHAP", "Conference Paper": "CONF", "Thesis": "THES",
+    "Conference Proceedings": "CONF", "Report": "RPRT", "Web Page": "ELEC", "Generic": "GEN",
+}  # fmt: skip
 
 
 def _warn_of_no_end(source: Source, line: int) -> None:
@@ -275,3 +283,45 @@ def read_wos(source: Source, options: ReadOptions) -> Iterator[Batch]:
     """The tab-delimited export of Web of Science is not read here, as it is an ordinary table."""
     records = ((line, _parse_wos(record)) for line, record in _split_wos(source))
     return reference_batches(source, records, "wos", "Web of Science")
+
+
+def _split_endnote(source: Source) -> Iterator[tuple[int, Tags]]:
+    """The first line of each record, which has the tag %0, and its values under each tag."""
+    fields: list[tuple[str, list[str]]] = []
+    first = size = 0
+    for number, line in chain(_lines(source), [(0, "%0")]):  # The last line ends the last record.
+        match = _ENDNOTE_TAG.match(line)
+        tag, value = (match[1], line[match.end() :]) if match else ("", line)
+        if tag == "%0":
+            record: Tags = {}
+            for name, lines in fields:
+                record.setdefault(name, []).append("".join(lines).strip())
+            if record:
+                yield first, record
+            fields, first, size = [], number, 0
+        elif tag and not fields:
+            raise source.error("the record does not start with a %0 line", number)
+        size += len(line)
+        if size > MAX_LINE_LENGTH:
+            raise source.too_long("the record", first)
+        if tag:
+            fields.append((tag, [value]))
+        elif fields:
+            fields[-1][1].append(value)
+
+
+def _parse_endnote(own: Tags) -> Reference:
+    own["%K"] = re.findall(r"[^;\n]+", ";".join(own.get("%K", ())))
+    settled = {
+        "TY": [_ENDNOTE_TYPES.get(own.pop("%0")[0], "JOUR")],
+        "AN": own.pop("%M", []),
+        "DB": own.pop("%~", []),
+        "SN": own.pop("%@", []),
+        "N1": [note for tag in _ENDNOTE_NOTES for note in own.pop(tag, ())],
+    }
+    return translate(own, "endnote", settled)
+
+
+def read_endnote(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    records = ((line, _parse_endnote(record)) for line, record in _split_endnote(source))
+    return reference_batches(source, records, "endnote", "EndNote")
