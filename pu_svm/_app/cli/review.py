@@ -143,7 +143,7 @@ def _start(args: Namespace, terminal: Terminal) -> None:
     ) as review:
         _end_with_status(review, terminal, roles=review.roles, imported=review.flow()["imported"])
     terminal.say(f"\nNext, on a page:     {_command_line('serve', args)}")
-    terminal.say(f"or in a spreadsheet: {_command_line('next', args)} -o batch.csv")
+    terminal.say(f"or in a spreadsheet: {_command_line('next', args)} -o sheet.csv")
 
 
 def _add(review: Review, args: Namespace, terminal: Terminal) -> None:
@@ -186,7 +186,7 @@ def _check_has_room_for_verdicts(path: str | None) -> None:
     needed = columns_needed(path, ["title", "sequence"]) if path else []
     if needed:
         format = "FASTA" if "sequence" in needed else "RIS"
-        raise UsageError(f"{format} has no place for a verdict; write the batch as .csv or .xlsx")
+        raise UsageError(f"{format} has no place for a verdict; write the sheet as .csv or .xlsx")
 
 
 def _numbered(reasons: Sequence[str]) -> list[str]:
@@ -194,7 +194,7 @@ def _numbered(reasons: Sequence[str]) -> list[str]:
 
 
 def _how_to_record(review: Review, args: Namespace, *flags: str) -> str:
-    batch = "BATCH" if args.output in ("-", None) else args.output
+    batch = "SHEET" if args.output in ("-", None) else args.output
     command = _command_line("record", args, batch, *flags)
     advice = f"Fill in the column 'verdict' with yes, no or unsure, then run: {command}"
     reasons = "; ".join(_numbered(review.exclusion_reasons))

@@ -97,14 +97,14 @@ def _add_next(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_record(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("batches", nargs="+", metavar="BATCH", help="- is standard input")
+    parser.add_argument("batches", nargs="+", metavar="SHEET", help="- is standard input")
     _add_reviewer(parser)
     parser.add_argument("--verdict", default="verdict", metavar="COLUMN", help="that column's name")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--settle", action="store_true", help="override all earlier verdicts")
     kind.add_argument(
         "--random-sample", action="store_true",
-        help="the batch is a plain random sample of the pile that you drew; count by it",
+        help="the sheet is a plain random sample of the pile that you drew; count by it",
     )  # fmt: skip
 
 
@@ -220,7 +220,7 @@ _STEPS = {
     "start": (_add_start, "make a review file from a pile, and known positives or a query"),
     "serve": (_add_serve, "review the rows on a local page, with one key for each"),
     "next": (_add_next, "list the likeliest unread rows, with a verdict column to fill in"),
-    "record": (_add_record, "save a batch's verdicts: yes, no or unsure"),
+    "record": (_add_record, "save a sheet's verdicts: yes, no or unsure"),
     "undo": (_add_reviewer, "take back your latest verdict"),
     "audit": (_add_audit, "draw a random sample, which counts the positives that are left"),
     "status": (_add_status, "show the counts, and whether you can stop"),

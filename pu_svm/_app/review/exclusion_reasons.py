@@ -58,7 +58,7 @@ def _with_reason_in_words(state: State, line: Event, listed: Sequence[str]) -> E
         is_clear = numbers_hold(line.sheet.key, listed)
     if not is_clear:
         raise InputError(
-            "the exclusion reasons have changed since the batch was made, so its numbers may mean"
+            "the exclusion reasons have changed since the sheet was made, so its numbers may mean"
             " other ones. Write the reasons out"
         )
     return line._replace(exclusion_reason=reason, detail={"number": number})

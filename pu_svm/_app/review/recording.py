@@ -163,7 +163,7 @@ def _warn_of_reversals(state: State, news: Sequence[Event]) -> None:
             changed.append(line)
     if changed:
         warn(
-            f"the batch names no reviewer, so it changes {count_of(len(changed), 'verdict')} of"
+            f"the sheet names no reviewer, so it changes {count_of(len(changed), 'verdict')} of"
             f" {quote(changed[0].reviewer)}. If it is another reader's, `undo` each change and"
             " record it under their name"
         )
@@ -190,7 +190,7 @@ def _check_distinct(state: State, verdicts: Sequence[Event]) -> None:
         if said.setdefault((row, fold(verdict.reviewer)), verdict.verdict) != verdict.verdict:
             origins = state.contents.origins
             raise InputError(
-                f"the batch has two verdicts for {origins.describe(origins.leads[row])}, or for a"
+                f"the sheet has two verdicts for {origins.describe(origins.leads[row])}, or for a"
                 " record that was merged with it; correct one, or split the records"
             )
 
@@ -247,7 +247,7 @@ def _without_outdated(state: State, news: Sequence[Event], came_before: bool) ->
     kept = [line for line in news if not was_said(line)]
     if len(kept) < len(news):
         warn(
-            f"this batch was recorded before, and {count_of(len(news) - len(kept), 'verdict')} of"
+            f"this sheet was recorded before, and {count_of(len(news) - len(kept), 'verdict')} of"
             " it changed since. The changes stand; to change a row back, record it by itself"
         )
     return kept

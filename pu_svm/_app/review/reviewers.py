@@ -40,14 +40,14 @@ def with_reviewers(state: State, lines: Sequence[Event], reviewer: str | None) -
         if reviewer is not None and line.sheet.is_made_for_them and not line.is_by(name):
             if not state.ledger.verdicts_by(row, line.reviewer):
                 raise InputError(
-                    f"the batch was made for {quote(line.reviewer)}, so it cannot be recorded for"
+                    f"the sheet was made for {quote(line.reviewer)}, so it cannot be recorded for"
                     f" {quote(name)}. Name no reviewer; or, if these are the verdicts of"
                     f" {quote(name)}, write that in its column 'verdict_reviewer'"
                 )
             first_owner, line = line.reviewer, line._replace(reviewer="")
         named.append(line._replace(reviewer=reviewer_name(line.reviewer or name)))
     if first_owner:
-        warn(f"the batch was made for {quote(first_owner)}, and now counts for {quote(name)} too")
+        warn(f"the sheet was made for {quote(first_owner)}, and now counts for {quote(name)} too")
     return named
 
 

@@ -173,7 +173,7 @@ def test_numbers_never_turn_into_other_reasons(small, columns):
     review.exclusion_reasons = ["Mice", "Old", "A letter"]
     review.record(sheet)
     review.exclusion_reasons = ["A letter", "Mice", "Old"]
-    with pytest.raises(InputError, match="have changed since the batch was made"):
+    with pytest.raises(InputError, match="have changed since the sheet was made"):
         review.record(sheet)
     assert review.flow()["excluded_by_reason"] == {"Mice": 1, "Old": 1}
 

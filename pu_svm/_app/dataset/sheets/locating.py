@@ -258,7 +258,7 @@ class _Sheet:
             raise self._error(
                 line,
                 f"its id is {quote(given)}, but that file and row have {quote(id_at_place)}."
-                f" {_OUT_OF_STEP} Or is this another review's batch?",
+                f" {_OUT_OF_STEP} Or is this another review's sheet?",
             )
         if file or number:
             raise self._error(line, f"the review has no row {quote(number)} of {quote(file, 200)}")
@@ -403,7 +403,7 @@ class _Sheet:
                 " only that cell changed, correct the list",
             )
         if len(moved) > most:
-            doubt = "" if self.key_owners else " Or is this another review's batch?"
+            doubt = "" if self.key_owners else " Or is this another review's sheet?"
             cause = f"its {quote(name)} is that of another row. {_OUT_OF_STEP}{doubt}"
             raise self._error(moved[0], cause)
 
