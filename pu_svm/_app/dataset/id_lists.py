@@ -97,7 +97,10 @@ def find_id_list(
     if same_name:
         likely = _with_partner(same_name, schema.names)
     else:
-        likely = [name for name in schema.names if name == id_column or is_id_name(name)]
+        of_papers = [name for field in ID_FIELDS for name in columns_for(field, schema.names)]
+        likely = [
+            name for name in schema.names if name in (id_column, *of_papers) or is_id_name(name)
+        ]
     found = _search(pile, schema, likely, ids)
     # Lines of text are a column "text" by our own naming, which says nothing of the pile's.
     if not found and (not same_name or known[0].format == "text"):

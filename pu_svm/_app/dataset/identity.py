@@ -133,13 +133,13 @@ class Identity:
         return replace(identity, id_column=column.name, is_id_given=column.basis == "given")
 
     @property
-    def _are_sequences(self) -> bool:
+    def are_sequences(self) -> bool:
         return name_with(self.columns, "sequence") is not None
 
     def ids_in(self, chunks: Sequence[Batch]) -> pa.Array:
         """The rows' ids. That of a sequence is its accession, however a database spells it."""
         ids = _joined_ids(chunks, self.id_column or "")
-        return accession_of(ids) if self._are_sequences else ids
+        return accession_of(ids) if self.are_sequences else ids
 
     def same_rows(
         self,
@@ -252,7 +252,7 @@ class Identity:
 
         They are sought among the rows that a review is given later, and among sequences.
         """
-        if self.id_column is None or not (n_earlier or self._are_sequences):
+        if self.id_column is None or not (n_earlier or self.are_sequences):
             return Links.joined([]), []
         coded = self.ids_in(chunks).dictionary_encode()
         codes = coded.indices.to_numpy().astype(np.int64)
@@ -276,7 +276,7 @@ class Identity:
             is_revised[is_changed] = are_versions(chunks, self.columns, *pairs)
         as_before = features.copy()
         as_before[rows[is_revised]] = features[partners[is_revised]]
-        holds = ids_hold(as_before, places, rows, partners) | self.is_id_given | self._are_sequences
+        holds = ids_hold(as_before, places, rows, partners) | self.is_id_given | self.are_sequences
         is_revised &= holds
         # Numbers may start again in each file, but other ids seldom recur by chance.
         is_number = pc.utf8_is_decimal(coded.take(rows).dictionary_decode())

@@ -29,6 +29,7 @@ from pu_svm._app.dataset.identity import (
 )
 from pu_svm._app.dataset.papers import Paper, link_papers, papers_in
 from pu_svm._app.dataset.roles import FEATURE_ROLES, Column, names_with
+from pu_svm._app.io.accessions import meant_by
 from pu_svm._app.io.batch import PLACES_PER_FILE, Batch
 from pu_svm._base.arrays import stack
 from pu_svm._base.messages import count_of, quote, warn
@@ -108,11 +109,15 @@ def _by_id(
     ids = pc.unique(ids.filter(pc.not_equal(ids, "")))
     search = partial(_with_ids, identity, ids)
     parts = list(scan(search))
-    if not any(len(places) for places, _, _ in parts):
+    if not any(len(part[0]) for part in parts):
         return Links.joined([]), 0.0
     own = [search(rows) for rows in known]
-    places, codes, features = map(np.concatenate, zip(*own, *parts, strict=True))
+    places, codes, features, spelt = map(np.concatenate, zip(*own, *parts, strict=True))
     n_known = sum(len(part[0]) for part in own)
+    if identity.are_sequences:  # The pile may hold other versions beside the one that is meant.
+        meant = set().union(*meant_by(set(spelt[:n_known]), set(spelt[n_known:])).values())
+        kept = np.array([row < n_known or one in meant for row, one in enumerate(spelt)])
+        places, codes, features = places[kept], codes[kept], features[kept]
 
     # The known rows come first, so each row's partner by its id is a known one.
     rows = np.arange(n_known, len(places))
@@ -169,13 +174,14 @@ def _by_sequence(
 
 def _with_ids(
     identity: Identity, ids: pa.Array, rows: Batch
-) -> tuple[Integers, Integers, np.ndarray]:
-    """Of the rows that have one of `ids`: the place, which id it is, and the fingerprint."""
+) -> tuple[Integers, Integers, np.ndarray, np.ndarray]:
+    """Of the rows with one of `ids`: the place, which id it is, the fingerprint, its spelling."""
     codes = pc.index_in(identity.ids_in([rows]), ids).fill_null(-1).to_numpy()
-    found = codes >= 0
-    if not found.any():
-        return rows.places[found], codes[found], np.empty(0, np.uint64)
-    return rows.places[found], codes[found], fingerprints(rows.where(found), identity.columns)
+    if (codes < 0).all():
+        return rows.places[:0], codes[:0], np.empty(0, np.uint64), np.empty(0, object)
+    rows = rows.where(codes >= 0)
+    features = fingerprints(rows, identity.columns)
+    return rows.places, codes[codes >= 0], features, rows.ids(identity.id_column or "")
 
 
 def _as_papers(known: list[Paper], known_places: Integers, rows: Batch) -> Links:

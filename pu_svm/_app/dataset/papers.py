@@ -21,7 +21,7 @@ import numpy as np
 
 from pu_svm._app.io import cells
 from pu_svm._app.io.batch import Batch
-from pu_svm._app.io.references import columns_for, first_value
+from pu_svm._app.io.references import columns_for, first_match, first_value
 from pu_svm._base.messages import listed
 from pu_svm._base.types import Integers
 
@@ -82,11 +82,6 @@ def _words(text: str) -> list[str]:
     return "".join(map(_plain, unicodedata.normalize("NFKD", text.casefold()))).split()
 
 
-def _first_match(pattern: str, text: str) -> str:
-    match = re.search(pattern, text)
-    return match[0] if match else ""
-
-
 @dataclass(eq=False)
 class Paper:
     """The fields of one record as texts. Each is cleaned when first compared."""
@@ -142,17 +137,17 @@ class Paper:
 
     @cached_property
     def volume(self) -> str:
-        return _first_match(r"[1-9]\d*", self.fields["volume"])
+        return first_match(r"[1-9]\d*", self.fields["volume"])
 
     @cached_property
     def issue(self) -> str:
-        return _first_match(r"[1-9]\d*", self.fields["issue"])
+        return first_match(r"[1-9]\d*", self.fields["issue"])
 
     @cached_property
     def page(self) -> str:
         """The first page. A spreadsheet may have made a date of the range, which tells nothing."""
         pages = self.fields["pages"]
-        page = "" if re.search(r"[A-Za-z]{3}|/", pages) else _first_match(r"[1-9]\d*", pages)
+        page = "" if re.search(r"[A-Za-z]{3}|/", pages) else first_match(r"[1-9]\d*", pages)
         return "" if page == "1" and not self.volume else page  # Online, each paper starts at 1.
 
     @cached_property

@@ -59,7 +59,12 @@ class Schema:
             own = column_names(rows)
             own += [name for name in with_named_fields(rows).columns if name not in rows.columns]
             seen_before = NameIndex(names).match(own)
-            names += [name for name in own if name not in seen_before]
+            new = [name for name in own if name not in seen_before]
+            if references.are_tags(own) and not references.are_tags([*names, *new]):
+                # A tag means nothing apart from the others, so it takes the name of its field.
+                fields = {references.column_for(field, own): field for field in references.FIELDS}
+                new = [fields.get(name, name) if references.is_tag(name) else name for name in new]
+            names += new
         return cls(names, named=True)
 
     def align(self, rows: Batch) -> Batch:

@@ -17,7 +17,7 @@ from pu_svm._base.words import BOOLEANS
 
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _EXACT_WHOLE = 1e16  # From here on, Python too writes a float with an exponent.
-_CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f\x7f]")
 
 
 def _bytes_text(value: bytes) -> str:
@@ -127,8 +127,9 @@ def to_plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if types.is_run_end_encoded(column.type):
         column = pc.run_end_decode(column)
     kind = _plain_type(column.type)
-    # Arrow's own cast loses the values of list views that do not lie in order.
-    return column if kind == column.type else pa.array(column.to_pylist(), kind)
+    if "list_view" in str(column.type):  # A cast loses the values of those that are out of order.
+        return pa.array(column.to_pylist(), kind)
+    return column if kind == column.type else column.cast(kind)
 
 
 def _vector_width(column: pa.Array) -> int:
@@ -178,8 +179,6 @@ def to_text(column: pa.Array) -> pa.Array:
             integers = pa.array(values[whole].astype(np.int64)).cast("string")
             return pc.replace_with_mask(texts, pa.array(whole), integers)
         return texts
-    if types.is_fixed_size_binary(kind):
-        return pa.array([(value or b"").hex() for value in column.to_pylist()], pa.string())
     if not isinstance(kind, pa.BaseExtensionType) and not _is_bytes(kind):
         with suppress(*_NOT_CONVERTED):
             return pc.utf8_trim_whitespace(column.cast("string")).fill_null("")

@@ -150,7 +150,7 @@ def is_plain_text(source: Source) -> bool:
     """Whether neither the content nor the extension of a file shows a format."""
     if _by_suffix(source.suffix) or binary_format(source):
         return False
-    return _recognised(_first_lines(source)[1]) in (None, "ids", "jsonl")
+    return _recognised(_first_lines(source)[1]) in (None, "ids", "jsonl", "text")
 
 
 def guess_format(source: Source) -> str:

@@ -7,6 +7,7 @@ given only single commands and formulas, and all other text stays as it is.
 import logging
 import re
 from functools import lru_cache
+from itertools import accumulate
 
 from pylatexenc.latex2text import LatexNodes2Text
 
@@ -14,13 +15,15 @@ logging.getLogger("pylatexenc").addHandler(logging.NullHandler())  # It reports 
 
 _LATEX = LatexNodes2Text(strict_latex_spaces=True)
 _LONGEST_FORMULA = 300
+_DEEPEST_NESTING = 6  # pylatexenc's time can double with each level.
 _TOKEN = re.compile(
     rf"""
     # A formula has markup in its first word. Or it stands as a word does, and starts with no price.
       (?P<formula>
         \$\$?(?=\s?[^\s$]{{0,20}}?(?:[_^<>]|\\[A-Za-z]))[^$]{{1,{_LONGEST_FORMULA}}}(?<!\\)\$\$?
         (?![_^])
-      | (?<!\w)\$(?!\s|[\d.,]++\s+\w)[^$]{{1,{_LONGEST_FORMULA}}}(?<![\s\\])\$(?![\d_^]))
+      | (?<!\w)\$(?!\s|[\d.,]++(?:\s+\w|/[a-z]{{3}}))
+        [^$]{{1,{_LONGEST_FORMULA}}}(?<![\s\\])\$(?![\d_^]))
     | (?P<script>[_^](?=\{{)|\\textsuperscript\b)
     | (?P<accent>\\(?:[`'^"~=.]|[uvHckrdb](?![A-Za-z]))\ ?(?:\{{\\?[A-Za-z]\}}|\\[ij]\b|[A-Za-z]))
     | (?P<unseen>[{{}}]|\\vphantom\{{\\[{{}}]\}})
@@ -36,7 +39,7 @@ _SIGNS = {
     r"\textasciicircum": "^", r"\^": "^", r"\textasciitilde": "~", r"\~": "~",
     r"\textbraceleft": "{", r"\textbraceright": "}", r"\textunderscore": "_",
     r"\textquotedbl": '"', r"\textquotesingle": "'", r"\textdollar": "$",
-    r"\TeX": "TeX", r"\LaTeX": "LaTeX",
+    r"\TeX": "TeX", r"\LaTeX": "LaTeX", r"\par": " ", r"\newline": " ",
 }  # fmt: skip
 # CO$_2$ and $^{14}$C become CO2 and 14C, as databases write them. A power of a number keeps its ^.
 _SCRIPT_MARK = re.compile(r"_|(?<!\d)\^")
@@ -44,6 +47,9 @@ _SCRIPT_MARK = re.compile(r"_|(?<!\d)\^")
 
 @lru_cache(maxsize=2**12)
 def _decode(latex: str) -> str:
+    depths = accumulate((mark in "[{") - (mark in "]}") for mark in latex)
+    if max(depths, default=0) > _DEEPEST_NESTING:
+        return ""
     try:
         text = _SIGNS.get(latex) or _LATEX.latex_to_text(latex)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):

@@ -79,7 +79,7 @@ class NameIndex:
                 for own in references.FIELDS
             ]
             # A tag goes by its field, as it can mean something else in another database.
-            of_tags = [(other, name) for other, name in by_field if other and len(other) == 2]
+            of_tags = [pair for pair in by_field if references.is_tag(pair[0] or "")]
             pairs = [*of_tags, *pairs, *by_field]
         matched: dict[str, str] = {}
         taken: set[str] = set()

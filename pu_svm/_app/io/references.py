@@ -125,9 +125,13 @@ def names_in(field: str, format: str) -> list[str]:
     return [name for name in getattr(FIELDS[field], format).split(", ") if name]
 
 
+def is_tag(name: str) -> bool:
+    return len(name) == 2
+
+
 def _spelling(name: str) -> str:
     """`pageStart`, `Page start` and `page_start` alike give "page start". A tag is in capitals."""
-    if len(name) == 2:
+    if is_tag(name):
         return name if name == "id" else name.upper()
     return cells.words_of(_HUMP.sub(" ", name).lower())
 
@@ -153,7 +157,8 @@ def field_of(name: str) -> str | None:
 
 def are_ovids_tags(names: Collection[str]) -> bool:
     tags = {name.upper() for name in names}
-    return "TI" in tags and not tags.isdisjoint(("ORN", "VN", "UI"))
+    own = tags & {"ORN", "VN", "UI"}
+    return "TI" in tags and bool(own) and len(own | tags & {"DB", "AU", "SO", "AB"}) > 1
 
 
 def are_tags(names: Collection[str]) -> bool:
@@ -175,7 +180,7 @@ def _columns_of_fields(names: tuple[str, ...]) -> dict[str, list[str]]:
     for field, spellings in _COLUMN_NAMES.items():
         found = [name for spelling in spellings for name in spelt.get(spelling, ())]
         if MORE_KEYWORDS in found:  # It repeats all the tags but the best.
-            repeated = [name for name in found if len(name) == 2][1:]
+            repeated = [name for name in found if is_tag(name)][1:]
             found = [name for name in found if name not in repeated]
         if found:
             columns[field] = found
@@ -220,15 +225,15 @@ def doi_in(text: str) -> str:
     return match[0] if match else ""
 
 
-def _first_match(pattern: str | re.Pattern[str], text: str) -> str:
+def first_match(pattern: str | re.Pattern[str], text: str) -> str:
     match = re.search(pattern, text)
     return match[0] if match else ""
 
 
 _VALUE_IN: dict[str, Callable[[str], str]] = {
-    "year": lambda text: _first_match(r"\d{4}", text),
+    "year": lambda text: first_match(r"\d{4}", text),
     "doi": doi_in,
-    "pmid": lambda text: re.sub(r"\D", "", _first_match(_PMID, text)),
+    "pmid": lambda text: re.sub(r"\D", "", first_match(_PMID, text)),
     # Ovid's IS is an ISSN and its EP a date, and the Source of Scopus is its own name.
     "issue": lambda text: "" if _ISSN.match(text) else text,
     _LAST_PAGE: lambda text: "" if re.match(r"\d{8}", text) else text,

@@ -56,7 +56,7 @@ def with_named_fields(rows: Batch) -> Batch:
         return rows
     added = {}
     keywords = references.columns_for("keywords", names)
-    more = [name.upper() for name in keywords if len(name) == 2][1:]
+    more = [name.upper() for name in keywords if references.is_tag(name)][1:]
     if more:
         texts = _texts_by_row(rows, more)
         added[MORE_KEYWORDS] = ["; ".join(filter(None, row.values())) for row in texts]

@@ -38,7 +38,7 @@ def _entries(indices: list[int], values: Floats) -> list[str]:
     return [f"{index}:{value:g} " if value else "" for index, value in pairs]
 
 
-def _numbers(source: Source, line: Line, with_index: bool = False) -> list[float]:
+def _numbers(source: Source, line: Line, n_indices: int = 0) -> list[float]:
     """One line of a range file."""
     number, text = line
     try:
@@ -46,8 +46,8 @@ def _numbers(source: Source, line: Line, with_index: bool = False) -> list[float
     except ValueError:
         index, least, greatest = [], math.nan, math.nan
     fits = all(0 <= one <= MAX_FEATURE_INDEX and one.is_integer() for one in index)
-    if len(index) != with_index or not fits or not -math.inf < least <= greatest < math.inf:
-        wanted = "an index and two numbers" if with_index else "two numbers"
+    if len(index) != n_indices or not fits or not -math.inf < least <= greatest < math.inf:
+        wanted = "an index and two numbers" if n_indices else "two numbers"
         raise source.error(f"expected {wanted} in rising order, not {quote(text.strip())}", number)
     return [*index, least, greatest]
 
@@ -98,7 +98,7 @@ class Scaling:
         if len(lines) < 2 or lines[0][1].strip() != "x":
             raise file.error("this is no range file, as it lacks the line x and its limits")
         lower, upper = _numbers(file, lines[1])
-        found = sorted(_numbers(file, line, with_index=True) for line in lines[2:])
+        found = sorted(_numbers(file, line, n_indices=1) for line in lines[2:])
         ranges = {int(index): (low, high) for index, low, high in found if low < high}
         unseen = sorted(self.ranges.keys() - ranges.keys())
         if unseen:

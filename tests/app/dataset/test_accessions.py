@@ -81,6 +81,25 @@ def test_an_id_that_the_pile_has_names_no_other_version(tmp_path):
     assert ranked_rows(ids[:20:2], pile) == [*range(2, 21, 2), *range(21, 41)]
 
 
+def test_another_line_of_an_order_is_not_meant():
+    ids = [f"PO{100000 + k}.1" for k in range(40)]
+    pile = {"id": ids, "x": RNG.normal(size=40)}
+    with pytest.warns(InputWarning, match="1 of 11 ids not found"):
+        assert ranked_rows([*ids[:10], "PO100020.3"], pile) == list(range(11, 41))
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["gi|5|ref|NC_000913.3|:{}-900", "gb|CP000900.1|_{}", "NP_400000.1{}"],
+    ids=["parts of a genome", "genes of a genome", "versions"],
+)
+def test_sequences_that_share_an_accession_stay_apart(tmp_path, form):
+    pile = write_fasta(tmp_path / "all.fa", form, range(40))
+    known = write_fasta(tmp_path / "known.fa", form, range(10))
+    found = discover(positive=known, unlabeled=pile, roles={"id": "id"}, learner="svm")
+    assert sorted(found.ranked["row"].to_pylist()) == list(range(11, 41))
+
+
 def test_an_isoform_is_another_protein(tmp_path):
     pile, known = write_fasta(tmp_path / "all.fa", "Q{:05}", range(40)), tmp_path / "known.txt"
     known.write_text("\n".join([*map("Q{:05}".format, range(10)), "Q00020-2"]))

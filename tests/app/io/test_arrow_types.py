@@ -23,12 +23,14 @@ TABLE = pa.table({"x": X, "y": RNG.normal(size=N), "label": (X > 0.6).astype(int
 KEYS = [uuid.UUID(bytes=RNG.bytes(16)) for _ in range(N)]
 RAW = [key.bytes for key in KEYS]
 NAMES = [f"a name that is long, {k}" for k in range(N)]
-COUNTERS = [(k + 0x41414141).to_bytes(4) for k in range(N)]
+COUNTERS = [k.to_bytes(4) for k in range(N)]
+CODES = [f"AB{k:02}" for k in range(N)]
 IDS = {
     "fixed bytes": (pa.array(RAW, pa.binary(16)), [key.hex for key in KEYS]),
     "bytes": (pa.array(RAW), [key.hex for key in KEYS]),
     "views of bytes": (pa.array(RAW, pa.binary_view()), [key.hex for key in KEYS]),
     "counters": (pa.array(COUNTERS, pa.binary(4)), [raw.hex() for raw in COUNTERS]),
+    "codes as bytes": (pa.array(CODES).cast(pa.binary(4)), CODES),
     "UUIDs": (pa.array(RAW, pa.uuid()), list(map(str, KEYS))),
     "text as bytes": (pa.array(NAMES).cast(pa.binary()), NAMES),
     "views of text": (pa.array(NAMES, pa.string_view()), NAMES),
@@ -82,6 +84,9 @@ VIEWS = {
     "list view": pa.array(WORDS, pa.list_view(VIEW)),
     "fixed list": pa.array([["a", str(k)] for k in range(N)], pa.list_(VIEW, 2)),
     "struct": pa.array([{"u": words} for words in WORDS], pa.struct({"u": pa.list_(VIEW)})),
+    "beside a UUID": pa.StructArray.from_arrays(
+        [pa.array(NAMES, VIEW), IDS["UUIDs"][0]], ["a", "b"]
+    ),
     "map": pa.array([[("a", str(k % 2))] for k in range(N)], pa.map_(VIEW, VIEW)),
     "categories": pa.DictionaryArray.from_arrays(np.arange(N) % 2, pa.array(["a", "b"], VIEW)),
     "runs": pc.run_end_encode(pa.array(["a"] * (N // 2) + ["b"] * (N // 2))),

@@ -49,6 +49,9 @@ def test_months_are_known_and_other_names_stand_for_themselves(load):
         (r"$n$ of $k = 3$, p$<$0.05 and $5\% \pm 1$", "n of k = 3, p<0.05 and 5% ±1"),
         (r"It cost $5 & CO$_2$ rose", "It cost $5 & CO2 rose"),
         (r"{\em Apis}, \emph{mel} by D.~Ash, \$x\$", "Apis, mel by D. Ash, $x$"),
+        ("$20/day vs. $30/day, or 5$ each", None),
+        (r"one\par two", "one two"),
+        ("$" + r"\sqrt[" * 45 + "$", r"\sqrt[" * 45),
         ("$5-$10, US$ 3 or US$4, 50% of a_b & ~3 #1", None),
         (r"one and\or two", None),
         ("rose by 5\n% in all, n = 3", "rose by 5 % in all, n = 3"),
@@ -104,3 +107,8 @@ def test_a_record_with_its_strings_has_the_limit_of_any_record(load, monkeypatch
     monkeypatch.setattr(bibtex, "MAX_LINE_LENGTH", 1500)
     with pytest.raises(InputError, match=r"line 2: the record, .* is longer than the limit"):
         load("t.bib", f'@string{{s = "{"x" * 1000}"}}\n@misc{{a, note = s # s}}')
+
+
+def test_odd_names_and_text_between_entries(load):
+    text = '@ARTICLE{a,\ntitle={A},\nfunding_text\xa01={x}}\nNote: x = "open\n@book{b, title={B}}'
+    assert load("t.bib", text).texts("title").tolist() == ["A", "B"]

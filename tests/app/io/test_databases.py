@@ -228,6 +228,22 @@ def test_a_saved_model_reads_keywords_under_another_name(tmp_path):
     assert margins.tolist() == model.margin(rows | {"keywords": topics}).tolist()
 
 
+def test_tags_keep_their_meaning_after_a_table_that_lacks_their_fields():
+    papers = {name: [paper(k)[name] for k in range(20)] for name in ("title", "abstract", "topic")}
+    first = {"Title": WORDS[:5], "Authors": ["Ash A."] * 5, "Source title": ["Pores"] * 5}
+    ovid = {"UI": range(20), "TI": papers["title"], "AB": papers["abstract"]}
+    ovid |= {"KW": papers["topic"], "MH": WORDS[:20]}
+    with Review.create(None, unlabeled=[first, ovid], query=WORDS[0]) as review:
+        texts = [name for name, role in review.roles.items() if role == "text"]
+    assert texts == ["Title", "abstract", "keywords", "more_keywords"]
+
+
+def test_a_table_of_measurements_may_have_two_of_ovids_names():
+    table = {name: [(k * 37 % 101) / 7 for k in range(60)] for name in ("Ti", "UI", "Year")}
+    with Review.create(None, table=table | {"label": [1, 0, 0] * 20}) as review:
+        assert review.roles["Ti"] == "feature"
+
+
 def test_a_pmid_that_a_spreadsheet_has_changed(tmp_path, load):
     pmids = ["31,000,001", "31 000 002", "31000003.0", "3.10E+07", "PMC31000005"]
     write_table(tmp_path / "out.ris", [pa.table({"title": WORDS[:5], "PMID": pmids})])

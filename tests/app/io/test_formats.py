@@ -112,6 +112,28 @@ def test_damaged_tags_still_show_the_format(load, text, format):
     assert (rows.format, rows.texts("title").tolist()) == (format, ["Ferns"])
 
 
+@pytest.mark.parametrize(
+    ("line", "width"),
+    [
+        ("NP_10{}.1 kinase,0.52,1.3", 3),
+        (">seq{};MKV;0", 3),
+        ("NP_10{}.1 1e-5 0.5 3", 4),
+        (">be me {}, and so on and so forth for long", 1),
+        (">>500{} and so on", 1),
+        (">gnl|TC-DB|P0000{}|1.A.1 a pore, big", 1),
+    ],
+)
+def test_lines_that_start_as_headers_do_keep_their_words(load, line, width):
+    rows = load("t.txt", "".join(line.format(k) + "\n" for k in range(9)))
+    assert len(rows.columns) == width
+    assert line.endswith(rows.texts(list(rows.columns)[-1])[0][-5:])
+
+
+@pytest.mark.parametrize("name", ["t.txt", "t.csv"])
+def test_references_may_follow_a_preamble(load, name):
+    assert load(name, 'Search: 12" pipes\nTY  - JOUR\nTI  - Ferns\nER  - \n').format == "ris"
+
+
 def zipped(name):
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         archive.writestr(name, "")

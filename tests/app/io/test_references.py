@@ -380,3 +380,9 @@ def test_endnotes_tags(load):
     assert (rows.texts("title")[1], rows.line.tolist()) == ("Ferns", [1, 20])
     with pytest.raises(InputError, match="line 1: the record does not start with a %0"):
         load("t.enw", "%T Ferns\n")
+
+
+@pytest.mark.parametrize("rest", ["%0 Book\n%T Ferns\n", "\nTY  - JOUR\nTI  - Ferns\nER  - \n"])
+def test_a_record_that_is_joined_to_endnotes_is_not_lost(load, rest):
+    with pytest.raises(InputError, match="line 4: another record has begun"):
+        load("t.txt", "%0 Book\n%T Moss\n%D 2019" + rest)

@@ -14,8 +14,9 @@ from pu_svm._app.io.accessions import HEADER_START, SEQUENCE_ID
 
 CUT = "\0\n"  # This marks where a very long line of `Head.text` was cut.
 XLS_START = b"\xd0\xcf\x11\xe0"  # Other old Office files start so too, and locked new ones.
-# A line that leaves a quote open is none of these, as the lines below it are a cell of a table.
-_PREAMBLE = r'(([^"\n]++|"[^"\n]*+")*+\n){0,20}?'
+# Some tools write a few lines above the first record. A line that opens a quoted cell and leaves
+# it open is none of those, as the lines below it are that cell of a table.
+_PREAMBLE = r'((?!(.*[,;\t])?"([^"\n]|"")*+\n).*+\n){0,20}?'
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,6 @@ def _text(pattern: str) -> Test:
     return lambda head: re.match(pattern, head.text, re.MULTILINE)
 
 
-def _below_preamble(pattern: str) -> Test:
-    """Some tools write a few lines above the first record. In a table, those lines are rows."""
-
-    def test(head: Head) -> object:
-        preamble = "" if head.suffix in FORMATS["csv"].suffixes.split() else _PREAMBLE
-        return re.match(rf"(%.*\n)*+{preamble}{pattern}", head.text, re.MULTILINE)
-
-    return test
-
-
 @dataclass(frozen=True)
 class Format:
     function: str  # as "module.function", in this folder
@@ -76,19 +67,30 @@ def _is_json_lines(head: Head) -> bool:
     return not is_one_value and re.match(first_row, head.text, re.MULTILINE) is not None
 
 
+def _is_bibtex(head: Head) -> bool:
+    """A cell can hold an entry with no quotes around it, so a table's name allows no preamble."""
+    preamble = "" if head.suffix in FORMATS["csv"].suffixes.split() else _PREAMBLE
+    string = r"string\s*[{(]\s*[\w:-]+"
+    first_field = r"[a-z]+(\s*\{|\()[^,\n]*,\s*(%.*\n\s*)*[\w-]+"
+    return bool(re.match(rf"(?i)(%.*\n)*+{preamble} *@({string}|{first_field})\s*=", head.text))
+
+
+def _are_fasta_headers(head: Head) -> bool:
+    """Their commas and bars separate no cells, unless each line goes on as a table's row does."""
+    lines = head.text.splitlines()
+    are_headers = all(re.match(rf"{HEADER_START}( |\xa0|$)[^\t]*$", line) for line in lines)
+    return are_headers and not all(re.search(r"[,;]\S| [-\d.]+$", line) for line in lines)
+
+
 _RIS_TAG = r"[A-Z][A-Z0-9][ \xa0]{1,2}[-\u2013]"
-_RIS = rf"(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
-_MEDLINE = r"(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{3}[-\u2013]"
+_RIS = rf"{_PREAMBLE}(?={_RIS_TAG}.*\n{_RIS_TAG})(.*\n)*?(TY|ER)[ \xa0]{{1,2}}[-\u2013]"
+_MEDLINE = rf"{_PREAMBLE}(PMID- ?\d+|OWN - ERIC) *\n[A-Z][A-Z \xa0]{{3}}[-\u2013]"
 _WOS = r"FN\s.*\nVR\s\d|PT\s[A-Z]\s*\n[A-Z][A-Z0-9]\s"
-_BIBTEX = r" *@(?i:string\s*[{(]\s*[\w:-]+|[a-z]+(\s*\{|\()[^,\n]*,\s*(%.*\n\s*)*[\w-]+)\s*="
 _FASTA = r"([;#!].*\n)*+> ?\S.*\n([;#!>].*\n)*+([A-Za-z*.-]{20,}[ \0]*$|[A-Z*.-]+ *\n>)"
 # A short PMID, from the 1970s, may stand among the others, but one row of small counts is data.
 _ID = r"(10\.\d{4,9}/[^\s,]*[^\s,;]|\d{6,9}|(?<=[,; ])\d{3,5}(?=[,; ]+\d{6}))"
 _IDS = rf"(?=.*(\d{{7}}|/)) *{_ID}([,; ]+{_ID})++[,; ]*(\S*\0)?\s*\Z"
 _ACCESSIONS = rf" *{SEQUENCE_ID}([,; ]+{SEQUENCE_ID})++[,; ]*(\S*\0)?\s*\Z"
-# A tab, a comma or a number straight after the id shows a table, whose first column holds such ids.
-_HEADERS = rf"({HEADER_START}([ \xa0](?![-\d. ]+$)[^\t\n]*)?(\n|\Z))++\Z"
-_ID_LIST = f"{_IDS}|{_ACCESSIONS}|{_HEADERS}"
 
 # The first format that recognises a file reads it.
 FORMATS = {
@@ -99,12 +101,12 @@ FORMATS = {
     "jsonl": Format("json_lines.read", ".jsonl .ndjson", _is_json_lines, has_a_row_a_line=True),
     "libsvm": Format("plain_text.read_libsvm", ".libsvm .svm .svmlight", has_a_row_a_line=True),
     "npz": Format("npz.read", ".npz", _zip(r"(.*\.npy\n)++\Z")),
-    "text": Format("plain_text.read_documents", has_a_row_a_line=True),
-    "medline": Format("tagged.read_ris", ".nbib .medline", _below_preamble(_MEDLINE)),
-    "ris": Format("tagged.read_ris", ".ris", _below_preamble(_RIS)),
-    "wos": Format("tagged.read_wos", ".ciw .isi", _text(_WOS)),
     "endnote": Format("tagged.read_endnote", ".enw", _text(r"\s*%0\s.*\n\s*%\S\s")),
-    "bibtex": Format("bibtex.read", ".bib .bibtex", _below_preamble(_BIBTEX)),
+    "medline": Format("tagged.read_ris", ".nbib .medline", _text(_MEDLINE)),
+    "ris": Format("tagged.read_ris", ".ris", _text(_RIS)),
+    "wos": Format("tagged.read_wos", ".ciw .isi", _text(_WOS)),
+    "bibtex": Format("bibtex.read", ".bib .bibtex", _is_bibtex),
     "fasta": Format("plain_text.read_fasta", ".fasta .fa .faa .fna .ffn .fas", _text(_FASTA)),
-    "ids": Format("plain_text.read_ids", recognises=_text(_ID_LIST)),
+    "ids": Format("plain_text.read_ids", recognises=_text(f"{_IDS}|{_ACCESSIONS}")),
+    "text": Format("plain_text.read_documents", "", _are_fasta_headers, has_a_row_a_line=True),
 }

@@ -88,7 +88,7 @@ def _without_comments(text: str) -> str:
             kept.append(text[start : found.start()])
             start = position = found.end()
         else:
-            position = _value_end(text, found.end())
+            position, _ = _group_end(text, found.end(), "}" if found[0].endswith("{") else '"')
     return "".join([*kept, text[start:]])
 
 
@@ -192,7 +192,7 @@ def _to_record(entry: Entry, strings: _Strings) -> Reference:
     own: Tags = {}
     for field in entry.fields:
         key = field.key.lower()
-        if not key.isprintable():  # Stray text on the line above has become part of the name.
+        if "\n" in key:  # Stray text on the line above has become part of the name.
             raise _Malformed
         own.setdefault(key, []).extend(_values(key, strings.expand(field.value)))
     settled = {"TY": [_TYPES.get(entry.entry_type, "JOUR")], "ID": [entry.key]}

@@ -301,6 +301,8 @@ def _split_endnote(source: Source) -> Iterator[tuple[int, Tags]]:
             fields, first, size = [], number, 0
         elif tag and not fields:
             raise source.error("the record does not start with a %0 line", number)
+        elif line.startswith("TY  -") or (tag == "%T" and any(tag == own for own, _ in fields)):
+            raise source.error("another record has begun, but not with a %0 line", number)
         size += len(line)
         if size > MAX_LINE_LENGTH:
             raise source.too_long("the record", first)
