@@ -196,7 +196,7 @@ def _all_terms(parts: Sequence[TermCounts]) -> pa.ChunkedArray:
 
 def learn_vocabulary(parts: Sequence[TermCounts]) -> tuple[pa.Array, Floats]:
     """The terms to keep, in order, and the inverse document frequency of each."""
-    coded = _all_terms(parts).dictionary_encode().combine_chunks()
+    coded = _all_terms(parts).combine_chunks().dictionary_encode()
     terms = coded.dictionary
     if not len(terms):
         return terms, np.empty(0)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from pu_svm._app.io.accessions import HEADER_START, SEQUENCE_ID
+from pu_svm._app.io.accession_forms import HEADER_START, SEQUENCE_ID
 
 CUT = "\0\n"  # This marks where a very long line of `Head.text` was cut.
 XLS_START = b"\xd0\xcf\x11\xe0"  # Other old Office files start so too, and locked new ones.

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from pu_svm._app.io.accessions import HEADER_START, SEQUENCE_ID
+from pu_svm._app.io.accession_forms import HEADER_START, SEQUENCE_ID
 from pu_svm._app.io.batch import Batch, text_batches
 from pu_svm._app.io.blocks import Columns
 from pu_svm._app.io.names import position_names
