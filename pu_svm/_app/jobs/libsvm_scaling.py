@@ -154,7 +154,8 @@ class Scaling:
                 by_index = gains | dict(zip(own[start:end], entries[start:end], strict=True))
                 text = "".join(by_index[index] for index in sorted(by_index))
                 comment = f"#{rows.comments[row]}" if rows.comments and rows.comments[row] else ""
-                yield f"{labels[row]}{text}{comment}\n"
+                # NULs in a comment could make the file pass for UTF-16.
+                yield f"{labels[row]}{text}{comment}\n".replace("\0", "")
                 n_after += text.count(":")
             n_before += matrix.nnz
         if n_after > n_before:

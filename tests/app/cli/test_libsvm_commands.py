@@ -151,7 +151,7 @@ def test_svm_scale_counts_what_a_row_leaves_out_as_zero(run, monkeypatch, size):
 
 def test_svm_scale_follows_a_range_file(run):
     Path("range").write_text("x\r\n0 1\r\n1 10 20\r\n3 -2 2\r\n")
-    Path("data").write_text("+1 qid:4 1:30 2:1 # first\n? 1:10 2:2 3:-2\n")
+    Path("data").write_text("+1 qid:4 1:30 2:1 # first\0\n? 1:10 2:2 3:-2\n")
     done = run("svm-scale -l -5 -r range data")
     assert done.out == "1 qid:4 1:2 3:0.5 # first\n? \n"
     assert "no range for 1 feature" in done.err
