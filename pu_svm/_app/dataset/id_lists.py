@@ -97,10 +97,8 @@ def find_id_list(
     if same_name:
         likely = _with_partner(same_name, schema.names)
     else:
-        of_papers = [name for field in ID_FIELDS for name in columns_for(field, schema.names)]
-        likely = [
-            name for name in schema.names if name in (id_column, *of_papers) or is_id_name(name)
-        ]
+        named = id_column, *_ids_of_papers(schema.names)
+        likely = [name for name in schema.names if name in named or is_id_name(name)]
     found = _search(pile, schema, likely, ids)
     # Lines of text are a column "text" by our own naming, which says nothing of the pile's.
     if not found and (not same_name or known[0].format == "text"):
@@ -182,9 +180,14 @@ def _unwrapped(ids: pa.Array) -> pa.Array:
     return pc.if_else(pc.starts_with(ids, "10."), pc.utf8_lower(ids), ids)
 
 
+def _ids_of_papers(names: Iterable[str]) -> list[str]:
+    """The columns that hold DOIs or PMIDs."""
+    return [name for field in ID_FIELDS for name in columns_for(field, names)]
+
+
 def _with_partner(column: str, names: Iterable[str]) -> list[str]:
     """Some papers have only a DOI and others only a PMID, so the two are searched together."""
-    partners = [name for field in ID_FIELDS for name in columns_for(field, names)]
+    partners = _ids_of_papers(names)
     return partners if column in partners else [column]
 
 

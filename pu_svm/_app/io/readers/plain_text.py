@@ -63,9 +63,10 @@ def _parse_sequence(source: Source, line: int, text: str) -> list[str]:
     description = words[1] if len(words) > 1 else ""
     if "\0" in header:
         raise source.error("the header holds a NUL byte, so the file may be damaged", line)
-    if _NO_RESIDUE.search(body):
-        body = _FASTA_COMMENT.sub("", body)
     stray = _NO_RESIDUE.search(body)
+    if stray:  # It may be only a comment.
+        body = _FASTA_COMMENT.sub("", body)
+        stray = _NO_RESIDUE.search(body)
     if stray:
         line += 1 + body.count("\n", 0, stray.start())
         raise source.error(f"{quote(stray[0])} is no letter of a sequence", line)
